@@ -1,0 +1,30 @@
+"""A link found on a page, and the letters that say how."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+PRIORITY_LIMIT = 100
+
+
+class Hop(StrEnum):
+    """How one URI leads to another. A URI's `hops` spells its way from the seed in these letters."""
+
+    LINK = "L"
+    EMBED = "E"
+    REDIRECT = "R"
+    PREREQUISITE = "P"
+
+
+@dataclass(slots=True)
+class Link:
+    """An absolute http(s) URL without fragment, found at `context` (such as `a/@href`).
+
+    A higher `priority` (-100 to 100) is fetched sooner. `data` must fit in JSON; it reaches the link's `CrawlURI.data`.
+    """
+
+    url: str
+    hop: Hop = Hop.LINK
+    context: str = ""
+    priority: int = 0
+    data: dict[str, Any] | None = None

@@ -1,0 +1,219 @@
+"""The CrawlOrder: everything that a job file can say."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+
+from toecrawl.engine.units import Duration, PositiveDuration, Size
+from toecrawl.engine.urls import parse_seed
+from toecrawl.engine.version import VERSION
+
+NAME_PATTERN = r"\w[\w.-]{0,99}"
+_HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"is not a valid regular expression: {error}") from None
+    return text
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line of printable text")
+    return text
+
+
+def _job_name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder")
+    return text
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(_HEADER_NAME, text):
+        raise ValueError("is not a valid header name")
+    return text
+
+
+def _prefix(text: str) -> str:
+    if text != "*":
+        try:
+            parse_seed(text)
+        except ValueError as error:
+            raise ValueError(f"is {error}; write a prefix such as https://example.org/docs/") from None
+    return text
+
+
+def _suffix(text: str) -> str:
+    suffix = text.strip().lstrip("*").lower()
+    if not suffix.strip("."):
+        raise ValueError("must be an ending such as .zip")
+    return suffix if "." in suffix else "." + suffix
+
+
+def _named(value: object) -> object:
+    return {"use": value} if isinstance(value, str | type) else value
+
+
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Line = Annotated[str, AfterValidator(_one_line)]
+JobName = Annotated[str, AfterValidator(_job_name)]
+
+
+class Section(BaseModel):
+    """A part of a job file. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
+    )
+
+
+class PluginOrder(Section):
+    """A built-in or a plugin. The other keys are its settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+    use: Any = Field(json_schema_extra={"type": "string"})
+    """A built-in's name, `file.py:Class`, `package.module:Class` or an entry point's name. From Python, a class."""
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return self.model_extra or {}
+
+
+Plugin = Annotated[PluginOrder, BeforeValidator(_named, json_schema_input_type=str | PluginOrder)]
+
+
+class ProcessorOrder(PluginOrder):
+    """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
+
+    name: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    """Its name in the chain, to use one class twice."""
+    enabled: bool = True
+    """False takes it out of the chain."""
+    before: str | None = None
+    """Run it just before this processor of the same stage."""
+    after: str | None = None
+    """Run it just after this processor of the same stage."""
+    when: Pattern | None = None
+    """Run it only on URLs in which this regular expression is found."""
+
+
+class ScopeOrder(Section):
+    """Which URLs belong to the crawl."""
+
+    prefixes: list[Annotated[str, AfterValidator(_prefix)]] = []
+    """Follow links that begin with one of these; `*` is any. Empty means each seed's folder."""
+    skip_suffixes: list[Annotated[str, AfterValidator(_suffix)]] = []
+    """Skip paths with these endings, in any letter case."""
+    exclude: list[Pattern] = []
+    """Skip URLs in which one of these regular expressions is found."""
+    max_hops: StrictInt = Field(20, ge=0, le=10_000)
+    """How many links away from a seed a page may be."""
+    max_embed_hops: StrictInt = Field(3, ge=0, le=20)
+    """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past max_hops."""
+
+
+class PolitenessOrder(Section):
+    """How hard a site is pressed."""
+
+    delay_factor: float = Field(2, ge=0)
+    """A queue rests this many times as long as its last fetch took."""
+    min_delay: Duration = 0.5
+    """The shortest rest of a queue."""
+    max_delay: Duration = 30
+    """The longest rest of a queue, unless min_delay is longer."""
+    max_connections_per_host: StrictInt = Field(6, ge=1)
+    """Fetches at once from one host, over all its queues."""
+    robots: Literal["obey", "ignore"] = "obey"
+    """Whether robots.txt and robots meta tags are obeyed."""
+    max_crawl_delay: Duration = 300
+    """A longer Crawl-delay in robots.txt is cut to this."""
+    max_retry_after: Duration = 3600
+    """A longer Retry-After is cut to this."""
+
+
+class FrontierOrder(Section):
+    """What is fetched next."""
+
+    queue_policy: Plugin = PluginOrder(use="hostname")
+    """Assigns each URL to a queue: hostname, elfhash, surt_authority, domain, ip, or a plugin."""
+    queues_per_host: StrictInt = Field(101, ge=1, le=10_000)
+    """For elfhash. A prime spreads URLs best."""
+    order: Literal["breadth_first", "depth_first"] = "breadth_first"
+    """Which pages go first, after prerequisites and embeds."""
+    seen: Plugin = PluginOrder(use="leveldb")
+    """Where already-included URLs are kept."""
+
+
+class FetchOrder(Section):
+    """How a URL is fetched."""
+
+    timeout: PositiveDuration = 1200
+    """The deadline for one whole fetch."""
+    connect_timeout: PositiveDuration = 20
+    """The deadline for looking up a host, and for connecting to it."""
+    idle_timeout: PositiveDuration = 20
+    """How long a server may stay silent."""
+    max_bytes: Size = 4_000_000_000
+    """A response is cut at this size."""
+    max_retries: StrictInt = Field(3, ge=0, le=100)
+    """Further tries after a network error, 429 or 5xx."""
+    retry_delay: Duration = 30
+    """The wait before the first retry. It doubles each time."""
+    user_agent: Line | None = None
+    """The default is toecrawl/VERSION (+CONTACT)."""
+    headers: dict[Annotated[str, AfterValidator(_header_name)], Line] = {}
+    """Sent with every request."""
+
+
+class LimitsOrder(Section):
+    """When the crawl ends early. Raise a limit and run again to go on."""
+
+    max_documents: Annotated[StrictInt, Field(ge=1)] | None = None
+    """Responses, not counting robots.txt."""
+    max_bytes: Size | None = None
+    """Bytes downloaded."""
+    max_time: PositiveDuration | None = None
+    """Time spent crawling, over all runs."""
+
+
+class CrawlOrder(Section):
+    """A toecrawl job. Only `seeds` or `seeds_file` is required."""
+
+    name: JobName | None = None
+    """Names the crawl's folder and WARC files. The default is the job file's stem, or the first seed's host."""
+    contact: Line | None = None
+    """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
+    seeds: list[str] = []
+    """The URLs to start from."""
+    seeds_file: Path | None = None
+    """A file of more seeds, one to a line."""
+    toe_threads: StrictInt = Field(50, ge=1, le=10_000)
+    """How many URLs may be worked on at once."""
+    processes: Literal[1] = 1
+    """How many processes crawl."""
+    scope: ScopeOrder = Field(default_factory=ScopeOrder)
+    politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
+    frontier: FrontierOrder = Field(default_factory=FrontierOrder)
+    fetch: FetchOrder = Field(default_factory=FetchOrder)
+    limits: LimitsOrder = Field(default_factory=LimitsOrder)
+    processors: list[
+        Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
+    ] = []
+    """Changes to the default chain."""
+
+    @model_validator(mode="after")
+    def _needs_seeds(self) -> Self:
+        if not self.seeds and self.seeds_file is None:
+            raise ValueError("a job needs seeds or seeds_file")
+        return self
+
+    @property
+    def user_agent(self) -> str:
+        return self.fetch.user_agent or f"toecrawl/{VERSION}" + (f" (+{self.contact})" if self.contact else "")

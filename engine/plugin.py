@@ -1,0 +1,17 @@
+"""What every class that a job file can name has in common."""
+
+from typing import Any
+
+from toecrawl.engine.order import Section
+
+
+class Configurable:
+    """Has a nested pydantic model, `Settings`, that validates the keys beside `use` in the job file."""
+
+    class Settings(Section):
+        pass
+
+    settings: Any
+
+    def __init__(self, **settings: Any) -> None:
+        self.settings = self.Settings(**settings)

@@ -1,0 +1,138 @@
+"""URLs: parsing as browsers do, and the keys derived from them.
+
+Apart from `parse_url`, `parse_seed` and `Base`, everything here takes a URL that one of those three returned.
+"""
+
+import re
+from functools import cache, lru_cache
+from urllib.parse import quote_from_bytes
+
+import can_ada
+import xxhash
+from publicsuffixlist import PublicSuffixList
+
+from toecrawl.engine.charset import encode_query
+
+PARTITIONS = 4096
+CANONICALISER_VERSION = 1
+
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(?:[/?#]|$))")
+_PRINTABLE = bytes(range(0x20, 0x7F))
+_VISIT_ID = (
+    r"(?:(?:jsessionid|phpsessid|aspsessionid[a-z]{8})=[^&;?/]*"
+    r"|(?:sid|s?session_?id|sessid|oscsid|zenid)=[0-9a-z]{26,}"
+    r"|cfid=\d+|cftoken=[0-9a-z-]+)"
+)
+_PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=/)", re.IGNORECASE)
+_QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
+_MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|/\(", re.IGNORECASE)
+
+
+class Base:
+    """The URL that a page's references are resolved against. Queries are encoded in `charset`, as browsers do."""
+
+    __slots__ = ("_charset", "_parsed")
+
+    def __init__(self, url: str, charset: str = "utf-8") -> None:
+        self._parsed = can_ada.parse(url)
+        self._charset = charset
+
+    def resolve(self, reference: str) -> str | None:
+        """The absolute URL without its fragment; None if it is not http(s). Raises ValueError if it is no URL."""
+        if self._charset != "utf-8" and not reference.isascii():
+            head, mark, query = reference.partition("#")[0].partition("?")
+            reference = head + mark + escape_bytes(encode_query(re.sub("[\t\r\n]", "", query), self._charset))
+        try:
+            url: str = str(self._parsed + reference)
+        except (ValueError, TypeError):
+            raise ValueError("not a valid URL") from None
+        if not url.startswith(("http://", "https://")):
+            return None
+        return url.partition("#")[0] if "#" in url else url
+
+
+def parse_url(text: str) -> str:
+    """An absolute http(s) URL in normal form. Raises ValueError with the reason."""
+    try:
+        url: str = str(can_ada.parse(text))
+    except (ValueError, TypeError):
+        raise ValueError("not a valid URL") from None
+    if not url.startswith(("http://", "https://")):
+        raise ValueError("not an http or https URL")
+    return url.partition("#")[0]
+
+
+def parse_seed(text: str) -> str:
+    """Like `parse_url`, for what a person typed: `example.org/x` gains `http://`."""
+    text = text.strip()
+    if text.startswith(("/", ".")) and not text.startswith("//"):
+        raise ValueError("not a valid URL")
+    return parse_url(text if _SCHEME.match(text) else "http://" + text.removeprefix("//"))
+
+
+def escape_bytes(raw: bytes) -> str:
+    """Percent-encode control and non-ASCII bytes, and leave the rest alone."""
+    return quote_from_bytes(raw, _PRINTABLE)
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """The origin (`https://a.org:81`, without userinfo) and the request target (`/p?q`)."""
+    slash = url.index("/", 8)
+    origin = url[:slash]
+    if "@" in origin:
+        origin = origin[: origin.index("//") + 2] + origin.rpartition("@")[2]
+    return origin, url[slash:]
+
+
+@lru_cache(4096)
+def split_origin(origin: str) -> tuple[str, str, str]:
+    """The scheme, the host (an IPv6 address keeps its brackets) and the port, which is empty if it is the default."""
+    scheme, _, authority = origin.partition("://")
+    if authority.endswith("]") or ":" not in authority:
+        return scheme, authority, ""
+    host, _, port = authority.rpartition(":")
+    return scheme, host, port
+
+
+def host_of(url: str) -> str:
+    return split_origin(split_url(url)[0])[1]
+
+
+def is_address(host: str) -> bool:
+    """URL parsing turns any host that ends in a number into an IPv4 address, or refuses it."""
+    return host.startswith("[") or host.rpartition(".")[2].isdigit()
+
+
+@cache
+def _public_suffixes() -> PublicSuffixList:
+    return PublicSuffixList()
+
+
+@lru_cache(4096)
+def site_of(host: str) -> str:
+    """The registered domain (`bbs.a.com.cn` gives `a.com.cn`), or the host itself if it has none."""
+    if is_address(host) or "." not in host:
+        return host
+    return _public_suffixes().privatesuffix(host) or host
+
+
+@lru_cache(4096)
+def partition_of(host: str) -> int:
+    """A stable hash of the site, so that one site is always stored together."""
+    return xxhash.xxh3_64_intdigest(site_of(host).encode()) % PARTITIONS
+
+
+def surt_host(host: str) -> str:
+    """`www.a.org` as `org,a,www,`. Addresses stay as they are."""
+    return host if is_address(host) else ",".join(reversed(host.split("."))) + ","
+
+
+def canonical_key(url: str) -> str:
+    """What makes two URLs the same page: the URL without userinfo and per-visit ids. It is never fetched."""
+    if "@" in url:
+        url = "".join(split_url(url))
+    if ("=" not in url and "(" not in url) or not _MAY_HOLD_ID.search(url):
+        return url
+    path, mark, query = url.partition("?")
+    kept = [field for field in query.split("&") if not _QUERY_ID.fullmatch(field)]
+    return _PATH_ID.sub("", path) + (mark + "&".join(kept) if kept else "")
