@@ -1,0 +1,221 @@
+"""Collects the references in HTML markup from lxml's parser events.
+
+No tree is built. That is no slower, and a tree silently loses whatever is nested too deep or follows `</html>`,
+and takes quadratic time over an element's attributes.
+"""
+
+import re
+import threading
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from typing import Any, cast
+
+from lxml import etree
+
+from toecrawl.engine.link import Hop
+from toecrawl.processors.extract.css import css_references
+from toecrawl.processors.extract.headers import refresh_target
+from toecrawl.processors.extract.html_attributes import WATCHED, WHOLE_VALUES, Attributes, embed_rule, link_hop
+
+MAX_REFERENCES = 100_000
+MAX_DEPTH = 100_000
+# Above this size a page is read in pieces, with a look at the limits after each.
+QUICK_BYTES = 65_536
+PIECE_BYTES = 16_384
+# lxml keeps every tag and attribute name that a thread has met for as long as the thread lives.
+MAX_KEPT_NAMES = 500_000
+
+# The hop and the context of a reference. With no hop it is not a reference but more markup, to be read in its turn.
+Source = tuple[Hop | None, str]
+SRCDOC: Source = (None, "iframe/@srcdoc")
+_FALLBACK: Source = (None, "#text")
+
+_STRENGTH = {None: 0, Hop.LINK: 1, Hop.EMBED: 2, Hop.REDIRECT: 3}
+_WATCHED = WATCHED | {"srcdoc"}
+_TEXT_TAGS = frozenset({"style", "iframe", "noframes", "noembed"})
+_UNFILLED = re.compile(r"\{[{%]|\$\{|<%")
+_NOFOLLOW = re.compile(r"\b(?:nofollow|none)\b")
+_CONDITION = re.compile(r"\s*\[if\b[^\]]*\]>", re.IGNORECASE)
+# libxml2 drops a <body> tag that follows any content, but browsers use its attributes. Renamed, it gets through.
+_DECORATED_BODY = re.compile(rb"<[bB](?i:ody(?=\s[^<>]*?(?:background|style)))")
+_RENAMED_BODY = "toecrawl-body"
+# Matches _TEXT_TAGS, <template> and _DECORATED_BODY. Spelling out the first two letters makes it twice as fast.
+_NEEDS_FULL_READER = re.compile(
+    rb"<[sintbSINTB][tfoeTFOE](?i:yle|rame|frames|embed|mplate|dy\s[^<>]*?(?:background|style))"
+)
+
+
+@dataclass(slots=True)
+class Markup:
+    """What one piece of markup says. `references` are unresolved and in document order."""
+
+    references: dict[str, Source] = field(default_factory=dict)
+    base: str | None = None
+    robots: list[tuple[str, str]] = field(default_factory=list)
+    refreshes: bool = False
+    cut: str = ""
+
+
+def outranks(hop: Hop | None, other: Hop | None) -> bool:
+    """Of two ways to one URL, an embed counts before a link, and a redirect before both."""
+    return _STRENGTH[hop] > _STRENGTH[other]
+
+
+def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
+    """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`."""
+    if etree.memory_debugger.dict_size() > MAX_KEPT_NAMES:  # type: ignore[attr-defined]
+        with ThreadPoolExecutor(1) as disposable:
+            return disposable.submit(lambda: FullReader().read(utf8, is_late)).result()
+    if len(utf8) <= QUICK_BYTES and not _NEEDS_FULL_READER.search(utf8):
+        return _readers.quick.read(utf8, is_late)
+    return _readers.full.read(utf8, is_late)
+
+
+class QuickReader:
+    """A parser target that hears only start tags and comments: enough for a small page with no text worth reading."""
+
+    def __init__(self) -> None:
+        self._markup = Markup()
+        self._references = self._markup.references
+        self._is_late: Callable[[], bool] = lambda: False
+        self._open_templates = 0
+        # The encoding overrides any that the page declares. Without huge_tree, 10 MB of text ends the parse.
+        self._parser = etree.HTMLParser(target=cast(Any, self), encoding="utf-8", huge_tree=True)
+
+    def read(self, utf8: bytes, is_late: Callable[[], bool]) -> Markup:
+        markup, self._is_late = self._markup, is_late
+        try:
+            if utf8:
+                self._parse(utf8)
+        finally:
+            self._markup = Markup()
+            self._references = self._markup.references
+        return markup
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        if attributes:
+            for name in attributes:
+                if name in _WATCHED:
+                    if name in WHOLE_VALUES and (source := WHOLE_VALUES[name].get(tag)):
+                        if self._references.setdefault(attributes[name], source) is not source:
+                            self._add(attributes[name], source)
+                    else:
+                        self._read_attribute(tag, name, attributes)
+
+    def comment(self, text: str) -> None:
+        if "<" in text and (condition := _CONDITION.match(text)):
+            self._add_markup(text[condition.end() :].removesuffix("<![endif]"), _FALLBACK)
+
+    def close(self) -> None:
+        """lxml requires this of a target."""
+
+    def _parse(self, utf8: bytes) -> None:
+        etree.fromstring(utf8, self._parser)
+
+    def _read_attribute(self, tag: str, name: str, attributes: Attributes) -> None:
+        value = attributes[name]
+        if rule := embed_rule(tag, name):
+            if references := rule(value, attributes):
+                self._add_embeds(references, f"{tag}/@{name}")
+            elif tag == "meta" and name == "content" and not self._open_templates:
+                self._read_meta(value, attributes)
+        elif name == "href":
+            if tag == "link" and (hop := link_hop(attributes)):
+                self._add(value, (hop, "link/@href"))
+            elif tag == "base" and self._markup.base is None and not self._open_templates:
+                self._markup.base = value
+        elif name == "srcdoc" and tag == "iframe":
+            self._add_markup(value, SRCDOC)
+
+    def _read_meta(self, content: str, attributes: Attributes) -> None:
+        if attributes.get("http-equiv", "").strip().lower() == "refresh" and (target := refresh_target(content)):
+            self._add(target, (Hop.LINK if self._markup.refreshes else Hop.REDIRECT, "meta/@content"))
+            self._markup.refreshes = True
+        if "name" in attributes and _NOFOLLOW.search(content := content.lower()):
+            self._markup.robots.append((attributes["name"].strip().lower(), content))
+
+    def _add(self, reference: str, source: Source) -> None:
+        known = self._references.setdefault(reference, source)
+        if outranks(source[0], known[0]):
+            self._references[reference] = source
+
+    def _add_markup(self, text: str, source: Source) -> None:
+        if "<" in text:
+            self._add(text, source)
+
+    def _add_embeds(self, references: Iterable[str], context: str) -> None:
+        source = (Hop.EMBED, context)
+        for count, reference in enumerate(references, 1):
+            self._add(reference, source)
+            if count % 1000 == 0 and self._reached_a_limit():
+                return
+
+    def _reached_a_limit(self) -> bool:
+        if len(self._references) > MAX_REFERENCES:
+            self._markup.cut = "links"
+        elif self._is_late():
+            self._markup.cut = "time"
+        return bool(self._markup.cut)
+
+
+class FullReader(QuickReader):
+    """Also hears text and end tags, and reads in pieces, so that it can stop at a limit."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._wants_text = False
+        self._text: list[str] = []
+        self.data = self._text.append
+        super().__init__()
+
+    def start(self, tag: str, attributes: Attributes) -> None:
+        self._depth += 1
+        if tag in _TEXT_TAGS:
+            self._text.clear()
+            self._wants_text = True
+        elif tag == "template":
+            self._open_templates += 1
+        if attributes and not _WATCHED.isdisjoint(attributes):
+            if self._open_templates:
+                attributes = {name: value for name, value in attributes.items() if not _UNFILLED.search(value)}
+            QuickReader.start(self, "body" if tag == _RENAMED_BODY else tag, attributes)
+
+    def end(self, tag: str) -> None:
+        self._depth -= 1
+        if self._wants_text:
+            self._wants_text = False
+            if tag == "style":
+                self._add_embeds(css_references("".join(self._text)), "style/#text")
+            else:
+                self._add_markup("".join(self._text), _FALLBACK)
+        elif tag == "template":
+            self._open_templates -= 1
+
+    def _parse(self, utf8: bytes) -> None:
+        utf8 = _DECORATED_BODY.sub(f"<{_RENAMED_BODY}".encode(), utf8)
+        try:
+            for offset in range(0, len(utf8), PIECE_BYTES):
+                # The parser searches all open elements for each stray end tag, so depth bounds the time of a piece.
+                if self._depth > MAX_DEPTH:
+                    self._markup.cut = "nesting"
+                if offset and self._reached_a_limit():
+                    break
+                self._parser.feed(utf8[offset : offset + PIECE_BYTES])
+                if not self._wants_text:
+                    self._text.clear()
+        finally:
+            self._parser.close()
+            self._text.clear()
+            self._depth, self._open_templates, self._wants_text = 0, 0, False
+
+
+class _Readers(threading.local):
+    """Making a parser takes a tenth as long as reading a page, so each thread keeps its own."""
+
+    def __init__(self) -> None:
+        self.quick = QuickReader()
+        self.full = FullReader()
+
+
+_readers = _Readers()
