@@ -3,20 +3,23 @@
 import re
 from collections.abc import Iterator
 
-# Every repeat is possessive, so that no input is read twice. The atomic groups inside them
+# Repeats are possessive, which keeps the time linear. The atomic groups inside them
 # work around a fault of possessive repeats before Python 3.11.5.
-_LETTERS = r"-\w\x80-\U0010ffff"
-_ESCAPE = r"\\(?:[0-9a-f]{1,6}[ \t\n]?|[^\n]|\Z)"
+_LETTERS = r"-0-9A-Za-z_\x80-\U0010ffff"
+_ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|[^\n]|\Z)"
 _NAME = rf"(?>[{_LETTERS}]++|{_ESCAPE})++"
 _COMMENT = r"/\*.*?(?:\*/|\Z)"
 _DOUBLE_QUOTED = rf'"(?>[^"\\\n]++|{_ESCAPE}|\\\n)*+'
 _SINGLE_QUOTED = rf"'(?>[^'\\\n]++|{_ESCAPE}|\\\n)*+"
-_FLAGS = re.ASCII | re.DOTALL | re.IGNORECASE
+_FLAGS = re.ASCII | re.DOTALL
 
 # Outside at-rules and image lists, a reference can only begin where this stops.
+_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]*[^{_LETTERS}#"'/\\@(]"""
+_OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[{_LETTERS}#]++(?!\\)"
+_PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]*+\{"""
 _IRRELEVANT = re.compile(
-    rf"""(?>[^{_LETTERS}"'/\\@#]++|(?!(?:url|src|(?:-webkit-)?image-set)\()[{_LETTERS}#]++(?!\\)"""
-    rf"""|{_COMMENT}|/|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?)*+""",
+    rf"""(?>{_PLAIN_UP_TO_A_NAME}|{_OTHER_NAME}|{_PLAIN_MEDIA_QUERY}|{_COMMENT}|[(/]"""
+    rf"""|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?)*+""",
     _FLAGS,
 )
 _TOKEN = re.compile(
@@ -27,7 +30,7 @@ _TOKEN = re.compile(
 _QUOTE_AHEAD = re.compile(r"""[ \t\n]*+["']""")
 _BARE_URL = re.compile(rf"""[ \t\n]*+((?>[^"'()\\\x00-\x20\x7f]++|{_ESCAPE})*+)[ \t\n]*+(?:\)|\Z)""", _FLAGS)
 _BAD_URL = re.compile(r"(?>[^)\\]++|\\.?)*+\)?", _FLAGS)
-_ESCAPED = re.compile(r"\\(?:([0-9a-f]{1,6})[ \t\n]?|\n|(.)|\Z)", _FLAGS)
+_ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})[ \t\n]?|\n|(.)|\Z)", _FLAGS)
 
 
 def css_references(text: str) -> Iterator[str]:
