@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
 
@@ -57,7 +57,7 @@ def _suffix(text: str) -> str:
 
 
 def _named(value: object) -> object:
-    return {"use": value} if isinstance(value, str | type) else value
+    return {"use": value} if isinstance(value, str) or hasattr(value, "Settings") else value
 
 
 Pattern = Annotated[str, AfterValidator(_pattern)]
@@ -72,6 +72,19 @@ class Section(BaseModel):
         extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
     )
 
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, given: object) -> object:
+        """`scope:` with every line under it commented out means the defaults."""
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        return {
+            key: value
+            for key, value in given.items()
+            if value is not None or key not in fields or type(None) in get_args(fields[key].annotation)
+        }
+
 
 class PluginOrder(Section):
     """A built-in or a plugin. The other keys are its settings."""
@@ -79,7 +92,7 @@ class PluginOrder(Section):
     model_config = ConfigDict(extra="allow")
 
     use: Any = Field(json_schema_extra={"type": "string"})
-    """A built-in's name, `file.py:Class`, `package.module:Class` or an entry point's name. From Python, a class."""
+    """A built-in's name, `file.py:Class`, `package.module:Class` or an entry point's name. From Python, the class."""
 
     @property
     def settings(self) -> dict[str, Any]:

@@ -14,4 +14,6 @@ class Configurable:
     settings: Any
 
     def __init__(self, **settings: Any) -> None:
-        self.settings = self.Settings(**settings)
+        # One that a job names has its settings before this runs.
+        if settings or not hasattr(self, "settings"):
+            self.settings = self.Settings(**settings)

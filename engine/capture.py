@@ -1,0 +1,59 @@
+"""One HTTP exchange as it crossed the wire."""
+
+import hashlib
+from base64 import b32encode
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from multidict import CIMultiDict
+
+from toecrawl.engine.codings import decode_content
+from toecrawl.engine.spool import Spool
+
+Truncation = Literal["", "length", "time", "disconnect", "unspecified"]
+
+
+def digest_label(sha1: bytes) -> str:
+    return "sha1:" + b32encode(sha1).decode()
+
+
+def sha1_label(chunks: Iterable[bytes]) -> str:
+    digest = hashlib.sha1()
+    for chunk in chunks:
+        digest.update(chunk)
+    return digest_label(digest.digest())
+
+
+@dataclass(slots=True)
+class Capture:
+    """`head` and then `framed` are the response. `payload` is `framed` without its chunk framing.
+
+    Header values are read as Latin-1, so `.encode("latin-1")` gives their bytes back.
+    """
+
+    status: int
+    headers: CIMultiDict[str]
+    head: bytes
+    framed: Spool
+    payload: Spool
+    payload_digest: str
+    truncated: Truncation = ""
+    request: bytes = b""
+    address: str = ""
+
+    @classmethod
+    def made_up(cls, status: int, headers: Mapping[str, str], body: bytes) -> Self:
+        """A response that did not come over HTTP."""
+        lines = [f"HTTP/1.1 {status} ", *(f"{name}: {value}" for name, value in headers.items())]
+        if any("\n" in line or "\r" in line for line in lines):
+            raise ValueError("a header cannot hold a line break")
+        spool = Spool()
+        spool.write(body)
+        head = "\r\n".join([*lines, "", ""]).encode()
+        return cls(status, CIMultiDict(headers), head, spool, spool, sha1_label([body]))
+
+    def content(self) -> Iterator[bytes]:
+        """The payload in pieces, with its Content-Encoding undone."""
+        codings = self.headers.getall("Content-Encoding", None)
+        return decode_content(self.payload, ",".join(codings)) if codings else iter(self.payload)

@@ -1,0 +1,132 @@
+"""The chain: processors in their order, and what happens when one raises."""
+
+import inspect
+import logging
+import re
+import time
+import traceback
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.link import Link
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.staging import encode_value
+from toecrawl.engine.status import Status
+from toecrawl.engine.text import printable
+from toecrawl.engine.uri import CrawlURI, Results
+from toecrawl.engine.urls import parse_url
+
+ERROR_LOG = "logs/errors.log"
+_SHOWN_ERRORS = 3
+log = logging.getLogger("toecrawl")
+
+
+@dataclass(slots=True)
+class Step:
+    name: str
+    processor: Processor
+    when: re.Pattern[str] | None = None
+
+    def __post_init__(self) -> None:
+        self.processor.name = self.name
+
+
+async def settled(result: Awaitable[None] | None) -> None:
+    """A method that its author wrote without `async` works too."""
+    if inspect.isawaitable(result):
+        await result
+
+
+class _Savepoint:
+    """What a URI had staged before one processor ran."""
+
+    __slots__ = ("_annotations", "_items", "_links", "_priorities", "_records", "_results", "_rows", "_status")
+
+    def __init__(self, curi: CrawlURI) -> None:
+        staged = curi.staged
+        self._items, self._records, self._rows = len(staged.items), len(staged.records), staged.rows.copy()
+        self._links, self._priorities = curi.links.copy(), [link.priority for link in curi.links]
+        self._annotations, self._results = len(curi.annotations), curi.results.copy()
+        self._status = curi.status, curi.reason, curi.finished, curi.prerequisite
+
+    def restore(self, curi: CrawlURI) -> None:
+        staged = curi.staged
+        del staged.items[self._items :], staged.records[self._records :], curi.annotations[self._annotations :]
+        staged.rows, curi.links, curi.results = self._rows, self._links, Results(self._results)
+        for link, priority in zip(self._links, self._priorities, strict=True):
+            link.priority = priority
+        curi.status, curi.reason, curi.finished, curi.prerequisite = self._status
+
+
+def check_links(curi: CrawlURI) -> None:
+    """A plugin's bad link must be that plugin's error, not the commit's."""
+    curi.links = list(curi.links)
+    for link in curi.links:
+        if not isinstance(link, Link) or not isinstance(link.priority, int | float):
+            raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
+        link.url = parse_url(link.url)
+        if link.data is not None:
+            encode_value({**link.data})
+
+
+class Chain:
+    def __init__(self, steps: Sequence[Step]) -> None:
+        self.steps = sorted(steps, key=lambda step: step.processor.stage)
+        self._by_stage = {stage: [step for step in self.steps if step.processor.stage == stage] for stage in Stage}
+        self._plugins = {step.name for step in steps if not type(step.processor).__module__.startswith("toecrawl.")}
+        self._errors: Counter[str] = Counter()
+
+    async def run(self, stage: Stage, curi: CrawlURI, after_step: Callable[[CrawlURI], None] | None = None) -> None:
+        hidden = stage > Stage.FETCH and curi.is_prerequisite
+        for step in self._by_stage[stage]:
+            if curi.finished:
+                return
+            processor = step.processor
+            if (hidden and not processor.sees_prerequisites) or (step.when and not step.when.search(curi.url)):
+                continue
+            savepoint = None
+            try:
+                if processor.should_process(curi):
+                    savepoint = _Savepoint(curi)
+                    await settled(processor.process(curi))
+                    if step.name in self._plugins:
+                        check_links(curi)
+                    if curi.prerequisite:
+                        if stage != Stage.PREFETCH:
+                            raise RuntimeError("require works only in the prefetch stage")
+                        curi.prerequisite_for = step.name
+            except (Exception, SystemExit) as error:
+                self._failed(step, curi, error, savepoint)
+                if stage <= Stage.FETCH:
+                    curi.capture = None
+                    curi.finish(Status.PROCESSOR_FAILED, f"{step.name} raised {error!r}")
+            if after_step and curi.staged.rows:
+                after_step(curi)
+
+    async def deliver_prerequisite(self, curi: CrawlURI) -> None:
+        """Show a prerequisite that has had its last try to the processor that asked for it."""
+        step = next(step for step in self.steps if step.name == curi.asked_by)
+        savepoint = _Savepoint(curi)
+        try:
+            await settled(step.processor.prerequisite_fetched(curi))
+        except (Exception, SystemExit) as error:
+            self._failed(step, curi, error, savepoint)
+        curi.prerequisite_for = step.name
+
+    def _failed(self, step: Step, curi: CrawlURI, error: BaseException, savepoint: _Savepoint | None) -> None:
+        if isinstance(error, CrawlError):
+            raise error
+        message = printable(f"{step.name} failed on {curi.url}: {type(error).__name__}: {error}")
+        if step.processor.critical:
+            raise CrawlError(message) from error
+        if savepoint:
+            savepoint.restore(curi)
+        curi.annotate(f"err={type(error).__name__}")
+        curi.staged.failed_processors.append(step.name)
+        trace = "".join(f"    {printable(line)}\n" for line in "".join(traceback.format_exception(error)).splitlines())
+        curi.write(ERROR_LOG, f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {message}\n{trace}".encode())
+        self._errors[step.name] += 1
+        if self._errors[step.name] <= _SHOWN_ERRORS:
+            log.error("%s (see %s)", message, ERROR_LOG)

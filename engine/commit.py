@@ -1,0 +1,172 @@
+"""The commit: results reach the files, the queues and the counters together, or not at all."""
+
+import asyncio
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.crawl_log import CRAWL_LOG, log_line
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.journal import Journal, journal_entry
+from toecrawl.engine.outputs import Output, Outputs
+from toecrawl.engine.spool import Spool
+from toecrawl.engine.staging import Staged
+from toecrawl.engine.state import Overlay
+from toecrawl.engine.statistics import Statistics, tally_hosts
+from toecrawl.engine.store import Changes, Store
+
+MAX_UNCOMMITTED_BYTES = 64 << 20
+MAX_UNCOMMITTED_LINKS = 50_000
+
+
+def _weight(outcome: Outcome) -> float:
+    """The share of the allowed uncommitted memory that it takes."""
+    size = sum(len(data) for _, data in outcome.staged.records) + sum(len(line) for _, line in outcome.staged.items)
+    return size / MAX_UNCOMMITTED_BYTES + (len(outcome.curi.links) if outcome.curi else 0) / MAX_UNCOMMITTED_LINKS
+
+
+class Committer:
+    """Takes all finished work as soon as it is free, and writes it in a thread of its own.
+
+    URIs that write processor state are committed in the order in which their writes became visible to others.
+    So whatever moment a crash picks, the state that survives was computed only from URIs that survive.
+    """
+
+    def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
+        self.overlay = Overlay(store)
+        self.journals: list[Journal] = []
+        self.after_commit: Callable[[], None] = lambda: None
+        self._crawl, self._store, self._statistics = crawl, store, statistics
+        self._outputs = Outputs(crawl.folder, store, crawl.disk)
+        self._thread = ThreadPoolExecutor(1, "commit")
+        self._finished: list[Outcome] = []
+        self._line: deque[Staged] = deque()
+        self._published: dict[Staged, Changes] = {}
+        self._finished_in_line: dict[Staged, Outcome] = {}
+        self._uncommitted: dict[Outcome, float] = {}
+        self._weight = 0.0
+        self._work = asyncio.Event()
+        self._progress = asyncio.Event()
+        self._writing = False
+        self._failure: BaseException | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self._uncommitted
+
+    def publish(self, staged: Staged) -> None:
+        """Let other URIs see the state written so far. From here on it must be committed, or the run must end."""
+        if staged not in self._published:
+            self._published[staged] = {}
+            self._line.append(staged)
+        self.overlay.publish(staged)
+        self._published[staged] |= staged.rows
+        staged.rows = {}
+
+    def submit(self, outcome: Outcome) -> None:
+        staged = outcome.staged
+        if staged.rows:
+            self.publish(staged)
+        if staged in self._published:
+            self._finished_in_line[staged] = outcome
+        else:
+            self._finished.append(outcome)
+        self._uncommitted[outcome] = weight = _weight(outcome)
+        self._weight += weight
+        self._work.set()
+
+    def submit_rows(self, rows: Changes) -> None:
+        self.submit(Outcome(Staged(rows=rows)))
+
+    async def room(self) -> None:
+        """Back-pressure: wait until little enough is uncommitted."""
+        while len(self._uncommitted) > 2 * self._crawl.order.toe_threads or self._weight > 1:
+            await self._next_commit()
+
+    async def flush(self) -> None:
+        """Wait until all that can be committed is."""
+        while self._writing or self._work.is_set():
+            await self._next_commit()
+
+    async def _next_commit(self) -> None:
+        if self._failure is None:
+            self._progress.clear()
+            await self._progress.wait()
+        if self._failure is not None:
+            raise self._failure
+
+    async def run(self) -> None:
+        """Never returns. A failed write is not retried, since a second sync may succeed with the data gone."""
+        try:
+            while True:
+                await self._work.wait()
+                self._work.clear()
+                if batch := self._take():
+                    self._writing = True
+                    await self._commit(batch)
+                    self._writing = False
+                self._progress.set()
+        except Exception as error:
+            self._failure = error
+            self._progress.set()
+            raise
+
+    def _take(self) -> list[Outcome]:
+        batch, self._finished = self._finished, []
+        while self._line and self._line[0] in self._finished_in_line:
+            batch.append(self._finished_in_line.pop(self._line.popleft()))
+        return batch
+
+    async def _commit(self, batch: list[Outcome]) -> None:
+        await self._in_thread(self._outputs.commit, *self._prepare(batch))
+        self._crawl.frontier.committed(self._crawl.clock())
+        for outcome in batch:
+            self.overlay.settle(outcome.staged, self._published.pop(outcome.staged, {}))
+            del self._uncommitted[outcome]
+        self._weight = sum(self._uncommitted.values())
+        for journal in self.journals:
+            journal.wake()
+        self.after_commit()
+
+    def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes]:
+        changes: Changes = {}
+        records: list[tuple[Output, bytes | Spool]] = []
+        items: list[tuple[str, bytes]] = []
+        statistics, now = self._statistics, self._crawl.clock()
+        for outcome in batch:
+            statistics.count(outcome)
+            records += outcome.staged.records
+            items += outcome.staged.items
+            changes |= self._published.get(outcome.staged, {})
+        finished = [outcome.curi for outcome in batch if outcome.curi and outcome.fate is Fate.DONE]
+        records += [(f"items/{name}.jsonl", line) for name, line in items]
+        if finished:
+            records.append((CRAWL_LOG, b"".join([log_line(curi, now) for curi in finished])))
+        queued = self._crawl.frontier.plan(batch, changes)
+        tally_hosts(self._store, finished, queued, changes)
+        statistics.queued += queued.total()
+        statistics.commits += 1
+        statistics.save(changes)
+        if self.journals and (finished or items):
+            entry = journal_entry(statistics.commits, finished, items)
+            for journal in self.journals:
+                journal.add(statistics.commits, entry, changes)
+        return records, changes
+
+    async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        except OSError as error:
+            raise CrawlError(f"cannot write {self._outputs.last_path}: {error.strerror or error}") from error
+
+    async def recover(self) -> None:
+        await self._in_thread(self._outputs.recover)
+
+    async def finish_files(self) -> None:
+        await self._in_thread(self._outputs.finish)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._outputs.close()

@@ -1,0 +1,26 @@
+"""What a processor can know of the crawl that it runs in."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from toecrawl.engine.clock import Clock
+from toecrawl.engine.disk import Disk
+from toecrawl.engine.dns import DnsCache
+from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.scope import Scope
+
+
+@dataclass
+class CrawlContext:
+    order: CrawlOrder
+    folder: Path
+    scope: Scope
+    frontier: Frontier
+    dns: DnsCache
+    clock: Clock
+    disk: Disk = field(default_factory=Disk)
+
+    def __post_init__(self) -> None:
+        self.scratch = self.folder / "state" / "scratch"
+        """For temporary files. It is emptied at each start."""

@@ -1,0 +1,251 @@
+"""The CrawlController: runs one crawl, from recovery to closed files."""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import Callable, Iterable
+from enum import StrEnum
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.commit import Committer
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.dispatch import Dispatcher
+from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.hooks import Hooks
+from toecrawl.engine.staging import Staged
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.status import describe
+from toecrawl.engine.store import Store
+from toecrawl.engine.toe import ToeThread
+
+GRACE_SECONDS = 10.0
+FIRST_RESPONSE_SECONDS = 100.0
+_TICK = 0.1
+_SEEDS_AT_ONCE = 5000
+
+
+class CrawlState(StrEnum):
+    NEW = "new"
+    RUNNING = "running"
+    PAUSING = "pausing"
+    PAUSED = "paused"
+    STOPPING = "stopping"
+    STOPPED = "stopped"
+    FINISHED = "finished"
+    FAILED = "failed"
+
+
+ENDED = (CrawlState.STOPPED, CrawlState.FINISHED, CrawlState.FAILED)
+
+
+class CrawlController:
+    """Runs once. To go on with a stopped crawl, open its folder again.
+
+    `pause`, `resume` and `stop` are called on the crawl's event loop and return at once; `state` follows.
+    When `run` returns, `reason` says why if the crawl reached a limit or failed.
+    """
+
+    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Iterable[str]) -> None:
+        self.crawl, self.chain, self.store = crawl, chain, store
+        self.state = CrawlState.NEW
+        self.reason = ""
+        self.statistics = Statistics.load(store)
+        self.toes: list[ToeThread] = []
+        self.nothing_to_do = False
+        """Whether the crawl had already ended in an earlier run."""
+        self.resources = contextlib.ExitStack()
+        """Closed when the run ends."""
+        self.on_end: list[Callable[[CrawlController], None]] = []
+        """Called when the state is final and the store is still open."""
+        self._seeds = seeds
+        self._committer = Committer(crawl, store, self.statistics)
+        self._dispatcher = Dispatcher(crawl, self.statistics)
+        self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
+        self._changed = asyncio.Event()
+        self._failure: BaseException | None = None
+        self._started = False
+        self._grace_ends = self._counted_until = 0.0
+
+    @property
+    def busy_toes(self) -> int:
+        return self._dispatcher.busy
+
+    def pause(self) -> None:
+        """Lease no more. Fetches under way have ten seconds to finish; then they go back to their queues."""
+        self._require("pause", CrawlState.RUNNING)
+        self._wind_down(CrawlState.PAUSING)
+
+    def resume(self) -> None:
+        self._require("resume", CrawlState.PAUSING, CrawlState.PAUSED)
+        self._set_state(CrawlState.RUNNING)
+
+    def stop(self) -> None:
+        """Like `pause`, and then close the files. A second call does not wait for the fetches."""
+        self._require("stop", *(state for state in CrawlState if state not in ENDED))
+        if self.state is CrawlState.STOPPING:
+            self._grace_ends = 0
+        else:
+            self._wind_down(CrawlState.STOPPING)
+
+    async def wait_for(self, *states: CrawlState) -> CrawlState:
+        """Wait until the crawl is in one of these states, or has ended."""
+        while self.state not in (*states, *ENDED):
+            await self._changed.wait()
+        return self.state
+
+    def close(self) -> None:
+        """Let go of the folder without running."""
+        self._committer.close()
+        self.resources.close()
+
+    async def run(self) -> Statistics:
+        """Crawl until nothing is left, a limit is reached or `stop` is called. Raises CrawlError if it fails."""
+        if self._started:
+            raise WrongState("a CrawlController runs only once; open the folder again to go on")
+        self._started = True
+        self._counted_until = self.crawl.clock()
+        if self.state is CrawlState.NEW:
+            self._set_state(CrawlState.RUNNING)
+        try:
+            ending = await self._run()
+        except BaseException as error:
+            cancelled = isinstance(error, asyncio.CancelledError | KeyboardInterrupt)
+            self.reason = "" if cancelled else str(error) or repr(error)
+            self._end(CrawlState.STOPPED if cancelled else CrawlState.FAILED)
+            raise
+        self._end(ending)
+        return self.statistics
+
+    async def _run(self) -> CrawlState:
+        await self._committer.recover()
+        committing = self._watch(asyncio.create_task(self._committer.run()))
+        self._committer.after_commit = self._after_commit
+        try:
+            await self._hooks.open()
+            await self._add_seeds()
+            ending = await self._crawl()
+            await self._stop_toes()
+            await self._committer.flush()
+            if ending is CrawlState.FINISHED:
+                await self._end_pass()
+            await self._hooks.deliver(lambda: self.state is CrawlState.STOPPING and self._grace_is_over())
+            return ending
+        finally:
+            await self._stop_toes()
+            self.crawl.dns.close()
+            try:
+                await self._hooks.close()
+                self._committer.submit_rows({})  # saves the time spent
+                await self._committer.flush()
+                await self._committer.finish_files()
+            finally:
+                committing.cancel()
+
+    async def _add_seeds(self) -> None:
+        seeds = iter(self._seeds)
+        while self.state is not CrawlState.STOPPING and (some := list(itertools.islice(seeds, _SEEDS_AT_ONCE))):
+            self._committer.submit(Outcome(Staged(seeds=some)))
+            await self._committer.flush()
+
+    async def _crawl(self) -> CrawlState:
+        dispatcher, committer, frontier = self._dispatcher, self._committer, self.crawl.frontier
+        self.nothing_to_do = self.statistics.pass_ended and (not frontier.queued or bool(dispatcher.limit))
+        for number in range(1, self.crawl.order.toe_threads + 1):
+            self.toes.append(ToeThread(number, self.crawl, self.chain, dispatcher, committer))
+            self._watch(self.toes[-1].task)
+        first_response_due = self.crawl.clock() + FIRST_RESPONSE_SECONDS
+        while True:
+            if self._failure:
+                raise self._failure
+            self._count_time()
+            at_rest = not dispatcher.busy and committer.idle
+            if self.state is CrawlState.STOPPING:
+                if at_rest or self._grace_is_over():
+                    return CrawlState.STOPPED
+            elif self.state is CrawlState.PAUSING:
+                if at_rest:
+                    self._set_state(CrawlState.PAUSED)
+                elif self._grace_is_over():
+                    for toe in self.toes:
+                        toe.interrupt_fetch()
+            elif self.state is CrawlState.RUNNING and at_rest:
+                if not frontier.queued or dispatcher.limit:
+                    return CrawlState.FINISHED
+                self._give_up_on_silence(first_response_due)
+            dispatcher.quiet.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await dispatcher.quiet.wait()
+
+    def _give_up_on_silence(self, due: float) -> None:
+        failure = self._dispatcher.last_failure
+        if failure and not self._dispatcher.site_answers and (self.crawl.frontier.next_wake() or 0) > due:
+            raise CrawlError(f"no seed could be fetched. {failure.url}: {describe(failure.status, failure.reason)}")
+
+    async def _end_pass(self) -> None:
+        complete = not self.crawl.frontier.queued
+        self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
+        if complete and not self.statistics.good_documents:
+            raise CrawlError("no seed could be fetched")
+        if not self.statistics.pass_ended:
+            await self._hooks.pass_ended(complete)
+
+    async def _stop_toes(self) -> None:
+        self._dispatcher.open = False
+        for toe in self.toes:
+            toe.task.cancel()
+        await asyncio.gather(*(toe.task for toe in self.toes), return_exceptions=True)
+        self._dispatcher.busy = 0
+
+    def _end(self, state: CrawlState) -> None:
+        try:
+            self._committer.close()
+            self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
+            self._set_state(state)
+            for callback in self.on_end:
+                callback(self)
+        finally:
+            self.resources.close()
+
+    def _after_commit(self) -> None:
+        self._dispatcher.poke()
+        if not self._dispatcher.busy:
+            self._dispatcher.quiet.set()
+
+    def _watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        def note_failure(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._failure = self._failure or error
+                self._dispatcher.open = False
+                self._dispatcher.quiet.set()
+
+        task.add_done_callback(note_failure)
+        return task
+
+    def _require(self, action: str, *states: CrawlState) -> None:
+        if self.state not in states:
+            raise WrongState(f"cannot {action} a crawl that is {self.state}")
+
+    def _wind_down(self, state: CrawlState) -> None:
+        self._grace_ends = self.crawl.clock() + GRACE_SECONDS
+        self._set_state(state)
+
+    def _grace_is_over(self) -> bool:
+        return self.crawl.clock() >= self._grace_ends
+
+    def _count_time(self) -> None:
+        now = self.crawl.clock()
+        if self.state is CrawlState.RUNNING and not self.nothing_to_do:
+            self.statistics.seconds += now - self._counted_until
+        self._counted_until = now
+
+    def _set_state(self, state: CrawlState) -> None:
+        if state not in ENDED:
+            self._count_time()
+        self.state = state
+        self._dispatcher.open = state is CrawlState.RUNNING
+        self._dispatcher.poke()
+        self._dispatcher.quiet.set()
+        self._changed.set()
+        self._changed = asyncio.Event()

@@ -1,0 +1,85 @@
+"""Hands the frontier's URIs to the toes that wait for one, within the job's limits."""
+
+import asyncio
+from collections import deque
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.uri import CrawlURI
+
+
+class Dispatcher:
+    def __init__(self, crawl: CrawlContext, statistics: Statistics) -> None:
+        self.open = False
+        self.busy = 0
+        self.site_answers = statistics.good_documents > 0
+        self.last_failure: CrawlURI | None = None
+        self.quiet = asyncio.Event()
+        """Set whenever the last busy toe finishes."""
+        self._crawl, self._statistics = crawl, statistics
+        self._documents, self._bytes = statistics.documents, statistics.bytes
+        self._waiting: deque[asyncio.Future[CrawlURI]] = deque()
+        self._timer: asyncio.TimerHandle | None = None
+        self._timer_due = 0.0
+
+    @property
+    def limit(self) -> str | None:
+        """The limit that is reached. A leased URI counts as a document until it turns out not to be one."""
+        limits = self._crawl.order.limits
+        if limits.max_documents is not None and self._documents >= limits.max_documents:
+            return "max_documents"
+        if limits.max_bytes is not None and self._bytes >= limits.max_bytes:
+            return "max_bytes"
+        if limits.max_time is not None and self._statistics.seconds >= limits.max_time:
+            return "max_time"
+        return None
+
+    def take(self) -> asyncio.Future[CrawlURI]:
+        future: asyncio.Future[CrawlURI] = asyncio.get_running_loop().create_future()
+        self._waiting.append(future)
+        self.poke()
+        return future
+
+    def fetched(self, curi: CrawlURI, final: bool) -> None:
+        """A leased URI is past the fetch stage, or will not get there."""
+        if final and curi.capture:
+            self._bytes += curi.capture.payload.size
+        elif not curi.is_prerequisite:
+            self._documents -= 1
+        if curi.may_retry:
+            self.last_failure = curi
+        elif curi.capture:
+            self.last_failure = None
+            self.site_answers |= not curi.is_prerequisite
+        self.poke()
+
+    def done(self) -> None:
+        self.busy -= 1
+        if not self.busy:
+            self.quiet.set()
+
+    def poke(self) -> None:
+        """Something has changed: see what can be leased now."""
+        frontier, now = self._crawl.frontier, self._crawl.clock()
+        while self._waiting and self.open and not self.limit:
+            if self._waiting[0].cancelled():
+                self._waiting.popleft()
+            elif curi := frontier.lease(now):
+                self.busy += 1
+                self._documents += not curi.is_prerequisite
+                self._waiting.popleft().set_result(curi)
+            else:
+                self._wake_at(frontier.next_wake(), now)
+                return
+
+    def _wake_at(self, due: float | None, now: float) -> None:
+        if due is None or (self._timer and self._timer_due <= due):
+            return
+        if self._timer:
+            self._timer.cancel()
+        self._timer_due = due
+        self._timer = asyncio.get_running_loop().call_later(max(due - now, 0.001), self._on_timer)
+
+    def _on_timer(self) -> None:
+        self._timer = None
+        self.poke()

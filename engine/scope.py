@@ -1,0 +1,147 @@
+"""Which URLs belong to the crawl: an ordered list of named rules, of which the last with an opinion wins."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+from urllib.parse import unquote
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.order import ScopeOrder
+from toecrawl.engine.prefixes import PrefixSet, folder_prefix
+from toecrawl.engine.urls import split_url
+
+MAX_REDIRECTS = 20
+MAX_REPEATS = 2
+
+
+def _path(url: str) -> str:
+    return split_url(url)[1].partition("?")[0]
+
+
+class ScopeRule:
+    name: ClassVar[str]
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        """True accepts, False rejects, and None has no opinion."""
+        raise NotImplementedError
+
+
+class Prefixes(ScopeRule):
+    name = "prefixes"
+
+    def __init__(self, prefixes: PrefixSet) -> None:
+        self._prefixes = prefixes
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return url in self._prefixes
+
+
+class MaxHops(ScopeRule):
+    """Redirects are not counted."""
+
+    name = "max_hops"
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return False if len(hops) - hops.count(Hop.REDIRECT) > self._limit else None
+
+
+class Embeds(ScopeRule):
+    """Accepts what a page needs to be shown, from any host, and wherever a seed redirects."""
+
+    name = "embeds"
+
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        before = hops.rstrip(Hop.EMBED + Hop.REDIRECT)
+        embeds = hops.count(Hop.EMBED, len(before))
+        return True if 0 < embeds <= self._limit or not (before or embeds) else None
+
+
+class SkipSuffixes(ScopeRule):
+    name = "skip_suffixes"
+
+    def __init__(self, suffixes: Sequence[str]) -> None:
+        self._suffixes = tuple(suffixes)
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return False if unquote(_path(url).partition(";")[0]).lower().endswith(self._suffixes) else None
+
+
+class Exclude(ScopeRule):
+    """Patterns are also tried on the URL with its escapes decoded, so that they can be written in Chinese."""
+
+    name = "exclude"
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self._patterns = [re.compile(pattern) for pattern in patterns]
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        forms = (url, unquote(url)) if "%" in url else (url,)
+        return False if any(pattern.search(form) for pattern in self._patterns for form in forms) else None
+
+
+class RepeatedSegments(ScopeRule):
+    """Rejects `/x/x/x/` and `/a/b/a/b/a/b/`, the marks of a relative link that leads ever deeper."""
+
+    name = "repeated_segments"
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        if url.count("/") <= 3 + MAX_REPEATS:
+            return None
+        folders = _path(url).split("/")[1:-1][-100:]
+        if len(folders) - len(set(folders)) < MAX_REPEATS:
+            return None
+        for width in range(1, len(folders) // (MAX_REPEATS + 1) + 1):
+            run = 0
+            for folder, earlier in zip(folders[width:], folders, strict=False):
+                # Numbers repeat in honest paths: /11/11/11/ is a date, and /00/00/00/ an avatar's folder.
+                run = run + 1 if folder == earlier else 0
+                if run >= width * (MAX_REPEATS + 3 if folder.isdigit() else MAX_REPEATS):
+                    return False
+        return None
+
+
+class MaxRedirects(ScopeRule):
+    name = "max_redirects"
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return False if len(hops) - len(hops.rstrip(Hop.REDIRECT)) > MAX_REDIRECTS else None
+
+
+class Scope:
+    """Seeds and prerequisites are always in scope."""
+
+    def __init__(self, order: ScopeOrder) -> None:
+        self.prefixes = PrefixSet()
+        self.follows_seeds = not order.prefixes
+        for prefix in order.prefixes:
+            self.prefixes.add(prefix)
+        self.rules: list[ScopeRule] = [
+            Prefixes(self.prefixes),
+            MaxHops(order.max_hops),
+            Embeds(order.max_embed_hops),
+            *([SkipSuffixes(order.skip_suffixes)] if order.skip_suffixes else []),
+            *([Exclude(order.exclude)] if order.exclude else []),
+            RepeatedSegments(),
+            MaxRedirects(),
+        ]
+
+    def add_seed(self, url: str) -> None:
+        if self.follows_seeds:
+            self.prefixes.add(folder_prefix(url))
+
+    def decide(self, url: str, hops: str) -> tuple[bool, str]:
+        """Whether the URL is accepted, and the name of the rule that says so."""
+        if not hops:
+            return True, "seed"
+        if hops.endswith(Hop.PREREQUISITE):
+            return True, "prerequisite"
+        for rule in reversed(self.rules):
+            if (accepted := rule.decide(url, hops)) is not None:
+                return accepted, rule.name
+        return False, "no rule"

@@ -1,0 +1,54 @@
+"""Bytes that stay in memory while they are few, and move to a temporary file when they are many."""
+
+import os
+import tempfile
+import weakref
+from collections.abc import Iterator
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError
+
+MEMORY_LIMIT = 1 << 20
+
+
+class Spool:
+    __slots__ = ("__weakref__", "_descriptor", "_folder", "_parts", "size")
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.size = 0
+        self._folder = folder
+        self._parts: list[bytes] = []
+        self._descriptor: int | None = None
+
+    def write(self, data: bytes) -> None:
+        self.size += len(data)
+        self._parts.append(data)
+        if self.size > MEMORY_LIMIT:
+            try:
+                self._spill()
+            except OSError as error:
+                raise CrawlError(f"cannot write a temporary file in {self._folder}: {error.strerror}") from error
+
+    def _spill(self) -> None:
+        if self._descriptor is None:
+            with tempfile.TemporaryFile(dir=self._folder) as file:
+                self._descriptor = os.dup(file.fileno())
+            weakref.finalize(self, os.close, self._descriptor)
+        write_all(self._descriptor, b"".join(self._parts))
+        self._parts.clear()
+
+    def __iter__(self) -> Iterator[bytes]:
+        if self._descriptor is None:
+            yield b"".join(self._parts)
+        else:
+            for offset in range(0, self.size, MEMORY_LIMIT):
+                yield os.pread(self._descriptor, MEMORY_LIMIT, offset)
+
+    def __len__(self) -> int:
+        return self.size
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    view = memoryview(data)
+    while view:
+        view = view[os.write(descriptor, view) :]

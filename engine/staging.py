@@ -1,0 +1,46 @@
+"""Results that wait for the commit."""
+
+import re
+from collections.abc import Mapping
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.outputs import Output
+from toecrawl.engine.spool import Spool
+from toecrawl.engine.store import Changes
+
+_ITEM_NAME = re.compile(r"[a-z0-9_]{1,100}")
+
+
+def _as_json(value: object) -> object:
+    if isinstance(value, str):  # lxml's text results are a subclass
+        return str(value)
+    raise TypeError(f"{type(value).__name__} cannot be stored; use text, numbers, lists and dicts")
+
+
+_encode_item = msgspec.json.Encoder(enc_hook=_as_json).encode
+encode_value = msgspec.msgpack.Encoder(enc_hook=_as_json).encode
+
+
+@dataclass(slots=True, eq=False)
+class Staged:
+    """All that one URI, or one hook, wants to be written. It is committed whole or not at all."""
+
+    pass_number: int = 1
+    items: list[tuple[str, bytes]] = field(default_factory=list)
+    records: list[tuple[Output, bytes | Spool]] = field(default_factory=list)
+    rows: Changes = field(default_factory=dict)
+    seeds: list[str] = field(default_factory=list)
+    failed_processors: list[str] = field(default_factory=list)
+    rejected_by: list[str] = field(default_factory=list)
+
+    def emit(self, name: str, item: Mapping[str, Any]) -> None:
+        if not _ITEM_NAME.fullmatch(name):
+            raise ValueError(f"the item name {name!r} must be lower-case letters, digits and underscores")
+        self.items.append((name, _encode_item({**item, "pass": self.pass_number}) + b"\n"))
+
+
+current_staged: ContextVar[Staged] = ContextVar("current_staged")

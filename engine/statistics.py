@@ -1,0 +1,123 @@
+"""The counters of a pass. They are committed with what they count."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.status import DISREGARDED, Status
+from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import partition_of
+
+MAX_TYPES = 500
+_KEY = Table.META.key("statistics")
+
+
+def _add(counts: dict[str, int], name: str, amount: int = 1) -> None:
+    counts[name] = counts.get(name, 0) + amount
+
+
+class Statistics(msgspec.Struct):
+    fetched: int = 0
+    """Responses of any status, robots.txt included."""
+    failed: int = 0
+    """URIs that got no response."""
+    disregarded: int = 0
+    """URIs that were queued, and then refused by scope, robots.txt or a processor."""
+    queued: int = 0
+    bytes: int = 0
+    seconds: float = 0.0
+    """Time spent crawling, without pauses."""
+    documents: int = 0
+    """Responses other than prerequisites: what `max_documents` counts."""
+    good_documents: int = 0
+    bad_documents: int = 0
+    retries: int = 0
+    statuses: dict[int, int] = {}
+    types: dict[str, int] = {}
+    type_bytes: dict[str, int] = {}
+    rejected: dict[str, int] = {}
+    """How many links each scope rule turned away."""
+    items: dict[str, int] = {}
+    processor_errors: dict[str, int] = {}
+    pass_number: int = 1
+    pass_ended: bool = False
+    commits: int = 0
+
+    @property
+    def errors(self) -> int:
+        """URIs that failed or ended in an HTTP error. A missing robots.txt is none."""
+        return self.failed + self.bad_documents
+
+    @classmethod
+    def load(cls, store: Store) -> "Statistics":
+        stored = store.get(_KEY)
+        return msgspec.msgpack.decode(stored, type=cls) if stored else cls()
+
+    def save(self, changes: Changes) -> None:
+        changes[_KEY] = msgspec.msgpack.encode(self)
+
+    def count(self, outcome: Outcome) -> None:
+        staged = outcome.staged
+        for name, _ in staged.items:
+            _add(self.items, name)
+        for name in staged.failed_processors:
+            _add(self.processor_errors, name)
+        for name in staged.rejected_by:
+            _add(self.rejected, name)
+        if outcome.fate is Fate.RETRY:
+            self.retries += 1
+        elif outcome.fate is Fate.DONE and outcome.curi:
+            self._count_finished(outcome.curi)
+
+    def _count_finished(self, curi: CrawlURI) -> None:
+        self.pass_ended = False
+        self.statuses[curi.status] = self.statuses.get(curi.status, 0) + 1
+        if curi.capture is None:
+            if curi.status in DISREGARDED or curi.status > 0:
+                self.disregarded += 1
+            else:
+                self.failed += 1
+            return
+        size = curi.capture.payload.size
+        self.fetched += 1
+        self.bytes += size
+        if not curi.is_prerequisite:
+            self.documents += 1
+            self.good_documents += 200 <= curi.capture.status < 300
+            self.bad_documents += curi.capture.status >= 400
+        kind = curi.content_type or "no-type"
+        if kind not in self.types and len(self.types) >= MAX_TYPES:
+            kind = "other"
+        _add(self.types, kind)
+        _add(self.type_bytes, kind, size)
+
+
+class HostTally(msgspec.Struct, array_like=True):
+    fetched: int = 0
+    bytes: int = 0
+    refused_by_robots: int = 0
+    queued: int = 0
+
+
+_decode_tally = msgspec.msgpack.Decoder(HostTally).decode
+
+
+def host_tallies(store: Store) -> Iterator[tuple[str, HostTally]]:
+    return ((host, _decode_tally(value)) for host, value in Table.TALLIES.rows(store))
+
+
+def tally_hosts(store: Store, finished: Sequence[CrawlURI], queued: Counter[str], changes: Changes) -> None:
+    keys = {host: Table.TALLIES.key(host, partition_of(host)) for host in {*queued, *(c.host for c in finished)}}
+    tallies = {host: _decode_tally(old) if (old := store.get(key)) else HostTally() for host, key in keys.items()}
+    for curi in finished:
+        tally = tallies[curi.host]
+        tally.refused_by_robots += curi.status == Status.ROBOTS_DISALLOWED
+        if curi.capture:
+            tally.fetched += 1
+            tally.bytes += curi.capture.payload.size
+    for host, tally in tallies.items():
+        tally.queued += queued[host]
+        changes[keys[host]] = msgspec.msgpack.encode(tally)

@@ -1,0 +1,50 @@
+"""The crawl's durable map of bytes to bytes, and how its keys are laid out.
+
+A key is a two-byte partition, a table's letter, and the rest. What belongs to no one site is in partition SHARD.
+"""
+
+from collections.abc import Iterator
+from enum import Enum
+from typing import Protocol
+
+SHARD = 0xFFFF
+
+Changes = dict[bytes, bytes | None]
+"""Keys to set, or with None to delete, all at once."""
+
+
+class Store(Protocol):
+    def get(self, key: bytes) -> bytes | None: ...
+
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        """The rows whose keys begin with `prefix`, in order, from the key `start` on."""
+
+    def write(self, changes: Changes) -> None:
+        """All or nothing, and on disk when it returns. It may be called from a thread."""
+
+    def close(self) -> None: ...
+
+
+class Table(bytes, Enum):
+    FILES = b"f"
+    HOSTS = b"h"
+    JOURNAL = b"j"
+    META = b"m"
+    PROCESSOR_STATE = b"p"
+    QUEUES = b"q"
+    ROWS = b"r"
+    SEEDS = b"s"
+    TALLIES = b"t"
+    URLS = b"u"
+
+    def key(self, name: str = "", partition: int = SHARD) -> bytes:
+        return partition.to_bytes(2) + self + name.encode()
+
+    def rows(self, store: Store) -> Iterator[tuple[str, bytes]]:
+        """Every name and value of this table, hopping from one used partition to the next."""
+        partition = 0
+        while partition <= SHARD and (first := next(store.scan(b"", partition.to_bytes(2)), None)):
+            partition = int.from_bytes(first[0][:2])
+            for key, value in store.scan(self.key("", partition)):
+                yield key[3:].decode(), value
+            partition += 1

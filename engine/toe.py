@@ -1,0 +1,119 @@
+"""The ToeThread: takes one URI at a time through the chain."""
+
+import asyncio
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.commit import Committer
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.dispatch import Dispatcher
+from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.processor import Stage
+from toecrawl.engine.retry import back_off, retry_after
+from toecrawl.engine.staging import Staged, current_staged
+from toecrawl.engine.status import Status
+from toecrawl.engine.uri import CrawlURI
+
+_AFTER_FETCH = (Stage.EXTRACT, Stage.WRITE, Stage.POSTPROCESS)
+
+
+class ToeThread:
+    """An asyncio task. `curi` and `stage` say what it is doing."""
+
+    def __init__(
+        self, number: int, crawl: CrawlContext, chain: Chain, dispatcher: Dispatcher, committer: Committer
+    ) -> None:
+        self.number = number
+        self.curi: CrawlURI | None = None
+        self.stage: Stage | None = None
+        self._crawl, self._chain, self._dispatcher, self._committer = crawl, chain, dispatcher, committer
+        self._interrupted = False
+        self.task = asyncio.create_task(self._run(), name=f"toe {number}")
+
+    def interrupt_fetch(self) -> None:
+        """Give up a fetch that is under way. Its URI goes back to its queue."""
+        if self.stage in (Stage.PREFETCH, Stage.FETCH) and not self._interrupted:
+            self._interrupted = True
+            self.task.cancel()
+
+    async def _run(self) -> None:
+        while True:
+            self.curi = await self._dispatcher.take()
+            await self._work_on(self.curi)
+            self.curi = self.stage = None
+            self._dispatcher.done()
+            await self._committer.room()
+
+    async def _work_on(self, curi: CrawlURI) -> None:
+        curi.toe = self.number
+        current_staged.set(curi.staged)
+        try:
+            in_its_queue = await self._fetch(curi)
+        except asyncio.CancelledError:
+            if not self._interrupted or self.task.uncancel():
+                raise
+            self._give_back(curi)
+            return
+        finally:
+            self._interrupted = False
+        if curi.prerequisite:
+            self._give_back(curi)
+            return
+        outcome = self._release(curi, in_its_queue)
+        if outcome.fate is Fate.DONE:
+            await self._finish(curi)
+        self._committer.submit(outcome)
+
+    async def _fetch(self, curi: CrawlURI) -> bool:
+        self.stage = Stage.PREFETCH
+        await self._chain.run(Stage.PREFETCH, curi)
+        if curi.finished:
+            return True
+        if not self._crawl.frontier.belongs(curi):
+            return False
+        self.stage = Stage.FETCH
+        curi.fetch_started = started = self._crawl.clock()
+        try:
+            await self._chain.run(Stage.FETCH, curi)
+        finally:
+            curi.fetch_seconds = self._crawl.clock() - started
+        if curi.status == Status.UNTRIED:
+            curi.finish(Status.BLOCKED, "no processor fetched it")
+        return True
+
+    def _give_back(self, curi: CrawlURI) -> None:
+        self._crawl.frontier.give_back(curi, self._crawl.clock())
+        self._dispatcher.fetched(curi, final=False)
+
+    def _release(self, curi: CrawlURI, in_its_queue: bool) -> Outcome:
+        """Decide the URI's fate, and let its queue go on while the rest of the chain runs."""
+        crawl, now = self._crawl, self._crawl.clock()
+        if asked := retry_after(curi, crawl.order, now):
+            crawl.frontier.hold_host(curi.host, now + asked)
+        if not in_its_queue:
+            outcome = Outcome(Staged(), curi, Fate.MOVE)
+        elif curi.may_retry and curi.attempt <= crawl.order.fetch.max_retries:
+            wait = asked or back_off(curi.attempt, crawl.order, self._dispatcher.site_answers)
+            outcome = Outcome(Staged(), curi, Fate.RETRY, now + wait)
+        else:
+            outcome = Outcome(curi.staged, curi)
+        crawl.frontier.release(curi, now)
+        self._dispatcher.fetched(curi, final=outcome.fate is Fate.DONE)
+        return outcome
+
+    async def _finish(self, curi: CrawlURI) -> None:
+        self.stage = Stage.EXTRACT
+        if curi.staged.rows:
+            self._publish(curi)
+        for stage in _AFTER_FETCH:
+            self.stage = stage
+            await self._chain.run(stage, curi, self._publish)
+        if curi.finished:
+            curi.links = []
+        if curi.asked_by:
+            await self._chain.deliver_prerequisite(curi)
+        if curi.reason and curi.status <= 0:
+            curi.annotate(curi.reason)
+        curi.forget_content()
+
+    def _publish(self, curi: CrawlURI) -> None:
+        self._committer.publish(curi.staged)

@@ -1,0 +1,66 @@
+"""The Store, in LevelDB."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.store import Changes
+
+if sys.version_info >= (3, 13):
+    import plyvel_next as plyvel
+else:
+    import plyvel
+
+
+class LevelStore:
+    """The caller holds the folder's lock: LevelDB's own is lost when a process opens the database twice."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        try:
+            self._db = plyvel.DB(
+                str(path),
+                create_if_missing=True,
+                bloom_filter_bits=10,
+                write_buffer_size=8 << 20,
+                lru_cache_size=16 << 20,
+                max_open_files=256,
+            )
+        except plyvel.Error as error:
+            raise self._failure("open", error) from error
+
+    def _failure(self, action: str, error: Exception) -> CrawlError:
+        cause = error.args[0].decode(errors="replace") if error.args and isinstance(error.args[0], bytes) else error
+        return CrawlError(f"cannot {action} {self._path}: {cause}")
+
+    def get(self, key: bytes) -> bytes | None:
+        try:
+            value: bytes | None = self._db.get(key)
+        except plyvel.Error as error:
+            raise self._failure("read", error) from error
+        return value
+
+    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        try:
+            with self._db.iterator(start=max(prefix, start), fill_cache=False) as rows:
+                for key, value in rows:
+                    if not key.startswith(prefix):
+                        return
+                    yield key, value
+        except plyvel.Error as error:
+            raise self._failure("read", error) from error
+
+    def write(self, changes: Changes) -> None:
+        try:
+            with self._db.write_batch(transaction=True, sync=True) as batch:
+                for key, value in changes.items():
+                    if value is None:
+                        batch.delete(key)
+                    else:
+                        batch.put(key, value)
+        except plyvel.Error as error:
+            raise self._failure("write", error) from error
+
+    def close(self) -> None:
+        self._db.close()

@@ -1,0 +1,84 @@
+"""How long a queue rests, and the gate that all of a host's queues share."""
+
+from dataclasses import dataclass, field
+
+import msgspec
+
+from toecrawl.engine.order import PolitenessOrder
+from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.urls import partition_of
+
+_SPARE_HOSTS = 10_000
+
+
+def queue_rest(order: PolitenessOrder, fetch_seconds: float) -> float:
+    return max(order.min_delay, min(order.max_delay, order.delay_factor * fetch_seconds))
+
+
+class _Saved(msgspec.Struct, array_like=True):
+    not_before: float
+    crawl_delays: dict[str, float]
+
+
+@dataclass(slots=True, eq=False)
+class HostGate:
+    name: str
+    not_before: float = 0.0
+    crawl_delays: dict[str, float] = field(default_factory=dict)
+    """By origin. The longest binds the host."""
+    connections: int = 0
+
+
+class HostGates:
+    """Gates are read from disk when they are needed, and dropped from memory when they are not."""
+
+    def __init__(self, store: Store, order: PolitenessOrder) -> None:
+        self.order = order
+        self._store = store
+        self._gates: dict[str, HostGate] = {}
+        self._unsaved: set[HostGate] = set()
+        self._prune_at = _SPARE_HOSTS
+
+    def __getitem__(self, host: str) -> HostGate:
+        gate = self._gates.get(host)
+        if gate is None:
+            gate = self._gates[host] = HostGate(host)
+            if value := self._store.get(Table.HOSTS.key(host, partition_of(host))):
+                saved = msgspec.msgpack.decode(value, type=_Saved)
+                gate.not_before, gate.crawl_delays = saved.not_before, saved.crawl_delays
+        return gate
+
+    def crawl_delay(self, gate: HostGate) -> float:
+        if not gate.crawl_delays or self.order.robots == "ignore":
+            return 0
+        return min(max(gate.crawl_delays.values()), self.order.max_crawl_delay)
+
+    def is_full(self, gate: HostGate) -> bool:
+        return gate.connections >= (1 if self.crawl_delay(gate) else self.order.max_connections_per_host)
+
+    def hold(self, gate: HostGate, until: float) -> None:
+        if until > gate.not_before:
+            gate.not_before = until
+            self._unsaved.add(gate)
+
+    def set_crawl_delay(self, gate: HostGate, origin: str, seconds: float, now: float) -> None:
+        if gate.crawl_delays.get(origin, 0) != seconds:
+            gate.crawl_delays[origin] = seconds
+            self._unsaved.add(gate)
+            self.rest(gate, now)
+
+    def rest(self, gate: HostGate, now: float) -> None:
+        if delay := self.crawl_delay(gate):
+            self.hold(gate, now + delay)
+
+    def save(self, changes: Changes) -> None:
+        for gate in self._unsaved:
+            saved = msgspec.msgpack.encode(_Saved(gate.not_before, gate.crawl_delays))
+            changes[Table.HOSTS.key(gate.name, partition_of(gate.name))] = saved
+        self._unsaved.clear()
+
+    def prune(self) -> None:
+        """Call it only when what `save` gave is on disk."""
+        if len(self._gates) > self._prune_at:
+            self._gates = {name: g for name, g in self._gates.items() if g.connections or g in self._unsaved}
+            self._prune_at = len(self._gates) + _SPARE_HOSTS

@@ -1,0 +1,143 @@
+"""One work queue: a first-in, first-out lane on disk for each rank."""
+
+import struct
+from dataclasses import dataclass, field
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.staging import encode_value
+from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.frontier.rows import EMBED_RANK, PREREQUISITE_RANK, Row, Ticket, decode_row
+
+_PLACE = struct.Struct(">IQ")
+
+
+class _Saved(msgspec.Struct, array_like=True):
+    partition: int
+    rest_until: float
+    lanes: dict[int, tuple[int, int, int]]
+
+
+@dataclass(slots=True)
+class _Lane:
+    """Rows are numbered in order of arrival and read by number, so no read ever walks over deleted keys."""
+
+    cursor: int = 0
+    end: int = 0
+    count: int = 0
+    incoming: int = 0
+    """Rows of the commit that is being written."""
+    in_memory: set[int] = field(default_factory=set)
+    unleased: list[Ticket] = field(default_factory=list)
+    """Those of `in_memory` that no toe has; the next one is last."""
+
+    @property
+    def has_next(self) -> bool:
+        return bool(self.unleased) or self.count > len(self.in_memory)
+
+
+class WorkQueue:
+    def __init__(self, name: str, partition: int, store: Store) -> None:
+        self.name = name
+        self.rest_until = 0.0
+        self.busy = False
+        self.blocked = False
+        """Whether it waits for a prerequisite. Its own prerequisites still go."""
+        self.prerequisites: list[Ticket] = []
+        self._partition, self._store = partition, store
+        self._prefix = Table.ROWS.key("", partition) + xxhash.xxh3_128_digest(name.encode())
+        self._lanes: dict[int, _Lane] = {}
+
+    @classmethod
+    def load(cls, name: str, value: bytes, store: Store) -> "WorkQueue":
+        saved = msgspec.msgpack.decode(value, type=_Saved)
+        queue = cls(name, saved.partition, store)
+        queue.rest_until = saved.rest_until
+        queue._lanes = {rank: _Lane(*numbers) for rank, numbers in saved.lanes.items()}
+        return queue
+
+    def save(self, changes: Changes) -> None:
+        lanes = {
+            rank: (min(lane.in_memory, default=lane.cursor), lane.end, lane.count + lane.incoming)
+            for rank, lane in self._lanes.items()
+        }
+        saved = msgspec.msgpack.encode(_Saved(self._partition, self.rest_until, lanes)) if lanes else None
+        changes[Table.QUEUES.key(self.name, self._partition)] = saved
+
+    @property
+    def size(self) -> int:
+        return sum(lane.count for lane in self._lanes.values())
+
+    @property
+    def is_unused(self) -> bool:
+        return not (self._lanes or self.prerequisites or self.busy or self.blocked)
+
+    def _key(self, rank: int, index: int) -> bytes:
+        return self._prefix + _PLACE.pack(rank, index)
+
+    def add(self, rank: int, row: Row, changes: Changes) -> None:
+        """The row can be leased after `settle`."""
+        lane = self._lanes.get(rank)
+        if lane is None:
+            lane = _Lane()
+            self._lanes = dict(sorted({**self._lanes, rank: lane}.items()))
+        changes[self._key(rank, lane.end)] = encode_value(row)
+        lane.end += 1
+        lane.incoming += 1
+
+    def remove(self, ticket: Ticket, changes: Changes) -> None:
+        lane = self._lanes[ticket.rank]
+        changes[self._key(ticket.rank, ticket.index)] = None
+        lane.in_memory.remove(ticket.index)
+        lane.count -= 1
+        if not lane.count and not lane.incoming:
+            del self._lanes[ticket.rank]
+
+    def settle(self) -> None:
+        for lane in self._lanes.values():
+            lane.count += lane.incoming
+            lane.incoming = 0
+
+    def head(self, now: float) -> tuple[Ticket | None, float | None]:
+        """The best ticket that is due; or else the time when one will be, if ever."""
+        due: float | None = None
+        for ticket in self.prerequisites:
+            if ticket.row.not_before <= now:
+                return ticket, None
+            due = min(due or ticket.row.not_before, ticket.row.not_before)
+        if not self.blocked:
+            for rank, lane in self._lanes.items():
+                if lane.has_next:
+                    ticket = lane.unleased[-1] if lane.unleased else self._read(rank, lane)
+                    if rank >= EMBED_RANK or ticket.row.not_before <= now:
+                        return ticket, None
+                    due = min(due or ticket.row.not_before, ticket.row.not_before)
+        return None, due
+
+    def _read(self, rank: int, lane: _Lane) -> Ticket:
+        # There are gaps where rows were committed out of turn before a restart.
+        while (value := self._store.get(self._key(rank, lane.cursor))) is None:
+            lane.cursor += 1
+            if lane.cursor >= lane.end:
+                raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
+        ticket = Ticket(decode_row(value), self.name, rank, lane.cursor)
+        lane.in_memory.add(lane.cursor)
+        lane.unleased.append(ticket)
+        lane.cursor += 1
+        return ticket
+
+    def take(self, ticket: Ticket) -> None:
+        """Lease the ticket that `head` gave."""
+        self.busy = True
+        if ticket.rank == PREREQUISITE_RANK:
+            self.prerequisites.remove(ticket)
+        else:
+            self._lanes[ticket.rank].unleased.pop()
+
+    def put_back(self, ticket: Ticket) -> None:
+        if ticket.rank == PREREQUISITE_RANK:
+            self.prerequisites.append(ticket)
+        else:
+            self._lanes[ticket.rank].unleased.append(ticket)

@@ -1,0 +1,54 @@
+"""A queued URI as it is stored, and the rank that says how soon it is wanted. A lower rank goes first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.link import PRIORITY_LIMIT, Hop
+
+PREREQUISITE_RANK = 0
+# Between them lie the retries, ranked by their number of tries: equal waits keep each rank in order of time.
+EMBED_RANK = 1 << 22
+LINK_RANK = 2 << 22
+_DEPTH_BITS = 14
+_MAX_DEPTH = (1 << _DEPTH_BITS) - 1
+
+
+def rank_of(hops: str, priority: float, depth_first: bool) -> int:
+    urgency = PRIORITY_LIMIT - round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority))) << _DEPTH_BITS
+    if hops.endswith((Hop.EMBED, Hop.REDIRECT)):
+        return EMBED_RANK | urgency
+    depth = min(len(hops) - hops.count(Hop.REDIRECT), _MAX_DEPTH)
+    return LINK_RANK | urgency | (_MAX_DEPTH - depth if depth_first else depth)
+
+
+class Row(msgspec.Struct, array_like=True, omit_defaults=True):
+    url: str
+    hops: str = ""
+    via: str = ""
+    seed: str = ""
+    data: dict[str, Any] | None = None
+    tries: int = 0
+    not_before: float = 0.0
+    redirected_from: str = ""
+    """The key of the URL that began this run of redirects."""
+    revisit: bool = False
+    """Whether this run of redirects has come back to its start once already."""
+
+
+decode_row = msgspec.msgpack.Decoder(Row).decode
+
+
+@dataclass(slots=True, eq=False)
+class Ticket:
+    """A row that is in memory. A prerequisite has no row on disk: after a crash it is simply required again."""
+
+    row: Row
+    queue: str
+    rank: int
+    index: int = -1
+    deferrals: int = 0
+    asked_by: str = ""
+    awaited_as: str = ""
+    """For a prerequisite, the URL under which others wait for it."""

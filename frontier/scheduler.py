@@ -1,0 +1,118 @@
+"""Whose turn it is: among the queues that have rested and whose host lets them in, the best head goes first."""
+
+import itertools
+from heapq import heappop, heappush
+
+from toecrawl.engine.urls import host_of
+from toecrawl.frontier.politeness import HostGates
+from toecrawl.frontier.queue import WorkQueue
+from toecrawl.frontier.rows import Ticket
+
+_Place = tuple[float, int, WorkQueue, bool]
+"""A rank or a time, the turn that orders equals, the queue, and whether it is asleep."""
+
+
+class Scheduler:
+    """A queue is in at most one of three places: ready, asleep until a time, or at the gate of a host.
+
+    It is moved by giving it a new place. The old one stays in its heap, and is skipped when it comes up.
+    """
+
+    def __init__(self, queues: dict[str, WorkQueue], gates: HostGates) -> None:
+        self._queues, self._gates = queues, gates
+        self._places: dict[WorkQueue, _Place] = {}
+        self._ready: list[_Place] = []
+        self._asleep: list[_Place] = []
+        self._at_gate: dict[str, list[_Place]] = {}
+        self._gate_times: list[tuple[float, str]] = []
+        self._timed_gates: set[str] = set()
+        self._let_in_by: dict[WorkQueue, str] = {}
+        self._turns = itertools.count()
+
+    def place(self, queue: WorkQueue, now: float) -> None:
+        """Call it whenever the queue has changed."""
+        if queue.busy:
+            return
+        ticket, due = queue.head(now)
+        old = self._places.get(queue)
+        if ticket and queue.rest_until <= now:
+            if not old or old[3] or old[0] != ticket.rank:
+                self._move(queue, self._ready, ticket.rank, now)
+        elif (wake := max(queue.rest_until, due or 0)) > now:
+            if not old or not old[3] or old[0] != wake:
+                self._move(queue, self._asleep, wake, now)
+        else:
+            self._leave(queue, now)
+            if queue.is_unused:
+                self._queues.pop(queue.name, None)
+
+    def _move(self, queue: WorkQueue, heap: list[_Place], order: float, now: float) -> None:
+        self._leave(queue, now)
+        place = self._places[queue] = order, next(self._turns), queue, heap is self._asleep
+        heappush(heap, place)
+
+    def _leave(self, queue: WorkQueue, now: float) -> None:
+        self._places.pop(queue, None)
+        if host := self._let_in_by.pop(queue, None):
+            self.open_gate(host, now)
+
+    def _is_current(self, place: _Place) -> bool:
+        return self._places.get(place[2]) is place
+
+    def open_gate(self, host: str, now: float) -> None:
+        """Let the best waiting queue in, if the host allows. When that one has had its turn, the next is asked."""
+        waiting = self._at_gate.get(host)
+        if waiting is None or self._gates.is_full(gate := self._gates[host]):
+            return
+        if gate.not_before > now:
+            if host not in self._timed_gates:
+                self._timed_gates.add(host)
+                heappush(self._gate_times, (gate.not_before, host))
+            return
+        while waiting:
+            if self._is_current(place := heappop(waiting)):
+                self._let_in_by[place[2]] = host
+                heappush(self._ready, place)
+                break
+        if not waiting:
+            del self._at_gate[host]
+
+    def next_ticket(self, now: float) -> Ticket | None:
+        self._wake(now)
+        while self._ready:
+            place = heappop(self._ready)
+            if not self._is_current(place):
+                continue
+            queue = place[2]
+            ticket, _ = queue.head(now)
+            if ticket is None:
+                self._leave(queue, now)
+                self.place(queue, now)
+                continue
+            gate = self._gates[host_of(ticket.row.url)]
+            if gate.not_before > now or self._gates.is_full(gate):
+                heappush(self._at_gate.setdefault(gate.name, []), place)
+                if host := self._let_in_by.pop(queue, None):
+                    self.open_gate(host, now)
+                self.open_gate(gate.name, now)
+                continue
+            gate.connections += 1
+            queue.take(ticket)
+            self._leave(queue, now)
+            return ticket
+        return None
+
+    def _wake(self, now: float) -> None:
+        while self._asleep and self._asleep[0][0] <= now:
+            if self._is_current(place := heappop(self._asleep)):
+                del self._places[place[2]]
+                self.place(place[2], now)
+        while self._gate_times and self._gate_times[0][0] <= now:
+            host = heappop(self._gate_times)[1]
+            self._timed_gates.remove(host)
+            self.open_gate(host, now)
+
+    def next_wake(self) -> float | None:
+        while self._asleep and not self._is_current(self._asleep[0]):
+            heappop(self._asleep)
+        return min((heap[0][0] for heap in (self._asleep, self._gate_times) if heap), default=None)
