@@ -1,0 +1,19 @@
+"""The processors that a job can name, each imported only if it is used."""
+
+BUILT_IN = {
+    name: f"toecrawl.processors.{path}"
+    for name, path in {
+        "preselect": "prefetch.preselect:Preselect",
+        "dns": "prefetch.dns:Dns",
+        "robots": "prefetch.robots:Robots",
+        "http": "fetch.http:Http",
+        "header_links": "extract.header_links:HeaderLinks",
+        "html_links": "extract.html_links:HtmlLinks",
+        "css_links": "extract.css_links:CssLinks",
+        "warc": "write.warc:Warc",
+        "mirror": "write.mirror:Mirror",
+        "scope_links": "postprocess.scope_links:ScopeLinks",
+    }.items()
+}
+
+DEFAULT_CHAIN = ("preselect", "dns", "robots", "http", "header_links", "html_links", "css_links", "warc", "scope_links")

@@ -1,0 +1,91 @@
+from collections import OrderedDict
+from dataclasses import dataclass
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import split_url
+from toecrawl.processors.prefetch.robots_rules import RobotsRules, parse_robots, product_token
+
+PATH = "/robots.txt"
+VALID_SECONDS = 24 * 3600
+UNREACHABLE_SECONDS = 600
+MAX_REDIRECTS = 5
+MAX_BYTES = 512 << 10
+_CACHED_ORIGINS = 5000
+
+
+@dataclass(slots=True)
+class _Known:
+    expires: float
+    rules: RobotsRules | None
+    failure: str = ""
+
+
+class Robots(Processor):
+    """Obeys robots.txt as RFC 9309 says. Logs -9998 for a refused URL, and -61 if the file cannot be had.
+
+    A 4xx allows everything. After a 5xx, a 429 or a network error nothing is fetched, unless older rules are known.
+    """
+
+    stage = Stage.PREFETCH
+
+    async def open(self) -> None:
+        self._agent = product_token(self.crawl.order.user_agent)
+        self._cache: OrderedDict[str, _Known] = OrderedDict()
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return self.crawl.order.politeness.robots == "obey" and curi.asked_by != self.name
+
+    async def process(self, curi: CrawlURI) -> None:
+        origin, target = split_url(curi.url)
+        known = self._known(origin)
+        if known is None or known.expires <= self.crawl.clock():
+            curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
+        elif known.rules is None:
+            curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)
+        elif not known.rules.allows(target):
+            curi.finish(Status.ROBOTS_DISALLOWED, known.rules.deciding_rule(target) or "")
+
+    async def prerequisite_fetched(self, curi: CrawlURI) -> None:
+        origins, redirects = curi.data["origins"], curi.data["redirects"]
+        own_origin, target = split_url(curi.url)
+        if target == PATH and own_origin not in origins:
+            origins = [*origins, own_origin]
+        if curi.redirect and redirects < MAX_REDIRECTS:
+            curi.require(curi.redirect, {"origins": origins, "redirects": redirects + 1})
+            return
+        cut_short = curi.capture is not None and curi.capture.truncated not in ("", "length")
+        for origin in origins:
+            if curi.status <= 0 or is_transient(curi.status):
+                self._unreachable(origin, describe(curi.status, curi.reason))
+            elif cut_short and curi.status < 300:
+                self._unreachable(origin, "it was cut short")
+            else:
+                self._learn(origin, curi.body[:MAX_BYTES] if 200 <= curi.status < 300 else b"")
+
+    def _known(self, origin: str) -> _Known | None:
+        if known := self._cache.get(origin):
+            self._cache.move_to_end(origin)
+            return known
+        if stored := self.state.get(origin):
+            return self._remember(origin, _Known(stored[0] + VALID_SECONDS, parse_robots(stored[1], self._agent)))
+        return None
+
+    def _learn(self, origin: str, body: bytes) -> None:
+        now = self.crawl.clock()
+        self.state[origin] = [now, body]
+        self._remember(origin, _Known(now + VALID_SECONDS, parse_robots(body, self._agent)))
+
+    def _unreachable(self, origin: str, failure: str) -> None:
+        """Kept in memory only, so that the next run asks again."""
+        old = self._known(origin)
+        self._remember(origin, _Known(self.crawl.clock() + UNREACHABLE_SECONDS, old.rules if old else None, failure))
+
+    def _remember(self, origin: str, known: _Known) -> _Known:
+        self._cache[origin] = known
+        if len(self._cache) > _CACHED_ORIGINS:
+            self._cache.popitem(last=False)
+        if known.rules:
+            self.crawl.frontier.set_crawl_delay(origin, known.rules.crawl_delay or 0, self.crawl.clock())
+        return known

@@ -1,0 +1,46 @@
+import asyncio
+from collections.abc import Iterator
+
+from toecrawl.engine.capture import Capture
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import MAX_BODY, CrawlURI
+from toecrawl.processors.write.mirror_names import mirror_path
+
+MAX_INFLATION = 100
+
+
+class _TooLarge(Exception):
+    pass
+
+
+def _content(capture: Capture) -> Iterator[bytes]:
+    room = max(MAX_BODY, MAX_INFLATION * capture.payload.size)
+    for chunk in capture.content():
+        room -= len(chunk)
+        if room < 0:
+            raise _TooLarge
+        yield chunk
+
+
+class Mirror(Processor):
+    """Saves each whole 200 response as a plain file under `mirror/`, decompressed. Links are not rewritten.
+
+    A file is on disk before its URI is committed. If a crash comes between, it is written again under the same name.
+    """
+
+    stage = Stage.WRITE
+    critical = True
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return curi.status == 200 and curi.capture is not None and not curi.capture.truncated
+
+    async def process(self, curi: CrawlURI) -> None:
+        assert curi.capture
+        path = self.crawl.folder / "mirror" / mirror_path(curi.url)
+        try:
+            await asyncio.to_thread(self.crawl.disk.replace, path, _content(curi.capture), self.crawl.scratch)
+        except _TooLarge:
+            curi.annotate("unmirrored:inflation")
+        except OSError as error:
+            raise CrawlError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,78 @@
+import socket
+
+from pydantic import Field
+
+from toecrawl.engine.order import JobName
+from toecrawl.engine.outputs import Series
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.spool import Spool
+from toecrawl.engine.units import Size
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import split_url
+from toecrawl.engine.version import VERSION
+from toecrawl.processors.offload import off_the_loop_if_large
+from toecrawl.processors.write.warc_records import FIELDS, fields_block, record, record_id, response_record, warc_date
+
+_STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
+
+
+def _metadata(curi: CrawlURI) -> bytes:
+    origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
+    outlinks = [f"outlink: {link.url} {link.hop} {link.context}" for link in curi.links]
+    if not all(map(str.isprintable, outlinks)):
+        outlinks = [" ".join(line.split()) for line in outlinks]
+    lines = [f"{origin}sourceTag: {curi.seed}", f"fetchTimeMs: {curi.fetch_seconds * 1000:.0f}", *outlinks, ""]
+    return "\r\n".join(lines).encode(errors="replace")
+
+
+class Warc(Processor):
+    """Archives each exchange in `warcs/` as a response, a request and a metadata record."""
+
+    stage = Stage.WRITE
+    critical = True
+    sees_prerequisites = True
+
+    class Settings(Processor.Settings):
+        max_file_size: Size = Field(1_000_000_000, description="A new file is begun once one is this large.")
+        prefix: JobName | None = Field(None, description="The start of the files' names. The default is the job's.")
+
+    async def open(self) -> None:
+        prefix = (self.settings.prefix or self.crawl.order.name or "crawl").encode()[:150].decode(errors="ignore")
+        self._series = Series(f"warcs/{prefix}", ".warc.gz", self.settings.max_file_size, self._warcinfo)
+
+    def _warcinfo(self, filename: str) -> bytes:
+        order = self.crawl.order
+        fields = {
+            "software": f"toecrawl/{VERSION}",
+            "hostname": socket.gethostname(),
+            "format": "WARC File Format 1.1",
+            "conformsTo": _STANDARD,
+            "isPartOf": order.name,
+            "operator": order.contact,
+            "robots": order.politeness.robots,
+            "http-header-user-agent": order.user_agent,
+        }
+        headers = f"WARC-Date: {warc_date(self.crawl.clock())}\r\nWARC-Filename: {filename}\r\n"
+        block = fields_block((name, value) for name, value in fields.items() if value)
+        return record("warcinfo", record_id(), headers, FIELDS, block)
+
+    async def process(self, curi: CrawlURI) -> None:
+        curi.write(self._series, await off_the_loop_if_large(curi, self._records))
+
+    def _records(self, curi: CrawlURI) -> bytes | Spool:
+        """In one piece, so that a new file never begins between them."""
+        capture, identity = curi.capture, record_id()
+        assert capture
+        url = "".join(split_url(curi.url))
+        shared = f"WARC-Target-URI: {url}\r\nWARC-Date: {warc_date(curi.fetch_started or self.crawl.clock())}\r\n"
+        address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
+        response = response_record(identity, shared + address, capture, self.crawl.scratch)
+        shared += f"WARC-Concurrent-To: {identity}\r\n"
+        others = record("metadata", record_id(), shared, FIELDS, _metadata(curi))
+        if capture.request:
+            kind = "application/http; msgtype=request"
+            others = record("request", record_id(), shared + address, kind, capture.request) + others
+        if isinstance(response, bytes):
+            return response + others
+        response.write(others)
+        return response

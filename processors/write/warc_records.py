@@ -1,0 +1,60 @@
+"""WARC 1.1 records, each a gzip member of its own."""
+
+import os
+from collections.abc import Iterable
+from itertools import chain
+from pathlib import Path
+
+from isal import isal_zlib
+
+from toecrawl.engine.capture import Capture, sha1_label
+from toecrawl.engine.crawl_log import utc
+from toecrawl.engine.spool import MEMORY_LIMIT, Spool
+from toecrawl.engine.text import printable
+
+FIELDS = "application/warc-fields"
+_GZIP, _LEVEL = 31, 1
+_END = b"\r\n\r\n"
+
+
+def record_id() -> str:
+    """A version 4 UUID; the uuid module takes five times as long."""
+    digits = os.urandom(16).hex()
+    return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}>"
+
+
+def warc_date(time: float) -> str:
+    return f"{utc(int(time))}.{int(time % 1 * 1000):03}Z"
+
+
+def fields_block(fields: Iterable[tuple[str, str]]) -> bytes:
+    return "".join([f"{name}: {printable(value)}\r\n" for name, value in fields]).encode()
+
+
+def _header(kind: str, identity: str, shared: str, content_type: str, digest: str, length: int) -> bytes:
+    return (
+        f"WARC/1.1\r\nWARC-Type: {kind}\r\nWARC-Record-ID: {identity}\r\n{shared}"
+        f"WARC-Block-Digest: {digest}\r\nContent-Type: {content_type}\r\nContent-Length: {length}\r\n\r\n"
+    ).encode()
+
+
+def record(kind: str, identity: str, headers: str, content_type: str, block: bytes) -> bytes:
+    """`headers` are further header lines, each with its line end."""
+    header = _header(kind, identity, headers, content_type, sha1_label([block]), len(block))
+    return isal_zlib.compress(b"".join((header, block, _END)), _LEVEL, _GZIP)
+
+
+def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> bytes | Spool:
+    content_type = "application/http; msgtype=response"
+    headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
+    if capture.truncated:
+        headers += f"WARC-Truncated: {capture.truncated}\r\n"
+    if capture.framed.size <= MEMORY_LIMIT:
+        return record("response", identity, headers, content_type, b"".join([capture.head, *capture.framed]))
+    digest, length = sha1_label(chain([capture.head], capture.framed)), len(capture.head) + capture.framed.size
+    header = _header("response", identity, headers, content_type, digest, length)
+    packer, packed = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
+    for chunk in chain([header, capture.head], capture.framed, [_END]):
+        packed.write(packer.compress(chunk))
+    packed.write(packer.flush())
+    return packed
