@@ -1,0 +1,102 @@
+"""From a job and a folder to a CrawlController that is ready to run."""
+
+import contextlib
+import logging
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from toecrawl.engine.clock import Clock, steady_clock
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.disk import Disk
+from toecrawl.engine.dns import DnsCache, Resolver, system_resolver
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.store import Store
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.changes import reconcile
+from toecrawl.jobs.checking import CheckedJob, build_policy, check_job
+from toecrawl.jobs.copying import copy_job
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import Job, load_job, parse_job
+from toecrawl.jobs.plugins import PluginLoader
+from toecrawl.jobs.reports import write_reports
+
+DEFAULT_ROOT = Path("crawls")
+log = logging.getLogger("toecrawl")
+
+
+def open_crawl(
+    job: CrawlOrder | str | os.PathLike[str],
+    folder: str | os.PathLike[str] | None = None,
+    *,
+    resolver: Resolver = system_resolver,
+    frontier: Callable[[Frontier], Frontier] | None = None,
+) -> CrawlController:
+    """Open a crawl of an order or a job file, in `folder` or else `crawls/NAME`. A folder with a crawl resumes.
+
+    `resolver` replaces DNS. `frontier` is given the standard Frontier and returns the one to use.
+    Raises JobError if the job is wrong, and CrawlError if the folder is in use or damaged.
+    """
+    checked = check_job(Job(job.model_copy(), Path())) if isinstance(job, CrawlOrder) else check_job_file(Path(job))
+    return assemble(checked, None if folder is None else Path(folder), resolver=resolver, wrap_frontier=frontier)
+
+
+def check_job_file(path: Path) -> CheckedJob:
+    folder = CrawlFolder(path.parent.absolute())
+    is_a_copy = path.name == folder.job_file.name and folder.state.is_dir()
+    return check_job(load_job(path), folder.path.name if is_a_copy else path.stem)
+
+
+def assemble(
+    checked: CheckedJob,
+    path: Path | None,
+    *,
+    resolver: Resolver = system_resolver,
+    wrap_frontier: Callable[[Frontier], Frontier] | None = None,
+    open_store: Callable[[Path], Store] = LevelStore,
+    disk: Disk | None = None,
+    clock: Clock | None = None,
+) -> CrawlController:
+    order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
+    folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
+    with contextlib.ExitStack() as resources:
+        try:
+            _refuse_foreign_job(checked.job, folder)
+            resources.enter_context(folder.locked())
+            folder.prepare(disk)
+            store = resources.enter_context(contextlib.closing(open_store(folder.database)))
+            text = copy_job(checked, folder, disk)
+        except OSError as error:
+            raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error
+        for warning in checked.warnings:
+            log.warning("%s", warning)
+        copy, policy = _the_copy(checked, text, folder), checked.policy
+        if frozen := reconcile(copy.order, store):
+            order.frontier, policy = frozen, build_policy(PluginLoader(copy), frozen)
+        dns = DnsCache(resolver, clock, order.fetch.connect_timeout)
+        frontier: Frontier = QueueFrontier(store, order, policy, dns.known_address, clock())
+        frontier = wrap_frontier(frontier) if wrap_frontier else frontier
+        crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, disk)
+        controller = CrawlController(crawl, checked.chain, store, checked.seeds)
+        controller.on_end.append(write_reports)
+        controller.resources.push(resources.pop_all())
+    return controller
+
+
+def _the_copy(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:
+    """The job as the folder has it, with paths that mean the same from one run to the next."""
+    if checked.job.document and checked.job.document.text == text:
+        return Job(checked.job.order, folder.path)
+    return parse_job(text, str(folder.job_file), folder.path)
+
+
+def _refuse_foreign_job(job: Job, folder: CrawlFolder) -> None:
+    """A job.yaml in a folder without a crawl is someone's own file, which the copy must not replace."""
+    if folder.job_file.exists() and not folder.state.exists():
+        source = Path(job.document.name) if job.document else None
+        if not (source and source.exists() and source.samefile(folder.job_file)):
+            raise JobError(f"{folder.path} is not a crawl folder, but has a job.yaml of its own; choose another")

@@ -1,0 +1,55 @@
+"""What a resumed crawl takes over from a changed job, and what it cannot."""
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.order import CrawlOrder, FrontierOrder
+from toecrawl.engine.store import Store, Table
+from toecrawl.engine.urls import CANONICALISER_VERSION, PARTITIONS
+from toecrawl.jobs.copying import plain
+from toecrawl.jobs.problems import shown
+
+log = logging.getLogger("toecrawl")
+_SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
+_KEYED_BY = b"canonicaliser %d, %d partitions" % (CANONICALISER_VERSION, PARTITIONS)
+
+
+def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            yield from ((f"{name}.{inner}", inner_value) for inner, inner_value in value.items())
+        else:
+            yield name, value
+
+
+def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
+    """Record the job's settings, and say how they differ from the last run's.
+
+    The `frontier` section decided where the queued URLs lie, so it is frozen for a pass. If the job now says
+    something else, the frozen one is returned.
+    """
+    if (keyed_by := store.get(_KEYING) or _KEYED_BY) != _KEYED_BY:
+        raise CrawlError(f"this crawl's URLs are keyed by {keyed_by.decode()}, which this toecrawl cannot read")
+    new = plain(order, defaults=True)
+    stored = store.get(_SETTINGS)
+    old = msgspec.json.decode(stored) if stored else new
+    before, applied = dict(_flat(old)), []
+    for key, value in _flat(new):
+        if key.startswith("frontier.") and before.get(key, value) != value:
+            log.warning(
+                "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new crawl folder",
+                *(key, shown(before[key]), shown(value)),
+            )
+        elif before.get(key, value) != value:
+            applied.append(key)
+    if applied:
+        log.info("applied the changes to %s", ", ".join(applied))
+    if any(key.startswith(("scope.", "processors")) for key in applied):
+        log.info("pages that are already fetched are not read again, so links that they lost stay lost")
+    frozen = new["frontier"] | old["frontier"]
+    store.write({_KEYING: _KEYED_BY, _SETTINGS: msgspec.json.encode(new | {"frontier": frozen})})
+    return None if frozen == new["frontier"] else FrontierOrder.model_validate(frozen)

@@ -1,0 +1,66 @@
+"""A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
+
+from dataclasses import dataclass
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.order import FrontierOrder
+from toecrawl.engine.scope import Scope
+from toecrawl.engine.urls import host_of
+from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
+from toecrawl.jobs.chain_editing import build_chain
+from toecrawl.jobs.job import Job, as_name
+from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
+from toecrawl.jobs.problems import Problem, ProblemsFound, shown
+from toecrawl.jobs.seeds import job_seeds
+
+POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
+_SHOWN_SEED_PROBLEMS = 20
+
+
+@dataclass
+class CheckedJob:
+    job: Job
+    chain: Chain
+    policy: QueueAssignmentPolicy
+    scope: Scope
+    seeds: list[str]
+    paths: list[NamedPath]
+    warnings: list[str]
+
+
+def build_policy(loader: PluginLoader, order: FrontierOrder) -> QueueAssignmentPolicy:
+    policy = loader.build(POLICIES, order.queue_policy, ("frontier", "queue_policy"))
+    policy.queues_per_host = order.queues_per_host
+    return policy
+
+
+def _check_seen(job: Job) -> None:
+    seen = job.order.frontier.seen
+    if seen.use != "leveldb":
+        raise job.error(("frontier", "seen"), f"must be leveldb (found {shown(seen.use)})")
+    if seen.settings:
+        raise job.error(("frontier", "seen", next(iter(seen.settings))), "unknown key; leveldb has no settings")
+
+
+def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
+    """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
+    loader, order = PluginLoader(job), job.order
+    chain, policy = build_chain(loader), build_policy(loader, order.frontier)
+    _check_seen(job)
+    skipped: list[Problem] = []
+    seeds = list(dict.fromkeys(job_seeds(job, skipped.append)))
+    if not seeds:
+        key = ("seeds",) if order.seeds_file is None else ("seeds_file",)
+        raise ProblemsFound([*skipped, job.problem(key, "there is no valid seed")])
+    if order.seeds_file is not None:
+        loader.paths.append(NamedPath(("seeds_file",), job.path(order.seeds_file).absolute()))
+    order.name = order.name or as_name(default_name or host_of(seeds[0]))
+    scope = Scope(order.scope)
+    for seed in seeds:
+        scope.add_seed(seed)
+    warnings = [str(problem) for problem in skipped[:_SHOWN_SEED_PROBLEMS]]
+    if len(skipped) > _SHOWN_SEED_PROBLEMS:
+        warnings.append(f"{len(skipped) - _SHOWN_SEED_PROBLEMS:,} more seeds were skipped")
+    if not order.contact and not order.fetch.user_agent:
+        warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
+    return CheckedJob(job, chain, policy, scope, seeds, loader.paths, warnings)

@@ -1,0 +1,91 @@
+"""Copies a job, and the files that it names, into its crawl folder, so that the folder stands alone."""
+
+import filecmp
+import hashlib
+import io
+import os
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+from ruamel.yaml import YAML
+
+from toecrawl.engine.disk import Disk
+from toecrawl.engine.errors import Key
+from toecrawl.engine.order import PluginOrder
+from toecrawl.jobs.checking import CheckedJob
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.yaml_document import YamlDocument
+
+_CHUNK = 1 << 20
+
+
+def yaml_text(data: object) -> str:
+    yaml, text = YAML(), io.StringIO()
+    yaml.width = 4096
+    yaml.indent(mapping=2, sequence=4, offset=2)
+    yaml.dump(data, text)
+    return text.getvalue()
+
+
+def plain(value: object, *, defaults: bool) -> Any:
+    """An order, or part of one, as a job file would hold it."""
+    if isinstance(value, list):
+        return [plain(item, defaults=defaults) for item in value]
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    if not isinstance(value, BaseModel):
+        return to_jsonable_python(value, fallback=repr)
+    everything = defaults and not isinstance(value, PluginOrder)
+    data = {
+        name: plain(inner, defaults=defaults) for name, inner in value if everything or name in value.model_fields_set
+    }
+    if isinstance(value, PluginOrder):
+        if not isinstance(use := value.use, str):
+            cls = use if isinstance(use, type) else type(use)
+            data |= {"use": f"{cls.__module__}:{cls.__qualname__}"}
+            data |= {} if use is cls else plain(use.settings, defaults=False)
+        return data["use"] if len(data) == 1 else data
+    return data
+
+
+def _copy(source: Path, target: Path, disk: Disk) -> None:
+    if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
+        with source.open("rb") as file:
+            disk.replace(target, iter(lambda: file.read(_CHUNK), b""))
+
+
+def _place(path: Path, base: Path, folder: CrawlFolder) -> Path:
+    """Where the copy goes, relative to the crawl folder."""
+    home = Path(os.path.abspath(folder.path))  # noqa: PTH100 - unlike resolve, it keeps symbolic links
+    if path.is_relative_to(home / folder.files.name) or (base == home and path.is_relative_to(home)):
+        return path.relative_to(home)
+    if path.is_relative_to(base):
+        return folder.files.name / path.relative_to(base)
+    return Path(folder.files.name, hashlib.sha1(bytes(path.parent)).hexdigest()[:8], path.name)
+
+
+def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
+    """Returns the copy's text: the job as it was typed, but with paths that lead to the copied files."""
+    job = checked.job
+    document = job.document or YamlDocument(yaml_text(plain(job.order, defaults=False)), "the order")
+    base = Path(os.path.abspath(job.base))  # noqa: PTH100
+    replacements: dict[Key, str] = {}
+    for named in checked.paths:
+        path = place = Path(os.path.normpath(named.path))
+        if named.is_input:
+            place = _place(path, base, folder)
+            _copy(named.path, folder.path / place, disk)
+            for companion in named.companions:
+                _copy(companion, folder.path / place.parent / companion.relative_to(named.path.parent), disk)
+        elif base == folder.path.absolute():
+            continue
+        replacements[named.key] = place.as_posix() + named.suffix
+        if named.suffix:  # a plugin without settings may be written as just its `use`
+            replacements[named.key[:-1]] = replacements[named.key]
+    text = document.with_scalars(replacements)
+    is_the_copy = folder.job_file.exists() and folder.job_file.read_bytes() == text.encode()
+    if not is_the_copy:
+        disk.replace(folder.job_file, [text.encode()])
+    return text

@@ -1,0 +1,165 @@
+"""Finds the class that `use` names, and builds it with validated settings."""
+
+import hashlib
+import importlib
+import os
+import sys
+import traceback
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import Any, Generic, TypeVar, get_args
+
+from pydantic import ValidationError
+from pydantic.types import PathType
+
+from toecrawl.engine.errors import Key
+from toecrawl.engine.order import PluginOrder, Section
+from toecrawl.engine.plugin import Configurable
+from toecrawl.jobs.job import Job
+from toecrawl.jobs.problems import explain, shown, suggestion
+
+T = TypeVar("T", bound=Configurable)
+
+
+@dataclass(frozen=True)
+class Kind(Generic[T]):
+    base: type[T]
+    built_in: Mapping[str, str]
+    entry_point_group: str
+
+
+@dataclass(frozen=True)
+class NamedPath:
+    """A path that the job names at `key`, followed there by `suffix`. An input is copied into the crawl folder."""
+
+    key: Key
+    path: Path
+    is_input: bool = True
+    suffix: str = ""
+    companions: tuple[Path, ...] = ()
+    """The modules beside a plugin's file that it imported."""
+
+
+def _mentions(annotation: Any, wanted: object) -> bool:
+    return bool(annotation == wanted) or any(_mentions(inner, wanted) for inner in get_args(annotation))
+
+
+def _where_it_failed(error: BaseException) -> str:
+    if isinstance(error, SyntaxError):
+        return f"{error.filename}:{error.lineno}: {error.msg}"
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in frame.filename]
+    frames = [frame for frame in frames if frame.filename != __file__]
+    return (f"{frames[0].filename}:{frames[0].lineno}: " if frames else "") + f"{type(error).__name__}: {error}"
+
+
+def _import_file(path: Path) -> tuple[ModuleType, tuple[Path, ...]]:
+    """The module, and the loaded modules that came from beside it."""
+    source, folder = path.read_bytes(), path.parent
+    name = f"toecrawl_plugin_{hashlib.sha1(bytes(path) + source).hexdigest()[:12]}"
+    if name not in sys.modules:
+        if str(folder) not in sys.path:
+            sys.path.append(str(folder))
+        module = sys.modules[name] = ModuleType(name)
+        module.__file__ = str(path)
+        try:
+            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
+        except BaseException:
+            del sys.modules[name]
+            raise
+    companions = []
+    for other_name, other in list(sys.modules.items()):
+        file, top = getattr(other, "__dict__", {}).get("__file__"), other_name.partition(".")[0]
+        if top != "toecrawl" and isinstance(file, str) and file.startswith((f"{folder / top}.py", f"{folder / top}/")):
+            companions.append(Path(file))
+    return sys.modules[name], tuple(companions)
+
+
+@dataclass
+class PluginLoader:
+    job: Job
+    paths: list[NamedPath] = field(default_factory=list)
+
+    def build(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
+        if isinstance(order.use, kind.base):
+            return order.use
+        cls = self._find(kind, order.use, key)
+        if not (isinstance(cls, type) and issubclass(cls, kind.base)):
+            raise self.job.error((*key, "use"), f"{shown(order.use)} is not a subclass of {kind.base.__name__}")
+        if not (isinstance(cls.Settings, type) and issubclass(cls.Settings, Section)):
+            raise self.job.error((*key, "use"), f"{cls.__name__}.Settings must subclass {kind.base.__name__}.Settings")
+        return self._construct(cls, order.settings, key)
+
+    def _find(self, kind: Kind[T], use: object, key: Key) -> object:
+        if not isinstance(use, str):
+            return use
+        where, _, class_name = kind.built_in.get(use, use).rpartition(":")
+        if use.endswith(".py"):
+            raise self.job.error((*key, "use"), f"name the class too, as in {use}:MyClass")
+        if not where:
+            return self._from_entry_point(kind, use, key)
+        module = self._import(where, class_name, key)
+        if not hasattr(module, class_name):
+            classes = [
+                name
+                for name, value in vars(module).items()
+                if isinstance(value, type) and issubclass(value, kind.base) and value is not kind.base
+            ]
+            hint = suggestion(class_name, classes) if classes else f"it has no {kind.base.__name__} at all"
+            raise self.job.error((*key, "use"), f"{where} has no class {class_name}; {hint}")
+        return getattr(module, class_name)
+
+    def _import(self, where: str, class_name: str, key: Key) -> ModuleType:
+        path = self.job.path(where).absolute()
+        if where.endswith(".py") and not os.path.isfile(path):  # noqa: PTH113
+            raise self.job.error((*key, "use"), f"there is no file {path}; paths are relative to the job file")
+        try:
+            if not where.endswith(".py"):
+                return importlib.import_module(where)
+            module, companions = _import_file(path)
+        except (Exception, SystemExit) as error:
+            raise self.job.error((*key, "use"), f"cannot load {where}: {_where_it_failed(error)}") from error
+        self.paths.append(NamedPath((*key, "use"), path, suffix=f":{class_name}", companions=companions))
+        return module
+
+    def _from_entry_point(self, kind: Kind[T], name: str, key: Key) -> object:
+        from importlib.metadata import entry_points  # slow, and seldom needed
+
+        installed = entry_points(group=kind.entry_point_group)
+        if name not in installed.names:
+            hint = suggestion(name, [*kind.built_in, *sorted(installed.names)])
+            raise self.job.error((*key, "use"), f"unknown name {shown(name)}; {hint}")
+        try:
+            return installed[name].load()
+        except (Exception, SystemExit) as error:
+            raise self.job.error((*key, "use"), f"cannot load {name}: {_where_it_failed(error)}") from error
+
+    def _construct(self, cls: type[T], given: dict[str, Any], key: Key) -> T:
+        try:
+            plugin = cls.__new__(cls)
+            plugin.settings = cls.Settings.model_validate(self._with_full_paths(cls.Settings, given, key))
+            cls.__init__(plugin)
+        except ValidationError as error:
+            raise self.job.errors(key, explain(cls.Settings, error)) from None
+        except (Exception, SystemExit) as error:
+            raise self.job.error((*key, "use"), f"cannot build {cls.__name__}: {_where_it_failed(error)}") from error
+        return plugin
+
+    def _with_full_paths(self, model: type[Section], given: dict[str, Any], key: Key) -> dict[str, Any]:
+        """A setting of type Path is relative to the job file. One of type FilePath is an input, too."""
+
+        def full(value: object, key: Key, is_input: bool) -> object:
+            if isinstance(value, list):
+                return [full(item, (*key, index), is_input) for index, item in enumerate(value)]
+            if not isinstance(value, str | Path):
+                return value
+            self.paths.append(NamedPath(key, self.job.path(value).absolute(), is_input))
+            return str(self.paths[-1].path)
+
+        settings = dict(given)
+        for name, info in model.model_fields.items():
+            if name in given and _mentions(info.annotation, Path):
+                is_input = PathType("file") in info.metadata or _mentions(info.annotation, PathType("file"))
+                settings[name] = full(given[name], (*key, name), is_input)
+        return settings

@@ -1,0 +1,124 @@
+"""A job's seeds, from its own list and from its seeds file. A bad one is reported and skipped."""
+
+import csv
+import os
+import re
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.urls import host_of, parse_seed
+from toecrawl.jobs.job import Job
+from toecrawl.jobs.problems import Problem, shown
+from toecrawl.jobs.textfile import open_text
+
+MAX_LINE = 65_536
+Report = Callable[[Problem], None]
+
+_INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff\x1a"
+_WITHOUT_SCHEME = re.compile(
+    r"(?://)?(?:(?:[\w-]+\.)+[^\W\d_][\w-]+\.?|\d+(?:\.\d+){3}|\[[\da-fA-F:]+\]|localhost|[\w-]+(?=:\d))(?:[:/?#].*)?"
+)
+_COMMENT = re.compile(r"(?:^|\s)#.*")
+_URL_HEADING = re.compile(r"\b(?:urls?|uris?|seeds?|links?|address|website)\b|网址|链接|地址|網址", re.IGNORECASE)
+_DELIMITERS = "\t,;|"
+_SAMPLE_LINES = 50
+
+
+def seed_url(text: str) -> str:
+    """Raises ValueError with the reason. Stricter than a browser, so that a title is not taken for a host."""
+    text = text.strip(_INVISIBLE)
+    if "\ufffd" in text:
+        raise ValueError("it has unreadable bytes; save the file as UTF-8")
+    if "://" not in text and not _WITHOUT_SCHEME.fullmatch(text):
+        raise ValueError("not a URL")
+    if re.search(r"\s", text):
+        raise ValueError("it holds a space; write one URL to a line, with %20 for a space")
+    url = parse_seed(text)
+    if re.search(r"[^\w.:\[\]-]", host_of(url)):
+        raise ValueError("not a valid host name")
+    return url
+
+
+def _is_url(text: str) -> bool:
+    try:
+        seed_url(text)
+    except ValueError:
+        return False
+    return True
+
+
+def _cells(line: str, delimiter: str) -> list[str]:
+    return [
+        cell.strip(_INVISIBLE) for cell in next(csv.reader([line.replace("\0", "\ufffd")], delimiter=delimiter), [])
+    ]
+
+
+class _Layout:
+    """Where the URL is in a line: it is the whole line, or one column of a table."""
+
+    def __init__(self, sample: list[str], is_csv: bool) -> None:
+        self.delimiter, self.column = "\t", 0
+        best = 0
+        for delimiter in _DELIMITERS:
+            rows = [cells for line in sample if len(cells := _cells(line, delimiter)) > 1]
+            # URLs hold commas too, so a comma needs a sign: a heading, quotes, or a line that is no URL as a whole.
+            signs = [line for line in sample if delimiter in line and (not _is_url(line) or line.endswith(delimiter))]
+            if 2 * len(rows) > len(sample) and (is_csv or signs) and len(rows) > best:
+                best, self.delimiter, self.column = len(rows), delimiter, self._url_column(rows)
+
+    @staticmethod
+    def _url_column(rows: list[list[str]]) -> int:
+        def score(column: int) -> tuple[bool, bool, int, int]:
+            cells = [row[column] for row in rows if column < len(row)]
+            urls = [cell for cell in cells if _is_url(cell)]
+            headed = any(_URL_HEADING.search(cell.replace("_", " ")) for cell in cells[:3] if cell not in urls)
+            return bool(urls), headed, sum("://" in url for url in urls), len(urls)
+
+        return max(range(min(100, max(map(len, rows)))), key=score)
+
+    def pick(self, line: str) -> str:
+        if self.delimiter not in line and not line.startswith('"'):
+            return line
+        cells = _cells(line, self.delimiter)
+        if self.column < len(cells) and cells[self.column]:
+            return cells[self.column]
+        return next((cell for cell in cells if _is_url(cell)), " ".join(filter(None, cells)))
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+            if len(line) >= MAX_LINE:
+                raise JobError(f"{path}:{number}: the line is longer than {MAX_LINE:,} characters")
+            line = line.strip(_INVISIBLE.replace("\t", ""))
+            if line.strip(_DELIMITERS + ' "') and not line.lstrip("\t").startswith("#"):
+                yield number, line
+
+
+def file_seeds(path: Path, report: Report) -> Iterator[str]:
+    lines = _lines(path)
+    sample = list(islice(lines, _SAMPLE_LINES))
+    layout = _Layout([_COMMENT.sub("", line) for _, line in sample], path.suffix.lower() == ".csv")
+    for index, (number, line) in enumerate(chain(sample, lines)):
+        text = _COMMENT.sub("", layout.pick(line))
+        try:
+            yield seed_url(text)
+        except ValueError as error:
+            is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
+            if not is_heading:
+                report(Problem(str(path), number, (), f"skipped {shown(text)}: {error}"))
+
+
+def job_seeds(job: Job, report: Report) -> Iterator[str]:
+    for index, text in enumerate(job.order.seeds):
+        try:
+            yield seed_url(text)
+        except ValueError as error:
+            report(job.problem(("seeds", index), f"skipped {shown(text)}: {error}"))
+    if job.order.seeds_file is not None:
+        path = job.path(job.order.seeds_file)
+        if not os.path.isfile(path):  # noqa: PTH113 - Path's own raises on a name that is too long
+            raise job.error(("seeds_file",), f"there is no file {path}; paths are relative to the job file")
+        yield from file_seeds(path, report)

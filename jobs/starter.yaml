@@ -1,0 +1,42 @@
+# A toecrawl job. Only `seeds` is required; the commented values are the defaults.
+# Check it with `toecrawl check FILE`, and run it with `toecrawl crawl FILE`.
+
+seeds:
+  - https://example.org/
+# seeds_file: seeds.txt          # more seeds, one to a line; paths are relative to this file
+
+# Where site owners can reach you. It goes into the User-Agent.
+# contact: https://example.org/our-crawler
+
+# toe_threads: 50                # how many URLs are worked on at once
+
+scope:
+  # prefixes: []                 # empty: each seed's folder. Images and styles may lie outside
+  # skip_suffixes: []            # such as [.zip, .exe, .pdf]
+  # exclude: []                  # regular expressions, such as ['/login', '[?&]sort=']
+  # max_hops: 20                 # links from a seed
+
+politeness:
+  # delay_factor: 2              # a queue rests this many times as long as its last fetch took,
+  # min_delay: 0.5               # but at least this many seconds,
+  # max_delay: 30                # and at most this many
+  # max_connections_per_host: 6
+  # robots: obey                 # or ignore
+
+frontier:
+  # queue_policy: hostname       # one fetch at a time from a host; elfhash spreads it over many toes
+  # order: breadth_first         # or depth_first
+
+fetch:
+  # timeout: 20m
+  # max_bytes: 4GB
+  # max_retries: 3
+
+limits:
+  max_documents: 1000            # a safety net for the first try: raise it and run again to go on
+  # max_bytes: null              # such as 10GB
+  # max_time: null               # such as 2h
+
+processors:
+  # - use: mirror                # also save plain files
+  # - {use: word_count.py:WordCount, minimum: 10}

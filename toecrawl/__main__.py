@@ -1,0 +1,3 @@
+from toecrawl.cli import main
+
+main()

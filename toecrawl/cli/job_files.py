@@ -1,0 +1,51 @@
+"""`toecrawl check`, `init` and `schema`."""
+
+import json
+import shlex
+import sys
+from importlib.resources import files
+from pathlib import Path
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.processor import Stage
+from toecrawl.jobs.assembly import check_job_file
+from toecrawl.jobs.copying import plain, yaml_text
+
+
+def print_effective_job(path: Path) -> None:
+    """What it prints is itself a job file; the chain is in comments."""
+    checked = check_job_file(path)
+    order = checked.job.order
+    settings = plain(order, defaults=True)
+    settings["fetch"]["user_agent"] = order.user_agent
+    print(yaml_text(settings) + "\n# The chain:")
+    for stage in Stage:
+        for index, step in enumerate(step for step in checked.chain.steps if step.processor.stage == stage):
+            details = plain(step.processor.settings, defaults=True) | ({"when": step.when.pattern} if step.when else {})
+            listed = f" {json.dumps(details, ensure_ascii=False)}" if details else ""
+            print(f"#   {'' if index else stage.name.lower():12} {step.name}{listed}")
+    for warning in checked.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
+    count = len(checked.seeds)
+    print(f"{path} is valid, with {count:,} seed{'s' * (count != 1)}.", file=sys.stderr)
+
+
+def write_starter(path: Path) -> None:
+    try:
+        with path.open("xb") as file:
+            file.write(files("toecrawl.jobs").joinpath("starter.yaml").read_bytes())
+    except FileExistsError:
+        raise JobError(f"{path} already exists; name another file") from None
+    except OSError as error:
+        raise JobError(f"cannot write {path}: {error.strerror}") from None
+    print(f"Wrote {path}. Put your seeds in it, then run: toecrawl crawl {shlex.quote(str(path))}")
+
+
+def print_schema() -> None:
+    schema = CrawlOrder.model_json_schema()
+    for name, definition in schema["properties"].items():
+        if "$ref" in definition or definition.get("type") == "array":  # a section may be left empty
+            described = {key: definition.pop(key) for key in ("description",) if key in definition}
+            schema["properties"][name] = {**described, "anyOf": [definition, {"type": "null"}]}
+    print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2))

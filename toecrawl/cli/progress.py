@@ -1,0 +1,81 @@
+"""Messages and progress on stderr: a live line on a terminal, and a plain line now and then elsewhere."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sys
+import time
+from collections import deque
+
+from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.text import printable
+from toecrawl.engine.units import format_duration, format_size
+
+PLAIN_EVERY = 10.0
+_LIVE_EVERY = 0.25
+_RATE_WINDOW = 10.0
+log = logging.getLogger("toecrawl")
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
+        # sys.stderr is looked up each time, since the live display replaces it to keep its own line last.
+        with contextlib.suppress(OSError):
+            print(label + printable(record.getMessage()), file=sys.stderr)
+
+
+def show_messages() -> None:
+    log.addHandler(_Messages())
+    log.setLevel(logging.INFO)
+    log.propagate = False
+
+
+class _Meter:
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
+        self._samples = deque([(time.monotonic(), controller.statistics.fetched)])
+
+    def line(self) -> str:
+        controller, now = self._controller, time.monotonic()
+        totals = controller.statistics
+        while len(self._samples) > 1 and self._samples[1][0] <= now - _RATE_WINDOW:
+            self._samples.popleft()
+        then, fetched_then = self._samples[0]
+        self._samples.append((now, totals.fetched))
+        parts = [
+            f"{totals.fetched:,} fetched",
+            f"{totals.queued:,} queued",
+            f"{(totals.fetched - fetched_then) / max(now - then, 0.001):,.1f}/s",
+            f"{controller.busy_toes}/{controller.crawl.order.toe_threads} toes",
+            f"{totals.errors:,} errors",
+            *([f"{totals.retries:,} retries"] if totals.retries else []),
+            format_size(totals.bytes),
+            format_duration(round(totals.seconds)),
+        ]
+        return ("" if controller.state is CrawlState.RUNNING else f"{controller.state}: ") + ", ".join(parts)
+
+
+async def show_progress(controller: CrawlController) -> None:
+    """Runs until it is cancelled."""
+    totals, name = controller.statistics, controller.crawl.order.name
+    if totals.queued or not totals.fetched:
+        verb = "resuming" if totals.queued else "crawling"
+        log.info("%s %s in %s. Ctrl-C stops it; the same command goes on", verb, name, controller.crawl.folder)
+    meter = _Meter(controller)
+    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+        while True:
+            await asyncio.sleep(PLAIN_EVERY)
+            log.info("%s", meter.line())
+    from rich.console import Console
+    from rich.live import Live
+    from rich.spinner import Spinner
+    from rich.text import Text
+
+    spinner = Spinner("dots", style="green")
+    with Live(spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        while True:
+            spinner.update(text=Text(meter.line()))
+            live.refresh()
+            await asyncio.sleep(_LIVE_EVERY)

@@ -1,0 +1,54 @@
+"""What the words after `toecrawl crawl` mean: a job file, a crawl folder, or URLs."""
+
+import os
+from pathlib import Path
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.urls import host_of
+from toecrawl.jobs.assembly import DEFAULT_ROOT, check_job_file
+from toecrawl.jobs.checking import CheckedJob, check_job
+from toecrawl.jobs.editing import with_more
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import Job, as_name, load_job, parse_job
+from toecrawl.jobs.problems import shown
+from toecrawl.jobs.seeds import seed_url
+
+_FILE_ENDINGS = (".yaml", ".yml", ".json", ".txt", ".csv")
+
+
+def _is_path(word: str) -> bool:
+    if "://" in word:
+        return False
+    return word.lower().endswith(_FILE_ENDINGS) or os.path.isfile(word) or os.path.isfile(f"{word}/job.yaml")  # noqa: PTH113
+
+
+def resolve_targets(words: list[str], folder: Path | None) -> tuple[CheckedJob, Path | None]:
+    if not words and folder is None:
+        raise JobError("name a job file or a URL, as in: toecrawl crawl https://example.org/")
+    if words and not any(map(_is_path, words)):
+        return _from_urls(words, folder)
+    if len(words) > 1:
+        raise JobError("give one job file, or URLs, but not both")
+    path = Path(words[0]) if words else CrawlFolder(folder or Path()).job_file
+    if path.is_dir():
+        path, folder = CrawlFolder(path).job_file, folder or path
+    elif (home := CrawlFolder(path.parent)).job_file == path and home.state.is_dir():
+        folder = folder or home.path
+    return check_job_file(path), folder
+
+
+def _from_urls(words: list[str], path: Path | None) -> tuple[CheckedJob, Path]:
+    """In a folder that has a crawl, the URLs join its seeds, and its settings stay."""
+    urls = []
+    for word in words:
+        try:
+            urls.append(seed_url(word))
+        except ValueError as error:
+            raise JobError(f"{shown(word)} is neither a job file nor a seed: {error}") from None
+    folder = CrawlFolder(path or DEFAULT_ROOT / as_name(host_of(urls[0])))
+    if not (os.path.isdir(folder.state) and folder.job_file.exists()):  # noqa: PTH112
+        return check_job(Job(CrawlOrder(seeds=urls), Path())), folder.path
+    document = load_job(folder.job_file).document
+    assert document
+    return check_job(parse_job(with_more(document.text, "seeds", urls), document.name, folder.path)), folder.path

@@ -1,0 +1,119 @@
+"""Test a Processor on a page of bytes, without a crawl or a network.
+
+result = run_processor(WordCount(minimum=1), b"<p>two words</p>")
+assert result.items["words"][0]["words"] == 2
+"""
+
+import asyncio
+import json
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from toecrawl.engine.chain import check_links, settled
+from toecrawl.engine.clock import steady_clock
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.dns import DnsCache
+from toecrawl.engine.link import Link
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.processor import Batch, Processor, Stage
+from toecrawl.engine.scope import Scope
+from toecrawl.engine.staging import current_staged
+from toecrawl.engine.state import Overlay, ProcessorState
+from toecrawl.engine.store import Store
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import parse_url
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.frontier.policies import HostnamePolicy
+from toecrawl.jobs.chain_editing import default_name
+from toecrawl.processors.extract.css_links import CssLinks
+from toecrawl.processors.extract.header_links import HeaderLinks
+from toecrawl.processors.extract.html_links import HtmlLinks
+
+__all__ = ["Result", "run_processor"]
+
+
+@dataclass
+class Result:
+    curi: CrawlURI
+    items: dict[str, list[dict[str, Any]]]
+    """By name, as they would stand in `items/NAME.jsonl`. A name that was not emitted gives an empty list."""
+    links: list[Link]
+    state: dict[str, Any]
+
+
+def run_processor(
+    processor: Processor,
+    body: bytes | str = b"",
+    *,
+    url: str = "https://example.org/",
+    status: int = 200,
+    headers: Mapping[str, str] | None = None,
+    state: Mapping[str, Any] | None = None,
+    data: dict[str, Any] | None = None,
+) -> Result:
+    """Run a one-page pass: `open`, `process`, `committed`, `pass_ended` and `close`. What they raise is raised.
+
+    The page is HTML unless `headers` say otherwise, and its links are found first, as in a crawl. A prefetch processor
+    sees no response. Pass one result's `state` to the next call to test several pages. It works in async tests too.
+    """
+    curi = CrawlURI(parse_url(url), data=data)
+    if processor.stage != Stage.PREFETCH:
+        given = dict(headers or {})
+        if "content-type" not in map(str.lower, given):
+            given["Content-Type"] = "text/html; charset=utf-8" if isinstance(body, str) else "text/html"
+        curi.respond(status, given, body.encode() if isinstance(body, str) else body)
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
+        store = LevelStore(Path(scratch, "state"))
+        try:
+            return thread.submit(asyncio.run, _run(processor, curi, state or {}, store, Path(scratch))).result()
+        finally:
+            store.close()
+
+
+async def _no_network(host: str) -> list[str]:
+    raise OSError("there is no DNS in run_processor")
+
+
+def _context(url: str, store: Store, folder: Path) -> CrawlContext:
+    order, clock = CrawlOrder(name="test", seeds=[url]), steady_clock()
+    scope, dns = Scope(order.scope), DnsCache(_no_network, clock, 1)
+    scope.add_seed(url)
+    frontier = QueueFrontier(store, order, HostnamePolicy(), dns.known_address, clock())
+    crawl = CrawlContext(order, folder, scope, frontier, dns, clock)
+    crawl.scratch.mkdir()
+    return crawl
+
+
+def _by_name(items: Iterable[tuple[str, bytes]]) -> dict[str, list[dict[str, Any]]]:
+    by_name = defaultdict(list)
+    for name, line in items:
+        by_name[name].append(json.loads(line))
+    return by_name
+
+
+async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], store: Store, folder: Path) -> Result:
+    current_staged.set(curi.staged)
+    crawl = _context(curi.url, store, folder)
+    finders = [cls() for cls in (HeaderLinks, HtmlLinks, CssLinks) if not isinstance(processor, cls)]
+    steps = [*(finders if processor.stage >= Stage.EXTRACT else []), processor]
+    for step in steps:
+        step.name, step.crawl = default_name(step), crawl
+        step.state = ProcessorState(Overlay(store), step.name)
+    processor.state.update(state)
+    await settled(processor.open())
+    try:
+        for step in steps:
+            if step.should_process(curi):
+                await settled(step.process(curi))
+        check_links(curi)
+        await settled(processor.committed(Batch(1, {curi.url: curi.status}, dict(_by_name(curi.staged.items)))))
+        await settled(processor.pass_ended(True))
+    finally:
+        await settled(processor.close())
+    return Result(curi, _by_name(curi.staged.items), [] if curi.finished else curi.links, dict(processor.state))
