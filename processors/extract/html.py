@@ -67,6 +67,7 @@ class _Search:
         if markup.base is not None:
             base_url = self._declared_base(markup.base, base_url, charset)
         resolve, links = Base(base_url, charset).resolve, self.links
+        cheap_length = _SHORT - len(base_url)
         for reference, (hop, context) in markup.references.items():
             if hop is None:
                 self._resolve_inner(reference, (hop, context) == SRCDOC, page_url, base_url, charset, level + 1)
@@ -74,7 +75,7 @@ class _Search:
             # Few references start with one of the characters up to "#", so few pay for a closer look.
             if reference < "$" and _is_blank(reference) and (hop is Hop.EMBED or base_url == page_url):
                 continue
-            if len(reference) > _SHORT and not self._is_affordable(reference):
+            if len(reference) > cheap_length and not self._is_affordable(reference):
                 continue
             try:
                 url = resolve(reference)
@@ -118,7 +119,7 @@ class _Search:
         return url
 
     def _is_affordable(self, reference: str) -> bool:
-        """Encoding a long international host name takes quadratic time."""
+        """For a long reference or base: a long international host name takes quadratic time at every use."""
         if reference.lstrip(_TRIMMED)[:11].lower().startswith(("data:", "javascript:")):
             return False
         if len(reference) > MAX_REFERENCE_CHARACTERS:

@@ -222,6 +222,11 @@ def test_a_long_base_cannot_fill_the_memory():
     assert 0 < sum(len(link.url) for link in result.links) <= html.MAX_LINK_CHARACTERS
 
 
+def test_a_long_base_is_given_up_when_time_runs_out(monkeypatch):
+    monkeypatch.setattr(html, "MAX_SECONDS", -100)
+    assert find(f"<base href=//{'茶' * 1000}><a href=1><a href=2>") == PageLinks(cut="time")
+
+
 def test_an_overlong_reference_is_invalid():
     result = find(f"<a href=//{'茶' * 100_000}><a href=/1>")
     assert (len(result.links), result.invalid, result.cut) == (1, ["//" + "茶" * 254], "")
