@@ -37,9 +37,9 @@ class PageLinks:
     cut: str = ""
 
 
-def find_html_links(utf8: bytes, url: str, charset: str = "utf-8") -> PageLinks:
+def find_html_links(utf8: bytes, url: str, charset: str = "utf-8", seconds: float | None = None) -> PageLinks:
     """The links of the page at `url`. `charset` is the one it was sent in, which its queries are encoded in."""
-    search = _Search(min(len(utf8), MAX_BYTES))
+    search = _Search(seconds or MAX_SECONDS + min(len(utf8), MAX_BYTES) * MAX_SECONDS_PER_BYTE)
     markup = read_markup(utf8[:MAX_BYTES], search.is_late)
     search.resolve(markup, url, url, charset, level=0)
     cut = "size" if len(utf8) > MAX_BYTES else search.cut
@@ -49,12 +49,12 @@ def find_html_links(utf8: bytes, url: str, charset: str = "utf-8") -> PageLinks:
 class _Search:
     """The links of one page so far, and what is left of its limits."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, seconds: float) -> None:
         self.links: dict[str, Link] = {}
         self.invalid: list[str] = []
         self.cut = ""
         self._characters = 0
-        self._seconds = MAX_SECONDS + size * MAX_SECONDS_PER_BYTE
+        self._seconds = seconds
         self._started = time.thread_time()
 
     def is_late(self) -> bool:

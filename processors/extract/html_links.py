@@ -1,12 +1,23 @@
+import asyncio
+
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.html import PageLinks, find_html_links
 from toecrawl.processors.extract.nofollow import obey_nofollow
 from toecrawl.processors.offload import off_the_loop_if_large
 
+_SECONDS_ON_THE_LOOP = 0.05
+_BYTES_ON_THE_LOOP = 4 << 20
 
-def _find(curi: CrawlURI) -> PageLinks:
-    return find_html_links(curi.text.encode(), curi.url, curi.charset)
+
+async def _find(curi: CrawlURI) -> PageLinks:
+    """In a thread each tag waits for the interpreter's lock, so only a page that would stall the loop goes there."""
+    utf8 = await off_the_loop_if_large(curi, lambda curi: curi.text.encode())
+    if len(utf8) <= _BYTES_ON_THE_LOOP:
+        found = find_html_links(utf8, curi.url, curi.charset, _SECONDS_ON_THE_LOOP)
+        if found.cut != "time":
+            return found
+    return await asyncio.to_thread(find_html_links, utf8, curi.url, curi.charset)
 
 
 class HtmlLinks(Processor):
@@ -18,7 +29,7 @@ class HtmlLinks(Processor):
         return curi.is_html and 200 <= curi.status <= 300
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await off_the_loop_if_large(curi, _find)
+        found = await _find(curi)
         curi.links += found.links
         if found.invalid:
             curi.annotate(f"badLinks:{len(found.invalid)}")

@@ -12,7 +12,7 @@ from toecrawl.engine.spool import Spool
 
 MAX_HEAD_BYTES = 256 << 10
 _MAX_CHUNK_LINE = 16 << 10
-_HEAD_START = re.compile(rb"[\r\n]*.{0,4}?(?=HTTP)", re.IGNORECASE | re.DOTALL)
+_HEAD_START = re.compile(rb"[\r\n]*+.{0,4}?(?=HTTP)", re.IGNORECASE | re.DOTALL)
 _HEAD_END = re.compile(rb"\n\r?\n")
 _STATUS_LINE = re.compile(r"HTTP(?:/(\d+(?:\.\d+)?))?\S*[ \t]*(\d{3}(?!\d))?", re.IGNORECASE | re.ASCII)
 _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
@@ -79,12 +79,28 @@ class ResponseReader:
         """No more will come. Only a clean close can end a body that has no stated length."""
         if self.done:
             return
-        if self._head is None and (start := _HEAD_START.match(self._pending)) and b"\n" in self._pending.lstrip():
-            self._take_head(self._pending[start.end() :])
+        if self._head is None:
+            self._end_within_head()
+        if self.done:
+            return
         self._framed.write(self._pending if self._read is ResponseReader._read_chunked else b"")
         whole = self._in_trailer or (self._read is ResponseReader._read_until_close and clean_close)
         self._finish("" if whole else cause)
         self.reusable = False
+
+    def _end_within_head(self) -> None:
+        data, self._pending = self._pending, b""
+        if start := _HEAD_START.match(data):
+            if b"\n" in data[start.end() :]:
+                self._take_head(data[start.end() :])
+        elif data.strip() and not b"HTTP".startswith(data.strip().upper()):
+            self._begin_without_head(data)
+
+    def _begin_without_head(self, data: bytes) -> None:
+        """HTTP/0.9."""
+        self._head, self._status, self._read = b"", 200, ResponseReader._read_until_close
+        self._headers, self._keep_alive = CIMultiDict(), False
+        self._read_until_close(data)
 
     def capture(self) -> Capture | None:
         """None if no response began."""
@@ -103,8 +119,8 @@ class ResponseReader:
         while data:
             start = _HEAD_START.match(data)
             if start is None and len(data.lstrip(b"\r\n")) >= 8:
-                self._head, self._status, self._read = b"", 200, ResponseReader._read_until_close  # HTTP/0.9
-                break
+                self._begin_without_head(data)
+                return
             end = start and _HEAD_END.search(data, max(start.end(), searched))
             if self.received - len(data) + (end.end() if end else len(data)) > MAX_HEAD_BYTES:
                 raise BadResponse(f"its headers are longer than {MAX_HEAD_BYTES >> 10} KiB")

@@ -5,13 +5,13 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
-from toecrawl.processors.prefetch.robots_rules import RobotsRules, parse_robots, product_token
+from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
 PATH = "/robots.txt"
 VALID_SECONDS = 24 * 3600
 UNREACHABLE_SECONDS = 600
 MAX_REDIRECTS = 5
-MAX_BYTES = 512 << 10
+
 _CACHED_ORIGINS = 5000
 
 
@@ -62,7 +62,7 @@ class Robots(Processor):
             elif cut_short and curi.status < 300:
                 self._unreachable(origin, "it was cut short")
             else:
-                self._learn(origin, curi.body[:MAX_BYTES] if 200 <= curi.status < 300 else b"")
+                self._learn(origin, curi.body[: MAX_ROBOTS_BYTES + 1] if 200 <= curi.status < 300 else b"")
 
     def _known(self, origin: str) -> _Known | None:
         if known := self._cache.get(origin):
