@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
+
+.PHONY: help demo test lint
+.NOTPARALLEL:
+
+help:
+	@echo "make demo   serve a small site on this machine and crawl it"
+	@echo "make test   run the tests"
+	@echo "make lint   check style, types and the direction of imports"
+
+demo: .venv/installed
+	@$(BIN)/python examples/demo/run.py
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy -p toecrawl
+	$(BIN)/lint-imports
+
+# pip is the last thing that venv makes, so a half-made environment is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
+		echo "toecrawl needs Python 3.11 or newer, and $(PYTHON) is $$($(PYTHON) -V 2>/dev/null || echo missing)." >&2; \
+		echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo "Installing toecrawl into .venv"
+	@$(INSTALL) .
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing toecrawl and its development tools into .venv"
+	@$(INSTALL) '.[dev]'
+	@touch .venv/installed $@
