@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from toecrawl.engine.units import Duration, PositiveDuration, Size
 from toecrawl.engine.urls import parse_seed
@@ -56,10 +56,29 @@ def _suffix(text: str) -> str:
     return suffix if "." in suffix else "." + suffix
 
 
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _file_name(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("must be a file's name")
+    return path
+
+
+def _step_name(text: str) -> str:
+    if not re.fullmatch(r"\w+", text):
+        raise ValueError("must be letters, digits and underscores")
+    return text
+
+
 def _named(value: object) -> object:
     return {"use": value} if isinstance(value, str) or hasattr(value, "Settings") else value
 
 
+_NOT_BOOLEAN = BeforeValidator(_not_boolean)
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Line = Annotated[str, AfterValidator(_one_line)]
 JobName = Annotated[str, AfterValidator(_job_name)]
@@ -68,9 +87,7 @@ JobName = Annotated[str, AfterValidator(_job_name)]
 class Section(BaseModel):
     """A part of a job file. Unknown keys are refused."""
 
-    model_config = ConfigDict(
-        extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, coerce_numbers_to_str=True, defer_build=True
-    )
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -105,7 +122,7 @@ Plugin = Annotated[PluginOrder, BeforeValidator(_named, json_schema_input_type=s
 class ProcessorOrder(PluginOrder):
     """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
 
-    name: Annotated[str, Field(pattern=r"^\w+$")] | None = None
+    name: Annotated[str, AfterValidator(_step_name)] | None = None
     """Its name in the chain, to use one class twice."""
     enabled: bool = True
     """False takes it out of the chain."""
@@ -126,22 +143,22 @@ class ScopeOrder(Section):
     """Skip paths with these endings, in any letter case."""
     exclude: list[Pattern] = []
     """Skip URLs in which one of these regular expressions is found."""
-    max_hops: StrictInt = Field(20, ge=0, le=10_000)
+    max_hops: Annotated[int, Field(ge=0, le=10_000), _NOT_BOOLEAN] = 20
     """How many links away from a seed a page may be."""
-    max_embed_hops: StrictInt = Field(3, ge=0, le=20)
+    max_embed_hops: Annotated[int, Field(ge=0, le=20), _NOT_BOOLEAN] = 3
     """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past max_hops."""
 
 
 class PolitenessOrder(Section):
     """How hard a site is pressed."""
 
-    delay_factor: float = Field(2, ge=0)
+    delay_factor: Annotated[float, Field(ge=0), _NOT_BOOLEAN] = 2
     """A queue rests this many times as long as its last fetch took."""
     min_delay: Duration = 0.5
     """The shortest rest of a queue."""
     max_delay: Duration = 30
     """The longest rest of a queue, unless min_delay is longer."""
-    max_connections_per_host: StrictInt = Field(6, ge=1)
+    max_connections_per_host: Annotated[int, Field(ge=1), _NOT_BOOLEAN] = 6
     """Fetches at once from one host, over all its queues."""
     robots: Literal["obey", "ignore"] = "obey"
     """Whether robots.txt and robots meta tags are obeyed."""
@@ -156,7 +173,7 @@ class FrontierOrder(Section):
 
     queue_policy: Plugin = PluginOrder(use="hostname")
     """Assigns each URL to a queue: hostname, elfhash, surt_authority, domain, ip, or a plugin."""
-    queues_per_host: StrictInt = Field(101, ge=1, le=10_000)
+    queues_per_host: Annotated[int, Field(ge=1, le=10_000), _NOT_BOOLEAN] = 101
     """For elfhash. A prime spreads URLs best."""
     order: Literal["breadth_first", "depth_first"] = "breadth_first"
     """Which pages go first, after prerequisites and embeds."""
@@ -175,7 +192,7 @@ class FetchOrder(Section):
     """How long a server may stay silent."""
     max_bytes: Size = 4_000_000_000
     """A response is cut at this size."""
-    max_retries: StrictInt = Field(3, ge=0, le=100)
+    max_retries: Annotated[int, Field(ge=0, le=100), _NOT_BOOLEAN] = 3
     """Further tries after a network error, 429 or 5xx."""
     retry_delay: Duration = 30
     """The wait before the first retry. It doubles each time."""
@@ -188,7 +205,7 @@ class FetchOrder(Section):
 class LimitsOrder(Section):
     """When the crawl ends early. Raise a limit and run again to go on."""
 
-    max_documents: Annotated[StrictInt, Field(ge=1)] | None = None
+    max_documents: Annotated[int, Field(ge=1), _NOT_BOOLEAN] | None = None
     """Responses, not counting robots.txt."""
     max_bytes: Size | None = None
     """Bytes downloaded."""
@@ -205,9 +222,9 @@ class CrawlOrder(Section):
     """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
     seeds: list[str] = []
     """The URLs to start from."""
-    seeds_file: Path | None = None
+    seeds_file: Annotated[Path, AfterValidator(_file_name)] | None = None
     """A file of more seeds, one to a line."""
-    toe_threads: StrictInt = Field(50, ge=1, le=10_000)
+    toe_threads: Annotated[int, Field(ge=1, le=10_000), _NOT_BOOLEAN] = 50
     """How many URLs may be worked on at once."""
     processes: Literal[1] = 1
     """How many processes crawl."""

@@ -17,7 +17,7 @@ from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.changes import reconcile
+from toecrawl.jobs.changes import reconcile, stored_name, warn_of_removed_seeds
 from toecrawl.jobs.checking import CheckedJob, build_policy, check_job
 from toecrawl.jobs.copying import copy_job
 from toecrawl.jobs.folder import CrawlFolder
@@ -36,19 +36,36 @@ def open_crawl(
     resolver: Resolver = system_resolver,
     frontier: Callable[[Frontier], Frontier] | None = None,
 ) -> CrawlController:
-    """Open a crawl of an order or a job file, in `folder` or else `crawls/NAME`. A folder with a crawl resumes.
+    """Open a crawl of an order, a job file or a crawl folder, in `folder` or else `crawls/NAME`. An old one resumes.
 
     `resolver` replaces DNS. `frontier` is given the standard Frontier and returns the one to use.
     Raises JobError if the job is wrong, and CrawlError if the folder is in use or damaged.
     """
-    checked = check_job(Job(job.model_copy(), Path())) if isinstance(job, CrawlOrder) else check_job_file(Path(job))
-    return assemble(checked, None if folder is None else Path(folder), resolver=resolver, wrap_frontier=frontier)
+    path = None if folder is None else Path(folder)
+    if isinstance(job, CrawlOrder):
+        checked = check_job(Job(job.model_copy(), Path()))
+    else:
+        job_file, path = locate(Path(job), path)
+        checked = check_job_file(job_file)
+    return assemble(checked, path, resolver=resolver, wrap_frontier=frontier)
+
+
+def locate(path: Path, folder: Path | None) -> tuple[Path, Path | None]:
+    """The job file and crawl folder that are meant. A crawl folder, or the job.yaml in one, goes on where it is."""
+    if os.path.isdir(path):  # noqa: PTH112
+        if not os.path.isfile(CrawlFolder(path).job_file):  # noqa: PTH113
+            raise JobError(f"{path} is a folder without a job.yaml; name a job file or a crawl folder")
+        path = CrawlFolder(path).job_file
+    return path, folder or (path.parent if _is_a_copy(path) else None)
+
+
+def _is_a_copy(path: Path) -> bool:
+    home = CrawlFolder(path.parent)
+    return path == home.job_file and home.has_crawl
 
 
 def check_job_file(path: Path) -> CheckedJob:
-    folder = CrawlFolder(path.parent.absolute())
-    is_a_copy = path.name == folder.job_file.name and folder.state.is_dir()
-    return check_job(load_job(path), folder.path.name if is_a_copy else path.stem)
+    return check_job(load_job(path), path.parent.resolve().name if _is_a_copy(path) else path.stem)
 
 
 def assemble(
@@ -69,12 +86,16 @@ def assemble(
             resources.enter_context(folder.locked())
             folder.prepare(disk)
             store = resources.enter_context(contextlib.closing(open_store(folder.database)))
+            if checked.has_default_name:
+                order.name = stored_name(store) or order.name
             text = copy_job(checked, folder, disk)
         except OSError as error:
             raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error
         for warning in checked.warnings:
             log.warning("%s", warning)
         copy, policy = _the_copy(checked, text, folder), checked.policy
+        copy.order.name = order.name
+        warn_of_removed_seeds(checked.seeds, store)
         if frozen := reconcile(copy.order, store):
             order.frontier, policy = frozen, build_policy(PluginLoader(copy), frozen)
         dns = DnsCache(resolver, clock, order.fetch.connect_timeout)
@@ -96,7 +117,7 @@ def _the_copy(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:
 
 def _refuse_foreign_job(job: Job, folder: CrawlFolder) -> None:
     """A job.yaml in a folder without a crawl is someone's own file, which the copy must not replace."""
-    if folder.job_file.exists() and not folder.state.exists():
+    if folder.job_file.exists() and not folder.has_crawl:
         source = Path(job.document.name) if job.document else None
         if not (source and source.exists() and source.samefile(folder.job_file)):
             raise JobError(f"{folder.path} is not a crawl folder, but has a job.yaml of its own; choose another")

@@ -1,6 +1,8 @@
 """Applies a job's `processors` to the default chain."""
 
 import re
+from collections import defaultdict
+from collections.abc import Iterator
 
 from toecrawl.engine.chain import Chain, Step
 from toecrawl.engine.errors import Key
@@ -8,11 +10,12 @@ from toecrawl.engine.order import ProcessorOrder
 from toecrawl.engine.processor import RESERVED_KEYS, Processor, Stage
 from toecrawl.jobs.job import Job
 from toecrawl.jobs.plugins import Kind, PluginLoader
-from toecrawl.jobs.problems import suggestion
+from toecrawl.jobs.problems import Problem, ProblemsFound, noting, suggestion
 from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 
 PROCESSORS = Kind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
+_Entries = dict[str, tuple[ProcessorOrder, Key]]
 
 
 def default_name(use: object) -> str:
@@ -35,8 +38,8 @@ def _step(loader: PluginLoader, name: str, order: ProcessorOrder, key: Key) -> S
     return Step(name, processor, re.compile(order.when) if order.when else None)
 
 
-def _entries(job: Job) -> dict[str, tuple[ProcessorOrder, Key]]:
-    entries: dict[str, tuple[ProcessorOrder, Key]] = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
+def _entries(job: Job) -> _Entries:
+    entries: _Entries = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
     for index, order in enumerate(job.order.processors):
         key, name = ("processors", index), order.name or default_name(order.use)
         if name in entries and entries[name][1]:
@@ -50,30 +53,49 @@ def _entries(job: Job) -> dict[str, tuple[ProcessorOrder, Key]]:
     return entries | {_LAST: last}
 
 
-def _reposition(job: Job, steps: list[Step], step: Step, order: ProcessorOrder, key: Key) -> None:
+def _anchor(job: Job, steps: dict[str, Step], name: str, order: ProcessorOrder, key: Key) -> tuple[str, str]:
+    """The side, and the name of the step that this one stands beside."""
     if order.before and order.after:
         raise job.error((*key, "after"), "give `before` or `after`, not both")
     side, wanted = ("before", order.before) if order.before else ("after", order.after or "")
-    steps.remove(step)
-    names = [other.name for other in steps]
-    if wanted not in names:
-        raise job.error((*key, side), f"there is no {wanted} in the chain; {suggestion(wanted, names)}")
-    index = names.index(wanted)
-    own, other = step.processor.stage, steps[index].processor.stage
+    others = [other for other in steps if other != name]
+    if wanted not in others:
+        raise job.error((*key, side), f"there is no other {wanted} in the chain; {suggestion(wanted, others)}")
+    own, other = steps[name].processor.stage, steps[wanted].processor.stage
     # Across stages the wish is either true already or impossible.
     if own != other and (own < other) != (side == "before"):
         raise job.error(
-            (*key, side), f"{step.name} is in the {own.name.lower()} stage, and {wanted} in {other.name.lower()}"
+            (*key, side), f"{name} is in the {own.name.lower()} stage, and {wanted} in {other.name.lower()}"
         )
-    steps.insert(index + (side == "after"), step)
+    return side, wanted
+
+
+def _arranged(job: Job, steps: dict[str, Step], entries: _Entries) -> list[Step]:
+    """A step moves with the one that it stands beside. Those that ask for the same place keep the job's order."""
+    beside, free = defaultdict(list), dict(steps)
+    for name, (order, key) in sorted(entries.items(), key=lambda entry: entry[1][1]):
+        if order.before or order.after:
+            beside[_anchor(job, steps, name, order, key)].append(free.pop(name))
+
+    def with_neighbours(group: list[Step]) -> Iterator[Step]:
+        for step in group:
+            yield from with_neighbours(beside["before", step.name])
+            yield step
+            yield from with_neighbours(beside["after", step.name])
+
+    arranged = list(with_neighbours(sorted(free.values(), key=lambda step: step.processor.stage)))
+    if circle := [name for name in steps if steps[name] not in arranged]:
+        raise job.error(entries[circle[0]][1], f"`before` and `after` go round in a circle: {', '.join(circle)}")
+    return arranged
 
 
 def build_chain(loader: PluginLoader) -> Chain:
     """A new processor goes to the end of its stage, except that scope_links stays last."""
-    entries = _entries(loader.job)
-    built = {name: _step(loader, name, order, key) for name, (order, key) in entries.items() if order.enabled or key}
-    steps = list(built.values())
+    entries, steps = _entries(loader.job), {}
+    problems: list[Problem] = []
     for name, (order, key) in entries.items():
-        if order.before or order.after:
-            _reposition(loader.job, steps, built[name], order, key)
-    return Chain([step for step in steps if entries[step.name][0].enabled])
+        with noting(problems):
+            steps[name] = _step(loader, name, order, key)
+    if problems:
+        raise ProblemsFound(problems)
+    return Chain([step for step in _arranged(loader.job, steps, entries) if entries[step.name][0].enabled])

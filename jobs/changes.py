@@ -1,7 +1,7 @@
 """What a resumed crawl takes over from a changed job, and what it cannot."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -10,8 +10,9 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order import CrawlOrder, FrontierOrder
 from toecrawl.engine.store import Store, Table
 from toecrawl.engine.urls import CANONICALISER_VERSION, PARTITIONS
+from toecrawl.frontier.records import read_record
 from toecrawl.jobs.copying import plain
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.problems import counted, shown
 
 log = logging.getLogger("toecrawl")
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
@@ -24,6 +25,21 @@ def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
             yield from ((f"{name}.{inner}", inner_value) for inner, inner_value in value.items())
         else:
             yield name, value
+
+
+def stored_name(store: Store) -> str | None:
+    stored = store.get(_SETTINGS)
+    return str(msgspec.json.decode(stored)["name"]) if stored else None
+
+
+def warn_of_removed_seeds(seeds: Iterable[str], store: Store) -> None:
+    kept = set(seeds)
+    removed = (url for _, row in Table.SEEDS.rows(store) if (url := row.decode()) not in kept)
+    if queued := [url for url in removed if (record := read_record(store, url)) and record.status is None]:
+        log.warning(
+            "not applied: the queue still holds %s that the job no longer has, such as %s",
+            *(counted(len(queued), "seed"), queued[0]),
+        )
 
 
 def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
@@ -49,7 +65,7 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
     if applied:
         log.info("applied the changes to %s", ", ".join(applied))
     if any(key.startswith(("scope.", "processors")) for key in applied):
-        log.info("pages that are already fetched are not read again, so links that they lost stay lost")
+        log.info("they hold from here on: pages that are already fetched are not read again")
     frozen = new["frontier"] | old["frontier"]
     store.write({_KEYING: _KEYED_BY, _SETTINGS: msgspec.json.encode(new | {"frontier": frozen})})
     return None if frozen == new["frontier"] else FrontierOrder.model_validate(frozen)

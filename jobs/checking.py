@@ -10,7 +10,7 @@ from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
 from toecrawl.jobs.chain_editing import build_chain
 from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
-from toecrawl.jobs.problems import Problem, ProblemsFound, shown
+from toecrawl.jobs.problems import Problem, ProblemsFound, noting, shown
 from toecrawl.jobs.seeds import job_seeds
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
@@ -26,6 +26,8 @@ class CheckedJob:
     seeds: list[str]
     paths: list[NamedPath]
     warnings: list[str]
+    has_default_name: bool = False
+    """If so, it keeps the name that it has in its crawl folder."""
 
 
 def build_policy(loader: PluginLoader, order: FrontierOrder) -> QueueAssignmentPolicy:
@@ -42,18 +44,33 @@ def _check_seen(job: Job) -> None:
         raise job.error(("frontier", "seen", next(iter(seen.settings))), "unknown key; leveldb has no settings")
 
 
+def _seeds(loader: PluginLoader, skipped: list[Problem]) -> list[str]:
+    job = loader.job
+    seeds = list(dict.fromkeys(job_seeds(job, skipped.append)))
+    if not seeds:
+        key = ("seeds",) if job.order.seeds_file is None else ("seeds_file",)
+        raise ProblemsFound([job.problem(key, "there is no valid seed"), *skipped])
+    if job.order.seeds_file is not None:
+        loader.paths.append(NamedPath(("seeds_file",), job.path(job.order.seeds_file).absolute()))
+    return seeds
+
+
 def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
     """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
     loader, order = PluginLoader(job), job.order
-    chain, policy = build_chain(loader), build_policy(loader, order.frontier)
-    _check_seen(job)
+    problems: list[Problem] = []
     skipped: list[Problem] = []
-    seeds = list(dict.fromkeys(job_seeds(job, skipped.append)))
-    if not seeds:
-        key = ("seeds",) if order.seeds_file is None else ("seeds_file",)
-        raise ProblemsFound([*skipped, job.problem(key, "there is no valid seed")])
-    if order.seeds_file is not None:
-        loader.paths.append(NamedPath(("seeds_file",), job.path(order.seeds_file).absolute()))
+    with noting(problems):
+        chain = build_chain(loader)
+    with noting(problems):
+        policy = build_policy(loader, order.frontier)
+    with noting(problems):
+        _check_seen(job)
+    with noting(problems):
+        seeds = _seeds(loader, skipped)
+    if problems:
+        raise ProblemsFound(problems)
+    has_default_name = order.name is None
     order.name = order.name or as_name(default_name or host_of(seeds[0]))
     scope = Scope(order.scope)
     for seed in seeds:
@@ -63,4 +80,4 @@ def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
         warnings.append(f"{len(skipped) - _SHOWN_SEED_PROBLEMS:,} more seeds were skipped")
     if not order.contact and not order.fetch.user_agent:
         warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
-    return CheckedJob(job, chain, policy, scope, seeds, loader.paths, warnings)
+    return CheckedJob(job, chain, policy, scope, seeds, loader.paths, warnings, has_default_name)

@@ -10,19 +10,30 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 from ruamel.yaml import YAML
+from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order import PluginOrder
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import Job
+from toecrawl.jobs.textfile import open_text
 from toecrawl.jobs.yaml_document import YamlDocument
 
 _CHUNK = 1 << 20
 
 
+class _Representer(RoundTripRepresenter):
+    """Writes `null`, not a blank that looks like a mistake."""
+
+
+_Representer.add_representer(type(None), SafeRepresenter.represent_none)
+
+
 def yaml_text(data: object) -> str:
     yaml, text = YAML(), io.StringIO()
+    yaml.Representer = _Representer
     yaml.width = 4096
     yaml.indent(mapping=2, sequence=4, offset=2)
     yaml.dump(data, text)
@@ -56,9 +67,12 @@ def _copy(source: Path, target: Path, disk: Disk) -> None:
             disk.replace(target, iter(lambda: file.read(_CHUNK), b""))
 
 
-def _place(path: Path, base: Path, folder: CrawlFolder) -> Path:
+def _normal(path: Path) -> Path:
+    return Path(os.path.abspath(path))  # noqa: PTH100 - unlike resolve, it keeps symbolic links
+
+
+def _place(path: Path, base: Path, home: Path, folder: CrawlFolder) -> Path:
     """Where the copy goes, relative to the crawl folder."""
-    home = Path(os.path.abspath(folder.path))  # noqa: PTH100 - unlike resolve, it keeps symbolic links
     if path.is_relative_to(home / folder.files.name) or (base == home and path.is_relative_to(home)):
         return path.relative_to(home)
     if path.is_relative_to(base):
@@ -66,20 +80,30 @@ def _place(path: Path, base: Path, folder: CrawlFolder) -> Path:
     return Path(folder.files.name, hashlib.sha1(bytes(path.parent)).hexdigest()[:8], path.name)
 
 
+def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
+    """Such a job.yaml may be the user's only one, so it is left exactly as it is."""
+    if job.document is None or not folder.job_file.exists() or job.base.resolve() != folder.path.resolve():
+        return False
+    with open_text(folder.job_file) as file:
+        return file.read() == job.document.text
+
+
 def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
     """Returns the copy's text: the job as it was typed, but with paths that lead to the copied files."""
     job = checked.job
     document = job.document or YamlDocument(yaml_text(plain(job.order, defaults=False)), "the order")
-    base = Path(os.path.abspath(job.base))  # noqa: PTH100
+    if _is_the_folders_own(job, folder):
+        return document.text
+    base, home = _normal(job.base), _normal(folder.path)
     replacements: dict[Key, str] = {}
     for named in checked.paths:
-        path = place = Path(os.path.normpath(named.path))
+        place = _normal(named.path)
         if named.is_input:
-            place = _place(path, base, folder)
+            place = _place(place, base, home, folder)
             _copy(named.path, folder.path / place, disk)
             for companion in named.companions:
                 _copy(companion, folder.path / place.parent / companion.relative_to(named.path.parent), disk)
-        elif base == folder.path.absolute():
+        elif base == home:
             continue
         replacements[named.key] = place.as_posix() + named.suffix
         if named.suffix:  # a plugin without settings may be written as just its `use`

@@ -42,6 +42,10 @@ class CrawlFolder:
     def database(self) -> Path:
         return self.state / "leveldb"
 
+    @property
+    def has_crawl(self) -> bool:
+        return os.path.isfile(self.state / "format")  # noqa: PTH113 - Path's own raises on a name that is too long
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """The system lets go of the lock when the process ends, however it ends."""

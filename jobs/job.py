@@ -1,19 +1,24 @@
 """A job: its order, and where that came from."""
 
+import contextlib
 import io
 import os
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from pathlib import Path
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.jobs.problems import Problem, ProblemsFound, explain
 from toecrawl.jobs.textfile import as_text, open_text
 from toecrawl.jobs.yaml_document import MAX_CHARACTERS, YamlDocument
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass
@@ -29,8 +34,8 @@ class Job:
     def error(self, key: Key, message: str) -> ProblemsFound:
         return ProblemsFound([self.problem(key, message)])
 
-    def errors(self, key: Key, found: Iterable[tuple[Key, str]]) -> ProblemsFound:
-        return ProblemsFound([self.problem((*key, *inner), message) for inner, message in found])
+    def validated(self, model: type[Model], given: dict[str, Any], key: Key) -> Model:
+        return _validated(self.document, model, given, key)
 
     def path(self, named: str | Path) -> Path:
         return self.base / os.path.expanduser(named)  # noqa: PTH111 - Path's own raises on an unknown user
@@ -38,6 +43,21 @@ class Job:
 
 def _problem(document: YamlDocument | None, key: Key, message: str) -> Problem:
     return Problem(document.name, document.line_of(key), key, message) if document else Problem("", None, key, message)
+
+
+def _validated(document: YamlDocument | None, model: type[Model], given: dict[str, Any], key: Key) -> Model:
+    """Where text is wanted and YAML saw a number, the text counts as it was typed: `1.10` is not `1.1`."""
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        for details in error.errors():
+            if details["type"] == "string_type" and document and (text := document.as_typed(key + details["loc"])):
+                with contextlib.suppress(LookupError, TypeError):  # a plugin's validator has reshaped its input
+                    reduce(getitem, details["loc"][:-1], given)[details["loc"][-1]] = text  # type: ignore[arg-type,index]
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise ProblemsFound([_problem(document, key + inner, text) for inner, text in explain(model, error)]) from None
 
 
 def as_name(text: str) -> str:
@@ -48,15 +68,12 @@ def as_name(text: str) -> str:
 def parse_job(text: str | bytes, name: str, base: Path) -> Job:
     """`name` is what error messages call the text."""
     if isinstance(text, bytes):
-        text = as_text(io.BytesIO(text), name).read()
+        text = as_text(io.BytesIO(text), name).read(MAX_CHARACTERS + 1)
     document = YamlDocument(text, name)
     if not isinstance(document.data, dict):
-        message = "a job file holds keys and values, at least `seeds: [https://example.org/]`"
-        raise ProblemsFound([_problem(document, (), message)])
-    try:
-        return Job(CrawlOrder.model_validate(document.data), base, document)
-    except ValidationError as error:
-        raise ProblemsFound([_problem(document, key, message) for key, message in explain(CrawlOrder, error)]) from None
+        message = "a job file holds keys and values, at least `seeds: [URL]`, or `seeds_file: FILE` for a list of URLs"
+        raise document.lookalike() or ProblemsFound([_problem(document, (), message)])
+    return Job(_validated(document, CrawlOrder, document.data, ()), base, document)
 
 
 def load_job(path: Path) -> Job:

@@ -1,9 +1,7 @@
 """Finds the class that `use` names, and builds it with validated settings."""
 
-import hashlib
 import importlib
 import os
-import sys
 import traceback
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,14 +9,14 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, TypeVar, get_args
 
-from pydantic import ValidationError
 from pydantic.types import PathType
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order import PluginOrder, Section
 from toecrawl.engine.plugin import Configurable
 from toecrawl.jobs.job import Job
-from toecrawl.jobs.problems import explain, shown, suggestion
+from toecrawl.jobs.plugin_files import import_file, siblings_of
+from toecrawl.jobs.problems import ProblemsFound, shown, suggestion
 
 T = TypeVar("T", bound=Configurable)
 
@@ -39,7 +37,7 @@ class NamedPath:
     is_input: bool = True
     suffix: str = ""
     companions: tuple[Path, ...] = ()
-    """The modules beside a plugin's file that it imported."""
+    """The modules beside a plugin's file that it imports."""
 
 
 def _mentions(annotation: Any, wanted: object) -> bool:
@@ -49,31 +47,9 @@ def _mentions(annotation: Any, wanted: object) -> bool:
 def _where_it_failed(error: BaseException) -> str:
     if isinstance(error, SyntaxError):
         return f"{error.filename}:{error.lineno}: {error.msg}"
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__)[1:] if "importlib" not in frame.filename]
-    frames = [frame for frame in frames if frame.filename != __file__]
+    ours = (os.path.dirname(__file__), os.path.dirname(importlib.__file__), "<frozen")  # noqa: PTH120
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not frame.filename.startswith(ours)]
     return (f"{frames[0].filename}:{frames[0].lineno}: " if frames else "") + f"{type(error).__name__}: {error}"
-
-
-def _import_file(path: Path) -> tuple[ModuleType, tuple[Path, ...]]:
-    """The module, and the loaded modules that came from beside it."""
-    source, folder = path.read_bytes(), path.parent
-    name = f"toecrawl_plugin_{hashlib.sha1(bytes(path) + source).hexdigest()[:12]}"
-    if name not in sys.modules:
-        if str(folder) not in sys.path:
-            sys.path.append(str(folder))
-        module = sys.modules[name] = ModuleType(name)
-        module.__file__ = str(path)
-        try:
-            exec(compile(source, path, "exec", dont_inherit=True), module.__dict__)
-        except BaseException:
-            del sys.modules[name]
-            raise
-    companions = []
-    for other_name, other in list(sys.modules.items()):
-        file, top = getattr(other, "__dict__", {}).get("__file__"), other_name.partition(".")[0]
-        if top != "toecrawl" and isinstance(file, str) and file.startswith((f"{folder / top}.py", f"{folder / top}/")):
-            companions.append(Path(file))
-    return sys.modules[name], tuple(companions)
 
 
 @dataclass
@@ -83,6 +59,12 @@ class PluginLoader:
 
     def build(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
         if isinstance(order.use, kind.base):
+            if order.settings:
+                raise self.job.error(
+                    (*key, next(iter(order.settings))), "an instance takes its settings when it is made"
+                )
+            if not hasattr(order.use, "settings"):  # its __init__ does not call ours
+                order.use.settings = self.job.validated(order.use.Settings, {}, key)
             return order.use
         cls = self._find(kind, order.use, key)
         if not (isinstance(cls, type) and issubclass(cls, kind.base)):
@@ -94,6 +76,8 @@ class PluginLoader:
     def _find(self, kind: Kind[T], use: object, key: Key) -> object:
         if not isinstance(use, str):
             return use
+        if not use.isprintable():
+            raise self.job.error((*key, "use"), "must be one line of printable text")
         where, _, class_name = kind.built_in.get(use, use).rpartition(":")
         if use.endswith(".py"):
             raise self.job.error((*key, "use"), f"name the class too, as in {use}:MyClass")
@@ -117,10 +101,11 @@ class PluginLoader:
         try:
             if not where.endswith(".py"):
                 return importlib.import_module(where)
-            module, companions = _import_file(path)
+            companions = siblings_of(path)
+            module = import_file(path, companions)
         except (Exception, SystemExit) as error:
             raise self.job.error((*key, "use"), f"cannot load {where}: {_where_it_failed(error)}") from error
-        self.paths.append(NamedPath((*key, "use"), path, suffix=f":{class_name}", companions=companions))
+        self.paths.append(NamedPath((*key, "use"), path, suffix=f":{class_name}", companions=tuple(companions)))
         return module
 
     def _from_entry_point(self, kind: Kind[T], name: str, key: Key) -> object:
@@ -129,6 +114,7 @@ class PluginLoader:
         installed = entry_points(group=kind.entry_point_group)
         if name not in installed.names:
             hint = suggestion(name, [*kind.built_in, *sorted(installed.names)])
+            hint += "" if hint.endswith("?") else ", file.py:Class and package.module:Class"
             raise self.job.error((*key, "use"), f"unknown name {shown(name)}; {hint}")
         try:
             return installed[name].load()
@@ -138,10 +124,10 @@ class PluginLoader:
     def _construct(self, cls: type[T], given: dict[str, Any], key: Key) -> T:
         try:
             plugin = cls.__new__(cls)
-            plugin.settings = cls.Settings.model_validate(self._with_full_paths(cls.Settings, given, key))
+            plugin.settings = self.job.validated(cls.Settings, self._with_full_paths(cls.Settings, given, key), key)
             cls.__init__(plugin)
-        except ValidationError as error:
-            raise self.job.errors(key, explain(cls.Settings, error)) from None
+        except ProblemsFound:
+            raise
         except (Exception, SystemExit) as error:
             raise self.job.error((*key, "use"), f"cannot build {cls.__name__}: {_where_it_failed(error)}") from error
         return plugin
@@ -152,6 +138,8 @@ class PluginLoader:
         def full(value: object, key: Key, is_input: bool) -> object:
             if isinstance(value, list):
                 return [full(item, (*key, index), is_input) for index, item in enumerate(value)]
+            if isinstance(value, dict):
+                return {name: full(item, (*key, name), is_input) for name, item in value.items()}
             if not isinstance(value, str | Path):
                 return value
             self.paths.append(NamedPath(key, self.job.path(value).absolute(), is_input))

@@ -1,5 +1,6 @@
 """What is wrong with a job, in words that say how to mend it."""
 
+import contextlib
 import difflib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,12 +26,13 @@ _EXPECTED = {
     "float_parsing": "must be a number",
     "bool_type": "must be true or false",
     "bool_parsing": "must be true or false",
+    "path_not_directory": "must name a folder that exists",
     "path_not_file": "must name a file that exists",
 }
 
 
 def key_name(key: Key) -> str:
-    return "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in key).lstrip(".")
+    return "".join(f"[{part}]" if isinstance(part, int) else f".{part[:80]}" for part in key).removeprefix(".")
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,23 @@ class Problem:
 
 class ProblemsFound(JobError):
     def __init__(self, problems: Sequence[Problem]) -> None:
-        self.problems = sorted(problems, key=lambda problem: problem.line or 0)[:_MAX_SHOWN]
-        more = [f"and {len(problems) - _MAX_SHOWN} more"] if len(problems) > _MAX_SHOWN else []
-        super().__init__("\n".join([*map(str, self.problems), *more]), self.problems[0].key)
+        files = list(dict.fromkeys(problem.file for problem in problems))
+        self.problems = sorted(problems, key=lambda problem: (files.index(problem.file), problem.line or 0))
+        more = [f"and {len(problems) - _MAX_SHOWN:,} more"] if len(problems) > _MAX_SHOWN else []
+        super().__init__("\n".join([*map(str, self.problems[:_MAX_SHOWN]), *more]), self.problems[0].key)
+
+
+@contextlib.contextmanager
+def noting(problems: list[Problem]) -> Iterator[None]:
+    """Adds what is raised to `problems`, so that the user learns of several at once."""
+    try:
+        yield
+    except ProblemsFound as found:
+        problems += found.problems
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
 
 
 def shown(value: object) -> str:
@@ -59,8 +75,9 @@ def shown(value: object) -> str:
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     choices = list(choices)
-    if close := difflib.get_close_matches(word[:100].lower(), choices, 1):
-        return f"did you mean {close[0]}?"
+    spellings = {choice.lower(): choice for choice in choices}
+    if close := difflib.get_close_matches(word[:100].lower(), spellings, 1):
+        return f"did you mean {spellings[close[0]]}?"
     return f"the choices are {', '.join(choices)}" if choices else "there are no settings here"
 
 

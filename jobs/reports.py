@@ -10,6 +10,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.statistics import host_tallies
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
+from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
 from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.jobs.folder import CrawlFolder
@@ -70,7 +71,7 @@ def _crawl(controller: CrawlController, seeds: list[SeedResult]) -> Iterator[str
     seconds = max(totals.seconds, 0.001)
     facts = {
         "crawl name": controller.crawl.order.name,
-        "crawl status": " - ".join(filter(None, [controller.state.capitalize(), controller.reason])),
+        "crawl status": " - ".join(filter(None, [controller.state.capitalize(), printable(controller.reason)])),
         "duration": format_duration(totals.seconds),
         "seeds crawled": crawled,
         "seeds uncrawled": len(seeds) - crawled,

@@ -17,8 +17,10 @@ MAX_LINE = 65_536
 Report = Callable[[Problem], None]
 
 _INVISIBLE = " \t\r\n\u00a0\u3000\u200b\ufeff\x1a"
+_WITH_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+]*://")
 _WITHOUT_SCHEME = re.compile(
-    r"(?://)?(?:(?:[\w-]+\.)+[^\W\d_][\w-]+\.?|\d+(?:\.\d+){3}|\[[\da-fA-F:]+\]|localhost|[\w-]+(?=:\d))(?:[:/?#].*)?"
+    r"(?://)?(?:(?:[\w-]+\.)+[^\W\d_][\w-]+\.?|\d+(?:\.\d+){3}|\[[\da-fA-F:]+\]|localhost|[\w-]+(?=:\d))"
+    r"(?::\d+)?(?:[/?#].*)?"
 )
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _URL_HEADING = re.compile(r"\b(?:urls?|uris?|seeds?|links?|address|website)\b|网址|链接|地址|網址", re.IGNORECASE)
@@ -31,7 +33,9 @@ def seed_url(text: str) -> str:
     text = text.strip(_INVISIBLE)
     if "\ufffd" in text:
         raise ValueError("it has unreadable bytes; save the file as UTF-8")
-    if "://" not in text and not _WITHOUT_SCHEME.fullmatch(text):
+    if text.startswith(("+", "-")):
+        raise ValueError("+ and - lines are not read; use scope.prefixes and scope.exclude in the job")
+    if not _WITH_SCHEME.match(text) and not _WITHOUT_SCHEME.fullmatch(text):
         raise ValueError("not a URL")
     if re.search(r"\s", text):
         raise ValueError("it holds a space; write one URL to a line, with %20 for a space")

@@ -1,12 +1,12 @@
-# A toecrawl job. Only `seeds` is required; the commented values are the defaults.
+# A toecrawl job. Only `seeds` is required. A commented value is the default, unless it is called an example.
 # Check it with `toecrawl check FILE`, and run it with `toecrawl crawl FILE`.
 
 seeds:
   - https://example.org/
-# seeds_file: seeds.txt          # more seeds, one to a line; paths are relative to this file
+# seeds_file: seeds.txt          # example: more seeds, one to a line. Paths are relative to this file
 
 # Where site owners can reach you. It goes into the User-Agent.
-# contact: https://example.org/our-crawler
+# contact: you@example.org       # example
 
 # toe_threads: 50                # how many URLs are worked on at once
 
@@ -38,5 +38,5 @@ limits:
   # max_time: null               # such as 2h
 
 processors:
-  # - use: mirror                # also save plain files
-  # - {use: word_count.py:WordCount, minimum: 10}
+  # - use: mirror                # example: also save plain files
+  # - {use: word_count.py:WordCount, minimum: 10}    # example: a processor of your own

@@ -5,6 +5,7 @@ import io
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+from toecrawl.engine.charset_guess import guess_charset
 from toecrawl.engine.errors import JobError
 
 _SAMPLE = 1 << 20
@@ -15,6 +16,7 @@ _BOMS = (
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
+_TRADITIONAL = {"gbk": "gb18030", "big5": "big5hkscs"}
 _NOT_TEXT = {
     b"PK\x03\x04": "a spreadsheet or ZIP file",
     b"\xd0\xcf\x11\xe0": "an Office file",
@@ -49,7 +51,9 @@ def _encoding(sample: bytes, name: str) -> str:
     as_utf8 = sample.decode(errors="replace")
     if sum(not char.isascii() for char in as_utf8) > 10 * as_utf8.count("\ufffd"):  # UTF-8 with a damaged spot
         return "utf-8"
-    return "gb18030" if (text := _decoded(sample, "gb18030")) and _looks_chinese(text) else "cp1252"
+    if (text := _decoded(sample, "gb18030")) and _looks_chinese(text):
+        return "gb18030"
+    return _TRADITIONAL.get(guess_charset(sample), "cp1252")
 
 
 def as_text(file: BinaryIO, name: str) -> TextIO:

@@ -1,6 +1,7 @@
 """A job file's YAML as plain data, with the place of every key. Tags and runaway aliases are refused."""
 
 import json
+import re
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -15,7 +16,9 @@ from toecrawl.jobs.problems import Problem, ProblemsFound
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 30
-MAX_VALUES = 200_000
+MAX_EXPANDED = 2 * MAX_CHARACTERS
+_VALUE_COST = 10
+_LOOKALIKE = re.compile(r"^[ -]*(?:\w+(?=：)|\w+:(?=[\u00a0\u3000]))?([：\u00a0\u3000])", re.MULTILINE)
 _TAG = "tag:yaml.org,2002:"
 _AS_TEXT = {_TAG + name for name in ("str", "timestamp", "value")}
 _PLAIN = _AS_TEXT | {_TAG + name for name in ("null", "bool", "int", "float", "seq", "map")}
@@ -27,7 +30,7 @@ class YamlDocument:
         self._lines: dict[Key, int] = {}
         self._scalars: dict[Key, ScalarNode] = {}
         self._yaml = YAML(typ="safe", pure=True)
-        self._values = 0
+        self._size = 0
         if len(text) > MAX_CHARACTERS:
             raise JobError(f"{name}: longer than {MAX_CHARACTERS:,} characters; move the seeds to a seeds_file")
         root = self._compose()
@@ -38,6 +41,17 @@ class YamlDocument:
         while key and key not in self._lines:
             key = key[:-1]
         return self._lines.get(key, 1)
+
+    def as_typed(self, key: Key) -> str | None:
+        node = self._scalars.get(key)
+        return node.value if node and node.tag != _TAG + "null" else None
+
+    def lookalike(self) -> ProblemsFound | None:
+        """The likely cause of text that makes no sense: a colon or space from a Chinese keyboard or a web page."""
+        if found := _LOOKALIKE.search(self.text):
+            wrong = "a full-width colon" if found[1] == "：" else f"a special space (U+{ord(found[1]):04X})"
+            return self._problem(self._line_at(found.start()), f"this line has {wrong}; type a plain one")
+        return None
 
     def with_scalars(self, replacements: Mapping[Key, str]) -> str:
         """The text with these values replaced, and all else as it was typed."""
@@ -63,7 +77,7 @@ class YamlDocument:
             with warnings.catch_warnings(action="ignore"):
                 root: Node | None = self._yaml.compose(self.text)
         except MarkedYAMLError as error:
-            raise self._syntax_problem(error) from None
+            raise self.lookalike() or self._syntax_problem(error) from None
         except ReaderError as error:
             raise self._problem(self._line_at(error.position), "a control character cannot stand in YAML") from None
         except RecursionError:
@@ -83,6 +97,7 @@ class YamlDocument:
             mark = error.context_mark
         hints = {
             "'\\t'": "indent with spaces, not tabs",
+            "'`'": "remove the ``` lines around the job",
             "escape": "put text with backslashes, such as a regular expression, in single quotes",
             "mapping values are not allowed": "check the indentation, and put text that holds ': ' in quotes",
             "expected ',' or": "close the bracket, and put text that holds a comma or bracket in quotes",
@@ -98,11 +113,11 @@ class YamlDocument:
     def _value(self, node: Node, key: Key, depth: int = 0) -> Any:
         line = node.start_mark.line + 1
         self._lines.setdefault(key, line)
-        self._values += 1
+        self._size += _VALUE_COST + (len(node.value) if isinstance(node, ScalarNode) else 0)
         if depth > MAX_DEPTH:
             raise self._problem(line, f"nested deeper than {MAX_DEPTH} levels")
-        if self._values > MAX_VALUES:
-            raise self._problem(self.line_of(key[:1]), f"more than {MAX_VALUES:,} values once aliases are expanded")
+        if self._size > MAX_EXPANDED:
+            raise self._problem(self.line_of(key[:1]), "the job is too large once aliases are expanded")
         if node.tag not in _PLAIN:
             raise self._problem(line, f"the YAML tag {str(node.tag).replace(_TAG, '!!')} is not allowed", key)
         if isinstance(node, SequenceNode):
@@ -112,15 +127,16 @@ class YamlDocument:
         assert isinstance(node, ScalarNode)
         self._scalars[key] = node
         try:
-            node.value.encode()
-            return node.value if node.tag in _AS_TEXT else self._yaml.constructor.construct_object(node, deep=True)
+            value = node.value if node.tag in _AS_TEXT else self._yaml.constructor.construct_object(node, deep=True)
+            str(value).encode()  # refuses half a surrogate pair, and a number too long to print
+            return value
         except (YAMLError, ValueError, KeyError, IndexError):
             raise self._problem(line, "this value cannot be read", key) from None
 
     def _mapping(self, node: MappingNode, key: Key, depth: int) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         own: dict[str, Any] = {}
-        for name_node, value in node.value:
+        for name_node, value in sorted(node.value, key=lambda pair: pair[0].tag != _TAG + "merge"):
             line = name_node.start_mark.line + 1
             if not isinstance(name_node, ScalarNode):
                 raise self._problem(line, "a key must be a word; put text that begins with { or [ in quotes", key)
@@ -131,6 +147,7 @@ class YamlDocument:
                     merged = more | merged
                 continue
             inner = (*key, name_node.value)
+            self._size += len(name_node.value)
             if name_node.value in own:
                 raise self._problem(line, f"given twice; the first is on line {self._lines[inner]}", inner)
             self._lines[inner] = line

@@ -1,0 +1,67 @@
+"""The manager's child processes. Users' code runs only in these, so it cannot take the manager down."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import Any, TypeVar
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.control import request_line, result_of
+
+T = TypeVar("T")
+RUN_LOG = "logs/run.log"
+QUESTION_SECONDS = 60
+# -P keeps the working folder, which may hold anything, off the module path.
+_WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.running.worker")
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name != "TOECRAWL_TOKEN"}
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
+
+
+async def start_crawl(folder: CrawlFolder, pass_number: int) -> asyncio.subprocess.Process:
+    """It stops when its standard input closes, so it cannot outlive the manager."""
+    path = folder.path / RUN_LOG
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab") as output:
+        return await asyncio.create_subprocess_exec(
+            *(*_WORKER, "crawl", folder.path.absolute(), str(pass_number)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=_environment(),
+            start_new_session=True,
+        )
+
+
+async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
+    """Ask about a folder in which no crawl runs."""
+    child = await asyncio.create_subprocess_exec(
+        *(*_WORKER, "answer", path.absolute()),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        env=_environment(),
+        start_new_session=True,
+    )
+    try:
+        line, _ = await asyncio.wait_for(child.communicate(request_line(name, arguments)), QUESTION_SECONDS)
+    except TimeoutError:
+        raise CrawlError(f"loading the job and its plugins took over {QUESTION_SECONDS} s") from None
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+    if not line.endswith(b"\n"):
+        raise CrawlError(f"the process that loaded the job's plugins {describe_exit(child.returncode or 0)}")
+    return result_of(line, kind)

@@ -1,0 +1,135 @@
+"""The socket in `state/` through which a running crawl is asked and steered: one JSON line each way."""
+
+import asyncio
+import contextlib
+import inspect
+import logging
+import os
+import socket
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.folder import CrawlFolder
+
+T = TypeVar("T")
+Handlers = Mapping[str, Callable[..., Any]]
+
+_NAME = "control.sock"
+_LINE_LIMIT = 64 << 20
+_ERRORS: dict[str, type[Exception]] = {"job": JobError, "state": WrongState, "crawl": CrawlError}
+log = logging.getLogger("toecrawl")
+
+
+class NotListening(Exception):
+    """No crawl is running in the folder, or it has only just begun or ended."""
+
+
+class _Request(msgspec.Struct):
+    name: str
+    arguments: dict[str, Any]
+
+
+class _Reply(msgspec.Struct):
+    result: msgspec.Raw = msgspec.Raw(b"null")
+    error: str = ""
+    message: str = ""
+
+
+def request_line(name: str, arguments: dict[str, Any]) -> bytes:
+    return msgspec.json.encode(_Request(name, arguments)) + b"\n"
+
+
+async def answer(handlers: Handlers, line: bytes) -> bytes:
+    try:
+        request = msgspec.json.decode(line, type=_Request)
+        result = handlers[request.name](**request.arguments)
+        reply = _Reply(msgspec.Raw(msgspec.json.encode(await result if inspect.isawaitable(result) else result)))
+    except Exception as error:
+        return error_line(error)
+    return msgspec.json.encode(reply) + b"\n"
+
+
+def error_line(error: Exception) -> bytes:
+    kind = next((kind for kind, cls in _ERRORS.items() if isinstance(error, cls)), None)
+    return msgspec.json.encode(_Reply(error=kind or "crawl", message=str(error) if kind else repr(error))) + b"\n"
+
+
+def result_of(line: bytes, kind: type[T]) -> T:
+    """Raises here what the handler raised there."""
+    reply = msgspec.json.decode(line, type=_Reply)
+    if reply.error:
+        raise _ERRORS[reply.error](reply.message)
+    return msgspec.json.decode(reply.result, type=kind)
+
+
+@contextlib.contextmanager
+def _address(folder: CrawlFolder) -> Iterator[str]:
+    """A socket's path may have only about 100 bytes, so where the system allows it goes by way of a descriptor."""
+    descriptor = os.open(folder.state, os.O_RDONLY)
+    try:
+        shortcut = Path(f"/proc/self/fd/{descriptor}")
+        yield str((shortcut if shortcut.exists() else folder.state) / _NAME)
+    finally:
+        os.close(descriptor)
+
+
+def _listen(folder: CrawlFolder) -> socket.socket:
+    (folder.state / _NAME).unlink(missing_ok=True)
+    with contextlib.ExitStack() as on_failure, _address(folder) as address:
+        listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
+        listener.bind(address)
+        (folder.state / _NAME).chmod(0o600)
+        on_failure.pop_all()
+    return listener
+
+
+@contextlib.asynccontextmanager
+async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None]:
+    """Call it with the folder's lock held. A crawl does not fail for want of the socket."""
+    talks: set[asyncio.Task[None]] = set()
+
+    async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with contextlib.closing(writer), contextlib.suppress(OSError, ValueError):
+            writer.write(await answer(handlers, await reader.readline()))
+            await writer.drain()
+
+    def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        talks.add(task := asyncio.create_task(talk(reader, writer)))
+        task.add_done_callback(talks.discard)
+
+    try:
+        server = await asyncio.start_unix_server(accept, sock=_listen(folder), limit=_LINE_LIMIT)
+    except OSError as error:
+        log.warning("the console and `toecrawl why` cannot reach this crawl while it runs: %s", error)
+        yield
+        return
+    try:
+        yield
+    finally:
+        server.close()
+        for task in talks:
+            task.cancel()
+        await asyncio.gather(*talks, return_exceptions=True)
+        (folder.state / _NAME).unlink(missing_ok=True)
+
+
+async def ask(folder: CrawlFolder, name: str, kind: type[T], seconds: float = 30, /, **arguments: Any) -> T:
+    """Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
+    try:
+        async with asyncio.timeout(seconds):
+            with _address(folder) as address:
+                reader, writer = await asyncio.open_unix_connection(address, limit=_LINE_LIMIT)
+            with contextlib.closing(writer):
+                writer.write(request_line(name, arguments))
+                line = await reader.readline()
+    except TimeoutError:
+        raise
+    except OSError:
+        raise NotListening from None
+    if not line.endswith(b"\n"):
+        raise NotListening
+    return result_of(line, kind)

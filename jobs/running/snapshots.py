@@ -1,0 +1,34 @@
+"""`state/status.json`: how a crawl stood when it last said so, for those who cannot open its database."""
+
+import hashlib
+
+import msgspec
+
+from toecrawl.engine.disk import Disk
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.views import Snapshot
+
+
+def read_snapshot(folder: CrawlFolder) -> Snapshot:
+    try:
+        return msgspec.json.decode((folder.state / "status.json").read_bytes(), type=Snapshot)
+    except (OSError, msgspec.DecodeError):
+        return Snapshot("stopped" if (folder.database / "CURRENT").exists() else "new")
+
+
+def write_snapshot(folder: CrawlFolder, snapshot: Snapshot) -> None:
+    Disk().replace(folder.state / "status.json", [msgspec.json.encode(snapshot)], folder.state / "scratch")
+
+
+def job_digest(folder: CrawlFolder) -> str:
+    try:
+        return hashlib.sha1(folder.job_file.read_bytes()).hexdigest()
+    except OSError:
+        return ""
+
+
+def snapshot_time(folder: CrawlFolder) -> float:
+    try:
+        return (folder.state / "status.json").stat().st_mtime
+    except OSError:
+        return 0.0

@@ -1,0 +1,60 @@
+"""A job's check as data, for an editor to show."""
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.frontier.policies import BUILT_IN as POLICIES
+from toecrawl.jobs.checking import check_job
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import Job, parse_job
+from toecrawl.jobs.problems import ProblemsFound, key_name
+from toecrawl.jobs.views import LineProblem, Verdict
+from toecrawl.processors.catalogue import BUILT_IN as PROCESSORS
+
+JOB_FILE = "job.yaml"
+
+
+class JobRefused(JobError):
+    def __init__(self, verdict: Verdict) -> None:
+        self.verdict = verdict
+        places = [(f"{JOB_FILE}:{p.line}" if p.line else "", p.key, p.message) for p in verdict.problems]
+        super().__init__("\n".join(": ".join(filter(None, place)) for place in places))
+
+
+def _uses_plugins(order: CrawlOrder) -> bool:
+    uses = [(order.frontier.queue_policy.use, POLICIES), *((each.use, PROCESSORS) for each in order.processors)]
+    return any(isinstance(use, str) and use not in built_in for use, built_in in uses)
+
+
+def _refusal(error: JobError) -> Verdict:
+    if not isinstance(error, ProblemsFound):
+        return Verdict([LineProblem(None, "", str(error))])
+    return Verdict(
+        [
+            LineProblem(p.line, key_name(p.key), p.message) if p.file == JOB_FILE else LineProblem(None, "", str(p))
+            for p in error.problems
+        ]
+    )
+
+
+def _read(folder: CrawlFolder) -> Job:
+    return parse_job(folder.job_file.read_bytes(), JOB_FILE, folder.path)
+
+
+def judge(folder: CrawlFolder) -> Verdict:
+    """The whole check. It runs the plugins' code."""
+    try:
+        return Verdict(warnings=check_job(_read(folder)).warnings)
+    except JobError as error:
+        return _refusal(error)
+
+
+def judge_safely(folder: CrawlFolder) -> tuple[Verdict, bool]:
+    """The check as far as it goes without running a plugin, and whether that is all of it."""
+    try:
+        job = _read(folder)
+        if not (has_plugins := _uses_plugins(job.order)):
+            return Verdict(warnings=check_job(job).warnings), True
+        job.order.processors, job.order.frontier = [], type(job.order.frontier)()
+        return Verdict(warnings=check_job(job).warnings), not has_plugins
+    except JobError as error:
+        return _refusal(error), True

@@ -1,0 +1,164 @@
+"""What a crawl tells of itself. These cross the control socket and the console's API as JSON."""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from toecrawl.engine.statistics import Statistics
+
+JobState = Literal["new", "waiting", "running", "pausing", "paused", "stopping", "stopped", "finished", "failed"]
+Action = Literal["start", "again", "pause", "resume", "stop", "delete"]
+
+
+class ToeView(Struct):
+    number: int
+    stage: str = ""
+    """prefetch, fetch, extract, write or postprocess; empty while it is idle."""
+    url: str = ""
+    seconds: float = 0.0
+
+
+class HostView(Struct):
+    host: str
+    fetched: int
+    bytes: int
+    queued: int
+    refused_by_robots: int
+
+
+class SeedView(Struct):
+    url: str
+    status: int
+    """0 while it is queued."""
+    redirect: str
+    failure: str
+
+
+class Sample(Struct, array_like=True):
+    time: float
+    rate: float
+    queued: int
+
+
+class PassView(Struct):
+    number: int
+    started: float
+    ended: float | None
+    outcome: Literal["open", "complete", "limit", "abandoned"]
+    fetched: int
+    errors: int
+    bytes: int
+    seconds: float
+    log_offsets: dict[str, int] = {}
+    """Where its lines begin in each log, by the log's path in the crawl folder. A missing log begins at 0."""
+
+
+class Details(Struct):
+    toes: list[ToeView] = []
+    idle: str = ""
+    """Why toes are idle, if some are."""
+    history: list[Sample] = []
+    hosts: list[HostView] = []
+    """Those with the most URLs fetched."""
+    host_count: int = 0
+    seeds: list[SeedView] = []
+    """Some of them, failed ones first."""
+    seed_count: int = 0
+    passes: list[PassView] = []
+    """The latest, oldest first. The last is the present one."""
+
+
+class Snapshot(Struct):
+    state: JobState = "new"
+    reason: str = ""
+    rate: float = 0.0
+    totals: Statistics = field(default_factory=Statistics)
+    details: Details | None = None
+    job_digest: str = ""
+    """Of the job.yaml that it ran."""
+
+
+class JobStatus(Struct):
+    name: str
+    state: JobState
+    reason: str
+    fetched: int
+    queued: int
+    rate: float
+    """URLs a second, lately."""
+    schedule: str
+    next_run: float | None
+    actions: list[Action]
+    """What its state allows."""
+    totals: Statistics
+    details: Details | None = None
+
+
+class QueueView(Struct):
+    name: str
+    size: int
+    state: str
+    """In words, such as `fetching` or `resting 2 s`."""
+    next_urls: list[str]
+
+
+class QueueList(Struct):
+    total: int
+    queues: list[QueueView]
+
+
+class QueuedUrl(Struct):
+    url: str
+    hops: str
+    via: str
+    tries: int
+
+
+class QueuedUrls(Struct):
+    urls: list[QueuedUrl]
+    cursor: str
+    """Pass it as `after` for more. Empty at the end."""
+
+
+class ExcludePreview(Struct):
+    matched: int
+    searched: int
+    queued: int
+    """More than `searched` if time ran out."""
+    urls: list[str]
+
+
+class PathStep(Struct):
+    url: str
+    hop: str
+    """How it was reached: seed, link, embed, redirect or prerequisite."""
+    status: int | None
+
+
+class Explanation(Struct):
+    url: str
+    key: str
+    state: Literal["finished", "queued", "rejected", "unknown"]
+    summary: str
+    accepted: bool
+    rule: str
+    rule_detail: str
+    robots: str
+    queue: str
+    status: int | None
+    meaning: str
+    path: list[PathStep]
+    """From the seed to this URL. Empty if no page is known to lead to it."""
+
+
+class LineProblem(Struct):
+    line: int | None
+    key: str
+    message: str
+
+
+class Verdict(Struct):
+    """A job is valid if it has no `problems`."""
+
+    problems: list[LineProblem] = []
+    warnings: list[str] = []
