@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
-import signal
 from pathlib import Path
 
-from toecrawl.cli import FAILED, INTERRUPTED
-from toecrawl.cli.progress import show_messages, show_progress
+from toecrawl.cli import FAILED
+from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
+from toecrawl.cli.progress import restore_cursor, show_messages, show_progress
 from toecrawl.cli.summary import summary
 from toecrawl.cli.targets import resolve_targets
 from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
@@ -28,19 +29,29 @@ def run_crawl(words: list[str], folder: Path | None) -> int:
         run_in_this_process(_run(controller))
     except CrawlError as error:
         log.error("%s", error)
-    print("\n".join(lines))
+    with contextlib.suppress(OSError):  # the exit status tells of the crawl, not of who reads stdout
+        print(*lines, sep="\n")
     return _EXIT[controller.state]
 
 
-async def _run(controller: CrawlController) -> None:
-    def interrupt() -> None:
-        if controller.state is not CrawlState.STOPPING and controller.busy_toes:
-            log.info("stopping: fetches have %d s to finish. Interrupt again to drop them", GRACE_SECONDS)
-        with contextlib.suppress(WrongState):
-            controller.stop()
+def _stop(controller: CrawlController) -> None:
+    if controller.state is not CrawlState.STOPPING and controller.busy_toes:
+        log.info("stopping: fetches have %d s to finish. Interrupt again to drop them", GRACE_SECONDS)
+    with contextlib.suppress(WrongState):
+        controller.stop()
 
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, interrupt)
+
+async def _run(controller: CrawlController) -> None:
+    loop, interrupts = asyncio.get_running_loop(), itertools.count(1)
+
+    def interrupt() -> None:
+        if next(interrupts) > 2:  # a processor hangs
+            restore_cursor()
+            quit_at_once()
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(_stop, controller)
+
+    on_interrupt(interrupt)
     progress = asyncio.create_task(show_progress(controller))
     try:
         await controller.run()

@@ -9,26 +9,26 @@ from pathlib import Path
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.processor import Stage
-from toecrawl.jobs.assembly import check_job_file
+from toecrawl.engine.text import printable
+from toecrawl.jobs.assembly import check_job_file, locate
 from toecrawl.jobs.copying import plain, yaml_text
+from toecrawl.jobs.problems import counted
 
 
 def print_effective_job(path: Path) -> None:
     """What it prints is itself a job file; the chain is in comments."""
-    checked = check_job_file(path)
+    checked = check_job_file(locate(path, None)[0])
     order = checked.job.order
-    settings = plain(order, defaults=True)
-    settings["fetch"]["user_agent"] = order.user_agent
-    print(yaml_text(settings) + "\n# The chain:")
+    print(yaml_text(plain(order, defaults=True)))
+    print(f"# User-Agent: {order.user_agent}\n# The chain:")
     for stage in Stage:
         for index, step in enumerate(step for step in checked.chain.steps if step.processor.stage == stage):
             details = plain(step.processor.settings, defaults=True) | ({"when": step.when.pattern} if step.when else {})
             listed = f" {json.dumps(details, ensure_ascii=False)}" if details else ""
-            print(f"#   {'' if index else stage.name.lower():12} {step.name}{listed}")
+            print(f"#   {'' if index else stage.name.lower():12} {printable(step.name + listed)}")
     for warning in checked.warnings:
         print(f"warning: {warning}", file=sys.stderr)
-    count = len(checked.seeds)
-    print(f"{path} is valid, with {count:,} seed{'s' * (count != 1)}.", file=sys.stderr)
+    print(f"{path} is valid, with {counted(len(checked.seeds), 'seed')}.", file=sys.stderr)
 
 
 def write_starter(path: Path) -> None:
@@ -48,4 +48,5 @@ def print_schema() -> None:
         if "$ref" in definition or definition.get("type") == "array":  # a section may be left empty
             described = {key: definition.pop(key) for key in ("description",) if key in definition}
             schema["properties"][name] = {**described, "anyOf": [definition, {"type": "null"}]}
+    schema["anyOf"] = [{"required": ["seeds"]}, {"required": ["seeds_file"]}]
     print(json.dumps({"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}, indent=2))

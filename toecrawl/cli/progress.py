@@ -11,6 +11,7 @@ from collections import deque
 from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
+from toecrawl.jobs.problems import counted
 
 PLAIN_EVERY = 10.0
 _LIVE_EVERY = 0.25
@@ -32,6 +33,17 @@ def show_messages() -> None:
     log.propagate = False
 
 
+def _is_live() -> bool:
+    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def restore_cursor() -> None:
+    """For quitting without ending the live line, which hides the cursor."""
+    with contextlib.suppress(OSError):
+        if _is_live():
+            os.write(2, b"\x1b[?25h\n")
+
+
 class _Meter:
     def __init__(self, controller: CrawlController) -> None:
         self._controller = controller
@@ -49,8 +61,8 @@ class _Meter:
             f"{totals.queued:,} queued",
             f"{(totals.fetched - fetched_then) / max(now - then, 0.001):,.1f}/s",
             f"{controller.busy_toes}/{controller.crawl.order.toe_threads} toes",
-            f"{totals.errors:,} errors",
-            *([f"{totals.retries:,} retries"] if totals.retries else []),
+            counted(totals.errors, "error"),
+            *([counted(totals.retries, "retry", "retries")] if totals.retries else []),
             format_size(totals.bytes),
             format_duration(round(totals.seconds)),
         ]
@@ -64,7 +76,7 @@ async def show_progress(controller: CrawlController) -> None:
         verb = "resuming" if totals.queued else "crawling"
         log.info("%s %s in %s. Ctrl-C stops it; the same command goes on", verb, name, controller.crawl.folder)
     meter = _Meter(controller)
-    if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
+    if not _is_live():
         while True:
             await asyncio.sleep(PLAIN_EVERY)
             log.info("%s", meter.line())
@@ -74,7 +86,11 @@ async def show_progress(controller: CrawlController) -> None:
     from rich.text import Text
 
     spinner = Spinner("dots", style="green")
-    with Live(spinner, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False) as live:
+    console = Console(stderr=True, soft_wrap=True)
+    # What a processor prints goes above the line, unless stdout leads elsewhere.
+    with Live(
+        spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as live:
         while True:
             spinner.update(text=Text(meter.line()))
             live.refresh()

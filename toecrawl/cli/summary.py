@@ -5,12 +5,23 @@ from collections.abc import Iterator, Mapping
 from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
+from toecrawl.jobs.problems import counted
 from toecrawl.jobs.reports import seed_results
 
 _SHOWN_SEEDS = 10
+_SHOWN_RESULTS = 12
+_TURNED_AWAY = {
+    "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
+    "max_hops": "past scope.max_hops",
+    "skip_suffixes": "by scope.skip_suffixes",
+    "exclude": "by scope.exclude",
+    "repeated_segments": "whose paths repeat a folder, as in /a/a/a/",
+    "max_redirects": "after too many redirects",
+}
 
 
 def _headline(controller: CrawlController) -> str:
@@ -26,30 +37,42 @@ def _headline(controller: CrawlController) -> str:
     return f"Finished: {name}."
 
 
-def _counts(counts: Mapping[str, int]) -> str:
-    return ", ".join(f"{name} {count:,}" for name, count in sorted(counts.items(), key=lambda pair: -pair[1]))
+def _largest_first(counts: Mapping[str, int]) -> list[tuple[str, int]]:
+    return sorted(counts.items(), key=lambda pair: (-pair[1], pair[0]))
+
+
+def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
+    rate = f", {totals.fetched / totals.seconds:,.1f}/s" if totals.seconds and totals.fetched else ""
+    amount = f"{format_size(totals.bytes)} in {format_duration(totals.seconds)}{rate}"
+    yield "Fetched", totals.fetched, f"{'URL' if totals.fetched == 1 else 'URLs'} ({amount})"
+    if totals.queued:
+        yield "Still queued", totals.queued, ""
+    results = _largest_first({describe(status): count for status, count in totals.statuses.items()})
+    for meaning, count in results[:_SHOWN_RESULTS]:
+        yield "Results", count, meaning
+    if rest := results[_SHOWN_RESULTS:]:
+        yield "Results", sum(count for _, count in rest), "with other statuses"
+    for rule, count in _largest_first(totals.rejected):
+        yield "Links turned away", count, _TURNED_AWAY.get(rule, f"by {rule}")
+    for name, count in _largest_first(totals.processor_errors):
+        yield "Processor errors", count, f"in {name}"
 
 
 def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     totals, folder = controller.statistics, controller.crawl.folder
-    rate = f" ({totals.fetched / totals.seconds:,.1f}/s)" if totals.seconds and totals.fetched else ""
-    yield "Fetched", f"{totals.fetched:,} URLs, {format_size(totals.bytes)}, in {format_duration(totals.seconds)}{rate}"
-    if totals.queued:
-        yield "Still queued", f"{totals.queued:,}"
-    for status, count in sorted(totals.statuses.items(), key=lambda pair: -pair[1])[:12]:
-        yield "Results", f"{count:,} {describe(status)}"
-    if totals.rejected:
-        yield "Links out of scope", _counts(totals.rejected)
+    numbers = list(_numbers(totals))
+    width = max(len(f"{count:,}") for _, count, _ in numbers)
+    for label, count, text in numbers:
+        yield label, f"{count:{width},} {text}".rstrip()
     failed = [seed for seed in seed_results(controller.store) if seed.failure]
     for seed in failed[:_SHOWN_SEEDS]:
         yield "Failed seeds", f"{seed.url}: {seed.failure}"
     if len(failed) > _SHOWN_SEEDS:
         yield "Failed seeds", f"and {len(failed) - _SHOWN_SEEDS:,} more, in the seeds report"
-    if totals.processor_errors:
-        yield "Processor errors", f"{_counts(totals.processor_errors)}; see {folder / ERROR_LOG}"
     for name, count in totals.items.items():
-        yield "Items", f"{folder / 'items' / name}.jsonl ({count:,})"
-    for label, place in {"Archive": "warcs/", "Mirror": "mirror/", "Log": CRAWL_LOG, "Reports": "reports/"}.items():
+        yield "Items", f"{folder / 'items' / name}.jsonl ({counted(count, 'item')})"
+    places = {"Archive": "warcs/", "Mirror": "mirror/", "Log": CRAWL_LOG, "Errors": ERROR_LOG, "Reports": "reports/"}
+    for label, place in places.items():
         if (folder / place).exists():
             yield label, f"{folder}/{place}"
 

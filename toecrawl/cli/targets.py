@@ -6,7 +6,7 @@ from pathlib import Path
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.urls import host_of
-from toecrawl.jobs.assembly import DEFAULT_ROOT, check_job_file
+from toecrawl.jobs.assembly import DEFAULT_ROOT, check_job_file, locate
 from toecrawl.jobs.checking import CheckedJob, check_job
 from toecrawl.jobs.editing import with_more
 from toecrawl.jobs.folder import CrawlFolder
@@ -30,11 +30,7 @@ def resolve_targets(words: list[str], folder: Path | None) -> tuple[CheckedJob, 
         return _from_urls(words, folder)
     if len(words) > 1:
         raise JobError("give one job file, or URLs, but not both")
-    path = Path(words[0]) if words else CrawlFolder(folder or Path()).job_file
-    if path.is_dir():
-        path, folder = CrawlFolder(path).job_file, folder or path
-    elif (home := CrawlFolder(path.parent)).job_file == path and home.state.is_dir():
-        folder = folder or home.path
+    path, folder = locate(Path(words[0]) if words else CrawlFolder(folder or Path()).job_file, folder)
     return check_job_file(path), folder
 
 
@@ -47,7 +43,7 @@ def _from_urls(words: list[str], path: Path | None) -> tuple[CheckedJob, Path]:
         except ValueError as error:
             raise JobError(f"{shown(word)} is neither a job file nor a seed: {error}") from None
     folder = CrawlFolder(path or DEFAULT_ROOT / as_name(host_of(urls[0])))
-    if not (os.path.isdir(folder.state) and folder.job_file.exists()):  # noqa: PTH112
+    if not (folder.has_crawl and folder.job_file.exists()):
         return check_job(Job(CrawlOrder(seeds=urls), Path())), folder.path
     document = load_job(folder.job_file).document
     assert document
