@@ -10,6 +10,7 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import Context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -97,6 +98,10 @@ def _by_name(items: Iterable[tuple[str, bytes]]) -> dict[str, list[dict[str, Any
     return by_name
 
 
+async def _deliver(processor: Processor, batch: Batch) -> None:
+    await settled(processor.committed(batch))
+
+
 async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], store: Store, folder: Path) -> Result:
     current_staged.set(curi.staged)
     crawl = _context(curi.url, store, folder)
@@ -112,7 +117,9 @@ async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], s
             if step.should_process(curi):
                 await settled(step.process(curi))
         check_links(curi)
-        await settled(processor.committed(Batch(1, {curi.url: curi.status}, dict(_by_name(curi.staged.items)))))
+        batch = Batch(1, {curi.url: curi.status}, dict(_by_name(curi.staged.items)))
+        # As in a crawl, nothing can be staged from this hook.
+        await asyncio.create_task(_deliver(processor, batch), context=Context())
         await settled(processor.pass_ended(True))
     finally:
         await settled(processor.close())
