@@ -5,6 +5,7 @@ Apart from `parse_url`, `parse_seed` and `Base`, everything here takes a URL tha
 
 import re
 from functools import cache, lru_cache
+from typing import Any
 from urllib.parse import quote_from_bytes
 
 import can_ada
@@ -26,16 +27,36 @@ _VISIT_ID = (
 _PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=/)", re.IGNORECASE)
 _QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
 _MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|/\(", re.IGNORECASE)
+_PUNYCODE_MARK = re.compile("(?<=xn)--", re.IGNORECASE)
+_MASK = "-0toecrawl0mask0-"
+
+
+def _parse(reference: str, base: str = "") -> str:
+    """The standard takes an all-ASCII host as it is. can-ada still refuses bad Punycode, so then `xn--` is hidden."""
+    for mask in ("--", _MASK):
+        try:
+            text = _PUNYCODE_MARK.sub(mask, reference)
+            parsed = can_ada.parse(_PUNYCODE_MARK.sub(mask, base)) + text if base else can_ada.parse(text)
+        except (ValueError, TypeError):
+            continue
+        if mask != _MASK:
+            return str(parsed)
+        if _MASK not in parsed.hostname or "xn--" not in parsed.hostname:
+            return str(parsed).replace(_MASK, "--")
+    raise ValueError("not a valid URL")
 
 
 class Base:
     """The URL that a page's references are resolved against. Queries are encoded in `charset`, as browsers do."""
 
-    __slots__ = ("_charset", "_parsed")
+    __slots__ = ("_charset", "_parsed", "_url")
 
     def __init__(self, url: str, charset: str = "utf-8") -> None:
-        self._parsed = can_ada.parse(url)
-        self._charset = charset
+        self._url, self._charset = url, charset
+        try:
+            self._parsed: Any = can_ada.parse(url)
+        except (ValueError, TypeError):
+            self._url, self._parsed = _parse(url), None
 
     def resolve(self, reference: str) -> str | None:
         """The absolute URL without its fragment; None if it is not http(s). Raises ValueError if it is no URL."""
@@ -43,9 +64,9 @@ class Base:
             head, mark, query = reference.partition("#")[0].partition("?")
             reference = head + mark + escape_bytes(encode_query(re.sub("[\t\r\n]", "", query), self._charset))
         try:
-            url: str = str(self._parsed + reference)
-        except (ValueError, TypeError):
-            raise ValueError("not a valid URL") from None
+            url = str(self._parsed + reference)
+        except (ValueError, TypeError):  # also if there is no `_parsed`
+            url = _parse(reference, self._url)
         if not url.startswith(("http://", "https://")):
             return None
         return url.partition("#")[0] if "#" in url else url
@@ -54,9 +75,9 @@ class Base:
 def parse_url(text: str) -> str:
     """An absolute http(s) URL in normal form. Raises ValueError with the reason."""
     try:
-        url: str = str(can_ada.parse(text))
+        url = str(can_ada.parse(text))
     except (ValueError, TypeError):
-        raise ValueError("not a valid URL") from None
+        url = _parse(text)
     if not url.startswith(("http://", "https://")):
         raise ValueError("not an http or https URL")
     return url.partition("#")[0]
