@@ -11,7 +11,7 @@ from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.status import Status
+from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.store import SHARD, Changes, Store, Table
 from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI
@@ -57,6 +57,7 @@ class QueueFrontier:
         self._planned_prerequisites: list[Outcome] = []
         self._planned_hosts: Counter[str] = Counter()
         self.queued = sum(queue.size for queue in self._queues.values())
+        self._had_ended = not self.queued
         for queue in list(self._queues.values()):
             self._scheduler.place(queue, now)
 
@@ -99,7 +100,7 @@ class QueueFrontier:
             queue.put_back(ticket)
         else:
             ticket.deferrals += 1
-            if ticket.awaited_as == link.url:  # it would wait for itself
+            if self._would_wait_for_itself(ticket, link.url):
                 ticket.deferrals = MAX_DEFERRALS + 1
                 queue.put_back(ticket)
             elif ticket.rank == PREREQUISITE_RANK:
@@ -109,6 +110,14 @@ class QueueFrontier:
                 queue.blocked = True
                 self._waiters_for(curi, link, now).queues.append(queue)
         self.release(curi, now)
+
+    def _would_wait_for_itself(self, ticket: Ticket, url: str) -> bool:
+        """As when a login page needs robots.txt, and robots.txt needs the login."""
+        if not ticket.awaited_as:
+            return False
+        return ticket.awaited_as == url or any(
+            self._would_wait_for_itself(waiting, url) for waiting in self._waiters[ticket.awaited_as].tickets
+        )
 
     def _waiters_for(self, curi: CrawlURI, link: Link, now: float) -> _Waiters:
         if link.url not in self._waiters:
@@ -132,7 +141,9 @@ class QueueFrontier:
         self._gates.hold(self._gates[host], until)
 
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
-        self._gates.set_crawl_delay(self._gates[split_origin(origin)[1]], origin, seconds, now)
+        host = split_origin(origin)[1]
+        self._gates.set_crawl_delay(self._gates[host], origin, seconds, now)
+        self._scheduler.open_gate(host, now)
 
     def _queue_name(self, url: str) -> str:
         policy = self._policy
@@ -177,6 +188,8 @@ class QueueFrontier:
         record = read_record(self._store, url)
         if record is None or record.status is None:
             return False
+        if record.status > 0 and not is_transient(record.status) and not self._had_ended:
+            return False  # the last run was only interrupted, and this answer is in the archive
         self._included.set_status(url, "", "", None, "", "", changes)
         if record.redirect and self._reopen(record.redirect, changes):
             self._enqueue(Row(record.redirect, Hop.REDIRECT, url, url), rank_of(Hop.REDIRECT, 0, False), changes)

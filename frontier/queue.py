@@ -101,18 +101,18 @@ class WorkQueue:
             lane.incoming = 0
 
     def head(self, now: float) -> tuple[Ticket | None, float | None]:
-        """The best ticket that is due; or else the time when one will be, if ever."""
+        """The best ticket that is due, and the time when a better one will be."""
         due: float | None = None
         for ticket in self.prerequisites:
             if ticket.row.not_before <= now:
-                return ticket, None
+                return ticket, due
             due = min(due or ticket.row.not_before, ticket.row.not_before)
         if not self.blocked:
             for rank, lane in self._lanes.items():
                 if lane.has_next:
                     ticket = lane.unleased[-1] if lane.unleased else self._read(rank, lane)
                     if rank >= EMBED_RANK or ticket.row.not_before <= now:
-                        return ticket, None
+                        return ticket, due
                     due = min(due or ticket.row.not_before, ticket.row.not_before)
         return None, due
 

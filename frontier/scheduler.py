@@ -8,21 +8,23 @@ from toecrawl.frontier.politeness import HostGates
 from toecrawl.frontier.queue import WorkQueue
 from toecrawl.frontier.rows import Ticket
 
-_Place = tuple[float, int, WorkQueue, bool]
-"""A rank or a time, the turn that orders equals, the queue, and whether it is asleep."""
+_Place = tuple[int, int, WorkQueue, Ticket]
+"""A rank, the turn that orders equals, the queue, and its head."""
 
 
 class Scheduler:
-    """A queue is in at most one of three places: ready, asleep until a time, or at the gate of a host.
+    """A queue with something to give has a place: ready, or at the gate of a host.
 
-    It is moved by giving it a new place. The old one stays in its heap, and is skipped when it comes up.
+    One that rests, or whose retry is not yet due, has an alarm.
+    An old place or alarm stays in its heap, and is skipped when it comes up.
     """
 
     def __init__(self, queues: dict[str, WorkQueue], gates: HostGates) -> None:
         self._queues, self._gates = queues, gates
         self._places: dict[WorkQueue, _Place] = {}
         self._ready: list[_Place] = []
-        self._asleep: list[_Place] = []
+        self._alarm_of: dict[WorkQueue, float] = {}
+        self._alarms: list[tuple[float, int, WorkQueue]] = []
         self._at_gate: dict[str, list[_Place]] = {}
         self._gate_times: list[tuple[float, str]] = []
         self._timed_gates: set[str] = set()
@@ -33,23 +35,21 @@ class Scheduler:
         """Call it whenever the queue has changed."""
         if queue.busy:
             return
-        ticket, due = queue.head(now)
+        ticket, due = (None, queue.rest_until) if queue.rest_until > now else queue.head(now)
+        if due is None:
+            self._alarm_of.pop(queue, None)
+        elif self._alarm_of.get(queue) != due:
+            self._alarm_of[queue] = due
+            heappush(self._alarms, (due, next(self._turns), queue))
         old = self._places.get(queue)
-        if ticket and queue.rest_until <= now:
-            if not old or old[3] or old[0] != ticket.rank:
-                self._move(queue, self._ready, ticket.rank, now)
-        elif (wake := max(queue.rest_until, due or 0)) > now:
-            if not old or not old[3] or old[0] != wake:
-                self._move(queue, self._asleep, wake, now)
-        else:
-            self._leave(queue, now)
-            if queue.is_unused:
-                self._queues.pop(queue.name, None)
-
-    def _move(self, queue: WorkQueue, heap: list[_Place], order: float, now: float) -> None:
+        if old and old[3] is ticket:
+            return
         self._leave(queue, now)
-        place = self._places[queue] = order, next(self._turns), queue, heap is self._asleep
-        heappush(heap, place)
+        if ticket:
+            place = self._places[queue] = ticket.rank, next(self._turns), queue, ticket
+            heappush(self._ready, place)
+        elif due is None and queue.is_unused:
+            self._queues.pop(queue.name, None)
 
     def _leave(self, queue: WorkQueue, now: float) -> None:
         self._places.pop(queue, None)
@@ -83,12 +83,7 @@ class Scheduler:
             place = heappop(self._ready)
             if not self._is_current(place):
                 continue
-            queue = place[2]
-            ticket, _ = queue.head(now)
-            if ticket is None:
-                self._leave(queue, now)
-                self.place(queue, now)
-                continue
+            _, _, queue, ticket = place
             gate = self._gates[host_of(ticket.row.url)]
             if gate.not_before > now or self._gates.is_full(gate):
                 heappush(self._at_gate.setdefault(gate.name, []), place)
@@ -103,16 +98,17 @@ class Scheduler:
         return None
 
     def _wake(self, now: float) -> None:
-        while self._asleep and self._asleep[0][0] <= now:
-            if self._is_current(place := heappop(self._asleep)):
-                del self._places[place[2]]
-                self.place(place[2], now)
+        while self._alarms and self._alarms[0][0] <= now:
+            due, _, queue = heappop(self._alarms)
+            if self._alarm_of.get(queue) == due:
+                del self._alarm_of[queue]
+                self.place(queue, now)
         while self._gate_times and self._gate_times[0][0] <= now:
             host = heappop(self._gate_times)[1]
             self._timed_gates.remove(host)
             self.open_gate(host, now)
 
     def next_wake(self) -> float | None:
-        while self._asleep and not self._is_current(self._asleep[0]):
-            heappop(self._asleep)
-        return min((heap[0][0] for heap in (self._asleep, self._gate_times) if heap), default=None)
+        while self._alarms and self._alarm_of.get(self._alarms[0][2]) != self._alarms[0][0]:
+            heappop(self._alarms)
+        return min((heap[0][0] for heap in (self._alarms, self._gate_times) if heap), default=None)
