@@ -1,5 +1,6 @@
 """The chain: processors in their order, and what happens when one raises."""
 
+import asyncio
 import inspect
 import logging
 import re
@@ -8,9 +9,12 @@ import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.link import Link
+from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.staging import encode_value
 from toecrawl.engine.status import Status
@@ -19,7 +23,10 @@ from toecrawl.engine.uri import CrawlURI, Results
 from toecrawl.engine.urls import parse_url
 
 ERROR_LOG = "logs/errors.log"
+FAULTS = (Exception, SystemExit, asyncio.CancelledError)
+"""What is caught around a processor. Call `pass_on_cancellation` first."""
 _SHOWN_ERRORS = 3
+_decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 log = logging.getLogger("toecrawl")
 
 
@@ -39,15 +46,21 @@ async def settled(result: Awaitable[None] | None) -> None:
         await result
 
 
+def pass_on_cancellation(error: BaseException) -> None:
+    """A CancelledError in a task that nobody cancelled came from something the processor awaited: it is a fault."""
+    if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
+        raise error
+
+
 class _Savepoint:
     """What a URI had staged before one processor ran."""
 
-    __slots__ = ("_annotations", "_items", "_links", "_priorities", "_records", "_results", "_rows", "_status")
+    __slots__ = ("_annotations", "_items", "_links", "_records", "_results", "_rows", "_status")
 
-    def __init__(self, curi: CrawlURI) -> None:
+    def __init__(self, curi: CrawlURI, copy_links: bool) -> None:
         staged = curi.staged
         self._items, self._records, self._rows = len(staged.items), len(staged.records), staged.rows.copy()
-        self._links, self._priorities = curi.links.copy(), [link.priority for link in curi.links]
+        self._links = [link.copy() for link in curi.links] if copy_links else curi.links.copy()
         self._annotations, self._results = len(curi.annotations), curi.results.copy()
         self._status = curi.status, curi.reason, curi.finished, curi.prerequisite
 
@@ -55,8 +68,6 @@ class _Savepoint:
         staged = curi.staged
         del staged.items[self._items :], staged.records[self._records :], curi.annotations[self._annotations :]
         staged.rows, curi.links, curi.results = self._rows, self._links, Results(self._results)
-        for link, priority in zip(self._links, self._priorities, strict=True):
-            link.priority = priority
         curi.status, curi.reason, curi.finished, curi.prerequisite = self._status
 
 
@@ -66,9 +77,11 @@ def check_links(curi: CrawlURI) -> None:
     for link in curi.links:
         if not isinstance(link, Link) or not isinstance(link.priority, int | float):
             raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
-        link.url = parse_url(link.url)
+        link.url, link.hop = parse_url(link.url), Hop(link.hop)
+        if link.hop is Hop.PREREQUISITE:
+            raise ValueError("a link cannot be a prerequisite; use curi.require")
         if link.data is not None:
-            encode_value({**link.data})
+            link.data = _decode_data(encode_value({**link.data}))  # as the queue will read it back
 
 
 class Chain:
@@ -89,7 +102,7 @@ class Chain:
             savepoint = None
             try:
                 if processor.should_process(curi):
-                    savepoint = _Savepoint(curi)
+                    savepoint = _Savepoint(curi, step.name in self._plugins)
                     await settled(processor.process(curi))
                     if step.name in self._plugins:
                         check_links(curi)
@@ -97,7 +110,7 @@ class Chain:
                         if stage != Stage.PREFETCH:
                             raise RuntimeError("require works only in the prefetch stage")
                         curi.prerequisite_for = step.name
-            except (Exception, SystemExit) as error:
+            except FAULTS as error:
                 self._failed(step, curi, error, savepoint)
                 if stage <= Stage.FETCH:
                     curi.capture = None
@@ -108,14 +121,16 @@ class Chain:
     async def deliver_prerequisite(self, curi: CrawlURI) -> None:
         """Show a prerequisite that has had its last try to the processor that asked for it."""
         step = next(step for step in self.steps if step.name == curi.asked_by)
-        savepoint = _Savepoint(curi)
+        savepoint = _Savepoint(curi, step.name in self._plugins)
         try:
             await settled(step.processor.prerequisite_fetched(curi))
-        except (Exception, SystemExit) as error:
+            check_links(curi)
+        except FAULTS as error:
             self._failed(step, curi, error, savepoint)
         curi.prerequisite_for = step.name
 
     def _failed(self, step: Step, curi: CrawlURI, error: BaseException, savepoint: _Savepoint | None) -> None:
+        pass_on_cancellation(error)
         if isinstance(error, CrawlError):
             raise error
         message = printable(f"{step.name} failed on {curi.url}: {type(error).__name__}: {error}")

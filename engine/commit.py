@@ -1,7 +1,6 @@
 """The commit: results reach the files, the queues and the counters together, or not at all."""
 
 import asyncio
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
@@ -30,8 +29,9 @@ def _weight(outcome: Outcome) -> float:
 class Committer:
     """Takes all finished work as soon as it is free, and writes it in a thread of its own.
 
-    URIs that write processor state are committed in the order in which their writes became visible to others.
-    So whatever moment a crash picks, the state that survives was computed only from URIs that survive.
+    Writes to processor state are committed in the order in which they became visible to others, and URIs whose writes
+    interleave are committed together. So whatever moment a crash picks, the state that survives was computed only
+    from URIs that survive.
     """
 
     def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
@@ -42,8 +42,9 @@ class Committer:
         self._outputs = Outputs(crawl.folder, store, crawl.disk)
         self._thread = ThreadPoolExecutor(1, "commit")
         self._finished: list[Outcome] = []
-        self._line: deque[Staged] = deque()
-        self._published: dict[Staged, Changes] = {}
+        self._line: list[tuple[Staged, Changes]] = []
+        self._last_writes: dict[Staged, Changes] = {}
+        self._writes_taken: list[Changes] = []
         self._finished_in_line: dict[Staged, Outcome] = {}
         self._uncommitted: dict[Outcome, float] = {}
         self._weight = 0.0
@@ -58,18 +59,16 @@ class Committer:
 
     def publish(self, staged: Staged) -> None:
         """Let other URIs see the state written so far. From here on it must be committed, or the run must end."""
-        if staged not in self._published:
-            self._published[staged] = {}
-            self._line.append(staged)
-        self.overlay.publish(staged)
-        self._published[staged] |= staged.rows
-        staged.rows = {}
+        rows, staged.rows = staged.rows, {}
+        self._line.append((staged, rows))
+        self._last_writes[staged] = rows
+        self.overlay.publish(rows)
 
     def submit(self, outcome: Outcome) -> None:
         staged = outcome.staged
         if staged.rows:
             self.publish(staged)
-        if staged in self._published:
+        if staged in self._last_writes:
             self._finished_in_line[staged] = outcome
         else:
             self._finished.append(outcome)
@@ -79,6 +78,18 @@ class Committer:
 
     def submit_rows(self, rows: Changes) -> None:
         self.submit(Outcome(Staged(rows=rows)))
+
+    def drop_unfinished(self) -> None:
+        """The toes are stopped: forget the writes of URIs that they did not finish, and all that came after those."""
+        del self._line[self._committable() :]
+        kept = {staged for staged, _ in self._line}
+        for staged in self._last_writes.keys() - kept:
+            del self._last_writes[staged]
+            if outcome := self._finished_in_line.pop(staged, None):
+                del self._uncommitted[outcome]
+        self.overlay.clear()
+        for rows in [*self._writes_taken, *(rows for _, rows in self._line)]:
+            self.overlay.publish(rows)
 
     async def room(self) -> None:
         """Back-pressure: wait until little enough is uncommitted."""
@@ -108,22 +119,41 @@ class Committer:
                     await self._commit(batch)
                     self._writing = False
                 self._progress.set()
-        except Exception as error:
+        except BaseException as error:  # if it is cancelled, too, nobody must be left waiting for it
             self._failure = error
             self._progress.set()
             raise
 
     def _take(self) -> list[Outcome]:
         batch, self._finished = self._finished, []
-        while self._line and self._line[0] in self._finished_in_line:
-            batch.append(self._finished_in_line.pop(self._line.popleft()))
+        count = self._committable()
+        for staged, rows in self._line[:count]:
+            self._writes_taken.append(rows)
+            if self._last_writes[staged] is rows:
+                del self._last_writes[staged]
+                batch.append(self._finished_in_line.pop(staged))
+        del self._line[:count]
         return batch
+
+    def _committable(self) -> int:
+        """The longest start of the line that holds all the writes of some finished URIs, and no others."""
+        count, with_more_writes = 0, set()
+        for length, (staged, rows) in enumerate(self._line, 1):
+            if staged not in self._finished_in_line:
+                break
+            with_more_writes.add(staged)
+            if self._last_writes[staged] is rows:
+                with_more_writes.remove(staged)
+            if not with_more_writes:
+                count = length
+        return count
 
     async def _commit(self, batch: list[Outcome]) -> None:
         await self._in_thread(self._outputs.commit, *self._prepare(batch))
         self._crawl.frontier.committed(self._crawl.clock())
+        while self._writes_taken:
+            self.overlay.settle(self._writes_taken.pop())
         for outcome in batch:
-            self.overlay.settle(outcome.staged, self._published.pop(outcome.staged, {}))
             del self._uncommitted[outcome]
         self._weight = sum(self._uncommitted.values())
         for journal in self.journals:
@@ -139,7 +169,8 @@ class Committer:
             statistics.count(outcome)
             records += outcome.staged.records
             items += outcome.staged.items
-            changes |= self._published.get(outcome.staged, {})
+        for rows in self._writes_taken:
+            changes |= rows
         finished = [outcome.curi for outcome in batch if outcome.curi and outcome.fate is Fate.DONE]
         records += [(f"items/{name}.jsonl", line) for name, line in items]
         if finished:

@@ -119,7 +119,7 @@ class CrawlController:
 
     async def _run(self) -> CrawlState:
         await self._committer.recover()
-        committing = self._watch(asyncio.create_task(self._committer.run()))
+        committing = self._watch(asyncio.create_task(self._committer.run(), name="the committer"))
         self._committer.after_commit = self._after_commit
         try:
             await self._hooks.open()
@@ -135,6 +135,7 @@ class CrawlController:
             await self._stop_toes()
             self.crawl.dns.close()
             try:
+                self._committer.drop_unfinished()
                 await self._hooks.close()
                 self._committer.submit_rows({})  # saves the time spent
                 await self._committer.flush()
@@ -154,7 +155,7 @@ class CrawlController:
         for number in range(1, self.crawl.order.toe_threads + 1):
             self.toes.append(ToeThread(number, self.crawl, self.chain, dispatcher, committer))
             self._watch(self.toes[-1].task)
-        first_response_due = self.crawl.clock() + FIRST_RESPONSE_SECONDS
+        patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
         while True:
             if self._failure:
                 raise self._failure
@@ -172,7 +173,7 @@ class CrawlController:
             elif self.state is CrawlState.RUNNING and at_rest:
                 if not frontier.queued or dispatcher.limit:
                     return CrawlState.FINISHED
-                self._give_up_on_silence(first_response_due)
+                self._give_up_on_silence(self.crawl.clock() + patience - self.statistics.seconds)
             dispatcher.quiet.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
@@ -194,7 +195,7 @@ class CrawlController:
     async def _stop_toes(self) -> None:
         self._dispatcher.open = False
         for toe in self.toes:
-            toe.task.cancel()
+            toe.stop()
         await asyncio.gather(*(toe.task for toe in self.toes), return_exceptions=True)
         self._dispatcher.busy = 0
 
@@ -215,7 +216,9 @@ class CrawlController:
 
     def _watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
         def note_failure(task: asyncio.Task[None]) -> None:
-            if not task.cancelled() and (error := task.exception()):
+            # The crawl cancels these tasks only once it has stopped looking at `_failure`.
+            cancelled = CrawlError(f"{task.get_name()} was cancelled, and not by the crawl")
+            if error := cancelled if task.cancelled() else task.exception():
                 self._failure = self._failure or error
                 self._dispatcher.open = False
                 self._dispatcher.quiet.set()

@@ -60,6 +60,12 @@ class Dispatcher:
 
     def poke(self) -> None:
         """Something has changed: see what can be leased now."""
+        try:
+            self._lease()
+        except Exception as error:  # raised in a toe it ends the crawl; in a timer it would only be logged
+            self._waiting.popleft().set_exception(error)
+
+    def _lease(self) -> None:
         frontier, now = self._crawl.frontier, self._crawl.clock()
         while self._waiting and self.open and not self.limit:
             if self._waiting[0].cancelled():

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from toecrawl.engine.chain import Chain, Step, settled
+from toecrawl.engine.chain import FAULTS, Chain, Step, pass_on_cancellation, settled
 from toecrawl.engine.commit import Committer
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
@@ -73,7 +73,8 @@ class Hooks:
             await settled(hook(*arguments))
         except CrawlError:
             raise
-        except (Exception, SystemExit) as error:
+        except FAULTS as error:
+            pass_on_cancellation(error)
             raise CrawlError(printable(f"{step.name}.{name} failed: {type(error).__name__}: {error}")) from error
         finally:
             current_staged.reset(token)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 
 import msgspec
 
-from toecrawl.engine.chain import Step, settled
+from toecrawl.engine.chain import FAULTS, Step, pass_on_cancellation, settled
 from toecrawl.engine.processor import Batch
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.text import printable
@@ -51,12 +51,14 @@ class Journal:
             self._news.clear()
             try:
                 await self._catch_up()
-            except (Exception, SystemExit) as error:
+            except FAULTS as error:
+                pass_on_cancellation(error)
                 when = "the next run" if last_round else f"{wait} s"
                 problem = printable(f"{type(error).__name__}: {error}")
                 log.error("%s.committed failed, and is tried again in %s: %s", self._step.name, when, problem)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(self._ending.wait(), wait)
+                    async with asyncio.timeout(wait):
+                        await self._ending.wait()
                 wait = min(wait * 2, _LONGEST_WAIT)
             else:
                 wait = 1

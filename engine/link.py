@@ -1,5 +1,6 @@
 """A link found on a page, and the letters that say how."""
 
+from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -28,3 +29,6 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
+
+    def copy(self) -> "Link":
+        return Link(self.url, self.hop, self.context, self.priority, self.data and deepcopy(self.data))

@@ -65,6 +65,7 @@ class Outputs:
         for name, committed in known.items():
             self._cut(self._folder / name, committed.length)
         self._seal({name: committed.length for name, committed in known.items() if name.endswith(OPEN)})
+        self._disk.sync_folder(self._folder)  # a killed run may have made a folder here, and not synced its name
 
     def _check(self, path: Path, committed: _Committed) -> None:
         if committed.closing and not path.exists():

@@ -14,19 +14,22 @@ class Overlay:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pending: dict[bytes, tuple[Staged, bytes | None]] = {}
+        self._pending: dict[bytes, Changes] = {}
+        """For each key, the last writes that hold it."""
 
-    def publish(self, staged: Staged) -> None:
-        for key, value in staged.rows.items():
-            self._pending[key] = staged, value
+    def publish(self, rows: Changes) -> None:
+        self._pending |= dict.fromkeys(rows, rows)
 
-    def settle(self, staged: Staged, rows: Changes) -> None:
+    def settle(self, rows: Changes) -> None:
         for key in rows:
-            if self._pending.get(key, (None,))[0] is staged:
+            if self._pending.get(key) is rows:
                 del self._pending[key]
 
+    def clear(self) -> None:
+        self._pending.clear()
+
     def get(self, key: bytes) -> bytes | None:
-        return self._pending[key][1] if key in self._pending else self._store.get(key)
+        return self._pending[key][key] if key in self._pending else self._store.get(key)
 
     def keys(self, prefix: bytes) -> set[bytes]:
         """It may include keys whose deletion is pending."""
@@ -36,7 +39,9 @@ class Overlay:
 class ProcessorState(MutableMapping[str, Any]):
     """Text keys to JSON-like values or bytes. A write is staged on the URI in hand and committed with it.
 
-    A value that is read is a copy: assign it again after changing it.
+    A value that is read is a copy: assign it again after changing it. Other URIs see a write once `process` has
+    returned, or for a prefetch or fetch processor once the fetch is over. So a count is exact if it is kept in a later
+    stage, with no `await` between reading it and returning.
     """
 
     def __init__(self, overlay: Overlay, processor: str) -> None:

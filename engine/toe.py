@@ -26,7 +26,7 @@ class ToeThread:
         self.curi: CrawlURI | None = None
         self.stage: Stage | None = None
         self._crawl, self._chain, self._dispatcher, self._committer = crawl, chain, dispatcher, committer
-        self._interrupted = False
+        self._interrupted = self._stopping = False
         self.task = asyncio.create_task(self._run(), name=f"toe {number}")
 
     def interrupt_fetch(self) -> None:
@@ -35,13 +35,21 @@ class ToeThread:
             self._interrupted = True
             self.task.cancel()
 
+    def stop(self) -> None:
+        """End the task. The URI in hand is not committed, so it is still queued in the next run."""
+        self._stopping = True
+        self.task.cancel()
+
     async def _run(self) -> None:
-        while True:
-            self.curi = await self._dispatcher.take()
-            await self._work_on(self.curi)
+        try:
+            while not self._stopping:  # a processor may have swallowed the cancellation
+                self.curi = await self._dispatcher.take()
+                await self._work_on(self.curi)
+                self.curi = self.stage = None
+                self._dispatcher.done()
+                await self._committer.room()
+        finally:
             self.curi = self.stage = None
-            self._dispatcher.done()
-            await self._committer.room()
 
     async def _work_on(self, curi: CrawlURI) -> None:
         curi.toe = self.number
@@ -49,12 +57,14 @@ class ToeThread:
         try:
             in_its_queue = await self._fetch(curi)
         except asyncio.CancelledError:
-            if not self._interrupted or self.task.uncancel():
+            if not self._interrupted or self._stopping:
                 raise
             self._give_back(curi)
             return
         finally:
-            self._interrupted = False
+            if self._interrupted:
+                self._interrupted = False
+                self.task.uncancel()
         if curi.prerequisite:
             self._give_back(curi)
             return
@@ -76,7 +86,7 @@ class ToeThread:
             await self._chain.run(Stage.FETCH, curi)
         finally:
             curi.fetch_seconds = self._crawl.clock() - started
-        if curi.status == Status.UNTRIED:
+        if curi.capture is None and not curi.finished:
             curi.finish(Status.BLOCKED, "no processor fetched it")
         return True
 

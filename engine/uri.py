@@ -18,6 +18,7 @@ from toecrawl.engine.outputs import Output
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.status import Status, is_transient
+from toecrawl.engine.text import printable
 from toecrawl.engine.urls import Base, host_of
 
 MAX_BODY = 32 << 20
@@ -160,7 +161,7 @@ class CrawlURI:
 
         In prefetch or fetch, a network error, 429 or 5xx is tried again later, unless `retry` says otherwise.
         """
-        self.status, self.reason, self.finished = int(status), str(reason), True
+        self.status, self.reason, self.finished = int(status), printable(str(reason)), True
         self.may_retry = is_transient(status) if retry is None else retry
 
     def require(self, url: str, data: dict[str, Any] | None = None) -> None:
