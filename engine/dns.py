@@ -78,6 +78,7 @@ class DnsCache:
             answer.addresses = old.addresses
         answer.time = self._clock()
         self._answers[host] = answer
+        self._answers.move_to_end(host)
         if len(self._answers) > MAX_HOSTS:
             self._answers.popitem(last=False)
         return answer

@@ -11,12 +11,12 @@ FIRST_DELAY = 1
 FIRST_MAX_DELAY = 4
 
 
-def _http_date(text: str) -> float | None:
+def _http_date(text: str, default: float) -> float:
     try:
         parts = parsedate_tz(text)
-        return timegm(parts[:6]) - (parts[9] or 0) if parts else None
+        return timegm(parts[:6]) - (parts[9] or 0) if parts else default
     except (ValueError, OverflowError, IndexError):
-        return None
+        return default
 
 
 def retry_after(curi: CrawlURI, order: CrawlOrder, now: float) -> float:
@@ -26,7 +26,7 @@ def retry_after(curi: CrawlURI, order: CrawlOrder, now: float) -> float:
     if value.isascii() and value.replace(".", "", 1).isdigit():
         seconds = float(value)
     else:  # measured on the server's own clock, which may be wrong
-        seconds = (_http_date(value) or 0) - (_http_date(curi.headers.get("Date", "")) or now)
+        seconds = _http_date(value, 0) - _http_date(curi.headers.get("Date", ""), now)
     return max(0, min(seconds, order.politeness.max_retry_after))
 
 
