@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
+from ruamel.yaml.composer import Composer
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
@@ -16,6 +17,7 @@ from toecrawl.jobs.problems import Problem, ProblemsFound
 
 MAX_CHARACTERS = 1_000_000
 MAX_DEPTH = 30
+MAX_VALUES = 30_000
 MAX_EXPANDED = 2 * MAX_CHARACTERS
 _VALUE_COST = 10
 _LOOKALIKE = re.compile(r"^[ -]*(?:\w+(?=：)|\w+:(?=[\u00a0\u3000]))?([：\u00a0\u3000])", re.MULTILINE)
@@ -24,12 +26,29 @@ _AS_TEXT = {_TAG + name for name in ("str", "timestamp", "value")}
 _PLAIN = _AS_TEXT | {_TAG + name for name in ("null", "bool", "int", "float", "seq", "map")}
 
 
+class _TooManyValues(Exception):
+    pass
+
+
+class _CountingComposer(Composer):
+    """The parser is slow, so it is stopped at the limit rather than checked afterwards."""
+
+    values = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        self.values += 1
+        if self.values > MAX_VALUES:
+            raise _TooManyValues
+        return super().compose_node(parent, index)
+
+
 class YamlDocument:
     def __init__(self, text: str, name: str) -> None:
         self.text, self.name = text, name
         self._lines: dict[Key, int] = {}
         self._scalars: dict[Key, ScalarNode] = {}
         self._yaml = YAML(typ="safe", pure=True)
+        self._yaml.Composer = _CountingComposer
         self._size = 0
         if len(text) > MAX_CHARACTERS:
             raise JobError(f"{name}: longer than {MAX_CHARACTERS:,} characters; move the seeds to a seeds_file")
@@ -80,6 +99,9 @@ class YamlDocument:
             raise self.lookalike() or self._syntax_problem(error) from None
         except ReaderError as error:
             raise self._problem(self._line_at(error.position), "a control character cannot stand in YAML") from None
+        except _TooManyValues:
+            message = f"more than {MAX_VALUES:,} keys and values; move the seeds to a seeds_file"
+            raise self._problem(self._yaml.reader.line + 1, message) from None
         except RecursionError:
             raise self._problem(self._yaml.reader.line + 1, f"nested deeper than {MAX_DEPTH} levels") from None
         except (YAMLError, AssertionError, ValueError, OverflowError) as error:

@@ -81,7 +81,7 @@ def test_a_server_cannot_put_escape_codes_on_the_terminal(serve):
     routes = {
         "/page": f"boom {evil}",
         "/status": raw(f"HTTP/1.1 404 {evil}\r\n\r\n".encode()),
-        "/junk": raw(f"HTTP/1.1 {evil}\r\n\r\n".encode()),
+        "/junk": raw(f"HTTP/1.1 200 OK\r\nContent-Length: {evil}\r\n\r\n".encode()),
         "/moved": redirect(f"/{evil}"),
         "/type": reply(kind=f"text/{evil}"),
     }
@@ -89,7 +89,7 @@ def test_a_server_cannot_put_escape_codes_on_the_terminal(serve):
     result = toecrawl("crawl", write_job(Path("j.yaml"), list(map(site.url, routes)), processors=["echo.py:Echo"]))
     reports = "".join(path.read_text() for path in Path("crawls/test/reports").iterdir())
     assert "boom \\x1b[2J" in result.stderr
-    assert site.url("/junk") in result.stdout
+    assert f"{site.url('/moved')}: it redirects to" in result.stdout
     assert (result.stdout + result.stderr + reports).replace("\n", "").isprintable()
 
 

@@ -85,6 +85,7 @@ MERGES = "a0: &a0 {x: 1}\n" + "".join(f"a{n}: &a{n} {{<<: [*a{n - 1}, *a{n - 1}]
         pytest.param("a: " + "[" * 40 + "]" * 40, "deeper than 30", id="deep"),
         pytest.param("a:\n" + "- " * 100_000, "deeper than 30", id="bottomless"),
         pytest.param(SEEDS + "#" * 1_000_000, "longer than 1,000,000 characters", id="huge"),
+        pytest.param("seeds:\n" + "-\n" * 400_000, "more than 30,000 keys and values", id="wide"),
         pytest.param(b"PK\x03\x04", "spreadsheet", id="xlsx"),
     ],
 )
