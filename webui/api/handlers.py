@@ -1,0 +1,151 @@
+"""What each route of the API does."""
+
+import asyncio
+import io
+import os
+import re
+from pathlib import Path
+from urllib.parse import quote
+
+from aiohttp import hdrs, web
+from msgspec.structs import asdict
+
+from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.managing.shelf import Download
+from toecrawl.jobs.textfile import as_text
+from toecrawl.jobs.verdicts import JOB_FILE
+from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
+from toecrawl.webui.api import messages
+from toecrawl.webui.api.messages import Saved
+from toecrawl.webui.api.routing import BYTES
+
+SCOPE_LOG = "logs/scope.log"
+
+
+async def list_jobs(manager: JobManager) -> list[JobStatus]:
+    """List the jobs."""
+    return await manager.statuses()
+
+
+async def get_job(manager: JobManager, name: str, query: messages.StatusQuery) -> JobStatus:
+    """Get a job's state and totals."""
+    return await manager.status(name, query.details)
+
+
+async def put_job(manager: JobManager, name: str, body: bytes) -> Saved:
+    """Create or replace a job."""
+    text = await asyncio.to_thread(lambda: as_text(io.BytesIO(body), JOB_FILE).read())
+    return Saved(await manager.save(name, text))
+
+
+async def change_job(manager: JobManager, name: str, body: messages.Change) -> Saved:
+    """Change some settings, add seeds or exclude patterns, also while the job runs."""
+    return Saved(await manager.change(name, body.values, body.seeds, body.exclude))
+
+
+async def delete_job(manager: JobManager, name: str) -> None:
+    """Delete a job and all that it has crawled."""
+    await manager.delete(name)
+
+
+async def get_source(manager: JobManager, name: str) -> web.Response:
+    """Get a job's YAML."""
+    return web.Response(text=manager.source(name), content_type="text/plain")
+
+
+async def start(manager: JobManager, name: str) -> JobStatus:
+    """Start a job, or go on where it stopped."""
+    await manager.start(name)
+    return await manager.status(name)
+
+
+async def again(manager: JobManager, name: str) -> JobStatus:
+    """Begin a new pass."""
+    await manager.again(name)
+    return await manager.status(name)
+
+
+async def pause(manager: JobManager, name: str) -> JobStatus:
+    """Pause a running job."""
+    await manager.pause(name)
+    return await manager.status(name)
+
+
+async def resume(manager: JobManager, name: str) -> JobStatus:
+    """Resume a paused job."""
+    await manager.resume(name)
+    return await manager.status(name)
+
+
+async def stop(manager: JobManager, name: str) -> JobStatus:
+    """Stop a job. It can be started again."""
+    await manager.stop(name)
+    return await manager.status(name)
+
+
+async def copy(manager: JobManager, name: str, body: messages.Copy) -> JobStatus:
+    """Copy a job and its files, without what it has crawled."""
+    await manager.copy(name, body.name)
+    return await manager.status(body.name)
+
+
+async def put_file(manager: JobManager, name: str, filename: str, body: bytes) -> Saved:
+    """Upload a file, which the job can name as files/FILENAME."""
+    return Saved(await manager.save(name, manager.source(name), {filename: body}))
+
+
+async def check(manager: JobManager, body: messages.Draft) -> Verdict:
+    """Check a job's YAML without saving it or loading its plugins."""
+    return await manager.check(body.name, body.text)
+
+
+async def get_log(manager: JobManager, name: str, query: messages.LogQuery) -> LogPage:
+    """Search or tail crawl.log, newest lines first."""
+    types = (await manager.status(name)).totals.types if query.mime == "other" else {}
+    return await asyncio.to_thread(search_log, manager.folder(name) / CRAWL_LOG, counted_types=types, **asdict(query))
+
+
+async def get_rejected(manager: JobManager, name: str, query: messages.RejectedQuery) -> ScopePage:
+    """Search the links that scope turned away, newest first."""
+    return await asyncio.to_thread(search_scope_log, manager.folder(name) / SCOPE_LOG, **asdict(query))
+
+
+async def get_queues(manager: JobManager, name: str, query: messages.QueuesQuery) -> QueueList:
+    """List the queues, largest first."""
+    return await manager.queues(name, **asdict(query))
+
+
+async def get_queued(manager: JobManager, name: str, query: messages.QueuedQuery) -> QueuedUrls:
+    """List queued URLs."""
+    return await manager.queued(name, **asdict(query))
+
+
+async def preview_exclude(manager: JobManager, name: str, query: messages.PatternQuery) -> ExcludePreview:
+    """Show which queued URLs a pattern would drop."""
+    return await manager.preview_exclude(name, query.pattern)
+
+
+async def why(manager: JobManager, name: str, query: messages.UrlQuery) -> Explanation:
+    """Explain what became of a URL."""
+    return await manager.why(name, query.url)
+
+
+async def list_downloads(manager: JobManager, name: str) -> list[Download]:
+    """List the closed WARC files, logs, reports and items."""
+    return await asyncio.to_thread(manager.downloads, name)
+
+
+async def download(manager: JobManager, name: str, folder: str, filename: str) -> web.StreamResponse:
+    """Download one of the listed files, or a range of it."""
+    path = await asyncio.to_thread(manager.download, name, f"{folder}/{filename}")
+    plain = re.sub(r"[^A-Za-z0-9._-]", "_", filename)
+    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(filename, safe='', errors='replace')}"
+    return _ExactFile(path, headers={hdrs.CONTENT_TYPE: BYTES, hdrs.CONTENT_DISPOSITION: disposition})
+
+
+class _ExactFile(web.FileResponse):
+    def _get_file_path_stat_encoding(self, accept_encoding: str) -> tuple[Path | None, os.stat_result, str | None]:
+        # Asked for crawl.log, aiohttp would rather send a crawl.log.gz that someone left beside it.
+        return super()._get_file_path_stat_encoding("")

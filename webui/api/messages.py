@@ -1,0 +1,76 @@
+"""The queries and bodies that the API takes, and the replies that are its own."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct
+
+Offset = Annotated[int, Meta(ge=0, le=2**62)]
+Limit = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class StatusQuery(Struct, forbid_unknown_fields=True):
+    details: Annotated[bool, Meta(description="Add toes, hosts, seeds, passes and the recent rate.")] = False
+
+
+class PageQuery(Struct, forbid_unknown_fields=True):
+    text: Annotated[str, Meta(description="Found in any letter case, and percent-encoded.")] = ""
+    before: Annotated[Offset | None, Meta(description="A reply's `before`, for older lines.")] = None
+    floor: Annotated[Offset, Meta(description="Where to stop: one of a pass's `log_offsets`.")] = 0
+    limit: Limit = 100
+
+
+class LogQuery(PageQuery):
+    status: Annotated[str, Meta(description="404, 4xx, fetched, errors, failed or disregarded.")] = ""
+    host: str = ""
+    mime: str = ""
+    after: Annotated[Offset | None, Meta(description="A reply's `after`, for the lines written since.")] = None
+
+
+class RejectedQuery(PageQuery):
+    rule: str = ""
+
+
+class QueuesQuery(Struct, forbid_unknown_fields=True):
+    search: Annotated[str, Meta(description="Part of a queue's name.")] = ""
+    offset: Offset = 0
+    limit: Limit = 50
+
+
+class QueuedQuery(Struct, forbid_unknown_fields=True):
+    queue: str = ""
+    host: str = ""
+    after: Annotated[str, Meta(description="A reply's `cursor`, for more.")] = ""
+    limit: Limit = 100
+
+
+class PatternQuery(Struct, forbid_unknown_fields=True):
+    pattern: Annotated[str, Meta(description="A regular expression, as in `scope.exclude`.")]
+
+
+class UrlQuery(Struct, forbid_unknown_fields=True):
+    url: str
+
+
+class Change(Struct, forbid_unknown_fields=True):
+    """New `values` by key, such as `politeness.min_delay`, more `seeds`, and more patterns to `exclude`."""
+
+    values: dict[str, Any] = {}
+    seeds: list[str] = []
+    exclude: list[str] = []
+
+
+class Copy(Struct, forbid_unknown_fields=True):
+    """The new job's name."""
+
+    name: str
+
+
+class Draft(Struct, forbid_unknown_fields=True):
+    """A job's YAML. With the `name` of a job that exists, it may use that job's files."""
+
+    text: str
+    name: str = ""
+
+
+class Saved(Struct):
+    warnings: list[str]

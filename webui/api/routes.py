@@ -1,0 +1,56 @@
+"""The table of the API's routes."""
+
+from functools import cache
+
+import msgspec
+from aiohttp import web
+
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.webui.api import handlers
+from toecrawl.webui.api.metrics import get_metrics
+from toecrawl.webui.api.openapi import describe_api
+from toecrawl.webui.api.routing import BYTES, JSON, YAML, Route
+
+_JOB = "/api/jobs/{name}"
+
+
+async def get_openapi(manager: JobManager) -> web.Response:
+    """Get this API's OpenAPI document."""
+    return web.Response(body=_document(), content_type=JSON)
+
+
+ROUTES = (
+    Route("GET", "/api/jobs", handlers.list_jobs),
+    Route("GET", _JOB, handlers.get_job),
+    Route("PUT", _JOB, handlers.put_job, takes=YAML),
+    Route("PATCH", _JOB, handlers.change_job),
+    Route("DELETE", _JOB, handlers.delete_job),
+    Route("GET", _JOB + "/source", handlers.get_source, gives="text/plain"),
+    Route("PUT", _JOB + "/files/{filename}", handlers.put_file, takes=BYTES),
+    Route("POST", _JOB + "/start", handlers.start),
+    Route("POST", _JOB + "/again", handlers.again),
+    Route("POST", _JOB + "/pause", handlers.pause),
+    Route("POST", _JOB + "/resume", handlers.resume),
+    Route("POST", _JOB + "/stop", handlers.stop),
+    Route("POST", _JOB + "/copy", handlers.copy),
+    Route("GET", _JOB + "/log", handlers.get_log),
+    Route("GET", _JOB + "/rejected", handlers.get_rejected),
+    Route("GET", _JOB + "/queues", handlers.get_queues),
+    Route("GET", _JOB + "/queued", handlers.get_queued),
+    Route("GET", _JOB + "/exclude-preview", handlers.preview_exclude),
+    Route("GET", _JOB + "/why", handlers.why),
+    Route("GET", _JOB + "/downloads", handlers.list_downloads),
+    Route("GET", _JOB + "/downloads/{folder}/{filename}", handlers.download, gives=BYTES),
+    Route("POST", "/api/check", handlers.check),
+    Route("GET", "/api/openapi.json", get_openapi),
+    Route("GET", "/metrics", get_metrics, gives="text/plain"),
+)
+
+
+@cache
+def _document() -> bytes:
+    return msgspec.json.encode(describe_api(ROUTES))
+
+
+def add_api(app: web.Application) -> None:
+    app.add_routes([web.route(route.method, route.path, route.handle) for route in ROUTES])

@@ -1,0 +1,47 @@
+"""The console as an aiohttp application."""
+
+from collections.abc import Iterable
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.webui.api.routes import add_api
+from toecrawl.webui.api.routing import json_response
+from toecrawl.webui.errors import failure_of
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages import add_pages, error_page, login_page
+from toecrawl.webui.security import MAX_BODY, Guard
+
+
+def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
+    """It answers to any address, to localhost and to `allowed_hosts`."""
+    app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
+    app[MANAGER] = manager
+    Guard(token, allowed_hosts).install(app)
+    add_api(app)
+    add_pages(app)
+    return app
+
+
+@web.middleware
+async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+    try:
+        return await handler(request)
+    except Exception as error:
+        if isinstance(error, web.HTTPException) and error.status < 400:
+            raise
+        response = _error_response(request, error)
+        if response.status == 401:
+            response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
+        if isinstance(error, web.HTTPMethodNotAllowed):
+            response.headers[hdrs.ALLOW] = error.headers[hdrs.ALLOW]
+        return response
+
+
+def _error_response(request: web.Request, error: Exception) -> web.Response:
+    status, failure = failure_of(request, error)
+    if request.path.split("/")[1:2] in (["api"], ["metrics"]):
+        failure.error = failure.error or "send the token, as in `Authorization: Bearer TOKEN`"
+        return json_response(failure, status)
+    return login_page(request, failure.error) if status == 401 else error_page(request, status, failure.error)

@@ -1,0 +1,13 @@
+"""What the console's handlers find on the application and the request."""
+
+from aiohttp import web
+
+from toecrawl.jobs.managing.manager import JobManager
+
+MANAGER = web.AppKey("manager", JobManager)
+CSRF = web.RequestKey("csrf", str)
+
+
+def csrf_token(request: web.Request) -> str:
+    """What a page must send back, in `X-CSRF-Token` or the form field `csrf`. Empty unless a browser is logged in."""
+    return request.get(CSRF, "")
