@@ -80,3 +80,20 @@ async def test_state_is_a_map_that_outlives_the_run(serve, crawl):
     kept = {"键": "[1, {'a': b'\\xff'}]"}
     assert [item["state"] for item in output.items("found")] == [{}, {"gone": "None", **kept}, kept]
     assert [item["size"] for item in output.items("sizes")] == [2, 1, 2]
+
+
+async def test_a_uri_is_not_committed_by_halves_when_its_writes_interleave(serve, opened, crawl):
+    async def meet(self, curi):
+        arrived.append(curi.url)
+        await until(lambda: len(arrived) == 2 and curi.url == arrived[0])
+
+    site, arrived = serve({"*": "x"}), []
+    seeds, counters = [site.url("/a"), site.url("/b")], [counter("early", Stage.EXTRACT), counter("late", Stage.WRITE)]
+    controller = opened(seeds, processors=[*counters, plugin("meet", Stage.EXTRACT, meet)], **WIDE)
+    running = asyncio.create_task(controller.run())
+    await until(lambda: len(arrived) == 2 and controller.busy_toes == 1)
+    controller.stop()
+    controller.stop()
+    await running
+    output = await crawl(seeds, processors=counters, **WIDE)
+    assert counts(output, "early") == counts(output, "late") == [1, 2]

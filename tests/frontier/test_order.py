@@ -1,5 +1,6 @@
 """The order in which a site is crawled, and what counts as already included."""
 
+import contextlib
 import itertools
 
 import pytest
@@ -7,7 +8,9 @@ import pytest
 from support.plugins import plugin
 from support.site import in_turn, links, redirect, reply, text
 from toecrawl import Stage
+from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.order import PolitenessOrder
+from toecrawl.engine.staging import Staged
 from toecrawl.frontier.politeness import queue_rest
 
 TREE = {"/": links("/a", "/b"), "/a": links("/a1", "/a2"), "/b": links("/b1"), "/a1": links("/a11"), "*": "x"}
@@ -84,3 +87,16 @@ async def test_crawl_delay_binds_all_of_a_hosts_queues(serve, crawl):
 @pytest.mark.parametrize("fetch_seconds, rest", [(0.1, 0.5), (3, 6), (100, 30)])
 def test_a_queue_rests_in_proportion_to_its_fetch(fetch_seconds, rest):
     assert queue_rest(PolitenessOrder(), fetch_seconds) == rest
+
+
+def test_lifting_a_crawl_delay_lets_waiting_queues_in_at_once(opened):
+    seeds = ["http://a.test/1", "http://a.test/2"]
+    with contextlib.closing(opened(seeds, frontier={"queue_policy": "elfhash"})) as controller:
+        frontier, changes = controller.crawl.frontier, {}
+        frontier.plan([Outcome(Staged(seeds=seeds))], changes)
+        controller.store.write(changes)
+        frontier.committed(0)
+        frontier.set_crawl_delay("http://a.test", 5, 0)
+        assert (frontier.lease(5).url, frontier.lease(5)) == (seeds[0], None)
+        frontier.set_crawl_delay("http://a.test", 0, 5)
+        assert frontier.lease(5).url == seeds[1]
