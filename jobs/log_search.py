@@ -172,9 +172,7 @@ def _status_filter(status: str) -> tuple[str, Callable[[LogLine], bool]]:
         return status[0], lambda line: line.status // 100 == int(status[0])
     if re.fullmatch("-?[0-9]{1,9}", status):
         return f"{int(status)} ", lambda line: line.status == int(status)
-    raise JobError(
-        f"status must be a code such as 404, a class such as 4xx, or one of {', '.join(_COUNTS)} (found {shown(status)})"
-    )
+    raise JobError(f"status must be a code (404), a class (4xx) or one of {', '.join(_COUNTS)} (found {shown(status)})")
 
 
 def _host(text: str) -> str:

@@ -29,7 +29,7 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
 
 
 def make_trigger(schedule: "ScheduleOrder", since: float) -> BaseTrigger:
-    """An interval first fires one interval after `since`. Raises ValueError with the reason if the schedule is wrong."""
+    """An interval first fires one interval after `since`. A wrong schedule raises ValueError with the reason."""
     zone, line = _zone(schedule.timezone), schedule.at.strip().lower()
     if not line.startswith("every"):
         return _CronTrigger(CronLine(line), zone)

@@ -4,6 +4,7 @@ import ipaddress
 import re
 import secrets
 from collections.abc import Iterable, Mapping
+from urllib.parse import urlencode
 
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
@@ -37,7 +38,15 @@ _ONWARD = (
 )
 
 
-async def add_security_headers(request: web.Request, response: web.StreamResponse) -> None:
+def login_link(console_url: str, token: str) -> str:
+    return f"{console_url}/login?{urlencode({'token': token})}"
+
+
+def is_host_name(text: str) -> bool:
+    return bool(_host_and_port(text)[0])
+
+
+async def _add_security_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
 
@@ -80,7 +89,7 @@ class Guard:
 
     def install(self, app: web.Application) -> None:
         app.middlewares.append(self._admit)
-        app.on_response_prepare.append(add_security_headers)
+        app.on_response_prepare.append(_add_security_headers)
         app.router.add_get("/login", self._follow_link)
         app.router.add_post("/login", self._log_in)
         app.router.add_post("/logout", self._log_out)

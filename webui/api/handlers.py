@@ -11,6 +11,7 @@ from aiohttp import hdrs, web
 from msgspec.structs import asdict
 
 from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.managing.shelf import Download
@@ -20,8 +21,6 @@ from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUr
 from toecrawl.webui.api import messages
 from toecrawl.webui.api.messages import Saved
 from toecrawl.webui.api.routing import BYTES
-
-SCOPE_LOG = "logs/scope.log"
 
 
 async def list_jobs(manager: JobManager) -> list[JobStatus]:
