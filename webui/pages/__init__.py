@@ -1,0 +1,31 @@
+"""The console's pages. They are rendered here, and their forms work without JavaScript."""
+
+from pathlib import Path
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from toecrawl.webui.pages import editor, frontier, job, jobs, listings, log, new
+from toecrawl.webui.pages.rendering import add_keepsakes, error_page, login_page
+
+__all__ = ["add_pages", "error_page", "login_page"]
+
+_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+
+
+def add_pages(app: web.Application) -> None:
+    add_keepsakes(app)
+    for module in (jobs, new, editor, job, log, frontier, listings):
+        app.add_routes(module.routes)
+    for path in (Path(__file__).parents[1] / "static").iterdir():
+        if path.suffix in _TYPES:
+            app.router.add_get(f"/static/{path.name}", _serving(path))
+
+
+def _serving(path: Path) -> Handler:
+    body, kind = path.read_bytes(), _TYPES[path.suffix]
+
+    async def serve(request: web.Request) -> web.Response:
+        return web.Response(body=body, content_type=kind, charset="utf-8")
+
+    return serve

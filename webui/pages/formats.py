@@ -1,0 +1,86 @@
+"""Numbers, times and URLs as the pages show them."""
+
+import json
+import re
+import time
+import unicodedata
+from urllib.parse import unquote_to_bytes
+
+from toecrawl.engine.status import DISREGARDED, describe
+from toecrawl.engine.text import printable
+from toecrawl.engine.units import format_duration
+from toecrawl.jobs.views import JobStatus
+
+MAX_SHOWN_URL = MAX_SHOWN_VALUE = 300
+_ESCAPED_BYTES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
+_CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
+
+
+def without_controls(value: object) -> object:
+    """Characters that would reorder or hide the text around them are shown as escapes."""
+    if type(value) is not str or value.isprintable():
+        return value
+    return _CONTROLS.sub(lambda found: printable(found[0]), value)
+
+
+def _decoded_if_plain(run: re.Match[str]) -> str:
+    try:
+        text = unquote_to_bytes(run[0]).decode()
+    except UnicodeDecodeError:
+        return run[0]
+    return "".join(char if _is_plain(char) else "%" + char.encode().hex("%").upper() for char in text)
+
+
+def _is_plain(char: str) -> bool:
+    return char.isalnum() and unicodedata.bidirectional(char) == "L" and char not in _BLANK_LETTERS
+
+
+def readable_url(url: str, limit: int = MAX_SHOWN_URL) -> str:
+    """With its escaped letters decoded. Only UTF-8 is, since only then does the text shown lead to the same URL."""
+    text = _ESCAPED_BYTES.sub(_decoded_if_plain, url[: limit * 9])
+    return text[: limit - 1] + "…" if len(text) > limit or len(url) > limit * 9 else text
+
+
+def count(number: float) -> str:
+    return f"{number:,.0f}"
+
+
+def rate(number: float) -> str:
+    return f"{number:.1f}" if 0 < number < 100 else count(number)
+
+
+def compact(number: float) -> str:
+    scale, ending = next(pair for pair in ((1e6, "M"), (1e3, "k"), (1, "")) if number >= pair[0] or pair[0] == 1)
+    return f"{number / scale:g}{ending}"
+
+
+def span(seconds: float) -> str:
+    if seconds >= 2 * 86400:
+        return f"{seconds / 86400:.0f} days"
+    return format_duration(max(0, round(seconds))).removesuffix(" 0 s").removesuffix(" 0 min")
+
+
+def moment(when: float, layout: str = "%Y-%m-%d %H:%M %Z") -> str:
+    return time.strftime(layout, time.localtime(when))
+
+
+def meaning(status: int) -> str:
+    return describe(status).removeprefix(f"HTTP {status} ") if status else "queued"
+
+
+def tone(status: int) -> str:
+    if status == 0 or status in DISREGARDED:
+        return "plain"
+    return {1: "info", 2: "good", 3: "info", 4: "warn"}.get(status // 100, "bad")
+
+
+def percent_done(job: JobStatus) -> int:
+    """Of the URLs that are known so far."""
+    done = job.fetched + job.totals.failed + job.totals.disregarded
+    return 100 * done // (done + job.queued) if done else 0
+
+
+def item_value(value: object) -> str:
+    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= MAX_SHOWN_VALUE else text[: MAX_SHOWN_VALUE - 1] + "…"

@@ -1,0 +1,106 @@
+"""The frontier: its queues, what is queued, and the changes that can be made while a job runs."""
+
+import asyncio
+import contextlib
+from functools import partial, reduce
+from typing import Any
+
+from aiohttp import web
+
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.problems import counted
+from toecrawl.jobs.verdicts import JobRefused
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.job import job_page, status_of
+from toecrawl.webui.pages.paths import job_path
+from toecrawl.webui.pages.reading import query_number, typed_fields
+from toecrawl.webui.pages.rendering import is_poll, see_other
+from toecrawl.webui.pages.short_form import PACE_KEYS, errors_by_field, number_or_text, read_seeds
+
+routes = web.RouteTableDef()
+QUEUES_ON_A_PAGE = 25
+_TROUBLE = (JobError, CrawlError, WrongState)
+
+
+def _pace(manager: JobManager, name: str) -> dict[str, str]:
+    """Empty if the job file is broken."""
+    with contextlib.suppress(JobError):
+        order = manager.order(name)
+        return {key: f"{reduce(getattr, key.split('.'), order):.10g}" for key in PACE_KEYS}
+    return {}
+
+
+async def _frontier_page(request: web.Request, typed: dict[str, str], errors: dict[str, str]) -> web.Response:
+    manager, job = request.app[MANAGER], await status_of(request)
+    search, offset = request.query.get("search", ""), query_number(request, "offset") or 0
+    stamp = f"{job.state}.{job.totals.commits}"
+    values: dict[str, Any] = {"queues": None, "failure": "", "search": search, "offset": offset, "errors": errors}
+    # Asking about a job at rest takes a process, so a poll asks only if something has happened.
+    if job.state == "running" or request.query.get("seen") != stamp:
+        try:
+            values["queues"] = await manager.queues(job.name, search, offset, QUEUES_ON_A_PAGE)
+        except _TROUBLE as error:
+            values["failure"] = str(error)
+    if not is_poll(request):
+        values["typed"] = await asyncio.to_thread(_pace, manager, job.name) | {"search": search} | typed
+    poll = job_path(job.name, "frontier", search=search, offset=offset, live=1, seen=stamp)
+    status = 422 if errors else 200
+    return await job_page(
+        request, "frontier.html", "Frontier", status, job=job, poll=poll, step=QUEUES_ON_A_PAGE, **values
+    )
+
+
+@routes.get("/jobs/{name}/frontier")
+async def frontier(request: web.Request) -> web.Response:
+    return await _frontier_page(request, {}, {})
+
+
+@routes.post("/jobs/{name}/frontier")
+async def change(request: web.Request) -> web.Response:
+    manager, name, typed = request.app[MANAGER], request.match_info["name"], await typed_fields(request)
+    try:
+        if "seeds" in typed:
+            seeds, bad_seed = await asyncio.to_thread(read_seeds, typed["seeds"])
+            if bad_seed or not seeds:
+                return await _frontier_page(request, typed, {"seeds": bad_seed or "Give at least one URL."})
+            done, warnings = f"Added {counted(len(set(seeds)), 'seed')}.", await manager.change(name, seeds=seeds)
+        else:
+            present = await asyncio.to_thread(_pace, manager, name)
+            given = {key: typed.get(key, "").strip() for key in PACE_KEYS}
+            changed = {key: number_or_text(text) for key, text in given.items() if text not in ("", present.get(key))}
+            done, warnings = "The pace is set.", await manager.change(name, changed)
+    except JobRefused as refusal:
+        errors = errors_by_field(refusal.verdict.problems)
+        return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})
+    except _TROUBLE as error:
+        return await _frontier_page(request, typed, {"": str(error)})
+    return see_other(request, job_path(name, "frontier"), done, warnings)
+
+
+@routes.get("/jobs/{name}/queued")
+async def queued(request: web.Request) -> web.Response:
+    queue, host, after = (request.query.get(key, "") for key in ("queue", "host", "after"))
+    found = await request.app[MANAGER].queued(request.match_info["name"], queue, host, after)
+    return await job_page(request, "queued.html", "Frontier", found=found, queue=queue, host=host, after=after)
+
+
+@routes.get("/jobs/{name}/exclude")
+async def preview(request: web.Request) -> web.Response:
+    pattern = request.query.get("pattern", "")
+    show = partial(job_page, request, "exclude.html", "Frontier", typed={"pattern": pattern}, preview=None)
+    if not pattern.strip():
+        return await show()
+    try:
+        return await show(preview=await request.app[MANAGER].preview_exclude(request.match_info["name"], pattern))
+    except _TROUBLE as error:
+        return await show(422, notices=[("bad", str(error))])
+
+
+@routes.post("/jobs/{name}/exclude")
+async def exclude(request: web.Request) -> web.Response:
+    name, pattern = request.match_info["name"], (await typed_fields(request)).get("pattern", "")
+    if not pattern.strip():
+        raise JobError("an empty pattern would exclude every URL")
+    warnings = await request.app[MANAGER].change(name, exclude=[pattern])
+    return see_other(request, job_path(name, "frontier"), f"Excluded {pattern}", warnings)

@@ -1,0 +1,50 @@
+"""A job's overview, and the frame that all its pages share."""
+
+from typing import Any
+
+from aiohttp import web
+
+from toecrawl.jobs.views import Details, JobStatus
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.chart import plot
+from toecrawl.webui.pages.paths import job_path
+from toecrawl.webui.pages.rendering import render
+
+routes = web.RouteTableDef()
+
+
+async def status_of(request: web.Request, details: bool = False) -> JobStatus:
+    return await request.app[MANAGER].status(request.match_info["name"], details)
+
+
+async def job_page(request: web.Request, template: str, tab: str, status: int = 200, /, **values: Any) -> web.Response:
+    """Unless the page has a `poll` of its own, only its heading is live."""
+    job = values.pop("job", None) or await status_of(request)
+    values.setdefault("poll", job_path(job.name, "heading", live=1))
+    return render(request, template, status, job=job, tab=tab, **values)
+
+
+@routes.get("/jobs/{name}/heading")
+async def heading(request: web.Request) -> web.Response:
+    return await job_page(request, "job_page.html", "")
+
+
+@routes.get("/jobs/{name}")
+async def overview(request: web.Request) -> web.Response:
+    job = await status_of(request, details=True)
+    details = job.details or Details()
+    return await job_page(
+        *(request, "job.html", "Overview"),
+        job=job,
+        details=details,
+        rate_chart=plot([(sample.time, sample.rate) for sample in details.history]),
+        queue_chart=plot([(sample.time, sample.queued) for sample in details.history]),
+        poll=job_path(job.name, live=1),
+    )
+
+
+@routes.get("/jobs/{name}/{page:toes|seeds}")
+async def toes_or_seeds(request: web.Request) -> web.Response:
+    job, page = await status_of(request, details=True), request.match_info["page"]
+    poll = job_path(job.name, page, live=1)
+    return await job_page(request, f"{page}.html", "Overview", job=job, details=job.details, poll=poll)

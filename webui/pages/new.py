@@ -1,0 +1,49 @@
+"""A new job from the short form."""
+
+import asyncio
+
+from aiohttp import web
+
+from toecrawl.engine.errors import JobError, WrongState
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.jobs.verdicts import JobRefused
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.editor import create, editor_page
+from toecrawl.webui.pages.reading import keep_uploads, typed_fields, uploaded_files
+from toecrawl.webui.pages.rendering import render
+from toecrawl.webui.pages.short_form import SAFETY_NET, errors_by_field, free_name, job_text, read_seeds
+
+routes = web.RouteTableDef()
+
+
+def _form_page(
+    request: web.Request, typed: dict[str, str], uploads: dict[str, bytes], errors: dict[str, str]
+) -> web.Response:
+    values = {"typed": typed, "errors": errors, "defaults": CrawlOrder.model_construct()}
+    return render(request, "new.html", 422 if errors else 200, **values, **keep_uploads(request, uploads))
+
+
+@routes.get("/new")
+async def form(request: web.Request) -> web.Response:
+    return _form_page(request, {"limits.max_documents": SAFETY_NET}, {}, {})
+
+
+@routes.post("/new")
+async def submit(request: web.Request) -> web.Response:
+    typed = await typed_fields(request)
+    uploads = dict(list((await uploaded_files(request)).items())[-1:])
+    seeds, bad_seed = await asyncio.to_thread(read_seeds, typed.get("seeds", ""))
+    if bad_seed and typed.get("then") != "yaml":
+        return _form_page(request, typed, uploads, {"seeds": bad_seed})
+    text = await asyncio.to_thread(job_text, typed, seeds, next(iter(uploads), ""))
+    if typed.get("then") == "yaml":
+        return await editor_page(request, {"name": typed.get("name", ""), "text": text}, uploads, unsaved=True)
+    if not seeds and not uploads:
+        return _form_page(request, typed, uploads, {"seeds": "Give at least one URL, or a seeds file."})
+    name = typed.get("name", "").strip() or free_name(seeds, request.app[MANAGER].names())
+    try:
+        return await create(request, name, text, uploads, start=typed.get("then") == "start")
+    except JobRefused as refusal:
+        return _form_page(request, typed, uploads, errors_by_field(refusal.verdict.problems))
+    except (JobError, WrongState) as error:
+        return _form_page(request, typed, uploads, {"name": str(error)})

@@ -1,0 +1,23 @@
+"""The addresses of the pages."""
+
+from urllib.parse import quote, urlencode
+
+MAX_QUERY = 7000
+"""aiohttp refuses a request line of over 8,190 bytes."""
+
+
+def job_path(name: str, page: str = "", /, **query: object) -> str:
+    """Empty parameters are left out."""
+    given = urlencode(
+        {key: value for key, value in query.items() if value not in ("", None)}, safe=":/", errors="replace"
+    )
+    return f"/jobs/{quote(name, safe='')}{f'/{page}' if page else ''}{f'?{given}' if given else ''}"
+
+
+def why_path(name: str, url: str) -> str:
+    path = job_path(name, "why", url=url)
+    return path if len(path) <= MAX_QUERY else job_path(name, "why", too_long=1)
+
+
+def download_path(name: str, path: str) -> str:
+    return f"/api/jobs/{quote(name, safe='')}/downloads/{quote(path, errors='surrogateescape')}"

@@ -1,0 +1,103 @@
+"""Fills the templates."""
+
+import time
+from collections.abc import Iterable
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from aiohttp import hdrs, web
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from toecrawl.engine.units import format_size
+from toecrawl.jobs.problems import counted
+from toecrawl.webui.keys import MANAGER, csrf_token
+from toecrawl.webui.pages import formats, paths
+from toecrawl.webui.pages.keepsakes import Keepsakes
+from toecrawl.webui.security import MAX_BODY
+
+Notice = tuple[str, str]
+"""Its kind (good, warn, bad or info) and its text."""
+
+UPLOADS = web.AppKey("uploads", Keepsakes[dict[str, bytes]])
+_NOTICES = web.AppKey("notices", Keepsakes[list[Notice]])
+_MAX_NOTICES = 10
+_HEADLINES = {403: "Not allowed", 404: "Not found", 409: "Not possible now", 413: "Too large", 422: "Cannot do that"}
+
+_templates = Environment(
+    loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=formats.without_controls,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_templates.filters |= {
+    "compact": formats.compact,
+    "count": formats.count,
+    "item_value": formats.item_value,
+    "meaning": formats.meaning,
+    "moment": formats.moment,
+    "percent_done": formats.percent_done,
+    "rate": formats.rate,
+    "readable_url": formats.readable_url,
+    "size": format_size,
+    "span": formats.span,
+    "tone": formats.tone,
+}
+_templates.globals |= {
+    "counted": counted,
+    "download_path": paths.download_path,
+    "job_path": paths.job_path,
+    "max_upload": MAX_BODY - (1 << 20),  # the rest of the form needs room too
+    "now": time.time,
+    "why_path": paths.why_path,
+}
+
+
+def add_keepsakes(app: web.Application) -> None:
+    app[UPLOADS], app[_NOTICES] = Keepsakes(4), Keepsakes(100)
+
+
+def is_poll(request: web.Request) -> bool:
+    """A page polls its own address with `live` added, for the parts of it that change."""
+    return "live" in request.query
+
+
+def render(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
+    """`poll` is the address that keeps the page fresh."""
+    common = {
+        "csrf": csrf_token(request),
+        "path": request.path,
+        "polled": is_poll(request),
+        "poll": "",
+        "notices": request.app[_NOTICES].take(request.query.get("notice", "")) or [],
+        "typed": {},
+        "errors": {},
+    }
+    html = _templates.get_template(template).render(common | values)
+    return web.Response(status=status, body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
+
+
+def see_other(request: web.Request, path: str, done: str = "", warnings: Iterable[str] = ()) -> web.Response:
+    """The messages travel by ticket, so that no link can put words into the console's mouth."""
+    notices = [("good", done)] * bool(done) + [("warn", warning) for warning in warnings]
+    if len(notices) > _MAX_NOTICES:
+        notices[_MAX_NOTICES:] = [("warn", f"and {len(notices) - _MAX_NOTICES:,} more")]
+    ticket = f"?notice={request.app[_NOTICES].keep(notices)}" if notices else ""
+    return web.Response(status=303, headers={hdrs.LOCATION: path + ticket})
+
+
+def error_page(request: web.Request, status: int, message: str) -> web.Response:
+    name = request.match_info.get("name", "")
+    is_a_job = csrf_token(request) and name and name in request.app[MANAGER].names()
+    headline = _HEADLINES.get(status) or HTTPStatus(status).phrase.capitalize()
+    if message == headline.lower():
+        message = "The console has no page at this address."
+    values = {"status": status, "headline": headline, "message": message, "name": name if is_a_job else ""}
+    return render(request, "error.html", status, **values)
+
+
+def login_page(request: web.Request, message: str = "") -> web.Response:
+    return render(request, "login.html", 401, message=message)

@@ -1,0 +1,101 @@
+// Keeps the [data-live] parts of a page fresh, by fetching them again and patching what differs.
+
+const PACE = 1000;
+const PATIENCE = 10000;
+let address = document.getElementById("poll").dataset.address;
+const offline = document.getElementById("offline");
+
+function patchAttributes(old, fresh) {
+  // Whether a <details> is open is the reader's choice.
+  for (const name of old.getAttributeNames()) {
+    if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (old.getAttribute(name) !== value) old.setAttribute(name, value);
+  }
+}
+
+// Nodes are kept wherever possible, and with them focus, hover and a click in progress.
+function patch(old, fresh) {
+  if (old.nodeName !== fresh.nodeName) return old.replaceWith(fresh);
+  if (old.nodeType !== Node.ELEMENT_NODE) {
+    if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
+    return;
+  }
+  if (old.isEqualNode(fresh)) return;
+  patchAttributes(old, fresh);
+  const kept = new Map([...old.children].filter((child) => child.id).map((child) => [child.id, child]));
+  const wanted = new Set([...fresh.children].map((child) => child.id));
+  for (const [id, child] of kept) if (!wanted.has(id)) child.remove();
+  let place = old.firstChild;
+  for (const child of [...fresh.childNodes]) {
+    // A child with an id is only ever patched into its namesake: a button must not turn into another job's.
+    if (child.id && kept.has(child.id)) {
+      while (place && place !== kept.get(child.id)) place = removeAndAdvance(place);
+    }
+    if (place && (place.id || "") === (child.id || "")) {
+      const next = place.nextSibling;
+      patch(place, child);
+      place = next;
+    } else {
+      old.insertBefore(child, place);
+    }
+  }
+  while (place) place = removeAndAdvance(place);
+}
+
+function removeAndAdvance(node) {
+  const next = node.nextSibling;
+  node.remove();
+  return next;
+}
+
+// Selected text holds its part still. So does pointing at, or tabbing to, a link in a list whose rows move
+// ("moving" or "tail"), and scrolling down into a tail.
+function isInUse(part) {
+  const selection = getSelection();
+  if (!selection.isCollapsed && selection.containsNode(part, true)) return true;
+  const pointed = matchMedia("(hover: hover)").matches ? ", a:hover" : "";
+  if (part.dataset.live === "tail" && part.getBoundingClientRect().top < 0) return true;
+  return part.dataset.live !== "" && part.querySelector(`a:focus-visible${pointed}`) !== null;
+}
+
+function show(html) {
+  const fresh = document.createElement("template");
+  fresh.innerHTML = html;
+  let held = false;
+  for (const part of fresh.content.querySelectorAll("[data-live]")) {
+    const old = document.getElementById(part.id);
+    if (old && isInUse(old)) held = true;
+    else if (old) patch(old, part);
+  }
+  // The next address may say what has been shown, so that only news is sent.
+  if (!held) address = fresh.content.getElementById("poll").dataset.address;
+}
+
+function report(trouble) {
+  document.body.classList.toggle("stale", trouble !== "");
+  if (offline.textContent !== trouble) offline.textContent = trouble;
+}
+
+async function refresh() {
+  try {
+    const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE), cache: "no-store" });
+    if (response.status === 401) return report("You are logged out. Reload the page to log in.");
+    if (response.status === 404) return report("This job no longer exists.");
+    if (!response.ok) return report(`The console answered with error ${response.status}. Trying again…`);
+    show(await response.text());
+    report("");
+  } catch {
+    report("The console is unreachable, so this page is out of date. Trying again…");
+  }
+}
+
+const event = (name) => new Promise((resolve) => document.addEventListener(name, resolve, { once: true }));
+const pause = () => new Promise((resolve) => setTimeout(resolve, PACE));
+
+for (;;) {
+  await pause();
+  while (document.hidden) await event("visibilitychange");
+  await refresh();
+}
