@@ -10,4 +10,4 @@ CSRF = web.RequestKey("csrf", str)
 
 def csrf_token(request: web.Request) -> str:
     """What a page must send back, in `X-CSRF-Token` or the form field `csrf`. Empty unless a browser is logged in."""
-    return request.get(CSRF, "")
+    return str(request.get(CSRF, ""))

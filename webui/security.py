@@ -34,7 +34,8 @@ _HEADERS = {
 # A browser withholds a SameSite=Strict cookie all along redirects that began on another site, but not after a refresh.
 _ONWARD = (
     '<!doctype html><html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="0; url=/">'
-    '<title>toecrawl</title><link rel="stylesheet" href="/static/console.css"><a href="/">Open the console</a></html>'
+    '<title>toecrawl</title><link rel="icon" href="data:,"><link rel="stylesheet" href="/static/console.css">'
+    '<a href="/">Open the console</a></html>'
 )
 
 

@@ -1,11 +1,13 @@
 """The queries and bodies that the API takes, and the replies that are its own."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from msgspec import Meta, Struct
 
 Offset = Annotated[int, Meta(ge=0, le=2**62)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]
+Key = Annotated[str, Meta(max_length=100)]
+Scalar = bool | int | float | str | None
 
 
 class StatusQuery(Struct, forbid_unknown_fields=True):
@@ -54,7 +56,7 @@ class UrlQuery(Struct, forbid_unknown_fields=True):
 class Change(Struct, forbid_unknown_fields=True):
     """New `values` by key, such as `politeness.min_delay`, more `seeds`, and more patterns to `exclude`."""
 
-    values: dict[str, Any] = {}
+    values: dict[Key, Scalar | list[Scalar] | dict[str, Scalar]] = {}
     seeds: list[str] = []
     exclude: list[str] = []
 
