@@ -51,7 +51,8 @@ class Capture:
         spool = Spool()
         spool.write(body)
         head = "\r\n".join([*lines, "", ""]).encode()
-        return cls(status, CIMultiDict(headers), head, spool, spool, sha1_label([body]))
+        as_sent = CIMultiDict((name, str(value).encode().decode("latin-1")) for name, value in headers.items())
+        return cls(status, as_sent, head, spool, spool, sha1_label([body]))
 
     def content(self) -> Iterator[bytes]:
         """The payload in pieces, with its Content-Encoding undone."""

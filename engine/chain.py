@@ -64,6 +64,10 @@ class _Savepoint:
         self._annotations, self._results = len(curi.annotations), curi.results.copy()
         self._status = curi.status, curi.reason, curi.finished, curi.prerequisite
 
+    def links_gone(self, curi: CrawlURI) -> list[Link]:
+        kept = set() if curi.finished else {link.url for link in curi.links}
+        return [link for link in self._links if link.url not in kept]
+
     def restore(self, curi: CrawlURI) -> None:
         staged = curi.staged
         del staged.items[self._items :], staged.records[self._records :], curi.annotations[self._annotations :]
@@ -106,6 +110,7 @@ class Chain:
                     await settled(processor.process(curi))
                     if step.name in self._plugins:
                         check_links(curi)
+                        curi.staged.rejected += [(step.name, link) for link in savepoint.links_gone(curi)]
                     if curi.prerequisite:
                         if stage != Stage.PREFETCH:
                             raise RuntimeError("require works only in the prefetch stage")

@@ -10,6 +10,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
 from toecrawl.engine.outputs import Output, Outputs
+from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.state import Overlay
@@ -40,6 +41,7 @@ class Committer:
         self.after_commit: Callable[[], None] = lambda: None
         self._crawl, self._store, self._statistics = crawl, store, statistics
         self._outputs = Outputs(crawl.folder, store, crawl.disk)
+        self._scope_log = ScopeLog()
         self._thread = ThreadPoolExecutor(1, "commit")
         self._finished: list[Outcome] = []
         self._line: list[tuple[Staged, Changes]] = []
@@ -100,6 +102,13 @@ class Committer:
         """Wait until all that can be committed is."""
         while self._writing or self._work.is_set():
             await self._next_commit()
+
+    async def next_flush(self) -> None:
+        """Like `flush`, for what has been submitted so far: in a busy crawl there is always more."""
+        await asyncio.sleep(0)
+        for _ in range(2):  # the commit under way, and then the one that takes it
+            if self._writing or self._work.is_set():
+                await self._next_commit()
 
     async def _next_commit(self) -> None:
         if self._failure is None:
@@ -175,6 +184,10 @@ class Committer:
         records += [(f"items/{name}.jsonl", line) for name, line in items]
         if finished:
             records.append((CRAWL_LOG, b"".join([log_line(curi, now) for curi in finished])))
+            statistics.updated = now
+        if rejected := "".join([line for curi in finished for line in self._scope_log.lines(curi)]):
+            records.append((SCOPE_LOG, rejected.encode()))
+        statistics.started = statistics.started or now
         queued = self._crawl.frontier.plan(batch, changes)
         tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from enum import StrEnum
 
 from toecrawl.engine.chain import Chain
@@ -13,7 +13,7 @@ from toecrawl.engine.dispatch import Dispatcher
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.hooks import Hooks
-from toecrawl.engine.staging import Staged
+from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
@@ -58,18 +58,29 @@ class CrawlController:
         """Closed when the run ends."""
         self.on_end: list[Callable[[CrawlController], None]] = []
         """Called when the state is final and the store is still open."""
+        self.companions: list[Callable[[], contextlib.AbstractAsyncContextManager[None]]] = []
+        """Entered for the length of the run."""
+        self.leftovers: Iterator[list[KnownUrl]] = iter(())
+        """Queued when nothing else is left."""
         self._seeds = seeds
+        self._retired: list[ToeThread] = []
+        self._changes = 0
+        self._crawling = asyncio.Event()
         self._committer = Committer(crawl, store, self.statistics)
         self._dispatcher = Dispatcher(crawl, self.statistics)
         self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
         self._changed = asyncio.Event()
         self._failure: BaseException | None = None
-        self._started = False
+        self._started = self._winding_up = self._leftovers_queued = False
         self._grace_ends = self._counted_until = 0.0
 
     @property
     def busy_toes(self) -> int:
         return self._dispatcher.busy
+
+    @property
+    def limit(self) -> str | None:
+        return self._dispatcher.limit
 
     def pause(self) -> None:
         """Lease no more. Fetches under way have ten seconds to finish; then they go back to their queues."""
@@ -94,6 +105,41 @@ class CrawlController:
             await self._changed.wait()
         return self.state
 
+    @contextlib.asynccontextmanager
+    async def being_changed(self) -> AsyncIterator[None]:
+        """Within it the order may be changed and work committed, and the crawl does not finish."""
+        await self._crawling.wait()
+        if self._winding_up:
+            raise WrongState("the crawl is ending")
+        self._changes += 1
+        try:
+            yield
+        finally:
+            self._changes -= 1
+
+    def order_changed(self) -> None:
+        """Start or retire toes until there are `toe_threads`, and see what the new limits and delays allow."""
+        if self._winding_up:
+            return
+        while len(self.toes) < self.crawl.order.toe_threads:
+            self.toes.append(ToeThread(len(self.toes) + 1, self.crawl, self.chain, self._dispatcher, self._committer))
+            self._watch(self.toes[-1].task)
+        self._retired = [toe for toe in self._retired if not toe.task.done()]
+        while len(self.toes) > self.crawl.order.toe_threads:
+            self._retired.append(self.toes.pop())
+            self._retired[-1].retire()
+        self._dispatcher.poke()
+
+    async def add_seeds(self, seeds: Iterable[str]) -> None:
+        seeds = iter(seeds)
+        while self.state is not CrawlState.STOPPING and (some := list(itertools.islice(seeds, _SEEDS_AT_ONCE))):
+            await self.commit([Outcome(Staged(seeds=some))])
+
+    async def commit(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._committer.submit(outcome)
+        await self._committer.next_flush()
+
     def close(self) -> None:
         """Let go of the folder without running."""
         self._committer.close()
@@ -108,7 +154,10 @@ class CrawlController:
         if self.state is CrawlState.NEW:
             self._set_state(CrawlState.RUNNING)
         try:
-            ending = await self._run()
+            async with contextlib.AsyncExitStack() as companions:
+                for companion in self.companions:
+                    await companions.enter_async_context(companion())
+                ending = await self._run()
         except BaseException as error:
             cancelled = isinstance(error, asyncio.CancelledError | KeyboardInterrupt)
             self.reason = "" if cancelled else str(error) or repr(error)
@@ -123,7 +172,9 @@ class CrawlController:
         self._committer.after_commit = self._after_commit
         try:
             await self._hooks.open()
-            await self._add_seeds()
+            if self.statistics.follows_abandoned_pass:
+                await self._hooks.pass_ended(complete=False)
+            await self.add_seeds(self._seeds)
             ending = await self._crawl()
             await self._stop_toes()
             await self._committer.flush()
@@ -143,18 +194,20 @@ class CrawlController:
             finally:
                 committing.cancel()
 
-    async def _add_seeds(self) -> None:
-        seeds = iter(self._seeds)
-        while self.state is not CrawlState.STOPPING and (some := list(itertools.islice(seeds, _SEEDS_AT_ONCE))):
-            self._committer.submit(Outcome(Staged(seeds=some)))
-            await self._committer.flush()
+    async def _queue_leftovers(self) -> None:
+        for known in self.leftovers:
+            await self.commit([Outcome(Staged(known=known))] if known else [])
+            self._count_time()
+            if self.state is not CrawlState.RUNNING or self._failure:
+                return
+        self._leftovers_queued = True
 
     async def _crawl(self) -> CrawlState:
         dispatcher, committer, frontier = self._dispatcher, self._committer, self.crawl.frontier
         self.nothing_to_do = self.statistics.pass_ended and (not frontier.queued or bool(dispatcher.limit))
-        for number in range(1, self.crawl.order.toe_threads + 1):
-            self.toes.append(ToeThread(number, self.crawl, self.chain, dispatcher, committer))
-            self._watch(self.toes[-1].task)
+        self._leftovers_queued = self.nothing_to_do
+        self.order_changed()
+        self._crawling.set()
         patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
         while True:
             if self._failure:
@@ -168,9 +221,12 @@ class CrawlController:
                 if at_rest:
                     self._set_state(CrawlState.PAUSED)
                 elif self._grace_is_over():
-                    for toe in self.toes:
+                    for toe in (*self.toes, *self._retired):
                         toe.interrupt_fetch()
-            elif self.state is CrawlState.RUNNING and at_rest:
+            elif self.state is CrawlState.RUNNING and at_rest and not self._changes:
+                if not frontier.queued and not self._leftovers_queued:
+                    await self._queue_leftovers()
+                    continue
                 if not frontier.queued or dispatcher.limit:
                     return CrawlState.FINISHED
                 self._give_up_on_silence(self.crawl.clock() + patience - self.statistics.seconds)
@@ -193,10 +249,12 @@ class CrawlController:
             await self._hooks.pass_ended(complete)
 
     async def _stop_toes(self) -> None:
-        self._dispatcher.open = False
-        for toe in self.toes:
+        self._dispatcher.open, self._winding_up = False, True
+        self._crawling.set()
+        toes = [*self.toes, *self._retired]
+        for toe in toes:
             toe.stop()
-        await asyncio.gather(*(toe.task for toe in self.toes), return_exceptions=True)
+        await asyncio.gather(*(toe.task for toe in toes), return_exceptions=True)
         self._dispatcher.busy = 0
 
     def _end(self, state: CrawlState) -> None:

@@ -42,10 +42,11 @@ class Hooks:
 
     async def pass_ended(self, complete: bool) -> None:
         """What the hooks stage is committed together with the fact that they ran."""
+        totals = self._statistics
         results = [await self._try(step, "pass_ended", step.processor.pass_ended, complete) for step in self._steps]
         for staged in results:
             self._submit(staged)
-        self._statistics.pass_ended = True
+        totals.pass_ended, totals.follows_abandoned_pass = not totals.follows_abandoned_pass, False
         await self._committer.flush()
 
     async def deliver(self, out_of_time: Callable[[], bool]) -> None:
@@ -67,7 +68,9 @@ class Hooks:
         self._committer.submit(Outcome(staged))
 
     async def _call(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
-        staged = Staged(self._statistics.pass_number)
+        staged = Staged(
+            self._statistics.pass_number - (name == "pass_ended" and self._statistics.follows_abandoned_pass)
+        )
         token = current_staged.set(staged)
         try:
             await settled(hook(*arguments))

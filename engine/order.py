@@ -213,6 +213,22 @@ class LimitsOrder(Section):
     """Time spent crawling, over all runs."""
 
 
+class ScheduleOrder(Section):
+    """When the console begins a new pass."""
+
+    at: Line
+    """A cron line such as `0 3 * * *`, or an interval such as `every 6h`."""
+    timezone: Line | None = None
+    """Such as Asia/Shanghai. The default is the machine's."""
+
+    def __str__(self) -> str:
+        return f"{self.at} ({self.timezone})" if self.timezone else self.at
+
+
+def _timed(value: object) -> object:
+    return {"at": value} if isinstance(value, str) else value
+
+
 class CrawlOrder(Section):
     """A toecrawl job. Only `seeds` or `seeds_file` is required."""
 
@@ -233,6 +249,10 @@ class CrawlOrder(Section):
     frontier: FrontierOrder = Field(default_factory=FrontierOrder)
     fetch: FetchOrder = Field(default_factory=FetchOrder)
     limits: LimitsOrder = Field(default_factory=LimitsOrder)
+    schedule: Annotated[ScheduleOrder, BeforeValidator(_timed, json_schema_input_type=str | ScheduleOrder)] | None = (
+        None
+    )
+    """When the console begins a new pass: a cron line, or an interval such as `every 6h`."""
     processors: list[
         Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
     ] = []

@@ -36,6 +36,11 @@ class _Committed(msgspec.Struct, array_like=True):
     closing: bool = False  # it may already have lost its ".open", and then been moved away
 
 
+def committed_length(store: Store, name: str) -> int:
+    value = store.get(Table.FILES.key(name))
+    return msgspec.msgpack.decode(value, type=_Committed).length if value else 0
+
+
 @dataclass(slots=True)
 class _File:
     name: str

@@ -25,6 +25,10 @@ class ScopeRule:
         """True accepts, False rejects, and None has no opinion."""
         raise NotImplementedError
 
+    def explain(self, url: str, hops: str) -> str:
+        """Its opinion in words."""
+        raise NotImplementedError
+
 
 class Prefixes(ScopeRule):
     name = "prefixes"
@@ -34,6 +38,9 @@ class Prefixes(ScopeRule):
 
     def decide(self, url: str, hops: str) -> bool | None:
         return url in self._prefixes
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"it is under {'one' if url in self._prefixes else 'none'} of the prefixes"
 
 
 class MaxHops(ScopeRule):
@@ -46,6 +53,9 @@ class MaxHops(ScopeRule):
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if len(hops) - hops.count(Hop.REDIRECT) > self._limit else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"it is more than {self._limit} hops from its seed"
 
 
 class Embeds(ScopeRule):
@@ -61,6 +71,9 @@ class Embeds(ScopeRule):
         embeds = hops.count(Hop.EMBED, len(before))
         return True if 0 < embeds <= self._limit or not (before or embeds) else None
 
+    def explain(self, url: str, hops: str) -> str:
+        return "a page in scope embeds it" if Hop.EMBED in hops else "a seed redirects to it"
+
 
 class SkipSuffixes(ScopeRule):
     name = "skip_suffixes"
@@ -70,6 +83,9 @@ class SkipSuffixes(ScopeRule):
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if unquote(_path(url).partition(";")[0]).lower().endswith(self._suffixes) else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"its path ends in one of {', '.join(self._suffixes)}"
 
 
 class Exclude(ScopeRule):
@@ -81,8 +97,14 @@ class Exclude(ScopeRule):
         self._patterns = [re.compile(pattern) for pattern in patterns]
 
     def decide(self, url: str, hops: str) -> bool | None:
+        return False if self._match(url) else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"it matches {self._match(url)}"
+
+    def _match(self, url: str) -> str | None:
         forms = (url, unquote(url)) if "%" in url else (url,)
-        return False if any(pattern.search(form) for pattern in self._patterns for form in forms) else None
+        return next((each.pattern or "''" for each in self._patterns for form in forms if each.search(form)), None)
 
 
 class RepeatedSegments(ScopeRule):
@@ -105,6 +127,9 @@ class RepeatedSegments(ScopeRule):
                     return False
         return None
 
+    def explain(self, url: str, hops: str) -> str:
+        return "its path repeats the same folders"
+
 
 class MaxRedirects(ScopeRule):
     name = "max_redirects"
@@ -112,12 +137,16 @@ class MaxRedirects(ScopeRule):
     def decide(self, url: str, hops: str) -> bool | None:
         return False if len(hops) - len(hops.rstrip(Hop.REDIRECT)) > MAX_REDIRECTS else None
 
+    def explain(self, url: str, hops: str) -> str:
+        return f"more than {MAX_REDIRECTS} redirects in a row lead to it"
+
 
 class Scope:
     """Seeds and prerequisites are always in scope."""
 
     def __init__(self, order: ScopeOrder) -> None:
         self.prefixes = PrefixSet()
+        self._new_homes: dict[str, str] = {}
         self.follows_seeds = not order.prefixes
         for prefix in order.prefixes:
             self.prefixes.add(prefix)
@@ -134,6 +163,23 @@ class Scope:
     def add_seed(self, url: str) -> None:
         if self.follows_seeds:
             self.prefixes.add(folder_prefix(url))
+
+    def follow_seed(self, seed: str, prefix: str) -> None:
+        """Take in the new home that a seed redirects to."""
+        self._new_homes[prefix] = seed
+        if self.follows_seeds and seed in self.prefixes:
+            self.prefixes.add(prefix)
+
+    def become(self, other: "Scope") -> None:
+        """Take over the rules of a changed job."""
+        self.prefixes, self.follows_seeds, self.rules = other.prefixes, other.follows_seeds, other.rules
+        for prefix, seed in self._new_homes.items():
+            self.follow_seed(seed, prefix)
+
+    def explain(self, url: str, hops: str) -> str:
+        name = self.decide(url, hops)[1]
+        rule = next((rule for rule in self.rules if rule.name == name), None)
+        return rule.explain(url, hops) if rule else f"a {name} is always in scope"
 
     def decide(self, url: str, hops: str) -> tuple[bool, str]:
         """Whether the URL is accepted, and the name of the rule that says so."""

@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
+from toecrawl.engine.link import Link
 from toecrawl.engine.outputs import Output
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.store import Changes
@@ -25,6 +26,15 @@ _encode_item = msgspec.json.Encoder(enc_hook=_as_json).encode
 encode_value = msgspec.msgpack.Encoder(enc_hook=_as_json).encode
 
 
+class KnownUrl(NamedTuple):
+    """A URL of an earlier pass, to be asked for again."""
+
+    url: str
+    hops: str
+    via: str
+    seed: str
+
+
 @dataclass(slots=True, eq=False)
 class Staged:
     """All that one URI, or one hook, wants to be written. It is committed whole or not at all."""
@@ -34,8 +44,10 @@ class Staged:
     records: list[tuple[Output, bytes | Spool]] = field(default_factory=list)
     rows: Changes = field(default_factory=dict)
     seeds: list[str] = field(default_factory=list)
+    known: list[KnownUrl] = field(default_factory=list)
     failed_processors: list[str] = field(default_factory=list)
-    rejected_by: list[str] = field(default_factory=list)
+    rejected: list[tuple[str, Link]] = field(default_factory=list)
+    """Links that were turned away, each after the name of the rule or processor that did so."""
 
     def emit(self, name: str, item: Mapping[str, Any]) -> None:
         if not _ITEM_NAME.fullmatch(name):

@@ -44,6 +44,11 @@ class Statistics(msgspec.Struct):
     processor_errors: dict[str, int] = {}
     pass_number: int = 1
     pass_ended: bool = False
+    follows_abandoned_pass: bool = False
+    """Until the processors have been told that the pass before ended incomplete."""
+    started: float = 0.0
+    updated: float = 0.0
+    log_offsets: dict[str, int] = {}
     commits: int = 0
 
     @property
@@ -65,7 +70,7 @@ class Statistics(msgspec.Struct):
             _add(self.items, name)
         for name in staged.failed_processors:
             _add(self.processor_errors, name)
-        for name in staged.rejected_by:
+        for name, _ in staged.rejected:
             _add(self.rejected, name)
         if outcome.fate is Fate.RETRY:
             self.retries += 1

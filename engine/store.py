@@ -3,7 +3,7 @@
 A key is a two-byte partition, a table's letter, and the rest. What belongs to no one site is in partition SHARD.
 """
 
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from enum import Enum
 from typing import Protocol
 
@@ -40,11 +40,14 @@ class Table(bytes, Enum):
     def key(self, name: str = "", partition: int = SHARD) -> bytes:
         return partition.to_bytes(2) + self + name.encode()
 
-    def rows(self, store: Store) -> Iterator[tuple[str, bytes]]:
-        """Every name and value of this table, hopping from one used partition to the next."""
-        partition = 0
+    def scan(self, store: Store, start: bytes = b"") -> Generator[tuple[bytes, bytes], None, None]:
+        """Every key and value of this table from the key `start` on, hopping from one used partition to the next."""
+        partition = int.from_bytes(start[:2])
         while partition <= SHARD and (first := next(store.scan(b"", partition.to_bytes(2)), None)):
             partition = int.from_bytes(first[0][:2])
-            for key, value in store.scan(self.key("", partition)):
-                yield key[3:].decode(), value
+            yield from store.scan(self.key("", partition), start)
             partition += 1
+
+    def rows(self, store: Store) -> Iterator[tuple[str, bytes]]:
+        """Every name and value of this table."""
+        return ((key[3:].decode(), value) for key, value in self.scan(store))

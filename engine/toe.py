@@ -25,8 +25,10 @@ class ToeThread:
         self.number = number
         self.curi: CrawlURI | None = None
         self.stage: Stage | None = None
+        self.busy_since = 0.0
         self._crawl, self._chain, self._dispatcher, self._committer = crawl, chain, dispatcher, committer
-        self._interrupted = self._stopping = False
+        self._interrupted = self._stopping = self._retiring = False
+        self._next: asyncio.Future[CrawlURI] | None = None
         self.task = asyncio.create_task(self._run(), name=f"toe {number}")
 
     def interrupt_fetch(self) -> None:
@@ -40,10 +42,22 @@ class ToeThread:
         self._stopping = True
         self.task.cancel()
 
+    def retire(self) -> None:
+        """End the task once the URI in hand is finished."""
+        self._retiring = True
+        if self._next:
+            self._next.cancel()
+
     async def _run(self) -> None:
         try:
-            while not self._stopping:  # a processor may have swallowed the cancellation
-                self.curi = await self._dispatcher.take()
+            while not (self._stopping or self._retiring):  # a processor may have swallowed the cancellation
+                self._next = self._dispatcher.take()
+                try:
+                    self.curi = await self._next
+                except asyncio.CancelledError:
+                    if self._retiring:
+                        return
+                    raise
                 await self._work_on(self.curi)
                 self.curi = self.stage = None
                 self._dispatcher.done()
@@ -52,7 +66,7 @@ class ToeThread:
             self.curi = self.stage = None
 
     async def _work_on(self, curi: CrawlURI) -> None:
-        curi.toe = self.number
+        curi.toe, self.busy_since = self.number, self._crawl.clock()
         current_staged.set(curi.staged)
         try:
             in_its_queue = await self._fetch(curi)

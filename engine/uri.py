@@ -19,7 +19,7 @@ from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.text import printable
-from toecrawl.engine.urls import Base, host_of
+from toecrawl.engine.urls import Base, escape_bytes, host_of
 
 MAX_BODY = 32 << 20
 T = TypeVar("T")
@@ -155,6 +155,12 @@ class CrawlURI:
         self.__dict__.pop("content_type", None)
         self.capture, self.status = capture, capture.status
         self.may_retry = is_transient(capture.status) or capture.truncated == "disconnect"
+        self.redirect = ""
+        if 300 <= self.status < 400 and self.status != 304 and (location := capture.headers.get("Location")):
+            try:
+                self.redirect = Base(self.url).resolve(escape_bytes(location.encode("latin-1"))) or ""
+            except ValueError:
+                self.annotate("badLocation")
 
     def finish(self, status: int = Status.BLOCKED, reason: str = "", *, retry: bool | None = None) -> None:
         """End early: later processors are skipped, links are not followed, and `status` is logged.

@@ -5,7 +5,6 @@ Apart from `parse_url`, `parse_seed` and `Base`, everything here takes a URL tha
 
 import re
 from functools import cache, lru_cache
-from typing import Any
 from urllib.parse import quote_from_bytes
 
 import can_ada
@@ -27,23 +26,20 @@ _VISIT_ID = (
 _PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=/)", re.IGNORECASE)
 _QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
 _MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|/\(", re.IGNORECASE)
-_PUNYCODE_MARK = re.compile("(?<=xn)--", re.IGNORECASE)
-_MASK = "-0toecrawl0mask0-"
 
 
 def _parse(reference: str, base: str = "") -> str:
-    """The standard takes an all-ASCII host as it is. can-ada still refuses bad Punycode, so then `xn--` is hidden."""
-    for mask in ("--", _MASK):
-        try:
-            text = _PUNYCODE_MARK.sub(mask, reference)
-            parsed = can_ada.parse(_PUNYCODE_MARK.sub(mask, base)) + text if base else can_ada.parse(text)
-        except (ValueError, TypeError):
-            continue
-        if mask != _MASK:
-            return str(parsed)
-        if _MASK not in parsed.hostname or "xn--" not in parsed.hostname:
-            return str(parsed).replace(_MASK, "--")
-    raise ValueError("not a valid URL")
+    import ada_url  # slow to import, and seldom needed
+
+    try:
+        return str(ada_url.join_url(base, reference) if base else ada_url.normalize_url(reference))
+    except ValueError:
+        raise ValueError("not a valid URL") from None
+
+
+def _is_plain(text: str) -> bool:
+    """can-ada is four times as fast as ada-url, but behind the standard on international hosts and on `^`."""
+    return text.isascii() and "^" not in text
 
 
 class Base:
@@ -52,11 +48,13 @@ class Base:
     __slots__ = ("_charset", "_parsed", "_url")
 
     def __init__(self, url: str, charset: str = "utf-8") -> None:
-        self._url, self._charset = url, charset
+        self._charset = charset
         try:
-            self._parsed: Any = can_ada.parse(url)
-        except (ValueError, TypeError):
-            self._url, self._parsed = _parse(url), None
+            self._url, self._parsed = url, can_ada.parse(url) if _is_plain(url) else None
+        except ValueError:
+            self._parsed = None
+        if self._parsed is None:
+            self._url = _parse(url)
 
     def resolve(self, reference: str) -> str | None:
         """The absolute URL without its fragment; None if it is not http(s). Raises ValueError if it is no URL."""
@@ -64,9 +62,10 @@ class Base:
             head, mark, query = reference.partition("#")[0].partition("?")
             reference = head + mark + escape_bytes(encode_query(re.sub("[\t\r\n]", "", query), self._charset))
         try:
-            url = str(self._parsed + reference)
-        except (ValueError, TypeError):  # also if there is no `_parsed`
-            url = _parse(reference, self._url)
+            url = str(self._parsed + reference) if self._parsed and _is_plain(reference) else ""
+        except ValueError:
+            url = ""
+        url = url or _parse(reference, self._url)
         if not url.startswith(("http://", "https://")):
             return None
         return url.partition("#")[0] if "#" in url else url
@@ -75,8 +74,8 @@ class Base:
 def parse_url(text: str) -> str:
     """An absolute http(s) URL in normal form. Raises ValueError with the reason."""
     try:
-        url = str(can_ada.parse(text))
-    except (ValueError, TypeError):
+        url = str(can_ada.parse(text)) if _is_plain(text) else _parse(text)
+    except ValueError:
         url = _parse(text)
     if not url.startswith(("http://", "https://")):
         raise ValueError("not an http or https URL")

@@ -1,6 +1,7 @@
 """One work queue: a first-in, first-out lane on disk for each rank."""
 
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import msgspec
@@ -30,8 +31,13 @@ class _Lane:
     incoming: int = 0
     """Rows of the commit that is being written."""
     in_memory: set[int] = field(default_factory=set)
+    leaving: set[int] = field(default_factory=set)
+    """Rows ahead of the cursor that the commit being written deletes."""
     unleased: list[Ticket] = field(default_factory=list)
     """Those of `in_memory` that no toe has; the next one is last."""
+
+    def is_taken(self, index: int) -> bool:
+        return index in self.in_memory or index in self.leaving
 
     @property
     def has_next(self) -> bool:
@@ -60,7 +66,7 @@ class WorkQueue:
 
     def save(self, changes: Changes) -> None:
         lanes = {
-            rank: (min(lane.in_memory, default=lane.cursor), lane.end, lane.count + lane.incoming)
+            rank: (min([lane.cursor, *lane.in_memory]), lane.end, lane.count + lane.incoming)
             for rank, lane in self._lanes.items()
         }
         saved = msgspec.msgpack.encode(_Saved(self._partition, self.rest_until, lanes)) if lanes else None
@@ -91,6 +97,8 @@ class WorkQueue:
         lane = self._lanes[ticket.rank]
         changes[self._key(ticket.rank, ticket.index)] = None
         lane.in_memory.remove(ticket.index)
+        if ticket.index >= lane.cursor:
+            lane.leaving.add(ticket.index)
         lane.count -= 1
         if not lane.count and not lane.incoming:
             del self._lanes[ticket.rank]
@@ -99,6 +107,7 @@ class WorkQueue:
         for lane in self._lanes.values():
             lane.count += lane.incoming
             lane.incoming = 0
+            lane.leaving.clear()
 
     def head(self, now: float) -> tuple[Ticket | None, float | None]:
         """The best ticket that is due, and the time when a better one will be."""
@@ -117,16 +126,39 @@ class WorkQueue:
         return None, due
 
     def _read(self, rank: int, lane: _Lane) -> Ticket:
-        # There are gaps where rows were committed out of turn before a restart.
-        while (value := self._store.get(self._key(rank, lane.cursor))) is None:
-            lane.cursor += 1
-            if lane.cursor >= lane.end:
-                raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
-        ticket = Ticket(decode_row(value), self.name, rank, lane.cursor)
-        lane.in_memory.add(lane.cursor)
+        value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
+        # There are gaps where rows were withdrawn, or committed out of turn before a restart.
+        ticket = (
+            Ticket(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
+        )
+        if ticket is None:
+            raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
+        lane.in_memory.add(ticket.index)
         lane.unleased.append(ticket)
-        lane.cursor += 1
+        lane.cursor = ticket.index + 1
         return ticket
+
+    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Ticket]:
+        start, end = max(start, lane.cursor), lane.end - lane.incoming
+        for key, value in self._store.scan(self._key(rank, 0)[:-8], self._key(rank, start)) if start < end else ():
+            if (index := int.from_bytes(key[-8:])) < end and not lane.is_taken(index):
+                yield Ticket(decode_row(value), self.name, rank, index)
+            if index + 1 >= end:
+                return
+
+    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Ticket]:
+        """The rows that no toe has, in order, from this place on."""
+        for rank, lane in self._lanes.items():
+            if rank >= from_rank:
+                start = from_index if rank == from_rank else 0
+                yield from sorted((ticket for ticket in lane.unleased if ticket.index >= start), key=lambda t: t.index)
+                yield from self._on_disk(rank, lane, start)
+
+    def withdraw(self, ticket: Ticket) -> None:
+        lane = self._lanes[ticket.rank]
+        if ticket in lane.unleased:
+            lane.unleased.remove(ticket)
+        lane.in_memory.add(ticket.index)
 
     def take(self, ticket: Ticket) -> None:
         """Lease the ticket that `head` gave."""

@@ -6,6 +6,7 @@ import msgspec
 
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.urls import canonical_key, host_of, partition_of
+from toecrawl.frontier.rows import Row
 
 RECORD_VERSION = 1
 _RECENT_URLS = 200_000
@@ -16,6 +17,7 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     pass_number: int
     hops: str = ""
     via: str = ""
+    seed: str = ""
     url: str = ""
     """Empty if it is the same as the key."""
     status: int | None = None
@@ -24,7 +26,7 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     redirect: str = ""
 
 
-_decode = msgspec.msgpack.Decoder(UrlRecord).decode
+decode_record = msgspec.msgpack.Decoder(UrlRecord).decode
 
 
 def record_key(url: str, table: Table = Table.URLS) -> bytes:
@@ -33,7 +35,7 @@ def record_key(url: str, table: Table = Table.URLS) -> bytes:
 
 def read_record(store: Store, url: str) -> UrlRecord | None:
     value = store.get(record_key(url))
-    return _decode(value) if value else None
+    return decode_record(value) if value else None
 
 
 def seed_records(store: Store) -> Iterator[tuple[str, UrlRecord | None]]:
@@ -47,22 +49,22 @@ class AlreadyIncluded:
         self.recent: set[str] = set()
         self._store, self._pass_number = store, pass_number
 
-    def add(self, url: str, hops: str, via: str, changes: Changes) -> bool:
+    def add(self, url: str, hops: str, via: str, seed: str, changes: Changes) -> bool:
         """Include the URL. False if it was included already."""
         if len(self.recent) >= _RECENT_URLS:
             self.recent.clear()
         self.recent.add(url)
         key = record_key(url)
-        if key in changes or ((old := self._store.get(key)) and _decode(old).pass_number == self._pass_number):
+        if key in changes or ((old := self._store.get(key)) and decode_record(old).pass_number == self._pass_number):
             return False
-        changes[key] = self._encode(key, UrlRecord(RECORD_VERSION, self._pass_number, hops, via, url))
+        changes[key] = self._encode(key, UrlRecord(RECORD_VERSION, self._pass_number, hops, via, seed, url))
         return True
 
-    def set_status(
-        self, url: str, hops: str, via: str, status: int | None, reason: str, redirect: str, changes: Changes
-    ) -> None:
-        key = record_key(url)
-        record = UrlRecord(RECORD_VERSION, self._pass_number, hops, via, url, status, reason[:500], redirect)
+    def set_status(self, row: Row, status: int | None, reason: str, redirect: str, changes: Changes) -> None:
+        key = record_key(row.url)
+        record = UrlRecord(
+            RECORD_VERSION, self._pass_number, row.hops, row.via, row.seed, row.url, status, reason[:500], redirect
+        )
         changes[key] = self._encode(key, record)
 
     @staticmethod

@@ -77,6 +77,10 @@ class Scheduler:
         if not waiting:
             del self._at_gate[host]
 
+    def open_gates(self, now: float) -> None:
+        for host in list(self._at_gate):
+            self.open_gate(host, now)
+
     def next_ticket(self, now: float) -> Ticket | None:
         self._wake(now)
         while self._ready:

@@ -22,8 +22,10 @@ from toecrawl.jobs.checking import CheckedJob, build_policy, check_job
 from toecrawl.jobs.copying import copy_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, load_job, parse_job
+from toecrawl.jobs.passes import leftovers, reach_pass
 from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.reports import write_reports
+from toecrawl.jobs.running.steering import Steering
 
 DEFAULT_ROOT = Path("crawls")
 log = logging.getLogger("toecrawl")
@@ -33,12 +35,14 @@ def open_crawl(
     job: CrawlOrder | str | os.PathLike[str],
     folder: str | os.PathLike[str] | None = None,
     *,
+    again: bool = False,
     resolver: Resolver = system_resolver,
     frontier: Callable[[Frontier], Frontier] | None = None,
 ) -> CrawlController:
     """Open a crawl of an order, a job file or a crawl folder, in `folder` or else `crawls/NAME`. An old one resumes.
 
-    `resolver` replaces DNS. `frontier` is given the standard Frontier and returns the one to use.
+    `again` begins a new pass. `resolver` replaces DNS.
+    `frontier` is given the standard Frontier and returns the one to use.
     Raises JobError if the job is wrong, and CrawlError if the folder is in use or damaged.
     """
     path = None if folder is None else Path(folder)
@@ -47,7 +51,7 @@ def open_crawl(
     else:
         job_file, path = locate(Path(job), path)
         checked = check_job_file(job_file)
-    return assemble(checked, path, resolver=resolver, wrap_frontier=frontier)
+    return assemble(checked, path, pass_number=None if again else 1, resolver=resolver, wrap_frontier=frontier)
 
 
 def locate(path: Path, folder: Path | None) -> tuple[Path, Path | None]:
@@ -72,12 +76,14 @@ def assemble(
     checked: CheckedJob,
     path: Path | None,
     *,
+    pass_number: int | None = 1,
     resolver: Resolver = system_resolver,
     wrap_frontier: Callable[[Frontier], Frontier] | None = None,
     open_store: Callable[[Path], Store] = LevelStore,
     disk: Disk | None = None,
     clock: Clock | None = None,
 ) -> CrawlController:
+    """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
     order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
     with contextlib.ExitStack() as resources:
@@ -85,6 +91,7 @@ def assemble(
             _refuse_foreign_job(checked.job, folder)
             resources.enter_context(folder.locked())
             folder.prepare(disk)
+            resources.enter_context(folder.database_locked())
             store = resources.enter_context(contextlib.closing(open_store(folder.database)))
             if checked.has_default_name:
                 order.name = stored_name(store) or order.name
@@ -95,15 +102,18 @@ def assemble(
             log.warning("%s", warning)
         copy, policy = _the_copy(checked, text, folder), checked.policy
         copy.order.name = order.name
+        reach_pass(store, pass_number)
         warn_of_removed_seeds(checked.seeds, store)
         if frozen := reconcile(copy.order, store):
             order.frontier, policy = frozen, build_policy(PluginLoader(copy), frozen)
         dns = DnsCache(resolver, clock, order.fetch.connect_timeout)
-        frontier: Frontier = QueueFrontier(store, order, policy, dns.known_address, clock())
-        frontier = wrap_frontier(frontier) if wrap_frontier else frontier
+        queues = QueueFrontier(store, order, policy, dns.known_address, clock())
+        frontier = wrap_frontier(queues) if wrap_frontier else queues
         crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, disk)
         controller = CrawlController(crawl, checked.chain, store, checked.seeds)
+        controller.leftovers = leftovers(store, checked.scope, controller.statistics.pass_number)
         controller.on_end.append(write_reports)
+        Steering(controller, queues, copy.order)
         controller.resources.push(resources.pop_all())
     return controller
 

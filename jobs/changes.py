@@ -8,7 +8,7 @@ import msgspec
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order import CrawlOrder, FrontierOrder
-from toecrawl.engine.store import Store, Table
+from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.urls import CANONICALISER_VERSION, PARTITIONS
 from toecrawl.frontier.records import read_record
 from toecrawl.jobs.copying import plain
@@ -30,6 +30,18 @@ def _flat(settings: dict[str, Any]) -> Iterator[tuple[str, Any]]:
 def stored_name(store: Store) -> str | None:
     stored = store.get(_SETTINGS)
     return str(msgspec.json.decode(stored)["name"]) if stored else None
+
+
+def frozen_frontier(store: Store) -> FrontierOrder | None:
+    stored = store.get(_SETTINGS)
+    frontier = msgspec.json.decode(stored)["frontier"] if stored else None
+    return FrontierOrder.model_validate(frontier) if frontier else None
+
+
+def thaw(store: Store, changes: Changes) -> None:
+    """A new pass has new queues, so it takes the job's `frontier` section as it is."""
+    if stored := store.get(_SETTINGS):
+        changes[_SETTINGS] = msgspec.json.encode(msgspec.json.decode(stored) | {"frontier": {}})
 
 
 def warn_of_removed_seeds(seeds: Iterable[str], store: Store) -> None:
@@ -57,7 +69,7 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
     for key, value in _flat(new):
         if key.startswith("frontier.") and before.get(key, value) != value:
             log.warning(
-                "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new crawl folder",
+                "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new pass (--again)",
                 *(key, shown(before[key]), shown(value)),
             )
         elif before.get(key, value) != value:

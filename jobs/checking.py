@@ -1,5 +1,6 @@
 """A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
 
+import time
 from dataclasses import dataclass
 
 from toecrawl.engine.chain import Chain
@@ -44,6 +45,16 @@ def _check_seen(job: Job) -> None:
         raise job.error(("frontier", "seen", next(iter(seen.settings))), "unknown key; leveldb has no settings")
 
 
+def _check_schedule(job: Job) -> None:
+    if job.order.schedule:
+        from toecrawl.jobs.schedule import make_trigger  # slow to import
+
+        try:
+            make_trigger(job.order.schedule, time.time())
+        except ValueError as error:
+            raise job.error(("schedule",), str(error)) from None
+
+
 def _seeds(loader: PluginLoader, skipped: list[Problem]) -> list[str]:
     job = loader.job
     seeds = list(dict.fromkeys(job_seeds(job, skipped.append)))
@@ -66,6 +77,8 @@ def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
         policy = build_policy(loader, order.frontier)
     with noting(problems):
         _check_seen(job)
+    with noting(problems):
+        _check_schedule(job)
     with noting(problems):
         seeds = _seeds(loader, skipped)
     if problems:

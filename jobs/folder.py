@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,32 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
 
 FORMAT = 1
+_QUESTION_SECONDS = 30
 
 
 class FolderInUse(CrawlError):
     pass
+
+
+@contextlib.contextmanager
+def hold_lock(path: Path, refusal: str, patience: float = 0.2) -> Iterator[None]:
+    """The system lets go of it when the process ends, however it ends. The patience outlasts an `is_locked`."""
+    deadline = time.monotonic() + patience
+    with path.open("a+") as file:
+        while True:
+            try:
+                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                break
+            except BlockingIOError:
+                if time.monotonic() > deadline:
+                    file.seek(0)
+                    holder = f" (process {pid})" if (pid := file.read(20).strip()).isdigit() else ""
+                    raise FolderInUse(refusal + holder) from None
+                time.sleep(0.01)
+        with contextlib.suppress(OSError):  # a full disk must not keep anyone from deleting a job
+            file.truncate(0)
+            os.write(file.fileno(), b"%d\n" % os.getpid())
+        yield
 
 
 @dataclass(frozen=True)
@@ -48,26 +71,34 @@ class CrawlFolder:
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
-        """The system lets go of the lock when the process ends, however it ends."""
+        """Held by the one crawl that may run here."""
         Disk().make_folder(self.state)
-        with (self.state / "lock").open("a+") as file:
-            try:
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                file.seek(0)
-                holder = f" (process {pid})" if (pid := file.read(20).strip()).isdigit() else ""
-                raise FolderInUse(f"{self.path} is in use by another crawl{holder}") from None
-            file.truncate(0)
-            os.write(file.fileno(), b"%d\n" % os.getpid())
+        with hold_lock(self.state / "lock", f"{self.path} is in use by another crawl"):
             yield
+
+    def is_locked(self) -> bool:
+        try:
+            with (self.state / "lock").open("rb") as file:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError as error:
+            return isinstance(error, BlockingIOError)
+        return False
+
+    def database_locked(self) -> contextlib.AbstractContextManager[None]:
+        """Held by whoever has the database open: a crawl, or for a moment a question about a crawl at rest."""
+        return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", _QUESTION_SECONDS)
+
+    def check_format(self) -> None:
+        stamp = self.state / "format"
+        if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
+            raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")
 
     def prepare(self, disk: Disk) -> None:
         """Check the format, or stamp a new folder with it. Call it with the lock held."""
-        stamp = self.state / "format"
-        if not stamp.exists():
-            disk.replace(stamp, [b"%d\n" % FORMAT])
-        elif (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
-            raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")
+        if self.has_crawl:
+            self.check_format()
+        else:
+            disk.replace(self.state / "format", [b"%d\n" % FORMAT])
         shutil.rmtree(self.state / "scratch", ignore_errors=True)
         for folder in (self.state / "scratch", self.database):
             disk.make_folder(folder)

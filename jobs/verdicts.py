@@ -1,14 +1,17 @@
 """A job's check as data, for an editor to show."""
 
+from importlib.metadata import entry_points
+from typing import Any
+
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.order import CrawlOrder
-from toecrawl.frontier.policies import BUILT_IN as POLICIES
-from toecrawl.jobs.checking import check_job
+from toecrawl.engine.order import CrawlOrder, FrontierOrder
+from toecrawl.jobs.chain_editing import PROCESSORS
+from toecrawl.jobs.checking import POLICIES, check_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, parse_job
+from toecrawl.jobs.plugins import Kind
 from toecrawl.jobs.problems import ProblemsFound, key_name
 from toecrawl.jobs.views import LineProblem, Verdict
-from toecrawl.processors.catalogue import BUILT_IN as PROCESSORS
 
 JOB_FILE = "job.yaml"
 
@@ -20,9 +23,15 @@ class JobRefused(JobError):
         super().__init__("\n".join(": ".join(filter(None, place)) for place in places))
 
 
+def _runs_users_code(kind: Kind[Any], use: object) -> bool:
+    if not isinstance(use, str) or use in kind.built_in:
+        return False
+    return ":" in use or use in entry_points(group=kind.entry_point_group).names
+
+
 def _uses_plugins(order: CrawlOrder) -> bool:
-    uses = [(order.frontier.queue_policy.use, POLICIES), *((each.use, PROCESSORS) for each in order.processors)]
-    return any(isinstance(use, str) and use not in built_in for use, built_in in uses)
+    in_chain = any(_runs_users_code(PROCESSORS, each.use) for each in order.processors)
+    return in_chain or _runs_users_code(POLICIES, order.frontier.queue_policy.use)
 
 
 def _refusal(error: JobError) -> Verdict:
@@ -52,9 +61,8 @@ def judge_safely(folder: CrawlFolder) -> tuple[Verdict, bool]:
     """The check as far as it goes without running a plugin, and whether that is all of it."""
     try:
         job = _read(folder)
-        if not (has_plugins := _uses_plugins(job.order)):
-            return Verdict(warnings=check_job(job).warnings), True
-        job.order.processors, job.order.frontier = [], type(job.order.frontier)()
+        if has_plugins := _uses_plugins(job.order):
+            job.order.processors, job.order.frontier = [], FrontierOrder()
         return Verdict(warnings=check_job(job).warnings), not has_plugins
     except JobError as error:
         return _refusal(error), True

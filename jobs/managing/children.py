@@ -47,7 +47,7 @@ async def start_crawl(folder: CrawlFolder, pass_number: int) -> asyncio.subproce
 async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
     """Ask about a folder in which no crawl runs."""
     child = await asyncio.create_subprocess_exec(
-        *(*_WORKER, "answer", path.absolute()),
+        *(*_WORKER, "judge" if name == "judge" else "answer", path.absolute()),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

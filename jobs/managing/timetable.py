@@ -56,10 +56,10 @@ class Timetable:
             return
         self._unschedule(job.name)
         if trigger:
-            # A first time in the past is the run that was missed. However many there were, they coalesce into one.
-            after = datetime.fromtimestamp(job.intent.last_due + 0.001, UTC)
-            first = max(trigger.get_next_fire_time(None, after), datetime.fromtimestamp(now, UTC))
-            self._scheduler.add_job(_mark_due, trigger, [job], id=job.name, next_run_time=first)
+            missed = trigger.get_next_fire_time(None, datetime.fromtimestamp(job.intent.last_due + 0.001, UTC))
+            if missed.timestamp() <= now:
+                job.want(run_due=True, last_due=now)
+            self._scheduler.add_job(_mark_due, trigger, [job], id=job.name)
 
 
 async def _mark_due(job: ManagedJob) -> None:

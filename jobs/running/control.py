@@ -1,12 +1,12 @@
-"""The socket in `state/` through which a running crawl is asked and steered: one JSON line each way."""
+"""The socket through which a running crawl is asked and steered: one JSON line each way."""
 
 import asyncio
 import contextlib
 import inspect
 import logging
 import os
-import socket
-from collections.abc import AsyncIterator, Callable, Iterator, Mapping
+import stat
+from collections.abc import AsyncIterator, Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,7 +18,6 @@ from toecrawl.jobs.folder import CrawlFolder
 T = TypeVar("T")
 Handlers = Mapping[str, Callable[..., Any]]
 
-_NAME = "control.sock"
 _LINE_LIMIT = 64 << 20
 _ERRORS: dict[str, type[Exception]] = {"job": JobError, "state": WrongState, "crawl": CrawlError}
 log = logging.getLogger("toecrawl")
@@ -66,25 +65,14 @@ def result_of(line: bytes, kind: type[T]) -> T:
     return msgspec.json.decode(reply.result, type=kind)
 
 
-@contextlib.contextmanager
-def _address(folder: CrawlFolder) -> Iterator[str]:
-    """A socket's path may have only about 100 bytes, so where the system allows it goes by way of a descriptor."""
-    descriptor = os.open(folder.state, os.O_RDONLY)
-    try:
-        shortcut = Path(f"/proc/self/fd/{descriptor}")
-        yield str((shortcut if shortcut.exists() else folder.state) / _NAME)
-    finally:
-        os.close(descriptor)
-
-
-def _listen(folder: CrawlFolder) -> socket.socket:
-    (folder.state / _NAME).unlink(missing_ok=True)
-    with contextlib.ExitStack() as on_failure, _address(folder) as address:
-        listener = on_failure.enter_context(socket.socket(socket.AF_UNIX))
-        listener.bind(address)
-        (folder.state / _NAME).chmod(0o600)
-        on_failure.pop_all()
-    return listener
+def _address(folder: CrawlFolder) -> Path:
+    """Not in the crawl folder: a socket's path must be short, and a socket trips up tools that copy folders."""
+    home = Path(f"/tmp/toecrawl-{os.getuid()}")
+    home.mkdir(mode=0o700, exist_ok=True)
+    found, state = home.lstat(), folder.state.stat()
+    if found.st_uid != os.getuid() or found.st_mode != stat.S_IFDIR | 0o700:
+        raise PermissionError(f"{home} is not a folder that only this user can open")
+    return home / f"{state.st_dev}-{state.st_ino}"
 
 
 @contextlib.asynccontextmanager
@@ -102,7 +90,9 @@ async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None
         task.add_done_callback(talks.discard)
 
     try:
-        server = await asyncio.start_unix_server(accept, sock=_listen(folder), limit=_LINE_LIMIT)
+        address = _address(folder)
+        address.unlink(missing_ok=True)
+        server = await asyncio.start_unix_server(accept, address, limit=_LINE_LIMIT)
     except OSError as error:
         log.warning("the console and `toecrawl why` cannot reach this crawl while it runs: %s", error)
         yield
@@ -114,15 +104,14 @@ async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None
         for task in talks:
             task.cancel()
         await asyncio.gather(*talks, return_exceptions=True)
-        (folder.state / _NAME).unlink(missing_ok=True)
+        address.unlink(missing_ok=True)
 
 
 async def ask(folder: CrawlFolder, name: str, kind: type[T], seconds: float = 30, /, **arguments: Any) -> T:
     """Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
     try:
         async with asyncio.timeout(seconds):
-            with _address(folder) as address:
-                reader, writer = await asyncio.open_unix_connection(address, limit=_LINE_LIMIT)
+            reader, writer = await asyncio.open_unix_connection(_address(folder), limit=_LINE_LIMIT)
             with contextlib.closing(writer):
                 writer.write(request_line(name, arguments))
                 line = await reader.readline()

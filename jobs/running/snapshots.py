@@ -16,8 +16,13 @@ def read_snapshot(folder: CrawlFolder) -> Snapshot:
         return Snapshot("stopped" if (folder.database / "CURRENT").exists() else "new")
 
 
-def write_snapshot(folder: CrawlFolder, snapshot: Snapshot) -> None:
-    Disk().replace(folder.state / "status.json", [msgspec.json.encode(snapshot)], folder.state / "scratch")
+def write_snapshot(folder: CrawlFolder, snapshot: Snapshot, durable: bool = True) -> None:
+    path, content = folder.state / "status.json", msgspec.json.encode(snapshot)
+    if durable:
+        Disk().replace(path, [content])
+    else:  # a sync would stall the crawl
+        path.with_suffix(".tmp").write_bytes(content)
+        path.with_suffix(".tmp").replace(path)
 
 
 def job_digest(folder: CrawlFolder) -> str:

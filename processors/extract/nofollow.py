@@ -28,4 +28,5 @@ def obey_nofollow(curi: CrawlURI, directives: Iterable[tuple[str, str]], order: 
         ):
             curi.annotate(_ANNOTATION)
     if _ANNOTATION in curi.annotations:
+        curi.staged.rejected += [(_ANNOTATION, link) for link in curi.links if link.hop == Hop.LINK]
         curi.links = [link for link in curi.links if link.hop != Hop.LINK]

@@ -3,7 +3,7 @@ from collections import OrderedDict
 from toecrawl.engine.codings import ACCEPT_ENCODING
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import Base, escape_bytes, site_of, split_url
+from toecrawl.engine.urls import site_of, split_url
 from toecrawl.processors.fetch.client import FetchFailed, HttpClient
 from toecrawl.processors.fetch.cookies import SiteCookies
 
@@ -17,16 +17,6 @@ def _referer(curi: CrawlURI) -> str:
         return ""
     origin, target = split_url(curi.via)
     return origin + (target if origin == split_url(curi.url)[0] else "/")
-
-
-def _redirect(curi: CrawlURI) -> str:
-    if not 300 <= curi.status < 400 or curi.status == 304 or not (location := curi.headers.get("Location")):
-        return ""
-    try:
-        return Base(curi.url).resolve(escape_bytes(location.encode("latin-1"))) or ""
-    except ValueError:
-        curi.annotate("badLocation")
-        return ""
 
 
 class Http(Processor):
@@ -63,7 +53,6 @@ class Http(Processor):
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
         curi.receive(capture)
-        curi.redirect = _redirect(curi)
         if capture.truncated:
             curi.annotate(_TRUNCATION_NOTES[capture.truncated])
         if values := capture.headers.getall("Set-Cookie", None):

@@ -13,10 +13,8 @@ class ScopeLinks(Processor):
     stage = Stage.POSTPROCESS
 
     async def open(self) -> None:
-        if self.crawl.scope.follows_seeds:
-            for prefix, seed in self.state.items():
-                if seed in self.crawl.scope.prefixes:
-                    self.crawl.scope.prefixes.add(prefix)
+        for prefix, seed in self.state.items():
+            self.crawl.scope.follow_seed(seed, prefix)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.links)
@@ -27,11 +25,11 @@ class ScopeLinks(Processor):
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
-                    self.crawl.scope.prefixes.add(prefix)
+                    self.crawl.scope.follow_seed(curi.seed, prefix)
                     self.state[prefix] = curi.seed
 
     def _accepts(self, curi: CrawlURI, link: Link) -> bool:
         accepted, rule = self.crawl.scope.decide(link.url, curi.hops + link.hop)
         if not accepted:
-            curi.staged.rejected_by.append(rule)
+            curi.staged.rejected.append((rule, link))
         return accepted

@@ -2,6 +2,7 @@ from collections import OrderedDict
 from dataclasses import dataclass
 
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.state import staged_now
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
@@ -19,12 +20,14 @@ _CACHED_ORIGINS = 5000
 class _Known:
     expires: float
     rules: RobotsRules | None
+    pass_number: int
     failure: str = ""
 
 
 class Robots(Processor):
     """Obeys robots.txt as RFC 9309 says. Logs -9998 for a refused URL, and -61 if the file cannot be had.
 
+    It is read once a day, and in each pass.
     A 4xx allows everything. After a 5xx, a 429 or a network error nothing is fetched, unless older rules are known.
     """
 
@@ -40,12 +43,24 @@ class Robots(Processor):
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url)
         known = self._known(origin)
-        if known is None or known.expires <= self.crawl.clock():
+        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.staged.pass_number:
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
         elif known.rules is None:
             curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)
         elif not known.rules.allows(target):
             curi.finish(Status.ROBOTS_DISALLOWED, known.rules.deciding_rule(target) or "")
+
+    def verdict(self, url: str) -> str:
+        """In words, from what is known, without fetching."""
+        origin, target = split_url(url)
+        if self.crawl.order.politeness.robots == "ignore":
+            return "ignored, as the job says"
+        if (known := self._known(origin)) is None:
+            return "not known: this site's has not been read"
+        if known.rules is None:
+            return f"could not be fetched: {known.failure}"
+        rule = known.rules.deciding_rule(target)
+        return ("allowed" if known.rules.allows(target) else "refused") + (f" by {rule}" if rule else "")
 
     async def prerequisite_fetched(self, curi: CrawlURI) -> None:
         origins, redirects = curi.data["origins"], curi.data["redirects"]
@@ -69,18 +84,20 @@ class Robots(Processor):
             self._cache.move_to_end(origin)
             return known
         if stored := self.state.get(origin):
-            return self._remember(origin, _Known(stored[0] + VALID_SECONDS, parse_robots(stored[1], self._agent)))
+            fetched, body, pass_number = stored
+            return self._remember(origin, _Known(fetched + VALID_SECONDS, parse_robots(body, self._agent), pass_number))
         return None
 
     def _learn(self, origin: str, body: bytes) -> None:
-        now = self.crawl.clock()
-        self.state[origin] = [now, body]
-        self._remember(origin, _Known(now + VALID_SECONDS, parse_robots(body, self._agent)))
+        now, pass_number = self.crawl.clock(), staged_now().pass_number
+        self.state[origin] = [now, body, pass_number]
+        self._remember(origin, _Known(now + VALID_SECONDS, parse_robots(body, self._agent), pass_number))
 
     def _unreachable(self, origin: str, failure: str) -> None:
         """Kept in memory only, so that the next run asks again."""
         old = self._known(origin)
-        self._remember(origin, _Known(self.crawl.clock() + UNREACHABLE_SECONDS, old.rules if old else None, failure))
+        expires = self.crawl.clock() + UNREACHABLE_SECONDS
+        self._remember(origin, _Known(expires, old.rules if old else None, staged_now().pass_number, failure))
 
     def _remember(self, origin: str, known: _Known) -> _Known:
         self._cache[origin] = known

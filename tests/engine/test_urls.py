@@ -6,9 +6,6 @@ from support.data import shared_data
 from support.site import links
 from toecrawl.engine.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of, site_of, split_url
 
-# Unicode 15.1 and 16 changed how these letters are mapped, and can-ada's tables are older.
-OLD_IDNA_TABLES = "\u180e\u206b\u04c0\U0002f868\u2183\u1e9e"
-
 
 def wpt(name):
     return [case for case in json.loads((shared_data("wpt-url") / name).read_bytes()) if isinstance(case, dict)]
@@ -41,7 +38,7 @@ def test_wpt_hosts():
         != (f"https://{case['output']}/x" if case["output"] else "not a valid URL")
     ]
     assert len(cases) == 87
-    assert [host for host in missed if not set(host) & set(OLD_IDNA_TABLES)] == []
+    assert missed == []
 
 
 async def test_a_host_that_is_not_valid_punycode_is_crawled(serve, crawl):

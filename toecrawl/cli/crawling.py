@@ -20,9 +20,9 @@ log = logging.getLogger("toecrawl")
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 
-def run_crawl(words: list[str], folder: Path | None) -> int:
+def run_crawl(words: list[str], folder: Path | None, again: bool) -> int:
     show_messages()
-    controller = assemble(*resolve_targets(words, folder))
+    controller = assemble(*resolve_targets(words, folder), pass_number=None if again else 1)
     lines: list[str] = []
     controller.on_end.append(lambda ended: lines.extend(summary(ended)))
     try:

@@ -1,0 +1,59 @@
+"""The questions that a crawl folder answers, whether or not a crawl is running in it."""
+
+import contextlib
+import tempfile
+from collections.abc import Container
+from pathlib import Path
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.clock import steady_clock
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.dns import DnsCache, system_resolver
+from toecrawl.engine.state import Overlay, ProcessorState
+from toecrawl.engine.store import Store
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.changes import frozen_frontier
+from toecrawl.jobs.checking import build_policy, check_job
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import load_job
+from toecrawl.jobs.plugins import PluginLoader
+from toecrawl.jobs.running.control import Handlers, answer
+from toecrawl.jobs.running.queue_views import QueueViews
+from toecrawl.jobs.running.why import Explainer
+from toecrawl.processors.postprocess.scope_links import ScopeLinks
+from toecrawl.processors.prefetch.robots import Robots
+
+
+def questions(
+    crawl: CrawlContext, chain: Chain, store: Store, frontier: QueueFrontier, unqueued_seeds: Container[str] = ()
+) -> Handlers:
+    views = QueueViews(frontier, crawl.clock)
+    return {
+        "queues": views.queues,
+        "queued": views.queued,
+        "preview_exclude": views.preview_exclude,
+        "why": Explainer(crawl, chain, store, frontier, unqueued_seeds).why,
+    }
+
+
+async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
+    """It loads the job's plugins, and changes nothing. A crawl that starts meanwhile waits for it."""
+    checked, clock = check_job(load_job(folder.job_file)), steady_clock()
+    order, policy = checked.job.order, checked.policy
+    with contextlib.ExitStack() as resources:
+        if folder.has_crawl:
+            folder.check_format()
+            resources.enter_context(folder.database_locked())
+        path = folder.database if folder.has_crawl else Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        store = resources.enter_context(contextlib.closing(LevelStore(path)))
+        if frozen := frozen_frontier(store):
+            order.frontier, policy = frozen, build_policy(PluginLoader(checked.job), frozen)
+        dns = DnsCache(system_resolver, clock, order.fetch.connect_timeout)
+        frontier = QueueFrontier(store, order, policy, dns.known_address, clock())
+        crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock)
+        for step in checked.chain.steps:
+            if type(step.processor) in (Robots, ScopeLinks):  # they hold what the crawl has learnt of rules and scope
+                step.processor.crawl, step.processor.state = crawl, ProcessorState(Overlay(store), step.name)
+                await step.processor.open()
+        return await answer(questions(crawl, checked.chain, store, frontier, checked.seeds), request)

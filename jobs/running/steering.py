@@ -1,0 +1,94 @@
+"""Lets others watch and steer a crawl while it runs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.scope import Scope
+from toecrawl.engine.status import Status
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.job import load_job
+from toecrawl.jobs.running.control import Handlers, serving
+from toecrawl.jobs.running.monitor import Monitor
+from toecrawl.jobs.running.questions import questions
+from toecrawl.jobs.running.snapshots import job_digest
+from toecrawl.jobs.seeds import job_seeds
+
+_LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "limits", "schedule", "name"}
+
+
+def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, list[str], Scope]:
+    digest, job = job_digest(folder), load_job(folder.job_file)
+    seeds, scope = list(job_seeds(job, lambda problem: None)), Scope(job.order.scope)
+    for seed in seeds:
+        scope.add_seed(seed)
+    return digest, job.order, seeds, scope
+
+
+class Steering:
+    def __init__(self, controller: CrawlController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
+        self._controller, self._frontier = controller, frontier
+        self._folder = CrawlFolder(controller.crawl.folder)
+        self._at_start = folders_order.model_copy()
+        self._monitor = Monitor(controller, frontier)
+        self._reloading = asyncio.Lock()
+        controller.companions.append(self._serving)
+        controller.on_end.append(self._monitor.finish)
+
+    @contextlib.asynccontextmanager
+    async def _serving(self) -> AsyncIterator[None]:
+        controller = self._controller
+        handlers: Handlers = {
+            **questions(controller.crawl, controller.chain, controller.store, self._frontier),
+            "snapshot": self._monitor.snapshot,
+            "pause": controller.pause,
+            "resume": controller.resume,
+            "stop": controller.stop,
+            "reload": self._reload,
+        }
+        sampling = asyncio.create_task(self._monitor.run())
+        try:
+            async with serving(self._folder, handlers):
+                yield
+        finally:
+            sampling.cancel()
+
+    async def _reload(self) -> list[str]:
+        """Take up what can change in a running crawl from the folder's job.yaml. Returns what has to wait."""
+        async with self._reloading, self._controller.being_changed():
+            digest, new, seeds, scope = await asyncio.to_thread(_read, self._folder)
+            controller, crawl = self._controller, self._controller.crawl
+            order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
+            order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
+            order.scope, order.seeds = new.scope, new.seeds
+            crawl.scope.become(scope)
+            self._frontier.set_politeness(new.politeness, crawl.clock())
+            controller.order_changed()
+            await controller.add_seeds(seeds)
+            if narrower:
+                await self._drop_out_of_scope()
+            later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
+            if not later:
+                self._monitor.job_digest = digest
+        return [
+            f"the change to {key} takes effect at the next {'pass' if key == 'frontier' else 'start'}" for key in later
+        ]
+
+    async def _drop_out_of_scope(self) -> None:
+        """Those that are left when the crawl stops are dropped when their turn comes."""
+        controller, crawl = self._controller, self._controller.crawl
+        for chunk in self._frontier.waiting():
+            if controller.state is CrawlState.STOPPING:
+                return
+            dropped = []
+            for ticket in chunk:
+                accepted, rule = crawl.scope.decide(ticket.row.url, ticket.row.hops)
+                if not accepted:
+                    dropped.append(self._frontier.withdraw(ticket))
+                    dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
+                    dropped[-1].annotate(rule)
+            await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

@@ -1,0 +1,111 @@
+"""Why a URL was fetched, or was not."""
+
+import asyncio
+import mmap
+from collections.abc import Container
+from pathlib import Path
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.link import Hop
+from toecrawl.engine.scope_log import SCOPE_LOG
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.status import describe
+from toecrawl.engine.store import Store
+from toecrawl.engine.urls import canonical_key, parse_seed
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.records import read_record
+from toecrawl.jobs.problems import shown
+from toecrawl.jobs.views import Explanation, PathStep
+from toecrawl.processors.prefetch.robots import Robots
+
+_MAX_PATH = 1000
+_BLOCK = 8 << 20
+
+
+def _hop_name(hops: str) -> str:
+    return Hop(hops[-1]).name.lower() if hops else "seed"
+
+
+def _last_rejection(path: Path, url: str) -> tuple[str, str, str] | None:
+    """The rule, hops and via of the URL's last line in scope.log."""
+    if not path.exists() or not path.stat().st_size:
+        return None
+    needle = f" {url} ".encode()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        # In blocks, since a search holds the interpreter's lock.
+        for end in range(len(text), 0, -_BLOCK):
+            if (at := text.rfind(needle, max(0, end - _BLOCK - len(needle)), end)) >= 0:
+                columns = text[text.rfind(b"\n", 0, at) + 1 : text.find(b"\n", at)].decode(errors="replace").split(" ")
+                return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
+    return None
+
+
+class Explainer:
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        chain: Chain,
+        store: Store,
+        frontier: QueueFrontier,
+        unqueued_seeds: Container[str] = (),
+    ) -> None:
+        self._unqueued_seeds = unqueued_seeds
+        self._crawl, self._chain, self._store, self._frontier = crawl, chain, store, frontier
+
+    async def why(self, url: str) -> Explanation:
+        try:
+            url = parse_seed(url)
+        except ValueError as error:
+            raise JobError(f"{shown(url)} is {error}") from None
+        record = read_record(self._store, url)
+        rejection = None if record else await asyncio.to_thread(_last_rejection, self._crawl.folder / SCOPE_LOG, url)
+        hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
+        if not record and url in self._unqueued_seeds:
+            hops, via, rejection = "", "", None
+        accepted, rule = self._crawl.scope.decide(url, hops)
+        status = record.status if record else None
+        answer = Explanation(
+            *(url, canonical_key(url), "unknown", "", accepted, rule, self._crawl.scope.explain(url, hops)),
+            *(self._robots(url), self._frontier.queue_name(url), status),
+            describe(status, record.reason) if record and status is not None else "",
+            self._path(url, hops, via, status) if record or rejection else [],
+        )
+        if record:
+            self._of_a_known_url(answer, record.pass_number, record.redirect)
+        elif rejection:
+            answer.state, answer.summary = "rejected", f"A link to it was turned away by {rejection[0]}."
+            if accepted:
+                answer.summary += " The scope as it is now accepts it."
+        elif not hops:
+            answer.summary = "It is a seed, and is queued when the crawl runs."
+        else:
+            answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
+        return answer
+
+    def _of_a_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
+        is_old = pass_number != Statistics.load(self._store).pass_number
+        if answer.status is not None:
+            answer.state = "finished"
+            answer.summary = f"It was {'fetched' if answer.status > 0 else 'not fetched'}"
+            answer.summary += f"{f' in pass {pass_number}' * is_old}: {answer.meaning}."
+            answer.summary += f" It redirects to {redirect}" if redirect else ""
+        elif is_old:
+            answer.summary = f"It was still queued when pass {pass_number} was left, and this pass has not come to it."
+        else:
+            answer.state = "queued"
+            answer.summary = "It is queued." if answer.accepted else "It is queued, but out of scope by now."
+
+    def _robots(self, url: str) -> str:
+        robots = next((step.processor for step in self._chain.steps if isinstance(step.processor, Robots)), None)
+        return robots.verdict(url) if robots else "ignored: the robots processor is not in the chain"
+
+    def _path(self, url: str, hops: str, via: str, status: int | None) -> list[PathStep]:
+        path, met = [PathStep(url, _hop_name(hops), status)], {canonical_key(url)}
+        while via and canonical_key(via) not in met and len(path) < _MAX_PATH:
+            met.add(canonical_key(via))
+            record = read_record(self._store, via)
+            path.append(PathStep(via, _hop_name(record.hops) if record else "link", record.status if record else None))
+            via = record.via if record else ""
+        return path[::-1]

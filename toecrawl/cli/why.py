@@ -1,0 +1,39 @@
+"""`toecrawl why`."""
+
+import asyncio
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.text import printable
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.control import NotListening, ask, request_line, result_of
+from toecrawl.jobs.running.questions import answer_at_rest
+from toecrawl.jobs.views import Explanation
+
+
+async def _explanation(folder: CrawlFolder, url: str) -> Explanation:
+    try:
+        return await ask(folder, "why", Explanation, url=url)
+    except NotListening:
+        return result_of(await answer_at_rest(folder, request_line("why", {"url": url})), Explanation)
+    except TimeoutError:
+        raise CrawlError(f"the crawl that is running in {folder.path} does not answer") from None
+
+
+def print_why(path: Path, url: str) -> None:
+    folder = CrawlFolder(path)
+    if not folder.job_file.is_file():
+        raise JobError(f"{path} is not a crawl folder: it has no job.yaml")
+    found = asyncio.run(_explanation(folder, url.encode(errors="replace").decode()))
+    rows = [
+        ("Scope", f"{'accepted' if found.accepted else 'rejected'} by {found.rule}: {found.rule_detail}"),
+        ("robots.txt", found.robots),
+        ("Queue", found.queue),
+        *([("Key", found.key)] if found.key != found.url else []),
+        *(
+            ("" if index else "Path", f"{step.hop:13}{'-' if step.status is None else step.status:>5}  {step.url}")
+            for index, step in enumerate(found.path)
+        ),
+    ]
+    for line in (found.url, found.summary, *(f"  {label:12}{text}" for label, text in rows)):
+        print(printable(line))
