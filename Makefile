@@ -2,16 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo test lint
+.PHONY: help demo serve test lint
 .NOTPARALLEL:
 
 help:
 	@echo "make demo   serve a small site on this machine and crawl it"
+	@echo "make serve  start the web console"
 	@echo "make test   run the tests"
 	@echo "make lint   check style, types and the direction of imports"
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/run.py
+
+serve: .venv/installed
+	@$(BIN)/toecrawl serve
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest

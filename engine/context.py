@@ -21,6 +21,9 @@ class CrawlContext:
     clock: Clock
     disk: Disk = field(default_factory=Disk)
 
+    holds: dict[str, str] = field(default_factory=dict)
+    """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
+
     def __post_init__(self) -> None:
         self.scratch = self.folder / "state" / "scratch"
         """For temporary files. It is emptied at each start."""

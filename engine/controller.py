@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import itertools
+import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from enum import StrEnum
 
@@ -23,6 +24,7 @@ GRACE_SECONDS = 10.0
 FIRST_RESPONSE_SECONDS = 100.0
 _TICK = 0.1
 _SEEDS_AT_ONCE = 5000
+log = logging.getLogger("toecrawl")
 
 
 class CrawlState(StrEnum):
@@ -89,6 +91,8 @@ class CrawlController:
 
     def resume(self) -> None:
         self._require("resume", CrawlState.PAUSING, CrawlState.PAUSED)
+        self.crawl.holds.clear()
+        self.reason = ""
         self._set_state(CrawlState.RUNNING)
 
     def stop(self) -> None:
@@ -213,6 +217,7 @@ class CrawlController:
             if self._failure:
                 raise self._failure
             self._count_time()
+            self._follow_holds()
             at_rest = not dispatcher.busy and committer.idle
             if self.state is CrawlState.STOPPING:
                 if at_rest or self._grace_is_over():
@@ -234,6 +239,21 @@ class CrawlController:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
                     await dispatcher.quiet.wait()
+
+    def _follow_holds(self) -> None:
+        """A pause that the crawl takes itself has a reason, and lifts itself."""
+        reason = "; ".join(self.crawl.holds.values())
+        if reason and self.state is CrawlState.RUNNING:
+            log.warning("paused: %s", reason)
+            self.pause()
+            self.reason = reason
+        elif self.reason and self.state in (CrawlState.PAUSING, CrawlState.PAUSED):
+            self.reason = reason
+            if not reason:
+                log.info("going on")
+                self.resume()
+        elif self.state is CrawlState.RUNNING:
+            self._dispatcher.poke()  # a hold may have come and gone since the last look
 
     def _give_up_on_silence(self, due: float) -> None:
         failure = self._dispatcher.last_failure

@@ -67,7 +67,7 @@ class Dispatcher:
 
     def _lease(self) -> None:
         frontier, now = self._crawl.frontier, self._crawl.clock()
-        while self._waiting and self.open and not self.limit:
+        while self._waiting and self.open and not self.limit and not self._crawl.holds:
             if self._waiting[0].cancelled():
                 self._waiting.popleft()
             elif curi := frontier.lease(now):

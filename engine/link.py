@@ -15,6 +15,10 @@ class Hop(StrEnum):
     EMBED = "E"
     REDIRECT = "R"
     PREREQUISITE = "P"
+    MANIFEST = "M"
+    """To a sitemap."""
+    SPECULATIVE = "X"
+    """Guessed, as from a script."""
 
 
 @dataclass(slots=True)

@@ -1,106 +1,31 @@
 """The CrawlOrder: everything that a job file can say."""
 
-import re
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from toecrawl.engine.fields import (
+    NOT_BOOLEAN,
+    Count,
+    FileName,
+    HeaderName,
+    Host,
+    HostOrNetwork,
+    JobName,
+    Line,
+    Pattern,
+    Prefix,
+    ProxyUrl,
+    Section,
+    StepName,
+    Suffix,
+)
 from toecrawl.engine.units import Duration, PositiveDuration, Size
-from toecrawl.engine.urls import parse_seed
 from toecrawl.engine.version import VERSION
-
-NAME_PATTERN = r"\w[\w.-]{0,99}"
-_HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"is not a valid regular expression: {error}") from None
-    return text
-
-
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line of printable text")
-    return text
-
-
-def _job_name(text: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, text):
-        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder")
-    return text
-
-
-def _header_name(text: str) -> str:
-    if not re.fullmatch(_HEADER_NAME, text):
-        raise ValueError("is not a valid header name")
-    return text
-
-
-def _prefix(text: str) -> str:
-    if text != "*":
-        try:
-            parse_seed(text)
-        except ValueError as error:
-            raise ValueError(f"is {error}; write a prefix such as https://example.org/docs/") from None
-    return text
-
-
-def _suffix(text: str) -> str:
-    suffix = text.strip().lstrip("*").lower()
-    if not suffix.strip("."):
-        raise ValueError("must be an ending such as .zip")
-    return suffix if "." in suffix else "." + suffix
-
-
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be a number")
-    return value
-
-
-def _file_name(path: Path) -> Path:
-    if "\0" in str(path):
-        raise ValueError("must be a file's name")
-    return path
-
-
-def _step_name(text: str) -> str:
-    if not re.fullmatch(r"\w+", text):
-        raise ValueError("must be letters, digits and underscores")
-    return text
 
 
 def _named(value: object) -> object:
     return {"use": value} if isinstance(value, str) or hasattr(value, "Settings") else value
-
-
-_NOT_BOOLEAN = BeforeValidator(_not_boolean)
-Pattern = Annotated[str, AfterValidator(_pattern)]
-Line = Annotated[str, AfterValidator(_one_line)]
-JobName = Annotated[str, AfterValidator(_job_name)]
-
-
-class Section(BaseModel):
-    """A part of a job file. Unknown keys are refused."""
-
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_is_absent(cls, given: object) -> object:
-        """`scope:` with every line under it commented out means the defaults."""
-        if not isinstance(given, dict):
-            return given
-        fields = cls.model_fields
-        return {
-            key: value
-            for key, value in given.items()
-            if value is not None or key not in fields or type(None) in get_args(fields[key].annotation)
-        }
 
 
 class PluginOrder(Section):
@@ -122,7 +47,7 @@ Plugin = Annotated[PluginOrder, BeforeValidator(_named, json_schema_input_type=s
 class ProcessorOrder(PluginOrder):
     """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
 
-    name: Annotated[str, AfterValidator(_step_name)] | None = None
+    name: StepName | None = None
     """Its name in the chain, to use one class twice."""
     enabled: bool = True
     """False takes it out of the chain."""
@@ -137,28 +62,28 @@ class ProcessorOrder(PluginOrder):
 class ScopeOrder(Section):
     """Which URLs belong to the crawl."""
 
-    prefixes: list[Annotated[str, AfterValidator(_prefix)]] = []
+    prefixes: list[Prefix] = []
     """Follow links that begin with one of these; `*` is any. Empty means each seed's folder."""
-    skip_suffixes: list[Annotated[str, AfterValidator(_suffix)]] = []
+    skip_suffixes: list[Suffix] = []
     """Skip paths with these endings, in any letter case."""
     exclude: list[Pattern] = []
     """Skip URLs in which one of these regular expressions is found."""
-    max_hops: Annotated[int, Field(ge=0, le=10_000), _NOT_BOOLEAN] = 20
+    max_hops: Annotated[int, Field(ge=0, le=10_000), NOT_BOOLEAN] = 20
     """How many links away from a seed a page may be."""
-    max_embed_hops: Annotated[int, Field(ge=0, le=20), _NOT_BOOLEAN] = 3
+    max_embed_hops: Annotated[int, Field(ge=0, le=20), NOT_BOOLEAN] = 3
     """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past max_hops."""
 
 
 class PolitenessOrder(Section):
     """How hard a site is pressed."""
 
-    delay_factor: Annotated[float, Field(ge=0), _NOT_BOOLEAN] = 2
+    delay_factor: Annotated[float, Field(ge=0), NOT_BOOLEAN] = 2
     """A queue rests this many times as long as its last fetch took."""
     min_delay: Duration = 0.5
     """The shortest rest of a queue."""
     max_delay: Duration = 30
     """The longest rest of a queue, unless min_delay is longer."""
-    max_connections_per_host: Annotated[int, Field(ge=1), _NOT_BOOLEAN] = 6
+    max_connections_per_host: Count = 6
     """Fetches at once from one host, over all its queues."""
     robots: Literal["obey", "ignore"] = "obey"
     """Whether robots.txt and robots meta tags are obeyed."""
@@ -166,6 +91,10 @@ class PolitenessOrder(Section):
     """A longer Crawl-delay in robots.txt is cut to this."""
     max_retry_after: Duration = 3600
     """A longer Retry-After is cut to this."""
+    max_bandwidth: Size | None = None
+    """Bytes a second, over the whole crawl."""
+    max_bandwidth_per_host: Size | None = None
+    """Bytes a second from one host."""
 
 
 class FrontierOrder(Section):
@@ -173,7 +102,7 @@ class FrontierOrder(Section):
 
     queue_policy: Plugin = PluginOrder(use="hostname")
     """Assigns each URL to a queue: hostname, elfhash, surt_authority, domain, ip, or a plugin."""
-    queues_per_host: Annotated[int, Field(ge=1, le=10_000), _NOT_BOOLEAN] = 101
+    queues_per_host: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 101
     """For elfhash. A prime spreads URLs best."""
     order: Literal["breadth_first", "depth_first"] = "breadth_first"
     """Which pages go first, after prerequisites and embeds."""
@@ -192,25 +121,63 @@ class FetchOrder(Section):
     """How long a server may stay silent."""
     max_bytes: Size = 4_000_000_000
     """A response is cut at this size."""
-    max_retries: Annotated[int, Field(ge=0, le=100), _NOT_BOOLEAN] = 3
+    max_retries: Annotated[int, Field(ge=0, le=100), NOT_BOOLEAN] = 3
     """Further tries after a network error, 429 or 5xx."""
     retry_delay: Duration = 30
     """The wait before the first retry. It doubles each time."""
     user_agent: Line | None = None
     """The default is toecrawl/VERSION (+CONTACT)."""
-    headers: dict[Annotated[str, AfterValidator(_header_name)], Line] = {}
+    headers: dict[HeaderName, Line] = {}
     """Sent with every request."""
+    proxy: ProxyUrl | None = None
+    """An HTTP proxy, such as http://proxy.example:3128 or http://user:${PROXY_PASSWORD}@proxy.example:3128."""
+    verify_certificates: bool = True
+    """False accepts any certificate. Best set for one site, under `overrides`."""
+    legacy_tls: bool = False
+    """True also accepts TLS 1.0 and weak ciphers and keys. Best set for one site, under `overrides`."""
+    allow_private: list[HostOrNetwork] = []
+    """Hosts, addresses or networks that may be fetched although they are private. The seeds' hosts always may."""
+
+
+class OverrideOrder(Section):
+    """Settings for one site. Of several that cover a host, the later wins."""
+
+    site: Host
+    """A host. It covers its subdomains."""
+    politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
+    fetch: FetchOrder = Field(default_factory=FetchOrder)
+
+    @model_validator(mode="after")
+    def _only_what_a_site_can_have(self) -> Self:
+        for key in {"max_bandwidth", "allow_private"} & (
+            self.politeness.model_fields_set | self.fetch.model_fields_set
+        ):
+            raise ValueError(f"{key} holds for the whole crawl, and cannot be set for one site")
+        return self
+
+    def covers(self, host: str) -> bool:
+        return host == self.site or host.endswith("." + self.site)
 
 
 class LimitsOrder(Section):
     """When the crawl ends early. Raise a limit and run again to go on."""
 
-    max_documents: Annotated[int, Field(ge=1), _NOT_BOOLEAN] | None = None
+    max_documents: Count | None = None
     """Responses, not counting robots.txt."""
     max_bytes: Size | None = None
     """Bytes downloaded."""
     max_time: PositiveDuration | None = None
     """Time spent crawling, over all runs."""
+    max_documents_per_host: Count | None = None
+    """A quota: past it, that host's URLs are logged as -5003, and the crawl goes on."""
+    max_bytes_per_host: Size | None = None
+    """A quota of bytes for each host."""
+    max_documents_per_seed: Count | None = None
+    """A quota for all that one seed leads to."""
+    max_bytes_per_seed: Size | None = None
+    """A quota of bytes for all that one seed leads to."""
+    min_free_disk: Size | None = None
+    """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk."""
 
 
 class ScheduleOrder(Section):
@@ -229,6 +196,9 @@ def _timed(value: object) -> object:
     return {"at": value} if isinstance(value, str) else value
 
 
+Schedule = Annotated[ScheduleOrder, BeforeValidator(_timed, json_schema_input_type=str | ScheduleOrder)]
+
+
 class CrawlOrder(Section):
     """A toecrawl job. Only `seeds` or `seeds_file` is required."""
 
@@ -238,9 +208,9 @@ class CrawlOrder(Section):
     """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
     seeds: list[str] = []
     """The URLs to start from."""
-    seeds_file: Annotated[Path, AfterValidator(_file_name)] | None = None
+    seeds_file: FileName | None = None
     """A file of more seeds, one to a line."""
-    toe_threads: Annotated[int, Field(ge=1, le=10_000), _NOT_BOOLEAN] = 50
+    toe_threads: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 50
     """How many URLs may be worked on at once."""
     processes: Literal[1] = 1
     """How many processes crawl."""
@@ -249,9 +219,9 @@ class CrawlOrder(Section):
     frontier: FrontierOrder = Field(default_factory=FrontierOrder)
     fetch: FetchOrder = Field(default_factory=FetchOrder)
     limits: LimitsOrder = Field(default_factory=LimitsOrder)
-    schedule: Annotated[ScheduleOrder, BeforeValidator(_timed, json_schema_input_type=str | ScheduleOrder)] | None = (
-        None
-    )
+    overrides: list[OverrideOrder] = []
+    """Politeness and fetch settings for single sites."""
+    schedule: Schedule | None = None
     """When the console begins a new pass: a cron line, or an interval such as `every 6h`."""
     processors: list[
         Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
@@ -267,3 +237,20 @@ class CrawlOrder(Section):
     @property
     def user_agent(self) -> str:
         return self.fetch.user_agent or f"toecrawl/{VERSION}" + (f" (+{self.contact})" if self.contact else "")
+
+    def for_host(self, host: str) -> Self:
+        """The order with the overrides that cover this host applied. Headers add up."""
+        order = self
+        for override in self.overrides:
+            if override.covers(host):
+                politeness, fetch = (
+                    {key: getattr(section, key) for key in section.model_fields_set}
+                    for section in (override.politeness, override.fetch)
+                )
+                fetch["headers"] = order.fetch.headers | override.fetch.headers
+                sections = {
+                    "politeness": order.politeness.model_copy(update=politeness),
+                    "fetch": order.fetch.model_copy(update=fetch),
+                }
+                order = order.model_copy(update=sections)
+        return order

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toecrawl.engine.order import Section
+from toecrawl.engine.fields import Section
 
 
 class Configurable:

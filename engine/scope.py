@@ -8,7 +8,7 @@ from urllib.parse import unquote
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order import ScopeOrder
 from toecrawl.engine.prefixes import PrefixSet, folder_prefix
-from toecrawl.engine.urls import split_url
+from toecrawl.engine.urls import host_of, split_url
 
 MAX_REDIRECTS = 20
 MAX_REPEATS = 2
@@ -146,6 +146,9 @@ class Scope:
 
     def __init__(self, order: ScopeOrder) -> None:
         self.prefixes = PrefixSet()
+        self.seed_hosts: set[str] = set()
+        self.added_rules: list[ScopeRule] = []
+        """Those that processors bring. They are asked first, and outlast a change of the job."""
         self._new_homes: dict[str, str] = {}
         self.follows_seeds = not order.prefixes
         for prefix in order.prefixes:
@@ -161,6 +164,7 @@ class Scope:
         ]
 
     def add_seed(self, url: str) -> None:
+        self.seed_hosts.add(host_of(url))
         if self.follows_seeds:
             self.prefixes.add(folder_prefix(url))
 
@@ -173,12 +177,13 @@ class Scope:
     def become(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
         self.prefixes, self.follows_seeds, self.rules = other.prefixes, other.follows_seeds, other.rules
+        self.seed_hosts = other.seed_hosts
         for prefix, seed in self._new_homes.items():
             self.follow_seed(seed, prefix)
 
     def explain(self, url: str, hops: str) -> str:
         name = self.decide(url, hops)[1]
-        rule = next((rule for rule in self.rules if rule.name == name), None)
+        rule = next((rule for rule in self.rules + self.added_rules if rule.name == name), None)
         return rule.explain(url, hops) if rule else f"a {name} is always in scope"
 
     def decide(self, url: str, hops: str) -> tuple[bool, str]:
@@ -187,7 +192,7 @@ class Scope:
             return True, "seed"
         if hops.endswith(Hop.PREREQUISITE):
             return True, "prerequisite"
-        for rule in reversed(self.rules):
+        for rule in reversed(self.rules + self.added_rules):
             if (accepted := rule.decide(url, hops)) is not None:
                 return accepted, rule.name
         return False, "no rule"

@@ -13,12 +13,15 @@ class Status(IntEnum):
     PROCESSOR_FAILED = -5
     ROBOTS_UNREACHABLE = -61
     PREREQUISITE_FAILED = -62
+    TRAP = -4000
     OUT_OF_SCOPE = -5000
+    PRIVATE_ADDRESS = -5001
     BLOCKED = -5002
+    OVER_QUOTA = -5003
     ROBOTS_DISALLOWED = -9998
 
 
-DISREGARDED = frozenset({Status.OUT_OF_SCOPE, Status.BLOCKED, Status.ROBOTS_DISALLOWED})
+DISREGARDED = frozenset(status for status in Status if status <= Status.TRAP)
 
 _MEANINGS: dict[int, str] = {
     Status.UNTRIED: "not tried",
@@ -29,6 +32,9 @@ _MEANINGS: dict[int, str] = {
     Status.PROCESSOR_FAILED: "a processor failed",
     Status.ROBOTS_UNREACHABLE: "robots.txt could not be fetched",
     Status.PREREQUISITE_FAILED: "a prerequisite failed",
+    Status.TRAP: "part of a trap",
+    Status.PRIVATE_ADDRESS: "a private address",
+    Status.OVER_QUOTA: "over a quota",
     Status.OUT_OF_SCOPE: "out of scope",
     Status.BLOCKED: "blocked by a processor",
     Status.ROBOTS_DISALLOWED: "refused by robots.txt",

@@ -111,12 +111,13 @@ class ToeThread:
     def _release(self, curi: CrawlURI, in_its_queue: bool) -> Outcome:
         """Decide the URI's fate, and let its queue go on while the rest of the chain runs."""
         crawl, now = self._crawl, self._crawl.clock()
-        if asked := retry_after(curi, crawl.order, now):
+        order = crawl.order.for_host(curi.host)
+        if asked := retry_after(curi, order, now):
             crawl.frontier.hold_host(curi.host, now + asked)
         if not in_its_queue:
             outcome = Outcome(Staged(), curi, Fate.MOVE)
-        elif curi.may_retry and curi.attempt <= crawl.order.fetch.max_retries:
-            wait = asked or back_off(curi.attempt, crawl.order, self._dispatcher.site_answers)
+        elif curi.may_retry and curi.attempt <= order.fetch.max_retries:
+            wait = asked or back_off(curi.attempt, order, self._dispatcher.site_answers)
             outcome = Outcome(Staged(), curi, Fate.RETRY, now + wait)
         else:
             outcome = Outcome(curi.staged, curi)

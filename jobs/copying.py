@@ -14,7 +14,7 @@ from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import Key
-from toecrawl.engine.order import PluginOrder
+from toecrawl.engine.order import OverrideOrder, PluginOrder
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job
@@ -48,6 +48,7 @@ def plain(value: object, *, defaults: bool) -> Any:
         return int(value)
     if not isinstance(value, BaseModel):
         return to_jsonable_python(value, fallback=repr)
+    defaults = defaults and not isinstance(value, OverrideOrder)  # there a default would override
     everything = defaults and not isinstance(value, PluginOrder)
     data = {
         name: plain(inner, defaults=defaults) for name, inner in value if everything or name in value.model_fields_set

@@ -12,7 +12,8 @@ from typing import Any, Generic, TypeVar, get_args
 from pydantic.types import PathType
 
 from toecrawl.engine.errors import Key
-from toecrawl.engine.order import PluginOrder, Section
+from toecrawl.engine.fields import Section
+from toecrawl.engine.order import PluginOrder
 from toecrawl.engine.plugin import Configurable
 from toecrawl.jobs.job import Job
 from toecrawl.jobs.plugin_files import import_file, siblings_of

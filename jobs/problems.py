@@ -10,6 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from toecrawl.engine.errors import JobError, Key
+from toecrawl.engine.secrets import SecretInJob
 from toecrawl.engine.text import printable
 
 _MAX_SHOWN = 20
@@ -117,7 +118,9 @@ def _message(model: type[BaseModel], error: ErrorDetails) -> str:
     if kind == "missing":
         return "is required"
     text = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    if isinstance(given, dict) and kind == "value_error":
+    if (isinstance(given, dict) and kind == "value_error") or isinstance(
+        error.get("ctx", {}).get("error"), SecretInJob
+    ):
         return text
     text += f" (found {shown(given)})"
     if kind == "literal_error" and isinstance(given, str):

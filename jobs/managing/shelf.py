@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.order import NAME_PATTERN
+from toecrawl.engine.fields import NAME_PATTERN
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.problems import shown
 

@@ -21,6 +21,7 @@ def header_directives(curi: CrawlURI) -> list[tuple[str, str]]:
 def obey_nofollow(curi: CrawlURI, directives: Iterable[tuple[str, str]], order: CrawlOrder) -> None:
     """Drop the links found so far if the page says so, now or earlier. Its embeds and redirect stay."""
     for name, content in directives:
+        order = order.for_host(curi.host)
         if (
             order.politeness.robots == "obey"
             and name.strip().lower() in ("robots", product_token(order.user_agent).lower())

@@ -11,7 +11,6 @@ import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -20,8 +19,8 @@ from aiohttp.connector import Connection
 from yarl import URL
 
 from toecrawl.engine.capture import Capture
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dns import DnsCache
-from toecrawl.engine.order import FetchOrder
 from toecrawl.engine.status import Status
 from toecrawl.engine.units import format_duration
 from toecrawl.processors.fetch.response_reader import BadResponse, ResponseReader
@@ -119,8 +118,8 @@ class _CachedResolver(AbstractResolver):
 
 
 class HttpClient:
-    def __init__(self, order: FetchOrder, dns: DnsCache, scratch: Path) -> None:
-        self._order, self._scratch = order, scratch
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._order, self._scratch, dns = crawl.order.fetch, crawl.scratch, crawl.dns
         self._loop = asyncio.get_running_loop()
         self._connector = aiohttp.TCPConnector(
             limit=0, resolver=_CachedResolver(dns), use_dns_cache=False, keepalive_timeout=_KEEP_ALIVE_SECONDS

@@ -26,7 +26,7 @@ class Http(Processor):
 
     async def open(self) -> None:
         order = self.crawl.order
-        self._client = HttpClient(order.fetch, self.crawl.dns, self.crawl.scratch)
+        self._client = HttpClient(self.crawl)
         self._jars: OrderedDict[str, SiteCookies] = OrderedDict()
         given = {
             "User-Agent": order.user_agent,

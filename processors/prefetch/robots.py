@@ -5,7 +5,7 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.state import staged_now
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import split_url
+from toecrawl.engine.urls import host_of, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
 PATH = "/robots.txt"
@@ -34,11 +34,10 @@ class Robots(Processor):
     stage = Stage.PREFETCH
 
     async def open(self) -> None:
-        self._agent = product_token(self.crawl.order.user_agent)
         self._cache: OrderedDict[str, _Known] = OrderedDict()
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return self.crawl.order.politeness.robots == "obey" and curi.asked_by != self.name
+        return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
 
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url)
@@ -53,7 +52,7 @@ class Robots(Processor):
     def verdict(self, url: str) -> str:
         """In words, from what is known, without fetching."""
         origin, target = split_url(url)
-        if self.crawl.order.politeness.robots == "ignore":
+        if self.crawl.order.for_host(host_of(url)).politeness.robots == "ignore":
             return "ignored, as the job says"
         if (known := self._known(origin)) is None:
             return "not known: this site's has not been read"
@@ -85,13 +84,16 @@ class Robots(Processor):
             return known
         if stored := self.state.get(origin):
             fetched, body, pass_number = stored
-            return self._remember(origin, _Known(fetched + VALID_SECONDS, parse_robots(body, self._agent), pass_number))
+            return self._remember(origin, _Known(fetched + VALID_SECONDS, self._parse(origin, body), pass_number))
         return None
+
+    def _parse(self, origin: str, body: bytes) -> RobotsRules:
+        return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
 
     def _learn(self, origin: str, body: bytes) -> None:
         now, pass_number = self.crawl.clock(), staged_now().pass_number
         self.state[origin] = [now, body, pass_number]
-        self._remember(origin, _Known(now + VALID_SECONDS, parse_robots(body, self._agent), pass_number))
+        self._remember(origin, _Known(now + VALID_SECONDS, self._parse(origin, body), pass_number))
 
     def _unreachable(self, origin: str, failure: str) -> None:
         """Kept in memory only, so that the next run asks again."""

@@ -2,7 +2,7 @@ import socket
 
 from pydantic import Field
 
-from toecrawl.engine.order import JobName
+from toecrawl.engine.fields import JobName
 from toecrawl.engine.outputs import Series
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.spool import Spool

@@ -1,0 +1,29 @@
+"""Secrets stay in the environment. A job names them as `${NAME}`, and only that is ever stored or shown."""
+
+import os
+import re
+
+from toecrawl.engine.errors import JobError
+
+REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+class SecretInJob(ValueError):
+    """Its message must not be followed by the value that was found."""
+
+    def __init__(self) -> None:
+        super().__init__("write ${NAME} for the password, and put it in the environment variable NAME")
+
+
+def secret_value(name: str) -> str:
+    value = os.environ.get(name)
+    if not value:
+        raise JobError(f"the environment variable {name} is not set")
+    if not value.isprintable():
+        raise JobError(f"the environment variable {name} must be one line of printable text")
+    return value
+
+
+def reveal(text: str) -> str:
+    """The text with each `${NAME}` replaced. Raises JobError if one is not set."""
+    return REFERENCE.sub(lambda match: secret_value(match[1]), text)
