@@ -80,6 +80,8 @@ async def save_new(request: web.Request) -> web.Response:
         return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.verdict.problems)
     except (JobError, WrongState) as error:
         return await editor_page(request, typed, uploads, 422, errors={"name": str(error)})
+    except (CrawlError, OSError) as error:
+        return await editor_page(request, typed, uploads, 500, errors={"": str(error)})
 
 
 @routes.get("/jobs/{name}/edit")
@@ -97,6 +99,6 @@ async def save(request: web.Request) -> web.Response:
         warnings = await manager.save(name, typed.get("text", ""), uploads)
     except JobRefused as refusal:
         return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.verdict.problems)
-    except (JobError, WrongState, CrawlError) as error:
+    except (JobError, WrongState, CrawlError, OSError) as error:
         return await editor_page(request, typed, uploads, 422, errors={"": str(error)})
     return see_other(request, job_path(name, "edit"), "Saved.", warnings)

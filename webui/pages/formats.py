@@ -42,6 +42,11 @@ def readable_url(url: str, limit: int = MAX_SHOWN_URL) -> str:
     return text[: limit - 1] + "…" if len(text) > limit or len(url) > limit * 9 else text
 
 
+def sentence(message: str) -> str:
+    """With a capital, unless it begins with the name of a key or a file."""
+    return message[0].upper() + message[1:] if re.match("[a-z]+(?: |$)", message) else message
+
+
 def count(number: float) -> str:
     return f"{number:,.0f}"
 
@@ -51,8 +56,10 @@ def rate(number: float) -> str:
 
 
 def compact(number: float) -> str:
-    scale, ending = next(pair for pair in ((1e6, "M"), (1e3, "k"), (1, "")) if number >= pair[0] or pair[0] == 1)
-    return f"{number / scale:g}{ending}"
+    for scale, ending in ((1e6, "M"), (1e3, "k")):
+        if number >= scale:
+            return f"{number / scale:g}{ending}"
+    return f"{number:g}"
 
 
 def span(seconds: float) -> str:

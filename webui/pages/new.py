@@ -4,7 +4,7 @@ import asyncio
 
 from aiohttp import web
 
-from toecrawl.engine.errors import JobError, WrongState
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.jobs.verdicts import JobRefused
 from toecrawl.webui.keys import MANAGER
@@ -47,3 +47,5 @@ async def submit(request: web.Request) -> web.Response:
         return _form_page(request, typed, uploads, errors_by_field(refusal.verdict.problems))
     except (JobError, WrongState) as error:
         return _form_page(request, typed, uploads, {"name": str(error)})
+    except (CrawlError, OSError) as error:
+        return _form_page(request, typed, uploads, {"": str(error)})

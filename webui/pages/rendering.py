@@ -42,6 +42,7 @@ _templates.filters |= {
     "percent_done": formats.percent_done,
     "rate": formats.rate,
     "readable_url": formats.readable_url,
+    "sentence": formats.sentence,
     "size": format_size,
     "span": formats.span,
     "tone": formats.tone,
@@ -91,7 +92,8 @@ def see_other(request: web.Request, path: str, done: str = "", warnings: Iterabl
 
 def error_page(request: web.Request, status: int, message: str) -> web.Response:
     name = request.match_info.get("name", "")
-    is_a_job = csrf_token(request) and name and name in request.app[MANAGER].names()
+    # Other refusals may come before the login, and must not tell which jobs exist.
+    is_a_job = status in (404, 409, 422) and name in request.app[MANAGER].names()
     headline = _HEADLINES.get(status) or HTTPStatus(status).phrase.capitalize()
     if message == headline.lower():
         message = "The console has no page at this address."

@@ -45,7 +45,7 @@ def read_seeds(text: str) -> tuple[list[str], str]:
             try:
                 line = seed_url(line)
             except ValueError as reason:
-                error = error or f"Line {number}, " * ("\n" in text.strip()) + f"{shown(line)}: {reason}"
+                error = error or f"Line {number}, {shown(line)}: {reason}"
             seeds.append(line)
     return seeds, error
 

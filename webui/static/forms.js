@@ -1,9 +1,32 @@
 // Guards against losing what was typed.
 
+// A console that restarted has forgotten this login and its CSRF token. Returns what stands in the way, if anything.
+async function renewToken(form) {
+  try {
+    const response = await fetch("/new");
+    if (response.status === 401) return "Not sent: you are logged out. Log in from another tab, then try again here.";
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    form.elements.csrf.value = page.querySelector("[name=csrf]").value;
+    return "";
+  } catch {
+    return "Not sent: the console is unreachable. What you typed is still here.";
+  }
+}
+
 for (const form of document.querySelectorAll("form[data-unsaved]")) {
   let unsaved = form.dataset.unsaved === "yes";
+  let cleared = false;
   form.addEventListener("input", () => (unsaved = true));
-  form.addEventListener("submit", () => (unsaved = false));
+  form.addEventListener("submit", async (event) => {
+    if (cleared) return;
+    event.preventDefault();
+    const trouble = await renewToken(form);
+    document.getElementById("offline").textContent = trouble;
+    if (trouble) return;
+    [cleared, unsaved] = [true, false];
+    form.requestSubmit(event.submitter);
+    cleared = false;
+  });
   addEventListener("beforeunload", (event) => unsaved && event.preventDefault());
 }
 

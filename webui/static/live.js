@@ -81,7 +81,7 @@ function report(trouble) {
 async function refresh() {
   try {
     const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE), cache: "no-store" });
-    if (response.status === 401) return report("You are logged out. Reload the page to log in.");
+    if (response.status === 401) return report("You are logged out. Log in again, here or in another tab.");
     if (response.status === 404) return report("This job no longer exists.");
     if (!response.ok) return report(`The console answered with error ${response.status}. Trying again…`);
     show(await response.text());
