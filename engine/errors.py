@@ -17,3 +17,7 @@ class CrawlError(Exception):
 
 class WrongState(Exception):
     """The action is impossible in the crawl's present state."""
+
+
+class Unavailable(Exception):
+    """A server that the crawl needs is away. The crawl pauses with this as its reason, and tries again."""
