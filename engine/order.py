@@ -156,7 +156,7 @@ class OverrideOrder(Section):
         return self
 
     def covers(self, host: str) -> bool:
-        return host == self.site or host.endswith("." + self.site)
+        return ("." + host.rstrip(".")).endswith("." + self.site.rstrip("."))
 
 
 class LimitsOrder(Section):
