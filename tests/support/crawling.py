@@ -17,7 +17,10 @@ from warcio.archiveiterator import ArchiveIterator
 from toecrawl import CrawlOrder
 
 COMMAND = [sys.executable, "-m", "toecrawl"]
-QUICK = {"politeness": {"delay_factor": 0, "min_delay": 0}, "fetch": {"retry_delay": 0.01}}
+QUICK = {
+    "politeness": {"delay_factor": 0, "min_delay": 0},
+    "fetch": {"retry_delay": 0.01, "allow_private": ["127.0.0.0/8", "::1/128"]},
+}
 
 
 def job_settings(seeds, **settings):
