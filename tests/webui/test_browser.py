@@ -172,6 +172,18 @@ def test_the_editor_marks_an_error_at_its_line(page, console):
     assert console.manager.source("typed") == job
 
 
+def test_the_editors_numbered_lines_wrap_as_its_text_does(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.goto("/new/yaml")
+    editor = page.get_by_label("Job file")
+    lines = [f"key{n}: {'电池续航 ' * n}{'a-b/' * 2 * n}{' ' * n}# {'note ' * n}" for n in range(30)]
+    editor.fill("\n".join(lines))
+    editor.fill("\n".join(lines := [*lines[:3], "", "new", *lines[9:]]))
+    assert page.locator(".mirror div").all_text_contents() == lines
+    text_height = editor.evaluate("area => (area.style.height = 0, area.scrollHeight)")
+    assert text_height == pytest.approx(page.locator(".mirror").bounding_box()["height"], abs=3)
+
+
 def test_a_job_that_was_typed_outlives_the_login(page, console, complaints):
     page.goto("/new")
     page.get_by_label("Seed URLs").fill("http://127.0.0.1:9/")

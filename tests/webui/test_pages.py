@@ -143,7 +143,14 @@ def test_a_refused_form_keeps_what_was_typed_and_uploaded(console, site):
 
 @pytest.mark.parametrize(
     ("typed", "field"),
-    [({"seeds": ""}, "seeds"), ({"seeds": "what"}, "seeds"), ({"name": "cut"}, "name"), ({"name": "../up"}, "name")],
+    [
+        ({"seeds": ""}, "seeds"),
+        ({"seeds": "what"}, "seeds"),
+        ({"name": "cut"}, "name"),
+        ({"name": "../up"}, "name"),
+        ({"schedule": "every day"}, "schedule"),
+        ({"scope": "prefixes"}, "scope.prefixes"),
+    ],
 )
 def test_a_form_says_which_field_is_wrong(console, site, typed, field):
     before = console.manager.names()

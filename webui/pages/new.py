@@ -11,7 +11,7 @@ from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.editor import create, editor_page
 from toecrawl.webui.pages.reading import keep_uploads, typed_fields, uploaded_files
 from toecrawl.webui.pages.rendering import render
-from toecrawl.webui.pages.short_form import SAFETY_NET, errors_by_field, free_name, job_text, read_seeds
+from toecrawl.webui.pages.short_form import SAFETY_NET, errors_by_field, free_name, job_text, omissions, read_seeds
 
 routes = web.RouteTableDef()
 
@@ -38,8 +38,8 @@ async def submit(request: web.Request) -> web.Response:
     text = await asyncio.to_thread(job_text, typed, seeds, next(iter(uploads), ""))
     if typed.get("then") == "yaml":
         return await editor_page(request, {"name": typed.get("name", ""), "text": text}, uploads, unsaved=True)
-    if not seeds and not uploads:
-        return _form_page(request, typed, uploads, {"seeds": "Give at least one URL, or a seeds file."})
+    if errors := omissions(typed, seeds, bool(uploads)):
+        return _form_page(request, typed, uploads, errors)
     name = typed.get("name", "").strip() or free_name(seeds, request.app[MANAGER].names())
     try:
         return await create(request, name, text, uploads, start=typed.get("then") == "start")

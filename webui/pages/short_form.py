@@ -66,6 +66,17 @@ def _prefixes(typed: Mapping[str, str], seeds: list[str]) -> list[str]:
     return lines(typed.get("scope.prefixes", "")) if typed.get("scope") == "prefixes" else []
 
 
+def omissions(typed: Mapping[str, str], seeds: list[str], has_seeds_file: bool) -> dict[str, str]:
+    """Errors by field, where the job would be refused obscurely or would not do what the form says."""
+    if not seeds and not has_seeds_file:
+        return {"seeds": "Give at least one URL, or a seeds file."}
+    if typed.get("scope") == "hosts" and has_seeds_file:
+        return {"scope": "With a seeds file, choose each seed's folder or give prefixes."}
+    if typed.get("scope") == "prefixes" and not _prefixes(typed, seeds):
+        return {"scope.prefixes": "Give at least one prefix."}
+    return {}
+
+
 def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -> str:
     """A field that was left empty is left out, so that its default holds."""
     given = {key: typed.get(key, "").strip() for key in _FIELDS}
