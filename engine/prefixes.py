@@ -1,10 +1,13 @@
 """The URL prefixes that a crawl stays under."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Iterable
 
-from toecrawl.engine.urls import parse_seed, split_origin, split_url
+from toecrawl.engine.urls import is_address, parse_seed, split_origin, split_url, surt_host
 
 _INDEX_PAGE = re.compile(r"/(?:(?:index|default|home)\.\w+)?", re.IGNORECASE)
+_SURT = re.compile(r"(?:https?://)?(\((?:[a-z0-9_,.:\[\]-]*)(?:\)(?:/[!-~]*)?)?)", re.IGNORECASE)
 
 
 def _authority(origin: str) -> str:
@@ -35,17 +38,69 @@ def redirect_prefix(source: str, destination: str) -> str | None:
     return None if old_host == host else origin + "/"
 
 
+def surt(url: str) -> str:
+    """Heritrix's form without its scheme: `http://www.a.org:81/X` as `(org,a,www,:81)/x`."""
+    origin, target = split_url(url)
+    _, host, port = split_origin(origin)
+    return f"({surt_host(host)}{':' if port else ''}{port}){target.lower()}"
+
+
+def literal_surt(text: str) -> str:
+    """A SURT prefix as Heritrix's users write it. Raises ValueError with the reason."""
+    if not (match := _SURT.fullmatch(text)):
+        raise ValueError("not a SURT prefix in ASCII, such as http://(org,example,")
+    return match[1].lower()
+
+
+def implied_surts(url: str, has_path: bool) -> list[str]:
+    """As in Heritrix: the URL's folder or, if it was written without any path, its host and all subdomains."""
+    if has_path:
+        return [surt(folder_prefix(url))]
+    _, host, port = split_origin(split_url(url)[0])
+    if port:
+        return [surt(url).partition(")")[0] + ")"]
+    return [f"({host})", f"({host}:"] if is_address(host) else [f"({surt_host(host)}"]
+
+
+class SurtSet:
+    """SURT prefixes. They are kept sorted and without those that another covers, so one search finds the match."""
+
+    def __init__(self, prefixes: Iterable[str] = ()) -> None:
+        self.prefixes: list[str] = []
+        for prefix in sorted(prefixes):
+            if not (self.prefixes and prefix.startswith(self.prefixes[-1])):
+                self.prefixes.append(prefix)
+
+    def __bool__(self) -> bool:
+        return bool(self.prefixes)
+
+    def match(self, url: str) -> str | None:
+        form = surt(url)
+        index = bisect_right(self.prefixes, form)
+        return self.prefixes[index - 1] if index and form.startswith(self.prefixes[index - 1]) else None
+
+    def reaches(self, origin: str) -> bool:
+        site = surt(origin + "/")
+        index = bisect_right(self.prefixes, site)
+        return bool(self.match(origin + "/")) or any(each.startswith(site) for each in self.prefixes[index : index + 1])
+
+
 class PrefixSet:
     """Prefixes, with http and https taken as the same."""
 
-    def __init__(self) -> None:
-        self._everything = False
+    def __init__(self, surts: Iterable[str] = ()) -> None:
+        self.everything = False
+        self._surts = SurtSet(surts) or None
         self._paths: dict[str, set[str]] = {}
         self._lengths: dict[str, tuple[int, ...]] = {}
 
+    def reaches(self, origin: str) -> bool:
+        """Whether a prefix other than `*` covers any part of this site."""
+        return _authority(origin) in self._paths or (self._surts is not None and self._surts.reaches(origin))
+
     def add(self, prefix: str) -> None:
         if prefix == "*":
-            self._everything = True
+            self.everything = True
             return
         origin, path = split_url(parse_seed(prefix))
         authority = _authority(origin)
@@ -54,7 +109,7 @@ class PrefixSet:
             self._lengths[authority] = (*lengths, len(path))
 
     def __contains__(self, url: str) -> bool:
-        if self._everything:
+        if self.everything or (self._surts is not None and self._surts.match(url)):
             return True
         origin, target = split_url(url)
         authority = _authority(origin)

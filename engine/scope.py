@@ -1,21 +1,35 @@
 """Which URLs belong to the crawl: an ordered list of named rules, of which the last with an opinion wins."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 from urllib.parse import unquote
 
+from toecrawl.engine.dropped import MAX_URL_LENGTH, REASONS, TOO_LONG
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order import ScopeOrder
-from toecrawl.engine.prefixes import PrefixSet, folder_prefix
+from toecrawl.engine.prefixes import PrefixSet, SurtSet, folder_prefix
 from toecrawl.engine.urls import host_of, split_url
 
 MAX_REDIRECTS = 20
 MAX_REPEATS = 2
+MAX_SITEMAP_LEVELS = 5
 
 
 def _path(url: str) -> str:
     return split_url(url)[1].partition("?")[0]
+
+
+def _distance(hops: str) -> int:
+    """What max_hops counts: neither redirects nor the way to a sitemap, even if an embed led to its robots.txt."""
+    distance = len(hops) - hops.count(Hop.REDIRECT)
+    if Hop.MANIFEST in hops:
+        distance -= hops.count(Hop.MANIFEST) + hops.count(Hop.PREREQUISITE) + hops.count(Hop.EMBED + Hop.PREREQUISITE)
+    return distance
+
+
+def leads_to_a_sitemap(hops: str) -> bool:
+    return hops.rstrip(Hop.REDIRECT).endswith(Hop.MANIFEST)
 
 
 class ScopeRule:
@@ -44,15 +58,13 @@ class Prefixes(ScopeRule):
 
 
 class MaxHops(ScopeRule):
-    """Redirects are not counted."""
-
     name = "max_hops"
 
     def __init__(self, limit: int) -> None:
         self._limit = limit
 
     def decide(self, url: str, hops: str) -> bool | None:
-        return False if len(hops) - hops.count(Hop.REDIRECT) > self._limit else None
+        return False if len(hops) > self._limit and _distance(hops) > self._limit else None
 
     def explain(self, url: str, hops: str) -> str:
         return f"it is more than {self._limit} hops from its seed"
@@ -73,6 +85,42 @@ class Embeds(ScopeRule):
 
     def explain(self, url: str, hops: str) -> str:
         return "a page in scope embeds it" if Hop.EMBED in hops else "a seed redirects to it"
+
+
+class Sitemaps(ScopeRule):
+    """Accepts a sitemap on any host, if the pages that it lists would be within max_hops."""
+
+    name = "sitemaps"
+
+    def __init__(self, max_hops: int) -> None:
+        self._max_hops = max_hops
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return not self._objection(hops) if Hop.MANIFEST in hops and leads_to_a_sitemap(hops) else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return self._objection(hops) or "robots.txt or an index names it as a sitemap"
+
+    def _objection(self, hops: str) -> str:
+        before = hops.rstrip(Hop.MANIFEST + Hop.REDIRECT)
+        if before.endswith(Hop.EMBED):
+            return "the index that names it is only embedded"
+        if hops.count(Hop.MANIFEST, len(before)) > MAX_SITEMAP_LEVELS:
+            return f"it lies more than {MAX_SITEMAP_LEVELS} sitemaps deep"
+        return f"its pages would be more than {self._max_hops} hops away" if _distance(hops) >= self._max_hops else ""
+
+
+class MinusLines(ScopeRule):
+    name = "minus_lines"
+
+    def __init__(self, surts: SurtSet) -> None:
+        self._surts = surts
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return False if self._surts.match(url) else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"a - line of the seeds file covers http://{self._surts.match(url)}"
 
 
 class SkipSuffixes(ScopeRule):
@@ -141,11 +189,24 @@ class MaxRedirects(ScopeRule):
         return f"more than {MAX_REDIRECTS} redirects in a row lead to it"
 
 
-class Scope:
-    """Seeds and prerequisites are always in scope."""
+class MaxLength(ScopeRule):
+    name = TOO_LONG
 
-    def __init__(self, order: ScopeOrder) -> None:
-        self.prefixes = PrefixSet()
+    def decide(self, url: str, hops: str) -> bool | None:
+        return False if len(url) > MAX_URL_LENGTH else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return REASONS[TOO_LONG].meaning
+
+
+class Scope:
+    """Seeds are always in scope, and so are prerequisites unless they are too long.
+
+    `plus` and `minus` are the SURT prefixes of a seeds file's `+` and `-` lines.
+    """
+
+    def __init__(self, order: ScopeOrder, plus: Iterable[str] = (), minus: Iterable[str] = ()) -> None:
+        self.prefixes, self.minus = PrefixSet(plus), SurtSet(minus)
         self.seed_hosts: set[str] = set()
         self.added_rules: list[ScopeRule] = []
         """Those that processors bring. They are asked first, and outlast a change of the job."""
@@ -157,10 +218,13 @@ class Scope:
             Prefixes(self.prefixes),
             MaxHops(order.max_hops),
             Embeds(order.max_embed_hops),
+            Sitemaps(order.max_hops),
+            *([MinusLines(self.minus)] if self.minus else []),
             *([SkipSuffixes(order.skip_suffixes)] if order.skip_suffixes else []),
             *([Exclude(order.exclude)] if order.exclude else []),
             RepeatedSegments(),
             MaxRedirects(),
+            MaxLength(),
         ]
 
     def add_seed(self, url: str) -> None:
@@ -177,7 +241,7 @@ class Scope:
     def become(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
         self.prefixes, self.follows_seeds, self.rules = other.prefixes, other.follows_seeds, other.rules
-        self.seed_hosts = other.seed_hosts
+        self.seed_hosts, self.minus = other.seed_hosts, other.minus
         for prefix, seed in self._new_homes.items():
             self.follow_seed(seed, prefix)
 
@@ -190,7 +254,7 @@ class Scope:
         """Whether the URL is accepted, and the name of the rule that says so."""
         if not hops:
             return True, "seed"
-        if hops.endswith(Hop.PREREQUISITE):
+        if hops.endswith(Hop.PREREQUISITE) and len(url) <= MAX_URL_LENGTH:
             return True, "prerequisite"
         for rule in reversed(self.rules + self.added_rules):
             if (accepted := rule.decide(url, hops)) is not None:

@@ -1,19 +1,30 @@
 """The CrawlURI: one URL on its way through the chain."""
 
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import lxml.html
-from lxml import etree
 from multidict import CIMultiDict
 
 from toecrawl.engine.capture import Capture
 from toecrawl.engine.charset import decode, sniff_charset
 from toecrawl.engine.codings import read_at_most
+from toecrawl.engine.dom import parse_page
+from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, Dropped, dropped, is_within_the_page
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.mime import HTML_TYPES, declared_type, text_kind
+from toecrawl.engine.mime import (
+    CSS,
+    EXPECTED,
+    HTML_TYPES,
+    WEB_MANIFEST,
+    declared_type,
+    is_doubtful,
+    sniff_type,
+    text_kind,
+)
 from toecrawl.engine.outputs import Output
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
@@ -22,7 +33,9 @@ from toecrawl.engine.text import printable
 from toecrawl.engine.urls import Base, escape_bytes, host_of
 
 MAX_BODY = 32 << 20
+SMALL_BODY = 256 << 10
 T = TypeVar("T")
+_CONTENT = ("opening", "body", "charset", "text", "dom")
 
 
 class Results(dict[type, Any]):
@@ -81,19 +94,43 @@ class CrawlURI:
         return self.capture.headers if self.capture else CIMultiDict()
 
     @cached_property
-    def content_type(self) -> str:
-        """Such as `text/html`: in lower case and without parameters."""
+    def declared_type(self) -> str:
         return declared_type(self.headers)
+
+    @cached_property
+    def content_type(self) -> str:
+        """Such as `text/html`: in lower case and without parameters. A missing or wrong type is sniffed."""
+        declared, expected = self.declared_type, self._expected_type()
+        if not is_doubtful(declared, expected):
+            return declared
+        nosniff = "nosniff" in self.headers.get("X-Content-Type-Options", "").lower()
+        return sniff_type(declared, self.opening, expected, nosniff=nosniff)
+
+    def _expected_type(self) -> str:
+        if Hop.EMBED not in self.hops or not 200 <= self.status < 300:
+            return ""
+        if (expected := self.data.get(EXPECTED)) in (CSS, WEB_MANIFEST):
+            return str(expected)
+        return CSS if self.url.partition("?")[0].endswith(".css") else ""
 
     @property
     def is_html(self) -> bool:
         return self.content_type in HTML_TYPES
 
     @cached_property
+    def opening(self) -> bytes:
+        """The start of the content: all of a small one, so that it is inflated only once."""
+        return read_at_most(self.capture.content(), SMALL_BODY + 1)[0] if self.capture else b""
+
+    @property
+    def is_large(self) -> bool:
+        return len(self.opening) > SMALL_BODY
+
+    @cached_property
     def body(self) -> bytes:
         """The content, decompressed, up to MAX_BODY."""
-        if self.capture is None:
-            return b""
+        if self.capture is None or not self.is_large:
+            return self.opening
         body, cut = read_at_most(self.capture.content(), MAX_BODY)
         if cut:
             self.annotate("bodyTrunc")
@@ -112,25 +149,41 @@ class CrawlURI:
     @cached_property
     def dom(self) -> lxml.html.HtmlElement:
         """The page's `<html>` element. It is empty if there is no markup."""
-        parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
-        root: lxml.html.HtmlElement | None = etree.fromstring(self.text.encode(), parser, base_url=self.url)
-        return lxml.html.Element("html") if root is None else root
+        root, is_cut = parse_page(self.text.encode(), self.url)
+        if is_cut:
+            self.annotate("domTrunc")
+        return root
 
     def add_link(
         self, url: str, hop: Hop = Hop.LINK, *, context: str = "", priority: int = 0, data: dict[str, Any] | None = None
     ) -> Link | None:
-        """Add a link, absolute or relative to this URL. Returns None, and adds nothing, if it is no http(s) URL."""
-        link = self._link(url, Hop(hop), context, priority, data)
-        if link:
-            self.links.append(link)
-        return link
-
-    def _link(self, url: str, hop: Hop, context: str, priority: int, data: dict[str, Any] | None) -> Link | None:
+        """Add a link, absolute or relative to this URL. If it is no http(s) URL, logs that and returns None."""
+        hop = Hop(hop)
         try:
-            absolute = Base(self.url, "utf-8" if url.isascii() else self.charset).resolve(url)
+            absolute = self._resolve(url)
         except ValueError:
+            self.drop_links([dropped(INVALID, url, hop)])
             return None
-        return Link(absolute, hop, context, priority, data) if absolute else None
+        if absolute is None:
+            self.drop_links([] if is_within_the_page(url) else [dropped(SCHEME, url, hop)])
+            return None
+        self.links.append(Link(absolute, hop, context, priority, data))
+        return self.links[-1]
+
+    def _resolve(self, url: str) -> str | None:
+        return Base(self.url, "utf-8" if url.isascii() else self.charset).resolve(url)
+
+    def drop_links(self, links: Sequence[Dropped]) -> None:
+        """Stage a line of scope.log for each, and count them in this URI's annotations."""
+        self.staged.rejected += links
+        for reason, count in Counter(reason for reason, _ in links).items():
+            word = REASONS[reason].annotation + ":"
+            for index, earlier in enumerate(self.annotations):
+                if earlier.startswith(word) and earlier[len(word) :].isdecimal():
+                    self.annotations[index] = f"{word}{int(earlier[len(word) :]) + count}"
+                    break
+            else:
+                self.annotate(f"{word}{count}")
 
     def emit(self, name: str, item: Mapping[str, Any]) -> None:
         """Stage one line of `items/NAME.jsonl`."""
@@ -151,8 +204,7 @@ class CrawlURI:
         self.receive(Capture.made_up(status, headers, body))
 
     def receive(self, capture: Capture) -> None:
-        self.forget_content()
-        self.__dict__.pop("content_type", None)
+        self._forget(*_CONTENT, "declared_type", "content_type")
         self.capture, self.status = capture, capture.status
         self.may_retry = is_transient(capture.status) or capture.truncated == "disconnect"
         self.redirect = ""
@@ -172,12 +224,20 @@ class CrawlURI:
 
     def require(self, url: str, data: dict[str, Any] | None = None) -> None:
         """In prefetch: put this URI back until `url` is fetched and shown to `Processor.prerequisite_fetched`."""
-        self.prerequisite = self._link(url, Hop.PREREQUISITE, "", 0, data)
-        if self.prerequisite is None:
+        try:
+            absolute = self._resolve(url)
+        except ValueError:
+            absolute = None
+        if absolute is None:
             raise ValueError(f"the prerequisite {url!r} is not an http or https URL")
+        self.prerequisite = Link(absolute, Hop.PREREQUISITE, data=data)
         self.finished = True
 
     def forget_content(self) -> None:
-        """Let go of the memory that only processors need."""
-        for name in ("body", "charset", "text", "dom"):
+        """Let go of the memory that only processors need. The log and the statistics get the type as declared."""
+        self._forget(*_CONTENT)
+        self.content_type = self.declared_type
+
+    def _forget(self, *names: str) -> None:
+        for name in names:
             self.__dict__.pop(name, None)

@@ -12,7 +12,7 @@ from toecrawl.jobs.chain_editing import build_chain
 from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
 from toecrawl.jobs.problems import Problem, ProblemsFound, noting, shown
-from toecrawl.jobs.seeds import job_seeds
+from toecrawl.jobs.seeds import seeds_and_scope
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
 _SHOWN_SEED_PROBLEMS = 20
@@ -55,15 +55,15 @@ def _check_schedule(job: Job) -> None:
             raise job.error(("schedule",), str(error)) from None
 
 
-def _seeds(loader: PluginLoader, skipped: list[Problem]) -> list[str]:
+def _seeds(loader: PluginLoader, skipped: list[Problem]) -> tuple[list[str], Scope]:
     job = loader.job
-    seeds = list(dict.fromkeys(job_seeds(job, skipped.append)))
+    seeds, scope = seeds_and_scope(job, skipped.append)
     if not seeds:
         key = ("seeds",) if job.order.seeds_file is None else ("seeds_file",)
         raise ProblemsFound([job.problem(key, "there is no valid seed"), *skipped])
     if job.order.seeds_file is not None:
         loader.paths.append(NamedPath(("seeds_file",), job.path(job.order.seeds_file).absolute()))
-    return seeds
+    return seeds, scope
 
 
 def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
@@ -80,14 +80,11 @@ def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
     with noting(problems):
         _check_schedule(job)
     with noting(problems):
-        seeds = _seeds(loader, skipped)
+        seeds, scope = _seeds(loader, skipped)
     if problems:
         raise ProblemsFound(problems)
     has_default_name = order.name is None
     order.name = order.name or as_name(default_name or host_of(seeds[0]))
-    scope = Scope(order.scope)
-    for seed in seeds:
-        scope.add_seed(seed)
     warnings = [str(problem) for problem in skipped[:_SHOWN_SEED_PROBLEMS]]
     if len(skipped) > _SHOWN_SEED_PROBLEMS:
         warnings.append(f"{len(skipped) - _SHOWN_SEED_PROBLEMS:,} more seeds were skipped")

@@ -4,10 +4,14 @@ import csv
 import os
 import re
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
+from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.prefixes import implied_surts, literal_surt
+from toecrawl.engine.scope import Scope
 from toecrawl.engine.urls import host_of, parse_seed
 from toecrawl.jobs.job import Job
 from toecrawl.jobs.problems import Problem, shown
@@ -22,7 +26,9 @@ _WITHOUT_SCHEME = re.compile(
     r"(?://)?(?:(?:[\w-]+\.)+[^\W\d_][\w-]+\.?|\d+(?:\.\d+){3}|\[[\da-fA-F:]+\]|localhost|[\w-]+(?=:\d))"
     r"(?::\d+)?(?:[/?#].*)?"
 )
+_SURT_LINE = re.compile(r"[+-](?:\w+://)?\(")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
+_HAS_PATH = re.compile(r"(?:(?:\w+:)?//)?+[^/]+/")
 _URL_HEADING = re.compile(r"\b(?:urls?|uris?|seeds?|links?|address|website)\b|网址|链接|地址|網址", re.IGNORECASE)
 _DELIMITERS = "\t,;|"
 _SAMPLE_LINES = 50
@@ -34,15 +40,35 @@ def seed_url(text: str) -> str:
     if "\ufffd" in text:
         raise ValueError("it has unreadable bytes; save the file as UTF-8")
     if text.startswith(("+", "-")):
-        raise ValueError("+ and - lines are not read; use scope.prefixes and scope.exclude in the job")
+        raise ValueError("+ and - lines are read only in a seeds file; use scope.prefixes and scope.exclude")
     if not _WITH_SCHEME.match(text) and not _WITHOUT_SCHEME.fullmatch(text):
         raise ValueError("not a URL")
     if re.search(r"\s", text):
         raise ValueError("it holds a space; write one URL to a line, with %20 for a space")
-    url = parse_seed(text)
+    if len(text) > MAX_URL_LENGTH or len(url := parse_seed(text)) > MAX_URL_LENGTH:
+        raise ValueError(f"it is longer than {MAX_URL_LENGTH:,} characters")
     if re.search(r"[^\w.:\[\]-]", host_of(url)):
         raise ValueError("not a valid host name")
     return url
+
+
+@dataclass
+class ScopeLines:
+    """The SURT prefixes that Heritrix's `+` and `-` lines stand for."""
+
+    plus: list[str] = field(default_factory=list)
+    minus: list[str] = field(default_factory=list)
+
+    def read(self, line: str) -> None:
+        """Raises ValueError with the reason."""
+        surts, text = self.plus if line[0] == "+" else self.minus, line[1:]
+        if not text or text[0] in _INVISIBLE + "+-":
+            # It may as well be an item of a list, which a guess would turn from a seed into its opposite.
+            raise ValueError(f"a prefix must follow {line[0]} at once; for a seed, take the {line[0]} away")
+        if _SURT_LINE.match(line):
+            surts.append(literal_surt(text))
+        else:
+            surts += implied_surts(seed_url(text), has_path=bool(_HAS_PATH.match(text)))
 
 
 def _is_url(text: str) -> bool:
@@ -101,21 +127,25 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
                 yield number, line
 
 
-def file_seeds(path: Path, report: Report) -> Iterator[str]:
+def file_seeds(path: Path, report: Report, scope_lines: ScopeLines) -> Iterator[str]:
     lines = _lines(path)
     sample = list(islice(lines, _SAMPLE_LINES))
-    layout = _Layout([_COMMENT.sub("", line) for _, line in sample], path.suffix.lower() == ".csv")
+    rows = [_COMMENT.sub("", line) for _, line in sample if not _SURT_LINE.match(line)]
+    layout = _Layout(rows, path.suffix.lower() == ".csv")
     for index, (number, line) in enumerate(chain(sample, lines)):
-        text = _COMMENT.sub("", layout.pick(line))
+        text = _COMMENT.sub("", line if _SURT_LINE.match(line) else layout.pick(line)).strip(_INVISIBLE)
         try:
-            yield seed_url(text)
+            if text.startswith(("+", "-")):
+                scope_lines.read(text)
+            else:
+                yield seed_url(text)
         except ValueError as error:
             is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
             if not is_heading:
                 report(Problem(str(path), number, (), f"skipped {shown(text)}: {error}"))
 
 
-def job_seeds(job: Job, report: Report) -> Iterator[str]:
+def _job_seeds(job: Job, report: Report, scope_lines: ScopeLines) -> Iterator[str]:
     for index, text in enumerate(job.order.seeds):
         try:
             yield seed_url(text)
@@ -125,4 +155,14 @@ def job_seeds(job: Job, report: Report) -> Iterator[str]:
         path = job.path(job.order.seeds_file)
         if not os.path.isfile(path):  # noqa: PTH113 - Path's own raises on a name that is too long
             raise job.error(("seeds_file",), f"there is no file {path}; paths are relative to the job file")
-        yield from file_seeds(path, report)
+        yield from file_seeds(path, report, scope_lines)
+
+
+def seeds_and_scope(job: Job, report: Report) -> tuple[list[str], Scope]:
+    """The seeds, each once, and the scope that they and the job describe."""
+    lines = ScopeLines()
+    seeds = list(dict.fromkeys(_job_seeds(job, report, lines)))
+    scope = Scope(job.order.scope, lines.plus, lines.minus)
+    for seed in seeds:
+        scope.add_seed(seed)
+    return seeds, scope

@@ -16,16 +16,14 @@ from toecrawl.jobs.running.control import Handlers, serving
 from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.questions import questions
 from toecrawl.jobs.running.snapshots import job_digest
-from toecrawl.jobs.seeds import job_seeds
+from toecrawl.jobs.seeds import seeds_and_scope
 
 _LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "limits", "schedule", "name"}
 
 
 def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, list[str], Scope]:
     digest, job = job_digest(folder), load_job(folder.job_file)
-    seeds, scope = list(job_seeds(job, lambda problem: None)), Scope(job.order.scope)
-    for seed in seeds:
-        scope.add_seed(seed)
+    seeds, scope = seeds_and_scope(job, lambda problem: None)
     return digest, job.order, seeds, scope
 
 
@@ -65,6 +63,7 @@ class Steering:
             order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
             order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
             order.scope, order.seeds = new.scope, new.seeds
+            narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
             crawl.scope.become(scope)
             self._frontier.set_politeness(new.politeness, crawl.clock())
             controller.order_changed()

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from toecrawl import JobError
 from toecrawl.engine.urls import parse_url
-from toecrawl.jobs.seeds import file_seeds
+from toecrawl.jobs.seeds import ScopeLines, file_seeds
 
 BOTH = ["http://a.test/%E8%AE%BA%E5%9D%9B/", "https://b.test/x,y"]
 
@@ -15,7 +15,7 @@ BOTH = ["http://a.test/%E8%AE%BA%E5%9D%9B/", "https://b.test/x,y"]
 def read(content, name="seeds.txt"):
     Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
     problems = []
-    return list(file_seeds(Path(name), problems.append)), list(map(str, problems))
+    return list(file_seeds(Path(name), problems.append, ScopeLines())), list(map(str, problems))
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -56,9 +56,11 @@ def test_a_table_gives_its_url_column(text, name):
         ("1.http://c.test/", "not a URL"),
         ("someone@c.test", "not a URL"),
         ("http://c.test/ http://d.test/", "it holds a space"),
-        ("+http://c.test/", "+ and - lines are not read"),
-        ("-http://c.test/", "+ and - lines are not read"),
-        ("-c.test", "+ and - lines are not read"),
+        ("- http://c.test/", "a prefix must follow - at once"),
+        ("+", "a prefix must follow + at once"),
+        ("+what", "not a URL"),
+        ("-http://(test,论坛,", "not a SURT prefix in ASCII"),
+        ("+ftp://(test,c,", "not a SURT prefix in ASCII"),
     ],
 )
 def test_a_bad_line_is_reported_and_skipped(line, reason):
@@ -91,7 +93,7 @@ def test_no_valid_seed_is_an_error_that_says_why(refusal):
     ]
 
 
-PIECES = [*'\n\r\t,;|"# \0:/@[]%+-.\\\ufeff', "http://", "a.test", "url", "论坛", "xn--", "::1", "99999"]
+PIECES = [*'\n\r\t,;|"# \0:/@[]%+-.\\\ufeff', "http://", "a.test", "url", "论坛", "xn--", "::1", "99999", "(", ")"]
 
 
 @settings(max_examples=300)

@@ -1,0 +1,56 @@
+"""Why a reference that a page holds was not followed, apart from the ordinary verdicts of the scope."""
+
+from typing import NamedTuple
+from urllib.parse import quote
+
+from toecrawl.engine.link import Hop, Link
+
+MAX_URL_LENGTH = 8000
+TRIMMED = "".join(map(chr, range(0x21)))
+"""What browsers take off both ends of a reference."""
+
+INVALID = "invalid"
+SCHEME = "scheme"
+TOO_LONG = "max_length"
+MAX_LINKS = "max_links"
+NOFOLLOW = "nofollow"
+ERROR_PAGE = "error_page"
+PAGE_OUT_OF_SCOPE = "page_out_of_scope"
+
+Dropped = tuple[str, Link]
+
+_LOGGED_LENGTH = 500
+_VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
+_WITHIN_THE_PAGE = ("data:", "javascript:", "about:", "blob:")
+
+
+class Reason(NamedTuple):
+    annotation: str
+    meaning: str
+
+
+REASONS = {
+    INVALID: Reason("badLinks", "it is not a valid URL"),
+    SCHEME: Reason("otherSchemes", "it is not an http or https URL"),
+    TOO_LONG: Reason("longLinks", f"it is longer than {MAX_URL_LENGTH:,} characters"),
+    MAX_LINKS: Reason("extraLinks", "its page has more links than are taken from one page"),
+    NOFOLLOW: Reason("nofollow", "its page asks that its links not be followed"),
+    ERROR_PAGE: Reason("errorPageLinks", "it stands on an error page or in the body of a redirect"),
+    PAGE_OUT_OF_SCOPE: Reason("strayEmbeds", "a sitemap lists it for a page that is out of scope"),
+}
+
+
+def is_within_the_page(reference: str) -> bool:
+    """Whether it names nothing that could be fetched, as `data:` and `javascript:` do."""
+    return reference.lstrip(TRIMMED)[:11].lower().startswith(_WITHIN_THE_PAGE)
+
+
+def as_logged(reference: str) -> str:
+    """One word of ASCII, for scope.log. Of an overlong reference only the start is kept."""
+    if len(reference) > MAX_URL_LENGTH:
+        reference = reference[:_LOGGED_LENGTH] + "..."
+    return quote(reference.strip(TRIMMED), _VISIBLE, errors="replace") or "-"
+
+
+def dropped(reason: str, reference: str, hop: Hop) -> Dropped:
+    return reason, Link(as_logged(reference), hop)
