@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.crawl_log import CRAWL_LOG, log_line
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
 from toecrawl.engine.outputs import Output, Outputs
@@ -19,6 +19,8 @@ from toecrawl.engine.store import Changes, Store
 
 MAX_UNCOMMITTED_BYTES = 64 << 20
 MAX_UNCOMMITTED_LINKS = 50_000
+RETRY_SECONDS = 0.5
+_HOLD = "seen filter"
 
 
 def _weight(outcome: Outcome) -> float:
@@ -39,6 +41,9 @@ class Committer:
         self.overlay = Overlay(store)
         self.journals: list[Journal] = []
         self.after_commit: Callable[[], None] = lambda: None
+        self.stalled = False
+        """Whether it waits for a server. Then it keeps calling `on_stall`, and gives up if that returns False."""
+        self.on_stall: Callable[[], bool] = lambda: True
         self._crawl, self._store, self._statistics = crawl, store, statistics
         self._outputs = Outputs(crawl.folder, store, crawl.disk)
         self._scope_log = ScopeLog()
@@ -158,8 +163,9 @@ class Committer:
         return count
 
     async def _commit(self, batch: list[Outcome]) -> None:
+        await self._look_up(batch)
         await self._in_thread(self._outputs.commit, *self._prepare(batch))
-        self._crawl.frontier.committed(self._crawl.clock())
+        follow_up = self._crawl.frontier.committed(self._crawl.clock())
         while self._writes_taken:
             self.overlay.settle(self._writes_taken.pop())
         for outcome in batch:
@@ -168,6 +174,22 @@ class Committer:
         for journal in self.journals:
             journal.wake()
         self.after_commit()
+        if follow_up:
+            await self._in_thread(follow_up)
+
+    async def _look_up(self, batch: list[Outcome]) -> None:
+        while work := self._crawl.frontier.before_plan(batch):
+            try:
+                await self._in_thread(work)
+                break
+            except Unavailable as error:
+                self.stalled, self._crawl.holds[_HOLD] = True, str(error)
+                if not self.on_stall():
+                    raise
+                await asyncio.sleep(RETRY_SECONDS)
+        if self.stalled:
+            self.stalled = False
+            self._crawl.holds.pop(_HOLD, None)
 
     def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes]:
         changes: Changes = {}
@@ -188,7 +210,8 @@ class Committer:
         if rejected := "".join([line for curi in finished for line in self._scope_log.lines(curi)]):
             records.append((SCOPE_LOG, rejected.encode()))
         statistics.started = statistics.started or now
-        queued = self._crawl.frontier.plan(batch, changes)
+        queued = self._crawl.frontier.plan(batch, changes, now)
+        self._crawl.frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
@@ -210,6 +233,10 @@ class Committer:
 
     async def finish_files(self) -> None:
         await self._in_thread(self._outputs.finish)
+
+    async def finish_frontier(self) -> None:
+        if work := self._crawl.frontier.at_end():
+            await self._in_thread(work)
 
     def close(self) -> None:
         self._thread.shutdown()

@@ -11,7 +11,7 @@ from toecrawl.engine.chain import Chain
 from toecrawl.engine.commit import Committer
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dispatch import Dispatcher
-from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.hooks import Hooks
 from toecrawl.engine.staging import KnownUrl, Staged
@@ -173,7 +173,7 @@ class CrawlController:
     async def _run(self) -> CrawlState:
         await self._committer.recover()
         committing = self._watch(asyncio.create_task(self._committer.run(), name="the committer"))
-        self._committer.after_commit = self._after_commit
+        self._committer.after_commit, self._committer.on_stall = self._after_commit, self._on_stall
         try:
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
@@ -186,6 +186,8 @@ class CrawlController:
                 await self._end_pass()
             await self._hooks.deliver(lambda: self.state is CrawlState.STOPPING and self._grace_is_over())
             return ending
+        except Unavailable:  # told to stop while a server was away: what is not committed is fetched again
+            return CrawlState.STOPPED
         finally:
             await self._stop_toes()
             self.crawl.dns.close()
@@ -193,10 +195,12 @@ class CrawlController:
                 self._committer.drop_unfinished()
                 await self._hooks.close()
                 self._committer.submit_rows({})  # saves the time spent
-                await self._committer.flush()
+                with contextlib.suppress(Unavailable):
+                    await self._committer.flush()
                 await self._committer.finish_files()
             finally:
                 committing.cancel()
+                await self._committer.finish_frontier()
 
     async def _queue_leftovers(self) -> None:
         for known in self.leftovers:
@@ -213,6 +217,7 @@ class CrawlController:
         self.order_changed()
         self._crawling.set()
         patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
+        next_empty_commit = 0.0
         while True:
             if self._failure:
                 raise self._failure
@@ -235,6 +240,9 @@ class CrawlController:
                 if not frontier.queued or dispatcher.limit:
                     return CrawlState.FINISHED
                 self._give_up_on_silence(self.crawl.clock() + patience - self.statistics.seconds)
+            if frontier.wants_commit and committer.idle and self.crawl.clock() >= next_empty_commit:
+                next_empty_commit = self.crawl.clock() + _TICK
+                committer.submit(Outcome(Staged()))
             dispatcher.quiet.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
@@ -286,6 +294,12 @@ class CrawlController:
                 callback(self)
         finally:
             self.resources.close()
+
+    def _on_stall(self) -> bool:
+        self._follow_holds()
+        if self.state is CrawlState.PAUSING and not self._dispatcher.busy:
+            self._set_state(CrawlState.PAUSED)
+        return self.state is not CrawlState.STOPPING and not self._winding_up
 
     def _after_commit(self) -> None:
         self._dispatcher.poke()

@@ -1,14 +1,21 @@
 """What the engine asks of a Frontier."""
 
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.store import Changes
 from toecrawl.engine.uri import CrawlURI
+
+if TYPE_CHECKING:
+    from toecrawl.engine.statistics import Statistics
+
+
+Work = Callable[[], None]
+"""Something that may block. It is done in the committer's thread."""
 
 
 class Fate(Enum):
@@ -41,6 +48,10 @@ class Frontier(Protocol):
     def included(self) -> Container[str]:
         """Some of the URLs that are already included, quick to ask. The others are found out by `plan`."""
 
+    @property
+    def wants_commit(self) -> bool:
+        """Whether it needs a commit to go on, even an empty one."""
+
     def lease(self, now: float) -> CrawlURI | None:
         """The best URI that politeness allows now."""
 
@@ -62,8 +73,17 @@ class Frontier(Protocol):
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
         """Fetch from this origin's host one at a time, with this rest between. Zero lifts it."""
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes) -> Counter[str]:
+    def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
+        """What has to be looked up before these can be planned. If that raises Unavailable, it is asked for again."""
+
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
         """Add to `changes` what the outcomes mean for the queues. Returns the change in queued URIs for each host."""
 
-    def committed(self, now: float) -> None:
+    def report(self, statistics: "Statistics") -> None:
+        """Add what only the frontier knows."""
+
+    def committed(self, now: float) -> Work | None:
         """The last plan is on disk."""
+
+    def at_end(self) -> Work | None:
+        """The run is over, however it went."""

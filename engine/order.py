@@ -107,7 +107,7 @@ class FrontierOrder(Section):
     order: Literal["breadth_first", "depth_first"] = "breadth_first"
     """Which pages go first, after prerequisites and embeds."""
     seen: Plugin = PluginOrder(use="leveldb")
-    """Where already-included URLs are kept."""
+    """Where already-included URLs are kept: a seen filter's name, or a mapping such as {use: bloom, capacity: 1e9}."""
 
 
 class FetchOrder(Section):

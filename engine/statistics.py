@@ -42,6 +42,9 @@ class Statistics(msgspec.Struct):
     """How many links each scope rule turned away."""
     items: dict[str, int] = {}
     processor_errors: dict[str, int] = {}
+    probably_skipped: int = 0
+    """How many new URLs a lossy seen filter has probably taken for seen ones."""
+    seen_warning: str = ""
     pass_number: int = 1
     pass_ended: bool = False
     follows_abandoned_pass: bool = False

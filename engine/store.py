@@ -16,7 +16,7 @@ Changes = dict[bytes, bytes | None]
 class Store(Protocol):
     def get(self, key: bytes) -> bytes | None: ...
 
-    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+    def scan(self, prefix: bytes, start: bytes = b"") -> Generator[tuple[bytes, bytes], None, None]:
         """The rows whose keys begin with `prefix`, in order, from the key `start` on."""
 
     def write(self, changes: Changes) -> None:
@@ -29,11 +29,13 @@ class Table(bytes, Enum):
     FILES = b"f"
     HOSTS = b"h"
     JOURNAL = b"j"
+    LINE = b"l"
     META = b"m"
     PROCESSOR_STATE = b"p"
     QUEUES = b"q"
     ROWS = b"r"
     SEEDS = b"s"
+    SEEN_JOURNAL = b"n"
     TALLIES = b"t"
     URLS = b"u"
 

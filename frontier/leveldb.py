@@ -1,7 +1,7 @@
 """The Store, in LevelDB."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Generator
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
@@ -25,7 +25,9 @@ class LevelStore:
                 bloom_filter_bits=10,
                 write_buffer_size=8 << 20,
                 lru_cache_size=16 << 20,
-                max_open_files=256,
+                # Few, large files, so that those of 100 million URLs all stay open, each with its Bloom filter.
+                max_file_size=32 << 20,
+                max_open_files=800,
             )
         except plyvel.Error as error:
             raise self._failure("open", error) from error
@@ -41,7 +43,7 @@ class LevelStore:
             raise self._failure("read", error) from error
         return value
 
-    def scan(self, prefix: bytes, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+    def scan(self, prefix: bytes, start: bytes = b"") -> Generator[tuple[bytes, bytes], None, None]:
         try:
             with self._db.iterator(start=max(prefix, start), fill_cache=False) as rows:
                 for key, value in rows:

@@ -4,9 +4,11 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from toecrawl.engine.order import PolitenessOrder
+from toecrawl.engine.order import CrawlOrder, PolitenessOrder
 from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import partition_of
+from toecrawl.frontier.back_off import BackOff
 
 _SPARE_HOSTS = 10_000
 
@@ -18,23 +20,43 @@ def queue_rest(order: PolitenessOrder, fetch_seconds: float) -> float:
 class _Saved(msgspec.Struct, array_like=True):
     not_before: float
     crawl_delays: dict[str, float]
+    back_off: float
 
 
 @dataclass(slots=True, eq=False)
 class HostGate:
     name: str
+    order: CrawlOrder
+    """With this host's overrides."""
     not_before: float = 0.0
     crawl_delays: dict[str, float] = field(default_factory=dict)
     """By origin. The longest binds the host."""
+    back_off: BackOff = field(default_factory=BackOff)
     connections: int = 0
+
+    @property
+    def crawl_delay(self) -> float:
+        if not self.crawl_delays or self.order.politeness.robots == "ignore":
+            return 0
+        return min(max(self.crawl_delays.values()), self.order.politeness.max_crawl_delay)
+
+    @property
+    def pace(self) -> float:
+        """The rest after each fetch from the host. While there is one, it has one connection."""
+        return max(self.crawl_delay, self.back_off.seconds)
+
+    @property
+    def is_full(self) -> bool:
+        return self.connections > 0 and (
+            self.connections >= self.order.politeness.max_connections_per_host or self.pace > 0
+        )
 
 
 class HostGates:
     """Gates are read from disk when they are needed, and dropped from memory when they are not."""
 
-    def __init__(self, store: Store, order: PolitenessOrder) -> None:
-        self.order = order
-        self._store = store
+    def __init__(self, store: Store, order: CrawlOrder) -> None:
+        self._store, self._order = store, order
         self._gates: dict[str, HostGate] = {}
         self._unsaved: set[HostGate] = set()
         self._prune_at = _SPARE_HOSTS
@@ -42,19 +64,16 @@ class HostGates:
     def __getitem__(self, host: str) -> HostGate:
         gate = self._gates.get(host)
         if gate is None:
-            gate = self._gates[host] = HostGate(host)
+            gate = self._gates[host] = HostGate(host, self._order.for_host(host))
             if value := self._store.get(Table.HOSTS.key(host, partition_of(host))):
                 saved = msgspec.msgpack.decode(value, type=_Saved)
                 gate.not_before, gate.crawl_delays = saved.not_before, saved.crawl_delays
+                gate.back_off.seconds = saved.back_off
         return gate
 
-    def crawl_delay(self, gate: HostGate) -> float:
-        if not gate.crawl_delays or self.order.robots == "ignore":
-            return 0
-        return min(max(gate.crawl_delays.values()), self.order.max_crawl_delay)
-
-    def is_full(self, gate: HostGate) -> bool:
-        return gate.connections >= (1 if self.crawl_delay(gate) else self.order.max_connections_per_host)
+    def order_changed(self) -> None:
+        for host, gate in self._gates.items():
+            gate.order = self._order.for_host(host)
 
     def hold(self, gate: HostGate, until: float) -> None:
         if until > gate.not_before:
@@ -65,15 +84,20 @@ class HostGates:
         if gate.crawl_delays.get(origin, 0) != seconds:
             gate.crawl_delays[origin] = seconds
             self._unsaved.add(gate)
-            self.rest(gate, now)
+            self._rest(gate, now)
 
-    def rest(self, gate: HostGate, now: float) -> None:
-        if delay := self.crawl_delay(gate):
-            self.hold(gate, now + delay)
+    def fetched(self, gate: HostGate, curi: CrawlURI, now: float) -> None:
+        if gate.back_off.learn(curi, gate.order.fetch.retry_delay, now):
+            self._unsaved.add(gate)
+        self._rest(gate, now)
+
+    def _rest(self, gate: HostGate, now: float) -> None:
+        if pace := gate.pace:
+            self.hold(gate, now + pace)
 
     def save(self, changes: Changes) -> None:
         for gate in self._unsaved:
-            saved = msgspec.msgpack.encode(_Saved(gate.not_before, gate.crawl_delays))
+            saved = msgspec.msgpack.encode(_Saved(gate.not_before, gate.crawl_delays, gate.back_off.seconds))
             changes[Table.HOSTS.key(gate.name, partition_of(gate.name))] = saved
         self._unsaved.clear()
 

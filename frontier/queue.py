@@ -18,7 +18,11 @@ _PLACE = struct.Struct(">IQ")
 class _Saved(msgspec.Struct, array_like=True):
     partition: int
     rest_until: float
+    entry: bytes
     lanes: dict[int, tuple[int, int, int]]
+
+
+_decode_saved = msgspec.msgpack.Decoder(_Saved).decode
 
 
 @dataclass(slots=True)
@@ -45,9 +49,27 @@ class _Lane:
 
 
 class WorkQueue:
+    __slots__ = (
+        "_lanes",
+        "_partition",
+        "_prefix",
+        "_store",
+        "blocked",
+        "busy",
+        "entry",
+        "name",
+        "prerequisites",
+        "rest_until",
+        "served",
+    )
+
     def __init__(self, name: str, partition: int, store: Store) -> None:
         self.name = name
         self.rest_until = 0.0
+        self.entry = b""
+        """Its key in the line of queues, if it is stored."""
+        self.served = 0
+        """How many URIs it has had fetched since it came into memory."""
         self.busy = False
         self.blocked = False
         """Whether it waits for a prerequisite. Its own prerequisites still go."""
@@ -58,9 +80,9 @@ class WorkQueue:
 
     @classmethod
     def load(cls, name: str, value: bytes, store: Store) -> "WorkQueue":
-        saved = msgspec.msgpack.decode(value, type=_Saved)
+        saved = _decode_saved(value)
         queue = cls(name, saved.partition, store)
-        queue.rest_until = saved.rest_until
+        queue.rest_until, queue.entry = saved.rest_until, saved.entry
         queue._lanes = {rank: _Lane(*numbers) for rank, numbers in saved.lanes.items()}
         return queue
 
@@ -69,8 +91,29 @@ class WorkQueue:
             rank: (min([lane.cursor, *lane.in_memory]), lane.end, lane.count + lane.incoming)
             for rank, lane in self._lanes.items()
         }
-        saved = msgspec.msgpack.encode(_Saved(self._partition, self.rest_until, lanes)) if lanes else None
-        changes[Table.QUEUES.key(self.name, self._partition)] = saved
+        saved = _Saved(self._partition, self.rest_until, self.entry, lanes)
+        changes[Table.QUEUES.key(self.name)] = msgspec.msgpack.encode(saved) if self.entry else None
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._lanes)
+
+    @property
+    def has_incoming(self) -> bool:
+        return any(lane.incoming for lane in self._lanes.values())
+
+    @property
+    def plain_rank(self) -> int | None:
+        """Its best rank, if that can be told without reading a row: not if it is empty or has retries."""
+        rank = next(iter(self._lanes), 0)
+        return rank if rank >= EMBED_RANK else None
+
+    @property
+    def can_be_parked(self) -> bool:
+        """Whether all that matters of it is stored."""
+        if self.busy or self.blocked or self.prerequisites:
+            return False
+        return all(len(lane.in_memory) == len(lane.unleased) for lane in self._lanes.values())
 
     @property
     def size(self) -> int:
@@ -156,8 +199,7 @@ class WorkQueue:
 
     def withdraw(self, ticket: Ticket) -> None:
         lane = self._lanes[ticket.rank]
-        if ticket in lane.unleased:
-            lane.unleased.remove(ticket)
+        lane.unleased = [other for other in lane.unleased if other.index != ticket.index]
         lane.in_memory.add(ticket.index)
 
     def take(self, ticket: Ticket) -> None:

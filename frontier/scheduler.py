@@ -1,6 +1,7 @@
 """Whose turn it is: among the queues that have rested and whose host lets them in, the best head goes first."""
 
 import itertools
+from collections.abc import Callable
 from heapq import heappop, heappush
 
 from toecrawl.engine.urls import host_of
@@ -19,8 +20,9 @@ class Scheduler:
     An old place or alarm stays in its heap, and is skipped when it comes up.
     """
 
-    def __init__(self, queues: dict[str, WorkQueue], gates: HostGates) -> None:
-        self._queues, self._gates = queues, gates
+    def __init__(self, gates: HostGates, on_unused: Callable[[WorkQueue], None]) -> None:
+        self._gates, self._on_unused = gates, on_unused
+        self._removed = 0
         self._places: dict[WorkQueue, _Place] = {}
         self._ready: list[_Place] = []
         self._alarm_of: dict[WorkQueue, float] = {}
@@ -49,7 +51,27 @@ class Scheduler:
             place = self._places[queue] = ticket.rank, next(self._turns), queue, ticket
             heappush(self._ready, place)
         elif due is None and queue.is_unused:
-            self._queues.pop(queue.name, None)
+            self._on_unused(queue)
+
+    def remove(self, queue: WorkQueue, now: float) -> None:
+        self._removed += queue in self._places or queue in self._alarm_of
+        self._leave(queue, now)
+        self._alarm_of.pop(queue, None)
+        if self._removed > len(self._places) + len(self._alarm_of):
+            self._drop_old_places()
+
+    def _drop_old_places(self) -> None:
+        """Those of parked queues may never come up, and would keep them in memory."""
+        self._removed = 0
+        self._alarms = sorted(alarm for alarm in self._alarms if self._alarm_of.get(alarm[2]) == alarm[0])
+        for heap in (self._ready, *self._at_gate.values()):
+            heap[:] = sorted(filter(self._is_current, heap))
+
+    def best_rank(self, now: float) -> int | None:
+        self._wake(now)
+        while self._ready and not self._is_current(self._ready[0]):
+            heappop(self._ready)
+        return self._ready[0][0] if self._ready else None
 
     def _leave(self, queue: WorkQueue, now: float) -> None:
         self._places.pop(queue, None)
@@ -62,7 +84,7 @@ class Scheduler:
     def open_gate(self, host: str, now: float) -> None:
         """Let the best waiting queue in, if the host allows. When that one has had its turn, the next is asked."""
         waiting = self._at_gate.get(host)
-        if waiting is None or self._gates.is_full(gate := self._gates[host]):
+        if waiting is None or (gate := self._gates[host]).is_full:
             return
         if gate.not_before > now:
             if host not in self._timed_gates:
@@ -89,7 +111,7 @@ class Scheduler:
                 continue
             _, _, queue, ticket = place
             gate = self._gates[host_of(ticket.row.url)]
-            if gate.not_before > now or self._gates.is_full(gate):
+            if gate.not_before > now or gate.is_full:
                 heappush(self._at_gate.setdefault(gate.name, []), place)
                 if host := self._let_in_by.pop(queue, None):
                     self.open_gate(host, now)

@@ -15,6 +15,7 @@ class Cause(Enum):
     RETRY = auto()
     RETRY_AFTER = auto()
     CRAWL_DELAY = auto()
+    BACK_OFF = auto()
     CONNECTIONS = auto()
     COMMIT = auto()
 
@@ -28,12 +29,12 @@ def wait_of(queue: WorkQueue, gates: HostGates, now: float) -> tuple[Cause, floa
     if upcoming is None:
         return Cause.PREREQUISITE if queue.blocked else Cause.COMMIT, 0
     gate = gates[host_of(upcoming.row.url)]
-    if gate.not_before - now > gates.crawl_delay(gate):
+    if gate.not_before - now > gate.pace:
         return Cause.RETRY_AFTER, gate.not_before - now
     if due and not ticket:
         return Cause.RETRY, due - now
-    if gates.crawl_delay(gate) and (gate.not_before > max(now, queue.rest_until) or gates.is_full(gate)):
-        return Cause.CRAWL_DELAY, gate.not_before - now
+    if gate.pace and (gate.not_before > max(now, queue.rest_until) or gate.is_full):
+        return Cause.CRAWL_DELAY if gate.pace == gate.crawl_delay else Cause.BACK_OFF, gate.not_before - now
     if queue.rest_until > now:
         return Cause.REST, queue.rest_until - now
-    return Cause.CONNECTIONS if gates.is_full(gate) else Cause.READY, 0
+    return Cause.CONNECTIONS if gate.is_full else Cause.READY, 0

@@ -18,7 +18,7 @@ from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.changes import reconcile, stored_name, warn_of_removed_seeds
-from toecrawl.jobs.checking import CheckedJob, build_policy, check_job
+from toecrawl.jobs.checking import CheckedJob, build_policy, build_seen, check_job
 from toecrawl.jobs.copying import copy_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, load_job, parse_job
@@ -26,6 +26,7 @@ from toecrawl.jobs.passes import leftovers, reach_pass
 from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.reports import write_reports
 from toecrawl.jobs.running.steering import Steering
+from toecrawl.jobs.seen import build_included
 
 DEFAULT_ROOT = Path("crawls")
 log = logging.getLogger("toecrawl")
@@ -100,14 +101,17 @@ def assemble(
             raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error
         for warning in checked.warnings:
             log.warning("%s", warning)
-        copy, policy = _the_copy(checked, text, folder), checked.policy
+        copy, policy, seen = _the_copy(checked, text, folder), checked.policy, checked.seen
         copy.order.name = order.name
         reach_pass(store, pass_number)
         warn_of_removed_seeds(checked.seeds, store)
         if frozen := reconcile(copy.order, store):
-            order.frontier, policy = frozen, build_policy(PluginLoader(copy), frozen)
+            loader, order.frontier = PluginLoader(copy), frozen
+            policy, seen = build_policy(loader, frozen), build_seen(loader, frozen)
         dns = DnsCache(resolver, clock, order.fetch.connect_timeout)
-        queues = QueueFrontier(store, order, policy, dns.known_address, clock())
+        queues = QueueFrontier(
+            store, order, policy, dns.known_address, build_included(seen, order, store, folder, disk)
+        )
         frontier = wrap_frontier(queues) if wrap_frontier else queues
         crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, disk)
         controller = CrawlController(crawl, checked.chain, store, checked.seeds)

@@ -8,13 +8,16 @@ from toecrawl.engine.order import FrontierOrder
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.urls import host_of
 from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
+from toecrawl.frontier.seen import catalogue
+from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.jobs.chain_editing import build_chain
 from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
-from toecrawl.jobs.problems import Problem, ProblemsFound, noting, shown
+from toecrawl.jobs.problems import Problem, ProblemsFound, noting
 from toecrawl.jobs.seeds import seeds_and_scope
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
+SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
 _SHOWN_SEED_PROBLEMS = 20
 
 
@@ -23,6 +26,7 @@ class CheckedJob:
     job: Job
     chain: Chain
     policy: QueueAssignmentPolicy
+    seen: SeenFilter
     scope: Scope
     seeds: list[str]
     paths: list[NamedPath]
@@ -37,12 +41,8 @@ def build_policy(loader: PluginLoader, order: FrontierOrder) -> QueueAssignmentP
     return policy
 
 
-def _check_seen(job: Job) -> None:
-    seen = job.order.frontier.seen
-    if seen.use != "leveldb":
-        raise job.error(("frontier", "seen"), f"must be leveldb (found {shown(seen.use)})")
-    if seen.settings:
-        raise job.error(("frontier", "seen", next(iter(seen.settings))), "unknown key; leveldb has no settings")
+def build_seen(loader: PluginLoader, order: FrontierOrder) -> SeenFilter:
+    return loader.build(SEEN_FILTERS, order.seen, ("frontier", "seen"))
 
 
 def _check_schedule(job: Job) -> None:
@@ -76,7 +76,7 @@ def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
     with noting(problems):
         policy = build_policy(loader, order.frontier)
     with noting(problems):
-        _check_seen(job)
+        seen = build_seen(loader, order.frontier)
     with noting(problems):
         _check_schedule(job)
     with noting(problems):
@@ -90,4 +90,4 @@ def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
         warnings.append(f"{len(skipped) - _SHOWN_SEED_PROBLEMS:,} more seeds were skipped")
     if not order.contact and not order.fetch.user_agent:
         warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
-    return CheckedJob(job, chain, policy, scope, seeds, loader.paths, warnings, has_default_name)
+    return CheckedJob(job, chain, policy, seen, scope, seeds, loader.paths, warnings, has_default_name)

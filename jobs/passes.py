@@ -14,13 +14,14 @@ from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.engine.staging import KnownUrl
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.frontier.frontier import QUEUED
 from toecrawl.frontier.records import decode_record
 from toecrawl.jobs.changes import thaw
 from toecrawl.jobs.views import PassView
 
 _BEGINNING = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
-_OF_ONE_PASS = (Table.QUEUES, Table.ROWS, Table.TALLIES, Table.SEEDS)
+_OF_ONE_PASS = (Table.LINE, Table.QUEUES, Table.SEEN_JOURNAL, Table.ROWS, Table.TALLIES, Table.SEEDS)
 _AT_ONCE = 5000
 
 
@@ -71,7 +72,11 @@ def reach_pass(store: Store, number: int | None) -> None:
     ended = present_pass(old)
     if not old.pass_ended:
         ended.outcome, ended.ended = "abandoned", old.updated
-    changes: Changes = {_BEGINNING: None, _HISTORY + old.pass_number.to_bytes(8): msgspec.msgpack.encode(ended)}
+    changes: Changes = {
+        _BEGINNING: None,
+        QUEUED: None,
+        _HISTORY + old.pass_number.to_bytes(8): msgspec.msgpack.encode(ended),
+    }
     Statistics(
         pass_number=old.pass_number + 1,
         commits=old.commits,

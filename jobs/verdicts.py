@@ -6,7 +6,7 @@ from typing import Any
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order import CrawlOrder, FrontierOrder
 from toecrawl.jobs.chain_editing import PROCESSORS
-from toecrawl.jobs.checking import POLICIES, check_job
+from toecrawl.jobs.checking import POLICIES, SEEN_FILTERS, check_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, parse_job
 from toecrawl.jobs.plugins import Kind
@@ -31,7 +31,8 @@ def _runs_users_code(kind: Kind[Any], use: object) -> bool:
 
 def _uses_plugins(order: CrawlOrder) -> bool:
     in_chain = any(_runs_users_code(PROCESSORS, each.use) for each in order.processors)
-    return in_chain or _runs_users_code(POLICIES, order.frontier.queue_policy.use)
+    policy, seen = order.frontier.queue_policy.use, order.frontier.seen.use
+    return in_chain or _runs_users_code(POLICIES, policy) or _runs_users_code(SEEN_FILTERS, seen)
 
 
 def _refusal(error: JobError) -> Verdict:

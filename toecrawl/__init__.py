@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from toecrawl.engine.controller import CrawlState as CrawlState
     from toecrawl.engine.errors import CrawlError as CrawlError
     from toecrawl.engine.errors import JobError as JobError
+    from toecrawl.engine.errors import Unavailable as Unavailable
     from toecrawl.engine.errors import WrongState as WrongState
     from toecrawl.engine.link import Hop as Hop
     from toecrawl.engine.link import Link as Link
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from toecrawl.engine.status import Status as Status
     from toecrawl.engine.uri import CrawlURI as CrawlURI
     from toecrawl.frontier.policies import QueueAssignmentPolicy as QueueAssignmentPolicy
+    from toecrawl.frontier.seen.filter import SeenFilter as SeenFilter
     from toecrawl.jobs.assembly import open_crawl as open_crawl
 
 # Each is imported on first use, so that the command line starts quickly.
@@ -36,9 +38,11 @@ _MODULES = {
     "Link": "engine.link",
     "Processor": "engine.processor",
     "QueueAssignmentPolicy": "frontier.policies",
+    "SeenFilter": "frontier.seen.filter",
     "Stage": "engine.processor",
     "Statistics": "engine.statistics",
     "Status": "engine.status",
+    "Unavailable": "engine.errors",
     "WrongState": "engine.errors",
     "open_crawl": "jobs.assembly",
 }

@@ -85,7 +85,7 @@ def _context(url: str, store: Store, folder: Path) -> CrawlContext:
     order, clock = CrawlOrder(name="test", seeds=[url]), steady_clock()
     scope, dns = Scope(order.scope), DnsCache(_no_network, clock, 1)
     scope.add_seed(url)
-    frontier = QueueFrontier(store, order, HostnamePolicy(), dns.known_address, clock())
+    frontier = QueueFrontier(store, order, HostnamePolicy(), dns.known_address)
     crawl = CrawlContext(order, folder, scope, frontier, dns, clock)
     crawl.scratch.mkdir()
     return crawl

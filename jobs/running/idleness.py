@@ -19,6 +19,7 @@ _WORDS = {
     Cause.RETRY: "waiting {} to retry",
     Cause.RETRY_AFTER: "waiting for Retry-After, {} more",
     Cause.CRAWL_DELAY: "keeping the Crawl-delay of robots.txt",
+    Cause.BACK_OFF: "backing off for {}, as the host is refusing or failing",
     Cause.CONNECTIONS: "waiting for a free connection to the host",
     Cause.COMMIT: "waiting for new links",
 }
@@ -38,7 +39,7 @@ def why_toes_are_idle(controller: CrawlController, frontier: QueueFrontier) -> s
         return ""
     if controller.limit:
         return f"limits.{controller.limit} is reached"
-    sample = islice(frontier.queues.values(), _SAMPLED_QUEUES)
+    sample = islice(frontier.roster.seated.values(), _SAMPLED_QUEUES)
     waits = [wait_of(queue, frontier.gates, now) for queue in sample if not queue.is_unused]
     if not waits:
         return "nothing is queued"
@@ -47,7 +48,7 @@ def why_toes_are_idle(controller: CrawlController, frontier: QueueFrontier) -> s
     cause = held[0] if held else causes.most_common(1)[0][0]
     if cause is Cause.READY:
         return "waiting for the disk to take what is fetched"
-    total = len(waits) if len(frontier.queues) <= _SAMPLED_QUEUES else len(frontier.queues)
+    total = len(waits) if len(frontier.roster.seated) <= _SAMPLED_QUEUES else len(frontier.roster.seated)
     share = "" if causes[cause] == len(waits) else "most " if 2 * causes[cause] > len(waits) else "some "
     text = f"{counted(total, 'queue')}, {share}{_words(cause, min(wait for each, wait in waits if each is cause))}"
     if cause is Cause.CONNECTIONS:

@@ -50,7 +50,7 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
         if frozen := frozen_frontier(store):
             order.frontier, policy = frozen, build_policy(PluginLoader(checked.job), frozen)
         dns = DnsCache(system_resolver, clock, order.fetch.connect_timeout)
-        frontier = QueueFrontier(store, order, policy, dns.known_address, clock())
+        frontier = QueueFrontier(store, order, policy, dns.known_address)
         crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock)
         for step in checked.chain.steps:
             if type(step.processor) in (Robots, ScopeLinks):  # they hold what the crawl has learnt of rules and scope

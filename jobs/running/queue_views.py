@@ -38,12 +38,24 @@ class QueueViews:
     def __init__(self, frontier: QueueFrontier, clock: Clock) -> None:
         self._frontier, self._clock = frontier, clock
 
-    def queues(self, search: str, offset: int, limit: int) -> QueueList:
-        frontier, now, search, offset = self._frontier, self._clock(), search.strip().lower(), max(0, offset)
-        found = [queue for name, queue in frontier.queues.items() if queue.size and search in name.lower()]
-        largest = heapq.nsmallest(offset + min(limit, MAX_LISTED), found, key=lambda queue: (-queue.size, queue.name))
+    async def queues(self, search: str, offset: int, limit: int) -> QueueList:
+        """Of very many queues, only those that it gets to in time are counted and ranked."""
+        frontier, search, offset = self._frontier, search.strip().lower(), max(0, offset)
+        sizes: list[tuple[int, str]] = []
+        deadline, wanted, total = time.monotonic() + SEARCH_SECONDS, offset + min(limit, MAX_LISTED), 0
+        for count, name in enumerate(frontier.roster.names(), 1):
+            if search in name.lower() and (queue := frontier.roster.stored(name)) and queue.size:
+                sizes.append((-queue.size, name))
+                total += 1
+            if count % 1000 == 0:
+                sizes = heapq.nsmallest(wanted, sizes)
+                if time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(0)
+        largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.roster.stored(name))]
+        now = self._clock()
         return QueueList(
-            len(found),
+            total,
             [
                 QueueView(
                     queue.name,

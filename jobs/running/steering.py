@@ -61,11 +61,14 @@ class Steering:
             digest, new, seeds, scope = await asyncio.to_thread(_read, self._folder)
             controller, crawl = self._controller, self._controller.crawl
             order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
+            new_delays = (order.politeness, order.overrides) != (new.politeness, new.overrides)
+            order.overrides = new.overrides
             order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
             order.scope, order.seeds = new.scope, new.seeds
             narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
             crawl.scope.become(scope)
-            self._frontier.set_politeness(new.politeness, crawl.clock())
+            if new_delays:
+                self._frontier.politeness_changed(crawl.clock())
             controller.order_changed()
             await controller.add_seeds(seeds)
             if narrower:
@@ -87,7 +90,7 @@ class Steering:
             for ticket in chunk:
                 accepted, rule = crawl.scope.decide(ticket.row.url, ticket.row.hops)
                 if not accepted:
-                    dropped.append(self._frontier.withdraw(ticket))
+                    dropped.append(self._frontier.withdraw(ticket, crawl.clock()))
                     dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
                     dropped[-1].annotate(rule)
             await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
@@ -16,7 +17,9 @@ from toecrawl import Hop, Link, QueueAssignmentPolicy
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.store import Table
 from toecrawl.engine.urls import host_of
+from toecrawl.frontier import roster
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import DomainPolicy, ElfHashPolicy, HostnamePolicy
@@ -60,6 +63,8 @@ class Durable:
 
 class FrontierMachine(RuleBasedStateMachine):
     store = None
+    toes = 50
+    is_exact = True
 
     @initialize(
         policy=st.sampled_from([ElfHashPolicy, ByLastDigit, HostnamePolicy, DomainPolicy]),
@@ -72,7 +77,7 @@ class FrontierMachine(RuleBasedStateMachine):
         self.policy, self.cap, self.rest, self.deepest_first = policy(), cap, rest, direction == "depth_first"
         self.policy.queues_per_host = 5
         politeness = {"max_connections_per_host": cap, "min_delay": rest}
-        self.order = order(seeds, politeness=politeness, frontier={"order": direction})
+        self.order = order(seeds, toe_threads=self.toes, politeness=politeness, frontier={"order": direction})
         self.folder, self.now, self.durable = tempfile.TemporaryDirectory(), 100.0, Durable()
         self.open()
         self.commit_all(Outcome(Staged(seeds=seeds)))
@@ -81,7 +86,7 @@ class FrontierMachine(RuleBasedStateMachine):
         self.store = LevelStore(Path(self.folder.name))
         Statistics(good_documents=1).save(changes := {})  # or else finished seeds would be tried again
         self.store.write(changes)
-        self.frontier = QueueFrontier(self.store, self.order, self.policy, lambda host: None, self.now)
+        self.frontier = QueueFrontier(self.store, self.order, self.policy, lambda host: None)
         self.rests, self.holds, self.delays = (
             Counter(kept) for kept in (self.durable.rests, self.durable.holds, self.durable.delays)
         )
@@ -145,6 +150,8 @@ class FrontierMachine(RuleBasedStateMachine):
     def lease(self, toes):
         for _ in range(toes):
             eligible, curi = self.eligible(self.now), self.frontier.lease(self.now)
+            if curi is None and not self.is_exact:
+                return
             if curi is None:
                 assert not eligible, "idle while there is work"
                 wake = self.frontier.next_wake()
@@ -152,7 +159,7 @@ class FrontierMachine(RuleBasedStateMachine):
                 assert not any(self.eligible(time) for time in range(int(self.now), int(wake or self.now + 7)))
                 return
             entry = eligible[curi.url]
-            assert entry.rank == min(other.rank for other in eligible.values())
+            assert entry.rank == min(other.rank for other in eligible.values()) or not self.is_exact
             assert (curi.hops, curi.attempt) == (entry.hops, entry.tries + 1)
             self.leased.append(curi)
             self.taken.add(curi.url)
@@ -181,6 +188,17 @@ class FrontierMachine(RuleBasedStateMachine):
             self.blocked[self.queue(curi.url)] = url
         self.frontier.give_back(curi, self.now)
 
+    @rule(which=choices)
+    def withdraw(self, which):
+        tickets = [ticket for chunk in self.frontier.waiting() for ticket in chunk]
+        if not self.in_flight:
+            assert sorted(ticket.row.url for ticket in tickets) == sorted(self.durable.queued.keys() - self.taken)
+        if tickets:
+            curi = self.frontier.withdraw(tickets[which % len(tickets)], self.now)
+            assert curi.url in self.durable.queued and curi.url not in self.taken
+            self.taken.add(curi.url)
+            self.finished.append(Outcome(Staged(), curi))
+
     def note_hold(self, host, wait):
         if wait:
             self.holds[host] = max(self.holds[host], self.now + wait)
@@ -205,7 +223,7 @@ class FrontierMachine(RuleBasedStateMachine):
         batch = [self.finished.pop(first % len(self.finished)) for _ in self.finished[:count]]
         batch.append(Outcome(Staged(seeds=seeds)))
         changes = {}
-        self.frontier.plan(batch, changes)
+        self.frontier.plan(batch, changes, self.now)
         if written:
             self.store.write(changes)
         self.in_flight = batch, None if written else changes, self.after(batch)
@@ -247,17 +265,23 @@ class FrontierMachine(RuleBasedStateMachine):
         if self.in_flight:
             self.end_commit()
         for round_number in itertools.count():
-            assert round_number < 200, "some URIs never come up"
+            assert round_number < 400, "some URIs never come up"
             self.lease(10)
             if not self.leased and not self.finished:
-                if (wake := self.frontier.next_wake()) is None:
-                    break
-                self.now = wake
+                self.commit_all()
+                self.lease(10)
+                if not self.leased and not self.frontier.wants_commit:
+                    if (wake := self.frontier.next_wake()) is None:
+                        break
+                    self.now = wake
                 continue
             while self.leased:
                 self.fetch(0, [], None)
             self.commit_all()
         assert not self.durable.queued
+        self.commit_all()
+        assert not self.frontier.roster.seated
+        assert all(key.endswith(b"\xff" * 8) for key, _ in self.store.scan(Table.LINE.key()))
         assert not any(key[2:3] in b"qr" for key, _ in self.store.scan(b""))
 
     def teardown(self):
@@ -272,3 +296,19 @@ class FrontierMachine(RuleBasedStateMachine):
 
 TestFrontier = FrontierMachine.TestCase
 TestFrontier.settings = settings(max_examples=40, stateful_step_count=70)
+
+
+class PagedFrontierMachine(FrontierMachine):
+    """With two seats in memory, a parked queue may wait for a commit. Nothing else may differ."""
+
+    toes = 1
+    is_exact = False
+
+
+class TestPagedFrontier(PagedFrontierMachine.TestCase):
+    settings = settings(max_examples=60, stateful_step_count=70)
+
+    @pytest.fixture(autouse=True)
+    def few_seats(self, monkeypatch):
+        monkeypatch.setattr(roster, "SEATS", 2)
+        monkeypatch.setattr(roster, "SITTING", 2)

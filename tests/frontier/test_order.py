@@ -93,7 +93,7 @@ def test_lifting_a_crawl_delay_lets_waiting_queues_in_at_once(opened):
     seeds = ["http://a.test/1", "http://a.test/2"]
     with contextlib.closing(opened(seeds, frontier={"queue_policy": "elfhash"})) as controller:
         frontier, changes = controller.crawl.frontier, {}
-        frontier.plan([Outcome(Staged(seeds=seeds))], changes)
+        frontier.plan([Outcome(Staged(seeds=seeds))], changes, 0)
         controller.store.write(changes)
         frontier.committed(0)
         frontier.set_crawl_delay("http://a.test", 5, 0)

@@ -1,0 +1,123 @@
+"""Turns finished work into changes of the queues and of the already-included set."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.status import is_transient
+from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import canonical_key, host_of
+from toecrawl.frontier.records import read_record, record_key
+from toecrawl.frontier.roster import Roster
+from toecrawl.frontier.rows import PREREQUISITE_RANK, Row, Ticket, rank_of
+from toecrawl.frontier.seen.included import AlreadyIncluded
+
+
+def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
+    """All that a plan of these outcomes may try to include."""
+    for outcome in outcomes:
+        yield from outcome.staged.seeds
+        yield from (known.url for known in outcome.staged.known)
+        if (curi := outcome.curi) and outcome.fate is Fate.DONE:
+            yield from [link.url for link in curi.links]
+            if curi.ticket.rank == PREREQUISITE_RANK:
+                yield curi.url
+
+
+class Planner:
+    def __init__(
+        self,
+        store: Store,
+        roster: Roster,
+        included: AlreadyIncluded,
+        home_of: Callable[[str], tuple[str, int]],
+        depth_first: bool,
+    ) -> None:
+        self.nothing_fetched = self.had_ended = False
+        """How the pass stood when this run began; `nothing_fetched` only until the first lease."""
+        self._store, self._roster, self._included = store, roster, included
+        self._home_of, self._depth_first = home_of, depth_first
+        self._hosts: Counter[str] = Counter()
+
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes) -> Counter[str]:
+        self._hosts = Counter()
+        for outcome in outcomes:
+            for seed in outcome.staged.seeds:
+                self._seed(seed, changes)
+            for known in outcome.staged.known:
+                self._include(Row(*known), 0, changes)
+            if outcome.curi:
+                if outcome.fate is Fate.DONE:
+                    self._links(outcome.curi, changes)
+                self._fate(outcome, outcome.curi, changes)
+        return self._hosts
+
+    def _seed(self, url: str, changes: Changes) -> None:
+        """A lossy or shared filter is not asked about the seeds that a pass begins with."""
+        changes[record_key(url, Table.SEEDS)] = url.encode()
+        if self._included.add(row := Row(url), changes, force=self.nothing_fetched) or self._reopen(url, changes):
+            self._enqueue(row, rank_of("", 0, self._depth_first), changes)
+
+    def _reopen(self, url: str, changes: Changes) -> bool:
+        """While a crawl has fetched nothing, each run tries its failed seeds anew, or where they redirect."""
+        if not self.nothing_fetched or record_key(url) in changes:
+            return False
+        record = read_record(self._store, url)
+        if record is None or record.status is None:
+            return False
+        if record.status > 0 and not is_transient(record.status) and not self.had_ended:
+            return False  # the last run was only interrupted, and this answer is in the archive
+        self._included.set_status(Row(url), None, "", "", changes)
+        if record.redirect and self._reopen(record.redirect, changes):
+            self._enqueue(Row(record.redirect, Hop.REDIRECT, url, url), rank_of(Hop.REDIRECT, 0, False), changes)
+        return True
+
+    def _links(self, curi: CrawlURI, changes: Changes) -> None:
+        recent = self._included.recent
+        for link in curi.links:
+            if link.hop == "R":
+                self._redirect(curi, link, changes)
+            elif link.url not in recent:
+                self._include(
+                    Row(link.url, curi.hops + link.hop, curi.url, curi.seed, link.data), link.priority, changes
+                )
+
+    def _include(self, row: Row, priority: int, changes: Changes) -> None:
+        if self._included.add(row, changes):
+            self._enqueue(row, rank_of(row.hops, priority, self._depth_first), changes)
+
+    def _redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
+        """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
+        old: Row = curi.ticket.row
+        own_key = canonical_key(curi.url)
+        start = old.redirected_from or own_key
+        returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
+        hops, data = curi.hops + Hop.REDIRECT, old.data if link.data is None else link.data
+        row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
+        if self._included.add(row, changes) or returns:
+            self._enqueue(row, rank_of(hops, link.priority, self._depth_first), changes)
+
+    def _fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
+        ticket: Ticket = curi.ticket
+        row, is_prerequisite = ticket.row, ticket.rank == PREREQUISITE_RANK
+        if outcome.fate is Fate.RETRY:
+            ticket.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)
+        # Where a prerequisite redirects may well be a page, which is still to be crawled as one.
+        if outcome.fate is Fate.DONE and (
+            not is_prerequisite or (ticket.awaited_as == row.url and self._included.add(row, changes))
+        ):
+            self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
+        if is_prerequisite:
+            return
+        if outcome.fate is not Fate.DONE:
+            self._enqueue(ticket.row, ticket.row.tries if outcome.fate is Fate.RETRY else ticket.rank, changes)
+        self._roster.to_change(ticket.queue, 0).remove(ticket, changes)
+        self._hosts[curi.host] -= 1
+
+    def _enqueue(self, row: Row, rank: int, changes: Changes) -> None:
+        self._roster.to_change(*self._home_of(row.url)).add(rank, row, changes)
+        self._hosts[host_of(row.url)] += 1

@@ -1,0 +1,137 @@
+"""Keeps a seen filter outside LevelDB in step with the commits, whatever crashes."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError, Unavailable
+from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.text import printable
+from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter, UrlEvent
+
+SAVE_AFTER_KEYS = 500_000
+_SAVING_SHARE = 0.05
+_REPLAY_KEYS = 50_000
+_PROGRESS, _TRIMMED = Table.SEEN_JOURNAL.key("progress"), Table.SEEN_JOURNAL.key("trimmed")
+_decode = msgspec.msgpack.Decoder(SeenBatch).decode
+
+
+def _key(position: int) -> bytes:
+    return Table.SEEN_JOURNAL.key("#") + position.to_bytes(8)
+
+
+class JournalledFilter:
+    """The filter learns a key only from a committed journal entry, so no URL is seen but neither queued nor done.
+
+    `write` is called on the event loop. The rest blocks, and is called in the committer's thread between commits.
+    """
+
+    def __init__(
+        self, seen: SeenFilter, store: Store, context: SeenContext, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.filter = seen
+        self._store, self._context, self._clock = store, context, clock
+        stored = store.get(_PROGRESS)
+        self._written, self.probably_skipped = (
+            msgspec.msgpack.decode(stored, type=tuple[int, float]) if stored else (0, 0.0)
+        )
+        self._trimmed = int(store.get(_TRIMMED) or 0)
+        self._learnt: int | None = None
+        """None while the filter is closed."""
+        self._unsaved_keys = 0
+        self._next_save = self._next_try = 0.0
+
+    @property
+    def is_behind(self) -> bool:
+        return self._learnt != self._written
+
+    def write(self, keys: list[str], events: list[UrlEvent], probably_skipped: float, changes: Changes) -> None:
+        self._written += 1
+        changes[_key(self._written)] = msgspec.msgpack.encode(SeenBatch(self._written, keys, events))
+        changes[_PROGRESS] = msgspec.msgpack.encode((self._written, probably_skipped))
+
+    def contains(self, keys: Sequence[str]) -> tuple[Sequence[bool], float]:
+        """The answers, and the filter's error rate. Raises Unavailable."""
+        with self._guarded():
+            self._catch_up()
+            if len(found := self.filter.contains(keys)) != len(keys):
+                raise ValueError(f"contains gave {len(found)} answers for {len(keys)} keys")
+            return found, self.filter.error_rate()
+
+    def learn(self) -> str:
+        """Returns the filter's warning. If its server is away, that can wait until something has to be looked up."""
+        if self._clock() < self._next_try:
+            return ""
+        with contextlib.suppress(Unavailable), self._guarded():
+            self._catch_up()
+            if self._unsaved_keys >= SAVE_AFTER_KEYS and self._clock() >= self._next_save:
+                self._save()
+            return self.filter.warning()
+        return ""
+
+    def finish(self) -> None:
+        """If the last write failed, the journal lacks its entry, so only what the filter has learnt is saved."""
+        if self._learnt is not None:
+            with contextlib.suppress(Unavailable), self._guarded():
+                if self._learnt > self._trimmed:
+                    self._save()
+            self._close()
+
+    @contextlib.contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._close()
+            self._next_try = self._clock() + 5
+            if isinstance(error, Unavailable | CrawlError):
+                raise
+            name = type(self.filter).__name__
+            raise CrawlError(printable(f"the seen filter {name} failed: {type(error).__name__}: {error}")) from error
+
+    def _close(self) -> None:
+        self._learnt = None
+        with contextlib.suppress(Exception):
+            self.filter.close()
+
+    def _catch_up(self) -> None:
+        if self._learnt is None:
+            self._learnt, self._next_try = self._open(), 0
+        while self._learnt < self._written:
+            batch = self._read(self._learnt + 1)
+            while batch.position < self._written and len(batch.keys) + len(batch.events) < _REPLAY_KEYS:
+                more = self._read(batch.position + 1)
+                batch.position = more.position
+                batch.keys += more.keys
+                batch.events += more.events
+            self.filter.add(batch)
+            self._learnt = batch.position
+            self._unsaved_keys += len(batch.keys)
+
+    def _open(self) -> int:
+        position = self.filter.open(self._context)
+        if not self._trimmed <= position <= self._written:
+            place = self._context.folder if self.filter.saves else "its server"
+            raise CrawlError(
+                f"the seen filter in {place} does not belong with this crawl's state: it is at commit {position}, "
+                f"and must be between {self._trimmed} and {self._written}. Put the right one back, or begin a new pass"
+            )
+        return position
+
+    def _read(self, position: int) -> SeenBatch:
+        value = self._store.get(_key(position))
+        if value is None:
+            raise CrawlError(f"the crawl's state is damaged: the seen filter's journal lacks entry {position}")
+        return _decode(value)
+
+    def _save(self) -> None:
+        if not self.filter.saves or self._learnt is None:
+            return
+        started = self._clock()
+        self.filter.save()
+        entries = dict.fromkeys(map(_key, range(self._trimmed + 1, self._learnt + 1)))
+        self._store.write(entries | {_TRIMMED: b"%d" % self._learnt})
+        self._trimmed, self._unsaved_keys = self._learnt, 0
+        self._next_save = started + (self._clock() - started) / _SAVING_SHARE

@@ -1,0 +1,34 @@
+"""Builds the already-included set that a job asks for."""
+
+import secrets
+import shutil
+
+from toecrawl.engine.disk import Disk
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.store import Store, Table
+from toecrawl.frontier.seen.filter import SeenContext, SeenFilter
+from toecrawl.frontier.seen.included import AlreadyIncluded, FilteredIncluded
+from toecrawl.frontier.seen.journal import JournalledFilter
+from toecrawl.frontier.seen.leveldb import LevelDbSeen
+from toecrawl.jobs.folder import CrawlFolder
+
+_CRAWL_ID = Table.META.key("id")
+
+
+def build_included(
+    seen: SeenFilter, order: CrawlOrder, store: Store, folder: CrawlFolder, disk: Disk
+) -> AlreadyIncluded:
+    """A job with a schedule needs history: its later passes ask again for every URL that it has known."""
+    pass_number = Statistics.load(store).pass_number
+    home = folder.state / f"seen-{pass_number}"
+    for old in folder.state.glob("seen-*"):
+        if old != home:
+            shutil.rmtree(old, ignore_errors=True)
+    if isinstance(seen, LevelDbSeen):
+        return AlreadyIncluded(store, pass_number)
+    if (crawl_id := store.get(_CRAWL_ID)) is None:
+        store.write({_CRAWL_ID: (crawl_id := secrets.token_hex(16).encode())})
+    disk.make_folder(home)
+    journalled = JournalledFilter(seen, store, SeenContext(home, crawl_id.decode(), str(order.name), pass_number))
+    return FilteredIncluded(store, pass_number, journalled, keeps_history=order.schedule is not None)
