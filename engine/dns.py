@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from toecrawl.engine.clock import Clock
+from toecrawl.engine.descriptors import out_of_descriptors, require_a_descriptor
 from toecrawl.engine.urls import is_address
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
@@ -15,17 +16,24 @@ Resolver = Callable[[str], Awaitable[Sequence[str]]]
 
 ANSWER_SECONDS = 3600
 FAILURE_SECONDS = 60
+BRIEF_SECONDS = 3
 MAX_HOSTS = 50_000
 
 # Threads of their own, so that dead name servers hold up nothing else.
 _threads = ThreadPoolExecutor(32, "dns")
 
 
-async def system_resolver(host: str) -> Sequence[str]:
-    found = await asyncio.get_running_loop().run_in_executor(
-        _threads, socket.getaddrinfo, host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM
-    )
+def _ask_the_system(host: str) -> Sequence[str]:
+    try:
+        found = socket.getaddrinfo(host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM)
+    except socket.gaierror:
+        require_a_descriptor()  # without one, the C library may say that there is no such host
+        raise
     return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+async def system_resolver(host: str) -> Sequence[str]:
+    return await asyncio.get_running_loop().run_in_executor(_threads, _ask_the_system, host)
 
 
 @dataclass(slots=True)
@@ -36,6 +44,8 @@ class Answer:
     addresses: Sequence[str] = ()
     reason: str = ""
     final: bool = False
+    out_of_descriptors: bool = False
+    """The question could not be asked. That says nothing about the host, and is not remembered."""
 
 
 class DnsCache:
@@ -62,6 +72,14 @@ class DnsCache:
             self._asking[host] = asyncio.create_task(self._ask(host, answer))
         return await asyncio.shield(self._asking[host])
 
+    async def look_up_briefly(self, host: str) -> Answer:
+        """For a host behind a proxy, where local DNS may be dead. It is not waited for long, nor asked again soon."""
+        try:
+            async with asyncio.timeout(BRIEF_SECONDS):
+                return await self.look_up(host, ANSWER_SECONDS)
+        except TimeoutError:
+            return self._answers.setdefault(host, Answer(self._clock(), reason=f"no answer from DNS about {host}"))
+
     async def _ask(self, host: str, old: Answer | None) -> Answer:
         answer = Answer(0, reason=f"{host} has no address")
         try:
@@ -70,6 +88,8 @@ class DnsCache:
         except TimeoutError:
             answer.reason = f"no answer from DNS about {host}"
         except OSError as error:
+            if out_of_descriptors(error) and not (old and old.addresses):
+                return Answer(0, reason=f"{host}: {error.strerror}", out_of_descriptors=True)
             answer.reason = f"{host}: {error.strerror or error}"
             answer.final = isinstance(error, socket.gaierror) and error.errno in _NO_SUCH_HOST
         finally:

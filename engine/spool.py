@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+import threading
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,16 +10,18 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError
 
 MEMORY_LIMIT = 1 << 20
+_SLOW_TO_FREE = 32 << 20
 
 
 class Spool:
-    __slots__ = ("__weakref__", "_descriptor", "_folder", "_parts", "size")
+    __slots__ = ("__weakref__", "_descriptor", "_folder", "_interruptions", "_parts", "size")
 
     def __init__(self, folder: Path | None = None) -> None:
         self.size = 0
         self._folder = folder
         self._parts: list[bytes] = []
         self._descriptor: int | None = None
+        self._interruptions = 0
 
     def write(self, data: bytes) -> None:
         self.size += len(data)
@@ -33,7 +36,7 @@ class Spool:
         if self._descriptor is None:
             with tempfile.TemporaryFile(dir=self._folder) as file:
                 self._descriptor = os.dup(file.fileno())
-            weakref.finalize(self, os.close, self._descriptor)
+            weakref.finalize(self, _close, self._descriptor).atexit = False
         write_all(self._descriptor, b"".join(self._parts))
         self._parts.clear()
 
@@ -41,11 +44,26 @@ class Spool:
         if self._descriptor is None:
             yield b"".join(self._parts)
         else:
+            interruptions = self._interruptions
             for offset in range(0, self.size, MEMORY_LIMIT):
+                if self._interruptions != interruptions:
+                    raise CrawlError("the crawl has ended")
                 yield os.pread(self._descriptor, MEMORY_LIMIT, offset)
+
+    def interrupt_readers(self) -> None:
+        """Those that are part of the way through it get a CrawlError. A thread cannot be cancelled any other way."""
+        self._interruptions += 1
 
     def __len__(self) -> int:
         return self.size
+
+
+def _close(descriptor: int) -> None:
+    """The last close frees the file's blocks, which for gigabytes would stall the event loop."""
+    if os.fstat(descriptor).st_size < _SLOW_TO_FREE:
+        os.close(descriptor)
+    else:
+        threading.Thread(target=os.close, args=[descriptor], name="spool", daemon=True).start()
 
 
 def write_all(descriptor: int, data: bytes) -> None:

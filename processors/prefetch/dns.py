@@ -2,22 +2,34 @@ from toecrawl.engine.dns import FAILURE_SECONDS
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import is_address
+from toecrawl.processors.fetch.address_guard import AddressGuard
+from toecrawl.processors.fetch.failure import FetchFailed
 
 _FAILURE_SECONDS_ON_RETRY = 0.5
 
 
 class Dns(Processor):
-    """Looks the host up. Logs -1 at once if there is no such host, and after retries if DNS itself fails."""
+    """Looks the host up. Logs -1 at once if there is no such host, and after retries if DNS itself fails.
+
+    A private address is logged as -5001 here, before its robots.txt is asked for; `http` would refuse it too.
+    Behind a proxy, a host that cannot be found is left for the proxy to find.
+    """
 
     stage = Stage.PREFETCH
 
-    def should_process(self, curi: CrawlURI) -> bool:
-        return not is_address(curi.host)
+    async def open(self) -> None:
+        self._guard = AddressGuard(self.crawl)
 
     async def process(self, curi: CrawlURI) -> None:
-        answer = await self.crawl.dns.look_up(
-            curi.host, FAILURE_SECONDS if curi.attempt == 1 else _FAILURE_SECONDS_ON_RETRY
-        )
-        if not answer.addresses:
-            curi.finish(Status.DNS_FAILED, answer.reason, retry=not answer.final)
+        host, dns = curi.host, self.crawl.dns
+        try:
+            if self.crawl.order.for_host(host).fetch.proxy:
+                self._guard.check_for_proxy(host, (await dns.look_up_briefly(host)).addresses)
+                return
+            answer = await dns.look_up(host, FAILURE_SECONDS if curi.attempt == 1 else _FAILURE_SECONDS_ON_RETRY)
+            if answer.addresses:
+                self._guard.permitted(host, answer.addresses)
+            elif not answer.out_of_descriptors:  # `http` waits for one, and asks again
+                curi.finish(Status.DNS_FAILED, answer.reason, retry=not answer.final)
+        except FetchFailed as failure:
+            curi.finish(failure.status, failure.reason, retry=failure.retry)

@@ -1,8 +1,10 @@
 import asyncio
+import errno
 import socket
 
 import pytest
 
+from support.crawling import until
 from toecrawl.engine import dns
 
 
@@ -64,3 +66,18 @@ async def test_the_least_recently_used_host_is_forgotten(monkeypatch):
 
 async def test_an_address_is_not_looked_up():
     assert (await NameServer().cache.look_up("[2001:db8::1]")).addresses == ["2001:db8::1"]
+
+
+async def test_a_lack_of_descriptors_says_nothing_about_the_host():
+    server = NameServer(OSError(errno.EMFILE, "Too many open files"), ["192.0.2.1"])
+    answer = await server.cache.look_up("a.test")
+    assert (answer.out_of_descriptors, answer.final) == (True, False)
+    assert (await server.cache.look_up("a.test")).addresses == ["192.0.2.1"]
+
+
+async def test_a_brief_look_up_gives_up_early_and_learns_the_late_answer(monkeypatch):
+    monkeypatch.setattr(dns, "BRIEF_SECONDS", 0)
+    server = NameServer(["192.0.2.1"])
+    assert not (await server.cache.look_up_briefly("a.test")).addresses
+    await until(lambda: server.cache.known_address("a.test"))
+    assert (await server.cache.look_up_briefly("a.test")).addresses == ["192.0.2.1"]

@@ -1,0 +1,74 @@
+"""The bandwidth caps. Bytes are counted once they are read, and the reader then waits until they are paid for."""
+
+from collections import OrderedDict
+
+from toecrawl.engine.clock import Clock
+from toecrawl.engine.order import CrawlOrder
+
+BURST_SECONDS = 0.25
+_REMEMBERED_HOSTS = 20_000
+
+
+class Bucket:
+    """Two running totals, so that readers are served in turn and the rate can change while they wait."""
+
+    __slots__ = ("_earned", "_time", "spent")
+
+    def __init__(self, now: float) -> None:
+        self.spent, self._earned, self._time = 0, 0.0, now
+
+    def _earn(self, rate: int, now: float) -> None:
+        self._earned = min(self._earned + (now - self._time) * rate, self.spent + rate * BURST_SECONDS)
+        self._time = now
+
+    def spend(self, count: int, rate: int, now: float) -> int:
+        """Returns the mark to wait for."""
+        self._earn(rate, now)
+        self.spent += count
+        return self.spent
+
+    def seconds_until(self, mark: int, rate: int, now: float) -> float:
+        self._earn(rate, now)
+        return max(0, (mark - self._earned) / rate)
+
+
+class Bandwidth:
+    """The buckets of one crawl."""
+
+    def __init__(self, order: CrawlOrder, clock: Clock) -> None:
+        self.clock, self._order = clock, order
+        self._whole = Bucket(clock())
+        self._hosts: OrderedDict[str, Bucket] = OrderedDict()
+
+    def caps(self, host: str) -> list[tuple[Bucket, int]]:
+        """The buckets that bind this host now, each with its rate."""
+        politeness = self._order.for_host(host).politeness
+        caps = [(self._whole, politeness.max_bandwidth)] if politeness.max_bandwidth else []
+        if politeness.max_bandwidth_per_host:
+            caps.append((self._hosts.setdefault(host, Bucket(self.clock())), politeness.max_bandwidth_per_host))
+            self._hosts.move_to_end(host)
+            if len(self._hosts) > _REMEMBERED_HOSTS:
+                self._hosts.popitem(last=False)
+        return caps
+
+
+class Meter:
+    """One fetch's place in the line. It begins behind all that was read before it."""
+
+    __slots__ = ("_bandwidth", "_host", "_marks")
+
+    def __init__(self, bandwidth: Bandwidth, host: str) -> None:
+        self._bandwidth, self._host = bandwidth, host
+        self._marks: dict[Bucket, int] = {}
+        self.count(0)
+
+    def count(self, size: int) -> None:
+        caps, clock = self._bandwidth.caps(self._host), self._bandwidth.clock
+        self._marks = {bucket: bucket.spend(size, rate, clock()) for bucket, rate in caps}
+
+    def wait(self) -> float:
+        """The seconds until it may read again, at the present rates."""
+        if not self._marks:
+            return 0
+        caps, now = self._bandwidth.caps(self._host), self._bandwidth.clock()
+        return max((bucket.seconds_until(self._marks.get(bucket, 0), rate, now) for bucket, rate in caps), default=0)

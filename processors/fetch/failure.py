@@ -1,0 +1,10 @@
+from dataclasses import dataclass
+
+from toecrawl.engine.status import Status
+
+
+@dataclass
+class FetchFailed(Exception):
+    status: Status
+    reason: str
+    retry: bool = True
