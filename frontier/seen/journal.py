@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError, Unavailable
+from toecrawl.engine.errors import CrawlError, JobError, Unavailable
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.text import printable
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter, UrlEvent
+from toecrawl.frontier.seen.filter_file import REMEDY
 
 SAVE_AFTER_KEYS = 500_000
 _SAVING_SHARE = 0.05
@@ -86,7 +87,7 @@ class JournalledFilter:
         except Exception as error:
             self._close()
             self._next_try = self._clock() + 5
-            if isinstance(error, Unavailable | CrawlError):
+            if isinstance(error, Unavailable | CrawlError | JobError):
                 raise
             name = type(self.filter).__name__
             raise CrawlError(printable(f"the seen filter {name} failed: {type(error).__name__}: {error}")) from error
@@ -114,9 +115,10 @@ class JournalledFilter:
         position = self.filter.open(self._context)
         if not self._trimmed <= position <= self._written:
             place = self._context.folder if self.filter.saves else "its server"
+            fault = "does not belong with this crawl's state" if position else "is missing or empty"
             raise CrawlError(
-                f"the seen filter in {place} does not belong with this crawl's state: it is at commit {position}, "
-                f"and must be between {self._trimmed} and {self._written}. Put the right one back, or begin a new pass"
+                f"the seen filter in {place} {fault}: it is at commit {position}, "
+                f"and must be between {self._trimmed} and {self._written}. {REMEDY}"
             )
         return position
 

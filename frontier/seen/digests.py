@@ -1,0 +1,8 @@
+from collections.abc import Iterable
+from hashlib import md5
+
+DIGEST_BYTES = 16
+
+
+def md5_digests(keys: Iterable[str]) -> list[bytes]:
+    return [md5(key.encode(), usedforsecurity=False).digest() for key in keys]
