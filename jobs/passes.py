@@ -95,6 +95,7 @@ def leftovers(store: Store, scope: Scope, pass_number: int) -> Iterator[list[Kno
             record = decode_record(value)
             # What was a seed and is none now has to be in scope like any page.
             url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
-            if record.pass_number < pass_number and Hop.PREREQUISITE not in hops and scope.decide(url, hops)[0]:
+            is_prerequisite = hops.endswith(Hop.PREREQUISITE)
+            if record.pass_number < pass_number and not is_prerequisite and scope.decide(url, hops)[0]:
                 found.append(KnownUrl(url, str(hops), record.via, record.seed))
         yield found

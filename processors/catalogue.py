@@ -10,10 +10,25 @@ BUILT_IN = {
         "header_links": "extract.header_links:HeaderLinks",
         "html_links": "extract.html_links:HtmlLinks",
         "css_links": "extract.css_links:CssLinks",
+        "sitemap_links": "extract.sitemap_links:SitemapLinks",
+        "script_links": "extract.script_links:ScriptLinks",
+        "json_links": "extract.json_links:JsonLinks",
+        "pdf_links": "extract.pdf_links:PdfLinks",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }
 
-DEFAULT_CHAIN = ("preselect", "dns", "robots", "http", "header_links", "html_links", "css_links", "warc", "scope_links")
+DEFAULT_CHAIN = (
+    "preselect",
+    "dns",
+    "robots",
+    "http",
+    "header_links",
+    "html_links",
+    "css_links",
+    "sitemap_links",
+    "warc",
+    "scope_links",
+)

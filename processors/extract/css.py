@@ -1,30 +1,37 @@
 """The URLs in a style sheet, tokenised as CSS Syntax Level 3 says."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from itertools import count
+
+from toecrawl.processors.extract.collector import Sheet
+
+MAX_SHEET = 8 << 20
+"""In characters. One match of a pattern holds the interpreter's lock, so its length has to be bounded."""
 
 # Repeats are possessive, which keeps the time linear. The atomic groups inside them
 # work around a fault of possessive repeats before Python 3.11.5.
 _LETTERS = r"-0-9A-Za-z_\x80-\U0010ffff"
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|[^\n]|\Z)"
 _NAME = rf"(?>[{_LETTERS}]++|{_ESCAPE})++"
-_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_COMMENT = r"/\*(?>[^*]++|\*(?!/))*+(?:\*/|\Z)"
 _DOUBLE_QUOTED = rf'"(?>[^"\\\n]++|{_ESCAPE}|\\\n)*+'
 _SINGLE_QUOTED = rf"'(?>[^'\\\n]++|{_ESCAPE}|\\\n)*+"
 _FLAGS = re.ASCII | re.DOTALL
 
 # Outside at-rules and image lists, a reference can only begin where this stops.
-_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]*[^{_LETTERS}#"'/\\@(]"""
+_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]{{0,4096}}[^{_LETTERS}#"'/\\@(]"""
 _OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[{_LETTERS}#]++(?!\\)"
 _PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]*+\{"""
 _IRRELEVANT = re.compile(
     rf"""(?>{_PLAIN_UP_TO_A_NAME}|{_OTHER_NAME}|{_PLAIN_MEDIA_QUERY}|{_COMMENT}|[(/]"""
-    rf"""|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?)*+""",
+    rf"""|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?){{0,256}}+""",
     _FLAGS,
 )
 _TOKEN = re.compile(
     rf"""{_COMMENT}|(?P<string>{_DOUBLE_QUOTED}|{_SINGLE_QUOTED})(?:["']|\Z)|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}"""
-    rf"""|@(?P<rule>{_NAME})|\#{_NAME}|(?P<name>{_NAME})(?P<call>\()?|(?P<mark>[(){{}};])""",
+    rf"""|@(?P<rule>{_NAME})|\#{_NAME}|(?P<name>{_NAME})(?P<call>\()?|(?P<mark>[(){{}};])"""
+    r"|[ \t\n]++|.",
     _FLAGS,
 )
 _QUOTE_AHEAD = re.compile(r"""[ \t\n]*+["']""")
@@ -33,35 +40,40 @@ _BAD_URL = re.compile(r"(?>[^)\\]++|\\.?)*+\)?", _FLAGS)
 _ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})[ \t\n]?|\n|(.)|\Z)", _FLAGS)
 
 
-def css_references(text: str) -> Iterator[str]:
-    """What a sheet or a `style` attribute would load, with escapes undone but not yet resolved."""
+def css_references(text: str, is_late: Callable[[], bool] = lambda: False) -> Iterator[str]:
+    """What a sheet or a `style` attribute would load, with escapes undone but not yet resolved.
+
+    It reads `MAX_SHEET` characters at most, and gives up once `is_late()`.
+    """
     if "(" not in text and "@" not in text:
         return
+    if len(text) > MAX_SHEET:
+        text = text[: text.rfind("}", 0, MAX_SHEET) + 1]
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n").replace("\0", "\ufffd")
-    for escaped in _escaped_references(text):
+    for escaped, is_import in _escaped_references(text, is_late):
         reference = _unescape(escaped).strip(" \t\n")
         if reference and not reference.startswith("#"):
-            yield reference
+            yield Sheet(reference) if is_import else reference
 
 
-def _escaped_references(text: str) -> Iterator[str]:
+def _escaped_references(text: str, is_late: Callable[[], bool]) -> Iterator[tuple[str, bool]]:
     position = 0
     in_prelude = False  # Before an at-rule's block, as in @namespace or @supports, a url() loads nothing.
     url_is_next = False
     list_depth = 0  # Open brackets of an image-set(). Its own strings are URLs; those of its type() are not.
-    while True:
+    for step in count(1):
         if not (in_prelude or url_is_next or list_depth):
             position = _end_of(_IRRELEVANT, text, position)
-        token = _TOKEN.search(text, position)
-        if token is None:
+        token = _TOKEN.match(text, position)
+        if token is None or (not step & 255 and is_late()):
             return
         position, kind = token.end(), token.lastgroup
-        if token[0].startswith("/*"):
+        if kind is None and not token[0].startswith(("'", '"', "#")):  # a comment, space or lone character
             continue
         is_wanted, url_is_next = url_is_next, False
         if kind == "string":
             if is_wanted or list_depth == 1:
-                yield token["string"][1:]
+                yield token["string"][1:], in_prelude
         elif kind == "rule":
             in_prelude, url_is_next = True, _unescape(token["rule"]).lower() == "import"
         elif kind == "call":
@@ -71,7 +83,7 @@ def _escaped_references(text: str) -> Iterator[str]:
                 url = _BARE_URL.match(text, position)
                 position = url.end() if url else _end_of(_BAD_URL, text, position)
                 if url and loads:
-                    yield url[1]
+                    yield url[1], in_prelude
                 continue
             url_is_next = loads and function in ("url", "src")
             if list_depth or (loads and function in ("image-set", "-webkit-image-set")):

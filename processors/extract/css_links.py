@@ -1,22 +1,21 @@
-import contextlib
-from itertools import islice
-
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link import Hop
+from toecrawl.engine.mime import CSS
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import Base
-from toecrawl.processors.extract.css import css_references
-from toecrawl.processors.offload import off_the_loop_if_large
+from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.css import MAX_SHEET, css_references
+from toecrawl.processors.extract.damage import note_damage
+from toecrawl.processors.extract.delivery import deliver
+from toecrawl.processors.offload import read_off_the_loop_if_large
 
-MAX_REFERENCES = 100_000
 
-
-def _find(curi: CrawlURI) -> list[Link]:
-    base, urls = Base(curi.url, curi.charset), {}
-    for reference in islice(css_references(curi.text), MAX_REFERENCES):
-        with contextlib.suppress(ValueError):
-            urls[base.resolve(reference)] = True
-    return [Link(url, Hop.EMBED, "css") for url in urls if url]
+def _find(curi: CrawlURI) -> PageLinks:
+    note_damage(curi)
+    collector = Collector(seconds_for(min(len(curi.text), MAX_SHEET)))
+    if len(curi.text) > MAX_SHEET:
+        collector.cut = "size"
+    collector.take_all(css_references(curi.text, collector.is_late), (Hop.EMBED, "css"), curi.url, curi.charset)
+    return collector.found()
 
 
 class CssLinks(Processor):
@@ -25,7 +24,7 @@ class CssLinks(Processor):
     stage = Stage.EXTRACT
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.content_type == "text/css" and 200 <= curi.status < 300
+        return curi.content_type == CSS
 
     async def process(self, curi: CrawlURI) -> None:
-        curi.links += await off_the_loop_if_large(curi, _find)
+        deliver(curi, await read_off_the_loop_if_large(curi, _find), self.crawl)

@@ -1,9 +1,28 @@
+from collections.abc import Iterator
+
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import escape_bytes
+from toecrawl.processors.extract.collector import Collector, Source, seconds_for
+from toecrawl.processors.extract.delivery import deliver
 from toecrawl.processors.extract.headers import link_header_references, refresh_target
 from toecrawl.processors.extract.nofollow import header_directives, obey_nofollow
+
+
+def _escaped(value: str) -> str:
+    return escape_bytes(value.encode("latin-1", "replace"))
+
+
+def _references(curi: CrawlURI) -> Iterator[tuple[str, Source]]:
+    if 300 <= curi.status < 400 and curi.status != 304 and (location := curi.headers.get("Location")):
+        yield curi.redirect or _escaped(location), (Hop.REDIRECT, "location:")
+    for value in curi.headers.getall("Refresh", ()):
+        if target := refresh_target(_escaped(value.replace("\t", " "))):
+            yield target, (Hop.REDIRECT, "refresh:")
+    for value in curi.headers.getall("Link", ()):
+        for target, hop in link_header_references(value):
+            yield _escaped(target), (hop, "link:")
 
 
 class HeaderLinks(Processor):
@@ -12,15 +31,12 @@ class HeaderLinks(Processor):
     stage = Stage.EXTRACT
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return 200 <= curi.status < 400
+        return curi.status >= 200
 
     async def process(self, curi: CrawlURI) -> None:
-        if curi.redirect:
-            curi.add_link(curi.redirect, Hop.REDIRECT, context="location:")
-        for value in curi.headers.getall("Refresh", ()):
-            if target := refresh_target(escape_bytes(value.replace("\t", " ").encode("latin-1", "replace"))):
-                curi.add_link(target, Hop.REDIRECT, context="refresh:")
-        for value in curi.headers.getall("Link", ()):
-            for target, hop in link_header_references(value):
-                curi.add_link(escape_bytes(target.encode("latin-1", "replace")), hop, context="link:")
-        obey_nofollow(curi, header_directives(curi), self.crawl.order)
+        if references := list(_references(curi)):
+            collector = Collector(seconds_for(0))
+            collector.take(references, curi.url)
+            deliver(curi, collector.found(), self.crawl, follow=curi.status < 400)
+        if curi.status < 400:
+            obey_nofollow(curi, header_directives(curi), self.crawl.order)

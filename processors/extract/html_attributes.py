@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 
 from toecrawl.engine.link import Hop
+from toecrawl.processors.extract.collector import Sheet, WebManifest
 from toecrawl.processors.extract.css import css_references
 from toecrawl.processors.extract.relations import hop_for_relation
 from toecrawl.processors.extract.srcset import srcset_references
@@ -54,6 +55,14 @@ def link_hop(attributes: Attributes) -> Hop | None:
     return hop_for_relation(attributes.get("rel", ""))
 
 
+def link_reference(href: str, attributes: Attributes) -> str:
+    """The `href` of a `<link>`, marked with what it is to be read as."""
+    relations = attributes.get("rel", "").lower().split()
+    if "stylesheet" in relations or attributes.get("as") == "style":
+        return Sheet(href)
+    return WebManifest(href) if "manifest" in relations else href
+
+
 def embed_rule(tag: str, attribute: str) -> EmbedRule | None:
     return _ON_ONE_TAG.get((tag, attribute)) or _ON_ANY_TAG.get(attribute)
 
@@ -67,10 +76,6 @@ def is_plausible_url(value: str) -> bool:
 def _names_a_preview(attributes: Attributes) -> bool:
     names = (attributes.get(key) for key in ("property", "name", "itemprop"))
     return any(name and _PREVIEW_PROPERTY.fullmatch(name.strip().lower()) for name in names)
-
-
-def _css(value: str, _: Attributes) -> Iterable[str]:
-    return css_references(value) if "(" in value else ()
 
 
 def _srcset(value: str, _: Attributes) -> Iterable[str]:
@@ -100,9 +105,9 @@ def _preview(value: str, attributes: Attributes) -> Iterable[str]:
     return (value,) if _names_a_preview(attributes) and is_plausible_url(value) else ()
 
 
-_CSS_ATTRIBUTES = (
+CSS_ATTRIBUTES = frozenset({
     "style", "fill", "stroke", "filter", "mask", "clip-path", "marker-start", "marker-mid", "marker-end", "cursor",
-)  # fmt: skip
+})  # fmt: skip
 _LAZY_ATTRIBUTES = (
     "data-src", "data-original", "data-lazy", "data-lazy-src", "data-lazyload", "data-lazyload-src", "data-lazy-img",
     "data-ks-lazyload", "data-original-src", "data-orig-src", "data-actualsrc", "data-echo", "data-cfsrc",
@@ -114,7 +119,6 @@ _LAZY_ATTRIBUTES = (
 _LAZY_IMAGE_ATTRIBUTES = ("file", "zoomfile", "original", "_src", "src2", "data-url", "data-zoom-image", "lowsrc")
 
 _ON_ANY_TAG: dict[str, EmbedRule] = {
-    **dict.fromkeys(_CSS_ATTRIBUTES, _css),
     **dict.fromkeys(_LAZY_ATTRIBUTES, _lazy),
     **dict.fromkeys(("data-srcset", "data-lazy-srcset", "data-original-set", "data-bgset"), _lazy_srcset),
 }
@@ -129,4 +133,4 @@ _ON_ONE_TAG: dict[tuple[str, str], EmbedRule] = {
 }
 
 # Every attribute that any rule here reads a reference from.
-WATCHED = frozenset(WHOLE_VALUES.keys() | _ON_ANY_TAG.keys() | {attribute for _, attribute in _ON_ONE_TAG})
+WATCHED = CSS_ATTRIBUTES.union(WHOLE_VALUES, _ON_ANY_TAG, (attribute for _, attribute in _ON_ONE_TAG))

@@ -7,31 +7,35 @@ and takes quadratic time over an element's attributes.
 import re
 import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 from lxml import etree
 
+from toecrawl.engine.dom import has_too_many_names, in_a_disposable_thread
 from toecrawl.engine.link import Hop
-from toecrawl.processors.extract.css import css_references
+from toecrawl.processors.extract.collector import MAX_DROPPED, MAX_LINKS, Source, outranks
+from toecrawl.processors.extract.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.headers import refresh_target
-from toecrawl.processors.extract.html_attributes import WATCHED, WHOLE_VALUES, Attributes, embed_rule, link_hop
+from toecrawl.processors.extract.html_attributes import (
+    CSS_ATTRIBUTES,
+    WATCHED,
+    WHOLE_VALUES,
+    Attributes,
+    embed_rule,
+    link_hop,
+    link_reference,
+)
 
-MAX_REFERENCES = 100_000
+MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_DEPTH = 100_000
 # Above this size a page is read in pieces, with a look at the limits after each.
 QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
-# lxml keeps every tag and attribute name that a thread has met for as long as the thread lives.
-MAX_KEPT_NAMES = 500_000
 
-# The hop and the context of a reference. With no hop it is not a reference but more markup, to be read in its turn.
-Source = tuple[Hop | None, str]
 SRCDOC: Source = (None, "iframe/@srcdoc")
 _FALLBACK: Source = (None, "#text")
 
-_STRENGTH = {None: 0, Hop.LINK: 1, Hop.EMBED: 2, Hop.REDIRECT: 3}
 _WATCHED = WATCHED | {"srcdoc"}
 _TEXT_TAGS = frozenset({"style", "iframe", "noframes", "noembed"})
 _UNFILLED = re.compile(r"\{[{%]|\$\{|<%")
@@ -57,16 +61,10 @@ class Markup:
     cut: str = ""
 
 
-def outranks(hop: Hop | None, other: Hop | None) -> bool:
-    """Of two ways to one URL, an embed counts before a link, and a redirect before both."""
-    return _STRENGTH[hop] > _STRENGTH[other]
-
-
 def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
     """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`."""
-    if etree.memory_debugger.dict_size() > MAX_KEPT_NAMES:  # type: ignore[attr-defined]
-        with ThreadPoolExecutor(1) as disposable:
-            return disposable.submit(lambda: FullReader().read(utf8, is_late)).result()
+    if has_too_many_names():
+        return in_a_disposable_thread(lambda: FullReader().read(utf8, is_late))
     if len(utf8) <= QUICK_BYTES and not _NEEDS_FULL_READER.search(utf8):
         return _readers.quick.read(utf8, is_late)
     return _readers.full.read(utf8, is_late)
@@ -115,14 +113,17 @@ class QuickReader:
 
     def _read_attribute(self, tag: str, name: str, attributes: Attributes) -> None:
         value = attributes[name]
-        if rule := embed_rule(tag, name):
+        if name in CSS_ATTRIBUTES:
+            if "(" in value:
+                self._add_css(value, f"{tag}/@{name}")
+        elif rule := embed_rule(tag, name):
             if references := rule(value, attributes):
                 self._add_embeds(references, f"{tag}/@{name}")
             elif tag == "meta" and name == "content" and not self._open_templates:
                 self._read_meta(value, attributes)
         elif name == "href":
             if tag == "link" and (hop := link_hop(attributes)):
-                self._add(value, (hop, "link/@href"))
+                self._add(link_reference(value, attributes), (hop, "link/@href"))
             elif tag == "base" and self._markup.base is None and not self._open_templates:
                 self._markup.base = value
         elif name == "srcdoc" and tag == "iframe":
@@ -144,6 +145,11 @@ class QuickReader:
         if "<" in text:
             self._add(text, source)
 
+    def _add_css(self, text: str, context: str) -> None:
+        self._add_embeds(css_references(text, self._is_late), context)
+        if len(text) > MAX_SHEET:
+            self._markup.cut = self._markup.cut or "size"
+
     def _add_embeds(self, references: Iterable[str], context: str) -> None:
         source = (Hop.EMBED, context)
         for count, reference in enumerate(references, 1):
@@ -156,7 +162,7 @@ class QuickReader:
             self._markup.cut = "links"
         elif self._is_late():
             self._markup.cut = "time"
-        return bool(self._markup.cut)
+        return self._markup.cut not in ("", "size")
 
 
 class FullReader(QuickReader):
@@ -186,7 +192,7 @@ class FullReader(QuickReader):
         if self._wants_text:
             self._wants_text = False
             if tag == "style":
-                self._add_embeds(css_references("".join(self._text)), "style/#text")
+                self._add_css("".join(self._text), "style/#text")
             else:
                 self._add_markup("".join(self._text), _FALLBACK)
         elif tag == "template":

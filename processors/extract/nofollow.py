@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from toecrawl.engine.dropped import NOFOLLOW
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.prefetch.robots_rules import product_token
 
-_ANNOTATION = "nofollow"
+_FOLLOWED = (Hop.LINK, Hop.SPECULATIVE)
 _ADDRESSED = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE | re.DOTALL)
 
 
@@ -27,7 +28,7 @@ def obey_nofollow(curi: CrawlURI, directives: Iterable[tuple[str, str]], order: 
             and name.strip().lower() in ("robots", product_token(order.user_agent).lower())
             and not {"nofollow", "none"}.isdisjoint(re.split(r"[\s,;]+", re.sub(r":\s+", ":", content.lower())))
         ):
-            curi.annotate(_ANNOTATION)
-    if _ANNOTATION in curi.annotations:
-        curi.staged.rejected += [(_ANNOTATION, link) for link in curi.links if link.hop == Hop.LINK]
-        curi.links = [link for link in curi.links if link.hop != Hop.LINK]
+            curi.annotate(NOFOLLOW)
+    if NOFOLLOW in curi.annotations:
+        curi.staged.rejected += [(NOFOLLOW, link) for link in curi.links if link.hop in _FOLLOWED]
+        curi.links = [link for link in curi.links if link.hop not in _FOLLOWED]

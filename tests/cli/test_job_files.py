@@ -43,7 +43,7 @@ def in_a_folder_with_files(tmp_path, monkeypatch):
 
 def meaning(name):
     checked = check_job_file(Path(name))
-    return plain(checked.job.order, defaults=True), [step.name for step in checked.chain.steps], checked.seeds
+    return plain(checked.job.order, defaults=True), [step.name for step in checked.chain.steps], checked.seeds.own
 
 
 def test_check_prints_a_job_with_the_same_meaning():
@@ -51,7 +51,10 @@ def test_check_prints_a_job_with_the_same_meaning():
     result = toecrawl("check", "full.yaml")
     assert (result.returncode, result.stderr) == (0, "full.yaml is valid, with 2 seeds.\n")
     assert "  max_delay: 30\n" in result.stdout
-    assert re.search(r'header_links\n# +word_count {"minimum": 10, .*\n# +html_links\n# +write +warc', result.stdout)
+    assert re.search(
+        r'header_links\n# +word_count {"minimum": 10, .*\n# +html_links\n# +sitemap_links\n# +write +warc',
+        result.stdout,
+    )
     Path("printed.yaml").write_text(result.stdout)
     assert meaning("printed.yaml") == meaning("full.yaml")
     assert not Path("crawls").exists()

@@ -107,14 +107,14 @@ def test_a_wrong_plugin_is_explained(refusal, source, entry, expected):
 @pytest.mark.parametrize(
     ("entries", "expected"),
     [
-        (["a", "b"], "header html css a b"),
-        (["a, after: html_links", "b, after: html_links"], "header html a b css"),
-        (["a, before: html_links", "b, before: html_links"], "header a b html css"),
-        (["a, before: b", "b, before: header_links"], "a b header html css"),
-        (["a, after: b", "b, after: header_links"], "header b a html css"),
-        (["a, after: http", "b, before: warc"], "a header html css b"),
-        (["a, enabled: false, before: html_links", "b, after: a"], "header b html css"),
-        (["html_links"], "header html css"),
+        (["a", "b"], "header html css sitemap a b"),
+        (["a, after: html_links", "b, after: html_links"], "header html a b css sitemap"),
+        (["a, before: html_links", "b, before: html_links"], "header a b html css sitemap"),
+        (["a, before: b", "b, before: header_links"], "a b header html css sitemap"),
+        (["a, after: b", "b, after: header_links"], "header b a html css sitemap"),
+        (["a, after: http", "b, before: warc"], "a header html css sitemap b"),
+        (["a, enabled: false, before: html_links", "b, after: a"], "header b html css sitemap"),
+        (["html_links"], "header html css sitemap"),
     ],
 )
 def test_places_in_the_chain(checked, entries, expected):
@@ -127,7 +127,7 @@ def test_built_ins_are_configured_removed_and_added(checked):
     write("p.py", f"{HEAD}class Last(Processor):\n    stage = Stage.POSTPROCESS")
     entries = "p.py:Last, mirror, {use: warc, max_file_size: 1MB}, {use: css_links, enabled: false}"
     found = processors(checked(f"{SEEDS}processors: [{entries}]"))
-    assert list(found) == [*DEFAULT_CHAIN[:6], "warc", "mirror", "last", "scope_links"]
+    assert list(found) == [*DEFAULT_CHAIN[:6], "sitemap_links", "warc", "mirror", "last", "scope_links"]
     assert found["warc"].settings.max_file_size == 1_000_000
 
 

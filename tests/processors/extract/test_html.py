@@ -5,14 +5,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toecrawl.engine.link import Hop, Link
-from toecrawl.processors.extract import html, html_reader
-from toecrawl.processors.extract.html import PageLinks, find_html_links
+from toecrawl.processors.extract import collector, html, html_reader
+from toecrawl.processors.extract.collector import PageLinks
+from toecrawl.processors.extract.html import find_html_links
 
 SITE = "http://h.test"
 
 
 def find(page, charset="utf-8"):
     return find_html_links(page.encode() if isinstance(page, str) else page, f"{SITE}/a/b.html", charset)
+
+
+def reasons(result):
+    return [(reason, link.url) for reason, link in result.dropped]
 
 
 def found(page, charset="utf-8"):
@@ -143,11 +148,18 @@ def test_each_url_comes_once_in_document_order_and_an_embed_wins():
 def test_a_bad_link_costs_only_itself():
     result = find('<a href="http://[url]x/"><a href="http://a..test/"><a href=mailto:a@h.test><a href="/ok">')
     assert [link.url for link in result.links] == ["http://a..test/", f"{SITE}/ok"]
-    assert result.invalid == ["http://[url]x/"]
+    assert reasons(result) == [("invalid", "http://[url]x/"), ("scheme", "mailto:a@h.test")]
 
 
-def test_only_a_sample_of_bad_links_is_kept():
-    assert find("".join(f"<a href=//[{n}>" for n in range(50))).invalid == [f"//[{n}" for n in range(20)]
+def test_bad_links_past_the_limit_are_not_kept_and_that_is_said(monkeypatch):
+    monkeypatch.setattr(collector, "MAX_DROPPED", 20)
+    result = find("".join(f"<a href=//[{n}>" for n in range(50)) + "<a href=/ok>")
+    assert reasons(result) == [("invalid", f"//[{n}") for n in range(20)]
+    assert (len(result.links), result.cut) == (1, "links")
+
+
+def test_what_lies_within_the_page_is_no_bad_link():
+    assert find("<a href=javascript:go()><img src=' DATA:,x'><iframe src=about:blank></iframe>") == PageLinks()
 
 
 def test_robots():
@@ -201,7 +213,7 @@ def test_endless_markup_within_markup_is_cut():
 
 
 def test_running_out_of_time_keeps_the_links_so_far(monkeypatch):
-    monkeypatch.setattr(html, "MAX_SECONDS", -100)
+    monkeypatch.setattr(collector, "MAX_SECONDS", -100)
     result = find("<a href=/1>" + "<b>" * 20_000 + "</i>" * 1_000_000 + "<a href=/2>")
     assert (len(result.links), result.cut) == (1, "time")
 
@@ -209,7 +221,7 @@ def test_running_out_of_time_keeps_the_links_so_far(monkeypatch):
 @pytest.mark.parametrize(("page", "item"), [("{}", "<a href=/{}>"), ("<style>{}</style>", "url(/{})")])
 @pytest.mark.parametrize(("count", "cut"), [(1500, ""), (1501, "links"), (9000, "links")])
 def test_too_many_links_are_cut(monkeypatch, page, item, count, cut):
-    monkeypatch.setattr(html, "MAX_LINKS", 1500)
+    monkeypatch.setattr(collector, "MAX_LINKS", 1500)
     monkeypatch.setattr(html_reader, "MAX_REFERENCES", 1500)
     result = find(page.format("".join(map(item.format, range(count)))))
     assert [link.url for link in result.links] == [f"{SITE}/{n}" for n in range(1500)]
@@ -217,19 +229,19 @@ def test_too_many_links_are_cut(monkeypatch, page, item, count, cut):
 
 
 def test_a_long_base_cannot_fill_the_memory():
-    result = find(f"<base href=/{'x' * 16_000}/>" + "".join(f"<a href={n}>" for n in range(5000)))
+    result = find(f"<base href=/{'x' * 7900}/>" + "".join(f"<a href={n}>" for n in range(5000)))
     assert result.cut == "links"
-    assert 0 < sum(len(link.url) for link in result.links) <= html.MAX_LINK_CHARACTERS
+    assert 0 < sum(len(link.url) for link in result.links) <= collector.MAX_LINK_CHARACTERS
 
 
 def test_a_long_base_is_given_up_when_time_runs_out(monkeypatch):
-    monkeypatch.setattr(html, "MAX_SECONDS", -100)
+    monkeypatch.setattr(collector, "MAX_SECONDS", -100)
     assert find(f"<base href=//{'茶' * 1000}><a href=1><a href=2>") == PageLinks(cut="time")
 
 
-def test_an_overlong_reference_is_invalid():
+def test_an_overlong_reference_is_dropped():
     result = find(f"<a href=//{'茶' * 100_000}><a href=/1>")
-    assert (len(result.links), result.invalid, result.cut) == (1, ["//" + "茶" * 254], "")
+    assert (len(result.links), reasons(result), result.cut) == (1, [("max_length", f"//{'%E8%8C%B6' * 498}...")], "")
 
 
 def test_an_oversized_page_is_cut(monkeypatch):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from support.data import shared_data
+from toecrawl.engine import dom
 from toecrawl.processors.extract import html_reader
 from toecrawl.processors.extract.html_reader import FullReader, QuickReader, read_markup
 
@@ -59,7 +60,7 @@ def test_a_piece_may_end_anywhere(monkeypatch):
 
 def test_names_that_pages_invent_do_not_pile_up(monkeypatch):
     kept = etree.memory_debugger.dict_size()
-    monkeypatch.setattr(html_reader, "MAX_KEPT_NAMES", kept + 100)
+    monkeypatch.setattr(dom, "MAX_KEPT_NAMES", kept + 100)
     for page in range(10):
         names = " ".join(f"invented-{page}-{n}" for n in range(200))
         assert list(read_markup(f"<a {names} href=/1>".encode(), never_late).references) == ["/1"]

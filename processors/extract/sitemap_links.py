@@ -1,0 +1,114 @@
+import asyncio
+from functools import partial
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.scope import leads_to_a_sitemap
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import host_of, split_url
+from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.delivery import deliver, is_content
+from toecrawl.processors.extract.sitemap import find_listed_links
+from toecrawl.processors.extract.xml_scanner import style_sheet_references
+from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, parse_robots
+
+_NEVER_A_LIST = ("image/", "audio/", "video/", "font/", "text/css")
+_GZIP = b"\x1f\x8b"
+_IN_ROBOTS = (Hop.MANIFEST, "robots.txt")
+
+
+class SitemapLinks(Processor):
+    """Follows the Sitemap lines of robots.txt, and finds the links in sitemaps, their indexes, RSS and Atom.
+
+    Its state has `named URL` for each sitemap of a robots.txt, which may be a seed and so not be reached as one,
+    and `held ORIGIN` for the sitemaps that wait for a seed.
+    """
+
+    stage = Stage.EXTRACT
+    sees_prerequisites = True
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        if not is_content(curi):
+            return False
+        if curi.is_prerequisite:
+            return "origins" in curi.data
+        return _is_a_seeds_page(curi) or _may_be_a_list(curi)
+
+    async def process(self, curi: CrawlURI) -> None:
+        if curi.is_prerequisite:
+            self._read_robots(curi)
+            return
+        if _is_a_seeds_page(curi):
+            self._follow(curi, self.state.get(f"held {split_url(curi.url)[0]}", ()))
+        if _may_be_a_list(curi):
+            await self._read_list(curi)
+
+    def _read_robots(self, curi: CrawlURI) -> None:
+        text = curi.body[: MAX_ROBOTS_BYTES + 1]
+        if b"sitemap" not in text.lower().replace(b"\0", b""):
+            return
+        origins, home = curi.data["origins"], split_url(curi.url)[0]
+        asker = curi.hops.rstrip(Hop.PREREQUISITE)
+        if not any(self._is_crawled(origin, asker) for origin in (*origins, home)):
+            return
+        collector = Collector(seconds_for(0))
+        collector.take_all(parse_robots(text, "").sitemaps, _IN_ROBOTS, curi.url)
+        found = collector.found()
+        urls, found.links = [link.url for link in found.links], []
+        deliver(curi, found, self.crawl)
+        if self.crawl.scope.follows_seeds and not asker.strip(Hop.REDIRECT) and not self._is_crawled(home, asker):
+            # The site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
+            self.state.update({f"held {origin}": urls for origin in (*origins, home)})
+        else:
+            self._follow(curi, urls)
+
+    def _is_crawled(self, origin: str, asker: str) -> bool:
+        scope = self.crawl.scope
+        if scope.prefixes.reaches(origin):
+            return True
+        is_embedded = asker.rstrip(Hop.REDIRECT).endswith(Hop.EMBED) and host_of(origin + "/") not in scope.seed_hosts
+        return scope.prefixes.everything and not is_embedded
+
+    def _follow(self, curi: CrawlURI, urls: list[str]) -> None:
+        for url in urls:
+            curi.add_link(url, Hop.MANIFEST, context=_IN_ROBOTS[1])
+            self.state[f"named {url}"] = True
+
+    async def _read_list(self, curi: CrawlURI) -> None:
+        assert curi.capture
+        is_manifest, is_packed = leads_to_a_sitemap(curi.hops), curi.opening.startswith(_GZIP)
+        is_named = is_manifest or (
+            (is_packed or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
+        )
+        head = leading_text(curi.opening)
+        found: PageLinks | None = None
+        if is_named or is_packed or xml_root(head)[0] in LISTING_ROOTS:
+            find = partial(
+                find_listed_links,
+                curi.capture.content(),
+                curi.url,
+                ",".join(curi.headers.getall("Content-Type", ())),
+                is_named=is_named,
+                wants=partial(self._wants, curi.hops + Hop.LINK) if is_manifest else None,
+            )
+            found = await asyncio.to_thread(find) if is_packed or curi.is_large else find()
+        if found is None and is_named:
+            curi.annotate("notSitemap")
+        elif found is None and text_kind(curi.content_type) == "xml":
+            collector = Collector(seconds_for(0))
+            collector.take(style_sheet_references(head), curi.url)
+            found = collector.found()
+        if found:
+            deliver(curi, found, self.crawl)
+
+    def _wants(self, hops: str, url: str) -> bool:
+        return self.crawl.scope.decide(url, hops)[0]
+
+
+def _is_a_seeds_page(curi: CrawlURI) -> bool:
+    return not curi.hops.strip(Hop.REDIRECT)
+
+
+def _may_be_a_list(curi: CrawlURI) -> bool:
+    return leads_to_a_sitemap(curi.hops) or not (curi.is_html or curi.content_type.startswith(_NEVER_A_LIST))
