@@ -14,6 +14,7 @@ from toecrawl.engine.dispatch import Dispatcher
 from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.hooks import Hooks
+from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
@@ -48,7 +49,7 @@ class CrawlController:
     When `run` returns, `reason` says why if the crawl reached a limit or failed.
     """
 
-    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Iterable[str]) -> None:
+    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
         self.crawl, self.chain, self.store = crawl, chain, store
         self.state = CrawlState.NEW
         self.reason = ""
@@ -134,6 +135,15 @@ class CrawlController:
             self._retired[-1].retire()
         self._dispatcher.poke()
 
+    async def queue_seeds(self, seeds: Seeds) -> None:
+        """A file is read once a pass, or again while all that was tried has failed."""
+        totals = self.statistics
+        await self.add_seeds(seeds.own)
+        if totals.seeds_file != seeds.file_digest or (totals.statuses and not totals.good_documents):
+            await self.add_seeds(seeds.of_the_file())
+            if self.state is not CrawlState.STOPPING:
+                totals.seeds_file = seeds.file_digest
+
     async def add_seeds(self, seeds: Iterable[str]) -> None:
         seeds = iter(seeds)
         while self.state is not CrawlState.STOPPING and (some := list(itertools.islice(seeds, _SEEDS_AT_ONCE))):
@@ -178,7 +188,7 @@ class CrawlController:
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
                 await self._hooks.pass_ended(complete=False)
-            await self.add_seeds(self._seeds)
+            await self.queue_seeds(self._seeds)
             ending = await self._crawl()
             await self._stop_toes()
             await self._committer.flush()

@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterable
 
+from toecrawl.engine.listed_seeds import ListedSeeds
 from toecrawl.engine.urls import is_address, parse_seed, split_origin, split_url, surt_host
 
 _INDEX_PAGE = re.compile(r"/(?:(?:index|default|home)\.\w+)?", re.IGNORECASE)
@@ -88,15 +89,18 @@ class SurtSet:
 class PrefixSet:
     """Prefixes, with http and https taken as the same."""
 
-    def __init__(self, surts: Iterable[str] = ()) -> None:
+    def __init__(self, surts: Iterable[str] = (), seeds: ListedSeeds | None = None) -> None:
         self.everything = False
+        self._seeds = seeds if seeds and seeds.count else None
         self._surts = SurtSet(surts) or None
         self._paths: dict[str, set[str]] = {}
         self._lengths: dict[str, tuple[int, ...]] = {}
 
     def reaches(self, origin: str) -> bool:
         """Whether a prefix other than `*` covers any part of this site."""
-        return _authority(origin) in self._paths or (self._surts is not None and self._surts.reaches(origin))
+        if _authority(origin) in self._paths or (self._seeds is not None and self._seeds.has_site(_authority(origin))):
+            return True
+        return self._surts is not None and self._surts.reaches(origin)
 
     def add(self, prefix: str) -> None:
         if prefix == "*":
@@ -110,6 +114,8 @@ class PrefixSet:
 
     def __contains__(self, url: str) -> bool:
         if self.everything or (self._surts is not None and self._surts.match(url)):
+            return True
+        if self._seeds is not None and self._seeds.covers(url):
             return True
         origin, target = split_url(url)
         authority = _authority(origin)

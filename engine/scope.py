@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from toecrawl.engine.dropped import MAX_URL_LENGTH, REASONS, TOO_LONG
 from toecrawl.engine.link import Hop
+from toecrawl.engine.listed_seeds import ListedSeeds, SeedHosts
 from toecrawl.engine.order import ScopeOrder
 from toecrawl.engine.prefixes import PrefixSet, SurtSet, folder_prefix
 from toecrawl.engine.urls import host_of, split_url
@@ -202,12 +203,14 @@ class MaxLength(ScopeRule):
 class Scope:
     """Seeds are always in scope, and so are prerequisites unless they are too long.
 
-    `plus` and `minus` are the SURT prefixes of a seeds file's `+` and `-` lines.
+    `plus` and `minus` are the SURT prefixes of a seeds file's `+` and `-` lines, and `listed` its seeds.
     """
 
-    def __init__(self, order: ScopeOrder, plus: Iterable[str] = (), minus: Iterable[str] = ()) -> None:
-        self.prefixes, self.minus = PrefixSet(plus), SurtSet(minus)
-        self.seed_hosts: set[str] = set()
+    def __init__(
+        self, order: ScopeOrder, plus: Iterable[str] = (), minus: Iterable[str] = (), listed: ListedSeeds | None = None
+    ) -> None:
+        self.prefixes, self.minus = PrefixSet(plus, None if order.prefixes else listed), SurtSet(minus)
+        self.seed_hosts = SeedHosts(listed or ListedSeeds())
         self.added_rules: list[ScopeRule] = []
         """Those that processors bring. They are asked first, and outlast a change of the job."""
         self._new_homes: dict[str, str] = {}
@@ -234,6 +237,8 @@ class Scope:
 
     def follow_seed(self, seed: str, prefix: str) -> None:
         """Take in the new home that a seed redirects to."""
+        if prefix.partition("://")[2] == folder_prefix(seed).partition("://")[2]:
+            return
         self._new_homes[prefix] = seed
         if self.follows_seeds and seed in self.prefixes:
             self.prefixes.add(prefix)

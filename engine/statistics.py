@@ -53,6 +53,8 @@ class Statistics(msgspec.Struct):
     updated: float = 0.0
     log_offsets: dict[str, int] = {}
     commits: int = 0
+    seeds_file: str = ""
+    """The digest of the seeds file that has been queued to its end."""
 
     @property
     def errors(self) -> int:

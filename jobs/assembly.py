@@ -87,6 +87,8 @@ def assemble(
     """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
     order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
+    checked.seeds.recall(folder)
+    warnings = checked.warnings
     with contextlib.ExitStack() as resources:
         try:
             _refuse_foreign_job(checked.job, folder)
@@ -97,9 +99,10 @@ def assemble(
             if checked.has_default_name:
                 order.name = stored_name(store) or order.name
             text = copy_job(checked, folder, disk)
+            checked.seeds.keep(folder, disk)
         except OSError as error:
             raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error
-        for warning in checked.warnings:
+        for warning in warnings:
             log.warning("%s", warning)
         copy, policy, seen = _the_copy(checked, text, folder), checked.policy, checked.seen
         copy.order.name = order.name

@@ -1,10 +1,11 @@
 """What a resumed crawl takes over from a changed job, and what it cannot."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
+import xxhash
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order import CrawlOrder, FrontierOrder
@@ -12,10 +13,13 @@ from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.urls import CANONICALISER_VERSION, PARTITIONS
 from toecrawl.frontier.records import read_record
 from toecrawl.jobs.copying import plain
+from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.problems import counted, shown
+from toecrawl.jobs.seen import can_replace
 
 log = logging.getLogger("toecrawl")
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
+_SEEDS_CHECKED = Table.META.key("seeds checked")
 _KEYED_BY = b"canonicaliser %d, %d partitions" % (CANONICALISER_VERSION, PARTITIONS)
 
 
@@ -44,13 +48,18 @@ def thaw(store: Store, changes: Changes) -> None:
         changes[_SETTINGS] = msgspec.json.encode(msgspec.json.decode(stored) | {"frontier": {}})
 
 
-def warn_of_removed_seeds(seeds: Iterable[str], store: Store) -> None:
-    kept = set(seeds)
-    removed = (url for _, row in Table.SEEDS.rows(store) if (url := row.decode()) not in kept)
-    if queued := [url for url in removed if (record := read_record(store, url)) and record.status is None]:
+def warn_of_removed_seeds(seeds: JobSeeds, store: Store) -> None:
+    digest = xxhash.xxh3_128_digest("\n".join([seeds.file_digest, *seeds.own]).encode())
+    if store.get(_SEEDS_CHECKED) == digest:
+        return
+    removed = (url for _, row in Table.SEEDS.rows(store) if (url := row.decode()) not in seeds)
+    queued = (url for url in removed if (record := read_record(store, url)) and record.status is None)
+    if (first := next(queued, None)) is None:
+        store.write({_SEEDS_CHECKED: digest})
+    else:
         log.warning(
             "not applied: the queue still holds %s that the job no longer has, such as %s",
-            *(counted(len(queued), "seed"), queued[0]),
+            *(counted(1 + sum(1 for _ in queued), "seed"), first),
         )
 
 
@@ -66,8 +75,10 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
     stored = store.get(_SETTINGS)
     old = msgspec.json.decode(stored) if stored else new
     before, applied = dict(_flat(old)), []
+    if can_replace(old["frontier"].get("seen"), new["frontier"]["seen"], store):
+        old["frontier"] = old["frontier"] | {"seen": new["frontier"]["seen"]}
     for key, value in _flat(new):
-        if key.startswith("frontier.") and before.get(key, value) != value:
+        if key.startswith("frontier.") and old["frontier"].get(key.partition(".")[2], value) != value:
             log.warning(
                 "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new pass (--again)",
                 *(key, shown(before[key]), shown(value)),

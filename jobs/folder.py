@@ -66,6 +66,11 @@ class CrawlFolder:
         return self.state / "leveldb"
 
     @property
+    def seeds_survey(self) -> Path:
+        """Only a cache: it is made again if it is missing or does not fit."""
+        return self.state / "seeds.survey"
+
+    @property
     def has_crawl(self) -> bool:
         return os.path.isfile(self.state / "format")  # noqa: PTH113 - Path's own raises on a name that is too long
 

@@ -1,7 +1,6 @@
-"""A job's seeds, from its own list and from its seeds file. A bad one is reported and skipped."""
+"""Reads seeds, and seeds files. A bad line is reported and skipped."""
 
 import csv
-import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -11,9 +10,7 @@ from pathlib import Path
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.prefixes import implied_surts, literal_surt
-from toecrawl.engine.scope import Scope
 from toecrawl.engine.urls import host_of, parse_seed
-from toecrawl.jobs.job import Job
 from toecrawl.jobs.problems import Problem, shown
 from toecrawl.jobs.textfile import open_text
 
@@ -143,26 +140,3 @@ def file_seeds(path: Path, report: Report, scope_lines: ScopeLines) -> Iterator[
             is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
             if not is_heading:
                 report(Problem(str(path), number, (), f"skipped {shown(text)}: {error}"))
-
-
-def _job_seeds(job: Job, report: Report, scope_lines: ScopeLines) -> Iterator[str]:
-    for index, text in enumerate(job.order.seeds):
-        try:
-            yield seed_url(text)
-        except ValueError as error:
-            report(job.problem(("seeds", index), f"skipped {shown(text)}: {error}"))
-    if job.order.seeds_file is not None:
-        path = job.path(job.order.seeds_file)
-        if not os.path.isfile(path):  # noqa: PTH113 - Path's own raises on a name that is too long
-            raise job.error(("seeds_file",), f"there is no file {path}; paths are relative to the job file")
-        yield from file_seeds(path, report, scope_lines)
-
-
-def seeds_and_scope(job: Job, report: Report) -> tuple[list[str], Scope]:
-    """The seeds, each once, and the scope that they and the job describe."""
-    lines = ScopeLines()
-    seeds = list(dict.fromkeys(_job_seeds(job, report, lines)))
-    scope = Scope(job.order.scope, lines.plus, lines.minus)
-    for seed in seeds:
-        scope.add_seed(seed)
-    return seeds, scope

@@ -2,30 +2,25 @@
 
 import asyncio
 import contextlib
-import heapq
 import itertools
 import time
 from collections import deque
 
-from msgspec.structs import asdict
-
 from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.statistics import host_tallies
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.passes import earlier_passes, present_pass
-from toecrawl.jobs.reports import seed_results
 from toecrawl.jobs.running.idleness import why_toes_are_idle
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot, write_snapshot
-from toecrawl.jobs.views import Details, HostView, JobState, Sample, SeedView, Snapshot, ToeView
+from toecrawl.jobs.running.top_lists import TopLists
+from toecrawl.jobs.views import Details, JobState, Sample, Snapshot, ToeView
 
-TOP_HOSTS, SHOWN_SEEDS, SHOWN_PASSES, MAX_SAMPLES = 20, 200, 100, 360
+SHOWN_PASSES, MAX_SAMPLES = 100, 360
 _SAMPLE_SECONDS = 1.0
 _RATE_SAMPLES = 5
 _SAVE_EVERY = 5
-_SHARE_OF_TIME = 0.005
-"""What may go into the lists of hosts and seeds, whose cost grows with the crawl."""
+_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.03, 3.0
 
 
 def _halved(history: list[Sample]) -> list[Sample]:
@@ -45,8 +40,8 @@ class Monitor:
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
         self._charted = time.time(), totals.fetched
         self._chart_every = _SAMPLE_SECONDS
-        self._lists = Details()
-        self._lists_stale_at = 0.0
+        self._lists = TopLists(controller.store, before.details if same_pass else None)
+        self._look_seconds = _LOOK_SECONDS
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -58,10 +53,12 @@ class Monitor:
             await asyncio.sleep(_SAMPLE_SECONDS)
 
     def finish(self, controller: CrawlController) -> None:
-        self._lists_stale_at = self._chart_every = 0
+        self._lists.reset()
+        self._look_seconds, self._chart_every = _LAST_LOOK_SECONDS, 0
         if controller.statistics.fetched != self._charted[1]:
             self._sample(time.time())
         self._save(durable=True)
+        self._lists.reset()
 
     def _save(self, durable: bool) -> None:
         with contextlib.suppress(OSError, CrawlError):  # the crawl itself says when the disk fails
@@ -72,7 +69,7 @@ class Monitor:
         self._counts.append((now, totals.fetched))
         then, fetched_then = self._charted
         if now - then > 0.9 * self._chart_every:
-            rate = round(max(0, totals.fetched - fetched_then) / (now - then), 2)
+            rate = round(max(0, totals.fetched - fetched_then) / max(now - then, 0.5), 2)
             self._history.append(Sample(round(now, 1), rate, totals.queued))
             self._charted = now, totals.fetched
         if len(self._history) >= MAX_SAMPLES:
@@ -91,7 +88,7 @@ class Monitor:
         return Snapshot(state, controller.reason, self._rate(), controller.statistics, more, self.job_digest)
 
     def _details(self) -> Details:
-        controller, details = self._controller, self._listed()
+        controller, details = self._controller, self._lists.latest(self._look_seconds)
         now = controller.crawl.clock()
         details.toes = [
             ToeView(toe.number, toe.stage.name.lower(), toe.curi.url, round(now - toe.busy_since, 1))
@@ -103,17 +100,3 @@ class Monitor:
         details.history = self._history
         details.passes = [*self._passes, present_pass(controller.statistics)]
         return details
-
-    def _listed(self) -> Details:
-        if (started := time.monotonic()) >= self._lists_stale_at:
-            cpu_before, store = time.thread_time(), self._controller.store
-            hosts = [HostView(host, **asdict(tally)) for host, tally in host_tallies(store)]
-            seeds = [SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in seed_results(store)]
-            self._lists = Details(
-                hosts=heapq.nsmallest(TOP_HOSTS, hosts, key=lambda host: (-host.fetched, -host.queued, host.host)),
-                host_count=len(hosts),
-                seeds=heapq.nsmallest(SHOWN_SEEDS, seeds, key=lambda seed: (not seed.failure, seed.url)),
-                seed_count=len(seeds),
-            )
-            self._lists_stale_at = started + (time.thread_time() - cpu_before) / _SHARE_OF_TIME
-        return self._lists

@@ -12,19 +12,20 @@ from toecrawl.engine.status import Status
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
+from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.running.control import Handlers, serving
 from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.questions import questions
 from toecrawl.jobs.running.snapshots import job_digest
-from toecrawl.jobs.seeds import seeds_and_scope
 
 _LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "limits", "schedule", "name"}
 
 
-def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, list[str], Scope]:
+def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     digest, job = job_digest(folder), load_job(folder.job_file)
-    seeds, scope = seeds_and_scope(job, lambda problem: None)
-    return digest, job.order, seeds, scope
+    seeds = JobSeeds(job)
+    seeds.recall(folder)
+    return digest, job.order, seeds, seeds.scope()
 
 
 class Steering:
@@ -70,7 +71,7 @@ class Steering:
             if new_delays:
                 self._frontier.politeness_changed(crawl.clock())
             controller.order_changed()
-            await controller.add_seeds(seeds)
+            await controller.queue_seeds(seeds)
             if narrower:
                 await self._drop_out_of_scope()
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]

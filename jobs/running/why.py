@@ -7,6 +7,7 @@ from pathlib import Path
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope_log import SCOPE_LOG
@@ -15,7 +16,7 @@ from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
 from toecrawl.engine.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.frontier.records import read_record
+from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.views import Explanation, PathStep
 from toecrawl.processors.prefetch.robots import Robots
@@ -28,18 +29,36 @@ def _hop_name(hops: str) -> str:
     return Hop(hops[-1]).name.lower() if hops else "seed"
 
 
-def _last_rejection(path: Path, url: str) -> tuple[str, str, str] | None:
-    """The rule, hops and via of the URL's last line in scope.log."""
+def _last_line(path: Path, url: str, column: int) -> list[str]:
+    """The columns of the log's last line that has the URL in this one."""
     if not path.exists() or not path.stat().st_size:
-        return None
+        return []
     needle = f" {url} ".encode()
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        # In blocks, since a search holds the interpreter's lock.
-        for end in range(len(text), 0, -_BLOCK):
-            if (at := text.rfind(needle, max(0, end - _BLOCK - len(needle)), end)) >= 0:
-                columns = text[text.rfind(b"\n", 0, at) + 1 : text.find(b"\n", at)].decode(errors="replace").split(" ")
-                return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
-    return None
+        end = len(text)
+        while end > 0:
+            # In blocks, since a search holds the interpreter's lock.
+            if (at := text.rfind(needle, max(0, end - _BLOCK - len(needle)), end)) < 0:
+                end -= _BLOCK
+                continue
+            end = text.rfind(b"\n", 0, at) + 1
+            columns = text[end : text.find(b"\n", at)].decode(errors="replace").split()
+            if columns[column : column + 1] == [url]:
+                return columns
+    return []
+
+
+def _last_rejection(path: Path, url: str) -> tuple[str, str, str] | None:
+    """The rule, hops and via of the URL's last line in scope.log."""
+    columns = _last_line(path, url, 1)
+    return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
+
+
+def _logged_record(path: Path, url: str, pass_number: int) -> UrlRecord | None:
+    if len(columns := _last_line(path, url, 3)) < 6:
+        return None
+    hops, via = (column.removeprefix("-") for column in columns[4:6])
+    return UrlRecord(RECORD_VERSION, pass_number, hops.rpartition("+")[2], via, status=int(columns[1]))
 
 
 class Explainer:
@@ -59,7 +78,7 @@ class Explainer:
             url = parse_seed(url)
         except ValueError as error:
             raise JobError(f"{shown(url)} is {error}") from None
-        record = read_record(self._store, url)
+        record = await self._record(url)
         rejection = None if record else await asyncio.to_thread(_last_rejection, self._crawl.folder / SCOPE_LOG, url)
         hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
         if not record and url in self._unqueued_seeds:
@@ -70,7 +89,7 @@ class Explainer:
             *(url, canonical_key(url), "unknown", "", accepted, rule, self._crawl.scope.explain(url, hops)),
             *(self._robots(url), self._frontier.queue_name(url), status),
             describe(status, record.reason) if record and status is not None else "",
-            self._path(url, hops, via, status) if record or rejection else [],
+            await self._path(url, hops, via, status) if record or rejection else [],
         )
         if record:
             self._of_a_known_url(answer, record.pass_number, record.redirect)
@@ -83,6 +102,13 @@ class Explainer:
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
         return answer
+
+    async def _record(self, url: str) -> UrlRecord | None:
+        """With a seen filter, a finished URL is left only in the log."""
+        if (record := read_record(self._store, url)) or self._crawl.order.frontier.seen.use == "leveldb":
+            return record
+        pass_number = Statistics.load(self._store).pass_number
+        return await asyncio.to_thread(_logged_record, self._crawl.folder / CRAWL_LOG, url, pass_number)
 
     def _of_a_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
         is_old = pass_number != Statistics.load(self._store).pass_number
@@ -101,11 +127,11 @@ class Explainer:
         robots = next((step.processor for step in self._chain.steps if isinstance(step.processor, Robots)), None)
         return robots.verdict(url) if robots else "ignored: the robots processor is not in the chain"
 
-    def _path(self, url: str, hops: str, via: str, status: int | None) -> list[PathStep]:
+    async def _path(self, url: str, hops: str, via: str, status: int | None) -> list[PathStep]:
         path, met = [PathStep(url, _hop_name(hops), status)], {canonical_key(url)}
         while via and canonical_key(via) not in met and len(path) < _MAX_PATH:
             met.add(canonical_key(via))
-            record = read_record(self._store, via)
+            record = await self._record(via)
             path.append(PathStep(via, _hop_name(record.hops) if record else "link", record.status if record else None))
             via = record.via if record else ""
         return path[::-1]

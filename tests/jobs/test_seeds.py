@@ -77,7 +77,7 @@ def test_an_endless_line_is_refused():
 def test_the_list_and_the_file_are_joined_without_repeats(checked):
     Path("s.txt").write_text("b.test\nhttp://a.test/\n" + "no\n" * 30)
     job = checked("contact: me\nseeds_file: s.txt\nseeds:\n- a.test\n- what\n")
-    assert job.seeds == ["http://a.test/", "http://b.test/"]
+    assert len(job.seeds) == 2 and "http://a.test/" in job.seeds and "http://b.test/" in job.seeds
     assert job.warnings[:2] == [
         "job.yaml:5: seeds[1]: skipped 'what': not a URL",
         "s.txt:3: skipped 'no': not a URL",

@@ -18,7 +18,7 @@ from toecrawl.jobs.problems import counted
 def print_effective_job(path: Path) -> None:
     """What it prints is itself a job file; the chain is in comments."""
     checked = check_job_file(locate(path, None)[0])
-    order = checked.job.order
+    order, warnings = checked.job.order, checked.warnings
     print(yaml_text(plain(order, defaults=True)))
     print(f"# User-Agent: {order.user_agent}\n# The chain:")
     for stage in Stage:
@@ -26,7 +26,7 @@ def print_effective_job(path: Path) -> None:
             details = plain(step.processor.settings, defaults=True) | ({"when": step.when.pattern} if step.when else {})
             listed = f" {json.dumps(details, ensure_ascii=False)}" if details else ""
             print(f"#   {'' if index else stage.name.lower():12} {printable(step.name + listed)}")
-    for warning in checked.warnings:
+    for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     print(f"{path} is valid, with {counted(len(checked.seeds), 'seed')}.", file=sys.stderr)
 
