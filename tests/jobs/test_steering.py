@@ -159,6 +159,7 @@ async def test_why(serve, tmp_path):
     )
     task = asyncio.create_task(controller.run())
     await until(lambda: controller.statistics.fetched == 5 and controller.statistics.queued == 1)
+    await controller.commit([])  # the counters run ahead of the store
 
     async def why(target):
         return await ask(CrawlFolder(tmp_path), "why", Explanation, url=site.url(target))
