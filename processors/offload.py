@@ -15,8 +15,3 @@ async def off_the_loop_if_large(curi: CrawlURI, work: Callable[[CrawlURI], T]) -
     if curi.capture is None or curi.capture.payload.size <= small:
         return work(curi)
     return await asyncio.to_thread(work, curi)
-
-
-async def read_off_the_loop_if_large(curi: CrawlURI, work: Callable[[CrawlURI], T]) -> T:
-    """The same for work on the content, which a few bytes can inflate to."""
-    return await asyncio.to_thread(work, curi) if curi.is_large else work(curi)

@@ -1,3 +1,5 @@
+from functools import partial
+
 from toecrawl.engine.link import Hop
 from toecrawl.engine.mime import CSS
 from toecrawl.engine.processor import Processor, Stage
@@ -6,12 +8,12 @@ from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_
 from toecrawl.processors.extract.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.damage import note_damage
 from toecrawl.processors.extract.delivery import deliver
-from toecrawl.processors.offload import read_off_the_loop_if_large
+from toecrawl.processors.extract.turns import search
 
 
-def _find(curi: CrawlURI) -> PageLinks:
+def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
     note_damage(curi)
-    collector = Collector(seconds_for(min(len(curi.text), MAX_SHEET)))
+    collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_SHEET)))
     if len(curi.text) > MAX_SHEET:
         collector.cut = "size"
     collector.take_all(css_references(curi.text, collector.is_late), (Hop.EMBED, "css"), curi.url, curi.charset)
@@ -27,4 +29,5 @@ class CssLinks(Processor):
         return curi.content_type == CSS
 
     async def process(self, curi: CrawlURI) -> None:
-        deliver(curi, await read_off_the_loop_if_large(curi, _find), self.crawl)
+        found = await search(self.crawl, curi.host, partial(_find, curi), is_large=curi.is_large)
+        deliver(curi, found, self.crawl)

@@ -1,13 +1,15 @@
 from collections.abc import Iterator
+from functools import partial
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import escape_bytes
-from toecrawl.processors.extract.collector import Collector, Source, seconds_for
+from toecrawl.processors.extract.collector import Collector, PageLinks, Source, seconds_for
 from toecrawl.processors.extract.delivery import deliver
 from toecrawl.processors.extract.headers import link_header_references, refresh_target
 from toecrawl.processors.extract.nofollow import header_directives, obey_nofollow
+from toecrawl.processors.extract.turns import search
 
 
 def _escaped(value: str) -> str:
@@ -25,6 +27,12 @@ def _references(curi: CrawlURI) -> Iterator[tuple[str, Source]]:
             yield _escaped(target), (hop, "link:")
 
 
+def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
+    collector = Collector(seconds or seconds_for(0))
+    collector.take(_references(curi), curi.url)
+    return collector.found()
+
+
 class HeaderLinks(Processor):
     """Finds the links in Location, Refresh and Link headers, and obeys `X-Robots-Tag: nofollow`."""
 
@@ -34,9 +42,8 @@ class HeaderLinks(Processor):
         return curi.status >= 200
 
     async def process(self, curi: CrawlURI) -> None:
-        if references := list(_references(curi)):
-            collector = Collector(seconds_for(0))
-            collector.take(references, curi.url)
-            deliver(curi, collector.found(), self.crawl, follow=curi.status < 400)
+        if next(_references(curi), None):
+            found = await search(self.crawl, curi.host, partial(_find, curi))
+            deliver(curi, found, self.crawl, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

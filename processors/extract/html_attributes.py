@@ -18,9 +18,10 @@ _WHOLE_VALUES = (
     (Hop.LINK, "href", "a area"),
     (Hop.LINK, "xlink:href", "a"),
     (Hop.EMBED, "src", "img image script iframe frame source video audio track embed bgsound"),
+    (Hop.EMBED, "src", "amp-img amp-anim amp-video amp-audio amp-iframe"),
     (Hop.EMBED, "href", _SVG_WITH_HREF),
     (Hop.EMBED, "xlink:href", _SVG_WITH_HREF),
-    (Hop.EMBED, "poster", "video"),
+    (Hop.EMBED, "poster", "video amp-video"),
     (Hop.EMBED, "data", "object"),
     (Hop.EMBED, "background", "body table thead tbody tfoot tr td th col colgroup"),
 )
@@ -43,16 +44,19 @@ _NOT_IN_A_URL = re.compile(r"""[<>{}"\\]|['+]\s*['+]|^#""")
 _ROOTED = re.compile(r"(?:https?://|\.{0,2}/)\S", re.IGNORECASE)
 _FILE_NAME = re.compile(
     r"[^?#]+\.(?:a?png|avif|bmp|gif|ico|jfif|jpe?g|jxl|svg|webp|flv|m3u8|m4[av]|mov|mp[34]|og[agv]|swf|wav|webm|wm[av]"
-    r"|css|js|s?html?|php|as[hp]x?|jsp)(?:[?#!@]|$)",
+    r"|css|js|txt|s?html?|php|as[hp]x?|jsp)(?:[?#!@]|$)",
     re.IGNORECASE,
 )
+_IMAGE_OR_TEXT = re.compile(r"\.(?:a?png|avif|bmp|gif|ico|jpe?g|svg|webp|txt)(?:[?#]|$)", re.IGNORECASE)
+_PATH_OR_QUERY = re.compile(r"[\w.~%-]++[/?]\S++")
 
 
 def link_hop(attributes: Attributes) -> Hop | None:
     """What a `<link>` is, if anything."""
     if _names_a_preview(attributes):
         return Hop.EMBED
-    return hop_for_relation(attributes.get("rel", ""))
+    hop = hop_for_relation(attributes.get("rel", ""))
+    return Hop.EMBED if hop is None and _IMAGE_OR_TEXT.search(attributes.get("href", "")) else hop
 
 
 def link_reference(href: str, attributes: Attributes) -> str:
@@ -88,6 +92,12 @@ def _lazy(value: str, _: Attributes) -> Iterable[str]:
     return (value,) if is_plausible_url(value) else ()
 
 
+def _lazy_source(value: str, attributes: Attributes) -> Iterable[str]:
+    """On an element that has a source, the usual names hold a URL, even one such as `thumb/7`."""
+    is_relative = _PATH_OR_QUERY.fullmatch(value.strip()) and not _NOT_IN_A_URL.search(value)
+    return (value,) if is_relative else _lazy(value, attributes)
+
+
 def _lazy_srcset(value: str, _: Attributes) -> Iterable[str]:
     return filter(is_plausible_url, srcset_references(value))
 
@@ -116,7 +126,17 @@ _LAZY_ATTRIBUTES = (
     "lazy-src", "lazy_src", "lay-src",
 )  # fmt: skip
 # Elsewhere than on an image, these names could mean anything. Discuz shows attachments through file and zoomfile.
-_LAZY_IMAGE_ATTRIBUTES = ("file", "zoomfile", "original", "_src", "src2", "data-url", "data-zoom-image", "lowsrc")
+_LAZY_IMAGE_ATTRIBUTES = (
+    "file",
+    "zoomfile",
+    "original",
+    "_src",
+    "src2",
+    "data-url",
+    "data-zoom-image",
+    "lowsrc",
+    "longdesc",
+)
 
 _ON_ANY_TAG: dict[str, EmbedRule] = {
     **dict.fromkeys(_LAZY_ATTRIBUTES, _lazy),
@@ -124,7 +144,13 @@ _ON_ANY_TAG: dict[str, EmbedRule] = {
 }
 _ON_ONE_TAG: dict[tuple[str, str], EmbedRule] = {
     **{("img", attribute): _lazy for attribute in _LAZY_IMAGE_ATTRIBUTES},
+    **{
+        (tag, attribute): _lazy_source
+        for tag in ("img", "iframe", "source", "video", "audio")
+        for attribute in ("data-src", "data-original", "data-lazy-src")
+    },
     ("img", "srcset"): _srcset,
+    ("amp-img", "srcset"): _srcset,
     ("source", "srcset"): _srcset,
     ("link", "imagesrcset"): _srcset,
     ("input", "src"): _image_button,

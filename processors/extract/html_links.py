@@ -1,4 +1,4 @@
-import asyncio
+from functools import partial
 
 from toecrawl.engine.mime import HTML_TYPES, SVG, WEB_MANIFEST
 from toecrawl.engine.processor import Processor, Stage
@@ -7,10 +7,9 @@ from toecrawl.processors.extract.collector import PageLinks
 from toecrawl.processors.extract.damage import note_damage
 from toecrawl.processors.extract.delivery import deliver
 from toecrawl.processors.extract.html import find_html_links
+from toecrawl.processors.extract.turns import in_turn, search
 from toecrawl.processors.extract.web_manifest import find_manifest_links
-from toecrawl.processors.offload import read_off_the_loop_if_large
 
-_SECONDS_ON_THE_LOOP = 0.05
 _BYTES_ON_THE_LOOP = 1 << 20
 _READ = HTML_TYPES | {SVG, WEB_MANIFEST}
 
@@ -18,18 +17,6 @@ _READ = HTML_TYPES | {SVG, WEB_MANIFEST}
 def _as_utf8(curi: CrawlURI) -> bytes:
     note_damage(curi)
     return curi.text.encode()
-
-
-async def _find(curi: CrawlURI) -> PageLinks:
-    """In a thread each tag waits for the interpreter's lock, so only a page that would stall the loop goes there."""
-    utf8 = await read_off_the_loop_if_large(curi, _as_utf8)
-    if curi.content_type == WEB_MANIFEST:
-        return find_manifest_links(utf8, curi.url)
-    if len(utf8) <= _BYTES_ON_THE_LOOP:
-        found = find_html_links(utf8, curi.url, curi.charset, _SECONDS_ON_THE_LOOP)
-        if found.cut != "time":
-            return found
-    return await asyncio.to_thread(find_html_links, utf8, curi.url, curi.charset)
 
 
 class HtmlLinks(Processor):
@@ -44,4 +31,12 @@ class HtmlLinks(Processor):
         if curi.content_type != curi.declared_type:
             curi.annotate(f"sniffed:{curi.content_type}")
         if curi.content_type in _READ:
-            deliver(curi, await _find(curi), self.crawl)
+            deliver(curi, await self._find(curi), self.crawl)
+
+    async def _find(self, curi: CrawlURI) -> PageLinks:
+        utf8 = await in_turn(self.crawl, curi.host, partial(_as_utf8, curi)) if curi.is_large else _as_utf8(curi)
+        if curi.content_type == WEB_MANIFEST:
+            find = partial(find_manifest_links, utf8, curi.url)
+        else:
+            find = partial(find_html_links, utf8, curi.url, curi.charset)
+        return await search(self.crawl, curi.host, find, is_large=len(utf8) > _BYTES_ON_THE_LOOP)

@@ -1,4 +1,4 @@
-import asyncio
+from functools import partial
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
@@ -6,6 +6,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.delivery import deliver_guesses, is_content
 from toecrawl.processors.extract.guessing import MAX_CODE, guesses
+from toecrawl.processors.extract.turns import in_turn
 
 # JSON does not say what its paths are relative to, so a bare file name is not guessed at.
 _ANCHORED = ("/", "http://", "https://")
@@ -29,4 +30,4 @@ class JsonLinks(Processor):
         return is_content(curi) and curi.content_type.endswith("json")
 
     async def process(self, curi: CrawlURI) -> None:
-        deliver_guesses(curi, await asyncio.to_thread(_find, curi), self.crawl)
+        deliver_guesses(curi, await in_turn(self.crawl, curi.host, partial(_find, curi)), self.crawl)

@@ -1,6 +1,6 @@
-import asyncio
 import contextlib
 from collections.abc import Iterator
+from functools import partial
 from urllib.parse import unquote
 
 from toecrawl.engine.link import Hop
@@ -10,6 +10,7 @@ from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_
 from toecrawl.processors.extract.delivery import deliver_guesses, is_content
 from toecrawl.processors.extract.guessing import MAX_CODE, guesses
 from toecrawl.processors.extract.html import declared_base
+from toecrawl.processors.extract.turns import in_turn
 
 _SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
 
@@ -23,7 +24,7 @@ def _is_script(curi: CrawlURI) -> bool:
 def _inline_code(curi: CrawlURI) -> Iterator[str]:
     for element in curi.dom.iter("*"):
         kind = element.get("type", "").strip().lower()
-        if element.tag == "script" and (kind in ("", "module") or kind.endswith((*_SCRIPT_TYPES, "json"))):
+        if element.tag == "script" and (kind in ("", "module", "importmap") or kind.endswith((*_SCRIPT_TYPES, "json"))):
             yield element.text or ""
         for name, value in element.items():
             if name.startswith("on"):
@@ -68,4 +69,4 @@ class ScriptLinks(Processor):
         return is_content(curi) and (curi.is_html or _is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
-        deliver_guesses(curi, await asyncio.to_thread(_find, curi), self.crawl)
+        deliver_guesses(curi, await in_turn(self.crawl, curi.host, partial(_find, curi)), self.crawl)

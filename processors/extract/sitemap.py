@@ -57,6 +57,7 @@ def find_listed_links(
     content: Iterable[bytes],
     url: str,
     content_type: str = "",
+    seconds: float | None = None,
     *,
     is_named: bool = False,
     wants: Callable[[str], bool] | None = None,
@@ -65,7 +66,7 @@ def find_listed_links(
 
     An entry's images are dropped unless `wants` its page.
     """
-    collector = Collector(MAX_SECONDS, MAX_LINKS)
+    collector = Collector(seconds or MAX_SECONDS, MAX_LINKS)
     pieces = _limited(decode_content(content, "gzip"), collector)  # it passes over what has no gzip header
     head = b""
     while len(head) < HEAD_BYTES and (piece := next(pieces, None)):
@@ -136,6 +137,8 @@ def _xml_references(
         for reference, source in entry.references:
             if source[0] is not Hop.EMBED:
                 yield reference, source
+            elif collector.is_late():
+                break
             elif wants and (page := _resolved(base, entry.page)) and not wants(page):
                 collector.drop(PAGE_OUT_OF_SCOPE, _resolved(base, reference) or reference, Hop.EMBED)
             elif len(embeds) < 2 * MAX_LINKS:

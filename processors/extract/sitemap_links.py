@@ -1,4 +1,3 @@
-import asyncio
 from functools import partial
 
 from toecrawl.engine.link import Hop
@@ -10,6 +9,7 @@ from toecrawl.engine.urls import host_of, split_url
 from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.delivery import deliver, is_content
 from toecrawl.processors.extract.sitemap import find_listed_links
+from toecrawl.processors.extract.turns import search
 from toecrawl.processors.extract.xml_scanner import style_sheet_references
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, parse_robots
 
@@ -37,14 +37,14 @@ class SitemapLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.is_prerequisite:
-            self._read_robots(curi)
+            await self._read_robots(curi)
             return
         if _is_a_seeds_page(curi):
             self._follow(curi, self.state.get(f"held {split_url(curi.url)[0]}", ()))
         if _may_be_a_list(curi):
             await self._read_list(curi)
 
-    def _read_robots(self, curi: CrawlURI) -> None:
+    async def _read_robots(self, curi: CrawlURI) -> None:
         text = curi.body[: MAX_ROBOTS_BYTES + 1]
         if b"sitemap" not in text.lower().replace(b"\0", b""):
             return
@@ -52,9 +52,7 @@ class SitemapLinks(Processor):
         asker = curi.hops.rstrip(Hop.PREREQUISITE)
         if not any(self._is_crawled(origin, asker) for origin in (*origins, home)):
             return
-        collector = Collector(seconds_for(0))
-        collector.take_all(parse_robots(text, "").sitemaps, _IN_ROBOTS, curi.url)
-        found = collector.found()
+        found = await search(self.crawl, curi.host, partial(_find_in_robots, text, curi.url))
         urls, found.links = [link.url for link in found.links], []
         deliver(curi, found, self.crawl)
         if self.crawl.scope.follows_seeds and not asker.strip(Hop.REDIRECT) and not self._is_crawled(home, asker):
@@ -76,23 +74,15 @@ class SitemapLinks(Processor):
             self.state[f"named {url}"] = True
 
     async def _read_list(self, curi: CrawlURI) -> None:
-        assert curi.capture
-        is_manifest, is_packed = leads_to_a_sitemap(curi.hops), curi.opening.startswith(_GZIP)
-        is_named = is_manifest or (
+        is_packed = curi.opening.startswith(_GZIP)
+        is_named = leads_to_a_sitemap(curi.hops) or (
             (is_packed or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
         )
         head = leading_text(curi.opening)
         found: PageLinks | None = None
         if is_named or is_packed or xml_root(head)[0] in LISTING_ROOTS:
-            find = partial(
-                find_listed_links,
-                curi.capture.content(),
-                curi.url,
-                ",".join(curi.headers.getall("Content-Type", ())),
-                is_named=is_named,
-                wants=partial(self._wants, curi.hops + Hop.LINK) if is_manifest else None,
-            )
-            found = await asyncio.to_thread(find) if is_packed or curi.is_large else find()
+            find = partial(self._find_in_list, curi, is_named)
+            found = await search(self.crawl, curi.host, find, is_large=is_packed or curi.is_large)
         if found is None and is_named:
             curi.annotate("notSitemap")
         elif found is None and text_kind(curi.content_type) == "xml":
@@ -102,8 +92,20 @@ class SitemapLinks(Processor):
         if found:
             deliver(curi, found, self.crawl)
 
+    def _find_in_list(self, curi: CrawlURI, is_named: bool, seconds: float | None) -> PageLinks | None:
+        assert curi.capture
+        declared = ",".join(curi.headers.getall("Content-Type", ()))
+        wants = partial(self._wants, curi.hops + Hop.LINK) if leads_to_a_sitemap(curi.hops) else None
+        return find_listed_links(curi.capture.content(), curi.url, declared, seconds, is_named=is_named, wants=wants)
+
     def _wants(self, hops: str, url: str) -> bool:
         return self.crawl.scope.decide(url, hops)[0]
+
+
+def _find_in_robots(text: bytes, url: str, seconds: float | None) -> PageLinks:
+    collector = Collector(seconds or seconds_for(0))
+    collector.take_all(parse_robots(text, "").sitemaps, _IN_ROBOTS, url)
+    return collector.found()
 
 
 def _is_a_seeds_page(curi: CrawlURI) -> bool:

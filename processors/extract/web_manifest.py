@@ -9,14 +9,14 @@ from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_
 MAX_BYTES = 1 << 20
 
 
-def find_manifest_links(utf8: bytes, url: str) -> PageLinks:
+def find_manifest_links(utf8: bytes, url: str, seconds: float | None = None) -> PageLinks:
     if len(utf8) > MAX_BYTES:
         return PageLinks(cut="size")
     try:
         manifest = json.loads(utf8)
     except (ValueError, RecursionError):
         return PageLinks(cut="malformed")
-    collector = Collector(seconds_for(0))
+    collector = Collector(seconds or seconds_for(0))
     collector.take_all(_images(manifest), (Hop.EMBED, "manifest"), url)
     return collector.found()
 

@@ -1,0 +1,52 @@
+"""From a page's bytes to the request that a server sees."""
+
+import itertools
+
+import pytest
+
+from support.site import links, redirect, reply
+
+UNTOUCHED = "/m%252Fn%2Fo?/t/7/&z&u=a%3A//b&k=%B2%E8&%7e"
+
+
+@pytest.mark.parametrize(
+    ("body", "charset", "targets"),
+    [
+        ('\ufeff<a href="/茶">'.encode(), "gbk", ["/%E8%8C%B6"]),
+        (b'<a href="/\xe9\x46\x80\x95\x32\x82\x36">', "gb2312", ["/%E9%95%95%E2%82%AC%F0%A0%80%80"]),
+        ('<a href="/①"><a href=/after>'.encode("cp932"), "shift_jis", ["/%E2%91%A0", "/after"]),
+        (b"\x81<a href=/\xe9?\xe9>", "iso-8859-1", ["/%C3%A9?%E9"]),
+        ("<a href=/茶?茶>".encode("utf-16"), "", ["/%E8%8C%B6?%E8%8C%B6"]),
+        ("<a href=/茶>".encode(), "", ["/%E8%8C%B6"]),
+        (b'<a href="../../../x"><a href=" \n/p/./q/%2e%2e/\tr "><a href="\\y\\z">', "utf-8", ["/x", "/p/r", "/y/z"]),
+        (b'<a href="/x?"><a href="/x"><a href="/X"><a href="/x#y">', "utf-8", ["/x?", "/x", "/X"]),
+    ],
+    ids=["bom", "gb18030", "cp932", "windows-1252", "utf-16", "unlabelled", "dots", "near twins"],
+)
+async def test_the_targets_of_a_page(serve, crawl, body, charset, targets):
+    site = serve({"/": reply(body, f"text/html; charset={charset}"), "*": "x"})
+    await crawl(site.url())
+    assert site.pages == ["/", *targets]
+
+
+async def test_a_target_is_sent_as_written_in_a_link_and_in_a_redirect(serve, crawl):
+    site = serve({"/": links(UNTOUCHED), UNTOUCHED: redirect("/r" + UNTOUCHED), "*": "x"})
+    await crawl(site.url())
+    assert site.pages == ["/", UNTOUCHED, "/r" + UNTOUCHED]
+
+
+async def test_odd_hosts_are_fetched_and_a_bad_one_costs_only_itself(serve, crawl):
+    hosts = {"论坛.test": "xn--kfsr23j.test", "faß.test": "xn--fa-hia.test"}
+    hosts |= {"my_bbs.h.test": "my_bbs.h.test", "ab--1.h.test": "ab--1.h.test"}
+    site = serve({"*": "x"})
+    site.routes["/"] = links("http://[url]x/", "http://a..invalid/", *(site.url("/p", host) for host in hosts))
+    output = await crawl(site.url(), scope={"prefixes": ["*"]}, fetch={"max_retries": 0})
+    assert {request.headers["host"] for request in site.asked("/p")} == {f"{h}:{site.port}" for h in hosts.values()}
+    assert output.status("http://a..invalid/") < 0
+
+
+async def test_a_session_id_that_changes_on_every_page_is_one_url(serve, crawl):
+    ids = itertools.count()
+    site = serve({"*": lambda _: links(f"/v.php?t=5&sid={next(ids):032x}", "/v.php?sid=7", "/v.php?sid=8")})
+    await crawl(site.url())
+    assert site.pages == ["/", f"/v.php?t=5&sid={0:032x}", "/v.php?sid=7", "/v.php?sid=8"]
