@@ -7,6 +7,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Store, Table
+from toecrawl.frontier.seen.catalogue import IN_SERVERS
 from toecrawl.frontier.seen.filter import SeenContext, SeenFilter
 from toecrawl.frontier.seen.included import AlreadyIncluded, FilteredIncluded
 from toecrawl.frontier.seen.journal import JournalledFilter
@@ -14,6 +15,15 @@ from toecrawl.frontier.seen.leveldb import LevelDbSeen
 from toecrawl.jobs.folder import CrawlFolder
 
 _CRAWL_ID = Table.META.key("id")
+
+
+def can_replace(old: object, new: object, store: Store) -> bool:
+    """Whether `frontier.seen` may change within a pass. The two are as a job file would hold them.
+
+    It may before the first commit. So may a server's settings, since the journal can fill any server again.
+    """
+    old_use, new_use = (seen["use"] if isinstance(seen, dict) else seen for seen in (old, new))
+    return not Statistics.load(store).started or (old_use == new_use and old_use in IN_SERVERS)
 
 
 def build_included(

@@ -15,3 +15,4 @@ BUILT_IN = {
         "mongodb": "mongodb:MongoDbSeen",
     }.items()
 }
+IN_SERVERS = ("redis", "mongodb")
