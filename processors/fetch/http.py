@@ -1,4 +1,5 @@
 from collections import OrderedDict
+from functools import lru_cache
 
 from toecrawl.engine.codings import ACCEPT_ENCODING
 from toecrawl.engine.processor import Processor, Stage
@@ -19,25 +20,25 @@ def _referer(curi: CrawlURI) -> str:
     return origin + (target if origin == split_url(curi.url)[0] else "/")
 
 
+@lru_cache(256)
+def _headers(user_agent: str, *configured: tuple[str, str]) -> dict[str, tuple[str, str]]:
+    given = {
+        "User-Agent": user_agent,
+        "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
+        "Accept-Encoding": ACCEPT_ENCODING,
+    }
+    # Latin-1 stands for raw bytes here, as it does in the cookies.
+    return {name.lower(): (name, value.encode().decode("latin-1")) for name, value in [*given.items(), *configured]}
+
+
 class Http(Processor):
     """Fetches the URL, with the site's cookies. A redirect is not followed here, but queued like any link."""
 
     stage = Stage.FETCH
 
     async def open(self) -> None:
-        order = self.crawl.order
         self._client = HttpClient(self.crawl)
         self._jars: OrderedDict[str, SiteCookies] = OrderedDict()
-        given = {
-            "User-Agent": order.user_agent,
-            "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-            "Accept-Encoding": ACCEPT_ENCODING,
-        }
-        # Latin-1 stands for raw bytes here, as it does in the cookies.
-        self._headers = {
-            name.lower(): (name, value.encode().decode("latin-1"))
-            for name, value in [*given.items(), *order.fetch.headers.items()]
-        }
 
     async def close(self) -> None:
         await self._client.close()
@@ -61,7 +62,9 @@ class Http(Processor):
                 self.state[site_of(curi.host)] = jar.dump()
 
     def _request(self, curi: CrawlURI, origin: str, target: str) -> bytes:
-        headers = {"host": ("Host", origin.partition("://")[2])} | self._headers
+        order = self.crawl.order.for_host(curi.host)
+        headers = {"host": ("Host", origin.partition("://")[2])}
+        headers |= _headers(order.user_agent, *order.fetch.headers.items())
         if referer := _referer(curi):
             headers.setdefault("referer", ("Referer", referer))
         if cookies := self._jar(curi.host).header_for(curi.url, self.crawl.clock()):
