@@ -1,12 +1,15 @@
 """A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
 
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from toecrawl.engine.chain import Chain
+from toecrawl.engine.errors import JobError, Key
 from toecrawl.engine.order import FrontierOrder
 from toecrawl.engine.scope import Scope
+from toecrawl.engine.secrets import reveal
 from toecrawl.engine.urls import host_of
 from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
 from toecrawl.frontier.seen import catalogue
@@ -65,10 +68,24 @@ def _check_schedule(job: Job) -> None:
             raise job.error(("schedule",), str(error)) from None
 
 
-def check_job(job: Job, default_name: str | None = None) -> CheckedJob:
+def _secret_fields(job: Job) -> Iterator[tuple[Key, str | None]]:
+    yield ("fetch", "proxy"), job.order.fetch.proxy
+    for index, override in enumerate(job.order.overrides):
+        yield ("overrides", index, "fetch", "proxy"), override.fetch.proxy
+
+
+def _unset_secrets(job: Job) -> Iterator[Problem]:
+    for key, text in _secret_fields(job):
+        try:
+            reveal(text or "")
+        except JobError as error:
+            yield job.problem(key, str(error))
+
+
+def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool = True) -> CheckedJob:
     """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
     loader, order = PluginLoader(job), job.order
-    problems: list[Problem] = []
+    problems = list(_unset_secrets(job)) if needs_secrets else []
     with noting(problems):
         chain = build_chain(loader)
     with noting(problems):

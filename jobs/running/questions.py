@@ -39,7 +39,7 @@ def questions(
 
 async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
     """It loads the job's plugins, and changes nothing. A crawl that starts meanwhile waits for it."""
-    checked, clock = check_job(load_job(folder.job_file)), steady_clock()
+    checked, clock = check_job(load_job(folder.job_file), needs_secrets=False), steady_clock()
     order, policy = checked.job.order, checked.policy
     checked.seeds.recall(folder)
     with contextlib.ExitStack() as resources:
