@@ -2,13 +2,13 @@
 
 import asyncio
 import socket
-from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from toecrawl.engine.clock import Clock
 from toecrawl.engine.descriptors import out_of_descriptors, require_a_descriptor
+from toecrawl.engine.recent import Recent
 from toecrawl.engine.urls import is_address
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
@@ -17,7 +17,7 @@ Resolver = Callable[[str], Awaitable[Sequence[str]]]
 ANSWER_SECONDS = 3600
 FAILURE_SECONDS = 60
 BRIEF_SECONDS = 3
-MAX_HOSTS = 50_000
+CACHE_BYTES = 24 << 20
 
 # Threads of their own, so that dead name servers hold up nothing else.
 _threads = ThreadPoolExecutor(32, "dns")
@@ -51,7 +51,7 @@ class Answer:
 class DnsCache:
     def __init__(self, resolver: Resolver, clock: Clock, timeout: float) -> None:
         self._resolver, self._clock, self._timeout = resolver, clock, timeout
-        self._answers: OrderedDict[str, Answer] = OrderedDict()
+        self._answers: Recent[Answer] = Recent(CACHE_BYTES)
         self._asking: dict[str, asyncio.Task[Answer]] = {}
 
     def known_address(self, host: str) -> str | None:
@@ -66,7 +66,6 @@ class DnsCache:
             return Answer(0, [host.strip("[]")])
         answer = self._answers.get(host)
         if answer and self._clock() - answer.time < (ANSWER_SECONDS if answer.addresses else failure_seconds):
-            self._answers.move_to_end(host)
             return answer
         if host not in self._asking:
             self._asking[host] = asyncio.create_task(self._ask(host, answer))
@@ -78,7 +77,8 @@ class DnsCache:
             async with asyncio.timeout(BRIEF_SECONDS):
                 return await self.look_up(host, ANSWER_SECONDS)
         except TimeoutError:
-            return self._answers.setdefault(host, Answer(self._clock(), reason=f"no answer from DNS about {host}"))
+            unknown = Answer(self._clock(), reason=f"no answer from DNS about {host}")
+            return self._answers.get(host) or self._remember(host, unknown)
 
     async def _ask(self, host: str, old: Answer | None) -> Answer:
         answer = Answer(0, reason=f"{host} has no address")
@@ -97,11 +97,10 @@ class DnsCache:
         if not answer.addresses and old:  # an outage of DNS should not cost a site that was known
             answer.addresses = old.addresses
         answer.time = self._clock()
-        self._answers[host] = answer
-        self._answers.move_to_end(host)
-        if len(self._answers) > MAX_HOSTS:
-            self._answers.popitem(last=False)
-        return answer
+        return self._remember(host, answer)
+
+    def _remember(self, host: str, answer: Answer) -> Answer:
+        return self._answers.put(host, answer, 500 + len(host) + len(answer.reason) + 100 * len(answer.addresses))
 
     def close(self) -> None:
         for task in self._asking.values():

@@ -1,5 +1,6 @@
 """Keeps a page from steering the crawler into the machine or the network that it runs in."""
 
+import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
@@ -12,6 +13,7 @@ _NAT64 = IPv6Network("64:ff9b::/96")
 _GLOBAL_UNICAST = IPv6Network("2000::/3")
 # What `is_global` says of these depends on the release of Python.
 _SPECIAL = [ip_network(network) for network in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "3fff::/20")]
+_ENDS_IN_A_NUMBER = re.compile(r"(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)$")
 
 
 def _destination(text: str) -> IPv4Address | IPv6Address:
@@ -88,7 +90,10 @@ class AddressGuard:
 
     def check_for_proxy(self, host: str, addresses: Sequence[str]) -> None:
         """A proxy chooses among the addresses itself, so all must be permitted. None may be known."""
-        if not addresses and ("." + host.rstrip(".")).endswith(".localhost"):
+        name = host.rstrip(".")  # as some proxies read it
+        if not addresses and ("." + name).endswith(".localhost"):
             addresses = ["127.0.0.1"]
+        elif not addresses and _ENDS_IN_A_NUMBER.search(name):
+            addresses = [name]
         for address in addresses:
             self.permitted(host, [address])

@@ -1,12 +1,11 @@
 """The bandwidth caps. Bytes are counted once they are read, and the reader then waits until they are paid for."""
 
-from collections import OrderedDict
-
 from toecrawl.engine.clock import Clock
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.recent import Recent
 
 BURST_SECONDS = 0.25
-_REMEMBERED_HOSTS = 20_000
+CACHE_BYTES = 8 << 20
 
 
 class Bucket:
@@ -38,17 +37,15 @@ class Bandwidth:
     def __init__(self, order: CrawlOrder, clock: Clock) -> None:
         self.clock, self._order = clock, order
         self._whole = Bucket(clock())
-        self._hosts: OrderedDict[str, Bucket] = OrderedDict()
+        self._hosts: Recent[Bucket] = Recent(CACHE_BYTES)
 
     def caps(self, host: str) -> list[tuple[Bucket, int]]:
         """The buckets that bind this host now, each with its rate."""
         politeness = self._order.for_host(host).politeness
         caps = [(self._whole, politeness.max_bandwidth)] if politeness.max_bandwidth else []
         if politeness.max_bandwidth_per_host:
-            caps.append((self._hosts.setdefault(host, Bucket(self.clock())), politeness.max_bandwidth_per_host))
-            self._hosts.move_to_end(host)
-            if len(self._hosts) > _REMEMBERED_HOSTS:
-                self._hosts.popitem(last=False)
+            bucket = self._hosts.get(host) or self._hosts.put(host, Bucket(self.clock()), 400 + len(host))
+            caps.append((bucket, politeness.max_bandwidth_per_host))
         return caps
 
 

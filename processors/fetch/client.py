@@ -51,6 +51,8 @@ class HttpClient:
             capture = await self._send(origin, proxy.authorized(request), order, proxy, meter)
             if is_the_proxys_own(capture):
                 raise refusal(capture.status)
+            if proxy.is_quoted_in(capture):
+                raise FetchFailed(Status.CONNECT_FAILED, "the answer quotes the proxy's password", retry=False)
         capture.request = request
         if capture.framed.size > MEMORY_LIMIT:
             self._large.update((capture.framed, capture.payload))

@@ -5,7 +5,7 @@ import logging
 import os
 import socket
 import ssl
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from functools import lru_cache, partial
 
 import aiohttp
@@ -75,6 +75,13 @@ def tap_of(connection: Connection) -> Tap:
     return connection.protocol
 
 
+def _drop_from_its_pool(tap: Tap, connection: Connection) -> None:
+    """aiohttp would hold on to it until its next sweep, so its pool would grow with the crawl's speed."""
+    pooled, key = connection._connector._conns, connection._key
+    if others := deque(entry for entry in pooled.pop(key, ()) if entry[0] is not tap):
+        pooled[key] = others
+
+
 class Connections:
     def __init__(self, crawl: CrawlContext) -> None:
         self._loop = asyncio.get_running_loop()
@@ -82,7 +89,7 @@ class Connections:
         # Two pools, so that a link to the proxy's own address cannot pick up a connection to it.
         self._direct, self._proxied = self._pool(self._guard), self._pool(None)
         self._destination = lru_cache(4096)(self._describe_destination)
-        self._idle: OrderedDict[Tap, None] = OrderedDict()
+        self._idle: OrderedDict[Tap, Connection] = OrderedDict()
         self._max_idle = min(MAX_IDLE, descriptor_limit() // 4)
         self._warned = False
 
@@ -116,7 +123,7 @@ class Connections:
         tap = tap_of(connection)
         if reusable:
             connection.release()
-            self._idle[tap] = None
+            self._idle[tap] = connection
             self._close_idle(self._max_idle)
         else:
             tap.abort()
@@ -124,7 +131,9 @@ class Connections:
 
     def _close_idle(self, kept: int) -> None:
         while len(self._idle) > kept:
-            self._idle.popitem(last=False)[0].abort()
+            tap, connection = self._idle.popitem(last=False)
+            tap.abort()
+            _drop_from_its_pool(tap, connection)
 
     async def _once_there_is_a_descriptor(
         self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float

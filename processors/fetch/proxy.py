@@ -35,6 +35,11 @@ class Proxy:
         head, end, body = request.partition(b"\r\n\r\n")
         return b"%s\r\nProxy-Authorization: %s%s%s" % (head, self.authorization.encode(), end, body)
 
+    def is_quoted_in(self, capture: Capture) -> bool:
+        """As in an error page that repeats the request."""
+        secret = self.authorization.rstrip("=").encode()
+        return bool(secret) and (secret in capture.head or secret in next(iter(capture.payload)))
+
 
 def absolute_form(origin: str, request: bytes) -> bytes:
     method, _, rest = request.partition(b" ")

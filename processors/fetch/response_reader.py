@@ -12,6 +12,7 @@ from toecrawl.engine.spool import Spool
 
 MAX_HEAD_BYTES = 256 << 10
 _MAX_CHUNK_LINE = 16 << 10
+_FIRST_CHUNK_LINE = 64
 _HEAD_START = re.compile(rb"[\r\n]*+.{0,4}?(?=HTTP)", re.IGNORECASE | re.DOTALL)
 _HEAD_END = re.compile(rb"\n\r?\n")
 _STATUS_LINE = re.compile(r"HTTP(?:/(\d+(?:\.\d+)?))?\S*[ \t]*(\d{3}(?!\d))?", re.IGNORECASE | re.ASCII)
@@ -23,16 +24,16 @@ class BadResponse(Exception):
 
 
 def parse_headers(lines: list[str]) -> CIMultiDict[str]:
-    fields: list[tuple[str, str]] = []
+    fields: list[tuple[str, list[str]]] = []
     for line in lines:
         if line.startswith((" ", "\t")):
             if fields:
-                fields[-1] = fields[-1][0], (fields[-1][1] + " " + line.strip(" \t\r")).strip(" ")
+                fields[-1][1].append(line.strip(" \t\r"))
             continue
         name, colon, value = line.partition(":")
         if colon and name:
-            fields.append((name.rstrip(" \t"), value.strip(" \t\r")))
-    return CIMultiDict(fields)
+            fields.append((name.rstrip(" \t"), [value.strip(" \t\r")]))
+    return CIMultiDict([(name, " ".join(filter(None, parts))) for name, parts in fields])
 
 
 def _tokens(headers: CIMultiDict[str], name: str) -> list[str]:
@@ -65,7 +66,7 @@ class ResponseReader:
         self._framed = self._payload = Spool(scratch)
         self._digest = hashlib.sha1()
         self._remaining = 0
-        self._keep_alive = self._in_trailer = False
+        self._keep_alive = self._in_trailer = self._is_http_1_0 = False
         self._truncated: Truncation = ""
 
     def feed(self, data: bytes) -> None:
@@ -81,6 +82,8 @@ class ResponseReader:
             return
         if self._head is None:
             self._end_within_head()
+        elif self._read is ResponseReader._read_perhaps_chunked:
+            self._choose_by_first_line()
         if self.done:
             return
         self._framed.write(self._pending if self._read is ResponseReader._read_chunked else b"")
@@ -116,25 +119,26 @@ class ResponseReader:
     def _read_head(self, data: bytes) -> None:
         searched = max(0, len(self._pending) - 2)
         data, self._pending = self._pending + data, b""
-        while data:
-            start = _HEAD_START.match(data)
-            if start is None and len(data.lstrip(b"\r\n")) >= 8:
-                self._begin_without_head(data)
+        position = 0
+        while position < len(data):
+            start = _HEAD_START.match(data, position)
+            if start is None and len(data[position:].lstrip(b"\r\n")) >= 8:
+                self._begin_without_head(data[position:])
                 return
             end = start and _HEAD_END.search(data, max(start.end(), searched))
             if self.received - len(data) + (end.end() if end else len(data)) > MAX_HEAD_BYTES:
                 raise BadResponse(f"its headers are longer than {MAX_HEAD_BYTES >> 10} KiB")
             if not (start and end):
-                self._pending = data
+                self._pending = data[position:]
                 return
             self._take_head(data[start.end() : end.end()])
-            data, searched = data[end.end() :], 0
+            position = end.end()
             if self._status >= 200 or self._status == 101:
                 self._choose_framing()
                 break
             self._head = None  # an interim response is left out: replay tools would take it for the real one
         if self._head is not None:
-            self._read(self, data)
+            self._read(self, data[position:])
 
     def _take_head(self, head: bytes) -> None:
         first, *lines = head.decode("latin-1").split("\n")
@@ -142,6 +146,7 @@ class ResponseReader:
         assert match
         self._head, self._headers = head, parse_headers(lines)
         self._status = int(match[2]) if match[2] and match[2] >= "100" else 200
+        self._is_http_1_0 = match[1] == "1.0"
         connection = _tokens(self._headers, "Connection")
         self._keep_alive = "close" not in connection and (match[1] == "1.1" or "keep-alive" in connection)
 
@@ -149,12 +154,35 @@ class ResponseReader:
         self._read = ResponseReader._read_counted
         if self._status in (101, 204, 304):
             self._keep_alive &= self._status != 101 and self._headers.get("Content-Length", "0") == "0"
-        elif "chunked" in _tokens(self._headers, "Transfer-Encoding"):
-            self._read, self._payload = ResponseReader._read_chunked, Spool(self._scratch)
-        elif (length := _content_length(self._headers)) is not None:
-            self._remaining = length
+        elif "chunked" not in _tokens(self._headers, "Transfer-Encoding"):
+            self._expect_plain()
+        elif self._is_http_1_0:
+            self._read, self._keep_alive = ResponseReader._read_perhaps_chunked, False
+        else:
+            self._expect_chunks()
+
+    def _expect_plain(self) -> None:
+        if (length := _content_length(self._headers)) is not None:
+            self._read, self._remaining = ResponseReader._read_counted, length
         else:
             self._read, self._keep_alive = ResponseReader._read_until_close, False
+
+    def _expect_chunks(self) -> None:
+        self._read, self._payload = ResponseReader._read_chunked, Spool(self._scratch)
+
+    def _read_perhaps_chunked(self, data: bytes) -> None:
+        """HTTP/1.0 has no chunks. Old gateways leave the header on a plain body, which browsers show."""
+        self._pending += data
+        if len(self._pending) >= _FIRST_CHUNK_LINE or b"\n" in self._pending:
+            self._choose_by_first_line()
+
+    def _choose_by_first_line(self) -> None:
+        data, self._pending = self._pending, b""
+        if _CHUNK_SIZE.match(data, 0, _FIRST_CHUNK_LINE):
+            self._expect_chunks()
+        else:
+            self._expect_plain()
+        self._read(self, data)
 
     def _keep(self, data: bytes) -> None:
         self._payload.write(data)
@@ -199,7 +227,9 @@ class ResponseReader:
         self._pending = data[position:]
 
     def _read_chunk_line(self, line: bytes, more: bool) -> None:
-        if line in (b"\r\n", b"\n"):
+        if len(line) - 1 > _MAX_CHUNK_LINE:
+            self._finish("unspecified")
+        elif line in (b"\r\n", b"\n"):
             if self._in_trailer:
                 self._finish(excess=more)
         elif not self._in_trailer:

@@ -1,7 +1,8 @@
-from collections import OrderedDict
+import secrets
 from dataclasses import dataclass
 
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.recent import Recent
 from toecrawl.engine.state import staged_now
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
@@ -12,8 +13,7 @@ PATH = "/robots.txt"
 VALID_SECONDS = 24 * 3600
 UNREACHABLE_SECONDS = 600
 MAX_REDIRECTS = 5
-
-_CACHED_ORIGINS = 5000
+CACHE_BYTES = 48 << 20
 
 
 @dataclass(slots=True)
@@ -22,6 +22,8 @@ class _Known:
     rules: RobotsRules | None
     pass_number: int
     failure: str = ""
+    awaited: bool = False
+    """The URL that asked has not yet learnt of the failure. Among many hosts, its turn can be long in coming."""
 
 
 class Robots(Processor):
@@ -34,7 +36,8 @@ class Robots(Processor):
     stage = Stage.PREFETCH
 
     async def open(self) -> None:
-        self._cache: OrderedDict[str, _Known] = OrderedDict()
+        self._cache: Recent[_Known] = Recent(CACHE_BYTES)
+        self._run = secrets.token_hex(8)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
@@ -42,6 +45,9 @@ class Robots(Processor):
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url)
         known = self._known(origin)
+        if known and known.awaited:
+            known.awaited, known.expires = False, self.crawl.clock() + UNREACHABLE_SECONDS
+            self._store_failure(origin, known)
         if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.staged.pass_number:
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
         elif known.rules is None:
@@ -72,20 +78,22 @@ class Robots(Processor):
         cut_short = curi.capture is not None and curi.capture.truncated not in ("", "length")
         for origin in origins:
             if curi.status <= 0 or is_transient(curi.status):
-                self._unreachable(origin, describe(curi.status, curi.reason))
+                self._unreachable(origin, describe(curi.status, curi.reason), awaited=origin == origins[0])
             elif cut_short and curi.status < 300:
-                self._unreachable(origin, "it was cut short")
+                self._unreachable(origin, "it was cut short", awaited=origin == origins[0])
             else:
                 self._learn(origin, curi.body[: MAX_ROBOTS_BYTES + 1] if 200 <= curi.status < 300 else b"")
 
     def _known(self, origin: str) -> _Known | None:
         if known := self._cache.get(origin):
-            self._cache.move_to_end(origin)
             return known
         if stored := self.state.get(origin):
             fetched, body, pass_number = stored
-            return self._remember(origin, _Known(fetched + VALID_SECONDS, self._parse(origin, body), pass_number))
-        return None
+            known = _Known(fetched + VALID_SECONDS, self._parse(origin, body), pass_number)
+        run, expires, *failed = self.state.get(f"failed {origin}", (None, None))
+        if run == self._run:
+            known = _Known(expires, known.rules if known else None, *failed)
+        return self._remember(origin, known) if known else None
 
     def _parse(self, origin: str, body: bytes) -> RobotsRules:
         return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
@@ -93,18 +101,22 @@ class Robots(Processor):
     def _learn(self, origin: str, body: bytes) -> None:
         now, pass_number = self.crawl.clock(), staged_now().pass_number
         self.state[origin] = [now, body, pass_number]
+        self.state.pop(f"failed {origin}", None)
         self._remember(origin, _Known(now + VALID_SECONDS, self._parse(origin, body), pass_number))
 
-    def _unreachable(self, origin: str, failure: str) -> None:
-        """Kept in memory only, so that the next run asks again."""
+    def _unreachable(self, origin: str, failure: str, awaited: bool) -> None:
         old = self._known(origin)
         expires = self.crawl.clock() + UNREACHABLE_SECONDS
-        self._remember(origin, _Known(expires, old.rules if old else None, staged_now().pass_number, failure))
+        known = _Known(expires, old.rules if old else None, staged_now().pass_number, failure, awaited)
+        self._store_failure(origin, self._remember(origin, known))
+
+    def _store_failure(self, origin: str, known: _Known) -> None:
+        """So that it outlasts the cache. It holds for this run only: the next one asks again."""
+        self.state[f"failed {origin}"] = [self._run, known.expires, known.pass_number, known.failure, known.awaited]
 
     def _remember(self, origin: str, known: _Known) -> _Known:
-        self._cache[origin] = known
-        if len(self._cache) > _CACHED_ORIGINS:
-            self._cache.popitem(last=False)
+        size = 700 + len(origin) + len(known.failure) + (known.rules.size if known.rules else 0)
+        self._cache.put(origin, known, size)
         if known.rules:
             self.crawl.frontier.set_crawl_delay(origin, known.rules.crawl_delay or 0, self.crawl.clock())
         return known

@@ -67,6 +67,12 @@ class RobotsRules:
         self.crawl_delay = crawl_delay
         self.sitemaps = list(sitemaps)
 
+    @property
+    def size(self) -> int:
+        """About how many bytes of memory it takes."""
+        rules = sum(250 + 3 * len(rule.text) + 90 * len(rule.after_wildcards) for rule in self._rules)
+        return rules + sum(60 + len(url) for url in self.sitemaps)
+
     def allows(self, target: str) -> bool:
         """Whether this path and query may be fetched."""
         rule = self._best_match(target)

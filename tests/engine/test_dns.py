@@ -5,6 +5,7 @@ import socket
 import pytest
 
 from support.crawling import until
+from support.retention import retaining_under
 from toecrawl.engine import dns
 
 
@@ -57,11 +58,23 @@ async def test_an_answer_expires_but_outlasts_an_outage():
 
 
 async def test_the_least_recently_used_host_is_forgotten(monkeypatch):
-    monkeypatch.setattr(dns, "MAX_HOSTS", 2)
+    monkeypatch.setattr(dns, "CACHE_BYTES", 1500)
     server = NameServer(*[["192.0.2.1"]] * 4)
     for host in "abacab":
         await server.cache.look_up(host)
     assert server.asked == list("abcb")
+
+
+@pytest.mark.parametrize(("hosts", "addresses"), [(2000, 0), (2000, 1), (100, 200)])
+async def test_memory_grows_neither_with_the_hosts_nor_with_their_answers(monkeypatch, hosts, addresses):
+    async def resolve(host):
+        return [f"2001:db8:1:2:3:4:5:{number}" for number in range(addresses)]
+
+    monkeypatch.setattr(dns, "CACHE_BYTES", 200_000)
+    cache = dns.DnsCache(resolve, lambda: 0, 30)
+    with retaining_under(250_000):
+        for number in range(hosts):
+            assert len((await cache.look_up(f"h{number}.test")).addresses) == addresses
 
 
 async def test_an_address_is_not_looked_up():

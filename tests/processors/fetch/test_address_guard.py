@@ -20,6 +20,7 @@ PRIVATE_V6 = [
     *("::", "::1", "::10.0.0.1", "::ffff:0:10.0.0.1", "64:ff9b:1::1", "100::1", "2001::1", "2001:db8::1", "3fff::1"),
     *("fc00::1", "fd12::1", "fe80::1", "fe80::1%eth0", "fec0::1", "ff02::1", "ff0e::1"),
 ]
+SPELLINGS = ["127.0.0.2", "2130706434", "0x7f.2", "0177.0.0.02.", "%31%32%37%E3%80%820.0.2", "[::ffff:127.0.0.2]"]
 PUBLIC_V4 = ["9.255.255.255", "11.0.0.0", "100.63.255.255", "100.128.0.0", "172.32.0.0", "223.255.255.255"]
 
 
@@ -51,7 +52,7 @@ def resolver_of(**answers):
     return resolve
 
 
-@pytest.mark.parametrize("host", ["127.0.0.2", "2130706434", "0x7f.2", "[::ffff:127.0.0.2]", "inner.test"])
+@pytest.mark.parametrize("host", [*SPELLINGS, "inner.test"])
 async def test_no_link_embed_or_redirect_leads_to_a_private_address(serve, crawl, host):
     inner = serve({"*": "secret"}, address="127.0.0.2", host=host)
     page = f'<a href="{inner.url("/link")}"></a><img src="{inner.url("/embed")}"><a href=/out>'
@@ -126,12 +127,12 @@ async def test_a_name_that_is_rebound_after_the_dns_processor_saw_it(serve, craw
     assert (output.status(inner.url()), answers, inner._connections) == (-5001, [], 0)
 
 
-async def test_a_kept_connection_is_checked_again(serve, opened):
+async def test_a_kept_connection_is_checked_again(serve, opened, monkeypatch):
     site = serve({"*": "x"}, host="a.test")
     controller = opened(site.url(), fetch=GUARDED)
     async with client_of(controller) as client:
         await fetch(client, site.url("/first"))
-        controller.crawl.scope.seed_hosts.clear()
+        monkeypatch.setattr(controller.crawl.scope, "seed_hosts", set())
         with pytest.raises(FetchFailed) as failure:
             await fetch(client, site.url("/second"))
     assert (failure.value.status, failure.value.retry, site.pages) == (-5001, False, ["/first"])

@@ -4,6 +4,7 @@ import pytest
 
 from support.crawling import order, until
 from support.fetching import client_of, fetch
+from support.retention import retaining_under
 from support.site import raw, text
 from toecrawl.processors.fetch import exchange
 from toecrawl.processors.fetch.bandwidth import BURST_SECONDS, Bandwidth, Bucket, Meter
@@ -48,6 +49,15 @@ def test_a_cap_can_be_set_raised_and_lifted_during_a_fetch():
     for job.politeness.max_bandwidth in (10, 1000, None):
         waits.append(meter.wait())
     assert waits == [100, 1, 0]
+
+
+def test_memory_does_not_grow_with_the_hosts(monkeypatch):
+    monkeypatch.setattr("toecrawl.processors.fetch.bandwidth.CACHE_BYTES", 200_000)
+    bandwidth = Bandwidth(order("a.test", politeness={"max_bandwidth_per_host": 500}), Time())
+    with retaining_under(200_000):
+        for number in range(5000):
+            Meter(bandwidth, f"h{number}.test").count(1000)
+    assert Meter(bandwidth, "h4999.test").wait() == 2
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import gc
 import gzip
 import os
 import resource
@@ -16,6 +17,7 @@ from toecrawl import CrawlError
 from toecrawl.engine.spool import MEMORY_LIMIT
 from toecrawl.processors.fetch import connections
 from toecrawl.processors.fetch.client import FetchFailed
+from toecrawl.processors.fetch.exchange import Tap
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -78,6 +80,13 @@ async def test_http_0_9_is_a_page_and_a_bad_response_is_never_a_400(serve, crawl
     assert output.line(site.url("/bad"))[1::10] == ["-3", "bad_response:_its_Content-Length_headers_disagree"]
 
 
+async def test_endless_headers_end_their_url_at_once_and_the_crawl_goes_on(serve, crawl):
+    site = serve({"/": links("/long", "/next"), "/long": raw(HTML + b"X: y\r\n" * 50_000, then="keep"), "/next": "x"})
+    output = await crawl(site.url())
+    assert output.line(site.url("/long"))[1::10] == ["-3", "bad_response:_its_headers_are_longer_than_256_KiB"]
+    assert site.pages == ["/", "/long", "/next"]
+
+
 async def test_a_server_that_promises_keep_alive_and_closes_loses_no_url(serve, crawl):
     pages = [f"/{number}" for number in range(20)]
     site = serve({"*": links(*pages, headers={"Connection": "keep-alive"}, then="close")})
@@ -117,6 +126,19 @@ async def test_settings_are_per_site_and_read_at_each_fetch(serve, opened):
     assert sizes == [10, 50]
 
 
+async def test_a_sites_headers_and_user_agent_go_to_that_site_alone(serve, crawl):
+    site = serve({"/": "x"})
+    overrides = [{"site": "b.test", "fetch": {"user_agent": "teabot", "headers": {"X-Site": "b"}}}]
+    await crawl(
+        [site.url(host="a.test"), site.url(host="b.test")], fetch={"headers": {"X-All": "1"}}, overrides=overrides
+    )
+    sent = {
+        (headers["host"][0], headers["user-agent"].partition("/")[0], headers["x-all"], headers.get("x-site"))
+        for headers in (request.headers for request in site.requests)
+    }
+    assert sent == {("a", "toecrawl", "1", None), ("b", "teabot", "1", "b")}
+
+
 async def test_idle_connections_are_capped_over_all_hosts_and_the_oldest_goes_first(serve, opened, monkeypatch):
     monkeypatch.setattr(connections, "MAX_IDLE", 2)
     site = serve({"/": "x"})
@@ -124,6 +146,17 @@ async def test_idle_connections_are_capped_over_all_hosts_and_the_oldest_goes_fi
         for name in "abacab":
             await fetch(client, site.url(host=f"{name}.test"))
     assert [request.connection for request in site.requests] == [1, 2, 1, 3, 1, 4]
+
+
+async def test_nothing_is_kept_of_a_connection_that_was_closed_to_make_room(serve, opened, monkeypatch):
+    monkeypatch.setattr(connections, "MAX_IDLE", 5)
+    site = serve({"/": "x"})
+    async with client_of(opened(site.url())) as client:
+        for number in range(100):
+            await fetch(client, site.url(host=f"h{number}.test"))
+        await asyncio.sleep(0)
+        gc.collect()
+        assert sum(type(each) is Tap and each._loop is asyncio.get_running_loop() for each in gc.get_objects()) == 5
 
 
 async def test_fetches_at_once_leave_descriptors_for_the_archive(serve, opened, monkeypatch):

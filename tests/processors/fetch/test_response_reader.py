@@ -7,6 +7,7 @@ from toecrawl.processors.fetch.response_reader import MAX_HEAD_BYTES, BadRespons
 
 OK = b"HTTP/1.1 200 OK\r\n"
 CHUNKED = OK + b"Transfer-Encoding: chunked\r\n\r\n"
+OLD_CHUNKED = CHUNKED.replace(b"1.1", b"1.0")
 
 
 def read(*parts, max_bytes=1 << 30, close=True):
@@ -45,6 +46,9 @@ WHOLE = {
         200,
         b"ab",
     ),
+    "chunks in HTTP/1.0": (OLD_CHUNKED + b"2\r\nab\r\n0\r\n\r\n", 200, b"ab"),
+    "false chunks in HTTP/1.0": (OLD_CHUNKED + b"<p>\nab", 200, b"<p>\nab"),
+    "false chunks and no line": (OLD_CHUNKED + b"ab", 200, b"ab"),
     "HTTP/0.9": (b"<html>old</html>", 200, b"<html>old</html>"),
     "short HTTP/0.9": (b"hi", 200, b"hi"),
 }
@@ -148,6 +152,7 @@ def test_what_a_browser_refuses_is_refused(wire):
 
 
 PIECES = [OK, CHUNKED, b"HTTP/1.1 100 C\r\n", b"\r\n", b"\n", b"Content-Length: 3\r\n", b"2\r\n", b"0\r\n", b"ab", b" "]
+PIECES += [OLD_CHUNKED, b"a" * 40]
 
 
 @given(st.lists(st.sampled_from(PIECES) | st.binary(min_size=1, max_size=4), max_size=12), st.integers(1, 60))

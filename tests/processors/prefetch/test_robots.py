@@ -1,11 +1,14 @@
+import gc
 import socket
 from itertools import pairwise
 
 import pytest
 
 from support.crawling import loopback_resolver
+from support.retention import retaining_under
 from support.site import in_turn, links, raw, redirect, text
 from toecrawl.processors.prefetch import robots
+from toecrawl.processors.prefetch.robots_rules import RobotsRules, parse_robots
 
 RULES = text("User-agent: *\nDisallow: /no")
 PAGES = {"/": links("/no", "/yes"), "*": "leaf"}
@@ -76,6 +79,49 @@ async def test_rules_behind_redirects_bind_the_first_host_and_are_fetched_once(s
     await crawl(site.url(), scope={"prefixes": ["*"]})
     assert site.pages == ["/", "/yes"]
     assert [request.target for request in home.requests] == ["/robots.txt"]
+
+
+async def test_five_redirects_are_followed(serve, crawl):
+    steps = ["/robots.txt", *(f"/r{n}" for n in range(5))]
+    site = serve({**{here: redirect(there) for here, there in pairwise(steps)}, steps[-1]: RULES, **PAGES})
+    await crawl(site.url())
+    assert site.pages == [*steps[1:], "/", "/yes"]
+
+
+@pytest.mark.parametrize("line", ["Disallow: /{}", "Allow: /{}*ab*cd*%2F$", "Allow: /{}" + "茶" * 99, "Sitemap: /{}"])
+def test_rules_take_no_more_memory_than_they_say(line):
+    body = "\n".join(["User-agent: *", *map(line.format, range(1000))]).encode()
+    with retaining_under(parse_robots(body, "toecrawl").size):
+        rules = parse_robots(body, "toecrawl")
+    assert rules.size < 30 * len(body)
+
+
+async def test_large_files_push_each_other_out_of_memory_and_still_bind(serve, crawl, monkeypatch):
+    def in_memory():
+        gc.collect()
+        return sum(type(each) is RobotsRules for each in gc.get_objects())
+
+    body = "User-agent: *\nDisallow: /no" + "".join(f"\nDisallow: /{n}" for n in range(100))
+    monkeypatch.setattr(robots, "CACHE_BYTES", 3.5 * parse_robots(body.encode(), "toecrawl").size)
+    site, before = serve({"/robots.txt": text(body), **PAGES}), in_memory()
+    output = await crawl([site.url(host=f"h{n}.test") for n in range(12)])
+    assert in_memory() - before <= 3
+    assert (len(site.asked("/robots.txt")), sorted(site.pages)) == (12, ["/"] * 12 + ["/yes"] * 12)
+    assert output.status(site.url("/no", "h0.test")) == -9998
+
+
+@pytest.mark.parametrize(("setting", "pages"), [("CACHE_BYTES", "ab"), ("UNREACHABLE_SECONDS", "a")])
+async def test_a_failure_outlasts_the_cache_and_a_long_wait_but_not_the_run(serve, crawl, monkeypatch, setting, pages):
+    monkeypatch.setattr(robots, setting, 0.05)
+    site = serve({"/robots.txt": text("", status=500), "*": "x"})
+    seeds = [site.url(f"/{page}", f"h{n}.test") for n in range(4) for page in pages]
+    settings = {"fetch": {"max_retries": 0}, "politeness": {"min_delay": 0.15}}
+    seeds.append(serve({"/": "x"}).url())
+    output = await crawl(seeds, **settings)
+    assert ({output.status(seed) for seed in seeds[:-1]}, len(site.requests)) == ({-61}, 4)
+    site.routes["/robots.txt"] = RULES
+    await crawl([*seeds, site.url("/new", "h0.test")], **settings)
+    assert "/new" in site.pages
 
 
 async def test_endless_redirects_mean_no_rules_and_a_front_page_is_still_crawled(serve, crawl):
