@@ -10,6 +10,7 @@ from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
 from toecrawl.engine.outputs import Output, Outputs
+from toecrawl.engine.quotas import Quotas
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
@@ -39,6 +40,7 @@ class Committer:
 
     def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
         self.overlay = Overlay(store)
+        self.quotas = Quotas(crawl.order, store)
         self.journals: list[Journal] = []
         self.after_commit: Callable[[], None] = lambda: None
         self.stalled = False
@@ -170,6 +172,7 @@ class Committer:
             self.overlay.settle(self._writes_taken.pop())
         for outcome in batch:
             del self._uncommitted[outcome]
+            self.quotas.let_go(outcome.curi)
         self._weight = sum(self._uncommitted.values())
         for journal in self.journals:
             journal.wake()
@@ -213,6 +216,7 @@ class Committer:
         queued = self._crawl.frontier.plan(batch, changes, now)
         self._crawl.frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
+        self.quotas.plan(finished, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
         statistics.save(changes)

@@ -1,5 +1,6 @@
 """What a processor can know of the crawl that it runs in."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from toecrawl.engine.dns import DnsCache
 from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
+from toecrawl.engine.uri import CrawlURI
 
 
 @dataclass
@@ -23,6 +25,9 @@ class CrawlContext:
 
     holds: dict[str, str] = field(default_factory=dict)
     """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
+
+    guards: list[Callable[[CrawlURI], None]] = field(default_factory=list)
+    """`preselect` shows them each URI that is in scope. They may finish it."""
 
     def __post_init__(self) -> None:
         self.scratch = self.folder / "state" / "scratch"

@@ -104,6 +104,11 @@ class CrawlController:
         else:
             self._wind_down(CrawlState.STOPPING)
 
+    def interrupt_fetches(self) -> None:
+        """Give up the fetches under way. Their URIs go back to their queues."""
+        for toe in (*self.toes, *self._retired):
+            toe.interrupt_fetch()
+
     async def wait_for(self, *states: CrawlState) -> CrawlState:
         """Wait until the crawl is in one of these states, or has ended."""
         while self.state not in (*states, *ENDED):
@@ -143,6 +148,7 @@ class CrawlController:
             await self.add_seeds(seeds.of_the_file())
             if self.state is not CrawlState.STOPPING:
                 totals.seeds_file = seeds.file_digest
+                self._committer.submit_rows({})
 
     async def add_seeds(self, seeds: Iterable[str]) -> None:
         seeds = iter(seeds)
@@ -241,8 +247,7 @@ class CrawlController:
                 if at_rest:
                     self._set_state(CrawlState.PAUSED)
                 elif self._grace_is_over():
-                    for toe in (*self.toes, *self._retired):
-                        toe.interrupt_fetch()
+                    self.interrupt_fetches()
             elif self.state is CrawlState.RUNNING and at_rest and not self._changes:
                 if not frontier.queued and not self._leftovers_queued:
                     await self._queue_leftovers()

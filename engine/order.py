@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.fields import (
     NOT_BOOLEAN,
     Count,
@@ -20,7 +21,7 @@ from toecrawl.engine.fields import (
     StepName,
     Suffix,
 )
-from toecrawl.engine.units import Duration, PositiveDuration, Size
+from toecrawl.engine.units import Duration, PositiveDuration, Size, SizeOrZero
 from toecrawl.engine.version import VERSION
 
 
@@ -128,7 +129,7 @@ class FetchOrder(Section):
     user_agent: Line | None = None
     """The default is toecrawl/VERSION (+CONTACT)."""
     headers: dict[HeaderName, Line] = {}
-    """Sent with every request."""
+    """Sent with every request. Authorization, Cookie and any that uses ${NAME} go only to the seeds' hosts."""
     proxy: ProxyUrl | None = None
     """An HTTP proxy, such as http://proxy.example:3128 or http://user:${PROXY_PASSWORD}@proxy.example:3128."""
     verify_certificates: bool = True
@@ -176,8 +177,8 @@ class LimitsOrder(Section):
     """A quota for all that one seed leads to."""
     max_bytes_per_seed: Size | None = None
     """A quota of bytes for all that one seed leads to."""
-    min_free_disk: Size | None = None
-    """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk."""
+    min_free_disk: SizeOrZero | None = None
+    """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk; 0 never pauses."""
 
 
 class ScheduleOrder(Section):
@@ -221,6 +222,8 @@ class CrawlOrder(Section):
     limits: LimitsOrder = Field(default_factory=LimitsOrder)
     overrides: list[OverrideOrder] = []
     """Politeness and fetch settings for single sites."""
+    credentials: list[CredentialOrder] = []
+    """How to log in, for each site that needs it."""
     schedule: Schedule | None = None
     """When the console begins a new pass: a cron line, or an interval such as `every 6h`."""
     processors: list[

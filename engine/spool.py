@@ -4,13 +4,15 @@ import os
 import tempfile
 import threading
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 
 MEMORY_LIMIT = 1 << 20
 _SLOW_TO_FREE = 32 << 20
+WATCHERS: dict[Path | None, Callable[["Spool"], None]] = {}
+"""By folder: who is told whenever a temporary file there has grown."""
 
 
 class Spool:
@@ -39,6 +41,8 @@ class Spool:
             weakref.finalize(self, _close, self._descriptor).atexit = False
         write_all(self._descriptor, b"".join(self._parts))
         self._parts.clear()
+        if watcher := WATCHERS.get(self._folder):
+            watcher(self)
 
     def __iter__(self) -> Iterator[bytes]:
         if self._descriptor is None:

@@ -34,6 +34,8 @@ class Statistics(msgspec.Struct):
     """Responses other than prerequisites: what `max_documents` counts."""
     good_documents: int = 0
     bad_documents: int = 0
+    missing_robots: int = 0
+    """How many of the 404s were for a robots.txt."""
     retries: int = 0
     statuses: dict[int, int] = {}
     types: dict[str, int] = {}
@@ -98,6 +100,8 @@ class Statistics(msgspec.Struct):
             self.documents += 1
             self.good_documents += 200 <= curi.capture.status < 300
             self.bad_documents += curi.capture.status >= 400
+        elif curi.status == 404 and curi.asked_by == "robots":
+            self.missing_robots += 1
         kind = curi.content_type or "no-type"
         if kind not in self.types and len(self.types) >= MAX_TYPES:
             kind = "other"

@@ -33,6 +33,7 @@ class Table(bytes, Enum):
     META = b"m"
     PROCESSOR_STATE = b"p"
     QUEUES = b"q"
+    QUOTAS = b"a"
     ROWS = b"r"
     SEEDS = b"s"
     SEEN_JOURNAL = b"n"

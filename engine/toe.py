@@ -79,7 +79,8 @@ class ToeThread:
             if self._interrupted:
                 self._interrupted = False
                 self.task.uncancel()
-        if curi.prerequisite:
+        # A processor that pauses the crawl leaves its URI untried, for when the crawl goes on.
+        if curi.prerequisite or (curi.finished and curi.status == Status.UNTRIED and self._crawl.holds):
             self._give_back(curi)
             return
         outcome = self._release(curi, in_its_queue)
@@ -89,6 +90,7 @@ class ToeThread:
 
     async def _fetch(self, curi: CrawlURI) -> bool:
         self.stage = Stage.PREFETCH
+        await self._committer.quotas.admit(curi)
         await self._chain.run(Stage.PREFETCH, curi)
         if curi.finished:
             return True
@@ -106,6 +108,7 @@ class ToeThread:
 
     def _give_back(self, curi: CrawlURI) -> None:
         self._crawl.frontier.give_back(curi, self._crawl.clock())
+        self._committer.quotas.fetched(curi, final=False)
         self._dispatcher.fetched(curi, final=False)
 
     def _release(self, curi: CrawlURI, in_its_queue: bool) -> Outcome:
@@ -122,6 +125,7 @@ class ToeThread:
         else:
             outcome = Outcome(curi.staged, curi)
         crawl.frontier.release(curi, now)
+        self._committer.quotas.fetched(curi, final=outcome.fate is Fate.DONE)
         self._dispatcher.fetched(curi, final=outcome.fate is Fate.DONE)
         return outcome
 

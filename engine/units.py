@@ -52,4 +52,5 @@ def format_size(count: float) -> str:
 _SCHEMA = WithJsonSchema({"anyOf": [{"type": "number", "minimum": 0}, {"type": "string", "pattern": _AMOUNT}]})
 Duration = Annotated[float, BeforeValidator(parse_duration), _SCHEMA]
 PositiveDuration = Annotated[float, Field(gt=0), BeforeValidator(parse_duration), _SCHEMA]
+SizeOrZero = Annotated[int, BeforeValidator(parse_size), _SCHEMA]
 Size = Annotated[int, Field(gt=0), BeforeValidator(parse_size), _SCHEMA]

@@ -25,6 +25,7 @@ from toecrawl.jobs.job import Job, load_job, parse_job
 from toecrawl.jobs.passes import leftovers, reach_pass
 from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.reports import write_reports
+from toecrawl.jobs.running.disk_space import DiskSpace
 from toecrawl.jobs.running.steering import Steering
 from toecrawl.jobs.seen import build_included
 
@@ -121,6 +122,7 @@ def assemble(
         controller.leftovers = leftovers(store, checked.scope, controller.statistics.pass_number)
         controller.on_end.append(write_reports)
         Steering(controller, queues, copy.order)
+        DiskSpace(controller)
         controller.resources.push(resources.pop_all())
     return controller
 

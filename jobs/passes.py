@@ -21,7 +21,7 @@ from toecrawl.jobs.views import PassView
 
 _BEGINNING = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
-_OF_ONE_PASS = (Table.LINE, Table.QUEUES, Table.SEEN_JOURNAL, Table.ROWS, Table.TALLIES, Table.SEEDS)
+_OF_ONE_PASS = (Table.LINE, Table.QUEUES, Table.QUOTAS, Table.SEEN_JOURNAL, Table.ROWS, Table.TALLIES, Table.SEEDS)
 _AT_ONCE = 5000
 
 

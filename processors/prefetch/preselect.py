@@ -12,3 +12,6 @@ class Preselect(Processor):
         accepted, rule = self.crawl.scope.decide(curi.url, curi.hops)
         if not accepted:
             curi.finish(Status.OUT_OF_SCOPE, rule)
+            return
+        for guard in self.crawl.guards:
+            guard(curi)

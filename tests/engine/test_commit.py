@@ -187,7 +187,7 @@ async def test_a_really_full_disk(serve, crawl, tmp_path, body, room):
         pytest.skip("a tmpfs cannot be mounted in a private namespace here")
     targets = [f"/{number}" for number in range(5)]
     site = serve({"/": links(*targets), "*": reply(body, "image/png")})
-    write_job(tmp_path / "job.yaml", site.url(), processors=[TALLY])
+    write_job(tmp_path / "job.yaml", site.url(), processors=[TALLY], limits={"min_free_disk": 0})
     script = f"{mount}; {shlex.join(COMMAND)} crawl job.yaml --dir small/out; code=$?; cp -r small/out out; exit $code"
     environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
     result = subprocess.run([*private, script], cwd=small.parent, env=environment, capture_output=True, text=True)
