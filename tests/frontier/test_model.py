@@ -270,10 +270,10 @@ class FrontierMachine(RuleBasedStateMachine):
             if not self.leased and not self.finished:
                 self.commit_all()
                 self.lease(10)
-                if not self.leased and not self.frontier.wants_commit:
-                    if (wake := self.frontier.next_wake()) is None:
+                if not self.leased:
+                    if (wake := self.frontier.next_wake()) is None and not self.frontier.wants_commit:
                         break
-                    self.now = wake
+                    self.now = max(self.now, wake or 0)
                 continue
             while self.leased:
                 self.fetch(0, [], None)
