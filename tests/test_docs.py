@@ -82,7 +82,8 @@ def test_the_job_reference_has_every_key_and_built_in_and_no_other():
 
 
 def test_the_documented_defaults_are_the_real_ones():
-    rows = re.findall(r"^\| `([\w.]+)` \| (?:`([^`]*)`|none) \|", read("docs/job-file.md"), re.MULTILINE)
+    cells = re.findall(r"^\| (`[^|]*`) \| (?:`([^`]*)`|none) \|", read("docs/job-file.md"), re.MULTILINE)
+    rows = [(key, value) for keys, value in cells for key in re.findall(r"`(.*?)`", keys)]
     defaults = {key: YAML(typ="safe").load(value) for key, value in rows if key in set(job_keys())}
     assert set(defaults) == set(job_keys()) - {"name"}
     job = {}

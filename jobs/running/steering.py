@@ -18,7 +18,7 @@ from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.questions import questions
 from toecrawl.jobs.running.snapshots import job_digest
 
-_LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "limits", "schedule", "name"}
+_LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "overrides", "limits", "schedule", "name"}
 
 
 def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
