@@ -23,7 +23,7 @@ _VISIT_ID = (
     r"|(?:sid|s?session_?id|sessid|oscsid|zenid)=[0-9a-z]{26,}"
     r"|cfid=\d+|cftoken=[0-9a-z-]+)"
 )
-_PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=/)", re.IGNORECASE)
+_PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=(?:;{_VISIT_ID})*/)", re.IGNORECASE)
 _QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
 _MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|/\(", re.IGNORECASE)
 
@@ -155,4 +155,5 @@ def canonical_key(url: str) -> str:
         return url
     path, mark, query = url.partition("?")
     kept = [field for field in query.split("&") if not _QUERY_ID.fullmatch(field)]
-    return _PATH_ID.sub("", path) + (mark + "&".join(kept) if kept else "")
+    slash = path.index("/", 8)  # a host may hold `;` and `=` too
+    return path[:slash] + _PATH_ID.sub("", path[slash:]) + (mark + "&".join(kept) if kept else "")

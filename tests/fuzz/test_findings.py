@@ -1,5 +1,6 @@
 """Inputs that once broke a parser."""
 
+from toecrawl.engine.urls import canonical_key
 from toecrawl.processors.fetch.response_reader import ResponseReader
 
 
@@ -7,3 +8,11 @@ def test_an_overlong_chunk_line_is_refused_even_if_it_arrives_whole():
     reader = ResponseReader(1 << 20)
     reader.feed(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1;" + b"x" * 20_000 + b"\r\na\r\n0\r\n\r\n")
     assert reader.capture().truncated == "unspecified"
+
+
+def test_a_visit_id_in_a_host_does_not_give_it_the_key_of_another_host():
+    assert canonical_key("http://a.example;jsessionid=1/b;jsessionid=2") == "http://a.example;jsessionid=1/b"
+
+
+def test_two_kinds_of_visit_id_in_one_segment_both_leave_the_key():
+    assert canonical_key(f"http://a.example/(S({'x' * 24}));jsessionid=1/b") == "http://a.example/b"

@@ -45,8 +45,8 @@ def _received(packets, max_bytes):
         "HTTP/1.1 100 Go\r\n\r\nHTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2;x\r\nab\r\n0\r\nA: b\r\n\r\n",
         "\r\nhttp/1.0 404\nConnection: keep-alive\n\ngone",
     ],
-    "HTTP¦HTTP/1.1 ¦100¦101¦204¦304¦\r\n¦\n¦\r\n\r\n¦Content-Length: ¦Transfer-Encoding: chunked¦Connection: close"
-    "¦0\r\n¦ffffffffffffffff¦,¦;",
+    "HTTP¦HTTP/1.1 ¦1.0¦100¦101¦204¦304¦\r\n¦\n¦\r\n\r\n¦Content-Length: ¦Transfer-Encoding: chunked"
+    "¦Connection: close¦0\r\n¦ffffffffffffffff¦,¦;",
 )
 def response(data):
     choices = chance(data)
