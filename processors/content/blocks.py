@@ -1,0 +1,137 @@
+"""Page segmentation: a page as runs of text, each weighed and classed as content, navigation or boilerplate."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+from lxml import etree
+from lxml.html import HtmlElement
+
+from toecrawl.engine.uri import CrawlURI
+
+Kind = Literal["content", "navigation", "boilerplate"]
+
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+_BREAKING = HEADINGS | frozenset(
+    """address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure
+    footer form header hgroup hr html legend li main menu nav ol p pre section summary table tbody td tfoot th thead
+    tr ul""".split()  # noqa: SIM905
+)
+_UNSHOWN = frozenset(
+    "button canvas datalist head iframe noscript script select style svg template textarea title video".split()  # noqa: SIM905
+)
+_NAVIGATION = re.compile(r"\bnav|nav\b|menu|crumb|paginat|\bpager")
+_BOILERPLATE = re.compile(r"footer|sidebar|copyright|cookie|advert|\bads?\b|sponsor|\bshar(e|ing)|social|popup|modal")
+_MARKED: dict[str, Kind] = {"nav": "navigation", "menu": "navigation", "aside": "boilerplate", "footer": "boilerplate"}
+_FULL_LENGTH = 160
+"""The length, in bytes of UTF-8, at which a block is surely prose."""
+
+
+@dataclass(slots=True, eq=False)
+class Block:
+    """A paragraph, heading, list entry or cell: the text between two block-level tags."""
+
+    element: HtmlElement
+    """The nearest block-level element around the text. Several blocks may share one."""
+    text: str
+    """With white space collapsed, and a line break for each `br`. Empty if the block has only image links."""
+    links: list[HtmlElement]
+    link_density: float
+    weight: float = 0.0
+    kind: Kind = "boilerplate"
+
+
+class Blocks(list[Block]):
+    """The key of a page's blocks in `curi.results`."""
+
+
+def blocks_of(curi: CrawlURI) -> list[Block]:
+    if Blocks not in curi.results:
+        curi.results[Blocks] = Blocks(segment(curi.dom))
+    return curi.results[Blocks]
+
+
+def segment(dom: HtmlElement) -> list[Block]:
+    """The blocks in document order. Each shown `a` with an `href` is in exactly one. The DOM is left as it is."""
+    blocks = _split(dom)
+    _weigh(blocks)
+    return blocks
+
+
+def length_of(text: str) -> int:
+    """A Chinese character says about as much as three letters, which is its length in UTF-8."""
+    return len(text) if text.isascii() else len(text.encode(errors="replace"))
+
+
+@lru_cache(4096)
+def _kind_named(names: str) -> Kind | None:
+    names = names.lower().replace("_", "-")
+    return "navigation" if _NAVIGATION.search(names) else "boilerplate" if _BOILERPLATE.search(names) else None
+
+
+def _split(dom: HtmlElement) -> list[Block]:
+    """Until they are weighed, the blocks have the kind that their markup suggests."""
+    blocks: list[Block] = []
+    around: list[tuple[HtmlElement, Kind]] = [(dom, "content")]
+    pieces: list[str] = []
+    links: list[HtmlElement] = []
+    open_links: list[HtmlElement] = []
+    linked = 0
+
+    def close_block() -> None:
+        nonlocal links, linked
+        lines = "".join(pieces).split("\0")
+        text = "\n".join(filter(None, [" ".join(line.split()) for line in lines]))
+        # A link around blocks belongs to the first that has text.
+        if text or (links and not open_links):
+            element, kind = around[-1]
+            blocks.append(Block(element, text, links, min(linked / len(text), 1.0) if text else 1.0, 0.0, kind))
+            links, linked = [], 0
+        pieces.clear()
+
+    walk: Any = etree.iterwalk(dom, events=("start", "end", "comment", "pi"))
+    for event, element in walk:
+        tag = element.tag
+        if event == "start":
+            if tag in _BREAKING:
+                if pieces or links:
+                    close_block()
+                names = "" if tag in ("html", "body") else f"{element.get('class', '')} {element.get('id', '')}"
+                kind = _MARKED.get(tag) or _kind_named(names[:200]) or around[-1][1]
+                around.append((element, "content" if tag == "main" else kind))
+            elif tag == "a" and element.get("href") is not None:
+                links.append(element)
+                open_links.append(element)
+            elif tag == "br":
+                pieces.append("\0")
+            elif tag in _UNSHOWN:
+                walk.skip_subtree()
+                continue
+            text = element.text
+        else:
+            if tag in _BREAKING:
+                if pieces or links:
+                    close_block()
+                around.pop()
+            elif open_links and open_links[-1] is element:
+                open_links.pop()
+            text = None if element is dom else element.tail
+        if text and (pieces or not text.isspace()):
+            pieces.append(text)
+            if open_links:
+                linked += len(" ".join(text.split()))
+    close_block()
+    return blocks
+
+
+def _weigh(blocks: list[Block]) -> None:
+    prose = [min(length_of(block.text) * (1 - block.link_density) / _FULL_LENGTH, 1.0) for block in blocks]
+    for index, block in enumerate(blocks):
+        nearby = max(prose[max(index - 2, 0) : index + 3])
+        weight = (0.1 + 0.5 * prose[index] + 0.4 * nearby) * (1 - 0.5 * block.link_density)
+        block.weight = weight if block.kind == "content" else weight * 0.3
+        if block.link_density > 0.5:
+            block.kind = "navigation"
+        elif block.kind == "content" and block.weight < 0.3:
+            block.kind = "boilerplate"
