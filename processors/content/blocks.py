@@ -77,17 +77,18 @@ def _split(dom: HtmlElement) -> list[Block]:
     pieces: list[str] = []
     links: list[HtmlElement] = []
     open_links: list[HtmlElement] = []
-    linked = 0
+    linked, link_has_text = 0, False
 
     def close_block() -> None:
         nonlocal links, linked
         lines = "".join(pieces).split("\0")
         text = "\n".join(filter(None, [" ".join(line.split()) for line in lines]))
         # A link around blocks belongs to the first that has text.
-        if text or (links and not open_links):
+        carried = [links.pop()] if open_links and links and not link_has_text else []
+        if text or links:
             element, kind = around[-1]
             blocks.append(Block(element, text, links, min(linked / len(text), 1.0) if text else 1.0, 0.0, kind))
-            links, linked = [], 0
+        links, linked = carried, 0
         pieces.clear()
 
     walk: Any = etree.iterwalk(dom, events=("start", "end", "comment", "pi"))
@@ -103,6 +104,7 @@ def _split(dom: HtmlElement) -> list[Block]:
             elif tag == "a" and element.get("href") is not None:
                 links.append(element)
                 open_links.append(element)
+                link_has_text = False
             elif tag == "br":
                 pieces.append("\0")
             elif tag in _UNSHOWN:
@@ -121,6 +123,7 @@ def _split(dom: HtmlElement) -> list[Block]:
             pieces.append(text)
             if open_links:
                 linked += len(" ".join(text.split()))
+                link_has_text = link_has_text or not text.isspace()
     close_block()
     return blocks
 

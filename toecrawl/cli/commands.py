@@ -66,6 +66,17 @@ def why(
 
 
 @app.command()
+def extract(
+    paths: Annotated[list[Path], typer.Argument(metavar="FILE...", hidden=True)],
+    kind: Annotated[str, typer.Option("--as", metavar="article|posts", help="What to find on each page.")],
+) -> None:
+    """Print the article or the posts of saved pages, one JSON line a page."""
+    from toecrawl.cli.extracting import run_extract
+
+    raise typer.Exit(run_extract(paths, kind))
+
+
+@app.command()
 def check(job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)]) -> None:
     """Validate a job file, and print its effective settings and chain."""
     from toecrawl.cli.job_files import print_effective_job
