@@ -21,6 +21,7 @@ from toecrawl.engine.fields import (
     StepName,
     Suffix,
 )
+from toecrawl.engine.topic_order import TopicOrder
 from toecrawl.engine.units import Duration, PositiveDuration, Size, SizeOrZero
 from toecrawl.engine.version import VERSION
 
@@ -105,8 +106,8 @@ class FrontierOrder(Section):
     """Assigns each URL to a queue: hostname, elfhash, surt_authority, domain, ip, or a plugin."""
     queues_per_host: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 101
     """For elfhash. A prime spreads URLs best."""
-    order: Literal["breadth_first", "depth_first"] = "breadth_first"
-    """Which pages go first, after prerequisites and embeds."""
+    order: Literal["breadth_first", "depth_first", "page_rank"] = "breadth_first"
+    """Which pages go first, after prerequisites and embeds. With a topic, the most relevant do."""
     seen: Plugin = PluginOrder(use="leveldb")
     """Where already-included URLs are kept: a seen filter's name, or a mapping such as {use: bloom, capacity: 1e9}."""
 
@@ -226,6 +227,8 @@ class CrawlOrder(Section):
     """How to log in, for each site that needs it."""
     schedule: Schedule | None = None
     """When the console begins a new pass: a cron line, or an interval such as `every 6h`."""
+    topic: TopicOrder | None = None
+    """Crawl the pages on this topic first."""
     processors: list[
         Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
     ] = []

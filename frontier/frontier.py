@@ -13,6 +13,7 @@ from toecrawl.engine.store import SHARD, Changes, Store, Table
 from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import host_of, partition_of, site_of, split_origin
+from toecrawl.frontier.best_first import BestFirstPlanner
 from toecrawl.frontier.planner import Planner, mentioned_urls
 from toecrawl.frontier.policies import QueueAssignmentPolicy
 from toecrawl.frontier.politeness import HostGates, queue_rest
@@ -45,7 +46,12 @@ class QueueFrontier:
         self._pass_number = statistics.pass_number
         self._scheduler = self.roster.scheduler
         self._prerequisites = Prerequisites(self._scheduler, lambda url: self.roster.to_use(*self._home_of(url)))
-        self._planner = Planner(store, self.roster, self.seen, self._home_of, order.frontier.order == "depth_first")
+        planner = BestFirstPlanner if order.topic or order.frontier.order == "page_rank" else Planner
+        self._waits_for_links = order.topic is not None
+        self._awaited: set[CrawlURI] = set()
+        """Those whose queues are held until their links are queued, since one of them may be the best."""
+        self._planned_awaited: list[CrawlURI] = []
+        self._planner = planner(store, self.roster, self.seen, self._home_of, order.frontier.order == "depth_first")
         self._planner.nothing_fetched, self._planner.had_ended = not statistics.good_documents, not self.queued
         self._planned_prerequisites: list[Outcome] = []
         self._planned_growth = 0
@@ -80,7 +86,9 @@ class QueueFrontier:
 
     def release(self, curi: CrawlURI, now: float) -> None:
         queue, gate = self.roster.seated[curi.ticket.queue], self.gates[curi.host]
-        queue.busy = False
+        queue.busy = self._waits_for_links and curi.status == 200 and not curi.is_prerequisite and not curi.finished
+        if queue.busy:
+            self._awaited.add(curi)
         gate.connections -= 1
         if curi.fetch_started is not None:
             queue.served += 1
@@ -95,6 +103,7 @@ class QueueFrontier:
             self._prerequisites.defer(curi, curi.prerequisite, queue, now)
         else:
             queue.put_back(curi.ticket)
+        curi.status = Status.UNTRIED
         self.release(curi, now)
 
     def hold_host(self, host: str, until: float) -> None:
@@ -160,7 +169,9 @@ class QueueFrontier:
         return self.seen.look_up(mentioned_urls(outcomes))
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        growth = self._planner.plan(outcomes, changes)
+        growth = self._planner.plan(outcomes, changes, now)
+        if self._awaited:
+            self._planned_awaited = [o.curi for o in outcomes if o.curi and o.curi in self._awaited]
         self._planned_growth = growth.total()
         self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.ticket.rank == PREREQUISITE_RANK]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
@@ -171,6 +182,9 @@ class QueueFrontier:
 
     def committed(self, now: float) -> Work | None:
         self.queued += self._planned_growth
+        while self._planned_awaited:
+            self._awaited.remove(curi := self._planned_awaited.pop())
+            self.roster.seated[curi.ticket.queue].busy = False
         self.roster.committed(now)
         for outcome in self._planned_prerequisites:
             assert outcome.curi

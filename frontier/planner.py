@@ -42,9 +42,13 @@ class Planner:
         self._store, self._roster, self._included = store, roster, included
         self._home_of, self._depth_first = home_of, depth_first
         self._hosts: Counter[str] = Counter()
+        self._now = 0.0
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes) -> Counter[str]:
-        self._hosts = Counter()
+    def _rank(self, hops: str, priority: float) -> int:
+        return rank_of(hops, priority, self._depth_first)
+
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
+        self._hosts, self._now = Counter(), now
         for outcome in outcomes:
             for seed in outcome.staged.seeds:
                 self._seed(seed, changes)
@@ -60,7 +64,7 @@ class Planner:
         """A lossy or shared filter is not asked about the seeds that a pass begins with."""
         changes[record_key(url, Table.SEEDS)] = url.encode()
         if self._included.add(row := Row(url), changes, force=self.nothing_fetched) or self._reopen(url, changes):
-            self._enqueue(row, rank_of("", 0, self._depth_first), changes)
+            self._enqueue(row, self._rank("", 0), changes)
 
     def _reopen(self, url: str, changes: Changes) -> bool:
         """While a crawl has fetched nothing, each run tries its failed seeds anew, or where they redirect."""
@@ -73,7 +77,7 @@ class Planner:
             return False  # the last run was only interrupted, and this answer is in the archive
         self._included.set_status(Row(url), None, "", "", changes)
         if record.redirect and self._reopen(record.redirect, changes):
-            self._enqueue(Row(record.redirect, Hop.REDIRECT, url, url), rank_of(Hop.REDIRECT, 0, False), changes)
+            self._enqueue(Row(record.redirect, Hop.REDIRECT, url, url), self._rank(Hop.REDIRECT, 0), changes)
         return True
 
     def _links(self, curi: CrawlURI, changes: Changes) -> None:
@@ -88,7 +92,7 @@ class Planner:
 
     def _include(self, row: Row, priority: int, changes: Changes) -> None:
         if self._included.add(row, changes):
-            self._enqueue(row, rank_of(row.hops, priority, self._depth_first), changes)
+            self._enqueue(row, self._rank(row.hops, priority), changes)
 
     def _redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
@@ -99,7 +103,7 @@ class Planner:
         hops, data = curi.hops + Hop.REDIRECT, old.data if link.data is None else link.data
         row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
         if self._included.add(row, changes) or returns:
-            self._enqueue(row, rank_of(hops, link.priority, self._depth_first), changes)
+            self._enqueue(row, self._rank(hops, link.priority), changes)
 
     def _fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
         ticket: Ticket = curi.ticket
@@ -118,6 +122,8 @@ class Planner:
         self._roster.to_change(ticket.queue, 0).remove(ticket, changes)
         self._hosts[curi.host] -= 1
 
-    def _enqueue(self, row: Row, rank: int, changes: Changes) -> None:
-        self._roster.to_change(*self._home_of(row.url)).add(rank, row, changes)
+    def _enqueue(self, row: Row, rank: int, changes: Changes) -> tuple[str, int]:
+        """Returns the row's queue and index."""
+        name, partition = self._home_of(row.url)
         self._hosts[host_of(row.url)] += 1
+        return name, self._roster.to_change(name, partition).add(rank, row, changes)

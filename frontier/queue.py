@@ -126,8 +126,8 @@ class WorkQueue:
     def _key(self, rank: int, index: int) -> bytes:
         return self._prefix + _PLACE.pack(rank, index)
 
-    def add(self, rank: int, row: Row, changes: Changes) -> None:
-        """The row can be leased after `settle`."""
+    def add(self, rank: int, row: Row, changes: Changes) -> int:
+        """Returns the row's index. It can be leased after `settle`."""
         lane = self._lanes.get(rank)
         if lane is None:
             lane = _Lane()
@@ -135,6 +135,29 @@ class WorkQueue:
         changes[self._key(rank, lane.end)] = encode_value(row)
         lane.end += 1
         lane.incoming += 1
+        return lane.end - 1
+
+    def idle_row(self, rank: int, index: int, changes: Changes) -> Row | None:
+        """The row at this place, be it on disk or in `changes`, unless a toe has it."""
+        lane, key = self._lanes.get(rank), self._key(rank, index)
+        if lane is None or (index in lane.in_memory and all(ticket.index != index for ticket in lane.unleased)):
+            return None
+        value = changes[key] if key in changes else self._store.get(key)
+        return decode_row(value) if value else None
+
+    def take_out(self, ticket: Ticket, changes: Changes) -> bool:
+        """Remove a row that `idle_row` gave. Returns whether `head` had given it, so that it needs a new place."""
+        lane, key = self._lanes[ticket.rank], self._key(ticket.rank, ticket.index)
+        was_head = ticket.index in lane.in_memory
+        if key in changes:
+            changes[key] = None
+            lane.incoming -= 1
+            if not lane.count and not lane.incoming:
+                del self._lanes[ticket.rank]
+        else:
+            self.withdraw(ticket)
+            self.remove(ticket, changes)
+        return was_head
 
     def remove(self, ticket: Ticket, changes: Changes) -> None:
         lane = self._lanes[ticket.rank]

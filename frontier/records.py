@@ -22,6 +22,8 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     """None while it is queued."""
     reason: str = ""
     redirect: str = ""
+    place: tuple[str, int, int] | None = None
+    """In a best-first crawl, its row's queue, rank and index."""
 
 
 decode_record = msgspec.msgpack.Decoder(UrlRecord).decode

@@ -23,6 +23,11 @@ def rank_of(hops: str, priority: float, depth_first: bool) -> int:
     return LINK_RANK | urgency | (_MAX_DEPTH - depth if depth_first else depth)
 
 
+def best_first_rank(hops: str, priority: float) -> int:
+    """Seeds lead. Depth does not count, since each rank costs a queue a lane."""
+    return rank_of(hops[-1:], priority if hops else PRIORITY_LIMIT, False)
+
+
 class Row(msgspec.Struct, array_like=True, omit_defaults=True):
     url: str
     hops: str = ""

@@ -15,6 +15,7 @@ from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 
 PROCESSORS = Kind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
+_TOPIC = "toecrawl.processors.focus.scorer:TopicScorer"
 _Entries = dict[str, tuple[ProcessorOrder, Key]]
 
 
@@ -40,6 +41,10 @@ def _step(loader: PluginLoader, name: str, order: ProcessorOrder, key: Key) -> S
 
 def _entries(job: Job) -> _Entries:
     entries: _Entries = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
+    if job.order.frontier.order == "page_rank":
+        entries["link_graph"] = ProcessorOrder(use="link_graph"), ()
+    if topic := job.order.topic:
+        entries["topic"] = ProcessorOrder(use=_TOPIC, **topic.model_dump(exclude_unset=True)), ("topic",)
     for index, order in enumerate(job.order.processors):
         key, name = ("processors", index), order.name or default_name(order.use)
         if name in entries and entries[name][1]:

@@ -16,6 +16,7 @@ BUILT_IN = {
         "pdf_links": "extract.pdf_links:PdfLinks",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
+        "link_graph": "focus.link_graph:LinkGraph",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }

@@ -77,6 +77,14 @@ def extract(
 
 
 @app.command()
+def rank(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) -> None:
+    """Compute PageRank for the pages and hosts of a crawl that has recorded its link graph."""
+    from toecrawl.cli.ranking import print_ranks
+
+    print_ranks(folder)
+
+
+@app.command()
 def check(job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)]) -> None:
     """Validate a job file, and print its effective settings and chain."""
     from toecrawl.cli.job_files import print_effective_job

@@ -1,0 +1,69 @@
+"""Plans a crawl in which a queued URL moves up when a better link to it is found."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from toecrawl.engine.store import Changes
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import canonical_key, host_of
+from toecrawl.frontier.planner import Planner
+from toecrawl.frontier.records import UrlRecord, decode_record, record_key
+from toecrawl.frontier.rows import LINK_RANK, Row, Ticket, best_first_rank
+
+_REMEMBERED = 50_000
+
+
+class BestFirstPlanner(Planner):
+    """A URL's record says where its row is. Rows' places are used again, so a row is checked before it is moved."""
+
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._best_offers: dict[int, int] = {}
+        """By the hash of a URL that was linked lately, so that most repeated links need no read."""
+
+    def _rank(self, hops: str, priority: float) -> int:
+        return best_first_rank(hops, priority)
+
+    def _links(self, curi: CrawlURI, changes: Changes) -> None:
+        if len(self._best_offers) > _REMEMBERED:
+            self._best_offers.clear()
+        for link in curi.links:
+            if link.hop == "R":
+                self._redirect(curi, link, changes)
+                continue
+            rank = self._rank(hops := curi.hops + link.hop, link.priority)
+            if rank < self._best_offers.get(hash(link.url), rank + 1):
+                self._best_offers[hash(link.url)] = rank
+                if self._included.add(row := Row(link.url, hops, curi.url, curi.seed, link.data), changes):
+                    self._enqueue(row, rank, changes)
+                else:
+                    self._move_up(row, rank, changes)
+
+    def _record(self, key: bytes, changes: Changes) -> UrlRecord | None:
+        value = changes[key] if key in changes else self._store.get(key)
+        return decode_record(value) if value else None
+
+    def _enqueue(self, row: Row, rank: int, changes: Changes) -> tuple[str, int]:
+        name, index = super()._enqueue(row, rank, changes)
+        if record := self._record(key := record_key(row.url), changes):
+            record.place = (name, rank, index) if rank >= LINK_RANK else None
+            changes[key] = msgspec.msgpack.encode(record)
+        return name, index
+
+    def _move_up(self, offer: Row, rank: int, changes: Changes) -> None:
+        record = self._record(record_key(offer.url), changes)
+        if record is None or record.place is None or record.place[1] <= rank:
+            return
+        name, old_rank, index = record.place
+        queue = self._roster.stored(name)
+        row = queue.idle_row(old_rank, index, changes) if queue else None
+        if row is None or canonical_key(row.url) != canonical_key(offer.url):
+            return
+        queue = self._roster.to_change(name, 0)
+        was_head = queue.take_out(Ticket(row, name, old_rank, index), changes)
+        self._hosts[host_of(row.url)] -= 1
+        self._enqueue(replace(row, data={**(row.data or {}), **(offer.data or {})} or None), rank, changes)
+        if was_head:
+            self._roster.scheduler.place(queue, self._now)
