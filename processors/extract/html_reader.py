@@ -29,6 +29,8 @@ from toecrawl.processors.extract.html_attributes import (
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_DEPTH = 100_000
+MAX_DIRECTIVES = 100
+MAX_DIRECTIVE_LENGTH = 1000
 # Above this size a page is read in pieces, with a look at the limits after each.
 QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
@@ -133,8 +135,10 @@ class QuickReader:
         if attributes.get("http-equiv", "").strip().lower() == "refresh" and (target := refresh_target(content)):
             self._add(target, (Hop.LINK if self._markup.refreshes else Hop.REDIRECT, "meta/@content"))
             self._markup.refreshes = True
-        if "name" in attributes and _NOFOLLOW.search(content := content.lower()):
-            self._markup.robots.append((attributes["name"].strip().lower(), content))
+        if "name" in attributes and _NOFOLLOW.search(content := content[:MAX_DIRECTIVE_LENGTH].lower()):
+            directive, known = (attributes["name"].strip().lower(), content), self._markup.robots
+            if len(known) < MAX_DIRECTIVES and directive not in known:
+                known.append(directive)
 
     def _add(self, reference: str, source: Source) -> None:
         known = self._references.setdefault(reference, source)

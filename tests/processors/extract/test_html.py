@@ -173,6 +173,11 @@ def test_robots():
     assert find(page).robots == [("robots", "index, nofollow"), ("toecrawl", "none")]
 
 
+def test_robots_directives_do_not_pile_up():
+    page = "<meta name=a content=none>" * 500 + "".join(f"<meta name={n} content=none>" for n in range(500))
+    assert [name for name, _ in find(page).robots] == ["a", *map(str, range(99))]
+
+
 @pytest.mark.parametrize("page", [b"", b" \n", b"<!-- x -->", b"\0", b"\xef\xbb\xbf", b"<", b'<a href="/cut'])
 def test_a_page_of_nothing_has_no_links(page):
     assert find(page) == PageLinks()
