@@ -214,7 +214,7 @@ class ResponseReader:
                 position += len(piece)
                 self._remaining -= len(piece)
             elif line_end := data.find(b"\n", position) + 1:
-                self._read_chunk_line(data[position:line_end], line_end < len(data))
+                self._read_chunk_line(data[position:line_end], too_long or line_end < len(data))
                 position = line_end
             else:
                 break

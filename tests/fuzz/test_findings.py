@@ -16,3 +16,9 @@ def test_a_visit_id_in_a_host_does_not_give_it_the_key_of_another_host():
 
 def test_two_kinds_of_visit_id_in_one_segment_both_leave_the_key():
     assert canonical_key(f"http://a.example/(S({'x' * 24}));jsessionid=1/b") == "http://a.example/b"
+
+
+def test_bytes_after_a_chunked_body_that_just_fits_spoil_the_connection():
+    reader = ResponseReader(max_bytes=5)
+    reader.feed(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\nexcess")
+    assert reader.done and not reader.reusable
