@@ -41,6 +41,8 @@ class Capture:
     truncated: Truncation = ""
     request: bytes = b""
     address: str = ""
+    masked: tuple[str, ...] = ()
+    """The parts in which secrets were replaced: `request`, `response-headers` and `response-body`."""
 
     @classmethod
     def made_up(cls, status: int, headers: Mapping[str, str], body: bytes) -> Self:

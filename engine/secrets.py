@@ -6,6 +6,7 @@ import re
 from toecrawl.engine.errors import JobError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+_SECRET_HEADERS = ("authorization", "proxy-authorization", "cookie")
 
 
 class SecretInJob(ValueError):
@@ -27,3 +28,7 @@ def secret_value(name: str) -> str:
 def reveal(text: str) -> str:
     """The text with each `${NAME}` replaced. Raises JobError if one is not set."""
     return REFERENCE.sub(lambda match: secret_value(match[1]), text)
+
+
+def is_secret_header(name: str, value: str) -> bool:
+    return name.lower() in _SECRET_HEADERS or bool(REFERENCE.search(value))

@@ -1,24 +1,28 @@
 """A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 from toecrawl.engine.chain import Chain
-from toecrawl.engine.errors import JobError, Key
 from toecrawl.engine.order import FrontierOrder
 from toecrawl.engine.scope import Scope
-from toecrawl.engine.secrets import reveal
 from toecrawl.engine.urls import host_of
 from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
 from toecrawl.frontier.seen import catalogue
 from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.jobs.chain_editing import build_chain
+from toecrawl.jobs.credentials import (
+    check_cookie_files,
+    hand_over_cookie_files,
+    login_warnings,
+    unset_secrets,
+    with_logout_rule,
+)
 from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
-from toecrawl.jobs.problems import Problem, ProblemsFound, noting
+from toecrawl.jobs.problems import ProblemsFound, noting
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
 SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
@@ -38,11 +42,12 @@ class CheckedJob:
     @cached_property
     def scope(self) -> Scope:
         """This and `warnings` read the whole seeds file, unless `seeds` has recalled it, and may raise JobError."""
-        return self.seeds.scope()
+        return with_logout_rule(self.seeds.scope(), self.job.order)
 
     @property
     def warnings(self) -> list[str]:
         warnings, order = self.seeds.warnings(), self.job.order
+        warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
         if not order.contact and not order.fetch.user_agent:
             warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
         return warnings
@@ -68,26 +73,15 @@ def _check_schedule(job: Job) -> None:
             raise job.error(("schedule",), str(error)) from None
 
 
-def _secret_fields(job: Job) -> Iterator[tuple[Key, str | None]]:
-    yield ("fetch", "proxy"), job.order.fetch.proxy
-    for index, override in enumerate(job.order.overrides):
-        yield ("overrides", index, "fetch", "proxy"), override.fetch.proxy
-
-
-def _unset_secrets(job: Job) -> Iterator[Problem]:
-    for key, text in _secret_fields(job):
-        try:
-            reveal(text or "")
-        except JobError as error:
-            yield job.problem(key, str(error))
-
-
 def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool = True) -> CheckedJob:
     """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
     loader, order = PluginLoader(job), job.order
-    problems = list(_unset_secrets(job)) if needs_secrets else []
+    problems = list(unset_secrets(job)) if needs_secrets else []
     with noting(problems):
         chain = build_chain(loader)
+        hand_over_cookie_files(job, chain)
+    with noting(problems):
+        check_cookie_files(loader)
     with noting(problems):
         policy = build_policy(loader, order.frontier)
     with noting(problems):

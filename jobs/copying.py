@@ -1,5 +1,6 @@
 """Copies a job, and the files that it names, into its crawl folder, so that the folder stands alone."""
 
+import contextlib
 import filecmp
 import hashlib
 import io
@@ -81,6 +82,24 @@ def _place(path: Path, base: Path, home: Path, folder: CrawlFolder) -> Path:
     return Path(folder.files.name, hashlib.sha1(bytes(path.parent)).hexdigest()[:8], path.name)
 
 
+def _keep_secret(path: Path, home: Path, folder: CrawlFolder, disk: Disk) -> Path:
+    """Like `_place` and `_copy`, for a file that only the owner may read. The console offers nothing in files/."""
+    if path.is_relative_to(home / folder.files.name) or path.parent == home:
+        place = path.relative_to(home)
+    else:
+        place = Path(folder.files.name, "private", f"{hashlib.sha1(bytes(path.parent)).hexdigest()[:8]}-{path.name}")
+        disk.make_folder(home / place.parent)
+        _restrict(home / place.parent, 0o700)
+        _copy(path, home / place, disk)
+    _restrict(home / place, 0o600)
+    return place
+
+
+def _restrict(path: Path, mode: int) -> None:
+    with contextlib.suppress(PermissionError):  # some file systems have no modes
+        path.chmod(mode)
+
+
 def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
     """Such a job.yaml may be the user's only one, so it is left exactly as it is."""
     if job.document is None or not folder.job_file.exists() or job.base.resolve() != folder.path.resolve():
@@ -93,13 +112,18 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
     """Returns the copy's text: the job as it was typed, but with paths that lead to the copied files."""
     job = checked.job
     document = job.document or YamlDocument(yaml_text(plain(job.order, defaults=False)), "the order")
-    if _is_the_folders_own(job, folder):
-        return document.text
     base, home = _normal(job.base), _normal(folder.path)
+    if _is_the_folders_own(job, folder):
+        for named in checked.paths:
+            if named.is_secret and _normal(named.path).is_relative_to(home):
+                _restrict(named.path, 0o600)
+        return document.text
     replacements: dict[Key, str] = {}
     for named in checked.paths:
         place = _normal(named.path)
-        if named.is_input:
+        if named.is_secret:
+            place = _keep_secret(place, home, folder, disk)
+        elif named.is_input:
             place = _place(place, base, home, folder)
             _copy(named.path, folder.path / place, disk)
             for companion in named.companions:

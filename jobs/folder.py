@@ -104,6 +104,8 @@ class CrawlFolder:
             self.check_format()
         else:
             disk.replace(self.state / "format", [b"%d\n" % FORMAT])
+        with contextlib.suppress(PermissionError):  # some file systems have no modes
+            self.state.chmod(0o700)  # it holds cookies
         shutil.rmtree(self.state / "scratch", ignore_errors=True)
         for folder in (self.state / "scratch", self.database):
             disk.make_folder(folder)

@@ -39,6 +39,7 @@ class NamedPath:
     suffix: str = ""
     companions: tuple[Path, ...] = ()
     """The modules beside a plugin's file that it imports."""
+    is_secret: bool = False
 
 
 def _mentions(annotation: Any, wanted: object) -> bool:

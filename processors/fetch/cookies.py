@@ -1,7 +1,7 @@
 """The cookies of one site: a registered domain or an IP address (RFC 6265)."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
 from toecrawl.engine.urls import split_origin, split_url
@@ -12,6 +12,7 @@ __all__ = ["MAX_COOKIES", "MAX_HEADER_BYTES", "Cookie", "SiteCookies"]
 MAX_COOKIES = 180
 # Common servers refuse a header line of more than 8 KiB.
 MAX_HEADER_BYTES = 8000
+_OBJECT_BYTES = 400
 
 
 class SiteCookies:
@@ -22,6 +23,14 @@ class SiteCookies:
     def __init__(self) -> None:
         # Oldest first: a replaced cookie keeps its place, as it keeps its creation time in the RFC.
         self._cookies: dict[tuple[str, str, str], Cookie] = {}
+
+    def __iter__(self) -> Iterator[Cookie]:
+        return iter(self._cookies.values())
+
+    @property
+    def size(self) -> int:
+        """Roughly the memory that the cookies take."""
+        return sum(_OBJECT_BYTES + len(c.name) + len(c.value) + len(c.domain) + len(c.path) for c in self)
 
     def store(self, url: str, set_cookie_values: Iterable[bytes], now: float) -> bool:
         """Apply a response's Set-Cookie headers. Returns whether `dump` would now give something else."""
@@ -72,10 +81,14 @@ class SiteCookies:
 
     @classmethod
     def load(cls, dumped: Iterable[list[Any]]) -> Self:
-        cookies = cls()
-        for row in dumped:
-            cookies.add(Cookie(*row))
-        return cookies
+        return cls.of(Cookie(*row) for row in dumped)
+
+    @classmethod
+    def of(cls, cookies: Iterable[Cookie]) -> Self:
+        jar = cls()
+        for cookie in cookies:
+            jar.add(cookie)
+        return jar
 
     def _evict(self) -> None:
         """Drop the oldest cookie of the most repeated kind, such as `seen_123`: the oldest of all is often a login."""

@@ -1,83 +1,70 @@
-from collections import OrderedDict
-from functools import lru_cache
+from typing import TYPE_CHECKING
 
-from toecrawl.engine.codings import ACCEPT_ENCODING
+from toecrawl.engine.capture import Capture
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import site_of, split_url
+from toecrawl.engine.urls import split_url
 from toecrawl.processors.fetch.client import FetchFailed, HttpClient
-from toecrawl.processors.fetch.cookies import SiteCookies
+from toecrawl.processors.fetch.jars import Jars
+from toecrawl.processors.fetch.request import Headers, JobHeaders, Request
 
-_CACHED_SITES = 5000
+if TYPE_CHECKING:
+    from toecrawl.processors.login.file_session import ReadCookies
+    from toecrawl.processors.login.logins import Logins
+
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
 
 
-def _referer(curi: CrawlURI) -> str:
-    """As a browser sends it by default: other origins learn only the origin, and http nothing from https."""
-    if not curi.via or curi.is_prerequisite or (curi.via.startswith("https:") and curi.url.startswith("http:")):
-        return ""
-    origin, target = split_url(curi.via)
-    return origin + (target if origin == split_url(curi.url)[0] else "/")
-
-
-@lru_cache(256)
-def _headers(user_agent: str, *configured: tuple[str, str]) -> dict[str, tuple[str, str]]:
-    given = {
-        "User-Agent": user_agent,
-        "Accept": "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8",
-        "Accept-Encoding": ACCEPT_ENCODING,
-    }
-    # Latin-1 stands for raw bytes here, as it does in the cookies.
-    return {name.lower(): (name, value.encode().decode("latin-1")) for name, value in [*given.items(), *configured]}
-
-
 class Http(Processor):
-    """Fetches the URL, with the site's cookies. A redirect is not followed here, but queued like any link."""
+    """Fetches the URL, with the site's cookies. A redirect is not followed here, but queued like any link.
+
+    It logs in where the job has credentials, and masks them before any other processor sees the exchange.
+    """
 
     stage = Stage.FETCH
+    read_cookies: "ReadCookies | None" = None
+    """Set when the job is checked, since only the job knows where its files are."""
 
     async def open(self) -> None:
         self._client = HttpClient(self.crawl)
-        self._jars: OrderedDict[str, SiteCookies] = OrderedDict()
+        self._headers, self._jars = JobHeaders(self.crawl), Jars(self.state)
+        self._logins = self._open_logins() if self.crawl.order.credentials else None
+
+    def _open_logins(self) -> "Logins":
+        from toecrawl.processors.login.logins import Logins  # most jobs have none
+
+        return Logins(self.crawl, self.state, self._client, self._headers, self._jars, self.read_cookies)
 
     async def close(self) -> None:
+        self._jars.save_all()
+        if self._logins:
+            self._logins.close()
         await self._client.close()
 
     def should_process(self, curi: CrawlURI) -> bool:
         return curi.capture is None
 
     async def process(self, curi: CrawlURI) -> None:
-        origin, target = split_url(curi.url)
+        headers, secret = self._headers.for_host(curi.host)
         try:
-            capture = await self._client.fetch(origin, self._request(curi, origin, target))
+            if secret or (self._logins and self._logins.covers_host(curi.host)):
+                self._logins = self._logins or self._open_logins()
+                capture = await self._logins.fetch(curi)
+            else:
+                capture = await self._fetch(curi, headers)
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
         curi.receive(capture)
         if capture.truncated:
             curi.annotate(_TRUNCATION_NOTES[capture.truncated])
+        self._jars.save(curi.host, may_be_dropped=curi.may_retry)
+        if self._logins:
+            self._logins.save(curi.host, may_be_dropped=curi.may_retry)
+
+    async def _fetch(self, curi: CrawlURI, headers: Headers) -> Capture:
+        cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
+        capture = await self._client.fetch(split_url(curi.url)[0], Request.of(curi).as_bytes(headers, cookies))
         if values := capture.headers.getall("Set-Cookie", None):
-            jar = self._jar(curi.host)
-            if jar.store(curi.url, [value.encode("latin-1") for value in values], self.crawl.clock()):
-                self.state[site_of(curi.host)] = jar.dump()
-
-    def _request(self, curi: CrawlURI, origin: str, target: str) -> bytes:
-        order = self.crawl.order.for_host(curi.host)
-        headers = {"host": ("Host", origin.partition("://")[2])}
-        headers |= _headers(order.user_agent, *order.fetch.headers.items())
-        if referer := _referer(curi):
-            headers.setdefault("referer", ("Referer", referer))
-        if cookies := self._jar(curi.host).header_for(curi.url, self.crawl.clock()):
-            headers["cookie"] = "Cookie", f"{headers['cookie'][1]}; {cookies}" if "cookie" in headers else cookies
-        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.values()])
-        return f"GET {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1")
-
-    def _jar(self, host: str) -> SiteCookies:
-        site = site_of(host)
-        if site in self._jars:
-            self._jars.move_to_end(site)
-        else:
-            self._jars[site] = SiteCookies.load(self.state.get(site, []))
-            if len(self._jars) > _CACHED_SITES:
-                self._jars.popitem(last=False)
-        return self._jars[site]
+            self._jars.store(curi.host, curi.url, values, self.crawl.clock())
+        return capture

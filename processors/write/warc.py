@@ -21,6 +21,8 @@ def _metadata(curi: CrawlURI) -> bytes:
     outlinks = [f"outlink: {link.url} {link.hop} {link.context}" for link in curi.links]
     if not all(map(str.isprintable, outlinks)):
         outlinks = [" ".join(line.split()) for line in outlinks]
+    if curi.capture and curi.capture.masked:
+        origin += f"secretsMasked: {', '.join(curi.capture.masked)}\r\n"
     lines = [f"{origin}sourceTag: {curi.seed}", f"fetchTimeMs: {curi.fetch_seconds * 1000:.0f}", *outlinks, ""]
     return "\r\n".join(lines).encode(errors="replace")
 

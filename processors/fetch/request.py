@@ -1,0 +1,102 @@
+"""A request, and the headers that the job gives it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from toecrawl.engine.codings import ACCEPT_ENCODING
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.secrets import is_secret_header, reveal
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import split_url
+
+Headers = dict[str, tuple[str, str]]
+"""Name and value, by the name in lower case. Latin-1 stands for raw bytes in a value, as it does in the cookies."""
+
+_ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
+
+
+def referer_for(url: str, via: str) -> str:
+    """As a browser sends it by default: other origins learn only the origin, and http nothing from https."""
+    if not via or is_downgrade(via, url):
+        return ""
+    origin, target = split_url(via)
+    return origin + (target if origin == split_url(url)[0] else "/")
+
+
+def is_downgrade(earlier: str, later: str) -> bool:
+    return earlier.startswith("https:") and later.startswith("http:")
+
+
+@dataclass(slots=True)
+class Request:
+    """With a `content_type` it is a POST."""
+
+    url: str
+    via: str = ""
+    content_type: str = ""
+    body: bytes = field(default=b"", repr=False)
+
+    @classmethod
+    def of(cls, curi: CrawlURI) -> "Request":
+        return cls(curi.url, "" if curi.is_prerequisite else curi.via)
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.content_type else "GET"
+
+    def as_bytes(self, given: Headers, cookies: str) -> bytes:
+        origin, target = split_url(self.url)
+        headers = {"host": ("Host", origin.partition("://")[2])} | given
+        if referer := referer_for(self.url, self.via):
+            headers.setdefault("referer", ("Referer", referer))
+        if cookies:
+            headers["cookie"] = "Cookie", f"{headers['cookie'][1]}; {cookies}" if "cookie" in headers else cookies
+        if self.content_type:
+            headers["origin"] = "Origin", split_url(self.via or self.url)[0]
+            headers["content-type"] = "Content-Type", self.content_type
+            headers["content-length"] = "Content-Length", str(len(self.body))
+        lines = "".join([f"{name}: {value}\r\n" for name, value in headers.values()])
+        return f"{self.method} {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1") + self.body
+
+
+class HostHeaders(NamedTuple):
+    plain: Headers
+    secret: Headers
+
+
+class JobHeaders:
+    """The job's headers for each host. Secret ones are only for the seeds' hosts, or for their override's site."""
+
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._order, self._scope = crawl.order, crawl.scope
+        self._overrides = crawl.order.overrides
+        self._has_secrets = any(is_secret_header(*header) for header in crawl.order.fetch.headers.items())
+        self._made: dict[tuple[bool, ...], HostHeaders] = {}
+
+    def for_host(self, host: str) -> HostHeaders:
+        if self._overrides is not self._order.overrides:  # the job was changed while it runs
+            self._overrides, self._made = self._order.overrides, {}
+        is_seeds = self._has_secrets and host in self._scope.seed_hosts
+        key = (is_seeds, *[override.covers(host) for override in self._overrides])
+        if key not in self._made:
+            self._made[key] = self._make(host, is_seeds)
+        return self._made[key]
+
+    def _make(self, host: str, is_seeds: bool) -> HostHeaders:
+        agent = self._order.for_host(host).user_agent
+        given = [("User-Agent", agent), ("Accept", _ACCEPT), ("Accept-Encoding", ACCEPT_ENCODING)]
+        made = HostHeaders({name.lower(): (name, _as_sent(value)) for name, value in given}, {})
+        for name, value in [
+            *(header for header in self._order.fetch.headers.items() if is_seeds or not is_secret_header(*header)),
+            *(header for each in self._overrides if each.covers(host) for header in each.fetch.headers.items()),
+        ]:
+            if is_secret_header(name, value):
+                made.secret[name.lower()] = name, _as_sent(reveal(value))
+            else:
+                made.plain[name.lower()] = name, _as_sent(value)
+                made.secret.pop(name.lower(), None)
+        return made
+
+
+def _as_sent(text: str) -> str:
+    return text.encode().decode("latin-1")
