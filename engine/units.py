@@ -11,7 +11,7 @@ _BYTES = {"": 1, "b": 1} | {
     for power, letter in enumerate("kmgt")
     for ending, base in (("b", 1000), ("ib", 1024))
 }
-_AMOUNT = r"^\s*(\d+(?:\.\d+)?)\s*([A-Za-z]*)\s*$"
+_AMOUNT = r"^\s*(\d+(?:\.\d+)?)(?:\s*([A-Za-z]+))?\s*$"
 
 
 def _scaled(value: object, units: dict[str, float] | dict[str, int], expected: str) -> float:
@@ -20,9 +20,9 @@ def _scaled(value: object, units: dict[str, float] | dict[str, int], expected: s
             raise ValueError(f"must be {expected}, from 0 up")
         return value
     match = re.match(_AMOUNT, value) if isinstance(value, str) else None
-    if not match or match[2].lower() not in units:
+    if not match or (unit := (match[2] or "").lower()) not in units:
         raise ValueError(f"must be {expected}")
-    return _scaled(float(match[1]) * units[match[2].lower()], units, expected)
+    return _scaled(float(match[1]) * units[unit], units, expected)
 
 
 def parse_duration(value: object) -> float:

@@ -1,5 +1,8 @@
 """Inputs that once broke a parser."""
 
+import pytest
+
+from toecrawl.engine.units import parse_duration
 from toecrawl.engine.urls import canonical_key
 from toecrawl.processors.fetch.response_reader import ResponseReader
 
@@ -22,3 +25,8 @@ def test_bytes_after_a_chunked_body_that_just_fits_spoil_the_connection():
     reader = ResponseReader(max_bytes=5)
     reader.feed(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\nexcess")
     assert reader.done and not reader.reusable
+
+
+def test_a_time_with_a_long_run_of_spaces_is_refused():
+    with pytest.raises(ValueError, match="must be"):
+        parse_duration("1" + " " * 900_000 + "%")
