@@ -82,6 +82,7 @@ class FilteredIncluded(AlreadyIncluded):
         self._keys: list[str] = []
         self._events: list[UrlEvent] = []
         self._error_rate = 0.0
+        self._was_asked_for_warning = False
         self.probably_skipped = seen.probably_skipped
 
     def look_up(self, urls: Iterable[str]) -> Work | None:
@@ -120,9 +121,10 @@ class FilteredIncluded(AlreadyIncluded):
         self._keys, self._events = [], []
 
     def learn(self) -> Work | None:
-        return self._learn if self._seen.is_behind else None
+        return self._learn if self._seen.is_behind or not self._was_asked_for_warning else None
 
     def _learn(self) -> None:
+        self._was_asked_for_warning = True
         if (warning := self._seen.learn()) and warning != self.warning:
             self.warning = warning
             log.warning("%s", warning)

@@ -16,6 +16,11 @@ if TYPE_CHECKING:
 Document = dict[str, Any]
 _DEFAULT_URL = "mongodb://127.0.0.1:27017"
 _DOCUMENTS_A_CALL = 2000
+_TIMEOUTS = {
+    "serverSelectionTimeoutMS": CONNECT_SECONDS * 1000,
+    "connectTimeoutMS": CONNECT_SECONDS * 1000,
+    "socketTimeoutMS": ANSWER_SECONDS * 1000,
+}
 _DUPLICATE_KEY = 11000
 _LOGIN_REFUSED = {13, 18}
 # Shutting down, changing primary, or out of disk.
@@ -84,15 +89,10 @@ class MongoDbSeen(SeenFilter):
     def _connect(self) -> None:
         from pymongo import MongoClient, ReadPreference, WriteConcern
 
+        given = self.settings.url.lower()
+        timeouts: Document = {name: ms for name, ms in _TIMEOUTS.items() if f"{name.lower()}=" not in given}
         try:
-            self._client = MongoClient(
-                self._server.revealed,
-                serverSelectionTimeoutMS=CONNECT_SECONDS * 1000,
-                connectTimeoutMS=CONNECT_SECONDS * 1000,
-                socketTimeoutMS=ANSWER_SECONDS * 1000,
-                retryReads=False,
-                retryWrites=False,
-            )
+            self._client = MongoClient(self._server.revealed, retryReads=False, retryWrites=False, **timeouts)
         except (ValueError, OSError) as error:
             raise CrawlError(self._server.says("has a wrong option in its url", error)) from None
         database = self._client.get_database(self.settings.database, read_preference=ReadPreference.PRIMARY)

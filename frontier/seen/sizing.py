@@ -57,7 +57,7 @@ def scalable_prediction(capacity: int, error_rate: float, keys: int) -> tuple[in
 
 def one_in(rate: float) -> str:
     """`0.0101` as `1 in 99`, to two figures."""
-    return f"1 in {float(f'{1 / rate:.2g}'):,.0f}" if rate < 0.5 else f"{rate * 100:.0f} in 100"
+    return f"1 in {float(f'{1 / rate:.2g}'):,.15g}" if rate < 0.5 else f"{rate * 100:.0f} in 100"
 
 
 def machine_memory() -> int:
