@@ -1,22 +1,29 @@
 """The reports in `reports/`, laid out as Heritrix's are. They are written whenever a run ends."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice, starmap
+from pathlib import Path
 from typing import TypeVar
 
 from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.statistics import host_tallies
+from toecrawl.engine.statistics import HostTally, host_tallies
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
 from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.sorting import sorted_lines
+from toecrawl.processors.traps.detector import Traps
+from toecrawl.processors.traps.retired import Trap, retired_traps
 
 log = logging.getLogger("toecrawl")
 _MAX_REDIRECTS = 21
+_LINES_A_WRITE = 5000
 Name = TypeVar("Name")
 
 
@@ -50,32 +57,52 @@ def seed_results(store: Store) -> Iterator[SeedResult]:
         yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
 
 
-def _seeds(seeds: list[SeedResult]) -> Iterator[str]:
+def traps_found(controller: CrawlController) -> Iterator[Trap]:
+    for step in controller.chain.steps:
+        if isinstance(step.processor, Traps):
+            yield from retired_traps(controller.store, step.name, controller.statistics.pass_number)
+
+
+def _seeds(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
+    def row(seed: SeedResult) -> tuple[list[object], str]:
+        word = "CRAWLED" if seed.status > 0 else "NOTCRAWLED"
+        counts[word] += 1
+        return [seed.status > 0, -seed.status, seed.url], f"{seed.status} {word} {seed.url} {seed.redirect}".rstrip()
+
     yield "[code] [status] [seed] [redirect]"
-    for seed in sorted(seeds, key=lambda seed: (seed.status > 0, -seed.status, seed.url)):
-        yield f"{seed.status} {'CRAWLED' if seed.status > 0 else 'NOTCRAWLED'} {seed.url} {seed.redirect}".rstrip()
+    yield from sorted_lines(map(row, seed_results(store)), scratch)
 
 
-def _hosts(store: Store) -> Iterator[str]:
+def _hosts(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
+    def row(host: str, tally: HostTally) -> tuple[list[object], str]:
+        fetched = f"{tally.fetched} {tally.bytes}"
+        counts["visited"] += tally.fetched > 0
+        return [-tally.fetched, host], f"{fetched} {host} {tally.refused_by_robots} {tally.queued} {fetched} 0 0 0 0"
+
     yield (
         "[#urls] [#bytes] [host] [#robots] [#remaining] [#novel-urls] [#novel-bytes] "
         "[#dup-by-hash-urls] [#dup-by-hash-bytes] [#not-modified-urls] [#not-modified-bytes]"
     )
-    for host, tally in sorted(host_tallies(store), key=lambda pair: (-pair[1].fetched, pair[0])):
-        fetched = f"{tally.fetched} {tally.bytes}"
-        yield f"{fetched} {host} {tally.refused_by_robots} {tally.queued} {fetched} 0 0 0 0"
+    yield from sorted_lines(starmap(row, host_tallies(store)), scratch)
 
 
-def _crawl(controller: CrawlController, seeds: list[SeedResult]) -> Iterator[str]:
-    totals, crawled = controller.statistics, sum(seed.status > 0 for seed in seeds)
+def _traps(traps: Iterable[Trap], scratch: Path) -> Iterator[str]:
+    yield "[#retired] [kind] [exclude-pattern] [example]"
+    rows = (([-each.retired], f"{each.retired} {each.kind} {each.pattern} {each.example}") for each in traps)
+    yield from sorted_lines(rows, scratch)
+
+
+def _crawl(controller: CrawlController, counts: Counter[str]) -> Iterator[str]:
+    """To be read after the seeds and hosts reports, which fill `counts`."""
+    totals = controller.statistics
     seconds = max(totals.seconds, 0.001)
     facts = {
         "crawl name": controller.crawl.order.name,
         "crawl status": " - ".join(filter(None, [controller.state.capitalize(), printable(controller.reason)])),
         "duration": format_duration(totals.seconds),
-        "seeds crawled": crawled,
-        "seeds uncrawled": len(seeds) - crawled,
-        "hosts visited": sum(tally.fetched > 0 for _, tally in host_tallies(controller.store)),
+        "seeds crawled": counts["CRAWLED"],
+        "seeds uncrawled": counts["NOTCRAWLED"],
+        "hosts visited": counts["visited"],
         "URIs processed": totals.fetched + totals.failed + totals.disregarded,
         "URI successes": totals.fetched,
         "URI failures": totals.failed,
@@ -86,7 +113,17 @@ def _crawl(controller: CrawlController, seeds: list[SeedResult]) -> Iterator[str
         "URIs/sec": f"{totals.fetched / seconds:.2f}",
         "KB/sec": f"{totals.bytes / 1000 / seconds:.0f}",
     }
-    return (f"{name}: {value}" for name, value in facts.items())
+    if totals.probably_skipped:
+        facts["URIs probably skipped"] = totals.probably_skipped
+    if totals.seen_warning:
+        facts["seen filter warning"] = printable(totals.seen_warning)
+    yield from (f"{name}: {value}" for name, value in facts.items())
+
+
+def _in_chunks(lines: Iterable[str]) -> Iterator[bytes]:
+    lines = iter(lines)
+    while some := list(islice(lines, _LINES_A_WRITE)):
+        yield "".join(f"{line}\n" for line in some).encode()
 
 
 def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
@@ -96,19 +133,19 @@ def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
 def write_reports(controller: CrawlController) -> None:
     """They can be made again from the state, so a failure here is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
+    scratch, counts = controller.crawl.scratch, Counter[str]()
     try:
-        seeds = list(seed_results(controller.store))
         types = (f"{count} {totals.type_bytes[kind]} {kind}" for kind, count in _by_count(totals.types))
         statuses = (f"{count} {status}" for status, count in _by_count(totals.statuses))
         reports: dict[str, Iterable[str]] = {
-            "crawl": _crawl(controller, seeds),
-            "seeds": _seeds(seeds),
-            "hosts": _hosts(controller.store),
+            "seeds": _seeds(controller.store, scratch, counts),
+            "hosts": _hosts(controller.store, scratch, counts),
+            "crawl": _crawl(controller, counts),
+            "traps": _traps(traps_found(controller), scratch),
             "mimetype": ["[#urls] [#bytes] [mime-types]", *types],
             "responsecode": ["[#urls] [rescode]", *statuses],
         }
         for name, lines in reports.items():
-            text = "".join(f"{line}\n" for line in lines)
-            controller.crawl.disk.replace(folder.reports / f"{name}-report.txt", [text.encode()])
+            controller.crawl.disk.replace(folder.reports / f"{name}-report.txt", _in_chunks(lines))
     except (OSError, CrawlError) as error:
         log.warning("the reports in %s could not be written: %s", folder.reports, error)

@@ -16,6 +16,7 @@ BUILT_IN = {
         "pdf_links": "extract.pdf_links:PdfLinks",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
+        "traps": "traps.detector:Traps",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }
@@ -30,5 +31,6 @@ DEFAULT_CHAIN = (
     "css_links",
     "sitemap_links",
     "warc",
+    "traps",
     "scope_links",
 )

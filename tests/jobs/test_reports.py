@@ -1,4 +1,6 @@
+from support.crawling import Output
 from support.site import links, redirect, reply, text
+from toecrawl.cli.summary import summary
 from toecrawl.jobs.reports import seed_results
 
 
@@ -65,3 +67,16 @@ async def test_a_seeds_failure_is_found_at_the_end_of_its_redirects(serve, opene
     assert found[site.url("/1")] == f"it redirects to {site.url('/gone')}: HTTP 404 Not Found"
     assert found[site.url("/2")] == f"it redirects to {site.url('/x.zip')}: it is out of scope"
     assert found[site.url("/3")].endswith("the redirects go round in a loop")
+
+
+async def test_a_lossy_seen_filter_is_owned_up_to(serve, opened):
+    site, lines = serve({"/": links(*(f"/{number}" for number in range(60))), "*": ""}), []
+    controller = opened(site.url(), frontier={"seen": {"use": "bloom", "bits": 64, "hashes": 1}})
+    controller.on_end.append(lambda ended: lines.extend(summary(ended)))
+    totals = await controller.run()
+    report = Output(controller.crawl.folder).report("crawl")
+    assert totals.probably_skipped and totals.seen_warning
+    assert f"URIs probably skipped: {totals.probably_skipped}" in report
+    assert f"seen filter warning: {totals.seen_warning}" in report
+    assert any(line.split()[:3] == ["Probably", "skipped", str(totals.probably_skipped)] for line in lines)
+    assert any(line.endswith(totals.seen_warning) for line in lines)

@@ -1,6 +1,8 @@
 """What `toecrawl crawl` prints at the end."""
 
+import heapq
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.controller import CrawlController, CrawlState
@@ -10,10 +12,11 @@ from toecrawl.engine.status import describe
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
 from toecrawl.jobs.problems import counted
-from toecrawl.jobs.reports import seed_results
+from toecrawl.jobs.reports import seed_results, traps_found
 
 _SHOWN_SEEDS = 10
 _SHOWN_RESULTS = 12
+_SHOWN_TRAPS = 5
 _TURNED_AWAY = {
     "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
     "max_hops": "past scope.max_hops",
@@ -47,15 +50,35 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     yield "Fetched", totals.fetched, f"{'URL' if totals.fetched == 1 else 'URLs'} ({amount})"
     if totals.queued:
         yield "Still queued", totals.queued, ""
-    results = _largest_first({describe(status): count for status, count in totals.statuses.items()})
+    statuses = totals.statuses | {404: totals.statuses.get(404, 0) - totals.missing_robots}
+    results = _largest_first({describe(status): count for status, count in statuses.items() if count})
     for meaning, count in results[:_SHOWN_RESULTS]:
         yield "Results", count, meaning
     if rest := results[_SHOWN_RESULTS:]:
         yield "Results", sum(count for _, count in rest), "with other statuses"
+    if totals.missing_robots:
+        yield "Results", totals.missing_robots, "robots.txt not there, which allows everything"
+    if totals.probably_skipped:
+        yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):
         yield "Links turned away", count, _TURNED_AWAY.get(rule, f"by {rule}")
     for name, count in _largest_first(totals.processor_errors):
         yield "Processor errors", count, f"in {name}"
+
+
+def _traps(controller: CrawlController) -> Iterator[str]:
+    largest = heapq.nlargest(_SHOWN_TRAPS + 1, traps_found(controller), key=lambda trap: trap.retired)
+    for trap in largest[:_SHOWN_TRAPS]:
+        yield f"{trap.kind}, {counted(trap.retired, 'URL')} retired; for scope.exclude: '{trap.pattern}'"
+    if len(largest) > _SHOWN_TRAPS:
+        yield "and more, in the traps report"
+
+
+def _failed_seeds(controller: CrawlController) -> Iterator[str]:
+    failed = (seed for seed in seed_results(controller.store) if seed.failure)
+    yield from (f"{seed.url}: {seed.failure}" for seed in islice(failed, _SHOWN_SEEDS))
+    if more := sum(1 for _ in failed):
+        yield f"and {more:,} more, in the seeds report"
 
 
 def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
@@ -64,11 +87,10 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     width = max(len(f"{count:,}") for _, count, _ in numbers)
     for label, count, text in numbers:
         yield label, f"{count:{width},} {text}".rstrip()
-    failed = [seed for seed in seed_results(controller.store) if seed.failure]
-    for seed in failed[:_SHOWN_SEEDS]:
-        yield "Failed seeds", f"{seed.url}: {seed.failure}"
-    if len(failed) > _SHOWN_SEEDS:
-        yield "Failed seeds", f"and {len(failed) - _SHOWN_SEEDS:,} more, in the seeds report"
+    if totals.seen_warning:
+        yield "Seen filter", totals.seen_warning
+    yield from (("Traps", text) for text in _traps(controller))
+    yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
         yield "Items", f"{folder / 'items' / name}.jsonl ({counted(count, 'item')})"
     places = {"Archive": "warcs/", "Mirror": "mirror/", "Log": CRAWL_LOG, "Errors": ERROR_LOG, "Reports": "reports/"}

@@ -1,0 +1,86 @@
+"""What a page says and links to, without what a trap varies from one URL to the next."""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from urllib.parse import unquote, unquote_plus
+
+from xxhash import xxh3_64_intdigest
+
+from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.urls import split_url
+from toecrawl.processors.traps.dates import find_date, without_dates
+from toecrawl.processors.traps.families import NUMBER, Family, Kind
+from toecrawl.processors.traps.ids import ID, carrier_of, mask_ids
+
+_TAG = re.compile(r"<[^<>]*>")
+_WORD = re.compile(r"\w+")
+_MOMENT = re.compile(
+    r"\d(?<!\d\d)(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d{9}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b|\d*\.\d+ ?(?:ms|s|sec\w*)\b)"
+)
+_CLOCK = re.compile(r"\d\d?:\d\d")
+_NONCE = re.compile(r"\b[0-9a-f]{16,}\b")
+_FILE = re.compile(r"\.(?!s?html?|php|aspx?|jsp|cgi|ics)[a-z]\w{1,3}(?:\?|$)", re.IGNORECASE)
+_DATE_NUMBER = re.compile(r"(?<!\d)(?:[12]\d{3}(?:[01]\d(?:[0-3]\d)?)?|\d\d?)(?!\d)")
+_LONGEST_ECHO = 300
+
+
+def digest(text: str) -> int:
+    return xxh3_64_intdigest(text.encode(errors="replace"))
+
+
+def _text(markup: str, family: Family) -> str:
+    """A line for each run of text. Scripts stay, since a page's content may be in one."""
+    text = _TAG.sub("\n", markup)
+    for echo in (family.target, family.target.partition("?")[0]):
+        if echo != "/":
+            for form in (html.escape(echo), echo, unquote(echo)):
+                text = text.replace(form, "")
+    for identifier in family.ids:
+        text = text.replace(identifier, "")
+    text = _MOMENT.sub("", _NONCE.sub("", text))
+    return _CLOCK.sub("", text) if len(_CLOCK.findall(text)) == 1 else text
+
+
+def _is_page(link: Link) -> bool:
+    return link.hop != Hop.EMBED and not _FILE.search(split_url(link.url)[1])
+
+
+def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
+    """The links that lead on through the family come out the same for each of its pages."""
+    origin, stem = family.origin, family.stem
+    carrier = carrier_of(masked) if ID in (masked := mask_ids(family.target)[0]) else ""
+    own_fields = set(family.target.partition("?")[2].split("&"))
+    for link in links:
+        url, target = link.url, link.url.removeprefix(origin)
+        if carrier and (carrier in target if carrier.endswith("=") else target.startswith(carrier) and _is_page(link)):
+            url = target = mask_ids(target)[0]
+        if family.kind is Kind.CALENDAR and _is_page(link) and find_date(target):
+            yield without_dates(_DATE_NUMBER.sub("", url))
+        elif family.kind is Kind.PARAMETER_MIX:
+            if not target.startswith(stem):
+                path, _, query = url.partition("?")
+                yield " ".join([path, *(each for each in query.split("&") if each and each not in own_fields)])
+        elif family.kind is not Kind.ONE_BODY or not target.startswith(stem):
+            yield url
+        elif not _is_page(link):
+            yield url.rpartition("/")[2] if family.grows else url
+        elif not family.grows and NUMBER.search(target, len(stem)):
+            yield url
+
+
+def fingerprint(markup: str, links: Sequence[Link], family: Family) -> int:
+    text = _text(markup, family)
+    words = (without_dates(text) if family.kind is Kind.CALENDAR else text).split()
+    return digest(" ".join(words + sorted(set(_links(links, family)))))
+
+
+def new_pieces(markup: str, links: Sequence[Link], family: Family, known: set[int]) -> set[int]:
+    """Digests of the runs of text and links that are not known. Filters show the same things in ever new mixes."""
+    echoes = set(_WORD.findall(unquote_plus(family.target.partition("?")[2]).lower())) | {"amp"}
+    pieces = set(map(digest, _links(links, family)))
+    for line in set(_text(markup, family).split("\n")):
+        if len(line) <= _LONGEST_ECHO:
+            line = " ".join(sorted(set(_WORD.findall(line.lower())) - echoes))
+        pieces.add(digest(line))
+    return pieces - known

@@ -1,0 +1,97 @@
+"""Sorts URLs into families, each of which might be one trap. A numbered series is in none."""
+
+import re
+import time
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from toecrawl.engine.urls import split_url
+from toecrawl.processors.traps.dates import DATE_PART, find_date
+from toecrawl.processors.traps.ids import ID, ID_PATTERN, has_changed, mask_ids
+
+SUBJECT = (
+    r"(?i:\w*id|t|f|p|pg|q|page\w*|start|offset|topic|thread|post|forum|board|title|item|product|article|show\w+)="
+)
+"""The parameters that say what a page is about, as against how it is filtered or shown."""
+
+_is_subject = re.compile(SUBJECT).match
+_DIGITS = re.compile(r"\d+")
+NUMBER = re.compile(r"(?<![a-zA-Z\d%])\d+(?![a-zA-Z\d])")
+_FILTERS_THAT_ARE_NO_SERIES = 4
+
+
+class Kind(StrEnum):
+    CALENDAR = "calendar"
+    CHANGING_IDS = "changing-ids"
+    PARAMETER_MIX = "parameter-mix"
+    ONE_BODY = "one-body"
+    GROWING_PATH = "growing-path"
+
+
+@dataclass(slots=True)
+class Family:
+    """A URL, seen as a member of its family. Growing paths belong to a ONE_BODY family."""
+
+    kind: Kind
+    origin: str
+    target: str
+    stem: str
+    """What the members' targets have in common."""
+    variant: str = ""
+    follows: bool = True
+    """Whether it comes from its via as a trap's pages do. If not, it is neither evidence of a trap nor retired."""
+    ids: list[str] = field(default_factory=list)
+    year: int = 0
+    filters: int = 0
+    grows: bool = False
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.origin}{self.stem} {self.variant}"
+
+    @property
+    def start_pattern(self) -> str:
+        return "^" + literally(self.origin + self.stem)
+
+
+def literally(masked: str) -> str:
+    """As a regular expression without quotes or spaces, so that it can be pasted into a job file."""
+    escaped = re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", masked).replace("'", r"\x27")
+    return escaped.replace(ID, ID_PATTERN).replace(DATE_PART, r"\w+")
+
+
+def skeleton(url: str) -> str:
+    """The same for all the pages of a numbered series."""
+    return _DIGITS.sub("0", url)
+
+
+def this_year(now: float) -> int:
+    return time.gmtime(now).tm_year
+
+
+def family_of(url: str, via: str, now: float) -> Family | None:
+    origin, target = split_url(url)
+    masked, ids = mask_ids(target)
+    if dated := find_date(masked):
+        era = "future" if dated.year > this_year(now) else "past"
+        return Family(Kind.CALENDAR, origin, target, dated.before, era, ids=ids, year=dated.year, follows=dated.is_sure)
+    if ids:
+        earlier = mask_ids(split_url(via)[1])[1] if via else []
+        follows = bool(earlier) and any(has_changed(each, earlier, now) for each in ids)
+        return Family(Kind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids)
+    path, mark, query = target.partition("?")
+    is_numbered = skeleton(url) == skeleton(via)
+    if "&" in query:
+        fields = query.split("&")
+        subject = [each for each in fields if _is_subject(each)]
+        if (filters := len(fields) - len(subject)) > 1:
+            follows = not is_numbered or filters >= _FILTERS_THAT_ARE_NO_SERIES
+            variant = "&".join(sorted(set(subject)))
+            return Family(Kind.PARAMETER_MIX, origin, target, path + mark, variant, follows, filters=filters)
+    stem = path + mark if mark else path[: path.find("/", 1) + 1] or "/"
+    if is_numbered or not via.startswith(origin + stem):
+        return None
+    grows = not mark and url.count("/") > via.count("/") and url.startswith(via[: via.rindex("/") + 1])
+    if not grows and NUMBER.search(target, len(stem)):
+        return None
+    return Family(Kind.ONE_BODY, origin, target, stem, grows=grows)

@@ -1,0 +1,54 @@
+"""Finds the parts of a URL that may be session ids, nonces or timestamps."""
+
+import re
+
+ID = "\1"
+"""Stands for an id in a masked URL."""
+ID_PATTERN = r"[^/?&;]+"
+
+_CANDIDATE = re.compile(r"(?<![\w%-])(?:0\.\d{6,}|[\w-]{8,})(?![\w%-])", re.ASCII)
+_RANDOM = re.compile(
+    r"^(?:0\.)?\d{9,}$|^[0-9a-f]{8}-[0-9a-f]{4}-"
+    r"|(?<![a-zA-Z0-9])(?=[a-zA-Z0-9]{8})[a-zA-Z]*\d+[a-zA-Z]+\d+[a-zA-Z]"
+    r"|^(?=[0-9a-f]+$).*\d[a-f]+\d|(?:[a-z][A-Z]{2}.*){2}"
+)
+_NAMED = re.compile(
+    r"(?<=[?&;])(_|r|rn?d|rand(?:om)?|\w{0,9}(?:nonce|token)|sess(?:ion)?|visit|ts|cb|nocache)=([^&;/]{5,})",
+    re.IGNORECASE,
+)
+_LONGEST = 200
+_STEP_OF_A_SERIES = 1000
+_DAY = 86400
+
+
+def mask_ids(target: str) -> tuple[str, list[str]]:
+    """The request target with ID for each id, and the ids."""
+    found: list[str] = []
+
+    def named(match: re.Match[str]) -> str:
+        found.append(match[2])
+        return f"{match[1]}={ID}"
+
+    def candidate(match: re.Match[str]) -> str:
+        if not _RANDOM.search(match[0][:_LONGEST]):
+            return match[0]
+        found.append(match[0])
+        return ID
+
+    return _CANDIDATE.sub(candidate, _NAMED.sub(named, target) if "=" in target else target), found
+
+
+def carrier_of(masked: str) -> str:
+    """Where the last id stands: `token=` for a parameter, and otherwise the path up to it."""
+    before = masked[: masked.rindex(ID)]
+    return re.split("[?&;]", before)[-1] if before.endswith("=") else before
+
+
+def has_changed(identifier: str, earlier: list[str], now: float) -> bool:
+    """Whether it is a new id, and not one of the earlier ones or the next number of a series."""
+    if identifier in earlier:
+        return False
+    if not identifier.isdecimal() or len(identifier) > _LONGEST or abs(int(identifier[:10]) - now) < _DAY:
+        return True
+    numbers = [int(each) for each in earlier if each.isdecimal() and len(each) <= _LONGEST]
+    return all(abs(int(identifier) - number) > _STEP_OF_A_SERIES for number in numbers)

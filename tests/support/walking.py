@@ -1,0 +1,48 @@
+"""Takes the trap detector through a site, breadth first, without the wait for a commit after each page."""
+
+import re
+import time
+from collections import deque
+from dataclasses import dataclass, field
+from types import SimpleNamespace
+
+from toecrawl.engine.staging import current_staged
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.html import find_html_links
+from toecrawl.processors.traps.detector import Traps
+
+ORIGIN = "http://site.test"
+
+
+@dataclass
+class Walk:
+    fetched: list = field(default_factory=list)
+    retired: dict = field(default_factory=dict)
+
+
+async def walk(answer, exclude=None, limit=3000, **settings):
+    """`answer` gives the HTML of a target. It fails if the site does not end."""
+    traps, found = Traps(**settings), Walk()
+    traps.state, traps.crawl = {}, SimpleNamespace(guards=[], clock=time.time)
+    queue, seen = deque([CrawlURI(ORIGIN + "/")]), {ORIGIN + "/"}
+    current_staged.set(queue[0].staged)
+    await traps.open()
+    (guard,) = traps.crawl.guards
+    while queue:
+        curi = queue.popleft()
+        target = curi.url.removeprefix(ORIGIN)
+        guard(curi)
+        if curi.finished:
+            found.retired[target] = curi.reason
+            continue
+        found.fetched.append(target)
+        assert len(found.fetched) < limit, f"still going at {target}"
+        curi.respond(200, {"Content-Type": "text/html; charset=utf-8"}, answer(target).encode())
+        curi.links = find_html_links(curi.body, curi.url, "utf-8").links
+        if traps.should_process(curi):
+            await traps.process(curi)
+        for link in curi.links:
+            if link.url not in seen and link.url.startswith(ORIGIN) and not (exclude and re.search(exclude, link.url)):
+                seen.add(link.url)
+                queue.append(CrawlURI(link.url, curi.hops + link.hop, curi.url))
+    return found
