@@ -23,7 +23,7 @@ MAX_TOKENS = 64
 MAX_INFLATION = 100
 
 _OVERLAP = 64 << 10
-_FIELD = re.compile(rb"^([^:\s]+)([ \t]*:[ \t]*)([^\r\n]*(?:\r?\n[ \t][^\r\n]*)*)", re.MULTILINE)
+_FIELD = re.compile(rb"^([^:\s]+)([ \t]*:[ \t]*)(.*(?:\n[ \t].*)*)", re.MULTILINE)
 _FRAMING = re.compile(rb"^(?=(?:content-(?:length|encoding)|transfer-encoding)[ \t]*:)", re.MULTILINE | re.IGNORECASE)
 _SESSION_NAME = re.compile("sess|sid|auth|token|login|logged|pass|remember|jwt", re.IGNORECASE)
 # Not a URL, a path or a date; and with a long run, or with both letters and digits.
@@ -134,7 +134,8 @@ class Masker:
             if self.scrub(data) != data:
                 return True
             tail = data[-_OVERLAP:]
-        return False
+        # A trailer or a chunk's extension is in no payload.
+        return capture.framed is not capture.payload and any(self.scrub(piece) != piece for piece in capture.framed)
 
     def _mask_body(self, capture: Capture, scratch: Path | None) -> None:
         """The body is kept decoded, and the headers that told how it was sent are renamed."""
@@ -174,7 +175,7 @@ def _mask_cookie(pair: bytes) -> bytes:
 
 def _mask_fields(head: bytes, names: Collection[str]) -> bytes:
     def masked(field: re.Match[bytes]) -> bytes:
-        name, value = field[1].decode("latin-1").lower(), field[3]
+        name, value = field[1].decode("latin-1").lower(), field[3].removesuffix(b"\r")
         if name == "cookie":
             value = b";".join(map(_mask_cookie, value.split(b";")))
         elif name in ("set-cookie", "set-cookie2"):
@@ -182,6 +183,6 @@ def _mask_fields(head: bytes, names: Collection[str]) -> bytes:
             value = _mask_cookie(pair) + semicolon + attributes
         elif name in names:
             value = MASK
-        return field[1] + field[2] + value
+        return field[1] + field[2] + value + b"\r" * field[3].endswith(b"\r")
 
     return _FIELD.sub(masked, head)

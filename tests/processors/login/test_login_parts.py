@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from toecrawl import CrawlURI, JobError
 from toecrawl.engine.capture import Capture
 from toecrawl.jobs.job import parse_job
+from toecrawl.processors.fetch.response_reader import ResponseReader
 from toecrawl.processors.login.form import FormError, fill_in
 from toecrawl.processors.login.masking import ECHO_MASK, Secrets
 from toecrawl.processors.login.signs import is_logout_url, read_signs
@@ -107,6 +108,14 @@ def test_only_cookies_that_could_hold_a_login_are_looked_for():
     secrets.add_cookies([*(("login", value) for value in harmless + tokens), ("last_read", "thread-123456-1")])
     values = [value.encode() for value in [*harmless, *tokens, "thread-123456-1"]]
     assert [value.decode() for value in values if secrets.masker().scrub(value) != value] == tokens
+
+
+def test_odd_headers_and_trailers_are_masked():
+    reader = ResponseReader(1000)
+    reader.feed(b"HTTP/1.1 200 OK\r\nset-cookie :a=b\rc\r\n d; Path=/\r\nTransfer-Encoding: chunked\n\n")
+    reader.feed(b"2\r\nhi\r\n0\r\nX-Password: top-secret\r\n\r\n")
+    masked = masker("top-secret").mask(reader.capture(), ())
+    assert masked.headers["Set-Cookie"] == "a=***; Path=/" and b"".join(masked.framed) == b"hi"
 
 
 def test_a_weak_password_does_not_spoil_longer_numbers():
