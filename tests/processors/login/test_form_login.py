@@ -8,6 +8,7 @@ import pytest
 from support.crawling import COMMAND, Output, sha1, toecrawl, write_job
 from support.logging_in import PASSWORD, Forum, assert_kept_secret, paused
 from support.site import in_turn, links, redirect, reply, text
+from toecrawl import Processor, Stage
 
 MANY_AT_ONCE = {"queue_policy": "elfhash"}
 GUESTS_FORM = reply("<form><input name=nick><input type=password name=pw></form>")
@@ -152,3 +153,20 @@ def test_the_login_survives_a_kill_and_no_command_shows_it(serve, tmp_path, monk
     refused = toecrawl("crawl", job, "--dir", tmp_path / "new")
     assert refused.returncode == 2 and "credentials[0].password: the environment variable PW is not" in refused.stderr
     assert not (tmp_path / "new").exists()
+
+
+async def test_a_redirect_from_https_to_http_goes_without_the_login(serve, crawl):
+    class CameByHttps(Processor):
+        """No server speaks both on one port."""
+
+        stage = Stage.PREFETCH
+
+        async def process(self, curi):
+            if curi.url.endswith("/down"):
+                curi.via = curi.via.replace("http:", "https:")
+
+    forum = Forum(pages=1)
+    site = serve(forum.routes | {"/t0": redirect("/down")})
+    output = await crawl(site.url(), credentials=forum.credentials(site), processors=[CameByHttps])
+    assert "cookie" not in site.asked("/down")[0].headers
+    assert output.line(site.url("/down"))[11] == "credentialsWithheld"
