@@ -31,5 +31,6 @@ DEFAULT_CHAIN = (
     "css_links",
     "sitemap_links",
     "warc",
+    "traps",
     "scope_links",
 )
