@@ -17,6 +17,7 @@ BUILT_IN = {
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
         "link_graph": "focus.link_graph:LinkGraph",
+        "traps": "traps.detector:Traps",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }
