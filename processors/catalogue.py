@@ -14,6 +14,7 @@ BUILT_IN = {
         "script_links": "extract.script_links:ScriptLinks",
         "json_links": "extract.json_links:JsonLinks",
         "pdf_links": "extract.pdf_links:PdfLinks",
+        "article": "content.article.processor:ArticleFinder",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
         "link_graph": "focus.link_graph:LinkGraph",

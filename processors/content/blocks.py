@@ -19,8 +19,9 @@ _BREAKING = HEADINGS | frozenset(
     tr ul""".split()  # noqa: SIM905
 )
 _UNSHOWN = frozenset(
-    "button canvas datalist head iframe noscript script select style svg template textarea title video".split()  # noqa: SIM905
+    "button canvas datalist iframe noscript script select style svg template textarea title video".split()  # noqa: SIM905
 )
+HIDING_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
 _NAVIGATION = re.compile(r"\bnav|nav\b|menu|crumb|paginat|\bpager")
 _BOILERPLATE = re.compile(r"footer|sidebar|copyright|cookie|advert|\bads?\b|sponsor|\bshar(e|ing)|social|popup|modal")
 _MARKED: dict[str, Kind] = {"nav": "navigation", "menu": "navigation", "aside": "boilerplate", "footer": "boilerplate"}
@@ -35,7 +36,7 @@ class Block:
     element: HtmlElement
     """The nearest block-level element around the text. Several blocks may share one."""
     text: str
-    """With white space collapsed, and a line break for each `br`. Empty if the block has only image links."""
+    """White space is collapsed, except in `pre`; `br` is a line break. Empty if the block has only image links."""
     links: list[HtmlElement]
     link_density: float
     weight: float = 0.0
@@ -82,11 +83,14 @@ def _split(dom: HtmlElement) -> list[Block]:
     def close_block() -> None:
         nonlocal links, linked
         lines = "".join(pieces).split("\0")
-        text = "\n".join(filter(None, [" ".join(line.split()) for line in lines]))
+        element, kind = around[-1]
+        if element.tag == "pre":
+            text = "\n".join(lines).rstrip().lstrip("\r\n")
+        else:
+            text = "\n".join(filter(None, [" ".join(line.split()) for line in lines]))
         # A link around blocks belongs to the first that has text.
         carried = [links.pop()] if open_links and links and not link_has_text else []
         if text or links:
-            element, kind = around[-1]
             blocks.append(Block(element, text, links, min(linked / len(text), 1.0) if text else 1.0, 0.0, kind))
         links, linked = carried, 0
         pieces.clear()
@@ -107,7 +111,7 @@ def _split(dom: HtmlElement) -> list[Block]:
                 link_has_text = False
             elif tag == "br":
                 pieces.append("\0")
-            elif tag in _UNSHOWN:
+            elif tag in _UNSHOWN or (tag in ("span", "font") and HIDING_STYLE.search(element.get("style", ""))):
                 walk.skip_subtree()
                 continue
             text = element.text
