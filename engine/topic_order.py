@@ -29,6 +29,12 @@ def _weighted(given: object) -> object:
     return weights
 
 
+def _not_a_url(given: object) -> object:
+    if str(given).lower().startswith(("http://", "https://")):
+        raise ValueError("an example is a file; save the page and name that")
+    return given
+
+
 class TopicOrder(Section):
     """What the crawl is about. The links that are most likely to lead there go first."""
 
@@ -38,7 +44,7 @@ class TopicOrder(Section):
         BeforeValidator(_weighted, json_schema_input_type=list[str | float | dict[str, float]] | dict[str, float]),
     ] = Field(default_factory=dict)
     """Words and phrases, each with a weight if you like. A negative weight counts against a page."""
-    examples: list[FileName] = Field(default_factory=list, max_length=100)
+    examples: list[Annotated[FileName, BeforeValidator(_not_a_url)]] = Field(default_factory=list, max_length=100)
     """Saved pages or text files on the topic, from which terms are learnt."""
     threshold: Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN] = 0
     """A page that scores less, from 0 to 1, is off the topic. With 0, every link is followed in the end."""

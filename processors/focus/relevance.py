@@ -1,9 +1,11 @@
 """How relevant a page is, and how relevant the pages that it links to will probably be."""
 
 import math
+import operator
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 
 from lxml.html import HtmlElement
 
@@ -81,8 +83,8 @@ def kinship(parent: str, url: str) -> float:
     if parent.split("/", 3)[2] != url.split("/", 3)[2]:
         return 0
     ours, theirs = _url_parts(parent), _url_parts(url)
-    shared = next((count for count, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(ours))
-    return min(1, shared / max(1, len(ours) - 2))
+    shared = sum(takewhile(bool, map(operator.eq, ours, theirs)))
+    return min(1, shared / max(1, len(ours) - 2))  # its last two parts are its own name and its suffix
 
 
 def link_relevance(topic: Topic, url: str, signs: Signs, parent_url: str, parent: float) -> float:
