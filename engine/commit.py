@@ -14,6 +14,7 @@ from toecrawl.engine.quotas import Quotas
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
+from toecrawl.engine.standing import take_warnings
 from toecrawl.engine.state import Overlay
 from toecrawl.engine.statistics import Statistics, tally_hosts
 from toecrawl.engine.store import Changes, Store
@@ -205,6 +206,7 @@ class Committer:
             items += outcome.staged.items
         for rows in self._writes_taken:
             changes |= rows
+        take_warnings(changes, statistics.warnings)
         finished = [outcome.curi for outcome in batch if outcome.curi and outcome.fate is Fate.DONE]
         records += [(f"items/{name}.jsonl", line) for name, line in items]
         if finished:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.plugin import Configurable
+from toecrawl.engine.standing import stage_warning
 from toecrawl.engine.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 
@@ -61,6 +62,13 @@ class Processor(Configurable):
     def emit(self, name: str, item: Mapping[str, Any]) -> None:
         """`curi.emit` for the hooks, which have no URI."""
         staged_now().emit(name, item)
+
+    def warn(self, subject: str, message: str | None, url: str = "") -> None:
+        """Show a warning in the summary, the warnings report and the console, for the rest of the pass.
+
+        It replaces an earlier one on the same subject. With None for a message, that one is withdrawn.
+        """
+        stage_warning(self.name, subject, message, url)
 
     async def open(self) -> None:
         """Called at the start of each run, before any URI."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.standing import StandingWarning
 from toecrawl.engine.status import DISREGARDED, Status
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -44,6 +45,8 @@ class Statistics(msgspec.Struct):
     """How many links each scope rule turned away."""
     items: dict[str, int] = {}
     processor_errors: dict[str, int] = {}
+    warnings: dict[str, StandingWarning] = {}
+    """By processor and subject."""
     probably_skipped: int = 0
     """How many new URLs a lossy seen filter has probably taken for seen ones."""
     seen_warning: str = ""

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.standing import StandingWarning
 from toecrawl.engine.statistics import HostTally, host_tallies
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
@@ -92,6 +93,10 @@ def _traps(traps: Iterable[Trap], scratch: Path) -> Iterator[str]:
     yield from sorted_lines(rows, scratch)
 
 
+def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
+    return (f"{each.processor} {each.url or '-'} {each.message}" for each in warnings)
+
+
 def _crawl(controller: CrawlController, counts: Counter[str]) -> Iterator[str]:
     """To be read after the seeds and hosts reports, which fill `counts`."""
     totals = controller.statistics
@@ -142,6 +147,7 @@ def write_reports(controller: CrawlController) -> None:
             "hosts": _hosts(controller.store, scratch, counts),
             "crawl": _crawl(controller, counts),
             "traps": _traps(traps_found(controller), scratch),
+            "warnings": ["[processor] [example] [warning]", *_warnings(totals.warnings.values())],
             "mimetype": ["[#urls] [#bytes] [mime-types]", *types],
             "responsecode": ["[#urls] [rescode]", *statuses],
         }

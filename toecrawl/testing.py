@@ -24,6 +24,7 @@ from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.staging import current_staged
+from toecrawl.engine.standing import StandingWarning, take_warnings
 from toecrawl.engine.state import Overlay, ProcessorState
 from toecrawl.engine.store import Store
 from toecrawl.engine.uri import CrawlURI
@@ -46,6 +47,8 @@ class Result:
     """By name, as they would stand in `items/NAME.jsonl`. A name that was not emitted gives an empty list."""
     links: list[Link]
     state: dict[str, Any]
+    warnings: list[str]
+    """The messages that stand at the end."""
 
 
 def run_processor(
@@ -123,4 +126,7 @@ async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], s
         await settled(processor.pass_ended(True))
     finally:
         await settled(processor.close())
-    return Result(curi, _by_name(curi.staged.items), [] if curi.finished else curi.links, dict(processor.state))
+    standing: dict[str, StandingWarning] = {}
+    take_warnings(curi.staged.rows, standing)
+    links, warnings = [] if curi.finished else curi.links, [warning.message for warning in standing.values()]
+    return Result(curi, _by_name(curi.staged.items), links, dict(processor.state), warnings)

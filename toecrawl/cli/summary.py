@@ -17,6 +17,7 @@ from toecrawl.jobs.reports import seed_results, traps_found
 _SHOWN_SEEDS = 10
 _SHOWN_RESULTS = 12
 _SHOWN_TRAPS = 5
+_SHOWN_WARNINGS = 10
 _TURNED_AWAY = {
     "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
     "max_hops": "past scope.max_hops",
@@ -89,6 +90,9 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
         yield label, f"{count:{width},} {text}".rstrip()
     if totals.seen_warning:
         yield "Seen filter", totals.seen_warning
+    yield from (("Warnings", str(warning)) for warning in islice(totals.warnings.values(), _SHOWN_WARNINGS))
+    if len(totals.warnings) > _SHOWN_WARNINGS:
+        yield "Warnings", "and more, in the warnings report"
     yield from (("Traps", text) for text in _traps(controller))
     yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
