@@ -1,29 +1,142 @@
 """`toecrawl extract`."""
 
+import asyncio
+import io
+import logging
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.staging import Staged
+from toecrawl.engine.standing import StandingWarning, take_warnings
+from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.jobs.saved_pages import NOWHERE, SavedPage, read_pages
+from toecrawl.processors.extract.delivery import is_content
 
 
-def run_extract(paths: list[Path], kind: str) -> int:
-    if kind not in ("article", "posts"):
-        raise JobError("--as takes article or posts")
-    for path in paths:
-        curi = CrawlURI("http://localhost/")
-        curi.respond(200, {"Content-Type": "text/html"}, path.read_bytes())
-        found: dict[str, Any]
-        if kind == "posts":
-            from toecrawl.processors.content.posts import find_posts
+def _article(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
+    from toecrawl.processors.content.article import find_article
 
-            found = {"posts": find_posts(curi.dom, "", datetime.now(UTC))}
-        else:
-            from toecrawl.processors.content.blocks import blocks_of
+    return msgspec.structs.asdict(find_article(curi.dom, url, now))
 
-            found = {"text": "\n".join(block.text for block in blocks_of(curi) if block.kind == "content")}
-        print(msgspec.json.encode({"source": str(path), **found}).decode())
-    return 0
+
+def _posts(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
+    from toecrawl.processors.content.posts import find_posts
+
+    return {"posts": find_posts(curi.dom, url, now)}
+
+
+_FINDERS = {"article": _article, "posts": _posts}
+
+
+class _Errors:
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, message: str) -> None:
+        self.count += 1
+        _say(f"error: {message}")
+
+
+def _say(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def _print_line(value: object) -> None:
+    print(msgspec.json.encode(value).decode())
+
+
+def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None) -> int:
+    if (kind is None) == (job is None):
+        raise JobError("give one of --as article, --as posts and --job JOB.yaml")
+    if kind is not None and kind not in _FINDERS:
+        raise JobError(f"--as takes article or posts, not {kind!r}")
+    if item is not None and job is None:
+        raise JobError("--item goes with --job")
+    if not paths:
+        raise JobError("name the pages: HTML files, WARC files, or folders of them")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # as JSON is, whatever the locale
+    errors = _Errors()
+    pages = read_pages(paths, errors)
+    if job is None:
+        _print_found(pages, str(kind), errors)
+    else:
+        _print_items(pages, job, item, errors)
+    return 1 if errors.count else 0
+
+
+def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors) -> None:
+    for source, curi in pages:
+        if is_content(curi) and curi.is_html and not curi.is_prerequisite:
+            url = "" if curi.url.startswith(NOWHERE) else curi.url
+            try:
+                found = _FINDERS[kind](curi, url, datetime.fromtimestamp(curi.fetch_started or time.time(), UTC))
+            except Exception as error:  # one page must not cost the rest of an archive
+                errors(f"{kind} failed on {url or 'the page'} in {source}: {type(error).__name__}: {error}")
+            else:
+                _print_line({"source": source, "url": url or None, **found})
+
+
+class _ItemPrinter:
+    def __init__(self, wanted: str | None, errors: _Errors) -> None:
+        self._wanted, self._errors = wanted, errors
+        self._counts: Counter[str] = Counter()
+        self._traced: set[str] = set()
+        self._standing: dict[str, StandingWarning] = {}
+
+    def __call__(self, source: str | None, staged: Staged) -> None:
+        for name, line in staged.items:
+            self._counts[name] += 1
+            if self._wanted in (None, name):
+                item = msgspec.Raw(line.rstrip())
+                _print_line(item if self._wanted else {"source": source, "name": name, "item": item})
+        entries = [data for output, data in staged.records if output == ERROR_LOG and isinstance(data, bytes)]
+        for processor, entry in zip(staged.failed_processors, entries, strict=False):
+            heading, *trace = entry.decode().splitlines()
+            self._errors(heading.partition(" ")[2])
+            if processor not in self._traced:
+                self._traced.add(processor)
+                print(*trace, sep="\n", file=sys.stderr)
+        take_warnings(staged.rows, self._standing)
+
+    def sum_up(self) -> None:
+        for warning in self._standing.values():
+            _say(f"warning: {warning.message}")
+        if not self._counts:
+            _say("warning: the job's processors emitted no items for these pages")
+        elif self._wanted and self._wanted not in self._counts:
+            _say(f"warning: no item is called {self._wanted}; there are: {', '.join(sorted(self._counts))}")
+
+
+def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors: _Errors) -> None:
+    from toecrawl.jobs.assembly import locate
+    from toecrawl.jobs.checking import check_job
+    from toecrawl.jobs.job import load_job
+    from toecrawl.jobs.rerun import rerun
+
+    path = locate(job, None)[0]
+    checked, printer = check_job(load_job(path), path.stem, needs_secrets=False), _ItemPrinter(item, errors)
+    # The chain would point to a log that only a crawl writes.
+    logging.getLogger("toecrawl").addFilter(lambda record: ERROR_LOG not in (record.args or ()))
+    with tempfile.TemporaryDirectory(prefix="toecrawl-") as scratch:
+
+        def leave() -> None:
+            shutil.rmtree(scratch, ignore_errors=True)
+            quit_at_once()
+
+        on_interrupt(leave)
+        asyncio.run(rerun(checked, pages, Path(scratch), printer))
+    printer.sum_up()

@@ -11,16 +11,17 @@ from toecrawl.processors.content.blocks import HIDING_STYLE, Block
 
 _ASIDE_TAGS = frozenset({"aside", "nav", "footer", "header", "figcaption", "dialog", "menu"})
 _ASIDE_NAMES = re.compile(
-    r"comment(?!ary)|\brepl(y|ies)|\brelat|recommend|popular|trending|sidebar|footer|\bnav|menu|crumb|paginat"
+    r"comment(?!ary)|\brepl(y|ies)|\brelat(?!iv)|recommend|popular|trending|sidebar|footer|\bnav(?!y)|menu|crumb|paginat"
     r"|\bshar(e|ing)|social|newsletter|subscribe\b|sign-?up|promo|sponsor|advert|\bads?\b|banner|cookie|consent"
     r"|popup|modal|caption|credit|gallery|slideshow|byline|author|\bbio\b|\bmeta\b|\bdate\b|timestamp|\btags\b"
     r"|keywords|copyright|disclaimer|statement|\blogin|toolbar|\btoc\b|sr-only|visually-?hidden|screen-reader"
     r"|\bref(erence)?-?list|\breferences\b|\binfobox|\bmetadata\b|no-?print"
 )
-# Classes that describe the whole post or the layout, such as `tag-social` and `has-sidebar`.
-_NOT_A_NAME = re.compile(r"(?<!\S)(tag|category)-\S+|\b(has|with|no|without)-\S+")
+# Classes that describe the whole post or the layout, such as `tag-social`, `has-sidebar` and `print:hidden`.
+_NOT_A_NAME = re.compile(r"(?<!\S)(tag|category)-\S+|\b(has|with|no|without)-(?!print)\S+|(?<!\S)\S*[:\[]\S*")
 _BODY_NAMES = re.compile(r"(article|post|entry|story|news|blog)\W*(body|content|text)")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none"})
+_SHOWN_WHEN_WIDE = re.compile(r"\b(sm|md|lg|xl)[:-](block|flex|grid)")
 _WORD_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 
 
@@ -86,5 +87,5 @@ def _names(element: HtmlElement) -> str:
 @lru_cache(4096)
 def _read_names(names: str) -> tuple[bool, bool]:
     words = _NOT_A_NAME.sub("", _WORD_BREAK.sub("-", names).lower())
-    is_aside = bool(_ASIDE_NAMES.search(words)) or not _HIDING_CLASSES.isdisjoint(words.split())
-    return is_aside, bool(_BODY_NAMES.search(words))
+    is_hidden = not _HIDING_CLASSES.isdisjoint(words.split()) and not _SHOWN_WHEN_WIDE.search(names)
+    return is_hidden or bool(_ASIDE_NAMES.search(words)), bool(_BODY_NAMES.search(words))
