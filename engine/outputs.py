@@ -41,6 +41,12 @@ def committed_length(store: Store, name: str) -> int:
     return msgspec.msgpack.decode(value, type=_Committed).length if value else 0
 
 
+def committed_lengths(store: Store) -> dict[str, int]:
+    """Of each file that may still grow, by its path in the crawl folder."""
+    prefix, decode = Table.FILES.key(), msgspec.msgpack.Decoder(_Committed).decode
+    return {key[len(prefix) :].decode(): decode(value).length for key, value in store.scan(prefix)}
+
+
 @dataclass(slots=True)
 class _File:
     name: str

@@ -89,9 +89,9 @@ class CrawlFolder:
             return isinstance(error, BlockingIOError)
         return False
 
-    def database_locked(self) -> contextlib.AbstractContextManager[None]:
+    def database_locked(self, patience: float = _QUESTION_SECONDS) -> contextlib.AbstractContextManager[None]:
         """Held by whoever has the database open: a crawl, or for a moment a question about a crawl at rest."""
-        return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", _QUESTION_SECONDS)
+        return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", patience)
 
     def check_format(self) -> None:
         stamp = self.state / "format"

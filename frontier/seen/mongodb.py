@@ -1,31 +1,17 @@
-import contextlib
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Any
 
-from pydantic import Field, field_validator, model_validator
-
-from toecrawl.engine.errors import CrawlError, Unavailable
+from toecrawl.engine.mongodb import Document, MongoSettings, Name, connect, explained
 from toecrawl.frontier.seen.digests import DIGEST_BYTES, md5_digests
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
-from toecrawl.frontier.seen.server import ANSWER_SECONDS, CONNECT_SECONDS, ServerUrl, check_url, require_extra
+from toecrawl.frontier.seen.server import SeenServer
 
 if TYPE_CHECKING:
     from pymongo import MongoClient
 
-Document = dict[str, Any]
-_DEFAULT_URL = "mongodb://127.0.0.1:27017"
 _DOCUMENTS_A_CALL = 2000
-_TIMEOUTS = {
-    "serverSelectionTimeoutMS": CONNECT_SECONDS * 1000,
-    "connectTimeoutMS": CONNECT_SECONDS * 1000,
-    "socketTimeoutMS": ANSWER_SECONDS * 1000,
-}
 _DUPLICATE_KEY = 11000
-_LOGIN_REFUSED = {13, 18}
-# Shutting down, changing primary, or out of disk.
-_PASSING_TROUBLE = {6, 7, 50, 64, 89, 91, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031}
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=63)]
 
 
 def changes_in(batch: SeenBatch) -> dict[str, Document]:
@@ -49,63 +35,27 @@ class MongoDbSeen(SeenFilter):
 
     wants_events = True
 
-    class Settings(SeenFilter.Settings):
-        url: str = _DEFAULT_URL
-        """With a password: mongodb://user:${MONGODB_PASSWORD}@host:27017."""
-        database: Name = "toecrawl"
+    class Settings(SeenFilter.Settings, MongoSettings):
         collection: Name = "urls"
-
-        @field_validator("url")
-        @classmethod
-        def _is_a_url(cls, url: str) -> str:
-            return check_url(url, ("mongodb", "mongodb+srv"), _DEFAULT_URL)
-
-        @model_validator(mode="after")
-        def _is_installed(self) -> Self:
-            require_extra("pymongo", "mongodb")
-            return self
 
     settings: Settings
     _client: "MongoClient[Document] | None" = None
 
-    @contextlib.contextmanager
-    def _errors(self) -> Iterator[None]:
-        from pymongo import errors
-
-        try:
-            yield
-        except errors.ConnectionFailure as error:
-            cause = str(error).partition(" (configured timeouts")[0].partition(", Timeout: ")[0]
-            raise Unavailable(self._server.says("cannot be reached", cause)) from None
-        except errors.OperationFailure as error:
-            details = error.details or {}
-            first = [*details.get("writeErrors", []), *details.get("writeConcernErrors", []), details][0]
-            code, cause = first.get("code"), first.get("errmsg", error)
-            what = "refused the user name or password" if code in _LOGIN_REFUSED else "refused a command"
-            raise (Unavailable if code in _PASSING_TROUBLE else CrawlError)(self._server.says(what, cause)) from None
-        except errors.PyMongoError as error:
-            raise CrawlError(self._server.says("cannot be used", error)) from None
-
     def _connect(self) -> None:
-        from pymongo import MongoClient, ReadPreference, WriteConcern
+        from pymongo import ReadPreference, WriteConcern
 
-        given = self.settings.url.lower()
-        timeouts: Document = {name: ms for name, ms in _TIMEOUTS.items() if f"{name.lower()}=" not in given}
-        try:
-            self._client = MongoClient(self._server.revealed, retryReads=False, retryWrites=False, **timeouts)
-        except (ValueError, OSError) as error:
-            raise CrawlError(self._server.says("has a wrong option in its url", error)) from None
+        self._client = connect(self._server)
         database = self._client.get_database(self.settings.database, read_preference=ReadPreference.PRIMARY)
         self._urls = database.get_collection(self.settings.collection, write_concern=WriteConcern(w=1))
         # The server's log is in order, so a position that is durable makes all before it durable too.
         self._positions = self._urls["positions"].with_options(write_concern=WriteConcern(w="majority", j=True))
 
     def open(self, context: SeenContext) -> int:
-        self._server = ServerUrl("MongoDB", self.settings.url)
+        self._server = SeenServer("MongoDB", self.settings.url)
         self._labels = {"job": context.job_name, "crawl": context.crawl_id, "pass": context.pass_number}
         crawl = md5_digests([context.crawl_id])[0][:8]
         self._prefix = crawl + context.pass_number.to_bytes(4)
-        with self._errors():
+        with explained(self._server):
             self._connect()
             self._delete_between(crawl + bytes(4), self._prefix)
             self._mark: Document = {"_id": context.crawl_id, "pass": context.pass_number}
@@ -132,7 +82,7 @@ class MongoDbSeen(SeenFilter):
     def contains(self, keys: Sequence[str]) -> list[bool]:
         ids, last = self._ids(keys), self._mark["last"]
         found: set[Any] = {None}
-        with self._errors():
+        with explained(self._server):
             for some in _in_parts([*ids, last] if last else ids):
                 found.update(self._urls.distinct("_id", {"_id": {"$in": some}}))
             # Asked afterwards, so that it covers every answer.
@@ -150,7 +100,7 @@ class MongoDbSeen(SeenFilter):
         ]
         mark = self._mark | {"position": batch.position}
         mark["last"] = documents[-1]["_id"] if documents else mark["last"]
-        with self._errors():
+        with explained(self._server):
             if not self._has(self._mark["last"]):
                 raise self._server.has_lost_urls()
             # `changes` begins with the new keys. Inserts are much quicker than upserts.

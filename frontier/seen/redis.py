@@ -6,9 +6,10 @@ from pydantic import field_validator, model_validator
 
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.fields import JobName
+from toecrawl.engine.server_url import ANSWER_SECONDS, CONNECT_SECONDS, check_url, require_extra
 from toecrawl.frontier.seen.digests import md5_digests
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
-from toecrawl.frontier.seen.server import ANSWER_SECONDS, CONNECT_SECONDS, ServerUrl, check_url, require_extra
+from toecrawl.frontier.seen.server import SeenServer
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -88,7 +89,7 @@ class RedisSeen(SeenFilter):
         return client
 
     def open(self, context: SeenContext) -> int:
-        self._server = ServerUrl("Redis", self.settings.url)
+        self._server = SeenServer("Redis", self.settings.url)
         namespace = self.settings.namespace
         owner = f"toecrawl:namespace:{namespace}" if namespace else f"toecrawl:crawl:{context.crawl_id}"
         self._prefix = f"{owner}:{context.pass_number}:"

@@ -9,6 +9,7 @@ from toecrawl.engine.chain import Chain
 from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dns import DnsCache, system_resolver
+from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.state import Overlay, ProcessorState
 from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
@@ -33,6 +34,7 @@ def questions(
         "queues": views.queues,
         "queued": views.queued,
         "preview_exclude": views.preview_exclude,
+        "committed_lengths": lambda: committed_lengths(store),
         "why": Explainer(crawl, chain, store, frontier, unqueued_seeds).why,
     }
 

@@ -1,0 +1,136 @@
+import asyncio
+import hashlib
+import logging
+import secrets
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any
+
+import msgspec
+from pydantic import Field
+
+from toecrawl.engine.mongodb import Document, MongoSettings, connect, explained
+from toecrawl.engine.processor import Batch, Processor, Stage
+from toecrawl.engine.server_url import ServerUrl
+from toecrawl.engine.uri import CrawlURI
+
+if TYPE_CHECKING:
+    from pymongo import MongoClient
+
+MAX_DOCUMENT = 16_000_000
+MAX_DEPTH = 50
+_BYTES_A_CALL, _DOCUMENTS_A_CALL = 4 << 20, 1000
+ItemName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,100}$")]
+log = logging.getLogger("toecrawl")
+
+
+def _field_name(key: str) -> str:
+    """MongoDB reads `$` as an operator and `.` as a path, so they become their full-width twins."""
+    name = key.replace(".", "．").replace("\0", "\ufffd")
+    return "＄" + name[1:] if name.startswith("$") else "_id_" if name == "_id" else name
+
+
+def storable(value: Any, depth: int = 0) -> Any:
+    """What BSON cannot hold becomes text: integers of over 64 bits, and whatever is nested too deeply."""
+    if isinstance(value, dict | list) and depth >= MAX_DEPTH:
+        return msgspec.json.encode(value).decode()
+    if isinstance(value, list):
+        return [storable(element, depth + 1) for element in value]
+    if isinstance(value, dict):
+        fields: Document = {}
+        for key, inner in value.items():
+            name = _field_name(key)
+            while name != key and (name in value or name in fields):
+                name += "_"
+            fields[name] = storable(inner, depth + 1)
+        return fields
+    return str(value) if isinstance(value, int) and not -(2**63) <= value < 2**63 else value
+
+
+def _look_up(item: Any, path: str) -> Any:
+    if not isinstance(item, dict):
+        return None
+    parent, dot, rest = path.partition(".")
+    return _look_up(item.get(parent), rest) if dot and path not in item else item.get(path)
+
+
+def key_of(item: Document, fields: list[str]) -> str | None:
+    """None unless every field is filled, or else all the items that lack one would replace each other."""
+    values = [_look_up(item, field) for field in fields]
+    if not values or any(value in (None, "", [], {}) for value in values):
+        return None
+    return hashlib.sha256(msgspec.json.encode(values, order="sorted")).hexdigest()[:32]
+
+
+class MongoDb(Processor):
+    """Copies committed items to MongoDB, each name to the collection of that name.
+
+    With `keys: {phones: [url]}`, a phone replaces the earlier one with the same `url`. Any other item is a document of
+    its own. While the server is away, items wait on disk and the crawl goes on.
+    """
+
+    stage = Stage.WRITE
+
+    class Settings(Processor.Settings, MongoSettings):
+        items: list[ItemName] = Field([], description="The names of the items to copy. The default is all.")
+        keys: dict[ItemName, Annotated[list[str], Field(min_length=1)]] = Field(
+            {}, description="For an item name, the fields that together say which document an item replaces."
+        )
+
+    settings: Settings
+    _client: "MongoClient[Document] | None" = None
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return False
+
+    async def open(self) -> None:
+        self._server = ServerUrl("MongoDB", self.settings.url)
+        # Several crawls may fill one collection, and each numbers its commits from 1.
+        self._crawl_id = self.state.setdefault("crawl", secrets.token_hex(8))
+
+    async def committed(self, batch: Batch) -> None:
+        for name in batch.items:
+            if not self.settings.items or name in self.settings.items:
+                await asyncio.to_thread(self._write, name, batch)
+
+    def _write(self, name: str, batch: Batch) -> None:
+        from pymongo import WriteConcern
+
+        with explained(self._server):
+            if self._client is None:
+                self._client = connect(self._server)
+            # The batch is forgotten once this returns, so the server must have it on disk.
+            durable = WriteConcern(w="majority", j=True)
+            collection = self._client[self.settings.database].get_collection(name, write_concern=durable)
+            for replacements in self._calls(name, batch):
+                collection.bulk_write(replacements, ordered=False)
+
+    def _calls(self, name: str, batch: Batch) -> Iterator[list[Any]]:
+        """A few upserts at a time, so that no call times out."""
+        import bson
+        from bson.raw_bson import RawBSONDocument
+        from pymongo import ReplaceOne
+
+        fields = self.settings.keys.get(name, [])
+        latest = {
+            key_of(item, fields) or f"{self._crawl_id}-{batch.number:010}-{index:06}": item
+            for index, item in enumerate(batch.items[name])
+        }
+        call, size = [], 0
+        for identity, item in latest.items():
+            document = bson.encode({"_id": identity, **storable(item)})
+            if len(document) > MAX_DOCUMENT:  # trying again would hold up all later items for ever
+                log.warning(
+                    "%s: an item of over 16 MB is left out; it stays in items/%s.jsonl", self.name, name
+                )
+                continue
+            call.append(ReplaceOne({"_id": identity}, RawBSONDocument(document), upsert=True))
+            if (size := size + len(document)) > _BYTES_A_CALL or len(call) == _DOCUMENTS_A_CALL:
+                yield call
+                call, size = [], 0
+        if call:
+            yield call
+
+    async def close(self) -> None:
+        if self._client is not None:
+            client, self._client = self._client, None
+            await asyncio.to_thread(client.close)

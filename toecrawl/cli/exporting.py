@@ -1,0 +1,69 @@
+"""`toecrawl export`."""
+
+import asyncio
+import contextlib
+import secrets
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.items.exporting import choose_format, export_to_file, export_to_stream
+from toecrawl.jobs.items.files import item_file
+
+_THE_CRAWLS_OWN = ("job.yaml", "items", "logs", "state", "warcs")
+
+
+def run_export(path: Path, name: str, format_name: str | None, output: Path | None, pass_number: int | None) -> None:
+    output = None if output == Path("-") else output
+    format_name, folder = choose_format(format_name, output), CrawlFolder(path)
+    if not (folder.has_crawl or (path / "items").is_dir()):
+        raise JobError(f"{path} is not a crawl folder")
+    if output:
+        _check_output(output, folder)
+    elif format_name in ("parquet", "sqlite") and sys.stdout.isatty():
+        raise JobError(f"{format_name} is not text; name a file with --output")
+    items = asyncio.run(item_file(folder, name))
+    try:
+        if output and (output.is_file() or not output.exists()):
+            with _draft(output.resolve().parent) as draft:
+                export_to_file(items, format_name, pass_number, output.resolve(), draft)
+        else:  # a pipe or a device must not be replaced
+            stream = output.open("wb") if output else open(1, "wb", closefd=False)  # noqa: SIM115
+            with stream, _draft(Path(tempfile.gettempdir())) as draft:
+                export_to_stream(items, format_name, pass_number, stream, draft)
+    except BrokenPipeError:
+        pass  # the reader has all that it wants
+    except OSError as error:
+        what = f"read {items.path}" if error.filename == str(items.path) else f"write {output or 'to stdout'}"
+        raise CrawlError(f"cannot {what}: {error.strerror or error}") from None
+
+
+def _check_output(output: Path, folder: CrawlFolder) -> None:
+    if output.is_dir():
+        raise JobError(f"{output} is a folder; name a file")
+    if any(output.resolve().is_relative_to((folder.path / own).resolve()) for own in _THE_CRAWLS_OWN):
+        raise JobError(f"{output} is among the crawl's own files; choose another place")
+    # SQLite would apply the old database's log to the new one.
+    if any(Path(f"{output}{ending}").exists() for ending in ("-wal", "-journal")):
+        raise JobError(f"{output} is open in another program; close it, or choose another name")
+
+
+@contextlib.contextmanager
+def _draft(folder: Path) -> Iterator[Path]:
+    """A free name. Whatever has it is removed afterwards, also on Ctrl-C."""
+    draft = folder / f".toecrawl-{secrets.token_hex(8)}.tmp"
+
+    def give_up() -> None:
+        draft.unlink(missing_ok=True)
+        quit_at_once()
+
+    on_interrupt(give_up)
+    try:
+        yield draft
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
