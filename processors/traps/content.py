@@ -11,7 +11,7 @@ from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.traps.dates import find_date, without_dates
 from toecrawl.processors.traps.families import NUMBER, Family, Kind
-from toecrawl.processors.traps.ids import ID, carrier_of, mask_ids
+from toecrawl.processors.traps.ids import ID, carrier_of, id_in_place, mask_ids
 
 _TAG = re.compile(r"<[^<>]*>")
 _WORD = re.compile(r"\w+")
@@ -19,10 +19,11 @@ _MOMENT = re.compile(
     r"\d(?<!\d\d)(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d{9}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b|\d*\.\d+ ?(?:ms|s|sec\w*)\b)"
 )
 _CLOCK = re.compile(r"\d\d?:\d\d")
-_NONCE = re.compile(r"\b[0-9a-f]{16,}\b")
+_NONCE = re.compile(r"\b[0-9a-f]{8}(?:[0-9a-f]{8,}|(?:-[0-9a-f]{4}){4}[0-9a-f]{8})\b")
 _FILE = re.compile(r"\.(?!s?html?|php|aspx?|jsp|cgi|ics)[a-z]\w{1,3}(?:\?|$)", re.IGNORECASE)
 _DATE_NUMBER = re.compile(r"(?<!\d)(?:[12]\d{3}(?:[01]\d(?:[0-3]\d)?)?|\d\d?)(?!\d)")
 _LONGEST_ECHO = 300
+_PROSE = 60
 
 
 def digest(text: str) -> int:
@@ -49,12 +50,13 @@ def _is_page(link: Link) -> bool:
 def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
     """The links that lead on through the family come out the same for each of its pages."""
     origin, stem = family.origin, family.stem
-    carrier = carrier_of(masked) if ID in (masked := mask_ids(family.target)[0]) else ""
+    masked = stem if family.kind is Kind.CHANGING_IDS else mask_ids(family.target)[0]
+    carrier = carrier_of(masked) if ID in masked else ""
     own_fields = set(family.target.partition("?")[2].split("&"))
     for link in links:
         url, target = link.url, link.url.removeprefix(origin)
         if carrier and (carrier in target if carrier.endswith("=") else target.startswith(carrier) and _is_page(link)):
-            url = target = mask_ids(target)[0]
+            url = target = masked if id_in_place(target, masked, family.ids) else mask_ids(target)[0]
         if family.kind is Kind.CALENDAR and _is_page(link) and find_date(target):
             yield without_dates(_DATE_NUMBER.sub("", url))
         elif family.kind is Kind.PARAMETER_MIX:
@@ -75,12 +77,16 @@ def fingerprint(markup: str, links: Sequence[Link], family: Family) -> int:
     return digest(" ".join(words + sorted(set(_links(links, family)))))
 
 
-def new_pieces(markup: str, links: Sequence[Link], family: Family, known: set[int]) -> set[int]:
-    """Digests of the runs of text and links that are not known. Filters show the same things in ever new mixes."""
+def new_pieces(markup: str, links: Sequence[Link], family: Family, known: set[int]) -> tuple[set[int], bool]:
+    """Digests of the runs of text and links that are not known, and whether there is prose among them.
+
+    Filters show the same things in ever new mixes, so such pages cannot be compared as wholes.
+    """
     echoes = set(_WORD.findall(unquote_plus(family.target.partition("?")[2]).lower())) | {"amp"}
-    pieces = set(map(digest, _links(links, family)))
+    pieces, has_prose = set(map(digest, _links(links, family))), False
     for line in set(_text(markup, family).split("\n")):
         if len(line) <= _LONGEST_ECHO:
             line = " ".join(sorted(set(_WORD.findall(line.lower())) - echoes))
-        pieces.add(digest(line))
-    return pieces - known
+        pieces.add(piece := digest(line))
+        has_prose |= len(line) >= _PROSE and piece not in known
+    return pieces - known, has_prose

@@ -21,7 +21,9 @@ _FORMS = [
         rf"(?:cal|day|events?|agenda)[=/-]{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d(?!\d)",
     )
 ]
-_CALENDAR = re.compile(r"[ck]alend|(?<![a-z])(?:cal|agenda|date|day|month|m=\d\d?(?!\d))(?![a-z])", re.IGNORECASE)
+_CALENDAR = re.compile(
+    r"[ck]alend|archives?/[12]\d{3}/|(?<![a-z])(?:cal|agenda|date|day|month|m=\d\d?(?!\d))(?![a-z])", re.IGNORECASE
+)
 _SMALLER_PART = re.compile(r"((?:[?&](?:m|mo|d|w)|month|day|week)[=/])\w+", re.IGNORECASE)
 
 _NAMES = (

@@ -71,13 +71,13 @@ class Traps(Processor):
     def _look(self, curi: CrawlURI, family: Family) -> None:
         evidence = self._load(family.key, Evidence)
         if family.kind is Kind.PARAMETER_MIX:
-            is_novel = self._has_new_pieces(curi, family)
+            is_novel, is_rich = self._judge_pieces(curi, family)
         else:
             body = fingerprint(curi.text, curi.links, family)
-            is_novel = evidence.is_new_body(body, family.year)
+            is_novel = is_rich = evidence.is_new_body(body, family.year)
             if family.kind is Kind.CHANGING_IDS and family.follows and evidence.novel:
                 self._judge_carrier(family, body, is_novel)
-        self._sampler.looked(family.key, is_novel)
+        self._sampler.looked(family.key, is_rich)
         if is_novel:
             evidence.novel, evidence.run = evidence.novel + 1, 0
         else:
@@ -90,12 +90,13 @@ class Traps(Processor):
                     self._suspect()
         self._write(family.key, evidence)
 
-    def _has_new_pieces(self, curi: CrawlURI, family: Family) -> bool:
+    def _judge_pieces(self, curi: CrawlURI, family: Family) -> tuple[bool, bool]:
         known = array("Q", self._read(key := f"pieces {family.key}") or b"")
-        if new := new_pieces(curi.text, curi.links, family, set(known)):
+        new, has_prose = new_pieces(curi.text, curi.links, family, set(known))
+        if new:
             known.extend(new)
             self._write(key, known[-_REMEMBERED_PIECES:].tobytes())
-        return bool(new)
+        return bool(new), has_prose
 
     def _judge_carrier(self, family: Family, body: int, is_novel: bool) -> None:
         carrier = self._load(key := _carrier(family), Carrier)

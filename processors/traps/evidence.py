@@ -6,6 +6,7 @@ import msgspec
 
 from toecrawl.processors.traps.dates import years_pattern
 from toecrawl.processors.traps.families import SUBJECT, Family, Kind, literally, this_year
+from toecrawl.processors.traps.ids import ID_PATTERN
 
 _REMEMBERED_BODIES = 6
 _REMEMBERED_SKELETONS = 32
@@ -84,6 +85,8 @@ class Evidence(msgspec.Struct, array_like=True):
                 return start + years_pattern(max([present, *years]) + 1, 9999)
             return start + years_pattern(1000, min([present + 1, *years]) - 1)
         if family.kind is Kind.CHANGING_IDS:
+            if self.run and len(family.ids) == 1 and "?" not in family.stem:  # short names in that folder are spared
+                start = start.replace(ID_PATTERN, f"{ID_PATTERN[:-1]}{{{self.shortest - len(family.stem) + 1},}}")
             return start + "$"
         if family.kind is Kind.PARAMETER_MIX:
             subject = "".join(f"(?=(?:.*&)?{literally(each)}(?:&|$))" for each in family.variant.split("&") if each)

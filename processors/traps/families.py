@@ -7,7 +7,7 @@ from enum import StrEnum
 
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.traps.dates import DATE_PART, find_date
-from toecrawl.processors.traps.ids import ID, ID_PATTERN, has_changed, mask_ids
+from toecrawl.processors.traps.ids import ID, ID_PATTERN, has_changed, id_in_place, mask_ids
 
 SUBJECT = (
     r"(?i:\w*id|t|f|p|pg|q|page\w*|start|offset|topic|thread|post|forum|board|title|item|product|article|show\w+)="
@@ -75,12 +75,17 @@ def family_of(url: str, via: str, now: float) -> Family | None:
     if dated := find_date(masked):
         era = "future" if dated.year > this_year(now) else "past"
         return Family(Kind.CALENDAR, origin, target, dated.before, era, ids=ids, year=dated.year, follows=dated.is_sure)
+    is_numbered = skeleton(url) == skeleton(via)
+    via_target = split_url(via)[1] if via else ""
+    masked_via, earlier = mask_ids(via_target)
+    if earlier and not ids and (ids := id_in_place(target, masked_via, earlier)):
+        masked = masked_via
     if ids:
-        earlier = mask_ids(split_url(via)[1])[1] if via else []
+        earlier = earlier or id_in_place(via_target, masked, ids)
         follows = bool(earlier) and any(has_changed(each, earlier, now) for each in ids)
+        follows &= not is_numbered or any(each.removeprefix("0.").isdecimal() for each in ids)
         return Family(Kind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids)
     path, mark, query = target.partition("?")
-    is_numbered = skeleton(url) == skeleton(via)
     if "&" in query:
         fields = query.split("&")
         subject = [each for each in fields if _is_subject(each)]

@@ -10,12 +10,15 @@ _CANDIDATE = re.compile(r"(?<![\w%-])(?:0\.\d{6,}|[\w-]{8,})(?![\w%-])", re.ASCI
 _RANDOM = re.compile(
     r"^(?:0\.)?\d{9,}$|^[0-9a-f]{8}-[0-9a-f]{4}-"
     r"|(?<![a-zA-Z0-9])(?=[a-zA-Z0-9]{8})[a-zA-Z]*\d+[a-zA-Z]+\d+[a-zA-Z]"
-    r"|^(?=[0-9a-f]+$).*\d[a-f]+\d|(?:[a-z][A-Z]{2}.*){2}"
+    r"|^(?=[0-9a-f]+$).*\d[a-f]+\d"
+    r"|[a-z][A-Z]{2}|[A-Z]{2}[a-z]+[A-Z\d]|[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]"
 )
 _NAMED = re.compile(
     r"(?<=[?&;])(_|r|rn?d|rand(?:om)?|\w{0,9}(?:nonce|token)|sess(?:ion)?|visit|ts|cb|nocache)=([^&;/]{5,})",
     re.IGNORECASE,
 )
+_TOKEN = re.compile(r"[\w-]+")
+_SLACK = 2
 _LONGEST = 200
 _STEP_OF_A_SERIES = 1000
 _DAY = 86400
@@ -36,6 +39,16 @@ def mask_ids(target: str) -> tuple[str, list[str]]:
         return ID
 
     return _CANDIDATE.sub(candidate, _NAMED.sub(named, target) if "=" in target else target), found
+
+
+def id_in_place(target: str, masked: str, ids: list[str]) -> list[str]:
+    """What stands where another target has its one id, if it is about as long. By chance, some ids look like words."""
+    before, _, after = masked.partition(ID)
+    if len(ids) == 1 and target.startswith(before) and target.endswith(after):
+        found = target[len(before) : len(target) - len(after)]
+        if abs(len(found) - len(ids[0])) <= _SLACK and _TOKEN.fullmatch(found):
+            return [found]
+    return []
 
 
 def carrier_of(masked: str) -> str:

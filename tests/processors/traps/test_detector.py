@@ -79,6 +79,7 @@ TRAPS = {
     "growing numbers": ("growing-path", "/d/", lambda t: page(f"At {t}", "1/", "2/"), ["/d/"]),
     "ids": ("changing-ids", "/v", lambda t: page("Hi", f"/v?k={token()}", f"/v?k={token()}"), ["/v"]),
     "ids in the path": ("changing-ids", "/s/", lambda t: page(t, f"/s/{token()}/x", f"/s/{token()}/x"), ["/s/"]),
+    "short ids": ("changing-ids", "/r/", lambda t: page("Hi", *(f"/r/{token()[:8]}" for _ in range(3))), ["/r/"]),
     "timestamps": ("changing-ids", "/v", lambda t: page(time.time(), f"/v?at={time.time_ns()}"), ["/v"]),
     "mixes": ("parameter-mix", "/shop", shop, ["/shop", "/shop?size=aa", *(f"/item/{n}" for n in range(6))]),
     "one body": (
@@ -157,6 +158,7 @@ SERIES = {
     "only links differ": chain("/t/{}".format, lambda n: "x"),
     "only the number differs": chain("/thread-{}-1-1.html".format, "Thread {}".format),
     "numbers like years": chain(lambda n: f"/t/{2030 + n // 12}/{n % 12 + 1}", lambda n: "x"),
+    "numbers between letters": chain("/f12t{}p1.html".format, lambda n: "x"),
     "long numbers": chain(lambda n: f"/p/{8_123_456_000 + n}", lambda n: "Deleted"),
     "a run of deleted threads": chain("/topic?t={}".format, gap("Deleted")),
     "numbers with slugs": chain(lambda n: f"/t/{n}-{word(n)}", lambda n: "Login required"),
