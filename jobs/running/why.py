@@ -8,6 +8,7 @@ from pathlib import Path
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.dropped import REASONS, as_logged
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope_log import SCOPE_LOG
@@ -77,9 +78,12 @@ class Explainer:
         try:
             url = parse_seed(url)
         except ValueError as error:
-            raise JobError(f"{shown(url)} is {error}") from None
+            held = await self._rejection(url)
+            raise JobError(
+                f"{shown(url)} is {error}" + (f"; the link to it on {held[2]} was left out" if held else "")
+            ) from None
         record = await self._record(url)
-        rejection = None if record else await asyncio.to_thread(_last_rejection, self._crawl.folder / SCOPE_LOG, url)
+        rejection = None if record else await self._rejection(url)
         hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
         if not record and url in self._unqueued_seeds:
             hops, via, rejection = "", "", None
@@ -93,15 +97,20 @@ class Explainer:
         )
         if record:
             self._of_a_known_url(answer, record.pass_number, record.redirect)
+        elif rejection and rejection[0] in REASONS:
+            answer.state, answer.summary = "rejected", f"A link to it was left out: {REASONS[rejection[0]].meaning}."
         elif rejection:
             answer.state, answer.summary = "rejected", f"A link to it was turned away by {rejection[0]}."
-            if accepted:
+            if accepted and all(step.name != rejection[0] for step in self._chain.steps):
                 answer.summary += " The scope as it is now accepts it."
         elif not hops:
             answer.summary = "It is a seed, and is queued when the crawl runs."
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
         return answer
+
+    async def _rejection(self, url: str) -> tuple[str, str, str] | None:
+        return await asyncio.to_thread(_last_rejection, self._crawl.folder / SCOPE_LOG, as_logged(url))
 
     async def _record(self, url: str) -> UrlRecord | None:
         """With a seen filter, a finished URL is left only in the log."""

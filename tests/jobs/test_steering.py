@@ -192,3 +192,14 @@ def test_why_on_the_command_line_for_a_crawl_at_rest(serve, tmp_path):
     refused = toecrawl("why", tmp_path / "out", site.url("/b\x1b[0m")).stdout
     assert "refused by robots.txt" in refused and "\x1b" not in refused
     assert toecrawl("why", tmp_path / "nowhere", site.url()).returncode == 2
+
+
+async def test_why_gives_the_reason_for_a_link_that_was_left_out(serve, crawl):
+    long = "/" + "x" * 9000
+    site = serve({"/": links("/shy", "ftp://a.test/f", long), "/shy": "<meta name=robots content=none><a href=/no>"})
+    folder = (await crawl(site.url())).folder
+    assert (
+        "left out: its page asks that its links not be followed.\n" in toecrawl("why", folder, site.url("/no")).stdout
+    )
+    assert "left out: it is longer than 8,000 characters" in toecrawl("why", folder, site.url(long)).stdout
+    assert f"the link to it on {site.url()} was left out" in toecrawl("why", folder, "ftp://a.test/f").stderr
