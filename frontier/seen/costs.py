@@ -21,8 +21,17 @@ class Measured(NamedTuple):
     disk: float
 
 
-# From benchmarks/seen_filters.py. The lossy filters need none: their sizes follow from their formulas.
-MEASURED = {}
+# Measured with the URLs of benchmarks/seen_filters.py, at up to a million. The lossy filters follow their formulas.
+# Beside its caches, LevelDB needs its tables' indexes and Bloom filters in memory, and MongoDB its index.
+MEASURED = {
+    "leveldb": Measured(32e6, 4.5, 72),
+    "memory": Measured(0, 162, 73),
+    "md5": Measured(0, 16.4, 16),
+    "trie": Measured(0, 42, 30),
+    "sqlite": Measured(35e6, 0, 88),
+    "redis": Measured(0, 80, 48),
+    "mongodb": Measured(380e6, 67, 206),
+}
 
 
 @dataclass(frozen=True)

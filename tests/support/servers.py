@@ -84,7 +84,7 @@ class MongoServer(Server):
     def arguments(self):
         return [
             *("--bind_ip", "127.0.0.1", "--port", self.port, "--dbpath", self.folder, "--nounixsocket"),
-            *("--wiredTigerCacheSizeGB", 0.25, "--setParameter", "diagnosticDataCollectionEnabled=false"),
+            *("--setParameter", "diagnosticDataCollectionEnabled=false"),
         ]
 
     def client(self):

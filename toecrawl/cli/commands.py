@@ -90,6 +90,21 @@ def schema() -> None:
 
 
 @app.command()
+def plan(
+    urls: Annotated[str, typer.Option(metavar="N", help="How many URLs the crawl will find, such as 1e9.")],
+    memory: Annotated[
+        str | None,
+        typer.Option(metavar="SIZE", help="What the filter may take on each machine.  [default: half of this one's]"),
+    ] = None,
+    machines: Annotated[int, typer.Option(metavar="N", min=1, max=10**6, help="How many share the URLs.")] = 1,
+) -> None:
+    """Say what each seen filter would cost, and recommend one."""
+    from toecrawl.cli.plan import print_plan
+
+    print_plan(urls, memory, machines)
+
+
+@app.command()
 def serve(
     root: Annotated[Path, typer.Option("--dir", metavar="ROOT", help="The folder of the jobs.")] = DEFAULT_ROOT,
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free one.")] = DEFAULT_PORT,

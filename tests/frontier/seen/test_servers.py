@@ -1,6 +1,8 @@
 """Crawls with a real Redis or MongoDB: kills, outages, sharing and passwords."""
 
 import asyncio
+import contextlib
+import sqlite3
 import subprocess
 import threading
 
@@ -9,6 +11,7 @@ import pytest
 from support.crawling import COMMAND, Output, order, until, write_job
 from support.servers import SERVERS
 from toecrawl import CrawlError, CrawlState, JobError, open_crawl
+from toecrawl.frontier.seen import sqlite
 
 each_server = pytest.mark.parametrize("name", SERVERS)
 PASSWORD = "p@ss/w:rd"
@@ -180,3 +183,27 @@ async def test_a_password_comes_from_the_environment(name, server, crawl, web, t
     assert sorted(web.pages) == web.all
     files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
     assert [path for path in files if any(word in path.read_bytes() for word in (b"p@ss", b"p%40ss", b"hunter2"))] == []
+
+
+async def test_it_pauses_while_redis_is_full_and_warns_of_eviction(new_server, opened, web):
+    with new_server("redis", "--maxmemory", "1") as full, full.client() as client:
+        controller = opened(web.seed, frontier={"seen": {"use": "redis", "url": full.url}})
+        running = asyncio.create_task(controller.run())
+        assert await controller.wait_for(CrawlState.PAUSED) is CrawlState.PAUSED
+        assert "maxmemory" in controller.reason
+        client.execute_command("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+        assert "set it to noeviction" in (await running).seen_warning
+    assert sorted(web.pages) == web.all
+
+
+async def test_it_pauses_while_sqlite_is_locked(crawl, opened, web, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOCK_SECONDS", 0.05)
+    await crawl(web.seed, frontier={"seen": "sqlite"}, limits={"max_documents": 5})
+    with contextlib.closing(sqlite3.connect(tmp_path / "out/state/seen-1/seen.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        controller = opened(web.seed, frontier={"seen": "sqlite"})
+        running = asyncio.create_task(controller.run())
+        assert await controller.wait_for(CrawlState.PAUSED) is CrawlState.PAUSED
+        assert "another program has locked" in controller.reason
+    await running
+    assert sorted(web.pages) == web.all
