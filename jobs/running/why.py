@@ -98,7 +98,8 @@ class Explainer:
         if record:
             self._of_a_known_url(answer, record.pass_number, record.redirect)
         elif rejection and rejection[0] in REASONS:
-            answer.state, answer.summary = "rejected", f"A link to it was left out: {REASONS[rejection[0]].meaning}."
+            answer.state = "rejected"
+            answer.summary = f"A link to it was left out ({rejection[0]}): {REASONS[rejection[0]].meaning}."
         elif rejection:
             answer.state, answer.summary = "rejected", f"A link to it was turned away by {rejection[0]}."
             if accepted and all(step.name != rejection[0] for step in self._chain.steps):
