@@ -77,7 +77,8 @@ def test_the_readme_lists_every_page():
 def test_the_job_reference_has_every_key_and_built_in_and_no_other():
     settings = [name for path in PROCESSORS.values() for name in pkgutil.resolve_name(path).Settings.model_fields]
     rules = [rule.name for rule in Scope(ScopeOrder(skip_suffixes=[".zip"], exclude=["x"])).rules]
-    expected = {*job_keys(), *ProcessorOrder.model_fields, *PROCESSORS, *settings, *POLICIES, *rules}
+    expected = {*job_keys(), *ProcessorOrder.model_fields, *PROCESSORS, *settings, *POLICIES}
+    assert set(rules) <= set(first_column(read("docs/scope.md")))
     assert set(first_column(read("docs/job-file.md"))) == expected
 
 

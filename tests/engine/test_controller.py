@@ -222,7 +222,7 @@ async def test_retries_back_off_and_only_the_last_try_is_kept(serve, crawl):
     assert third.started - second.answered >= 0.06
     assert [(line[1], line[11]) for line in map(output.line, map(site.url, ["/flaky", "/down", "/gone"]))] == [
         ("200", "3t"),
-        ("502", "3t"),
+        ("502", "3t,errorPageLinks:1"),
         ("404", "-"),
     ]
     assert output.record(site.url("/flaky")).block.endswith(b"at last")
