@@ -74,6 +74,9 @@ class JournalledFilter:
 
     def finish(self) -> None:
         """If the last write failed, the journal lacks its entry, so only what the filter has learnt is saved."""
+        if self.filter.wants_events and self._learnt is None and self._written:  # its server may be back by now
+            with contextlib.suppress(Unavailable, CrawlError, JobError), self._guarded():
+                self._catch_up()
         if self._learnt is not None:
             with contextlib.suppress(Unavailable), self._guarded():
                 if self._learnt > self._trimmed:

@@ -151,13 +151,12 @@ class MongoDbSeen(SeenFilter):
         mark = self._mark | {"position": batch.position}
         mark["last"] = documents[-1]["_id"] if documents else mark["last"]
         with self._errors():
-            if not self._has(self._mark["last"]):
-                raise self._server.has_lost_urls()
             # `changes` begins with the new keys. Inserts are much quicker than upserts.
             there_already = [old for some in _in_parts(documents[: len(new_keys)]) for old in self._insert(some)]
             for some in _in_parts(there_already + documents[len(new_keys) :]):
                 self._update(some)
-            if not self._positions.replace_one(self._mark, mark).matched_count:
+            # Asked afterwards, or a loss between the question and the writes would be hidden for good.
+            if not (self._has(self._mark["last"]) and self._positions.replace_one(self._mark, mark).matched_count):
                 raise self._server.has_lost_urls()
         self._mark = mark
 
@@ -177,7 +176,8 @@ class MongoDbSeen(SeenFilter):
     def _update(self, documents: list[Document]) -> None:
         from pymongo import UpdateOne
 
-        updates = [UpdateOne({"_id": fields.pop("_id")}, {"$set": fields}, upsert=True) for fields in documents]
+        last = self._mark["last"]  # if it is gone, it must stay gone to be missed
+        updates = [UpdateOne({"_id": each["_id"]}, {"$set": each}, upsert=each["_id"] != last) for each in documents]
         self._urls.bulk_write(updates, ordered=False)
 
     def close(self) -> None:

@@ -10,8 +10,10 @@ import pytest
 
 from support.crawling import COMMAND, Output, order, until, write_job
 from support.servers import SERVERS
-from toecrawl import CrawlError, CrawlState, JobError, open_crawl
+from toecrawl import CrawlError, CrawlState, JobError, Unavailable, open_crawl
 from toecrawl.frontier.seen import sqlite
+from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, UrlEvent
+from toecrawl.frontier.seen.mongodb import MongoDbSeen
 
 each_server = pytest.mark.parametrize("name", SERVERS)
 PASSWORD = "p@ss/w:rd"
@@ -107,6 +109,19 @@ async def test_a_server_that_is_emptied_in_mid_crawl_is_filled_again(name, serve
         else:
             assert client.toecrawl.urls.count_documents({"state": "finished"}) == len(web.all) + 1
     assert_archived_once(tmp_path / "out", web)
+
+
+def test_a_collection_that_is_dropped_during_a_write_is_missed(server, tmp_path, monkeypatch):
+    seen, context = MongoDbSeen(url=server("mongodb").url, collection="lost"), SeenContext(tmp_path, "id", "test", 1)
+    seen.open(context)
+    seen.add(SeenBatch(1, ["a", "b"]))
+    insert = seen._insert
+    monkeypatch.setattr(seen, "_insert", lambda documents: seen._urls.drop() or insert(documents))
+    with pytest.raises(Unavailable, match="no longer has all"):
+        seen.add(SeenBatch(2, ["c"], [UrlEvent("b", "b", "L", "a", 200, 0)]))
+    seen.close()
+    assert seen.open(context) == 0
+    seen.close()
 
 
 async def test_a_crawl_that_starts_before_its_server_waits(new_server, opened, web):
