@@ -1,6 +1,8 @@
 """Crawls with a real Redis or MongoDB: kills, outages, sharing and passwords."""
 
 import asyncio
+import contextlib
+import sqlite3
 import subprocess
 import threading
 
@@ -8,7 +10,10 @@ import pytest
 
 from support.crawling import COMMAND, Output, order, until, write_job
 from support.servers import SERVERS
-from toecrawl import CrawlError, CrawlState, JobError, open_crawl
+from toecrawl import CrawlError, CrawlState, JobError, Unavailable, open_crawl
+from toecrawl.frontier.seen import sqlite
+from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, UrlEvent
+from toecrawl.frontier.seen.mongodb import MongoDbSeen
 
 each_server = pytest.mark.parametrize("name", SERVERS)
 PASSWORD = "p@ss/w:rd"
@@ -106,6 +111,19 @@ async def test_a_server_that_is_emptied_in_mid_crawl_is_filled_again(name, serve
     assert_archived_once(tmp_path / "out", web)
 
 
+def test_a_collection_that_is_dropped_during_a_write_is_missed(server, tmp_path, monkeypatch):
+    seen, context = MongoDbSeen(url=server("mongodb").url, collection="lost"), SeenContext(tmp_path, "id", "test", 1)
+    seen.open(context)
+    seen.add(SeenBatch(1, ["a", "b"]))
+    insert = seen._insert
+    monkeypatch.setattr(seen, "_insert", lambda documents: seen._urls.drop() or insert(documents))
+    with pytest.raises(Unavailable, match="no longer has all"):
+        seen.add(SeenBatch(2, ["c"], [UrlEvent("b", "b", "L", "a", 200, 0)]))
+    seen.close()
+    assert seen.open(context) == 0
+    seen.close()
+
+
 async def test_a_crawl_that_starts_before_its_server_waits(new_server, opened, web):
     late = new_server("redis")
     controller = opened(web.seed, frontier={"seen": {"use": "redis", "url": late.url}})
@@ -180,3 +198,27 @@ async def test_a_password_comes_from_the_environment(name, server, crawl, web, t
     assert sorted(web.pages) == web.all
     files = [path for path in (tmp_path / "out").rglob("*") if path.is_file()]
     assert [path for path in files if any(word in path.read_bytes() for word in (b"p@ss", b"p%40ss", b"hunter2"))] == []
+
+
+async def test_it_pauses_while_redis_is_full_and_warns_of_eviction(new_server, opened, web):
+    with new_server("redis", "--maxmemory", "1") as full, full.client() as client:
+        controller = opened(web.seed, frontier={"seen": {"use": "redis", "url": full.url}})
+        running = asyncio.create_task(controller.run())
+        assert await controller.wait_for(CrawlState.PAUSED) is CrawlState.PAUSED
+        assert "maxmemory" in controller.reason
+        client.execute_command("CONFIG", "SET", "maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+        assert "set it to noeviction" in (await running).seen_warning
+    assert sorted(web.pages) == web.all
+
+
+async def test_it_pauses_while_sqlite_is_locked(crawl, opened, web, tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite, "_LOCK_SECONDS", 0.05)
+    await crawl(web.seed, frontier={"seen": "sqlite"}, limits={"max_documents": 5})
+    with contextlib.closing(sqlite3.connect(tmp_path / "out/state/seen-1/seen.sqlite")) as other:
+        other.execute("BEGIN IMMEDIATE")
+        controller = opened(web.seed, frontier={"seen": "sqlite"})
+        running = asyncio.create_task(controller.run())
+        assert await controller.wait_for(CrawlState.PAUSED) is CrawlState.PAUSED
+        assert "another program has locked" in controller.reason
+    await running
+    assert sorted(web.pages) == web.all
