@@ -8,8 +8,10 @@ from toecrawl.engine.clock import Clock
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import DnsCache
 from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.history import History
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.uri import CrawlURI
 
 
@@ -26,8 +28,18 @@ class CrawlContext:
     holds: dict[str, str] = field(default_factory=dict)
     """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
 
+    history: History = field(default_factory=History)
     guards: list[Callable[[CrawlURI], None]] = field(default_factory=list)
     """`preselect` shows them each URI that is in scope. They may finish it."""
+
+    observers: list[Callable[[CrawlURI], None]] = field(default_factory=list)
+    """They are shown each URI after the chain, whatever became of it. They may write state, and must not raise."""
+
+    statistics: Statistics = field(default_factory=Statistics)
+    """The counters of the pass, to be read only."""
+
+    failure: str = ""
+    """In `close`: why the run has failed, if it has."""
 
     def __post_init__(self) -> None:
         self.scratch = self.folder / "state" / "scratch"

@@ -13,6 +13,7 @@ from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dispatch import Dispatcher
 from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.history import History
 from toecrawl.engine.hooks import Hooks
 from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.staging import KnownUrl, Staged
@@ -53,7 +54,7 @@ class CrawlController:
         self.crawl, self.chain, self.store = crawl, chain, store
         self.state = CrawlState.NEW
         self.reason = ""
-        self.statistics = Statistics.load(store)
+        self.statistics = crawl.statistics = Statistics.load(store)
         self.toes: list[ToeThread] = []
         self.nothing_to_do = False
         """Whether the crawl had already ended in an earlier run."""
@@ -70,6 +71,8 @@ class CrawlController:
         self._changes = 0
         self._crawling = asyncio.Event()
         self._committer = Committer(crawl, store, self.statistics)
+        if crawl.order.keeps_history:
+            crawl.history = History(self._committer.overlay.get)
         self._dispatcher = Dispatcher(crawl, self.statistics)
         self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
         self._changed = asyncio.Event()
@@ -204,6 +207,9 @@ class CrawlController:
             return ending
         except Unavailable:  # told to stop while a server was away: what is not committed is fetched again
             return CrawlState.STOPPED
+        except Exception as error:
+            self.crawl.failure = str(error) or repr(error)
+            raise
         finally:
             await self._stop_toes()
             self.crawl.dns.close()

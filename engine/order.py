@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from toecrawl.engine.alert_order import Destination
 from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.fields import (
     NOT_BOOLEAN,
@@ -182,6 +183,15 @@ class LimitsOrder(Section):
     """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk; 0 never pauses."""
 
 
+class RecrawlOrder(Section):
+    """What a later pass fetches and stores."""
+
+    mode: Literal["full", "adaptive"] = "full"
+    """`full` asks again for every known URL, and `adaptive` for those that have probably changed."""
+    deduplicate: Literal["same_url", "any_url", "never"] = "same_url"
+    """Which payloads that the archive already has are stored as revisit records."""
+
+
 class ScheduleOrder(Section):
     """When the console begins a new pass."""
 
@@ -227,8 +237,12 @@ class CrawlOrder(Section):
     """How to log in, for each site that needs it."""
     schedule: Schedule | None = None
     """When the console begins a new pass: a cron line, or an interval such as `every 6h`."""
+    recrawl: RecrawlOrder | None = None
+    """What a later pass fetches and stores."""
     topic: TopicOrder | None = None
     """Crawl the pages on this topic first."""
+    alerts: list[Destination] = []
+    """Where to send word of new matches, and of trouble."""
     processors: list[
         Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
     ] = []
@@ -239,6 +253,15 @@ class CrawlOrder(Section):
         if not self.seeds and self.seeds_file is None:
             raise ValueError("a job needs seeds or seeds_file")
         return self
+
+    @property
+    def keeps_history(self) -> bool:
+        """A seen filter is chosen to save disk, so with one only a job that means to come back keeps it."""
+        return self.frontier.seen.use == "leveldb" or self.schedule is not None or self.recrawl is not None
+
+    @property
+    def deduplicate(self) -> str:
+        return self.recrawl.deduplicate if self.recrawl else "same_url"
 
     @property
     def user_agent(self) -> str:

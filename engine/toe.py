@@ -1,6 +1,7 @@
 """The ToeThread: takes one URI at a time through the chain."""
 
 import asyncio
+from dataclasses import replace
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.commit import Committer
@@ -97,6 +98,8 @@ class ToeThread:
         if not self._crawl.frontier.belongs(curi):
             return False
         self.stage = Stage.FETCH
+        if curi.staged.pass_number > 1 and not curi.is_prerequisite:
+            curi.history = self._crawl.history.of(curi.url)
         curi.fetch_started = started = self._crawl.clock()
         try:
             await self._chain.run(Stage.FETCH, curi)
@@ -133,15 +136,22 @@ class ToeThread:
         self.stage = Stage.EXTRACT
         if curi.staged.rows:
             self._publish(curi)
+        sent = curi.capture
+        if curi.recalled and sent:
+            curi.receive(replace(curi.recalled, request=sent.request, address=sent.address))
         for stage in _AFTER_FETCH:
             self.stage = stage
             await self._chain.run(stage, curi, self._publish)
         if curi.finished:
             curi.links = []
+        if curi.recalled and sent:
+            curi.capture, curi.recalled, curi.status = sent, None, curi.status if curi.finished else sent.status
         if curi.asked_by:
             await self._chain.deliver_prerequisite(curi)
         if curi.reason and curi.status <= 0:
             curi.annotate(curi.reason)
+        for observe in self._crawl.observers:
+            observe(curi)
         curi.forget_content()
 
     def _publish(self, curi: CrawlURI) -> None:

@@ -16,6 +16,7 @@ from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 PROCESSORS = Kind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
 _TOPIC = "toecrawl.processors.focus.scorer:TopicScorer"
+_ALERTS = "toecrawl.processors.alerts.processor:Alerts"
 _Entries = dict[str, tuple[ProcessorOrder, Key]]
 
 
@@ -45,6 +46,8 @@ def _entries(job: Job) -> _Entries:
         entries["link_graph"] = ProcessorOrder(use="link_graph"), ()
     if topic := job.order.topic:
         entries["topic"] = ProcessorOrder(use=_TOPIC, **topic.model_dump(exclude_unset=True)), ("topic",)
+    if job.order.alerts:
+        entries["alerts"] = ProcessorOrder(use=_ALERTS), ("alerts",)
     for index, order in enumerate(job.order.processors):
         key, name = ("processors", index), order.name or default_name(order.use)
         if name in entries and entries[name][1]:

@@ -10,7 +10,7 @@ from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.errors import JobError, Key
 from toecrawl.engine.order import CrawlOrder, FetchOrder
 from toecrawl.engine.scope import Scope
-from toecrawl.engine.secrets import REFERENCE, is_secret_header, secret_value
+from toecrawl.engine.secrets import REFERENCE, is_secret_header, reveal, secret_value
 from toecrawl.engine.urls import host_of
 from toecrawl.jobs.job import Job
 from toecrawl.jobs.plugins import NamedPath, PluginLoader
@@ -40,6 +40,8 @@ def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
         yield ("credentials", index, "user"), credential.user
         yield ("credentials", index, "password"), credential.password
         yield from ((("credentials", index, "fields", name), text) for name, text in credential.fields.items())
+    for index, alert in enumerate(order.alerts):
+        yield from ((("alerts", index, key), getattr(alert, key)) for key in ("url", "secret", "user", "password"))
 
 
 def unset_secrets(job: Job) -> Iterator[Problem]:
@@ -49,6 +51,14 @@ def unset_secrets(job: Job) -> Iterator[Problem]:
                 secret_value(name)
             except JobError as error:
                 yield job.problem(key, str(error))
+    for index, alert in enumerate(job.order.alerts):
+        try:
+            if alert.url:
+                alert.check_url(reveal(alert.url))
+        except JobError:  # told above
+            continue
+        except ValueError as error:
+            yield job.problem(("alerts", index), str(error))
 
 
 def _read_cookies(job: Job, credential: CredentialOrder) -> tuple[Path, list[Cookie]]:
@@ -87,7 +97,8 @@ def with_logout_rule(scope: Scope, order: CrawlOrder) -> Scope:
 
 
 def login_warnings(job: Job, seeds: Collection[str]) -> Iterator[Problem]:
-    for key, text in _secret_headers(job.order):
+    hooks = [(index, alert.url) for index, alert in enumerate(job.order.alerts) if alert.use != "email"]
+    for key, text in [*_secret_headers(job.order), *((("alerts", index, "url"), url) for index, url in hooks if url)]:
         if not REFERENCE.search(text):
             yield job.problem(key, "this value is stored and shown with the job; if it is a secret, write ${NAME}")
     for index, credential in enumerate(job.order.credentials):

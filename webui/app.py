@@ -6,6 +6,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
 from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.webui import feed
 from toecrawl.webui.api.routes import add_api
 from toecrawl.webui.api.routing import json_response
 from toecrawl.webui.errors import failure_of
@@ -21,6 +22,7 @@ def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ())
     Guard(token, allowed_hosts).install(app)
     add_api(app)
     add_pages(app)
+    app.add_routes(feed.routes)
     return app
 
 

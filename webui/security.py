@@ -14,6 +14,8 @@ from toecrawl.webui.keys import CSRF
 
 MAX_BODY = 32 << 20
 OPEN_PATHS = ("/login", "/static/console.css")
+FEED_ROUTE = "feed"
+"""The name of the one route that checks a key of its own."""
 _MAX_LOGIN_BODY = 8 << 10
 _MAX_SESSIONS = 1000
 _SAFE_METHODS = (hdrs.METH_GET, hdrs.METH_HEAD)
@@ -99,7 +101,8 @@ class Guard:
     async def _admit(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         self._check_host(request)
         self._check_origin(request)
-        by_cookie = request.rel_url.raw_path not in OPEN_PATHS and self._authenticate(request)
+        is_open = request.rel_url.raw_path in OPEN_PATHS or request.match_info.route.name == FEED_ROUTE
+        by_cookie = not is_open and self._authenticate(request)
         if (request.content_length or 0) > request.client_max_size:
             raise web.HTTPRequestEntityTooLarge(request.client_max_size, request.content_length or 0)
         if by_cookie and request.method not in _SAFE_METHODS:

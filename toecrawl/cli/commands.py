@@ -117,8 +117,17 @@ def rank(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) ->
 
 
 @app.command()
-def check(job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)]) -> None:
+def check(
+    job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)],
+    send_alert: Annotated[
+        bool, typer.Option("--send-alert", help="Instead, send a test to each destination of its alerts.")
+    ] = False,
+) -> None:
     """Validate a job file, and print its effective settings and chain."""
+    if send_alert:
+        from toecrawl.cli.trying_alerts import send_test_alert
+
+        raise typer.Exit(send_test_alert(job))
     from toecrawl.cli.job_files import print_effective_job
 
     print_effective_job(job)

@@ -1,0 +1,79 @@
+"""An alert, and how one is made from an item."""
+
+import hashlib
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+import msgspec
+
+Kind = Literal["trouble", "summary", "match", "change", "test"]
+_MAX_TEXT, _MAX_WORD, _MAX_WORDS, _MAX_URL = 1000, 200, 20, 4000
+
+
+class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
+    id: str
+    kind: Kind
+    pass_number: int
+    time: str
+    title: str
+    text: str = ""
+    url: str = ""
+    author: str = ""
+    date: str = ""
+    change: str = ""
+    terms: list[str] = []
+    attention: list[str] = []
+
+    @property
+    def rank(self) -> int:
+        """The lowest goes first."""
+        return {"trouble": 0, "match": 1 if self.attention else 3, "change": 4}.get(self.kind, 2)
+
+
+def stable_id(*parts: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
+
+
+def timestamp() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def _text(value: object, length: int = _MAX_WORD) -> str:
+    """Any processor may emit an item, so no field is taken on trust."""
+    return str(value or "")[:length]
+
+
+def _words(value: object) -> list[str]:
+    return [_text(word) for word in value[:_MAX_WORDS]] if isinstance(value, list) else [_text(value)] * bool(value)
+
+
+def of_match(watch: object, item: dict[str, Any]) -> Alert:
+    terms, change = _words(item.get("terms")), _text(item.get("change")) or "new"
+    return Alert(
+        stable_id(watch, "match", item),
+        "match",
+        item["pass"],
+        timestamp(),
+        f"{change.capitalize()} match: {', '.join(terms)}",
+        text=_text(item.get("snippet") or item.get("text"), _MAX_TEXT),
+        url=_text(item.get("url"), _MAX_URL),
+        author=_text(item.get("author")),
+        date=_text(item.get("date")),
+        change=change,
+        terms=terms,
+        attention=_words(item.get("attention")),
+    )
+
+
+def of_change(watch: object, item: dict[str, Any]) -> Alert:
+    change, kind, title = (_text(item.get(key)) for key in ("change", "kind", "title"))
+    return Alert(
+        stable_id(watch, "change", item),
+        "change",
+        item["pass"],
+        timestamp(),
+        f"{change.capitalize()} {kind}" + (f": {title}" if title else ""),
+        text=_text(item.get("diff"), _MAX_TEXT),
+        url=_text(item.get("url"), _MAX_URL),
+        change=change,
+    )

@@ -1,0 +1,33 @@
+"""Which matches were there before the watch began, and so are only counted."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+_ANY_TIME_ZONE = 2 * 86400  # a post's date may have neither a time nor a zone
+
+
+class Baseline(msgspec.Struct):
+    began: float
+    quiet_pass: int = 1
+    """The first pass that read a page."""
+    complete_pass: int = 0
+    """The first that read all of them. Until then, a match that is new to the crawl may be an old post."""
+
+    def covers(self, match: dict[str, Any]) -> bool:
+        if match["pass"] <= self.quiet_pass:
+            return True
+        if 0 < self.complete_pass < match["pass"] or match.get("change") == "edited":
+            return False
+        try:
+            written = datetime.fromisoformat(match["date"])
+        except (KeyError, TypeError, ValueError):
+            return False
+        return written.replace(tzinfo=written.tzinfo or UTC).timestamp() < self.began - _ANY_TIME_ZONE
+
+    def pass_ended(self, number: int, complete: bool, pages_read: int) -> None:
+        if not pages_read:
+            self.quiet_pass += number == self.quiet_pass
+        elif complete:
+            self.complete_pass = self.complete_pass or number

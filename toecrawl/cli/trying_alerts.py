@@ -1,0 +1,32 @@
+"""`toecrawl check --send-alert`."""
+
+import asyncio
+import sys
+import time
+from pathlib import Path
+
+from toecrawl.cli import FAILED
+from toecrawl.engine.errors import JobError
+from toecrawl.jobs.assembly import check_job_file, locate
+from toecrawl.processors.alerts.alert import Alert, stable_id, timestamp
+from toecrawl.processors.alerts.channel import Channel, NotDelivered
+from toecrawl.processors.alerts.courier import channels
+from toecrawl.processors.alerts.wording import Digest
+
+
+def _try(name: str, channel: Channel, digest: Digest) -> bool:
+    try:
+        asyncio.run(channel.send(digest))
+    except NotDelivered as error:
+        print(f"{name}: not delivered: {error}", file=sys.stderr)
+        return False
+    print(f"{name}: delivered")
+    return True
+
+
+def send_test_alert(path: Path) -> int:
+    order = check_job_file(locate(path, None)[0]).job.order
+    alert = Alert(stable_id(time.time()), "test", 0, timestamp(), "Test", "This job's alerts will arrive here.")
+    if not (results := [_try(*each, Digest(str(order.name), [alert])) for each in channels(order.alerts)]):
+        raise JobError(f"{path} has no webhook or email under `alerts`")
+    return 0 if all(results) else FAILED

@@ -1,0 +1,86 @@
+"""A job's alerts as an Atom feed. A feed reader cannot log in, so the address holds a key that opens nothing else."""
+
+import asyncio
+import contextlib
+import secrets
+import sqlite3
+import uuid
+from pathlib import Path
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, SubElement, tostring
+
+from aiohttp import web
+
+from toecrawl.engine.alert_order import AlertOrder
+from toecrawl.engine.disk import Disk
+from toecrawl.engine.errors import CrawlError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.processors.alerts import wording
+from toecrawl.processors.alerts.alert import Alert, timestamp
+from toecrawl.processors.alerts.outbox import Outbox
+from toecrawl.webui.errors import Refusal
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.security import FEED_ROUTE
+
+routes = web.RouteTableDef()
+_ENTRIES = 500
+
+
+def _key_file(folder: Path) -> Path:
+    return CrawlFolder(folder).state / "feed.key"
+
+
+def _feeds(request: web.Request) -> list[AlertOrder]:
+    orders = request.app[MANAGER].order(request.match_info["name"]).alerts
+    if not (feeds := [order for order in orders if order.use == "feed"]):
+        raise Refusal(404, "this job has no feed; add `feed` to its `alerts`")
+    return feeds
+
+
+@routes.get("/jobs/{name}/feed")
+async def feed_address(request: web.Request) -> web.Response:
+    _feeds(request)
+    name = request.match_info["name"]
+    path = _key_file(request.app[MANAGER].folder(name))
+    if not path.exists():
+        Disk().replace(path, [secrets.token_urlsafe(24).encode()])
+    raise web.HTTPSeeOther(f"/feeds/{quote(name, safe='')}?key={quote(path.read_text().strip())}")
+
+
+@routes.get("/feeds/{name}", name=FEED_ROUTE)
+async def feed(request: web.Request) -> web.Response:
+    manager, name, key = request.app[MANAGER], request.match_info["name"], b""
+    if name in manager.names():  # a stranger does not learn which jobs there are
+        with contextlib.suppress(OSError):
+            key = _key_file(manager.folder(name)).read_bytes().strip()
+    if not (key and secrets.compare_digest(request.query.get("key", "").encode(errors="replace"), key)):
+        raise Refusal(401, "the feed's key is wrong")
+    outbox, changes = Outbox(manager.folder(name)), any(order.changes for order in _feeds(request))
+    try:
+        alerts = await asyncio.to_thread(outbox.latest, _ENTRIES, changes)
+    except sqlite3.Error as error:
+        raise CrawlError(f"cannot read the alerts of {name}: {error}") from error
+    return web.Response(body=_atom(name, alerts), content_type="application/atom+xml", charset="utf-8")
+
+
+def _urn(name: str) -> str:
+    return uuid.uuid5(uuid.NAMESPACE_URL, f"toecrawl:{name}").urn
+
+
+def _add(parent: Element, **texts: str) -> Element:
+    for tag, text in texts.items():
+        SubElement(parent, tag).text = text
+    return parent
+
+
+def _atom(name: str, alerts: list[Alert]) -> bytes:
+    root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
+    _add(root, id=_urn(name), title=f"toecrawl {name}", updated=alerts[0].time if alerts else timestamp())
+    _add(SubElement(root, "author"), name="toecrawl")
+    for alert in alerts:
+        entry = _add(SubElement(root, "entry"), id=_urn(alert.id), title=wording.heading(alert), updated=alert.time)
+        SubElement(entry, "content", type="text").text = wording.body(alert)
+        SubElement(entry, "category", term=alert.kind)
+        if url := wording.link(alert):
+            SubElement(entry, "link", href=url)
+    return bytes(tostring(root, "utf-8", xml_declaration=True))
