@@ -9,7 +9,7 @@ from toecrawl.engine.crawl_log import CRAWL_LOG, log_line
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
-from toecrawl.engine.outputs import Output, Outputs
+from toecrawl.engine.outputs import OnPlaced, Output, Outputs
 from toecrawl.engine.quotas import Quotas
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
@@ -195,13 +195,16 @@ class Committer:
             self.stalled = False
             self._crawl.holds.pop(_HOLD, None)
 
-    def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes]:
+    def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]:
         changes: Changes = {}
         records: list[tuple[Output, bytes | Spool]] = []
         items: list[tuple[str, bytes]] = []
+        watchers: dict[int, OnPlaced] = {}
         statistics, now = self._statistics, self._crawl.clock()
         for outcome in batch:
             statistics.count(outcome)
+            if on_placed := outcome.staged.on_placed:
+                watchers[len(records) + on_placed[0]] = on_placed[1]
             records += outcome.staged.records
             items += outcome.staged.items
         for rows in self._writes_taken:
@@ -226,7 +229,7 @@ class Committer:
             entry = journal_entry(statistics.commits, finished, items)
             for journal in self.journals:
                 journal.add(statistics.commits, entry, changes)
-        return records, changes
+        return records, changes, watchers
 
     async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
         try:

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,8 @@ class Series:
 
 Output = str | Series
 """A series, or the path of one file within the crawl folder."""
+OnPlaced = Callable[[str, int, Changes], None]
+"""It is told a record's file, by its final name, and its offset there, and may add to the commit's changes."""
 
 
 class _Committed(msgspec.Struct, array_like=True):
@@ -99,11 +101,15 @@ class Outputs:
             finally:
                 os.close(descriptor)
 
-    def commit(self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes) -> None:
+    def commit(
+        self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes, watchers: Mapping[int, OnPlaced]
+    ) -> None:
         """Append and sync the records, then write `changes` together with the files' new lengths."""
         touched: dict[str, _File] = {}
-        for output, data in records:
+        for index, (output, data) in enumerate(records):
             file = self._file_for(output)
+            if index in watchers:
+                watchers[index](file.name.removesuffix(OPEN), file.length, changes)
             touched[file.name] = file
             self._append(file, data)
         for file in touched.values():

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from toecrawl.engine.link import Link
-from toecrawl.engine.outputs import Output
+from toecrawl.engine.outputs import OnPlaced, Output
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.store import Changes
 
@@ -42,6 +42,8 @@ class Staged:
     pass_number: int = 1
     items: list[tuple[str, bytes]] = field(default_factory=list)
     records: list[tuple[Output, bytes | Spool]] = field(default_factory=list)
+    on_placed: tuple[int, OnPlaced] | None = None
+    """For one of `records`, by its index."""
     rows: Changes = field(default_factory=dict)
     seeds: list[str] = field(default_factory=list)
     known: list[KnownUrl] = field(default_factory=list)

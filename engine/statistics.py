@@ -38,6 +38,8 @@ class Statistics(msgspec.Struct):
     missing_robots: int = 0
     """How many of the 404s were for a robots.txt."""
     retries: int = 0
+    revisits: int = 0
+    """Documents that the archive already had."""
     statuses: dict[int, int] = {}
     types: dict[str, int] = {}
     type_bytes: dict[str, int] = {}
@@ -101,7 +103,8 @@ class Statistics(msgspec.Struct):
         self.bytes += size
         if not curi.is_prerequisite:
             self.documents += 1
-            self.good_documents += 200 <= curi.capture.status < 300
+            self.good_documents += 200 <= curi.capture.status < 300 or curi.revisit is not None
+            self.revisits += curi.revisit is not None
             self.bad_documents += curi.capture.status >= 400
         elif curi.status == 404 and curi.asked_by == "robots":
             self.missing_robots += 1
@@ -117,6 +120,9 @@ class HostTally(msgspec.Struct, array_like=True):
     bytes: int = 0
     refused_by_robots: int = 0
     queued: int = 0
+    duplicates: int = 0
+    duplicate_bytes: int = 0
+    not_modified: int = 0
 
 
 _decode_tally = msgspec.msgpack.Decoder(HostTally).decode
@@ -135,6 +141,10 @@ def tally_hosts(store: Store, finished: Sequence[CrawlURI], queued: Counter[str]
         if curi.capture:
             tally.fetched += 1
             tally.bytes += curi.capture.payload.size
+            if curi.revisit:
+                tally.not_modified += curi.revisit.kind == "notModified"
+                tally.duplicates += curi.revisit.kind == "digest"
+                tally.duplicate_bytes += curi.capture.payload.size
     for host, tally in tallies.items():
         tally.queued += queued[host]
         changes[keys[host]] = msgspec.msgpack.encode(tally)

@@ -27,10 +27,12 @@ class Store(Protocol):
 
 class Table(bytes, Enum):
     FILES = b"f"
+    HISTORY = b"y"
     HOSTS = b"h"
     JOURNAL = b"j"
     LINE = b"l"
     META = b"m"
+    PAYLOADS = b"d"
     PROCESSOR_STATE = b"p"
     QUEUES = b"q"
     QUOTAS = b"a"

@@ -14,6 +14,7 @@ from toecrawl.engine.charset import decode, sniff_charset
 from toecrawl.engine.codings import read_at_most
 from toecrawl.engine.dom import parse_page
 from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, Dropped, dropped, is_within_the_page
+from toecrawl.engine.history import Revisit, UrlHistory
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.mime import (
     CSS,
@@ -77,6 +78,11 @@ class CrawlURI:
         self.prerequisite: Link | None = None
         self.prerequisite_for = ""
         self.asked_by = ""
+        self.history: UrlHistory | None = None
+        """As it was before this fetch."""
+        self.revisit: Revisit | None = None
+        self.recalled: Capture | None = None
+        """After a 304, the archived response, which processors are shown in its place."""
 
     def __repr__(self) -> str:
         return f"<CrawlURI {self.url} {self.status}>"

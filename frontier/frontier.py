@@ -86,7 +86,9 @@ class QueueFrontier:
 
     def release(self, curi: CrawlURI, now: float) -> None:
         queue, gate = self.roster.seated[curi.ticket.queue], self.gates[curi.host]
-        queue.busy = self._waits_for_links and curi.status == 200 and not curi.is_prerequisite and not curi.finished
+        queue.busy = (
+            self._waits_for_links and curi.status in (200, 304) and not curi.is_prerequisite and not curi.finished
+        )
         if queue.busy:
             self._awaited.add(curi)
         gate.connections -= 1

@@ -51,7 +51,7 @@ def seed_results(store: Store) -> Iterator[SeedResult]:
             failure = "the redirects go round in a loop"
         else:
             failure = (
-                "" if record.status is None or 200 <= record.status < 300 else describe(record.status, record.reason)
+                "" if record.status in (None, 304, *range(200, 300)) else describe(record.status or 0, record.reason)
             )
         if failure and last_url != url:
             failure = f"it redirects to {last_url}: {failure}"
@@ -78,7 +78,9 @@ def _hosts(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
     def row(host: str, tally: HostTally) -> tuple[list[object], str]:
         fetched = f"{tally.fetched} {tally.bytes}"
         counts["visited"] += tally.fetched > 0
-        return [-tally.fetched, host], f"{fetched} {host} {tally.refused_by_robots} {tally.queued} {fetched} 0 0 0 0"
+        novel = f"{tally.fetched - tally.duplicates - tally.not_modified} {tally.bytes - tally.duplicate_bytes}"
+        known = f"{tally.duplicates} {tally.duplicate_bytes} {tally.not_modified} 0"
+        return [-tally.fetched, host], f"{fetched} {host} {tally.refused_by_robots} {tally.queued} {novel} {known}"
 
     yield (
         "[#urls] [#bytes] [host] [#robots] [#remaining] [#novel-urls] [#novel-bytes] "

@@ -29,7 +29,6 @@ def can_replace(old: object, new: object, store: Store) -> bool:
 def build_included(
     seen: SeenFilter, order: CrawlOrder, store: Store, folder: CrawlFolder, disk: Disk
 ) -> AlreadyIncluded:
-    """A job with a schedule needs history: its later passes ask again for every URL that it has known."""
     pass_number = Statistics.load(store).pass_number
     home = folder.state / f"seen-{pass_number}"
     for old in folder.state.glob("seen-*"):
@@ -41,4 +40,4 @@ def build_included(
         store.write({_CRAWL_ID: (crawl_id := secrets.token_hex(16).encode())})
     disk.make_folder(home)
     journalled = JournalledFilter(seen, store, SeenContext(home, crawl_id.decode(), str(order.name), pass_number))
-    return FilteredIncluded(store, pass_number, journalled, keeps_history=order.schedule is not None)
+    return FilteredIncluded(store, pass_number, journalled, keeps_history=order.keeps_history)

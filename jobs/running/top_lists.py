@@ -4,8 +4,6 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
-from msgspec.structs import asdict
-
 from toecrawl.engine.statistics import host_tallies
 from toecrawl.engine.store import Store
 from toecrawl.jobs.reports import seed_results
@@ -58,7 +56,10 @@ class TopLists:
 
     def _scanning(self) -> Generator[None, None, None]:
         found = self._partial = Details()
-        hosts = (HostView(host, **asdict(tally)) for host, tally in host_tallies(self._store))
+        hosts = (
+            HostView(host, each.fetched, each.bytes, each.queued, each.refused_by_robots)
+            for host, each in host_tallies(self._store)
+        )
         for count in _keep_best(found.hosts, hosts, TOP_HOSTS, lambda host: (-host.fetched, -host.queued, host.host)):
             found.host_count = count
             yield

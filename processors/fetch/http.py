@@ -1,17 +1,22 @@
+import asyncio
+from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from toecrawl.engine.capture import Capture
+from toecrawl.engine.history import Revisit
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.fetch.client import FetchFailed, HttpClient
 from toecrawl.processors.fetch.jars import Jars
+from toecrawl.processors.fetch.recall import can_recall, recall
 from toecrawl.processors.fetch.request import Headers, JobHeaders, Request
 
 if TYPE_CHECKING:
     from toecrawl.processors.login.file_session import ReadCookies
     from toecrawl.processors.login.logins import Logins
 
+_RECALLED_ON_THE_LOOP = 256 << 10
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
 
 
@@ -51,7 +56,7 @@ class Http(Processor):
                 self._logins = self._logins or self._open_logins()
                 capture = await self._logins.fetch(curi)
             else:
-                capture = await self._fetch(curi, headers)
+                capture = await self._fetch_if_changed(curi, headers) or await self._fetch(curi, headers)
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
@@ -61,6 +66,24 @@ class Http(Processor):
         self._jars.save(curi.host, may_be_dropped=curi.may_retry)
         if self._logins:
             self._logins.save(curi.host, may_be_dropped=curi.may_retry)
+
+    async def _fetch_if_changed(self, curi: CrawlURI, headers: Headers) -> Capture | None:
+        """None if it has to be asked for outright: a page's links must be found again, here or in the archive."""
+        known, folder = curi.history, self.crawl.folder
+        if known is None or self.crawl.order.deduplicate == "never":
+            return None
+        validators = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
+        conditions = {name.lower(): (name, value) for name, value in validators.items() if value}
+        if not conditions or (known.holds_links and not can_recall(folder, known.capture)):
+            return None
+        capture = await self._fetch(curi, headers | conditions)
+        if capture.status == HTTPStatus.NOT_MODIFIED:
+            is_small = known.capture.size < _RECALLED_ON_THE_LOOP
+            old = recall(folder, known.capture) if is_small else await asyncio.to_thread(recall, folder, known.capture)
+            if old is None and known.holds_links:
+                return None
+            curi.recalled, curi.revisit = old, Revisit("notModified", known.capture)
+        return capture
 
     async def _fetch(self, curi: CrawlURI, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())

@@ -1,8 +1,10 @@
 import socket
+from functools import partial
 
 from pydantic import Field
 
 from toecrawl.engine.fields import JobName
+from toecrawl.engine.history import FullCapture, Revisit
 from toecrawl.engine.outputs import Series
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.spool import Spool
@@ -11,7 +13,15 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
 from toecrawl.engine.version import VERSION
 from toecrawl.processors.offload import off_the_loop_if_large
-from toecrawl.processors.write.warc_records import FIELDS, fields_block, record, record_id, response_record, warc_date
+from toecrawl.processors.write.warc_records import (
+    FIELDS,
+    fields_block,
+    record,
+    record_id,
+    response_record,
+    revisit_record,
+    warc_date,
+)
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 
@@ -28,7 +38,7 @@ def _metadata(curi: CrawlURI) -> bytes:
 
 
 class Warc(Processor):
-    """Archives each exchange in `warcs/` as a response, a request and a metadata record."""
+    """Archives each exchange in `warcs/` as a response (or a revisit), a request and a metadata record."""
 
     stage = Stage.WRITE
     critical = True
@@ -59,16 +69,37 @@ class Warc(Processor):
         return record("warcinfo", record_id(), headers, FIELDS, block)
 
     async def process(self, curi: CrawlURI) -> None:
-        curi.write(self._series, await off_the_loop_if_large(curi, self._records))
-
-    def _records(self, curi: CrawlURI) -> bytes | Spool:
-        """In one piece, so that a new file never begins between them."""
-        capture, identity = curi.capture, record_id()
+        capture, history, now = curi.capture, self.crawl.history, curi.fetch_started or self.crawl.clock()
         assert capture
         url = "".join(split_url(curi.url))
-        shared = f"WARC-Target-URI: {url}\r\nWARC-Date: {warc_date(curi.fetch_started or self.crawl.clock())}\r\n"
+        own = FullCapture(url, warc_date(now), record_id(), capture.payload_digest, capture.payload.size)
+        has_history = capture.status == 200 and not capture.truncated and not curi.is_prerequisite
+        if has_history and not curi.revisit and (earlier := self._earlier(curi, own)):
+            curi.revisit = Revisit("digest", earlier)
+        curi.write(self._series, await off_the_loop_if_large(curi, partial(self._records, own)))
+        if curi.revisit:
+            curi.annotate(f"warcRevisit:{curi.revisit.kind}")
+        elif has_history and self.crawl.order.deduplicate == "any_url":
+            history.share(curi, own)
+        if has_history and not curi.recalled:
+            history.keep(curi, curi.revisit.of if curi.revisit else own, now)
+
+    def _earlier(self, curi: CrawlURI, own: FullCapture) -> FullCapture | None:
+        mode = self.crawl.order.deduplicate
+        if mode != "never" and curi.history and curi.history.capture.payload_digest == own.payload_digest:
+            return curi.history.capture
+        return self.crawl.history.with_payload(own.payload_digest) if mode == "any_url" and own.size else None
+
+    def _records(self, own: FullCapture, curi: CrawlURI) -> bytes | Spool:
+        """In one piece, so that a new file never begins between them."""
+        capture, identity = curi.capture, own.record_id
+        assert capture
+        shared = f"WARC-Target-URI: {own.url}\r\nWARC-Date: {own.date}\r\n"
         address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
-        response = response_record(identity, shared + address, capture, self.crawl.scratch)
+        if curi.revisit:
+            response: bytes | Spool = revisit_record(identity, shared + address, curi.revisit, capture.head)
+        else:
+            response = response_record(identity, shared + address, capture, self.crawl.scratch)
         shared += f"WARC-Concurrent-To: {identity}\r\n"
         others = record("metadata", record_id(), shared, FIELDS, _metadata(curi))
         if capture.request:

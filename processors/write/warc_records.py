@@ -9,10 +9,16 @@ from isal import isal_zlib
 
 from toecrawl.engine.capture import Capture, sha1_label
 from toecrawl.engine.crawl_log import utc
+from toecrawl.engine.history import Revisit
 from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.text import printable
 
 FIELDS = "application/warc-fields"
+_RESPONSE = "application/http; msgtype=response"
+_PROFILES = {
+    "digest": "http://netpreserve.org/warc/1.1/revisit/identical-payload-digest",
+    "notModified": "http://netpreserve.org/warc/1.1/revisit/server-not-modified",
+}
 _GZIP, _LEVEL = 31, 1
 _END = b"\r\n\r\n"
 
@@ -44,15 +50,24 @@ def record(kind: str, identity: str, headers: str, content_type: str, block: byt
     return isal_zlib.compress(b"".join((header, block, _END)), _LEVEL, _GZIP)
 
 
+def revisit_record(identity: str, headers: str, revisit: Revisit, head: bytes) -> bytes:
+    """As in Heritrix, a 304 leaves the block empty: replay tools would otherwise answer with it."""
+    headers += (
+        f"WARC-Profile: {_PROFILES[revisit.kind]}\r\nWARC-Payload-Digest: {revisit.of.payload_digest}\r\n"
+        f"WARC-Refers-To: {revisit.of.record_id}\r\nWARC-Refers-To-Target-URI: {revisit.of.url}\r\n"
+        f"WARC-Refers-To-Date: {revisit.of.date}\r\n"
+    )
+    return record("revisit", identity, headers, _RESPONSE, head if revisit.kind == "digest" else b"")
+
+
 def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> bytes | Spool:
-    content_type = "application/http; msgtype=response"
     headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
     if capture.truncated:
         headers += f"WARC-Truncated: {capture.truncated}\r\n"
     if capture.framed.size <= MEMORY_LIMIT:
-        return record("response", identity, headers, content_type, b"".join([capture.head, *capture.framed]))
+        return record("response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed]))
     digest, length = sha1_label(chain([capture.head], capture.framed)), len(capture.head) + capture.framed.size
-    header = _header("response", identity, headers, content_type, digest, length)
+    header = _header("response", identity, headers, _RESPONSE, digest, length)
     packer, packed = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
     for chunk in chain([header, capture.head], capture.framed, [_END]):
         packed.write(packer.compress(chunk))

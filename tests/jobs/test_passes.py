@@ -40,7 +40,7 @@ async def test_a_new_pass_fetches_all_again_and_keeps_state_and_cookies(serve, r
     assert [request.target for request in site.requests] == ["/robots.txt", "/", "/a"] * 2
     assert site.asked("/")[1].headers["cookie"] == "k=1"
     assert [(item["pass"], item["count"]) for item in output.items("visits")] == [(1, 1), (1, 1), (2, 2), (2, 2)]
-    assert (output.controller.statistics.fetched, len(output.records())) == (3, 6)
+    assert (output.controller.statistics.fetched, len(output.records() + output.records("revisit"))) == (3, 6)
     assert [(each.number, each.outcome, each.fetched) for each in passes(output)] == [
         (1, "complete", 3),
         (2, "complete", 3),

@@ -49,6 +49,8 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     rate = f", {totals.fetched / totals.seconds:,.1f}/s" if totals.seconds and totals.fetched else ""
     amount = f"{format_size(totals.bytes)} in {format_duration(totals.seconds)}{rate}"
     yield "Fetched", totals.fetched, f"{'URL' if totals.fetched == 1 else 'URLs'} ({amount})"
+    if totals.revisits:
+        yield "Not stored again", totals.revisits, "that the archive already had"
     if totals.queued:
         yield "Still queued", totals.queued, ""
     statuses = totals.statuses | {404: totals.statuses.get(404, 0) - totals.missing_robots}
