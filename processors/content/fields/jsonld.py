@@ -1,0 +1,110 @@
+"""A page's JSON-LD, as sites really write it, and dotted paths into it."""
+
+import html
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lxml.html import HtmlElement
+
+_WRAPPING = re.compile(r"(?:/[/*] *)?(?:<!\[CDATA\[|\]\]>|<!--|-->)(?: *\*/)?")
+_VOCABULARY = re.compile(r".*[/:#]")
+
+
+class Exact(str):
+    """Text that was written for programs, so that a dot in it is a decimal point."""
+
+    currency: str | None = None
+
+
+def _parse(text: str) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        import json_repair  # seldom needed
+
+    try:
+        text = _WRAPPING.sub("", text if '"' in text else html.unescape(text))
+        return json_repair.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _flat(value: Any) -> list[Any]:
+    if isinstance(value, dict) and "@list" in value:
+        value = value["@list"]
+    return [each for item in value for each in _flat(item)] if isinstance(value, list) else [value]
+
+
+def types_of(node: dict[str, Any]) -> list[str]:
+    return [_VOCABULARY.sub("", name) for name in _flat(node.get("@type")) if isinstance(name, str)]
+
+
+class LinkedData:
+    def __init__(self, dom: HtmlElement) -> None:
+        scripts = [each for each in dom.iter("script") if "ld+json" in each.get("type", "").lower()]
+        documents = _flat([_parse(script.text or "") for script in scripts])
+        self.top = [
+            node
+            for document in documents
+            if isinstance(document, dict)
+            for node in [document, *_flat(document.get("@graph"))]
+            if isinstance(node, dict)
+        ]
+        self._levels = [self.top]
+        while inner := [
+            each
+            for node in self._levels[-1]
+            for key, value in node.items()
+            for each in _flat(value)
+            if isinstance(each, dict) and key != "@graph"
+        ]:
+            self._levels.append(inner)
+        named = (node for level in reversed(self._levels) for node in level if isinstance(node.get("@id"), str))
+        self._by_id = {node["@id"]: node for node in named if node.keys() - {"@id", "@type"}}
+
+    def find(self, path: str, within: dict[str, Any] | None = None) -> list[Any]:
+        """A path may begin with a type. It goes through every item of an array, unless a number picks one."""
+        steps, found = path.split("."), self.top if within is None else [within]
+        if typed := self._of_type(steps[0], within):
+            steps, found = steps[1:], typed
+        for step in steps:
+            if step.isdecimal():
+                found = found[int(step) : int(step) + 1]
+            else:
+                found = [each for node in found if isinstance(node, dict) for each in self._values(node, step)]
+        return found
+
+    def _of_type(self, name: str, within: dict[str, Any] | None) -> list[dict[str, Any]]:
+        """Only the outermost, so that a product is not mixed up with those that it names as related."""
+        levels = self._levels if within is None else [[within], *self._levels]
+        return next(filter(None, ([node for node in level if name in types_of(node)] for level in levels)), [])
+
+    def _values(self, node: dict[str, Any], key: str) -> Iterator[Any]:
+        for value in _flat(node.get(key)):
+            if isinstance(value, dict):
+                is_reference = isinstance(value.get("@id"), str) and value.keys() <= {"@id", "@type"}
+                yield self._by_id.get(value["@id"], value) if is_reference else value
+            elif value is not None:
+                yield _exact(value, node)
+
+
+def without_references(text: str) -> str:
+    """Only whole character references are decoded: `&copy=1` in a URL is none. Half a surrogate pair becomes `?`."""
+    return (
+        re.sub(r"&#?\w{1,10};", lambda reference: html.unescape(reference[0]), text).encode(errors="replace").decode()
+    )
+
+
+def _exact(value: object, owner: dict[str, Any]) -> Exact:
+    exact = Exact(without_references(value) if isinstance(value, str) else json.dumps(value))
+    if isinstance(currency := owner.get("priceCurrency"), str):
+        exact.currency = without_references(currency)
+    return exact
+
+
+def plain_value(node: dict[str, Any], keys: tuple[str, ...]) -> Exact:
+    """What stands for an object where text is wanted: the first of these keys that it has."""
+    values = (value for key in keys for value in _flat(node.get(key)))
+    return _exact(next((value for value in values if isinstance(value, str | int | float)), ""), node)

@@ -1,0 +1,109 @@
+"""Numbers and prices as pages write them: `¥1,299.00`, `1.299,00 €`, `1.2万`, `１２９９元`."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import TypedDict
+
+MAX_CHARACTERS = 1000
+_MAX_DIGITS = 18
+_DECIMAL_COMMA = frozenset("bg cs da de el es fi fr hr hu id it nb nl no pl pt ro ru sk sl sv tr uk vi".split())  # noqa: SIM905
+_FACTORS = {
+    "千": 10**3, "万": 10**4, "萬": 10**4, "百万": 10**6, "千万": 10**7, "亿": 10**8, "億": 10**8, "万亿": 10**12,
+    "k": 10**3, "K": 10**3, "M": 10**6, "million": 10**6, "billion": 10**9,
+}  # fmt: skip
+_CODES = "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR INR JPY KRW MXN MYR NOK NZD PHP PLN RUB SEK SGD THB TRY"
+_CURRENCIES = {
+    **{code: code for code in f"{_CODES} TWD USD VND ZAR".split()},
+    "€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₩": "KRW", "₺": "TRY", "₫": "VND", "฿": "THB", "zł": "PLN",
+    "US$": "USD", "HK$": "HKD", "NT$": "TWD", "R$": "BRL", "A$": "AUD", "C$": "CAD", "S$": "SGD", "Kč": "CZK",
+    "RMB": "CNY", "元": "CNY", "人民币": "CNY", "円": "JPY", "日元": "JPY", "美元": "USD", "欧元": "EUR",
+    "港元": "HKD", "港币": "HKD", "英镑": "GBP", "Euro": "EUR",
+    # Several currencies share each of these.
+    "$": "$", "¥": "¥", "kr": "kr",
+}  # fmt: skip
+_WRITTEN_WITH_COMMA = frozenset({"EUR", "BRL", "TRY", "VND", "IDR", "PLN", "CZK", "RUB", "DKK", "kr"})
+_SIGN = "|".join(map(re.escape, sorted(_CURRENCIES, key=len, reverse=True)))
+_BEFORE = re.compile(rf"(?:(?<![A-Za-z])|(?=\W))({_SIGN}) ?$")
+_AFTER = re.compile(rf"(?:[.,]-+)? ?({_SIGN})(?![A-Za-z])")
+_DIGITS = (
+    r"(?:[1-9]\d{0,2}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?"
+    r"|[1-9]\d{0,2}(?:,\d\d)*(?:,\d{3}(?!\d))+(?:\.\d+)?(?!,\d)"
+    r"|[1-9]\d{0,2}(?:\.\d{3}(?!\d))+(?:,\d+)?"
+    r"|\d+(?:[.,]\d+)?|(?<![\w.])\.\d+)"
+)
+_FACTOR = r"(?: ?(万亿|百万|千万|[万萬亿億]|千(?![克米瓦卡焦赫])|[mb]illion)|([kKM])(?![^\W\u3400-\u9fff]))"
+_TERM = re.compile(rf"({_DIGITS}){_FACTOR}?")
+_MINUS = re.compile(rf"(?<![\w-])[-−](?:{_SIGN})?$")
+
+
+class Price(TypedDict):
+    amount: int | float
+    currency: str | None
+
+
+def uses_decimal_comma(language: str) -> bool:
+    return language.lower().replace("_", "-").partition("-")[0] in _DECIMAL_COMMA
+
+
+def parse_number(text: str, decimal_comma: bool = False) -> int | float | None:
+    """The first number. `decimal_comma` settles `1.299` and `1,299`, unless a currency beside it does."""
+    return next((price["amount"] for price in _amounts(text, decimal_comma)), None)
+
+
+def parse_price(text: str, decimal_comma: bool = False) -> Price | None:
+    """The first number that has a currency beside it, or else the first."""
+    amounts = list(_amounts(text, decimal_comma))
+    return next((price for price in amounts if price["currency"]), amounts[0] if amounts else None)
+
+
+def _plain(text: str) -> str:
+    # NFKC would turn the ² of m² into a digit.
+    text = unicodedata.normalize("NFKC", re.sub("[²³¹¼½¾]", "|", text[:MAX_CHARACTERS]))
+    return re.sub(r"(?<=\d) ?\. (?=\d\d(?!\d))|(?<=\d) \.(?=\d\d(?!\d))", ".", " ".join(text.split()))
+
+
+def _amounts(text: str, decimal_comma: bool) -> Iterator[Price]:
+    text, position = _plain(text), 0
+    while first := _TERM.search(text, position):
+        terms = [first]
+        while (factor := _factor(terms[-1])) >= 1000 and (more := _TERM.match(text, terms[-1].end())):
+            if _factor(more) >= factor:
+                break
+            terms.append(more)
+        position = terms[-1].end()
+        before = text[max(0, first.start() - 8) : first.start()]
+        sign = _BEFORE.search(before) or _AFTER.match(text, position)
+        # In `2 $30`, the sign is the second number's.
+        if sign and sign.re is _AFTER and sign[0][0] == " " and text[sign.end() : sign.end() + 1].isdecimal():
+            sign = None
+        currency = _CURRENCIES[sign[1]] if sign else None
+        if len(first[1]) <= _MAX_DIGITS:
+            total = _sum(terms, decimal_comma, currency) * (-1 if _MINUS.search(before) else 1)
+            yield {"amount": int(total) if total == int(total) else float(total), "currency": currency}
+
+
+def _factor(term: re.Match[str]) -> int:
+    return _FACTORS.get(term[2] or term[3], 1)
+
+
+def _sum(terms: list[re.Match[str]], decimal_comma: bool, currency: str | None) -> Decimal:
+    values = [_decimal(term[1], decimal_comma, currency, _factor(term) > 1) * _factor(term) for term in terms]
+    if len(terms) > 1 and len(terms[-1][0]) == 1:  # 1万2 is 12,000
+        values[-1] *= _factor(terms[-2]) // 10
+    return sum(values, Decimal())
+
+
+def _decimal(digits: str, decimal_comma: bool, currency: str | None, has_factor: bool) -> Decimal:
+    marks = re.findall(r"\D", digits)
+    *groups, last = re.split(r"\D", digits)
+    if not marks or marks[-1] not in ".," or marks.count(marks[-1]) > 1:
+        is_fraction = False
+    elif len(marks) > 1 or len(last) != 3 or not 1 <= len(groups[0]) <= 3 or groups[0][0] == "0":
+        is_fraction = True
+    elif marks[0] == ",":
+        is_fraction = decimal_comma and not currency
+    else:
+        is_fraction = has_factor or not (decimal_comma or currency in _WRITTEN_WITH_COMMA)
+    return Decimal("".join(groups) + "." * is_fraction + last)
