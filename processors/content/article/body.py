@@ -18,19 +18,24 @@ _DOUBT = 0.25
 """What is left of a paragraph's worth for each sign that it is not the article's."""
 _HALF_WAY = 2000
 """After this much other prose since the headline, a paragraph is worth half."""
+_SHORT_TEXT = 500
 _OPENING = 20
 _TEASER_LENGTH = 2000
-_MAX_CLIMB = 6
+_FEW_BLOCKS = 12
+_FEW_ELEMENTS = 40
+_MAX_CLIMB = 5
 _FRAMES = frozenset({"div", "section", "article", "main", "td"})
 _INSETS = frozenset({"div", "section", "article", "figure", "center", "form", "dl", "ul"})
 
 
 def main_blocks(blocks: list[Block], headline: int | None, summary: str) -> list[Block]:
     """`headline` is the index of the block that holds the title, and `summary` the page's declared description."""
-    if not blocks:
+    if not any(_prose(block) for index, block in enumerate(blocks) if index != headline):
         return []
     page = _Page(blocks, headline, summary)
-    return trimmed(page.blocks_in(page.narrowed(page.widened(page.core()))))
+    core = page.core()
+    root = page.widened(core)
+    return trimmed(page.blocks_in(page.narrowed(core) if root is core else root))
 
 
 def _prose(block: Block) -> float:
@@ -75,7 +80,7 @@ class _Page:
         """Runs of like boxes, each with a link for a title and a little text: other articles, or comments."""
         alike = defaultdict(list)
         for box in self._boxes:
-            is_small = 2 <= box.end - box.start <= 12 and self._length[box] < _TEASER_LENGTH
+            is_small = 2 <= box.size <= _FEW_BLOCKS and self._length[box] < _TEASER_LENGTH
             if is_small and box.element.tag not in ("tr", "ul", "ol", "p"):
                 opening = self._blocks[box.start : min(box.start + 3, box.end - 1)]
                 if any(block.text and block.link_density > 0.8 for block in opening):
@@ -98,7 +103,7 @@ class _Page:
             if self._opening and self._opening in block.text:
                 worth += min(2 * worth, _CAPTION_LENGTH * 2)
             # Wrappers around a single paragraph are no distance.
-            while box.parent and box.end - box.start == 1 and not box.is_body:
+            while box.parent and box.size == 1 and not box.is_body:
                 box = box.parent
             for holder, share in zip(box.upwards(), _SHARES, strict=False):
                 scores[holder] += worth * share
@@ -115,17 +120,28 @@ class _Page:
     def widened(self, core: Box) -> Box:
         """Pictures and advertisements cut some articles into parts, of which the core is only the largest."""
         like, root = self._prose_like_that_of(core), core
-        for box in islice(core.upwards(), _MAX_CLIMB):
-            has_much_more = not root.is_body and self._worth[box] > 1.6 * self._worth[root] > 800
-            if has_much_more or like[box] > 1.1 * like[root]:
+        larger = (box.parent for box in core.upwards() if box.parent and box.parent.size > box.size)
+        for box in () if self._has_headline(core) else islice(larger, _MAX_CLIMB):
+            has_much_more = not root.is_body and self._worth[box] > 1.6 * self._worth[root]
+            # Beside a short text, any footer is much more.
+            can_tell = self._worth[root] > _SHORT_TEXT or self._has_sections(box)
+            if (has_much_more and can_tell) or like[box] > 1.1 * like[root]:
                 root = box
             if self._has_headline(box):
                 break
         return root
 
+    def _has_sections(self, box: Box) -> bool:
+        """Whether most of its prose is in like boxes that each open with a heading."""
+        alike = defaultdict(list)
+        for child in self._boxes:
+            if child.parent is box and self._blocks[child.start].element.tag in HEADINGS:
+                alike[child.shape].append(self._worth[child])
+        return any(len(run) >= 3 and sum(run) > 0.8 * self._worth[box] for run in alike.values())
+
     def _prose_like_that_of(self, core: Box) -> _Sums:
         """The worth of the blocks that are marked up as most of the core's are."""
-        looks = [(block.element.tag, block.element.get("class")) for block in self._blocks]
+        looks = [_look(home) for home in self._homes]
         inside, totals = range(core.start, core.end), dict.fromkeys(looks, 0.0)
         for index in inside:
             totals[looks[index]] += self._worth.each[index]
@@ -167,16 +183,23 @@ class _Page:
         element = box.element
         if box.is_aside:
             # Quoted posts sit in boxes with names such as `social-embed`.
-            homes = self._homes[box.start : box.end]
-            return element.tag == "aside" or not all(_is_quoted(home) for home in homes)
+            return element.tag == "aside" or not all(_is_quoted(self._homes[i]) for i in range(box.start, box.end))
         if element.tag not in _INSETS:
             return False
         if self._linked[box] > self._length[box] / 2 and self._prose[box] < _CAPTION_LENGTH:
             return True
-        if self._length[box] >= _CAPTION_LENGTH or element.tag == "ul":
+        return element.tag != "ul" and self._is_a_captioned_picture(box)
+
+    def _is_a_captioned_picture(self, box: Box) -> bool:
+        if self._length[box] >= _CAPTION_LENGTH or box.size > _FEW_BLOCKS:
             return False
         has_heading = any(block.element.tag in HEADINGS for block in self._blocks[box.start : box.end])
-        return not has_heading and next(element.iter("img"), None) is not None
+        return not has_heading and any(inner.tag == "img" for inner in islice(box.element.iter(), _FEW_ELEMENTS))
+
+
+def _look(box: Box) -> tuple[object, str | None]:
+    """Its tag, and its class or else its parent's."""
+    return box.element.tag, box.element.get("class") or (box.parent.element.get("class") if box.parent else None)
 
 
 def _is_quoted(box: Box) -> bool:

@@ -40,6 +40,10 @@ class Box:
     shape: int = 0
     """The same for boxes that are reached through the same tags and classes."""
 
+    @property
+    def size(self) -> int:
+        return self.end - self.start
+
     def upwards(self) -> Iterator["Box"]:
         box: Box | None = self
         while box:

@@ -1,6 +1,7 @@
 """Lines inside an article's element that are not the article: pointers to other pages, credits, labels."""
 
 import re
+from itertools import islice
 
 from toecrawl.processors.content.article.boxes import is_named_aside
 from toecrawl.processors.content.blocks import HEADINGS, Block, length_of
@@ -59,8 +60,8 @@ def _is_foreign(block: Block, half: float) -> bool:
 
 def _is_in_an_inline_aside(block: Block) -> bool:
     return any(
-        is_named_aside(span) and " ".join(span.text_content().split()) == block.text
-        for span in block.element[:3]
+        is_named_aside(span) and " ".join("".join(islice(span.itertext(), 20)).split()) == block.text
+        for span in islice(block.element, 3)
         if span.tag in ("span", "em", "small", "cite")
     )
 
