@@ -15,6 +15,7 @@ BUILT_IN = {
         "json_links": "extract.json_links:JsonLinks",
         "pdf_links": "extract.pdf_links:PdfLinks",
         "article": "content.article.processor:ArticleFinder",
+        "posts": "content.posts.processor:ForumPosts",
         "fields": "content.fields.processor:Fields",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",

@@ -1,14 +1,13 @@
 """Which of the ways to read a page as posts is right, if any is."""
 
-import re
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterator
 
 from toecrawl.processors.content.posts import roles
-from toecrawl.processors.content.posts.kinds import is_listing, is_on_a_forum
+from toecrawl.processors.content.posts.kinds import forum_signs, is_listing
 from toecrawl.processors.content.posts.marks import Mark
-from toecrawl.processors.content.posts.outline import Node, Outline, common_ancestor
+from toecrawl.processors.content.posts.outline import Node, Outline
 from toecrawl.processors.content.posts.records import Reader, Record, records_around
 
 MAX_SERIES = 24
@@ -48,39 +47,34 @@ def _parts(record: Record) -> list[Node]:
 def choose_posts(page: Outline, names: list[Mark], dates: list[Mark], address: str) -> list[Record]:
     """In document order: the best series, replies within it that are marked up otherwise, and an opening post."""
     reader, taken = Reader(page, names, dates), _Taken()
+    bodies = [node for node in page.nodes if node.roles & roles.POST_BODY and not node.within & roles.QUOTE]
     anchors = [
-        [node for node in nodes if not page.is_beside_the_content(node.parent.parent if node.parent and node.parent.parent and page.size(node.parent.parent) < 300 and False else node) or _in_own_footer(page, node)]
-        for nodes in (
-            [node for node in page.nodes if node.roles & roles.POST_BODY and not node.within & roles.QUOTE],
-            [mark.node for mark in dates],
-            [mark.node for mark in names if mark.strength >= 2],
-        )
+        [node for node in bodies if not page.is_beside_the_content(node)],
+        [mark.node for mark in dates],
+        [mark.node for mark in names if mark.strength >= 2],
     ]
-    series, listed = [], set()
+    series: list[list[Record]] = []
+    listed: set[Node] = set()
     for group in _groups(anchors):
         if reader.steps < MAX_STEPS and (records := reader.fill(records_around(group))):
             if is_listing(page, records):
                 listed.update(group)
-            elif _is_series(records):
+                listed.update(mark.node for record in records if len(records) > 2 for mark in record.byline)
+            elif _is_series(page, records, address):
                 series.append(records)
     for records in sorted(series, key=lambda records: sum(record.worth for record in records), reverse=True):
-        if not taken.records:
+        if taken.records:
+            free = [Record(record.roots) for record in records if record.body and not taken.touches(record.body)]
+            free = reader.fill(free) if len(free) * 2 >= len(records) and reader.steps < MAX_STEPS else []
+            records = [record for record in free if taken.leaves_free(record) and _is_reply(record, taken)]
+        if records:
             taken.add(records)
-        elif len(free := [record for record in records if taken.leaves_free(record)]) * 2 > len(records):
-            taken.add([record for record in free if _is_reply(record, taken)])
-    lone = [[node for node in nodes if node not in listed] for nodes in anchors]
-    _add_lone_posts(reader, lone, taken, address)
+            reader.forget(taken.touches)
+    if not taken.records:
+        reader.forget(listed.__contains__)
+        anchors = [[node for node in nodes if node not in listed] for nodes in anchors]
+    _add_lone_posts(reader, anchors, taken, address)
     return sorted(taken.records, key=lambda record: record.body.number if record.body else 0)
-
-
-def _in_own_footer(page: Outline, node: Node) -> bool:
-    """A post's date may be in its footer, and its author in its sidebar."""
-    outermost = [above for above in node.line(6) if above.roles & roles.SURROUNDINGS][-1:]
-    return any(
-        page.size(above) < 300 and above.parent and above.parent.tag != "body" and not page.is_beside_the_content(above.parent)
-        and (above.tag == "footer" or "foot" in above.kind or above.roles & roles.PERSON or re.search("post|message|comment", above.kind))
-        for above in outermost
-    )
 
 
 def _groups(anchors: list[list[Node]]) -> list[list[Node]]:
@@ -92,9 +86,21 @@ def _groups(anchors: list[list[Node]]) -> list[list[Node]]:
     return sorted((list(group) for group in groups.values() if len(group) > 1), key=len, reverse=True)[:MAX_SERIES]
 
 
-def _is_series(records: list[Record]) -> bool:
-    signs = sum(map(_signs, records))
-    return len(records) > 1 and signs >= 1.75 * len(records)
+def _is_series(page: Outline, records: list[Record], address: str) -> bool:
+    if len(records) < 2:
+        return False
+    signs = sum(map(_signs, records)) / len(records)
+    is_named = any((record.roots[0].roles | record.roots[0].within) & roles.REPLY for record in records[:3])
+    has_authors = sum(bool(record.author and record.author.strength >= 2) for record in records) * 2 > len(records)
+    # An article may have its byline twice.
+    has_voices = len({_voice(record) for record in records}) > 1
+    if signs >= 1.75 and has_voices and (is_named or has_authors):
+        return True
+    return signs >= 1.5 and forum_signs(page, records[0], address) >= (2 if records[0].date else 3)
+
+
+def _voice(record: Record) -> tuple[str, str]:
+    return record.author.value if record.author else "", record.date.value if record.date else ""
 
 
 def _signs(record: Record) -> float:
@@ -107,7 +113,7 @@ def _signs(record: Record) -> float:
 
 def _is_reply(record: Record, taken: _Taken) -> bool:
     """Whether a record outside the main series is a post too, and not a list of who liked one or a hidden copy."""
-    if not (record.author and record.date and record.body and record.prose):
+    if not (record.author and record.date and record.body and record.prose and record.fit >= 0.7):
         return False
     own = [above for above in record.body.line(8) if not taken.any_in(above)]
     if record.author.strength < 1 or any(above.roles & (roles.HIDDEN | roles.TRIMMING) for above in own[:2]):
@@ -133,11 +139,20 @@ def _add_lone_posts(reader: Reader, anchors: list[list[Node]], taken: _Taken, ad
 
 
 def _opens(page: Outline, record: Record, taken: _Taken, address: str) -> bool:
-    if _signs(record) < 1.75 or not record.prose or is_listing(page, [record]):
+    if record.fit < 0.7 or not record.prose or is_listing(page, [record]):
         return False
-    if taken.records and record.prose < 40 and not (record.body and record.body.roles & roles.BODY):
+    if record.body and any(above.roles & roles.TRIMMING and page.size(above) < 300 for above in record.body.line(3)):
         return False
-    return is_on_a_forum(page, record, address)
+    signs = forum_signs(page, record, address)
+    if not record.date and record.body and record.body.within & roles.PERSON and record.fit < 2:
+        return False  # What a member's profile says of them.
+    if not taken.records:
+        return signs >= 2 and _signs(record) >= (1.5 if signs < 3 else 1)
+    # A thread's heading repeats the byline of its first post, or of its last.
+    if _voice(record) in map(_voice, taken.records) and record.date and not record.date.is_relative:
+        return False
+    signs += bool(record.author and any(one.author and one.author.slot == record.author.slot for one in taken.records))
+    return signs >= 2 and _signs(record) >= 1.75 and (record.prose >= 40 or record.fit > 1)
 
 
 def _nearness(page: Outline, record: Record) -> float:
@@ -153,9 +168,14 @@ def _best_around(reader: Reader, anchor: Node, taken: _Taken, tried: dict[range,
         record = Record(roots)
         if record.span not in tried:
             tried[record.span] = record if reader.steps < MAX_STEPS and reader.fill([record]) else None
-        if (filled := tried[record.span]) and filled.body and filled.worth > 1.25 * best_worth:
-            if not reader.page.is_beside_the_content(filled.body):
-                best, best_worth = filled, filled.worth
+        filled = tried[record.span]
+        if filled and not filled.is_compact:
+            break
+        is_better = filled and filled.worth > 1.25 * best_worth
+        if filled and filled.body and is_better and not reader.page.is_beside_the_content(filled.body):
+            best, best_worth = filled, filled.worth
+            if filled.fit > 1 and _signs(filled) >= 2.5:
+                break
     return best
 
 

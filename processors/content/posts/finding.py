@@ -12,6 +12,7 @@ from toecrawl.processors.content.posts.choosing import choose_posts
 from toecrawl.processors.content.posts.identity import anchors_of, digest, thread_of
 from toecrawl.processors.content.posts.marks import find_dates, find_names
 from toecrawl.processors.content.posts.outline import Outline
+from toecrawl.processors.content.posts.records import Record
 from toecrawl.processors.content.posts.text import text_of
 
 _STATED_ZONE = re.compile(r"(?:^|(?:times are|zeiten sind|zeitangaben in|au format|horaire|时区|时间为) ?)(?:GMT|UTC|WEZ) ?([+-]) ?(1[0-4]|0?\d)(?::([0-5]\d))?(?!\d)", re.I)
@@ -64,7 +65,7 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> list[Sighting]:
         name, is_fixed = author.value if author else None, bool(date and not date.is_relative)
         likeness = (thread, name, date.value if date and is_fixed else "", text)
         post_id = digest(site, anchor.key) if anchor.is_site_wide else digest(*likeness, anchor.key)
-        if post_id in seen or not (text or (author and date)):
+        if post_id in seen or not (text or _has_pictures(record)):
             continue
         seen.add(post_id)
         permalink = _resolve(url if (anchor.href or "").startswith("#") else base, anchor.href) or url or None
@@ -72,6 +73,10 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> list[Sighting]:
         post = Post(post_id, permalink, name, profile, date.value if date else None, text, quotes)
         sightings.append(Sighting(post, None if anchor.is_site_wide else thread, anchor.key, is_fixed))
     return sightings
+
+
+def _has_pictures(record: Record) -> bool:
+    return bool(record.author and record.body and record.body.element.find(".//img") is not None)
 
 
 def _first(dom: HtmlElement, path: str) -> str | None:

@@ -1,10 +1,9 @@
-"""Ids for posts, which outlast an edit and a move to another page."""
+"""How a page and its address tell one post, and one thread, from another."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator, MutableMapping
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 import xxhash
@@ -54,10 +53,11 @@ def _numbered_names(page: Outline, record: Record) -> Iterator[tuple[str, str, s
         return
     core = common_ancestor([record.body, *(mark.node for mark in record.byline)])
     line = [node for node in record.body.line(20) if core.holds(node)]
-    above = list(core.line(6))[1:]
     around = _around(page, record)
-    earlier = page.nodes[max(record.span.start - 1, 0) : record.span.start]
-    for node in [*line, *around, *above, *(node for node in earlier if node.tag == "a" and not node.element.get("href"))]:
+    # An empty `a` just before an element stands for it.
+    above = [page.nodes[number] for node in core.line(6) for number in (node.number, node.number - 1) if number >= 0]
+    above = [node for node in above if node.holds(core) or (node.tag == "a" and not node.element.get("href"))]
+    for node in [*line, *around, *above]:
         for attribute in (*_ID_ATTRIBUTES, "id", "name"):
             if (value := node.element.get(attribute)) and (match := _NUMBERED.fullmatch(value)):
                 if attribute.startswith("data-"):

@@ -8,9 +8,10 @@ from toecrawl.processors.content.posts.outline import Node, Outline
 from toecrawl.processors.content.posts.records import Record
 
 _FORUM_ADDRESS = re.compile(r"forum|bbs|thread|topic|discuss|question|community|tieba|/[td]/|\btid=", re.I)
+_FORUM_TITLE = re.compile(r"[-|–•_] ?[^-|–•_]*(?:forums?|community|bbs|论坛|論壇|社区|贴吧)", re.I)
 _FORUM_WORDS = re.compile(
     r"\W*(?:(?:reply with )?quote|(?:forum )?posts ?:.*|[\d,.]+ posts?|joined\b.*|join date.*|member since.*|#1|1#|1楼|楼主.{0,3}"
-    r"|只看该作者|只看楼主|发表于.*|举报|帖子|回帖|post (?:a )?reply|new (?:topic|thread)|forums?|.{0,8}论坛|\d+ (?:replies|answers?)"
+    r"|只看该作者|只看楼主|发表于.*|帖子|回帖|post (?:a )?reply|new (?:topic|thread)|\d+ (?:replies|answers?)"
     r"|zitieren|beiträge:.*|citer|messages ?:.*)\W*",
     re.I,
 )
@@ -23,8 +24,11 @@ def is_listing(page: Outline, records: list[Record]) -> bool:
     titles = [title for record in records if (title := _linked_title(page, record))]
     if len(records) > 1 and len(set(titles)) > max(1, 0.6 * len(records)):
         return True
-    bodies = [page.words(record.body) for record in records if record.body]
-    return sum(bool(words and not _COUNTS.sub("", words[:200])) for words in bodies) > 0.6 * len(records)
+    bodies = [record.body for record in records if record.body and not record.body.roles & roles.POST_BODY]
+    texts = [page.words(body) for body in bodies]
+    labels = [text for text, body in zip(texts, bodies, strict=True) if not body.roles & roles.BODY]
+    is_one_label = len(labels) > 2 and len(set(labels)) * 2 <= len(labels) and max(map(len, labels)) < 25
+    return is_one_label or sum(bool(text and not _COUNTS.sub("", text[:200])) for text in texts) > 0.7 * len(records)
 
 
 def _linked_title(page: Outline, record: Record) -> str | None:
@@ -33,6 +37,8 @@ def _linked_title(page: Outline, record: Record) -> str | None:
         href = node.element.get("href", "") if node.tag == "a" else ""
         if not href or href.startswith(("#", "javascript:")) or PROFILE_LINK.search(href[:500]) or not body:
             continue
+        if "#" in href and href.partition("#")[2] in page.fragments and href[-1].isdecimal():
+            continue  # The subject of a post, linked to the post itself.
         words = page.words(node)
         if page.size(node) < 6 or CONTROL.fullmatch(words) or _RE.match(words):
             continue
@@ -49,22 +55,26 @@ def _linked_title(page: Outline, record: Record) -> str | None:
     return None
 
 
-def is_on_a_forum(page: Outline, record: Record, address: str) -> bool:
-    """A lone post is marked up much as an article is. Two kinds of sign that this is a forum tell them apart."""
+def forum_signs(page: Outline, record: Record, address: str) -> int:
+    """A lone post is marked up much as an article is. Two signs that this is a forum tell them apart."""
     if not record.body:
-        return False
+        return 0
     line = list(record.body.line())
     near = page.pieces[max(record.pieces.start - 40, 0) : record.pieces.stop + 20]
     words = {piece[:4] for piece in near if len(piece) < 40 and _FORUM_WORDS.fullmatch(piece)}
+    is_member = bool(record.author and record.author.href and PROFILE_LINK.search(record.author.href[:500]))
+    is_in_an_article = any(node.tag == "article" and any(map(node.holds, page.headings[:3])) for node in line)
     signs = [
         bool(_FORUM_ADDRESS.search(address)),
-        bool(record.author and record.author.href and PROFILE_LINK.search(record.author.href[:500])),
+        is_member,
+        is_member and record.prose < 1000 and not is_in_an_article,
         bool(record.author and any(node.kind.endswith("username") for node in record.author.node.line(2))),
-        any(node.roles & roles.FORUM for node in line),
+        bool(_FORUM_TITLE.search(page.title)),
+        min(sum(bool(node.roles & roles.FORUM) for node in line), 2),
         2 * any(map(_is_typed_as_a_post, line)),
         min(len(words), 2),
     ]
-    return sum(signs) >= 2
+    return sum(signs)
 
 
 def _is_typed_as_a_post(node: Node) -> bool:

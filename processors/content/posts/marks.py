@@ -1,7 +1,7 @@
 """What may be a post's date or its author's name, anywhere on a page."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,20 +11,21 @@ from toecrawl.processors.content.posts.outline import Node, Outline
 
 MAX_LINE = 120
 MAX_NAME = 40
+_EMPHASIS = frozenset({"b", "strong", "i", "em", "font", "span", "u"})
 
 PROFILE_LINK = re.compile(
     r"(?:^|[/_.=-])(?:members?|users?|u|profiles?|profil|people|person|space|home|mitglied(?:er)?|membres?|usercard)"
-    r"(?:\.(?:php|aspx?|html?|jsp|cgi)\?|[/?-](?!$))|[?&;/-](?:u|uid|un|user_?id|member_?id|username|showuser|user)[=-]"
+    r"(?:\.(?:php|aspx?|html?|jsp|cgi)\?|[/?-](?!$))|[?&;/-](?:u|uid|un|user_?id|member_?id|username|showuser|user)[=-](?![0-9a-f]{20})"
     r"|viewprofile|action=profile|/[@~][\w.-]+/?$",
     re.I,
 )
-_NOT_A_PROFILE = re.compile(r"log-?in|sign-?(?:in|up)|regist|search|usergroup|spacecp|\bpm\b|mailto:|share|intent", re.I)
+_NOT_A_PROFILE = re.compile(r"log-?in|sign-?(?:in|up)|regist|search|group|spacecp|\bpm\b|mailto:|share|intent", re.I)
 CONTROL = re.compile(
     r"\W*(?:reply|reply with quote|quote|multi-?quote|report|report post|share|like|edit|delete|top|back to top"
     r"|permalink|link|follow|flag|thanks?|pm|send pm|e-?mail|website|www|find|(?:view |visit )?(?:user )?profile"
-    r"|offline|online|log ?in|sign (?:in|up)|register|author|by|posted by|says?|said|wrote|on|at|op|von|par|re"
+    r"|offline|online|log ?in|sign (?:in|up)|register|author|by|posted(?: by| on)?|says?|said|wrote|on|at|op|von|par|re"
     r"|antworten|zitieren|melden|répondre|citer|回复|回覆|引用|举报|编辑|删除|支持|反对|点评|评分|收藏|分享|点?赞|关注"
-    r"|只看该作者|只看楼主|显示全部楼层|发消息|加好友|楼主|沙发|板凳|地板|作者|登录|注册|发表于|发布于)?[\W\d]*楼?",
+    r"|(?:read )?more|详细|详情|更多|只看该作者|只看楼主|显示全部楼层|发消息|加好友|楼主|沙发|板凳|地板|作者|登录|注册|发表于|发布于)?[\W\d]*楼?",
     re.I,
 )
 _HAS_A_DATE = re.compile(
@@ -34,6 +35,7 @@ _HAS_A_DATE = re.compile(
 )
 _OTHER_DATE = re.compile(
     r"join|regist|since|edited|last edit|modifi|updated|last (?:seen|visit|activ|online|login|post|repl)|birth|©"
+    r"|currently|time (?:now )?is|aktuelle zeit|es ist jetzt|现在时间|当前时间"
     r"|anmeld|angemeldet|\bseit\b|bearbeitet|geändert|letzte|inscri|depuis|derni|注册|註冊|加入|最后|最後|编辑于|更新|登录",
     re.I,
 )
@@ -55,6 +57,14 @@ class Mark:
     href: str | None = None
     is_relative: bool = False
 
+    @property
+    def slot(self) -> str:
+        """Its place in the template, whatever colour or emphasis a moderator's name is given."""
+        for above in self.node.line(4):
+            if above.roles & roles.NAME:
+                return "name in " + next((one.kind for one in above.line(6) if one.tag not in roles.INLINE), "")
+        return next((above.place for above in self.node.line(4) if above.kind not in _EMPHASIS), self.node.place)
+
 
 def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mark]:
     """In document order, without the dates of joining and of edits."""
@@ -75,16 +85,24 @@ def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mar
             is_named = any(above.roles & roles.DATE for above in node.line(3))
             rest = len(before) + max(len(piece) - found.end, 0)
             strength = 1 + is_named + ("T" in found.iso) + bool(_POSTED.search(before)) - (rest > 30) - (rest > 60)
+            if strength == 1 and page.owners[max(index - 3, 0) : index + 4].count(node) > 2:
+                continue  # One line of a text.
             if strength > 0 and not _AN_EDIT_AFTER.match(after) and not _is_another_date(page, node, index, before):
                 exact = _exact_date(node, now, day_first) or found
                 marks[node] = Mark(node, index, exact.iso, strength, is_relative=exact.is_relative)
     for node in page.nodes:
-        if node.roles & roles.DATE and not node.within & roles.QUOTE and node.end - node.number < 4:
+        may_state_one = node.roles & roles.DATE or (node.tag in ("span", "abbr") and "title" in node.element.attrib)
+        if may_state_one and not node.within & roles.QUOTE and node.end - node.number < 4 and page.size(node) < 40:
             is_marked = any(inner in marks for inner in page.nodes[node.number : node.end])
             stated = None if is_marked else _exact_date(node, now, day_first, levels=1)
             if stated and not _is_another_date(page, node, node.first_piece, ""):
                 marks[node] = Mark(node, node.first_piece, stated.iso, 3)
-    return sorted(marks.values(), key=lambda mark: mark.node.number)
+    return _in_the_content(page, marks.values())
+
+
+def _in_the_content(page: Outline, marks: Iterable[Mark]) -> list[Mark]:
+    kept = [mark for mark in marks if not page.is_beside_the_content(mark.node)]
+    return sorted(kept, key=lambda mark: mark.node.number)
 
 
 def _is_another_date(page: Outline, node: Node, index: int, before: str) -> bool:
@@ -120,7 +138,7 @@ def find_names(page: Outline, dates: list[Mark]) -> list[Mark]:
     """In document order. A strength of 2 or more comes from the markup; less is a guess from a date's being near."""
     dated = {mark.piece for mark in dates}
     near_a_date = {index + step for index in dated for step in (-3, -2, -1, 1, 2)}
-    pictured = {node.link.element.get("href") for node in page.nodes if node.tag == "img" and node.link}
+    pictured = {node.link.element.get("href") for node in page.nodes if node.tag == "img" and node.link} - {None}
     marks = []
     for index, piece in enumerate(page.pieces):
         node = page.owners[index]
@@ -133,12 +151,23 @@ def find_names(page: Outline, dates: list[Mark]) -> list[Mark]:
         strength = sum(_signs_of_a_name(page, node, index, href))
         if CONTROL.fullmatch(piece) and not (piece.isdecimal() and len(piece) > 4 and strength > 3):
             continue
-        if index in near_a_date and not node.roles & roles.DETAIL:
+        is_a_label = node.tag == "label" or (strength < 2.5 and _OTHER_DATE.search(piece))
+        if is_a_label or _is_in_a_sentence(page, node, index):
+            continue
+        if index in near_a_date and not node.roles & roles.DETAIL and not piece.endswith((":", "：")):
             is_stressed = node.link or node.tag in ("b", "strong", "cite")
-            strength += 0.5 + 0.5 * bool(is_stressed) + bool(href and href in pictured and len(piece) < 25)
+            strength += 0.5 + 0.5 * bool(is_stressed) + 0.75 * bool(href in pictured and page.size(node) < 25)
         if strength > 0 and (name := _BY.sub("", piece)):
             marks.append(Mark(node, index, name, strength, href))
-    return sorted(marks, key=lambda mark: mark.node.number)
+    return _in_the_content(page, marks)
+
+
+def _is_in_a_sentence(page: Outline, node: Node, index: int) -> bool:
+    around = (node.link or node).parent
+    if not index or page.owners[index - 1] is not around or node.tag not in roles.INLINE:
+        return False
+    before = page.pieces[index - 1]
+    return len(before) > 30 and not _HAS_A_DATE.search(before[-40:]) and not before.endswith(("-", "–", "—", " by"))
 
 
 def _signs_of_a_name(page: Outline, node: Node, index: int, href: str | None) -> Iterator[float]:
@@ -151,6 +180,9 @@ def _signs_of_a_name(page: Outline, node: Node, index: int, href: str | None) ->
         earlier = page.pieces[above.first_piece : min(index, above.first_piece + 4)]
         if len(earlier) > 3 or not all(len(text) < 2 or CONTROL.fullmatch(text) for text in earlier):
             break
+        if above.roles & roles.DETAIL and above.roles & roles.PERSON and not above.roles & roles.NAME and not best:
+            yield -1
+            break
         if above.roles & roles.NAME or above.element.get("rel") == "author":
             best = 3
         elif above.roles & roles.DETAIL and not best:
@@ -158,11 +190,14 @@ def _signs_of_a_name(page: Outline, node: Node, index: int, href: str | None) ->
         elif above.roles & roles.PERSON and not above.roles & roles.BODY:
             best = max(best, 2)
     yield best
+    if any("author" in above.element.get("itemprop", "") for above in node.line(3)):
+        yield 0.5
     if best and node.kind.endswith("name"):
         yield 0.5
     if piece.startswith("@") or (len(piece) == 1 and piece.isascii()):
         yield -1.5
     if any(above.roles & roles.HIDDEN for above in node.line(4)):
         yield -1
-    if index and _OTHER_DATE.search(page.pieces[index - 1][-30:]) and page.owners[index - 1].holds(node):
+    before = page.pieces[index - 1][-60:] if index else ""
+    if _OTHER_DATE.search(before) and page.owners[index - 1].holds(node):
         yield -3

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -14,6 +15,7 @@ from toecrawl.processors.content.posts import roles
 UNSHOWN = frozenset(
     "audio canvas datalist head iframe input link meta object script select style svg template textarea title video".split()  # noqa: SIM905
 )
+_OF_A_POST = re.compile(r"^article|(?:post|message|comment|reply)(?!s)", re.I)
 _HIDING_STYLE = re.compile(r"display: *none|visibility: *hidden|font-size: *0(?![.\d])|opacity: *0(?![.\d])", re.I)
 
 
@@ -31,7 +33,8 @@ class Node:
         self.first_piece = self.end_piece = first_piece
         self.children: list[Node] = []
         get = element.get
-        self.roles, self.kind = roles.describe(tag, get("class", ""), get("id", ""), get("itemprop", ""))
+        label = get("itemprop") or get("data-role", "")
+        self.roles, self.kind = roles.describe(tag, get("class", ""), get("id", ""), label)
         if get("hidden") is not None or ((style := get("style")) and _HIDING_STYLE.search(style)):
             self.roles |= roles.HIDDEN
         # The roles of all its ancestors, and the `a` that it is or is in.
@@ -62,6 +65,7 @@ class Outline:
         """For each piece, the element that it is directly in."""
         self._read(dom)
         self._lengths = [0, *accumulate(map(length_of, self.pieces))]
+        self.title = dom.findtext("head/title", "")[:300]
         self.headings = [node for node in self.nodes if node.tag == "h1" and node.end_piece > node.first_piece]
 
     def _read(self, dom: HtmlElement) -> None:
@@ -95,14 +99,25 @@ class Outline:
     def words(self, node: Node, most_pieces: int = 12) -> str:
         return " ".join(self.pieces[node.first_piece : min(node.end_piece, node.first_piece + most_pieces)])
 
+    @cached_property
+    def fragments(self) -> set[str | None]:
+        return {node.element.get("id") or node.element.get("name") for node in self.nodes}
+
     def is_beside_the_content(self, node: Node) -> bool:
-        """Whether it is in a sidebar or the like. A wrapper of the whole page may be named for its sidebar too."""
+        """Whether it is in a sidebar or the like."""
         return bool((node.within | node.roles) & roles.SURROUNDINGS) and any(
-            above.roles & roles.SURROUNDINGS
-            and not any(map(above.holds, self.headings[:3]))
-            and (above.tag == "aside" or self.size(above) < 0.8 * self._lengths[-1])
-            for above in node.line(40)
+            above.roles & roles.SURROUNDINGS and self._is_of_the_page(above) for above in node.line(40)
         )
+
+    def _is_of_the_page(self, part: Node) -> bool:
+        """A post has a footer and a sidebar of its own, and a wrapper of everything may be named for a sidebar."""
+        if self.size(part) < 300 and any(_OF_A_POST.search(above.kind) for above in part.line(2)):
+            return bool(part.roles & roles.REPLY and re.search("recent|latest", part.kind))
+        if "foot" in part.kind:
+            is_in_a_post = any(above.roles & roles.REPLY or above.tag == "li" for above in part.line(5))
+            if is_in_a_post or (self.size(part) < 300 and part.end_piece < len(self.pieces) - 8):
+                return False
+        return not any(map(part.holds, self.headings[:3])) and self.size(part) < 0.8 * self._lengths[-1]
 
 
 def common_ancestor(nodes: list[Node]) -> Node:

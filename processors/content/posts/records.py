@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 
@@ -26,6 +26,8 @@ class Record:
     body: Node | None = None
     prose: float = 0.0
     """How much its body says, in letters."""
+    fit: float = 0.0
+    """What the markup says of its body: under 1 for a notice or a profile, over 1 if it is named as text."""
     byline: list[Mark] = field(default_factory=list)
     """Those of its author and date that fill a slot of the template."""
 
@@ -38,12 +40,22 @@ class Record:
         return range(self.roots[0].first_piece, self.roots[-1].end_piece)
 
     @property
+    def is_compact(self) -> bool:
+        """Whether its author and date are near enough to its body to belong to it."""
+        body = self.body
+        if body is None:
+            return False
+        if self.fit <= 1 and self.byline and all(mark.piece >= body.end_piece for mark in self.byline):
+            return any(above.holds(body) for above in self.byline[0].node.line(4))
+        return all(body.first_piece - 80 < mark.piece < body.end_piece + 40 for mark in self.byline)
+
+    @property
     def worth(self) -> float:
         """How much it looks like a post."""
         if not self.body:
             return 0.0
-        signs = 0.3 + sum(min(mark.strength, 3) / 3 for mark in (self.author, self.date) if mark)
-        return signs * math.log(2 + self.prose) * _name_factor(self.body) ** 0.5
+        signs = 0.3 + bool(self.date) + (min(self.author.strength, 2) / 2 if self.author else 0)
+        return signs * math.log(2 + self.prose) * math.sqrt(self.fit)
 
 
 def records_around(anchors: list[Node]) -> list[Record]:
@@ -94,9 +106,13 @@ class Reader:
         self.steps = 0
         """The elements that it has looked at."""
         self._weights = [
-            0.0 if len(piece) < 20 and CONTROL.fullmatch(piece) else length_of(piece) * (0.2 if owner.link else 1)
+            (0.1 if len(piece) < 20 and CONTROL.fullmatch(piece) else length_of(piece)) * (0.2 if owner.link else 1)
             for piece, owner in zip(page.pieces, page.owners, strict=True)
         ]
+
+    def forget(self, is_taken: Callable[[Node], bool]) -> None:
+        self.names = [mark for mark in self.names if not is_taken(mark.node)]
+        self.dates = [mark for mark in self.dates if not is_taken(mark.node)]
 
     def fill(self, records: list[Record]) -> list[Record]:
         """Those that have a body."""
@@ -148,6 +164,8 @@ class Reader:
             node, factor = waiting.pop()
             if node.roles & roles.QUOTE and not node.roles & roles.BODY and node.parent not in marked:
                 continue
+            if (node.roles & roles.SIGNATURE or (node.tag == "a" and node.element.get("href"))) and node not in marked:
+                continue
             is_wrapper = node in marked and self.page.size(node) > 0.9 * sum(map(self.page.size, record.roots[:9]))
             if node.roles & _ABOUT_THE_POST and not is_wrapper:
                 factor = min(factor, 0.3)
@@ -185,14 +203,16 @@ def within(marks: list[Mark], span: range) -> list[Mark]:
 def _elect(records: list[Record], marks: list[Mark]) -> Iterator[tuple[Mark | None, bool]]:
     """For each record its likeliest mark, and whether most records have one in that place."""
     choices = [within(marks, record.span)[:50] for record in records]
-    places = Counter(place for choice in choices for place in {mark.node.place for mark in choice})
+    places = Counter(place for choice in choices for place in {mark.slot for mark in choice})
     for choice in choices:
-        rated = [
-            (mark.strength + 3 * places[mark.node.place] / len(records) - 0.1 * order - _is_said(mark), -order, mark)
-            for order, mark in enumerate(choice)
-        ]
+        # What recurs in one record with other values belongs to the comments on it.
+        values = Counter(place for place, _ in {(mark.slot, mark.value) for mark in choice})
+        rated = []
+        for order, mark in enumerate(choice):
+            doubts = 0.1 * min(order, 10) + _is_said(mark) + 0.7 * min(values[mark.slot] - 1, 2)
+            rated.append((mark.strength + 8 * places[mark.slot] / len(records) - doubts, -order, mark))
         best = max(rated)[2] if rated else None
-        yield best, bool(best and (best.strength > 2 or places[best.node.place] * 2 > len(records)))
+        yield best, bool(best and (best.strength > 2 or places[best.slot] * 2 > len(records)))
 
 
 def _is_said(mark: Mark) -> bool:
@@ -214,7 +234,8 @@ def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str
             for (outer, prose, _), inner in pairs
             if len(inner) == 1 and inner[0][0].roles & roles.BODY and outer.holds(inner[0][0])
         ]
-        if len(kept) >= 0.9 * len(pairs) and sum(kept) >= 0.6 * len(pairs):
+        is_better_named = any(inner and inner[0][2] > outer[2] for outer, inner in pairs[:1])
+        if len(kept) >= 0.9 * len(pairs) and sum(kept) >= (0.2 if is_better_named else 0.6) * len(pairs):
             place = rival
     return place
 
@@ -232,7 +253,7 @@ def _nearest_offer(offer: Offers, place: str, votes: dict[str, float]) -> Offer:
 def _settle(record: Record, offer: Offer) -> None:
     if not offer:
         return
-    record.body, record.prose, _ = max(offer, key=lambda one: (one[1] + 1) * one[2] ** 2)
+    record.body, record.prose, record.fit = max(offer, key=lambda one: (one[1] + 1) * one[2] ** 2)
     # Several in one place are its paragraphs.
     alike = [(node, prose) for node, prose, factor in offer if node.parent is record.body.parent and factor > 0.5]
     around = common_ancestor([node for node, _ in alike] or [record.body])

@@ -1,4 +1,4 @@
-"""What an element is for, as far as its tag and the words of its class, id and itemprop tell."""
+"""What an element is for, as far as its tag and the words of its class, id and other labels tell."""
 
 import re
 from functools import lru_cache
@@ -29,6 +29,7 @@ TITLE = 8192
 CODE = 16384
 """Its classes are a highlighter's, and mean nothing."""
 HEADER = 32768
+SIGNATURE = 65536
 
 INLINE = frozenset(
     "a abbr b bdi bdo big cite code del dfn em font i img ins kbd label mark nobr q s samp small span strike strong"  # noqa: SIM905
@@ -43,13 +44,14 @@ _PATTERNS = {
     POST_BODY: rf"\b({_POST}) ?({_TEXT})\b|\bt f\b|\bbb ?wrapper|\buser content|^ (text|comment text|article body) $",
     QUOTE: r"(?<!multi )(?<!multi)(?<!has )quote(?! (container|link|button|btn))\b|quote ?(box|main|content|header|title)"
     r"|\bquoted\b|\bcitation\b|\bzitat",
-    TRIMMING: r"signatur|\bsig\b|\bsign\b|\bedited|last ?edit|\b(post|message) ?edit\b|\bedit (by|note|reason|info|log)|\bmodified"
+    SIGNATURE: r"signatur|\bsig\b|\bsign $",
+    TRIMMING: r"\bedited|last ?edit|\b(post|message) ?edit\b|\bedit (by|note|reason|info|log)|\bmodified"
     r"|revision|\bpstatus|\bmodact|\b(buttons?|btns?|actions?|controls?|toolbar|tools|share|sharing|social|likes?"
     r"|reactions?|votes?|voting|ratings?|thanks|tags|ads?|adsbygoogle|advert\w*|menu|dropdown|tooltip|tip|notice"
-    r"|moderated|footer|foot|pagination|breadcrumbs?)\b|\battach nopermission|\breply (link )?$",
+    r"|alert|moderated|footer|foot|pagination|breadcrumbs?)\b|\battach nopermission|\breply link $",
     HIDDEN: r"^ (hidden|hide|d none|jammer|sr only|visually ?hidden|screen reader text) $",
-    PERSON: r"author|\buser|user\b|poster|profile|\bmember|creator|\bnick|avatar|\bauthi\b|byline|\bvcard|\bowner",
-    NAME: r"(user|author|poster|member|nick|display|screen|profile|\bu|\bd) ?name|\bnick\b|\bhnuser|^ fn $",
+    PERSON: r"author|\buser|user\b|poster|profile|\bmember|creator|\bnick|avatar|\bauthi\b|byline|\bvcard|\bowner|^ name $",
+    NAME: r"(user|author|poster|member|nick|display|screen|profile|\bu|\bd) ?(\w+ )?name|\bnick\b|\bhnuser|^ fn $",
     DETAIL: r"title|rank|status|count|level|group|role|location|badge|\bposts\b|reputation|score|\bbanner|\bflair",
     OTHER_DATE: r"join|regist|\bsince|edited|\bedit\b|modif|updated|last ?(edit|seen|visit|activ|post|repl|login)|birth",
     DATE: r"date|time|\bposted|created|publish|\bago\b|\bage\b",
@@ -98,6 +100,8 @@ def _describe(tag: str, classes: str, name: str, itemprop: str) -> tuple[int, st
         roles |= _of_one_name(one) & ~OTHER_DATE
     if roles & HIDDEN and _SHOWN_WHEN_WIDE.search(classes):
         roles &= ~HIDDEN
+    if roles & SIGNATURE:
+        roles |= TRIMMING
     if tag == "blockquote" and roles & (POST_BODY | TRIMMING) and "quote" not in classes.lower():
         roles &= ~QUOTE
     if roles & POST_BODY:

@@ -18,7 +18,7 @@ _EDIT_NOTICE = re.compile(
 )
 _SIGNATURE_RULE = re.compile(r"_{15,18}|--")
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
-_BREAK = "\n"
+_QUOTE_LABEL = re.compile(r"(?:quote|zitat|citation|引用) ?[:：]", re.I)
 
 
 class _Lines:
@@ -78,7 +78,7 @@ def _lay_out(page: Outline, record: Record, body: Node) -> list[tuple[str, bool]
             left_out = element
             continue
         if event in ("start", "end") and element is not left_out:
-            is_quote = node and node is not body and node.roles & roles.QUOTE and not node.within & roles.CODE
+            is_quote = node and node is not body and _is_quote(page, node)
             if tag in ("td", "th"):
                 lines.add(" ")
             elif tag not in roles.INLINE or is_quote:
@@ -93,6 +93,15 @@ def _lay_out(page: Outline, record: Record, body: Node) -> list[tuple[str, bool]
     return lines.lines
 
 
+def _is_quote(page: Outline, node: Node) -> bool:
+    if node.roles & roles.QUOTE:
+        return not node.within & roles.CODE
+    # Older forums mark one only with a caption.
+    first = node.first_piece
+    is_captioned = node.end_piece - first > 1 and _QUOTE_LABEL.fullmatch(page.pieces[first])
+    return bool(is_captioned and node.tag in ("div", "table") and page.owners[first] is not node)
+
+
 def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
     """Where the text has no element of its own: its header, and whatever comes before that."""
     found = set()
@@ -100,7 +109,8 @@ def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
         inside = [above for above in mark.node.line() if above is not body and body.holds(above)]
         found.update([above for above in inside if page.size(above) < 150 or above is mark.node][-1:])
     if found:
-        found.update(child for child in body.children if child.tag == "h1" or child.roles & (roles.HEADER | roles.PERSON))
+        blocks = [child for child in body.children if child.tag not in roles.INLINE]
+        found.update(child for child in blocks if child.tag == "h1" or child.roles & (roles.HEADER | roles.PERSON))
     return found
 
 
@@ -115,4 +125,7 @@ def _is_unsaid(page: Outline, node: Node, body: Node) -> bool:
         href = node.element.get("href", "#")
         is_control = bool(CONTROL.fullmatch(words := page.words(node))) and any(map(str.isalpha, words))
         return is_control and (href.startswith(("#", "javascript:")) or node.parent is body or bool(node.roles & roles.TRIMMING))
-    return bool(node.roles & roles.TRIMMING) and not node.roles & roles.QUOTE
+    if node.roles & roles.SIGNATURE:
+        return True
+    # A box with much text in it is the author's, whatever its name.
+    return bool(node.roles & roles.TRIMMING) and not node.roles & roles.QUOTE and page.size(node) < 400
