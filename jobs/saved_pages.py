@@ -101,10 +101,10 @@ def _saved_page(body: bytes, name: str, saved: float) -> CrawlURI:
                 body, addresses = payload, [str(part.get("Content-Location", ""))]
                 break
     text = _decoded(body)
-    if _BINARY.search(text[:_OPENING]) and not text.lstrip().startswith("<"):
-        raise _Unreadable("is neither an HTML page nor a WARC file")
     curi = CrawlURI(NOWHERE + quote(os.fsencode(name)))
     curi.respond(200, {"Content-Type": "text/html; charset=utf-8"}, text.encode())
+    if not curi.is_html or (_BINARY.search(text[:_OPENING]) and not text.lstrip().startswith("<")):
+        raise _Unreadable("is neither an HTML page nor a WARC file")
     curi.fetch_started = saved
     addresses += map(html.unescape, _SAVED_FROM.findall(text[:_OPENING]))
     for address in [*addresses, *curi.dom.xpath(_OWN_ADDRESS)]:

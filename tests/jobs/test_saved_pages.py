@@ -81,11 +81,12 @@ def test_a_folder_is_read_in_order_without_its_other_files(tmp_path):
         ("a.html.gz", gzip.compress(PAGE.encode())[:-12], "cut short"),
         ("a.html.gz", b"\x1f\x8b" + b"?" * 40, "damaged"),
         ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "neither an HTML page nor a WARC file"),
+        ("a.xml", b"<rss><channel/></rss>", "neither an HTML page nor a WARC file"),
         ("a.html", b"x" * 2000, "larger than a page may be"),
         ("a.warc", b"<p>x", "not a WARC file"),
         ("a.warc", b"WARC/1.0\r\nWARC-Type: response\r\n\r\nmore", "record 1 has no length"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_bad_file_is_named_and_the_next_is_read(tmp_path, monkeypatch, name, data, cause):
     monkeypatch.setattr(saved_pages, "MAX_BODY", 1000)
