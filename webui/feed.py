@@ -13,7 +13,7 @@ from aiohttp import web
 
 from toecrawl.engine.alert_order import AlertOrder
 from toecrawl.engine.disk import Disk
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.alerts import wording
 from toecrawl.processors.alerts.alert import Alert, timestamp
@@ -31,20 +31,19 @@ def _key_file(folder: Path) -> Path:
 
 
 def _feeds(request: web.Request) -> list[AlertOrder]:
-    orders = request.app[MANAGER].order(request.match_info["name"]).alerts
-    if not (feeds := [order for order in orders if order.use == "feed"]):
-        raise Refusal(404, "this job has no feed; add `feed` to its `alerts`")
-    return feeds
+    return [order for order in request.app[MANAGER].order(request.match_info["name"]).alerts if order.use == "feed"]
 
 
-@routes.get("/jobs/{name}/feed")
-async def feed_address(request: web.Request) -> web.Response:
-    _feeds(request)
+def feed_path(request: web.Request) -> str:
+    """Empty if the job has no feed. The key is made when it is first asked for."""
     name = request.match_info["name"]
-    path = _key_file(request.app[MANAGER].folder(name))
-    if not path.exists():
-        Disk().replace(path, [secrets.token_urlsafe(24).encode()])
-    raise web.HTTPSeeOther(f"/feeds/{quote(name, safe='')}?key={quote(path.read_text().strip())}")
+    with contextlib.suppress(JobError, OSError):  # the page that shows it must still work
+        if _feeds(request):
+            path = _key_file(request.app[MANAGER].folder(name))
+            if not path.exists():
+                Disk().replace(path, [secrets.token_urlsafe(24).encode()])
+            return f"/feeds/{quote(name, safe='')}?key={quote(path.read_bytes().strip())}"
+    return ""
 
 
 @routes.get("/feeds/{name}", name=FEED_ROUTE)
@@ -55,7 +54,13 @@ async def feed(request: web.Request) -> web.Response:
             key = _key_file(manager.folder(name)).read_bytes().strip()
     if not (key and secrets.compare_digest(request.query.get("key", "").encode(errors="replace"), key)):
         raise Refusal(401, "the feed's key is wrong")
-    outbox, changes = Outbox(manager.folder(name)), any(order.changes for order in _feeds(request))
+    try:
+        feeds = _feeds(request)
+    except JobError:  # its words would show parts of the job
+        raise Refusal(409, "the job file has an error") from None
+    if not feeds:
+        raise Refusal(404, "this job has no feed any more")
+    outbox, changes = Outbox(manager.folder(name)), any(order.changes for order in feeds)
     try:
         alerts = await asyncio.to_thread(outbox.latest, _ENTRIES, changes)
     except sqlite3.Error as error:

@@ -1,7 +1,7 @@
 """Whether a pass could see the site. Each page is compared with itself, since passes need not fetch the same ones."""
 
 import re
-from collections.abc import Iterator, MutableMapping
+from collections.abc import Collection, Iterator, MutableMapping
 from typing import Any
 
 import msgspec
@@ -9,6 +9,7 @@ import xxhash
 
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.content.posts import Posts
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
@@ -55,7 +56,7 @@ class Health(msgspec.Struct):
     def observe(self, curi: CrawlURI, memory: MutableMapping[str, Any]) -> None:
         key = "page " + xxhash.xxh3_64_hexdigest(curi.url.encode())
         before = now = memory.get(key, 0)
-        has_posts, is_good = _has_posts(curi), 200 <= curi.status < 300
+        has_posts, is_good = bool(curi.results.get(Posts)), 200 <= curi.status < 300
         symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
         if curi.status in _REFUSALS or (not has_posts and _is_challenge(curi)):
             symptom, cause = BLOCKED, cause if curi.status in _REFUSALS else _CAPTCHA
@@ -77,10 +78,15 @@ class Health(msgspec.Struct):
         if now != before:
             memory[key] = now
 
-    def troubles(self, earlier: "Health | None", early: bool) -> Iterator[tuple[str, str, str]]:
+    @property
+    def closed_areas(self) -> set[str]:
+        """The refusals that are a site's standing rules, which a pass that fetches little may happen not to meet."""
+        return self.refusals.keys() - {_CAPTCHA, describe(429)}
+
+    def troubles(self, usual: Collection[str], early: bool) -> Iterator[tuple[str, str, str]]:
         """Each one's title, text and example. One closed thread is told of once at most; a closed site each pass.
 
-        `early` in a pass, a few pages are no fair sample.
+        The `usual` refusals are no news on a page that was never read. `early` in a pass, a few pages are no sample.
         """
         for title, seen in self.lost.items():
             if early and title != BLOCKED and seen.pages < _SAMPLE:
@@ -93,12 +99,8 @@ class Health(msgspec.Struct):
         for cause, seen in self.refusals.items():
             if seen.has_seed:
                 yield BLOCKED, f"A seed could not be read ({cause}).", seen.url
-            elif earlier and cause not in earlier.refusals:
+            elif cause not in usual:
                 yield BLOCKED, f"Pages not read ({cause}): {seen.pages:,}. The pass before had none.", seen.url
-
-
-def _has_posts(curi: CrawlURI) -> bool:
-    return any(kind.__name__ == "Posts" and getattr(found, "posts", found) for kind, found in curi.results.items())
 
 
 def _is_challenge(curi: CrawlURI) -> bool:

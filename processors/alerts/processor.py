@@ -81,7 +81,11 @@ class Alerts(Processor):
 
     async def pass_ended(self, complete: bool) -> None:
         number = staged_now().pass_number
-        ended, alerts = self._pass(number), list(self._symptoms(number))
+        ended, alerts = self._pass(number), list[Alert]()
+        if ended.health.read or number == self._number:  # or else it failed, and has said so
+            alerts += self._symptoms(number)
+        if ended.health.read:
+            self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.closed_areas})
         if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
             alerts.append(self._summary(number, ended, complete))
         self._baseline.pass_ended(number, complete, ended.health.read)
@@ -150,8 +154,10 @@ class Alerts(Processor):
 
     def _symptoms(self, number: int, early: bool = False) -> Iterator[Alert]:
         health = self._pass(number).health
-        earlier = self._pass(number - 1).health if f"pass {number - 1}" in self.state else None
-        for title, text, url in health.troubles(earlier, early):
+        usual = {*self.state.get("closed areas", ()), *self._pass(number - 1).health.refusals}
+        if "closed areas" not in self.state:  # there is no pass to compare with
+            usual |= health.closed_areas
+        for title, text, url in health.troubles(usual, early):
             yield self._notice(number, title, text, url)
 
     def _pauses(self) -> Iterator[Alert]:
@@ -172,6 +178,7 @@ class Alerts(Processor):
 
     def _failure(self) -> Iterator[Alert]:
         if self.crawl.failure:
-            seen = next(iter(self._pass(self._number).health.lost.values()), None)
+            health = self._pass(self._number).health
+            seen = next(iter((health.refusals | health.lost).values()), None)
             text = self.crawl.failure + (f" ({seen.cause})" if seen and seen.cause not in self.crawl.failure else "")
             yield self._notice(self._number, "Crawl failed", text, seen.url if seen else "")

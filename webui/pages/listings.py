@@ -11,6 +11,7 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
@@ -37,8 +38,8 @@ async def downloads(request: web.Request) -> web.Response:
     name, folders = request.match_info["name"], defaultdict(list)
     for file in request.app[MANAGER].downloads(name):
         folders[file.path.partition("/")[0]].append(file)
-    poll = job_path(name, "downloads", live=1)
-    return await job_page(request, "downloads.html", "Downloads", folders=folders, poll=poll)
+    poll, feed = job_path(name, "downloads", live=1), feed_path(request)
+    return await job_page(request, "downloads.html", "Downloads", folders=folders, poll=poll, feed=feed)
 
 
 def latest_items(path: Path, before: int | None) -> tuple[list[dict[str, Any]], int | None]:
