@@ -17,11 +17,13 @@ BUILT_IN = {
         "article": "content.article.processor:ArticleFinder",
         "posts": "content.posts.processor:ForumPosts",
         "fields": "content.fields.processor:Fields",
+        "keywords": "keywords.processor:Keywords",
         "warc": "write.warc:Warc",
         "mirror": "write.mirror:Mirror",
         "mongodb": "write.mongodb:MongoDb",
         "link_graph": "focus.link_graph:LinkGraph",
         "traps": "traps.detector:Traps",
+        "changes": "changes.processor:Changes",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }
@@ -37,5 +39,6 @@ DEFAULT_CHAIN = (
     "sitemap_links",
     "warc",
     "traps",
+    "changes",
     "scope_links",
 )
