@@ -8,7 +8,7 @@ import socket
 from aiosmtpd.controller import Controller
 
 from toecrawl import Processor
-from toecrawl.processors.content.posts import Posts
+from toecrawl.processors.content.posts import Post, Posts
 
 MENTIONS = f"{__file__}:Mentions"
 
@@ -18,15 +18,14 @@ class Mentions(Processor):
         return curi.status == 200 and curi.is_html
 
     async def process(self, curi):
-        curi.results[Posts] = Posts(curi.dom.xpath("//p[@id]"))
-        for post in curi.results[Posts]:
-            key, text = post.get("id"), post.text_content()
+        curi.results[Posts] = Posts()
+        for post in curi.dom.xpath("//p[@id]"):
+            key, text = post.get("id"), str(post.text_content())
+            curi.results[Posts].append(Post(key, curi.url, None, None, None, text, []))
             if "Acme" in text and self.state.get(key) != text:
                 change, self.state[key] = "edited" if key in self.state else "new", text
                 match = {"id": key, "terms": ["Acme"], "url": f"{curi.url}#{key}", "date": post.get("title")}
                 curi.emit("matches", match | {"snippet": text, "change": change, "attention": ["骗"] * ("骗" in text)})
-            if post.get("class") == "changed":
-                curi.emit("changes", {"change": "changed", "kind": "page", "url": curi.url, "diff": f"+ {text}"})
             if post.get("class") == "odd":
                 self.warn("odd", "this page is odd", curi.url)
 

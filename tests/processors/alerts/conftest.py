@@ -16,7 +16,7 @@ class Watch:
         self.alerts = [{"use": "webhook", "url": self.hook.url("/hook")}]
 
     def open(self, again=True, **settings):
-        job = order(self.site.url(), alerts=self.alerts, processors=[MENTIONS], **settings)
+        job = order(self.site.url(), alerts=self.alerts, **{"processors": [MENTIONS]} | settings)
         return open_crawl(job, self.folder, again=again, resolver=loopback_resolver)
 
     async def run(self, again=True, **settings):

@@ -28,11 +28,32 @@ async def test_a_summary_then_silence_then_one_digest_with_attention_first(watch
     assert await watch.run(again=False) == []
 
 
+async def test_with_the_built_in_posts_and_keywords(watch):
+    said = [
+        "青峰科技的售后很差，我等了一个月。",
+        "这个问题我也遇到过，重启一下就好了。",
+        "感谢楼主分享，收藏了慢慢看。",
+    ]
+    watch.site.routes["/a"] = lambda _: "".join(
+        f'<div id="post_{n}" class="plc"><div class="authi"><a href="/space-uid-{n}.html">网友{n}</a></div>'
+        f'<em>发表于 2020-3-{n + 1} 10:00</em><div class="t_f">{words}</div></div>'
+        for n, words in enumerate(said)
+    )
+    processors = ["posts", {"use": "keywords", "terms": ["青峰科技"]}]
+    assert "there already: 1," in (await watch.run(processors=processors))[0]["text"]
+    said.append("青峰科技昨天已经给我退款了，态度还可以。")
+    (alert,) = await watch.run(processors=processors)
+    assert (alert["author"], alert["text"], alert["terms"]) == ("网友3", said[3], ["青峰科技"])
+    watch.site.routes["/a"] = "<p>请先登录</p>"
+    assert titles(await watch.run(processors=processors)) == ["No posts found"]
+
+
 async def test_changes_go_only_where_they_are_wanted(watch):
     watch.alerts.append({"use": "webhook", "url": watch.hook.url("/all"), "changes": True})
-    watch.site.routes["/a"] = '<p id="x" class="changed">a price</p>'
     assert {each["kind"] for each in await watch.run()} == {"summary"}
-    assert [each["text"] for each in await watch.run()] == ["+ a price"]
+    watch.threads["a"].append("a price")
+    (alert,) = await watch.run()
+    assert (alert["kind"], alert["change"]) == ("change", "changed") and "a price" in alert["text"]
     assert watch.hook.requests[-1].target == "/all"
 
 
