@@ -29,6 +29,8 @@ class CrawlContext:
     """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
 
     history: History = field(default_factory=History)
+    priority_again: Callable[[str, int | None], int | None] = lambda url, last_status: 0
+    """For a URL of an earlier pass that no link has led to in this one. With None it is not asked for."""
     guards: list[Callable[[CrawlURI], None]] = field(default_factory=list)
     """`preselect` shows them each URI that is in scope. They may finish it."""
 

@@ -15,6 +15,8 @@ class Hop(StrEnum):
     EMBED = "E"
     REDIRECT = "R"
     PREREQUISITE = "P"
+    PAGE = "N"
+    """To another page of the same thread or list, in an adaptive crawl."""
     MANIFEST = "M"
     """To a sitemap."""
     SPECULATIVE = "X"

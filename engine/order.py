@@ -260,6 +260,10 @@ class CrawlOrder(Section):
         return self.frontier.seen.use == "leveldb" or self.schedule is not None or self.recrawl is not None
 
     @property
+    def is_adaptive(self) -> bool:
+        return self.recrawl is not None and self.recrawl.mode == "adaptive"
+
+    @property
     def deduplicate(self) -> str:
         return self.recrawl.deduplicate if self.recrawl else "same_url"
 

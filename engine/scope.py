@@ -22,8 +22,8 @@ def _path(url: str) -> str:
 
 
 def _distance(hops: str) -> int:
-    """What max_hops counts: neither redirects nor the way to a sitemap, even if an embed led to its robots.txt."""
-    distance = len(hops) - hops.count(Hop.REDIRECT)
+    """What max_hops counts: not redirects, page numbers or the way to a sitemap, even from an embed's robots.txt."""
+    distance = len(hops) - hops.count(Hop.REDIRECT) - hops.count(Hop.PAGE)
     if Hop.MANIFEST in hops:
         distance -= hops.count(Hop.MANIFEST) + hops.count(Hop.PREREQUISITE) + hops.count(Hop.EMBED + Hop.PREREQUISITE)
     return distance

@@ -33,6 +33,7 @@ class KnownUrl(NamedTuple):
     hops: str
     via: str
     seed: str
+    priority: int = 0
 
 
 @dataclass(slots=True, eq=False)

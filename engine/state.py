@@ -72,9 +72,12 @@ class ProcessorState(MutableMapping[str, Any]):
         staged_now().rows[self._key(name)] = None
 
     def __iter__(self) -> Iterator[str]:
-        keys = self._overlay.keys(self._prefix)
+        return self.beginning_with("")
+
+    def beginning_with(self, start: str) -> Iterator[str]:
+        keys = self._overlay.keys(prefix := self._key(start))
         if staged := current_staged.get(None):
-            keys.update(key for key in staged.rows if key.startswith(self._prefix))
+            keys.update(key for key in staged.rows if key.startswith(prefix))
         return iter([key[len(self._prefix) :].decode() for key in sorted(keys) if self._read(key) is not None])
 
     def __len__(self) -> int:

@@ -96,6 +96,13 @@ class CrawlURI:
         return self.hops.endswith(Hop.PREREQUISITE)
 
     @property
+    def is_as_archived(self) -> bool:
+        """Whether the payload is the one that this URL gave last time."""
+        if self.history is None or self.capture is None:
+            return False
+        return self.capture.payload_digest == self.history.capture.payload_digest
+
+    @property
     def headers(self) -> CIMultiDict[str]:
         return self.capture.headers if self.capture else CIMultiDict()
 

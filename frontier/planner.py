@@ -53,7 +53,7 @@ class Planner:
             for seed in outcome.staged.seeds:
                 self._seed(seed, changes)
             for known in outcome.staged.known:
-                self._include(Row(*known), 0, changes)
+                self._include(Row(known.url, known.hops, known.via, known.seed), known.priority, changes)
             if outcome.curi:
                 if outcome.fate is Fate.DONE:
                     self._links(outcome.curi, changes)

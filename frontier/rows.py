@@ -19,7 +19,7 @@ def rank_of(hops: str, priority: float, depth_first: bool) -> int:
     urgency = PRIORITY_LIMIT - round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority))) << _DEPTH_BITS
     if hops.endswith((Hop.EMBED, Hop.REDIRECT)):
         return EMBED_RANK | urgency
-    depth = min(len(hops) - hops.count(Hop.REDIRECT), _MAX_DEPTH)
+    depth = min(len(hops) - hops.count(Hop.REDIRECT) - hops.count(Hop.PAGE), _MAX_DEPTH)
     return LINK_RANK | urgency | (_MAX_DEPTH - depth if depth_first else depth)
 
 

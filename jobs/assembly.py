@@ -119,7 +119,7 @@ def assemble(
         frontier = wrap_frontier(queues) if wrap_frontier else queues
         crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, disk)
         controller = CrawlController(crawl, checked.chain, store, checked.seeds)
-        controller.leftovers = leftovers(store, checked.scope, controller.statistics.pass_number)
+        controller.leftovers = leftovers(store, crawl, controller.statistics.pass_number)
         controller.on_end.append(write_reports)
         Steering(controller, queues, copy.order)
         DiskSpace(controller)

@@ -15,6 +15,7 @@ from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 
 PROCESSORS = Kind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
+_ADAPTIVE = "toecrawl.processors.recrawl.adaptive:Adaptive"
 _TOPIC = "toecrawl.processors.focus.scorer:TopicScorer"
 _ALERTS = "toecrawl.processors.alerts.processor:Alerts"
 _Entries = dict[str, tuple[ProcessorOrder, Key]]
@@ -57,6 +58,8 @@ def _entries(job: Job) -> _Entries:
                 key, f"the chain already has a {name}; give yours another `name`, or `name: {name}` to replace it"
             )
         entries[name] = order, key
+    if job.order.is_adaptive:  # it drops links, so it comes after all that want to see them
+        entries["adaptive"] = ProcessorOrder(use=_ADAPTIVE), ("recrawl",)
     last = entries.pop(_LAST)
     return entries | {_LAST: last}
 

@@ -6,10 +6,10 @@ from itertools import islice
 
 import msgspec
 
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.link import Hop
 from toecrawl.engine.outputs import committed_length
-from toecrawl.engine.scope import Scope
 from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.engine.staging import KnownUrl
 from toecrawl.engine.statistics import Statistics
@@ -87,7 +87,7 @@ def reach_pass(store: Store, number: int | None) -> None:
     store.write(changes)
 
 
-def leftovers(store: Store, scope: Scope, pass_number: int) -> Iterator[list[KnownUrl]]:
+def leftovers(store: Store, crawl: CrawlContext, pass_number: int) -> Iterator[list[KnownUrl]]:
     """The URLs of earlier passes that are still in scope, and that no link has led to in this one."""
     for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
         found = []
@@ -96,6 +96,8 @@ def leftovers(store: Store, scope: Scope, pass_number: int) -> Iterator[list[Kno
             # What was a seed and is none now has to be in scope like any page.
             url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
             is_prerequisite = hops.endswith(Hop.PREREQUISITE)
-            if record.pass_number < pass_number and not is_prerequisite and scope.decide(url, hops)[0]:
-                found.append(KnownUrl(url, str(hops), record.via, record.seed))
+            if record.pass_number < pass_number and not is_prerequisite:
+                priority = crawl.priority_again(url, record.status)
+                if priority is not None and crawl.scope.decide(url, hops)[0]:
+                    found.append(KnownUrl(url, str(hops), record.via, record.seed, priority))
         yield found

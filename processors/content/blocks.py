@@ -41,6 +41,8 @@ class Block:
     link_density: float
     weight: float = 0.0
     kind: Kind = "boilerplate"
+    is_marked: bool = False
+    """Whether the markup itself says that it is navigation or boilerplate."""
 
 
 class Blocks(list[Block]):
@@ -137,7 +139,8 @@ def _weigh(blocks: list[Block]) -> None:
     for index, block in enumerate(blocks):
         nearby = max(prose[max(index - 2, 0) : index + 3])
         weight = (0.1 + 0.5 * prose[index] + 0.4 * nearby) * (1 - 0.5 * block.link_density)
-        block.weight = weight if block.kind == "content" else weight * 0.3
+        block.is_marked = block.kind != "content"
+        block.weight = weight * 0.3 if block.is_marked else weight
         if block.link_density > 0.5:
             block.kind = "navigation"
         elif block.kind == "content" and block.weight < 0.3:

@@ -32,7 +32,8 @@ _EMBEDDING_ATTRIBUTES = {
     "thumbnail": ("url",),
     "image": ("href",),
 }
-_NAMES = (*LISTING_ROOTS, *_ENTRIES, *_EMBEDDED_TEXT, *_EMBEDDING_ATTRIBUTES, "loc", "link", "guid")
+_DATES = ("lastmod", "updated", "pubdate", "published", "date")
+_NAMES = (*_DATES, *LISTING_ROOTS, *_ENTRIES, *_EMBEDDED_TEXT, *_EMBEDDING_ATTRIBUTES, "loc", "link", "guid")
 _FOLLOWED_RELATIONS = frozenset(
     {"alternate", "related", "replies", "first", "last", "next", "prev", "previous", "prev-archive", "next-archive"}
 )
@@ -43,6 +44,10 @@ _ENTITY = re.compile(r"&[\w.:-]++;")
 Reference = tuple[str, Source]
 
 
+class ListedDates(dict[str, str]):
+    """In `curi.results`: when a sitemap or feed says that each of its URLs last changed, as it is written there."""
+
+
 @dataclass(slots=True)
 class _Entry:
     """The references of one page, or of the feed itself."""
@@ -50,6 +55,7 @@ class _Entry:
     name: str = ""
     base: str = ""
     page: str = ""
+    date: str = ""
     references: list[Reference] = field(default_factory=list)
 
 
@@ -61,10 +67,11 @@ def find_listed_links(
     *,
     is_named: bool = False,
     wants: Callable[[str], bool] | None = None,
+    dates: ListedDates | None = None,
 ) -> PageLinks | None:
     """None if it is neither sitemap nor feed. A list of URLs in plain text counts only if it `is_named` as a sitemap.
 
-    An entry's images are dropped unless `wants` its page.
+    An entry's images are dropped unless `wants` its page. Its date is added to `dates`.
     """
     collector = Collector(seconds or MAX_SECONDS, MAX_LINKS)
     pieces = _limited(decode_content(content, "gzip"), collector)  # it passes over what has no gzip header
@@ -83,7 +90,7 @@ def find_listed_links(
     text = (decoder.decode(piece, not piece) for piece in chain([head], pieces, [b""]))
     if root:
         collector.take(style_sheet_references(start), url, charset)
-        references = _xml_references(text, root, Base(url, charset), wants, collector)
+        references = _xml_references(text, root, Base(url, charset), wants, collector, dates)
         if "<!ENTITY" in start[:root_offset]:
             references = _without_entities(references, collector)
     else:
@@ -129,11 +136,18 @@ def _without_entities(references: Iterable[Reference], collector: Collector) -> 
 
 
 def _xml_references(
-    text: Iterable[str], root: str, base: Base, wants: Callable[[str], bool] | None, collector: Collector
+    text: Iterable[str],
+    root: str,
+    base: Base,
+    wants: Callable[[str], bool] | None,
+    collector: Collector,
+    dates: ListedDates | None,
 ) -> Iterator[Reference]:
     """Embeds come last, so that it is not the pages that a limit cuts off."""
     embeds: list[Reference] = []
     for entry in _entries(scan(text, _NAMES), root, collector):
+        if dates is not None and entry.date and len(dates) < MAX_LINKS and (dated := _resolved(base, entry.page)):
+            dates[dated] = entry.date
         for reference, source in entry.references:
             if source[0] is not Hop.EMBED:
                 yield reference, source
@@ -165,12 +179,15 @@ def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_
         elif tag.name in entry_names:
             yield entry
             entry = _Entry(base=root_base) if tag.is_end else _Entry(tag.name, _based(root_base, tag, ""))
+        elif tag.name in _DATES:
+            if entry.name and not tag.is_end and (not entry.date or tag.name in _DATES[:2]):
+                entry.date = tag.text.strip()[:60]
         elif not tag.is_end:
             reference, hop = _in_a_sitemap(tag, root, entry, previous) if is_sitemap else _in_a_feed(tag)
             if reference:
                 reference = _based(entry.base, tag, reference)
                 entry.references.append((reference, (hop, f"{entry.name or root}/{tag.name}")))
-                if hop is Hop.LINK and (not entry.page or tag.name == "loc"):
+                if hop is not Hop.EMBED and (not entry.page or tag.name == "loc"):
                     entry.page = reference
                 if len(entry.references) >= 1000:
                     yield entry

@@ -8,7 +8,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import host_of, split_url
 from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.delivery import deliver, is_content
-from toecrawl.processors.extract.sitemap import find_listed_links
+from toecrawl.processors.extract.sitemap import ListedDates, find_listed_links
 from toecrawl.processors.extract.turns import search
 from toecrawl.processors.extract.xml_scanner import style_sheet_references
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, parse_robots
@@ -96,7 +96,13 @@ class SitemapLinks(Processor):
         assert curi.capture
         declared = ",".join(curi.headers.getall("Content-Type", ()))
         wants = partial(self._wants, curi.hops + Hop.LINK) if leads_to_a_sitemap(curi.hops) else None
-        return find_listed_links(curi.capture.content(), curi.url, declared, seconds, is_named=is_named, wants=wants)
+        dates = ListedDates() if self.crawl.order.is_adaptive else None
+        found = find_listed_links(
+            curi.capture.content(), curi.url, declared, seconds, is_named=is_named, wants=wants, dates=dates
+        )
+        if found and dates is not None:
+            curi.results[ListedDates] = dates
+        return found
 
     def _wants(self, hops: str, url: str) -> bool:
         return self.crawl.scope.decide(url, hops)[0]

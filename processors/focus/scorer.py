@@ -1,4 +1,3 @@
-import contextlib
 import logging
 from functools import partial
 from pathlib import Path
@@ -10,9 +9,8 @@ from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.topic_order import TopicOrder
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import Base
 from toecrawl.processors.content.blocks import blocks_of
-from toecrawl.processors.extract.html import declared_base
+from toecrawl.processors.extract.page_base import resolver_of
 from toecrawl.processors.extract.turns import in_turn
 from toecrawl.processors.focus.examples import learn_terms, read_example
 from toecrawl.processors.focus.relevance import INHERITED, MAX_TEXT, Signs, link_relevance, link_signs, page_relevance
@@ -31,14 +29,9 @@ def _readable(path: Path) -> Path:
 
 
 def _signs_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[Signs]]:
-    base, found = curi.url, dict[str, list[Signs]]()
-    if (element := curi.dom.find(".//base[@href]")) is not None:
-        with contextlib.suppress(ValueError):
-            base = declared_base(element.get("href", ""), base, curi.charset)
-    resolve = Base(base, curi.charset).resolve
+    resolve, found = resolver_of(curi), dict[str, list[Signs]]()
     for reference, signs in link_signs(topic, blocks_of(curi)):
-        with contextlib.suppress(ValueError):
-            found.setdefault(resolve(reference) or "", []).append(signs)
+        found.setdefault(resolve(reference), []).append(signs)
     return found
 
 

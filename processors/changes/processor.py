@@ -1,0 +1,50 @@
+from typing import TYPE_CHECKING
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.state import staged_now
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import canonical_key
+
+if TYPE_CHECKING:
+    from toecrawl.processors.changes.pages import Comparer
+
+_EXTRACTORS = ("posts", "article", "fields")
+
+
+class Changes(Processor):
+    """From the second pass on, lists the pages and records that are new, changed or gone in items/changes.jsonl.
+
+    A plain crawl pays nothing for it: its first pass is read back from the archive, and only where a payload differs.
+    """
+
+    stage = Stage.POSTPROCESS
+
+    async def open(self) -> None:
+        order = self.crawl.order
+        extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
+        self._template_names = {
+            template["name"] for each in extractors for template in each.settings.get("templates", ())
+        }
+        self._reads_all = bool(extractors or order.recrawl or order.schedule)
+        self._made: Comparer | None = None
+
+    @property
+    def _comparer(self) -> "Comparer":
+        from toecrawl.processors.changes.pages import Comparer  # slow, and most crawls have one pass
+
+        self._made = self._made or Comparer(self, self._template_names)
+        return self._made
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        if not (self._reads_all or curi.staged.pass_number > 1) or not self.crawl.order.keeps_history:
+            return False
+        if curi.capture is None or curi.capture.truncated or curi.status not in (200, 404, 410):
+            return False
+        return self._reads_all or not curi.is_as_archived or f"page {canonical_key(curi.url)}" in self.state
+
+    async def process(self, curi: CrawlURI) -> None:
+        await self._comparer.compare(curi)
+
+    async def pass_ended(self, complete: bool) -> None:
+        if self._reads_all:
+            self._comparer.records.pass_ended(staged_now().pass_number, complete, not self.crawl.order.is_adaptive)
