@@ -11,7 +11,7 @@ from toecrawl.engine.fields import Section
 from toecrawl.engine.server_url import ANSWER_SECONDS, CONNECT_SECONDS, ServerUrl, check_url, require_extra
 
 if TYPE_CHECKING:
-    from pymongo import MongoClient
+    from pymongo import MongoClient, WriteConcern
 
 Document = dict[str, Any]
 _DEFAULT_URL = "mongodb://127.0.0.1:27017"
@@ -71,3 +71,12 @@ def connect(server: ServerUrl) -> "MongoClient[Document]":
         return MongoClient(server.revealed, retryReads=False, retryWrites=False, **timeouts)
     except (ValueError, OSError) as error:
         raise CrawlError(server.says("has a wrong option in its url", error)) from None
+
+
+def durable_writes(client: "MongoClient[Document]") -> "WriteConcern":
+    """Asked for a majority, a server that stands alone may answer before its journal is on disk (seen in 8.3)."""
+    from pymongo import WriteConcern
+
+    hello = client.admin.command("hello")
+    stands_alone = "setName" not in hello and hello.get("msg") != "isdbgrid"
+    return WriteConcern(w=1 if stands_alone else "majority", j=True)

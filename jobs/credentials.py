@@ -40,6 +40,9 @@ def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
         yield ("credentials", index, "user"), credential.user
         yield ("credentials", index, "password"), credential.password
         yield from ((("credentials", index, "fields", name), text) for name, text in credential.fields.items())
+    for index, processor in enumerate(order.processors):
+        if processor.use == "mongodb" and processor.enabled:
+            yield ("processors", index, "url"), str((processor.model_extra or {}).get("url"))
 
 
 def unset_secrets(job: Job) -> Iterator[Problem]:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.text import printable
+from toecrawl.jobs.items.files import NoSuchItems
 from toecrawl.jobs.managing.shelf import NoSuchFile, NoSuchJob
 from toecrawl.jobs.verdicts import JobRefused
 from toecrawl.jobs.views import LineProblem
@@ -16,6 +17,7 @@ log = logging.getLogger("toecrawl")
 _STATUSES: dict[type[Exception], int] = {
     NoSuchJob: 404,
     NoSuchFile: 404,
+    NoSuchItems: 404,
     WrongState: 409,
     JobError: 422,
     CrawlError: 500,

@@ -2,7 +2,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from toecrawl.engine.mongodb import Document, MongoSettings, Name, connect, explained
+from toecrawl.engine.mongodb import Document, MongoSettings, Name, connect, durable_writes, explained
 from toecrawl.frontier.seen.digests import DIGEST_BYTES, md5_digests
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
 from toecrawl.frontier.seen.server import SeenServer
@@ -48,7 +48,7 @@ class MongoDbSeen(SeenFilter):
         database = self._client.get_database(self.settings.database, read_preference=ReadPreference.PRIMARY)
         self._urls = database.get_collection(self.settings.collection, write_concern=WriteConcern(w=1))
         # The server's log is in order, so a position that is durable makes all before it durable too.
-        self._positions = self._urls["positions"].with_options(write_concern=WriteConcern(w="majority", j=True))
+        self._positions = self._urls["positions"].with_options(write_concern=durable_writes(self._client))
 
     def open(self, context: SeenContext) -> int:
         self._server = SeenServer("MongoDB", self.settings.url)

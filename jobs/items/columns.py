@@ -100,7 +100,7 @@ class Table:
     def settle(self) -> None:
         """Columns stand in the order in which they first appeared, a mapping's together, and `pass` last."""
         top = self._root.children
-        top["pass"] = top.pop("pass", None) or Column("pass")
+        top["pass"] = top.pop("pass", Column("pass"))
         self.columns = list(_with_cells(self._root))
         self.check_width(len(self.columns))
         for index, column in enumerate(self.columns):

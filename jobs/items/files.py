@@ -23,6 +23,7 @@ from toecrawl.jobs.running.snapshots import read_snapshot
 
 Item = dict[str, Any]
 _PATIENCE = 30
+_NAME = re.compile(r"[a-z0-9_-]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _decode = msgspec.json.Decoder(Item).decode
 
@@ -74,8 +75,9 @@ class ItemFile:
 
 
 def item_names(folder: CrawlFolder) -> list[str]:
-    paths = [] if (folder.path / "items").is_symlink() else (folder.path / "items").glob("[!.]*.jsonl")
-    return sorted(path.stem for path in paths if path.is_file() and not path.is_symlink())
+    paths = [] if (folder.path / "items").is_symlink() else (folder.path / "items").glob("*.jsonl")
+    names = [path.stem for path in paths if path.is_file() and not path.is_symlink()]
+    return sorted(filter(_NAME.fullmatch, names))
 
 
 async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
@@ -109,8 +111,8 @@ async def _committed_lengths(folder: CrawlFolder) -> dict[str, int]:
 
 def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
     if not os.access(folder.state, os.W_OK):
-        # LevelDB cannot be opened without writing, but a run that ended in order left no tails.
-        if read_snapshot(folder).state in ("finished", "stopped") and not folder.is_locked():
+        # LevelDB cannot be opened without writing, but a crawl that finished left no tails.
+        if read_snapshot(folder).state == "finished" and not folder.is_locked():
             return {}
         raise CrawlError(f"{folder.state} must be writable, to find out which items the last run committed")
     with folder.database_locked(patience=0.1), contextlib.closing(LevelStore(folder.database)) as store:

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from pydantic import Field
 
-from toecrawl.engine.mongodb import Document, MongoSettings, connect, explained
+from toecrawl.engine.mongodb import Document, MongoSettings, connect, durable_writes, explained
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.server_url import ServerUrl
 from toecrawl.engine.uri import CrawlURI
 
 if TYPE_CHECKING:
-    from pymongo import MongoClient
+    from pymongo import MongoClient, WriteConcern
 
 MAX_DOCUMENT = 16_000_000
 MAX_DEPTH = 50
@@ -78,6 +78,7 @@ class MongoDb(Processor):
 
     settings: Settings
     _client: "MongoClient[Document] | None" = None
+    _durable: "WriteConcern | None" = None
 
     def should_process(self, curi: CrawlURI) -> bool:
         return False
@@ -93,14 +94,12 @@ class MongoDb(Processor):
                 await asyncio.to_thread(self._write, name, batch)
 
     def _write(self, name: str, batch: Batch) -> None:
-        from pymongo import WriteConcern
-
         with explained(self._server):
             if self._client is None:
                 self._client = connect(self._server)
             # The batch is forgotten once this returns, so the server must have it on disk.
-            durable = WriteConcern(w="majority", j=True)
-            collection = self._client[self.settings.database].get_collection(name, write_concern=durable)
+            self._durable = self._durable or durable_writes(self._client)
+            collection = self._client[self.settings.database].get_collection(name, write_concern=self._durable)
             for replacements in self._calls(name, batch):
                 collection.bulk_write(replacements, ordered=False)
 
@@ -115,13 +114,12 @@ class MongoDb(Processor):
             key_of(item, fields) or f"{self._crawl_id}-{batch.number:010}-{index:06}": item
             for index, item in enumerate(batch.items[name])
         }
-        call, size = [], 0
+        call: list[Any] = []
+        size = 0
         for identity, item in latest.items():
             document = bson.encode({"_id": identity, **storable(item)})
             if len(document) > MAX_DOCUMENT:  # trying again would hold up all later items for ever
-                log.warning(
-                    "%s: an item of over 16 MB is left out; it stays in items/%s.jsonl", self.name, name
-                )
+                log.warning("%s: an item of over 16 MB is left out; it stays in items/%s.jsonl", self.name, name)
                 continue
             call.append(ReplaceOne({"_id": identity}, RawBSONDocument(document), upsert=True))
             if (size := size + len(document)) > _BYTES_A_CALL or len(call) == _DOCUMENTS_A_CALL:

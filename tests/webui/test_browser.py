@@ -1,13 +1,16 @@
 """The console in Chromium."""
 
+import io
 import os
 import shutil
 from urllib.parse import quote, urlencode
 
 import pytest
+from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from support.console import Console
+from support.items import emitter, page_of
 from support.site import links, redirect, reply, text
 
 HOSTILE = "\"'></textarea></title><img src=x id=planted><script>alert(1)</script>{{7*7}}"
@@ -207,6 +210,39 @@ def test_the_skip_link_comes_first(page):
     page.keyboard.press("Enter")
     page.keyboard.press("Tab")
     expect(page.get_by_label("URL", exact=True)).to_be_focused()
+
+
+def test_items_are_read_searched_and_exported_by_keyboard(page, console, serve):
+    Image.new("RGB", (300, 300), "red").save(photo := io.BytesIO(), "PNG")
+    site = serve({"/photo": reply(photo.getvalue(), "image/png")})
+    specs = {HOSTILE: HOSTILE, **{f"size {n}": [n] for n in range(9)}}
+    phone = {"text": "很长 " * 200 + "the end", "specs": specs, "photos": [{"url": site.url("/photo")}]}
+    site.routes["/"] = page_of(phone, *({"text": f"other {n}"} for n in range(50)), links=["/photo"])
+    console.create("shop", site.url(), processors=[emitter(console.root.parent)])
+    console.act("shop", "start")
+    console.wait("shop", "finished")
+
+    page.goto("/jobs/shop")
+    page.get_by_role("link", name="Items", exact=True).press("Enter")
+    expect(page.locator("tbody tr")).to_have_count(50)
+    page.get_by_role("link", name="Older").press("Enter")
+    expect(page.locator("tbody tr")).to_have_count(1)
+    page.get_by_label("Search").fill("很长 END")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    expect(page.locator("tbody img")).to_have_js_property("naturalWidth", 192)
+    page.get_by_role("region", name="things").focus()
+    for folded in ("the end", "size 8"):
+        expect(page.get_by_text(folded)).to_be_hidden()
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text(folded)).to_be_visible()
+    page.set_viewport_size({"width": 360, "height": 700})
+    assert page.evaluate(FAULTS) == []
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").press("Enter")
+    assert download.value.suggested_filename == "things.csv"
+    assert download.value.path().read_text("utf-8-sig").count("\n") == 52
 
 
 FAULTS = """() => [

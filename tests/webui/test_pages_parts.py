@@ -1,6 +1,5 @@
 """The plain functions behind the pages."""
 
-import json
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,7 +13,6 @@ from toecrawl.jobs.views import LineProblem
 from toecrawl.webui.pages import formats
 from toecrawl.webui.pages.chart import plot, round_ceiling
 from toecrawl.webui.pages.keepsakes import Keepsakes
-from toecrawl.webui.pages.listings import latest_items
 from toecrawl.webui.pages.paths import why_path
 from toecrawl.webui.pages.short_form import errors_by_field, free_name, job_text, read_seeds
 
@@ -104,14 +102,3 @@ def test_only_the_latest_keepsakes_are_kept_and_each_is_taken_once():
     keepsakes = Keepsakes(2)
     tickets = [keepsakes.keep(value) for value in "abc"]
     assert [keepsakes.take(ticket) for ticket in [*tickets, tickets[2]]] == [None, "b", "c", None]
-
-
-def test_items_are_paged_from_the_end_past_one_that_is_too_large(tmp_path):
-    path = tmp_path / "words.jsonl"
-    sizes = {60: 3 << 20, 61: 600_000, 62: 600_000}
-    path.write_text("".join(json.dumps({"n": n, "text": "x" * sizes.get(n, 1)}) + "\n" for n in range(130)) + '{"n"')
-    items, before = latest_items(path, None)
-    while before:
-        more, before = latest_items(path, before)
-        items += more
-    assert [item["n"] for item in items] == [n for n in reversed(range(130)) if n != 60]

@@ -12,6 +12,9 @@ from msgspec.structs import asdict
 
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.scope_log import SCOPE_LOG
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.items.files import item_file
+from toecrawl.jobs.items.search import ItemPage, search_items
 from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.managing.shelf import Download
@@ -19,6 +22,7 @@ from toecrawl.jobs.textfile import as_text
 from toecrawl.jobs.verdicts import JOB_FILE
 from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
 from toecrawl.webui.api import messages
+from toecrawl.webui.api.exports import export_response
 from toecrawl.webui.api.messages import Saved
 from toecrawl.webui.api.routing import BYTES
 
@@ -129,6 +133,18 @@ async def preview_exclude(manager: JobManager, name: str, query: messages.Patter
 async def why(manager: JobManager, name: str, query: messages.UrlQuery) -> Explanation:
     """Explain what became of a URL."""
     return await manager.why(name, query.url)
+
+
+async def get_items(manager: JobManager, name: str, kind: str, query: messages.ItemsQuery) -> ItemPage:
+    """Search the committed items of one name, newest first."""
+    items = await item_file(CrawlFolder(manager.folder(name)), kind)
+    return await asyncio.to_thread(search_items, items, **asdict(query))
+
+
+async def export_items(manager: JobManager, name: str, kind: str, query: messages.ExportQuery) -> web.StreamResponse:
+    """Download the committed items of one name as CSV, JSON lines, Parquet or SQLite."""
+    await item_file(CrawlFolder(manager.folder(name)), kind)
+    return await export_response(manager.folder(name), kind, query.format, query.pass_number)
 
 
 async def list_downloads(manager: JobManager, name: str) -> list[Download]:

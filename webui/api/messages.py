@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
+
+from toecrawl.jobs.items.exporting import Format
 
 Offset = Annotated[int, Meta(ge=0, le=2**62)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]
@@ -30,6 +32,17 @@ class LogQuery(PageQuery):
 
 class RejectedQuery(PageQuery):
     rule: str = ""
+
+
+class ItemsQuery(Struct, forbid_unknown_fields=True):
+    text: Annotated[str, Meta(max_length=500, description="Words that must all be found, in any letter case.")] = ""
+    before: Annotated[Offset | None, Meta(description="A reply's `before`, for older items.")] = None
+    limit: Limit = 100
+
+
+class ExportQuery(Struct, forbid_unknown_fields=True):
+    format: Format = "csv"
+    pass_number: Annotated[int, Meta(ge=1, le=2**62)] | None = field(name="pass", default=None)
 
 
 class QueuesQuery(Struct, forbid_unknown_fields=True):

@@ -39,6 +39,8 @@ ROUTES = (
     Route("GET", _JOB + "/queued", handlers.get_queued),
     Route("GET", _JOB + "/exclude-preview", handlers.preview_exclude),
     Route("GET", _JOB + "/why", handlers.why),
+    Route("GET", _JOB + "/items/{kind}", handlers.get_items),
+    Route("GET", _JOB + "/items/{kind}/export", handlers.export_items, gives=BYTES),
     Route("GET", _JOB + "/downloads", handlers.list_downloads),
     Route("GET", _JOB + "/downloads/{folder}/{filename}", handlers.download, gives=BYTES),
     Route("POST", "/api/check", handlers.check),

@@ -5,7 +5,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from toecrawl.webui.pages import editor, frontier, job, jobs, listings, log, new
+from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new
 from toecrawl.webui.pages.rendering import add_keepsakes, error_page, login_page
 
 __all__ = ["add_pages", "error_page", "login_page"]
@@ -15,7 +15,8 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 def add_pages(app: web.Application) -> None:
     add_keepsakes(app)
-    for module in (jobs, new, editor, job, log, frontier, listings):
+    items.add_gallery(app)
+    for module in (jobs, new, editor, job, log, frontier, listings, items):
         app.add_routes(module.routes)
     for path in (Path(__file__).parents[1] / "static").iterdir():
         if path.suffix in _TYPES:

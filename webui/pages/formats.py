@@ -1,6 +1,5 @@
 """Numbers, times and URLs as the pages show them."""
 
-import json
 import re
 import time
 import unicodedata
@@ -11,7 +10,7 @@ from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration
 from toecrawl.jobs.views import JobStatus
 
-MAX_SHOWN_URL = MAX_SHOWN_VALUE = 300
+MAX_SHOWN_URL = 300
 _ESCAPED_BYTES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
 _CONTROLS = re.compile("[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _BLANK_LETTERS = "\u115f\u1160\u3164\uffa0"
@@ -86,8 +85,3 @@ def percent_done(job: JobStatus) -> int:
     """Of the URLs that are known so far."""
     done = job.fetched + job.totals.failed + job.totals.disregarded
     return 100 * done // (done + job.queued) if done else 0
-
-
-def item_value(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= MAX_SHOWN_VALUE else text[: MAX_SHOWN_VALUE - 1] + "…"

@@ -21,3 +21,7 @@ def why_path(name: str, url: str) -> str:
 
 def download_path(name: str, path: str) -> str:
     return f"/api/jobs/{quote(name, safe='')}/downloads/{quote(path, errors='surrogateescape')}"
+
+
+def export_path(name: str, kind: str, format_name: str) -> str:
+    return f"/api/jobs/{quote(name, safe='')}/items/{quote(kind, errors='replace')}/export?format={format_name}"

@@ -36,7 +36,6 @@ _templates = Environment(
 _templates.filters |= {
     "compact": formats.compact,
     "count": formats.count,
-    "item_value": formats.item_value,
     "meaning": formats.meaning,
     "moment": formats.moment,
     "percent_done": formats.percent_done,
@@ -50,6 +49,7 @@ _templates.filters |= {
 _templates.globals |= {
     "counted": counted,
     "download_path": paths.download_path,
+    "export_path": paths.export_path,
     "job_path": paths.job_path,
     "max_upload": MAX_BODY - (1 << 20),  # the rest of the form needs room too
     "now": time.time,

@@ -1,0 +1,1 @@
+"""Thumbnails of the images that a crawl has archived."""

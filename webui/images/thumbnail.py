@@ -1,0 +1,49 @@
+"""Makes a thumbnail. Only pixels pass from the crawled file into it."""
+
+import io
+import warnings
+from pathlib import Path
+
+from PIL import Image, ImageOps
+
+from toecrawl.webui.images.records import members, response_in
+
+MAX_BYTES = 20 << 20
+MAX_PIXELS = 25_000_000
+MAX_JPEG_PIXELS = 64_000_000
+"""A JPEG is decoded at a fraction of its size."""
+SIDE = 192
+CONTENT_TYPE = "image/webp"
+_FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP")
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limits here are lower
+
+
+def thumbnail(data: bytes) -> bytes | None:
+    """None if the image is too large or cannot be read."""
+    try:
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):
+                return None
+            image.draft(None, (2 * SIDE, 2 * SIDE))
+            small = image if image.mode in ("RGB", "RGBA", "L") else image.convert("RGBA")
+            small.thumbnail((SIDE, SIDE))
+            small = ImageOps.exif_transpose(small)
+            small.info.clear()
+            small.save(out := io.BytesIO(), "WEBP", quality=80)
+    except Exception:  # Pillow raises errors of many kinds for a damaged file
+        return None
+    return out.getvalue()
+
+
+def archived_thumbnail(path: Path, offset: int) -> bytes | None:
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            _, _, record = next(members(file, MAX_BYTES), (0, 0, b""))
+    except OSError:
+        return None
+    if len(record) >= MAX_BYTES or not (response := response_in(record)):
+        return None
+    content, has_more = response.content(MAX_BYTES)
+    return None if has_more else thumbnail(content)
