@@ -117,6 +117,20 @@ def rank(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) ->
 
 
 @app.command()
+def learn(
+    pages: Annotated[list[Path], typer.Argument(metavar="PAGE...", hidden=True)],
+    example: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A field, and its value on one of the pages. It may be repeated."),
+    ] = None,
+) -> None:
+    """Print a template for the fields processor, learnt from a few saved pages of one site."""
+    from toecrawl.cli.learning import print_template
+
+    print_template(pages, example or [])
+
+
+@app.command()
 def check(job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)]) -> None:
     """Validate a job file, and print its effective settings and chain."""
     from toecrawl.cli.job_files import print_effective_job

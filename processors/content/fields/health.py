@@ -18,6 +18,7 @@ class _Watches(msgspec.Struct):
     pass_number: int = 0
     by_field: dict[str, Watch] = {}
     last_page: str = ""
+    """The last that gave records, in any pass."""
 
 
 class Health:
@@ -40,7 +41,8 @@ class Health:
         names = sorted({*(ever_filled or ()), *(name for name, (filled, _) in counts.items() if filled)})
         if names != ever_filled:
             state[page_key] = names
-        watches.last_page = url
+        if records:
+            watches.last_page = url
         self._judge(watches, at_the_end=False)
 
     def pass_completed(self) -> None:
@@ -70,7 +72,7 @@ class Health:
         if name != _RECORDS:
             trouble = watch.trouble("records", at_the_end=at_the_end)
             return trouble and f"{template}.{name} is empty in {trouble}"
-        if at_the_end and watch.before.filled and not watch.now.total:
-            return f"{template} matched none of the pages that it found records on in an earlier pass"
-        trouble = watch.trouble("pages", at_the_end=at_the_end)
+        if at_the_end and watch.before.filled and not watch.now.filled:
+            return f"{template} found no record in this pass, though it did in an earlier one"
+        trouble = watch.trouble("pages")
         return trouble and f"{template} finds no record on {trouble}"

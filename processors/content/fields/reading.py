@@ -89,7 +89,7 @@ def _source_matches(source: Source, page: Page, scope: Scope) -> Iterable[Match]
     if source.label:
         found = list(labelled_values(element, source.label))
         # A menu entry may have the same word, but it has no colon and is in no table.
-        sure = [each for each in found if each.has_colon or each.holder.tag in ("th", "td", "dt")]
+        sure = [each for each in found if each.is_sure]
         return [each.value for each in sure or found]
     if source.css or source.xpath or source.jsonld:
         return _matches(source, page, scope)

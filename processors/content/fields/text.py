@@ -13,12 +13,15 @@ BLOCKS = frozenset(
     form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary table tbody td tfoot th thead tr
     ul""".split()  # noqa: SIM905
 )
-UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "head"})
+HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
+UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "title"})
+"""Not `head`: on a page without `<body>`, lxml may leave the content there."""
 MAX_LABEL = 40
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
 # A colon after a label, and not one in a time, a ratio or a URL.
 _COLON = re.compile(r"(?:(?<!\d)[:：]|[:：](?!\d))(?!//)")
 _NEXT_LABEL = re.compile(r"\s[|·]\s|\s(?=[^\s\d:：]{1,12}：)")
+_LABEL_FIRST = re.compile(r"[^\s\d:：]{1,12}(?:：|: )")
 
 Part = str | HtmlElement
 
@@ -29,6 +32,15 @@ class Labelled(NamedTuple):
     holder: HtmlElement
     """The element that has the label as its own text."""
     has_colon: bool
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether it is marked as a label, by a colon or by its place in a table."""
+        holder, parent = self.holder, self.holder.getparent()
+        cell = holder if holder.tag in ("td", "th", "dt", "label") or parent is None else parent
+        if cell.tag == "td":
+            return self.has_colon or len(list(cell.itersiblings("td", "th"))) % 2 == 1
+        return self.has_colon or cell.tag in ("th", "dt", "label")
 
 
 def tidy(text: str) -> str:
@@ -110,7 +122,7 @@ def _is_label(part: Part) -> bool:
     if isinstance(part, str):
         return bool(re.match(r"\s+[^\s\d:：]{1,12}：", part))
     text = text_of(part)
-    return part.tag == "dt" or bool(text.endswith((":", "：")) or re.match(r"[^\s\d:：]{1,12}(：|: )", text))
+    return part.tag == "dt" or bool(text.endswith((":", "：")) or _LABEL_FIRST.match(text))
 
 
 def _value_after(holder: HtmlElement, before: HtmlElement | None, start: str, label: str, scope: HtmlElement) -> Part:
@@ -126,8 +138,19 @@ def _value_after(holder: HtmlElement, before: HtmlElement | None, start: str, la
         if is_cell:
             cell = next((part for part in following if not isinstance(part, str)), None)
             return "" if cell is None or cell.tag == "dt" else cell
+        if holder.tag in HEADINGS:
+            return _section(following)
         holder = parent
     return _run([start, *following])
+
+
+def _section(parts: list[Part]) -> Part:
+    """What stands under a heading, up to the next."""
+    body = takewhile(lambda part: isinstance(part, str) or part.tag not in HEADINGS, parts)
+    shown = [part for part in body if not _is_blank(part)]
+    if len(shown) == 1 or (shown and not isinstance(shown[0], str) and shown[0].tag in ("table", "dl")):
+        return shown[0]
+    return " ".join(map(text_of, shown))
 
 
 def _is_icon(part: Part) -> bool:
@@ -140,6 +163,9 @@ def _run(parts: list[Part]) -> Part:
     if first is None or (first and _is_label(parts[first])):
         return ""
     head, *rest = parts[first:]
+    is_on_a_new_line = any(not isinstance(part, str) and part.tag == "br" for part in parts[:first])
+    if is_on_a_new_line and _LABEL_FIRST.match(text_of(head)):
+        return ""
     if not isinstance(head, str) and head.tag in BLOCKS:
         return head
     more = list(takewhile(lambda part: (isinstance(part, str) or part.tag not in BLOCKS) and not _is_label(part), rest))
@@ -175,7 +201,9 @@ def _row_pairs(row: HtmlElement) -> Iterator[tuple[str, str]]:
 
 def _definitions(term: HtmlElement) -> str:
     definitions = takewhile(lambda sibling: sibling.tag == "dd", term.itersiblings("dt", "dd"))
-    return "; ".join(filter(None, map(text_of, definitions)))
+    # lxml nests those whose end tags are left out.
+    texts = (text_of(each, UNSHOWN | {"dd"}) for definition in definitions for each in definition.iter("dd"))
+    return "; ".join(filter(None, texts))
 
 
 def _entry_pairs(entry: HtmlElement) -> Iterator[tuple[str, str]]:
