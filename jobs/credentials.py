@@ -42,6 +42,9 @@ def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
         yield from ((("credentials", index, "fields", name), text) for name, text in credential.fields.items())
     for index, alert in enumerate(order.alerts):
         yield from ((("alerts", index, key), getattr(alert, key)) for key in ("url", "secret", "user", "password"))
+    for index, processor in enumerate(order.processors):
+        if processor.use == "mongodb" and processor.enabled:
+            yield ("processors", index, "url"), str((processor.model_extra or {}).get("url"))
 
 
 def unset_secrets(job: Job) -> Iterator[Problem]:
