@@ -50,10 +50,11 @@ async def test_with_the_built_in_posts_and_keywords(watch):
 
 async def test_changes_go_only_where_they_are_wanted(watch):
     watch.alerts.append({"use": "webhook", "url": watch.hook.url("/all"), "changes": True})
+    watch.site.routes["/a"] = "<p>The kettle is in stock, and we send it the same day.</p>"
     assert {each["kind"] for each in await watch.run()} == {"summary"}
-    watch.threads["a"].append("a price")
+    watch.site.routes["/a"] = "<p>The kettle is sold out, and no more will be made.</p>"
     (alert,) = await watch.run()
-    assert (alert["kind"], alert["change"]) == ("change", "changed") and "a price" in alert["text"]
+    assert (alert["kind"], alert["change"]) == ("change", "changed") and "sold out" in alert["text"]
     assert watch.hook.requests[-1].target == "/all"
 
 

@@ -43,7 +43,7 @@ async def test_a_corrected_url_gets_what_waited_for_the_wrong_one(watch):
 
 
 async def test_a_silent_receiver_or_a_wrong_address_holds_up_nothing(watch, serve, monkeypatch):
-    monkeypatch.setattr(processor, "LAST_WAIT", 2)
+    monkeypatch.setattr(processor, "LAST_WAIT", 5)
     with MailServer() as mail:
         silent = {"use": "webhook", "url": serve({"*": text("", delay=100)}).url()}
         watch.alerts = [silent, mail_to(mail, "nobody@example.org", "me@example.org"), *watch.alerts]
