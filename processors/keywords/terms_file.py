@@ -37,8 +37,7 @@ def read_terms(path: Path) -> list[Term]:
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"{path}: a file of terms may have up to {MAX_CHARACTERS:,} characters")
     lines = text.replace("\ufeff", "").rstrip("\x1a").split("\n")
-    is_table = path.suffix.lower() in (".csv", ".tsv")
-    rows = [row for row in (_table_rows(lines, path) if is_table else _text_rows(lines)) if any(row.cells)]
+    rows = [row for row in (_table_rows(lines, path) if _is_table(path) else _text_rows(lines)) if any(row.cells)]
     terms = []
     for line, cells in _under_the_headings(rows, path):
         try:
@@ -51,6 +50,10 @@ def read_terms(path: Path) -> list[Term]:
     if not terms:
         raise ValueError(f"{path}: there are no terms in it")
     return terms
+
+
+def _is_table(path: Path) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv")
 
 
 def _text_rows(lines: list[str]) -> Iterator[_Row]:
@@ -85,6 +88,9 @@ def _under_the_headings(rows: list[_Row], path: Path) -> Iterator[_Row]:
         # Further down a plain list, a word such as "brand" is a term.
         if not index or sum(map(bool, headings)) > 1:
             own += [n for n, heading in enumerate(headings) if _NAMES.fullmatch(heading)]
+        if own and len(headings) == 1 and not _is_table(path):
+            yield from rows[index + 1 :]
+            return
         if own:
             aliases = [n for n, heading in enumerate(headings) if _ALIASES.fullmatch(heading)]
             for line, cells in rows[index + 1 :]:

@@ -1,0 +1,14 @@
+name: forum-watch
+contact: https://example.org/our-crawler
+seeds: [http://127.0.0.1:8441/]
+processors:
+  - posts
+  - use: keywords
+    terms_file: terms.txt
+    warning_words: [投诉, 骗, complaint, fraud]
+recrawl: {mode: adaptive}
+schedule: every 1h
+# alerts:
+#   - use: dingtalk
+#     url: ${DINGTALK_URL}
+#     secret: ${DINGTALK_SECRET}
