@@ -48,6 +48,8 @@ def present_pass(totals: Statistics) -> PassView:
         bytes=totals.bytes,
         seconds=totals.seconds,
         log_offsets=totals.log_offsets,
+        revisits=totals.revisits,
+        items=dict(totals.items),
     )
 
 

@@ -51,6 +51,9 @@ class PassView(Struct):
     seconds: float
     log_offsets: dict[str, int] = {}
     """Where its lines begin in each log, by the log's path in the crawl folder. A missing log begins at 0."""
+    revisits: int | None = None
+    """Documents that were not stored again. Like `items`, it is None for a pass that did not record it."""
+    items: dict[str, int] | None = None
 
 
 class Details(Struct):

@@ -6,7 +6,7 @@ import msgspec
 from aiohttp import web
 
 from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.webui.api import handlers
+from toecrawl.webui.api import handlers, watching
 from toecrawl.webui.api.metrics import get_metrics
 from toecrawl.webui.api.openapi import describe_api
 from toecrawl.webui.api.routing import BYTES, JSON, YAML, Route
@@ -41,6 +41,10 @@ ROUTES = (
     Route("GET", _JOB + "/why", handlers.why),
     Route("GET", _JOB + "/items/{kind}", handlers.get_items),
     Route("GET", _JOB + "/items/{kind}/export", handlers.export_items, gives=BYTES),
+    Route("GET", _JOB + "/matches", watching.get_matches),
+    Route("POST", _JOB + "/matches/read", watching.mark_matches),
+    Route("GET", _JOB + "/matches/export", watching.export_matches, gives=BYTES),
+    Route("GET", _JOB + "/changes", watching.get_changes),
     Route("GET", _JOB + "/downloads", handlers.list_downloads),
     Route("GET", _JOB + "/downloads/{folder}/{filename}", handlers.download, gives=BYTES),
     Route("POST", "/api/check", handlers.check),

@@ -5,7 +5,7 @@ from pathlib import Path
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new
+from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new, watching
 from toecrawl.webui.pages.rendering import add_keepsakes, error_page, login_page
 
 __all__ = ["add_pages", "error_page", "login_page"]
@@ -16,7 +16,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 def add_pages(app: web.Application) -> None:
     add_keepsakes(app)
     items.add_gallery(app)
-    for module in (jobs, new, editor, job, log, frontier, listings, items):
+    for module in (jobs, new, editor, job, log, frontier, listings, items, watching):
         app.add_routes(module.routes)
     for path in (Path(__file__).parents[1] / "static").iterdir():
         if path.suffix in _TYPES:

@@ -8,7 +8,8 @@ from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.chart import plot
 from toecrawl.webui.pages.paths import job_path
-from toecrawl.webui.pages.rendering import render
+from toecrawl.webui.pages.rendering import is_poll, render
+from toecrawl.webui.pages.tabs import watch_tabs
 
 routes = web.RouteTableDef()
 
@@ -21,7 +22,8 @@ async def job_page(request: web.Request, template: str, tab: str, status: int = 
     """Unless the page has a `poll` of its own, only its heading is live."""
     job = values.pop("job", None) or await status_of(request)
     values.setdefault("poll", job_path(job.name, "heading", live=1))
-    return render(request, template, status, job=job, tab=tab, **values)
+    watch = await watch_tabs(request.app[MANAGER], job.name, with_count=not is_poll(request))
+    return render(request, template, status, job=job, tab=tab, watch=watch, **values)
 
 
 @routes.get("/jobs/{name}/heading")

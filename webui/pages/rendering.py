@@ -86,7 +86,7 @@ def see_other(request: web.Request, path: str, done: str = "", warnings: Iterabl
     notices = [("good", done)] * bool(done) + [("warn", warning) for warning in warnings]
     if len(notices) > _MAX_NOTICES:
         notices[_MAX_NOTICES:] = [("warn", f"and {len(notices) - _MAX_NOTICES:,} more")]
-    ticket = f"?notice={request.app[_NOTICES].keep(notices)}" if notices else ""
+    ticket = f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep(notices)}" if notices else ""
     return web.Response(status=303, headers={hdrs.LOCATION: path + ticket})
 
 

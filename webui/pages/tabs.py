@@ -1,0 +1,45 @@
+"""Which of the tabs Matches and Changes a job has, and how many of its matches are unread."""
+
+import asyncio
+import contextlib
+from dataclasses import dataclass
+from functools import lru_cache
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.items.files import item_names
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.watching.matches import Matches
+
+COUNT_SECONDS = 1.0
+
+
+@dataclass
+class WatchTabs:
+    matches: bool = False
+    changes: bool = False
+    unread: int = 0
+
+
+@lru_cache(maxsize=256)
+def _planned(manager: JobManager, name: str, version: tuple[int, int, int]) -> tuple[bool, bool]:
+    """`version` tells one job file from the next, so that each is parsed once."""
+    order = manager.order(name)
+    has_keywords = any(each.enabled and each.use == "keywords" for each in order.processors)
+    return has_keywords, bool(order.schedule or order.recrawl)
+
+
+async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchTabs:
+    """Every page of a job needs it, so it neither fails nor waits long."""
+    folder = CrawlFolder(manager.folder(name))
+    names = item_names(folder)
+    tabs = WatchTabs("matches" in names, "changes" in names)
+    with contextlib.suppress(JobError, CrawlError, OSError):
+        stat = folder.job_file.stat()
+        planned = await asyncio.to_thread(_planned, manager, name, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
+        tabs.matches, tabs.changes = tabs.matches or planned[0], tabs.changes or planned[1]
+    if with_count and "matches" in names:
+        with contextlib.suppress(JobError, CrawlError, OSError):  # a timeout is an OSError; the indexing goes on
+            async with asyncio.timeout(COUNT_SECONDS):
+                tabs.unread = await asyncio.to_thread((await Matches.of(folder)).count_unread)
+    return tabs

@@ -1,0 +1,87 @@
+"""The pages Matches and Changes."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import TypeVar
+
+import msgspec
+from aiohttp import web
+
+from toecrawl.engine.errors import JobError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.problems import counted
+from toecrawl.jobs.watching.changes import ChangeFilter, find_changes
+from toecrawl.jobs.watching.matches import Matches, MatchFilter
+from toecrawl.webui.api.watching import Marking
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.findings import ShownChange, ShownMatch
+from toecrawl.webui.pages.job import job_page
+from toecrawl.webui.pages.mentions import plot_mentions
+from toecrawl.webui.pages.paths import job_path
+from toecrawl.webui.pages.reading import query_number, typed_fields
+from toecrawl.webui.pages.rendering import see_other
+
+routes = web.RouteTableDef()
+_ON_A_PAGE = 50
+Form = TypeVar("Form", bound=msgspec.Struct)
+
+
+def _folder(request: web.Request) -> CrawlFolder:
+    return CrawlFolder(request.app[MANAGER].folder(request.match_info["name"]))
+
+
+def _read(given: Mapping[str, str], kind: type[Form]) -> tuple[Form, dict[str, str]]:
+    """Also returns the fields that were filled in, as they were typed."""
+    names = [field.encode_name for field in msgspec.structs.fields(kind)]
+    typed = {name: given[name].encode(errors="replace").decode() for name in names if given.get(name)}
+    try:
+        return msgspec.convert(typed, kind, strict=False), typed
+    except msgspec.ValidationError as error:
+        field = str(error).rpartition("$.")[2].removesuffix("`")
+        cause = f"`{field}` must be a date, such as 2025-01-31" if field in ("since", "until") else error
+        raise JobError(f"the form is wrong: {cause}") from None
+
+
+@routes.get("/jobs/{name}/matches")
+async def matches(request: web.Request) -> web.Response:
+    (wanted, typed), before = _read(request.query, MatchFilter), query_number(request, "before")
+    page = await asyncio.to_thread((await Matches.of(_folder(request))).page, wanted, before, _ON_A_PAGE)
+    return await job_page(
+        *(request, "matches.html", "Matches"),
+        typed=typed,
+        wanted=wanted,
+        before=before,
+        page=page,
+        matches=[ShownMatch(match) for match in page.matches],
+        mentions=plot_mentions(page.days),
+    )
+
+
+@routes.post("/jobs/{name}/matches")
+async def mark(request: web.Request) -> web.Response:
+    """The query has the filter and the place of the page to go back to."""
+    (wanted, typed), before = _read(request.query, MatchFilter), query_number(request, "before")
+    fields, name = await typed_fields(request), request.match_info["name"]
+    marking, _ = _read(fields, Marking)
+    found = await Matches.of(_folder(request))
+    changed = await asyncio.to_thread(found.mark, marking.read, wanted, marking.ref, marking.upto)
+    if marking.ref is None:
+        done = f"{counted(changed, 'match', 'matches')} marked as {'read' if marking.read else 'unread'}."
+        return see_other(request, job_path(name, "matches", **typed), done)
+    row = fields.get("row", "")
+    anchor = f"#row-{row}" if row.isascii() and row.isdigit() else ""
+    return see_other(request, job_path(name, "matches", before=before, **typed) + anchor)
+
+
+@routes.get("/jobs/{name}/changes")
+async def changes(request: web.Request) -> web.Response:
+    (wanted, typed), before = _read(request.query, ChangeFilter), query_number(request, "before")
+    page = await find_changes(_folder(request), wanted, before, _ON_A_PAGE)
+    return await job_page(
+        *(request, "changes.html", "Changes"),
+        typed=typed,
+        wanted=wanted,
+        before=before,
+        page=page,
+        changes=[ShownChange(item) for item in page.changes],
+    )
