@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 import regex
-from ahocorasick_rs import AhoCorasick
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from toecrawl.processors.keywords.expressions import AllOf, AnyOf, Expression, Near, Phrase, Regex, Term
 from toecrawl.processors.keywords.folding import LETTER, UNSPACED, fold, origins
@@ -53,7 +53,8 @@ class Matcher:
                 self._users[leaf].add(number)
         spelt = [(text, leaf) for leaf in self._users if isinstance(leaf, Phrase) for text in _spellings(leaf)]
         self._phrases = [phrase for _, phrase in spelt]
-        self._automaton = AhoCorasick([text for text, _ in spelt])
+        # The most compact kind: with many terms, the time goes on misses of the CPU's cache.
+        self._automaton = AhoCorasick([text for text, _ in spelt], implementation=Implementation.ContiguousNFA)
         self._regexes = [leaf for leaf in self._users if isinstance(leaf, Regex)]
         self.timeouts: dict[str, int] = {}
         """How often each regex ran out of time. After `MAX_TIMEOUTS` it is no longer tried."""
