@@ -14,7 +14,7 @@ BLOCKS = frozenset(
     ul""".split()  # noqa: SIM905
 )
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
-UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "title"})
+UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "title", "iframe", "noframes"})
 """Not `head`: on a page without `<body>`, lxml may leave the content there."""
 MAX_LABEL = 40
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
@@ -100,9 +100,9 @@ def labelled_values(scope: HtmlElement, wanted: str | None = None) -> Iterator[L
     key = wanted and label_key(wanted)
     for holder in shown_elements(scope):
         for before, text in [(None, holder.text), *((child, child.tail) for child in holder)]:
-            if not text or text.isspace():
+            if not text or text.isspace() or (key and key[0] not in text.casefold()):
                 continue
-            pieces = _NEXT_LABEL.split(tidy(text))
+            pieces = _NEXT_LABEL.split(tidy(text).lstrip("|· "))
             if len(pieces) > 1 and len(pieces[0]) == 1:  # a spaced-out label
                 pieces[:2] = [pieces[0] + pieces[1]]
             for index, piece in enumerate(pieces, 1):

@@ -35,6 +35,8 @@ def looks_like_a_label(found: Labelled, samples: Samples) -> bool:
     holder, parent = found.holder, found.holder.getparent()
     if len(samples) < 2 or parent is None or holder.tag == "a" or not samples.stays(found.label):
         return False
+    if next(holder.iterancestors("a", "li"), None) is not None and parent.find(".//a") is not None:
+        return False  # a teaser's section, more likely
     is_first_of_two = len(parent) == 2 and parent[0] is holder and found.value is parent[1]
     return holder.tag in HEADINGS or (is_first_of_two and not names_of(parent[1]))
 

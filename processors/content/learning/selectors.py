@@ -8,6 +8,7 @@ from lxml.html import HtmlElement
 
 _IDENTIFIER = re.compile(r"[^\W\d][\w-]*")
 _MADE_BY_A_TOOL = re.compile(r"\d{3}|\d[a-zA-Z]+\d|^(?:css|sc|jsx|svelte|ng)-|[-_]\d+$|___|^[a-z]{1,2}\d(?:-\w+)?$")
+_RANDOM_LETTERS = re.compile(r"(?=[a-zA-Z]{5,7}$)(?=.*[a-z]).*[A-Z][a-z]?[A-Z]")
 _OF_LOOKS_OR_STATE = re.compile(
     r"(?:active|current|cur|on|selected|first|last|odd|even|open|hidden|show|lazy\w*|loaded|clear(?:fix)?|cf|fl|fr"
     r"|left|right|center|bold|flex|grid|block|(?:is|has|col|d|bg|font|float|gap)-.*"
@@ -20,9 +21,8 @@ _ANCESTORS = 4
 
 def is_steady(name: str) -> bool:
     """Whether a class or an id is likely to mean the same on every page, and after the site's next build."""
-    return bool(_IDENTIFIER.fullmatch(name)) and not (
-        _MADE_BY_A_TOOL.search(name) or _OF_LOOKS_OR_STATE.fullmatch(name)
-    )
+    is_unsteady = _MADE_BY_A_TOOL.search(name) or _RANDOM_LETTERS.match(name) or _OF_LOOKS_OR_STATE.fullmatch(name)
+    return bool(_IDENTIFIER.fullmatch(name)) and not is_unsteady
 
 
 def classes_of(element: HtmlElement) -> list[str]:

@@ -211,6 +211,7 @@ class _Learner:
         for sample in self._searched:
             for found in sample.labelled:
                 is_free = self._is_free(found.holder) and (isinstance(found.value, str) or self._is_free(found.value))
+                is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
                 if is_free and looks_like_a_label(found, self._samples):
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
                     self._add(
