@@ -85,7 +85,7 @@ _COUNT = rf"(?:\d{{1,3}} *|(?<![a-z])(?:{_FEW}) +|{_any_of(_CHINESE_NUMBERS)}|[�
 _SPAN = rf"({_COUNT})[个個]?({_any_of(_UNITS)})[sn]?(?![a-zà-ÿ])\.?"
 _SPANS = rf"(?<![\d.])(?:{_SPAN}(?:,| and| und| et)? *){{1,3}}"
 _ONE_SPAN = re.compile(_SPAN)
-_MIGHT_BE_A_DATE = re.compile(r"\d|ago|now|day|vor |eben|heute|gestern|tag|woch|hier|hui|il y a|instant|[前刚剛天日]")
+_WORD = re.compile(r"[a-zà-ÿ]+")
 
 
 class FoundDate(NamedTuple):
@@ -115,10 +115,8 @@ def parse_date(text: str, now: datetime, *, day_first: bool | None = None) -> st
 def find_date(text: str, now: datetime, *, day_first: bool | None = None) -> FoundDate | None:
     """As `parse_date`, with the date's place in the text."""
     plain = text[:MAX_CHARACTERS].translate(_PLAIN).lower()
-    if not _MIGHT_BE_A_DATE.search(plain):
-        return None
     found = []
-    for pattern, read in _FORMS:
+    for pattern, read in _forms_for(plain):
         for match in pattern.finditer(plain):
             is_chinese = max(match[0]) > "\u3400"
             local = now.astimezone(CHINA) if is_chinese and now.tzinfo is UTC else now
@@ -130,6 +128,18 @@ def find_date(text: str, now: datetime, *, day_first: bool | None = None) -> Fou
     # Of readings that overlap, such as "Sunday" and "Sunday 8 March", the fullest is right.
     first_end = min((one.end for one in found), default=0)
     return min((one for one in found if one.start < first_end), key=lambda one: one.start - one.end, default=None)
+
+
+def _forms_for(plain: str) -> "_Forms":
+    """Trying every form on every text would be slow."""
+    words, has_digits = set(_WORD.findall(plain)), any(map(str.isdecimal, plain))
+    is_chinese = max(plain, default="") > "\u3400"
+    return [
+        *(_IN_FIGURES if has_digits else ()),
+        *(_IN_CHINESE if has_digits and is_chinese else ()),
+        *(_WITH_A_MONTHS_NAME if has_digits and not words.isdisjoint(_MONTHS) else ()),
+        *(_RELATIVE if is_chinese or not words.isdisjoint(_RELATIVE_WORDS) else ()),
+    ]
 
 
 def _with_time(day: date, match: re.Match[str], *, is_relative: bool = False, needs_time: bool = False) -> FoundDate:
@@ -218,25 +228,29 @@ def _ago(reading: _Reading) -> FoundDate:
     return FoundDate((then.date() if finest >= _DAY else then).isoformat(), *reading.match.span(), is_relative=True)
 
 
-_FORMS: list[tuple[re.Pattern[str], Callable[[_Reading], FoundDate]]] = [
-    (re.compile(pattern), read)
-    for pattern, read in [
-        (r"(?<!\d)(?P<year>(?:19|20)\d\d)([-/.]) ?(?P<month>\d\d?)\2 ?(?P<day>\d\d?)(?!\d)", _named_parts),
-        (
-            r"(?<!\d)(?:(?P<year>\d{4}|\d\d) *年 *)?(?P<month>\d\d?) *月 *(?P<day>\d\d?)(?: *[日号號]|(?![\d:]))",
-            _named_parts,
-        ),
-        (r"(?<![\d.])(\d\d?)([-/.]) ?(\d\d?)\2 ?((?:19|20)\d\d|\d\d|(?<=-)\d)(?!\d|\.\d)", _year_last),
-        (r"(?<![\d./-])(\d\d?)[-/](\d\d?)(?![\d./-])", _no_year),
-        (rf"(?<![\d:#]){_ORDINAL}(?:\.| of)?[ /-]*{_MONTH}(?:[ ,/-]*{_YEAR})?", _named_parts),
-        (rf"{_MONTH}[ /-]*{_ORDINAL}(?![\d:])(?:[ ,/-]+{_YEAR})?", _named_parts),
-        (r"(?<!\d)(?P<year>(?:19|20)\d\d)[ -]" + rf"{_MONTH}[ -]{_ORDINAL}(?![\d:])", _named_parts),
-        (rf"(?P<month>{_any_of(_CHINESE_NUMBERS)}|\d\d?)月 *(?P<day>\d\d?), *{_YEAR}", _named_parts),
-        (rf"{_MONTH},? +(?P<year>(?:19|20)\d\d)(?!\d)", _whole_month),
-        (r"(?<!\d)(?P<year>(?:19|20)\d\d) *年 *(?P<month>\d\d?) *月", _whole_month),
-        (rf"(?<![a-z])({_any_of(_DAYS_BACK | _WEEKDAYS)})(?![a-z'])", _named_day),
-        (rf"{_SPANS}(?:ago\b|[以之]?前)", _ago),
-        (rf"\b(?:vor|il y a) +(?:etwa |environ |plus d'|plus de )?{_SPANS}", _ago),
-        (r"just now|moments? ago|seconds ago|gerade eben|soeben|à l'instant|刚刚|刚才|剛剛|剛才", _ago),
-    ]
+_Forms = list[tuple[re.Pattern[str], Callable[[_Reading], FoundDate]]]
+_FULL_YEAR = r"(?<!\d)(?P<year>(?:19|20)\d\d)"
+_CHINESE_DAY = r"(?P<month>\d\d?) *月 *(?P<day>\d\d?)(?: *[日号號]|(?![\d:]))"
+_IN_FIGURES: _Forms = [
+    (re.compile(rf"{_FULL_YEAR}([-/.]) ?(?P<month>\d\d?)\2 ?(?P<day>\d\d?)(?!\d)"), _named_parts),
+    (re.compile(r"(?<![\d.])(\d\d?)([-/.]) ?(\d\d?)\2 ?((?:19|20)\d\d|\d\d|(?<=-)\d)(?!\d|\.\d)"), _year_last),
+    (re.compile(r"(?<![\d./-])(\d\d?)[-/](\d\d?)(?![\d./-])"), _no_year),
+]
+_IN_CHINESE: _Forms = [
+    (re.compile(rf"(?<!\d)(?:(?P<year>\d{{4}}|\d\d) *年 *)?{_CHINESE_DAY}"), _named_parts),
+    (re.compile(rf"(?P<month>{_any_of(_CHINESE_NUMBERS)}|\d\d?)月 *(?P<day>\d\d?), *{_YEAR}"), _named_parts),
+    (re.compile(rf"{_FULL_YEAR} *年 *(?P<month>\d\d?) *月"), _whole_month),
+]
+_WITH_A_MONTHS_NAME: _Forms = [
+    (re.compile(rf"(?<![\d:#]){_ORDINAL}(?:\.| of)?[ /-]*{_MONTH}(?:[ ,/-]*{_YEAR})?"), _named_parts),
+    (re.compile(rf"{_MONTH}[ /-]*{_ORDINAL}(?![\d:])(?:[ ,/-]+{_YEAR})?"), _named_parts),
+    (re.compile(rf"{_FULL_YEAR}[ -]{_MONTH}[ -]{_ORDINAL}(?![\d:])"), _named_parts),
+    (re.compile(rf"{_MONTH},? +{_FULL_YEAR}(?!\d)"), _whole_month),
+]
+_RELATIVE_WORDS = {*_DAYS_BACK, *_WEEKDAYS, "hui", "ago", "vor", "il", "now", "eben", "soeben", "instant"}
+_RELATIVE: _Forms = [
+    (re.compile(rf"(?<![a-z])({_any_of(_DAYS_BACK | _WEEKDAYS)})(?![a-z'])"), _named_day),
+    (re.compile(rf"{_SPANS}(?:ago\b|[以之]?前)"), _ago),
+    (re.compile(rf"\b(?:vor|il y a) +(?:etwa |environ |plus d'|plus de )?{_SPANS}"), _ago),
+    (re.compile(r"just now|moments? ago|seconds ago|gerade eben|soeben|à l'instant|刚刚|刚才|剛剛|剛才"), _ago),
 ]

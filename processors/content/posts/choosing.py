@@ -96,7 +96,8 @@ def _is_series(page: Outline, records: list[Record], address: str) -> bool:
     has_voices = len({_voice(record) for record in records}) > 1
     if signs >= 1.75 and has_voices and (is_named or has_authors):
         return True
-    return signs >= 1.5 and forum_signs(page, records[0], address) >= (2 if records[0].date else 3)
+    is_timed = len(records) > 2 and all(record.date and "T" in record.date.value for record in records)
+    return signs >= 1.5 and forum_signs(page, records[0], address) >= (1 if is_timed else 2 if records[0].date else 3)
 
 
 def _voice(record: Record) -> tuple[str, str]:

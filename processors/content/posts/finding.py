@@ -15,7 +15,11 @@ from toecrawl.processors.content.posts.outline import Outline
 from toecrawl.processors.content.posts.records import Record
 from toecrawl.processors.content.posts.text import text_of
 
-_STATED_ZONE = re.compile(r"(?:^|(?:times are|zeiten sind|zeitangaben in|au format|horaire|时区|时间为) ?)(?:GMT|UTC|WEZ) ?([+-]) ?(1[0-4]|0?\d)(?::([0-5]\d))?(?!\d)", re.I)
+_STATED_ZONE = re.compile(
+    r"(?:^|(?:times are|zeiten sind|zeitangaben in|au format|horaire|时区|时间为) ?)"
+    r"(?:GMT|UTC|WEZ) ?([+-]) ?(1[0-4]|0?\d)(?::([0-5]\d))?(?!\d)",
+    re.I,
+)
 _NUMERIC_DATE = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(?:\d\d){1,2}(?![\d/-])")
 
 

@@ -15,9 +15,13 @@ _NUMBERED = re.compile(r"([a-z_-]{0,30}?)[_-]?([0-9]{1,20}(?:[_-][0-9]{1,20})?|[
 _OF_A_POST = re.compile(r"(?:^|[_-])[pcrm]$|pid|post|comment|msg|message|reply|answer|question|entry|^$", re.I)
 _ID_ATTRIBUTES = ("data-post-id", "data-pid", "data-comment-id", "data-commentid", "data-answerid", "data-node-id")
 _POST_LINK = re.compile(r"[/?&;](?:posts?|comments?|p|pid|a)[/=-]([0-9]{1,20})/?(?:$|[&#])")
-_NOT_A_PERMALINK = re.compile(r"quote|reply(?![_-]?\d)|report|edit|delete|like|share|login|print|javascript:|mod=misc", re.I)
+_NOT_A_PERMALINK = re.compile(
+    r"quote|reply(?![_-]?\d)|report|edit|delete|like|share|login|print|javascript:|mod=misc", re.I
+)
 _THREAD_KEYS = ("t", "tid", "topic", "topic_id", "topicid", "threadid", "thread", "showtopic")
-_PAGING_KEYS = re.compile(r"page.*|.*page|pn|pg|start|offset|st|s|sid|sort|order.*|extra|utm_.*|.*sess.*|highlight|hilit")
+_PAGING_KEYS = re.compile(
+    r"page.*|.*page|pn|pg|start|offset|st|s|sid|sort|order.*|extra|utm_.*|.*sess.*|highlight|hilit"
+)
 _PAGING = re.compile(r"(?:[/_-](?:page|seite|comment-page|p)[/_-]?\d{1,4}|/post-\d+|/latest|/unread)(?=(?:\.\w+)?$)")
 _TRAILING_NUMBERS = re.compile(r"(?<!topic)(?<!thread)(?<!post)(?:[/_-]\d{1,3})+(?=(?:\.\w+)?$)")
 
@@ -74,7 +78,10 @@ def _around(page: Outline, record: Record) -> list[Node]:
     body, span = record.body, record.span
     if body is None or any(body.holds(mark.node) for mark in record.byline):
         return page.nodes[span.start : min(span.stop, span.start + 300)]
-    return page.nodes[max(span.start, body.number - 300) : body.number] + page.nodes[body.end : min(span.stop, body.end + 100)]
+    return (
+        page.nodes[max(span.start, body.number - 300) : body.number]
+        + page.nodes[body.end : min(span.stop, body.end + 100)]
+    )
 
 
 def _is_a_position(page: Outline, record: Record, number: str) -> bool:
@@ -89,9 +96,13 @@ def _permalink(page: Outline, record: Record, number: str) -> str | None:
         href = node.element.get("href", "") if node.tag == "a" else ""
         if len(href) < 2 or href == "#top" or (record.author and href == record.author.href):
             continue
-        is_labelled = bool(record.date and node.holds(record.date.node)) or bool(re.fullmatch(r"#\d+", page.words(node)))
+        is_labelled = bool(record.date and node.holds(record.date.node)) or bool(
+            re.fullmatch(r"#\d+", page.words(node))
+        )
         is_named = "permalink" in f"{node.element.get('class')} {node.element.get('title')}".lower()
-        has_number = bool(number and re.search(rf"[#=/a-z_-]{number}(?:/?$|[&#])" if len(number) > 2 else rf"#\D*{number}$", href))
+        has_number = bool(
+            number and re.search(rf"[#=/a-z_-]{number}(?:/?$|[&#])" if len(number) > 2 else rf"#\D*{number}$", href)
+        )
         if (is_labelled or is_named or has_number) and not href.startswith("javascript:"):
             is_action = _NOT_A_PERMALINK.search(href.rpartition("/")[2] or href[-12:]) and not (is_labelled or is_named)
             if not is_action and (is_labelled or is_named or "#" in href or _POST_LINK.search(href)):
@@ -110,7 +121,9 @@ def thread_of(url: str) -> str:
     if number := re.search(r"\d+", path):
         path = path[: number.end()] + _TRAILING_NUMBERS.sub("", path[number.end() :])
     kept = [f"{key}={value}" for key, value in sorted(query.items()) if not _PAGING_KEYS.fullmatch(key.lower())]
-    return "&".join([path, *(pair for pair in kept if not (number and pair.startswith("p=")))])
+    # `p` is a page's number, unless nothing else could name the thread.
+    others = [pair for pair in kept if not pair.startswith("p=")]
+    return "&".join([path, *(others if number or others else kept)])
 
 
 def digest(*parts: object) -> str:

@@ -10,12 +10,16 @@ from toecrawl.processors.content.posts.records import Record
 _FORUM_ADDRESS = re.compile(r"forum|bbs|thread|topic|discuss|question|community|tieba|/[td]/|\btid=", re.I)
 _FORUM_TITLE = re.compile(r"[-|–•_] ?[^-|–•_]*(?:forums?|community|bbs|论坛|論壇|社区|贴吧)", re.I)
 _FORUM_WORDS = re.compile(
-    r"\W*(?:(?:reply with )?quote|(?:forum )?posts ?:.*|[\d,.]+ posts?|joined\b.*|join date.*|member since.*|#1|1#|1楼|楼主.{0,3}"
+    r"\W*(?:(?:reply with )?quote|(?:forum )?posts ?:.*|[\d,.]+ posts?|joined\b.*|join date.*|member since.*"
+    r"|#1(?: .*)?|1#|re: .*|1楼|楼主.{0,3}"
     r"|只看该作者|只看楼主|发表于.*|帖子|回帖|post (?:a )?reply|new (?:topic|thread)|\d+ (?:replies|answers?)"
     r"|zitieren|beiträge:.*|citer|messages ?:.*)\W*",
     re.I,
 )
-_COUNTS = re.compile(r"\d+|repl\w+|views?|posts?|topics?|threads?|votes?|answers?|comments?|last|by|回复|查看|浏览|主题|帖[子数]|\W", re.I)
+_COUNTS = re.compile(
+    r"\d+|repl\w+|views?|posts?|topics?|threads?|votes?|answers?|comments?|last|by|回复|查看|浏览|主题|帖[子数]|\W",
+    re.I,
+)
 _RE = re.compile(r"^(?:(?:re|aw|回复) ?[:：] ?)+", re.I)
 
 
@@ -49,7 +53,11 @@ def _linked_title(page: Outline, record: Record) -> str | None:
             continue
         around = [*node.line(3), *node.children[:3]]
         is_titled = any(one.roles & roles.TITLE and not one.roles & roles.PERSON for one in around)
-        is_aside = any(one.roles & (roles.TRIMMING | roles.PERSON | roles.QUOTE) for one in node.line(4) if one.number > record.span.start)
+        is_aside = any(
+            one.roles & (roles.TRIMMING | roles.PERSON | roles.QUOTE)
+            for one in node.line(4)
+            if one.number > record.span.start
+        )
         if not is_aside and ((is_titled and node.number < body.end) or page.size(node) > record.prose):
             return words
     return None

@@ -4,11 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
+from itertools import islice, takewhile
 
 from toecrawl.processors.content.dates import FoundDate, find_date
 from toecrawl.processors.content.posts import roles
 from toecrawl.processors.content.posts.outline import Node, Outline
 
+MAX_DATES = 20_000
 MAX_LINE = 120
 MAX_NAME = 40
 _EMPHASIS = frozenset({"b", "strong", "i", "em", "font", "span", "u"})
@@ -25,11 +28,13 @@ CONTROL = re.compile(
     r"|permalink|link|follow|flag|thanks?|pm|send pm|e-?mail|website|www|find|(?:view |visit )?(?:user )?profile"
     r"|offline|online|log ?in|sign (?:in|up)|register|author|by|posted(?: by| on)?|says?|said|wrote|on|at|op|von|par|re"
     r"|antworten|zitieren|melden|répondre|citer|回复|回覆|引用|举报|编辑|删除|支持|反对|点评|评分|收藏|分享|点?赞|关注"
-    r"|(?:read )?more|详细|详情|更多|只看该作者|只看楼主|显示全部楼层|发消息|加好友|楼主|沙发|板凳|地板|作者|登录|注册|发表于|发布于)?[\W\d]*楼?",
+    r"|(?:read )?more|详细|详情|更多"
+    r"|只看该作者|只看楼主|显示全部楼层|发消息|加好友|楼主|沙发|板凳|地板|作者|登录|注册|发表于|发布于)?[\W\d]*楼?",
     re.I,
 )
 _HAS_A_DATE = re.compile(
-    r"\d[-/.年月] ?\d|(?:19|20)\d\d|\d(?:st|nd|rd|th|\.)? [a-zà-ÿ]{3}|[a-z]{3}\.? \d|ago\b|[前刚剛]|day\b|[今昨][天日]|just now"
+    r"\d[-/.年月] ?\d|(?:19|20)\d\d|\d(?:st|nd|rd|th|\.)? [a-zà-ÿ]{3}|[a-z]{3}\.? \d"
+    r"|ago\b|[前刚剛]|day\b|[今昨][天日]|just now"
     r"|\bvor |heute|gestern|tag\b|il y a|hier\b|hui\b",
     re.I,
 )
@@ -41,13 +46,16 @@ _OTHER_DATE = re.compile(
 )
 _AN_EDIT_AFTER = re.compile(r" ?(?:bearbeitet|geändert|editiert|(?:重新)?编辑 ?[\]】]|加入|注册)")
 _POSTED = re.compile(r"post|asked|answered|repl|wrote|erstellt|verfasst|发表|发布|發表|回复于", re.I)
-_BY = re.compile(r"^(?:(?:posted |started |written )?by|von|par|作者|楼主)[ :：]+|^@|[ :：]*(?:says|said|wrote|说)?[:：]$", re.I)
+_BY = re.compile(
+    r"^(?:(?:posted |started |written )?by|von|par|作者|楼主)[ :：]+|^@|[ :：]*(?:says|said|wrote|说)?[:：]$", re.I
+)
+_TIME = re.compile(r"\d\d?:\d\d ?(?:[ap]m)?", re.I)
 _AGE = re.compile(r"\d+ ?[a-z]{1,7}")
 _DATE_ATTRIBUTES = ("datetime", "title", "data-datetime", "data-date", "data-original-title", "content")
 _EPOCH_ATTRIBUTES = ("data-time", "data-timestamp", "data-utime")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(eq=False)
 class Mark:
     node: Node
     piece: int
@@ -57,7 +65,7 @@ class Mark:
     href: str | None = None
     is_relative: bool = False
 
-    @property
+    @cached_property
     def slot(self) -> str:
         """Its place in the template, whatever colour or emphasis a moderator's name is given."""
         for above in self.node.line(4):
@@ -69,27 +77,10 @@ class Mark:
 def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mark]:
     """In document order, without the dates of joining and of edits."""
     marks: dict[Node, Mark] = {}
-    for index, piece in enumerate(page.pieces):
+    for index, piece in islice(_likely_dates(page), MAX_DATES):
         node = page.owners[index]
-        if len(piece) > MAX_LINE or node in marks or (node.within | node.roles) & roles.QUOTE:
-            continue
-        if node.roles & roles.DATE and _AGE.fullmatch(piece):
-            piece += " ago"
-        elif not _HAS_A_DATE.search(piece):
-            continue
-        # The time is often in an element of its own.
-        following = page.pieces[index + 1 : min(index + 3, (node.parent or node).end_piece)]
-        line = " ".join([piece, *(text for text in following if len(text) < 20)])
-        if (found := find_date(line, now, day_first=day_first)) and found.start < len(piece):
-            before, after = line[: found.start], line[found.end :]
-            is_named = any(above.roles & roles.DATE for above in node.line(3))
-            rest = len(before) + max(len(piece) - found.end, 0)
-            strength = 1 + is_named + ("T" in found.iso) + bool(_POSTED.search(before)) - (rest > 30) - (rest > 60)
-            if strength == 1 and page.owners[max(index - 3, 0) : index + 4].count(node) > 2:
-                continue  # One line of a text.
-            if strength > 0 and not _AN_EDIT_AFTER.match(after) and not _is_another_date(page, node, index, before):
-                exact = _exact_date(node, now, day_first) or found
-                marks[node] = Mark(node, index, exact.iso, strength, is_relative=exact.is_relative)
+        if node not in marks and (mark := _written_date(page, index, piece, now, day_first)):
+            marks[node] = mark
     for node in page.nodes:
         may_state_one = node.roles & roles.DATE or (node.tag in ("span", "abbr") and "title" in node.element.attrib)
         if may_state_one and not node.within & roles.QUOTE and node.end - node.number < 4 and page.size(node) < 40:
@@ -98,6 +89,38 @@ def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mar
             if stated and not _is_another_date(page, node, node.first_piece, ""):
                 marks[node] = Mark(node, node.first_piece, stated.iso, 3)
     return _in_the_content(page, marks.values())
+
+
+def _likely_dates(page: Outline) -> Iterator[tuple[int, str]]:
+    for index, (piece, node) in enumerate(zip(page.pieces, page.owners, strict=True)):
+        if len(piece) <= MAX_LINE and not (node.within | node.roles) & roles.QUOTE:
+            if node.roles & roles.DATE and _AGE.fullmatch(piece):
+                yield index, piece + " ago"
+            elif _HAS_A_DATE.search(piece):
+                yield index, piece
+
+
+def _written_date(page: Outline, index: int, piece: str, now: datetime, day_first: bool | None) -> Mark | None:
+    node = page.owners[index]
+    # The time is often in an element of its own, after the date or before it.
+    around = node.parent or node
+    earlier = page.pieces[max(index - 2, around.first_piece) : index]
+    lead = " ".join([*earlier, ""]) if earlier and _TIME.fullmatch(earlier[0]) else ""
+    following = takewhile(lambda text: len(text) < 20, page.pieces[index + 1 : min(index + 3, around.end_piece)])
+    line, end = " ".join([lead + piece, *following]), len(lead + piece)
+    found = find_date(line, now, day_first=day_first)
+    if not found or found.start >= end:
+        return None
+    before, rest = line[: found.start], found.start + max(end - found.end, 0)
+    is_named = any(above.roles & roles.DATE for above in node.line(3))
+    strength = 1 + is_named + ("T" in found.iso) + bool(_POSTED.search(before)) - (rest > 30) - (rest > 60)
+    is_a_line_of_text = strength == 1 and page.owners[max(index - 3, 0) : index + 4].count(node) > 2
+    if strength < 1 or is_a_line_of_text or _AN_EDIT_AFTER.match(line, found.end):
+        return None
+    if _is_another_date(page, node, index, before):
+        return None
+    exact = _exact_date(node, now, day_first) or found
+    return Mark(node, index, exact.iso, strength, is_relative=exact.is_relative)
 
 
 def _in_the_content(page: Outline, marks: Iterable[Mark]) -> list[Mark]:
@@ -125,7 +148,8 @@ def _exact_date(node: Node, now: datetime, day_first: bool | None, levels: int =
         if above.end_piece - above.first_piece > 3:
             break
         for name in _DATE_ATTRIBUTES:
-            found = find_date(value, now, day_first=day_first) if (value := above.element.get(name)) else None
+            value = above.element.get(name, "")
+            found = find_date(value, now, day_first=day_first) if value else None
             if found and not found.is_relative and not _OTHER_DATE.search(value[: found.start]):
                 return found
         for name in (*_EPOCH_ATTRIBUTES, "datetime"):

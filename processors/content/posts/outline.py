@@ -13,7 +13,8 @@ from toecrawl.processors.content.blocks import length_of
 from toecrawl.processors.content.posts import roles
 
 UNSHOWN = frozenset(
-    "audio canvas datalist head iframe input link meta object script select style svg template textarea title video".split()  # noqa: SIM905
+    "audio canvas datalist head iframe input link meta object script select style"  # noqa: SIM905
+    " svg template textarea title video".split()
 )
 _OF_A_POST = re.compile(r"^article|(?:post|message|comment|reply)(?!s)", re.I)
 _HIDING_STYLE = re.compile(r"display: *none|visibility: *hidden|font-size: *0(?![.\d])|opacity: *0(?![.\d])", re.I)

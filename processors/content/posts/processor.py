@@ -9,7 +9,7 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.content.posts.finding import Post, Sighting, find_sightings
 from toecrawl.processors.content.posts.identity import digest
-from toecrawl.processors.content.posts.recognition import recognise
+from toecrawl.processors.content.posts.recognition import recognise, sketch_of
 from toecrawl.processors.extract.turns import in_turn
 
 _BYTES_ON_THE_LOOP = 32_768
@@ -31,7 +31,7 @@ class ForumPosts(Processor):
         @classmethod
         def _is_known(cls, name: str | None) -> str | None:
             try:
-                return name and ZoneInfo(name).key
+                return None if name is None else ZoneInfo(name).key
             except (KeyError, ValueError, OSError):
                 raise ValueError("is not a time zone, such as Asia/Shanghai") from None
 
@@ -45,7 +45,7 @@ class ForumPosts(Processor):
         sightings = await in_turn(self.crawl, curi.host, find) if is_large else find()
         # No await from here on, so that two pages with one post cannot both find it new.
         recognise(sightings, curi.url, self.state)
-        curi.results[Posts] = Posts(sighting.post for sighting in sightings)
+        curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
         for post in curi.results[Posts]:
             key, text = f"text:{post.id}", digest(post.text)
             if self.state.get(key) != text:
@@ -53,5 +53,5 @@ class ForumPosts(Processor):
                 curi.emit("posts", msgspec.structs.asdict(post))
 
 
-def _find(curi: CrawlURI, now: datetime) -> list[Sighting]:
-    return find_sightings(curi.dom, curi.url, now)
+def _find(curi: CrawlURI, now: datetime) -> list[tuple[Sighting, list[int]]]:
+    return [(one, sketch_of(one.post.text) if one.thread else []) for one in find_sightings(curi.dom, curi.url, now)]

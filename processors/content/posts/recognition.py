@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from toecrawl.processors.content.posts.finding import Sighting
+from toecrawl.processors.content.posts.finding import Post, Sighting
 from toecrawl.processors.content.posts.identity import digest
 
 SKETCH_SIZE = 24
@@ -43,23 +43,22 @@ def likeness(one: list[int], other: list[int]) -> float:
     return len(sample & other_sample) / max(min(len(sample), len(other_sample)), 1)
 
 
-def recognise(sightings: list[Sighting], page_url: str, state: MutableMapping[str, Any]) -> None:
-    """Give each post the id that it had when first seen, and remember it as it is now."""
+def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state: MutableMapping[str, Any]) -> None:
+    """Give each post the id that it had when first seen, and remember it as it is now. Each comes with its sketch."""
     page = digest(page_url)
-    by_author: dict[str, list[Sighting]] = defaultdict(list)
-    for sighting in sightings:
+    by_author: dict[str, list[tuple[Post, _Known]]] = defaultdict(list)
+    for sighting, sketch in sightings:
         if sighting.thread is not None:
-            by_author[f"by:{digest(sighting.thread, sighting.post.author)}"].append(sighting)
+            post = sighting.post
+            date = post.date if post.date and sighting.is_date_fixed else ""
+            known = _Known(post.id, date, sighting.position, page, sketch)
+            by_author[f"by:{digest(sighting.thread, post.author)}"].append((post, known))
     budget = MAX_COMPARISONS
     for key, own in by_author.items():
-        before = [_Known(*row) for row in state.get(key, [])]
-        seen = [
-            _Known(one.post.id, one.post.date or "" if one.is_date_fixed else "", one.position, page, sketch_of(one.post.text))
-            for one in own
-        ]
+        before, seen = [_Known(*row) for row in state.get(key, [])], [known for _, known in own]
         budget -= len(seen) * len(before)
         for index, earlier in _pair(seen, before, is_thorough=budget >= 0).items():
-            own[index].post.id = earlier.id
+            own[index][0].id = earlier.id
             seen[index] = seen[index]._replace(id=earlier.id)
         ids = {one.id for one in seen}
         after = [*(one for one in before if one.id not in ids), *seen][-MAX_REMEMBERED:]
@@ -85,16 +84,17 @@ def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dic
 
 def _sureness(new: _Known, old: _Known) -> float:
     """Zero if they are two posts."""
-    if new.date and old.date and new.date != old.date:
-        return 0
-    alike, is_unchanged = likeness(new.sketch, old.sketch), new.sketch == old.sketch
     is_in_place = new.page == old.page and new.position == old.position
+    if new.date and old.date and new.date != old.date:
+        # Some forums show the date of the last edit.
+        return 0.5 if is_in_place and new.position and likeness(new.sketch, old.sketch) >= 0.6 else 0
+    alike, is_unchanged = likeness(new.sketch, old.sketch), new.sketch == old.sketch
     is_same_minute = "T" in new.date and new.date == old.date
-    # Two posts of one minute can fall either side of a page break, so the time alone is enough only on one page.
-    is_sure_without_text = is_same_minute and (is_in_place or bool(new.position and new.position == old.position))
+    # Two posts of one minute can fall either side of a page break, so the time alone is not enough.
+    is_rewritten = is_same_minute and (is_in_place or bool(new.position and new.position == old.position))
     # A few words, such as "thanks", are in many a longer post.
     is_telling = min(len(new.sketch), len(old.sketch)) > 5 or is_same_minute
-    needed = 0.2 if is_same_minute else 0.5 if new.date and old.date else 0.6
-    if is_unchanged or is_sure_without_text or (is_telling and alike >= needed):
+    needed = 0.8 if new.position != old.position else 0.4 if is_same_minute else 0.6
+    if is_unchanged or is_rewritten or (is_telling and alike >= needed):
         return 1 + alike + 2 * is_unchanged + is_same_minute + is_in_place / 2
     return 0

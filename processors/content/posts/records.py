@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from toecrawl.processors.content.blocks import length_of
 from toecrawl.processors.content.posts import roles
@@ -91,7 +91,9 @@ def _lead(siblings: list[Node], places: list[int]) -> int:
     period, lead = min(b - a for a, b in pairwise(places)), 0
     while lead + 1 < period and places[0] > lead and len({siblings[n - lead - 1].kind for n in places}) == 1:
         after_the_last = places[-1] + period - lead - 1
-        is_trailing = after_the_last < len(siblings) and siblings[after_the_last].kind == siblings[places[0] - lead - 1].kind
+        is_trailing = (
+            after_the_last < len(siblings) and siblings[after_the_last].kind == siblings[places[0] - lead - 1].kind
+        )
         if is_trailing and siblings[after_the_last].end_piece > siblings[after_the_last].first_piece:
             break
         lead += 1
@@ -136,7 +138,7 @@ class Reader:
 
     def _bodies(self, record: Record, labels: set[str]) -> "Offers":
         page, span = self.page, record.span
-        marked = {above for mark in record.byline for above in mark.node.line() if above.number >= span.start}
+        marked = {above for mark in record.byline for above in takewhile(lambda n: n.number in span, mark.node.line())}
         skipped = {mark.piece for mark in record.byline}
         # `whole` is all the prose in an element; `flow` only that of its own paragraphs.
         whole: dict[Node, float] = defaultdict(float)
@@ -235,7 +237,7 @@ def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str
             if len(inner) == 1 and inner[0][0].roles & roles.BODY and outer.holds(inner[0][0])
         ]
         is_better_named = any(inner and inner[0][2] > outer[2] for outer, inner in pairs[:1])
-        if len(kept) >= 0.9 * len(pairs) and sum(kept) >= (0.2 if is_better_named else 0.6) * len(pairs):
+        if len(kept) >= 0.9 * len(pairs) and sum(kept) >= (0.1 if is_better_named else 0.6) * len(pairs):
             place = rival
     return place
 

@@ -41,19 +41,25 @@ _TEXT = "content|contents|body|text|txt|message|msg|copy|markup|markdown|entry|c
 _POST = "post|comment|reply|message|msg|answer|question|topic|thread|discussion|tpc|cmt|review|forum"
 _PATTERNS = {
     BODY: rf"\b({_TEXT})\b|content\b|\bpost $|rich ?text",
-    POST_BODY: rf"\b({_POST}) ?({_TEXT})\b|\bt f\b|\bbb ?wrapper|\buser content|^ (text|comment text|article body) $",
-    QUOTE: r"(?<!multi )(?<!multi)(?<!has )quote(?! (container|link|button|btn))\b|quote ?(box|main|content|header|title)"
+    POST_BODY: rf"\b({_POST}) ?({_TEXT})\b|\bt f\b|\bbb ?wrapper"
+    r"|\buser content|^ (text|comment text|article body) $",
+    QUOTE: r"(?<!multi )(?<!multi)(?<!has )quote(?! (container|link|button|btn))\b"
+    r"|quote ?(box|main|content|header|title)"
     r"|\bquoted\b|\bcitation\b|\bzitat",
     SIGNATURE: r"signatur|\bsig\b|\bsign $",
-    TRIMMING: r"\bedited|last ?edit|\b(post|message) ?edit\b|\bedit (by|note|reason|info|log)|\bmodified"
+    TRIMMING: r"\bedited|last ?edit|\b(post|message) ?edit\b"
+    r"|\bedit (by|note|reason|info|log)|\bmodified"
     r"|revision|\bpstatus|\bmodact|\b(buttons?|btns?|actions?|controls?|toolbar|tools|share|sharing|social|likes?"
-    r"|reactions?|votes?|voting|ratings?|thanks|tags|ads?|adsbygoogle|advert\w*|menu|dropdown|tooltip|tip|notice"
+    r"|reactions?|votes?|voting|ratings?|thanks|tags"
+    r"|ads?|adsbygoogle|advert\w*|menu|dropdown|tooltip|tip|notice"
     r"|alert|moderated|footer|foot|pagination|breadcrumbs?)\b|\battach nopermission|\breply link $",
     HIDDEN: r"^ (hidden|hide|d none|jammer|sr only|visually ?hidden|screen reader text) $",
-    PERSON: r"author|\buser|user\b|poster|profile|\bmember|creator|\bnick|avatar|\bauthi\b|byline|\bvcard|\bowner|^ name $",
-    NAME: r"(user|author|poster|member|nick|display|screen|profile|\bu|\bd) ?(\w+ )?name|\bnick\b|\bhnuser|^ fn $",
+    PERSON: r"author|\buser|user\b|poster|profile|\bmember|creator|\bnick|avatar|\bauthi\b"
+    r"|byline|\bvcard|\bowner|^ name $",
+    NAME: r"(user|author|poster|member|nick|display|screen|profile|\bu|\bd) ?(\w+ )?name|\bnick\b|^ fn $",
     DETAIL: r"title|rank|status|count|level|group|role|location|badge|\bposts\b|reputation|score|\bbanner|\bflair",
-    OTHER_DATE: r"join|regist|\bsince|edited|\bedit\b|modif|updated|last ?(edit|seen|visit|activ|post|repl|login)|birth",
+    OTHER_DATE: r"join|regist|\bsince|edited|\bedit\b|modif|updated"
+    r"|last ?(edit|seen|visit|activ|post|repl|login)|birth",
     DATE: r"date|time|\bposted|created|publish|\bago\b|\bage\b",
     SURROUNDINGS: r"^(?!.*\b(has|with|no|without)\b).*(side ?bar|\b(side|aside|related|similar|recent|latest|popular"
     r"|recommend\w*|trending|hot|footer|nav|navbar|menu|modal|cookies?|testimonials?)\b)",

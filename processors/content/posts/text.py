@@ -1,6 +1,7 @@
 """What a post says, and where in that it quotes others."""
 
 import re
+from itertools import takewhile
 from typing import Any
 
 from lxml import etree
@@ -11,12 +12,14 @@ from toecrawl.processors.content.posts.outline import UNSHOWN, Node, Outline
 from toecrawl.processors.content.posts.records import Record
 
 _EDIT_NOTICE = re.compile(
-    r"\W*(?:(?:last edit(?:ed)?|edited|last modified)(?: by | on |:| \d| [A-Z]\w+ \d).*\d|this (?:post|message) (?:has been|was) (?:last )?(?:edited|modified)"
+    r"\W*(?:(?:last edit(?:ed)?|edited|last modified)(?: by | on |:| \d| [A-Z]\w+ \d).*\d"
+    r"|this (?:post|message) (?:has been|was) (?:last )?(?:edited|modified)"
     r"|(?:zuletzt (?:bearbeitet|geändert)|geändert von|beitrag von .* bearbeitet)|dernière (?:modification|édition)"
     r"|本帖最后由|本帖最後由|此[帖贴]被.*编辑|最后编辑[于:：])",
     re.I,
 )
-_SIGNATURE_RULE = re.compile(r"_{15,18}|--")
+_SIGNATURE_RULE = re.compile(r"_{15,18}")
+"""What older forums put above a signature, which has no element of its own there."""
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
 _QUOTE_LABEL = re.compile(r"(?:quote|zitat|citation|引用) ?[:：]", re.I)
 
@@ -52,7 +55,7 @@ def text_of(page: Outline, record: Record) -> tuple[str, list[tuple[int, int]]]:
     quotes: list[tuple[int, int]] = []
     start = 0
     for number, (line, is_quoted) in enumerate(lines):
-        if not is_quoted and kept and len(lines) - number < 8 and _SIGNATURE_RULE.fullmatch(line):
+        if not is_quoted and kept and len(lines) - number < 16 and _SIGNATURE_RULE.fullmatch(line):
             break
         if len(line) < 200 and _EDIT_NOTICE.match(line):
             continue
@@ -73,7 +76,9 @@ def _lay_out(page: Outline, record: Record, body: Node) -> list[tuple[str, bool]
     walk: Any = etree.iterwalk(body.element, events=("start", "end", "comment", "pi"))
     for event, element in walk:
         node, tag = nodes.get(element), element.tag
-        if event == "start" and (tag in UNSHOWN or (node and node is not body and (node in byline or _is_unsaid(page, node, body)))):
+        if event == "start" and (
+            tag in UNSHOWN or (node and node is not body and (node in byline or _is_unsaid(page, node, body)))
+        ):
             walk.skip_subtree()
             left_out = element
             continue
@@ -106,7 +111,7 @@ def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
     """Where the text has no element of its own: its header, and whatever comes before that."""
     found = set()
     for mark in record.byline:
-        inside = [above for above in mark.node.line() if above is not body and body.holds(above)]
+        inside = list(takewhile(lambda above: above is not body and body.holds(above), mark.node.line()))
         found.update([above for above in inside if page.size(above) < 150 or above is mark.node][-1:])
     if found:
         blocks = [child for child in body.children if child.tag not in roles.INLINE]
@@ -124,7 +129,9 @@ def _is_unsaid(page: Outline, node: Node, body: Node) -> bool:
     if node.tag == "a":
         href = node.element.get("href", "#")
         is_control = bool(CONTROL.fullmatch(words := page.words(node))) and any(map(str.isalpha, words))
-        return is_control and (href.startswith(("#", "javascript:")) or node.parent is body or bool(node.roles & roles.TRIMMING))
+        return is_control and (
+            href.startswith(("#", "javascript:")) or node.parent is body or bool(node.roles & roles.TRIMMING)
+        )
     if node.roles & roles.SIGNATURE:
         return True
     # A box with much text in it is the author's, whatever its name.
