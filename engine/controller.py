@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import itertools
 import logging
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from enum import StrEnum
@@ -14,17 +13,18 @@ from toecrawl.engine.dispatch import Dispatcher
 from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.hooks import Hooks
+from toecrawl.engine.seeding import commit_seeds
 from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
 from toecrawl.engine.toe import ToeThread
+from toecrawl.engine.toe_pool import ToePool
 
 GRACE_SECONDS = 10.0
 FIRST_RESPONSE_SECONDS = 100.0
 _TICK = 0.1
-_SEEDS_AT_ONCE = 5000
 log = logging.getLogger("toecrawl")
 
 
@@ -54,7 +54,8 @@ class CrawlController:
         self.state = CrawlState.NEW
         self.reason = ""
         self.statistics = Statistics.load(store)
-        self.toes: list[ToeThread] = []
+        self._pool = ToePool(self._start_toe)
+        self.toes = self._pool.toes
         self.nothing_to_do = False
         """Whether the crawl had already ended in an earlier run."""
         self.resources = contextlib.ExitStack()
@@ -66,7 +67,6 @@ class CrawlController:
         self.leftovers: Iterator[list[KnownUrl]] = iter(())
         """Queued when nothing else is left."""
         self._seeds = seeds
-        self._retired: list[ToeThread] = []
         self._changes = 0
         self._crawling = asyncio.Event()
         self._committer = Committer(crawl, store, self.statistics)
@@ -102,12 +102,12 @@ class CrawlController:
         if self.state is CrawlState.STOPPING:
             self._grace_ends = 0
         else:
+            self.reason = ""
             self._wind_down(CrawlState.STOPPING)
 
     def interrupt_fetches(self) -> None:
         """Give up the fetches under way. Their URIs go back to their queues."""
-        for toe in (*self.toes, *self._retired):
-            toe.interrupt_fetch()
+        self._pool.interrupt_fetches()
 
     async def wait_for(self, *states: CrawlState) -> CrawlState:
         """Wait until the crawl is in one of these states, or has ended."""
@@ -129,31 +129,12 @@ class CrawlController:
 
     def order_changed(self) -> None:
         """Start or retire toes until there are `toe_threads`, and see what the new limits and delays allow."""
-        if self._winding_up:
-            return
-        while len(self.toes) < self.crawl.order.toe_threads:
-            self.toes.append(ToeThread(len(self.toes) + 1, self.crawl, self.chain, self._dispatcher, self._committer))
-            self._watch(self.toes[-1].task)
-        self._retired = [toe for toe in self._retired if not toe.task.done()]
-        while len(self.toes) > self.crawl.order.toe_threads:
-            self._retired.append(self.toes.pop())
-            self._retired[-1].retire()
-        self._dispatcher.poke()
+        if not self._winding_up:
+            self._pool.resize(self.crawl.order.toe_threads)
+            self._dispatcher.poke()
 
     async def queue_seeds(self, seeds: Seeds) -> None:
-        """A file is read once a pass, or again while all that was tried has failed."""
-        totals = self.statistics
-        await self.add_seeds(seeds.own)
-        if totals.seeds_file != seeds.file_digest or (totals.statuses and not totals.good_documents):
-            await self.add_seeds(seeds.of_the_file())
-            if self.state is not CrawlState.STOPPING:
-                totals.seeds_file = seeds.file_digest
-                self._committer.submit_rows({})
-
-    async def add_seeds(self, seeds: Iterable[str]) -> None:
-        seeds = iter(seeds)
-        while self.state is not CrawlState.STOPPING and (some := list(itertools.islice(seeds, _SEEDS_AT_ONCE))):
-            await self.commit([Outcome(Staged(seeds=some))])
+        await commit_seeds(seeds, self._committer, self.statistics, lambda: self.state is CrawlState.STOPPING)
 
     async def commit(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
@@ -291,13 +272,15 @@ class CrawlController:
         if not self.statistics.pass_ended:
             await self._hooks.pass_ended(complete)
 
+    def _start_toe(self, number: int) -> ToeThread:
+        toe = ToeThread(number, self.crawl, self.chain, self._dispatcher, self._committer)
+        self._watch(toe.task)
+        return toe
+
     async def _stop_toes(self) -> None:
         self._dispatcher.open, self._winding_up = False, True
         self._crawling.set()
-        toes = [*self.toes, *self._retired]
-        for toe in toes:
-            toe.stop()
-        await asyncio.gather(*(toe.task for toe in toes), return_exceptions=True)
+        await self._pool.stop()
         self._dispatcher.busy = 0
 
     def _end(self, state: CrawlState) -> None:
