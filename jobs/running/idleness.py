@@ -2,6 +2,7 @@
 
 from collections import Counter
 from itertools import islice
+from statistics import median
 
 from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.units import format_duration
@@ -50,7 +51,8 @@ def why_toes_are_idle(controller: CrawlController, frontier: QueueFrontier) -> s
         return "waiting for the disk to take what is fetched"
     total = len(waits) if len(frontier.roster.seated) <= _SAMPLED_QUEUES else len(frontier.roster.seated)
     share = "" if causes[cause] == len(waits) else "most " if 2 * causes[cause] > len(waits) else "some "
-    text = f"{counted(total, 'queue')}, {share}{_words(cause, min(wait for each, wait in waits if each is cause))}"
+    typical = median(wait for each, wait in waits if each is cause)
+    text = f"{counted(total, 'queue')}, {share}{_words(cause, typical)}"
     if cause is Cause.CONNECTIONS:
         return f"{text}: max_connections_per_host is {order.politeness.max_connections_per_host}"
     if cause in (Cause.FETCHING, Cause.REST) and total < min(order.toe_threads, frontier.queued):

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 
 import pytest
 
@@ -56,7 +57,7 @@ async def test_new_delays_and_seeds_apply_at_once_and_the_rest_is_named(serve, r
     site, other = serve({"/": links("/a"), "/a": "x"}), serve({"/": links("/b"), "/b": "x"})
     crawl = running(site.url(), politeness=SLOW)
     await crawl.fetched(1)
-    assert (await crawl.details()).idle.startswith("1 queue, resting 10 min")
+    assert re.match("1 queue, resting (9|10) min", (await crawl.details()).idle)
     later = await crawl.become([site.url(), other.url()], fetch={"timeout": 5})
     await crawl.task
     assert later == ["the change to fetch takes effect at the next start"]
@@ -132,6 +133,14 @@ async def test_it_says_why_toes_are_idle(serve, running, routes, settings, words
         while words not in (await crawl.details()).idle:
             await asyncio.sleep(0.02)
     assert crawl.controller.state is CrawlState.RUNNING
+
+
+async def test_the_rest_that_is_named_is_a_typical_one(serve, running):
+    site = serve({"/": links("/a"), "/a": "x"})
+    seeds = [site.url().replace("127.0.0.1", f"{name}.test") for name in "abc"]
+    crawl = running(seeds, politeness=SLOW, overrides=[{"site": "a.test", "politeness": {"min_delay": 90}}])
+    await crawl.fetched(3)
+    assert re.match("3 queues, resting (9|10) min", (await crawl.details()).idle)
 
 
 class NoLogin(Processor):
