@@ -50,7 +50,7 @@ def test_the_summary_and_a_second_run(serve):
 
     again = toecrawl("crawl", job)
     assert (again.returncode, again.stderr) == (0, "")
-    assert again.stdout.startswith("Already finished: test, in crawls/test. Nothing was fetched.\n")
+    assert again.stdout.startswith("Already finished: test, in crawls/test. Nothing was fetched; --again ")
     assert len(site.requests) == 5
 
 

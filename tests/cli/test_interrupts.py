@@ -13,6 +13,9 @@ import pytest
 from support.crawling import COMMAND, Output, until, write_job
 from support.site import links, reply
 from toecrawl import open_crawl
+from toecrawl.cli import progress
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.snapshots import read_snapshot
 
 PAGES = [f"/{number}" for number in range(6)]
 
@@ -81,6 +84,27 @@ def test_a_finished_crawl_exits_0_though_nobody_reads_it(start, serve):
     process.stdout.close()
     process.stderr.close()
     assert process.wait() == 0
+
+
+def test_a_crawl_that_pauses_itself_says_why_and_how_to_get_out(start, site):
+    process = start(site.url(), limits={"min_free_disk": "1000TB"})
+    why = next(line for line in process.stderr if "paused" in line)
+    assert why.startswith("warning: paused: low disk space in out")
+    assert f"Ctrl-C or `kill {process.pid}`; the same command then resumes" in next(process.stderr)
+    process.terminate()
+    assert process.wait(20) == 130
+    stopped = read_snapshot(CrawlFolder(Path("out")))
+    assert (stopped.state, stopped.reason) == ("stopped", "")
+
+
+async def test_a_long_pause_stays_at_the_end_of_a_log(site, opened, monkeypatch, caplog):
+    monkeypatch.setattr(progress, "REMINDER_EVERY", 0)
+    controller = opened(site.url(), limits={"min_free_disk": "1000TB"})
+    running, showing = asyncio.create_task(controller.run()), asyncio.create_task(progress.show_progress(controller))
+    await until(lambda: re.search("still paused after .*: low disk space", caplog.text))
+    showing.cancel()
+    controller.stop()
+    await running
 
 
 HANG = "Path('hanging').touch(); time.sleep(60)"

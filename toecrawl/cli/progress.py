@@ -14,6 +14,7 @@ from toecrawl.engine.units import format_duration, format_size
 from toecrawl.jobs.problems import counted
 
 PLAIN_EVERY = 10.0
+REMINDER_EVERY = 60.0
 _LIVE_EVERY = 0.25
 _RATE_WINDOW = 10.0
 log = logging.getLogger("toecrawl")
@@ -69,17 +70,45 @@ class _Meter:
         return ("" if controller.state is CrawlState.RUNNING else f"{controller.state}: ") + ", ".join(parts)
 
 
+class _PauseNotes:
+    """The crawl itself says why it has paused. This adds the way out, and keeps both near the end of a log."""
+
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
+        self._since: float | None = None
+        self._noted = 0.0
+
+    def look(self, remind: bool = False) -> bool:
+        """Whether the crawl has paused itself."""
+        reason, now = self._controller.reason, time.monotonic()
+        if not reason or self._controller.state not in (CrawlState.PAUSING, CrawlState.PAUSED):
+            self._since = None
+            return False
+        if self._since is None:
+            self._since = now
+        elif remind and now - self._noted >= REMINDER_EVERY:
+            log.warning("still paused after %s: %s", format_duration(round(now - self._since)), reason)
+        else:
+            return True
+        self._noted = now
+        log.info("to change anything, stop it with Ctrl-C or `kill %d`; the same command then resumes", os.getpid())
+        return True
+
+
 async def show_progress(controller: CrawlController) -> None:
     """Runs until it is cancelled."""
     totals, name = controller.statistics, controller.crawl.order.name
     if totals.queued or not totals.fetched:
         verb = "resuming" if totals.queued else "crawling"
         log.info("%s %s in %s. Ctrl-C stops it; the same command goes on", verb, name, controller.crawl.folder)
-    meter = _Meter(controller)
+    meter, pause = _Meter(controller), _PauseNotes(controller)
     if not _is_live():
+        due = time.monotonic() + PLAIN_EVERY
         while True:
-            await asyncio.sleep(PLAIN_EVERY)
-            log.info("%s", meter.line())
+            await asyncio.sleep(min(_LIVE_EVERY, PLAIN_EVERY))
+            if not pause.look(remind=True) and time.monotonic() >= due:
+                due = time.monotonic() + PLAIN_EVERY
+                log.info("%s", meter.line())
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner
@@ -92,6 +121,7 @@ async def show_progress(controller: CrawlController) -> None:
         spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
     ) as live:
         while True:
+            pause.look()
             spinner.update(text=Text(meter.line()))
             live.refresh()
             await asyncio.sleep(_LIVE_EVERY)

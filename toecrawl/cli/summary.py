@@ -36,7 +36,7 @@ def _headline(controller: CrawlController) -> str:
     if controller.reason:
         return f"Finished: {name} {controller.reason}. Raise it in the job, and run again to go on."
     if controller.nothing_to_do:
-        return f"Already finished: {name}, in {folder}. Nothing was fetched."
+        return f"Already finished: {name}, in {folder}. Nothing was fetched; --again begins a new pass."
     return f"Finished: {name}."
 
 
