@@ -5,6 +5,7 @@ import filecmp
 import hashlib
 import io
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -108,6 +109,21 @@ def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
         return file.read() == job.document.text
 
 
+def _with_settings(text: str, settings: Mapping[Key, object]) -> str:
+    """A default path would mean another file beside the copy, so the copy spells it out."""
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    root = yaml.load(text)
+    for (*outer, name), value in settings.items():
+        section = root
+        for part in outer:
+            if isinstance(section[part], str):  # a plugin written as just its `use`
+                section[part] = {"use": section[part]}
+            section = section[part]
+        section[name] = plain(value, defaults=False)
+    return yaml_text(root)
+
+
 def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
     """Returns the copy's text: the job as it was typed, but with paths that lead to the copied files."""
     job = checked.job
@@ -118,6 +134,8 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
             if named.is_secret and _normal(named.path).is_relative_to(home):
                 _restrict(named.path, 0o600)
         return document.text
+    if defaults := dict(named.default for named in checked.paths if named.default):
+        document = YamlDocument(_with_settings(document.text, defaults), document.name)
     replacements: dict[Key, str] = {}
     for named in checked.paths:
         place = _normal(named.path)

@@ -7,15 +7,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Generic, TypeVar, get_args
-
-from pydantic.types import PathType
+from typing import Any, Generic, TypeVar
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.fields import Section
 from toecrawl.engine.order import PluginOrder
 from toecrawl.engine.plugin import Configurable
 from toecrawl.jobs.job import Job
+from toecrawl.jobs.path_settings import PathSettings
 from toecrawl.jobs.plugin_files import import_file, siblings_of
 from toecrawl.jobs.problems import ProblemsFound, shown, suggestion
 
@@ -40,10 +39,8 @@ class NamedPath:
     companions: tuple[Path, ...] = ()
     """The modules beside a plugin's file that it imports."""
     is_secret: bool = False
-
-
-def _mentions(annotation: Any, wanted: object) -> bool:
-    return bool(annotation == wanted) or any(_mentions(inner, wanted) for inner in get_args(annotation))
+    default: tuple[Key, object] | None = None
+    """The setting that holds it, and its value, if the job leaves that to the plugin's default."""
 
 
 def _where_it_failed(error: BaseException) -> str:
@@ -137,19 +134,8 @@ class PluginLoader:
     def _with_full_paths(self, model: type[Section], given: dict[str, Any], key: Key) -> dict[str, Any]:
         """A setting of type Path is relative to the job file. One of type FilePath is an input, too."""
 
-        def full(value: object, key: Key, is_input: bool) -> object:
-            if isinstance(value, list):
-                return [full(item, (*key, index), is_input) for index, item in enumerate(value)]
-            if isinstance(value, dict):
-                return {name: full(item, (*key, name), is_input) for name, item in value.items()}
-            if not isinstance(value, str | Path):
-                return value
-            self.paths.append(NamedPath(key, self.job.path(value).absolute(), is_input))
+        def full(path: str | Path, key: Key, is_input: bool, default: tuple[Key, object] | None) -> str:
+            self.paths.append(NamedPath(key, self.job.path(path).absolute(), is_input, default=default))
             return str(self.paths[-1].path)
 
-        settings = dict(given)
-        for name, info in model.model_fields.items():
-            if name in given and _mentions(info.annotation, Path):
-                is_input = PathType("file") in info.metadata or _mentions(info.annotation, PathType("file"))
-                settings[name] = full(given[name], (*key, name), is_input)
-        return settings
+        return PathSettings(full).of(model, given, key)

@@ -139,6 +139,40 @@ def test_path_settings_are_relative_to_the_job_file(tmp_path):
     assert (settings.out, settings.lists, settings.one) == (home / "o.db", [home / "a.txt"], home / "a.txt")
 
 
+NESTED = f"""{HEAD}
+from pydantic import BaseModel, Field
+
+class Sink(BaseModel):
+    label: str = "a/b"
+    out: Path = Path("sink.db")
+
+class WordCount(Processor):
+    class Settings(Processor.Settings):
+        sinks: list[Sink] = []
+        main: Sink = Field(default_factory=Sink)
+        spare: Sink | None = Sink(out="spare.db")
+        terms: FilePath = Path("a.txt")
+        pair: tuple[str, Path] = ("name", Path("pair.db"))
+        nothing: Path | None = None
+        fixed: Path = Path("/fixed")
+"""
+
+
+@pytest.mark.parametrize("entry", ["p.py:WordCount", "{use: p.py:WordCount, sinks: [{out: one.db}, {label: x}]}"])
+def test_nested_and_default_paths_too_and_the_folders_copy_means_the_same(tmp_path, entry):
+    write("jobs/p.py", NESTED)
+    write("jobs/a.txt", "terms")
+    write("jobs/j.yaml", f"{SEEDS}processors:\n  - {entry}  # ours\n")
+    open_crawl("jobs/j.yaml", "out").close()
+    for job, terms in (("jobs/j.yaml", "jobs/a.txt"), ("out/job.yaml", "out/files/a.txt")):
+        settings, home = processors(check_job_file(Path(job)))["word_count"].settings, tmp_path / "jobs"
+        assert [sink.out for sink in settings.sinks] == [home / "one.db", home / "sink.db"] * ("sinks" in entry)
+        assert (settings.main.label, settings.main.out) == ("a/b", home / "sink.db")
+        assert (settings.spare.out, settings.pair) == (home / "spare.db", ("name", home / "pair.db"))
+        assert (settings.terms, settings.nothing, settings.fixed) == (tmp_path / terms, None, Path("/fixed"))
+    assert "# ours" in Path("out/job.yaml").read_text()
+
+
 class Tag(Processor):
     class Settings(Processor.Settings):
         tag: str = "default"
