@@ -10,16 +10,15 @@ from xxhash import xxh3_64_intdigest
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.traps.dates import find_date, without_dates
-from toecrawl.processors.traps.families import NUMBER, Family, Kind
+from toecrawl.processors.traps.families import NUMBER, Family, Kind, skeleton
 from toecrawl.processors.traps.ids import ID, carrier_of, id_in_place, mask_ids
+from toecrawl.processors.traps.noise import without_noise
 
 _TAG = re.compile(r"<[^<>]*>")
 _WORD = re.compile(r"\w+")
-_MOMENT = re.compile(
-    r"\d(?<!\d\d)(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d{9}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b|\d*\.\d+ ?(?:ms|s|sec\w*)\b)"
+_CACHE_BUSTER = re.compile(
+    r"(?<=[?&])(?:(?:_|r|rn?d|rand(?:om)?|cb|nocache|ts)=[^&]*|(?:\w+=)?0\.\d{6,})", re.IGNORECASE
 )
-_CLOCK = re.compile(r"\d\d?:\d\d")
-_NONCE = re.compile(r"\b[0-9a-f]{8}(?:[0-9a-f]{8,}|(?:-[0-9a-f]{4}){4}[0-9a-f]{8})\b")
 _FILE = re.compile(r"\.(?!s?html?|php|aspx?|jsp|cgi|ics)[a-z]\w{1,3}(?:\?|$)", re.IGNORECASE)
 _DATE_NUMBER = re.compile(r"(?<!\d)(?:[12]\d{3}(?:[01]\d(?:[0-3]\d)?)?|\d\d?)(?!\d)")
 _LONGEST_ECHO = 300
@@ -33,14 +32,15 @@ def digest(text: str) -> int:
 def _text(markup: str, family: Family) -> str:
     """A line for each run of text. Scripts stay, since a page's content may be in one."""
     text = _TAG.sub("\n", markup)
+    own_numbers = [number for number in family.numbers if family.leap and number in text]
     for echo in (family.target, family.target.partition("?")[0]):
         if echo != "/":
             for form in (html.escape(echo), echo, unquote(echo)):
                 text = text.replace(form, "")
+    own_numbers += [number for number in family.numbers if number in text]  # such a page is one of a series
     for identifier in family.ids:
         text = text.replace(identifier, "")
-    text = _MOMENT.sub("", _NONCE.sub("", text))
-    return _CLOCK.sub("", text) if len(_CLOCK.findall(text)) == 1 else text
+    return "\n".join([without_noise(text), *own_numbers])
 
 
 def _is_page(link: Link) -> bool:
@@ -54,7 +54,11 @@ def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
     carrier = carrier_of(masked) if ID in masked else ""
     own_fields = set(family.target.partition("?")[2].split("&"))
     for link in links:
-        url, target = link.url, link.url.removeprefix(origin)
+        url = link.url if _is_page(link) else _CACHE_BUSTER.sub("", link.url)
+        target = url.removeprefix(origin)
+        if family.leap:
+            yield "" if skeleton(target) == skeleton(family.target) else url
+            continue
         if carrier and (carrier in target if carrier.endswith("=") else target.startswith(carrier) and _is_page(link)):
             url = target = masked if id_in_place(target, masked, family.ids) else mask_ids(target)[0]
         if family.kind is Kind.CALENDAR and _is_page(link) and find_date(target):
@@ -83,6 +87,8 @@ def new_pieces(markup: str, links: Sequence[Link], family: Family, known: set[in
     Filters show the same things in ever new mixes, so such pages cannot be compared as wholes.
     """
     echoes = set(_WORD.findall(unquote_plus(family.target.partition("?")[2]).lower())) | {"amp"}
+    if family.is_numbered:
+        echoes = {word for word in echoes if not word.isdecimal()}
     pieces, has_prose = set(map(digest, _links(links, family))), False
     for line in set(_text(markup, family).split("\n")):
         if len(line) <= _LONGEST_ECHO:

@@ -13,10 +13,11 @@ _HAS_YEAR = re.compile(r"(?<!\d)[12]\d{3}")
 _FORMS = [
     re.compile(form, re.IGNORECASE)
     for form in (
-        rf"(?<![a-z\d]){_YEAR}(?:[-/_.]|%2F)(?:(?P<sure>0[1-9]|W\d\d?|{_MONTH_NAME})|{_MONTH})(?![a-z\d])",
+        rf"(?<![a-z\d]){_YEAR}(?:[-/_.]|%2F)(?:(?P<sure>0[1-9]|1[0-2][-/_.](?:0[1-9]|[12]\d|3[01])|W\d\d?|{_MONTH_NAME})|{_MONTH})(?![a-z\d])",
         rf"[?&/](?P<sure>\w{{0,9}}year|yr|jahr)[=/]{_YEAR}(?!\d)",
         rf"[?&]y={_YEAR}(?!\d)",
-        rf"(?<![a-z\d])(?P<lead>\d\d?[-/.]\d\d?[-/.]){_YEAR}(?!\d)",
+        rf"(?<![a-z\d])(?P<lead>(?P<sure>\d\d[-.]\d\d[-.])|\d\d?[-/.]\d\d?[-/.]){_YEAR}(?!\d)",
+        rf"[?&](?P<sure>d|dt|ymd)={_YEAR}(?:0[1-9]|1[0-2])[0-3]\d(?!\d)",
         rf"(?:calendar|date|month)[=/-]{_YEAR}(?:(?:0[1-9]|1[0-2])(?:[0-3]\d)?)?(?!\d)",
         rf"(?:cal|day|events?|agenda)[=/-]{_YEAR}(?:0[1-9]|1[0-2])[0-3]\d(?!\d)",
     )

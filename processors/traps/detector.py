@@ -6,6 +6,7 @@ import msgspec
 from pydantic import Field
 
 from toecrawl.engine.fields import Pattern
+from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.state import staged_now
 from toecrawl.engine.status import Status
@@ -22,6 +23,7 @@ Record = TypeVar("Record", bound=msgspec.Struct)
 _FIRST_WAIT = {Kind.CHANGING_IDS: 3, Kind.PARAMETER_MIX: 8, Kind.ONE_BODY: 8}
 _REMEMBERED_PIECES = 10_000
 _SUSPICION = "suspicion"
+_FRAMES = ("iframe/@src", "frame/@src")
 
 
 class Traps(Processor):
@@ -73,9 +75,9 @@ class Traps(Processor):
         if family.kind is Kind.PARAMETER_MIX:
             is_novel, is_rich = self._judge_pieces(curi, family)
         else:
-            body = fingerprint(curi.text, curi.links, family)
+            body = fingerprint(curi.text, _links_of(curi), family)
             is_novel = is_rich = evidence.is_new_body(body, family.year)
-            if family.kind is Kind.CHANGING_IDS and family.follows and evidence.novel:
+            if family.kind is Kind.CHANGING_IDS and family.follows and evidence.novel and not family.leap:
                 self._judge_carrier(family, body, is_novel)
         self._sampler.looked(family.key, is_rich)
         if is_novel:
@@ -83,7 +85,8 @@ class Traps(Processor):
         else:
             evidence.barren += 1
             self._write(_barren(curi.url), True)
-            if family.follows and self._read(_barren(curi.via)):
+            # Only random numbers also leap backwards: the pages of a numbered tree lead to ever higher ones.
+            if family.follows and family.leap <= 0 and self._read(_barren(curi.via)):
                 if family.kind is not Kind.ONE_BODY or evidence.is_no_series(family, digest(skeleton(curi.url))):
                     evidence.lengthen_run(family)
                 if evidence.is_trap(family, self.settings.patience):
@@ -109,7 +112,7 @@ class Traps(Processor):
             self._suspect()
 
     def _carrier_is_idle(self, family: Family) -> bool:
-        return self._load(_carrier(family), Carrier).is_idle(self.settings.patience)
+        return not family.leap and self._load(_carrier(family), Carrier).is_idle(self.settings.patience)
 
     def _suspect(self) -> None:
         """Until this is called in a pass, no URL needs checking before its fetch."""
@@ -121,6 +124,8 @@ class Traps(Processor):
         if not self._is_suspicious or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
             return
         evidence = self._load(family.key, Evidence)
+        if evidence.run:
+            self._sampler.suspect(family.key)
         if not evidence.barren or not self._is_trapped(curi, family, evidence):
             return
         kind, pattern = evidence.kind(family), evidence.pattern(family, self.crawl.clock())
@@ -145,6 +150,13 @@ class Traps(Processor):
 
     def _write(self, key: str, value: object) -> None:
         self.state[key] = STATE_VERSION, staged_now().pass_number, msgspec.to_builtins(value, builtin_types=[bytes])
+
+
+def _links_of(curi: CrawlURI) -> list[Link]:
+    """A frame within a frame leads on as a link does."""
+    if not curi.hops.endswith(Hop.EMBED):
+        return curi.links
+    return [Link(link.url) if link.context in _FRAMES else link for link in curi.links]
 
 
 def _barren(url: str) -> str:

@@ -7,7 +7,15 @@ from enum import StrEnum
 
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.traps.dates import DATE_PART, find_date
-from toecrawl.processors.traps.ids import ID, ID_PATTERN, has_changed, id_in_place, mask_ids
+from toecrawl.processors.traps.ids import (
+    ID,
+    ID_PATTERN,
+    STEP_OF_A_SERIES,
+    has_changed,
+    id_in_place,
+    is_the_time,
+    mask_ids,
+)
 
 SUBJECT = (
     r"(?i:\w*id|t|f|p|pg|q|page\w*|start|offset|topic|thread|post|forum|board|title|item|product|article|show\w+)="
@@ -17,6 +25,7 @@ SUBJECT = (
 _is_subject = re.compile(SUBJECT).match
 _DIGITS = re.compile(r"\d+")
 NUMBER = re.compile(r"(?<![a-zA-Z\d%])\d+(?![a-zA-Z\d])")
+_LONG_NUMBER = re.compile(r"\d{5,8}")
 _FILTERS_THAT_ARE_NO_SERIES = 4
 
 
@@ -41,9 +50,15 @@ class Family:
     follows: bool = True
     """Whether it comes from its via as a trap's pages do. If not, it is neither evidence of a trap nor retired."""
     ids: list[str] = field(default_factory=list)
+    numbers: list[str] = field(default_factory=list)
+    """Those of the ids that may be places in a series."""
     year: int = 0
     filters: int = 0
     grows: bool = False
+    is_numbered: bool = False
+    """Whether it differs from its via only in numbers."""
+    leap: int = 0
+    """By how much its one id, a plain number, is larger than its via's."""
 
     @property
     def key(self) -> str:
@@ -69,6 +84,21 @@ def this_year(now: float) -> int:
     return time.gmtime(now).tm_year
 
 
+def _far_number(origin: str, target: str, via_target: str) -> Family | None:
+    """A long number that is nowhere near its via's may have been drawn at random."""
+    if not _LONG_NUMBER.search(target):
+        return None
+    pairs = zip(_DIGITS.finditer(target), _DIGITS.findall(via_target), strict=False)
+    changed = [(number, earlier) for number, earlier in pairs if number[0] != earlier]
+    if len(changed) != 1:
+        return None
+    ((number, earlier),) = changed
+    if not _LONG_NUMBER.fullmatch(number[0]) or abs(leap := int(number[0]) - int(earlier[:20])) <= STEP_OF_A_SERIES:
+        return None
+    masked = target[: number.start()] + ID + target[number.end() :]
+    return Family(Kind.CHANGING_IDS, origin, target, masked, "far", ids=[number[0]], numbers=[number[0]], leap=leap)
+
+
 def family_of(url: str, via: str, now: float) -> Family | None:
     origin, target = split_url(url)
     masked, ids = mask_ids(target)
@@ -84,7 +114,8 @@ def family_of(url: str, via: str, now: float) -> Family | None:
         earlier = earlier or id_in_place(via_target, masked, ids)
         follows = bool(earlier) and any(has_changed(each, earlier, now) for each in ids)
         follows &= not is_numbered or any(each.removeprefix("0.").isdecimal() for each in ids)
-        return Family(Kind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids)
+        numbers = [each for each in ids if each.isdecimal() and not is_the_time(each, now)]
+        return Family(Kind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids, numbers=numbers)
     path, mark, query = target.partition("?")
     if "&" in query:
         fields = query.split("&")
@@ -92,9 +123,20 @@ def family_of(url: str, via: str, now: float) -> Family | None:
         if (filters := len(fields) - len(subject)) > 1:
             follows = not is_numbered or filters >= _FILTERS_THAT_ARE_NO_SERIES
             variant = "&".join(sorted(set(subject)))
-            return Family(Kind.PARAMETER_MIX, origin, target, path + mark, variant, follows, filters=filters)
+            return Family(
+                Kind.PARAMETER_MIX,
+                origin,
+                target,
+                path + mark,
+                variant,
+                follows,
+                filters=filters,
+                is_numbered=is_numbered,
+            )
     stem = path + mark if mark else path[: path.find("/", 1) + 1] or "/"
-    if is_numbered or not via.startswith(origin + stem):
+    if is_numbered:
+        return _far_number(origin, target, via_target)
+    if not via.startswith(origin + stem):
         return None
     grows = not mark and url.count("/") > via.count("/") and url.startswith(via[: via.rindex("/") + 1])
     if not grows and NUMBER.search(target, len(stem)):

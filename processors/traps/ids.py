@@ -14,13 +14,13 @@ _RANDOM = re.compile(
     r"|[a-z][A-Z]{2}|[A-Z]{2}[a-z]+[A-Z\d]|[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]"
 )
 _NAMED = re.compile(
-    r"(?<=[?&;])(_|r|rn?d|rand(?:om)?|\w{0,9}(?:nonce|token)|sess(?:ion)?|visit|ts|cb|nocache)=([^&;/]{5,})",
+    r"(?<=[?&;])(_|r|rn?d|rand(?:om)?|\w{0,9}(?:nonce|token)|s|sid|sess(?:ion)?|visit|ts|cb|nocache)=([^&;/]{5,})",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"[\w-]+")
 _SLACK = 2
 _LONGEST = 200
-_STEP_OF_A_SERIES = 1000
+STEP_OF_A_SERIES = 1000
 _DAY = 86400
 
 
@@ -57,11 +57,15 @@ def carrier_of(masked: str) -> str:
     return re.split("[?&;]", before)[-1] if before.endswith("=") else before
 
 
+def is_the_time(digits: str, now: float) -> bool:
+    return abs(int(digits[:10]) - now) < _DAY
+
+
 def has_changed(identifier: str, earlier: list[str], now: float) -> bool:
     """Whether it is a new id, and not one of the earlier ones or the next number of a series."""
     if identifier in earlier:
         return False
-    if not identifier.isdecimal() or len(identifier) > _LONGEST or abs(int(identifier[:10]) - now) < _DAY:
+    if not identifier.isdecimal() or len(identifier) > _LONGEST or is_the_time(identifier, now):
         return True
     numbers = [int(each) for each in earlier if each.isdecimal() and len(each) <= _LONGEST]
-    return all(abs(int(identifier) - number) > _STEP_OF_A_SERIES for number in numbers)
+    return all(abs(int(identifier) - number) > STEP_OF_A_SERIES for number in numbers)

@@ -25,6 +25,11 @@ class Sampler:
         turn.wait -= 1
         return turn.wait < 0
 
+    def suspect(self, family: str) -> None:
+        """A family that an earlier run found barren gets no first wait."""
+        if hash(family) not in self._turns:
+            self.is_due(family, 0)
+
     def looked(self, family: str, is_novel: bool) -> None:
         """The gaps grow while the family shows new things, and close when it does not."""
         if turn := self._turns.get(hash(family)):

@@ -1,13 +1,15 @@
 import datetime
 import hashlib
 import itertools
+import random
 import re
+import subprocess
 import time
 from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
-from support.crawling import Output, toecrawl, write_job
+from support.crawling import COMMAND, Output, toecrawl, until, write_job
 from support.walking import ORIGIN, walk
 from toecrawl import open_crawl
 
@@ -50,6 +52,19 @@ def calendar(form, events=()):
     return answer
 
 
+def days(form):
+    def answer(target):
+        date = datetime.datetime.strptime(target, form)
+        around = [date + datetime.timedelta(step) for step in (-30, -1, 1, 30)]
+        return page(date.strftime("Nothing on %d %B %Y"), *(each.strftime(form) for each in around))
+
+    return datetime.date(YEAR, 11, 20).strftime(form), answer
+
+
+def far(seed):
+    return random.Random(seed).randrange(1_000_000)
+
+
 def shop(target):
     if target.startswith("/item"):
         return page(target)
@@ -75,6 +90,9 @@ TRAPS = {
         *("calendar", MONTHS.format(YEAR, 6), calendar(MONTHS, EVENTS)),
         [MONTHS.format(*event) for event in EVENTS],
     ),
+    **{form: ("calendar", *days(form), []) for form in ("/events/%Y/%m/%d/", "/e?d=%Y%m%d", "/e?on=%d.%m.%Y")},
+    "random numbers": ("changing-ids", "/n/1", lambda t: page("Hi", *(f"/n/{far(t + x)}" for x in "abc")), ["/n/1"]),
+    "frames": ("changing-ids", "/f/", lambda t: "".join(f"<iframe src=/f/{token()}></iframe>" for _ in "ab"), ["/f/"]),
     "growing": ("growing-path", "/d/", lambda t: page("Same", "a/", "b/", "c/") + "<img src=/i.png>", ["/d/"]),
     "growing numbers": ("growing-path", "/d/", lambda t: page(f"At {t}", "1/", "2/"), ["/d/"]),
     "ids": ("changing-ids", "/v", lambda t: page("Hi", f"/v?k={token()}", f"/v?k={token()}"), ["/v"]),
@@ -115,6 +133,28 @@ async def test_a_trap_is_retired_and_its_pattern_excludes_it(name):
 
     excluding = await walk(lambda target: routes.get(target) or answer(target), exclude=patterns, spare=[""])
     assert good <= set(excluding.fetched) and len(excluding.fetched) < 700
+
+
+NOISE = {
+    "a visitor count": lambda: f"You are visitor number {next(COUNTER)}",
+    "a count in an element of its own": lambda: f"访问量：<b>{1000 + next(COUNTER):,}</b>",
+    "a forum's footer": lambda: f"Processed in 0.{far(token())} second(s), {far(token())} queries, {far(token())} ms",
+    "a named token": lambda: f"<script>csrf = '{word()}-{word().upper()}'</script>Request id: {token()[:6]}7",
+    "a bare token": lambda: f"{word()}{word().upper()}{far(token())}z",
+    "a counter's image": lambda: f"<img src='http://count.test/c.gif?r={far(token())}'>",
+}
+
+
+@pytest.mark.parametrize("noise", NOISE)
+@pytest.mark.parametrize("name", ["calendar", "growing", "ids", "one body"])
+async def test_what_changes_with_each_visit_hides_no_trap(name, noise):
+    _, entrance, answer, _ = TRAPS[name]
+    found = await walk(
+        lambda target: page("Home", entrance) if target == "/" else f"{answer(target)}<p>{NOISE[noise]()}",
+        limit=200,
+        patience=PATIENCE,
+    )
+    assert found.retired
 
 
 async def test_a_crawl_retires_and_reports(serve, crawl):
@@ -165,6 +205,13 @@ SERIES = {
     "threads and their pages": threads("/f/t/{}", "/f/t/{}/page/{}"),
     "unknown parameters": threads("/f?thema={}&seite=1&s=a", "/f?thema={}&seite={}&s=a"),
     "products by hash": chain(lambda n: f"/p/{token(n)}", "Price {}".format),
+    "prices beside a count": chain(lambda n: f"/p/{token(n)}", lambda n: f"Price {n}</h1>Views: {far(n)}"),
+    "talks": chain(lambda n: f"/p/{token(n)}", lambda n: f"Session: {word(n)}"),
+    "long numbers far apart": chain(lambda n: f"/s/{10**17 + far(n)}", lambda n: f"Post {10**17 + far(n)}"),
+    "numbers in no order": chain(lambda n: f"/t/{far(n)}", lambda n: f"Thread {far(n)}"),
+    "numbers in no order, shown as paths": chain(lambda n: f"/t/{far(n)}", lambda n: f"/t/{far(n)}"),
+    "rising numbers far apart": chain(lambda n: f"/t/{10_000 + 5000 * n}", lambda n: "x"),
+    "a number among many parameters": chain("/f?mod=v&nr={}&extra=1&mobile=no&a=1".format, "Thread {}".format),
     "words": chain(lambda n: f"/wiki/{word(n)}", word),
     "an archive with a gap": chain(day, gap("Nothing today")),
     "an archive of numbers": chain(day, lambda n: f"Temperature {n * 7 % 23}"),
@@ -205,6 +252,32 @@ async def test_a_trap_outlasts_a_run_but_not_a_pass(serve, opened, tmp_path):
     site.routes["*"] = "Mended"
     await open_crawl(output.folder, again=True).run()
     assert not reported(output) and site.asked(last.removeprefix(site.url("")))
+
+
+async def test_a_trap_and_its_counts_survive_a_kill(serve, tmp_path):
+    _, entrance, answer, _ = TRAPS["one body"]
+    site, good = trap_site(serve, entrance, answer)
+    site.routes["/"] = page("Home", "/news/0", entrance, "/s/0")
+    site.routes |= {f"/s/{n}": page(n, f"/s/{n + 1}") for n in range(7)}
+    killed = False
+
+    async def held(request):
+        await until(lambda: killed, 90)
+        return page("Late", entrance + "again")
+
+    site.routes["/s/7"], output = held, Output(tmp_path / "out")
+    job = write_job(tmp_path / "job.yaml", site.url(), **SETTINGS | {"frontier": {}})
+    with subprocess.Popen([*COMMAND, "crawl", job, "--dir", output.folder], stderr=subprocess.DEVNULL) as process:
+        try:
+            await until(lambda: site.asked("/s/7"), 90)
+        finally:
+            process.kill()
+    killed, before = True, len(site.pages)
+    assert retired(output)
+    await open_crawl(output.folder).run()
+    assert set(good) <= set(site.pages)
+    assert len([target for target in site.pages[before:] if target.startswith("/w/")]) < PATIENCE
+    assert sum(int(trap[0]) for trap in reported(output)) == len(retired(output)) == len(set(retired(output)))
 
 
 def test_the_summary_and_why_tell_of_it(serve, tmp_path):
