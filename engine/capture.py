@@ -57,6 +57,8 @@ class Capture:
         return cls(status, as_sent, head, spool, spool, sha1_label([body]))
 
     def content(self) -> Iterator[bytes]:
-        """The payload in pieces, with its Content-Encoding undone."""
-        codings = self.headers.getall("Content-Encoding", None)
+        """The payload in pieces, with its Content-Encoding undone, and any Transfer-Encoding but chunked."""
+        codings = self.headers.getall("Content-Encoding", [])
+        if (transfer := self.headers.get("Transfer-Encoding", "chunked").lower()) != "chunked":
+            codings = [*codings, transfer.replace("chunked", "")]
         return decode_content(self.payload, ",".join(codings)) if codings else iter(self.payload)

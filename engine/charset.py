@@ -34,9 +34,17 @@ _NON_ASCII = re.compile(r"([^\x00-\x7f])")
 
 
 def sniff_charset(
-    body: bytes, content_type: str = "", *, kind: Literal["html", "css", "xml", "text"] = "html", guess: bool = True
+    body: bytes,
+    content_type: str = "",
+    *,
+    kind: Literal["html", "css", "xml", "text"] = "html",
+    guess: bool = True,
+    inherited: str = "",
 ) -> str:
-    """The lower-case WHATWG name, from the BOM, the header, the document's own declaration or, last, a guess."""
+    """The lower-case WHATWG name, from the BOM, the header, the document's own declaration or, last, a guess.
+
+    A style sheet that is not in UTF-8 has the `inherited` charset of its page in place of a guess.
+    """
     charset = split_bom(body)[0] or header_charset(content_type)
     if charset is None:
         if kind == "html":
@@ -45,7 +53,10 @@ def sniff_charset(
             charset = xml_charset(body)
         elif kind == "css":
             charset = css_charset(body)
-    return charset or (guess_charset(body) if guess else "windows-1252")
+    if charset or not guess:
+        return charset or "windows-1252"
+    guessed = guess_charset(body)
+    return guessed if guessed == "utf-8" or body.isascii() else charset_named(inherited) or guessed
 
 
 def decode(body: bytes, charset: str) -> str:

@@ -1,5 +1,6 @@
 """Why a reference that a page holds was not followed, apart from the ordinary verdicts of the scope."""
 
+import re
 from typing import NamedTuple
 from urllib.parse import quote
 
@@ -21,6 +22,7 @@ Dropped = tuple[str, Link]
 
 _LOGGED_LENGTH = 500
 _VISIBLE = "".join(map(chr, range(0x21, 0x7F)))
+_USERINFO = re.compile(r"(?<=//)[^/?#\s]+@")
 _WITHIN_THE_PAGE = ("data:", "javascript:", "about:", "blob:")
 
 
@@ -46,9 +48,11 @@ def is_within_the_page(reference: str) -> bool:
 
 
 def as_logged(reference: str) -> str:
-    """One word of ASCII, for scope.log. Of an overlong reference only the start is kept."""
+    """One word of ASCII, for scope.log, without a password. Of an overlong reference only the start is kept."""
     if len(reference) > MAX_URL_LENGTH:
         reference = reference[:_LOGGED_LENGTH] + "..."
+    if "@" in reference:
+        reference = _USERINFO.sub("", reference, 1)
     return quote(reference.strip(TRIMMED), _VISIBLE, errors="replace") or "-"
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from toecrawl.engine.secrets import REFERENCE, SecretInJob
+from toecrawl.engine.secrets import LOGIN_IN_SEED, REFERENCE, SecretInJob
 from toecrawl.engine.urls import parse_seed, split_origin, split_url
 
 NAME_PATTERN = r"\w[\w.-]{0,99}"
@@ -46,6 +46,13 @@ def _prefix(text: str) -> str:
             parse_seed(text)
         except ValueError as error:
             raise ValueError(f"is {error}; write a prefix such as https://example.org/docs/") from None
+    return text
+
+
+def _seed(text: str) -> str:
+    """Other bad seeds are only skipped. This one would be stored and shown with the job."""
+    if re.match(r"\s*\w+://[^/?#\s]+@", text):
+        raise SecretInJob(LOGIN_IN_SEED)
     return text
 
 
@@ -113,6 +120,7 @@ JobName = Annotated[str, AfterValidator(_job_name)]
 StepName = Annotated[str, AfterValidator(_step_name)]
 HeaderName = Annotated[str, AfterValidator(_header_name)]
 Prefix = Annotated[str, AfterValidator(_prefix)]
+Seed = Annotated[str, AfterValidator(_seed)]
 Suffix = Annotated[str, AfterValidator(_suffix)]
 FileName = Annotated[Path, AfterValidator(_file_name)]
 Host = Annotated[str, AfterValidator(_host)]

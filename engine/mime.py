@@ -14,6 +14,8 @@ WEB_MANIFEST = "application/manifest+json"
 BINARY = "application/octet-stream"
 EXPECTED = "expected_type"
 """The key, in a link's data, of the type that the page wants it to have."""
+INHERITED_CHARSET = "inherited_charset"
+"""The key, in the data of a link to a style sheet, of the charset of what loads it."""
 HEAD_BYTES = 16_384
 
 _TYPE = re.compile(r"\s*([\w!#$%&'*+.^`|~-]{1,60}/[\w!#$%&'*+.^`|~-]{1,100})", re.ASCII)
@@ -69,10 +71,11 @@ LISTING_ROOTS = frozenset(_ROOT_TYPES)
 
 
 def declared_type(headers: CIMultiDict[str]) -> str:
-    """Of several Content-Type headers the last valid one counts, as in browsers."""
+    """Of several types, in one header or more, the last valid one counts, as in browsers."""
     for value in reversed(headers.getall("Content-Type", ())):
-        if match := _TYPE.match(value):
-            return match[1].lower()
+        for part in reversed(value.split(",")) if "," in value and '"' not in value else (value,):
+            if (match := _TYPE.match(part)) and match[1] != "*/*":
+                return match[1].lower()
     return ""
 
 

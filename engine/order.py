@@ -18,6 +18,7 @@ from toecrawl.engine.fields import (
     Prefix,
     ProxyUrl,
     Section,
+    Seed,
     StepName,
     Suffix,
 )
@@ -207,7 +208,7 @@ class CrawlOrder(Section):
     """Names the crawl's folder and WARC files. The default is the job file's stem, or the first seed's host."""
     contact: Line | None = None
     """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
-    seeds: list[str] = []
+    seeds: list[Seed] = []
     """The URLs to start from."""
     seeds_file: FileName | None = None
     """A file of more seeds, one to a line."""

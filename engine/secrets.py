@@ -6,14 +6,23 @@ import re
 from toecrawl.engine.errors import JobError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+LOGIN_IN_SEED = "a seed may not hold a user or password; take them out, and give them under credentials"
+_PASSWORD_IN_URL = re.compile(r"(?<=[^\s/:]:)(?!//)[^\s:]{1,200}(?=@)")
 _SECRET_HEADERS = ("authorization", "proxy-authorization", "cookie")
 
 
 class SecretInJob(ValueError):
     """Its message must not be followed by the value that was found."""
 
-    def __init__(self) -> None:
-        super().__init__("write ${NAME} for the password, and put it in the environment variable NAME")
+    def __init__(
+        self, advice: str = "write ${NAME} for the password, and put it in the environment variable NAME"
+    ) -> None:
+        super().__init__(advice)
+
+
+def without_url_password(text: str) -> str:
+    """For quoting what a person typed, which need not be a valid URL."""
+    return _PASSWORD_IN_URL.sub("***", text)
 
 
 def secret_value(name: str) -> str:

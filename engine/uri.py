@@ -19,6 +19,7 @@ from toecrawl.engine.mime import (
     CSS,
     EXPECTED,
     HTML_TYPES,
+    INHERITED_CHARSET,
     WEB_MANIFEST,
     declared_type,
     is_doubtful,
@@ -30,7 +31,7 @@ from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.text import printable
-from toecrawl.engine.urls import Base, escape_bytes, host_of
+from toecrawl.engine.urls import Base, escape_bytes, host_of, without_userinfo
 
 MAX_BODY = 32 << 20
 SMALL_BODY = 256 << 10
@@ -139,7 +140,8 @@ class CrawlURI:
     @cached_property
     def charset(self) -> str:
         declared = ",".join(self.headers.getall("Content-Type", ()))
-        return sniff_charset(self.body, declared, kind=text_kind(self.content_type))
+        inherited = str(self.data.get(INHERITED_CHARSET, "")) if self.content_type == CSS else ""
+        return sniff_charset(self.body, declared, kind=text_kind(self.content_type), inherited=inherited)
 
     @cached_property
     def text(self) -> str:
@@ -171,7 +173,8 @@ class CrawlURI:
         return self.links[-1]
 
     def _resolve(self, url: str) -> str | None:
-        return Base(self.url, "utf-8" if url.isascii() else self.charset).resolve(url)
+        absolute = Base(self.url, "utf-8" if url.isascii() else self.charset).resolve(url)
+        return absolute and without_userinfo(absolute)
 
     def drop_links(self, links: Sequence[Dropped]) -> None:
         """Stage a line of scope.log for each, and count them in this URI's annotations."""
@@ -210,7 +213,7 @@ class CrawlURI:
         self.redirect = ""
         if 300 <= self.status < 400 and self.status != 304 and (location := capture.headers.get("Location")):
             try:
-                self.redirect = Base(self.url).resolve(escape_bytes(location.encode("latin-1"))) or ""
+                self.redirect = self._resolve(escape_bytes(location.encode("latin-1"))) or ""
             except ValueError:
                 self.annotate("badLocation")
 

@@ -19,13 +19,17 @@ CANONICALISER_VERSION = 1
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(?:[/?#]|$))")
 _PRINTABLE = bytes(range(0x20, 0x7F))
 _VISIT_ID = (
-    r"(?:(?:jsessionid|phpsessid|aspsessionid[a-z]{8})=[^&;?/]*"
-    r"|(?:sid|s?session_?id|sessid|oscsid|zenid)=[0-9a-z]{26,}"
+    r"(?:(?:jsessionid|phpsessid|cgisessid|aspsessionid[a-z]{8}|asp\.net_sessionid)=[^&;?/]*"
+    r"|(?:sid|s?sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-z]{26,}"
+    r"|sess(?:ion)?[-_]?id=[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}"
     r"|cfid=\d+|cftoken=[0-9a-z-]+)"
 )
 _PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=(?:;{_VISIT_ID})*/)", re.IGNORECASE)
 _QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
-_MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|/\(", re.IGNORECASE)
+# vBulletin and Invision call theirs `s`. Elsewhere, or as the only parameter of another script, that may name a page.
+_FORUM_ID = re.compile(r"s=[0-9a-f]{32}")
+_FORUM_SCRIPTS = ("/index.php", "/forum.php")
+_MAY_HOLD_ID = re.compile(r"id\w*=|cftoken=|session=|s=\w{26}|/\(", re.IGNORECASE)
 
 
 def _parse(reference: str, base: str = "") -> str:
@@ -147,13 +151,28 @@ def surt_host(host: str) -> str:
     return host if is_address(host) else ",".join(reversed(host.split("."))) + ","
 
 
+def without_userinfo(url: str) -> str:
+    return "".join(split_url(url)) if "@" in url else url
+
+
+def _without_visit_ids(query: str, path: str) -> list[str]:
+    """The fields that are left. Some sites part them with `;`."""
+    is_forum = path.endswith(_FORUM_SCRIPTS) or (path.endswith(".php") and "&" in query)
+    kept = []
+    for field in query.split("&"):
+        parts = [part for part in field.split(";") if not _QUERY_ID.fullmatch(part)]
+        if parts and not (is_forum and _FORUM_ID.fullmatch(field)):
+            kept.append(";".join(parts))
+    return kept
+
+
 def canonical_key(url: str) -> str:
     """What makes two URLs the same page: the URL without userinfo and per-visit ids. It is never fetched."""
     if "@" in url:
-        url = "".join(split_url(url))
+        url = without_userinfo(url)
     if ("=" not in url and "(" not in url) or not _MAY_HOLD_ID.search(url):
         return url
     path, mark, query = url.partition("?")
-    kept = [field for field in query.split("&") if not _QUERY_ID.fullmatch(field)]
+    kept = _without_visit_ids(query, path)
     slash = path.index("/", 8)  # a host may hold `;` and `=` too
     return path[:slash] + _PATH_ID.sub("", path[slash:]) + (mark + "&".join(kept) if kept else "")

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from toecrawl.engine.errors import JobError, Key
-from toecrawl.engine.secrets import SecretInJob
+from toecrawl.engine.secrets import SecretInJob, without_url_password
 from toecrawl.engine.text import printable
 
 _MAX_SHOWN = 20
@@ -70,7 +70,7 @@ def counted(count: int, noun: str, plural: str = "") -> str:
 
 
 def shown(value: object) -> str:
-    text = repr(value)
+    text = without_url_password(repr(value)[:1000])
     return text if len(text) <= 80 else text[:77] + "..."
 
 

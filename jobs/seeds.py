@@ -10,7 +10,8 @@ from pathlib import Path
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.prefixes import implied_surts, literal_surt
-from toecrawl.engine.urls import host_of, parse_seed
+from toecrawl.engine.secrets import LOGIN_IN_SEED
+from toecrawl.engine.urls import host_of, parse_seed, without_userinfo
 from toecrawl.jobs.problems import Problem, shown
 from toecrawl.jobs.textfile import open_text
 
@@ -46,6 +47,8 @@ def seed_url(text: str) -> str:
         raise ValueError(f"it is longer than {MAX_URL_LENGTH:,} characters")
     if re.search(r"[^\w.:\[\]-]", host_of(url)):
         raise ValueError("not a valid host name")
+    if without_userinfo(url) != url:
+        raise ValueError(LOGIN_IN_SEED)
     return url
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from toecrawl.engine import dropped as reasons
 from toecrawl.engine.dropped import MAX_URL_LENGTH, TRIMMED, Dropped, dropped, is_within_the_page
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.mime import CSS, EXPECTED, WEB_MANIFEST
-from toecrawl.engine.urls import Base
+from toecrawl.engine.mime import CSS, EXPECTED, INHERITED_CHARSET, WEB_MANIFEST
+from toecrawl.engine.urls import Base, without_userinfo
 
 MAX_LINKS = 100_000
 MAX_DROPPED = 100_000
@@ -23,6 +23,7 @@ MAX_SECONDS_PER_BYTE = 0.5e-6
 Source = tuple[Hop | None, str]
 
 _SHORT = 256
+_ASSUMED_CHARSETS = ("utf-8", "windows-1252")
 _STRENGTH = {None: 0, Hop.SPECULATIVE: 1, Hop.LINK: 2, Hop.EMBED: 3, Hop.MANIFEST: 4, Hop.REDIRECT: 5}
 
 
@@ -126,6 +127,8 @@ class Collector:
                 if not is_within_the_page(reference):
                     self.drop(reasons.SCHEME if url is None else reasons.INVALID, reference, hop)
                 continue
+            if "@" in url:
+                url = without_userinfo(url)
             self._characters += len(url)
             if len(url) > MAX_URL_LENGTH:
                 self.drop(reasons.TOO_LONG, url, hop)
@@ -139,7 +142,8 @@ class Collector:
             elif outranks(hop, links[url].hop):
                 links[url] = Link(url, hop, context)
             if type(reference) in _EXPECTED_TYPES:
-                links[url].data = {EXPECTED: _EXPECTED_TYPES[type(reference)]}
+                inherited = {} if charset in _ASSUMED_CHARSETS else {INHERITED_CHARSET: charset}
+                links[url].data = {EXPECTED: _EXPECTED_TYPES[type(reference)], **inherited}
 
     def _take_markup(self, text: str, context: str, base_url: str, charset: str) -> None:
         """For a subclass whose references hold markup."""

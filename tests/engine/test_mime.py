@@ -10,7 +10,13 @@ PAGE = b"<!-- x -->\n<!DOCTYPE HTML><p>"
 
 @pytest.mark.parametrize(
     ("values", "expected"),
-    [([" TEXT/Html ;charset=x"], "text/html"), (["text/plain", "text/css", "junk"], "text/css"), (["html"], "")],
+    [
+        ([" TEXT/Html ;charset=x"], "text/html"),
+        (["text/plain", "text/css", "junk"], "text/css"),
+        (["html"], ""),
+        (["text/plain, text/html;charset=x, */*"], "text/html"),
+        (['text/css;a="b,text/html"'], "text/css"),
+    ],
 )
 def test_the_last_valid_header_counts(values, expected):
     assert declared_type(CIMultiDict(("Content-Type", value) for value in values)) == expected

@@ -84,6 +84,12 @@ def test_a_query_is_encoded_in_the_pages_charset_and_a_path_is_not():
         ("/a?CFID=1&CFTOKEN=2-a&x", "/a?x"),
         ("/(S(" + "a" * 24 + "))/a.aspx", "/a.aspx"),
         ("/a?ASPSESSIONIDABCDEFGH=X", "/a"),
+        *((f"/a?t=5&{name}=" + "0f" * 16, "/a?t=5") for name in ("session", "sess", "CGISESSID", "ASP.NET_SessionId")),
+        ("/a?session-id=0f0f0f0f-0f0f-0f0f-0f0f-0f0f0f0f0f0f", "/a"),
+        ("/a?PHPSESSID=abc;topic=5;sid=" + "0f" * 16 + "&x", "/a?topic=5&x"),
+        ("/showthread.php?s=" + "0f" * 16 + "&t=5", "/showthread.php?t=5"),
+        ("/index.php?s=" + "0f" * 16, "/index.php"),
+        *((kept + "0f" * 16,) * 2 for kept in ["/share.php?s=", "/share?v=1&s=", "/a?x=;&id="]),
         *((kept, kept) for kept in ["/A?b=1&a=2", "/a?sid=12", "/a?tid=1&", "/a?", "/@me", "/a?myphpsessid=1"]),
     ],
 )

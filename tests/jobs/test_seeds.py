@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from toecrawl import JobError
 from toecrawl.engine.urls import parse_url
+from toecrawl.jobs.job import parse_job
 from toecrawl.jobs.seeds import ScopeLines, file_seeds
 
 BOTH = ["http://a.test/%E8%AE%BA%E5%9D%9B/", "https://b.test/x,y"]
@@ -103,3 +104,14 @@ def test_any_file_gives_valid_seeds_or_a_job_error(content, name):
         seeds, problems = read(content, name)
         assert all(parse_url(seed) == seed for seed in seeds)
         assert all(problem.isprintable() for problem in problems)
+
+
+@pytest.mark.parametrize("seed", ["https://ann:hunter2@a.test/", "ann:hunter2@a.test", "http://ann:hunter2@a.test:x/"])
+def test_a_seed_with_a_password_is_skipped_and_not_quoted(seed):
+    seeds, (problem,) = read(f"{seed}\nhttp://b.test/@me\n")
+    assert seeds == ["http://b.test/@me"] and "ann:***@a.test" in problem and "hunter2" not in problem
+
+
+def test_a_job_whose_seed_has_a_password_is_refused():
+    with pytest.raises(JobError, match=r"job.yaml:3: seeds\[1\]: .* under credentials$"):
+        parse_job("seeds:\n  - http://b.test/\n  - http://ann:hunter2@a.test/\n", "job.yaml", Path())

@@ -1,10 +1,11 @@
 """From a page's bytes to the request that a server sees."""
 
+import gzip
 import itertools
 
 import pytest
 
-from support.site import links, redirect, reply
+from support.site import links, raw, redirect, reply
 
 UNTOUCHED = "/m%252Fn%2Fo?/t/7/&z&u=a%3A//b&k=%B2%E8&%7e"
 
@@ -50,3 +51,30 @@ async def test_a_session_id_that_changes_on_every_page_is_one_url(serve, crawl):
     site = serve({"*": lambda _: links(f"/v.php?t=5&sid={next(ids):032x}", "/v.php?sid=7", "/v.php?sid=8")})
     await crawl(site.url())
     assert site.pages == ["/", f"/v.php?t=5&sid={0:032x}", "/v.php?sid=7", "/v.php?sid=8"]
+
+
+@pytest.mark.parametrize("encoding", ["big5", "utf-8"])
+async def test_a_style_sheet_without_a_charset_has_its_pages(serve, crawl, encoding):
+    page = reply("<link rel=stylesheet href=a.css>", "text/html; charset=big5")
+    site = serve({"/": page, "/a.css": reply("a{b:url(茶.png)}".encode(encoding), "text/css"), "*": "x"})
+    await crawl(site.url())
+    assert site.pages == ["/", "/a.css", "/%E8%8C%B6.png"]
+
+
+async def test_a_page_with_gzip_as_a_transfer_coding_is_read(serve, crawl):
+    head, body = b"HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n", gzip.compress(b"<a href=/n>")
+    site = serve({"/": raw(b"%s%x\r\n%s\r\n0\r\n\r\n" % (head, len(body), body)), "*": "x"})
+    await crawl(site.url())
+    assert site.pages == ["/", "/n"]
+
+
+async def test_a_password_in_a_link_is_not_sent_or_logged(serve, crawl):
+    site = serve({"*": "x"})
+    secret = site.url("").replace("//", "//ann:hunter2@")
+    others = ["http://ann:hunter2@out.test/", "ftp://ann:hunter2@out.test/", "http://ann:hunter2@[bad/"]
+    site.routes |= {"/": links(secret + "/a@b", "/go", *others), "/go": redirect(secret + "/c")}
+    output = await crawl(site.url())
+    assert sorted(site.pages) == ["/", "/a@b", "/c", "/go"]
+    written = [path.read_text() for path in (*output.folder.glob("logs/*"), *output.folder.glob("reports/*"))]
+    written += [f"{record.headers} {record.block}" for record in output.records(None) if record.kind != "response"]
+    assert not [text for text in written if "hunter2" in text] and output.record(site.url("/c"))
