@@ -15,6 +15,9 @@ from toecrawl.engine.urls import host_of, split_url
 MAX_REDIRECTS = 20
 MAX_REPEATS = 2
 MAX_SITEMAP_LEVELS = 5
+MAX_NESTED_QUERIES = 4
+
+_QUERY_START = re.compile(r"(?:\?|%(?:25)*+3F)[\w.-]++(?:=|%(?:25)*+3D)", re.IGNORECASE)
 
 
 def _path(url: str) -> str:
@@ -27,6 +30,15 @@ def _distance(hops: str) -> int:
     if Hop.MANIFEST in hops:
         distance -= hops.count(Hop.MANIFEST) + hops.count(Hop.PREREQUISITE) + hops.count(Hop.EMBED + Hop.PREREQUISITE)
     return distance
+
+
+def _nests_queries(url: str) -> bool:
+    """A list of URLs side by side has as many queries, but they are all escaped alike, and parted by `&`."""
+    if "%2525" in url:
+        return len({start.count("25") for start in _QUERY_START.findall(url)}) >= MAX_NESTED_QUERIES
+    return url.count("?") > MAX_NESTED_QUERIES and any(
+        len(_QUERY_START.findall(field)) > MAX_NESTED_QUERIES for field in url.split("&")
+    )
 
 
 def leads_to_a_sitemap(hops: str) -> bool:
@@ -157,11 +169,16 @@ class Exclude(ScopeRule):
 
 
 class RepeatedSegments(ScopeRule):
-    """Rejects `/x/x/x/` and `/a/b/a/b/a/b/`, the marks of a relative link that leads ever deeper."""
+    """Rejects `/x/x/x/` and `/a/b/a/b/a/b/`, the marks of a relative link that leads ever deeper.
+
+    Also a return address that wraps itself again and again: `/login?next=/join?next=/login?next=...`.
+    """
 
     name = "repeated_segments"
 
     def decide(self, url: str, hops: str) -> bool | None:
+        if "?" in url and _nests_queries(url):
+            return False
         if url.count("/") <= 3 + MAX_REPEATS:
             return None
         folders = _path(url).split("/")[1:-1][-100:]
@@ -177,7 +194,11 @@ class RepeatedSegments(ScopeRule):
         return None
 
     def explain(self, url: str, hops: str) -> str:
-        return "its path repeats the same folders"
+        return (
+            "its query wraps one URL in another again and again"
+            if _nests_queries(url)
+            else "its path repeats the same folders"
+        )
 
 
 class MaxRedirects(ScopeRule):
