@@ -22,7 +22,8 @@ class SitemapLinks(Processor):
     """Follows the Sitemap lines of robots.txt, and finds the links in sitemaps, their indexes, RSS and Atom.
 
     Its state has `named URL` for each sitemap of a robots.txt, which may be a seed and so not be reached as one,
-    and `held ORIGIN` for the sitemaps that wait for a seed.
+    and `held ORIGIN` for the sitemaps that wait for a seed or, in a scope of `*`, for a link to a host that was
+    first met through an embed.
     """
 
     stage = Stage.EXTRACT
@@ -33,7 +34,7 @@ class SitemapLinks(Processor):
             return False
         if curi.is_prerequisite:
             return "origins" in curi.data
-        return _is_a_seeds_page(curi) or _may_be_a_list(curi)
+        return _is_a_seeds_page(curi) or self._is_linked_in_an_open_scope(curi) or _may_be_a_list(curi)
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.is_prerequisite:
@@ -41,6 +42,8 @@ class SitemapLinks(Processor):
             return
         if _is_a_seeds_page(curi):
             self._follow(curi, self.state.get(f"held {split_url(curi.url)[0]}", ()))
+        elif self._is_linked_in_an_open_scope(curi):
+            self._follow(curi, self.state.pop(f"held {split_url(curi.url)[0]}", ()))
         if _may_be_a_list(curi):
             await self._read_list(curi)
 
@@ -50,16 +53,21 @@ class SitemapLinks(Processor):
             return
         origins, home = curi.data["origins"], split_url(curi.url)[0]
         asker = curi.hops.rstrip(Hop.PREREQUISITE)
-        if not any(self._is_crawled(origin, asker) for origin in (*origins, home)):
+        is_crawled = any(self._is_crawled(origin, asker) for origin in (*origins, home))
+        if not (is_crawled or self.crawl.scope.prefixes.everything):
             return
         found = await search(self.crawl, curi.host, partial(_find_in_robots, text, curi.url))
         urls, found.links = [link.url for link in found.links], []
         deliver(curi, found, self.crawl)
-        if self.crawl.scope.follows_seeds and not asker.strip(Hop.REDIRECT) and not self._is_crawled(home, asker):
-            # The site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
+        # A site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
+        is_seeds = self.crawl.scope.follows_seeds and not asker.strip(Hop.REDIRECT)
+        if not is_crawled or (is_seeds and not self._is_crawled(home, asker)):
             self.state.update({f"held {origin}": urls for origin in (*origins, home)})
         else:
             self._follow(curi, urls)
+
+    def _is_linked_in_an_open_scope(self, curi: CrawlURI) -> bool:
+        return self.crawl.scope.prefixes.everything and curi.hops.rstrip(Hop.REDIRECT).endswith(Hop.LINK)
 
     def _is_crawled(self, origin: str, asker: str) -> bool:
         scope = self.crawl.scope

@@ -70,6 +70,13 @@ async def test_the_sitemap_of_a_host_that_only_serves_an_embed_is_left_alone(ser
     assert cdn.pages == ["/i"]
 
 
+async def test_a_host_first_met_through_an_embed_has_its_sitemap_read_once_it_is_linked(serve, crawl):
+    other = serve({"/robots.txt": robots("/map"), "/map": xml(urlset("/listed")), "*": "x"}, host="other.test")
+    site = serve({"/": f"<img src={other.url('/i')}><a href=/next>", "/next": links(other.url("/page"))})
+    await crawl(site.url(), scope={"prefixes": ["*"]})
+    assert other.pages == ["/i", "/page", "/map", "/listed"]
+
+
 @pytest.mark.parametrize("robots_moved", [False, True])
 async def test_the_sitemap_of_a_site_that_moved(serve, crawl, robots_moved):
     home = serve({"/robots.txt": robots("/map"), "/map": xml(urlset("/listed")), "*": "x"}, host="www.h.test")
