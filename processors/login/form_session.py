@@ -1,6 +1,7 @@
 """A login by a form."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 from toecrawl.engine.context import CrawlContext
@@ -10,10 +11,11 @@ from toecrawl.engine.secrets import reveal
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
+from toecrawl.processors.extract.headers import refresh_target
 from toecrawl.processors.fetch.cookies import SiteCookies
 from toecrawl.processors.fetch.failure import FetchFailed
 from toecrawl.processors.fetch.request import Request, is_downgrade
-from toecrawl.processors.login.form import FormError, fill_in
+from toecrawl.processors.login.form import FormError, base_of, fill_in
 from toecrawl.processors.login.hold import Hold
 from toecrawl.processors.login.page import Page
 from toecrawl.processors.login.session import Session, Visit
@@ -22,6 +24,19 @@ from toecrawl.processors.login.signs import is_logout_url
 MAX_REDIRECTS = 10
 MAX_UNPROVEN_LOGINS = 3
 log = logging.getLogger("toecrawl")
+
+
+def _refresh(page: Page) -> str:
+    """Where a page such as "Welcome, please wait" sends the browser. The login's cookie may be set only there."""
+    curi = page.curi
+    if page.is_logged_in or page.signs.asks_for_password or not page.is_content:
+        return ""
+    metas = [each for each in curi.dom.iter("meta") if each.get("http-equiv", "").strip().lower() == "refresh"]
+    for value in [*curi.headers.getall("Refresh", ()), *(each.get("content", "") for each in metas)]:
+        with suppress(ValueError):
+            if (target := refresh_target(value)) and (url := base_of(curi).resolve(target)) and url != curi.url:
+                return url
+    return ""
 
 
 class FormSession(Session):
@@ -88,7 +103,7 @@ class FormSession(Session):
         """To the end of the redirects, or to the first that leads where the credentials may not go."""
         for _ in range(MAX_REDIRECTS):
             page = await visit(request, jar)
-            status, target = page.curi.status, page.curi.redirect
+            status, target = page.curi.status, page.curi.redirect or _refresh(page)
             if is_transient(status):
                 raise FetchFailed(Status.PREREQUISITE_FAILED, describe(status))
             if not target or not self._may_go(request.url, target) or is_logout_url(target):
