@@ -32,7 +32,7 @@ SEEDS = "seeds: [http://a.test/]\n"
         ("name: ../up", "2: name: must be up to 100 letters"),
         ('contact: "a\\r\\nX: y"', "2: contact: must be one line"),
         ("fetch: {headers: {a b: c}}", "2: fetch.headers.a b: is not a valid header name"),
-        ("frontier: {seen: bloom}", "2: frontier.seen: must be leveldb"),
+        ("frontier: {seen: blom}", "2: frontier.seen.use: unknown name 'blom'; did you mean bloom?"),
         ("seeds_file: gone.txt", "2: seeds_file: there is no file gone.txt"),
         ('seeds_file: "~\\0"', "2: seeds_file: must be a file's name"),
         ("seeds: []", "2: seeds: given twice; the first is on line 1"),
@@ -124,7 +124,7 @@ def test_text_that_looks_like_a_number_stays_as_typed(checked):
     order = job.job.order
     assert (order.name, order.scope.skip_suffixes, order.scope.exclude) == ("2024.10", [".001"], ["007"])
     assert order.fetch.headers == {"DNT": "1", "X": "true"}
-    assert job.chain.steps[-2].processor.settings.prefix == "1.50"
+    assert [step.processor.settings.prefix for step in job.chain.steps if step.name == "warc"] == ["1.50"]
 
 
 def test_units_quoted_numbers_merges_and_empty_sections(checked):
