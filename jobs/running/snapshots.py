@@ -26,10 +26,15 @@ def write_snapshot(folder: CrawlFolder, snapshot: Snapshot, durable: bool = True
 
 
 def job_digest(folder: CrawlFolder) -> str:
+    """It changes with job.yaml, and with an upload such as a new seeds file."""
     try:
-        return hashlib.sha1(folder.job_file.read_bytes()).hexdigest()
+        digest = hashlib.sha1(folder.job_file.read_bytes())
+        for path in sorted(folder.files.glob("[!.]*")):
+            if path.is_file():
+                digest.update(repr((path.name, (found := path.stat()).st_size, found.st_mtime_ns)).encode())
     except OSError:
         return ""
+    return digest.hexdigest()
 
 
 def snapshot_time(folder: CrawlFolder) -> float:

@@ -44,6 +44,15 @@ async def manager(tmp_path):
         yield manager
 
 
+async def test_a_finished_job_can_be_started_after_a_new_seeds_file_is_uploaded(serve, manager):
+    site, text = serve({"*": "x"}), "seeds_file: files/seeds.txt\npoliteness: {min_delay: 0}\n"
+    for fetched, target in enumerate(["/first", "/second"], 2):
+        await manager.save("a", text, {"seeds.txt": site.url(target).encode()})
+        await manager.start("a")
+        assert "start" not in (await reaches(manager, "a", "finished", fetched)).actions
+    assert site.pages == ["/first", "/second"]
+
+
 async def test_a_job_through_all_its_states(serve, manager, tmp_path):
     site = long_site(serve)
     await manager.save("论坛", job(site.url()))
