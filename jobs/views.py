@@ -131,7 +131,7 @@ class ExcludePreview(Struct):
 class PathStep(Struct):
     url: str
     hop: str
-    """How it was reached: seed, link, embed, redirect or prerequisite."""
+    """How it was reached: seed, link, embed, redirect, prerequisite, sitemap or speculative."""
     status: int | None
 
 

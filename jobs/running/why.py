@@ -27,6 +27,8 @@ _BLOCK = 8 << 20
 
 
 def _hop_name(hops: str) -> str:
+    if hops.endswith(Hop.MANIFEST):
+        return "sitemap"
     return Hop(hops[-1]).name.lower() if hops else "seed"
 
 

@@ -10,7 +10,8 @@ from support.crawling import Output, loopback_resolver, order, toecrawl, until, 
 from support.site import links, redirect, reply, text
 from toecrawl import CrawlState, JobError, Processor, Stage, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.running.control import ask
+from toecrawl.jobs.running.control import ask, request_line, result_of
+from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrls, QueueList, Snapshot
 
 SLOW = {"min_delay": 600}
@@ -212,3 +213,17 @@ async def test_why_gives_the_reason_for_a_link_that_was_left_out(serve, crawl):
     )
     assert "(max_length): it is longer than 8,000 characters" in toecrawl("why", folder, site.url(long)).stdout
     assert f"the link to it on {site.url()} was left out" in toecrawl("why", folder, "ftp://a.test/f").stderr
+
+
+async def test_why_names_the_sitemap_that_led_to_a_page(serve, running):
+    site = serve(
+        {
+            "/robots.txt": text("Sitemap: /map.txt"),
+            "/map.txt": lambda request: text(site.url("/listed")),
+            "*": "x",
+        }
+    )
+    crawl = running(site.url())
+    await crawl.task
+    reply = await answer_at_rest(crawl.folder, request_line("why", {"url": site.url("/listed")}))
+    assert [step.hop for step in result_of(reply, Explanation).path] == ["seed", "prerequisite", "sitemap", "link"]
