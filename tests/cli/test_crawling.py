@@ -25,7 +25,7 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 def test_the_summary_and_a_second_run(serve):
-    site = serve({"/d/": links("a", "b", "/out", "/far", "x.zip"), "/d/a": "boom", "/d/b": ""})
+    site = serve({"/d/": links("a", "b", "/out", "/far", "x.zip", "tel:1"), "/d/a": "boom", "/d/b": ""})
     seeds = [site.url("/d/"), site.url("/d/gone")]
     job = write_job(Path("j.yaml"), seeds, scope={"skip_suffixes": [".zip"]}, processors=["echo.py:Echo"])
     result = toecrawl("crawl", job)
@@ -37,6 +37,7 @@ def test_the_summary_and_a_second_run(serve):
         "                      1 HTTP 404 Not Found",
         "                      1 robots.txt not there, which allows everything",
         "  Links turned away   2 outside scope.prefixes (by default, the seeds' folders)",
+        "                      1 of other schemes than http and https, such as mailto:",
         "                      1 by scope.skip_suffixes",
         "  Processor errors    1 in echo",
         f"  Failed seeds        {seeds[1]}: HTTP 404 Not Found",

@@ -24,6 +24,11 @@ _TURNED_AWAY = {
     "exclude": "by scope.exclude",
     "repeated_segments": "whose paths repeat a folder, as in /a/a/a/",
     "max_redirects": "after too many redirects",
+    "logout": "that would log the crawl out",
+    "scheme": "of other schemes than http and https, such as mailto:",
+    "invalid": "with an invalid URL",
+    "nofollow": "on pages that say nofollow",
+    "error_page": "on error pages and in the bodies of redirects",
 }
 
 
