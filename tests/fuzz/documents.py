@@ -10,15 +10,18 @@ from multidict import CIMultiDict
 from fuzz.target import as_text, chance, in_pieces, target
 from toecrawl.engine.charset import decode, encode_query, sniff_charset
 from toecrawl.engine.charset_declared import charset_named
+from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.mime import declared_type, sniff_type
 from toecrawl.engine.prefixes import SurtSet, implied_surts, literal_surt
-from toecrawl.engine.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of
+from toecrawl.engine.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of, split_url
 from toecrawl.processors.extract.css import css_references
 from toecrawl.processors.extract.guessing import guesses, looks_like_a_url
 from toecrawl.processors.extract.html import find_html_links
 from toecrawl.processors.extract.html_reader import FullReader, read_markup
 from toecrawl.processors.extract.sitemap import find_listed_links
 from toecrawl.processors.extract.xml_scanner import scan, unescape
+from toecrawl.processors.traps.dates import find_date, without_dates
+from toecrawl.processors.traps.ids import ID, carrier_of, has_changed, mask_ids
 
 PAGE = "http://a.example/b/c"
 _CHARSETS = ["utf-8", "utf-16be", "gbk", "big5", "shift_jis", "euc-jp", "euc-kr", "iso-2022-jp", "latin1", "koi8-r"]
@@ -157,3 +160,20 @@ def script(data):
     assert [guess.reference for guess in guesses('f("/first");\n' + text)] == ["/first", *(g.reference for g in found)]
     if looks_like_a_url(text) and len(text) < 2000:
         assert [guess.reference for guess in guesses(json.dumps([text]))] == [text]
+
+
+@target(
+    ["cal/2031/05?day=3&token=a1b2c3d4e5", "3.12.2030/0.1234567?y=2030&_=1800000000", "Mon 3rd May, 2030年5月"],
+    "/¦?¦&¦;¦=¦-¦%2F¦2030¦01¦W5¦sept¦year=¦month=¦date=¦nonce=¦a1b2c3d4¦123456789¦aBC¦week 1¦星期¦٣",
+)
+def dates_and_ids(data):
+    text = as_text(data)
+    assert len(without_dates(text)) <= len(text)
+    path = split_url(parse_url("http://a.example/" + text))[1][:MAX_URL_LENGTH]
+    if dated := find_date(path):
+        assert 1000 <= dated.year < 3000 and str(dated.year) in path
+    masked, ids = mask_ids(path)
+    assert masked.count(ID) == len(ids) and len(masked) + sum(map(len, ids)) - len(ids) == len(path)
+    if ids:
+        assert carrier_of(masked) in masked
+        assert not has_changed(ids[0], ids, 0) and has_changed(ids[0], [], 0)

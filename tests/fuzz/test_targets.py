@@ -1,10 +1,13 @@
 """The fuzzer's targets, on a few seeded inputs."""
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from fuzz.targets import TARGETS
+
+# The tests of these parsers generate inputs already.
+HAVE_THEIR_OWN = {"codings", "cookie", "css", "html", "response", "robots", "seeds", "yaml"}
 
 
 def inputs(target):
@@ -22,14 +25,12 @@ def edited(data, edits):
 
 
 @pytest.mark.parametrize("name", TARGETS)
-def test_a_target_holds_for_its_examples_and_their_variations(name):
-    target = TARGETS[name]
-    for example in target.examples:
-        target.check(example)
+def test_a_target_holds_for_its_examples(name):
+    for example in TARGETS[name].examples:
+        TARGETS[name].check(example)
 
-    @settings(max_examples=100)
-    @given(inputs(target))
-    def check(data):
-        target.check(data)
 
-    check()
+@pytest.mark.parametrize("name", [name for name in TARGETS if name not in HAVE_THEIR_OWN])
+@given(data=st.data())
+def test_a_target_holds_for_variations_of_its_examples(name, data):
+    TARGETS[name].check(data.draw(inputs(TARGETS[name])))
