@@ -46,9 +46,13 @@ class Traps(Processor):
         self.crawl.guards.append(self._retire_if_trapped)
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large
+        return bool(curi.redirect) or (curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large)
 
     async def process(self, curi: CrawlURI) -> None:
+        if curi.status != 200:
+            if self._read(_barren(curi.via)):  # a redirect adds nothing to the page that led to it
+                self._write(_barren(curi.url), True)
+            return
         family = self._family(curi)
         if family and self._deserves_a_look(curi, family):
             self._look(curi, family)

@@ -35,8 +35,8 @@ def _counts(text: str) -> list[tuple[int, int]]:
         start = max(0, word.start() - 2 * _NUMBER_REACH)
         before = [*_NUMBER.finditer(text, start, word.start())][-1:]
         after = _NUMBER.search(text, word.end(), word.end() + 2 * _NUMBER_REACH)
-        near = [(word.start() - each.end(), each) for each in before]
-        near += [(after.start() - word.end(), after)] if after else []
+        near = [(after.start() - word.end(), after)] if after else []
+        near += [(word.start() - each.end(), each) for each in before]
         near = [(gap + _NUMBER_REACH * _is_apart(text, word, each), each) for gap, each in near if gap <= _NUMBER_REACH]
         spans += [min(near, key=lambda each: each[0])[1].span()] if near else []
     return spans

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from support.crawling import COMMAND, Output, toecrawl, until, write_job
+from support.site import redirect
 from support.walking import ORIGIN, walk
 from toecrawl import open_crawl
 
@@ -165,6 +166,15 @@ async def test_a_crawl_retires_and_reports(serve, crawl):
     assert not {site.url(target) for target in site.pages} & set(retired(output))
     for _, kind, pattern, example in reported(output):
         assert kind == "growing-path" and example in retired(output) and re.search(pattern, example)
+
+
+async def test_a_trap_is_seen_through_redirects(serve, crawl):
+    def answer(target):
+        return page("Same", word(), word()) if target.endswith("/") else redirect(target + "/")
+
+    site, good = trap_site(serve, "/d/", answer)
+    output = await crawl(site.url(), **SETTINGS | {"limits": {"max_documents": 400}})
+    assert output.controller.reason == "" and set(good) <= set(site.pages) and retired(output)
 
 
 async def test_with_ids_on_every_link_each_page_is_fetched_a_few_times():
