@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dropped import ERROR_PAGE
+from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.collector import PageLinks
 from toecrawl.processors.extract.nofollow import obey_nofollow
@@ -18,6 +19,8 @@ def deliver(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow: bo
     """Unless `follow` says otherwise, the links of an error page are only logged."""
     if is_content(curi) if follow is None else follow:
         curi.links += found.links
+        if len(found.links) == 1 and _reloads_for_a_cookie(curi, found.links[0]):
+            curi.redirect = found.links[0].url  # so it is fetched once more, as after a Location
     else:
         _log_as_of_an_error_page(curi, found, crawl.frontier.included)
     if found.dropped:
@@ -25,6 +28,10 @@ def deliver(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow: bo
     if found.cut:
         curi.annotate(f"linksTrunc:{found.cut}")
     obey_nofollow(curi, found.robots, crawl.order)
+
+
+def _reloads_for_a_cookie(curi: CrawlURI, link: Link) -> bool:
+    return link.hop == Hop.REDIRECT and link.url == curi.url and "Set-Cookie" in curi.headers
 
 
 def deliver_guesses(curi: CrawlURI, found: PageLinks, crawl: CrawlContext) -> None:

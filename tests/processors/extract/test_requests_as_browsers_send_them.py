@@ -75,6 +75,17 @@ async def test_a_password_in_a_link_is_not_sent_or_logged(serve, crawl):
     site.routes |= {"/": links(secret + "/a@b", "/go", *others), "/go": redirect(secret + "/c")}
     output = await crawl(site.url())
     assert sorted(site.pages) == ["/", "/a@b", "/c", "/go"]
+    assert not any(b"hunter2" in request.raw or "authorization" in request.headers for request in site.requests)
     written = [path.read_text() for path in (*output.folder.glob("logs/*"), *output.folder.glob("reports/*"))]
     written += [f"{record.headers} {record.block}" for record in output.records(None) if record.kind != "response"]
     assert not [text for text in written if "hunter2" in text] and output.record(site.url("/c"))
+
+
+async def test_a_page_that_only_sets_a_cookie_and_reloads_is_fetched_once_more(serve, crawl):
+    def reloading(target, more=""):
+        return reply(f"<meta http-equiv=refresh content='0;url={target}'>{more}", headers={"Set-Cookie": "k=1"})
+
+    site = serve({"/endless": reloading("/endless"), "/live": reloading("/live", "<a href=/>")})
+    site.routes["/"] = lambda request: links("/endless", "/live") if "cookie" in request.headers else reloading("/")
+    await crawl(site.url())
+    assert sorted(site.pages) == ["/", "/", "/endless", "/endless", "/live"]

@@ -31,7 +31,6 @@ def _trust(tmp_path, monkeypatch):
         ("my_bbs.h.test", "my_bbs.h.test", "*.h.test"),
         ("ab--1.h.test", "ab--1.h.test", "*.h.test"),
         ("a.test.", "a.test.", "a.test"),
-        ("me:pw@a.test", "a.test", "a.test"),
         ("[0:0::1]", "[::1]", "::1"),
         ("six.test", "six.test", "six.test"),
     ],
@@ -49,7 +48,6 @@ async def test_hosts_of_every_kind(serve, crawl, written, sent, certified, secur
     output = await crawl(site.url(), resolver=resolver, fetch={"allow_private": []})
     assert site.pages == ["/", "/a"]
     assert {request.headers["host"] for request in site.requests} == {f"{sent}:{site.port}"}
-    assert not any(b"pw" in request.raw or "authorization" in request.headers for request in site.requests)
     assert output.record(site.url("/a", sent)).headers["WARC-IP-Address"] == address
     assert names == ([None if sent == "[::1]" else sent.rstrip(".")] if secure else [])
 
