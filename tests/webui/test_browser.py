@@ -218,6 +218,7 @@ FAULTS = """() => [
 )"""
 
 
+@pytest.mark.timeout(400)  # it opens some thirty pages
 def test_hostile_text_stays_text_and_every_page_fits_a_phone(page, console, serve, complaints):
     odd, refused = "/odd?'{{7*7}}&lt;b&gt;" + quote(HOSTILE + "\u202e") + "w" * 1500, "/" + quote(HOSTILE)
     title = HOSTILE.replace("<", "&lt;") + "\u202e" + "W" * 500
@@ -229,7 +230,7 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(page, console, serv
             "*": lambda request: (
                 reply("x", "text/<img/src=x/id=planted>" + "w" * 60)
                 if request.target.startswith("/odd")
-                else reply(delay=60)
+                else reply(delay=400)
             ),
         }
     )
@@ -241,7 +242,7 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(page, console, serv
     console.act(name, "start")
     console.wait(name, "finished")
     stuck = [site.url(f"/stuck{n}{odd}") for n in range(3)]
-    console.create(name, seeds + stuck, scope=scope, contact=HOSTILE, fetch={"idle_timeout": 60})
+    console.create(name, seeds + stuck, scope=scope, contact=HOSTILE, fetch={"idle_timeout": 400})
     console.act(name, "start")
     console.wait(name, lambda job: any(toe["url"] for toe in job["details"]["toes"]))
 
