@@ -25,6 +25,11 @@ _TURNED_AWAY = {
     "exclude": "by scope.exclude",
     "repeated_segments": "whose paths repeat a folder, as in /a/a/a/",
     "max_redirects": "after too many redirects",
+    "logout": "that would log the crawl out",
+    "scheme": "of other schemes than http and https, such as mailto:",
+    "invalid": "with an invalid URL",
+    "nofollow": "on pages that say nofollow",
+    "error_page": "on error pages and in the bodies of redirects",
 }
 
 
@@ -37,7 +42,7 @@ def _headline(controller: CrawlController) -> str:
     if controller.reason:
         return f"Finished: {name} {controller.reason}. Raise it in the job, and run again to go on."
     if controller.nothing_to_do:
-        return f"Already finished: {name}, in {folder}. Nothing was fetched."
+        return f"Already finished: {name}, in {folder}. Nothing was fetched; --again begins a new pass."
     return f"Finished: {name}."
 
 
