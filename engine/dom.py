@@ -17,6 +17,7 @@ MAX_KEPT_NAMES = 500_000
 
 _HARMLESS_BYTES = 65_536
 _PIECE_BYTES = 8192
+_IN_THE_HEAD = frozenset({"base", "link", "meta", "noframes", "noscript", "script", "style", "template", "title"})
 T = TypeVar("T")
 
 
@@ -41,16 +42,28 @@ def _parse(utf8: bytes, url: str) -> tuple[lxml.html.HtmlElement, bool]:
     is_cut = length < len(utf8) or any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
     if root is None:
         return lxml.html.Element("html"), is_cut
+    _end_the_head(root)
     _adopt_what_follows(root)
     return root, is_cut
+
+
+def _body_of(root: lxml.html.HtmlElement) -> lxml.html.HtmlElement:
+    body = root.find("body")
+    return etree.SubElement(root, "body") if body is None else body
+
+
+def _end_the_head(root: lxml.html.HtmlElement) -> None:
+    """lxml leaves tags that it does not know, such as `<main>`, in the head. For browsers they begin the body."""
+    if strays := [each for each in root.iterfind("head/*") if each.tag not in _IN_THE_HEAD]:
+        body = _body_of(root)
+        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        body[:0] = strays
 
 
 def _adopt_what_follows(root: lxml.html.HtmlElement) -> None:
     """lxml puts whatever follows `</html>` beside the root, where `iter` misses it. Browsers put it in the body."""
     if strays := list(root.itersiblings("html")):
-        body = root.find("body")
-        if body is None:
-            body = etree.SubElement(root, "body")
+        body = _body_of(root)
         body.extend(strays)
         for wrapper in [element for stray in strays for element in stray.iter("html", "head", "body")]:
             wrapper.tag = "toecrawl-stray"

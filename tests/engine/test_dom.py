@@ -39,3 +39,8 @@ def test_a_page_of_nothing_is_an_empty_tree(body):
 def test_a_tree_that_is_cut_says_so(monkeypatch, excess):
     monkeypatch.setattr(dom, "MAX_NODES", 20_000)
     assert parsed(b"<a href=1></a>" + excess + b"<a href=2>") == (["1"], ["domTrunc"])
+
+
+def test_unknown_tags_end_the_head():
+    root, _ = parse_page(b"<title>x</title><nav>a</nav><main>b</main><body>c<p>d", "")
+    assert [each.tag for each in root.find("head")] == ["title"] and root.find("body").text_content() == "abcd"
