@@ -42,5 +42,5 @@ def test_a_tree_that_is_cut_says_so(monkeypatch, excess):
 
 
 def test_unknown_tags_end_the_head():
-    root, _ = parse_page(b"<title>x</title><nav>a</nav><main>b</main><body>c<p>d", "")
+    root, _ = dom.parse_page(b"<title>x</title><nav>a</nav><main>b</main><body>c<p>d", "")
     assert [each.tag for each in root.find("head")] == ["title"] and root.find("body").text_content() == "abcd"
