@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import re
 
 import pytest
 
@@ -9,7 +10,8 @@ from support.crawling import Output, loopback_resolver, order, toecrawl, until, 
 from support.site import links, redirect, reply, text
 from toecrawl import CrawlState, JobError, Processor, Stage, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.running.control import ask
+from toecrawl.jobs.running.control import ask, request_line, result_of
+from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrls, QueueList, Snapshot
 
 SLOW = {"min_delay": 600}
@@ -56,7 +58,7 @@ async def test_new_delays_and_seeds_apply_at_once_and_the_rest_is_named(serve, r
     site, other = serve({"/": links("/a"), "/a": "x"}), serve({"/": links("/b"), "/b": "x"})
     crawl = running(site.url(), politeness=SLOW)
     await crawl.fetched(1)
-    assert (await crawl.details()).idle.startswith("1 queue, resting 10 min")
+    assert re.match("1 queue, resting (9|10) min", (await crawl.details()).idle)
     later = await crawl.become([site.url(), other.url()], fetch={"timeout": 5})
     await crawl.task
     assert later == ["the change to fetch takes effect at the next start"]
@@ -134,6 +136,14 @@ async def test_it_says_why_toes_are_idle(serve, running, routes, settings, words
     assert crawl.controller.state is CrawlState.RUNNING
 
 
+async def test_the_rest_that_is_named_is_a_typical_one(serve, running):
+    site = serve({"/": links("/a"), "/a": "x"})
+    seeds = [site.url().replace("127.0.0.1", f"{name}.test") for name in "abc"]
+    crawl = running(seeds, politeness=SLOW, overrides=[{"site": "a.test", "politeness": {"min_delay": 90}}])
+    await crawl.fetched(3)
+    assert re.match("3 queues, resting (9|10) min", (await crawl.details()).idle)
+
+
 class NoLogin(Processor):
     stage = Stage.POSTPROCESS
 
@@ -203,3 +213,17 @@ async def test_why_gives_the_reason_for_a_link_that_was_left_out(serve, crawl):
     )
     assert "(max_length): it is longer than 8,000 characters" in toecrawl("why", folder, site.url(long)).stdout
     assert f"the link to it on {site.url()} was left out" in toecrawl("why", folder, "ftp://a.test/f").stderr
+
+
+async def test_why_names_the_sitemap_that_led_to_a_page(serve, running):
+    site = serve(
+        {
+            "/robots.txt": text("Sitemap: /map.txt"),
+            "/map.txt": lambda request: text(site.url("/listed")),
+            "*": "x",
+        }
+    )
+    crawl = running(site.url())
+    await crawl.task
+    reply = await answer_at_rest(crawl.folder, request_line("why", {"url": site.url("/listed")}))
+    assert [step.hop for step in result_of(reply, Explanation).path] == ["seed", "prerequisite", "sitemap", "link"]
