@@ -48,9 +48,9 @@ class ForumPosts(Processor):
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
         for post in curi.results[Posts]:
             key, text = f"text:{post.id}", digest(post.text)
-            if self.state.get(key) != text:
+            if (before := self.state.get(key)) != text:
                 self.state[key] = text
-                curi.emit("posts", msgspec.structs.asdict(post))
+                curi.emit("posts", {**msgspec.structs.asdict(post), "change": "edited" if before else "new"})
 
 
 def _find(curi: CrawlURI, now: datetime) -> list[tuple[Sighting, list[int]]]:
