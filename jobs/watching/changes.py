@@ -49,7 +49,7 @@ def _page(index: ItemIndex, wanted: ChangeFilter, before: int | None, limit: int
         query = f"SELECT start FROM changes WHERE {where} AND {older} ORDER BY start DESC LIMIT ?"
         starts = column(query, *values, *place, limit + 1)
         return ChangePage(
-            changes=[item for _, item in index.read(starts[:limit])],
+            changes=list(index.read(starts[:limit])),
             before=starts[limit - 1] if starts[limit:] else None,
             counts=dict(database.execute(f"SELECT change, count(*) FROM changes WHERE {where} GROUP BY 1", values)),
             passes=column("SELECT DISTINCT pass FROM changes WHERE pass ORDER BY 1 DESC"),

@@ -52,7 +52,7 @@ class ItemIndex:
 
     def __init__(self, folder: CrawlFolder, layout: Layout, length: int) -> None:
         self._layout, self._length = layout, length
-        self.items_path = folder.path / "items" / f"{layout.name}.jsonl"
+        self._items_path = folder.path / "items" / f"{layout.name}.jsonl"
         self._path = folder.state / f"{layout.name}.v1.sqlite"
 
     @classmethod
@@ -90,7 +90,7 @@ class ItemIndex:
         try:
             database.executescript("PRAGMA cache_size=-32000;" + _PROGRESS + self._layout.schema)
             if not self.is_empty:
-                with self.items_path.open("rb") as file, database:
+                with self._items_path.open("rb") as file, database:
                     database.execute("BEGIN IMMEDIATE")
                     self._scan(database, file)
         except BaseException:
@@ -120,12 +120,12 @@ class ItemIndex:
         database.execute("DELETE FROM progress")
         database.execute("INSERT INTO progress VALUES (?, ?, ?)", [start, _tail(file, start), skipped])
 
-    def read(self, starts: Iterable[int]) -> Iterator[tuple[bytes, Item]]:
+    def read(self, starts: Iterable[int]) -> Iterator[Item]:
         if not self.is_empty:
-            with self.items_path.open("rb") as file:
+            with self._items_path.open("rb") as file:
                 for start in starts:
                     file.seek(start)
-                    yield (line := file.readline()), parse_item(line)
+                    yield parse_item(file.readline())
 
 
 def progress(database: sqlite3.Connection) -> tuple[int, int]:

@@ -2,29 +2,27 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import date
-from typing import Annotated, BinaryIO
+from typing import Annotated
 
 import xxhash
 from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.files import Item, ItemFile
-from toecrawl.jobs.items.to_csv import write_csv
+from toecrawl.jobs.items.files import Item
 from toecrawl.jobs.watching.index import ItemIndex, Layout, conditions, pass_of, progress, text_of
 from toecrawl.jobs.watching.read_marks import attach_marks
+from toecrawl.jobs.watching.to_csv import csv_pieces
 
 _LISTED_TERMS = 500
 _YEARS = range(1970, 2100)
-_EXPORTED = ("date", "author", "terms", "attention", "snippet", "url", "text", "change", "found", "pass", "id")
 _IS_READ = "(digest IN marks.read)"
 _NEWEST_FIRST = "ORDER BY moment DESC, start DESC"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS matches (
     start INTEGER PRIMARY KEY, digest INTEGER, post INTEGER, is_latest INTEGER,
-    day TEXT, moment TEXT, attention INTEGER, pass INTEGER
+    day TEXT, moment TEXT, attention INTEGER, pass INTEGER, text_length INTEGER
 );
 CREATE INDEX IF NOT EXISTS by_post ON matches (post) WHERE is_latest;
 CREATE TABLE IF NOT EXISTS terms (term TEXT, start INTEGER, PRIMARY KEY (term, start)) WITHOUT ROWID;
@@ -84,7 +82,7 @@ def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> N
     moment = written if day and item.get("change") != "edited" else found
     database.execute("UPDATE matches SET is_latest = 0 WHERE post = ? AND is_latest", [post])
     row = start, _digest(line), post, day or _day(found), moment[:19], bool(words_of(item, "attention")), pass_of(item)
-    database.execute("INSERT INTO matches VALUES (?, ?, ?, 1, ?, ?, ?, ?)", row)
+    database.execute("INSERT INTO matches VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?)", [*row, len(text_of(item, "text"))])
     database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?)", [(t, start) for t in words_of(item, "terms")])
 
 
@@ -104,14 +102,6 @@ def _where(wanted: MatchFilter) -> tuple[str, list[object]]:
             f"{_IS_READ} = ?": 0 if wanted.unread else None,
         }
     )
-
-
-@dataclass(frozen=True)
-class _Selection(ItemFile):
-    rows: Callable[[], Iterator[tuple[bytes, Item]]]
-
-    def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]:
-        return self.rows()
 
 
 class Matches:
@@ -156,9 +146,9 @@ class Matches:
                 "SELECT term FROM terms GROUP BY term ORDER BY count(*) DESC LIMIT ?", [_LISTED_TERMS]
             ).fetchall()
         shown = rows[:limit]
-        lines = self._index.read(start for start, _ in shown)
+        items = self._index.read(start for start, _ in shown)
         return MatchPage(
-            matches=[Match(start, bool(read), item) for (start, read), (_, item) in zip(shown, lines, strict=True)],
+            matches=[Match(start, bool(read), item) for (start, read), item in zip(shown, items, strict=True)],
             before=shown[-1][0] if rows[limit:] else None,
             total=sum(row[1] for row in days),
             unread=sum(row[3] for row in days),
@@ -180,14 +170,11 @@ class Matches:
             database.execute("BEGIN IMMEDIATE")
             return database.execute(change, [*values, *end]).rowcount
 
-    def export(self, wanted: MatchFilter, out: BinaryIO) -> None:
+    def export(self, wanted: MatchFilter) -> Iterator[bytes]:
+        """The pieces of a CSV file. Taking one blocks too."""
         where, values = _where(wanted)
         with self._opened() as database:
-            query = f"SELECT start, {_IS_READ} FROM matches WHERE {where} {_NEWEST_FIRST}"
-            marks = dict(database.execute(query, values))
-
-        def rows() -> Iterator[tuple[bytes, Item]]:
-            for read, (line, item) in zip(marks.values(), self._index.read(marks), strict=True):
-                yield line, {key: item.get(key) for key in _EXPORTED} | {"read": bool(read)}
-
-        write_csv(_Selection(self._index.items_path, 0, rows), None, out)
+            query = f"SELECT start, {_IS_READ}, text_length FROM matches WHERE {where} {_NEWEST_FIRST}"
+            rows = database.execute(query, values).fetchall()
+        items = zip(self._index.read(row[0] for row in rows), (row[1] for row in rows), strict=True)
+        return csv_pieces(items, max((row[2] for row in rows), default=0))

@@ -124,6 +124,7 @@ def test_paging_loses_nothing_when_matches_are_read_meanwhile(job):
 
 def test_the_forms_mark_one_or_all_that_were_shown_and_keep_the_filter(job):
     page = job.page("/matches?term=Acme")
+    assert page.xpath("//input[@type='date']/@name") == ["since", "until"]
     assert job.submit(page.xpath("//article[2]/form")[0]).endswith("/matches?term=Acme#row-2")
     assert job.ids("unread=1") == ["undated", "c", "a"]
     job.write([*MATCHES, match("late")])
@@ -168,7 +169,15 @@ def test_crawled_text_stays_text_and_odd_items_do_no_harm(job):
         assert HOSTILE in page.text_content()
         assert "1 damaged line" in page.text_content()
         assert not page.xpath("//main//script | //*[@style] | //a[starts-with(@href, 'javascript')]")
-    assert ",'=1+1," in job.api("matches/export").text
+    assert ",'=1+1\r\n" in job.api("matches/export").text
+
+
+def test_a_text_too_long_for_a_cell_goes_on_in_further_columns(job):
+    job.write([match("long", text="长" * 16_000 + "=1" + "😀" * 16_000), MATCHES[0]])
+    job.mark(read=True, filter={"attention": True})
+    short, long = csv.DictReader(io.StringIO(job.api("matches/export").body.decode("utf-8-sig")))
+    assert (long["text"], long["text (part 2)"][:4], long["text (part 3)"]) == ("长" * 16_000, "'=1😀", "😀😀")
+    assert (short["attention"], short["read"], short["text (part 3)"], long["read"]) == ("投诉", "true", "", "false")
 
 
 @pytest.mark.parametrize("path", ["matches?since=May", "matches?pass=0", "matches?before=x", "changes?change=odd"])
@@ -223,7 +232,7 @@ def test_the_passes_of_a_real_crawl_link_to_what_they_found(console):
     second, first = lxml.html.fromstring(console.get("/jobs/real").text).xpath("//*[@id='passes']//tbody/tr")
     assert [row.xpath("td[@data-unit='not stored again']/text()") for row in (first, second)] == [["0"], ["1"]]
     links = [
-        link for row in (first, second) for link in row.xpath("td[@data-unit='matches' or @data-unit='changes']/a")
+        link for row in (first, second) for link in row.xpath("td[@data-unit='match' or @data-unit='change']/a")
     ]
     assert len(links) == 3
     for link in links:

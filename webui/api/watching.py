@@ -1,8 +1,8 @@
 """The API's handlers for matches and changes."""
 
 import asyncio
-import tempfile
-from typing import Annotated, BinaryIO
+from collections.abc import AsyncIterator, Iterator
+from typing import Annotated
 
 from aiohttp import hdrs, web
 from msgspec import Meta, Struct, field
@@ -52,23 +52,17 @@ async def mark_matches(manager: JobManager, name: str, body: Marking) -> Marked:
     return Marked(await asyncio.to_thread(matches.mark, body.read, body.filter, body.ref, body.upto))
 
 
-def _exported(matches: Matches, wanted: MatchFilter, folder: CrawlFolder) -> BinaryIO:
-    file = tempfile.TemporaryFile(dir=folder.path)  # noqa: SIM115 - the response closes it
-    try:
-        matches.export(wanted, file)
-        file.seek(0)
-    except BaseException:
-        file.close()
-        raise
-    return file
+async def _in_threads(pieces: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while piece := await asyncio.to_thread(next, pieces, b""):
+        yield piece
 
 
 async def export_matches(manager: JobManager, name: str, query: MatchFilter) -> web.Response:
     """Download the matches that a filter shows, as CSV."""
-    folder = CrawlFolder(manager.folder(name))
-    file = await asyncio.to_thread(_exported, await Matches.of(folder), query, folder)
+    matches = await Matches.of(CrawlFolder(manager.folder(name)))
+    pieces = await asyncio.to_thread(matches.export, query)
     headers = {hdrs.CONTENT_TYPE: BYTES, hdrs.CONTENT_DISPOSITION: 'attachment; filename="matches.csv"'}
-    return web.Response(body=file, headers=headers)
+    return web.Response(body=_in_threads(pieces), headers=headers)
 
 
 async def get_changes(manager: JobManager, name: str, query: ChangesQuery) -> ChangePage:

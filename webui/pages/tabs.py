@@ -11,7 +11,7 @@ from toecrawl.jobs.items.files import item_names
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.watching.matches import Matches
 
-COUNT_SECONDS = 1.0
+COUNT_SECONDS = 3.0
 
 
 @dataclass
