@@ -231,9 +231,7 @@ def test_the_passes_of_a_real_crawl_link_to_what_they_found(console):
     assert console.get("/api/jobs/real/matches").json["total"] == 1
     second, first = lxml.html.fromstring(console.get("/jobs/real").text).xpath("//*[@id='passes']//tbody/tr")
     assert [row.xpath("td[@data-unit='not stored again']/text()") for row in (first, second)] == [["0"], ["1"]]
-    links = [
-        link for row in (first, second) for link in row.xpath("td[@data-unit='match' or @data-unit='change']/a")
-    ]
+    links = [link for row in (first, second) for link in row.xpath("td[@data-unit='match' or @data-unit='change']/a")]
     assert len(links) == 3
     for link in links:
         assert len(lxml.html.fromstring(console.get(link.get("href")).text).xpath("//article")) == int(link.text)
