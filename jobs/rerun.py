@@ -1,10 +1,10 @@
-"""A job's extract stage, run on pages that are already there. Nothing is fetched, and no crawl folder is touched."""
+"""A job's extract stage and topic, run on saved pages. Nothing is fetched, and no crawl folder is touched."""
 
 import contextlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from toecrawl.engine.chain import FAULTS, settled
+from toecrawl.engine.chain import FAULTS, Chain, settled
 from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dns import DnsCache
@@ -26,7 +26,9 @@ Receiver = Callable[[str | None, Staged], None]
 
 async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, receive: Receiver) -> None:
     """Processors begin with empty state, kept in `scratch`. `committed`, the place for side effects, is not called."""
-    processors = [step.processor for step in checked.chain.steps if step.processor.stage == Stage.EXTRACT]
+    scorer = "topic" if checked.job.order.topic else None
+    chain = Chain([s for s in checked.chain.steps if s.processor.stage == Stage.EXTRACT or s.name == scorer])
+    processors = [step.processor for step in chain.steps]
     with contextlib.closing(LevelStore(scratch / "leveldb")) as store:
         run, crawl = _Run(store, receive), _context(checked, store, scratch)
         async with contextlib.AsyncExitStack() as opened:
@@ -36,7 +38,8 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
                 opened.push_async_callback(run.hook, processor, "close")
             for source, curi in pages:
                 current_staged.set(curi.staged)
-                await checked.chain.run(Stage.EXTRACT, curi)
+                await chain.run(Stage.EXTRACT, curi)
+                await chain.run(Stage.POSTPROCESS, curi)
                 run.keep(source, curi.staged)
             for processor in processors:
                 await run.hook(processor, "pass_ended", True)

@@ -82,7 +82,7 @@ class TopicScorer(Processor):
         if is_page:
             off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
             curi.annotate(f"topic:{score:.2f}")
-            curi.emit("topic", {"url": curi.url, "score": round(score, 3), "predicted": predicted})
+            curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
         parent, kept = max(score, INHERITED * predicted), []
         for link in curi.links:
             if link.hop in (Hop.LINK, Hop.SPECULATIVE):

@@ -88,6 +88,15 @@ def test_a_job_is_rerun_without_fetching_or_touching_the_crawl(crawled, tmp_path
     assert "errors.log" not in done.stderr and "side effect" not in done.stderr
 
 
+def test_a_topic_scores_saved_pages(tmp_path):
+    (tmp_path / "a.html").write_bytes(f"<meta charset=gbk>{PAGE}<a href=b.html>杓鹬</a>".encode("gbk"))
+    (tmp_path / "b.html").write_text("<p>Nothing of the kind.")
+    job = write_job(tmp_path / "job.yaml", "https://example.org/", topic={"terms": ["杓鹬"], "threshold": 0.3})
+    done = toecrawl("extract", "--job", job, "--item", "topic", tmp_path / "a.html", tmp_path / "b.html")
+    on_topic, other = (line["score"] for line in lines(done))
+    assert on_topic > 0.6 and (other, done.stderr) == (0, "")
+
+
 def test_a_wrong_item_name_is_pointed_out(tmp_path):
     (tmp_path / "a.html").write_text(PAGE, "utf-8")
     job = write_job(tmp_path / "job.yaml", "https://example.org/", processors=[{"use": "article"}])
