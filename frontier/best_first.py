@@ -30,11 +30,12 @@ class BestFirstPlanner(Planner):
         if len(self._best_offers) > _REMEMBERED:
             self._best_offers.clear()
         for link in curi.links:
+            rank = self._rank(hops := curi.hops + link.hop, link.priority)
             if link.hop == "R":
                 self._redirect(curi, link, changes)
-                continue
-            rank = self._rank(hops := curi.hops + link.hop, link.priority)
-            if rank < self._best_offers.get(hash(link.url), rank + 1):
+                # If its target was queued already, that takes the place of the link that led here.
+                self._move_up(Row(link.url, data=link.data or curi.ticket.row.data), rank, changes)
+            elif rank < self._best_offers.get(hash(link.url), rank + 1):
                 self._best_offers[hash(link.url)] = rank
                 if self._included.add(row := Row(link.url, hops, curi.url, curi.seed, link.data), changes):
                     self._enqueue(row, rank, changes)

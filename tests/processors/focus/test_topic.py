@@ -1,10 +1,12 @@
 import logging
+import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support.crawling import toecrawl
-from support.site import reply
+from support.site import in_turn, redirect, reply
 from toecrawl.engine.dom import parse_page
 from toecrawl.processors.content.blocks import segment
 from toecrawl.processors.focus.relevance import kinship, link_signs
@@ -71,6 +73,31 @@ async def test_the_best_goes_first_and_moves_up(serve, crawl):
     items = {item["url"]: item for item in output.items("topic")}
     assert items[site.url("/x")]["score"] > 0.6 > items[site.url("/7")]["score"]
     assert items[site.url("/7")]["predicted"] > 0.8
+
+
+async def test_a_queued_page_moves_up_when_a_good_link_redirects_to_it(serve, crawl):
+    others = [(f"/{n}", "news") for n in range(4)]
+    site = serve({"/": page("Home", *others, ("/old", "cameras")), "/old": redirect("/3"), "*": page("-")})
+    output = await crawl(site.url(), topic={"terms": ["camera"]}, toe_threads=1)
+    assert site.pages.index("/3") < site.pages.index("/1") and len(site.pages) == 6
+    assert next(item for item in output.items("topic") if item["url"] == site.url("/3"))["predicted"] > 0.8
+
+
+@pytest.mark.parametrize("frontier", [{"queue_policy": "elfhash", "seen": "bloom"}, {"queue_policy": "ip"}])
+async def test_nothing_is_lost_or_doubled_with_retries_and_a_topic_added_on_resume(serve, crawl, frontier):
+    chance, routes = random.Random(1), {}
+    for n in range(40):
+        anchors = [(f"/{chance.randrange(40)}", chance.choice(["camera", "lens", "news"])) for _ in range(6)]
+        answer = reply(page(chance.choice(["Camera", "Other"]), (f"/{(n + 1) % 40}", "next"), *anchors))
+        routes[f"/{n}"] = in_turn(reply(status=500), answer) if n % 10 == 9 else answer
+    site = serve(routes)
+    settings = {"frontier": frontier, "fetch": {"retry_delay": 0.01, "max_retries": 1}}
+    topic = {"terms": {"camera": 2, "lens": 1}}
+    await crawl(site.url("/0"), limits={"max_documents": 3}, **settings)
+    await crawl(site.url("/0"), limits={"max_documents": 15}, topic=topic, **settings)
+    output = await crawl(site.url("/0"), topic=topic, **settings)
+    assert Counter(site.pages) == {f"/{n}": 2 if n % 10 == 9 else 1 for n in range(40)}
+    assert len({item["url"] for item in output.items("topic")}) == len(output.items("topic")) == 37
 
 
 async def test_it_roams_to_the_best_host_of_a_gbk_page(serve, crawl):
