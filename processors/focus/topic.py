@@ -36,7 +36,7 @@ def _forms(term: str) -> Iterator[tuple[Phrase, float]]:
 
 class Topic:
     def __init__(self, terms: Mapping[str, float]) -> None:
-        heaviest = max(terms.values())
+        heaviest = max((weight for weight in terms.values() if weight > 0), default=1)
         self._weights = [max(-1, weight / heaviest) for weight in terms.values()]
         self._by_first_word: defaultdict[str, list[tuple[list[str], int, float]]] = defaultdict(list)
         self._glued: dict[str, int] = {}

@@ -9,6 +9,7 @@ from support.crawling import toecrawl
 from support.site import in_turn, redirect, reply
 from toecrawl.engine.dom import parse_page
 from toecrawl.processors.content.blocks import segment
+from toecrawl.processors.focus.examples import learn_terms, read_example
 from toecrawl.processors.focus.relevance import kinship, link_signs
 from toecrawl.processors.focus.topic import Topic
 
@@ -41,6 +42,10 @@ def test_weights_and_frequency():
     scores = [topic.of_a_label(text) for text in ("camera lens", "camera", "lens", "surveillance camera", "other")]
     assert scores == sorted(set(scores), reverse=True)
     assert topic.of_a_text(FILLER + "camera " * 9) > 2 * topic.of_a_text(FILLER * 4 + "camera") > 0
+
+
+def test_a_weight_of_nothing_drops_a_term_even_the_last():
+    assert Topic({"camera": 0}).of_a_label("camera") == Topic({"camera": -1}).of_a_label("camera") == 0
 
 
 def test_urls():
@@ -140,6 +145,24 @@ async def test_terms_are_learnt_from_examples(serve, crawl, tmp_path, caplog, ex
         output = await crawl(site.url(), topic={"examples": [str(tmp_path / "example")]})
     assert site.pages == ["/", "/b", "/a"] and "terms learnt from the examples" in caplog.text
     assert list((output.folder / "files").rglob("example"))
+
+
+def learnt_from(path, title, text):
+    path.write_text(f"<title>{title}</title><p>{text}", "utf-8")
+    return learn_terms([read_example(path)])
+
+
+def test_chinese_terms_are_whole_words_of_the_page_and_not_of_its_site(tmp_path):
+    text = "电池怕冷，电池也怕热。屏幕越亮，续航越短。换了电池，续航更好。手机、测试。"
+    terms = learnt_from(tmp_path / "a.html", "手机电池续航测试_数码网", text)
+    assert list(terms)[:4] == ["电池", "续航", "手机", "测试"]
+    assert not terms.keys() & {"机电", "池续", "航测", "冷电", "数码"}
+
+
+def test_phrases_are_learnt_and_words_of_any_subject_are_not(tmp_path):
+    text = "For example, a salt marsh floods. The salt marshes in this chapter drain. Note the salt marsh, for example."
+    terms = learnt_from(tmp_path / "a.html", "Tides", text)
+    assert terms["salt marsh"] == 1 and "tides" in terms and not terms.keys() & {"example", "chapter", "note"}
 
 
 @pytest.mark.parametrize(
