@@ -92,7 +92,10 @@ class TopicScorer(Processor):
                 if not self._is_worth_following(relevance, off_topic):
                     curi.staged.rejected += [] if link.url in self.crawl.frontier.included else [("topic", link)]
                     continue
-                _prioritise(link, relevance, off_topic)
+                link.priority += round(PRIORITY_LIMIT * relevance)
+                _carry(link, relevance, off_topic)
+            elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
+                _carry(link, 0, off_topic)
             kept.append(link)
         curi.links = kept
 
@@ -101,6 +104,5 @@ class TopicScorer(Processor):
         return relevance >= self.settings.threshold or off_topic < self.settings.max_off_topic
 
 
-def _prioritise(link: Link, relevance: float, off_topic: int) -> None:
-    link.priority += round(PRIORITY_LIMIT * relevance)
+def _carry(link: Link, relevance: float, off_topic: int) -> None:
     link.data = {**(link.data or {}), _CARRIED: (round(relevance, 3), off_topic)}

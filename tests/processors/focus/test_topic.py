@@ -127,6 +127,13 @@ async def test_it_crosses_only_so_many_off_topic_pages(serve, crawl, crossed, fe
         assert "turned away by topic.\n" in toecrawl("why", output.folder, site.url(f"/{crossed + 1}")).stdout
 
 
+async def test_a_frame_does_not_begin_the_count_of_off_topic_pages_anew(serve, crawl):
+    routes = {f"/{n}": page("Other", text=f"<iframe src=/frame{n}></iframe>") for n in range(6)}
+    site = serve({**routes, **{f"/frame{n}": page("Other", (f"/{n + 1}", "next")) for n in range(5)}})
+    await crawl(site.url("/0"), topic={"terms": ["camera"], "threshold": 0.5})
+    assert site.pages == ["/0", "/frame0", "/1", "/frame1"]
+
+
 @pytest.mark.parametrize(
     ("example", "anchor", "charset"),
     [
