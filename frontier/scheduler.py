@@ -22,7 +22,7 @@ class Scheduler:
 
     def __init__(self, gates: HostGates, on_unused: Callable[[WorkQueue], None]) -> None:
         self._gates, self._on_unused = gates, on_unused
-        self._removed = 0
+        self._outdated = 0
         self._places: dict[WorkQueue, _Place] = {}
         self._ready: list[_Place] = []
         self._alarm_of: dict[WorkQueue, float] = {}
@@ -52,17 +52,24 @@ class Scheduler:
             heappush(self._ready, place)
         elif due is None and queue.is_unused:
             self._on_unused(queue)
+        if old:
+            self._count_outdated()
 
     def remove(self, queue: WorkQueue, now: float) -> None:
-        self._removed += queue in self._places or queue in self._alarm_of
+        had_a_place = queue in self._places or queue in self._alarm_of
         self._leave(queue, now)
         self._alarm_of.pop(queue, None)
-        if self._removed > len(self._places) + len(self._alarm_of):
+        if had_a_place:
+            self._count_outdated()
+
+    def _count_outdated(self) -> None:
+        self._outdated += 1
+        if self._outdated > len(self._places) + len(self._alarm_of):
             self._drop_old_places()
 
     def _drop_old_places(self) -> None:
-        """Those of parked queues may never come up, and would keep them in memory."""
-        self._removed = 0
+        """They may never come up, as in a crawl that goes ever deeper, and they keep parked queues in memory."""
+        self._outdated = 0
         self._alarms = sorted(alarm for alarm in self._alarms if self._alarm_of.get(alarm[2]) == alarm[0])
         for heap in (self._ready, *self._at_gate.values()):
             heap[:] = sorted(filter(self._is_current, heap))
