@@ -131,14 +131,13 @@ class QueueFrontier:
     ) -> Iterator[list[Ticket]]:
         """The tickets that no toe has, by queue, rank and index, from `start` on. `only` and `host` skip queues.
 
+        A queue of another site than `host` still gives one ticket, to show how far the search has come.
         The frontier may change between chunks, but not while one is in use.
         """
         chunk: list[Ticket] = []
         for count, name in enumerate([only] if only else self.roster.names(start[0]), 1):
             place = start[1:] if name == start[0] else (0, 0)
-            while (queue := self.roster.stored(name)) and (more := list(islice(queue.waiting(*place), _CHUNK))):
-                if host and self._policy.within_site and site_of(host_of(more[0].row.url)) != site_of(host):
-                    break
+            while (queue := self.roster.stored(name)) and (more := self._some_of(queue.waiting(*place), host)):
                 chunk += more
                 if len(more) < _CHUNK:
                     break
@@ -148,6 +147,12 @@ class QueueFrontier:
                 yield chunk
                 chunk = []
         yield chunk
+
+    def _some_of(self, tickets: Iterator[Ticket], host: str) -> list[Ticket]:
+        some = list(islice(tickets, 1))
+        if some and host and self._policy.within_site and site_of(host_of(some[0].row.url)) != site_of(host):
+            return some
+        return [*some, *islice(tickets, _CHUNK - 1)]
 
     def withdraw(self, ticket: Ticket, now: float) -> CrawlURI:
         """Take a waiting ticket out of turn, to be finished without a fetch: it needs no `release`."""

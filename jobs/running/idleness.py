@@ -40,16 +40,16 @@ def why_toes_are_idle(controller: CrawlController, frontier: QueueFrontier) -> s
         return ""
     if controller.limit:
         return f"limits.{controller.limit} is reached"
-    sample = islice(frontier.roster.seated.values(), _SAMPLED_QUEUES)
-    waits = [wait_of(queue, frontier.gates, now) for queue in sample if not queue.is_unused]
+    in_use = (queue for queue in frontier.roster.seated.values() if not queue.is_unused)
+    waits = [wait_of(queue, frontier.gates, now) for queue in islice(in_use, _SAMPLED_QUEUES)]
     if not waits:
-        return "nothing is queued"
+        return "all queues are waiting their turn" if frontier.queued else "nothing is queued"
     causes = Counter(cause for cause, _ in waits)
     held = [cause for cause, _ in causes.most_common() if cause not in (Cause.FETCHING, Cause.COMMIT)]
     cause = held[0] if held else causes.most_common(1)[0][0]
     if cause is Cause.READY:
         return "waiting for the disk to take what is fetched"
-    total = len(waits) if len(frontier.roster.seated) <= _SAMPLED_QUEUES else len(frontier.roster.seated)
+    total = len(waits) + sum(1 for _ in in_use)
     share = "" if causes[cause] == len(waits) else "most " if 2 * causes[cause] > len(waits) else "some "
     typical = median(wait for each, wait in waits if each is cause)
     text = f"{counted(total, 'queue')}, {share}{_words(cause, typical)}"

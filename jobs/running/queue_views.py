@@ -78,7 +78,7 @@ class QueueViews:
                         return QueuedUrls(urls, after)
                     urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
                 after = _cursor(ticket)
-            if time.monotonic() > deadline:
+            if chunk and time.monotonic() > deadline:
                 return QueuedUrls(urls, after)
             await asyncio.sleep(0)
         return QueuedUrls(urls, "")

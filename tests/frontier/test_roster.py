@@ -3,12 +3,13 @@
 import contextlib
 import gc
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
 from support.crawling import order
 from support.site import links
-from toecrawl import Link
+from toecrawl import CrawlState, Link
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.staging import Staged
 from toecrawl.frontier import roster
@@ -16,6 +17,7 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
 from toecrawl.frontier.queue import WorkQueue
+from toecrawl.jobs.running import idleness, queue_views
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +29,7 @@ def few_seats(monkeypatch):
 class Driver:
     def __init__(self, store, **politeness):
         self.store, self.now = store, 1000.0
-        job = order("http://a.test/", toe_threads=1, politeness=politeness)
+        self.job = job = order("http://a.test/", toe_threads=1, politeness=politeness)
         self.frontier = QueueFrontier(store, job, HostnamePolicy(), lambda host: None)
 
     def commit(self, *outcomes):
@@ -102,3 +104,33 @@ async def test_a_crawl_of_more_queues_than_seats_that_all_wait_for_one_host(serv
     await crawl(site.url(), limits={"max_documents": 70}, **settings)
     await crawl(site.url(), **settings)
     assert len(site.pages) == len(set(site.pages)) == 151
+
+
+def test_heads_that_were_overtaken_do_not_pile_up(store):
+    driver = Driver(store)
+    driver.seed(hosts=1, pages=2)
+    for _ in range(100):
+        assert driver.fetch(lambda curi: [Link(curi.url + "x", priority=50)])
+    assert len(driver.frontier.roster.scheduler._ready) < 10
+
+
+async def test_a_search_for_a_host_that_runs_out_of_time_goes_on_where_it_was(store, monkeypatch):
+    monkeypatch.setattr(queue_views, "SEARCH_SECONDS", -1)
+    monkeypatch.setattr("toecrawl.frontier.frontier._CHUNK", 5)
+    driver = Driver(store)
+    driver.seed(hosts=40, pages=3)
+    views, found, after = queue_views.QueueViews(driver.frontier, lambda: driver.now), [], ""
+    for _ in range(20):
+        answer = await views.queued("", "h9.test", after, 100)
+        found += [each.url for each in answer.urls]
+        if not (after := answer.cursor):
+            break
+    assert (found, after) == ([f"http://h9.test/{page}" for page in range(3)], "")
+
+
+def test_queues_that_are_all_on_disk_are_not_called_nothing(store):
+    Driver(store).seed(hosts=3, pages=1)
+    driver = Driver(store)
+    crawl = SimpleNamespace(order=driver.job, clock=lambda: driver.now)
+    controller = SimpleNamespace(crawl=crawl, state=CrawlState.RUNNING, busy_toes=0, limit=None)
+    assert idleness.why_toes_are_idle(controller, driver.frontier) == "all queues are waiting their turn"
