@@ -1,6 +1,8 @@
 """The reports in `reports/`, laid out as Heritrix's are. They are written whenever a run ends."""
 
 import logging
+import math
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,23 +10,32 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import TypeVar
 
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.link import Hop
+from toecrawl.engine.scope import Scope
 from toecrawl.engine.statistics import HostTally, host_tallies
 from toecrawl.engine.status import describe
 from toecrawl.engine.store import Store
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
 from toecrawl.frontier.records import read_record, seed_records
+from toecrawl.frontier.seen.journal import is_filtered
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.sorting import sorted_lines
 from toecrawl.processors.traps.detector import Traps
 from toecrawl.processors.traps.retired import Trap, retired_traps
 
 log = logging.getLogger("toecrawl")
+LISTING_SECONDS = 10.0
+"""How long a crawl that was told to stop may take to go through its seeds and hosts."""
 _MAX_REDIRECTS = 21
 _LINES_A_WRITE = 5000
 Name = TypeVar("Name")
+
+
+class _OutOfTime(Exception):
+    pass
 
 
 @dataclass(frozen=True)
@@ -37,7 +48,8 @@ class SeedResult:
     """Why it gave no page, even at the end of its redirects; empty if it did or still may."""
 
 
-def seed_results(store: Store) -> Iterator[SeedResult]:
+def seed_results(store: Store, scope: Scope) -> Iterator[SeedResult]:
+    drops_records = is_filtered(store)
     for url, first in seed_records(store):
         record, last_url = first, url
         for _ in range(_MAX_REDIRECTS):
@@ -45,7 +57,10 @@ def seed_results(store: Store) -> Iterator[SeedResult]:
                 break
             last_url, record = record.redirect, read_record(store, record.redirect)
         if record is None:
-            failure = "it is out of scope"
+            was_reached_by_a_link = (
+                drops_records and last_url.startswith(("http:", "https:")) and scope.decide(last_url, Hop.REDIRECT)[0]
+            )
+            failure = "" if was_reached_by_a_link else "it is out of scope"
         elif record.redirect:
             failure = "the redirects go round in a loop"
         else:
@@ -63,17 +78,24 @@ def traps_found(controller: CrawlController) -> Iterator[Trap]:
             yield from retired_traps(controller.store, step.name, controller.statistics.pass_number)
 
 
-def _seeds(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
+def _until(deadline: float, rows: Iterable[Name]) -> Iterator[Name]:
+    for row in rows:
+        if time.monotonic() > deadline:
+            raise _OutOfTime
+        yield row
+
+
+def _seeds(seeds: Iterable[SeedResult], scratch: Path, counts: Counter[str]) -> Iterator[str]:
     def row(seed: SeedResult) -> tuple[list[object], str]:
         word = "CRAWLED" if seed.status > 0 else "NOTCRAWLED"
         counts[word] += 1
         return [seed.status > 0, -seed.status, seed.url], f"{seed.status} {word} {seed.url} {seed.redirect}".rstrip()
 
     yield "[code] [status] [seed] [redirect]"
-    yield from sorted_lines(map(row, seed_results(store)), scratch)
+    yield from sorted_lines(map(row, seeds), scratch)
 
 
-def _hosts(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
+def _hosts(hosts: Iterable[tuple[str, HostTally]], scratch: Path, counts: Counter[str]) -> Iterator[str]:
     def row(host: str, tally: HostTally) -> tuple[list[object], str]:
         fetched = f"{tally.fetched} {tally.bytes}"
         counts["visited"] += tally.fetched > 0
@@ -83,7 +105,7 @@ def _hosts(store: Store, scratch: Path, counts: Counter[str]) -> Iterator[str]:
         "[#urls] [#bytes] [host] [#robots] [#remaining] [#novel-urls] [#novel-bytes] "
         "[#dup-by-hash-urls] [#dup-by-hash-bytes] [#not-modified-urls] [#not-modified-bytes]"
     )
-    yield from sorted_lines(starmap(row, host_tallies(store)), scratch)
+    yield from sorted_lines(starmap(row, hosts), scratch)
 
 
 def _traps(traps: Iterable[Trap], scratch: Path) -> Iterator[str]:
@@ -92,8 +114,8 @@ def _traps(traps: Iterable[Trap], scratch: Path) -> Iterator[str]:
     yield from sorted_lines(rows, scratch)
 
 
-def _crawl(controller: CrawlController, counts: Counter[str]) -> Iterator[str]:
-    """To be read after the seeds and hosts reports, which fill `counts`."""
+def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
+    """To be read after the seeds and hosts reports, which fill `counts` and `left_out`."""
     totals = controller.statistics
     seconds = max(totals.seconds, 0.001)
     facts = {
@@ -117,7 +139,7 @@ def _crawl(controller: CrawlController, counts: Counter[str]) -> Iterator[str]:
         facts["URIs probably skipped"] = totals.probably_skipped
     if totals.seen_warning:
         facts["seen filter warning"] = printable(totals.seen_warning)
-    yield from (f"{name}: {value}" for name, value in facts.items())
+    yield from (f"{name}: {value}" for name, value in facts.items() if name.split()[0] not in left_out)
 
 
 def _in_chunks(lines: Iterable[str]) -> Iterator[bytes]:
@@ -134,18 +156,26 @@ def write_reports(controller: CrawlController) -> None:
     """They can be made again from the state, so a failure here is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
     scratch, counts = controller.crawl.scratch, Counter[str]()
+    deadline = time.monotonic() + LISTING_SECONDS if controller.state is CrawlState.STOPPED else math.inf
+    left_out: list[str] = []
     try:
         types = (f"{count} {totals.type_bytes[kind]} {kind}" for kind, count in _by_count(totals.types))
         statuses = (f"{count} {status}" for status, count in _by_count(totals.statuses))
         reports: dict[str, Iterable[str]] = {
-            "seeds": _seeds(controller.store, scratch, counts),
-            "hosts": _hosts(controller.store, scratch, counts),
-            "crawl": _crawl(controller, counts),
+            "seeds": _seeds(_until(deadline, seed_results(controller.store, controller.crawl.scope)), scratch, counts),
+            "hosts": _hosts(_until(deadline, host_tallies(controller.store)), scratch, counts),
+            "crawl": _crawl(controller, counts, left_out),
             "traps": _traps(traps_found(controller), scratch),
             "mimetype": ["[#urls] [#bytes] [mime-types]", *types],
             "responsecode": ["[#urls] [rescode]", *statuses],
         }
         for name, lines in reports.items():
-            controller.crawl.disk.replace(folder.reports / f"{name}-report.txt", _in_chunks(lines))
+            path = folder.reports / f"{name}-report.txt"
+            try:
+                controller.crawl.disk.replace(path, _in_chunks(lines))
+            except _OutOfTime:
+                left_out.append(name)
+                path.unlink(missing_ok=True)
+                log.warning("the %s report is too long for a stop: it is written when the crawl finishes", name)
     except (OSError, CrawlError) as error:
         log.warning("the reports in %s could not be written: %s", folder.reports, error)

@@ -23,6 +23,11 @@ def _key(position: int) -> bytes:
     return Table.SEEN_JOURNAL.key("#") + position.to_bytes(8)
 
 
+def is_filtered(store: Store) -> bool:
+    """Whether this pass has a seen filter outside LevelDB, and so may have dropped the records of finished URLs."""
+    return store.get(_PROGRESS) is not None
+
+
 class JournalledFilter:
     """The filter learns a key only from a committed journal entry, so no URL is seen but neither queued nor done.
 

@@ -40,7 +40,7 @@ class Monitor:
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
         self._charted = time.time(), totals.fetched
         self._chart_every = _SAMPLE_SECONDS
-        self._lists = TopLists(controller.store, before.details if same_pass else None)
+        self._lists = TopLists(controller.store, controller.crawl.scope, before.details if same_pass else None)
         self._look_seconds = _LOOK_SECONDS
 
     async def run(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import asdict
 
+from toecrawl.engine.scope import Scope
 from toecrawl.engine.statistics import host_tallies
 from toecrawl.engine.store import Store
 from toecrawl.jobs.reports import seed_results
@@ -30,8 +31,8 @@ def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable
 
 
 class TopLists:
-    def __init__(self, store: Store, before: Details | None) -> None:
-        self._store, self._whole = store, before
+    def __init__(self, store: Store, scope: Scope, before: Details | None) -> None:
+        self._store, self._scope, self._whole = store, scope, before
         self._partial = Details()
         self._scan: Generator[None, None, None] | None = None
         self._spent = self._stale_at = 0.0
@@ -62,7 +63,8 @@ class TopLists:
         for count in _keep_best(found.hosts, hosts, TOP_HOSTS, lambda host: (-host.fetched, -host.queued, host.host)):
             found.host_count = count
             yield
-        seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in seed_results(self._store))
+        results = seed_results(self._store, self._scope)
+        seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in results)
         for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, lambda seed: (not seed.failure, seed.url)):
             found.seed_count = count
             yield

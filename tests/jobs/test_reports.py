@@ -1,7 +1,13 @@
-from support.crawling import Output
+import asyncio
+
+from support.crawling import Output, until
 from support.site import links, redirect, reply, text
 from toecrawl.cli.summary import summary
 from toecrawl.jobs.reports import seed_results
+
+
+def failures(controller):
+    return {seed.url: seed.failure for seed in seed_results(controller.store, controller.crawl.scope)}
 
 
 async def test_the_five_reports(serve, crawl):
@@ -61,7 +67,7 @@ async def test_a_seeds_failure_is_found_at_the_end_of_its_redirects(serve, opene
     routes = {"/ok": "", "/1": redirect("/gone"), "/2": redirect("/x.zip"), "/3": redirect("/4"), "/4": redirect("/3")}
     site, found = serve(routes), {}
     controller = opened([site.url(path) for path in ("/ok", "/1", "/2", "/3")], scope={"skip_suffixes": [".zip"]})
-    controller.on_end.append(lambda ended: found.update((seed.url, seed.failure) for seed in seed_results(ended.store)))
+    controller.on_end.append(lambda ended: found.update(failures(ended)))
     await controller.run()
     assert found[site.url("/ok")] == ""
     assert found[site.url("/1")] == f"it redirects to {site.url('/gone')}: HTTP 404 Not Found"
@@ -80,3 +86,40 @@ async def test_a_lossy_seen_filter_is_owned_up_to(serve, opened):
     assert f"seen filter warning: {totals.seen_warning}" in report
     assert any(line.split()[:3] == ["Probably", "skipped", str(totals.probably_skipped)] for line in lines)
     assert any(line.endswith(totals.seen_warning) for line in lines)
+
+
+async def test_a_seed_that_redirects_to_a_linked_page_has_not_failed_under_any_filter(serve, opened):
+    routes = {"/": links("/page"), "/page": "", "/moved": redirect("/page"), "/zip": redirect("/x.zip")}
+    site, found = serve(routes), {}
+    for paths in (["/"], ["/", "/moved", "/zip"]):
+        controller = opened(list(map(site.url, paths)), frontier={"seen": "md5"}, scope={"skip_suffixes": [".zip"]})
+        controller.on_end.append(lambda ended: found.update(failures(ended)))
+        await controller.run()
+    assert found[site.url("/moved")] == ""
+    assert found[site.url("/zip")].endswith("it is out of scope")
+
+
+async def test_a_stop_does_not_wait_for_long_reports(serve, crawl, opened, monkeypatch, caplog):
+    monkeypatch.setattr("toecrawl.jobs.reports.LISTING_SECONDS", -1)
+    site = serve({"/": links("/a", "/b", "/c"), "*": ""})
+    output = await crawl(site.url(), limits={"max_documents": 1})
+    assert len(output.report("seeds")) == 2
+    controller = opened(site.url(), politeness={"min_delay": 600})
+    running = asyncio.create_task(controller.run())
+    await until(lambda: controller.statistics.documents == 2)
+    controller.stop()
+    await running
+    assert "the seeds report is too long for a stop" in caplog.text
+    written = {path.name.partition("-")[0] for path in (controller.crawl.folder / "reports").iterdir()}
+    assert written == {"crawl", "traps", "mimetype", "responsecode"}
+    assert "crawl status: Stopped" in output.report("crawl")
+    assert not [line for line in output.report("crawl") if line.startswith(("seeds", "hosts"))]
+
+
+async def test_the_summary_searches_only_so_many_seeds(serve, opened, monkeypatch):
+    monkeypatch.setattr("toecrawl.cli.summary._SEARCHED_SEEDS", 3)
+    site, lines = serve({"/ok": ""}), []
+    controller = opened([site.url(f"/{name}") for name in ("a", "b", "c", "d", "ok")])
+    controller.on_end.append(lambda ended: lines.extend(summary(ended)))
+    await controller.run()
+    assert "3 of the first 3 seeds; the seeds report covers them all" in map(str.strip, lines)

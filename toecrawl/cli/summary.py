@@ -15,6 +15,7 @@ from toecrawl.jobs.problems import counted
 from toecrawl.jobs.reports import seed_results, traps_found
 
 _SHOWN_SEEDS = 10
+_SEARCHED_SEEDS = 50_000
 _SHOWN_RESULTS = 12
 _SHOWN_TRAPS = 5
 _TURNED_AWAY = {
@@ -80,9 +81,14 @@ def _traps(controller: CrawlController) -> Iterator[str]:
 
 
 def _failed_seeds(controller: CrawlController) -> Iterator[str]:
-    failed = (seed for seed in seed_results(controller.store) if seed.failure)
-    yield from (f"{seed.url}: {seed.failure}" for seed in islice(failed, _SHOWN_SEEDS))
-    if more := sum(1 for _ in failed):
+    seeds = seed_results(controller.store, controller.crawl.scope)
+    failed = (seed for seed in islice(seeds, _SEARCHED_SEEDS) if seed.failure)
+    shown = [f"{seed.url}: {seed.failure}" for seed in islice(failed, _SHOWN_SEEDS)]
+    yield from shown
+    more = sum(1 for _ in failed)
+    if next(seeds, None):
+        yield f"{len(shown) + more:,} of the first {_SEARCHED_SEEDS:,} seeds; the seeds report covers them all"
+    elif more:
         yield f"and {more:,} more, in the seeds report"
 
 
