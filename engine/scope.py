@@ -256,13 +256,14 @@ class Scope:
         if self.follows_seeds:
             self.prefixes.add(folder_prefix(url))
 
-    def follow_seed(self, seed: str, prefix: str) -> None:
-        """Take in the new home that a seed redirects to."""
+    def follow_seed(self, seed: str, prefix: str) -> bool:
+        """Take in the new home that a seed redirects to. False if that is its old one."""
         if prefix.partition("://")[2] == folder_prefix(seed).partition("://")[2]:
-            return
+            return False
         self._new_homes[prefix] = seed
         if self.follows_seeds and seed in self.prefixes:
             self.prefixes.add(prefix)
+        return True
 
     def become(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""

@@ -33,8 +33,8 @@ class ScopeLinks(Processor):
         curi.links = kept
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
-                if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
-                    self.crawl.scope.follow_seed(curi.seed, prefix)
+                prefix = link.hop == Hop.REDIRECT and redirect_prefix(curi.seed, link.url)
+                if prefix and self.crawl.scope.follow_seed(curi.seed, prefix):
                     self.state[prefix] = curi.seed
 
     def _in_scope(self, curi: CrawlURI, links: list[Link]) -> list[Link]:
