@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, MutableMapping
+from typing import Any
 
 from toecrawl.engine.listed_seeds import ListedSeeds
 from toecrawl.engine.urls import is_address, parse_seed, split_origin, split_url, surt_host
@@ -86,11 +87,38 @@ class SurtSet:
         return bool(self.match(origin + "/")) or any(each.startswith(site) for each in self.prefixes[index : index + 1])
 
 
+class NewHomes:
+    """The folders that seeds have redirected to. They are looked up in a durable map, since there may be a million."""
+
+    def __init__(self, state: MutableMapping[str, Any]) -> None:
+        self._state = state
+
+    def add(self, prefix: str, seed: str) -> None:
+        if _authority(prefix) != _authority(folder_prefix(seed)):
+            self._state[_authority(prefix)] = seed
+            self._state[_authority(split_url(prefix)[0])] = seed
+
+    def seed_of_site(self, origin: str) -> str | None:
+        seed: str | None = self._state.get(_authority(origin))
+        return seed
+
+    def seeds_above(self, url: str) -> Iterator[str]:
+        """Those whose new homes hold the URL."""
+        origin, target = split_url(url)
+        if self.seed_of_site(origin):
+            path, end = target.partition("?")[0], 0
+            while end := path.find("/", end) + 1:
+                if seed := self._state.get(_authority(origin) + path[:end]):
+                    yield seed
+
+
 class PrefixSet:
     """Prefixes, with http and https taken as the same."""
 
     def __init__(self, surts: Iterable[str] = (), seeds: ListedSeeds | None = None) -> None:
         self.everything = False
+        self.new_homes: NewHomes | None = None
+        """One counts for as long as its seed is under a prefix."""
         self._seeds = seeds if seeds and seeds.count else None
         self._surts = SurtSet(surts) or None
         self._paths: dict[str, set[str]] = {}
@@ -99,6 +127,8 @@ class PrefixSet:
     def reaches(self, origin: str) -> bool:
         """Whether a prefix other than `*` covers any part of this site."""
         if _authority(origin) in self._paths or (self._seeds is not None and self._seeds.has_site(_authority(origin))):
+            return True
+        if self.new_homes and (seed := self.new_homes.seed_of_site(origin)) and self._covers(seed):
             return True
         return self._surts is not None and self._surts.reaches(origin)
 
@@ -113,6 +143,9 @@ class PrefixSet:
             self._lengths[authority] = (*lengths, len(path))
 
     def __contains__(self, url: str) -> bool:
+        return self._covers(url) or bool(self.new_homes and any(map(self._covers, self.new_homes.seeds_above(url))))
+
+    def _covers(self, url: str) -> bool:
         if self.everything or (self._surts is not None and self._surts.match(url)):
             return True
         if self._seeds is not None and self._seeds.covers(url):

@@ -9,7 +9,7 @@ from toecrawl.engine.dropped import MAX_URL_LENGTH, REASONS, TOO_LONG
 from toecrawl.engine.link import Hop
 from toecrawl.engine.listed_seeds import ListedSeeds, SeedHosts
 from toecrawl.engine.order import ScopeOrder
-from toecrawl.engine.prefixes import PrefixSet, SurtSet, folder_prefix
+from toecrawl.engine.prefixes import NewHomes, PrefixSet, SurtSet, folder_prefix
 from toecrawl.engine.urls import host_of, split_url
 
 MAX_REDIRECTS = 20
@@ -234,7 +234,7 @@ class Scope:
         self.seed_hosts = SeedHosts(listed or ListedSeeds())
         self.added_rules: list[ScopeRule] = []
         """Those that processors bring. They are asked first, and outlast a change of the job."""
-        self._new_homes: dict[str, str] = {}
+        self._new_homes: NewHomes | None = None
         self.follows_seeds = not order.prefixes
         for prefix in order.prefixes:
             self.prefixes.add(prefix)
@@ -256,21 +256,15 @@ class Scope:
         if self.follows_seeds:
             self.prefixes.add(folder_prefix(url))
 
-    def follow_seed(self, seed: str, prefix: str) -> bool:
-        """Take in the new home that a seed redirects to. False if that is its old one."""
-        if prefix.partition("://")[2] == folder_prefix(seed).partition("://")[2]:
-            return False
-        self._new_homes[prefix] = seed
-        if self.follows_seeds and seed in self.prefixes:
-            self.prefixes.add(prefix)
-        return True
+    def follow_seeds_to(self, new_homes: NewHomes | None) -> None:
+        self._new_homes = new_homes
+        self.prefixes.new_homes = new_homes if self.follows_seeds else None
 
     def become(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
         self.prefixes, self.follows_seeds, self.rules = other.prefixes, other.follows_seeds, other.rules
         self.seed_hosts, self.minus = other.seed_hosts, other.minus
-        for prefix, seed in self._new_homes.items():
-            self.follow_seed(seed, prefix)
+        self.follow_seeds_to(self._new_homes)
 
     def explain(self, url: str, hops: str) -> str:
         name = self.decide(url, hops)[1]

@@ -2,7 +2,7 @@ import asyncio
 
 from toecrawl.engine.dropped import TOO_LONG, dropped
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.prefixes import redirect_prefix
+from toecrawl.engine.prefixes import NewHomes, redirect_prefix
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 
@@ -19,8 +19,8 @@ class ScopeLinks(Processor):
     sees_prerequisites = True
 
     async def open(self) -> None:
-        for prefix, seed in self.state.items():
-            self.crawl.scope.follow_seed(seed, prefix)
+        self._new_homes = NewHomes(self.state)
+        self.crawl.scope.follow_seeds_to(self._new_homes)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.links)
@@ -33,9 +33,8 @@ class ScopeLinks(Processor):
         curi.links = kept
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
-                prefix = link.hop == Hop.REDIRECT and redirect_prefix(curi.seed, link.url)
-                if prefix and self.crawl.scope.follow_seed(curi.seed, prefix):
-                    self.state[prefix] = curi.seed
+                if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
+                    self._new_homes.add(prefix, curi.seed)
 
     def _in_scope(self, curi: CrawlURI, links: list[Link]) -> list[Link]:
         included = self.crawl.frontier.included

@@ -25,13 +25,13 @@ async def test_a_seed_that_moved_is_crawled_at_its_new_home_even_after_a_resume(
     assert home.pages == ["/", "/a", "/b"]
 
 
-async def test_a_seed_that_redirects_within_its_home_leaves_nothing_for_a_resume_to_read(serve, opened):
+async def test_a_seed_that_redirects_within_its_home_leaves_no_state(serve, opened):
     moved = serve({"/": redirect(serve({"/": "x"}, host="www.h.test").url())}, host="h.test")
     stayed = serve({"/": redirect("/index.html"), "/index.html": "x"}, host="s.test")
     controller, rows = opened([moved.url(), stayed.url()]), []
     controller.on_end.append(lambda ended: rows.extend(ended.store.scan(Table.PROCESSOR_STATE.key("scope_links"))))
     await controller.run()
-    assert [b"www.h.test" in key for key, _ in rows] == [True]
+    assert {b"www.h.test" in key for key, _ in rows} == {True}
 
 
 async def test_a_seed_that_redirects_to_one_page_does_not_bring_in_that_whole_site(serve, crawl):
