@@ -75,7 +75,7 @@ class TopicScorer(Processor):
         if is_page:
             off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
             curi.annotate(f"topic:{score:.2f}")
-            curi.emit("topic", {"url": curi.url, "score": round(score, 3), "predicted": predicted})
+            curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
         parent, kept = max(score, INHERITED * predicted), []
         for link in curi.links:
             if link.hop in (Hop.LINK, Hop.SPECULATIVE):
@@ -85,7 +85,10 @@ class TopicScorer(Processor):
                 if not self._is_worth_following(relevance, off_topic):
                     curi.staged.rejected += [] if link.url in self.crawl.frontier.included else [("topic", link)]
                     continue
-                _prioritise(link, relevance, off_topic)
+                link.priority += round(PRIORITY_LIMIT * relevance)
+                _carry(link, relevance, off_topic)
+            elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
+                _carry(link, 0, off_topic)
             kept.append(link)
         curi.links = kept
 
@@ -94,6 +97,5 @@ class TopicScorer(Processor):
         return relevance >= self.settings.threshold or off_topic < self.settings.max_off_topic
 
 
-def _prioritise(link: Link, relevance: float, off_topic: int) -> None:
-    link.priority += round(PRIORITY_LIMIT * relevance)
+def _carry(link: Link, relevance: float, off_topic: int) -> None:
     link.data = {**(link.data or {}), _CARRIED: (round(relevance, 3), off_topic)}

@@ -1,12 +1,15 @@
 import logging
+import random
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
 from support.crawling import toecrawl
-from support.site import reply
+from support.site import in_turn, redirect, reply
 from toecrawl.engine.dom import parse_page
 from toecrawl.processors.content.blocks import segment
+from toecrawl.processors.focus.examples import learn_terms, read_example
 from toecrawl.processors.focus.relevance import kinship, link_signs
 from toecrawl.processors.focus.topic import Topic
 
@@ -41,6 +44,10 @@ def test_weights_and_frequency():
     assert topic.of_a_text(FILLER + "camera " * 9) > 2 * topic.of_a_text(FILLER * 4 + "camera") > 0
 
 
+def test_a_weight_of_nothing_drops_a_term_even_the_last():
+    assert Topic({"camera": 0}).of_a_label("camera") == Topic({"camera": -1}).of_a_label("camera") == 0
+
+
 def test_urls():
     topic = Topic({"camera": 1, "电池": 1})
     assert all(
@@ -73,6 +80,31 @@ async def test_the_best_goes_first_and_moves_up(serve, crawl):
     assert items[site.url("/7")]["predicted"] > 0.8
 
 
+async def test_a_queued_page_moves_up_when_a_good_link_redirects_to_it(serve, crawl):
+    others = [(f"/{n}", "news") for n in range(4)]
+    site = serve({"/": page("Home", *others, ("/old", "cameras")), "/old": redirect("/3"), "*": page("-")})
+    output = await crawl(site.url(), topic={"terms": ["camera"]}, toe_threads=1)
+    assert site.pages.index("/3") < site.pages.index("/1") and len(site.pages) == 6
+    assert next(item for item in output.items("topic") if item["url"] == site.url("/3"))["predicted"] > 0.8
+
+
+@pytest.mark.parametrize("frontier", [{"queue_policy": "elfhash", "seen": "bloom"}, {"queue_policy": "ip"}])
+async def test_nothing_is_lost_or_doubled_with_retries_and_a_topic_added_on_resume(serve, crawl, frontier):
+    chance, routes = random.Random(1), {}
+    for n in range(40):
+        anchors = [(f"/{chance.randrange(40)}", chance.choice(["camera", "lens", "news"])) for _ in range(6)]
+        answer = reply(page(chance.choice(["Camera", "Other"]), (f"/{(n + 1) % 40}", "next"), *anchors))
+        routes[f"/{n}"] = in_turn(reply(status=500), answer) if n % 10 == 9 else answer
+    site = serve(routes)
+    settings = {"frontier": frontier, "fetch": {"retry_delay": 0.01, "max_retries": 1}}
+    topic = {"terms": {"camera": 2, "lens": 1}}
+    await crawl(site.url("/0"), limits={"max_documents": 3}, **settings)
+    await crawl(site.url("/0"), limits={"max_documents": 15}, topic=topic, **settings)
+    output = await crawl(site.url("/0"), topic=topic, **settings)
+    assert Counter(site.pages) == {f"/{n}": 2 if n % 10 == 9 else 1 for n in range(40)}
+    assert len({item["url"] for item in output.items("topic")}) == len(output.items("topic")) == 37
+
+
 async def test_it_roams_to_the_best_host_of_a_gbk_page(serve, crawl):
     dull, good = serve({"*": page("-")}, host="dull.test"), serve({"*": page("-")}, host="good.test")
     home = page("首页", (dull.url(), "招聘"), (good.url(), "电池续航测试")).encode("gbk")
@@ -95,6 +127,13 @@ async def test_it_crosses_only_so_many_off_topic_pages(serve, crawl, crossed, fe
         assert "turned away by topic.\n" in toecrawl("why", output.folder, site.url(f"/{crossed + 1}")).stdout
 
 
+async def test_a_frame_does_not_begin_the_count_of_off_topic_pages_anew(serve, crawl):
+    routes = {f"/{n}": page("Other", text=f"<iframe src=/frame{n}></iframe>") for n in range(6)}
+    site = serve({**routes, **{f"/frame{n}": page("Other", (f"/{n + 1}", "next")) for n in range(5)}})
+    await crawl(site.url("/0"), topic={"terms": ["camera"], "threshold": 0.5})
+    assert site.pages == ["/0", "/frame0", "/1", "/frame1"]
+
+
 @pytest.mark.parametrize(
     ("example", "anchor", "charset"),
     [
@@ -113,6 +152,24 @@ async def test_terms_are_learnt_from_examples(serve, crawl, tmp_path, caplog, ex
         output = await crawl(site.url(), topic={"examples": [str(tmp_path / "example")]})
     assert site.pages == ["/", "/b", "/a"] and "terms learnt from the examples" in caplog.text
     assert list((output.folder / "files").rglob("example"))
+
+
+def learnt_from(path, title, text):
+    path.write_text(f"<title>{title}</title><p>{text}", "utf-8")
+    return learn_terms([read_example(path)])
+
+
+def test_chinese_terms_are_whole_words_of_the_page_and_not_of_its_site(tmp_path):
+    text = "电池怕冷，电池也怕热。屏幕越亮，续航越短。换了电池，续航更好。手机、测试。"
+    terms = learnt_from(tmp_path / "a.html", "手机电池续航测试_数码网", text)
+    assert list(terms)[:4] == ["电池", "续航", "手机", "测试"]
+    assert not terms.keys() & {"机电", "池续", "航测", "冷电", "数码"}
+
+
+def test_phrases_are_learnt_and_words_of_any_subject_are_not(tmp_path):
+    text = "For example, a salt marsh floods. The salt marshes in this chapter drain. Note the salt marsh, for example."
+    terms = learnt_from(tmp_path / "a.html", "Tides", text)
+    assert terms["salt marsh"] == 1 and "tides" in terms and not terms.keys() & {"example", "chapter", "note"}
 
 
 @pytest.mark.parametrize(
