@@ -17,10 +17,10 @@ from ruamel.yaml.representer import RoundTripRepresenter, SafeRepresenter
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order import OverrideOrder, PluginOrder
+from toecrawl.engine.textfile import open_text
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job
-from toecrawl.jobs.textfile import open_text
 from toecrawl.jobs.yaml_document import YamlDocument
 
 _CHUNK = 1 << 20

@@ -11,11 +11,11 @@ from toecrawl.engine.errors import JobError, Key
 from toecrawl.engine.order import CrawlOrder, FetchOrder
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.secrets import REFERENCE, is_secret_header, reveal, secret_value
+from toecrawl.engine.textfile import open_text
 from toecrawl.engine.urls import host_of
 from toecrawl.jobs.job import Job
 from toecrawl.jobs.plugins import NamedPath, PluginLoader
 from toecrawl.jobs.problems import Problem, ProblemsFound
-from toecrawl.jobs.textfile import open_text
 from toecrawl.processors.fetch.http import Http
 from toecrawl.processors.fetch.set_cookie import Cookie
 from toecrawl.processors.login.cookies_file import read_cookies

@@ -14,8 +14,8 @@ from pydantic import BaseModel, ValidationError
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.textfile import as_text, open_text
 from toecrawl.jobs.problems import Problem, ProblemsFound, explain
-from toecrawl.jobs.textfile import as_text, open_text
 from toecrawl.jobs.yaml_document import MAX_CHARACTERS, YamlDocument
 
 Model = TypeVar("Model", bound=BaseModel)

@@ -11,9 +11,9 @@ from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.prefixes import implied_surts, literal_surt
 from toecrawl.engine.secrets import LOGIN_IN_SEED
+from toecrawl.engine.textfile import open_text
 from toecrawl.engine.urls import host_of, parse_seed, without_userinfo
 from toecrawl.jobs.problems import Problem, shown
-from toecrawl.jobs.textfile import open_text
 
 MAX_LINE = 65_536
 Report = Callable[[Problem], None]

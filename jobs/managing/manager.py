@@ -12,6 +12,7 @@ import msgspec
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.textfile import open_text
 from toecrawl.jobs.editing import with_more, with_values
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
 from toecrawl.jobs.job import parse_job
@@ -21,7 +22,6 @@ from toecrawl.jobs.managing.shelf import Download, NoSuchJob, Shelf, Uploads, ch
 from toecrawl.jobs.managing.timetable import Timetable
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.seeds import seed_url
-from toecrawl.jobs.textfile import open_text
 from toecrawl.jobs.verdicts import JOB_FILE, JobRefused, judge_safely
 from toecrawl.jobs.views import (
     Action,

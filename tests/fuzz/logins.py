@@ -6,7 +6,7 @@ import re
 from fuzz.target import target
 from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.textfile import as_text
+from toecrawl.engine.textfile import as_text
 from toecrawl.processors.fetch.cookies import SiteCookies
 from toecrawl.processors.login.challenges import best_challenge
 from toecrawl.processors.login.cookies_file import read_cookies

@@ -12,13 +12,13 @@ from msgspec.structs import asdict
 
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.scope_log import SCOPE_LOG
+from toecrawl.engine.textfile import as_text
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.items.files import item_file
 from toecrawl.jobs.items.search import ItemPage, search_items
 from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.managing.shelf import Download
-from toecrawl.jobs.textfile import as_text
 from toecrawl.jobs.verdicts import JOB_FILE
 from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
 from toecrawl.webui.api import messages
