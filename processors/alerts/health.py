@@ -1,6 +1,5 @@
 """Whether a pass could see the site. Each page is compared with itself, since passes need not fetch the same ones."""
 
-import re
 from collections.abc import Collection, Iterator, MutableMapping
 from typing import Any
 
@@ -10,17 +9,11 @@ import xxhash
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.content.posts import Posts
+from toecrawl.processors.extract.challenge import is_challenge
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
 _CAPTCHA = "a captcha page"
-_CHALLENGE = re.compile(
-    r"<(?:title|h1)[^<>]{0,200}>[^<]{0,100}?(?:captcha|just a moment|attention required|are you (?:a )?(?:robot|human)"
-    r"|verify (?:that )?you are|access denied|security check|验证码|驗證碼|(?:安全|人机|访问|滑动)验证|过于频繁)"
-    r"|class=.(?:g-recaptcha|h-captcha|cf-turnstile|geetest)",
-    re.IGNORECASE,
-)
-_CHALLENGE_LINKS, _CHALLENGE_BYTES = 10, 100_000
 _SAMPLE = 20
 _READ, _HAD_POSTS, _LOST = 1, 2, 4
 
@@ -58,7 +51,7 @@ class Health(msgspec.Struct):
         before = now = memory.get(key, 0)
         has_posts, is_good = bool(curi.results.get(Posts)), 200 <= curi.status < 300
         symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
-        if curi.status in _REFUSALS or (not has_posts and _is_challenge(curi)):
+        if curi.status in _REFUSALS or (not has_posts and is_challenge(curi)):
             symptom, cause = BLOCKED, cause if curi.status in _REFUSALS else _CAPTCHA
             self.refusals.setdefault(cause, Symptom()).note(curi, cause, True)
         elif is_transient(curi.status) or curi.status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
@@ -101,10 +94,3 @@ class Health(msgspec.Struct):
                 yield BLOCKED, f"A seed could not be read ({cause}).", seen.url
             elif cause not in usual:
                 yield BLOCKED, f"Pages not read ({cause}): {seen.pages:,}. The pass before had none.", seen.url
-
-
-def _is_challenge(curi: CrawlURI) -> bool:
-    """A page that asks for proof of a human leads nowhere, unlike one that only talks of such things."""
-    if curi.capture is None or len(curi.links) > _CHALLENGE_LINKS or not curi.is_html:
-        return False
-    return len(curi.opening) < _CHALLENGE_BYTES and bool(_CHALLENGE.search(curi.text))

@@ -4,6 +4,7 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import canonical_key
+from toecrawl.processors.changes.readers import Readers
 
 if TYPE_CHECKING:
     from toecrawl.processors.changes.pages import Comparer
@@ -22,9 +23,9 @@ class Changes(Processor):
     async def open(self) -> None:
         order = self.crawl.order
         extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
-        self._template_names = {
-            template["name"] for each in extractors for template in each.settings.get("templates", ())
-        }
+        templates = [template for each in extractors for template in each.settings.get("templates", ())]
+        chain = sorted(each.use for each in order.processors if each.enabled)
+        self._readers = Readers.note(self.state, chain, templates, staged_now().pass_number)
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
         self._made: Comparer | None = None
 
@@ -32,19 +33,21 @@ class Changes(Processor):
     def _comparer(self) -> "Comparer":
         from toecrawl.processors.changes.pages import Comparer  # slow, and most crawls have one pass
 
-        self._made = self._made or Comparer(self, self._template_names)
+        self._made = self._made or Comparer(self, self._readers)
         return self._made
 
     def should_process(self, curi: CrawlURI) -> bool:
-        if not (self._reads_all or curi.staged.pass_number > 1) or not self.crawl.order.keeps_history:
+        # Any processor may give posts. Their class is told by its name, since importing it is slow.
+        must_read = self._reads_all or any(getattr(key, "__name__", "") == "Posts" for key in curi.results)
+        if not (must_read or curi.staged.pass_number > 1) or not self.crawl.order.keeps_history:
             return False
         if curi.capture is None or curi.capture.truncated or curi.status not in (200, 404, 410):
             return False
-        return self._reads_all or not curi.is_as_archived or f"page {canonical_key(curi.url)}" in self.state
+        return must_read or not curi.is_as_archived or f"page {canonical_key(curi.url)}" in self.state
 
     async def process(self, curi: CrawlURI) -> None:
         await self._comparer.compare(curi)
 
     async def pass_ended(self, complete: bool) -> None:
-        if self._reads_all:
+        if "census" in self.state:
             self._comparer.records.pass_ended(staged_now().pass_number, complete, not self.crawl.order.is_adaptive)

@@ -49,20 +49,37 @@ class RecordBook:
         expected = old.holders if old.baseline == old.pass_number else old.expected + old.newcomers
         return Census(pass_number, old.baseline, expected)
 
-    def page_read(self, page: str, records: list[Record], pass_number: int, *, is_gone: bool = False) -> None:
+    def are_on(self, page: str) -> bool:
+        return bool(self._state.get(f"records {page}", (0, []))[1])
+
+    def page_read(
+        self,
+        page: str,
+        records: list[Record],
+        pass_number: int,
+        is_comparable: Callable[[str], bool],
+        *,
+        is_gone: bool = False,
+    ) -> None:
+        """Records of a kind that is not comparable are only noted, or forgotten."""
         last_pass, before = self._state.get(f"records {page}", (0, []))
         if not (records or before):
             return
         for record in records:
-            self._compare(record, page)
+            self._compare(record, page, self._report if is_comparable(record.kind) else lambda *_: None)
         keys = [record.key for record in records]
         for key in set(before).difference(keys):
-            if (stored := self._state.get(f"record {key}")) and stored[0] == page:
+            if (
+                (stored := self._state.get(f"record {key}"))
+                and stored[0] == page
+                and is_comparable(key.partition(" ")[0])
+            ):
                 self._state[_MISSING + key] = is_gone
         if last_pass < pass_number:
             self._count(pass_number, last_pass if before else None, bool(records), is_gone)
         # An emptied page keeps its list, so that a block that lasts is seen in every pass.
-        self._state[f"records {page}"] = pass_number, keys or ([] if is_gone else before)
+        missed = [] if is_gone else [key for key in before if is_comparable(key.partition(" ")[0])]
+        self._state[f"records {page}"] = pass_number, keys or missed
 
     def _count(self, pass_number: int, last_pass: int | None, has_records: bool, is_gone: bool) -> None:
         census = self._census(pass_number)
@@ -74,14 +91,14 @@ class RecordBook:
         census.holders += not is_gone
         self._state["census"] = msgspec.to_builtins(census)
 
-    def _compare(self, record: Record, page: str) -> None:
+    def _compare(self, record: Record, page: str, report: Report) -> None:
         text = "\n".join(record.lines)
         kept, digest = text[:_KEPT_CHARACTERS], xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
         stored = self._state.get(key := f"record {record.key}")
         if stored is None:
-            self._report("new", record, short_diff([], record.lines))
+            report("new", record, short_diff([], record.lines))
         elif stored[1] != digest:
-            self._report("changed", record, short_diff(stored[4].splitlines(), kept.splitlines()))
+            report("changed", record, short_diff(stored[4].splitlines(), kept.splitlines()))
         if stored is None or stored[:2] != [page, digest]:
             self._state[key] = page, digest, record.url, record.title, kept
         if stored is not None:

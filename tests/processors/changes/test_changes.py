@@ -1,8 +1,10 @@
 import pytest
 
+from support.forums import TEXTS
 from support.passes import next_pass, tagged
 from support.site import links, reply
 from toecrawl.processors.changes.content import content_digest, short_diff
+from toecrawl.processors.content.posts.processor import ForumPosts
 
 PROSE = "The harbour was quiet that morning, and the boats lay still on the mud. " * 8
 PHONES = {"use": "fields", "templates": [{"name": "phones", "each": "li", "fields": {"name": "b", "price": "i"}}]}
@@ -101,3 +103,50 @@ async def test_a_partial_or_blocked_pass_reports_no_removal(serve, tmp_path, sec
     assert [each[:2] for each in changes(await next_pass(tmp_path, site.url(), processors=[PHONES]), "phones")] == [
         ("gone", "x")
     ]
+
+
+@pytest.mark.parametrize("bar", ["<title>Just a moment</title>", "<form><input type=password></form>"])
+async def test_one_barred_page_among_many_removes_nothing(serve, tmp_path, bar):
+    routes = {f"/{n}": shelf(**{f"a{n}": 1, f"b{n}": 2}) for n in range(12)}
+    site = serve({"/": links(*routes), **routes})
+    for page in routes["/3"], bar, routes["/3"]:
+        site.routes["/3"] = page
+        assert (await next_pass(tmp_path, site.url(), processors=[PHONES])).items("changes") == []
+
+
+class OwnPosts(ForumPosts):
+    pass
+
+
+def talk(count):
+    return "".join(
+        f'<div class="post" id="post_500{n}"><a class="username" href="http://b.test/u/{n}">user{n}</a>'
+        f'<span class="date">2024-05-14 09:0{n}</span><div class="content">{TEXTS[n]}</div></div>'
+        for n in range(count)
+    )
+
+
+OWN = {"use": f"{__name__}:OwnPosts"}
+
+
+@pytest.mark.parametrize(("first", "later"), [([OWN], [OWN]), ([], [OWN]), ([], ["posts"]), (["article"], ["posts"])])
+async def test_posts_that_were_there_are_not_new_whoever_finds_them_and_whenever(serve, tmp_path, first, later):
+    site = serve({"/": talk(2)})
+    await next_pass(tmp_path, site.url(), processors=first)
+    assert (await next_pass(tmp_path, site.url(), processors=later)).items("changes") == []
+    site.routes["/"] = talk(3)
+    found = changes(await next_pass(tmp_path, site.url(), processors=later), "posts")
+    assert [change for change, _, _ in found] == ["new"]
+
+
+async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(serve, tmp_path):
+    site = serve({"/": shelf(a=1, b=2)})
+    phones, names = PHONES["templates"][0], {"name": "names", "each": "li", "fields": {"name": "b"}}
+    for templates in [], [phones], [phones | {"fields": {"cost": "i"}}, names], [names]:
+        processors = [{"use": "fields", "templates": templates}] if templates else []
+        assert (await next_pass(tmp_path, site.url(), processors=processors)).items("changes") == []
+    site.routes["/"] = shelf(a=1, c=3)
+    found = changes(
+        await next_pass(tmp_path, site.url(), processors=[PHONES | {"templates": [names, phones]}]), "names"
+    )
+    assert [each[:2] for each in found] == [("gone", "b"), ("new", "c")]
