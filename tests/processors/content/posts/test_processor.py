@@ -65,7 +65,7 @@ def test_without_ids_a_post_is_known_after_an_edit_and_a_move(visit):
     ids = visit(page(ANN, BO)) + visit(page(CY), SECOND)
     edited = (*CY[:2], "Call an electrician before you try anything. Edit: or your landlord.")
     assert visit(page(BO, edited)) == ids[1:]
-    assert [(post["id"], post["text"]) for post in visit.written] == [(ids[2], edited[2])]
+    assert [(post["id"], post["text"], post["change"]) for post in visit.written] == [(ids[2], edited[2], "edited")]
 
 
 def test_a_post_that_is_wholly_rewritten_is_known_by_its_time(visit):
@@ -87,7 +87,7 @@ def test_two_posts_of_one_author_in_one_minute_stay_two(visit):
 
 def test_a_post_is_written_once_and_still_handed_on(visit):
     visit(thread("phpbb3"))
-    assert list(visit.written[0]) == ["id", "url", "author", "author_url", "date", "text", "quotes", "pass"]
+    assert list(visit.written[0]) == ["id", "url", "author", "author_url", "date", "text", "quotes", "change", "pass"]
     assert len(visit(thread("phpbb3"), "https://example.org/viewtopic.php?p=50317")) == 3
     assert visit.written == []
 
