@@ -24,6 +24,8 @@ class Habit(msgspec.Struct, array_like=True):
     """Whether an index page has an entry for it."""
     has_surprised: bool = False
     """Whether its last change came unannounced."""
+    is_hub: bool = False
+    """Whether news shows there first, so that it is asked for in every pass."""
 
 
 class Habits:
@@ -39,6 +41,9 @@ class Habits:
     def announce(self, url: str) -> None:
         """It has changed, and stays due until it is fetched, in whichever pass."""
         self._state[f"changed {canonical_key(url)}"] = True
+
+    def is_announced(self, url: str) -> bool:
+        return f"changed {canonical_key(url)}" in self._state
 
     def dated(self, url: str, written: str, latest: float) -> None:
         """A sitemap or feed gives this date, which means `latest` at the latest."""
@@ -65,8 +70,7 @@ class Habits:
         # In few steps, since each priority costs a queue a lane.
         return 80 if habit.has_surprised and interval == 1 else 60 if interval == 1 else 40 if interval < 8 else 20
 
-    def fetched(self, url: str, now: Habit, *, is_page: bool, is_hub: bool) -> None:
-        """A hub is where news shows first, so it is asked for in every pass."""
+    def fetched(self, url: str, now: Habit, *, is_page: bool) -> None:
         key, old = canonical_key(url), self.of(url)
         was_announced = self._state.pop(f"changed {key}", False)
         if old is None:
@@ -77,5 +81,5 @@ class Habits:
             now.interval = old.interval
         else:
             now.interval, now.has_surprised = max(1, old.interval // 4), True
-        now.interval = 1 if is_hub else now.interval
+        now.interval = 1 if now.is_hub else now.interval
         self._state[f"page {key}"] = msgspec.structs.astuple(now)
