@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 _EXTRACTORS = ("posts", "article", "fields")
 
 
+def _name_of(use: object) -> str:
+    """From Python, a job may give a class or an instance."""
+    return use if isinstance(use, str) else (use if isinstance(use, type) else type(use)).__qualname__
+
+
 class Changes(Processor):
     """From the second pass on, lists the pages and records that are new, changed or gone in items/changes.jsonl.
 
@@ -24,7 +29,7 @@ class Changes(Processor):
         order = self.crawl.order
         extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
         templates = [template for each in extractors for template in each.settings.get("templates", ())]
-        chain = sorted(each.use for each in order.processors if each.enabled)
+        chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
         self._readers = Readers.note(self.state, chain, templates, staged_now().pass_number)
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
         self._made: Comparer | None = None
