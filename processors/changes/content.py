@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 
 import xxhash
+from lxml.html import HtmlElement
 
 from toecrawl.processors.content.blocks import Block, length_of
 
@@ -25,6 +26,34 @@ _VOLATILE = re.compile(
     | (?<![\d:])\d\d?:\d\d:\d\d(?:\.\d{{1,9}})?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_ONLY_NUMBERS = re.compile(rf"(?:{_NUMBER}[ /|]{{0,3}}){{1,3}}", re.IGNORECASE)
+_OF_A_COUNTER = re.compile(rf"\s*{_COUNTED}[量数數]?\W*", re.IGNORECASE)
+
+
+def column_heading(cell: HtmlElement) -> str:
+    """What the first row of its table says above it."""
+    if cell.tag == "td" and (table := next(cell.iterancestors("table"), None)) is not None:
+        row, head = cell.getparent(), table.find(".//tr")
+        if row is not None and head is not None and head is not row and len(head) == len(row):
+            return "".join(head[row.index(cell)].itertext()) if head[row.index(cell)].tag in ("th", "td") else ""
+    return ""
+
+
+def _heading_of(cell: HtmlElement) -> str:
+    if cell.tag == "dd" and (term := cell.getprevious()) is not None and term.tag == "dt":
+        return str(term.text_content())
+    return column_heading(cell)
+
+
+def _without_counters(block: Block) -> str:
+    """A bare number is a counter if it stands under a heading such as "Views" or "Replies / Views"."""
+    if not _ONLY_NUMBERS.fullmatch(block.text):
+        return block.text
+    are_counters = [_OF_A_COUNTER.fullmatch(part[:40]) for part in _heading_of(block.element).split("/")]
+    numbers = re.findall(_NUMBER, "/".join(block.element.itertext()), re.IGNORECASE) if any(are_counters) else []
+    if len(numbers) != len(are_counters):
+        return block.text
+    return " ".join(number for number, is_counter in zip(numbers, are_counters, strict=True) if not is_counter)
 
 
 def content_lines(blocks: list[Block]) -> list[str]:
@@ -33,7 +62,7 @@ def content_lines(blocks: list[Block]) -> list[str]:
     prose = [block for block in own if block.kind == "content"]
     if sum(length_of(block.text) for block in prose) >= _PROSE_BYTES:
         own = [block for block in own if block.kind != "navigation"]
-    return [line for block in own for line in block.text.splitlines()]
+    return [line for block in own for line in _without_counters(block).splitlines()]
 
 
 def _steady(line: str) -> str:

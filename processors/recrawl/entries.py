@@ -13,6 +13,7 @@ import xxhash
 from lxml.html import HtmlElement
 
 from toecrawl.engine.urls import split_url
+from toecrawl.processors.changes.content import column_heading
 from toecrawl.processors.content.dates import find_date
 from toecrawl.processors.recrawl.paging import subject_of
 
@@ -89,10 +90,7 @@ def _labels(text: str, element: HtmlElement, row: HtmlElement) -> Iterator[str]:
             return
         yield f"{each.get('class', '')} {each.get('title', '')}"
         yield each.text_content()
-        if each.tag == "td" and (table := next(each.iterancestors("table"), None)) is not None:
-            cells, head = each.getparent(), table.find(".//tr")
-            if len(head) == len(cells) and head is not cells:
-                yield "".join(head[cells.index(each)].xpath(".//text()"))
+        yield column_heading(each)
 
 
 def _meaning(labels: Iterator[str]) -> str:
@@ -120,8 +118,8 @@ def _pieces(row: HtmlElement) -> Iterator[tuple[str, HtmlElement]]:
     for element in row.iter():
         if isinstance(element.tag, str) and element.tag not in ("script", "style"):
             yield element.get("datetime") or element.text or "", element
-        if element is not row:
-            yield element.tail or "", element.getparent()
+        if element is not row and (parent := element.getparent()) is not None:
+            yield element.tail or "", parent
 
 
 def _activity(row: HtmlElement, now: datetime) -> tuple[int, float, bool] | None:

@@ -17,10 +17,12 @@ ROWS = {
     '<div class="latest"><a href="{first}latest">2020-03-01</a></div></div>',
     "discuz": '<tbody><tr><th><a href="{first}">话题 {t}</a><td><a href="{first}">{replies}</a><em>{views}</em>'
     "<td>3 天前</tbody>",
+    "columns": '<tr><td><a href="{first}">Topic {t}</a><td>{views}<td>{replies}</tr>',
     "count": '<tr><td><a href="{first}">Topic {t}</a><td>{replies}<td>2020-03-01</tr>',
     "likes": '<li><a href="{first}">Topic {t}</a> <b>{replies} replies</b> <b>0 likes</b></li>',
     "day": f'<tr><td><a href="{{first}}">Topic {{t}}</a><td>{TODAY}</tr>',
 }
+HEADS = {"columns": "<tr><th>Topic<th>Views<th>Replies</tr>", "discuz": "<tr><th>主题<td>回复/查看<td>最后发表</tr>"}
 
 
 class Forum:
@@ -52,6 +54,7 @@ class Forum:
             )
             for t, posts in list(self.threads.items())[3 * page - 3 : 3 * page]
         )
+        rows = HEADS.get(self.style, "") + rows
         aside = "".join(f'<li><a href="{self.address(t, 1)}">Topic {t}</a> 2020-03-01' for t in self.latest)
         more = f'<a href="/list?page={page + 1}">Next</a>' * (len(self.threads) > 3 * page)
         return (
@@ -125,3 +128,14 @@ async def test_replies_behind_a_captcha_are_found_once_it_is_lifted(serve, tmp_p
     assert len(await missed(tmp_path, site, forum)) == 2
     forum.is_blocked = False
     assert not await missed(tmp_path, site, forum)
+
+
+@pytest.mark.parametrize("style", ["phpbb", "xenforo", "discuz", "columns"])
+async def test_views_of_its_threads_are_no_change_of_a_list(serve, tmp_path, style):
+    site = serve({"*": (forum := Forum(style))})
+    for _ in range(2):
+        output = await next_pass(tmp_path, site.url("/list"), scope={"max_hops": 0})
+    assert output.items("changes") == []
+    forum.threads[109].append(6000)
+    output = await next_pass(tmp_path, site.url("/list"), scope={"max_hops": 0})
+    assert [item["change"] for item in output.items("changes")] == ["changed"]
