@@ -43,3 +43,8 @@ def crawl(opened):
         return Output(controller.crawl.folder, controller)
 
     return run
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Bytes make unreadable ids, and gzip's hold the time, on which parallel workers would disagree."""
+    return argname if isinstance(val, bytes) else None
