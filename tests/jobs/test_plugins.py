@@ -120,14 +120,23 @@ def test_a_wrong_plugin_is_explained(refusal, source, entry, expected):
 def test_places_in_the_chain(checked, entries, expected):
     write("p.py", WORD_COUNT)
     job = checked(SEEDS + "processors:\n" + "".join(f"- {{use: p.py:WordCount, name: {each}}}\n" for each in entries))
-    assert " ".join(name.removesuffix("_links") for name in list(processors(job))[4:-3]) == expected
+    assert " ".join(name.removesuffix("_links") for name in list(processors(job))[4:-4]) == expected
 
 
 def test_built_ins_are_configured_removed_and_added(checked):
     write("p.py", f"{HEAD}class Last(Processor):\n    stage = Stage.POSTPROCESS")
     entries = "p.py:Last, mirror, {use: warc, max_file_size: 1MB}, {use: css_links, enabled: false}"
     found = processors(checked(f"{SEEDS}processors: [{entries}]"))
-    assert list(found) == [*DEFAULT_CHAIN[:6], "sitemap_links", "warc", "mirror", "traps", "last", "scope_links"]
+    assert list(found) == [
+        *DEFAULT_CHAIN[:6],
+        "sitemap_links",
+        "warc",
+        "mirror",
+        "traps",
+        "changes",
+        "last",
+        "scope_links",
+    ]
     assert found["warc"].settings.max_file_size == 1_000_000
 
 
