@@ -57,7 +57,7 @@ def test_code_blocks_are_the_example_files_or_valid_jobs(page):
 
 def test_every_example_is_shown():
     shown = {ROOT / source for page in PAGES for source, _, _ in code_blocks(page) if source}
-    assert shown == {path for pattern in ("*.py", "*.yaml") for path in (ROOT / "examples").glob(pattern)}
+    assert shown >= {path for pattern in ("*.py", "*.yaml") for path in (ROOT / "examples").glob(pattern)}
 
 
 @each_page

@@ -9,10 +9,10 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from fuzz.target import as_text, chance, target
+from toecrawl.engine import textfile
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.units import parse_duration, parse_size
 from toecrawl.engine.urls import parse_url
-from toecrawl.jobs import textfile
 from toecrawl.jobs.cron import CronLine
 from toecrawl.jobs.log_search import search_log, search_scope_log
 from toecrawl.jobs.seeds import ScopeLines, file_seeds

@@ -111,7 +111,7 @@ async def test_a_stop_does_not_wait_for_long_reports(serve, crawl, opened, monke
     await running
     assert "the seeds report is too long for a stop" in caplog.text
     written = {path.name.partition("-")[0] for path in (controller.crawl.folder / "reports").iterdir()}
-    assert written == {"crawl", "traps", "mimetype", "responsecode"}
+    assert written == {"crawl", "traps", "warnings", "mimetype", "responsecode"}
     assert "crawl status: Stopped" in output.report("crawl")
     assert not [line for line in output.report("crawl") if line.startswith(("seeds", "hosts"))]
 
