@@ -22,6 +22,7 @@ from toecrawl.engine.store import Changes, Store
 MAX_UNCOMMITTED_BYTES = 64 << 20
 MAX_UNCOMMITTED_LINKS = 50_000
 RETRY_SECONDS = 0.5
+GATHER_SECONDS = 0.025
 _HOLD = "seen filter"
 
 
@@ -44,6 +45,9 @@ class Committer:
         self.quotas = Quotas(crawl.order, store)
         self.journals: list[Journal] = []
         self.after_commit: Callable[[], None] = lambda: None
+        self.can_wait: Callable[[], bool] = lambda: False
+        """Whether the toes have other work than what a commit would give them."""
+        self._last_began = 0.0
         self.stalled = False
         """Whether it waits for a server. Then it keeps calling `on_stall`, and gives up if that returns False."""
         self.on_stall: Callable[[], bool] = lambda: True
@@ -130,6 +134,7 @@ class Committer:
         try:
             while True:
                 await self._work.wait()
+                await self._let_work_gather()
                 self._work.clear()
                 if batch := self._take():
                     self._writing = True
@@ -140,6 +145,14 @@ class Committer:
             self._failure = error
             self._progress.set()
             raise
+
+    async def _let_work_gather(self) -> None:
+        """A commit costs as much processor time as a page does, so a crawl at full speed makes only so many."""
+        loop = asyncio.get_running_loop()
+        is_little = len(self._uncommitted) < self._crawl.order.toe_threads and self._weight < 0.5
+        if is_little and self.can_wait() and (rest := self._last_began + GATHER_SECONDS - loop.time()) > 0:
+            await asyncio.sleep(rest)
+        self._last_began = loop.time()
 
     def _take(self) -> list[Outcome]:
         batch, self._finished = self._finished, []

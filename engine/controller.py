@@ -174,6 +174,7 @@ class CrawlController:
         await self._committer.recover()
         committing = self._watch(asyncio.create_task(self._committer.run(), name="the committer"))
         self._committer.after_commit, self._committer.on_stall = self._after_commit, self._on_stall
+        self._committer.can_wait = lambda: self._dispatcher.busy > 0 and not self.crawl.order.topic
         try:
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:

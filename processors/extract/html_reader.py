@@ -26,6 +26,7 @@ from toecrawl.processors.extract.html_attributes import (
     link_hop,
     link_reference,
 )
+from toecrawl.processors.extract.html_sieve import sieved
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_DEPTH = 100_000
@@ -34,6 +35,8 @@ MAX_DIRECTIVE_LENGTH = 1000
 # Above this size a page is read in pieces, with a look at the limits after each.
 QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
+# The sieve cannot be stopped halfway, and it takes out the tags that show how deep a larger page is nested.
+SIEVED_BYTES = 262_144
 
 SRCDOC: Source = (None, "iframe/@srcdoc")
 _FALLBACK: Source = (None, "#text")
@@ -65,6 +68,7 @@ class Markup:
 
 def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
     """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`."""
+    utf8 = sieved(utf8) if len(utf8) <= SIEVED_BYTES else utf8
     if has_too_many_names():
         return in_a_disposable_thread(lambda: FullReader().read(utf8, is_late))
     if len(utf8) <= QUICK_BYTES and not _NEEDS_FULL_READER.search(utf8):
