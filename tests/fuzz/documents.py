@@ -118,6 +118,7 @@ def css(data):
     ],
     "<a href=¦<base href=¦<img src=¦<body ¦<style>¦</style>¦<iframe>¦</iframe>¦<noframes>¦<template>¦</template>¦<svg>"
     "¦<script>¦</html>¦<!--[if x]>¦-->¦ srcdoc=¦ srcset=¦ style=¦ xlink:href=¦ codebase=¦ archive=¦url(¦&amp;"
+    '¦<p>¦</p>¦<title>¦</title>¦</script>¦ class="a"¦<!--¦=¦/'
     "¦&#0;¦&#xd800;¦http://¦file:¦data:¦\"¦'¦<¦>¦ ¦茶",
 )
 def html(data):

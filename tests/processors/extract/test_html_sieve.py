@@ -6,8 +6,8 @@ from toecrawl.processors.extract.html_attributes import WATCHED
 from toecrawl.processors.extract.html_reader import FullReader
 from toecrawl.processors.extract.html_sieve import _PLAIN_ATTRIBUTES, sieved
 
-PIECES = """<p>|</p>|<div class="a">|<a href="N">|<a href=N>|<img src='N'/>|<a title="<p>" href="N<b>">|</a>|<a 
-|href=N|>|<|/|=|"|'| |x|<!--|-->|--!>|<!-->|<!--[if IE]><img src=N><![endif]-->|<!doctype html>|<?xml ?>
+PIECES = """<p>|</p>|<div class="a">|<a href="N">|<a href=N>|<img src='N'/>|<a title="<p>" href="N<b>">|</a>
+|<a |href=N|>|<|/|=|"|'| |x|<!--|-->|--!>|<!-->|<!--[if IE]><img src=N><![endif]-->|<!doctype html>|<?xml ?>
 |<![CDATA[|]]>|<script>|</script>|<script src=N>|<script src="N"/>|</SCRIPT >|<style>|a{b:url(N)}|</style>
 |<title>|</title>|<textarea>|</textarea>|<template>|</template>|<iframe>|</iframe>|<noscript>|</noscript>
 |<xmp>|<svg>|<base href=N>|<body background=N>|<a href="{{N}}">|<p class="|<3|</p class="x">|<b =">|<head>
