@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from toecrawl.engine.alert_order import Destination
+from toecrawl.engine.cluster_order import ClusterOrder
 from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.fields import (
     NOT_BOOLEAN,
@@ -23,6 +24,7 @@ from toecrawl.engine.fields import (
     StepName,
     Suffix,
 )
+from toecrawl.engine.shard import MAX_SHARDS
 from toecrawl.engine.topic_order import TopicOrder
 from toecrawl.engine.units import Duration, PositiveDuration, Size, SizeOrZero
 from toecrawl.engine.version import VERSION
@@ -212,6 +214,12 @@ def _timed(value: object) -> object:
 Schedule = Annotated[ScheduleOrder, BeforeValidator(_timed, json_schema_input_type=str | ScheduleOrder)]
 
 
+def _count_of_processes(value: object) -> object:
+    if value != "auto" and not (type(value) is int and 1 <= value <= MAX_SHARDS):
+        raise ValueError(f"should be auto, or a whole number from 1 to {MAX_SHARDS}")
+    return value
+
+
 class CrawlOrder(Section):
     """A toecrawl job. Only `seeds` or `seeds_file` is required."""
 
@@ -225,8 +233,10 @@ class CrawlOrder(Section):
     """A file of more seeds, one to a line."""
     toe_threads: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 50
     """How many URLs may be worked on at once."""
-    processes: Literal[1] = 1
-    """How many processes crawl."""
+    processes: Annotated[int | Literal["auto"], BeforeValidator(_count_of_processes)] = 1
+    """How many processes share the crawl's sites. `auto` is one for each core."""
+    cluster: ClusterOrder | None = None
+    """Share them among the machines of a Ray cluster instead."""
     scope: ScopeOrder = Field(default_factory=ScopeOrder)
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
     frontier: FrontierOrder = Field(default_factory=FrontierOrder)

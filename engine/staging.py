@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -27,13 +27,15 @@ encode_value = msgspec.msgpack.Encoder(enc_hook=_as_json).encode
 
 
 class KnownUrl(NamedTuple):
-    """A URL of an earlier pass, to be asked for again."""
+    """A URL that comes from elsewhere than a page in hand: an earlier pass, an operator or another shard."""
 
     url: str
     hops: str
     via: str
     seed: str
     priority: int = 0
+    how: Literal["queue", "force", "include", "seed"] = "queue"
+    """`force` queues it even if it is already included. `include` only marks it as included, so it is not fetched."""
 
 
 @dataclass(slots=True, eq=False)

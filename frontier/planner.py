@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.status import is_transient
+from toecrawl.engine.staging import KnownUrl
+from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import canonical_key, host_of
@@ -53,12 +54,24 @@ class Planner:
             for seed in outcome.staged.seeds:
                 self._seed(seed, changes)
             for known in outcome.staged.known:
-                self._include(Row(known.url, known.hops, known.via, known.seed), known.priority, changes)
+                self._known(known, changes)
             if outcome.curi:
                 if outcome.fate is Fate.DONE:
                     self._links(outcome.curi, changes)
                 self._fate(outcome, outcome.curi, changes)
         return self._hosts
+
+    def _known(self, known: KnownUrl, changes: Changes) -> None:
+        row = Row(known.url, known.hops, known.via, known.seed)
+        if known.how == "seed":
+            self._seed(known.url, changes)
+        elif known.how == "queue":
+            self._include(row, known.priority, changes)
+        elif known.how == "force":
+            self._included.add(row, changes)
+            self._enqueue(row, self._rank(row.hops, known.priority), changes)
+        elif self._included.add(row, changes):
+            self._included.set_status(row, Status.UNTRIED, "an operator marked it as already included", "", changes)
 
     def _seed(self, url: str, changes: Changes) -> None:
         """A lossy or shared filter is not asked about the seeds that a pass begins with."""

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.shard import ONLY_SHARD, Shard, part_number
 
 FORMAT = 1
 _QUESTION_SECONDS = 30
@@ -43,7 +44,10 @@ def hold_lock(path: Path, refusal: str, patience: float = 0.2) -> Iterator[None]
 
 @dataclass(frozen=True)
 class CrawlFolder:
+    """With `shard`, it is the folder as one of several shards sees it: the same files, and a `state` of its own."""
+
     path: Path
+    shard: Shard = ONLY_SHARD
 
     @property
     def job_file(self) -> Path:
@@ -59,7 +63,34 @@ class CrawlFolder:
 
     @property
     def state(self) -> Path:
-        return self.path / "state"
+        shard, state = self.shard, self.path / "state"
+        return state if shard.is_alone else state / f"shard-{shard.number}-of-{shard.count}"
+
+    @property
+    def shards_file(self) -> Path:
+        """It holds their number. A crawl of one shard has none."""
+        return self.path / "state" / "shards"
+
+    def shards(self) -> list["CrawlFolder"]:
+        """Each has a database. A crawl of one process is its own only shard."""
+        try:
+            count = int(self.shards_file.read_bytes())
+        except (FileNotFoundError, NotADirectoryError):
+            count = 1
+        except ValueError:
+            raise CrawlError(f"{self.shards_file} is damaged: it should hold the number of shards") from None
+        return self.divided(count)
+
+    def divided(self, count: int) -> list["CrawlFolder"]:
+        return [CrawlFolder(self.path, Shard(number, count)) for number in range(count)]
+
+    def parts_of(self, name: str) -> list[Path]:
+        """The files that exist of an output such as `logs/crawl.log`: itself, `logs/crawl-0.log` and so on."""
+        whole = self.path / name
+        numbered = {
+            number: path for path in whole.parent.glob("*") if (number := part_number(name, path.name)) is not None
+        }
+        return [numbered[number] for number in sorted(numbered)]
 
     @property
     def database(self) -> Path:

@@ -96,7 +96,7 @@ def test_the_documented_defaults_are_the_real_ones():
 
 def test_every_command_and_option_is_documented():
     text = read("docs/command-line.md")
-    names = re.findall(r"^  (\w+)", command("--help").stdout.partition("Commands:")[2], re.MULTILINE)
+    names = re.findall(r"^  (\w+)", command("--help").stdout.partition("Crawls:")[2], re.MULTILINE)
     assert set(names) == set(re.findall(r"^\| `toecrawl (\w+)", text, re.MULTILINE))
     for name in names:
         for option in re.findall(r"--[a-z-]+", command(name, "--help").stdout):
