@@ -1,7 +1,6 @@
 """One HTTP exchange as it crossed the wire."""
 
 import hashlib
-from base64 import b32encode
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -14,8 +13,23 @@ from toecrawl.engine.spool import Spool
 Truncation = Literal["", "length", "time", "disconnect", "unspecified"]
 
 
+def _spreading_steps() -> Iterator[tuple[int, int, int]]:
+    """Each halves the groups of bits, until each five of 160 have a byte of their own."""
+    for fives in (16, 8, 4, 2, 1):
+        low = sum((1 << 5 * fives) - 1 << 16 * fives * group for group in range(16 // fives))
+        yield low, low << 5 * fives, 3 * fives
+
+
+_STEPS = tuple(_spreading_steps())
+_BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567" * 8
+
+
 def digest_label(sha1: bytes) -> str:
-    return "sha1:" + b32encode(sha1).decode()
+    """In base 32. Every page needs four, and the base64 module takes four times as long."""
+    bits = int.from_bytes(sha1)
+    for low, high, shift in _STEPS:
+        bits = bits & low | (bits & high) << shift
+    return "sha1:" + bits.to_bytes(32).translate(_BASE32).decode()
 
 
 def sha1_label(chunks: Iterable[bytes]) -> str:

@@ -9,6 +9,7 @@ import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
+from types import CoroutineType
 from typing import Any
 
 import msgspec
@@ -18,6 +19,7 @@ from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.staging import encode_value
 from toecrawl.engine.status import Status
+from toecrawl.engine.store import Changes
 from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI, Results
 from toecrawl.engine.urls import parse_url
@@ -27,6 +29,9 @@ FAULTS = (Exception, SystemExit, asyncio.CancelledError)
 """What is caught around a processor. Call `pass_on_cancellation` first."""
 _SHOWN_ERRORS = 3
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
+_Savepoint = tuple[
+    list[Link], int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]
+]
 log = logging.getLogger("toecrawl")
 
 
@@ -52,27 +57,31 @@ def pass_on_cancellation(error: BaseException) -> None:
         raise error
 
 
-class _Savepoint:
-    """What a URI had staged before one processor ran."""
+def _savepoint(curi: CrawlURI, copy_links: bool) -> _Savepoint:
+    """What a URI had staged before one processor ran. It is a bare tuple, since each URI takes ten."""
+    staged = curi.staged
+    return (
+        [link.copy() for link in curi.links] if copy_links else curi.links.copy(),
+        len(staged.items),
+        len(staged.records),
+        len(curi.annotations),
+        staged.rows.copy() if staged.rows else None,
+        curi.results.copy() if curi.results else None,
+        (curi.status, curi.reason, curi.finished, curi.prerequisite),
+    )
 
-    __slots__ = ("_annotations", "_items", "_links", "_records", "_results", "_rows", "_status")
 
-    def __init__(self, curi: CrawlURI, copy_links: bool) -> None:
-        staged = curi.staged
-        self._items, self._records, self._rows = len(staged.items), len(staged.records), staged.rows.copy()
-        self._links = [link.copy() for link in curi.links] if copy_links else curi.links.copy()
-        self._annotations, self._results = len(curi.annotations), curi.results.copy()
-        self._status = curi.status, curi.reason, curi.finished, curi.prerequisite
+def _restore(curi: CrawlURI, savepoint: _Savepoint) -> None:
+    staged = curi.staged
+    curi.links, items, records, annotations, rows, results, status = savepoint
+    del staged.items[items:], staged.records[records:], curi.annotations[annotations:]
+    staged.rows, curi.results = rows or {}, Results(results or {})
+    curi.status, curi.reason, curi.finished, curi.prerequisite = status
 
-    def links_gone(self, curi: CrawlURI) -> list[Link]:
-        kept = set() if curi.finished else {link.url for link in curi.links}
-        return [link for link in self._links if link.url not in kept]
 
-    def restore(self, curi: CrawlURI) -> None:
-        staged = curi.staged
-        del staged.items[self._items :], staged.records[self._records :], curi.annotations[self._annotations :]
-        staged.rows, curi.links, curi.results = self._rows, self._links, Results(self._results)
-        curi.status, curi.reason, curi.finished, curi.prerequisite = self._status
+def _links_gone(curi: CrawlURI, savepoint: _Savepoint) -> list[Link]:
+    kept = set() if curi.finished else {link.url for link in curi.links}
+    return [link for link in savepoint[0] if link.url not in kept]
 
 
 def check_links(curi: CrawlURI) -> None:
@@ -106,11 +115,13 @@ class Chain:
             savepoint = None
             try:
                 if processor.should_process(curi):
-                    savepoint = _Savepoint(curi, step.name in self._plugins)
-                    await settled(processor.process(curi))
-                    if step.name in self._plugins:
+                    is_plugin = step.name in self._plugins
+                    savepoint = _savepoint(curi, is_plugin)
+                    work = processor.process(curi)
+                    await (work if type(work) is CoroutineType else settled(work))
+                    if is_plugin:
                         check_links(curi)
-                        curi.staged.rejected += [(step.name, link) for link in savepoint.links_gone(curi)]
+                        curi.staged.rejected += [(step.name, link) for link in _links_gone(curi, savepoint)]
                     if curi.prerequisite:
                         if stage != Stage.PREFETCH:
                             raise RuntimeError("require works only in the prefetch stage")
@@ -126,7 +137,7 @@ class Chain:
     async def deliver_prerequisite(self, curi: CrawlURI) -> None:
         """Show a prerequisite that has had its last try to the processor that asked for it."""
         step = next(step for step in self.steps if step.name == curi.asked_by)
-        savepoint = _Savepoint(curi, step.name in self._plugins)
+        savepoint = _savepoint(curi, step.name in self._plugins)
         try:
             await settled(step.processor.prerequisite_fetched(curi))
             check_links(curi)
@@ -142,7 +153,7 @@ class Chain:
         if step.processor.critical:
             raise CrawlError(message) from error
         if savepoint:
-            savepoint.restore(curi)
+            _restore(curi, savepoint)
         curi.annotate(f"err={type(error).__name__}")
         curi.staged.failed_processors.append(step.name)
         trace = "".join(f"    {printable(line)}\n" for line in "".join(traceback.format_exception(error)).splitlines())

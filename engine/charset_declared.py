@@ -4,6 +4,7 @@ Each function returns a lower-case WHATWG name, or None if nothing it knows is d
 """
 
 import re
+from functools import lru_cache
 
 from webencodings.labels import LABELS
 
@@ -34,14 +35,22 @@ def charset_named(label: str) -> str | None:
 
 def split_bom(body: bytes) -> tuple[str | None, int]:
     """The charset of the byte order mark, and the mark's length."""
-    for bom, charset in _BOMS.items():
-        if body.startswith(bom):
-            return charset, len(bom)
+    if body >= b"\xef":
+        for bom, charset in _BOMS.items():
+            if body.startswith(bom):
+                return charset, len(bom)
     return None, 0
 
 
 def header_charset(content_type: str) -> str | None:
+    return (_named_in_a_short_header if len(content_type) < 100 else _named_in_a_header)(content_type)
+
+
+def _named_in_a_header(content_type: str) -> str | None:
     return next(filter(None, map(charset_named, _HEADER.findall(content_type))), None)
+
+
+_named_in_a_short_header = lru_cache(256)(_named_in_a_header)
 
 
 def xml_charset(body: bytes) -> str | None:
@@ -56,7 +65,15 @@ def css_charset(body: bytes) -> str | None:
 
 def meta_charset(body: bytes) -> str | None:
     """HTML's prescan, carried on to `MAX_PRESCAN` bytes."""
-    return _prescan(body[:1024].lower()) or _prescan(body[:MAX_PRESCAN].lower())
+    head = body[:1024].lower()
+    opening = head[: head.find(b">", head.find(b"charset")) + 1]
+    return _prescan_opening(opening) or _prescan(head) or _prescan(body[:MAX_PRESCAN].lower())
+
+
+@lru_cache(256)
+def _prescan_opening(opening: bytes) -> str | None:
+    """Up to their declaration, the pages of a site tend to be alike."""
+    return _prescan(opening)
 
 
 def _prescan(head: bytes) -> str | None:

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import Any, TypeVar, cast
 
 import lxml.html
@@ -27,6 +26,7 @@ from toecrawl.engine.mime import (
     sniff_type,
     text_kind,
 )
+from toecrawl.engine.once import cached_property
 from toecrawl.engine.outputs import Output
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
@@ -38,6 +38,7 @@ MAX_BODY = 32 << 20
 SMALL_BODY = 256 << 10
 T = TypeVar("T")
 _CONTENT = ("opening", "body", "charset", "text", "dom")
+_CONTENT_AND_TYPES = (*_CONTENT, "declared_type", "content_type")
 
 
 class Results(dict[type, Any]):
@@ -220,7 +221,7 @@ class CrawlURI:
         self.receive(Capture.made_up(status, headers, body))
 
     def receive(self, capture: Capture) -> None:
-        self._forget(*_CONTENT, "declared_type", "content_type")
+        self._forget(_CONTENT_AND_TYPES)
         self.capture, self.status = capture, capture.status
         self.may_retry = is_transient(capture.status) or capture.truncated == "disconnect"
         self.redirect = ""
@@ -251,9 +252,11 @@ class CrawlURI:
 
     def forget_content(self) -> None:
         """Let go of the memory that only processors need. The log and the statistics get the type as declared."""
-        self._forget(*_CONTENT)
+        self._forget(_CONTENT)
         self.content_type = self.declared_type
 
-    def _forget(self, *names: str) -> None:
+    def _forget(self, names: tuple[str, ...]) -> None:
+        known = self.__dict__
         for name in names:
-            self.__dict__.pop(name, None)
+            if name in known:
+                del known[name]

@@ -5,18 +5,26 @@ Apart from `parse_url`, `parse_seed` and `Base`, everything here takes a URL tha
 
 import re
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
 from urllib.parse import quote_from_bytes
 
 import can_ada
 import xxhash
-from publicsuffixlist import PublicSuffixList
 
 from toecrawl.engine.charset import encode_query
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 PARTITIONS = 4096
 CANONICALISER_VERSION = 1
 
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d+(?:[/?#]|$))")
+_ORIGIN_AND_FOLDER = re.compile(r"(https?://[^/]++)[^?#]*/")
+# A path, and perhaps a query, that parsing would leave as it is: it has no dot segment, and nothing to escape.
+_SIMPLE_REFERENCE = re.compile(
+    r"/?+[\w-][\w.~,+=-]*+(?:/(?!\.)[\w.~,+=-]*+)*+(?:\?[\w.~,+=&%/:;-]*+)?+(?![^#])", re.ASCII
+).match
 _PRINTABLE = bytes(range(0x20, 0x7F))
 _VISIT_ID = (
     r"(?:(?:jsessionid|phpsessid|cgisessid|aspsessionid[a-z]{8}|asp\.net_sessionid)=[^&;?/]*"
@@ -49,7 +57,7 @@ def _is_plain(text: str) -> bool:
 class Base:
     """The URL that a page's references are resolved against. Queries are encoded in `charset`, as browsers do."""
 
-    __slots__ = ("_charset", "_parsed", "_url")
+    __slots__ = ("_charset", "_folder", "_origin", "_parsed", "_url")
 
     def __init__(self, url: str, charset: str = "utf-8") -> None:
         self._charset = charset
@@ -59,9 +67,13 @@ class Base:
             self._parsed = None
         if self._parsed is None:
             self._url = _parse(url)
+        parts = _ORIGIN_AND_FOLDER.match(str(self._parsed or self._url))
+        self._folder, self._origin = (parts[0], parts[1]) if parts else ("", "")
 
     def resolve(self, reference: str) -> str | None:
         """The absolute URL without its fragment; None if it is not http(s). Raises ValueError if it is no URL."""
+        if self._origin and (simple := _SIMPLE_REFERENCE(reference)):
+            return (self._origin if reference[0] == "/" else self._folder) + simple[0]
         if self._charset != "utf-8" and not reference.isascii():
             head, mark, query = reference.partition("#")[0].partition("?")
             reference = head + mark + escape_bytes(encode_query(re.sub("[\t\r\n]", "", query), self._charset))
@@ -119,7 +131,12 @@ def split_origin(origin: str) -> tuple[str, str, str]:
 
 
 def host_of(url: str) -> str:
-    return split_origin(split_url(url)[0])[1]
+    return _host_in(url[: url.index("/", 8)])
+
+
+@lru_cache(4096)
+def _host_in(start: str) -> str:
+    return split_origin(split_url(start + "/")[0])[1]
 
 
 def is_address(host: str) -> bool:
@@ -128,7 +145,9 @@ def is_address(host: str) -> bool:
 
 
 @cache
-def _public_suffixes() -> PublicSuffixList:
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
+
     return PublicSuffixList()
 
 

@@ -1,6 +1,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from toecrawl.engine.dropped import NOFOLLOW
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
@@ -39,7 +40,9 @@ class HeaderLinks(Processor):
     stage = Stage.EXTRACT
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.status >= 200
+        headers = curi.headers
+        has_any = "Location" in headers or "Link" in headers or "Refresh" in headers or "X-Robots-Tag" in headers
+        return curi.status >= 200 and (has_any or NOFOLLOW in curi.annotations)
 
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):

@@ -15,7 +15,7 @@ MAX_INNER_LEVELS = 8
 def find_html_links(utf8: bytes, url: str, charset: str = "utf-8", seconds: float | None = None) -> PageLinks:
     """The links of the page at `url`. `charset` is the one it was sent in, which its queries are encoded in."""
     search = _Search(url, seconds or seconds_for(min(len(utf8), MAX_BYTES)))
-    if utf8.startswith(b"<?xml"):
+    if utf8.startswith(b"<?xml") and utf8.find(b"<?xml-stylesheet", 0, 4096) >= 0:
         search.take(style_sheet_references(utf8[:4096].decode(errors="replace")), url, charset)
     markup = read_markup(utf8[:MAX_BYTES], search.is_late)
     search.resolve(markup, url, charset)

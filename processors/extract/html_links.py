@@ -1,3 +1,4 @@
+from codecs import BOM_UTF8
 from functools import partial
 
 from toecrawl.engine.mime import HTML_TYPES, SVG, WEB_MANIFEST
@@ -7,6 +8,7 @@ from toecrawl.processors.extract.collector import PageLinks
 from toecrawl.processors.extract.damage import note_damage
 from toecrawl.processors.extract.delivery import deliver
 from toecrawl.processors.extract.html import find_html_links
+from toecrawl.processors.extract.html_reader import SIEVED_BYTES
 from toecrawl.processors.extract.turns import in_turn, search
 from toecrawl.processors.extract.web_manifest import find_manifest_links
 
@@ -16,7 +18,14 @@ _READ = HTML_TYPES | {SVG, WEB_MANIFEST}
 
 def _as_utf8(curi: CrawlURI) -> bytes:
     note_damage(curi)
-    return curi.text.encode()
+    return curi.body if _needs_no_decoding(curi) else curi.text.encode()
+
+
+def _needs_no_decoding(curi: CrawlURI) -> bool:
+    """The reader mends a small page's bad bytes itself. An earlier processor may have set the text."""
+    if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
+        return False
+    return len(curi.body) <= SIEVED_BYTES and not curi.body.startswith(BOM_UTF8)
 
 
 class HtmlLinks(Processor):

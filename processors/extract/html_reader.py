@@ -8,6 +8,7 @@ import re
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, cast
 
 from lxml import etree
@@ -26,7 +27,7 @@ from toecrawl.processors.extract.html_attributes import (
     link_hop,
     link_reference,
 )
-from toecrawl.processors.extract.html_sieve import sieved
+from toecrawl.processors.extract.html_sieve import Piece, as_markup, sieved, simple_tag
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_DEPTH = 100_000
@@ -37,8 +38,13 @@ QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
 # The sieve cannot be stopped halfway, and it takes out the tags that show how deep a larger page is nested.
 SIEVED_BYTES = 262_144
+# Anchors and simple tags are read without the parser, up to this many, and while it is seldom needed between them.
+_PIECES_WITHOUT_A_LOOK = 1000
+_MAX_PARSES = 20
+_LONGEST_REMEMBERED = 500
 
 SRCDOC: Source = (None, "iframe/@srcdoc")
+_ANCHOR: Source = WHOLE_VALUES["href"]["a"]
 _FALLBACK: Source = (None, "#text")
 
 _WATCHED = WATCHED | {"srcdoc"}
@@ -67,34 +73,97 @@ class Markup:
 
 
 def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
-    """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`."""
-    utf8 = sieved(utf8) if len(utf8) <= SIEVED_BYTES else utf8
+    """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`.
+
+    Up to SIEVED_BYTES, bytes that are not UTF-8 are read as U+FFFD.
+    """
+    markup = Markup()
+    if len(utf8) > SIEVED_BYTES:
+        return _parse(utf8, is_late, markup)
+    pieces, references = sieved(utf8), markup.references
+    parsed_from, parses = -1, 0
+    for index, (href, other) in enumerate(pieces[:_PIECES_WITHOUT_A_LOOK]):
+        said = None if href else _said_by(other) if len(other) <= _LONGEST_REMEMBERED else None
+        if not href and not said:
+            if said is None and parsed_from < 0:
+                parsed_from = index
+            continue
+        if parsed_from >= 0:
+            if (parses := parses + 1) > _MAX_PARSES:
+                break
+            if _parse_pieces(pieces[parsed_from:index], is_late, markup).cut == "time":
+                return markup
+            parsed_from = -1
+        if said:
+            for reference, source in said:
+                if references.setdefault(reference, source) is not source:
+                    _add(references, reference, source)
+        else:
+            reference = href.decode("utf-8", "replace").replace("&amp;", "&")
+            if references.setdefault(reference, _ANCHOR) is not _ANCHOR:
+                _add(references, reference, _ANCHOR)
+    rest = pieces[_PIECES_WITHOUT_A_LOOK if parsed_from < 0 else parsed_from :]
+    return _parse_pieces(rest, is_late, markup) if rest else markup
+
+
+@lru_cache(4096)
+def _said_by(piece: bytes) -> tuple[tuple[str, Source], ...] | None:
+    """The references of one tag, which the site's other pages are likely to have too. None leaves it to the parser."""
+    if not piece or (piece.startswith(b"<!--") and piece.count(b"<") == 1):
+        return ()
+    if not (tag := simple_tag(piece.decode("utf-8", "replace"))):
+        return None
+    markup = _readers.quick.read_tag(*tag)
+    return None if markup.base is not None or markup.robots or markup.refreshes else tuple(markup.references.items())
+
+
+def _add(references: dict[str, Source], reference: str, source: Source) -> None:
+    if outranks(source[0], references.setdefault(reference, source)[0]):
+        references[reference] = source
+
+
+def _parse_pieces(pieces: list[Piece], is_late: Callable[[], bool], markup: Markup) -> Markup:
+    return _parse(as_markup(pieces).decode("utf-8", "replace").encode(), is_late, markup)
+
+
+def _parse(utf8: bytes, is_late: Callable[[], bool], markup: Markup) -> Markup:
     if has_too_many_names():
-        return in_a_disposable_thread(lambda: FullReader().read(utf8, is_late))
+        return in_a_disposable_thread(lambda: FullReader().read(utf8, is_late, markup))
     if len(utf8) <= QUICK_BYTES and not _NEEDS_FULL_READER.search(utf8):
-        return _readers.quick.read(utf8, is_late)
-    return _readers.full.read(utf8, is_late)
+        return _readers.quick.read(utf8, is_late, markup)
+    return _readers.full.read(utf8, is_late, markup)
+
+
+def _never() -> bool:
+    return False
 
 
 class QuickReader:
     """A parser target that hears only start tags and comments: enough for a small page with no text worth reading."""
 
     def __init__(self) -> None:
-        self._markup = Markup()
-        self._references = self._markup.references
-        self._is_late: Callable[[], bool] = lambda: False
+        self._begin(Markup(), _never)
         self._open_templates = 0
         # The encoding overrides any that the page declares. Without huge_tree, 10 MB of text ends the parse.
         self._parser = etree.HTMLParser(target=cast(Any, self), encoding="utf-8", huge_tree=True)
 
-    def read(self, utf8: bytes, is_late: Callable[[], bool]) -> Markup:
-        markup, self._is_late = self._markup, is_late
+    def read(self, utf8: bytes, is_late: Callable[[], bool], earlier: Markup | None = None) -> Markup:
+        """`earlier` is what the page has said so far. It is added to."""
+        markup = self._begin(earlier or Markup(), is_late)
         try:
             if utf8:
                 self._parse(utf8)
         finally:
-            self._markup = Markup()
-            self._references = self._markup.references
+            self._begin(Markup(), _never)
+        return markup
+
+    def read_tag(self, tag: str, attributes: Attributes) -> Markup:
+        markup = self._begin(Markup(), _never)
+        self.start(tag, attributes)
+        return markup
+
+    def _begin(self, markup: Markup, is_late: Callable[[], bool]) -> Markup:
+        self._markup, self._references, self._is_late = markup, markup.references, is_late
         return markup
 
     def start(self, tag: str, attributes: Attributes) -> None:
@@ -145,9 +214,7 @@ class QuickReader:
                 known.append(directive)
 
     def _add(self, reference: str, source: Source) -> None:
-        known = self._references.setdefault(reference, source)
-        if outranks(source[0], known[0]):
-            self._references[reference] = source
+        _add(self._references, reference, source)
 
     def _add_markup(self, text: str, source: Source) -> None:
         if "<" in text:

@@ -5,6 +5,7 @@ from pydantic import Field
 
 from toecrawl.engine.fields import JobName
 from toecrawl.engine.history import FullCapture, Revisit
+from toecrawl.engine.link import Hop
 from toecrawl.engine.outputs import Series
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.spool import Spool
@@ -24,12 +25,19 @@ from toecrawl.processors.write.warc_records import (
 )
 
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
+# These two are several times as fast as formatting an enum and as `str.isprintable`.
+_LETTERS = {hop: hop.value for hop in Hop}
+_VISIBLE = bytes(range(0x20, 0x7F))
+
+
+def _is_printable(text: str) -> bool:
+    return not text.encode().translate(None, _VISIBLE) if text.isascii() else text.isprintable()
 
 
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
-    outlinks = [f"outlink: {link.url} {link.hop} {link.context}" for link in curi.links]
-    if not all(map(str.isprintable, outlinks)):
+    outlinks = [f"outlink: {link.url} {_LETTERS[link.hop]} {link.context}" for link in curi.links]
+    if not _is_printable("".join(outlinks)):
         outlinks = [" ".join(line.split()) for line in outlinks]
     if curi.capture and curi.capture.masked:
         origin += f"secretsMasked: {', '.join(curi.capture.masked)}\r\n"

@@ -1,13 +1,15 @@
 """WARC 1.1 records, each a gzip member of its own."""
 
+import hashlib
 import os
+import random
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
 from isal import isal_zlib
 
-from toecrawl.engine.capture import Capture, sha1_label
+from toecrawl.engine.capture import Capture, digest_label, sha1_label
 from toecrawl.engine.crawl_log import utc
 from toecrawl.engine.history import Revisit
 from toecrawl.engine.spool import MEMORY_LIMIT, Spool
@@ -21,11 +23,14 @@ _PROFILES = {
 }
 _GZIP, _LEVEL = 31, 1
 _END = b"\r\n\r\n"
+# Seeded by the system. Asking that for each id would hand the interpreter's lock to another thread each time.
+_chance = random.Random()
+os.register_at_fork(after_in_child=_chance.seed)
 
 
 def record_id() -> str:
     """A version 4 UUID; the uuid module takes five times as long."""
-    digits = os.urandom(16).hex()
+    digits = _chance.randbytes(16).hex()
     return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}>"
 
 
@@ -46,7 +51,7 @@ def _header(kind: str, identity: str, shared: str, content_type: str, digest: st
 
 def record(kind: str, identity: str, headers: str, content_type: str, block: bytes) -> bytes:
     """`headers` are further header lines, each with its line end."""
-    header = _header(kind, identity, headers, content_type, sha1_label([block]), len(block))
+    header = _header(kind, identity, headers, content_type, digest_label(hashlib.sha1(block).digest()), len(block))
     return isal_zlib.compress(b"".join((header, block, _END)), _LEVEL, _GZIP)
 
 
