@@ -28,6 +28,7 @@ ERROR_LOG = "logs/errors.log"
 FAULTS = (Exception, SystemExit, asyncio.CancelledError)
 """What is caught around a processor. Call `pass_on_cancellation` first."""
 _SHOWN_ERRORS = 3
+_FETCH = Stage.FETCH
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _Savepoint = tuple[
     list[Link], int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]
@@ -105,7 +106,7 @@ class Chain:
         self._errors: Counter[str] = Counter()
 
     async def run(self, stage: Stage, curi: CrawlURI, after_step: Callable[[CrawlURI], None] | None = None) -> None:
-        hidden = stage > Stage.FETCH and curi.is_prerequisite
+        hidden = stage > _FETCH and curi.is_prerequisite
         for step in self._by_stage[stage]:
             if curi.finished:
                 return

@@ -95,7 +95,7 @@ class CrawlURI:
 
     @property
     def is_prerequisite(self) -> bool:
-        return self.hops.endswith(Hop.PREREQUISITE)
+        return self.hops[-1:] == "P"
 
     @property
     def is_as_archived(self) -> bool:
@@ -122,7 +122,7 @@ class CrawlURI:
         return sniff_type(declared, self.opening, expected, nosniff=nosniff)
 
     def _expected_type(self) -> str:
-        if Hop.EMBED not in self.hops or not 200 <= self.status < 300:
+        if "E" not in self.hops or not 200 <= self.status < 300:
             return ""
         if (expected := self.data.get(EXPECTED)) in (CSS, WEB_MANIFEST):
             return str(expected)

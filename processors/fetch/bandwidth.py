@@ -61,7 +61,7 @@ class Meter:
 
     def count(self, size: int) -> None:
         caps, clock = self._bandwidth.caps(self._host), self._bandwidth.clock
-        self._marks = {bucket: bucket.spend(size, rate, clock()) for bucket, rate in caps}
+        self._marks = {bucket: bucket.spend(size, rate, clock()) for bucket, rate in caps} if caps else {}
 
     def wait(self) -> float:
         """The seconds until it may read again, at the present rates."""

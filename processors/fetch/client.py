@@ -12,9 +12,10 @@ from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.status import Status
 from toecrawl.engine.urls import split_origin
 from toecrawl.processors.fetch.bandwidth import Bandwidth, Meter
-from toecrawl.processors.fetch.connections import Connections, peer_address, tap_of
+from toecrawl.processors.fetch.connections import Connections
 from toecrawl.processors.fetch.exchange import LOOK_AGAIN_SECONDS, Exchange
 from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.idle import tap_of
 from toecrawl.processors.fetch.proxy import Proxy, absolute_form, is_the_proxys_own, refusal
 from toecrawl.processors.fetch.response_reader import BadResponse, ResponseReader
 
@@ -64,7 +65,7 @@ class HttpClient:
             deadline = self._loop.time() + order.fetch.timeout
             while True:
                 connection = await self._connections.take(origin, order, proxy, deadline)
-                tap, address = tap_of(connection), "" if proxy else peer_address(connection)
+                tap = tap_of(connection)
                 reused = tap.used
                 if reused and not repeatable:  # if it proved dead, nobody could say whether the request had arrived
                     self._connections.give_back(connection, reusable=False)
@@ -81,7 +82,7 @@ class HttpClient:
                 if reused and not exchange.timed_out and _had_expired(reader, capture):
                     continue
                 if capture:
-                    capture.address = address
+                    capture.address = tap.address
                     return capture
                 if exchange.timed_out:
                     raise FetchFailed(Status.TIMEOUT, "no response", repeatable)

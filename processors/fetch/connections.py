@@ -1,11 +1,12 @@
-"""Connections to permitted addresses, directly or through a proxy. aiohttp makes them and keeps them alive."""
+"""Connections to permitted addresses, directly or through a proxy. aiohttp makes them."""
 
 import asyncio
 import logging
+import math
 import os
 import socket
 import ssl
-from collections import OrderedDict, deque
+from collections.abc import Hashable
 from functools import lru_cache, partial
 
 import aiohttp
@@ -24,11 +25,13 @@ from toecrawl.engine.urls import is_address, split_origin
 from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.exchange import Tap
 from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.idle import IdleConnections, discard, tap_of
 from toecrawl.processors.fetch.proxy import Proxy, refusal
 from toecrawl.processors.fetch.tls import TlsContexts, check_name, handshake_failure, needs_name_check
 
 MAX_IDLE = 512
-_KEEP_ALIVE_SECONDS = 15
+"""For each `_TOES` toes."""
+_TOES = 500
 _DESCRIPTOR_WAIT = 0.1
 _FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
 log = logging.getLogger("toecrawl")
@@ -64,76 +67,58 @@ class _Resolver(AbstractResolver):
         pass
 
 
-def peer_address(connection: Connection) -> str:
+def _peer_address(connection: Connection) -> str:
     """Empty if it has been closed."""
     peer = connection.transport and connection.transport.get_extra_info("peername")
     return str(peer[0]) if peer else ""
 
 
-def tap_of(connection: Connection) -> Tap:
-    assert isinstance(connection.protocol, Tap)
-    return connection.protocol
-
-
-def _drop_from_its_pool(tap: Tap, connection: Connection) -> None:
-    """aiohttp would hold on to it until its next sweep, so its pool would grow with the crawl's speed."""
-    pooled, key = connection._connector._conns, connection._key
-    if others := deque(entry for entry in pooled.pop(key, ()) if entry[0] is not tap):
-        pooled[key] = others
+def _direct_route(origin: str, order: FetchOrder) -> Hashable:
+    return origin, order.verify_certificates, order.legacy_tls
 
 
 class Connections:
     def __init__(self, crawl: CrawlContext) -> None:
         self._loop = asyncio.get_running_loop()
         self._dns, self._guard, self._tls = crawl.dns, AddressGuard(crawl), TlsContexts()
-        # Two pools, so that a link to the proxy's own address cannot pick up a connection to it.
-        self._direct, self._proxied = self._pool(self._guard), self._pool(None)
+        self._direct, self._proxied = self._connector(self._guard), self._connector(None)
         self._destination = lru_cache(4096)(self._describe_destination)
-        self._idle: OrderedDict[Tap, Connection] = OrderedDict()
-        self._max_idle = min(MAX_IDLE, descriptor_limit() // 4)
+        self._idle = IdleConnections()
+        self._max_idle = min(MAX_IDLE * math.ceil(crawl.order.toe_threads / _TOES), descriptor_limit() // 4)
         self._warned = False
 
-    def _pool(self, guard: AddressGuard | None) -> aiohttp.TCPConnector:
-        pool = aiohttp.TCPConnector(
-            limit=0, resolver=_Resolver(self._dns, guard), use_dns_cache=False, keepalive_timeout=_KEEP_ALIVE_SECONDS
-        )
-        pool._factory = partial(Tap, loop=self._loop)  # type: ignore[assignment]
-        return pool
+    def _connector(self, guard: AddressGuard | None) -> aiohttp.TCPConnector:
+        connector = aiohttp.TCPConnector(limit=0, resolver=_Resolver(self._dns, guard), use_dns_cache=False)
+        connector._factory = partial(Tap, loop=self._loop)  # type: ignore[assignment]
+        return connector
 
     async def close(self) -> None:
+        self._idle.close()
         await self._direct.close(abort_ssl=True)
         await self._proxied.close(abort_ssl=True)
 
     async def take(self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float) -> Connection:
         """A new or a kept connection, to be handed to `give_back`. Raises FetchFailed."""
         scheme, host, _ = split_origin(origin)
-        connection = await self._once_there_is_a_descriptor(origin, order, proxy, deadline)
-        self._idle.pop(tap_of(connection), None)
+        connection = self._idle.take(_direct_route(origin, order.fetch)) if proxy is None else None
+        connection = connection or await self._once_there_is_a_descriptor(origin, order, proxy, deadline)
         try:
-            if not proxy and (peer := peer_address(connection)):  # it may have been made while the host was a seed's
+            if peer := tap_of(connection).address:  # it may have been made while the host was a seed's
                 self._guard.permitted(host, [peer])
             if scheme == "https" and needs_name_check(host, order.fetch) and connection.transport:
                 check_name(host, connection.transport.get_extra_info("peercert"))
         except FetchFailed:
-            self.give_back(connection, reusable=False)
+            discard(connection)
             raise
         return connection
 
     def give_back(self, connection: Connection, reusable: bool) -> None:
         tap = tap_of(connection)
-        if reusable:
-            connection.release()
-            self._idle[tap] = connection
-            self._close_idle(self._max_idle)
+        if reusable and not tap.should_close:
+            self._idle.keep(connection, tap.route)
+            self._idle.trim(self._max_idle)
         else:
-            tap.abort()
-            connection.close()
-
-    def _close_idle(self, kept: int) -> None:
-        while len(self._idle) > kept:
-            tap, connection = self._idle.popitem(last=False)
-            tap.abort()
-            _drop_from_its_pool(tap, connection)
+            discard(connection)
 
     async def _once_there_is_a_descriptor(
         self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float
@@ -149,7 +134,7 @@ class Connections:
             if not self._idle and not self._warned:
                 self._warned = True
                 log.warning("waiting: %s", _FEW_FILES)
-            self._close_idle(0)
+            self._idle.trim(0)
             await asyncio.sleep(_DESCRIPTOR_WAIT)
             if self._loop.time() + _DESCRIPTOR_WAIT >= deadline:
                 raise CrawlError(_FEW_FILES)
@@ -165,8 +150,14 @@ class Connections:
             self._guard.permitted(host, [host.strip("[]")])
         tls = self._tls.for_host(host, order.fetch) if scheme == "https" else None
         destination = self._destination(origin, tls, proxy, order.user_agent if proxy else "")
-        pool = self._proxied if proxy else self._direct
-        return await pool.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
+        route = destination.connection_key if proxy else _direct_route(origin, order.fetch)
+        if kept := self._idle.take(route):
+            return kept
+        connector = self._proxied if proxy else self._direct
+        connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
+        tap = tap_of(connection)
+        tap.route, tap.address = route, "" if proxy else _peer_address(connection)
+        return connection
 
     def _describe_destination(
         self, origin: str, tls: ssl.SSLContext | None, proxy: Proxy | None, user_agent: str

@@ -5,7 +5,9 @@ is tapped: we write the request and read the response.
 """
 
 import asyncio
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Hashable
+from contextvars import Context
 
 from aiohttp.client_proto import ResponseHandler
 
@@ -19,6 +21,33 @@ LOOK_AGAIN_SECONDS = 1
 class Tap(ResponseHandler):
     exchange: "Exchange | None" = None
     used = False
+    address = ""
+    """The server's; empty through a proxy."""
+    route: Hashable = None
+    """The same for connections that can stand in for each other."""
+    _alarm: asyncio.TimerHandle | None = None
+    _alarm_due = math.inf
+
+    def wake_by(self, due: float) -> None:
+        """One timer serves many exchanges, each of which is due later than the one before."""
+        if due < self._alarm_due:
+            self._stop_alarm()
+            # The toe's context would keep its URI's records in memory.
+            self._alarm, self._alarm_due = self._loop.call_at(due, self._on_alarm, context=Context()), due
+
+    def _stop_alarm(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm, self._alarm_due = None, math.inf
+
+    def _on_alarm(self) -> None:
+        self._stop_alarm()
+        if self.exchange:
+            self.exchange.check_time()
+
+    def abort(self) -> None:
+        self._stop_alarm()
+        super().abort()
 
     def data_received(self, data: bytes) -> None:
         if self.exchange:
@@ -45,18 +74,18 @@ def _pause_reading(transport: asyncio.Transport) -> None:
 class Exchange:
     def __init__(self, tap: Tap, reader: ResponseReader, meter: Meter, idle_timeout: float, deadline: float) -> None:
         self.timed_out = False
-        self._loop = asyncio.get_running_loop()
+        self._loop = tap._loop
         self._tap, self._reader, self._meter = tap, reader, meter
         self._ended: asyncio.Future[None] = self._loop.create_future()
         self._idle_timeout, self._deadline = idle_timeout, deadline
         self._last_heard = self._loop.time()
-        self._timer = self._loop.call_at(self._due(), self._check_time)
         self._pause: asyncio.Handle | None = None
 
     async def run(self, request: bytes) -> None:
         """Returns when the response is whole or cannot go on. Raises what the reader raises."""
         tap, transport = self._tap, self._tap.transport
         tap.exchange, tap.used = self, True
+        tap.wake_by(self._due())
         try:
             if tap._tail:  # the server spoke first
                 self.heard(tap._tail)
@@ -67,7 +96,6 @@ class Exchange:
             await self._ended
         finally:
             tap.exchange = None
-            self._timer.cancel()
             if self._pause:
                 self._pause.cancel()
                 self._reader.reusable = False
@@ -95,11 +123,11 @@ class Exchange:
     def _due(self) -> float:
         return min(self._deadline, self._last_heard + self._idle_timeout)
 
-    def _check_time(self) -> None:
+    def check_time(self) -> None:
         if self._pause:  # the silence is ours
             self._last_heard = self._loop.time()
         if self._loop.time() < self._due():
-            self._timer = self._loop.call_at(self._due() + 0.001, self._check_time)
+            self._tap.wake_by(self._due() + 0.001)
         else:
             self.timed_out = True
             self._step(self._reader.end, "time")

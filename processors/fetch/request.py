@@ -77,7 +77,7 @@ class JobHeaders:
         if self._overrides is not self._order.overrides:  # the job was changed while it runs
             self._overrides, self._made = self._order.overrides, {}
         is_seeds = self._has_secrets and host in self._scope.seed_hosts
-        key = (is_seeds, *[override.covers(host) for override in self._overrides])
+        key = (is_seeds, *[each.covers(host) for each in self._overrides]) if self._overrides else (is_seeds,)
         if key not in self._made:
             self._made[key] = self._make(host, is_seeds)
         return self._made[key]

@@ -24,29 +24,34 @@ class BadResponse(Exception):
 
 
 def parse_headers(lines: list[str]) -> CIMultiDict[str]:
-    fields: list[tuple[str, list[str]]] = []
+    fields: list[tuple[str, str]] = []
+    continued: dict[int, list[str]] = {}
     for line in lines:
-        if line.startswith((" ", "\t")):
-            if fields:
-                fields[-1][1].append(line.strip(" \t\r"))
-            continue
         name, colon, value = line.partition(":")
-        if colon and name:
-            fields.append((name.rstrip(" \t"), [value.strip(" \t\r")]))
-    return CIMultiDict([(name, " ".join(filter(None, parts))) for name, parts in fields])
+        if name and name[0] not in " \t":
+            if colon:
+                fields.append((name.rstrip(" \t"), value.strip(" \t\r")))
+        elif name and fields:
+            continued.setdefault(len(fields) - 1, [fields[-1][1]]).append(line.strip(" \t\r"))
+    for index, parts in continued.items():
+        fields[index] = fields[index][0], " ".join(filter(None, parts))
+    return CIMultiDict(fields)
 
 
 def _tokens(headers: CIMultiDict[str], name: str) -> list[str]:
-    return [token.strip().lower() for value in headers.getall(name, ()) for token in value.split(",")]
+    if name not in headers:
+        return []
+    return list(map(str.strip, ",".join(headers.getall(name)).lower().split(",")))
 
 
 def _content_length(headers: CIMultiDict[str]) -> int | None:
-    lengths = {
-        int(text) for text in _tokens(headers, "Content-Length") if text.isascii() and text.isdigit() and len(text) < 20
-    }
-    if len(lengths) > 1:
-        raise BadResponse("its Content-Length headers disagree")
-    return lengths.pop() if lengths else None
+    length = None
+    for text in _tokens(headers, "Content-Length"):
+        if text.isascii() and text.isdigit() and len(text) < 20:
+            if length not in (None, int(text)):
+                raise BadResponse("its Content-Length headers disagree")
+            length = int(text)
+    return length
 
 
 class ResponseReader:

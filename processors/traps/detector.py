@@ -58,7 +58,7 @@ class Traps(Processor):
             self._look(curi, family)
 
     def _family(self, curi: CrawlURI) -> Family | None:
-        if any(pattern.search(curi.url) for pattern in self._spared):
+        if self._spared and any(pattern.search(curi.url) for pattern in self._spared):
             return None
         return family_of(curi.url, curi.via, self.crawl.clock())
 

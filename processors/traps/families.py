@@ -4,6 +4,7 @@ import re
 import time
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import lru_cache
 
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.traps.dates import DATE_PART, find_date
@@ -27,6 +28,7 @@ _DIGITS = re.compile(r"\d+")
 NUMBER = re.compile(r"(?<![a-zA-Z\d%])\d+(?![a-zA-Z\d])")
 _LONG_NUMBER = re.compile(r"\d{5,8}")
 _FILTERS_THAT_ARE_NO_SERIES = 4
+_SHORT = 500
 
 
 class Kind(StrEnum):
@@ -99,15 +101,22 @@ def _far_number(origin: str, target: str, via_target: str) -> Family | None:
     return Family(Kind.CHANGING_IDS, origin, target, masked, "far", ids=[number[0]], numbers=[number[0]], leap=leap)
 
 
+def _read_via(via: str) -> tuple[str, str, str, list[str]]:
+    target = split_url(via)[1] if via else ""
+    return skeleton(via), target, *mask_ids(target)
+
+
+_recent_via = lru_cache(1024)(_read_via)
+
+
 def family_of(url: str, via: str, now: float) -> Family | None:
     origin, target = split_url(url)
     masked, ids = mask_ids(target)
     if dated := find_date(masked):
         era = "future" if dated.year > this_year(now) else "past"
         return Family(Kind.CALENDAR, origin, target, dated.before, era, ids=ids, year=dated.year, follows=dated.is_sure)
-    is_numbered = skeleton(url) == skeleton(via)
-    via_target = split_url(via)[1] if via else ""
-    masked_via, earlier = mask_ids(via_target)
+    via_skeleton, via_target, masked_via, earlier = (_recent_via if len(via) < _SHORT else _read_via)(via)
+    is_numbered = skeleton(url) == via_skeleton
     if earlier and not ids and (ids := id_in_place(target, masked_via, earlier)):
         masked = masked_via
     if ids:

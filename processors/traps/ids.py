@@ -17,6 +17,7 @@ _NAMED = re.compile(
     r"(?<=[?&;])(_|r|rn?d|rand(?:om)?|\w{0,9}(?:nonce|token)|s|sid|sess(?:ion)?|visit|ts|cb|nocache)=([^&;/]{5,})",
     re.IGNORECASE,
 )
+_MAY_HOLD_ONE = re.compile(r"[=\dA-Z]")
 _TOKEN = re.compile(r"[\w-]+")
 _SLACK = 2
 _LONGEST = 200
@@ -27,6 +28,8 @@ _DAY = 86400
 def mask_ids(target: str) -> tuple[str, list[str]]:
     """The request target with ID for each id, and the ids."""
     found: list[str] = []
+    if not _MAY_HOLD_ONE.search(target):
+        return target, found
 
     def named(match: re.Match[str]) -> str:
         found.append(match[2])

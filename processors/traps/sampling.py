@@ -18,8 +18,8 @@ class Sampler:
         self._turns: OrderedDict[int, _Turn] = OrderedDict()
 
     def is_due(self, family: str, first_wait: int) -> bool:
-        turn = self._turns.setdefault(hash(family), _Turn(first_wait))
-        self._turns.move_to_end(hash(family))
+        turn = self._turns.get(key := hash(family)) or self._turns.setdefault(key, _Turn(first_wait))
+        self._turns.move_to_end(key)
         if len(self._turns) > _REMEMBERED_FAMILIES:
             self._turns.popitem(last=False)
         turn.wait -= 1

@@ -1,6 +1,7 @@
 """The `toecrawl` command."""
 
 import contextlib
+import gc
 import io
 import os
 import sys
@@ -32,6 +33,7 @@ def _drop_unwritable_output() -> None:
 def main() -> None:
     on_interrupt(quit_at_once)
     _prepare_streams()
+    gc.set_threshold(200_000)  # imports make many objects and no garbage
     from toecrawl.cli.commands import app  # slow, so interrupts are seen to first
 
     try:
