@@ -1,5 +1,6 @@
 """Queue-assignment policies: which queue a URL waits in."""
 
+from functools import lru_cache
 from typing import ClassVar
 
 from toecrawl.engine.plugin import Configurable
@@ -26,7 +27,12 @@ class QueueAssignmentPolicy(Configurable):
 
 
 def hostname_key(url: str) -> str:
-    scheme, host, port = split_origin(split_url(url)[0])
+    return _key_of_origin(split_url(url)[0])
+
+
+@lru_cache(4096)
+def _key_of_origin(origin: str) -> str:
+    scheme, host, port = split_origin(origin)
     port = port or ("443" if scheme == "https" else "")
     return f"{host}#{port}" if port else host
 

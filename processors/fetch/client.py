@@ -1,6 +1,7 @@
 """HTTP with the wire's exact bytes in both directions, under the settings that hold for each site."""
 
 import asyncio
+import logging
 from functools import cache
 from weakref import WeakSet
 
@@ -20,6 +21,8 @@ from toecrawl.processors.fetch.proxy import Proxy, absolute_form, is_the_proxys_
 from toecrawl.processors.fetch.response_reader import BadResponse, ResponseReader
 
 __all__ = ["FetchFailed", "HttpClient"]
+_FEW_FILES = "only %s toes can fetch at once, for lack of open files; `ulimit -n %d` would let them all"
+log = logging.getLogger("toecrawl")
 
 
 class HttpClient:
@@ -29,7 +32,9 @@ class HttpClient:
         self._bandwidth = Bandwidth(crawl.order, crawl.clock)
         self._proxy = cache(Proxy.parse)
         # The other descriptors are left for idle connections, large bodies, the archive and the store.
-        self._room = asyncio.Semaphore(descriptor_limit() // 3)
+        self._room = asyncio.Semaphore(room := descriptor_limit() // 3)
+        if room < crawl.order.toe_threads:
+            log.warning(_FEW_FILES, f"{room:,}", 3 * crawl.order.toe_threads)
         self._large: WeakSet[Spool] = WeakSet()
 
     async def close(self) -> None:

@@ -1,5 +1,7 @@
 import json
+import random
 
+import ada_url
 import pytest
 
 from support.data import shared_data
@@ -103,3 +105,17 @@ def test_the_parts_of_a_url():
     assert [host_of(url) for url in ("http://a/", "http://[::1]:81/", "http://[::1]/")] == ["a", "[::1]", "[::1]"]
     assert [site_of(host) for host in ("bbs.a.com.cn", "com.cn", "192.0.2.7")] == ["a.com.cn", "com.cn", "192.0.2.7"]
     assert partition_of("bbs.a.com.cn") == partition_of("a.com.cn") != partition_of("b.com.cn")
+
+
+@pytest.mark.parametrize(
+    "base", ["http://a.org", "https://u:p@A.org:81/b/../c/d?e/f#g/h", "http://a.org//茶^/b\\c", "http://[::1]/%2e/b/"]
+)
+def test_a_simple_reference_is_joined_as_the_parser_would(base):
+    chance, resolve = random.Random(0), Base(base).resolve
+    for _ in range(5000):
+        reference = "".join(chance.choices([*"aaB1//..?#~,+=&;:-_%' \n\\", "%2e"], k=chance.randint(1, 7)))
+        try:
+            expected = ada_url.join_url(ada_url.normalize_url(base), reference).partition("#")[0]
+        except ValueError:
+            continue
+        assert resolve(reference) == (expected if expected.startswith("http") else None), reference

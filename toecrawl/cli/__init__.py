@@ -33,7 +33,8 @@ def _drop_unwritable_output() -> None:
 def main() -> None:
     on_interrupt(quit_at_once)
     _prepare_streams()
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    if sys.argv[1:2] == ["crawl"]:  # its imports make many objects and no garbage; it sets its own pace after them
+        gc.set_threshold(200_000)
     from toecrawl.cli.commands import app  # slow, so interrupts are seen to first
 
     try:

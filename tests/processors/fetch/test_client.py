@@ -148,6 +148,16 @@ async def test_idle_connections_are_capped_over_all_hosts_and_the_oldest_goes_fi
     assert [request.connection for request in site.requests] == [1, 2, 1, 3, 1, 4]
 
 
+async def test_an_idle_connection_is_closed_after_a_while(serve, opened, monkeypatch):
+    monkeypatch.setattr("toecrawl.processors.fetch.idle.KEEP_ALIVE_SECONDS", 0.01)
+    site = serve({"/": "x"})
+    async with client_of(opened(site.url())) as client:
+        await fetch(client, site.url())
+        await until(lambda: not client._connections._idle)
+        await fetch(client, site.url())
+    assert [request.connection for request in site.requests] == [1, 2]
+
+
 async def test_nothing_is_kept_of_a_connection_that_was_closed_to_make_room(serve, opened, monkeypatch):
     monkeypatch.setattr(connections, "MAX_IDLE", 5)
     site = serve({"/": "x"})
