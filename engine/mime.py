@@ -51,10 +51,8 @@ _SIGNED_TYPES = list(_SIGNATURES)
 _CONTROL_BYTES = bytes([*range(1, 9), 0x0B, *range(0x0E, 0x1B), *range(0x1C, 0x20)])
 _RESOURCE_HEADER = 1445
 
-_USUAL_PAGE = re.compile(
-    rb"\s{0,256}<(?:!doctype html|(?:\?xml [ -=?-~]{0,99}>\s{0,9}<(?:!doctype [ -=?-Z\\-~]{0,200}>\s{0,9}<)?)?html)[\s>]",
-    re.IGNORECASE,
-)
+_XHTML_PROLOG = rb"\?xml [ -=?-~]{0,99}>\s{0,9}<(?:!doctype [ -=?-Z\\-~]{0,200}>\s{0,9}<)?"
+_USUAL_PAGE = re.compile(rb"\s{0,256}<(?:!doctype html|(?:%b)?html)[\s>]" % _XHTML_PROLOG, re.IGNORECASE)
 _CLEAR_HTML = re.compile(r"\s*+(?><(?:\?xml[^>]*+|!--.*?--)>\s*+)*+<(?:!doctype\s+html|html)[\s>]", re.I | re.DOTALL)
 _LIKELY_HTML = re.compile(
     r"\s*+<(?:(?:head|script|iframe|h1|div|font|table|a|style|title|b|body|br|p|meta|link|img|frameset)[\s/>]|!--)",

@@ -1,4 +1,4 @@
-"""Collects the references in HTML markup from lxml's parser events.
+"""Collects the references in HTML markup: those of simple tags directly, and the others from lxml's parser events.
 
 No tree is built. That is no slower, and a tree silently loses whatever is nested too deep or follows `</html>`,
 and takes quadratic time over an element's attributes.
@@ -81,9 +81,9 @@ def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
     if len(utf8) > SIEVED_BYTES:
         return _parse(utf8, is_late, markup)
     pieces, references = sieved(utf8), markup.references
-    parsed_from, parses = -1, 0
+    parsed_from, parses = -1, 0  # where the run of pieces that wait for the parser begins, if there is one
     for index, (href, other) in enumerate(pieces[:_PIECES_WITHOUT_A_LOOK]):
-        said = None if href else _said_by(other) if len(other) <= _LONGEST_REMEMBERED else None
+        said = None if href or len(other) > _LONGEST_REMEMBERED else _said_by(other)
         if not href and not said:
             if said is None and parsed_from < 0:
                 parsed_from = index
