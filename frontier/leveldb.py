@@ -23,9 +23,7 @@ class LevelStore:
                 str(path),
                 create_if_missing=True,
                 bloom_filter_bits=10,
-                # Each look-up of a new URL urges LevelDB to merge its newest files into the older ones. So nearly
-                # every full buffer ends in a rewrite of much of the store, and the larger it is, the fewer there are.
-                write_buffer_size=32 << 20,
+                write_buffer_size=8 << 20,
                 lru_cache_size=16 << 20,
                 # Few, large files, so that those of 100 million URLs all stay open, each with its Bloom filter.
                 max_file_size=32 << 20,
