@@ -65,6 +65,17 @@ class ProcessorOrder(PluginOrder):
     """Run it only on URLs in which this regular expression is found."""
 
 
+class RuleOrder(PluginOrder):
+    """A scope rule. The other keys are its settings."""
+
+    name: StepName | None = None
+    """What scope.log and `toecrawl why` call it."""
+
+
+Hops = Annotated[int, Field(ge=0, le=10_000), NOT_BOOLEAN]
+EmbedHops = Annotated[int, Field(ge=0, le=20), NOT_BOOLEAN]
+
+
 class ScopeOrder(Section):
     """Which URLs belong to the crawl."""
 
@@ -74,10 +85,12 @@ class ScopeOrder(Section):
     """Skip paths with these endings, in any letter case."""
     exclude: list[Pattern] = []
     """Skip URLs in which one of these regular expressions is found."""
-    max_hops: Annotated[int, Field(ge=0, le=10_000), NOT_BOOLEAN] = 20
+    max_hops: Hops = 20
     """How many links away from a seed a page may be."""
-    max_embed_hops: Annotated[int, Field(ge=0, le=20), NOT_BOOLEAN] = 3
+    max_embed_hops: EmbedHops = 3
     """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past max_hops."""
+    rules: list[Annotated[RuleOrder, BeforeValidator(_named, json_schema_input_type=str | RuleOrder)]] = []
+    """More rules, of which the last with an opinion wins. Begin with reject_all to replace the default ones."""
 
 
 class PolitenessOrder(Section):

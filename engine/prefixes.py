@@ -2,14 +2,16 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, MutableMapping
+from collections.abc import Callable, Iterable, Iterator, MutableMapping
 from typing import Any
 
 from toecrawl.engine.listed_seeds import ListedSeeds
-from toecrawl.engine.urls import is_address, parse_seed, split_origin, split_url, surt_host
+from toecrawl.engine.urls import host_of, is_address, parse_seed, split_origin, split_url, surt_host
 
 _INDEX_PAGE = re.compile(r"/(?:(?:index|default|home)\.\w+)?", re.IGNORECASE)
 _SURT = re.compile(r"(?:https?://)?(\((?:[a-z0-9_,.:\[\]-]*)(?:\)(?:/[!-~]*)?)?)", re.IGNORECASE)
+_LOOKS_LIKE_A_SURT = re.compile(r"(?:\w+://)?\(")
+_HAS_PATH = re.compile(r"(?:(?:\w+:)?//)?+[^/]+/")
 
 
 def _authority(origin: str) -> str:
@@ -62,6 +64,19 @@ def implied_surts(url: str, has_path: bool) -> list[str]:
     if port:
         return [surt(url).partition(")")[0] + ")"]
     return [f"({host})", f"({host}:"] if is_address(host) else [f"({surt_host(host)}"]
+
+
+def _plain_url(text: str) -> str:
+    if not re.fullmatch(r"[\w.:\[\]][\w.:\[\]-]*", host_of(url := parse_seed(text))):
+        raise ValueError("not a valid host name")
+    return url
+
+
+def written_surts(text: str, parse: Callable[[str], str] = _plain_url) -> list[str]:
+    """What a SURT prefix, a host or a URL stands for, as after the sign of a `+` line. Raises ValueError."""
+    if _LOOKS_LIKE_A_SURT.match(text):
+        return [literal_surt(text)]
+    return implied_surts(parse(text), has_path=bool(_HAS_PATH.match(text)))
 
 
 class SurtSet:
@@ -152,4 +167,7 @@ class PrefixSet:
             return True
         origin, target = split_url(url)
         authority = _authority(origin)
-        return any(target[:length] in self._paths[authority] for length in self._lengths.get(authority, ()))
+        for length in self._lengths.get(authority, ()):  # noqa: SIM110 - every link comes here, and any() costs more
+            if target[:length] in self._paths[authority]:
+                return True
+        return False

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.order import FrontierOrder
+from toecrawl.engine.rules.rule import ScopeRule
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.urls import host_of
 from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
@@ -23,6 +24,7 @@ from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
 from toecrawl.jobs.problems import ProblemsFound, noting
+from toecrawl.jobs.scope_rules import build_rules
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
 SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
@@ -35,6 +37,7 @@ class CheckedJob:
     policy: QueueAssignmentPolicy
     seen: SeenFilter
     seeds: JobSeeds
+    rules: list[ScopeRule]
     paths: list[NamedPath]
     has_default_name: bool = False
     """If so, it keeps the name that it has in its crawl folder."""
@@ -42,7 +45,7 @@ class CheckedJob:
     @cached_property
     def scope(self) -> Scope:
         """This and `warnings` read the whole seeds file, unless `seeds` has recalled it, and may raise JobError."""
-        return with_logout_rule(self.seeds.scope(), self.job.order)
+        return with_logout_rule(self.seeds.scope(self.rules), self.job.order)
 
     @property
     def warnings(self) -> list[str]:
@@ -87,6 +90,8 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     with noting(problems):
         seen = build_seen(loader, order.frontier)
     with noting(problems):
+        rules = build_rules(loader)
+    with noting(problems):
         _check_schedule(job)
     with noting(problems):
         seeds = JobSeeds(job)
@@ -96,4 +101,4 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     order.name = order.name or as_name(default_name or host_of(seeds.first))
     if seeds.path:
         loader.paths.append(NamedPath(("seeds_file",), seeds.path))
-    return CheckedJob(job, chain, policy, seen, seeds, loader.paths, has_default_name)
+    return CheckedJob(job, chain, policy, seen, seeds, rules, loader.paths, has_default_name)

@@ -6,7 +6,7 @@ import mmap
 import os
 import sys
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
 import msgspec
@@ -15,11 +15,14 @@ import xxhash
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.listed_seeds import ListedSeeds
+from toecrawl.engine.rules.rule import ScopeRule
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.version import VERSION
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job
+from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.problems import Problem, ProblemsFound, shown
+from toecrawl.jobs.scope_rules import build_rules
 from toecrawl.jobs.seeds import Report, ScopeLines, file_seeds, seed_url
 
 _SHOWN_PROBLEMS = 20
@@ -111,9 +114,11 @@ class JobSeeds:
         more = len(self._skipped) + survey.skipped - len(shown)
         return [*shown, f"{more:,} more seeds were skipped"] if more else shown
 
-    def scope(self) -> Scope:
+    def scope(self, rules: Sequence[ScopeRule] | None = None) -> Scope:
+        """It builds the job's `scope.rules`, unless it is handed them."""
         survey, listed = self._surveyed
-        scope = Scope(self._job.order.scope, survey.lines.plus, survey.lines.minus, listed)
+        rules = build_rules(PluginLoader(self._job)) if rules is None else rules
+        scope = Scope(self._job.order.scope, survey.lines.plus, survey.lines.minus, listed, rules)
         for seed in self.own:
             scope.add_seed(seed)
         return scope

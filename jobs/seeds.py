@@ -9,11 +9,11 @@ from pathlib import Path
 
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.prefixes import implied_surts, literal_surt
+from toecrawl.engine.prefixes import written_surts
 from toecrawl.engine.secrets import LOGIN_IN_SEED
 from toecrawl.engine.textfile import open_text
 from toecrawl.engine.urls import host_of, parse_seed, without_userinfo
-from toecrawl.jobs.problems import Problem, shown
+from toecrawl.jobs.problems import Problem, ProblemsFound, shown
 
 MAX_LINE = 65_536
 Report = Callable[[Problem], None]
@@ -26,7 +26,6 @@ _WITHOUT_SCHEME = re.compile(
 )
 _SURT_LINE = re.compile(r"[+-](?:\w+://)?\(")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
-_HAS_PATH = re.compile(r"(?:(?:\w+:)?//)?+[^/]+/")
 _URL_HEADING = re.compile(r"\b(?:urls?|uris?|seeds?|links?|address|website)\b|网址|链接|地址|網址", re.IGNORECASE)
 _DELIMITERS = "\t,;|"
 _SAMPLE_LINES = 50
@@ -65,10 +64,7 @@ class ScopeLines:
         if not text or text[0] in _INVISIBLE + "+-":
             # It may as well be an item of a list, which a guess would turn from a seed into its opposite.
             raise ValueError(f"a prefix must follow {line[0]} at once; for a seed, take the {line[0]} away")
-        if _SURT_LINE.match(line):
-            surts.append(literal_surt(text))
-        else:
-            surts += implied_surts(seed_url(text), has_path=bool(_HAS_PATH.match(text)))
+        surts += written_surts(text, seed_url)
 
 
 def _is_url(text: str) -> bool:
@@ -143,3 +139,18 @@ def file_seeds(path: Path, report: Report, scope_lines: ScopeLines) -> Iterator[
             is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
             if not is_heading:
                 report(Problem(str(path), number, (), f"skipped {shown(text)}: {error}"))
+
+
+def file_surts(path: Path, signs: str) -> list[str]:
+    """The prefixes of a `surts` rule's file. A bad line is an error, since the rule may be there to keep it out."""
+    surts: list[str] = []
+    for index, (number, line) in enumerate(_lines(path)):
+        text = _COMMENT.sub("", line).strip(_INVISIBLE)
+        try:
+            if text.startswith("-") and "-" not in signs:
+                raise ValueError("a - line belongs in a rule that rejects")
+            surts += written_surts(text[1:] if text.startswith(tuple(signs)) else text, seed_url)
+        except ValueError as error:
+            if index or re.search(r"[.(/]", text):  # a first line without these is a title
+                raise ProblemsFound([Problem(str(path), number, (), f"{shown(text)}: {error}")]) from None
+    return surts

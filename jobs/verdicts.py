@@ -11,6 +11,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, parse_job
 from toecrawl.jobs.plugins import Kind
 from toecrawl.jobs.problems import ProblemsFound, key_name
+from toecrawl.jobs.scope_rules import RULES
 from toecrawl.jobs.views import LineProblem, Verdict
 
 JOB_FILE = "job.yaml"
@@ -31,8 +32,9 @@ def _runs_users_code(kind: Kind[Any], use: object) -> bool:
 
 def _uses_plugins(order: CrawlOrder) -> bool:
     in_chain = any(_runs_users_code(PROCESSORS, each.use) for each in order.processors)
+    in_scope = any(_runs_users_code(RULES, each.use) for each in order.scope.rules)
     policy, seen = order.frontier.queue_policy.use, order.frontier.seen.use
-    return in_chain or _runs_users_code(POLICIES, policy) or _runs_users_code(SEEN_FILTERS, seen)
+    return in_chain or in_scope or _runs_users_code(POLICIES, policy) or _runs_users_code(SEEN_FILTERS, seen)
 
 
 def _refusal(error: JobError) -> Verdict:
@@ -64,6 +66,7 @@ def judge_safely(folder: CrawlFolder) -> tuple[Verdict, bool]:
         job = _read(folder)
         if has_plugins := _uses_plugins(job.order):
             job.order.processors, job.order.frontier = [], FrontierOrder()
+            job.order.scope.rules = []
         return Verdict(warnings=check_job(job).warnings), not has_plugins
     except JobError as error:
         return _refusal(error), True

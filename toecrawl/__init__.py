@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from toecrawl.engine.processor import Batch as Batch
     from toecrawl.engine.processor import Processor as Processor
     from toecrawl.engine.processor import Stage as Stage
+    from toecrawl.engine.rules.rule import ScopeRule as ScopeRule
     from toecrawl.engine.statistics import Statistics as Statistics
     from toecrawl.engine.status import Status as Status
     from toecrawl.engine.uri import CrawlURI as CrawlURI
@@ -38,6 +39,7 @@ _MODULES = {
     "Link": "engine.link",
     "Processor": "engine.processor",
     "QueueAssignmentPolicy": "frontier.policies",
+    "ScopeRule": "engine.rules.rule",
     "SeenFilter": "frontier.seen.filter",
     "Stage": "engine.processor",
     "Statistics": "engine.statistics",

@@ -8,7 +8,7 @@ from itertools import islice
 
 from toecrawl.engine.clock import Clock
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.scope import Exclude
+from toecrawl.engine.rules.patterns import Exclude
 from toecrawl.engine.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.rows import Ticket

@@ -13,7 +13,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.status import describe
+from toecrawl.engine.status import Status, describe
 from toecrawl.engine.store import Store
 from toecrawl.engine.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
@@ -99,6 +99,8 @@ class Explainer:
         )
         if record:
             self._of_a_known_url(answer, record.pass_number, record.redirect)
+            if accepted and status == Status.OUT_OF_SCOPE:
+                self._of_a_download_broken_off(answer, hops, record.reason)
         elif rejection and rejection[0] in REASONS:
             answer.state = "rejected"
             answer.summary = f"A link to it was left out ({rejection[0]}): {REASONS[rejection[0]].meaning}."
@@ -134,6 +136,13 @@ class Explainer:
         else:
             answer.state = "queued"
             answer.summary = "It is queued." if answer.accepted else "It is queued, but out of scope by now."
+
+    def _of_a_download_broken_off(self, answer: Explanation, hops: str, name: str) -> None:
+        watch = self._crawl.scope.watch(answer.url, hops)
+        if rules := [rule for rule in (watch.last_first if watch else ()) if rule.name == name]:
+            answer.accepted, answer.rule = False, name
+            answer.rule_detail = ", or ".join(dict.fromkeys(rule.explain(answer.url, hops) for rule in rules))
+            answer.summary = f"Its download was broken off by {name}, and nothing of it was archived."
 
     def _robots(self, url: str) -> str:
         robots = next((step.processor for step in self._chain.steps if isinstance(step.processor, Robots)), None)

@@ -3,7 +3,7 @@ from functools import partial
 from toecrawl.engine.link import Hop
 from toecrawl.engine.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.scope import leads_to_a_sitemap
+from toecrawl.engine.rules.hops import is_a_seeds_page, leads_to_a_sitemap
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import host_of, split_url
 from toecrawl.processors.extract.collector import Collector, PageLinks, seconds_for
@@ -34,13 +34,13 @@ class SitemapLinks(Processor):
             return False
         if curi.is_prerequisite:
             return "origins" in curi.data
-        return _is_a_seeds_page(curi) or self._is_linked_in_an_open_scope(curi) or _may_be_a_list(curi)
+        return is_a_seeds_page(curi.hops) or self._is_linked_in_an_open_scope(curi) or _may_be_a_list(curi)
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.is_prerequisite:
             await self._read_robots(curi)
             return
-        if _is_a_seeds_page(curi):
+        if is_a_seeds_page(curi.hops):
             self._follow(curi, self.state.get(f"held {split_url(curi.url)[0]}", ()))
         elif self._is_linked_in_an_open_scope(curi):
             self._follow(curi, self.state.pop(f"held {split_url(curi.url)[0]}", ()))
@@ -54,7 +54,7 @@ class SitemapLinks(Processor):
         origins, home = curi.data["origins"], split_url(curi.url)[0]
         asker = curi.hops.rstrip(Hop.PREREQUISITE)
         is_crawled = any(self._is_crawled(origin, asker) for origin in (*origins, home))
-        if not (is_crawled or self.crawl.scope.prefixes.everything):
+        if not (is_crawled or self.crawl.scope.is_open):
             return
         found = await search(self.crawl, curi.host, partial(_find_in_robots, text, curi.url))
         urls, found.links = [link.url for link in found.links], []
@@ -67,14 +67,14 @@ class SitemapLinks(Processor):
             self._follow(curi, urls)
 
     def _is_linked_in_an_open_scope(self, curi: CrawlURI) -> bool:
-        return self.crawl.scope.prefixes.everything and curi.hops.rstrip(Hop.REDIRECT).endswith(Hop.LINK)
+        return self.crawl.scope.is_open and curi.hops.rstrip(Hop.REDIRECT).endswith(Hop.LINK)
 
     def _is_crawled(self, origin: str, asker: str) -> bool:
         scope = self.crawl.scope
-        if scope.prefixes.reaches(origin):
+        if scope.reaches(origin):
             return True
         is_embedded = asker.rstrip(Hop.REDIRECT).endswith(Hop.EMBED) and host_of(origin + "/") not in scope.seed_hosts
-        return scope.prefixes.everything and not is_embedded
+        return scope.is_open and not is_embedded
 
     def _follow(self, curi: CrawlURI, urls: list[str]) -> None:
         for url in urls:
@@ -120,10 +120,6 @@ def _find_in_robots(text: bytes, url: str, seconds: float | None) -> PageLinks:
     collector = Collector(seconds or seconds_for(0))
     collector.take_all(parse_robots(text, "").sitemaps, _IN_ROBOTS, url)
     return collector.found()
-
-
-def _is_a_seeds_page(curi: CrawlURI) -> bool:
-    return not curi.hops.strip(Hop.REDIRECT)
 
 
 def _may_be_a_list(curi: CrawlURI) -> bool:

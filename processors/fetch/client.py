@@ -8,6 +8,7 @@ from toecrawl.engine.capture import Capture
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.descriptors import descriptor_limit
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.rules.responses import ResponseWatch
 from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.status import Status
 from toecrawl.engine.urls import split_origin
@@ -36,7 +37,7 @@ class HttpClient:
             spool.interrupt_readers()
         await self._connections.close()
 
-    async def fetch(self, origin: str, request: bytes) -> Capture:
+    async def fetch(self, origin: str, request: bytes, watch: ResponseWatch | None = None) -> Capture:
         """Send these bytes to the origin. Raises FetchFailed if no response begins. Only a GET is ever sent twice."""
         host = split_origin(origin)[1]
         meter = Meter(self._bandwidth, host)
@@ -45,10 +46,10 @@ class HttpClient:
         order = self._crawl.order.for_host(host)
         proxy = self._proxy(order.fetch.proxy) if order.fetch.proxy else None
         if proxy is None or origin.startswith("https:"):
-            capture = await self._send(origin, request, order, proxy, meter)
+            capture = await self._send(origin, request, order, proxy, meter, watch)
         else:
             request = absolute_form(origin, request)
-            capture = await self._send(origin, proxy.authorized(request), order, proxy, meter)
+            capture = await self._send(origin, proxy.authorized(request), order, proxy, meter, watch)
             if is_the_proxys_own(capture):
                 raise refusal(capture.status)
             if proxy.is_quoted_in(capture):
@@ -58,7 +59,15 @@ class HttpClient:
             self._large.update((capture.framed, capture.payload))
         return capture
 
-    async def _send(self, origin: str, request: bytes, order: CrawlOrder, proxy: Proxy | None, meter: Meter) -> Capture:
+    async def _send(
+        self,
+        origin: str,
+        request: bytes,
+        order: CrawlOrder,
+        proxy: Proxy | None,
+        meter: Meter,
+        watch: ResponseWatch | None,
+    ) -> Capture:
         repeatable = request.startswith(b"GET ")
         async with self._room:
             deadline = self._loop.time() + order.fetch.timeout
@@ -69,7 +78,7 @@ class HttpClient:
                 if reused and not repeatable:  # if it proved dead, nobody could say whether the request had arrived
                     self._connections.give_back(connection, reusable=False)
                     continue
-                reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch)
+                reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch, watch)
                 exchange = Exchange(tap, reader, meter, order.fetch.idle_timeout, deadline)
                 try:
                     await exchange.run(request)

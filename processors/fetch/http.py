@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from toecrawl.engine.capture import Capture
 from toecrawl.engine.history import Revisit
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.rules.responses import RuledOut
+from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.urls import split_url
 from toecrawl.processors.fetch.client import FetchFailed, HttpClient
@@ -60,6 +62,9 @@ class Http(Processor):
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
+        except RuledOut as refusal:
+            curi.finish(Status.OUT_OF_SCOPE, refusal.rule)
+            return
         curi.receive(capture)
         if capture.truncated:
             curi.annotate(_TRUNCATION_NOTES[capture.truncated])
@@ -87,7 +92,8 @@ class Http(Processor):
 
     async def _fetch(self, curi: CrawlURI, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
-        capture = await self._client.fetch(split_url(curi.url)[0], Request.of(curi).as_bytes(headers, cookies))
+        watch = self.crawl.scope.watch(curi.url, curi.hops)
+        capture = await self._client.fetch(split_url(curi.url)[0], Request.of(curi).as_bytes(headers, cookies), watch)
         if values := capture.headers.getall("Set-Cookie", None):
             self._jars.store(curi.host, curi.url, values, self.crawl.clock())
         return capture

@@ -8,6 +8,7 @@ from pathlib import Path
 from multidict import CIMultiDict
 
 from toecrawl.engine.capture import Capture, Truncation, digest_label
+from toecrawl.engine.rules.responses import ResponseWatch
 from toecrawl.engine.spool import Spool
 
 MAX_HEAD_BYTES = 256 << 10
@@ -52,7 +53,8 @@ def _content_length(headers: CIMultiDict[str]) -> int | None:
 class ResponseReader:
     """Call `feed` until `done`, or `end` when no more will come. Then take `capture()`."""
 
-    def __init__(self, max_bytes: int, scratch: Path | None = None) -> None:
+    def __init__(self, max_bytes: int, scratch: Path | None = None, watch: ResponseWatch | None = None) -> None:
+        self._watch = watch
         self.done = False
         self.reusable = False
         """Whether the connection can carry another request."""
@@ -75,6 +77,8 @@ class ResponseReader:
             self.reusable = False
         else:
             self._read(self, data)
+            if self._watch and self._head is not None:
+                self._watch(self._status, self._headers, self._payload.size + self._remaining)
 
     def end(self, cause: Truncation, clean_close: bool = False) -> None:
         """No more will come. Only a clean close can end a body that has no stated length."""

@@ -151,7 +151,9 @@ class _Errand:
             headers = headers | {"authorization": ("Authorization", authorization)}
         jars = logins.earned_jars if self._bears_secrets(request.url) else logins.jars
         cookies = (jars.of(host) if jar is None else jar).header_for(request.url, crawl.clock())
-        capture = await logins.client.fetch(split_url(request.url)[0], request.as_bytes(headers, cookies))
+        is_the_uris_own = request.url == without_masked_fields(self._curi.url)  # and no step of a login
+        watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_the_uris_own else None
+        capture = await logins.client.fetch(split_url(request.url)[0], request.as_bytes(headers, cookies), watch)
         values = capture.headers.getall("Set-Cookie", [])
         if jar is None:
             jars.store(host, request.url, values, crawl.clock())

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.scope import Scope, ScopeRule
+from toecrawl.engine.rules.rule import ScopeRule
+from toecrawl.engine.scope import Scope
 from toecrawl.engine.secrets import is_secret_header
 from toecrawl.engine.urls import canonical_key, host_of
 from toecrawl.processors.login.signs import is_logout_url

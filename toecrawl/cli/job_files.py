@@ -15,17 +15,23 @@ from toecrawl.jobs.copying import plain, yaml_text
 from toecrawl.jobs.problems import counted
 
 
+def _described(name: str, settings: dict[str, object]) -> str:
+    return printable(f"{name} {json.dumps(settings, ensure_ascii=False)}" if settings else name)
+
+
 def print_effective_job(path: Path) -> None:
-    """What it prints is itself a job file; the chain is in comments."""
+    """What it prints is itself a job file; the scope rules and the chain are in comments."""
     checked = check_job_file(locate(path, None)[0])
     order, warnings = checked.job.order, checked.warnings
     print(yaml_text(plain(order, defaults=True)))
-    print(f"# User-Agent: {order.user_agent}\n# The chain:")
+    print(f"# User-Agent: {order.user_agent}\n# The scope rules, of which the last with an opinion wins:")
+    for rule in checked.scope.rules + checked.scope.added_rules:
+        print(f"#   {_described(rule.name, plain(getattr(rule, 'settings', {}), defaults=True))}")
+    print("# The chain:")
     for stage in Stage:
         for index, step in enumerate(step for step in checked.chain.steps if step.processor.stage == stage):
             details = plain(step.processor.settings, defaults=True) | ({"when": step.when.pattern} if step.when else {})
-            listed = f" {json.dumps(details, ensure_ascii=False)}" if details else ""
-            print(f"#   {'' if index else stage.name.lower():12} {printable(step.name + listed)}")
+            print(f"#   {'' if index else stage.name.lower():12} {_described(step.name, details)}")
     for warning in warnings:
         print(f"warning: {warning}", file=sys.stderr)
     print(f"{path} is valid, with {counted(len(checked.seeds), 'seed')}.", file=sys.stderr)

@@ -21,6 +21,7 @@ _SHOWN_TRAPS = 5
 _SHOWN_WARNINGS = 10
 _TURNED_AWAY = {
     "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
+    "reject_all": "that no rule of scope.rules accepts",
     "max_hops": "past scope.max_hops",
     "skip_suffixes": "by scope.skip_suffixes",
     "exclude": "by scope.exclude",

@@ -1,0 +1,63 @@
+"""Rules about what only the response can tell."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from toecrawl.engine.rules.patterns import PatternRule
+from toecrawl.engine.rules.rule import ScopeRule
+from toecrawl.engine.units import Size
+
+
+class ResponseRule(ScopeRule):
+    """Has no opinion on a link."""
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        return None
+
+    def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
+        """`size` is the least that the body will have."""
+        raise NotImplementedError
+
+
+class ContentType(ResponseRule, PatternRule):
+    name = "content_type"
+    phrases = "its response had a type that matches", "its response had a type that does not match"
+    flags = re.IGNORECASE
+
+    def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
+        return self.opinion(self.found_in(headers.get("Content-Type", "")) is not None)
+
+
+class MaxSize(ResponseRule):
+    name = "max_size"
+
+    class Settings(ResponseRule.Settings):
+        limit: Size
+
+    def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
+        return False if size > self.settings.limit else None
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"its response was larger than {self.settings.limit:,} bytes"
+
+
+@dataclass
+class RuledOut(Exception):
+    rule: str
+
+
+@dataclass
+class ResponseWatch:
+    """Is shown a response whenever more of it has come, and raises RuledOut to break off the download."""
+
+    last_first: Sequence[ResponseRule]
+
+    def __call__(self, status: int, headers: Mapping[str, str], size: int) -> None:
+        if not 200 <= status < 300:  # the type and size of a redirect or an error say nothing of the document
+            return
+        for rule in self.last_first:
+            if (accepted := rule.judge(headers, size)) is not None:
+                if not accepted:
+                    raise RuledOut(rule.name)
+                return

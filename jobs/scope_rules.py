@@ -1,0 +1,60 @@
+"""Builds the rules that `scope.rules` names."""
+
+import inspect
+import re
+
+from toecrawl.engine.dropped import REASONS
+from toecrawl.engine.errors import Key
+from toecrawl.engine.order import RuleOrder, ScopeOrder
+from toecrawl.engine.rules.catalogue import BUILT_IN
+from toecrawl.engine.rules.guarded import Guarded
+from toecrawl.engine.rules.places import Surts
+from toecrawl.engine.rules.rule import ScopeRule
+from toecrawl.engine.rules.shorthand import displaced_keys, is_whole
+from toecrawl.jobs.chain_editing import default_name
+from toecrawl.jobs.plugins import Kind, PluginLoader
+from toecrawl.jobs.problems import Problem, ProblemsFound, noting, shown
+from toecrawl.jobs.seeds import file_surts
+
+RULES = Kind(ScopeRule, BUILT_IN, "toecrawl.scope_rules")
+
+
+def build_rules(loader: PluginLoader) -> list[ScopeRule]:
+    job, order = loader.job, loader.job.order.scope
+    rules: list[ScopeRule] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(order.rules):
+        with noting(problems):
+            rules.append(_rule(loader, entry, ("scope", "rules", index)))
+    if problems:
+        raise ProblemsFound(problems)
+    for key, rule in displaced_keys(rules).items():
+        if getattr(order, key) != ScopeOrder.model_fields[key].default:
+            cause = f"begins with {order.rules[0].use}" if is_whole(rules) else f"names {rule}"
+            problems.append(job.problem(("scope", key), f"has no effect, as scope.rules {cause}; use the rule {rule}"))
+    if problems:
+        raise ProblemsFound(problems)
+    return rules
+
+
+def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:
+    rule = loader.build(RULES, order, key)
+    name = order.name or rule.name or default_name(order.use)
+    if not (isinstance(name, str) and re.fullmatch(r"\w+", name)) or name in REASONS:
+        message = f"{shown(name)} cannot name a rule: it must be one word, and none of scope.log's other reasons"
+        raise loader.job.error((*key, "name" if order.name else "use"), message)
+    if not (isinstance(order.use, str) and order.use in BUILT_IN):
+        if fault := _fault(rule):
+            raise loader.job.error((*key, "use"), f"{type(rule).__name__} {fault}")
+        return Guarded(rule, name)
+    if isinstance(rule, Surts) and rule.settings.file:
+        rule.surts += file_surts(rule.settings.file, "+" if rule.settings.decision == "accept" else "+-")
+    rule.name = name
+    return rule
+
+
+def _fault(rule: ScopeRule) -> str:
+    if type(rule).decide is ScopeRule.decide or inspect.iscoroutinefunction(rule.decide):
+        return "needs a method `def decide(self, url, hops)`, without async"
+    taken = sorted(RuleOrder.model_fields.keys() & rule.Settings.model_fields.keys())
+    return f"may not have a setting called {taken[0]}: the key is reserved" if taken else ""
