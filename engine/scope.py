@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.link import Hop
-from toecrawl.engine.listed_seeds import ListedSeeds, SeedHosts
+from toecrawl.engine.listed_seeds import ListedSeeds
 from toecrawl.engine.order import ScopeOrder
 from toecrawl.engine.prefixes import NewHomes, PrefixSet, SurtSet
 from toecrawl.engine.rules.hops import AcceptAll
@@ -64,6 +64,7 @@ class Scope:
         for rule in given:
             if isinstance(rule, PlaceRule):
                 rule.locate(seeds)
+        self.seed_hosts, self.follows_seeds = seeds.hosts, seeds.are_followed
         self.is_open = self._prefixes.everything or any(isinstance(rule, AcceptAll) for rule in given)
         """Whether links may lead to any site."""
         self.rules = sequence(order, given, self._prefixes, self.minus)
@@ -71,14 +72,6 @@ class Scope:
         """Those that processors bring, which only reject. They outlast a change of the job."""
         self._watches = any(isinstance(rule, ResponseRule) for rule in given)
         self._plan = lru_cache(_PLANS)(partial(_plan, self.rules))
-
-    @property
-    def seed_hosts(self) -> SeedHosts:
-        return self._seeds.hosts
-
-    @property
-    def follows_seeds(self) -> bool:
-        return self._seeds.are_followed
 
     def add_seed(self, url: str) -> None:
         self._seeds.add(url)

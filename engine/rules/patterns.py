@@ -31,10 +31,17 @@ class PatternRule(MatchingRule):
         compiled = [re.compile(pattern, self.flags) for pattern in self.settings.patterns]
         self._tests = [each.fullmatch if self.settings.whole else each.search for each in compiled]
 
+    @property
+    def wanted(self) -> str:
+        return (" and " if self.settings.all else " or ").join(self.settings.patterns)
+
+    def explain_for(self, subject: str) -> str:
+        return f"{subject} {'does not match' if self.settings.negate else 'matches'} {self.wanted}"
+
     def found_in(self, text: str) -> str | None:
         """The pattern that matches, or all of them if all must."""
         if self.settings.all:
-            return " and ".join(self.settings.patterns) if all(test(text) for test in self._tests) else None
+            return self.wanted if all(test(text) for test in self._tests) else None
         for test in self._tests:
             if match := test(text):
                 return match.re.pattern
@@ -51,7 +58,7 @@ class Regex(PatternRule):
 
     def explain(self, url: str, hops: str) -> str:
         if (pattern := self._match(url)) is None:
-            return f"it does not match {(' and ' if self.settings.all else ' or ').join(self.settings.patterns)}"
+            return self.explain_for("it")
         return f"it matches {pattern or repr(pattern)}"
 
     def _match(self, url: str) -> str | None:
@@ -69,7 +76,9 @@ class Exclude(Regex):
 
 class HopPath(PatternRule, HopRule):
     name = "hop_path"
-    phrases = "its hops match", "its hops do not match"
 
     def matches(self, url: str, hops: str) -> bool:
         return self.found_in(hops) is not None
+
+    def explain(self, url: str, hops: str) -> str:
+        return self.explain_for(f"its hop path {hops}")

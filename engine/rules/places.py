@@ -1,6 +1,6 @@
 """Rules about where a URL lies."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import AfterValidator, Field, FilePath, model_validator
 
@@ -61,6 +61,11 @@ class PlaceRule(MatchingRule):
             self.seeds = is_empty or bool(self.seeds)
             return self
 
+    place: ClassVar[str]
+
+    def explain(self, url: str, hops: str) -> str:
+        return f"it lies {'outside' if self.settings.negate else 'within'} the rule's {self.place}"
+
     def locate(self, seeds: SeedPlaces) -> None:
         """Called before it is first asked."""
         self._seeds = seeds
@@ -83,7 +88,7 @@ class PlaceRule(MatchingRule):
 
 class Surts(PlaceRule):
     name = "surts"
-    phrases = "it is under one of the rule's prefixes", "it is under none of the rule's prefixes"
+    place = "prefixes"
 
     class Settings(PlaceRule.Settings):
         surts: list[Annotated[str, AfterValidator(_surt)]] = Field(default_factory=list)
@@ -108,7 +113,7 @@ class Surts(PlaceRule):
 
 class Hosts(PlaceRule):
     name = "hosts"
-    phrases = "it is on one of the rule's hosts", "it is on none of the rule's hosts"
+    place = "hosts"
 
     class Settings(PlaceRule.Settings):
         hosts: list[Host] = Field(default_factory=list)
@@ -129,7 +134,7 @@ class Domains(PlaceRule):
     """A seed's domain is its host without `www.`."""
 
     name = "domains"
-    phrases = "it is in one of the rule's domains", "it is in none of the rule's domains"
+    place = "domains"
 
     class Settings(PlaceRule.Settings):
         domains: list[Host] = Field(default_factory=list)

@@ -22,11 +22,13 @@ class ResponseRule(ScopeRule):
 
 class ContentType(ResponseRule, PatternRule):
     name = "content_type"
-    phrases = "its response had a type that matches", "its response had a type that does not match"
     flags = re.IGNORECASE
 
     def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
         return self.opinion(self.found_in(headers.get("Content-Type", "")) is not None)
+
+    def explain(self, url: str, hops: str) -> str:
+        return self.explain_for("the type of its response")
 
 
 class MaxSize(ResponseRule):

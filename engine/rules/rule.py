@@ -1,6 +1,6 @@
 """What a scope rule is."""
 
-from typing import ClassVar, Literal
+from typing import Literal
 
 from toecrawl.engine.plugin import Configurable
 
@@ -33,9 +33,6 @@ class MatchingRule(ScopeRule):
         decision: Decision = "accept"
         negate: bool = False
 
-    phrases: ClassVar[tuple[str, str]]
-    """For what matches, and for what does not."""
-
     def matches(self, url: str, hops: str) -> bool:
         raise NotImplementedError
 
@@ -44,6 +41,3 @@ class MatchingRule(ScopeRule):
 
     def opinion(self, matches: bool) -> bool | None:
         return self.settings.decision == "accept" if matches != self.settings.negate else None
-
-    def explain(self, url: str, hops: str) -> str:
-        return self.phrases[bool(self.settings.negate)]
