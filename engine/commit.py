@@ -256,6 +256,13 @@ class Committer:
     async def finish_files(self) -> None:
         await self._in_thread(self._outputs.finish)
 
+    async def between_commits(self, work: Callable[[], None]) -> None:
+        def close_files_and_work() -> None:
+            self._outputs.finish()
+            work()
+
+        await self._in_thread(close_files_and_work)
+
     async def finish_frontier(self) -> None:
         if work := self._crawl.frontier.at_end():
             await self._in_thread(work)

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
 from enum import StrEnum
 
 from toecrawl.engine.chain import Chain
@@ -67,6 +67,10 @@ class CrawlController:
         """Entered for the length of the run."""
         self.leftovers: Iterator[list[KnownUrl]] = iter(())
         """Queued when nothing else is left."""
+        self.before_seeds: list[Callable[[], Awaitable[None]]] = []
+        """They may `commit`."""
+        self.carries_on = False
+        """Whether URLs were marked as done elsewhere, so that it is no failure to fetch none."""
         self._seeds = seeds
         self._changes = 0
         self._crawling = asyncio.Event()
@@ -144,6 +148,10 @@ class CrawlController:
             self._committer.submit(outcome)
         await self._committer.next_flush()
 
+    async def between_commits(self, work: Callable[[], None]) -> None:
+        """Close the WARC files, and do `work` in the committer's thread before anything more is written."""
+        await self._committer.between_commits(work)
+
     def close(self) -> None:
         """Let go of the folder without running."""
         self._committer.close()
@@ -179,6 +187,8 @@ class CrawlController:
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
                 await self._hooks.pass_ended(complete=False)
+            for prepare in self.before_seeds:
+                await prepare()
             await self.queue_seeds(self._seeds)
             ending = await self._crawl()
             await self._stop_toes()
@@ -274,7 +284,7 @@ class CrawlController:
     async def _end_pass(self) -> None:
         complete = not self.crawl.frontier.queued
         self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
-        if complete and not self.statistics.good_documents:
+        if complete and not self.statistics.good_documents and not self.carries_on:
             raise CrawlError("no seed could be fetched")
         if not self.statistics.pass_ended:
             await self._hooks.pass_ended(complete)

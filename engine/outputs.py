@@ -14,7 +14,7 @@ from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.store import Changes, Store, Table
 
 OPEN = ".open"
-_SERIAL = Table.META.key("serial")
+SERIAL = Table.META.key("serial")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,10 @@ def committed_lengths(store: Store) -> dict[str, int]:
     """Of each file that may still grow, by its path in the crawl folder."""
     prefix, decode = Table.FILES.key(), msgspec.msgpack.Decoder(_Committed).decode
     return {key[len(prefix) :].decode(): decode(value).length for key, value in store.scan(prefix)}
+
+
+def next_serial(store: Store) -> int:
+    return int(store.get(SERIAL) or 0)
 
 
 @dataclass(slots=True)
@@ -139,9 +143,9 @@ class Outputs:
             return file
         if file:
             self._full.append(self._files.pop(output))
-        serial = int(self._store.get(_SERIAL) or 0)
+        serial = next_serial(self._store)
         name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}{output.suffix}"
-        file = self._open(output, name + OPEN, {_SERIAL: b"%d" % (serial + 1)})
+        file = self._open(output, name + OPEN, {SERIAL: b"%d" % (serial + 1)})
         self._append(file, output.header(Path(name).name))
         return file
 

@@ -84,7 +84,7 @@ class Planner:
         if not self.nothing_fetched or record_key(url) in changes:
             return False
         record = read_record(self._store, url)
-        if record is None or record.status is None:
+        if record is None or not record.status:  # it is queued, or an operator has marked it as done
             return False
         if record.status > 0 and not is_transient(record.status) and not self.had_ended:
             return False  # the last run was only interrupted, and this answer is in the archive

@@ -17,8 +17,11 @@ from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.actions.added_seeds import with_added_seeds
+from toecrawl.jobs.actions.taking import ActionFolder
 from toecrawl.jobs.changes import reconcile, stored_name, warn_of_removed_seeds
 from toecrawl.jobs.checking import CheckedJob, build_policy, build_seen, check_job
+from toecrawl.jobs.checkpoints.plan import finish_return
 from toecrawl.jobs.copying import copy_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, load_job, parse_job
@@ -88,6 +91,8 @@ def assemble(
     """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
     order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
+    finish_return(folder)
+    checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
     checked.seeds.recall(folder)
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
@@ -123,6 +128,7 @@ def assemble(
         controller.on_end.append(write_reports)
         Steering(controller, queues, copy.order)
         DiskSpace(controller)
+        ActionFolder(controller, checked.job, folder)
         controller.resources.push(resources.pop_all())
     return controller
 

@@ -62,6 +62,23 @@ class CrawlFolder:
         return self.path / "reports"
 
     @property
+    def actions(self) -> Path:
+        return self.path / "action"
+
+    @property
+    def added_seeds(self) -> Path:
+        return self.path / "state" / "added-seeds"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    @property
+    def return_plan(self) -> Path:
+        """While it exists, the crawl is half way back to a checkpoint."""
+        return self.path / "state" / "returning" / "plan.json"
+
+    @property
     def state(self) -> Path:
         shard, state = self.shard, self.path / "state"
         return state if shard.is_alone else state / f"shard-{shard.number}-of-{shard.count}"
@@ -125,6 +142,8 @@ class CrawlFolder:
         return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", patience)
 
     def check_format(self) -> None:
+        if self.return_plan.exists():
+            raise CrawlError(f"{self.path} is half way back to a checkpoint; `toecrawl checkpoint list` completes that")
         stamp = self.state / "format"
         if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
             raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")

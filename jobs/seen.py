@@ -14,7 +14,7 @@ from toecrawl.frontier.seen.journal import JournalledFilter
 from toecrawl.frontier.seen.leveldb import LevelDbSeen
 from toecrawl.jobs.folder import CrawlFolder
 
-_CRAWL_ID = Table.META.key("id")
+CRAWL_ID = Table.META.key("id")
 
 
 def can_replace(old: object, new: object, store: Store) -> bool:
@@ -36,8 +36,8 @@ def build_included(
             shutil.rmtree(old, ignore_errors=True)
     if isinstance(seen, LevelDbSeen):
         return AlreadyIncluded(store, pass_number)
-    if (crawl_id := store.get(_CRAWL_ID)) is None:
-        store.write({_CRAWL_ID: (crawl_id := secrets.token_hex(16).encode())})
+    if (crawl_id := store.get(CRAWL_ID)) is None:
+        store.write({CRAWL_ID: (crawl_id := secrets.token_hex(16).encode())})
     disk.make_folder(home)
     journalled = JournalledFilter(seen, store, SeenContext(home, crawl_id.decode(), str(order.name), pass_number))
     return FilteredIncluded(store, pass_number, journalled, keeps_history=order.keeps_history)

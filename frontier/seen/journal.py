@@ -28,6 +28,11 @@ def is_filtered(store: Store) -> bool:
     return store.get(_PROGRESS) is not None
 
 
+def has_whole_journal(store: Store) -> bool:
+    """Whether an empty filter can be told everything again."""
+    return not int(store.get(_TRIMMED) or 0)
+
+
 class JournalledFilter:
     """The filter learns a key only from a committed journal entry, so no URL is seen but neither queued nor done.
 

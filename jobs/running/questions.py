@@ -14,6 +14,7 @@ from toecrawl.engine.state import Overlay, ProcessorState
 from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.actions.added_seeds import with_added_seeds
 from toecrawl.jobs.changes import frozen_frontier
 from toecrawl.jobs.checking import build_policy, check_job
 from toecrawl.jobs.folder import CrawlFolder
@@ -43,6 +44,7 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
     """It loads the job's plugins, and changes nothing. A crawl that starts meanwhile waits for it."""
     checked, clock = check_job(load_job(folder.job_file), needs_secrets=False), steady_clock()
     order, policy = checked.job.order, checked.policy
+    checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
     checked.seeds.recall(folder)
     with contextlib.ExitStack() as resources:
         if folder.has_crawl:

@@ -10,6 +10,8 @@ from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.status import Status
 from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.jobs.actions.added_seeds import with_added_seeds
+from toecrawl.jobs.checkpoints.making import save_running_shard
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.job_seeds import JobSeeds
@@ -23,7 +25,7 @@ _LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "over
 
 def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     digest, job = job_digest(folder), load_job(folder.job_file)
-    seeds = JobSeeds(job)
+    seeds = with_added_seeds(JobSeeds(job), job, folder)
     seeds.recall(folder)
     return digest, job.order, seeds, seeds.scope()
 
@@ -48,6 +50,7 @@ class Steering:
             "resume": controller.resume,
             "stop": controller.stop,
             "reload": self._reload,
+            "save_checkpoint": lambda draft: save_running_shard(controller, self._frontier, self._folder, draft),
         }
         sampling = asyncio.create_task(self._monitor.run())
         try:

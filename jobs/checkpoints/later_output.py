@@ -1,0 +1,75 @@
+"""Tells which of a crawl folder's files, and which ends of files, came after a checkpoint."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.outputs import OPEN
+from toecrawl.engine.scope_log import SCOPE_LOG
+from toecrawl.jobs.checkpoints.parts import Part
+from toecrawl.jobs.folder import CrawlFolder
+
+_OF_A_SERIES = re.compile(r".+-(\d{14})-(\d{5,})\.[^-]+")
+_SHARD_NUMBER = re.compile(r"-\d+(?=(?:\.[^/]*)?$)")
+
+
+def serial_of(path: Path) -> int:
+    """-1 if it is not one of a series of WARC files."""
+    return int(found[2]) if (found := _OF_A_SERIES.fullmatch(path.name)) else -1
+
+
+class LaterOutput:
+    """Names are paths within the crawl folder."""
+
+    def __init__(self, folder: CrawlFolder, parts: Sequence[Part]) -> None:
+        self._folder, self._parts = folder, parts
+        self._lengths = {name: length for part in parts for name, length in part.lengths.items()}
+        self._sizes = {name: size for part in reversed(parts) for name, size in part.sizes.items()}
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._folder.path))
+
+    def _files(self, place: Path) -> list[str]:
+        return sorted(self._name(path) for path in place.glob("[!.]*") if path.is_file())
+
+    def appended(self, known_now: Iterable[str]) -> dict[str, int]:
+        """The files that have grown, each with the length that it had. Raises CrawlError if one has lost any."""
+        for name, length in self._lengths.items():
+            path = self._folder.path / name
+            if (size := path.stat().st_size if path.exists() else 0) < length:
+                found = f"has {size:,} bytes" if path.exists() else "is missing"
+                raise CrawlError(f"{path} {found}, but had {length:,} bytes at the checkpoint; put the whole file back")
+        items = map(self._name, self._folder.path.glob("items/*.jsonl"))
+        names = {name for name in (*self._lengths, *known_now, *items, CRAWL_LOG, SCOPE_LOG) if not name.endswith(OPEN)}
+        # Runs with another number of shards wrote parts that no present shard knows.
+        paths = {path for name in names for path in self._folder.parts_of(_SHARD_NUMBER.sub("", name))}
+        grown = {}
+        for path in sorted(paths | {self._folder.path / name for name in names}):
+            name = self._name(path)
+            if path.is_file() and path.stat().st_size > (length := self._lengths.get(name, self._sizes.get(name, 0))):
+                grown[name] = length
+        return grown
+
+    def is_later_warc(self, path: Path) -> bool:
+        """An earlier one may have been away at the checkpoint, so the name must agree that it is later."""
+        found = _OF_A_SERIES.fullmatch(path.name)
+        if not found or f"warcs/{path.name}" in self._sizes:
+            return False
+        then = time.strftime("%Y%m%d%H%M%S", time.gmtime(self._parts[0].made))
+        return found[1] >= then or int(found[2]) >= max(part.serial for part in self._parts)
+
+    def warcs(self) -> list[str]:
+        return [name for name in self._files(self._folder.path / "warcs") if self.is_later_warc(Path(name))]
+
+    def added_seeds(self) -> list[str]:
+        return [name for name in self._files(self._folder.added_seeds) if name not in self._sizes]
+
+    def action_files(self) -> Iterator[tuple[str, str | None]]:
+        """Each with its name at the checkpoint, or None if it had not been taken yet."""
+        places = ("done", "working")
+        for name in (name for place in places for name in self._files(self._folder.actions / place)):
+            earlier = (self._name(self._folder.actions / place / Path(name).name) for place in places)
+            yield name, next((each for each in earlier if each in self._sizes), None)

@@ -1,0 +1,60 @@
+"""`toecrawl checkpoint`."""
+
+import asyncio
+import logging
+import shlex
+import time
+from pathlib import Path
+
+from rich.cells import cell_len
+
+from toecrawl.cli.progress import show_messages
+from toecrawl.engine.text import printable
+from toecrawl.jobs.checkpoints.making import make_checkpoint
+from toecrawl.jobs.checkpoints.plan import finish_return
+from toecrawl.jobs.checkpoints.returning import go_back
+from toecrawl.jobs.checkpoints.shelf import Checkpoint, delete_checkpoint, list_checkpoints, require_crawl
+from toecrawl.jobs.folder import CrawlFolder
+
+log = logging.getLogger("toecrawl")
+
+
+def _open(path: Path) -> CrawlFolder:
+    show_messages()
+    require_crawl(folder := CrawlFolder(path))
+    finish_return(folder)
+    return folder
+
+
+def _standing(checkpoint: Checkpoint) -> str:
+    return f"pass {checkpoint.pass_number}, {checkpoint.fetched:,} fetched, {checkpoint.queued:,} queued"
+
+
+def make(path: Path, name: str) -> None:
+    checkpoint = asyncio.run(make_checkpoint(_open(path), name))
+    log.info("made a checkpoint at %s", _standing(checkpoint))
+    print(checkpoint.name)
+
+
+def print_list(path: Path) -> None:
+    if not (checkpoints := list_checkpoints(_open(path))):
+        log.info("there are no checkpoints; make one with `toecrawl checkpoint make %s`", shlex.quote(str(path)))
+    width = max((cell_len(each.name) for each in checkpoints), default=0)
+    for each in checkpoints:
+        made = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.made))
+        print(printable(f"{each.name}{' ' * (width - cell_len(each.name))}  {made}  {_standing(each)}"))
+
+
+def restore(path: Path, name: str) -> None:
+    done = go_back(_open(path), name)
+    for note in done.notes:
+        log.warning("%s", note)
+    aside = done.set_aside if done.set_aside.exists() else "nothing"
+    print(printable(f"Back at {name}: {_standing(done.checkpoint)}"))
+    print(printable(f"  Set aside  {aside}"))
+    print(printable(f"  To go on   toecrawl crawl {shlex.quote(str(path))}"))
+
+
+def delete(path: Path, name: str) -> None:
+    delete_checkpoint(_open(path), name)
+    log.info("deleted the checkpoint %s", name)
