@@ -1,9 +1,34 @@
 """Turns a Heritrix job, of version 3 or 1, into a job file."""
 
+import textwrap
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.secrets import without_url_password
+from toecrawl.engine.text import printable
+from toecrawl.jobs.heritrix.accounts import account_for
+from toecrawl.jobs.heritrix.beans import HeritrixJob
+from toecrawl.jobs.heritrix.chains import carry_chains, set_aside_idle
+from toecrawl.jobs.heritrix.draft import Section, comment, job_lines
+from toecrawl.jobs.heritrix.fetching import carry_fetching
+from toecrawl.jobs.heritrix.job_folder import JobFolder
+from toecrawl.jobs.heritrix.logins import carry_logins
+from toecrawl.jobs.heritrix.order_xml import read_order
+from toecrawl.jobs.heritrix.queues import carry_queues
+from toecrawl.jobs.heritrix.roles import Role
+from toecrawl.jobs.heritrix.scope import carry_scope
+from toecrawl.jobs.heritrix.seed_lists import carry_seeds
+from toecrawl.jobs.heritrix.settings import carry_numbers
+from toecrawl.jobs.heritrix.sheets import carry_sheets
+from toecrawl.jobs.heritrix.spring import read_spring
+from toecrawl.jobs.heritrix.xml_tree import read_xml
+from toecrawl.jobs.job import parse_job
+
+_READERS = {"beans": (3, read_spring), "crawl-order": (1, read_order)}
+_DESCRIBING = ("description", "operator", "organization", "audience")
+_LONGEST_REMARK = 500
 
 
 @dataclass(frozen=True)
@@ -12,8 +37,56 @@ class Imported:
     """The job file."""
     left_out: list[str]
     """What was not carried over, each by name and with the reason."""
+    files: frozenset[str] = frozenset()
+    """The paths that the job file names."""
+    pauses_at_start: bool = False
 
 
-def import_job(content: bytes, name: str, folder: Path | None) -> Imported:
-    """`name` is what messages call the file, and `folder` holds the files that it names. Raises JobError."""
-    raise JobError(f"{name}: Heritrix jobs cannot be read yet")
+def import_job(
+    content: bytes, name: str, folder: Path | None, *, is_trusted: bool = False, known_as: str | None = None
+) -> Imported:
+    """`name` is what messages call the file, and `folder` holds the files that it names. Raises JobError.
+
+    No file outside the folder is read or named, unless the job `is_trusted`. A short list of seeds is copied into the
+    job file. A long one is named by its absolute path or, if the folder is `known_as` `files/`, as `files/NAME`.
+    """
+    root = read_xml(content, name)
+    if root.tag not in _READERS:
+        raise JobError(f"{root.place}: not a Heritrix job, which begins with <beans> or <crawl-order>")
+    version, read = _READERS[root.tag]
+    job = HeritrixJob(name, version, JobFolder(folder, is_trusted, known_as))
+    read(root, job)
+    draft, heading = _translated(job), list(_heading(job))
+    account = account_for(job)
+    pauses_at_start = job.one(Role.FRONTIER if version == 1 else Role.CONTROLLER).flag(
+        "pauseAtStart", default=version == 3
+    )
+    left_out = [printable(without_url_password(entry[:_LONGEST_REMARK])) for entry in account.left_out]
+    lines = [*map(comment, heading)]
+    if left_out:
+        lines += ["#", comment("Not carried over, or not exactly:"), *(comment(f"  {entry}") for entry in left_out)]
+    lines += job_lines(draft)
+    if account.needless:
+        lines += ["", comment("Not needed here, as they were unused or only kept Heritrix's own books:")]
+        lines += [
+            comment(f"  {line}") for line in textwrap.wrap(", ".join(account.needless), 110, break_on_hyphens=False)
+        ]
+    text = "\n".join(lines) + "\n"
+    parse_job(text, f"the job made of {name}", Path())  # it may be past a job file's limits
+    return Imported(text, left_out, frozenset(job.files), pauses_at_start)
+
+
+def _translated(job: HeritrixJob) -> Section:
+    draft: Section = {}
+    set_aside_idle(job)
+    carry_scope(job, draft, carry_seeds(job, draft))
+    for carry in (carry_numbers, carry_fetching, carry_queues, carry_logins, carry_sheets, carry_chains):
+        carry(job, draft)
+    return draft
+
+
+def _heading(job: HeritrixJob) -> Iterator[str]:
+    yield f"Imported from {job.name}, a job of Heritrix {job.version}."
+    for name in _DESCRIBING:
+        if text := job.one(Role.METADATA).text(name):
+            yield f"{name.capitalize()}: {' '.join(text.split())}"

@@ -14,6 +14,9 @@ from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.engine.textfile import as_text
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.heritrix.importing import import_job
+from toecrawl.jobs.heritrix.uploads import FILES, import_uploads
+from toecrawl.jobs.heritrix.xml_tree import is_xml
 from toecrawl.jobs.items.files import item_file
 from toecrawl.jobs.items.search import ItemPage, search_items
 from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
@@ -37,10 +40,22 @@ async def get_job(manager: JobManager, name: str, query: messages.StatusQuery) -
     return await manager.status(name, query.details)
 
 
-async def put_job(manager: JobManager, name: str, body: bytes) -> Saved:
-    """Create or replace a job."""
+async def put_job(manager: JobManager, name: str, body: bytes, files: dict[str, bytes]) -> Saved:
+    """Create or replace a job, from its YAML, a Heritrix job's XML, or a multipart form of a Heritrix job's files."""
+    if files or is_xml(body):
+        return await _put_heritrix_job(manager, name, body, files)
     text = await asyncio.to_thread(lambda: as_text(io.BytesIO(body), JOB_FILE).read())
     return Saved(await manager.save(name, text))
+
+
+async def _put_heritrix_job(manager: JobManager, name: str, body: bytes, files: dict[str, bytes]) -> Saved:
+    if files:
+        imported, files = await asyncio.to_thread(import_uploads, files)
+    else:
+        folder = CrawlFolder(manager.folder(name)).files if name in manager.names() else None
+        imported = await asyncio.to_thread(import_job, body, "job.xml", folder, known_as=FILES)
+    warnings = await manager.save(name, imported.text, files)
+    return Saved([f"not carried over: {entry}" for entry in imported.left_out] + warnings)
 
 
 async def change_job(manager: JobManager, name: str, body: messages.Change) -> Saved:
@@ -154,7 +169,11 @@ async def list_downloads(manager: JobManager, name: str) -> list[Download]:
 
 async def download(manager: JobManager, name: str, folder: str, filename: str) -> web.StreamResponse:
     """Download one of the listed files, or a range of it."""
-    path = await asyncio.to_thread(manager.download, name, f"{folder}/{filename}")
+    return attachment(await asyncio.to_thread(manager.download, name, f"{folder}/{filename}"))
+
+
+def attachment(path: Path) -> web.StreamResponse:
+    filename = path.name
     plain = re.sub(r"[^A-Za-z0-9._-]", "_", filename)
     disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(filename, safe='', errors='replace')}"
     return _ExactFile(path, headers={hdrs.CONTENT_TYPE: BYTES, hdrs.CONTENT_DISPOSITION: disposition})

@@ -1,4 +1,4 @@
-"""A new job from the short form."""
+"""A new job from the short form, or from Heritrix's files."""
 
 import asyncio
 
@@ -6,6 +6,7 @@ from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.jobs.heritrix.uploads import import_uploads, is_heritrix_file
 from toecrawl.jobs.verdicts import JobRefused
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.editor import create, editor_page
@@ -32,6 +33,8 @@ async def form(request: web.Request) -> web.Response:
 async def submit(request: web.Request) -> web.Response:
     typed = await typed_fields(request)
     uploads = dict(list((await uploaded_files(request)).items())[-1:])
+    if any(map(is_heritrix_file, uploads)):  # given in place of a seeds file
+        return await _imported_page(request, uploads)
     seeds, bad_seed = await asyncio.to_thread(read_seeds, typed.get("seeds", ""))
     if bad_seed and typed.get("then") != "yaml":
         return _form_page(request, typed, uploads, {"seeds": bad_seed})
@@ -49,3 +52,21 @@ async def submit(request: web.Request) -> web.Response:
         return _form_page(request, typed, uploads, {"name": str(error)})
     except (CrawlError, OSError) as error:
         return _form_page(request, typed, uploads, {"": str(error)})
+
+
+@routes.get("/new/heritrix")
+async def import_form(request: web.Request) -> web.Response:
+    return render(request, "import.html", **keep_uploads(request, {}))
+
+
+@routes.post("/new/heritrix")
+async def submit_import(request: web.Request) -> web.Response:
+    return await _imported_page(request, await uploaded_files(request))
+
+
+async def _imported_page(request: web.Request, uploads: dict[str, bytes]) -> web.Response:
+    try:
+        imported, needed = await asyncio.to_thread(import_uploads, uploads)
+    except JobError as error:
+        return render(request, "import.html", 422, errors={"": str(error)}, **keep_uploads(request, {}))
+    return await editor_page(request, {"text": imported.text}, needed, unsaved=True, imported=imported)

@@ -33,6 +33,14 @@ def check(
     print_effective_job(job)
 
 
+@app.command("import", rich_help_panel=Group.JOB_FILES)
+def import_(file: Annotated[Path, typer.Argument(metavar="FILE", hidden=True)]) -> None:
+    """Print a Heritrix job, from its crawler-beans.cxml or order.xml, as a job file."""
+    from toecrawl.cli.importing import print_imported
+
+    print_imported(file)
+
+
 @app.command(rich_help_panel=Group.JOB_FILES)
 def schema() -> None:
     """Print the job file's JSON Schema, for editors."""

@@ -1,0 +1,80 @@
+"""Heritrix's chains, as changes to the default chain."""
+
+from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
+from toecrawl.jobs.heritrix.draft import Noted, Section, size
+from toecrawl.jobs.heritrix.roles import Role
+from toecrawl.jobs.job import as_name
+
+_USUAL = (Role.HEADER_LINKS, Role.HTML_LINKS, Role.CSS_LINKS, Role.SITEMAP_LINKS)
+_OPTIONAL = (Role.SCRIPT_LINKS, Role.JSON_LINKS, Role.PDF_LINKS)
+_WRITERS = (Role.WARC, Role.ARC, Role.MIRROR)
+_MEMBERS = {
+    Role.CANDIDATE_CHAIN: (),
+    Role.FETCH_CHAIN: (*_USUAL, *_OPTIONAL, Role.QUOTAS),
+    Role.DISPOSITION_CHAIN: _WRITERS,
+}
+
+
+def set_aside_idle(job: HeritrixJob) -> None:
+    """A processor that is switched off, or stands in no chain, did nothing."""
+    chains = [chain for role in _MEMBERS for chain in job.having(role)]
+    chained = {bean for chain in chains for bean in chain.beans("processors")}
+    must_be_chained = {role for chain in chains if chain.role for role in _MEMBERS[chain.role]}
+    for chain in chains:
+        chain.is_read = True
+    for bean in job.beans:
+        if bean.role in (*_MEMBERS[Role.FETCH_CHAIN], *_WRITERS, Role.PRESELECTOR) or (
+            bean in chained and not bean.role
+        ):
+            is_off = not bean.flag("enabled", default=True)
+            bean.is_idle |= is_off or (bean.role in must_be_chained and bean not in chained)
+    for role in (Role.PRECONDITIONS, Role.DNS, Role.CANDIDATES, Role.DISPOSITION):
+        job.one(role)
+
+
+def carry_chains(job: HeritrixJob, draft: Section) -> None:
+    processors = draft["processors"] = [*_extractors(job), *_writers(job)]
+    processors.append(Noted({"use": "traps", "enabled": False}, "Heritrix has no trap detector; remove this to use it"))
+
+
+def _extractors(job: HeritrixJob) -> list[Noted]:
+    is_listed, changes = bool(job.having(Role.FETCH_CHAIN)), []
+    has_own = any(
+        "Extract" in bean.kind and not bean.role and not bean.java_class.startswith("org.archive.")
+        for bean in job.beans
+    )
+    for role in (*_USUAL, *_OPTIONAL):
+        use, beans = role.name.lower(), job.having(role)
+        is_said = is_listed or any(bean.role is role for bean in job.beans)
+        for bean in beans:
+            bean.is_read = True
+        if role in _OPTIONAL and beans:
+            changes.append(Noted(use, beans[0].name))
+        elif role in _USUAL and not beans and is_said and not (role is Role.HTML_LINKS and has_own):
+            changes.append(Noted({"use": use, "enabled": False}, "the job has no such extractor"))
+    html = job.one(Role.HTML_LINKS)
+    if not html.flag("extractJavascript", default=True) and job.having(Role.SCRIPT_LINKS):
+        html.remark("script_links also reads the scripts within pages", "extractJavascript")
+    return changes
+
+
+def _writers(job: HeritrixJob) -> list[Noted]:
+    changes = []
+    if job.having(Role.MIRROR):
+        changes.append(Noted("mirror", job.one(Role.MIRROR).name))
+    if job.having(Role.WARC) or job.having(Role.ARC):
+        writer = job.one(Role.WARC if job.having(Role.WARC) else Role.ARC)
+        if writer.role is Role.ARC:
+            writer.remark("WARC files are written in place of ARC files")
+        changes.append(Noted(_warc(writer, job.version), writer.name))
+    elif any(bean.role in _WRITERS for bean in job.beans):
+        changes.append(Noted({"use": "warc", "enabled": False}, "the job writes no archive"))
+    return changes
+
+
+def _warc(writer: Bean, version: int) -> Section:
+    prefix = writer.text("prefix") or ("IAH" if version == 1 else "WEB")
+    if as_name(prefix) != prefix:
+        writer.remark("it was made fit for a file's name", "prefix")
+    most = writer.number("maxFileSizeBytes", "max-size-bytes", default=10**8 if writer.role is Role.ARC else 10**9)
+    return {"use": "warc", "prefix": as_name(prefix), "max_file_size": size(most) if 1 <= most < 10**15 else "1000TB"}

@@ -1,0 +1,145 @@
+"""One decide rule, as the scope rules that do the same."""
+
+import re
+from collections.abc import Iterable
+
+from toecrawl.engine.prefixes import written_surts
+from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
+from toecrawl.jobs.heritrix.draft import Section, objection, size
+from toecrawl.jobs.heritrix.java_regex import python_pattern
+from toecrawl.jobs.heritrix.seed_lists import Listing, read_listing
+
+ALL = {"accept": "accept_all", "reject": "reject_all"}
+_PLACES = {"SurtPrefixed": "surts", "OnHosts": "hosts", "OnDomains": "domains"}
+_PATTERNS = {
+    "MatchesRegex": "regex",
+    "MatchesListRegex": "regex",
+    "MatchesFilePattern": "regex",
+    "HopsPathMatchesRegex": "hop_path",
+    "ContentTypeMatchesRegex": "content_type",
+}
+_ENDINGS = {
+    "images": "bmp gif jpe?g png svg tiff?",
+    "audio": "aac aiff? m3u m4a midi? mp2 mp3 mp4 mpa ogg ra ram wav wma",
+    "video": "asf asx avi flv mov mp4 mpeg mpg qt ram rm smil wmv",
+    "misc": "doc pdf ppt swf",
+}
+_MOST_HOPS = 10_000
+_MOST_REPEATS = 99
+
+
+def rules_for(job: HeritrixJob, bean: Bean, seeds: Listing) -> list[Section] | None:
+    """None if there is no such rule here."""
+    kind = bean.kind.removesuffix("DecideRule")
+    positive, negate = kind.replace("Not", "", 1), "Not" in kind
+    if kind in ("Accept", "Reject"):
+        return [{"use": ALL[kind.lower()]}]
+    if kind in ("SeedAccept", "SchemeNotInSet"):  # seeds are always in scope, and only http and https ever are
+        return []
+    if positive not in _PLACES and positive not in _PATTERNS:
+        return _limit_rule(job, bean, kind)
+    decision = (bean.text("decision") or "accept").lower()
+    if decision not in ALL:
+        bean.is_idle = decision in ("none", "pass")
+        return None
+    rule = {"use": (_PLACES | _PATTERNS)[positive], "decision": decision} | ({"negate": True} if negate else {})
+    if positive in _PLACES:
+        return place_rules(job, bean, rule, seeds)
+    if positive == "MatchesFilePattern" and (endings := _preset(bean)):
+        return [rule | {"whole": True, "patterns": [rf"(?i).*\.({'|'.join(endings)})"]}]
+    needs_all = not bean.flag("listLogicalOr", default=True) or (bean.text("list-logic") or "").upper() == "AND"
+    return pattern_rules(bean, rule | ({"all": True} if needs_all else {}), "regex", "regexList")
+
+
+def _preset(bean: Bean) -> list[str]:
+    preset = (bean.text("usePreset", "use-preset-pattern") or ("custom" if bean.peek("regex") else "all")).lower()
+    groups = [group for name, group in _ENDINGS.items() if preset == "all" or preset.startswith(name)]
+    return list(dict.fromkeys(" ".join(groups).split()))
+
+
+def pattern_rules(bean: Bean, rule: Section, *names: str) -> list[Section]:
+    patterns, texts = [], bean.texts(*names)
+    for java in texts:
+        try:
+            patterns.append(python_pattern(java))
+        except ValueError as error:
+            bean.remark(f"{java}: {error}", *names)
+    # With one pattern less, these would match more than they did.
+    is_whole = not (found := bean.peek(*names)) or not found.remarks
+    if patterns and not is_whole and bool(rule.get("all")) != bool(rule.get("negate")):
+        bean.remark("so the whole rule is left out", *names)
+        return []
+    return [rule | {"whole": True, "patterns": patterns}] if patterns else []
+
+
+def place_rules(job: HeritrixJob, bean: Bean, rule: Section, seeds: Listing) -> list[Section]:
+    use, has_seeds = rule["use"], bean.flag("seedsAsSurtPrefixes", default=True)
+    source = bean.take("surtsSource", "surtsSourceFile")
+    listing = read_listing(job, source)
+    is_keeping = (rule["decision"] == "accept") != bool(rule.get("negate"))
+    if listing.minus and is_keeping and source:
+        source.remark("its - lines belong in a rule that rejects")
+    own = listing.plain + listing.plus + ([] if is_keeping else listing.minus)
+    own += seeds.plus if is_keeping else []
+    job.spend(len(own))
+    if use == "surts":
+        rule |= (
+            {"seeds": has_seeds} | ({"surts": own} if own else {}) | ({"file": listing.file} if listing.file else {})
+        )
+    else:
+        if listing.file and source:
+            source.remark(f"list its hosts under `{use}`")
+        rule |= {"seeds": has_seeds} | ({use: hosts} if (hosts := _hosts(bean, own, use == "domains")) else {})
+    if has_seeds or use in rule or "file" in rule:
+        return [rule]
+    return [{"use": ALL[rule["decision"]]}] if rule.get("negate") else []
+
+
+def host_in(surt: str) -> str | None:
+    """`(org,example,` as example.org."""
+    labels = re.split(r"[:)]", surt.removeprefix("("))[0].strip(",").split(",")
+    host = ".".join(reversed(labels))
+    return None if objection({"overrides": [{"site": host}]}) else host
+
+
+def _hosts(bean: Bean, lines: Iterable[str], without_www: bool) -> list[str]:
+    hosts = [host_in(written_surts(line)[0]) for line in lines]
+    if None in hosts:
+        bean.remark("a prefix that names no host is skipped")
+    return list(dict.fromkeys(host.removeprefix("www.") if without_www else host for host in hosts if host))
+
+
+def hops(bean: Bean, name: str, default: int) -> int:
+    return int(min(max(bean.number(name, default=default), 0), _MOST_HOPS))
+
+
+def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None:
+    usual = "accept" if kind in ("Transclusion", "PrerequisiteAccept") else "reject"
+    if (bean.text("decision") or ("" if kind == "ResourceLongerThan" else usual)).lower() != usual:
+        return None
+    rule: Section
+    match kind:
+        case "PrerequisiteAccept":
+            rule = {"use": "prerequisites"}
+        case "TooManyHops":
+            rule = {"use": "max_hops", "limit": hops(bean, "maxHops", 20), "as_heritrix": True}
+        case "Transclusion":
+            most, guesses = (
+                hops(bean, "maxTransHops", 3 if job.version == 1 else 2),
+                hops(bean, "maxSpeculativeHops", 1),
+            )
+            rule = {"use": "transclusion", "max_hops": most, "max_speculative_hops": guesses}
+        case "TooManyPathSegments":
+            rule = {"use": "path_depth", "limit": max(1, hops(bean, "maxPathDepth", 20))}
+        case "PathologicalPath":
+            if not (repeats := hops(bean, "maxRepetitions", 2)):
+                return []
+            rule = {"use": "repeated_segments", "limit": min(repeats, _MOST_REPEATS), "as_heritrix": True}
+        case "ContentLength" | "ResourceLongerThan":
+            bean.take("useHeaderLength")
+            if not 1 <= (limit := bean.number("contentLengthThreshold")) < 2**62:
+                return []
+            rule = {"use": "max_size", "limit": size(limit)}
+        case _:
+            return None
+    return [rule]
