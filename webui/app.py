@@ -9,10 +9,11 @@ from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.webui import feed
 from toecrawl.webui.api.routes import add_api
 from toecrawl.webui.api.routing import json_response
-from toecrawl.webui.errors import failure_of
+from toecrawl.webui.errors import Refusal, failure_of
+from toecrawl.webui.heritrix.routes import add_engine, engine_error
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages import add_pages, error_page, login_page
-from toecrawl.webui.security import MAX_BODY, Guard
+from toecrawl.webui.security import MAX_BODY, Guard, is_for_the_engine
 
 
 def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
@@ -21,6 +22,7 @@ def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ())
     app[MANAGER] = manager
     Guard(token, allowed_hosts).install(app)
     add_api(app)
+    add_engine(app)
     add_pages(app)
     app.add_routes(feed.routes)
     return app
@@ -34,8 +36,8 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
         if isinstance(error, web.HTTPException) and error.status < 400:
             raise
         response = _error_response(request, error)
-        if response.status == 401:
-            response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
+        if isinstance(error, Refusal) and error.status == 401:
+            response.headers[hdrs.WWW_AUTHENTICATE] = error.challenge
         if isinstance(error, web.HTTPMethodNotAllowed):
             response.headers[hdrs.ALLOW] = error.headers[hdrs.ALLOW]
         return response
@@ -43,6 +45,8 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
 
 def _error_response(request: web.Request, error: Exception) -> web.Response:
     status, failure = failure_of(request, error)
+    if is_for_the_engine(request):
+        return engine_error(request, status, failure.error)
     if request.path.split("/")[1:2] in (["api"], ["metrics"]):
         failure.error = failure.error or "send the token, as in `Authorization: Bearer TOKEN`"
         return json_response(failure, status)

@@ -25,9 +25,11 @@ _STATUSES: dict[type[Exception], int] = {
 
 
 class Refusal(Exception):
-    def __init__(self, status: int, message: str) -> None:
+    def __init__(self, status: int, message: str, challenge: str = "Bearer") -> None:
         super().__init__(message)
         self.status = status
+        self.challenge = challenge
+        """What a 401 asks for."""
 
 
 class Failure(Struct, omit_defaults=True):

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from toecrawl.webui.digest import DigestAuthority
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import CSRF
 
@@ -16,6 +17,8 @@ MAX_BODY = 32 << 20
 OPEN_PATHS = ("/login", "/static/console.css")
 FEED_ROUTE = "feed"
 """The name of the one route that checks a key of its own."""
+ENGINE = "/engine"
+"""Heritrix's API. Only there does Digest authentication count."""
 _MAX_LOGIN_BODY = 8 << 10
 _MAX_SESSIONS = 1000
 _SAFE_METHODS = (hdrs.METH_GET, hdrs.METH_HEAD)
@@ -49,6 +52,10 @@ def is_host_name(text: str) -> bool:
     return bool(_host_and_port(text)[0])
 
 
+def is_for_the_engine(request: web.Request) -> bool:
+    return f"{request.rel_url.raw_path}/".startswith(f"{ENGINE}/")
+
+
 async def _add_security_headers(request: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
 
@@ -75,7 +82,7 @@ def _cookie_name(request: web.Request) -> str:
     return f"toecrawl_{_host_and_port(request.host)[1] or request.scheme}"
 
 
-async def _form(request: web.Request) -> Mapping[str, object]:
+async def read_form(request: web.Request) -> Mapping[str, object]:
     try:
         return await request.post() if request.content_type in _FORMS else {}
     except (ValueError, LookupError, RuntimeError, AssertionError):  # aiohttp raises all of these for a broken form
@@ -87,6 +94,7 @@ class Guard:
         if not token:
             raise ValueError("the token must not be empty")
         self._token = token
+        self._digest = DigestAuthority(token, ENGINE)
         self._hosts = {"localhost", *(_host_and_port(host)[0] for host in allowed_hosts)} - {""}
         self._csrf_of_session: dict[str, str] = {}
 
@@ -106,7 +114,7 @@ class Guard:
         if (request.content_length or 0) > request.client_max_size:
             raise web.HTTPRequestEntityTooLarge(request.client_max_size, request.content_length or 0)
         if by_cookie and request.method not in _SAFE_METHODS:
-            given = request.headers.get("X-CSRF-Token") or (await _form(request)).get("csrf")
+            given = request.headers.get("X-CSRF-Token") or (await read_form(request)).get("csrf")
             if not _same(given, request[CSRF]):
                 raise Refusal(403, "the CSRF token is missing or stale; reload the page and try again")
         return await handler(request)
@@ -120,7 +128,13 @@ class Guard:
     def _check_origin(self, request: web.Request) -> None:
         schemes = ["https"] if request.secure else ["http", "https"]  # a proxy in front may speak TLS
         origin = request.headers.get(hdrs.ORIGIN)
-        if origin is not None and origin.lower() not in [f"{scheme}://{request.host.lower()}" for scheme in schemes]:
+        own = tuple(f"{scheme}://{request.host.lower()}" for scheme in schemes)
+        is_foreign = origin is not None and origin.lower() not in own
+        if is_for_the_engine(request) and request.method not in _SAFE_METHODS:
+            # A browser repeats Digest credentials unasked, and Heritrix's clients know of no CSRF token.
+            is_foreign |= request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+            is_foreign |= "/".join(request.headers.get(hdrs.REFERER, own[0]).lower().split("/")[:3]) not in own
+        if is_foreign:
             raise Refusal(403, "the request comes from another origin")
 
     def _authenticate(self, request: web.Request) -> bool:
@@ -130,7 +144,11 @@ class Guard:
             if not _same(given.strip(), self._token):
                 raise Refusal(401, "the token is wrong")
             return False
-        if not (csrf := self._csrf_of_session.get(request.cookies.get(_cookie_name(request), ""))):
+        csrf = self._csrf_of_session.get(request.cookies.get(_cookie_name(request), ""))
+        if is_for_the_engine(request) and (scheme.lower() == "digest" or not csrf):
+            self._digest.check(request.method, request.raw_path, given if scheme.lower() == "digest" else "")
+            return False
+        if not csrf:
             raise Refusal(401, "")
         request[CSRF] = csrf
         return True
@@ -143,7 +161,7 @@ class Guard:
         return self._open_session(request, request.query.get("token"), response)
 
     async def _log_in(self, request: web.Request) -> web.Response:
-        given = (await _form(request.clone(client_max_size=_MAX_LOGIN_BODY))).get("token")
+        given = (await read_form(request.clone(client_max_size=_MAX_LOGIN_BODY))).get("token")
         return self._open_session(request, given, web.Response(status=303, headers={hdrs.LOCATION: "/"}))
 
     def _open_session(self, request: web.Request, given: object, response: web.Response) -> web.Response:

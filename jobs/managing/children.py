@@ -29,13 +29,14 @@ def describe_exit(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
 
 
-async def start_crawl(folder: CrawlFolder, pass_number: int) -> asyncio.subprocess.Process:
+async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> asyncio.subprocess.Process:
     """It stops when its standard input closes, so it cannot outlive the manager."""
     path = folder.path / RUN_LOG
     path.parent.mkdir(exist_ok=True)
     with path.open("ab") as output:
         return await asyncio.create_subprocess_exec(
             *(*_WORKER, "crawl", folder.path.absolute(), str(pass_number)),
+            *(["paused"] if paused else []),
             stdin=asyncio.subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -12,6 +12,8 @@ class Intent(msgspec.Struct):
     wanted: Literal["running", "paused", "idle"] = "idle"
     pass_number: int = 0
     """The pass to run. A number rather than "a new one", so that starting twice cannot begin two."""
+    starts_paused: bool = False
+    """Its process queues the seeds, and fetches nothing until it is resumed."""
     waiting_since: float = 0.0
     failure: str = ""
     """Why its last process ended, if it could not say so itself."""

@@ -65,12 +65,12 @@ class ManagedJob:
             if not self.is_live:
                 return self._snapshot_at_rest()
             snapshot = read_snapshot(self.folder)
-            snapshot.state, snapshot.rate = "running", 0
+            snapshot.state, snapshot.rate = "pausing" if self.intent.starts_paused else "running", 0
             snapshot.reason = "its process does not answer" if isinstance(error, TimeoutError) else ""
         if self._stopping:
             snapshot.state = "stopping"
         elif snapshot.state in (*_ENDED, "new"):  # it has ended only when its process has let go of the folder
-            snapshot.state, snapshot.reason = "running", ""
+            snapshot.state, snapshot.reason = "pausing" if self.intent.starts_paused else "running", ""
         return snapshot
 
     def _snapshot_at_rest(self) -> Snapshot:
@@ -105,16 +105,19 @@ class ManagedJob:
         raise WrongState(f"cannot {verb} {self.name}: it is {snapshot.state}{hint}")
 
     def want(self, **changes: Any) -> None:
+        if "wanted" in changes:  # a later wish replaces the wish to start paused
+            self.intent.starts_paused = False
         for name, value in changes.items():
             setattr(self.intent, name, value)
         self.intent.save(self.folder)
         self._on_change()
 
-    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False) -> None:
+    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
         """A new pass also stands for a scheduled run that is due."""
         number = snapshot.totals.pass_number + (new_pass and snapshot.state != "new")
         run_due = self.intent.run_due and not new_pass
-        self.want(wanted="running", pass_number=number, waiting_since=time.time(), failure="", run_due=run_due)
+        start = {"pass_number": number, "starts_paused": paused}
+        self.want(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
 
     async def pause(self) -> None:
         await self.tell("pause", type(None))
@@ -151,7 +154,7 @@ class ManagedJob:
     async def launch(self) -> None:
         written = snapshot_time(self.folder)
         try:
-            self._process = await start_crawl(self.folder, self.intent.pass_number)
+            self._process = await start_crawl(self.folder, self.intent.pass_number, self.intent.starts_paused)
         except OSError as error:
             self.want(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
         else:

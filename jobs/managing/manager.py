@@ -13,6 +13,7 @@ import msgspec
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.textfile import open_text
+from toecrawl.jobs.checkpoints.returning import go_back
 from toecrawl.jobs.editing import with_more, with_values
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
 from toecrawl.jobs.job import parse_job
@@ -108,15 +109,25 @@ class JobManager:
         found = await asyncio.gather(*map(self.status, self.names()), return_exceptions=True)
         return [status for status in found if isinstance(status, JobStatus)]  # one may be deleted meanwhile
 
-    async def start(self, name: str) -> None:
+    async def start(self, name: str, *, paused: bool = False) -> None:
         """Start the job, or go on where it stopped. It waits in line if `max_running` jobs are running."""
         async with self._acting(name, "start") as (job, snapshot):
-            job.join_the_line(snapshot)
+            job.join_the_line(snapshot, paused=paused)
 
-    async def again(self, name: str) -> None:
+    async def again(self, name: str, *, paused: bool = False) -> None:
         """Begin a new pass."""
         async with self._acting(name, "again") as (job, snapshot):
-            job.join_the_line(snapshot, new_pass=True)
+            job.join_the_line(snapshot, new_pass=True, paused=paused)
+
+    async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
+        """Go back to a checkpoint, and start there. Returns notes on what was set aside."""
+        async with self._acting(name, "again") as (job, _):
+            try:
+                notes = (await asyncio.to_thread(go_back, job.folder, checkpoint)).notes
+            except FolderInUse as error:
+                raise WrongState(str(error)) from None
+            job.join_the_line(await job.snapshot(), paused=paused)
+        return notes
 
     async def pause(self, name: str) -> None:
         async with self._acting(name, "pause") as (job, _):
@@ -140,6 +151,14 @@ class JobManager:
                 raise WrongState(str(error)) from None
             self._forget(name)
         await asyncio.to_thread(shutil.rmtree, remains, ignore_errors=True)
+
+    async def create_blank(self, name: str, text: str) -> Path:
+        """Like `save`, but the text is not checked: the job cannot run until it is filled in. Returns its folder."""
+        async with self._editing:
+            self._require_free(name)
+            with self._shelf.draft(name, text, {}) as draft:
+                self._shelf.adopt(name, draft, {})
+        return self.folder(name)
 
     async def copy(self, name: str, new_name: str) -> None:
         async with self._editing:
@@ -192,6 +211,12 @@ class JobManager:
 
     async def why(self, name: str, url: str) -> Explanation:
         return await self._ask(name, "why", Explanation, url=url)
+
+    async def refresh_reports(self, name: str) -> None:
+        """If the crawl cannot write them now, those of its last run stay."""
+        if (job := self._job(name)).is_live:
+            with contextlib.suppress(WrongState, CrawlError):
+                await job.tell("write_reports", type(None))
 
     async def _ask(self, name: str, question: str, kind: type[T], **arguments: Any) -> T:
         job = self._job(name)

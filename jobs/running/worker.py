@@ -1,4 +1,4 @@
-"""The manager's child: `crawl DIR PASS` runs a job, `judge DIR` checks it, and `answer DIR` answers a question."""
+"""The manager's child: `crawl DIR PASS [paused]` runs a job, `judge DIR` checks it, `answer DIR` answers on it."""
 
 import asyncio
 import contextlib
@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
@@ -35,6 +36,12 @@ def _end_with_the_manager(pipe: int) -> None:
     os._exit(1)
 
 
+@contextlib.asynccontextmanager
+async def _paused(controller: CrawlController) -> AsyncIterator[None]:
+    controller.pause()
+    yield
+
+
 async def _run(controller: CrawlController) -> None:
     def stop() -> None:
         with contextlib.suppress(WrongState):
@@ -45,7 +52,7 @@ async def _run(controller: CrawlController) -> None:
     await controller.run()
 
 
-def _crawl(folder: CrawlFolder, pass_number: int) -> int:
+def _crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
     threading.Thread(target=_end_with_the_manager, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -59,6 +66,8 @@ def _crawl(folder: CrawlFolder, pass_number: int) -> int:
             snapshot.state, snapshot.reason = "failed", str(error).replace(f"{folder.path}/", "")
             write_snapshot(folder, snapshot)
         return 1
+    if paused:
+        controller.companions.insert(0, lambda: _paused(controller))
     log.info("running pass %d", controller.statistics.pass_number)
     with contextlib.suppress(CrawlError):
         run_in_this_process(_run(controller))
@@ -85,4 +94,5 @@ def _answer(folder: CrawlFolder, command: str) -> int:
 if __name__ == "__main__":
     home = CrawlFolder(Path(sys.argv[2]))
     # Not sys.exit, which would wait for any thread that a plugin has left running.
-    os._exit(_crawl(home, int(sys.argv[3])) if sys.argv[1] == "crawl" else _answer(home, sys.argv[1]))
+    command = sys.argv[1]
+    os._exit(_crawl(home, int(sys.argv[3]), "paused" in sys.argv[4:]) if command == "crawl" else _answer(home, command))

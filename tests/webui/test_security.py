@@ -57,7 +57,8 @@ def test_every_route_refuses_a_missing_or_wrong_token(console):
     for method, path in [*guarded_routes(console), ("GET", "/nothing"), ("GET", "/static/console.css/../live.js")]:
         for attempt in attempts:
             answer = console.request(method, f"{path}?token={console.token}", **attempt)
-            assert (answer.status, answer.headers["WWW-Authenticate"]) == (401, "Bearer"), (method, path)
+            scheme = "Digest" if path.startswith("/engine") and not attempt["token"] else "Bearer"
+            assert (answer.status, answer.headers["WWW-Authenticate"].split()[0]) == (401, scheme), (method, path)
             assert console.token not in answer.text
     assert console.job("x")["state"] == "new"
 

@@ -1,0 +1,1 @@
+"""Heritrix's REST API, over the console's own jobs."""

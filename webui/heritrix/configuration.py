@@ -1,0 +1,98 @@
+"""Keeps a job's job.yaml in step with the crawler-beans.cxml that clients upload."""
+
+import asyncio
+import hashlib
+import io
+from pathlib import Path
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.textfile import as_text
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.heritrix.beans import HeritrixJob
+from toecrawl.jobs.heritrix.importing import import_job
+from toecrawl.jobs.heritrix.job_folder import JobFolder
+from toecrawl.jobs.heritrix.roles import Role
+from toecrawl.jobs.heritrix.spring import read_spring
+from toecrawl.jobs.heritrix.xml_tree import is_xml, read_xml
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.verdicts import JOB_FILE, JobRefused
+from toecrawl.webui.errors import Refusal
+from toecrawl.webui.heritrix.job_files import BEANS, is_input, write_privately
+from toecrawl.webui.heritrix.record import Record, note, remember
+from toecrawl.webui.heritrix.starter import STARTER_BEANS
+
+
+def _pauses_at_start(home: Path) -> bool:
+    """A job file has no such key: it is the launch that pauses."""
+    root, job = read_xml((home / BEANS).read_bytes(), BEANS), HeritrixJob(BEANS, 3, JobFolder(home))
+    if root.tag != "beans":
+        return False
+    read_spring(root, job)
+    return job.one(Role.CONTROLLER).flag("pauseAtStart", default=True)
+
+
+class Configuration:
+    def __init__(self, manager: JobManager, name: str) -> None:
+        self._manager, self._name = manager, name
+        self._folder = CrawlFolder(manager.folder(name))
+
+    @property
+    def primary(self) -> str:
+        comes_from_beans = Record.load(self._folder).imported is not None and (self._folder.path / BEANS).is_file()
+        return BEANS if comes_from_beans else JOB_FILE
+
+    async def upload(self, path: str, content: bytes) -> list[str]:
+        """Returns warnings. Files come in any order, so a job that is not whole yet is refused only by `build`."""
+        folder = self._folder
+        if not is_input(folder.path, path):
+            raise Refusal(403, "a file needs a name such as seeds.txt or action/more.seeds, outside the crawl's output")
+        if path in (BEANS, JOB_FILE):  # a client sends either kind to primaryConfigUrl
+            if not is_xml(content):
+                text = await asyncio.to_thread(lambda: as_text(io.BytesIO(content), path).read())
+                warnings = await self._manager.save(self._name, text)
+                remember(folder, imported=None)
+                return warnings
+            path = BEANS
+            remember(folder, imported="")
+        await asyncio.to_thread(write_privately, folder.path / path, [content])
+        if path.startswith("action/"):
+            return []
+        remember(folder, uploads=sorted({*Record.load(folder).uploads, path}))
+        return await self.take_up()
+
+    async def take_up(self) -> list[str]:
+        """Import it now if that can be done, so that the console shows the job. Returns warnings."""
+        if self.primary != BEANS:
+            return []
+        if "stop" in (await self._manager.status(self._name)).actions:
+            return ["the job is active, so this takes effect at its next launch"]
+        try:
+            return await self._import()
+        except JobError as error:
+            return [f"the job cannot be built yet: {error}"]
+
+    async def build(self) -> None:
+        """Raises JobError if the job is wrong."""
+        if self.primary == BEANS:
+            await self._import()
+        verdict = await self._manager.check(self._name, self._manager.source(self._name))
+        if verdict.problems:
+            raise JobRefused(verdict)
+
+    async def pauses_at_start(self) -> bool:
+        return self.primary == BEANS and await asyncio.to_thread(_pauses_at_start, self._folder.path)
+
+    async def _import(self) -> list[str]:
+        """Edits that were made in the console last until the configuration changes."""
+        if (content := (self._folder.path / BEANS).read_bytes()) == STARTER_BEANS:
+            raise JobError(f"{BEANS} has not been filled in; upload it with a contact URL and seeds")
+        imported = await asyncio.to_thread(import_job, content, BEANS, self._folder.path, known_as="")
+        digest = hashlib.sha256(imported.text.encode()).hexdigest()
+        if digest == Record.load(self._folder).imported:
+            return []
+        warnings = await self._manager.save(self._name, imported.text)
+        remember(self._folder, imported=digest)
+        warnings += [f"not carried over: {each}" for each in imported.left_out]
+        note(self._folder, "WARNING", "\n".join(warnings))
+        note(self._folder, "INFO", f"imported {BEANS}; settings not carried over: {len(imported.left_out)}")
+        return warnings

@@ -1,0 +1,153 @@
+"""The `engine` and `job` documents. What toecrawl does not count is left out or null."""
+
+import contextlib
+import os
+from collections import Counter
+from pathlib import Path
+from urllib.parse import quote
+
+from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.units import format_duration
+from toecrawl.engine.version import VERSION
+from toecrawl.jobs.checkpoints.shelf import list_checkpoints
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.managing.shelf import NoSuchJob
+from toecrawl.jobs.views import Details, JobStatus
+from toecrawl.webui.heritrix.configuration import Configuration
+from toecrawl.webui.heritrix.job_files import inputs
+from toecrawl.webui.heritrix.record import JOB_LOG, Record
+from toecrawl.webui.heritrix.standing import Standing, standing_of
+
+Document = dict[str, object]
+REPORTS = {
+    "CrawlSummaryReport": "crawl",
+    "SeedsReport": "seeds",
+    "HostsReport": "hosts",
+    "MimetypesReport": "mimetype",
+    "ResponseCodeReport": "responsecode",
+}
+_TAIL_BYTES = 64 << 10
+
+
+def job_url(engine_url: str, name: str) -> str:
+    return f"{engine_url}/job/{quote(name, safe='')}"
+
+
+def file_url(engine_url: str, name: str, path: str) -> str:
+    return f"{job_url(engine_url, name)}/jobdir/{quote(path, errors='surrogateescape')}"
+
+
+def _tail(paths: list[Path], count: int) -> list[str]:
+    """Newest first. The lines of several files are merged by the time with which they begin."""
+    lines: list[bytes] = []
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
+            start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            lines += file.read(_TAIL_BYTES).split(b"\n")[bool(start) : -1][-count:]
+    lines.sort(key=lambda line: line[:24])
+    return [line.decode(errors="replace") for line in reversed(lines[-count:])]
+
+
+def _summary(manager: JobManager, name: str, standing: Standing, engine_url: str) -> Document:
+    folder = CrawlFolder(manager.folder(name))
+    record, primary = Record.load(folder), Configuration(manager, name).primary
+    states = {"crawlControllerState": standing.state, "crawlExitStatus": standing.exit_status}
+    return {
+        "shortName": name,
+        "url": job_url(engine_url, name),
+        **{key: value for key, value in states.items() if value},
+        "statusDescription": standing.description,
+        "isProfile": False,
+        "launchCount": record.launch_count,
+        "lastLaunch": record.last_launch,
+        "hasApplicationContext": standing.state is not None,
+        "primaryConfig": str(folder.path.absolute() / primary),
+        "primaryConfigUrl": file_url(engine_url, name, primary),
+    }
+
+
+async def engine_document(manager: JobManager, engine_url: str) -> Document:
+    jobs = []
+    for status in await manager.statuses():
+        with contextlib.suppress(NoSuchJob):
+            standing = standing_of(status, CrawlFolder(manager.folder(status.name)))
+            jobs.append(_summary(manager, status.name, standing, engine_url) | {"key": status.name})
+    return {
+        "heritrixVersion": f"toecrawl-{VERSION}",
+        "jobsDir": str(manager.root.absolute()),
+        "availableActions": ["rescan", "add", "create"],
+        "jobs": jobs,
+    }
+
+
+def _sizes(totals: Statistics) -> Document:
+    not_modified = min(totals.statuses.get(304, 0), totals.revisits)
+    duplicates = totals.revisits - not_modified
+    return {
+        "total": totals.bytes,
+        "totalCount": totals.fetched,
+        "novel": None if duplicates else totals.bytes,
+        "novelCount": totals.fetched - totals.revisits,
+        "dupByHash": None if duplicates else 0,
+        "dupByHashCount": duplicates,
+        "notModified": 0,
+        "notModifiedCount": not_modified,
+    }
+
+
+def _figures(status: JobStatus, size_on_disk: int) -> Document:
+    totals, toes = status.totals, (status.details or Details()).toes
+    seconds, stages = max(totals.seconds, 0.001), Counter(toe.stage for toe in toes if toe.stage)
+    return {
+        "uriTotalsReport": {
+            "downloadedUriCount": totals.fetched,
+            "queuedUriCount": totals.queued,
+            "totalUriCount": totals.fetched + totals.queued,
+            "futureUriCount": 0,
+        },
+        "sizeTotalsReport": _sizes(totals) | {"sizeOnDisk": size_on_disk},
+        "rateReport": {
+            "currentDocsPerSecond": status.rate,
+            "averageDocsPerSecond": round(totals.fetched / seconds, 2),
+            "currentKiBPerSec": round(status.rate * totals.bytes / max(totals.fetched, 1) / 1024),
+            "averageKiBPerSec": round(totals.bytes / seconds / 1024),
+        },
+        "loadReport": {"busyThreads": stages.total(), "totalThreads": len(toes)},
+        "elapsedReport": {
+            "elapsedMilliseconds": round(totals.seconds * 1000),
+            "elapsedPretty": format_duration(totals.seconds),
+        },
+        "threadReport": {"toeCount": len(toes), "steps": [f"{count} {stage}" for stage, count in stages.most_common()]},
+    }
+
+
+def _size_of_warcs(folder: CrawlFolder) -> int:
+    size = 0
+    for path in folder.path.glob("warcs/*"):
+        with contextlib.suppress(FileNotFoundError):  # it has just been closed
+            size += path.stat().st_size
+    return size
+
+
+async def job_document(manager: JobManager, name: str, engine_url: str) -> Document:
+    status, folder = await manager.status(name, details=True), CrawlFolder(manager.folder(name))
+    standing, home = standing_of(status, folder), folder.path.absolute()
+    return {
+        **_summary(manager, name, standing, engine_url),
+        "reason": status.reason or None,
+        "availableActions": standing.actions,
+        "isRunning": standing.is_active,
+        "isLaunchable": "launch" in standing.actions,
+        "alertCount": len(status.totals.warnings) + sum(status.totals.processor_errors.values()),
+        **_figures(status, _size_of_warcs(folder)),
+        "jobLogTail": _tail([folder.path / JOB_LOG], 5),
+        "crawlLogTail": _tail(folder.parts_of(CRAWL_LOG), 10),
+        "configFiles": [
+            {"key": path, "name": path, "path": str(home / path), "url": file_url(engine_url, name, path)}
+            for path in inputs(folder)
+        ],
+        "checkpointFiles": [checkpoint.name for checkpoint in reversed(list_checkpoints(folder))],
+        "reports": [{"className": each, "shortName": each.removesuffix("Report")} for each in REPORTS],
+    }
