@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outputs import OPEN
@@ -12,6 +13,7 @@ from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.jobs.checkpoints.parts import Part
 from toecrawl.jobs.folder import CrawlFolder
 
+_LOGS = (CRAWL_LOG, SCOPE_LOG, ERROR_LOG)
 _OF_A_SERIES = re.compile(r".+-(\d{14})-(\d{5,})\.[^-]+")
 _SHARD_NUMBER = re.compile(r"-\d+(?=(?:\.[^/]*)?$)")
 
@@ -43,7 +45,7 @@ class LaterOutput:
                 found = f"has {size:,} bytes" if path.exists() else "is missing"
                 raise CrawlError(f"{path} {found}, but had {length:,} bytes at the checkpoint; put the whole file back")
         items = map(self._name, self._folder.path.glob("items/*.jsonl"))
-        names = {name for name in (*self._lengths, *known_now, *items, CRAWL_LOG, SCOPE_LOG) if not name.endswith(OPEN)}
+        names = {name for name in (*self._lengths, *known_now, *items, *_LOGS) if not name.endswith(OPEN)}
         # Runs with another number of shards wrote parts that no present shard knows.
         paths = {path for name in names for path in self._folder.parts_of(_SHARD_NUMBER.sub("", name))}
         grown = {}

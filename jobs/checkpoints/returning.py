@@ -24,6 +24,7 @@ from toecrawl.jobs.problems import counted
 from toecrawl.jobs.views import Snapshot
 
 SET_ASIDE = "set-aside"
+_MADE_FROM_THE_OUTPUT = ("reports", "indexes")
 _OF_THE_LATER_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
 """In `state/`. The SQLite files with a version in their names are indexes of the output, and are made again."""
 
@@ -123,7 +124,7 @@ class _Planner:
                 self._plan.cuts[name] = length
             else:
                 self._set_aside(name)
-        for name in (*self._later.warcs(), self._name(self._folder.reports)):
+        for name in (*self._later.warcs(), *_MADE_FROM_THE_OUTPUT):
             self._set_aside(name)
         if len(self._serials_now) == len(self._parts):
             written = sum(self._serials_now) - sum(part.serial for part in self._parts)

@@ -180,7 +180,7 @@ async def test_a_kill_at_any_step_leaves_a_whole_checkpoint_or_none(chain):
     for copy in disk.copies:
         assert list_checkpoints(copy) == []
         await make_checkpoint(copy, "a")
-        assert os.listdir(copy.checkpoints) == ["a"]
+        assert list(copy.checkpoints.iterdir()) == [copy.checkpoints / "a"]
 
 
 async def test_a_kill_at_any_step_of_going_back_leaves_the_crawl_as_it_was_or_is_completed(chain):
@@ -253,7 +253,7 @@ async def test_a_shared_redis_namespace_is_refused(chain):
     chain.open().close()
     with pytest.raises(CrawlError, match="a Redis namespace that jobs share"):
         await make_checkpoint(chain.folder)
-    assert os.listdir(chain.folder.checkpoints) == []
+    assert not any(chain.folder.checkpoints.iterdir())
 
 
 async def test_names(chain):
@@ -265,7 +265,7 @@ async def test_names(chain):
         with pytest.raises(JobError, match=message):
             await make_checkpoint(chain.folder, name)
     for action in (go_back, delete_checkpoint):
-        with pytest.raises(JobError, match="no checkpoint called .*; the latest are: a"):
+        with pytest.raises(JobError, match=r"no checkpoint called .*; the latest are: a"):
             action(chain.folder, "../state")
 
 

@@ -16,7 +16,7 @@ Name = Annotated[str, typer.Argument(metavar="NAME", hidden=True)]
 
 
 @checkpoints.command()
-def make(folder: Folder, name: Annotated[str, typer.Argument(metavar="[NAME]", hidden=True)] = "") -> None:
+def make(folder: Folder, name: Annotated[str, typer.Argument(metavar="NAME", hidden=True)] = "") -> None:
     """Make a checkpoint of a crawl, running or not, and print its name."""
     from toecrawl.cli.checkpointing import make
 
