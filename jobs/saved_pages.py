@@ -18,7 +18,8 @@ from toecrawl.engine.outputs import OPEN
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.urls import host_of, parse_url
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.warc_pages import DamagedWarc, read_warc
+from toecrawl.jobs.warc_pages import read_warc
+from toecrawl.processors.warc_reader import DamagedWarc
 
 NOWHERE = "https://unknown.invalid/"
 """The start of the URL of a saved page that does not say where it is from."""

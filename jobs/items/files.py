@@ -1,11 +1,7 @@
 """A crawl's item files, as far as they are committed."""
 
-import asyncio
-import contextlib
 import json
-import os
 import re
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,15 +10,11 @@ from typing import Any
 import msgspec
 
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.outputs import committed_lengths
-from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.committed import lengths_committed_in
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.problems import shown
-from toecrawl.jobs.running.control import NotListening, ask
-from toecrawl.jobs.running.snapshots import read_snapshot
 
 Item = dict[str, Any]
-_PATIENCE = 30
 _NAME = re.compile(r"[a-z0-9_-]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _decode = msgspec.json.Decoder(Item).decode
@@ -86,34 +78,10 @@ async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
         others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
         raise NoSuchItems(f"there are no items called {shown(name)}; {others}")
     path = folder.path / "items" / f"{name}.jsonl"
-    lengths = await _committed_lengths(folder)
+    lengths = await lengths_committed_in(folder)
     size = path.stat().st_size
     # A crawl records a file before it makes it, so one that it does not know was put there by someone else.
     length = lengths.get(f"items/{path.name}", size)
     if size < length:
         raise CrawlError(f"{path} has {size:,} bytes, but {length:,} were committed to it; put the whole file back")
     return ItemFile(path, length)
-
-
-async def _committed_lengths(folder: CrawlFolder) -> dict[str, int]:
-    if not folder.has_crawl:
-        return {}
-    folder.check_format()
-    deadline = time.monotonic() + _PATIENCE
-    # A crawl that is starting or ending holds the database and does not listen.
-    while (seconds := deadline - time.monotonic()) > 0:
-        with contextlib.suppress(NotListening, TimeoutError):
-            return await ask(folder, "committed_lengths", dict[str, int], seconds)
-        with contextlib.suppress(FolderInUse):
-            return await asyncio.to_thread(_lengths_at_rest, folder)
-    raise CrawlError(f"the crawl that is running in {folder.path} does not answer")
-
-
-def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
-    if not os.access(folder.state, os.W_OK):
-        # LevelDB cannot be opened without writing, but a crawl that finished left no tails.
-        if read_snapshot(folder).state == "finished" and not folder.is_locked():
-            return {}
-        raise CrawlError(f"{folder.state} must be writable, to find out which items the last run committed")
-    with folder.database_locked(patience=0.1), contextlib.closing(LevelStore(folder.database)) as store:
-        return committed_lengths(store)

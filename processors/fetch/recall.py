@@ -1,28 +1,15 @@
 """Reads a response back from the crawl's own archive."""
 
-import re
-import zlib
+import contextlib
 from pathlib import Path
 
 from toecrawl.engine.capture import Capture
 from toecrawl.engine.history import FullCapture
 from toecrawl.engine.outputs import OPEN
 from toecrawl.engine.uri import MAX_BODY
-from toecrawl.processors.fetch.response_reader import BadResponse, ResponseReader
+from toecrawl.processors.warc_reader import DamagedWarc, Member
 
-_GZIP = 31
-_BLOCK = 1 << 16
-_MAX_RECORD = 4 * MAX_BODY
-_LENGTH = re.compile(rb"\r\nContent-Length: (\d+)$")
-
-
-def _record_at(path: Path, offset: int) -> bytes:
-    inflater, record = zlib.decompressobj(_GZIP), bytearray()
-    with path.open("rb") as file:
-        file.seek(offset)
-        while not inflater.eof and len(record) < _MAX_RECORD and (packed := file.read(_BLOCK)):
-            record += inflater.decompress(packed)
-    return bytes(record)
+_MAX_FRAMED = 4 * MAX_BODY
 
 
 def can_recall(folder: Path, capture: FullCapture) -> bool:
@@ -34,14 +21,9 @@ def can_recall(folder: Path, capture: FullCapture) -> bool:
 def recall(folder: Path, wanted: FullCapture) -> Capture | None:
     """None if it is gone or damaged, or larger than processors are shown."""
     for suffix in (OPEN, "") if can_recall(folder, wanted) else ():
-        try:
-            header, _, block = _record_at(folder / (wanted.file + suffix), wanted.offset).partition(b"\r\n\r\n")
-            if length := _LENGTH.search(header):
-                reader = ResponseReader(_MAX_RECORD, folder / "state" / "scratch")
-                reader.feed(block[: int(length[1])])
-                reader.end("disconnect", clean_close=True)
-                if (capture := reader.capture()) and capture.payload_digest == wanted.payload_digest:
-                    return capture
-        except (OSError, zlib.error, BadResponse):
-            continue
+        with contextlib.suppress(OSError, EOFError, DamagedWarc), (folder / (wanted.file + suffix)).open("rb") as file:
+            member = Member(file, wanted.offset)
+            capture = member.record.response(_MAX_FRAMED, folder / "state" / "scratch")
+            if capture and capture.payload_digest == wanted.payload_digest and member.end():
+                return capture
     return None

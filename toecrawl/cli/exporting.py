@@ -14,7 +14,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.items.exporting import choose_format, export_to_file, export_to_stream
 from toecrawl.jobs.items.files import item_file
 
-_THE_CRAWLS_OWN = ("job.yaml", "items", "logs", "state", "warcs")
+_THE_CRAWLS_OWN = ("job.yaml", "indexes", "items", "logs", "state", "warcs")
 
 
 def run_export(path: Path, name: str, format_name: str | None, output: Path | None, pass_number: int | None) -> None:
@@ -23,17 +23,17 @@ def run_export(path: Path, name: str, format_name: str | None, output: Path | No
     if not (folder.has_crawl or (path / "items").is_dir()):
         raise JobError(f"{path} is not a crawl folder")
     if output:
-        _check_output(output, folder)
+        check_output(output, folder)
     elif format_name in ("parquet", "sqlite") and sys.stdout.isatty():
         raise JobError(f"{format_name} is not text; name a file with --output")
     items = asyncio.run(item_file(folder, name))
     try:
         if output and (output.is_file() or not output.exists()):
-            with _draft(output.resolve().parent) as draft:
+            with draft_in(output.resolve().parent) as draft:
                 export_to_file(items, format_name, pass_number, output.resolve(), draft)
         else:  # a pipe or a device must not be replaced
             stream = output.open("wb") if output else open(1, "wb", closefd=False)  # noqa: SIM115
-            with stream, _draft(Path(tempfile.gettempdir())) as draft:
+            with stream, draft_in(Path(tempfile.gettempdir())) as draft:
                 export_to_stream(items, format_name, pass_number, stream, draft)
     except BrokenPipeError:
         pass  # the reader has all that it wants
@@ -42,7 +42,7 @@ def run_export(path: Path, name: str, format_name: str | None, output: Path | No
         raise CrawlError(f"cannot {what}: {error.strerror or error}") from None
 
 
-def _check_output(output: Path, folder: CrawlFolder) -> None:
+def check_output(output: Path, folder: CrawlFolder) -> None:
     if output.is_dir():
         raise JobError(f"{output} is a folder; name a file")
     if any(output.resolve().is_relative_to((folder.path / own).resolve()) for own in _THE_CRAWLS_OWN):
@@ -53,7 +53,7 @@ def _check_output(output: Path, folder: CrawlFolder) -> None:
 
 
 @contextlib.contextmanager
-def _draft(folder: Path) -> Iterator[Path]:
+def draft_in(folder: Path) -> Iterator[Path]:
     """A free name. Whatever has it is removed afterwards, also on Ctrl-C."""
     draft = folder / f".toecrawl-{secrets.token_hex(8)}.tmp"
 

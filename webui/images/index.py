@@ -10,13 +10,15 @@ from pathlib import Path
 
 import xxhash
 
+from toecrawl.engine.codings import read_at_most
 from toecrawl.engine.outputs import OPEN
 from toecrawl.engine.urls import Base, canonical_key, escape_bytes, parse_url
+from toecrawl.jobs.archive.extent import serial_of
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.webui.images.records import Response, members, response_in
+from toecrawl.processors.warc_reader import DamagedWarc, Record, members
 
 MAX_REDIRECTS = 5
-_HEAD_BYTES = 32 << 10
+_OPENING = 32 << 10
 _SAVE_SECONDS = 0.2
 _MAGIC = re.compile(rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|....ftypavi[fs]|BM....\0\0\0\0", re.DOTALL)
 _SCHEMA = """
@@ -25,7 +27,6 @@ CREATE TABLE IF NOT EXISTS records (
     key BLOB, file INTEGER, start INTEGER, end INTEGER, target BLOB, PRIMARY KEY (key, file, start)
 ) WITHOUT ROWID;
 """
-_SERIAL = re.compile(r"-(\d{1,18})\.warc\.gz$")
 Row = tuple[bytes, int, int, int, bytes | None]
 
 
@@ -34,19 +35,17 @@ def url_key(url: str) -> bytes:
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
 
 
-def _serial(name: str) -> int:
-    return int(found[1]) if (found := _SERIAL.search(name)) else -1
-
-
-def _entry(response: Response) -> tuple[bytes, bytes | None] | None:
+def _entry(record: Record) -> tuple[bytes, bytes | None] | None:
     """Its key, and for a redirect its target's. An image is known by its first bytes, whatever its declared type."""
+    if record.kind != "response" or "WARC-Truncated" in record.fields or not (response := record.response(_OPENING)):
+        return None
     with contextlib.suppress(ValueError):
-        if 300 <= response.status < 400 and (location := response.header(b"location")):
-            key, target = url_key(response.url), url_key(Base(response.url).resolve(escape_bytes(location)) or "")
+        if 300 <= response.status < 400 and (location := response.headers.get("Location", "").encode("latin-1")):
+            key, target = url_key(record.url), url_key(Base(record.url).resolve(escape_bytes(location)) or "")
             return (key, target) if key != target else None
-        is_text = response.header(b"content-type").startswith((b"text/html", b"text/css"))
-        if response.status == 200 and not is_text and _MAGIC.match(response.content(16)[0]):
-            return url_key(response.url), None
+        is_text = response.headers.get("Content-Type", "").startswith(("text/html", "text/css"))
+        if response.status == 200 and not is_text and _MAGIC.match(read_at_most(response.content(), 16)[0]):
+            return url_key(record.url), None
     return None
 
 
@@ -78,7 +77,7 @@ class ImageIndex:
         """Read what the archive has gained, the newest file first."""
         names = {path.name.removesuffix(OPEN) for path in self._warcs.glob("*.warc.gz*")}
         with contextlib.suppress(sqlite3.Error), self._database() as database:
-            for name in sorted(names, key=_serial, reverse=True):
+            for name in sorted(names, key=serial_of, reverse=True):
                 with contextlib.suppress(OSError):
                     if name.endswith(".warc.gz") and not stop.is_set() and (found := self._file(name)):
                         self._scan(database, name, *found, stop)
@@ -100,13 +99,16 @@ class ImageIndex:
             rows.clear()
             return time.monotonic() + _SAVE_SECONDS
 
-        with path.open("rb") as file:
+        with path.open("rb") as file, contextlib.suppress(EOFError, DamagedWarc):
             file.seek(scanned)
             due = time.monotonic() + _SAVE_SECONDS
-            for start, end, head in members(file, _HEAD_BYTES, stop):
-                scanned = end
-                if (response := response_in(head)) and (entry := _entry(response)):
-                    rows.append((entry[0], number, start, end, entry[1]))
+            for member in members(file, size):
+                entry = _entry(member.record)
+                if stop.is_set() or any(stop.is_set() for _ in member.record.block()):
+                    break
+                scanned = member.end()
+                if entry:
+                    rows.append((entry[0], number, member.start, scanned, entry[1]))
                 if time.monotonic() > due:
                     due = save(0)
         save(0 if stop.is_set() else size)
@@ -120,7 +122,7 @@ class ImageIndex:
     def _follow(self, database: sqlite3.Connection, key: bytes) -> tuple[Path, int] | None:
         query = "SELECT name, start, end, target FROM records JOIN files ON file = id WHERE key = ?"
         for _ in range(MAX_REDIRECTS + 1):
-            captures = sorted(database.execute(query, [key]), key=lambda row: (_serial(row[0]), row[1]), reverse=True)
+            captures = sorted(database.execute(query, [key]), key=lambda row: (serial_of(row[0]), row[1]), reverse=True)
             for name, start, end, target in captures:
                 # Recovery may have cut the record off.
                 if (found := self._file(name)) and end <= found[1]:

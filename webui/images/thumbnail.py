@@ -6,7 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from toecrawl.webui.images.records import members, response_in
+from toecrawl.engine.codings import read_at_most
+from toecrawl.processors.warc_reader import DamagedWarc, Member
 
 MAX_BYTES = 20 << 20
 MAX_PIXELS = 25_000_000
@@ -39,11 +40,10 @@ def thumbnail(data: bytes) -> bytes | None:
 def archived_thumbnail(path: Path, offset: int) -> bytes | None:
     try:
         with path.open("rb") as file:
-            file.seek(offset)
-            _, _, record = next(members(file, MAX_BYTES), (0, 0, b""))
-    except OSError:
+            response = Member(file, offset).record.response(MAX_BYTES)
+    except (OSError, EOFError, DamagedWarc):
         return None
-    if len(record) >= MAX_BYTES or not (response := response_in(record)):
+    if response is None or response.truncated:
         return None
-    content, has_more = response.content(MAX_BYTES)
+    content, has_more = read_at_most(response.content(), MAX_BYTES)
     return None if has_more else thumbnail(content)

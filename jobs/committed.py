@@ -1,0 +1,53 @@
+"""How much of each growing file a crawl has committed, whether it is running, has ended or was killed."""
+
+import asyncio
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.outputs import committed_lengths
+from toecrawl.engine.store import Store
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.running.control import NotListening, ask
+from toecrawl.jobs.running.snapshots import read_snapshot
+
+_PATIENCE = 30
+
+
+async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
+    """By the files' paths in the folder. A file that is not among them is whole."""
+    if not folder.has_crawl:
+        return {}
+    folder.check_format()
+    deadline = time.monotonic() + _PATIENCE
+    # A crawl that is starting or ending holds the database and does not listen.
+    while (seconds := deadline - time.monotonic()) > 0:
+        with contextlib.suppress(NotListening, TimeoutError):
+            return await ask(folder, "committed_lengths", dict[str, int], seconds)
+        with contextlib.suppress(FolderInUse):
+            return await asyncio.to_thread(_lengths_at_rest, folder)
+    raise CrawlError(f"the crawl that is running in {folder.path} does not answer")
+
+
+@contextlib.contextmanager
+def store_at_rest(shard: CrawlFolder) -> Iterator[Store]:
+    """Raises FolderInUse if the shard is running."""
+    with shard.database_locked(patience=0.1), contextlib.closing(LevelStore(shard.database)) as store:
+        yield store
+
+
+def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
+    if not os.access(folder.state, os.W_OK):
+        # LevelDB cannot be opened without writing, but a crawl that finished left no tails.
+        if read_snapshot(folder).state == "finished" and not folder.is_locked():
+            return {}
+        raise CrawlError(f"{folder.state} must be writable, to find out what the last run committed")
+    lengths: dict[str, int] = {}
+    for shard in folder.shards():
+        if shard.database.exists():
+            with store_at_rest(shard) as store:
+                lengths |= committed_lengths(store)
+    return lengths

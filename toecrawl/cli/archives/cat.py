@@ -1,0 +1,65 @@
+"""`toecrawl cat`."""
+
+import contextlib
+import re
+import sys
+from datetime import datetime
+from pathlib import Path
+
+from toecrawl.cli.archives.faults import Warnings, note
+from toecrawl.engine.capture import Capture
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.status import describe
+from toecrawl.engine.text import printable
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.urls import parse_seed
+from toecrawl.jobs.archive.captures import open_archive
+from toecrawl.jobs.archive.extent import crawl_folder, measure
+from toecrawl.jobs.archive.index import digits_of
+from toecrawl.jobs.problems import shown
+
+_TIME = re.compile(r"\d{4}(-?\d\d(-?\d\d([T ]?\d\d(:?\d\d(:?\d\d(\.\d+|\d{3})?)?)?Z?)?)?)?", re.ASCII)
+_EARLIEST = "00000101000000"
+
+
+def _time_digits(text: str) -> str:
+    digits = digits_of(text)[:14]
+    with contextlib.suppress(ValueError):
+        if _TIME.fullmatch(text) and datetime.strptime(digits + _EARLIEST[len(digits) :], "%Y%m%d%H%M%S"):
+            return digits
+    raise JobError(f"--at {shown(text)} is not a UTC time such as 2026-03-01, 2026-03-01T07:30 or 20260301073000")
+
+
+def _show_on_a_terminal(url: str, head: bytes, response: Capture) -> None:
+    """In the terminal's own charset, and with nothing that it would obey."""
+    page = CrawlURI(url)
+    page.receive(response)
+    is_binary = "\0" in page.text[:1024] or page.content_type.startswith(("audio/", "video/", "application/pdf"))
+    for line in (head.decode(errors="replace") + ("" if is_binary else page.text)).splitlines():
+        print(re.sub(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]", lambda control: printable(control[0]), line))
+    if is_binary:
+        note("the body is not text, so it is not shown; save it with > FILE")
+
+
+def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) -> None:
+    folder, until = crawl_folder(path), "" if at is None else _time_digits(at)
+    try:
+        url = parse_seed(typed.encode(errors="replace").decode())
+    except ValueError as error:
+        raise JobError(f"{shown(typed)} is {error}") from None
+    with open_archive(measure(folder), Warnings()) as archive:
+        entry = archive.find(url, until)
+        response, head = archive.response(entry), archive.head(entry) if with_headers else b""
+    if entry.url != url:
+        note(f"this is the capture of {entry.url}")
+    if response.status != 200:
+        note(f"the answer was {describe(response.status, response.headers.get('Location', ''))}")
+    if response.truncated:
+        note("the body was cut short when it was fetched")
+    with contextlib.suppress(BrokenPipeError):  # the reader has all that it wants
+        if sys.stdout.isatty():
+            _show_on_a_terminal(entry.url, head, response)
+        else:
+            with open(1, "wb", closefd=False) as stdout:
+                stdout.write(head)
+                stdout.writelines(response.content())

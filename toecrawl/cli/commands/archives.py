@@ -1,0 +1,77 @@
+"""The commands that read, check and mend a crawl's archive."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from toecrawl.cli.commands.root import Group, app
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def cat(
+    folder: Folder,
+    url: Annotated[str, typer.Argument(metavar="URL", hidden=True)],
+    headers: Annotated[bool, typer.Option("--headers", help="Print the status line and headers first.")] = False,
+    at: Annotated[
+        str | None,
+        typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
+    ] = None,
+) -> None:
+    """Print the body of a URL's latest capture, decompressed."""
+    from toecrawl.cli.archives.cat import print_capture
+
+    print_capture(folder, url, headers, at)
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def index(folder: Folder) -> None:
+    """Bring the CDXJ index of a crawl's WARC files up to date, for replay tools such as pywb."""
+    from toecrawl.cli.archives.packing import run_index
+
+    raise typer.Exit(run_index(folder))
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def pack(
+    folder: Folder,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: DIR/NAME.wacz]")
+    ] = None,
+) -> None:
+    """Pack a crawl's archive into one WACZ file, with an index and a list of its pages."""
+    from toecrawl.cli.archives.packing import run_pack
+
+    raise typer.Exit(run_pack(folder, output))
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def verify(folder: Folder) -> None:
+    """Check every digest, every revisit's target, and the log against the archive.
+
+    Exit status: 0 no faults, 1 faults, each named by file and offset, 2 bad usage.
+    """
+    from toecrawl.cli.archives.verifying import run_verify
+
+    raise typer.Exit(run_verify(folder))
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def completeness(folder: Folder) -> None:
+    """Report each seed's missing embeds, failures and broken links, with the pages that hold them."""
+    from toecrawl.cli.archives.mending import run_completeness
+
+    raise typer.Exit(run_completeness(folder))
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def patch(folder: Folder) -> None:
+    """Fetch a crawl's missing embeds and failures, and nothing else, into the same folder.
+
+    Exit status: 0 all were tried, 1 failed, 2 bad usage or job file, 130 interrupted and resumable.
+    """
+    from toecrawl.cli.archives.mending import run_patch
+
+    raise typer.Exit(run_patch(folder))
