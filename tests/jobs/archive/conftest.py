@@ -35,7 +35,7 @@ def in_chunks(body):
 
 @pytest.fixture(scope="session")
 def two_passes(tmp_path_factory):
-    """The home page changes. All else is a revisit in the second pass: by a 304 if it is `tagged`, or else by digest."""
+    """The home page changes. All else is a revisit in the second pass: by a 304 if it is `tagged`, or by digest."""
     site = Site(
         {
             "/": in_turn(reply(HOME % "low water"), reply(HOME % "high water")),

@@ -74,7 +74,8 @@ def test_keys_are_those_that_pywb_looks_up():
         "a:80",
     ]
     pieces = [
-        *"/ / // ? ? & & = = A b %2F %2e %252E%2e %25 % %20 %23 %26 %3F %C4%E3 é + ; ~ | ' [ .aspx cfid=1&cftoken=2".split(),
+        *"//??&&==Ab%é+;~|'[",
+        *("//", "%2F", "%2e", "%252E%2e", "%25", "%20", "%23", "%26", "%3F", "%C4%E3", ".aspx", "cfid=1&cftoken=2"),
         *(f"{name}={'aB3' * 10}zz" for name in ("sid", "PHPSESSID", "jsessionid")),
         *(f"ASPSESSIONIDabcdEFGH={'Q' * 24}", f"/({'x1' * 12})/", f"/(S({'x1' * 12}))/p.aspx"),
     ]
@@ -105,6 +106,7 @@ def test_wacz_accepts_the_package(two_passes, folder):
         lines = gzip.decompress(package.read("indexes/index.cdx.gz")[block["offset"] : block["length"]]).splitlines()
         assert len(lines) == len(two_passes.output.log)
         for entry in (json.loads(line.split(b" ", 2)[2]) for line in lines):
-            assert package.getinfo(name := f"archive/{entry['filename']}").compress_type == zipfile.ZIP_STORED
+            name = f"archive/{entry['filename']}"
+            assert package.getinfo(name).compress_type == zipfile.ZIP_STORED
             record = gzip.decompress(package.read(name)[int(entry["offset"]) :][: int(entry["length"])])
             assert f"WARC-Target-URI: {entry['url']}\r\n".encode() in record
