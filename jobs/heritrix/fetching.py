@@ -1,6 +1,7 @@
 """Who the crawler says it is, and how it asks: user agent, robots.txt, headers, proxy and certificates."""
 
 import re
+import unicodedata
 from urllib.parse import quote
 
 from toecrawl.engine.secrets import is_secret_header
@@ -21,7 +22,7 @@ _UNFILLED = re.compile(r"ENTER_AN_URL|_HERE\b|\[see override")
 def carry_fetching(job: HeritrixJob, draft: Section) -> None:
     metadata, http = job.one(Role.METADATA), job.one(Role.HTTP)
     if (name := metadata.text("jobName", "name")) and not _UNFILLED.search(name):
-        draft["name"] = as_name(name)
+        draft["name"] = as_name(unicodedata.normalize("NFC", name))
     contact, sender = _filled_in(metadata, "operatorContactUrl"), _filled_in(metadata, "operatorFrom", "from")
     if contact or sender:
         carry(draft, "contact", contact or sender, metadata, "operatorContactUrl", "operatorFrom", "from")

@@ -227,6 +227,17 @@ def test_no_secret_is_copied_and_no_variable_is_chosen_by_the_file():
         assert name in result.left_out
 
 
+def test_a_login_of_version_1(tmp_path):
+    result = order(
+        '<newObject name="credential-store" class="CredentialStore"><map name="credentials">',
+        '<newObject name="staff" class="Rfc2617Credential"><string name="credential-domain">a.example:81</string>',
+        '<string name="login">007</string><string name="password">s3cret</string></newObject></map></newObject>',
+        folder=tmp_path,
+    )
+    assert [(each.site, each.user) for each in result.order.credentials] == [("http://a.example:81", "007")]
+    assert ("s3cret" in result.text, result.left_out) == (False, "")
+
+
 @pytest.mark.parametrize("file", ["stock3/crawler-beans.cxml", "stock1/order.xml"])
 def test_an_unknown_property_of_any_bean_is_named_or_its_bean_is(file):
     extra = '<property name="odd{}" value="1"/>' if "cxml" in file else '<string name="odd{}">1</string>'
