@@ -115,4 +115,5 @@ def measure(folder: CrawlFolder) -> Extent:
     short = {path: (sizes[path], length) for path, length in committed.items() if sizes[path] < length}
     uncommitted = sum(sizes[part.path] - part.length for group in parts for part in group)
     warcs, logs, scope_logs = parts
-    return Extent(folder, [part for part in warcs if part.length], logs, scope_logs, short, uncommitted)
+    warcs = [part for part in warcs if part.length or part.path.suffix != OPEN]
+    return Extent(folder, warcs, logs, scope_logs, short, uncommitted)

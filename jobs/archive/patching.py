@@ -100,7 +100,7 @@ class Patch:
         finally:
             feeding.cancel()
             (ending,) = await asyncio.gather(feeding, return_exceptions=True)
-        if isinstance(ending, Exception):
+        if isinstance(ending, Exception) and not isinstance(ending, WrongState):  # that is a stop before it began
             raise ending
         self.is_stopped |= ending is not None
 

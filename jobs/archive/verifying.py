@@ -69,6 +69,8 @@ class _Verifier:
         self._on_fault(path, offset, cause)
 
     def read_warc(self, number: int, part: Part) -> None:
+        if not part.length:
+            self.fault(part.path, 0, "the file is empty")
         last_kind = "metadata"
         for offset, end, (kind, url, fields, faults) in part.read(check_record, self.fault):
             self.result.records += 1

@@ -97,7 +97,7 @@ def test_files_that_were_moved_away_are_no_fault(folder, which):
     assert result.targets_elsewhere == result.revisits if which == [0] else not result.targets_elsewhere
 
 
-@pytest.mark.parametrize(("lost", "cause"), [(3, "has no record"), (1, "ends before")])
+@pytest.mark.parametrize(("lost", "cause"), [(3, "has no record"), (1, "ends before"), (999, "is empty")])
 def test_a_file_that_lost_its_last_records_was_not_moved_away(folder, lost, cause):
     path = max(folder.glob("warcs/*"))
     path.write_bytes(b"".join(packed for packed, _ in members_of(path)[:-lost]))
@@ -141,3 +141,18 @@ async def test_a_running_crawl_is_read_as_far_as_it_has_committed(serve, opened)
     controller.stop()
     await running
     assert all(result.lines > 1 and not faults and not result.lines_elsewhere for result, faults in results)
+
+
+def test_each_shard_has_its_own_log_and_serials(folder):
+    first, second = sorted(folder.glob("warcs/*"))
+    lines = (folder / "logs/crawl.log").read_bytes().splitlines(keepends=True)
+    for name in "logs/crawl.log", "state/format":
+        (folder / name).unlink()
+    (folder / "state/shards").write_text("2")
+    for number, (path, own) in enumerate([(first, lines[: len(lines) // 2]), (second, lines[len(lines) // 2 :])]):
+        path.rename(path.with_name(f"a-20260301000000-00000-{number}.warc.gz"))
+        (folder / f"logs/crawl-{number}.log").write_bytes(b"".join(own))
+    result, faults = verified(folder)
+    assert (result.lines, result.lines_elsewhere, faults) == (len(lines), 0, [])
+    rewrite(max(folder.glob("warcs/*")), b"high water", lambda members: b"", 3)
+    assert [path.name for path, _, _ in verified(folder)[1]] == ["crawl-1.log"]

@@ -28,7 +28,7 @@ def cat(
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def index(folder: Folder) -> None:
-    """Bring the CDXJ index of a crawl's WARC files up to date, for replay tools such as pywb."""
+    """Bring a crawl's CDXJ index up to date, for replay with pywb."""
     from toecrawl.cli.archives.packing import run_index
 
     raise typer.Exit(run_index(folder))
@@ -41,7 +41,7 @@ def pack(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: DIR/NAME.wacz]")
     ] = None,
 ) -> None:
-    """Pack a crawl's archive into one WACZ file, with an index and a list of its pages."""
+    """Pack a crawl's archive, index and list of pages into one WACZ file."""
     from toecrawl.cli.archives.packing import run_pack
 
     raise typer.Exit(run_pack(folder, output))
