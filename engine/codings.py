@@ -16,7 +16,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ACCEPT_ENCODING = "gzip, deflate, br, zstd"
+ACCEPT_ENCODING = "gzip, deflate"
+"""The others are read too, but not asked for, since pywb would not replay them."""
 MAX_CODINGS = 3
 MAX_PIECE = 1024 * 1024
 

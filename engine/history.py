@@ -28,6 +28,7 @@ class FullCapture(msgspec.Struct, array_like=True):
     file: str = ""
     """Within the crawl folder, as it is named once it is closed. Empty if that is not known."""
     offset: int = 0
+    is_chunked: bool = False
 
 
 class UrlHistory(msgspec.Struct, array_like=True):

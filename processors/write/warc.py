@@ -73,8 +73,11 @@ class Warc(Processor):
         assert capture
         url = "".join(split_url(curi.url))
         own = FullCapture(url, warc_date(now), record_id(), capture.payload_digest, capture.payload.size)
+        own.is_chunked = capture.framed.size != capture.payload.size
         has_history = capture.status == 200 and not capture.truncated and not curi.is_prerequisite
-        if has_history and not curi.revisit and (earlier := self._earlier(curi, own)):
+        earlier = self._earlier(curi, own) if has_history and not curi.revisit else None
+        # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
+        if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)
         curi.write(self._series, await off_the_loop_if_large(curi, partial(self._records, own)))
         if curi.revisit:

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toecrawl.engine.codings import ACCEPT_ENCODING, MAX_CODINGS, MAX_PIECE, decode_content, read_at_most, zstd
+from toecrawl.engine.codings import MAX_CODINGS, MAX_PIECE, decode_content, read_at_most, zstd
 
 quick = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
@@ -35,7 +35,6 @@ def decoded(data, coding, size=1 << 30):
 @every_coding
 @pytest.mark.parametrize("body", [b"", b"a", PAGE], ids=len)
 def test_round_trip(coding, encode, body):
-    assert coding in ACCEPT_ENCODING.split(", ")
     assert decoded(encode(body), coding) == body
     assert decoded(encode(body), coding, size=61) == body
 

@@ -12,6 +12,7 @@ from support.crawling import loopback_resolver, order
 from support.passes import next_pass, tagged
 from support.site import Site, in_turn, raw, redirect, reply
 from toecrawl import open_crawl
+from toecrawl.engine.codings import zstd
 
 HOME = """<title>Tide  tables</title><link rel=stylesheet href=same.css><link rel=stylesheet href=tagged.css>
 <h1>Tides</h1><p>%s</p><img id=same src=same.png><img id=tagged src=tagged.png><img id=moved src=moved.png>
@@ -33,18 +34,28 @@ def in_chunks(body):
     return raw(head + b"9\r\n%s\r\n%x\r\n%s\r\n0\r\n\r\n" % (packed[:9], len(packed) - 9, packed[9:]))
 
 
+def in_one_chunk(image):
+    head = b"HTTP/1.1 200 OK\r\nContent-Type: image/png\r\nTransfer-Encoding: chunked\r\n\r\n"
+    return raw(head + b"%x\r\n%s\r\n0\r\n\r\n" % (len(image), image))
+
+
+def as_asked(body, kind):
+    packed = reply(zstd.compress(body), kind, headers={"Content-Encoding": "zstd"})
+    return lambda request: packed if "zstd" in request.headers["accept-encoding"] else reply(body, kind)
+
+
 @pytest.fixture(scope="session")
 def two_passes(tmp_path_factory):
     """The home page changes. All else is a revisit in the second pass: by a 304 if it is `tagged`, or by digest."""
     site = Site(
         {
             "/": in_turn(reply(HOME % "low water"), reply(HOME % "high water")),
-            "/same.css": reply("h1 { color: rgb(1, 2, 3) }", "text/css"),
+            "/same.css": as_asked(b"h1 { color: rgb(1, 2, 3) }", "text/css"),
             "/tagged.css": tagged("h1 { font-size: 41px; background: url(back.png) }", "text/css"),
-            "/same.png": reply(png(11), "image/png"),
+            "/same.png": in_turn(reply(png(11), "image/png"), in_one_chunk(png(11))),
             "/tagged.png": tagged(png(12), "image/png"),
             "/moved.png": redirect("/there.png"),
-            "/there.png": tagged(png(13), "image/png"),
+            "/there.png": in_turn(in_one_chunk(png(13)), reply(png(13), "image/png")),
             "/back.png": reply(png(14), "image/png"),
             "/chunked.html": in_chunks(CHUNKED),
             "/%E6%BD%AE%E6%B1%90.html?b=2&a=1": tagged(CHINESE.encode("gbk")),
