@@ -10,7 +10,7 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import TypeVar
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.controller import ENDED, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope import Scope
@@ -30,6 +30,8 @@ from toecrawl.processors.traps.retired import Trap, retired_traps
 log = logging.getLogger("toecrawl")
 LISTING_SECONDS = 10.0
 """How long a crawl that was told to stop may take to go through its seeds and hosts."""
+LIVE_LISTING_SECONDS = 2.0
+"""The same for a crawl that goes on, and stands still meanwhile."""
 _MAX_REDIRECTS = 21
 _LINES_A_WRITE = 5000
 Name = TypeVar("Name")
@@ -163,7 +165,8 @@ def write_reports(controller: CrawlController) -> None:
     """They can be made again from the state, so a failure here is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
     scratch, counts = controller.crawl.scratch, Counter[str]()
-    deadline = time.monotonic() + LISTING_SECONDS if controller.state is CrawlState.STOPPED else math.inf
+    seconds = LISTING_SECONDS if controller.state is CrawlState.STOPPED else math.inf
+    deadline = time.monotonic() + (seconds if controller.state in ENDED else LIVE_LISTING_SECONDS)
     left_out: list[str] = []
     try:
         types = (f"{count} {totals.type_bytes[kind]} {kind}" for kind, count in _by_count(totals.types))

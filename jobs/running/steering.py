@@ -15,6 +15,7 @@ from toecrawl.jobs.checkpoints.making import save_running_shard
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.job_seeds import JobSeeds
+from toecrawl.jobs.reports import write_reports
 from toecrawl.jobs.running.control import Handlers, serving
 from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.questions import questions
@@ -50,6 +51,7 @@ class Steering:
             "resume": controller.resume,
             "stop": controller.stop,
             "reload": self._reload,
+            "write_reports": lambda: write_reports(controller),
             "save_checkpoint": lambda draft: save_running_shard(controller, self._frontier, self._folder, draft),
         }
         sampling = asyncio.create_task(self._monitor.run())

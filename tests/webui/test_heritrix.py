@@ -124,6 +124,7 @@ def test_a_jobs_whole_life_across_a_restart(serve, tmp_path):
         at_checkpoint = downloaded(job := engine.wait(name, "Active: PAUSED"))
         assert at_checkpoint == engine.console.job(name)["fetched"]
         assert f" {site.url(site.pages[-1])} " in job["crawlLogTail"]["value"][0]
+        assert f"URI successes: {at_checkpoint}\n" in engine.send("GET", f"/job/{name}/report/CrawlSummaryReport").text
         engine.checkpoint_job(name)
         engine.unpause_job(name)
         engine.wait(name, lambda job: downloaded(job) > at_checkpoint + 3)
