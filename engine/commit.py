@@ -9,6 +9,7 @@ from toecrawl.engine.crawl_log import CRAWL_LOG, log_line
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
+from toecrawl.engine.mail import Mail
 from toecrawl.engine.outputs import OnPlaced, Output, Outputs
 from toecrawl.engine.quotas import Quotas
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
@@ -43,6 +44,7 @@ class Committer:
     def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
         self.overlay = Overlay(store)
         self.quotas = Quotas(crawl.order, store)
+        self.mail = Mail(store, crawl.shard)
         self.journals: list[Journal] = []
         self.after_commit: Callable[[], None] = lambda: None
         self.can_wait: Callable[[], bool] = lambda: False
@@ -52,7 +54,7 @@ class Committer:
         """Whether it waits for a server. Then it keeps calling `on_stall`, and gives up if that returns False."""
         self.on_stall: Callable[[], bool] = lambda: True
         self._crawl, self._store, self._statistics = crawl, store, statistics
-        self._outputs = Outputs(crawl.folder, store, crawl.disk)
+        self._outputs = Outputs(crawl.folder, store, crawl.disk, crawl.shard)
         self._scope_log = ScopeLog()
         self._thread = ThreadPoolExecutor(1, "commit")
         self._finished: list[Outcome] = []
@@ -182,6 +184,7 @@ class Committer:
         await self._look_up(batch)
         await self._in_thread(self._outputs.commit, *self._prepare(batch))
         follow_up = self._crawl.frontier.committed(self._crawl.clock())
+        self.mail.committed()
         while self._writes_taken:
             self.overlay.settle(self._writes_taken.pop())
         for outcome in batch:
@@ -232,6 +235,7 @@ class Committer:
             records.append((SCOPE_LOG, rejected.encode()))
         statistics.started = statistics.started or now
         queued = self._crawl.frontier.plan(batch, changes, now)
+        self.mail.plan(self._crawl.frontier.for_other_shards(), changes)
         self._crawl.frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
         self.quotas.plan(finished, changes)

@@ -11,6 +11,7 @@ from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.history import History
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
+from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.uri import CrawlURI
 
@@ -24,6 +25,10 @@ class CrawlContext:
     dns: DnsCache
     clock: Clock
     disk: Disk = field(default_factory=Disk)
+
+    shard: Shard = ONLY_SHARD
+    active_shards: int = 1
+    """How many have URLs queued. They share `max_bandwidth` equally."""
 
     holds: dict[str, str] = field(default_factory=dict)
     """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
@@ -40,9 +45,12 @@ class CrawlContext:
     statistics: Statistics = field(default_factory=Statistics)
     """The counters of the pass, to be read only."""
 
+    of_all_shards: Statistics | None = None
+    """In `pass_ended`, if there are several shards: their counters added up."""
+
     failure: str = ""
     """In `close`: why the run has failed, if it has."""
 
     def __post_init__(self) -> None:
-        self.scratch = self.folder / "state" / "scratch"
+        self.scratch = self.shard.state_in(self.folder) / "scratch"
         """For temporary files. It is emptied at each start."""

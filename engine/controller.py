@@ -2,9 +2,7 @@
 
 import asyncio
 import contextlib
-import logging
-from collections.abc import AsyncIterator, Callable, Iterable, Iterator
-from enum import StrEnum
+from collections.abc import AsyncIterator, Iterable, Iterator
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.commit import Committer
@@ -14,6 +12,7 @@ from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.history import History
 from toecrawl.engine.hooks import Hooks
+from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.seeding import commit_seeds
 from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.staging import KnownUrl, Staged
@@ -23,48 +22,18 @@ from toecrawl.engine.store import Store
 from toecrawl.engine.toe import ToeThread
 from toecrawl.engine.toe_pool import ToePool
 
-GRACE_SECONDS = 10.0
+NO_SEED = "no seed could be fetched"
 FIRST_RESPONSE_SECONDS = 100.0
 _TICK = 0.1
-log = logging.getLogger("toecrawl")
 
 
-class CrawlState(StrEnum):
-    NEW = "new"
-    RUNNING = "running"
-    PAUSING = "pausing"
-    PAUSED = "paused"
-    STOPPING = "stopping"
-    STOPPED = "stopped"
-    FINISHED = "finished"
-    FAILED = "failed"
-
-
-ENDED = (CrawlState.STOPPED, CrawlState.FINISHED, CrawlState.FAILED)
-
-
-class CrawlController:
-    """Runs once. To go on with a stopped crawl, open its folder again.
-
-    `pause`, `resume` and `stop` are called on the crawl's event loop and return at once; `state` follows.
-    When `run` returns, `reason` says why if the crawl reached a limit or failed.
-    """
+class CrawlController(Controller):
+    """The crawl of one process: its toes, its committer and its hooks."""
 
     def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
-        self.crawl, self.chain, self.store = crawl, chain, store
-        self.state = CrawlState.NEW
-        self.reason = ""
-        self.statistics = crawl.statistics = Statistics.load(store)
+        super().__init__(crawl, chain, store)
         self._pool = ToePool(self._start_toe)
         self.toes = self._pool.toes
-        self.nothing_to_do = False
-        """Whether the crawl had already ended in an earlier run."""
-        self.resources = contextlib.ExitStack()
-        """Closed when the run ends."""
-        self.on_end: list[Callable[[CrawlController], None]] = []
-        """Called when the state is final and the store is still open."""
-        self.companions: list[Callable[[], contextlib.AbstractAsyncContextManager[None]]] = []
-        """Entered for the length of the run."""
         self.leftovers: Iterator[list[KnownUrl]] = iter(())
         """Queued when nothing else is left."""
         self._seeds = seeds
@@ -75,10 +44,9 @@ class CrawlController:
             crawl.history = History(self._committer.overlay.get)
         self._dispatcher = Dispatcher(crawl, self.statistics)
         self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
-        self._changed = asyncio.Event()
         self._failure: BaseException | None = None
-        self._started = self._winding_up = self._leftovers_queued = False
-        self._grace_ends = self._counted_until = 0.0
+        self._winding_up = self._leftovers_queued = False
+        self._patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
 
     @property
     def busy_toes(self) -> int:
@@ -88,35 +56,9 @@ class CrawlController:
     def limit(self) -> str | None:
         return self._dispatcher.limit
 
-    def pause(self) -> None:
-        """Lease no more. Fetches under way have ten seconds to finish; then they go back to their queues."""
-        self._require("pause", CrawlState.RUNNING)
-        self._wind_down(CrawlState.PAUSING)
-
-    def resume(self) -> None:
-        self._require("resume", CrawlState.PAUSING, CrawlState.PAUSED)
-        self.crawl.holds.clear()
-        self.reason = ""
-        self._set_state(CrawlState.RUNNING)
-
-    def stop(self) -> None:
-        """Like `pause`, and then close the files. A second call does not wait for the fetches."""
-        self._require("stop", *(state for state in CrawlState if state not in ENDED))
-        if self.state is CrawlState.STOPPING:
-            self._grace_ends = 0
-        else:
-            self.reason = ""
-            self._wind_down(CrawlState.STOPPING)
-
     def interrupt_fetches(self) -> None:
         """Give up the fetches under way. Their URIs go back to their queues."""
         self._pool.interrupt_fetches()
-
-    async def wait_for(self, *states: CrawlState) -> CrawlState:
-        """Wait until the crawl is in one of these states, or has ended."""
-        while self.state not in (*states, *ENDED):
-            await self._changed.wait()
-        return self.state
 
     @contextlib.asynccontextmanager
     async def being_changed(self) -> AsyncIterator[None]:
@@ -144,35 +86,9 @@ class CrawlController:
             self._committer.submit(outcome)
         await self._committer.next_flush()
 
-    def close(self) -> None:
-        """Let go of the folder without running."""
-        self._committer.close()
-        self.resources.close()
-
-    async def run(self) -> Statistics:
-        """Crawl until nothing is left, a limit is reached or `stop` is called. Raises CrawlError if it fails."""
-        if self._started:
-            raise WrongState("a CrawlController runs only once; open the folder again to go on")
-        self._started = True
-        self._counted_until = self.crawl.clock()
-        if self.state is CrawlState.NEW:
-            self._set_state(CrawlState.RUNNING)
-        try:
-            async with contextlib.AsyncExitStack() as companions:
-                for companion in self.companions:
-                    await companions.enter_async_context(companion())
-                ending = await self._run()
-        except BaseException as error:
-            cancelled = isinstance(error, asyncio.CancelledError | KeyboardInterrupt)
-            self.reason = "" if cancelled else str(error) or repr(error)
-            self._end(CrawlState.STOPPED if cancelled else CrawlState.FAILED)
-            raise
-        self._end(ending)
-        return self.statistics
-
     async def _run(self) -> CrawlState:
         await self._committer.recover()
-        committing = self._watch(asyncio.create_task(self._committer.run(), name="the committer"))
+        committing = self.watch(asyncio.create_task(self._committer.run(), name="the committer"))
         self._committer.after_commit, self._committer.on_stall = self._after_commit, self._on_stall
         self._committer.can_wait = lambda: self._dispatcher.busy > 0 and not self.crawl.order.topic
         try:
@@ -216,11 +132,9 @@ class CrawlController:
 
     async def _crawl(self) -> CrawlState:
         dispatcher, committer, frontier = self._dispatcher, self._committer, self.crawl.frontier
-        self.nothing_to_do = self.statistics.pass_ended and (not frontier.queued or bool(dispatcher.limit))
-        self._leftovers_queued = self.nothing_to_do
+        self._leftovers_queued = self.nothing_to_do = self._had_ended()
         self.order_changed()
         self._crawling.set()
-        patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
         next_empty_commit = 0.0
         while True:
             if self._failure:
@@ -237,12 +151,11 @@ class CrawlController:
                 elif self._grace_is_over():
                     self.interrupt_fetches()
             elif self.state is CrawlState.RUNNING and at_rest and not self._changes:
-                if not frontier.queued and not self._leftovers_queued:
-                    await self._queue_leftovers()
-                    continue
-                if not frontier.queued or dispatcher.limit:
+                had_leftovers = not self._leftovers_queued
+                if await self._is_done():
                     return CrawlState.FINISHED
-                self._give_up_on_silence(self.crawl.clock() + patience - self.statistics.seconds)
+                if had_leftovers and self._leftovers_queued:
+                    continue
             if frontier.wants_commit and committer.idle and self.crawl.clock() >= next_empty_commit:
                 next_empty_commit = self.crawl.clock() + _TICK
                 committer.submit(Outcome(Staged()))
@@ -252,36 +165,43 @@ class CrawlController:
                     await dispatcher.quiet.wait()
 
     def _follow_holds(self) -> None:
-        """A pause that the crawl takes itself has a reason, and lifts itself."""
-        reason = "; ".join(self.crawl.holds.values())
-        if reason and self.state is CrawlState.RUNNING:
-            log.warning("paused: %s", reason)
-            self.pause()
-            self.reason = reason
-        elif self.reason and self.state in (CrawlState.PAUSING, CrawlState.PAUSED):
-            self.reason = reason
-            if not reason:
-                log.info("going on")
-                self.resume()
-        elif self.state is CrawlState.RUNNING:
+        super()._follow_holds()
+        if self.state is CrawlState.RUNNING:
             self._dispatcher.poke()  # a hold may have come and gone since the last look
 
-    def _give_up_on_silence(self, due: float) -> None:
-        failure = self._dispatcher.last_failure
+    def _had_ended(self) -> bool:
+        return self.statistics.pass_ended and (not self.crawl.frontier.queued or bool(self._dispatcher.limit))
+
+    async def _is_done(self) -> bool:
+        """It is running, and no toe has work."""
+        frontier = self.crawl.frontier
+        if not frontier.queued and not self._leftovers_queued:
+            await self._queue_leftovers()
+            return False
+        if not frontier.queued or self._dispatcher.limit:
+            return True
+        if silence := self._silence():
+            raise CrawlError(silence)
+        return False
+
+    def _silence(self) -> str:
+        """Why to give up, if no site has answered and the next try is too far off."""
+        failure, due = self._dispatcher.last_failure, self.crawl.clock() + self._patience - self.statistics.seconds
         if failure and not self._dispatcher.site_answers and (self.crawl.frontier.next_wake() or 0) > due:
-            raise CrawlError(f"no seed could be fetched. {failure.url}: {describe(failure.status, failure.reason)}")
+            return f"{NO_SEED}. {failure.url}: {describe(failure.status, failure.reason)}"
+        return ""
 
     async def _end_pass(self) -> None:
         complete = not self.crawl.frontier.queued
         self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
         if complete and not self.statistics.good_documents:
-            raise CrawlError("no seed could be fetched")
+            raise CrawlError(NO_SEED)
         if not self.statistics.pass_ended:
             await self._hooks.pass_ended(complete)
 
     def _start_toe(self, number: int) -> ToeThread:
         toe = ToeThread(number, self.crawl, self.chain, self._dispatcher, self._committer)
-        self._watch(toe.task)
+        self.watch(toe.task)
         return toe
 
     async def _stop_toes(self) -> None:
@@ -290,15 +210,9 @@ class CrawlController:
         await self._pool.stop()
         self._dispatcher.busy = 0
 
-    def _end(self, state: CrawlState) -> None:
-        try:
-            self._committer.close()
-            self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
-            self._set_state(state)
-            for callback in self.on_end:
-                callback(self)
-        finally:
-            self.resources.close()
+    def _let_go(self) -> None:
+        self._committer.close()
+        self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
 
     def _on_stall(self) -> bool:
         self._follow_holds()
@@ -311,7 +225,9 @@ class CrawlController:
         if not self._dispatcher.busy:
             self._dispatcher.quiet.set()
 
-    def _watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+    def watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        """The crawl fails if the task does."""
+
         def note_failure(task: asyncio.Task[None]) -> None:
             # The crawl cancels these tasks only once it has stopped looking at `_failure`.
             cancelled = CrawlError(f"{task.get_name()} was cancelled, and not by the crawl")
@@ -323,29 +239,8 @@ class CrawlController:
         task.add_done_callback(note_failure)
         return task
 
-    def _require(self, action: str, *states: CrawlState) -> None:
-        if self.state not in states:
-            raise WrongState(f"cannot {action} a crawl that is {self.state}")
-
-    def _wind_down(self, state: CrawlState) -> None:
-        self._grace_ends = self.crawl.clock() + GRACE_SECONDS
-        self._set_state(state)
-
-    def _grace_is_over(self) -> bool:
-        return self.crawl.clock() >= self._grace_ends
-
-    def _count_time(self) -> None:
-        now = self.crawl.clock()
-        if self.state is CrawlState.RUNNING and not self.nothing_to_do:
-            self.statistics.seconds += now - self._counted_until
-        self._counted_until = now
-
     def _set_state(self, state: CrawlState) -> None:
-        if state not in ENDED:
-            self._count_time()
-        self.state = state
+        super()._set_state(state)
         self._dispatcher.open = state is CrawlState.RUNNING
         self._dispatcher.poke()
         self._dispatcher.quiet.set()
-        self._changed.set()
-        self._changed = asyncio.Event()

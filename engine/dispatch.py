@@ -16,8 +16,13 @@ class Dispatcher:
         self.last_failure: CrawlURI | None = None
         self.quiet = asyncio.Event()
         """Set whenever the last busy toe finishes."""
+        self.documents, self._bytes = statistics.documents, statistics.bytes
+        self.share_of_documents: int | None = None
+        """Among several shards, it stands in for `max_documents`."""
+        self.others_bytes = 0
+        self.is_held_back = False
+        """While other shards are behind with its links."""
         self._crawl, self._statistics = crawl, statistics
-        self._documents, self._bytes = statistics.documents, statistics.bytes
         self._waiting: deque[asyncio.Future[CrawlURI]] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = 0.0
@@ -26,9 +31,10 @@ class Dispatcher:
     def limit(self) -> str | None:
         """The limit that is reached. A leased URI counts as a document until it turns out not to be one."""
         limits = self._crawl.order.limits
-        if limits.max_documents is not None and self._documents >= limits.max_documents:
+        documents = limits.max_documents if self.share_of_documents is None else self.share_of_documents
+        if limits.max_documents is not None and self.documents >= (documents or 0):
             return "max_documents"
-        if limits.max_bytes is not None and self._bytes >= limits.max_bytes:
+        if limits.max_bytes is not None and self._bytes + self.others_bytes >= limits.max_bytes:
             return "max_bytes"
         if limits.max_time is not None and self._statistics.seconds >= limits.max_time:
             return "max_time"
@@ -45,7 +51,7 @@ class Dispatcher:
         if final and curi.capture:
             self._bytes += curi.capture.payload.size
         elif not curi.is_prerequisite:
-            self._documents -= 1
+            self.documents -= 1
         if curi.may_retry:
             self.last_failure = curi
         elif curi.capture:
@@ -67,12 +73,12 @@ class Dispatcher:
 
     def _lease(self) -> None:
         frontier, now = self._crawl.frontier, self._crawl.clock()
-        while self._waiting and self.open and not self.limit and not self._crawl.holds:
+        while self._waiting and self.open and not self.limit and not self._crawl.holds and not self.is_held_back:
             if self._waiting[0].cancelled():
                 self._waiting.popleft()
             elif curi := frontier.lease(now):
                 self.busy += 1
-                self._documents += not curi.is_prerequisite
+                self.documents += not curi.is_prerequisite
                 self._waiting.popleft().set_result(curi)
             else:
                 self._wake_at(frontier.next_wake(), now)

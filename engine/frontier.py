@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Protocol
 
-from toecrawl.engine.staging import Staged
+from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.store import Changes
 from toecrawl.engine.uri import CrawlURI
 
@@ -78,6 +78,9 @@ class Frontier(Protocol):
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
         """Add to `changes` what the outcomes mean for the queues. Returns the change in queued URIs for each host."""
+
+    def for_other_shards(self) -> Sequence[KnownUrl]:
+        """The URLs that the last plan did not queue, since another shard owns them."""
 
     def report(self, statistics: "Statistics") -> None:
         """Add what only the frontier knows."""

@@ -14,7 +14,7 @@ from toecrawl.engine.processor import Processor
 from toecrawl.engine.staging import Staged, current_staged
 from toecrawl.engine.state import ProcessorState
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.store import Store
+from toecrawl.engine.store import Store, Table
 from toecrawl.engine.text import printable
 
 log = logging.getLogger("toecrawl")
@@ -30,6 +30,8 @@ class Hooks:
         for step in chain.steps:
             step.processor.crawl = crawl
             step.processor.state = ProcessorState(committer.overlay, step.name)
+            if step.processor._shares_state:
+                committer.mail.shared_prefixes += (Table.PROCESSOR_STATE.key(step.name + "\0"),)
             if type(step.processor).committed is not Processor.committed:
                 committer.journals.append(Journal(step, store, committer.submit_rows))
 
@@ -40,12 +42,13 @@ class Hooks:
             self._opened.append(step)
         self._deliveries = [asyncio.create_task(journal.run()) for journal in self._committer.journals]
 
-    async def pass_ended(self, complete: bool) -> None:
+    async def pass_ended(self, complete: bool, after: int = 0) -> None:
         """What the hooks stage is committed together with the fact that they ran."""
         totals = self._statistics
         results = [await self._try(step, "pass_ended", step.processor.pass_ended, complete) for step in self._steps]
         for staged in results:
             self._submit(staged)
+        totals.ended_after = after
         totals.pass_ended, totals.follows_abandoned_pass = not totals.follows_abandoned_pass, False
         await self._committer.flush()
 

@@ -10,6 +10,7 @@ import msgspec
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.store import Changes, Store, Table
 
@@ -60,8 +61,8 @@ class _File:
 class Outputs:
     """Only the committer's thread uses it. Any OSError leaves the files fit for `recover` and nothing else."""
 
-    def __init__(self, folder: Path, store: Store, disk: Disk) -> None:
-        self._folder, self._store, self._disk = folder, store, disk
+    def __init__(self, folder: Path, store: Store, disk: Disk, shard: Shard = ONLY_SHARD) -> None:
+        self._folder, self._store, self._disk, self._shard = folder, store, disk, shard
         self._files: dict[Output, _File] = {}
         self._full: list[_File] = []
         self.last_path = folder
@@ -134,13 +135,14 @@ class Outputs:
     def _file_for(self, output: Output) -> _File:
         file = self._files.get(output)
         if isinstance(output, str):
-            return file or self._open(output, output, {})
+            return file or self._open(output, self._shard.file_name(output), {})
         if file and file.length < output.max_bytes:
             return file
         if file:
             self._full.append(self._files.pop(output))
         serial = int(self._store.get(_SERIAL) or 0)
-        name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}{output.suffix}"
+        name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}"
+        name += output.suffix if self._shard.is_alone else f"-{self._shard.number}{output.suffix}"
         file = self._open(output, name + OPEN, {_SERIAL: b"%d" % (serial + 1)})
         self._append(file, output.header(Path(name).name))
         return file

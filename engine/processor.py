@@ -47,6 +47,8 @@ class Processor(Configurable):
     """Whether the crawl fails if it raises."""
     sees_prerequisites: ClassVar[bool] = False
     """Whether it is shown robots.txt and the like after they are fetched. Prefetch and fetch see every URI."""
+    _shares_state: ClassVar[bool] = False
+    """Whether every shard is sent what it writes to `state`, ahead of the links that were committed with it."""
 
     # Set before `open` is called.
     name: str

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from toecrawl.engine.urls import host_of, partition_of
 
@@ -23,6 +24,10 @@ class Shard:
 
     def owns(self, url: str) -> bool:
         return self.count == 1 or self.owner_of(url) == self.number
+
+    def state_in(self, folder: Path) -> Path:
+        state = folder / "state"
+        return state if self.is_alone else state / f"shard-{self.number}-of-{self.count}"
 
     def file_name(self, name: str) -> str:
         """Shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""

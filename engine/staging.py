@@ -11,7 +11,7 @@ import msgspec
 from toecrawl.engine.link import Link
 from toecrawl.engine.outputs import OnPlaced, Output
 from toecrawl.engine.spool import Spool
-from toecrawl.engine.store import Changes
+from toecrawl.engine.store import SHARD, Changes
 
 _ITEM_NAME = re.compile(r"[a-z0-9_]{1,100}")
 
@@ -36,6 +36,9 @@ class KnownUrl(NamedTuple):
     priority: int = 0
     how: Literal["queue", "force", "include", "seed"] = "queue"
     """`force` queues it even if it is already included. `include` only marks it as included, so it is not fetched."""
+    data: dict[str, Any] | None = None
+    redirected_from: str = ""
+    revisit: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -43,6 +46,8 @@ class Staged:
     """All that one URI, or one hook, wants to be written. It is committed whole or not at all."""
 
     pass_number: int = 1
+    partition: int = SHARD
+    """That of the URI's site."""
     items: list[tuple[str, bytes]] = field(default_factory=list)
     records: list[tuple[Output, bytes | Spool]] = field(default_factory=list)
     on_placed: tuple[int, OnPlaced] | None = None

@@ -6,7 +6,16 @@ from typing import Any
 import msgspec
 
 from toecrawl.engine.staging import Staged, current_staged, encode_value
-from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.store import SHARD, Changes, Store, Table
+
+
+def decode_state(stored: bytes) -> Any:
+    return msgspec.msgpack.decode(stored[:-2])
+
+
+def site_of_state(stored: bytes) -> int:
+    """The partition of the last URI that wrote it, or SHARD. When the shards change, it goes where that site goes."""
+    return int.from_bytes(stored[-2:])
 
 
 class Overlay:
@@ -61,10 +70,12 @@ class ProcessorState(MutableMapping[str, Any]):
         value = self._read(self._key(name))
         if value is None:
             raise KeyError(name)
-        return msgspec.msgpack.decode(value)
+        return decode_state(value)
 
     def __setitem__(self, name: str, value: Any) -> None:
-        staged_now().rows[self._key(name)] = encode_value(value)
+        key, staged = self._key(name), staged_now()
+        old = self._read(key) if staged.partition == SHARD else None
+        staged.rows[key] = encode_value(value) + (site_of_state(old) if old else staged.partition).to_bytes(2)
 
     def __delitem__(self, name: str) -> None:
         if name not in self:

@@ -62,6 +62,12 @@ class Statistics(msgspec.Struct):
     commits: int = 0
     seeds_file: str = ""
     """The digest of the seeds file that has been queued to its end."""
+    ended_after: int = 0
+    """Of a shard: how many URIs all the shards had finished when it last ended this pass."""
+
+    @property
+    def processed(self) -> int:
+        return self.fetched + self.failed + self.disregarded
 
     @property
     def errors(self) -> int:

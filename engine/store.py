@@ -32,6 +32,7 @@ class Table(bytes, Enum):
     JOURNAL = b"j"
     LINE = b"l"
     META = b"m"
+    OUTBOX = b"o"
     PAYLOADS = b"d"
     PROCESSOR_STATE = b"p"
     QUEUES = b"q"

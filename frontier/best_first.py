@@ -33,14 +33,12 @@ class BestFirstPlanner(Planner):
             rank = self._rank(hops := curi.hops + link.hop, link.priority)
             if link.hop == "R":
                 self._redirect(curi, link, changes)
-                # If its target was queued already, that takes the place of the link that led here.
-                self._move_up(Row(link.url, data=link.data or curi.ticket.row.data), rank, changes)
             elif rank < self._best_offers.get(hash(link.url), rank + 1):
                 self._best_offers[hash(link.url)] = rank
-                if self._included.add(row := Row(link.url, hops, curi.url, curi.seed, link.data), changes):
-                    self._enqueue(row, rank, changes)
-                else:
-                    self._move_up(row, rank, changes)
+                self._include(Row(link.url, hops, curi.url, curi.seed, link.data), link.priority, changes)
+
+    def _linked_again(self, row: Row, priority: int, changes: Changes) -> None:
+        self._move_up(row, self._rank(row.hops, priority), changes)
 
     def _record(self, key: bytes, changes: Changes) -> UrlRecord | None:
         value = changes[key] if key in changes else self._store.get(key)

@@ -7,6 +7,8 @@ from itertools import islice
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.frontier import Outcome, Work
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.shard import ONLY_SHARD, Shard
+from toecrawl.engine.staging import KnownUrl
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status
 from toecrawl.engine.store import SHARD, Changes, Store, Table
@@ -36,6 +38,7 @@ class QueueFrontier:
         policy: QueueAssignmentPolicy,
         known_address: Callable[[str], str | None],
         included: AlreadyIncluded | None = None,
+        shard: Shard = ONLY_SHARD,
     ) -> None:
         statistics = Statistics.load(store)
         self.queued = int(store.get(QUEUED) or 0)
@@ -51,10 +54,16 @@ class QueueFrontier:
         self._awaited: set[CrawlURI] = set()
         """Those whose queues are held until their links are queued, since one of them may be the best."""
         self._planned_awaited: list[CrawlURI] = []
-        self._planner = planner(store, self.roster, self.seen, self._home_of, order.frontier.order == "depth_first")
-        self._planner.nothing_fetched, self._planner.had_ended = not statistics.good_documents, not self.queued
+        self._planner = planner(
+            store, self.roster, self.seen, self._home_of, order.frontier.order == "depth_first", shard
+        )
+        self.begin_from(statistics.good_documents, self.queued)
         self._planned_prerequisites: list[Outcome] = []
         self._planned_growth = 0
+
+    def begin_from(self, good_documents: int, queued: int) -> None:
+        """How the whole crawl stood before this run, which decides whether failed seeds are tried again."""
+        self._planner.nothing_fetched, self._planner.had_ended = not good_documents, not queued
 
     @property
     def included(self) -> Container[str]:
@@ -73,7 +82,7 @@ class QueueFrontier:
         row = ticket.row
         curi = CrawlURI(row.url, row.hops, row.via, row.seed, row.data and dict(row.data))
         curi.ticket, curi.attempt, curi.asked_by = ticket, row.tries + 1, ticket.asked_by
-        curi.staged.pass_number = self._pass_number
+        curi.staged.pass_number, curi.staged.partition = self._pass_number, partition_of(curi.host)
         if ticket.deferrals > MAX_DEFERRALS:
             curi.finish(Status.PREREQUISITE_FAILED, "its prerequisite was required again and again")
         return curi
@@ -186,6 +195,9 @@ class QueueFrontier:
         self.gates.save(changes)
         self.seen.plan(changes, now)
         return growth
+
+    def for_other_shards(self) -> Sequence[KnownUrl]:
+        return self._planner.for_other_shards
 
     def committed(self, now: float) -> Work | None:
         self.queued += self._planned_growth

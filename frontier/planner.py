@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from typing import Literal
 
 from msgspec.structs import replace
 
 from toecrawl.engine.frontier import Fate, Outcome
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
+from toecrawl.engine.shard import Shard
 from toecrawl.engine.staging import KnownUrl
 from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.store import Changes, Store, Table
@@ -37,11 +39,14 @@ class Planner:
         included: AlreadyIncluded,
         home_of: Callable[[str], tuple[str, int]],
         depth_first: bool,
+        shard: Shard,
     ) -> None:
         self.nothing_fetched = self.had_ended = False
         """How the pass stood when this run began; `nothing_fetched` only until the first lease."""
         self._store, self._roster, self._included = store, roster, included
         self._home_of, self._depth_first = home_of, depth_first
+        self._shard = shard
+        self.for_other_shards: list[KnownUrl] = []
         self._hosts: Counter[str] = Counter()
         self._now = 0.0
 
@@ -49,9 +54,9 @@ class Planner:
         return rank_of(hops, priority, self._depth_first)
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        self._hosts, self._now = Counter(), now
+        self._hosts, self._now, self.for_other_shards = Counter(), now, []
         for outcome in outcomes:
-            for seed in outcome.staged.seeds:
+            for seed in filter(self._shard.owns, outcome.staged.seeds):  # every shard reads them all
                 self._seed(seed, changes)
             for known in outcome.staged.known:
                 self._known(known, changes)
@@ -62,14 +67,15 @@ class Planner:
         return self._hosts
 
     def _known(self, known: KnownUrl, changes: Changes) -> None:
-        row = Row(known.url, known.hops, known.via, known.seed)
-        if known.how == "seed":
+        row = Row(*known[:4], known.data, redirected_from=known.redirected_from, revisit=known.revisit)
+        if not self._shard.owns(known.url):
+            self.for_other_shards.append(known)
+        elif known.how == "seed":
             self._seed(known.url, changes)
         elif known.how == "queue":
             self._include(row, known.priority, changes)
         elif known.how == "force":
-            self._included.add(row, changes)
-            self._enqueue(row, self._rank(row.hops, known.priority), changes)
+            self._force(row, known.priority, changes)
         elif self._included.add(row, changes):
             self._included.set_status(row, Status.UNTRIED, "an operator marked it as already included", "", changes)
 
@@ -89,8 +95,10 @@ class Planner:
         if record.status > 0 and not is_transient(record.status) and not self.had_ended:
             return False  # the last run was only interrupted, and this answer is in the archive
         self._included.set_status(Row(url), None, "", "", changes)
-        if record.redirect and self._reopen(record.redirect, changes):
-            self._enqueue(Row(record.redirect, Hop.REDIRECT, url, url), self._rank(Hop.REDIRECT, 0), changes)
+        if record.redirect and (
+            self._reopen(record.redirect, changes) if self._shard.owns(record.redirect) else self.had_ended
+        ):
+            self._force(Row(record.redirect, Hop.REDIRECT, url, url), 0, changes)
         return True
 
     def _links(self, curi: CrawlURI, changes: Changes) -> None:
@@ -104,8 +112,28 @@ class Planner:
                 )
 
     def _include(self, row: Row, priority: int, changes: Changes) -> None:
-        if self._included.add(row, changes):
+        if not self._shard.owns(row.url):
+            self._included.remember(row.url)
+            self._forward(row, priority, "queue")
+        elif self._included.add(row, changes):
             self._enqueue(row, self._rank(row.hops, priority), changes)
+        else:
+            self._linked_again(row, priority, changes)
+
+    def _linked_again(self, row: Row, priority: int, changes: Changes) -> None:
+        pass
+
+    def _force(self, row: Row, priority: int, changes: Changes) -> None:
+        if self._shard.owns(row.url):
+            self._included.add(row, changes)
+            self._enqueue(row, self._rank(row.hops, priority), changes)
+        else:
+            self._forward(row, priority, "force")
+
+    def _forward(self, row: Row, priority: int, how: Literal["queue", "force"]) -> None:
+        place = row.url, str(row.hops), row.via, row.seed
+        urgency = round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority)))
+        self.for_other_shards.append(KnownUrl(*place, urgency, how, row.data, row.redirected_from, row.revisit))
 
     def _redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
@@ -115,8 +143,7 @@ class Planner:
         returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
         hops, data = curi.hops + Hop.REDIRECT, old.data if link.data is None else link.data
         row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
-        if self._included.add(row, changes) or returns:
-            self._enqueue(row, self._rank(hops, link.priority), changes)
+        (self._force if returns else self._include)(row, link.priority, changes)
 
     def _fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
         ticket: Ticket = curi.ticket

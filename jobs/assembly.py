@@ -7,27 +7,23 @@ from collections.abc import Callable
 from pathlib import Path
 
 from toecrawl.engine.clock import Clock, steady_clock
-from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
-from toecrawl.engine.dns import DnsCache, Resolver, system_resolver
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.dns import Resolver, system_resolver
+from toecrawl.engine.errors import JobError
 from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.lifecycle import Controller
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.store import Store
-from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.changes import reconcile, stored_name, warn_of_removed_seeds
-from toecrawl.jobs.checking import CheckedJob, build_policy, build_seen, check_job
+from toecrawl.jobs.changes import stored_name
+from toecrawl.jobs.checking import CheckedJob, check_job
 from toecrawl.jobs.copying import copy_job
-from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.job import Job, load_job, parse_job
-from toecrawl.jobs.passes import leftovers, reach_pass
-from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.reports import write_reports
-from toecrawl.jobs.running.disk_space import DiskSpace
-from toecrawl.jobs.running.steering import Steering
-from toecrawl.jobs.seen import build_included
+from toecrawl.jobs.shards.count import count_shards
+from toecrawl.jobs.wiring import Parts, wire
 
 DEFAULT_ROOT = Path("crawls")
 log = logging.getLogger("toecrawl")
@@ -40,7 +36,7 @@ def open_crawl(
     again: bool = False,
     resolver: Resolver = system_resolver,
     frontier: Callable[[Frontier], Frontier] | None = None,
-) -> CrawlController:
+) -> Controller:
     """Open a crawl of an order, a job file or a crawl folder, in `folder` or else `crawls/NAME`. An old one resumes.
 
     `again` begins a new pass. `resolver` replaces DNS.
@@ -84,45 +80,40 @@ def assemble(
     open_store: Callable[[Path], Store] = LevelStore,
     disk: Disk | None = None,
     clock: Clock | None = None,
-) -> CrawlController:
+) -> Controller:
     """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
     order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
     checked.seeds.recall(folder)
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
-        try:
+        with naming_the_file(folder):
             _refuse_foreign_job(checked.job, folder)
             resources.enter_context(folder.locked())
             folder.prepare(disk)
             resources.enter_context(folder.database_locked())
-            store = resources.enter_context(contextlib.closing(open_store(folder.database)))
-            if checked.has_default_name:
-                order.name = stored_name(store) or order.name
+            if (count := count_shards(order, folder)) == 1:
+                disk.make_folder(folder.database)
+                store = resources.enter_context(contextlib.closing(open_store(folder.database)))
+                if checked.has_default_name:
+                    order.name = stored_name(store) or order.name
+            elif wrap_frontier:
+                raise JobError("a crawl in several processes cannot be given a frontier")
             text = copy_job(checked, folder, disk)
             checked.seeds.keep(folder, disk)
-        except OSError as error:
-            raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error
         for warning in warnings:
             log.warning("%s", warning)
-        copy, policy, seen = _the_copy(checked, text, folder), checked.policy, checked.seen
-        copy.order.name = order.name
-        reach_pass(store, pass_number)
-        warn_of_removed_seeds(checked.seeds, store)
-        if frozen := reconcile(copy.order, store):
-            loader, order.frontier = PluginLoader(copy), frozen
-            policy, seen = build_policy(loader, frozen), build_seen(loader, frozen)
-        dns = DnsCache(resolver, clock, order.fetch.connect_timeout)
-        queues = QueueFrontier(
-            store, order, policy, dns.known_address, build_included(seen, order, store, folder, disk)
-        )
-        frontier = wrap_frontier(queues) if wrap_frontier else queues
-        crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, disk)
-        controller = CrawlController(crawl, checked.chain, store, checked.seeds)
-        controller.leftovers = leftovers(store, crawl, controller.statistics.pass_number)
-        controller.on_end.append(write_reports)
-        Steering(controller, queues, copy.order)
-        DiskSpace(controller)
+        copy = _the_copy(checked, text, folder)
+        controller: Controller
+        if count == 1:
+            parts = Parts(resolver, disk, clock, wrap_frontier)
+            controller = wire(CrawlController, checked, copy, folder, store, pass_number, parts)[0]
+            controller.on_end.append(write_reports)
+        else:
+            from toecrawl.jobs.shards.opening import open_shards
+
+            with naming_the_file(folder):
+                controller = open_shards(checked, folder, count, pass_number, resolver)
         controller.resources.push(resources.pop_all())
     return controller
 

@@ -63,8 +63,7 @@ class CrawlFolder:
 
     @property
     def state(self) -> Path:
-        shard, state = self.shard, self.path / "state"
-        return state if shard.is_alone else state / f"shard-{shard.number}-of-{shard.count}"
+        return self.shard.state_in(self.path)
 
     @property
     def shards_file(self) -> Path:
@@ -99,17 +98,17 @@ class CrawlFolder:
     @property
     def seeds_survey(self) -> Path:
         """Only a cache: it is made again if it is missing or does not fit."""
-        return self.state / "seeds.survey"
+        return self.path / "state" / "seeds.survey"
 
     @property
     def has_crawl(self) -> bool:
         return os.path.isfile(self.state / "format")  # noqa: PTH113 - Path's own raises on a name that is too long
 
     @contextlib.contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, patience: float = 0.2) -> Iterator[None]:
         """Held by the one crawl that may run here."""
         Disk().make_folder(self.state)
-        with hold_lock(self.state / "lock", f"{self.path} is in use by another crawl"):
+        with hold_lock(self.state / "lock", f"{self.path} is in use by another crawl", patience):
             yield
 
     def is_locked(self) -> bool:
@@ -138,5 +137,12 @@ class CrawlFolder:
         with contextlib.suppress(PermissionError):  # some file systems have no modes
             self.state.chmod(0o700)  # it holds cookies
         shutil.rmtree(self.state / "scratch", ignore_errors=True)
-        for folder in (self.state / "scratch", self.database):
-            disk.make_folder(folder)
+        disk.make_folder(self.state / "scratch")
+
+
+@contextlib.contextmanager
+def naming_the_file(folder: CrawlFolder) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise CrawlError(f"cannot use {error.filename or folder.path}: {error.strerror}") from error

@@ -9,8 +9,9 @@ import msgspec
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.link import Hop
-from toecrawl.engine.outputs import committed_length
+from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.scope_log import SCOPE_LOG
+from toecrawl.engine.shard import part_number
 from toecrawl.engine.staging import KnownUrl
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Changes, Store, Table
@@ -21,7 +22,16 @@ from toecrawl.jobs.views import PassView
 
 _BEGINNING = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
-_OF_ONE_PASS = (Table.LINE, Table.QUEUES, Table.QUOTAS, Table.SEEN_JOURNAL, Table.ROWS, Table.TALLIES, Table.SEEDS)
+_OF_ONE_PASS = (
+    Table.LINE,
+    Table.OUTBOX,
+    Table.QUEUES,
+    Table.QUOTAS,
+    Table.SEEN_JOURNAL,
+    Table.ROWS,
+    Table.TALLIES,
+    Table.SEEDS,
+)
 _AT_ONCE = 5000
 
 
@@ -58,6 +68,14 @@ def earlier_passes(store: Store, before: int, count: int) -> list[PassView]:
     return [msgspec.msgpack.decode(value, type=PassView) for _, value in rows]
 
 
+def _log_lengths(store: Store) -> dict[str, int]:
+    return {
+        name: length
+        for name, length in committed_lengths(store).items()
+        if any(part_number(log, name.removeprefix("logs/")) is not None for log in (CRAWL_LOG, SCOPE_LOG))
+    }
+
+
 def reach_pass(store: Store, number: int | None) -> None:
     """Begin a new pass if the crawl is not yet at `number`; with None, in any case, unless it has only just begun.
 
@@ -80,10 +98,10 @@ def reach_pass(store: Store, number: int | None) -> None:
         _HISTORY + old.pass_number.to_bytes(8): msgspec.msgpack.encode(ended),
     }
     Statistics(
-        pass_number=old.pass_number + 1,
+        pass_number=max(old.pass_number + 1, number or 0),
         commits=old.commits,
         follows_abandoned_pass=not old.pass_ended,
-        log_offsets={name: committed_length(store, name) for name in (CRAWL_LOG, SCOPE_LOG)},
+        log_offsets=_log_lengths(store),
     ).save(changes)
     thaw(store, changes)
     store.write(changes)

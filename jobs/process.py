@@ -1,8 +1,9 @@
-"""Sets up a process that does nothing but crawl."""
+"""A process that does nothing but crawl: how it is set up, and how it ended."""
 
 import contextlib
 import gc
 import resource
+import signal
 from collections.abc import Coroutine
 from typing import Any
 
@@ -15,6 +16,12 @@ def calm_the_collector() -> None:
     """A crawl makes many short-lived objects and few cycles, so the collector's default pace is wasted work."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
+
+
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
 
 
 def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:

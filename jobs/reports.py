@@ -10,10 +10,11 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import TypeVar
 
-from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope import Scope
+from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.standing import StandingWarning
 from toecrawl.engine.statistics import HostTally, host_tallies
 from toecrawl.engine.status import describe
@@ -30,7 +31,7 @@ from toecrawl.processors.traps.retired import Trap, retired_traps
 log = logging.getLogger("toecrawl")
 LISTING_SECONDS = 10.0
 """How long a crawl that was told to stop may take to go through its seeds and hosts."""
-_MAX_REDIRECTS = 21
+MAX_REDIRECTS = 21
 _LINES_A_WRITE = 5000
 Name = TypeVar("Name")
 
@@ -49,19 +50,17 @@ class SeedResult:
     """Why it gave no page, even at the end of its redirects; empty if it did or still may."""
 
 
-def seed_results(store: Store, scope: Scope) -> Iterator[SeedResult]:
+def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Iterator[SeedResult]:
     drops_records = is_filtered(store)
     for url, first in seed_records(store):
         record, last_url = first, url
-        for _ in range(_MAX_REDIRECTS):
+        for _ in range(MAX_REDIRECTS):
             if record is None or not record.redirect:
                 break
             last_url, record = record.redirect, read_record(store, record.redirect)
         if record is None:
-            was_reached_by_a_link = (
-                drops_records and last_url.startswith(("http:", "https:")) and scope.decide(last_url, Hop.REDIRECT)[0]
-            )
-            failure = "" if was_reached_by_a_link else "it is out of scope"
+            is_in_scope = last_url.startswith(("http:", "https:")) and scope.decide(last_url, Hop.REDIRECT)[0]
+            failure = "" if is_in_scope and (drops_records or not shard.owns(last_url)) else "it is out of scope"
         elif record.redirect:
             failure = "the redirects go round in a loop"
         else:
@@ -73,7 +72,7 @@ def seed_results(store: Store, scope: Scope) -> Iterator[SeedResult]:
         yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
 
 
-def traps_found(controller: CrawlController) -> Iterator[Trap]:
+def traps_found(controller: Controller) -> Iterator[Trap]:
     for step in controller.chain.steps:
         if isinstance(step.processor, Traps):
             yield from retired_traps(controller.store, step.name, controller.statistics.pass_number)
@@ -121,7 +120,7 @@ def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
     return (f"{each.processor} {each.url or '-'} {each.message}" for each in warnings)
 
 
-def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
+def _crawl(controller: Controller, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
     """To be read after the seeds and hosts reports, which fill `counts` and `left_out`."""
     totals = controller.statistics
     seconds = max(totals.seconds, 0.001)
@@ -132,7 +131,7 @@ def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str
         "seeds crawled": counts["CRAWLED"],
         "seeds uncrawled": counts["NOTCRAWLED"],
         "hosts visited": counts["visited"],
-        "URIs processed": totals.fetched + totals.failed + totals.disregarded,
+        "URIs processed": totals.processed,
         "URI successes": totals.fetched,
         "URI failures": totals.failed,
         "URI disregards": totals.disregarded,
@@ -159,7 +158,7 @@ def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
     return sorted(counts.items(), key=lambda pair: -pair[1])
 
 
-def write_reports(controller: CrawlController) -> None:
+def write_reports(controller: Controller, has_listings: bool = True) -> None:
     """They can be made again from the state, so a failure here is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
     scratch, counts = controller.crawl.scratch, Counter[str]()
@@ -180,10 +179,12 @@ def write_reports(controller: CrawlController) -> None:
         for name, lines in reports.items():
             path = folder.reports / f"{name}-report.txt"
             try:
+                if name in ("seeds", "hosts") and not has_listings:
+                    raise _OutOfTime
                 controller.crawl.disk.replace(path, _in_chunks(lines))
             except _OutOfTime:
                 left_out.append(name)
                 path.unlink(missing_ok=True)
-                log.warning("the %s report is too long for a stop: it is written when the crawl finishes", name)
+                log.warning("the %s report could not be made in time: it is written when the crawl finishes", name)
     except (OSError, CrawlError) as error:
         log.warning("the reports in %s could not be written: %s", folder.reports, error)

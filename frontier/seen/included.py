@@ -37,16 +37,19 @@ class AlreadyIncluded:
 
     def add(self, row: Row, changes: Changes, force: bool = False) -> bool:
         """Include the URL. False if it was included already; with `force`, only its record can say so."""
-        if len(self.recent) >= RECENT_URLS or self._characters > _RECENT_CHARACTERS:
-            self.recent.clear()
-            self._characters = 0
-        self.recent.add(row.url)
-        self._characters += len(row.url)
+        self.remember(row.url)
         key = record_key(row.url)
         if key in changes or not self._is_new(key, force):
             return False
         self._record(key, row, None, "", "", changes)
         return True
+
+    def remember(self, url: str) -> None:
+        if len(self.recent) >= RECENT_URLS or self._characters > _RECENT_CHARACTERS:
+            self.recent.clear()
+            self._characters = 0
+        self.recent.add(url)
+        self._characters += len(url)
 
     def set_status(self, row: Row, status: int | None, reason: str, redirect: str, changes: Changes) -> None:
         self._record(record_key(row.url), row, status, reason[:500], redirect, changes)

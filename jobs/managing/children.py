@@ -3,13 +3,13 @@
 import asyncio
 import contextlib
 import os
-import signal
 import sys
 from pathlib import Path
 from typing import Any, TypeVar
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.running.control import request_line, result_of
 
 T = TypeVar("T")
@@ -21,12 +21,6 @@ _WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.running.worker")
 
 def _environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name != "TOECRAWL_TOKEN"}
-
-
-def describe_exit(status: int) -> str:
-    if status >= 0:
-        return f"exited with status {status}"
-    return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
 
 
 async def start_crawl(folder: CrawlFolder, pass_number: int) -> asyncio.subprocess.Process:

@@ -7,11 +7,12 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from toecrawl.engine.controller import GRACE_SECONDS
 from toecrawl.engine.errors import WrongState
+from toecrawl.engine.lifecycle import GRACE_SECONDS
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.children import RUN_LOG, describe_exit, start_crawl
+from toecrawl.jobs.managing.children import RUN_LOG, start_crawl
 from toecrawl.jobs.managing.intent import Intent
+from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.running.control import NotListening, ask
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot, snapshot_time
 from toecrawl.jobs.views import Action, JobState, Snapshot

@@ -76,8 +76,8 @@ def _address(folder: CrawlFolder) -> Path:
 
 
 @contextlib.asynccontextmanager
-async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None]:
-    """Call it with the folder's lock held. A crawl does not fail for want of the socket."""
+async def serving(folder: CrawlFolder, handlers: Handlers, is_needed: bool = False) -> AsyncIterator[None]:
+    """Call it with the folder's lock held. Only a shard fails for want of the socket."""
     talks: set[asyncio.Task[None]] = set()
 
     async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
@@ -94,6 +94,8 @@ async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None
         address.unlink(missing_ok=True)
         server = await asyncio.start_unix_server(accept, address, limit=_LINE_LIMIT)
     except OSError as error:
+        if is_needed:
+            raise CrawlError(f"cannot make the socket through which shards talk: {error}") from error
         log.warning("the console and `toecrawl why` cannot reach this crawl while it runs: %s", error)
         yield
         return
@@ -107,18 +109,20 @@ async def serving(folder: CrawlFolder, handlers: Handlers) -> AsyncIterator[None
         address.unlink(missing_ok=True)
 
 
-async def ask(folder: CrawlFolder, name: str, kind: type[T], seconds: float = 30, /, **arguments: Any) -> T:
-    """Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
+async def exchange(folder: CrawlFolder, request: bytes) -> bytes:
     try:
-        async with asyncio.timeout(seconds):
-            reader, writer = await asyncio.open_unix_connection(_address(folder), limit=_LINE_LIMIT)
-            with contextlib.closing(writer):
-                writer.write(request_line(name, arguments))
-                line = await reader.readline()
-    except TimeoutError:
-        raise
+        reader, writer = await asyncio.open_unix_connection(_address(folder), limit=_LINE_LIMIT)
+        with contextlib.closing(writer):
+            writer.write(request)
+            line = await reader.readline()
     except OSError:
         raise NotListening from None
     if not line.endswith(b"\n"):
         raise NotListening
-    return result_of(line, kind)
+    return line
+
+
+async def ask(folder: CrawlFolder, name: str, kind: type[T], seconds: float = 30, /, **arguments: Any) -> T:
+    """Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
+    async with asyncio.timeout(seconds):
+        return result_of(await exchange(folder, request_line(name, arguments)), kind)

@@ -4,7 +4,8 @@ from collections import Counter
 from itertools import islice
 from statistics import median
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.units import format_duration
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queue import WorkQueue

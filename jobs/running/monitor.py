@@ -5,22 +5,20 @@ import contextlib
 import itertools
 import time
 from collections import deque
+from collections.abc import Callable
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from msgspec.structs import replace
+
 from toecrawl.engine.errors import CrawlError
-from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.passes import earlier_passes, present_pass
-from toecrawl.jobs.running.idleness import why_toes_are_idle
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot, write_snapshot
-from toecrawl.jobs.running.top_lists import TopLists
-from toecrawl.jobs.views import Details, JobState, Sample, Snapshot, ToeView
+from toecrawl.jobs.views import Details, JobState, Sample, Snapshot
 
-SHOWN_PASSES, MAX_SAMPLES = 100, 360
+MAX_SAMPLES = 360
 _SAMPLE_SECONDS = 1.0
 _RATE_SAMPLES = 5
 _SAVE_EVERY = 5
-_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.03, 3.0
 
 
 def _halved(history: list[Sample]) -> list[Sample]:
@@ -29,19 +27,16 @@ def _halved(history: list[Sample]) -> list[Sample]:
 
 
 class Monitor:
-    def __init__(self, controller: CrawlController, frontier: QueueFrontier) -> None:
-        self._controller, self._frontier = controller, frontier
-        self._folder = CrawlFolder(controller.crawl.folder)
+    def __init__(self, controller: Controller, details: Callable[[], Details]) -> None:
+        self._controller, self._details = controller, details
+        self._folder = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
         self.job_digest = job_digest(self._folder)
         totals, before = controller.statistics, read_snapshot(self._folder)
         same_pass = before.totals.pass_number == totals.pass_number
         self._history = before.details.history if before.details and same_pass else []
-        self._passes = earlier_passes(controller.store, totals.pass_number, SHOWN_PASSES)
         self._counts: deque[tuple[float, int]] = deque(maxlen=_RATE_SAMPLES)
         self._charted = time.time(), totals.fetched
         self._chart_every = _SAMPLE_SECONDS
-        self._lists = TopLists(controller.store, controller.crawl.scope, before.details if same_pass else None)
-        self._look_seconds = _LOOK_SECONDS
 
     async def run(self) -> None:
         """Until it is cancelled."""
@@ -52,13 +47,11 @@ class Monitor:
                 self._save(durable=False)
             await asyncio.sleep(_SAMPLE_SECONDS)
 
-    def finish(self, controller: CrawlController) -> None:
-        self._lists.reset()
-        self._look_seconds, self._chart_every = _LAST_LOOK_SECONDS, 0
+    def finish(self, controller: Controller) -> None:
+        self._chart_every = 0
         if controller.statistics.fetched != self._charted[1]:
             self._sample(time.time())
         self._save(durable=True)
-        self._lists.reset()
 
     def _save(self, durable: bool) -> None:
         with contextlib.suppress(OSError, CrawlError):  # the crawl itself says when the disk fails
@@ -83,20 +76,6 @@ class Monitor:
 
     def snapshot(self, details: bool = False) -> Snapshot:
         controller = self._controller
-        more = self._details() if details else None
+        more = replace(self._details(), history=self._history) if details else None
         state: JobState = controller.state.value
         return Snapshot(state, controller.reason, self._rate(), controller.statistics, more, self.job_digest)
-
-    def _details(self) -> Details:
-        controller, details = self._controller, self._lists.latest(self._look_seconds)
-        now = controller.crawl.clock()
-        details.toes = [
-            ToeView(toe.number, toe.stage.name.lower(), toe.curi.url, round(now - toe.busy_since, 1))
-            if toe.curi and toe.stage
-            else ToeView(toe.number)
-            for toe in controller.toes
-        ]
-        details.idle = why_toes_are_idle(controller, self._frontier)
-        details.history = self._history
-        details.passes = [*self._passes, present_pass(controller.statistics)]
-        return details

@@ -22,6 +22,7 @@ from toecrawl.jobs.plugins import PluginLoader
 from toecrawl.jobs.running.control import Handlers, answer
 from toecrawl.jobs.running.queue_views import QueueViews
 from toecrawl.jobs.running.why import Explainer
+from toecrawl.jobs.shards.questions import JointQuestions
 from toecrawl.processors.postprocess.scope_links import ScopeLinks
 from toecrawl.processors.prefetch.robots import Robots
 
@@ -41,22 +42,42 @@ def questions(
 
 async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
     """It loads the job's plugins, and changes nothing. A crawl that starts meanwhile waits for it."""
-    checked, clock = check_job(load_job(folder.job_file), needs_secrets=False), steady_clock()
-    order, policy = checked.job.order, checked.policy
-    checked.seeds.recall(folder)
     with contextlib.ExitStack() as resources:
         if folder.has_crawl:
             folder.check_format()
             resources.enter_context(folder.database_locked())
-        path = folder.database if folder.has_crawl else Path(resources.enter_context(tempfile.TemporaryDirectory()))
-        store = resources.enter_context(contextlib.closing(LevelStore(path)))
-        if frozen := frozen_frontier(store):
-            order.frontier, policy = frozen, build_policy(PluginLoader(checked.job), frozen)
-        dns = DnsCache(system_resolver, clock, order.fetch.connect_timeout)
-        frontier = QueueFrontier(store, order, policy, dns.known_address)
-        crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock)
-        for step in checked.chain.steps:
-            if type(step.processor) in (Robots, ScopeLinks):  # they hold what the crawl has learnt of rules and scope
-                step.processor.crawl, step.processor.state = crawl, ProcessorState(Overlay(store), step.name)
-                await step.processor.open()
-        return await answer(questions(crawl, checked.chain, store, frontier, checked.seeds), request)
+        if len(shards := folder.shards()) == 1:
+            return await answer(await _open(folder, resources), request)
+        return await answer(JointQuestions(_AtRest(shards, resources), len(shards)).handlers, request)
+
+
+class _AtRest:
+    """Opens each shard when it is first asked."""
+
+    def __init__(self, shards: list[CrawlFolder], resources: contextlib.ExitStack) -> None:
+        self._shards, self._resources = shards, resources
+        self._opened: dict[int, Handlers] = {}
+
+    async def exchange(self, number: int, request: bytes) -> bytes:
+        if number not in self._opened:
+            self._opened[number] = await _open(self._shards[number], self._resources)
+        return await answer(self._opened[number], request)
+
+
+async def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:
+    checked, clock = check_job(load_job(folder.job_file), needs_secrets=False), steady_clock()
+    order, policy = checked.job.order, checked.policy
+    checked.seeds.recall(folder)
+    has_run = folder.has_crawl and folder.database.is_dir()
+    path = folder.database if has_run else Path(resources.enter_context(tempfile.TemporaryDirectory()))
+    store = resources.enter_context(contextlib.closing(LevelStore(path)))
+    if frozen := frozen_frontier(store):
+        order.frontier, policy = frozen, build_policy(PluginLoader(checked.job), frozen)
+    dns = DnsCache(system_resolver, clock, order.fetch.connect_timeout)
+    frontier = QueueFrontier(store, order, policy, dns.known_address)
+    crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, shard=folder.shard)
+    for step in checked.chain.steps:
+        if type(step.processor) in (Robots, ScopeLinks):  # they hold what the crawl has learnt of rules and scope
+            step.processor.crawl, step.processor.state = crawl, ProcessorState(Overlay(store), step.name)
+            await step.processor.open()
+    return questions(crawl, checked.chain, store, frontier, checked.seeds)

@@ -17,7 +17,7 @@ from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList
 
 MAX_LISTED = 1000
 SEARCH_SECONDS = 5.0
-_NEXT_URLS, _PREVIEWED_URLS = 3, 100
+_NEXT_URLS, PREVIEWED_URLS = 3, 100
 
 
 def _cursor(ticket: Ticket) -> str:
@@ -95,7 +95,7 @@ class QueueViews:
             urls = [t.row.url for t in chunk if t.row.hops and rule.decide(t.row.url, t.row.hops) is False]
             preview.searched += len(chunk)
             preview.matched += len(urls)
-            preview.urls += urls[: _PREVIEWED_URLS - len(preview.urls)]
+            preview.urls += urls[: PREVIEWED_URLS - len(preview.urls)]
             if time.monotonic() > deadline:
                 return preview
             await asyncio.sleep(0)

@@ -13,7 +13,8 @@ def read_snapshot(folder: CrawlFolder) -> Snapshot:
     try:
         return msgspec.json.decode((folder.state / "status.json").read_bytes(), type=Snapshot)
     except (OSError, msgspec.DecodeError):
-        return Snapshot("stopped" if (folder.database / "CURRENT").exists() else "new")
+        has_run = (folder.database / "CURRENT").exists() or folder.shards_file.exists()
+        return Snapshot("stopped" if has_run else "new")
 
 
 def write_snapshot(folder: CrawlFolder, snapshot: Snapshot, durable: bool = True) -> None:

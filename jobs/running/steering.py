@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.status import Status
@@ -14,6 +15,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.running.control import Handlers, serving
+from toecrawl.jobs.running.details import OwnDetails
 from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.questions import questions
 from toecrawl.jobs.running.snapshots import job_digest
@@ -28,33 +30,35 @@ def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     return digest, job.order, seeds, seeds.scope()
 
 
+def steer(controller: Controller, monitor: Monitor, more: Handlers) -> Handlers:
+    """Watch it while it runs, and answer on its socket. A shard's process answers for the shard."""
+    actions = {"pause": controller.pause, "resume": controller.resume, "stop": controller.stop}
+    handlers: Handlers = {**more, **actions, "snapshot": monitor.snapshot}
+
+    @contextlib.asynccontextmanager
+    async def watching() -> AsyncIterator[None]:
+        sampling = asyncio.create_task(monitor.run())
+        try:
+            yield
+        finally:
+            sampling.cancel()
+
+    controller.companions.append(watching)
+    if controller.crawl.shard.is_alone:
+        controller.companions.append(lambda: serving(CrawlFolder(controller.crawl.folder), handlers))
+    controller.on_end.append(monitor.finish)
+    return handlers
+
+
 class Steering:
     def __init__(self, controller: CrawlController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
         self._controller, self._frontier = controller, frontier
         self._folder = CrawlFolder(controller.crawl.folder)
         self._at_start = folders_order.model_copy()
-        self._monitor = Monitor(controller, frontier)
+        self._monitor = Monitor(controller, OwnDetails(controller, frontier))
         self._reloading = asyncio.Lock()
-        controller.companions.append(self._serving)
-        controller.on_end.append(self._monitor.finish)
-
-    @contextlib.asynccontextmanager
-    async def _serving(self) -> AsyncIterator[None]:
-        controller = self._controller
-        handlers: Handlers = {
-            **questions(controller.crawl, controller.chain, controller.store, self._frontier),
-            "snapshot": self._monitor.snapshot,
-            "pause": controller.pause,
-            "resume": controller.resume,
-            "stop": controller.stop,
-            "reload": self._reload,
-        }
-        sampling = asyncio.create_task(self._monitor.run())
-        try:
-            async with serving(self._folder, handlers):
-                yield
-        finally:
-            sampling.cancel()
+        answers = questions(controller.crawl, controller.chain, controller.store, frontier)
+        self.handlers = steer(controller, self._monitor, {**answers, "reload": self._reload})
 
     async def _reload(self) -> list[str]:
         """Take up what can change in a running crawl from the folder's job.yaml. Returns what has to wait."""

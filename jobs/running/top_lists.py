@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
-from toecrawl.engine.scope import Scope
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.statistics import host_tallies
 from toecrawl.engine.store import Store
 from toecrawl.jobs.reports import seed_results
@@ -14,6 +14,14 @@ TOP_HOSTS, SHOWN_SEEDS = 20, 200
 _AT_ONCE = 250
 _SHARE_OF_TIME = 0.005
 View = TypeVar("View")
+
+
+def busiest_first(host: HostView) -> tuple[int, int, str]:
+    return -host.fetched, -host.queued, host.host
+
+
+def failed_first(seed: SeedView) -> tuple[bool, str]:
+    return not seed.failure, seed.url
 
 
 def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
@@ -29,8 +37,8 @@ def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable
 
 
 class TopLists:
-    def __init__(self, store: Store, scope: Scope, before: Details | None) -> None:
-        self._store, self._scope, self._whole = store, scope, before
+    def __init__(self, store: Store, crawl: CrawlContext, before: Details | None) -> None:
+        self._store, self._crawl, self._whole = store, crawl, before
         self._partial = Details()
         self._scan: Generator[None, None, None] | None = None
         self._spent = self._stale_at = 0.0
@@ -61,11 +69,11 @@ class TopLists:
             HostView(host, each.fetched, each.bytes, each.queued, each.refused_by_robots)
             for host, each in host_tallies(self._store)
         )
-        for count in _keep_best(found.hosts, hosts, TOP_HOSTS, lambda host: (-host.fetched, -host.queued, host.host)):
+        for count in _keep_best(found.hosts, hosts, TOP_HOSTS, busiest_first):
             found.host_count = count
             yield
-        results = seed_results(self._store, self._scope)
+        results = seed_results(self._store, self._crawl.scope, self._crawl.shard)
         seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in results)
-        for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, lambda seed: (not seed.failure, seed.url)):
+        for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, failed_first):
             found.seed_count = count
             yield

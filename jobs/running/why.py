@@ -18,6 +18,7 @@ from toecrawl.engine.store import Store
 from toecrawl.engine.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.views import Explanation, PathStep
 from toecrawl.processors.prefetch.robots import Robots
@@ -51,14 +52,19 @@ def _last_line(path: Path, url: str, column: int) -> list[str]:
     return []
 
 
-def _last_rejection(path: Path, url: str) -> tuple[str, str, str] | None:
+def _last_of(folder: Path, log: str, url: str, column: int) -> list[str]:
+    """Of whichever shard's log has the URL last."""
+    return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default=[])
+
+
+def _last_rejection(folder: Path, url: str) -> tuple[str, str, str] | None:
     """The rule, hops and via of the URL's last line in scope.log."""
-    columns = _last_line(path, url, 1)
+    columns = _last_of(folder, SCOPE_LOG, url, 1)
     return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
 
 
-def _logged_record(path: Path, url: str, pass_number: int) -> UrlRecord | None:
-    if len(columns := _last_line(path, url, 3)) < 6:
+def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
+    if len(columns := _last_of(folder, CRAWL_LOG, url, 3)) < 6:
         return None
     hops, via = (column.removeprefix("-") for column in columns[4:6])
     return UrlRecord(RECORD_VERSION, pass_number, hops.rpartition("+")[2], via, status=int(columns[1]))
@@ -113,14 +119,14 @@ class Explainer:
         return answer
 
     async def _rejection(self, url: str) -> tuple[str, str, str] | None:
-        return await asyncio.to_thread(_last_rejection, self._crawl.folder / SCOPE_LOG, as_logged(url))
+        return await asyncio.to_thread(_last_rejection, self._crawl.folder, as_logged(url))
 
     async def _record(self, url: str) -> UrlRecord | None:
         """With a seen filter, a finished URL is left only in the log."""
         if (record := read_record(self._store, url)) or self._crawl.order.frontier.seen.use == "leveldb":
             return record
         pass_number = Statistics.load(self._store).pass_number
-        return await asyncio.to_thread(_logged_record, self._crawl.folder / CRAWL_LOG, url, pass_number)
+        return await asyncio.to_thread(_logged_record, self._crawl.folder, url, pass_number)
 
     def _of_a_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
         is_old = pass_number != Statistics.load(self._store).pass_number

@@ -10,8 +10,8 @@ import threading
 import time
 from pathlib import Path
 
-from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.lifecycle import GRACE_SECONDS, Controller, CrawlState
 from toecrawl.engine.text import printable
 from toecrawl.jobs.assembly import assemble
 from toecrawl.jobs.checking import check_job
@@ -35,7 +35,7 @@ def _end_with_the_manager(pipe: int) -> None:
     os._exit(1)
 
 
-async def _run(controller: CrawlController) -> None:
+async def _run(controller: Controller) -> None:
     def stop() -> None:
         with contextlib.suppress(WrongState):
             if controller.state is not CrawlState.STOPPING:

@@ -17,6 +17,7 @@ class ScopeLinks(Processor):
 
     stage = Stage.POSTPROCESS
     sees_prerequisites = True
+    _shares_state = True  # a seed's new home is in scope on every shard
 
     async def open(self) -> None:
         self._new_homes = NewHomes(self.state)

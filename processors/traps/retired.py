@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from toecrawl.engine.state import decode_state
 from toecrawl.engine.store import Store, Table
 
 STATE_VERSION = 1
@@ -19,6 +20,6 @@ class Trap(msgspec.Struct, array_like=True):
 
 def retired_traps(store: Store, processor: str, pass_number: int) -> Iterator[Trap]:
     for _, value in store.scan(Table.PROCESSOR_STATE.key(f"{processor}\0{PREFIX}")):
-        version, its_pass, trap = msgspec.msgpack.decode(value)
+        version, its_pass, trap = decode_state(value)
         if (version, its_pass) == (STATE_VERSION, pass_number):
             yield msgspec.convert(trap, Trap)

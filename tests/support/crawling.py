@@ -15,6 +15,7 @@ from pathlib import Path
 from warcio.archiveiterator import ArchiveIterator
 
 from toecrawl import CrawlOrder
+from toecrawl.jobs.folder import CrawlFolder
 
 COMMAND = [sys.executable, "-m", "toecrawl"]
 QUICK = {
@@ -102,8 +103,10 @@ class Output:
     @property
     def log(self):
         """The columns of each line."""
-        path = self.folder / "logs/crawl.log"
-        return [line.split() for line in path.read_text().splitlines()] if path.exists() else []
+        return [line.decode().split() for line in self._lines("logs/crawl.log")]
+
+    def _lines(self, name):
+        return [line for path in CrawlFolder(self.folder).parts_of(name) for line in path.read_bytes().splitlines()]
 
     def line(self, url):
         (line,) = [line for line in self.log if line[3] == url]
@@ -113,8 +116,7 @@ class Output:
         return int(self.line(url)[1])
 
     def items(self, name):
-        path = self.folder / f"items/{name}.jsonl"
-        return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+        return [json.loads(line) for line in self._lines(f"items/{name}.jsonl")]
 
     def report(self, name):
         return (self.folder / f"reports/{name}-report.txt").read_text().splitlines()

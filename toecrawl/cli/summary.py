@@ -3,14 +3,16 @@
 import heapq
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from pathlib import Path
 
 from toecrawl.engine.chain import ERROR_LOG
-from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.problems import counted
 from toecrawl.jobs.reports import seed_results, traps_found
 
@@ -34,7 +36,7 @@ _TURNED_AWAY = {
 }
 
 
-def _headline(controller: CrawlController) -> str:
+def _headline(controller: Controller) -> str:
     name, folder = controller.crawl.order.name, controller.crawl.folder
     if controller.state is CrawlState.FAILED:
         return f"Failed: {name}: {controller.reason}. Once that is mended, the same command goes on."
@@ -75,7 +77,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
         yield "Processor errors", count, f"in {name}"
 
 
-def _traps(controller: CrawlController) -> Iterator[str]:
+def _traps(controller: Controller) -> Iterator[str]:
     largest = heapq.nlargest(_SHOWN_TRAPS + 1, traps_found(controller), key=lambda trap: trap.retired)
     for trap in largest[:_SHOWN_TRAPS]:
         yield f"{trap.kind}, {counted(trap.retired, 'URL')} retired; for scope.exclude: '{trap.pattern}'"
@@ -83,7 +85,7 @@ def _traps(controller: CrawlController) -> Iterator[str]:
         yield "and more, in the traps report"
 
 
-def _failed_seeds(controller: CrawlController) -> Iterator[str]:
+def _failed_seeds(controller: Controller) -> Iterator[str]:
     seeds = seed_results(controller.store, controller.crawl.scope)
     failed = (seed for seed in islice(seeds, _SEARCHED_SEEDS) if seed.failure)
     shown = [f"{seed.url}: {seed.failure}" for seed in islice(failed, _SHOWN_SEEDS)]
@@ -95,7 +97,13 @@ def _failed_seeds(controller: CrawlController) -> Iterator[str]:
         yield f"and {more:,} more, in the seeds report"
 
 
-def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
+def _place(folder: Path, name: str) -> str:
+    """With several shards, a pattern for the shell."""
+    is_divided = any(path != folder / name for path in CrawlFolder(folder).parts_of(name))
+    return f"{folder}/{name.replace('.', '*.' if (folder / name).exists() else '-*.') if is_divided else name}"
+
+
+def _rows(controller: Controller) -> Iterator[tuple[str, str]]:
     totals, folder = controller.statistics, controller.crawl.folder
     numbers = list(_numbers(totals))
     width = max(len(f"{count:,}") for _, count, _ in numbers)
@@ -109,14 +117,14 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     yield from (("Traps", text) for text in _traps(controller))
     yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
-        yield "Items", f"{folder / 'items' / name}.jsonl ({counted(count, 'item')})"
+        yield "Items", f"{_place(folder, f'items/{name}.jsonl')} ({counted(count, 'item')})"
     places = {"Archive": "warcs/", "Mirror": "mirror/", "Log": CRAWL_LOG, "Errors": ERROR_LOG, "Reports": "reports/"}
     for label, place in places.items():
-        if (folder / place).exists():
-            yield label, f"{folder}/{place}"
+        if (folder / place).exists() or CrawlFolder(folder).parts_of(place):
+            yield label, _place(folder, place)
 
 
-def summary(controller: CrawlController) -> Iterator[str]:
+def summary(controller: Controller) -> Iterator[str]:
     yield printable(_headline(controller))
     last = ""
     for label, text in _rows(controller):

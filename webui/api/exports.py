@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import hdrs, web
 
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.jobs.managing.children import describe_exit
+from toecrawl.jobs.process import describe_exit
 from toecrawl.webui.api.routing import BYTES
 
 _PIECE = 1 << 16

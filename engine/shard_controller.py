@@ -1,0 +1,142 @@
+"""The controller of one shard among several. It ends, and spends the limits, only as their coordinator says."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from toecrawl.engine.chain import Chain
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.errors import WrongState
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.lifecycle import ENDED, CrawlState
+from toecrawl.engine.seeds import Seeds
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.store import Store
+
+_PAUSE = "the coordinator"
+
+
+class Ending(Struct):
+    complete: bool
+    totals: Statistics
+
+
+class Orders(Struct):
+    """All that the coordinator wants of a shard, so it does no harm to lose or repeat them."""
+
+    wanted: Literal["running", "paused", "stopped", "stopped at once"] = "running"
+    resumes: int = 0
+    """How often an operator has resumed the crawl, which lifts the shard's own holds."""
+    documents: int = 0
+    """Its share of `limits.max_documents`, with those that it has had."""
+    others_bytes: int = 0
+    active_shards: int = 1
+    seconds: float = 0.0
+    site_answers: bool = False
+    queue_leftovers: bool = False
+    ending: Ending | None = None
+
+
+class Standing(Struct):
+    """How a shard stood at one moment."""
+
+    state: CrawlState
+    totals: Statistics
+    reason: str = ""
+    holds: list[str] = []
+    busy_toes: int = 0
+    documents: int = 0
+    """With those that are leased."""
+    at_rest: bool = False
+    has_leftovers: bool = False
+    silence: str = ""
+    sent: list[int] = []
+    received: list[int] = []
+
+
+class ShardController(CrawlController):
+    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
+        super().__init__(crawl, chain, store, seeds)
+        self.mail = self._committer.mail
+        self._orders: Orders | None = None
+
+    def obey(self, orders: Orders) -> None:
+        """To be called before `run`, too."""
+        crawl, dispatcher, last, self._orders = self.crawl, self._dispatcher, self._orders, orders
+        if self.state in ENDED:
+            return
+        if last and orders.resumes != last.resumes:
+            crawl.holds.clear()
+        if orders.wanted == "paused":
+            crawl.holds[_PAUSE] = "paused"
+        else:
+            crawl.holds.pop(_PAUSE, None)
+        if orders.wanted.startswith("stopped") and self.state is not CrawlState.STOPPING:
+            self.stop()
+        if orders.wanted == "stopped at once":
+            self.stop()
+        dispatcher.share_of_documents, crawl.active_shards = orders.documents, orders.active_shards
+        dispatcher.others_bytes, self.statistics.seconds = orders.others_bytes, orders.seconds
+        dispatcher.site_answers |= orders.site_answers
+        self._follow_holds()
+        if orders.ending or orders.queue_leftovers != (last and last.queue_leftovers):
+            dispatcher.quiet.set()
+
+    def standing(self) -> Standing:
+        dispatcher = self._dispatcher
+        at_rest = self._crawling.is_set() and not (dispatcher.busy or self._changes) and self._committer.idle
+        return Standing(
+            self.state,
+            self.statistics,
+            self.reason if self.state in ENDED else "",
+            [reason for name, reason in self.crawl.holds.items() if name != _PAUSE],
+            dispatcher.busy,
+            dispatcher.documents,
+            at_rest,
+            not self._leftovers_queued,
+            self._silence() if at_rest and self.state is CrawlState.RUNNING else "",
+            self.mail.sent,
+            self.mail.received,
+        )
+
+    async def receive(self, source: int, first: int, parcels: list[bytes]) -> int:
+        """Returns the number of the source's last parcel that is committed here."""
+        if not self._crawling.is_set():
+            raise WrongState("the shard is still queueing its seeds")
+        async with self.being_changed():
+            staged = self.mail.receive(source, first, parcels)
+            await self.commit([Outcome(staged)] if staged else [])
+        return self.mail.received[source]
+
+    def acknowledge(self, destination: int, last: int) -> None:
+        if last > self.mail.acknowledged[destination] and not self._winding_up:
+            self._committer.submit_rows(self.mail.acknowledge(destination, last))
+
+    def hold_back(self, is_wanted: bool) -> None:
+        if is_wanted != self._dispatcher.is_held_back:
+            self._dispatcher.is_held_back = is_wanted
+            self._dispatcher.poke()
+
+    def _had_ended(self) -> bool:
+        return False
+
+    async def _is_done(self) -> bool:
+        assert self._orders
+        if self._orders.queue_leftovers and not self._leftovers_queued:
+            await self._queue_leftovers()
+        return self._orders.ending is not None
+
+    async def _end_pass(self) -> None:
+        """It has ended again if any shard has done more since, as after a limit was raised."""
+        assert self._orders and self._orders.ending
+        ending, totals = self._orders.ending, self.statistics
+        if not totals.pass_ended or totals.ended_after != ending.totals.processed:
+            self.crawl.of_all_shards = ending.totals
+            await self._hooks.pass_ended(ending.complete, after=ending.totals.processed)
+
+    def _count_time(self) -> None:
+        """The coordinator does."""
+
+    def _announce(self, level: int, message: str) -> None:
+        """The coordinator does."""

@@ -1,0 +1,27 @@
+"""How many shards a crawl has."""
+
+import logging
+import os
+
+from toecrawl.engine.order import CrawlOrder
+from toecrawl.jobs.folder import CrawlFolder
+
+log = logging.getLogger("toecrawl")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count_shards(order: CrawlOrder, folder: CrawlFolder) -> int:
+    """A crawl that has begun keeps its number, since that decided where each site's URLs lie."""
+    wanted = order.cluster.shards if order.cluster else order.processes
+    if not (folder.shards_file.exists() or (folder.database / "CURRENT").exists()):
+        return _cores() if wanted == "auto" else wanted
+    count = len(folder.shards())
+    if wanted not in ("auto", count):
+        log.warning(
+            "not applied: %s stays %d, not %d; to change it, stop the crawl and run: toecrawl reshard %s %d",
+            *("cluster.shards" if order.cluster else "processes", count, wanted, folder.path, wanted),
+        )
+    return count

@@ -1,0 +1,24 @@
+"""Logs the shards' messages here, as those of one crawl."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterable
+
+_REMEMBERED = 1000
+log = logging.getLogger("toecrawl")
+
+
+class Messages:
+    """What every shard says, such as that the job has changed, is shown once."""
+
+    def __init__(self) -> None:
+        self._said: dict[str, Counter[int]] = {}
+
+    def show(self, shard: int, messages: Iterable[tuple[int, str]]) -> None:
+        if len(self._said) > _REMEMBERED:
+            self._said.clear()
+        for level, text in messages:
+            times = self._said.setdefault(text, Counter())
+            if times[shard] == max(times.values(), default=0):
+                log.log(level, "%s", text)
+            times[shard] += 1
