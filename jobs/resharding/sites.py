@@ -1,0 +1,44 @@
+"""Moves what is known of each site and URL: records, history, hosts, seeds, tallies, quotas and payloads."""
+
+import msgspec
+
+from toecrawl.engine.history import History
+from toecrawl.engine.shard import Shard
+from toecrawl.engine.store import Store, Table
+from toecrawl.engine.urls import host_of, partition_of
+from toecrawl.jobs.resharding.stores import Heirs, site_partitions
+from toecrawl.jobs.shards.listings import add_tallies
+
+_decode_spent = msgspec.msgpack.Decoder(tuple[int, int, int]).decode
+
+
+def move_sites(store: Store, old: Shard, heirs: Heirs) -> None:
+    """A shard also has rows of a site that is not its own, if a robots.txt redirects there. The owner's count."""
+    for partition in site_partitions(store):
+        if not (heir := heirs.of(partition)):
+            continue
+        is_own = partition % old.count == old.number
+        for key, value in store.scan(partition.to_bytes(2)):
+            if (table := key[2:3]) == Table.TALLIES:
+                heir.put(key, add_tallies(heir.get(key), value))
+            elif table != Table.ROWS and (is_own or heir.get(key) is None):  # rows go with their queues
+                heir.put(key, value)
+
+
+def move_seed_quotas(store: Store, heirs: Heirs) -> None:
+    """Each shard counts for itself what a seed has led to. The sum goes to the seed's own shard."""
+    for key, value in store.scan(Table.QUOTAS.key()):
+        if heir := heirs.of(partition_of(host_of(key[3:].decode()))):
+            documents, size, largest = _decode_spent(value)
+            before = _decode_spent(stored) if (stored := heir.get(key)) else (0, 0, 0)
+            heir.put(key, msgspec.msgpack.encode((before[0] + documents, before[1] + size, max(before[2], largest))))
+
+
+def move_payloads(store: Store, heirs: Heirs) -> None:
+    """Any site may repeat a payload, so all get them, each with its place in the archive, which only one could tell."""
+    history = History(store.get)
+    for key, _ in store.scan(Table.PAYLOADS.key()):
+        placed = msgspec.msgpack.encode(history.with_payload(key[3:].decode()))
+        for heir in heirs:
+            if heir.get(key) is None:
+                heir.put(key, placed)
