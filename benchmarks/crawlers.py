@@ -4,16 +4,17 @@ import argparse
 import json
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from measuring import scratch_folder
 from sites import Site
 from warcio.archiveiterator import ArchiveIterator
 
 CONCURRENCY = 50
+_WGET_MET_AN_HTTP_ERROR = 8
 
 
 @dataclass
@@ -35,12 +36,12 @@ def _require_all(site: Site, found: set[str], where: str) -> None:
         sys.exit(f"{where} lacks {len(missed):,} of {len(site.pages):,} pages, such as {min(missed)}")
 
 
-def _timed(name: str, site: Site, *arguments: str | Path) -> Timing:
+def _timed(name: str, site: Site, *command: str | Path) -> Timing:
     site.asked, site.first_request = set(), 0.0
     started = time.monotonic()
-    done = subprocess.run([sys.executable, "-m", name, *arguments], capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True)
     ended = time.monotonic()
-    if done.returncode:
+    if done.returncode not in (0, _WGET_MET_AN_HTTP_ERROR):
         sys.exit(f"{name} failed:\n{done.stdout}{done.stderr}")
     _require_all(site, site.asked, f"the crawl by {name}")
     return Timing(len(site.pages) / (ended - site.first_request), ended - started)
@@ -56,21 +57,20 @@ def _archived(folder: Path) -> set[str]:
     return urls
 
 
-def time_toecrawl(site: Site, queue_policy: str) -> Timing:
+def time_toecrawl(site: Site, queue_policy: str, processes: int = 1) -> Timing:
     job: dict[str, Any] = {
         "seeds": site.seeds,
+        "processes": processes,
         "toe_threads": CONCURRENCY,
         # A folder's pages may embed files from the web, which a benchmark must leave alone.
         "scope": {"exclude": [r"^(?!http://127\.0\.\d+\.\d+:)"], "max_embed_hops": 0, "max_hops": 10_000},
         "politeness": {"delay_factor": 0, "min_delay": 0, "max_connections_per_host": CONCURRENCY},
         "frontier": {"queue_policy": queue_policy},
     }
-    # Not in /tmp, which is often memory, where a sync costs nothing.
-    Path("crawls").mkdir(exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix="benchmark-", dir="crawls") as scratch:
+    with scratch_folder() as scratch:
         job_file, folder = Path(scratch, "benchmark.yaml"), Path(scratch, "out")
         job_file.write_text(json.dumps(job))
-        timing = _timed("toecrawl", site, "crawl", job_file, "--dir", folder)
+        timing = _timed("toecrawl", site, sys.executable, "-m", "toecrawl", "crawl", job_file, "--dir", folder)
         _require_all(site, _archived(folder), "toecrawl's archive")
     return timing
 
@@ -78,4 +78,20 @@ def time_toecrawl(site: Site, queue_policy: str) -> Timing:
 def time_scrapy(site: Site) -> Timing:
     spider = Path(__file__).with_name("spider.py")
     settings = [f"--set={name}={CONCURRENCY}" for name in ("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN")]
-    return _timed("scrapy", site, "runspider", spider, "-a", f"seeds={' '.join(site.seeds)}", *settings)
+    arguments = ["runspider", spider, "-a", f"seeds={' '.join(site.seeds)}", *settings]
+    return _timed("scrapy", site, sys.executable, "-m", "scrapy", *arguments)
+
+
+def _recursively(folder: Path) -> list[str]:
+    """Each host is crawled from its own seed, and no link leads out of it."""
+    return ["--quiet", "--recursive", "--level=0", "--no-proxy", "--timeout=3", "--tries=3", f"-P{folder}"]
+
+
+def time_wget(site: Site) -> Timing:
+    with scratch_folder() as scratch:
+        return _timed("wget", site, "wget", *_recursively(scratch), f"--warc-file={scratch}/out", *site.seeds)
+
+
+def time_wget2(site: Site) -> Timing:
+    with scratch_folder() as scratch:
+        return _timed("wget2", site, "wget2", *_recursively(scratch), "--max-threads=8", *site.seeds)

@@ -65,7 +65,7 @@ def _origin(address: tuple[str, int]) -> str:
     return f"http://{address[0]}:{address[1]}"
 
 
-def _listeners(count: int) -> tuple[list[socket.socket], list[str]]:
+def listeners(count: int) -> tuple[list[socket.socket], list[str]]:
     """Each host is an address of its own, so no DNS is needed. Linux answers on all of 127.0.0.0/8."""
     sockets = [socket.create_server((f"127.0.{n // 250}.{n % 250 + 1}", 0), backlog=1024) for n in range(count)]
     return sockets, [_origin(each.getsockname()) for each in sockets]
@@ -89,7 +89,7 @@ def _serving(site: Site, sockets: list[socket.socket]) -> Iterator[Site]:
 
 def generated_site(hosts: int, pages_per_host: int, latency: float = 0.0) -> contextlib.AbstractContextManager[Site]:
     """The same pages on every run. Two links of each form a tree that reaches all of its host; the rest are random."""
-    sockets, origins = _listeners(hosts)
+    sockets, origins = listeners(hosts)
     chance, responses = random.Random(0), {}
     for origin in origins:
         for number in range(pages_per_host):
@@ -107,7 +107,7 @@ def generated_site(hosts: int, pages_per_host: int, latency: float = 0.0) -> con
 
 def folder_site(folder: Path) -> contextlib.AbstractContextManager[Site]:
     """A folder's files on one host. Its pages are the HTML files that `<a>` links reach from index.html."""
-    sockets, (origin,) = _listeners(1)
+    sockets, (origin,) = listeners(1)
     files = {
         f"{origin}/{quote(path.relative_to(folder).as_posix())}": path for path in folder.rglob("*") if path.is_file()
     }

@@ -1,4 +1,4 @@
-"""The Scrapy side of versus_scrapy.py: it follows links within the seeds' origins, and stores nothing."""
+"""The Scrapy side of versus_others.py: it follows links within the seeds' origins, and stores nothing."""
 
 from collections.abc import Iterator
 from typing import Any, ClassVar

@@ -15,6 +15,9 @@ from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.uri import CrawlURI
 
+COORDINATORS_HOLD = "the coordinator"
+"""A shard has it while the whole crawl is paused."""
+
 
 @dataclass
 class CrawlContext:
@@ -54,3 +57,6 @@ class CrawlContext:
     def __post_init__(self) -> None:
         self.scratch = self.shard.state_in(self.folder) / "scratch"
         """For temporary files. It is emptied at each start."""
+
+    def own_holds(self) -> dict[str, str]:
+        return {name: reason for name, reason in self.holds.items() if name != COORDINATORS_HOLD}

@@ -51,3 +51,9 @@ def part_number(name: str, file_name: str) -> int | None:
     stem, suffix = _split(name.rpartition("/")[2])
     found = re.fullmatch(rf"{re.escape(stem)}(?:-(0|[1-9][0-9]{{0,3}}))?{re.escape(suffix)}", file_name)
     return None if not found else int(found[1] or -1)
+
+
+def parts_of(folder: Path, name: str) -> list[Path]:
+    """The files that exist of an output such as `logs/crawl.log`: itself, `logs/crawl-0.log` and so on."""
+    numbers = {path: part_number(name, path.name) for path in (folder / name).parent.glob("*")}
+    return [path for _, path in sorted((number, path) for path, number in numbers.items() if number is not None)]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.shard import ONLY_SHARD, Shard, part_number
+from toecrawl.engine.shard import ONLY_SHARD, Shard, parts_of
 
 FORMAT = 1
 _QUESTION_SECONDS = 30
@@ -84,12 +84,7 @@ class CrawlFolder:
         return [CrawlFolder(self.path, Shard(number, count)) for number in range(count)]
 
     def parts_of(self, name: str) -> list[Path]:
-        """The files that exist of an output such as `logs/crawl.log`: itself, `logs/crawl-0.log` and so on."""
-        whole = self.path / name
-        numbered = {
-            number: path for path in whole.parent.glob("*") if (number := part_number(name, path.name)) is not None
-        }
-        return [numbered[number] for number in sorted(numbered)]
+        return parts_of(self.path, name)
 
     @property
     def database(self) -> Path:

@@ -47,6 +47,8 @@ class Courier:
         self.name, self.key, self.channel = name, destination_key(channel), channel
         self.failure = ""
         """Why the last message was not delivered."""
+        self.is_through = False
+        """Whether nothing waited at the end. What another shard adds after that is its own to send."""
         self._outbox, self._job = outbox, job
         self._news, self._ending = asyncio.Event(), asyncio.Event()
         self._due = time.time()
@@ -68,7 +70,7 @@ class Courier:
                 if not await self._step(is_ending):
                     return
                 retry = retry if self.failure else _FIRST_RETRY
-            except (NotDelivered, sqlite3.Error) as error:
+            except (NotDelivered, sqlite3.Error, OSError) as error:
                 if str(error) != self.failure:
                     log.warning("%s is not delivered to, and will be tried again: %s", self.name, error)
                 self.failure, last_tries = str(error), last_tries - is_ending
@@ -88,6 +90,7 @@ class Courier:
         self._news.clear()
         backlog, now = await asyncio.to_thread(self._outbox.backlog, self.key), time.time()
         if not backlog.count:
+            self.is_through = is_ending
             if not is_ending:
                 await self._news.wait()
             return not is_ending
@@ -97,10 +100,13 @@ class Courier:
                 await _wait(self._news, early)
                 return True
             self._due = now
-        if wait := await asyncio.to_thread(self._outbox.take_turn, self.key, self.channel.per_minute):
-            return await self._rest(wait)
-        await self._send(backlog.count)
-        return True
+        async with self._outbox.alone(self.key):
+            if not (waiting := (await asyncio.to_thread(self._outbox.backlog, self.key)).count):
+                return True
+            if not (wait := await asyncio.to_thread(self._outbox.take_turn, self.key, self.channel.per_minute)):
+                await self._send(waiting)
+                return True
+        return await self._rest(wait)
 
     async def _send(self, waiting: int) -> None:
         alerts = await asyncio.to_thread(self._outbox.next_for, self.key, self.channel.max_alerts)

@@ -3,10 +3,12 @@
 Adding an alert twice adds it once. So it may be filled from `committed`, which can repeat a batch after a crash.
 """
 
+import asyncio
 import contextlib
+import fcntl
 import sqlite3
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -49,6 +51,17 @@ class Outbox:
             if (found := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT:
                 raise sqlite3.DatabaseError(f"it has format {found}, and this toecrawl reads format {FORMAT}")
             yield database
+
+    @contextlib.asynccontextmanager
+    async def alone(self, task: str) -> AsyncIterator[None]:
+        """The shards on a machine share the outbox. They take turns at what must be done once."""
+        with self.path.with_name(f"alerts-{task}.lock").open("a") as file:
+            while True:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    break
+                await asyncio.sleep(0.05)
+            yield
 
     @staticmethod
     def _is_new(database: sqlite3.Connection) -> bool:

@@ -46,8 +46,9 @@ class Alerts(Processor):
         couriers = (Courier(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
         self._couriers = {courier.key: courier for courier in couriers}
         try:
-            await asyncio.to_thread(self._outbox.prepare, self._couriers, self._number)
-        except sqlite3.Error as error:
+            async with self._outbox.alone("opening"):
+                await asyncio.to_thread(self._outbox.prepare, self._couriers, self._number)
+        except (sqlite3.Error, OSError) as error:
             raise CrawlError(f"cannot use {self._outbox.path}: {error}") from error
         self.state.pop(f"pass {self._number - 3}", None)
         crawl.observers.append(self._observe)
@@ -88,7 +89,8 @@ class Alerts(Processor):
             self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.closed_areas})
         if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
             alerts.append(self._summary(number, ended, complete))
-        self._baseline.pass_ended(number, complete, ended.health.read)
+        whole = self.crawl.of_all_shards  # a shard that has no site yet is past the baseline with the others
+        self._baseline.pass_ended(number, complete, whole.good_documents if whole else ended.health.read)
         self.state["baseline"] = self._baseline
         await self._raise(alerts)
 
@@ -102,7 +104,7 @@ class Alerts(Processor):
             if warning.processor == self.name:
                 self.warn(key.partition(" ")[2], None)
         for key, courier in self._couriers.items():
-            if count := (await asyncio.to_thread(self._outbox.backlog, key)).count:
+            if not courier.is_through and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
                 waiting = "1 alert stays" if count == 1 else f"{count:,} alerts stay"
                 why = courier.failure or "the run ended first"
                 self.warn(key, f"{waiting} in the outbox for {courier.name}, until the next run: {why}")
@@ -148,6 +150,8 @@ class Alerts(Processor):
             f"Pages read: {ended.health.read:,}. Matches that were there already: {ended.old_matches:,}, "
             f"of which {ended.old_for_attention:,} for attention. They are in the file of matches, and are not sent."
         )
+        if not (shard := self.crawl.shard).is_alone:
+            text = f"On the sites of shard {shard.number} (one of {shard.count}). {text}"
         for cause, seen in ended.health.refusals.items():
             text += f" Not read ({cause}): {seen.pages:,}."
         return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
@@ -161,7 +165,7 @@ class Alerts(Processor):
             yield self._notice(number, title, text, url)
 
     def _pauses(self) -> Iterator[Alert]:
-        for name, reason in self.crawl.holds.items():
+        for name, reason in self.crawl.own_holds().items():
             alert = self._notice(self._number, "Crawl paused", reason)
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 

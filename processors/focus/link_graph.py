@@ -4,6 +4,7 @@ import numpy as np
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.shard import parts_of
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.focus.graph_file import GRAPH, graph_record, page_id
 from toecrawl.processors.focus.ranking import rank_crawl, read_priorities
@@ -48,6 +49,7 @@ class LinkGraph(Processor):
                 link.priority += round(int(priority) * share)
 
     async def pass_ended(self, complete: bool) -> None:
-        if self._steers and (self.crawl.folder / GRAPH).exists():
+        # When a pass ends all the shards are at rest, so one can rank for them all.
+        if self._steers and self.crawl.shard.number == 0 and parts_of(self.crawl.folder, GRAPH):
             await asyncio.to_thread(rank_crawl, self.crawl.folder, self.crawl.disk)
             self._priorities = read_priorities(self.crawl.folder)

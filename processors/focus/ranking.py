@@ -2,6 +2,7 @@
 
 import io
 import mmap
+import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import PRIORITY_LIMIT
+from toecrawl.engine.shard import parts_of
 from toecrawl.engine.urls import host_of
 from toecrawl.processors.focus.graph_file import GRAPH, LINK_BYTES, graph_records, host_id, page_id, record_at
 from toecrawl.processors.focus.page_rank import page_rank
@@ -84,18 +86,33 @@ def _write_priorities(path: Path, ids: Ids, ranks: NDArray[np.float64], disk: Di
     disk.replace(path, [file.getvalue()])
 
 
-def _read_graph(path: Path) -> _Graph:
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            graph = _Graph(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _joined(parts: list[Path]) -> mmap.mmap:
+    """The whole records of several shards' files, in one that has no name."""
+    with tempfile.TemporaryFile(dir=parts[0].parent) as file:
+        for data in map(_mapped, sorted(parts, key=lambda path: path.stat().st_mtime)):
+            end = max((start + count * LINK_BYTES for _, _, start, count in graph_records(data)), default=0)
+            file.write(memoryview(data)[:end])
+        file.write(b"\0")  # an empty file cannot be mapped
+        file.flush()
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def _read_graph(folder: Path) -> _Graph:
+    if parts := [path for path in parts_of(folder, GRAPH) if path.stat().st_size]:
+        graph = _Graph(_mapped(parts[0]) if len(parts) == 1 else _joined(parts))
         if len(graph.pages):
             return graph
-    raise JobError(f"there is no link graph in {path}; crawl with `processors: [link_graph]` to record one")
+    raise JobError(f"there is no link graph in {folder / GRAPH}; crawl with `processors: [link_graph]` to record one")
 
 
 def rank_crawl(folder: Path, disk: Disk) -> Ranking:
     try:
-        graph = _read_graph(folder / GRAPH)
+        graph = _read_graph(folder)
         sources = np.repeat(np.arange(len(graph.pages)), graph.counts)
         ids, ranks = _ranked(graph.pages, sources, graph.targets(0))
         lines = (f"{rank:.4f} {graph.url(page)}" for page, rank in _best_first(ids, ranks, graph.pages))
