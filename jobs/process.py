@@ -24,10 +24,14 @@ def describe_exit(status: int) -> str:
     return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
 
 
-def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
+def allow_many_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _WANTED_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_FILES)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
+    allow_many_files()
     calm_the_collector()
     uvloop.run(crawl)
