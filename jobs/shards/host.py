@@ -13,6 +13,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.lifecycle import CrawlState
+from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.shard_controller import Orders, ShardController, Standing
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Store, Table
@@ -70,6 +71,7 @@ class ShardHost:
         self._handlers = _OnlyWhileRunning(
             {"report": self._report, "deliver": self._deliver, "rows": self._rows, "values": self._values}
         )
+        self._handlers["committed_lengths"] = lambda: committed_lengths(self._store)
         self.handlers: Handlers = self._handlers
 
     def _report(self, orders: object, beginning: object, details: bool) -> Report:
