@@ -1,5 +1,6 @@
 """The questions that a crawl folder answers, whether or not a crawl is running in it."""
 
+import asyncio
 import contextlib
 import tempfile
 from collections.abc import Container
@@ -9,6 +10,7 @@ from toecrawl.engine.chain import Chain
 from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dns import DnsCache, system_resolver
+from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.state import Overlay, ProcessorState
 from toecrawl.engine.store import Store
@@ -16,6 +18,9 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.changes import frozen_frontier
 from toecrawl.jobs.checking import build_policy, check_job
+from toecrawl.jobs.cluster.collected import collected_lengths
+from toecrawl.jobs.cluster.joining import join_that_of
+from toecrawl.jobs.cluster.placement import is_on_a_cluster
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.plugins import PluginLoader
@@ -46,9 +51,30 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
         if folder.has_crawl:
             folder.check_format()
             resources.enter_context(folder.database_locked())
+        if is_on_a_cluster(folder):
+            return await answer(_on_the_nodes(folder), request)
         if len(shards := folder.shards()) == 1:
             return await answer(await _open(folder, resources), request)
         return await answer(JointQuestions(_AtRest(shards, resources), len(shards)).handlers, request)
+
+
+def _on_the_nodes(folder: CrawlFolder) -> Handlers:
+    try:
+        join_that_of(folder)
+    except CrawlError as error:
+        raise CrawlError(f"the state of this crawl is on the nodes of its cluster; {error}") from None
+    from toecrawl.jobs.cluster.visiting import OnTheNodes
+
+    joint = JointQuestions(OnTheNodes(folder, _answer_on_a_node), len(folder.shards()))
+    return {**joint.handlers, "committed_lengths": lambda: collected_lengths(folder)}
+
+
+def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
+    async def answering() -> bytes:
+        with shard.database_locked(), contextlib.ExitStack() as resources:
+            return await answer(await _open(shard, resources), request)
+
+    return asyncio.run(answering())
 
 
 class _AtRest:

@@ -1,16 +1,22 @@
 """From a job and its locked folder to a crawl of several shards that is ready to run."""
 
 import asyncio
+import logging
 import pickle
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import DnsCache, Resolver
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.order import CrawlOrder
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.checking import CheckedJob
+from toecrawl.jobs.cluster.collected import collected_lengths
+from toecrawl.jobs.cluster.joining import join
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.reports import write_reports
@@ -18,10 +24,15 @@ from toecrawl.jobs.running.monitor import Monitor
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot
 from toecrawl.jobs.running.steering import steer
 from toecrawl.jobs.shards.coordinator import Coordinator
-from toecrawl.jobs.shards.crew import Crew
 from toecrawl.jobs.shards.merging import merge_details
 from toecrawl.jobs.shards.processes import Processes
 from toecrawl.jobs.shards.questions import JointQuestions
+from toecrawl.jobs.views import Snapshot
+
+if TYPE_CHECKING:
+    from toecrawl.jobs.cluster.crew import ClusterCrew
+
+log = logging.getLogger("toecrawl")
 
 
 def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:
@@ -39,15 +50,24 @@ def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:
         raise JobError(f"the resolver cannot be sent to the shards: {error}") from None
 
 
-def _crew(checked: CheckedJob, folder: CrawlFolder, count: int, resolver: Resolver) -> Crew:
-    return Processes(folder.path, count, resolver)
+def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "ClusterCrew | None":
+    if not order.cluster:
+        return None
+    join(order.cluster.ray)
+    from toecrawl.jobs.cluster.crew import ClusterCrew
+
+    if order.frontier.order == "page_rank":
+        log.warning("frontier.order: page_rank has little effect on a cluster, where no shard has the whole link graph")
+    return ClusterCrew(folder, str(order.name), count, resolver)
 
 
 def open_shards(
     checked: CheckedJob, folder: CrawlFolder, count: int, pass_number: int | None, resolver: Resolver
 ) -> Coordinator:
     _refuse_what_stays_here(checked, resolver)
-    order, clock, crew = checked.job.order, steady_clock(), _crew(checked, folder, count, resolver)
+    order, clock = checked.job.order, steady_clock()
+    cluster = _cluster(order, folder, count, resolver)
+    crew = cluster or Processes(folder.path, count, resolver)
     before = read_snapshot(folder)
     if not folder.shards_file.exists():
         Disk().replace(folder.shards_file, [b"%d\n" % count])
@@ -62,20 +82,43 @@ def open_shards(
     else:
         coordinator.statistics = before.totals
     coordinator.on_end.append(lambda ended: write_reports(coordinator, coordinator.has_listings))
-    _JointSteering(coordinator, folder)
+    if cluster:
+        coordinator.on_end.append(
+            lambda ended: log.info(
+                "the output is on the nodes; to bring it here, run: toecrawl collect %s", folder.path
+            )
+        )
+    _JointSteering(coordinator, folder, cluster)
     return coordinator
 
 
+class _JointMonitor(Monitor):
+    def __init__(self, coordinator: Coordinator, cluster: "ClusterCrew | None") -> None:
+        super().__init__(coordinator, lambda: merge_details([each.details for each in coordinator.members]))
+        self._cluster = cluster
+
+    def snapshot(self, details: bool = False) -> Snapshot:
+        snapshot = super().snapshot(details)
+        if self._cluster and snapshot.state == "running":
+            snapshot.reason = self._cluster.trouble()
+        return snapshot
+
+
 class _JointSteering:
-    def __init__(self, coordinator: Coordinator, folder: CrawlFolder) -> None:
-        self._coordinator, self._folder = coordinator, folder
+    def __init__(self, coordinator: Coordinator, folder: CrawlFolder, cluster: "ClusterCrew | None") -> None:
+        self._coordinator, self._folder, self._cluster = coordinator, folder, cluster
         self._questions = JointQuestions(coordinator.crew, len(coordinator.members))
-        self._monitor = Monitor(coordinator, lambda: merge_details([each.details for each in coordinator.members]))
-        steer(coordinator, self._monitor, {**self._questions.handlers, "reload": self._reload})
+        self._monitor = _JointMonitor(coordinator, cluster)
+        handlers: dict[str, Callable[..., Any]] = {**self._questions.handlers, "reload": self._reload}
+        if cluster:  # whoever asks is going to read this folder's files
+            handlers["committed_lengths"] = lambda: collected_lengths(folder)
+        steer(coordinator, self._monitor, handlers)
 
     async def _reload(self) -> list[str]:
         async with self._coordinator.being_changed():
             digest, new = job_digest(self._folder), (await asyncio.to_thread(load_job, self._folder.job_file)).order
+            if self._cluster:
+                await self._cluster.send_the_job()
             order = self._coordinator.crawl.order
             order.limits, order.toe_threads = new.limits, new.toe_threads
             waiting = (await self._questions.ask_all("reload", list[str]))[0]

@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,7 @@ from toecrawl.engine.staging import Staged
 from toecrawl.engine.standing import StandingWarning, take_warnings
 from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.jobs.cluster.joining import join
 from toecrawl.jobs.saved_pages import NOWHERE, SavedPage, read_pages
 from toecrawl.processors.extract.delivery import is_content
 
@@ -58,7 +60,7 @@ def _print_line(value: object) -> None:
     print(msgspec.json.encode(value).decode())
 
 
-def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None) -> int:
+def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None, ray: str | None = None) -> int:
     if (kind is None) == (job is None):
         raise JobError("give one of --as article, --as posts and --job JOB.yaml")
     if kind is not None and kind not in _FINDERS:
@@ -72,22 +74,38 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
     errors = _Errors()
     pages = read_pages(paths, errors)
     if job is None:
-        _print_found(pages, str(kind), errors)
+        _print_found(pages, str(kind), errors, ray)
     else:
-        _print_items(pages, job, item, errors)
+        _print_items(pages, job, item, errors, ray)
     return 1 if errors.count else 0
 
 
-def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors) -> None:
-    for source, curi in pages:
-        if is_content(curi) and curi.is_html and not curi.is_prerequisite:
-            url = "" if curi.url.startswith(NOWHERE) else curi.url
-            try:
-                found = _FINDERS[kind](curi, url, datetime.fromtimestamp(curi.fetch_started or time.time(), UTC))
-            except Exception as error:  # one page must not cost the rest of an archive
-                errors(f"{kind} failed on {url or 'the page'} in {source}: {type(error).__name__}: {error}")
-            else:
-                _print_line({"source": source, "url": url or None, **found})
+def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
+    """The page's line, or else what went wrong, if anything."""
+    source, curi = page
+    if not (is_content(curi) and curi.is_html and not curi.is_prerequisite):
+        return b"", ""
+    url = "" if curi.url.startswith(NOWHERE) else curi.url
+    try:
+        found = _FINDERS[kind](curi, url, datetime.fromtimestamp(curi.fetch_started or time.time(), UTC))
+    except Exception as error:  # one page must not cost the rest of an archive
+        return b"", f"{kind} failed on {url or 'the page'} in {source}: {type(error).__name__}: {error}"
+    return msgspec.json.encode({"source": source, "url": url or None, **found}), ""
+
+
+def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, ray: str | None) -> None:
+    find = partial(_find, kind)
+    results: Iterable[tuple[bytes, str]] = map(find, pages)
+    if ray is not None:
+        join(ray)
+        from toecrawl.jobs.cluster.extraction import map_pages
+
+        results = map_pages(find, pages)
+    for line, failure in results:
+        if failure:
+            errors(failure)
+        elif line:
+            print(line.decode())
 
 
 class _ItemPrinter:
@@ -121,7 +139,7 @@ class _ItemPrinter:
             _say(f"warning: no item is called {self._wanted}; there are: {', '.join(sorted(self._counts))}")
 
 
-def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors: _Errors) -> None:
+def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors: _Errors, ray: str | None) -> None:
     from toecrawl.jobs.assembly import locate
     from toecrawl.jobs.checking import check_job
     from toecrawl.jobs.job import load_job
@@ -129,6 +147,12 @@ def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors
 
     path = locate(job, None)[0]
     checked, printer = check_job(load_job(path), path.stem, needs_secrets=False), _ItemPrinter(item, errors)
+    run = rerun
+    if ray is not None:
+        join(ray)
+        from toecrawl.jobs.cluster.extraction import rerun_across
+
+        run = rerun_across
     # The chain would point to a log that only a crawl writes.
     logging.getLogger("toecrawl").addFilter(lambda record: ERROR_LOG not in (record.args or ()))
     with tempfile.TemporaryDirectory(prefix="toecrawl-") as scratch:
@@ -138,5 +162,5 @@ def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors
             quit_at_once()
 
         on_interrupt(leave)
-        asyncio.run(rerun(checked, pages, Path(scratch), printer))
+        asyncio.run(run(checked, pages, Path(scratch), printer))
     printer.sum_up()

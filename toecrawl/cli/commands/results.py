@@ -18,6 +18,7 @@ def extract(
         Path | None, typer.Option("--job", metavar="JOB.yaml", help="Or print the items of this job's extract stage.")
     ] = None,
     item: Annotated[str | None, typer.Option(metavar="NAME", help="With --job: only the items of this name.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work across this Ray cluster.")] = None,
 ) -> None:
     """Print articles, posts or a job's items as JSON lines, from pages on disk.
 
@@ -27,7 +28,7 @@ def extract(
     """
     from toecrawl.cli.extracting import run_extract
 
-    raise typer.Exit(run_extract(paths or [], kind, job, item))
+    raise typer.Exit(run_extract(paths or [], kind, job, item, ray))
 
 
 @app.command(rich_help_panel=Group.RESULTS)

@@ -1,0 +1,47 @@
+"""Saved pages in a form that can be sent to a node, and in batches."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple, Self
+
+from multidict import CIMultiDict
+
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.jobs.saved_pages import SavedPage
+
+
+class Page(NamedTuple):
+    source: str
+    url: str
+    hops: str
+    via: str
+    seed: str
+    fetched: float | None
+    status: int
+    headers: list[tuple[str, str]]
+    payload: bytes
+
+    @classmethod
+    def packed(cls, page: SavedPage) -> Self:
+        source, curi = page
+        assert curi.capture
+        headers = [(name, value.encode("latin-1").decode()) for name, value in curi.headers.items()]
+        payload = b"".join(curi.capture.payload)
+        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, curi.status, headers, payload)
+
+    def unpacked(self) -> SavedPage:
+        curi = CrawlURI(self.url, self.hops, self.via, self.seed)
+        curi.fetch_started = self.fetched
+        curi.respond(self.status, CIMultiDict(self.headers), self.payload)
+        return SavedPage(self.source, curi)
+
+
+def in_batches(pages: Iterable[SavedPage], most_pages: int, most_bytes: int) -> Iterator[list[Page]]:
+    batch, size = list[Page](), 0
+    for page in map(Page.packed, pages):
+        batch.append(page)
+        size += len(page.payload)
+        if len(batch) >= most_pages or size >= most_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
