@@ -4,6 +4,7 @@ import logging
 import os
 
 from toecrawl.engine.order import CrawlOrder
+from toecrawl.jobs.cluster.placement import refuse_a_move
 from toecrawl.jobs.folder import CrawlFolder
 
 log = logging.getLogger("toecrawl")
@@ -16,12 +17,16 @@ def _cores() -> int:
 def count_shards(order: CrawlOrder, folder: CrawlFolder) -> int:
     """A crawl that has begun keeps its number, since that decided where each site's URLs lie."""
     wanted = order.cluster.shards if order.cluster else order.processes
-    if not (folder.shards_file.exists() or (folder.database / "CURRENT").exists()):
+    has_begun = folder.shards_file.exists() or (folder.database / "CURRENT").exists()
+    refuse_a_move(folder, order.cluster is not None, has_begun)
+    if not has_begun:
         return _cores() if wanted == "auto" else wanted
     count = len(folder.shards())
-    if wanted not in ("auto", count):
+    if order.cluster and wanted != count:
+        log.warning("not applied: cluster.shards stays %d, not %d, as long as the crawl folder lasts", count, wanted)
+    elif wanted not in ("auto", count):
         log.warning(
-            "not applied: %s stays %d, not %d; to change it, stop the crawl and run: toecrawl reshard %s %d",
-            *("cluster.shards" if order.cluster else "processes", count, wanted, folder.path, wanted),
+            "not applied: processes stays %d, not %d; to change it, stop the crawl and run: toecrawl reshard %s %d",
+            *(count, wanted, folder.path, wanted),
         )
     return count
