@@ -1,4 +1,7 @@
-"""Searches crawl.log and scope.log from their ends, a page at a time. These functions block: call them in a thread."""
+"""Searches crawl.log and scope.log from their ends, a page at a time. These functions block: call them in a thread.
+
+A log's path is the one that a single process writes. The shards' files beside it are searched with it.
+"""
 
 import contextlib
 import os
@@ -6,8 +9,9 @@ import re
 import string
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import BinaryIO, Generic, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -16,7 +20,9 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.status import DISREGARDED
 from toecrawl.engine.urls import host_of, parse_seed
+from toecrawl.jobs.parts import START, Backwards, Cursor, by_slot, files_of
 from toecrawl.jobs.problems import shown
+from toecrawl.jobs.views import PassView
 
 T = TypeVar("T")
 Sieve = Callable[[list[bytes]], list[bytes]]
@@ -24,6 +30,7 @@ Sieve = Callable[[list[bytes]], list[bytes]]
 
 BLOCK = 1 << 18
 SECONDS = 1.0
+_TIME = re.compile(rb"^[0-9]{4}-\S{19}", re.MULTILINE)
 
 
 class LogLine(Struct):
@@ -37,15 +44,16 @@ class LogLine(Struct):
     mime: str
     toe: int
     annotations: str
+    file: str
     offset: int
 
 
 class LogPage(Struct):
     lines: list[LogLine]
     """Newest first."""
-    before: int | None
+    before: str | None
     """Pass it as `before` for older lines; None if there are none. A slow search may give it with few lines."""
-    after: int
+    after: str
     """Pass it as `after` for the lines that are written later."""
 
 
@@ -54,13 +62,33 @@ class ScopeLine(Struct):
     url: str
     hops: str
     via: str
+    file: str
     offset: int
 
 
 class ScopePage(Struct):
     lines: list[ScopeLine]
-    before: int | None
-    after: int
+    before: str | None
+    after: str
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A part of a log. Without an end, it goes on to the newest line."""
+
+    start: Cursor = START
+    end: Cursor | None = None
+
+
+WHOLE = Stretch()
+
+
+def stretch_of_pass(passes: Sequence[PassView], number: int, log: str) -> Stretch:
+    """`log` is its path in the crawl folder."""
+    starts = {each.number: Cursor(by_slot(log, each.log_offsets)) for each in passes}
+    if number not in starts:
+        raise JobError(f"the history has no pass {number}")
+    return Stretch(starts[number], next((start for later, start in starts.items() if later > number), None))
 
 
 def search_log(
@@ -70,14 +98,14 @@ def search_log(
     status: str = "",
     host: str = "",
     mime: str = "",
-    before: int | None = None,
-    after: int | None = None,
-    floor: int = 0,
+    before: str | None = None,
+    after: str | None = None,
+    within: Stretch = WHOLE,
     limit: int = 100,
     counted_types: Collection[str] = (),
     seconds: float = SECONDS,
 ) -> LogPage:
-    """The newest matching lines that lie past `floor` and `after`, and short of `before`.
+    """The newest matching lines that lie past the cursor `after`, and short of `before`.
 
     `status` is a code, a class (`4xx`), `fetched`, `errors`, `failed` or `disregarded`. `mime` is a key of
     Statistics.types; `other` stands for every type that is not among `counted_types`.
@@ -100,7 +128,8 @@ def search_log(
         match = re.compile(f".{{24}} +(?:{columns})".encode()).match
         sieves.append(lambda lines: list(filter(match, lines)))
         tests.append(test)
-    return LogPage(*_search(path, _log_line, sieves, tests, max(floor, after or 0), before, limit, seconds))
+    reader = _Reader(_log_line, sieves, tests, is_dated=True)
+    return LogPage(*_search(path, reader, within, after, before, limit, seconds))
 
 
 def search_scope_log(
@@ -108,8 +137,8 @@ def search_scope_log(
     *,
     rule: str = "",
     text: str = "",
-    before: int | None = None,
-    floor: int = 0,
+    before: str | None = None,
+    within: Stretch = WHOLE,
     limit: int = 100,
     seconds: float = SECONDS,
 ) -> ScopePage:
@@ -122,24 +151,25 @@ def search_scope_log(
     if rule:
         sieves.append(_holding([rule]))
         tests.append(lambda line: line.rule == rule)
-    return ScopePage(*_search(path, _scope_line, sieves, tests, floor, before, limit, seconds))
+    reader = _Reader(_scope_line, sieves, tests, is_dated=False)
+    return ScopePage(*_search(path, reader, within, None, before, limit, seconds))
 
 
 def _filled(column: str) -> str:
     return "" if column == "-" else column
 
 
-def _log_line(text: str, offset: int) -> LogLine:
+def _log_line(text: str, file: str, offset: int) -> LogLine:
     when, status, size, url, hops, via, mime, toe, _, _, _, notes = text.split(maxsplit=11)
     length = None if size == "-" else int(size)
     return LogLine(
-        when, int(status), length, url, _filled(hops), _filled(via), mime, int(toe[1:]), _filled(notes), offset
+        when, int(status), length, url, _filled(hops), _filled(via), mime, int(toe[1:]), _filled(notes), file, offset
     )
 
 
-def _scope_line(text: str, offset: int) -> ScopeLine:
+def _scope_line(text: str, file: str, offset: int) -> ScopeLine:
     rule, url, hops, via = text.rsplit(maxsplit=3)
-    return ScopeLine(rule, url, _filled(hops), _filled(via), offset)
+    return ScopeLine(rule, url, _filled(hops), _filled(via), file, offset)
 
 
 def _is_disregarded(line: LogLine) -> bool:
@@ -216,39 +246,50 @@ def _holding(needles: Collection[str]) -> Sieve:
     return sieve
 
 
+@dataclass(frozen=True)
+class _Reader(Generic[T]):
+    parse: Callable[[str, str, int], T]
+    sieves: Sequence[Sieve]
+    tests: Sequence[Callable[[T], bool]]
+    is_dated: bool
+    """Lines without a time are ranked by how far into their file they lie."""
+
+    def walk(self, path: Path, start: int, end: int, size: int) -> Iterator[tuple[bytes | float, int, T | None]]:
+        """The matching lines, last first, and None after each block."""
+
+        def rank(lines: bytes, offset: int) -> bytes | float:
+            if not self.is_dated:
+                return offset / size
+            return found[0] if (found := _TIME.search(lines)) else b"~"
+
+        for block_start, block in _blocks_backwards(path, start, end):
+            for offset, raw in _sifted(block, self.sieves):
+                with contextlib.suppress(ValueError):  # not a line of ours
+                    line = self.parse(raw.decode(errors="replace"), path.name, place := block_start + offset)
+                    if all(test(line) for test in self.tests):
+                        yield rank(raw, place), place, line
+            yield rank(block, block_start), block_start, None
+
+
 def _search(
-    path: Path,
-    parse: Callable[[str, int], T],
-    sieves: Sequence[Sieve],
-    tests: Sequence[Callable[[T], bool]],
-    start: int,
-    end: int | None,
-    limit: int,
-    seconds: float,
-) -> tuple[list[T], int | None, int]:
-    found: list[T] = []
-    deadline = time.monotonic() + seconds
-    try:
-        file = path.open("rb")
-    except FileNotFoundError:
-        return found, None, 0
-    with file:
-        size = os.fstat(file.fileno()).st_size
-        end = _line_start(file, size if end is None else max(0, min(end, size)))
-        start = _line_start(file, max(0, min(start, end)))
-        for block_start, block in _blocks_backwards(file, start, end):
-            for offset, raw in _sifted(block, sieves):
-                try:
-                    line = parse(raw.decode(errors="replace"), block_start + offset)
-                    if all(test(line) for test in tests):
-                        found.append(line)
-                except ValueError:  # not a line of ours
-                    continue
-                if len(found) >= limit:
-                    return found, block_start + offset if block_start + offset > start else None, end
-            if block_start > start and time.monotonic() >= deadline:
-                return found, block_start, end
-    return found, None, end
+    path: Path, reader: _Reader[T], within: Stretch, after: str | None, before: str | None, limit: int, seconds: float
+) -> tuple[list[T], str | None, str]:
+    deadline, found = time.monotonic() + seconds, list[T]()
+    seen, ceilings = Cursor.parse(after, "after") or START, (within.end, Cursor.parse(before, "before"))
+    starts, ends, walks = {}, {}, {}
+    for slot, part in files_of(path).items():
+        with contextlib.suppress(FileNotFoundError), part.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            ends[slot] = _line_start(file, min([size, *(ceiling[slot] for ceiling in ceilings if ceiling)]))
+            starts[slot] = _line_start(file, min(max(within.start[slot], seen[slot]), ends[slot]))
+            walks[slot] = reader.walk(part, starts[slot], ends[slot], size)
+    going = Backwards(starts, ends)
+    for line in going.merge(walks):
+        if line is not None:
+            found.append(line)
+        if len(found) >= limit or (line is None and time.monotonic() >= deadline):
+            break
+    return found, going.before, str(Cursor(ends))
 
 
 def _line_start(file: BinaryIO, offset: int) -> int:
@@ -261,10 +302,13 @@ def _line_start(file: BinaryIO, offset: int) -> int:
     return 0
 
 
-def _blocks_backwards(file: BinaryIO, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+def _blocks_backwards(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """The file is closed between blocks, since a crawl may have more shards than a process has descriptors."""
     while end > start:
-        file.seek(low := _line_start(file, max(start, end - BLOCK)))
-        yield low, file.read(end - low)
+        with path.open("rb") as file:
+            file.seek(low := _line_start(file, max(start, end - BLOCK)))
+            block = file.read(end - low)
+        yield low, block
         end = low
 
 

@@ -2,27 +2,31 @@
 
 import asyncio
 import contextlib
+import heapq
 import json
 import os
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.cluster.collected import collected_lengths
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.parts import by_slot, files_of, slot_of
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.running.control import NotListening, ask
 from toecrawl.jobs.running.snapshots import read_snapshot
 
 Item = dict[str, Any]
 _PATIENCE = 30
+_BATCH = 1 << 16
 _NAME = re.compile(r"[a-z0-9_-]+")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _decode = msgspec.json.Decoder(Item).decode
@@ -47,37 +51,72 @@ def parse_item(line: bytes) -> Item:
     return item
 
 
+def pass_of(item: Item) -> int:
+    return number if isinstance(number := item.get("pass"), int) and 0 <= number < 2**62 else 0
+
+
 @dataclass(frozen=True)
-class ItemFile:
+class ItemPart:
     path: Path
     length: int
     """A crawl never changes what lies before it."""
 
+    def lines(self, start: int = 0) -> Iterator[bytes]:
+        """The file is closed between batches, since a crawl may have more shards than a process has descriptors."""
+        while start < self.length:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                if not (batch := file.readlines(_BATCH)):
+                    return
+            for line in batch:
+                if (start := start + len(line)) > self.length:
+                    return
+                yield line
+
+    def read(self) -> Iterator[tuple[bytes, Item]]:
+        for number, line in enumerate(self.lines(), 1):
+            if line.isspace():
+                continue
+            try:
+                item = parse_item(line)
+            except ValueError as error:
+                cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+                raise CrawlError(f"{self.path}, line {number}, is no item: {cause}") from None
+            yield line, item
+
+
+@dataclass(frozen=True)
+class ItemFile:
+    """The items of one name, which lie in a file for each shard."""
+
+    name: str
+    parts: Mapping[int, ItemPart]
+    """By slot."""
+
     def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]:
-        """Each line and its item, oldest first. Raises NoSuchItems at the end if that pass has none."""
-        left, found = self.length, False
-        with self.path.open("rb") as file:
-            for number, line in enumerate(file, 1):
-                if (left := left - len(line)) < 0:
-                    break
-                if line.isspace():
-                    continue
-                try:
-                    item = parse_item(line)
-                except ValueError as error:
-                    cause = error.msg if isinstance(error, json.JSONDecodeError) else error
-                    raise CrawlError(f"{self.path}, line {number}, is no item: {cause}") from None
-                if pass_number is None or item.get("pass") == pass_number:
-                    found = True
-                    yield line, item
+        """Each line and its item: pass by pass, and then file by file. Raises NoSuchItems if that pass has none."""
+        found = False
+        for line, item in heapq.merge(*(part.read() for part in self.parts.values()), key=lambda at: pass_of(at[1])):
+            if pass_number is None or item.get("pass") == pass_number:
+                found = True
+                yield line, item
         if pass_number is not None and not found:
-            raise NoSuchItems(f"{self.path.stem} has no items of pass {pass_number}")
+            raise NoSuchItems(f"{self.name} has no items of pass {pass_number}")
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def item_name(path: Path) -> str:
+    """Both `posts.jsonl` and `posts-1.jsonl` hold `posts`."""
+    name = path.stem.rpartition("-")[0]
+    return name if name and slot_of(f"{name}.jsonl", path.name) else path.stem
 
 
 def item_names(folder: CrawlFolder) -> list[str]:
     paths = [] if (folder.path / "items").is_symlink() else (folder.path / "items").glob("*.jsonl")
-    names = [path.stem for path in paths if path.is_file() and not path.is_symlink()]
-    return sorted(filter(_NAME.fullmatch, names))
+    return sorted(filter(_NAME.fullmatch, {item_name(path) for path in paths if _is_plain(path)}))
 
 
 async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
@@ -85,24 +124,42 @@ async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
     if name not in (names := item_names(folder)):
         others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
         raise NoSuchItems(f"there are no items called {shown(name)}; {others}")
-    path = folder.path / "items" / f"{name}.jsonl"
+    output = f"items/{name}.jsonl"
+    # A crawl records a file before it makes it, so one that it does not know by now was put there by someone else.
+    paths = {slot: path for slot, path in files_of(folder.path / output).items() if _is_plain(path)}
+    parts = {slot: ItemPart(path, path.stat().st_size) for slot, path in paths.items()}
+    # Of a shard on another machine there is at most a copy here, which lags behind what it has committed.
+    elsewhere = {each.shard.file_name(output) for each in folder.shards() if not each.database.is_dir()}
+    for slot, length in by_slot(output, collected_lengths(folder)).items():
+        if slot in parts:
+            parts[slot] = ItemPart(paths[slot], min(length, parts[slot].length))
     lengths = await _committed_lengths(folder)
-    size = path.stat().st_size
-    # A crawl records a file before it makes it, so one that it does not know was put there by someone else.
-    length = lengths.get(f"items/{path.name}", size)
-    if size < length:
-        raise CrawlError(f"{path} has {size:,} bytes, but {length:,} were committed to it; put the whole file back")
-    return ItemFile(path, length)
+    known = {path: ItemPart(folder.path / path, length) for path, length in lengths.items() if path not in elsewhere}
+    for slot, part in by_slot(output, known).items():
+        _check_whole(part)
+        parts[slot] = part
+    return ItemFile(name, {slot: parts[slot] for slot in sorted(parts) if parts[slot].length})
+
+
+def _check_whole(part: ItemPart) -> None:
+    size = part.path.stat().st_size if _is_plain(part.path) else None
+    if (size or 0) < part.length:
+        found = "is missing" if size is None else f"has {size:,} bytes"
+        raise CrawlError(
+            f"{part.path} {found}, but {part.length:,} bytes were committed to it; put the whole file back"
+        )
 
 
 async def _committed_lengths(folder: CrawlFolder) -> dict[str, int]:
     if not folder.has_crawl:
         return {}
     folder.check_format()
+    if not any(each.database.is_dir() for each in folder.shards()):
+        return {}
     deadline = time.monotonic() + _PATIENCE
-    # A crawl that is starting or ending holds the database and does not listen.
+    # A crawl that is starting or ending holds the database and does not listen, nor does a shard that is restarted.
     while (seconds := deadline - time.monotonic()) > 0:
-        with contextlib.suppress(NotListening, TimeoutError):
+        with contextlib.suppress(NotListening, TimeoutError, WrongState):
             return await ask(folder, "committed_lengths", dict[str, int], seconds)
         with contextlib.suppress(FolderInUse):
             return await asyncio.to_thread(_lengths_at_rest, folder)
@@ -115,5 +172,12 @@ def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
         if read_snapshot(folder).state == "finished" and not folder.is_locked():
             return {}
         raise CrawlError(f"{folder.state} must be writable, to find out which items the last run committed")
-    with folder.database_locked(patience=0.1), contextlib.closing(LevelStore(folder.database)) as store:
-        return committed_lengths(store)
+    lengths: dict[str, int] = {}
+    with folder.database_locked(patience=0.1):
+        for each in folder.shards():
+            if each.database.is_dir():
+                # The shards of a killed crawl take a moment to end.
+                lock = contextlib.nullcontext() if each.shard.is_alone else each.database_locked(patience=0.1)
+                with lock, contextlib.closing(LevelStore(each.database)) as store:
+                    lengths |= committed_lengths(store)
+    return lengths

@@ -37,7 +37,7 @@ def write_sqlite(items: ItemFile, pass_number: int | None, path: Path) -> None:
                     cells[index] = as_text(cells[index])
             yield cells
 
-    name = items.path.stem
+    name = items.name
     name = _quoted(f"_{name}" if name.lower().startswith("sqlite_") else name)  # SQLite keeps such names for itself
     columns = ", ".join(f"{_quoted(column)} {kind}" for column, kind in zip(names, types, strict=True))
     try:

@@ -125,7 +125,7 @@ class Shelf:
         """A WARC file that is still open is not offered."""
         home, found = self.folder(name).path, []
         for kind in DOWNLOADS:
-            for path in [] if (home / kind).is_symlink() else sorted((home / kind).glob("[!.]*")):
+            for path in [] if (home / kind).is_symlink() else sorted((home / kind).glob("[!.]*"), key=_in_order):
                 with contextlib.suppress(OSError):
                     if path.is_file() and not path.is_symlink() and path.suffix != ".open":
                         found.append(Download(f"{kind}/{path.name}", path.stat().st_size, path.stat().st_mtime))
@@ -135,6 +135,12 @@ class Shelf:
         if path not in {download.path for download in self.downloads(name)}:
             raise NoSuchFile(f"{name} has no file {shown(path)}")
         return self.root / name / path
+
+
+def _in_order(path: Path) -> list[str]:
+    """`crawl.log`, `crawl-2.log`, `crawl-10.log`."""
+    stem, _, suffix = path.name.partition(".")
+    return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), stem), suffix]
 
 
 def _link_missing(source: Path, target: Path) -> None:

@@ -7,10 +7,14 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.files import Item
-from toecrawl.jobs.watching.index import ItemIndex, Layout, conditions, pass_of, progress, text_of
+from toecrawl.jobs.items.files import Item, pass_of
+from toecrawl.jobs.watching.index import ItemIndex, Layout, conditions, progress, text_of
 
-_SCHEMA = "CREATE TABLE IF NOT EXISTS changes (start INTEGER PRIMARY KEY, pass INTEGER, kind TEXT, change TEXT);"
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS changes (start INTEGER PRIMARY KEY, pass INTEGER, found TEXT, kind TEXT, change TEXT);
+CREATE INDEX IF NOT EXISTS by_age ON changes (pass, found);
+"""
+_NEWEST_FIRST = "ORDER BY pass DESC, found DESC, start DESC"
 _LISTED_KINDS = 100
 
 
@@ -34,19 +38,21 @@ class ChangePage(Struct):
 
 
 def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> None:
-    row = start, pass_of(item), text_of(item, "kind"), text_of(item, "change")
-    database.execute("INSERT INTO changes VALUES (?, ?, ?, ?)", row)
+    row = start, pass_of(item), text_of(item, "found")[:40], text_of(item, "kind"), text_of(item, "change")
+    database.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?)", row)
 
 
 def _page(index: ItemIndex, wanted: ChangeFilter, before: int | None, limit: int) -> ChangePage:
     where, values = conditions({"pass = ?": wanted.pass_number, "kind = ?": wanted.kind, "change = ?": wanted.change})
-    older, place = conditions({"start < ?": before})
+    older, place = conditions(
+        {"(pass, found, start) < (SELECT pass, found, start FROM changes WHERE start = ?)": before}
+    )
     with index.opened() as database:
 
         def column(query: str, *parameters: object) -> list[Any]:
             return [value for (value,) in database.execute(query, parameters)]
 
-        query = f"SELECT start FROM changes WHERE {where} AND {older} ORDER BY start DESC LIMIT ?"
+        query = f"SELECT start FROM changes WHERE {where} AND {older} {_NEWEST_FIRST} LIMIT ?"
         starts = column(query, *values, *place, limit + 1)
         return ChangePage(
             changes=list(index.read(starts[:limit])),

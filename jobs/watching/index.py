@@ -1,27 +1,32 @@
-"""`state/NAME.v1.sqlite`: where each item of one name lies, and what it is filtered by. It is only a cache."""
+"""`state/NAME.v1.sqlite`: where each item of one name lies, and what it is filtered by. It is only a cache.
+
+An item's `start` is one number for its file's slot and its offset there.
+"""
 
 import contextlib
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import BinaryIO
+from itertools import groupby
+from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.files import Item, item_file, item_names, parse_item
+from toecrawl.jobs.items.files import Item, ItemPart, item_file, item_names, parse_item
+from toecrawl.jobs.parts import Cursor, files_of
 
+SLOT = 1 << 42
+"""Of 4 TiB. So every `start` stays a number that JavaScript holds exactly."""
 _PATIENCE = 60
 _TAIL = 1000
-_PROGRESS = "CREATE TABLE IF NOT EXISTS progress (scanned INTEGER, tail BLOB, skipped INTEGER);"
+_PROGRESS = (
+    "CREATE TABLE IF NOT EXISTS progress (slot INTEGER PRIMARY KEY, scanned INTEGER, tail BLOB, skipped INTEGER);"
+)
 
 
 def text_of(item: Item, key: str) -> str:
     """Any plugin may emit items of these names, so no field is taken on trust."""
     return value if isinstance(value := item.get(key), str) else ""
-
-
-def pass_of(item: Item) -> int:
-    return number if isinstance(number := item.get("pass"), int) and 0 <= number < 2**62 else 0
 
 
 def conditions(tests: dict[str, object]) -> tuple[str, list[object]]:
@@ -30,8 +35,9 @@ def conditions(tests: dict[str, object]) -> tuple[str, list[object]]:
     return " AND ".join(given) or "1", list(given.values())
 
 
-def _tail(file: BinaryIO, end: int) -> bytes:
-    return file.read(end - file.seek(max(0, end - _TAIL)))
+def _tail(path: Path, end: int) -> bytes:
+    with path.open("rb") as file:
+        return file.read(end - file.seek(max(0, end - _TAIL)))
 
 
 def _is_damage(error: sqlite3.Error) -> bool:
@@ -50,8 +56,8 @@ class Layout:
 class ItemIndex:
     """Its methods block, and may be called from any thread."""
 
-    def __init__(self, folder: CrawlFolder, layout: Layout, length: int) -> None:
-        self._layout, self._length = layout, length
+    def __init__(self, folder: CrawlFolder, layout: Layout, parts: Mapping[int, ItemPart]) -> None:
+        self._layout, self._parts = layout, parts
         self._items_path = folder.path / "items" / f"{layout.name}.jsonl"
         self._path = folder.state / f"{layout.name}.v1.sqlite"
 
@@ -59,11 +65,11 @@ class ItemIndex:
     async def of(cls, folder: CrawlFolder, layout: Layout) -> "ItemIndex":
         """Of what is committed by now, which may be nothing."""
         exists = layout.name in item_names(folder)
-        return cls(folder, layout, (await item_file(folder, layout.name)).length if exists else 0)
+        return cls(folder, layout, (await item_file(folder, layout.name)).parts if exists else {})
 
     @property
     def is_empty(self) -> bool:
-        return not self._length
+        return not self._parts
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[sqlite3.Connection]:
@@ -90,44 +96,46 @@ class ItemIndex:
         try:
             database.executescript("PRAGMA cache_size=-32000;" + _PROGRESS + self._layout.schema)
             if not self.is_empty:
-                with self._items_path.open("rb") as file, database:
+                with database:
                     database.execute("BEGIN IMMEDIATE")
-                    self._scan(database, file)
+                    self._scan(database)
         except BaseException:
             database.close()
             raise
         return database
 
-    def _scan(self, database: sqlite3.Connection, file: BinaryIO) -> None:
-        start, tail, skipped = database.execute("SELECT * FROM progress").fetchone() or (0, b"", 0)
-        if _tail(file, start) != tail:  # it is another file now
-            start = skipped = 0
-            for table in self._layout.tables:
+    def _scan(self, database: sqlite3.Connection) -> None:
+        known = {slot: rest for slot, *rest in database.execute("SELECT * FROM progress")}
+        files = files_of(self._items_path)  # another request may have indexed a file that began after `_parts`
+        if any(slot not in files or _tail(files[slot], end) != tail for slot, (end, tail, _) in known.items()):
+            known = {}  # they are other files now
+            for table in ("progress", *self._layout.tables):
                 database.execute(f"DELETE FROM {table}")
-        if start >= self._length:
-            return
-        file.seek(start)
-        for line in file:
-            if start + len(line) > self._length:
-                break
-            try:
-                item = parse_item(line)
-            except ValueError:
-                skipped += not line.isspace()
-            else:
-                self._layout.add(database, start, line, item)
-            start += len(line)
-        database.execute("DELETE FROM progress")
-        database.execute("INSERT INTO progress VALUES (?, ?, ?)", [start, _tail(file, start), skipped])
+        for slot, part in self._parts.items():
+            offset, _, skipped = known.get(slot, (0, b"", 0))
+            if offset >= part.length:
+                continue
+            for line in part.lines(offset):
+                try:
+                    item = parse_item(line)
+                except ValueError:
+                    skipped += not line.isspace()
+                else:
+                    self._layout.add(database, slot * SLOT + offset, line, item)
+                offset += len(line)
+            row = slot, offset, _tail(part.path, offset), skipped
+            database.execute("REPLACE INTO progress VALUES (?, ?, ?, ?)", row)
 
     def read(self, starts: Iterable[int]) -> Iterator[Item]:
-        if not self.is_empty:
-            with self._items_path.open("rb") as file:
-                for start in starts:
-                    file.seek(start)
+        files = files_of(self._items_path)
+        for slot, run in groupby(starts, lambda start: start // SLOT):
+            with files[slot].open("rb") as file:
+                for start in run:
+                    file.seek(start % SLOT)
                     yield parse_item(file.readline())
 
 
-def progress(database: sqlite3.Connection) -> tuple[int, int]:
-    """How far the file has been read, and how many of those lines were no item."""
-    return database.execute("SELECT scanned, skipped FROM progress").fetchone() or (0, 0)
+def progress(database: sqlite3.Connection) -> tuple[Cursor, int]:
+    """How far the files have been read, and how many of those lines were no item."""
+    rows = database.execute("SELECT slot, scanned, skipped FROM progress").fetchall()
+    return Cursor({slot: scanned for slot, scanned, _ in rows}), sum(skipped for _, _, skipped in rows)

@@ -10,8 +10,9 @@ import xxhash
 from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.files import Item
-from toecrawl.jobs.watching.index import ItemIndex, Layout, conditions, pass_of, progress, text_of
+from toecrawl.jobs.items.files import Item, pass_of
+from toecrawl.jobs.parts import Cursor
+from toecrawl.jobs.watching.index import SLOT, ItemIndex, Layout, conditions, progress, text_of
 from toecrawl.jobs.watching.read_marks import attach_marks
 from toecrawl.jobs.watching.to_csv import csv_pieces
 
@@ -22,7 +23,7 @@ _NEWEST_FIRST = "ORDER BY moment DESC, start DESC"
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS matches (
     start INTEGER PRIMARY KEY, digest INTEGER, post INTEGER, is_latest INTEGER,
-    day TEXT, moment TEXT, attention INTEGER, pass INTEGER, text_length INTEGER
+    day TEXT, moment TEXT, attention INTEGER, pass INTEGER, text_length INTEGER, found TEXT
 );
 CREATE INDEX IF NOT EXISTS by_post ON matches (post) WHERE is_latest;
 CREATE TABLE IF NOT EXISTS terms (term TEXT, start INTEGER, PRIMARY KEY (term, start)) WITHOUT ROWID;
@@ -54,7 +55,7 @@ class MatchPage(Struct):
     """For each day that has any: how many, and how many of those are marked for attention."""
     terms: list[str]
     """The commonest, whatever the filter."""
-    upto: int
+    upto: str
     """Pass it when marking, so that matches which have come since are left alone."""
     skipped: int
 
@@ -76,13 +77,24 @@ def _day(moment: str) -> str:
     return day.isoformat() if day.year in _YEARS else ""
 
 
+def _supersedes(database: sqlite3.Connection, post: int, start: int, when: tuple[int, str]) -> bool:
+    """After a change in the number of shards, a later wording of a post may lie in a file that was read earlier."""
+    query = "SELECT start, pass, found FROM matches WHERE post = ? AND is_latest"
+    if other := database.execute(query, [post]).fetchone():
+        if other[0] // SLOT != start // SLOT and other[1:] > when:
+            return False
+        database.execute("UPDATE matches SET is_latest = 0 WHERE start = ?", other[:1])
+    return True
+
+
 def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> None:
     written, found = text_of(item, "date"), text_of(item, "found")
     post, day = _digest(text_of(item, "id").encode() or line), _day(written)
     moment = written if day and item.get("change") != "edited" else found
-    database.execute("UPDATE matches SET is_latest = 0 WHERE post = ? AND is_latest", [post])
-    row = start, _digest(line), post, day or _day(found), moment[:19], bool(words_of(item, "attention")), pass_of(item)
-    database.execute("INSERT INTO matches VALUES (?, ?, ?, 1, ?, ?, ?, ?, ?)", [*row, len(text_of(item, "text"))])
+    is_latest = _supersedes(database, post, start, (pass_of(item), found[:40]))
+    row = start, _digest(line), post, is_latest, day or _day(found), moment[:19], bool(words_of(item, "attention"))
+    rest = pass_of(item), len(text_of(item, "text")), found[:40]
+    database.execute("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, *rest])
     database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?)", [(t, start) for t in words_of(item, "terms")])
 
 
@@ -154,21 +166,22 @@ class Matches:
             unread=sum(row[3] for row in days),
             days={day: (count, attention) for day, count, attention, _ in days if day},
             terms=sorted((term for (term,) in terms), key=str.casefold),
-            upto=upto,
+            upto=str(upto),
             skipped=skipped,
         )
 
-    def mark(self, read: bool, wanted: MatchFilter, ref: int | None = None, upto: int | None = None) -> int:
+    def mark(self, read: bool, wanted: MatchFilter, ref: int | None = None, upto: str | None = None) -> int:
         """The one match `ref`, or else all that are wanted. Returns how many were not so before."""
         where, values = _where(wanted) if ref is None else ("start = ?", [ref])
-        known, end = conditions({"start < ?": upto})
-        chosen = f"SELECT digest FROM matches WHERE {where} AND {known}"
+        known = Cursor.parse(upto, "upto")
+        chosen = f"SELECT digest FROM matches WHERE {where} AND was_known(start)"
         change = (
             f"INSERT OR IGNORE INTO marks.read {chosen}" if read else f"DELETE FROM read WHERE digest IN ({chosen})"
         )
         with self._opened() as database:
+            database.create_function("was_known", 1, lambda start: not known or start % SLOT < known[start // SLOT])
             database.execute("BEGIN IMMEDIATE")
-            return database.execute(change, [*values, *end]).rowcount
+            return database.execute(change, values).rowcount
 
     def export(self, wanted: MatchFilter) -> Iterator[bytes]:
         """The pieces of a CSV file. Taking one blocks too."""

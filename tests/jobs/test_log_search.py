@@ -5,7 +5,8 @@ import pytest
 from support.site import links, raw, redirect, reply, text
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs import log_search
-from toecrawl.jobs.log_search import LogLine, search_log, search_scope_log
+from toecrawl.jobs.log_search import LogLine, Stretch, search_log, search_scope_log
+from toecrawl.jobs.parts import Cursor
 
 
 def line(url, status=200, mime="text/html", notes="-"):
@@ -41,16 +42,16 @@ def test_columns_are_parsed_and_torn_or_foreign_lines_are_not(log):
     log.write_bytes(f"{first}{line('http://b.test/', notes='2t,中')}\n".encode() + b"\xff junk\n" + first[:-2].encode())
     page, when, via = search_log(log), "2026-01-02T03:04:05.678Z", "http://via.test/"
     assert page.lines == [
-        LogLine(when, 200, 5, "http://b.test/", "LE", via, "text/html", 7, "2t,中", len(first)),
-        LogLine(when, -2, None, "http://a.test/", "LE", via, "no-type", 7, "", 0),
+        LogLine(when, 200, 5, "http://b.test/", "LE", via, "text/html", 7, "2t,中", "crawl.log", len(first)),
+        LogLine(when, -2, None, "http://a.test/", "LE", via, "no-type", 7, "", "crawl.log", 0),
     ]
-    assert (page.before, page.after) == (None, log.stat().st_size - len(first) + 2)
+    assert (page.before, page.after) == (None, str(log.stat().st_size - len(first) + 2))
 
 
 def test_a_missing_or_empty_log_has_no_lines(log):
-    assert search_log(log) == log_search.LogPage([], None, 0)
+    assert search_log(log) == log_search.LogPage([], None, "0")
     log.touch()
-    assert search_log(log, before=50, after=9) == log_search.LogPage([], None, 0)
+    assert search_log(log, before="50", after="9") == log_search.LogPage([], None, "0")
 
 
 @pytest.mark.parametrize("seconds", [0, 60])
@@ -74,14 +75,16 @@ def test_pages_hold_exactly_the_matching_lines(log, seconds):
             for offset, row in zip(offsets, rows, strict=True)
             if offset >= floor and host in ("", row[0]) and word.title() in ("", row[1]) and row[2] in statuses
         ]
-        found = all_pages(log, host=host, text=word, status=status, floor=floor, limit=7, seconds=seconds)
+        found = all_pages(
+            log, host=host, text=word, status=status, within=Stretch(Cursor({0: floor})), limit=7, seconds=seconds
+        )
         assert [each.offset for each in found] == expected[::-1]
 
 
 def test_a_search_that_runs_out_of_time_gives_a_cursor(log):
     log.write_text(line("http://a.test/needle") + line("http://a.test/hay") * 50)
     page = search_log(log, text="needle", seconds=0)
-    assert page.lines == [] and 0 < page.before < page.after
+    assert page.lines == [] and 0 < int(page.before) < int(page.after)
 
 
 def test_tailing_gives_each_line_once_and_tells_of_a_gap(log):
@@ -164,4 +167,4 @@ def test_the_scope_log_is_searched_by_rule_and_text(log):
     page = search_scope_log(log, rule="exclude", limit=1)
     assert urls(page) == urls(search_scope_log(log, text="中")) == ["http://a.test/%E4%B8%AD"]
     assert urls(search_scope_log(log, rule="exclude", before=page.before)) == ["http://a.test/1"]
-    assert urls(search_scope_log(log, floor=page.before)) == urls(page)
+    assert urls(search_scope_log(log, within=Stretch(Cursor.parse(page.before, "before")))) == urls(page)

@@ -132,7 +132,7 @@ def test_updates_leave_the_reader_alone_and_say_when_they_fail(page, console, sl
     page.get_by_label("Search").fill("half typed")
     see_change(page.locator("#lines tbody tr").first)
     expect(page.get_by_label("Search")).to_have_value("half typed")
-    offsets = [int(row.removeprefix("at-")) for row in page.eval_on_selector_all("tr[id]", "all => all.map(r => r.id)")]
+    offsets = [int(row.split("-")[-1]) for row in page.eval_on_selector_all("tr[id]", "all => all.map(r => r.id)")]
     assert offsets == sorted(set(offsets), reverse=True)
 
     console.close()

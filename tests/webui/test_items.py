@@ -198,3 +198,12 @@ def test_a_huge_item_is_cut_down_and_says_by_how_much():
     assert (len(grid.columns(())), grid.omitted_columns, grid.columns(())[-1][0]) == (40, 63, "pass")
     assert len(text.text) + text.omitted == 100_000 and text.omitted
     assert len(lists.parts) + lists.omitted == 1000 and sum(len(part.parts) for _, part in lists.parts) <= 400
+
+
+def test_the_latest_capture_is_that_of_the_shard_file_that_began_last(copy, site):
+    _, folder = copy
+    (closed,) = folder.glob("warcs/*")
+    newest = shutil.copy(closed, folder / "warcs/shop-29990101000000-00000-0.warc.gz")
+    closed.rename(folder / "warcs/shop-20200101000000-00007-1.warc.gz")
+    (images := ImageIndex(CrawlFolder(folder))).update(threading.Event())
+    assert [path for path, _ in images.locate([url_key(site.url("/red.png"))]).values()] == [newest]

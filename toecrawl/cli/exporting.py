@@ -38,7 +38,8 @@ def run_export(path: Path, name: str, format_name: str | None, output: Path | No
     except BrokenPipeError:
         pass  # the reader has all that it wants
     except OSError as error:
-        what = f"read {items.path}" if error.filename == str(items.path) else f"write {output or 'to stdout'}"
+        is_source = any(error.filename == str(part.path) for part in items.parts.values())
+        what = f"read {error.filename}" if is_source else f"write {output or 'to stdout'}"
         raise CrawlError(f"cannot {what}: {error.strerror or error}") from None
 
 

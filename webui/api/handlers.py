@@ -5,6 +5,7 @@ import io
 import os
 import re
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 from aiohttp import hdrs, web
@@ -16,7 +17,7 @@ from toecrawl.engine.textfile import as_text
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.items.files import item_file
 from toecrawl.jobs.items.search import ItemPage, search_items
-from toecrawl.jobs.log_search import LogPage, ScopePage, search_log, search_scope_log
+from toecrawl.jobs.log_search import WHOLE, LogPage, ScopePage, search_log, search_scope_log, stretch_of_pass
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.managing.shelf import Download
 from toecrawl.jobs.verdicts import JOB_FILE
@@ -104,15 +105,24 @@ async def check(manager: JobManager, body: messages.Draft) -> Verdict:
     return await manager.check(body.name, body.text)
 
 
+async def _log_options(manager: JobManager, name: str, log: str, query: messages.PageQuery) -> dict[str, Any]:
+    options, within = asdict(query), WHOLE
+    if number := options.pop("pass_number"):
+        details = (await manager.status(name, True)).details
+        within = stretch_of_pass(details.passes if details else [], number, log)
+    return {"path": manager.folder(name) / log, "within": within, **options}
+
+
 async def get_log(manager: JobManager, name: str, query: messages.LogQuery) -> LogPage:
     """Search or tail crawl.log, newest lines first."""
     types = (await manager.status(name)).totals.types if query.mime == "other" else {}
-    return await asyncio.to_thread(search_log, manager.folder(name) / CRAWL_LOG, counted_types=types, **asdict(query))
+    options = await _log_options(manager, name, CRAWL_LOG, query)
+    return await asyncio.to_thread(search_log, counted_types=types, **options)
 
 
 async def get_rejected(manager: JobManager, name: str, query: messages.RejectedQuery) -> ScopePage:
     """Search the links that scope turned away, newest first."""
-    return await asyncio.to_thread(search_scope_log, manager.folder(name) / SCOPE_LOG, **asdict(query))
+    return await asyncio.to_thread(search_scope_log, **await _log_options(manager, name, SCOPE_LOG, query))
 
 
 async def get_queues(manager: JobManager, name: str, query: messages.QueuesQuery) -> QueueList:

@@ -18,8 +18,8 @@ class StatusQuery(Struct, forbid_unknown_fields=True):
 
 class PageQuery(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(description="Found in any letter case, and percent-encoded.")] = ""
-    before: Annotated[Offset | None, Meta(description="A reply's `before`, for older lines.")] = None
-    floor: Annotated[Offset, Meta(description="Where to stop: one of a pass's `log_offsets`.")] = 0
+    before: Annotated[str | None, Meta(description="A reply's `before`, for older lines.")] = None
+    pass_number: Annotated[int, Meta(ge=1, le=2**62)] | None = field(name="pass", default=None)
     limit: Limit = 100
 
 
@@ -27,7 +27,7 @@ class LogQuery(PageQuery):
     status: Annotated[str, Meta(description="404, 4xx, fetched, errors, failed or disregarded.")] = ""
     host: str = ""
     mime: str = ""
-    after: Annotated[Offset | None, Meta(description="A reply's `after`, for the lines written since.")] = None
+    after: Annotated[str | None, Meta(description="A reply's `after`, for the lines written since.")] = None
 
 
 class RejectedQuery(PageQuery):
@@ -36,7 +36,7 @@ class RejectedQuery(PageQuery):
 
 class ItemsQuery(Struct, forbid_unknown_fields=True):
     text: Annotated[str, Meta(max_length=500, description="Words that must all be found, in any letter case.")] = ""
-    before: Annotated[Offset | None, Meta(description="A reply's `before`, for older items.")] = None
+    before: Annotated[str | None, Meta(description="A reply's `before`, for older items.")] = None
     limit: Limit = 100
 
 

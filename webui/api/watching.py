@@ -33,7 +33,7 @@ class Marking(Struct, forbid_unknown_fields=True):
     read: bool
     ref: Offset | None = None
     filter: MatchFilter = field(default_factory=MatchFilter)
-    upto: Offset | None = None
+    upto: str | None = None
 
 
 class Marked(Struct):

@@ -25,7 +25,7 @@ CREATE TABLE IF NOT EXISTS records (
     key BLOB, file INTEGER, start INTEGER, end INTEGER, target BLOB, PRIMARY KEY (key, file, start)
 ) WITHOUT ROWID;
 """
-_SERIAL = re.compile(r"-(\d{1,18})\.warc\.gz$")
+_TIME_AND_SERIAL = re.compile(r"-(\d{14})-(\d{1,18})(?:-\d+)?\.warc\.gz$")
 Row = tuple[bytes, int, int, int, bytes | None]
 
 
@@ -34,8 +34,9 @@ def url_key(url: str) -> bytes:
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
 
 
-def _serial(name: str) -> int:
-    return int(found[1]) if (found := _SERIAL.search(name)) else -1
+def _begun(name: str) -> tuple[str, int]:
+    """Each shard counts its own files, so the time comes first."""
+    return (found[1], int(found[2])) if (found := _TIME_AND_SERIAL.search(name)) else ("", 0)
 
 
 def _entry(response: Response) -> tuple[bytes, bytes | None] | None:
@@ -78,7 +79,7 @@ class ImageIndex:
         """Read what the archive has gained, the newest file first."""
         names = {path.name.removesuffix(OPEN) for path in self._warcs.glob("*.warc.gz*")}
         with contextlib.suppress(sqlite3.Error), self._database() as database:
-            for name in sorted(names, key=_serial, reverse=True):
+            for name in sorted(names, key=_begun, reverse=True):
                 with contextlib.suppress(OSError):
                     if name.endswith(".warc.gz") and not stop.is_set() and (found := self._file(name)):
                         self._scan(database, name, *found, stop)
@@ -120,7 +121,7 @@ class ImageIndex:
     def _follow(self, database: sqlite3.Connection, key: bytes) -> tuple[Path, int] | None:
         query = "SELECT name, start, end, target FROM records JOIN files ON file = id WHERE key = ?"
         for _ in range(MAX_REDIRECTS + 1):
-            captures = sorted(database.execute(query, [key]), key=lambda row: (_serial(row[0]), row[1]), reverse=True)
+            captures = sorted(database.execute(query, [key]), key=lambda row: (_begun(row[0]), row[1]), reverse=True)
             for name, start, end, target in captures:
                 # Recovery may have cut the record off.
                 if (found := self._file(name)) and end <= found[1]:

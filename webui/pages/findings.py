@@ -2,8 +2,8 @@
 
 import re
 
-from toecrawl.jobs.items.files import Item
-from toecrawl.jobs.watching.index import pass_of, text_of
+from toecrawl.jobs.items.files import Item, pass_of
+from toecrawl.jobs.watching.index import text_of
 from toecrawl.jobs.watching.matches import Match, words_of
 
 _LONGEST_TEXT, _LONGEST_LINE, _LONGEST_NAME, _MOST_PIECES = 20_000, 1000, 200, 50

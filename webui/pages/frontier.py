@@ -8,6 +8,7 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.problems import counted
 from toecrawl.jobs.verdicts import JobRefused
@@ -44,6 +45,7 @@ async def _frontier_page(request: web.Request, typed: dict[str, str], errors: di
             values["failure"] = str(error)
     if not is_poll(request):
         values["typed"] = await asyncio.to_thread(_pace, manager, job.name) | {"search": search} | typed
+        values["is_divided"] = CrawlFolder(manager.folder(job.name)).shards_file.exists()
     poll = job_path(job.name, "frontier", search=search, offset=offset, live=1, seen=stamp)
     status = 422 if errors else 200
     return await job_page(

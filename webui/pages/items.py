@@ -13,7 +13,6 @@ from toecrawl.webui.images.thumbnail import CONTENT_TYPE
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.cells import SHORT_TEXT, Grid
 from toecrawl.webui.pages.job import job_page
-from toecrawl.webui.pages.reading import query_number
 
 routes = web.RouteTableDef()
 GALLERY = web.AppKey("gallery", Gallery)
@@ -35,7 +34,7 @@ async def items(request: web.Request) -> web.Response:
     if not (kind := request.query.get("kind") or next(iter(kinds), "")):
         return await job_page(request, "items.html", "Items", kinds=[])
     file = await item_file(folder, kind)
-    page = await asyncio.to_thread(search_items, file, text, query_number(request, "before"))
+    page = await asyncio.to_thread(search_items, file, text, request.query.get("before"))
     grid = await asyncio.to_thread(Grid, page.items)
     images, is_indexed = await request.app[GALLERY].images_among(folder, grid.url_keys) if grid.url_keys else ((), True)
     return await job_page(

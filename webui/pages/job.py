@@ -4,6 +4,8 @@ from typing import Any
 
 from aiohttp import web
 
+from toecrawl.engine.chain import ERROR_LOG
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.chart import plot
@@ -39,6 +41,7 @@ async def overview(request: web.Request) -> web.Response:
         *(request, "job.html", "Overview"),
         job=job,
         details=details,
+        error_logs=[path.name for path in CrawlFolder(request.app[MANAGER].folder(job.name)).parts_of(ERROR_LOG)],
         rate_chart=plot([(sample.time, sample.rate) for sample in details.history]),
         queue_chart=plot([(sample.time, sample.queued) for sample in details.history]),
         poll=job_path(job.name, live=1),

@@ -2,10 +2,12 @@
 
 from collections import defaultdict
 from functools import partial
+from pathlib import Path
 
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.items.files import item_name
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page
@@ -31,5 +33,9 @@ async def downloads(request: web.Request) -> web.Response:
     name, folders = request.match_info["name"], defaultdict(list)
     for file in request.app[MANAGER].downloads(name):
         folders[file.path.partition("/")[0]].append(file)
+    paths = [Path(file.path) for file in folders["items"] if file.path.endswith(".jsonl")]
+    divided = sorted({item_name(path) for path in paths if item_name(path) != path.stem})
     poll, feed = job_path(name, "downloads", live=1), feed_path(request)
-    return await job_page(request, "downloads.html", "Downloads", folders=folders, poll=poll, feed=feed)
+    return await job_page(
+        request, "downloads.html", "Downloads", folders=folders, divided=divided, poll=poll, feed=feed
+    )

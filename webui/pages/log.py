@@ -8,30 +8,26 @@ from aiohttp import web
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.scope_log import SCOPE_LOG
-from toecrawl.jobs.log_search import search_log, search_scope_log
+from toecrawl.jobs.log_search import WHOLE, Stretch, search_log, search_scope_log, stretch_of_pass
+from toecrawl.jobs.parts import Cursor
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.views import JobStatus
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page, status_of
 from toecrawl.webui.pages.paths import job_path
-from toecrawl.webui.pages.reading import query_number
 from toecrawl.webui.pages.rendering import is_poll
 
 routes = web.RouteTableDef()
 
 
-def _bounds(request: web.Request, job: JobStatus, log: str) -> tuple[int, int | None]:
-    """The part of the log to search: that of the chosen pass, by default the present one, short of `before`."""
+def _stretch(request: web.Request, job: JobStatus, log: str) -> Stretch:
+    """The part of the log to search: that of the chosen pass, by default the present one."""
     passes, chosen = job.details.passes if job.details else [], request.query.get("pass", "")
-    before = query_number(request, "before")
     if chosen == "all" or not passes:
-        return 0, before
-    numbers = [str(each.number) for each in passes]
-    if chosen and chosen not in numbers:
+        return WHOLE
+    if chosen and chosen not in [str(each.number) for each in passes]:
         raise JobError(f"the history has no pass {shown(chosen)}")
-    index = numbers.index(chosen) if chosen else len(passes) - 1
-    floor, *later = (each.log_offsets.get(log, 0) for each in passes[index : index + 2])
-    return floor, min(later if before is None else [*later, before], default=None)
+    return stretch_of_pass(passes, int(chosen or passes[-1].number), log)
 
 
 def _filters(request: web.Request, *names: str) -> dict[str, str]:
@@ -43,7 +39,7 @@ async def crawl_log(request: web.Request) -> web.Response:
     job, typed = await status_of(request, details=True), _filters(request, "text", "status", "host", "type", "pass")
     show = partial(job_page, request, "log.html", "Log", job=job, typed=typed, page=None, following=False)
     try:
-        floor, before = _bounds(request, job, CRAWL_LOG)
+        within, before = _stretch(request, job, CRAWL_LOG), request.query.get("before")
         search = partial(
             search_log,
             request.app[MANAGER].folder(job.name) / CRAWL_LOG,
@@ -51,19 +47,20 @@ async def crawl_log(request: web.Request) -> web.Response:
             status=typed["status"],
             host=typed["host"],
             mime=typed["type"],
-            floor=floor,
+            within=within,
             before=before,
             counted_types=job.totals.types.keys() - {"other"},
         )
         # A search may read the whole log, so a poll first looks whether any new line matches.
-        if is_poll(request) and (seen := query_number(request, "seen")) is not None and seen >= floor:
-            news = await asyncio.to_thread(search, after=seen, limit=1)
+        seen = Cursor.parse(request.query.get("seen"), "seen")
+        if is_poll(request) and seen and seen.has_reached(within.start):
+            news = await asyncio.to_thread(search, after=str(seen), limit=1)
             if not news.lines and news.before is None:
                 return await show(poll=job_path(job.name, "log", **typed, live=1, seen=news.after))
         page = await asyncio.to_thread(search)
     except JobError as error:
         return await show(422, notices=[("bad", str(error))])
-    if before is not None:
+    if before or within.end:
         return await show(page=page, is_older="before" in request.query)
     poll = job_path(job.name, "log", **typed, live=1, seen=page.after)
     return await show(page=page, is_older=False, following=True, poll=poll)
@@ -72,10 +69,10 @@ async def crawl_log(request: web.Request) -> web.Response:
 @routes.get("/jobs/{name}/rejected")
 async def rejected_links(request: web.Request) -> web.Response:
     job, typed = await status_of(request, details=True), _filters(request, "text", "rule", "pass")
-    floor, before = _bounds(request, job, SCOPE_LOG)
+    within, before = _stretch(request, job, SCOPE_LOG), request.query.get("before")
     path = request.app[MANAGER].folder(job.name) / SCOPE_LOG
     page = await asyncio.to_thread(
-        search_scope_log, path, rule=typed["rule"], text=typed["text"], floor=floor, before=before
+        search_scope_log, path, rule=typed["rule"], text=typed["text"], within=within, before=before
     )
     is_older = "before" in request.query
     return await job_page(request, "rejected.html", "Log", job=job, typed=typed, page=page, is_older=is_older)

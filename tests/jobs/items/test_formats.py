@@ -15,7 +15,7 @@ from support.items import write_items
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.jobs.items import to_parquet
 from toecrawl.jobs.items.exporting import FORMATS, export_to_file
-from toecrawl.jobs.items.files import ItemFile
+from toecrawl.jobs.items.files import ItemFile, ItemPart
 
 PHONES = [
     {"name": "小米 14", "price": 3999, "specs": {"屏幕": "6.36 英寸"}, "photos": ["a.jpg", "b.jpg"], "pass": 1},
@@ -27,7 +27,8 @@ COLUMNS = ["name", "price", "specs.屏幕", "specs.battery.mAh", "photos", "new"
 
 def export(folder, items, format_name, pass_number=None, name="things"):
     source, target = write_items(folder, items, name), folder / f"out.{format_name}"
-    export_to_file(ItemFile(source, source.stat().st_size), format_name, pass_number, target, folder / "draft")
+    file = ItemFile(name, {0: ItemPart(source, source.stat().st_size)})
+    export_to_file(file, format_name, pass_number, target, folder / "draft")
     return target
 
 

@@ -2,14 +2,14 @@ import pytest
 
 from support.items import write_items
 from toecrawl.jobs.items import search
-from toecrawl.jobs.items.files import ItemFile
+from toecrawl.jobs.items.files import ItemFile, ItemPart
 
 
 @pytest.fixture
 def file_of(tmp_path):
     def make(items):
         path = write_items(tmp_path, items)
-        return ItemFile(path, path.stat().st_size)
+        return ItemFile(path.stem, {0: ItemPart(path, path.stat().st_size)})
 
     return make
 
