@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from toecrawl.engine.urls import host_of, partition_of
 
@@ -23,6 +24,10 @@ class Shard:
 
     def owns(self, url: str) -> bool:
         return self.count == 1 or self.owner_of(url) == self.number
+
+    def state_in(self, folder: Path) -> Path:
+        state = folder / "state"
+        return state if self.is_alone else state / f"shard-{self.number}-of-{self.count}"
 
     def file_name(self, name: str) -> str:
         """Shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""
@@ -46,3 +51,9 @@ def part_number(name: str, file_name: str) -> int | None:
     stem, suffix = _split(name.rpartition("/")[2])
     found = re.fullmatch(rf"{re.escape(stem)}(?:-(0|[1-9][0-9]{{0,3}}))?{re.escape(suffix)}", file_name)
     return None if not found else int(found[1] or -1)
+
+
+def parts_of(folder: Path, name: str) -> list[Path]:
+    """The files that exist of an output such as `logs/crawl.log`: itself, `logs/crawl-0.log` and so on."""
+    numbers = {path: part_number(name, path.name) for path in (folder / name).parent.glob("*")}
+    return [path for _, path in sorted((number, path) for path, number in numbers.items() if number is not None)]

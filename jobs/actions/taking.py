@@ -9,9 +9,10 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.errors import CrawlError, JobError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.store import Changes, Table
 from toecrawl.engine.text import printable

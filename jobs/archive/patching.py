@@ -10,11 +10,12 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import cast
 
-from toecrawl.engine.controller import CrawlController, CrawlState
+from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.dns import Resolver, system_resolver
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.frontier import Frontier, Outcome
+from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order import LimitsOrder
 from toecrawl.engine.outputs import committed_length
