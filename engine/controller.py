@@ -103,8 +103,7 @@ class CrawlController(Controller):
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
                 await self._hooks.pass_ended(complete=False)
-            for prepare in self.before_seeds:
-                await prepare()
+            await self._before_the_seeds()
             await self.queue_seeds(self._seeds)
             ending = await self._crawl()
             await self._stop_toes()
@@ -131,6 +130,10 @@ class CrawlController(Controller):
             finally:
                 committing.cancel()
                 await self._committer.finish_frontier()
+
+    async def _before_the_seeds(self) -> None:
+        for prepare in self.before_seeds:
+            await prepare()
 
     async def _queue_leftovers(self) -> None:
         for known in self.leftovers:

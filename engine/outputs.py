@@ -1,6 +1,7 @@
 """The append-only files of a crawl, each with a committed length in the store."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from toecrawl.engine.store import Changes, Store, Table
 
 OPEN = ".open"
 SERIAL = Table.META.key("serial")
+_IN_A_SERIES = re.compile(r"-(\d{14})-(\d{5,18})(?:-\d+)?\.[^-/]+$")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,11 @@ Output = str | Series
 """A series, or the path of one file within the crawl folder."""
 OnPlaced = Callable[[str, int, Changes], None]
 """It is told a record's file, by its final name, and its offset there, and may add to the commit's changes."""
+
+
+def place_in_series(name: str) -> tuple[str, int]:
+    """The time and serial in a file's name, or ("", -1). Each shard counts its own files, so the time comes first."""
+    return (found[1], int(found[2])) if (found := _IN_A_SERIES.search(name)) else ("", -1)
 
 
 class _Committed(msgspec.Struct, array_like=True):

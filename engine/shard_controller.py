@@ -1,11 +1,13 @@
 """The controller of one shard among several. It ends, and spends the limits, only as their coordinator says."""
 
+import asyncio
+import contextlib
 from typing import Literal
 
 from msgspec import Struct
 
 from toecrawl.engine.chain import Chain
-from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.context import COORDINATORS_HOLD, CrawlContext
 from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.frontier import Outcome
@@ -13,8 +15,6 @@ from toecrawl.engine.lifecycle import ENDED, CrawlState
 from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Store
-
-_PAUSE = "the coordinator"
 
 
 class Ending(Struct):
@@ -34,7 +34,13 @@ class Orders(Struct):
     active_shards: int = 1
     seconds: float = 0.0
     site_answers: bool = False
+    queue_seeds: bool = False
+    """Not before every shard knows what an operator has marked as done."""
     queue_leftovers: bool = False
+    keep_parcels: bool = False
+    """While a checkpoint is made, so that none is both gone from its sender's part and missing from its receiver's."""
+    failure: str = ""
+    """Why the whole crawl fails, for the one shard that is to tell its processors."""
     ending: Ending | None = None
 
 
@@ -53,13 +59,18 @@ class Standing(Struct):
     silence: str = ""
     sent: list[int] = []
     received: list[int] = []
+    takes_parcels: bool = False
+    is_sending: bool = False
+    carries_on: bool = False
 
 
 class ShardController(CrawlController):
     def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
         super().__init__(crawl, chain, store, seeds)
         self.mail = self._committer.mail
+        self.is_sending = self._takes_parcels = False
         self._orders: Orders | None = None
+        self._may_seed = asyncio.Event()
 
     def obey(self, orders: Orders) -> None:
         """To be called before `run`, too."""
@@ -69,9 +80,9 @@ class ShardController(CrawlController):
         if last and orders.resumes != last.resumes:
             crawl.holds.clear()
         if orders.wanted == "paused":
-            crawl.holds[_PAUSE] = "paused"
+            crawl.holds[COORDINATORS_HOLD] = "paused"
         else:
-            crawl.holds.pop(_PAUSE, None)
+            crawl.holds.pop(COORDINATORS_HOLD, None)
         if orders.wanted.startswith("stopped") and self.state is not CrawlState.STOPPING:
             self.stop()
         if orders.wanted == "stopped at once":
@@ -79,7 +90,10 @@ class ShardController(CrawlController):
         dispatcher.share_of_documents, crawl.active_shards = orders.documents, orders.active_shards
         dispatcher.others_bytes, self.statistics.seconds = orders.others_bytes, orders.seconds
         dispatcher.site_answers |= orders.site_answers
+        crawl.failure = crawl.failure or orders.failure
         self._follow_holds()
+        if orders.queue_seeds or self.state is CrawlState.STOPPING:
+            self._may_seed.set()
         if orders.ending or orders.queue_leftovers != (last and last.queue_leftovers):
             dispatcher.quiet.set()
 
@@ -90,7 +104,7 @@ class ShardController(CrawlController):
             self.state,
             self.statistics,
             self.reason if self.state in ENDED else "",
-            [reason for name, reason in self.crawl.holds.items() if name != _PAUSE],
+            list(self.crawl.own_holds().values()),
             dispatcher.busy,
             dispatcher.documents,
             at_rest,
@@ -98,16 +112,31 @@ class ShardController(CrawlController):
             self._silence() if at_rest and self.state is CrawlState.RUNNING else "",
             self.mail.sent,
             self.mail.received,
+            self._takes_parcels,
+            self.is_sending,
+            self.carries_on,
         )
 
     async def receive(self, source: int, first: int, parcels: list[bytes]) -> int:
         """Returns the number of the source's last parcel that is committed here."""
-        if not self._crawling.is_set():
-            raise WrongState("the shard is still queueing its seeds")
-        async with self.being_changed():
-            staged = self.mail.receive(source, first, parcels)
-            await self.commit([Outcome(staged)] if staged else [])
+        if not self._takes_parcels or self._winding_up:
+            raise WrongState("the shard is just beginning or ending")
+        staged = self.mail.receive(source, first, parcels)
+        await self.commit([Outcome(staged)] if staged else [])
         return self.mail.received[source]
+
+    @property
+    def keeps_parcels(self) -> bool:
+        return self._orders is not None and self._orders.keep_parcels
+
+    async def _before_the_seeds(self) -> None:
+        await super()._before_the_seeds()
+        self._takes_parcels = True
+        while not self._may_seed.is_set():
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._may_seed.wait(), 1)
+            if self._failure:
+                raise self._failure
 
     def acknowledge(self, destination: int, last: int) -> None:
         if last > self.mail.acknowledged[destination] and not self._winding_up:

@@ -19,13 +19,7 @@ from toecrawl.processors.warc_reader import PIECE, DamagedWarc, Member, Record
 T = TypeVar("T")
 OnFault = Callable[[Path, int, str], None]
 """It is told a file, an offset in it, and what is wrong there."""
-_SERIAL = re.compile(r"-\d{14}-(\d{5,18})(?:-\d+)?\.warc\.gz(?:\.open)?$")
 _GZIP = b"\x1f\x8b\x08"
-
-
-def serial_of(name: str) -> int:
-    """A WARC file's number among those of its shard, or -1."""
-    return int(found[1]) if (found := _SERIAL.search(name)) else -1
 
 
 def open_part(path: Path) -> BinaryIO:

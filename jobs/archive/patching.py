@@ -27,8 +27,10 @@ from toecrawl.jobs.archive.gaps import End, Gaps
 from toecrawl.jobs.archive.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.assembly import assemble, check_job_file
 from toecrawl.jobs.checking import CheckedJob
+from toecrawl.jobs.cluster.placement import is_on_a_cluster
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.running.snapshots import read_snapshot
+from toecrawl.jobs.shards.alone import open_alone
 
 AT_ONCE = 50_000
 _LOOK_SECONDS = 0.02
@@ -38,9 +40,11 @@ Wanted = tuple[KnownUrl, int]
 
 def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> CrawlController:
     """The shard alone, with no other running."""
+    if is_on_a_cluster(shard):
+        raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
     if not shard.shard.is_alone:
-        raise CrawlError(f"{shard.path} has several shards, and one cannot be opened alone")
-    return assemble(checked, shard.path, resolver=resolver)
+        return open_alone(checked, shard, resolver)
+    return cast(CrawlController, assemble(checked, shard.path, resolver=resolver))
 
 
 def _is_worth_a_try(end: End) -> bool:

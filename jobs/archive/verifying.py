@@ -8,9 +8,9 @@ from pathlib import Path
 
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.outputs import next_serial
+from toecrawl.engine.outputs import next_serial, place_in_series
 from toecrawl.engine.shard import part_number
-from toecrawl.jobs.archive.extent import Extent, OnFault, Part, serial_of
+from toecrawl.jobs.archive.extent import Extent, OnFault, Part
 from toecrawl.jobs.archive.fixity import check_record
 from toecrawl.jobs.archive.index import digits_of
 from toecrawl.jobs.archive.log_lines import log_lines
@@ -106,7 +106,7 @@ class _Verifier:
                 self.fault(log.path, line.offset, f"{line.url} is logged twice for one record")
             elif digest != line.digest and line.status != 304:
                 self.fault(log.path, line.offset, f"{line.url} is logged as {line.digest}, but its record has {digest}")
-            serial = serial_of(self._extent.warcs[file].path.name)
+            serial = place_in_series(self._extent.warcs[file].path.name)[1]
             self._settle(is_elsewhere=serial > last_serial + 1)
             last_serial = serial
         self._settle(is_elsewhere=_files_begun(self._extent.folder, log) > last_serial + 1)

@@ -8,19 +8,13 @@ from pathlib import Path
 from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.outputs import OPEN
+from toecrawl.engine.outputs import OPEN, place_in_series
 from toecrawl.engine.scope_log import SCOPE_LOG
 from toecrawl.jobs.checkpoints.parts import Part
 from toecrawl.jobs.folder import CrawlFolder
 
 _LOGS = (CRAWL_LOG, SCOPE_LOG, ERROR_LOG)
-_OF_A_SERIES = re.compile(r".+-(\d{14})-(\d{5,})\.[^-]+")
 _SHARD_NUMBER = re.compile(r"-\d+(?=(?:\.[^/]*)?$)")
-
-
-def serial_of(path: Path) -> int:
-    """-1 if it is not one of a series of WARC files."""
-    return int(found[2]) if (found := _OF_A_SERIES.fullmatch(path.name)) else -1
 
 
 class LaterOutput:
@@ -57,11 +51,11 @@ class LaterOutput:
 
     def is_later_warc(self, path: Path) -> bool:
         """An earlier one may have been away at the checkpoint, so the name must agree that it is later."""
-        found = _OF_A_SERIES.fullmatch(path.name)
-        if not found or f"warcs/{path.name}" in self._sizes:
+        begun, serial = place_in_series(path.name)
+        if not begun or f"warcs/{path.name}" in self._sizes:
             return False
         then = time.strftime("%Y%m%d%H%M%S", time.gmtime(self._parts[0].made))
-        return found[1] >= then or int(found[2]) >= max(part.serial for part in self._parts)
+        return begun >= then or serial >= max(part.serial for part in self._parts)
 
     def warcs(self) -> list[str]:
         return [name for name in self._files(self._folder.path / "warcs") if self.is_later_warc(Path(name))]

@@ -17,6 +17,7 @@ from toecrawl.jobs.checkpoints.parts import PartSaver, read_part
 from toecrawl.jobs.checkpoints.plan import finish_return
 from toecrawl.jobs.checkpoints.shelf import LABEL, Checkpoint, check_new_name, list_checkpoints, new_draft, shelf_locked
 from toecrawl.jobs.checkpoints.trees import explained, move, remove
+from toecrawl.jobs.cluster.placement import is_on_a_cluster
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.running.control import NotListening, ask
 
@@ -28,6 +29,8 @@ _ACTION = "make a checkpoint"
 async def make_checkpoint(folder: CrawlFolder, name: str = "", disk: Disk | None = None) -> Checkpoint:
     """Raises JobError for a bad name, and CrawlError if it cannot be made."""
     disk = disk or Disk()
+    if is_on_a_cluster(folder):
+        raise CrawlError(f"{folder.path} is a crawl on a cluster, of which no checkpoint can be made")
     await asyncio.to_thread(finish_return, folder)
     with explained(_ACTION), shelf_locked(folder):
         folder.check_format()
@@ -70,6 +73,7 @@ async def _gather_parts(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
 def _save_at_rest(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
     with folder.locked():
         for shard in (shards := folder.shards()):
+            disk.make_folder(shard.database)  # a run may have been killed before this shard began
             with shard.database_locked(), contextlib.closing(LevelStore(shard.database)) as store:
                 Outputs(folder.path, store, disk).recover()
                 saver = PartSaver(shard, store, draft, disk)

@@ -10,10 +10,10 @@ import msgspec
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.outputs import SERIAL, Outputs, committed_lengths, next_serial
+from toecrawl.engine.outputs import SERIAL, Outputs, committed_lengths, next_serial, place_in_series
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.actions.inbox import action_of
-from toecrawl.jobs.checkpoints.later_output import LaterOutput, serial_of
+from toecrawl.jobs.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.checkpoints.parts import Part, read_part, unpack_part
 from toecrawl.jobs.checkpoints.plan import Plan, carry_out, finish_return, new_state, tails
 from toecrawl.jobs.checkpoints.seen import fresh_start_in_servers
@@ -21,6 +21,7 @@ from toecrawl.jobs.checkpoints.shelf import FORMAT, Checkpoint, find_checkpoint,
 from toecrawl.jobs.checkpoints.trees import chunks_of, copy, explained, remove
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.problems import counted
+from toecrawl.jobs.shards.merging import merge_totals
 from toecrawl.jobs.views import Snapshot
 
 SET_ASIDE = "set-aside"
@@ -171,12 +172,13 @@ class _Planner:
                 copy(folder.state / "format", home / "format", disk)
         if len(self._parts) > 1:
             disk.replace(state / folder.shards_file.name, [b"%d\n" % len(self._parts)])
-        checkpoint = self._checkpoint
-        totals = msgspec.structs.replace(self._parts[0].totals, fetched=checkpoint.fetched, queued=checkpoint.queued)
+        totals = merge_totals([part.totals for part in self._parts])
         disk.replace(state / "status.json", [msgspec.json.encode(Snapshot("stopped", totals=totals))])
 
     def _next_serial(self, number: int, part: Part) -> int:
         """Serials go on, so that no new WARC file takes the name of one that is set aside."""
         if len(self._serials_now) == len(self._parts):
             return max(part.serial, self._serials_now[number])
-        return max(part.serial, 0, *self._serials_now, *(serial_of(path) + 1 for path in self._all_warcs()))
+        return max(
+            part.serial, 0, *self._serials_now, *(place_in_series(path.name)[1] + 1 for path in self._all_warcs())
+        )

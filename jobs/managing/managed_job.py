@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.lifecycle import GRACE_SECONDS
+from toecrawl.jobs.actions.inbox import has_actions
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.managing.children import RUN_LOG, start_crawl
 from toecrawl.jobs.managing.intent import Intent
@@ -91,6 +92,7 @@ class ManagedJob:
 
     def actions(self, snapshot: Snapshot) -> list[Action]:
         nothing_new = snapshot.state == "finished" and snapshot.job_digest == job_digest(self.folder)
+        nothing_new = nothing_new and not has_actions(self.folder.actions)
         return [action for action in _ACTIONS[snapshot.state] if not (action == "start" and nothing_new)]
 
     async def require(self, action: Action) -> Snapshot:

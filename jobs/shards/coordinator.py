@@ -54,12 +54,13 @@ class Coordinator(Controller):
         self._beginning: Beginning | None = None
         self._ending: Ending | None = None
         self._failure: BaseException | None = None
-        self._queue_leftovers = self._is_waiting = False
+        self._queue_seeds = self._queue_leftovers = self._keep_parcels = self._is_waiting = False
+        self._untold_failure = ""
         self._resumes = self._changes = self._processed_before = 0
         self._bytes = [0] * count
         self._fresh_after = 0.0
         """Reports that were asked for before this no longer say whether a shard has work."""
-        self._news = asyncio.Event()
+        self._news, self._listing = asyncio.Event(), asyncio.Lock()
 
     @property
     def busy_toes(self) -> int:
@@ -80,7 +81,7 @@ class Coordinator(Controller):
     @contextlib.asynccontextmanager
     async def being_changed(self) -> AsyncIterator[None]:
         """Within it the shards may be given more work, and the crawl does not finish."""
-        while not self._is_ending and not all(m.standing and m.standing.sent for m in self.members):
+        while not (self._is_ending or self._queue_seeds):
             await asyncio.sleep(self._period)
         if self._is_ending:
             raise WrongState("the crawl is ending")
@@ -90,6 +91,26 @@ class Coordinator(Controller):
         finally:
             self._changes -= 1
             self._fresh_after = time.monotonic()
+
+    @contextlib.asynccontextmanager
+    async def nothing_sent(self) -> AsyncIterator[None]:
+        """Within it no parcel is sent or acknowledged, so the shards' states fit together whenever each is copied."""
+        async with self.being_changed():
+            self._keep_parcels, asked_after = True, time.monotonic()
+            try:
+                while not all(
+                    m.asked_at > asked_after and m.standing and not m.standing.is_sending for m in self.members
+                ):
+                    if self._is_ending:
+                        raise WrongState("the crawl is ending")
+                    await asyncio.sleep(self._period)
+                yield
+            finally:
+                self._keep_parcels = False
+
+    async def copy_listings(self, hurry: bool) -> bool:
+        async with self._listing:
+            return await copy_listings(self.crew, len(self.members), self, hurry)
 
     def at_rest(self) -> list[Standing] | None:
         """The shards' standings, if no toe has work and no link is in transit."""
@@ -110,7 +131,12 @@ class Coordinator(Controller):
             active_shards=max(1, len(with_work)),
             seconds=totals.seconds,
             site_answers=totals.good_documents + totals.bad_documents > 0,
+            queue_seeds=self._queue_seeds,
             queue_leftovers=self._queue_leftovers,
+            keep_parcels=self._keep_parcels,
+            failure=self._untold_failure
+            if member is next((each for each in self.members if each.standing), None)
+            else "",
             ending=self._ending,
         )
         if limit is not None and self._beginning and all(each.totals for each in self.members):
@@ -129,16 +155,17 @@ class Coordinator(Controller):
             used = max(standing.documents, standing.totals.documents)
             self._allowance.confirmed(member.number, member.obeyed.documents, used)
         if standing.state is CrawlState.FAILED:
-            self._fail(CrawlError(standing.reason))
+            self._fail(CrawlError(standing.reason), is_told=True)
         elif self._beginning and standing.totals.pass_number > self._beginning.pass_number:
             self._fail(
                 CrawlError(f"shard {member.number} had begun a later pass while it was away; run the crawl again")
             )
-        if standing.at_rest or member.has_ended or not self._beginning:
+        if standing.at_rest or member.has_ended or not self._queue_seeds:
             self._news.set()
 
-    def _fail(self, error: BaseException) -> None:
-        self._failure = self._failure or error
+    def _fail(self, error: BaseException, is_told: bool = False) -> None:
+        if self._failure is None:
+            self._failure, self._untold_failure = error, "" if is_told else str(error)
         if self.state is not CrawlState.STOPPING:
             self.stop()
 
@@ -146,9 +173,7 @@ class Coordinator(Controller):
         tasks = [asyncio.create_task(member.run()) for member in self.members]
         try:
             await self._coordinate(tasks)
-            self.has_listings = await copy_listings(
-                self.crew, len(tasks), self, hurry=self.state is CrawlState.STOPPING
-            )
+            self.has_listings = await self.copy_listings(hurry=self.state is CrawlState.STOPPING)
         finally:
             for task in tasks:
                 task.cancel()
@@ -231,6 +256,9 @@ class Coordinator(Controller):
         present = [m.standing for m in self.members if m.standing and m.obeyed.resumes == self._resumes]
         self.crawl.holds = {reason: reason for standing in present for reason in standing.holds}
         self._follow_holds()
+        if not self._queue_seeds and self._all_have_heard():
+            self._queue_seeds = True
+            self._tell_at_once()
         if self.state is CrawlState.PAUSING:
             if all(
                 m.standing is None or (m.obeyed.wanted == "paused" and m.standing.state is CrawlState.PAUSED)
@@ -239,6 +267,17 @@ class Coordinator(Controller):
                 self._set_state(CrawlState.PAUSED)
         elif self.state is CrawlState.RUNNING and not self._changes and (standings := self.at_rest()):
             self._consider_ending(standings)
+
+    def _all_have_heard(self) -> bool:
+        """Whether the shards that are there have all that the first one, which reads the action files, has sent."""
+        first, present = self.members[0].standing, {m.number: m.standing for m in self.members if m.standing}
+        if not all(standing.takes_parcels for standing in present.values()):
+            return False
+        if first is None:
+            return bool(present and self.crawl.order.cluster)
+        if len(present) < len(self.members) and not self.crawl.order.cluster:
+            return False
+        return all(first.sent[number] <= standing.received[0] for number, standing in present.items())
 
     def _consider_ending(self, standings: Sequence[Standing]) -> None:
         totals = self.statistics
@@ -255,7 +294,7 @@ class Coordinator(Controller):
             if not self._queue_leftovers:
                 self._queue_leftovers = True
                 self._tell_at_once()
-        elif not totals.queued and not totals.good_documents:
+        elif not (totals.queued or totals.good_documents or standings[0].carries_on):
             self._fail(CrawlError(NO_SEED))
         else:
             self._ending = Ending(not totals.queued, totals)

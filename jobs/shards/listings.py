@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
+from itertools import islice
 
 import msgspec
 from msgspec.structs import astuple
@@ -28,6 +29,8 @@ async def copy_listings(shards: Switchboard, count: int, controller: Controller,
     plain = [(Table.SEEN_JOURNAL, "progress"), *((Table.PROCESSOR_STATE, name) for name in traps)]
     try:
         async with asyncio.timeout(LISTING_SECONDS / 2 if hurry else None):
+            while old := [key for key, _ in islice(Table.TALLIES.scan(store), 5000)]:  # of an earlier copy
+                store.write(dict.fromkeys(old))
             for number in range(count):
                 for table, name in plain:
                     async for rows in _rows(shards, number, table, name):

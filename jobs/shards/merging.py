@@ -72,7 +72,7 @@ def merge_details(parts: Sequence[Details]) -> Details:
     toes = chain.from_iterable(part.toes for part in parts)
     return Details(
         toes=[replace(toe, number=number) for number, toe in enumerate(toes, 1)],
-        idle=" ".join(f"Process {number}: {part.idle}" for number, part in enumerate(parts[:4]) if part.idle),
+        idle="; ".join(f"process {number}: {part.idle}" for number, part in enumerate(parts[:4]) if part.idle),
         hosts=sorted(chain.from_iterable(part.hosts for part in parts), key=busiest_first)[:TOP_HOSTS],
         host_count=sum(part.host_count for part in parts),
         seeds=sorted(chain.from_iterable(part.seeds for part in parts), key=failed_first)[:SHOWN_SEEDS],

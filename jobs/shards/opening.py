@@ -14,6 +14,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.actions.inbox import has_actions
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.cluster.collected import collected_lengths
 from toecrawl.jobs.cluster.joining import join
@@ -56,6 +57,8 @@ def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resol
     join(order.cluster.ray)
     from toecrawl.jobs.cluster.crew import ClusterCrew
 
+    if has_actions(folder.actions):
+        log.warning("the files in %s are left where they are: a crawl on a cluster takes none", folder.actions)
     if order.frontier.order == "page_rank":
         log.warning("frontier.order: page_rank has little effect on a cluster, where no shard has the whole link graph")
     return ClusterCrew(folder, str(order.name), count, resolver)
@@ -109,10 +112,23 @@ class _JointSteering:
         self._coordinator, self._folder, self._cluster = coordinator, folder, cluster
         self._questions = JointQuestions(coordinator.crew, len(coordinator.members))
         self._monitor = _JointMonitor(coordinator, cluster)
-        handlers: dict[str, Callable[..., Any]] = {**self._questions.handlers, "reload": self._reload}
+        handlers: dict[str, Callable[..., Any]] = {
+            **self._questions.handlers,
+            "reload": self._reload,
+            "write_reports": self._write_reports,
+            "save_checkpoint": self._save_checkpoint,
+        }
         if cluster:  # whoever asks is going to read this folder's files
             handlers["committed_lengths"] = lambda: collected_lengths(folder)
         steer(coordinator, self._monitor, handlers)
+
+    async def _write_reports(self) -> None:
+        coordinator = self._coordinator
+        write_reports(coordinator, await coordinator.copy_listings(hurry=True))
+
+    async def _save_checkpoint(self, draft: str) -> None:
+        async with self._coordinator.nothing_sent():
+            await self._questions.ask_all("save_checkpoint", type(None), draft=draft)
 
     async def _reload(self) -> list[str]:
         async with self._coordinator.being_changed():

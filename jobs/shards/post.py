@@ -39,7 +39,8 @@ class Post:
             backlog = {
                 other: waiting for other, sent in enumerate(mail.sent) if (waiting := sent - mail.acknowledged[other])
             }
-            for other in backlog.keys() - self._under_way.keys():
+            for other in () if self._controller.keeps_parcels else backlog.keys() - self._under_way.keys():
+                self._controller.is_sending = True
                 self._under_way[other] = self._controller.watch(
                     asyncio.create_task(self._deliver(other), name="the post")
                 )
@@ -65,3 +66,4 @@ class Post:
             self._away.discard(destination)
             self._controller.acknowledge(destination, last)
         del self._under_way[destination]
+        self._controller.is_sending = bool(self._under_way)

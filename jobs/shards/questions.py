@@ -34,7 +34,10 @@ class JointQuestions:
             raise WrongState(f"shard {number} does not answer just now") from None
 
     async def ask_all(self, name: str, kind: type[T], /, **arguments: Any) -> Sequence[T]:
-        return await asyncio.gather(*(self._ask(number, name, kind, **arguments) for number in range(self._count)))
+        """Even if one fails, it waits for the others."""
+        asks = [asyncio.ensure_future(self._ask(number, name, kind, **arguments)) for number in range(self._count)]
+        await asyncio.gather(*asks, return_exceptions=True)
+        return [each.result() for each in asks]
 
     async def _queues(self, search: str, offset: int, limit: int) -> QueueList:
         offset = max(0, offset)

@@ -11,7 +11,7 @@ from pathlib import Path
 import xxhash
 
 from toecrawl.engine.codings import read_at_most
-from toecrawl.engine.outputs import OPEN
+from toecrawl.engine.outputs import OPEN, place_in_series
 from toecrawl.engine.urls import Base, canonical_key, escape_bytes, parse_url
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.warc_reader import DamagedWarc, Record, members
@@ -26,18 +26,12 @@ CREATE TABLE IF NOT EXISTS records (
     key BLOB, file INTEGER, start INTEGER, end INTEGER, target BLOB, PRIMARY KEY (key, file, start)
 ) WITHOUT ROWID;
 """
-_TIME_AND_SERIAL = re.compile(r"-(\d{14})-(\d{1,18})(?:-\d+)?\.warc\.gz$")
 Row = tuple[bytes, int, int, int, bytes | None]
 
 
 def url_key(url: str) -> bytes:
     """Raises ValueError if it is no http(s) URL."""
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
-
-
-def _begun(name: str) -> tuple[str, int]:
-    """Each shard counts its own files, so the time comes first."""
-    return (found[1], int(found[2])) if (found := _TIME_AND_SERIAL.search(name)) else ("", 0)
 
 
 def _entry(record: Record) -> tuple[bytes, bytes | None] | None:
@@ -82,7 +76,7 @@ class ImageIndex:
         """Read what the archive has gained, the newest file first."""
         names = {path.name.removesuffix(OPEN) for path in self._warcs.glob("*.warc.gz*")}
         with contextlib.suppress(sqlite3.Error), self._database() as database:
-            for name in sorted(names, key=_begun, reverse=True):
+            for name in sorted(names, key=place_in_series, reverse=True):
                 with contextlib.suppress(OSError):
                     if name.endswith(".warc.gz") and not stop.is_set() and (found := self._file(name)):
                         self._scan(database, name, *found, stop)
@@ -127,7 +121,9 @@ class ImageIndex:
     def _follow(self, database: sqlite3.Connection, key: bytes) -> tuple[Path, int] | None:
         query = "SELECT name, start, end, target FROM records JOIN files ON file = id WHERE key = ?"
         for _ in range(MAX_REDIRECTS + 1):
-            captures = sorted(database.execute(query, [key]), key=lambda row: (_begun(row[0]), row[1]), reverse=True)
+            captures = sorted(
+                database.execute(query, [key]), key=lambda row: (place_in_series(row[0]), row[1]), reverse=True
+            )
             for name, start, end, target in captures:
                 # Recovery may have cut the record off.
                 if (found := self._file(name)) and end <= found[1]:

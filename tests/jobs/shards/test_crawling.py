@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from support.alerting import alerts_of
 from support.crawling import COMMAND, Output, loopback_resolver, order, toecrawl, until, write_job
 from support.sharded import Web, hosts_of, pages_in, shard_process
 from support.site import in_turn, links, redirect, reply
@@ -113,9 +114,11 @@ async def test_a_seeds_new_home_on_another_shard_is_in_scope_and_a_dead_seed_fai
 
 
 async def test_it_fails_if_no_shard_can_fetch_a_seed(serve, crawl):
-    site = serve()
+    site, hook = serve(), serve({"*": reply("ok")})
+    seeds, alerts = [site.url("/", hosts_of(n)[0]) for n in range(2)], [{"use": "webhook", "url": hook.url("/hook")}]
     with pytest.raises(CrawlError, match="no seed could be fetched"):
-        await crawl([site.url("/", hosts_of(number)[0]) for number in range(2)], processes=2)
+        await crawl(seeds, processes=2, alerts=alerts)
+    assert [alert["title"] for alert in alerts_of(hook.requests)] == ["Crawl failed"]
 
 
 async def test_it_is_paused_asked_and_stopped_as_one_and_a_killed_shard_comes_back(serve, opened, crawl):
