@@ -1,6 +1,7 @@
 """The append-only files of a crawl, each with a committed length in the store."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -10,11 +11,13 @@ import msgspec
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.store import Changes, Store, Table
 
 OPEN = ".open"
-_SERIAL = Table.META.key("serial")
+SERIAL = Table.META.key("serial")
+_IN_A_SERIES = re.compile(r"-(\d{14})-(\d{5,18})(?:-\d+)?\.[^-/]+$")
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ OnPlaced = Callable[[str, int, Changes], None]
 """It is told a record's file, by its final name, and its offset there, and may add to the commit's changes."""
 
 
+def place_in_series(name: str) -> tuple[str, int]:
+    """The time and serial in a file's name, or ("", -1). Each shard counts its own files, so the time comes first."""
+    return (found[1], int(found[2])) if (found := _IN_A_SERIES.search(name)) else ("", -1)
+
+
 class _Committed(msgspec.Struct, array_like=True):
     length: int
     closing: bool = False  # it may already have lost its ".open", and then been moved away
@@ -49,6 +57,10 @@ def committed_lengths(store: Store) -> dict[str, int]:
     return {key[len(prefix) :].decode(): decode(value).length for key, value in store.scan(prefix)}
 
 
+def next_serial(store: Store) -> int:
+    return int(store.get(SERIAL) or 0)
+
+
 @dataclass(slots=True)
 class _File:
     name: str
@@ -60,8 +72,8 @@ class _File:
 class Outputs:
     """Only the committer's thread uses it. Any OSError leaves the files fit for `recover` and nothing else."""
 
-    def __init__(self, folder: Path, store: Store, disk: Disk) -> None:
-        self._folder, self._store, self._disk = folder, store, disk
+    def __init__(self, folder: Path, store: Store, disk: Disk, shard: Shard = ONLY_SHARD) -> None:
+        self._folder, self._store, self._disk, self._shard = folder, store, disk, shard
         self._files: dict[Output, _File] = {}
         self._full: list[_File] = []
         self.last_path = folder
@@ -134,14 +146,15 @@ class Outputs:
     def _file_for(self, output: Output) -> _File:
         file = self._files.get(output)
         if isinstance(output, str):
-            return file or self._open(output, output, {})
+            return file or self._open(output, self._shard.file_name(output), {})
         if file and file.length < output.max_bytes:
             return file
         if file:
             self._full.append(self._files.pop(output))
-        serial = int(self._store.get(_SERIAL) or 0)
-        name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}{output.suffix}"
-        file = self._open(output, name + OPEN, {_SERIAL: b"%d" % (serial + 1)})
+        serial = next_serial(self._store)
+        name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}"
+        name += output.suffix if self._shard.is_alone else f"-{self._shard.number}{output.suffix}"
+        file = self._open(output, name + OPEN, {SERIAL: b"%d" % (serial + 1)})
         self._append(file, output.header(Path(name).name))
         return file
 

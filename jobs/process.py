@@ -1,8 +1,9 @@
-"""Sets up a process that does nothing but crawl."""
+"""A process that does nothing but crawl: how it is set up, and how it ended."""
 
 import contextlib
 import gc
 import resource
+import signal
 from collections.abc import Coroutine
 from typing import Any
 
@@ -17,10 +18,20 @@ def calm_the_collector() -> None:
     gc.set_threshold(20_000, 10, 10)
 
 
-def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
+def describe_exit(status: int) -> str:
+    if status >= 0:
+        return f"exited with status {status}"
+    return f"was killed by {signal.Signals(-status).name if -status in set(signal.Signals) else -status}"
+
+
+def allow_many_files() -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = _WANTED_FILES if hard == resource.RLIM_INFINITY else min(hard, _WANTED_FILES)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+
+
+def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
+    allow_many_files()
     calm_the_collector()
     uvloop.run(crawl)

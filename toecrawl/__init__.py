@@ -7,17 +7,18 @@ from toecrawl.engine.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from toecrawl.engine.controller import CrawlController as CrawlController
-    from toecrawl.engine.controller import CrawlState as CrawlState
     from toecrawl.engine.errors import CrawlError as CrawlError
     from toecrawl.engine.errors import JobError as JobError
     from toecrawl.engine.errors import Unavailable as Unavailable
     from toecrawl.engine.errors import WrongState as WrongState
+    from toecrawl.engine.lifecycle import CrawlState as CrawlState
     from toecrawl.engine.link import Hop as Hop
     from toecrawl.engine.link import Link as Link
     from toecrawl.engine.order import CrawlOrder as CrawlOrder
     from toecrawl.engine.processor import Batch as Batch
     from toecrawl.engine.processor import Processor as Processor
     from toecrawl.engine.processor import Stage as Stage
+    from toecrawl.engine.rules.rule import ScopeRule as ScopeRule
     from toecrawl.engine.statistics import Statistics as Statistics
     from toecrawl.engine.status import Status as Status
     from toecrawl.engine.uri import CrawlURI as CrawlURI
@@ -31,13 +32,14 @@ _MODULES = {
     "CrawlController": "engine.controller",
     "CrawlError": "engine.errors",
     "CrawlOrder": "engine.order",
-    "CrawlState": "engine.controller",
+    "CrawlState": "engine.lifecycle",
     "CrawlURI": "engine.uri",
     "Hop": "engine.link",
     "JobError": "engine.errors",
     "Link": "engine.link",
     "Processor": "engine.processor",
     "QueueAssignmentPolicy": "frontier.policies",
+    "ScopeRule": "engine.rules.rule",
     "SeenFilter": "frontier.seen.filter",
     "Stage": "engine.processor",
     "Statistics": "engine.statistics",

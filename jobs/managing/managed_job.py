@@ -7,11 +7,13 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from toecrawl.engine.controller import GRACE_SECONDS
 from toecrawl.engine.errors import WrongState
+from toecrawl.engine.lifecycle import GRACE_SECONDS
+from toecrawl.jobs.actions.inbox import has_actions
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.children import RUN_LOG, describe_exit, start_crawl
+from toecrawl.jobs.managing.children import RUN_LOG, start_crawl
 from toecrawl.jobs.managing.intent import Intent
+from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.running.control import NotListening, ask
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot, snapshot_time
 from toecrawl.jobs.views import Action, JobState, Snapshot
@@ -65,12 +67,12 @@ class ManagedJob:
             if not self.is_live:
                 return self._snapshot_at_rest()
             snapshot = read_snapshot(self.folder)
-            snapshot.state, snapshot.rate = "running", 0
+            snapshot.state, snapshot.rate = "pausing" if self.intent.starts_paused else "running", 0
             snapshot.reason = "its process does not answer" if isinstance(error, TimeoutError) else ""
         if self._stopping:
             snapshot.state = "stopping"
         elif snapshot.state in (*_ENDED, "new"):  # it has ended only when its process has let go of the folder
-            snapshot.state, snapshot.reason = "running", ""
+            snapshot.state, snapshot.reason = "pausing" if self.intent.starts_paused else "running", ""
         return snapshot
 
     def _snapshot_at_rest(self) -> Snapshot:
@@ -90,6 +92,7 @@ class ManagedJob:
 
     def actions(self, snapshot: Snapshot) -> list[Action]:
         nothing_new = snapshot.state == "finished" and snapshot.job_digest == job_digest(self.folder)
+        nothing_new = nothing_new and not has_actions(self.folder.actions)
         return [action for action in _ACTIONS[snapshot.state] if not (action == "start" and nothing_new)]
 
     async def require(self, action: Action) -> Snapshot:
@@ -105,16 +108,19 @@ class ManagedJob:
         raise WrongState(f"cannot {verb} {self.name}: it is {snapshot.state}{hint}")
 
     def want(self, **changes: Any) -> None:
+        if "wanted" in changes:  # a later wish replaces the wish to start paused
+            self.intent.starts_paused = False
         for name, value in changes.items():
             setattr(self.intent, name, value)
         self.intent.save(self.folder)
         self._on_change()
 
-    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False) -> None:
+    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
         """A new pass also stands for a scheduled run that is due."""
         number = snapshot.totals.pass_number + (new_pass and snapshot.state != "new")
         run_due = self.intent.run_due and not new_pass
-        self.want(wanted="running", pass_number=number, waiting_since=time.time(), failure="", run_due=run_due)
+        start = {"pass_number": number, "starts_paused": paused}
+        self.want(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
 
     async def pause(self) -> None:
         await self.tell("pause", type(None))
@@ -151,7 +157,7 @@ class ManagedJob:
     async def launch(self) -> None:
         written = snapshot_time(self.folder)
         try:
-            self._process = await start_crawl(self.folder, self.intent.pass_number)
+            self._process = await start_crawl(self.folder, self.intent.pass_number, self.intent.starts_paused)
         except OSError as error:
             self.want(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
         else:
