@@ -91,7 +91,9 @@ class Member:
                 )
                 self.name = report.name or self.name
                 if report.details:
-                    self.details, details_due = report.details, now + _DETAILS_SECONDS
+                    self.details = report.details
+                    if report.details.toes:  # one that has only just begun has none
+                        details_due = now + _DETAILS_SECONDS
                 self._heard(self, report)
             timer = asyncio.get_running_loop().call_later(self._period, self.wake.set)
             await self.wake.wait()
