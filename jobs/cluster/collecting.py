@@ -89,7 +89,7 @@ class _Carrier:
         if not (progress and path.exists() and path.stat().st_size >= progress.synced):
             progress = self._progress[name] = Progress()
             save_progress(self._here, self._progress)
-        elif progress.whole >= length:
+        elif progress.whole >= length and path.stat().st_size == progress.synced:
             return
         self._disk.make_folder(path.parent)
         descriptor = self._disk.open(path)

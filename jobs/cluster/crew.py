@@ -49,7 +49,8 @@ class ClusterCrew(Actors):
         if not is_on_a_cluster(folder):
             Placement.new(name).save(folder)
         self._placement = Placement.load(folder)
-        self._nodes, self._placing = Nodes(self._placement.crawl), asyncio.Lock()
+        self._nodes = Nodes(self._placement.crawl)
+        self._placing, self._sending = asyncio.Lock(), asyncio.Lock()
         self._lives: dict[int, _Life] = {}
         self._awaited: dict[int, str] = {}
 
@@ -66,10 +67,11 @@ class ClusterCrew(Actors):
 
     async def send_the_job(self) -> None:
         """Again, after an edit. A shard that is not running gets it when it starts."""
-        self._shipment = await asyncio.to_thread(self._pack)
-        for life in list(self._lives.values()):
-            with contextlib.suppress(Lost):
-                await life.give(self._shipment)
+        async with self._sending:
+            self._shipment = await asyncio.to_thread(self._pack)
+            for life in list(self._lives.values()):
+                with contextlib.suppress(Lost):
+                    await life.give(self._shipment)
 
     async def exchange(self, number: int, request: bytes) -> bytes:
         if life := self._lives.get(number):

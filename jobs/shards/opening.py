@@ -83,13 +83,14 @@ def open_shards(
         coordinator.statistics = before.totals
     coordinator.on_end.append(lambda ended: write_reports(coordinator, coordinator.has_listings))
     if cluster:
-        coordinator.on_end.append(
-            lambda ended: log.info(
-                "the output is on the nodes; to bring it here, run: toecrawl collect %s", folder.path
-            )
-        )
+        coordinator.on_end.append(_point_to_the_output)
     _JointSteering(coordinator, folder, cluster)
     return coordinator
+
+
+def _point_to_the_output(ended: Coordinator) -> None:
+    if ended.statistics.processed:
+        log.info("the output is on the nodes; to bring it here, run: toecrawl collect %s", ended.crawl.folder)
 
 
 class _JointMonitor(Monitor):

@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import msgspec
 
@@ -56,10 +56,6 @@ def _say(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def _print_line(value: object) -> None:
-    print(msgspec.json.encode(value).decode())
-
-
 def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None, ray: str | None = None) -> int:
     if (kind is None) == (job is None):
         raise JobError("give one of --as article, --as posts and --job JOB.yaml")
@@ -71,12 +67,14 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
         raise JobError("name the pages: HTML files, WARC files, or folders of them")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")  # as JSON is, whatever the locale
-    errors = _Errors()
+    errors, out = _Errors(), sys.stdout
+    if ray is not None:
+        sys.stdout = sys.stderr  # Ray prints its news there, such as that a node has died
     pages = read_pages(paths, errors)
     if job is None:
-        _print_found(pages, str(kind), errors, ray)
+        _print_found(pages, str(kind), errors, out, ray)
     else:
-        _print_items(pages, job, item, errors, ray)
+        _print_items(pages, job, _ItemPrinter(item, errors, out), ray)
     return 1 if errors.count else 0
 
 
@@ -93,7 +91,7 @@ def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
     return msgspec.json.encode({"source": source, "url": url or None, **found}), ""
 
 
-def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, ray: str | None) -> None:
+def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, out: TextIO, ray: str | None) -> None:
     find = partial(_find, kind)
     results: Iterable[tuple[bytes, str]] = map(find, pages)
     if ray is not None:
@@ -105,12 +103,12 @@ def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, ray: st
         if failure:
             errors(failure)
         elif line:
-            print(line.decode())
+            print(line.decode(), file=out)
 
 
 class _ItemPrinter:
-    def __init__(self, wanted: str | None, errors: _Errors) -> None:
-        self._wanted, self._errors = wanted, errors
+    def __init__(self, wanted: str | None, errors: _Errors, out: TextIO) -> None:
+        self._wanted, self._errors, self._out = wanted, errors, out
         self._counts: Counter[str] = Counter()
         self._traced: set[str] = set()
         self._standing: dict[str, StandingWarning] = {}
@@ -120,7 +118,8 @@ class _ItemPrinter:
             self._counts[name] += 1
             if self._wanted in (None, name):
                 item = msgspec.Raw(line.rstrip())
-                _print_line(item if self._wanted else {"source": source, "name": name, "item": item})
+                shown = item if self._wanted else {"source": source, "name": name, "item": item}
+                print(msgspec.json.encode(shown).decode(), file=self._out)
         entries = [data for output, data in staged.records if output == ERROR_LOG and isinstance(data, bytes)]
         for processor, entry in zip(staged.failed_processors, entries, strict=False):
             heading, *trace = entry.decode().splitlines()
@@ -139,14 +138,14 @@ class _ItemPrinter:
             _say(f"warning: no item is called {self._wanted}; there are: {', '.join(sorted(self._counts))}")
 
 
-def _print_items(pages: Iterable[SavedPage], job: Path, item: str | None, errors: _Errors, ray: str | None) -> None:
+def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, ray: str | None) -> None:
     from toecrawl.jobs.assembly import locate
     from toecrawl.jobs.checking import check_job
     from toecrawl.jobs.job import load_job
     from toecrawl.jobs.rerun import rerun
 
     path = locate(job, None)[0]
-    checked, printer = check_job(load_job(path), path.stem, needs_secrets=False), _ItemPrinter(item, errors)
+    checked = check_job(load_job(path), path.stem, needs_secrets=False)
     run = rerun
     if ray is not None:
         join(ray)

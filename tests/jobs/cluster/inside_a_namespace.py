@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -168,6 +169,7 @@ async def test_it_returns_and_the_archive_is_that_of_one_process(story):
     assert "is back" in story.messages and "Traceback" not in story.messages
     with next(story.folder.glob("items/labels-*")).open("a") as file:
         file.write('{"torn')  # as a killed collect leaves it
+    assert "torn" not in story.run("export", story.folder, "labels").stdout
     story.run("collect", story.folder)
     alone, output = Output(story.home / "alone"), Output(story.folder)
     wanted = sorted(pages_in(alone)[0] + [site.url("/late") for site in story.web.sites])
@@ -185,6 +187,14 @@ def test_collecting_again_brings_nothing(story):
 def test_why_asks_the_nodes(story):
     first, second = (site.url("/0") for site in story.web.sites[:2])
     assert f"200  {first}" in story.run("why", story.folder, second).stdout
+
+
+def test_nodes_with_another_version_get_no_shard(story):
+    newer = "import toecrawl.cli, toecrawl.jobs.cluster.nodes as nodes; nodes.VERSION = '99'; toecrawl.cli.main()"
+    command = [sys.executable, "-c", newer, "crawl", story.folder, "--dir", story.home / "second"]
+    ended = subprocess.run(command, capture_output=True, text=True, env=story.with_secret, timeout=120)
+    assert ended.returncode == 1 and "install toecrawl 99 there" in ended.stderr, ended.stderr
+    assert len(list(story.home.glob("node-?/*/shard-*"))) == 2
 
 
 @pytest.mark.parametrize("what", ["--as", "--job"])
