@@ -187,7 +187,8 @@ def write_reports(controller: Controller, has_listings: bool = True) -> None:
                 controller.crawl.disk.replace(path, _in_chunks(lines))
             except _OutOfTime:
                 left_out.append(name)
+                why = "it would take too long" if has_listings else "not every shard answered in time"
                 path.unlink(missing_ok=True)
-                log.warning("the %s report could not be made in time: it is written when the crawl finishes", name)
+                log.warning("the %s report is left out, as %s; it is written when the crawl finishes", name, why)
     except (OSError, CrawlError) as error:
         log.warning("the reports in %s could not be written: %s", folder.reports, error)
