@@ -37,9 +37,9 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
 
 
 @contextlib.contextmanager
-def store_at_rest(shard: CrawlFolder) -> Iterator[Store]:
+def store_at_rest(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
     """Raises FolderInUse if the shard is running."""
-    with shard.database_locked(patience=0.1), contextlib.closing(LevelStore(shard.database)) as store:
+    with shard.database_locked(patience), contextlib.closing(LevelStore(shard.database)) as store:
         yield store
 
 

@@ -14,8 +14,9 @@ from toecrawl.engine.errors import CrawlError, JobError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.staging import KnownUrl, Staged
-from toecrawl.engine.store import Changes, Table
+from toecrawl.engine.store import Table
 from toecrawl.engine.text import printable
+from toecrawl.jobs.actions.bookmark import Bookmark
 from toecrawl.jobs.actions.inbox import Action, Inbox, action_of
 from toecrawl.jobs.actions.reading import ActionFile, Steps
 from toecrawl.jobs.actions.widening import Widening
@@ -28,7 +29,6 @@ WAIT_SECONDS = 10.0
 """For so long a file that is being written keeps the crawl from beginning or finishing."""
 _EVERY = 0.5
 _SHOWN_PROBLEMS = 5
-_INCLUDED_IN_PASS = Table.META.key("included in pass")
 _SAID = {"seed": "added as seeds", "include": "marked as done", "queue": "queued unless known", "force": "queued"}
 log = logging.getLogger("toecrawl")
 
@@ -47,7 +47,8 @@ class ActionFolder:
         self._pass = controller.statistics.pass_number
         self._waited_for: set[Path] = set()
         self._trouble: dict[Path, str] = {}
-        controller.carries_on = controller.store.get(_INCLUDED_IN_PASS) == b"%d" % self._pass
+        self._has_included = Table.META.key(f"included in pass {self._pass}")
+        controller.carries_on = bool(controller.store.get(self._has_included))
         controller.companions.append(self._watching)
         if read:
             controller.before_seeds.append(self._take_all)
@@ -111,12 +112,13 @@ class ActionFolder:
         action, name = action_of(path), path.name.partition(".")[2]
         assert action
         file, counts = ActionFile(path, name), Counter[str]()
-        key, kept = Table.META.key(f"action {self._pass} {path.name!a}"), self._folder.added_seeds / f"{path.name}.txt"
+        kept = self._folder.added_seeds / f"{path.name}.txt"
+        bookmark = Bookmark(self._controller.store, self._pass, path.name)
         try:
             if action.kind == "seeds":
                 await asyncio.to_thread(file.keep_seeds, kept, self._crawl.scratch, self._crawl.disk)
             else:
-                await self._commit_steps(file.urls(action.kind), action, key, counts)
+                await self._commit_steps(file.urls(action.kind), action, bookmark, counts)
             if (file.skipped or file.damage) and not counts and not kept.exists():
                 raise JobError("it holds no URL that can be read")
         except JobError as error:
@@ -124,20 +126,20 @@ class ActionFolder:
         else:
             if action.kind == "seeds":
                 await self._widening.catch_up()
-                await self._commit_steps(file.seeds(kept), action, key, counts)
+                await self._commit_steps(file.seeds(kept), action, bookmark, counts)
             await self._put_away(path, "done", f"{name}: {_summary(counts, file)}", file)
-        await self._controller.commit([Outcome(Staged(rows={key: None}))])
+        await self._controller.commit([Outcome(Staged(rows=bookmark.removed()))])
 
-    async def _commit_steps(self, steps: Steps, action: Action, key: bytes, counts: Counter[str]) -> None:
+    async def _commit_steps(self, steps: Steps, action: Action, bookmark: Bookmark, counts: Counter[str]) -> None:
         """The number of steps that are done is committed with them."""
-        done, position = int(self._controller.store.get(key) or 0), 0
+        done, position = bookmark.position, 0
         while some := await asyncio.to_thread(list, itertools.islice(steps, AT_ONCE)):
             self._check_running()
             judged = [step and self._judge(step, action, counts) for step in some]
             known = [step for step in judged[max(0, done - position) :] if step]
             position += len(some)
             if known:
-                await self._commit(known, key, b"%d" % position)
+                await self._commit(known, bookmark, position)
 
     def _judge(self, known: KnownUrl, action: Action, counts: Counter[str]) -> KnownUrl | None:
         is_judged = known.how != "seed" and (action.in_scope_only or known.how != "include")
@@ -152,13 +154,13 @@ class ActionFolder:
             counts[_SAID[known.how]] += 1
         return known
 
-    async def _commit(self, known: list[KnownUrl], key: bytes, position: bytes) -> None:
+    async def _commit(self, known: list[KnownUrl], bookmark: Bookmark, position: int) -> None:
         controller = self._controller
-        rows: Changes = {key: position}
+        rows = bookmark.moved_to(position)
         if any(each.how == "include" for each in known):
-            controller.carries_on, rows[_INCLUDED_IN_PASS] = True, b"%d" % self._pass
+            controller.carries_on, rows[self._has_included] = True, b"1"
         await controller.commit([Outcome(Staged(known=known, rows=rows))])
-        while controller.store.get(key) != position:  # rows wait their turn behind those of unfinished URIs
+        while bookmark.position != position:  # rows wait their turn behind those of unfinished URIs
             self._check_running()
             await asyncio.sleep(0.02)
 

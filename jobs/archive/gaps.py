@@ -20,7 +20,9 @@ STILL_MISSING = "stillMissing"
 _MAX_REDIRECTS = 21
 _CUTS = {"lostTrunc": "the connection ended", "timeTrunc": "it timed out", "lenTrunc": "it is over fetch.max_bytes"}
 _SCHEMA = """
-CREATE TABLE tries (key PRIMARY KEY, url, status, hops, via, seed, began, notes, is_whole, redirect) WITHOUT ROWID;
+CREATE TABLE tries (
+    key PRIMARY KEY, url, status, hops, via, seed, began, notes, is_whole, redirect, time
+) WITHOUT ROWID;
 CREATE TABLE links (page, hops, seed, url);
 CREATE TABLE rejected (key PRIMARY KEY, rule) WITHOUT ROWID;
 CREATE TABLE gaps (seed, kind, url, page, cause, key, end_url, hops, via, status, notes);
@@ -81,17 +83,24 @@ class Gaps:
         return bool(self._sql("SELECT 1 FROM tries WHERE key = ? AND is_whole", [canonical_key(url)]).fetchone())
 
     def read_logs(self, extent: Extent, on_fault: OnFault) -> None:
-        for line in (line for log in extent.logs for line in log_lines(log, on_fault)):
-            key, is_prerequisite = canonical_key(line.url), line.hops.endswith(Hop.PREREQUISITE)
-            if STILL_MISSING not in line.notes.split(","):
-                began = line.began if line.digest and line.status > 0 else None
-                row = (key, line.url, line.status, line.hops, line.via, line.seed, began, line.notes, _is_whole(line))
-                # robots.txt may redirect to a page, and is then not searched for that page's links.
-                verb = "IGNORE" if is_prerequisite else "REPLACE"
-                self._sql(f"INSERT OR {verb} INTO tries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
+        for log in extent.logs:
+            time = ""
+            for line in log_lines(log, on_fault):
+                time = max(time, line.time)  # within a log the order counts, whatever the clock did
+                if STILL_MISSING not in line.notes.split(","):
+                    self._keep_try(line, time)
         for _, text in (line for log in extent.scope_logs for line in log.lines()):
             if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
                 self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
+
+    def _keep_try(self, line: LogLine, time: str) -> None:
+        """After a reshard, a URL's tries lie in several logs, in any order."""
+        key, began = canonical_key(line.url), line.began if line.digest and line.status > 0 else None
+        if line.hops.endswith(Hop.PREREQUISITE):
+            time = ""  # robots.txt may redirect to a page, and is then not searched for that page's links
+        if not self._sql("SELECT 1 FROM tries WHERE key = ? AND time > ?", (key, time)).fetchone():
+            row = (key, line.url, line.status, line.hops, line.via, line.seed, began, line.notes, _is_whole(line), time)
+            self._sql("INSERT OR REPLACE INTO tries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)", row)
 
     def read_links(self, extent: Extent, on_fault: OnFault) -> None:
         (self.unread,) = self._sql("SELECT count(began) FROM tries").fetchone()

@@ -9,6 +9,8 @@ from toecrawl.jobs.archive.extent import OnFault, Part
 
 class LogLine(NamedTuple):
     offset: int
+    time: str
+    """When it was logged, in a form that sorts."""
     status: int
     url: str
     hops: str
@@ -25,11 +27,11 @@ def log_lines(log: Part, on_fault: OnFault) -> Iterator[LogLine]:
     for offset, text in log.lines():
         try:
             columns = ["" if column == "-" else column for column in text.split()]
-            _, status, _, url, hops, via, *_, fetch, digest, seed, notes = columns
+            time, status, _, url, hops, via, *_, fetch, digest, seed, notes = columns
             if len(columns) < 12 or "/" not in url[8:]:
                 raise ValueError
             hops, began = hops.rpartition("+")[2], fetch.partition("+")[0]
-            line = LogLine(offset, int(status[:9]), without_userinfo(url), hops, via, began, digest, seed, notes)
+            line = LogLine(offset, time, int(status[:9]), without_userinfo(url), hops, via, began, digest, seed, notes)
         except ValueError:
             on_fault(log.path, offset, "the line is not one of a crawl log")
         else:

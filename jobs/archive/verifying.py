@@ -39,6 +39,8 @@ class Verified:
     lines_elsewhere: int = 0
     """Lines of the log whose records lie in files that are not here."""
     targets_elsewhere: int = 0
+    lines_left_out: int = 0
+    """Lines without a record, of a job that archives only some URLs."""
 
 
 def _files_begun(folder: CrawlFolder, log: Part) -> int:
@@ -115,12 +117,14 @@ class _Verifier:
         self._sql("UPDATE unmatched SET is_elsewhere = ? WHERE is_elsewhere IS NULL", [is_elsewhere])
 
     def compare_with_log(self) -> None:
-        extent = self._extent
-        if _archives_everything(extent.folder):
-            for url, log, offset, is_elsewhere in self._sql("SELECT url, log, offset, is_elsewhere FROM unmatched"):
-                self.result.lines_elsewhere += is_elsewhere
-                if not is_elsewhere:
-                    self.fault(extent.logs[log].path, offset, f"{url} is logged, but has no record")
+        extent, is_strict = self._extent, _archives_everything(self._extent.folder)
+        for url, log, offset, is_elsewhere in self._sql("SELECT url, log, offset, is_elsewhere FROM unmatched"):
+            if is_elsewhere:
+                self.result.lines_elsewhere += 1
+            elif is_strict:
+                self.fault(extent.logs[log].path, offset, f"{url} is logged, but has no record")
+            else:
+                self.result.lines_left_out += 1
         if not extent.logs:
             if extent.warcs and extent.folder.path / CRAWL_LOG not in extent.short:
                 self.fault(extent.folder.path / CRAWL_LOG, 0, "the file is missing")

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import shlex
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -89,6 +90,11 @@ class _Planner:
         self._plan_actions()
         self._plan_later_checkpoints()
         self._unpack_state()
+        if (now := len(self._folder.shards())) != (then := len(self._parts)):
+            self.result.notes.append(
+                f"the crawl has {counted(then, 'shard')} again, as at the checkpoint; "
+                f"for {now}, run: toecrawl reshard {shlex.quote(str(self._folder.path))} {now}"
+            )
         replaced = {piece.name for piece in new_state(self._folder).iterdir()}
         old = (path for pattern in _OF_THE_LATER_STATE for path in self._folder.state.glob(pattern))
         self._plan.discards = [self._name(path) for path in old if path.name not in replaced]
@@ -127,13 +133,17 @@ class _Planner:
                 self._set_aside(name)
         for name in (*self._later.warcs(), *_MADE_FROM_THE_OUTPUT):
             self._set_aside(name)
-        if len(self._serials_now) == len(self._parts):
-            written = sum(self._serials_now) - sum(part.serial for part in self._parts)
-            if (away := written - sum(map(self._later.is_later_warc, self._all_warcs()))) > 0:
-                self.result.notes.append(
-                    f"not set aside: {counted(away, 'later WARC file')} that had been moved away. "
-                    "The pages in there will be archived again"
-                )
+        self._note_warcs_away()
+
+    def _note_warcs_away(self) -> None:
+        """A reshard makes serials jump to the highest, so only a serial that no shard's file has is surely missed."""
+        begun = range(max(part.serial for part in self._parts), max(self._serials_now, default=0))
+        if away := len(set(begun) - {place_in_series(path.name)[1] for path in self._all_warcs()}):
+            some = "" if len(self._parts) == len(self._serials_now) == 1 else "at least "
+            self.result.notes.append(
+                f"not set aside: {some}{counted(away, 'later WARC file')} that had been moved away. "
+                "The pages in there will be archived again"
+            )
 
     def _all_warcs(self) -> list[Path]:
         return [*self._folder.path.glob("warcs/*"), *self._folder.path.glob(f"{SET_ASIDE}/*/warcs/*")]

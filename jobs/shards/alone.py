@@ -5,20 +5,27 @@ import contextlib
 from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.statistics import Statistics
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.actions.added_seeds import with_added_seeds
 from toecrawl.jobs.changes import stored_name
 from toecrawl.jobs.checking import CheckedJob
+from toecrawl.jobs.committed import store_at_rest
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.running.snapshots import read_snapshot, write_snapshot
 from toecrawl.jobs.shards.merging import merge_totals
 from toecrawl.jobs.wiring import Parts, wire
+
+_PATIENCE = 30
 
 
 def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> CrawlController:
     whole, order = CrawlFolder(shard.path), checked.job.order
     with contextlib.ExitStack() as resources, naming_the_file(shard):
         for folder in (whole, shard):
+            if shard not in whole.shards():
+                raise CrawlError(f"the shards of {whole.path} have just been changed; run this again")
             resources.enter_context(folder.locked())
             folder.prepare(Disk())
             resources.enter_context(folder.database_locked())
@@ -27,13 +34,18 @@ def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> C
         checked.seeds = with_added_seeds(checked.seeds, checked.job, shard)
         checked.seeds.recall(shard)
         controller, _ = wire(CrawlController, checked, checked.job, shard, store, 1, Parts(resolver))
-        controller.on_end.append(lambda ended: _add_up(whole))
+        controller.on_end.append(lambda ended: _add_up(shard, ended.statistics))
         controller.resources.push(resources.pop_all())
     return controller
 
 
-def _add_up(whole: CrawlFolder) -> None:
-    snapshot, parts = read_snapshot(whole), [read_snapshot(shard) for shard in whole.shards()]
-    if all(part.totals.started for part in parts):  # a shard that has not run since it was made has no snapshot
-        snapshot.totals = merge_totals([part.totals for part in parts])
-        write_snapshot(whole, snapshot)
+def _add_up(own: CrawlFolder, totals: Statistics) -> None:
+    """From the stores, since a shard that was killed, restored or newly made has no true snapshot."""
+    whole, parts = CrawlFolder(own.path), [totals]
+    for shard in whole.shards():
+        if shard != own and shard.database.exists():
+            with store_at_rest(shard, _PATIENCE) as store:
+                parts.append(Statistics.load(store))
+    snapshot = read_snapshot(whole)
+    snapshot.totals = merge_totals(parts)
+    write_snapshot(whole, snapshot)

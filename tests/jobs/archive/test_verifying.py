@@ -97,6 +97,13 @@ def test_files_that_were_moved_away_are_no_fault(folder, which):
     assert result.targets_elsewhere == result.revisits if which == [0] else not result.targets_elsewhere
 
 
+def test_a_file_that_is_gone_is_not_a_clean_result(folder):
+    max(folder.glob("warcs/*")).unlink()
+    done = toecrawl("verify", folder)
+    assert (done.returncode, done.stdout.split(":")[0]) == (3, "INCOMPLETE")
+    assert "No faults" not in done.stdout
+
+
 @pytest.mark.parametrize(("lost", "cause"), [(3, "has no record"), (1, "ends before"), (999, "is empty")])
 def test_a_file_that_lost_its_last_records_was_not_moved_away(folder, lost, cause):
     path = max(folder.glob("warcs/*"))
@@ -129,7 +136,9 @@ async def test_a_job_that_archives_only_some_urls(serve, crawl):
     site = serve({"/": links("a", "b"), "*": "page"})
     output = await crawl(site.url(), processors=[{"use": "warc", "when": "a$"}])
     result, faults = await asyncio.to_thread(verified, output.folder)
-    assert (result.records, faults) == (4, [])
+    assert (result.records, result.lines_left_out, result.lines_elsewhere, faults) == (4, 3, 0, [])
+    output.warcs[0].unlink()
+    assert (await asyncio.to_thread(verified, output.folder))[0].lines_elsewhere == 4
 
 
 async def test_a_running_crawl_is_read_as_far_as_it_has_committed(serve, opened):

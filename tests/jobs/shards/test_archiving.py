@@ -1,15 +1,24 @@
 """Checkpoints, action files and the archive's tools, in a crawl of several shards."""
 
 import asyncio
+import os
+import time
 
-from support.crawling import Output, toecrawl, until, write_job
-from support.sharded import Web, pages_in
-from support.site import in_turn, reply, text
+from support.crawling import Output, loopback_resolver, toecrawl, until, write_job
+from support.sharded import Web, hosts_of, pages_in
+from support.site import in_turn, links, reply, text
 from toecrawl.engine.shard import Shard
+from toecrawl.engine.statistics import Statistics
+from toecrawl.jobs.actions.taking import ActionFolder
+from toecrawl.jobs.assembly import check_job_file
+from toecrawl.jobs.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.checkpoints.making import make_checkpoint
+from toecrawl.jobs.checkpoints.parts import Part
 from toecrawl.jobs.checkpoints.returning import go_back
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.resharding.reshard import reshard
 from toecrawl.jobs.running.control import ask
+from toecrawl.jobs.shards.alone import open_alone
 
 
 async def test_a_checkpoint_made_while_links_cross_can_be_gone_back_to(serve, opened, crawl):
@@ -49,3 +58,63 @@ def test_patch_and_verify(serve, tmp_path):
         assert ended.returncode == 0, ended.stderr
     assert (pages.pages, sorted(images.pages)) == (["/", "/a.css", "/a.css"], ["/a.png", "/a.png", "/b.png"])
     assert toecrawl("cat", folder, images.url("/b.png")).stdout == "b"
+
+
+async def test_the_latest_try_counts_whichever_log_has_it(serve, crawl):
+    site = serve({"/": "<img src=a.png><a href=b>", "/a.png": in_turn(text("busy", status=503), text("a"))})
+    site.routes["/b"] = in_turn(text("busy", status=503), links("c"))
+    folder = (await crawl(site.url(), processes=2, fetch={"max_retries": 0})).folder
+    await asyncio.to_thread(reshard, folder, 1)
+    first, second = [(await asyncio.to_thread(toecrawl, "patch", folder)).stdout for _ in range(2)]
+    assert "got 2 of the 2" in first and "nothing missing" in first
+    assert second.startswith("Nothing to fetch")
+
+
+async def test_an_action_file_that_is_half_taken_outlasts_reshards(serve, opened, crawl, monkeypatch):
+    site, commit = serve({"*": "page"}), ActionFolder._commit
+    urls = [site.url(f"/{number}", hosts_of(1)[number]) for number in range(9)]
+
+    async def commit_and_stop(self, *arguments):
+        await commit(self, *arguments)
+        self._controller.stop()
+
+    controller = opened(site.url(host=hosts_of(1)[0]))
+    folder = CrawlFolder(controller.crawl.folder)
+    (path := folder.actions / "list.force").write_text("\n".join(urls))
+    os.utime(path, (0, 0))
+    with monkeypatch.context() as patches:
+        patches.setattr("toecrawl.jobs.actions.taking.AT_ONCE", 3)
+        patches.setattr(ActionFolder, "_commit", commit_and_stop)
+        await controller.run()
+        await asyncio.to_thread(reshard, folder.path, 2)
+        await open_alone(check_job_file(folder.job_file), folder.shards()[0], loopback_resolver).run()
+    await asyncio.to_thread(reshard, folder.path, 1)  # in which the second shard is the larger
+    assert [path.suffix for path in folder.actions.glob("working/*")] == [".force"]
+    seed = site.url(host=hosts_of(1)[0])
+    assert pages_in(await crawl(seed)) == (sorted([seed, *urls]),) * 2
+
+
+def test_each_shard_is_believed_only_about_its_own_files(tmp_path):
+    """Each part is frozen at its own moment, and lists what the other shard has done since its own."""
+    warcs = [f"warcs/a-20260301000000-0000{serial}-1.warc.gz" for serial in range(2)]
+    of_first, of_second = ["action/done/1.a.force", "state/added-seeds/1.b.seeds.txt"], ["items/a-1.jsonl", warcs[1]]
+    for name in (*of_first, *of_second, warcs[0]):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("later")
+    first = Part(time.time(), Statistics(), {}, 5, dict.fromkeys([*of_second, "action/working/1.a.force"], 5))
+    later = LaterOutput(CrawlFolder(tmp_path), [first, Part(0, Statistics(), {}, 1, dict.fromkeys(of_first, 5))])
+    assert (later.appended([]), later.warcs()) == ({"items/a-1.jsonl": 0}, warcs[1:])
+    assert list(later.action_files()) == [("action/done/1.a.force", "action/working/1.a.force")]
+    assert later.added_seeds() == of_first[1:]
+
+
+async def test_going_back_undoes_a_reshard(serve, crawl):
+    web = Web(serve, pages=5)
+    folder = CrawlFolder((await crawl(web.seed, limits={"max_documents": 8}, **web.settings)).folder)
+    await make_checkpoint(folder, "one")
+    await asyncio.to_thread(reshard, folder.path, 2)
+    await crawl(web.seed, processes=2, **web.settings)
+    (note,) = (await asyncio.to_thread(go_back, folder, "one")).notes
+    assert "1 shard again" in note
+    assert pages_in(await crawl(web.seed, **web.settings)) == (web.urls, web.urls)
+    assert (await asyncio.to_thread(toecrawl, "verify", folder.path)).returncode == 0

@@ -20,7 +20,7 @@ def cat(
         typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
     ] = None,
 ) -> None:
-    """Print the body of a URL's latest capture, decompressed."""
+    """Print a URL's latest capture, decompressed."""
     from toecrawl.cli.archives.cat import print_capture
 
     print_capture(folder, url, headers, at)
@@ -28,7 +28,7 @@ def cat(
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def index(folder: Folder) -> None:
-    """Bring a crawl's CDXJ index up to date, for replay with pywb."""
+    """Make or update a crawl's CDXJ index, for replay with pywb."""
     from toecrawl.cli.archives.packing import run_index
 
     raise typer.Exit(run_index(folder))
@@ -41,7 +41,7 @@ def pack(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="[default: DIR/NAME.wacz]")
     ] = None,
 ) -> None:
-    """Pack a crawl's archive, index and list of pages into one WACZ file."""
+    """Pack a crawl's archive into one WACZ file."""
     from toecrawl.cli.archives.packing import run_pack
 
     raise typer.Exit(run_pack(folder, output))
@@ -49,9 +49,11 @@ def pack(
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def verify(folder: Folder) -> None:
-    """Check every digest, every revisit's target, and the log against the archive.
+    """Check that a crawl's archive is whole and undamaged.
 
-    Exit status: 0 no faults, 1 faults, each named by file and offset, 2 bad usage.
+    It checks every digest, every revisit's target, and the log against the archive.
+
+    Exit status: 0 no faults, 1 faults, each named by file and offset, 2 bad usage, 3 WARC files are not there.
     """
     from toecrawl.cli.archives.verifying import run_verify
 
@@ -60,7 +62,7 @@ def verify(folder: Folder) -> None:
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def completeness(folder: Folder) -> None:
-    """Report each seed's missing embeds, failures and broken links, with the pages that hold them."""
+    """Report each seed's missing embeds, failures and broken links."""
     from toecrawl.cli.archives.mending import run_completeness
 
     raise typer.Exit(run_completeness(folder))
@@ -68,7 +70,7 @@ def completeness(folder: Folder) -> None:
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def patch(folder: Folder) -> None:
-    """Fetch a crawl's missing embeds and failures, and nothing else, into the same folder.
+    """Fetch just what a crawl's archive is missing.
 
     Exit status: 0 all were tried, 1 failed, 2 bad usage or job file, 130 interrupted and resumable.
     """
