@@ -8,7 +8,7 @@ import typer
 from toecrawl.cli.commands.root import Group, app
 
 checkpoints = typer.Typer(
-    no_args_is_help=True, rich_markup_mode=None, help="Mark how a crawl stands, to go back there."
+    no_args_is_help=True, rich_markup_mode=None, help="Save how a crawl stands, or go back to such a point."
 )
 app.add_typer(checkpoints, name="checkpoint", rich_help_panel=Group.CRAWLS)
 Folder = Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]

@@ -8,9 +8,9 @@ import typer
 from toecrawl.cli.commands.root import Group, app
 
 
-@app.command(rich_help_panel=Group.CRAWLS)
+@app.command(rich_help_panel=Group.LARGE_CRAWLS)
 def collect(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) -> None:
-    """Copy the output of a crawl on a cluster from the nodes into its folder.
+    """Copy a cluster crawl's output from the nodes into its folder.
 
     The crawl may be running. Run again, it copies only what is new.
 

@@ -35,7 +35,11 @@ def why(
     folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)],
     url: Annotated[str, typer.Argument(metavar="URL", hidden=True)],
 ) -> None:
-    """Say why a URL was fetched or was not, and which pages led to it."""
+    """Say why a URL was fetched, or why it was not.
+
+    It gives the scope rule, the robots verdict, the queue, the status and the pages that led there. The crawl in DIR
+    may be running.
+    """
     from toecrawl.cli.why import print_why
 
     print_why(folder, url)

@@ -9,12 +9,12 @@ import typer
 from toecrawl.cli.commands.root import Group, app
 
 
-@app.command(rich_help_panel=Group.CRAWLS)
+@app.command(rich_help_panel=Group.LARGE_CRAWLS)
 def reshard(
     folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)],
     count: Annotated[int, typer.Argument(metavar="N", hidden=True)],
 ) -> None:
-    """Change the number of processes of a crawl that is not running.
+    """Change the number of processes of a stopped crawl.
 
     It divides the crawl's state into N shards, and sets `processes` in DIR/job.yaml. Meanwhile it needs room for a
     second copy of DIR/state. If it is interrupted, nothing is lost: run it again.

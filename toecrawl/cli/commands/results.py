@@ -20,9 +20,9 @@ def extract(
     item: Annotated[str | None, typer.Option(metavar="NAME", help="With --job: only the items of this name.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work across this Ray cluster.")] = None,
 ) -> None:
-    """Print articles, posts or a job's items as JSON lines, from pages on disk.
+    """Extract articles, posts or fields from pages on disk.
 
-    A PATH is an HTML file, a WARC file, a folder of them or a crawl folder. Nothing is fetched.
+    It prints JSON lines. A PATH is an HTML file, a WARC file, a folder of them or a crawl folder. Nothing is fetched.
 
     Exit status: 0 done, 1 some file or page failed and the others were done, 2 bad usage or job file.
     """
@@ -46,15 +46,38 @@ def export(
         int | None, typer.Option("--pass", metavar="N", min=1, help="Only the items of this pass.")
     ] = None,
 ) -> None:
-    """Write a crawl's items called NAME as a table. The crawl may be running."""
+    """Write a crawl's items as CSV, JSON lines, Parquet or SQLite.
+
+    NAME says which: articles stands for DIR/items/articles.jsonl. The crawl may be running.
+    """
     from toecrawl.cli.exporting import run_export
 
     run_export(folder, name, format_name, output, pass_number)
 
 
 @app.command(rich_help_panel=Group.RESULTS)
+def learn(
+    pages: Annotated[list[Path], typer.Argument(metavar="PAGE...", hidden=True)],
+    example: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=VALUE", help="A field, and its value on one of the pages. It may be repeated."),
+    ] = None,
+) -> None:
+    """Learn from saved pages how to extract their fields.
+
+    Give three to five pages of one kind. It prints a template for the fields processor, to paste into a job.
+    """
+    from toecrawl.cli.learning import print_template
+
+    print_template(pages, example or [])
+
+
+@app.command(rich_help_panel=Group.RESULTS)
 def rank(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) -> None:
-    """Compute PageRank for the pages and hosts of a crawl that has recorded its link graph."""
+    """Compute PageRank for a crawl's pages and hosts.
+
+    The crawl's job must have link_graph among its processors.
+    """
     from toecrawl.cli.ranking import print_ranks
 
     print_ranks(folder)

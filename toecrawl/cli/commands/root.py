@@ -15,6 +15,7 @@ class Group(StrEnum):
     CONSOLE = "The console"
     ARCHIVES = "Archives"
     RESULTS = "Data"
+    LARGE_CRAWLS = "Large crawls"
 
 
 class _GroupedHelp(TyperGroup):
@@ -53,4 +54,10 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
     ] = False,
 ) -> None:
-    """Crawl web sites into WARC archives. Kill a crawl at any moment: run again, it goes on where it was."""
+    """Crawl web sites into WARC archives. Kill a crawl at any moment: run again, it goes on where it was.
+
+    \b
+    toecrawl crawl https://example.org/    crawl a site into crawls/example.org
+    toecrawl serve                         or start one from the web console
+    toecrawl COMMAND --help                more about a command
+    """
