@@ -46,24 +46,25 @@ Secret = Annotated[str | None, BeforeValidator(_only_a_reference)]
 
 
 class AlertOrder(Section):
-    """A place to which alerts go."""
+    """A place to which alerts go. `feed` may stand alone."""
 
     use: Literal["webhook", "slack", "dingtalk", "feishu", "wecom", "email", "feed"]
     """The kind of destination. `webhook` is plain JSON, and `feed` an Atom feed in the console."""
     url: str | None = None
-    """The webhook's URL, best as ${NAME}. For email, smtp://HOST:587 or smtps://HOST:465."""
+    """Required, except for `feed`. The webhook's URL, best as `${NAME}`. For `email`, `smtp://HOST` (port 587) or
+    `smtps://HOST` (port 465), with any other `:PORT`."""
     secret: Secret = None
-    """Always ${NAME}: the environment variable that holds the key with which messages are signed."""
+    """For `webhook`, `dingtalk` and `feishu`: the key that signs each message. Always `${NAME}`."""
     to: Annotated[list[Address], BeforeValidator(_listed, json_schema_input_type=str | list[str])] = []
-    """For email: one address, or a list."""
+    """Required for `email`: one address, or a list. Each gets its own message."""
     sender: Address | None = None
-    """For email: the From address. The default is `user` if that is an address, or else the first of `to`."""
+    """For `email`: the From address. The default is `user` if that is an address, or else the recipient."""
     user: Line | None = None
-    """For email: the account's name, or ${NAME}."""
+    """For `email`: the account's name, or `${NAME}`."""
     password: Secret = None
-    """For email. Always ${NAME}: the environment variable that holds it."""
+    """For `email`. Always `${NAME}`: the environment variable that holds it."""
     changes: bool = False
-    """True also sends the lines of items/changes.jsonl."""
+    """`true` also sends the lines of `items/changes.jsonl`."""
     digest: Duration = 60
     """How long an alert waits for others to share its message. Trouble and the end of a run do not wait."""
 

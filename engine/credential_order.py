@@ -38,19 +38,20 @@ class CredentialOrder(Section):
     """A way to log in to one site: `user` and `password` for Basic or Digest, those and `form`, or `cookies_file`."""
 
     site: Annotated[str, AfterValidator(_origin)]
-    """Such as https://example.org. It covers subdomains. Nothing is sent over plain HTTP unless it begins http://."""
+    """Such as `https://example.org`. It covers subdomains, on that port only. A bare host means `https://`, and
+    `http://` allows both schemes."""
     user: Line | None = None
-    """The account's name, or ${NAME}."""
+    """The account's name, or `${NAME}`. Leave it out for a form that has only a password."""
     password: Annotated[str | None, BeforeValidator(_only_a_reference)] = None
-    """Always ${NAME}: the environment variable that holds it."""
+    """Always `${NAME}`: the environment variable that holds it."""
     form: Annotated[str, AfterValidator(_url)] | None = None
-    """The URL of the page that has the login form."""
+    """The URL of the page that has the login form. It must be within `site`."""
     fields: dict[Line, Line] = {}
-    """More values for the form, by field name. They may use ${NAME}."""
+    """More values for the form, by field name. They may use `${NAME}`."""
     cookies_file: FileName | None = None
     """A cookies.txt file, saved from a browser that is logged in."""
     logged_in: Pattern | None = None
-    """A regular expression that is found in the site's pages only while logged in. The default is a logout link."""
+    """What is found in the site's HTML pages only while logged in. Without it, a logout link is the proof."""
 
     @model_validator(mode="after")
     def _is_of_one_kind(self) -> Self:

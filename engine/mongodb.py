@@ -28,8 +28,9 @@ Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=63)]
 
 class MongoSettings(Section):
     url: str = _DEFAULT_URL
-    """With a password: mongodb://user:${MONGODB_PASSWORD}@host:27017."""
+    """Any connection string. With a password: mongodb://user:${MONGODB_PASSWORD}@host:27017."""
     database: Name = "toecrawl"
+    """The database to write to."""
 
     @field_validator("url")
     @classmethod

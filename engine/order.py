@@ -40,7 +40,7 @@ class PluginOrder(Section):
     model_config = ConfigDict(extra="allow")
 
     use: Any = Field(json_schema_extra={"type": "string"})
-    """A built-in's name, `file.py:Class`, `package.module:Class` or an entry point's name. From Python, the class."""
+    """A built-in's name, `file.py:Class`, `package.module:Class` or an entry point's name."""
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -54,9 +54,10 @@ class ProcessorOrder(PluginOrder):
     """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
 
     name: StepName | None = None
-    """Its name in the chain, to use one class twice."""
+    """Its name in the chain; by default `WordCount` is `word_count`. Give one to use a class twice, or a built-in's to
+    replace that."""
     enabled: bool = True
-    """False takes it out of the chain."""
+    """`false` takes it out of the chain."""
     before: str | None = None
     """Run it just before this processor of the same stage."""
     after: str | None = None
@@ -82,15 +83,15 @@ class ScopeOrder(Section):
     prefixes: list[Prefix] = []
     """Follow links that begin with one of these; `*` is any. Empty means each seed's folder."""
     skip_suffixes: list[Suffix] = []
-    """Skip paths with these endings, in any letter case."""
+    """Skip paths with these endings, in any letter case, such as `[.zip, .pdf]`."""
     exclude: list[Pattern] = []
-    """Skip URLs in which one of these regular expressions is found."""
+    """Skip URLs in which one of these is found, as written or with UTF-8 escapes decoded."""
     max_hops: Hops = 20
-    """How many links away from a seed a page may be."""
+    """How many links away from a seed a page may be. Redirects are not counted."""
     max_embed_hops: EmbedHops = 3
-    """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past max_hops."""
+    """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past `max_hops`."""
     rules: list[Annotated[RuleOrder, BeforeValidator(_named, json_schema_input_type=str | RuleOrder)]] = []
-    """More rules, of which the last with an opinion wins. Begin with reject_all to replace the default ones."""
+    """More rules, of which the last with an opinion wins. Begin with `reject_all` to replace the default ones."""
 
 
 class PolitenessOrder(Section):
@@ -101,11 +102,11 @@ class PolitenessOrder(Section):
     min_delay: Duration = 0.5
     """The shortest rest of a queue."""
     max_delay: Duration = 30
-    """The longest rest of a queue, unless min_delay is longer."""
+    """The longest rest of a queue, unless `min_delay` is longer."""
     max_connections_per_host: Count = 6
     """Fetches at once from one host, over all its queues."""
     robots: Literal["obey", "ignore"] = "obey"
-    """Whether robots.txt and robots meta tags are obeyed."""
+    """Whether robots.txt, robots meta tags and `X-Robots-Tag` are obeyed."""
     max_crawl_delay: Duration = 300
     """A longer Crawl-delay in robots.txt is cut to this."""
     max_retry_after: Duration = 3600
@@ -120,13 +121,13 @@ class FrontierOrder(Section):
     """What is fetched next."""
 
     queue_policy: Plugin = PluginOrder(use="hostname")
-    """Assigns each URL to a queue: hostname, elfhash, surt_authority, domain, ip, or a plugin."""
+    """Assigns each URL to a queue: `hostname`, `elfhash`, `surt_authority`, `domain`, `ip`, or a plugin."""
     queues_per_host: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 101
-    """For elfhash. A prime spreads URLs best."""
+    """For `elfhash`. A prime spreads URLs best."""
     order: Literal["breadth_first", "depth_first", "page_rank"] = "breadth_first"
-    """Which pages go first, after prerequisites and embeds. With a topic, the most relevant do."""
+    """Which pages go first, after prerequisites, embeds and redirects. With a topic, the most relevant do."""
     seen: Plugin = PluginOrder(use="leveldb")
-    """Where already-included URLs are kept: a seen filter's name, or a mapping such as {use: bloom, capacity: 1e9}."""
+    """Where known URLs are kept: a seen filter's name, or a mapping such as `{use: bloom, capacity: 1e9}`."""
 
 
 class FetchOrder(Section):
@@ -139,21 +140,21 @@ class FetchOrder(Section):
     idle_timeout: PositiveDuration = 20
     """How long a server may stay silent."""
     max_bytes: Size = 4_000_000_000
-    """A response is cut at this size."""
+    """A response is cut at this size, and archived as truncated."""
     max_retries: Annotated[int, Field(ge=0, le=100), NOT_BOOLEAN] = 3
     """Further tries after a network error, 429 or 5xx."""
     retry_delay: Duration = 30
-    """The wait before the first retry. It doubles each time."""
+    """The wait before the first retry. It doubles each time, up to an hour."""
     user_agent: Line | None = None
-    """The default is toecrawl/VERSION (+CONTACT)."""
+    """The default is `toecrawl/VERSION (+CONTACT)`."""
     headers: dict[HeaderName, Line] = {}
-    """Sent with every request. Authorization, Cookie and any that uses ${NAME} go only to the seeds' hosts."""
+    """Sent with every request. Authorization, Cookie and any that uses `${NAME}` go only to the seeds' hosts."""
     proxy: ProxyUrl | None = None
-    """An HTTP proxy, such as http://proxy.example:3128 or http://user:${PROXY_PASSWORD}@proxy.example:3128."""
+    """An HTTP proxy, such as `http://proxy.example:3128`. Write a password in it as `${NAME}`."""
     verify_certificates: bool = True
-    """False accepts any certificate. Best set for one site, under `overrides`."""
+    """`false` accepts any certificate. Best set for one site, under `overrides`."""
     legacy_tls: bool = False
-    """True also accepts TLS 1.0 and weak ciphers and keys. Best set for one site, under `overrides`."""
+    """`true` also accepts TLS 1.0 and weak ciphers and keys. Best set for one site, under `overrides`."""
     allow_private: list[HostOrNetwork] = []
     """Hosts, addresses or networks that may be fetched although they are private. The seeds' hosts always may."""
 
@@ -164,7 +165,9 @@ class OverrideOrder(Section):
     site: Host
     """A host. It covers its subdomains."""
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
+    """Any of its keys but `max_bandwidth`."""
     fetch: FetchOrder = Field(default_factory=FetchOrder)
+    """Any of its keys but `allow_private`. `headers` add up."""
 
     @model_validator(mode="after")
     def _only_what_a_site_can_have(self) -> Self:
@@ -179,14 +182,14 @@ class OverrideOrder(Section):
 
 
 class LimitsOrder(Section):
-    """When the crawl ends early. Raise a limit and run again to go on."""
+    """When the crawl ends early, the quotas of hosts and seeds, and the disk to keep free."""
 
     max_documents: Count | None = None
-    """Responses, not counting robots.txt."""
+    """End after this many responses of any status, not counting robots.txt."""
     max_bytes: Size | None = None
-    """Bytes downloaded."""
+    """End after this many bytes of bodies."""
     max_time: PositiveDuration | None = None
-    """Time spent crawling, over all runs."""
+    """End after this much time spent crawling, over all runs of the pass."""
     max_documents_per_host: Count | None = None
     """A quota: past it, that host's URLs are logged as -5003, and the crawl goes on."""
     max_bytes_per_host: Size | None = None
@@ -196,7 +199,7 @@ class LimitsOrder(Section):
     max_bytes_per_seed: Size | None = None
     """A quota of bytes for all that one seed leads to."""
     min_free_disk: SizeOrZero | None = None
-    """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk; 0 never pauses."""
+    """The crawl pauses while less is free. The default is 256MB, or 5% of a small disk; `0` never pauses."""
 
 
 class RecrawlOrder(Section):
@@ -209,12 +212,12 @@ class RecrawlOrder(Section):
 
 
 class ScheduleOrder(Section):
-    """When the console begins a new pass."""
+    """When the console begins a new pass. Text alone stands for `at`."""
 
     at: Line
     """A cron line such as `0 3 * * *`, or an interval such as `every 6h`."""
     timezone: Line | None = None
-    """Such as Asia/Shanghai. The default is the machine's."""
+    """Such as `Asia/Shanghai`. The default is the machine's."""
 
     def __str__(self) -> str:
         return f"{self.at} ({self.timezone})" if self.timezone else self.at
@@ -241,15 +244,15 @@ class CrawlOrder(Section):
     contact: Line | None = None
     """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
     seeds: list[Seed] = []
-    """The URLs to start from."""
+    """The URLs to start from. `example.org/x` means `http://example.org/x`."""
     seeds_file: FileName | None = None
     """A file of more seeds, one to a line."""
     toe_threads: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 50
-    """How many URLs may be worked on at once."""
+    """How many URLs each process may work on at once. A toe is an asyncio task."""
     processes: Annotated[int | Literal["auto"], BeforeValidator(_count_of_processes)] = 1
     """How many processes share the crawl's sites. `auto` is one for each core."""
     cluster: ClusterOrder | None = None
-    """Share them among the machines of a Ray cluster instead."""
+    """Share the sites among the machines of a Ray cluster. `processes` is then ignored."""
     scope: ScopeOrder = Field(default_factory=ScopeOrder)
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
     frontier: FrontierOrder = Field(default_factory=FrontierOrder)

@@ -43,11 +43,11 @@ class TopicOrder(Section):
         Field(max_length=MAX_TERMS),
         BeforeValidator(_weighted, json_schema_input_type=list[str | float | dict[str, float]] | dict[str, float]),
     ] = Field(default_factory=dict)
-    """Words and phrases, each with a weight if you like. A negative weight counts against a page."""
+    """Up to 5,000 words and phrases, also as a plain list. `term: weight` sets a weight other than 1."""
     examples: list[Annotated[FileName, BeforeValidator(_not_a_url)]] = Field(default_factory=list, max_length=100)
-    """Saved pages or text files on the topic, from which terms are learnt."""
+    """Up to 100 saved pages or text files on the topic, of 10 MB each, from which terms are learnt."""
     threshold: Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN] = 0
-    """A page that scores less, from 0 to 1, is off the topic. With 0, every link is followed in the end."""
+    """A page that scores less is off the topic. With 0, every link is followed in the end. Try 0.3."""
     max_off_topic: Annotated[int, Field(ge=0, le=100), NOT_BOOLEAN] = 2
     """How many off-topic pages in a row may be crossed to reach more."""
 

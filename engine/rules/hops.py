@@ -29,6 +29,8 @@ def leads_to_a_sitemap(hops: str) -> bool:
 
 
 class AcceptAll(HopRule):
+    """Accepts everything. First in the list, it replaces the default rules."""
+
     name = "accept_all"
 
     def decide(self, url: str, hops: str) -> bool | None:
@@ -39,6 +41,8 @@ class AcceptAll(HopRule):
 
 
 class RejectAll(HopRule):
+    """Rejects everything. First in the list, it replaces the default rules."""
+
     name = "reject_all"
 
     def decide(self, url: str, hops: str) -> bool | None:
@@ -49,12 +53,17 @@ class RejectAll(HopRule):
 
 
 class MaxHops(HopRule):
+    """Rejects a URL that is too far from its seed."""
+
     name = "max_hops"
 
     class Settings(HopRule.Settings):
         limit: Hops = 20
+        """How many links away it may be."""
         max_embed_hops: EmbedHops = 0
+        """How many embeds in a row may lead past the limit."""
         as_heritrix: bool = False
+        """`true` counts hops of every kind, redirects included."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         distance = len(hops) if self.settings.as_heritrix else _distance(hops)
@@ -72,6 +81,7 @@ class Embeds(HopRule):
 
     class Settings(HopRule.Settings):
         limit: EmbedHops = 3
+        """How many embeds in a row it accepts."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         return True if 0 < _embeds_in_a_row(hops) <= self.settings.limit or is_a_seeds_page(hops) else None
@@ -87,7 +97,9 @@ class Transclusion(HopRule):
 
     class Settings(HopRule.Settings):
         max_hops: Hops = 2
+        """How many embeds and guesses it accepts after the last link."""
         max_speculative_hops: Hops = 1
+        """How many of those may be guesses."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         tail = hops[max(map(hops.rfind, (Hop.LINK, Hop.PAGE, Hop.MANIFEST))) + 1 :]
@@ -99,12 +111,13 @@ class Transclusion(HopRule):
 
 
 class Sitemaps(HopRule):
-    """Accepts a sitemap on any host, if the pages that it lists would be within max_hops."""
+    """Accepts a sitemap on any host, if the pages that it lists would be within `max_hops`."""
 
     name = "sitemaps"
 
     class Settings(HopRule.Settings):
         max_hops: Hops = 20
+        """How many links away from a seed those pages may be."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         return not self._objection(hops) if leads_to_a_sitemap(hops) else None
@@ -132,6 +145,8 @@ class MaxRedirects(HopRule):
 
 
 class Prerequisites(HopRule):
+    """Accepts what is needed first, such as robots.txt. That is in scope without this rule too."""
+
     name = "prerequisite"
 
     def decide(self, url: str, hops: str) -> bool | None:

@@ -44,10 +44,13 @@ class SkipSuffixes(ScopeRule):
 
 
 class PathDepth(ScopeRule):
+    """Rejects a path that is too deep."""
+
     name = "path_depth"
 
     class Settings(ScopeRule.Settings):
         limit: Count = 20
+        """How many slashes it may have."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if _path(url).count("/") > self.settings.limit else None
@@ -66,7 +69,9 @@ class RepeatedSegments(ScopeRule):
 
     class Settings(ScopeRule.Settings):
         limit: Annotated[int, Field(ge=1, lt=_FOLDERS_LOOKED_AT), NOT_BOOLEAN] = 2
+        """How many times in a row the same folders may come."""
         as_heritrix: bool = False
+        """`true` counts numbers like words, and ignores the query."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)

@@ -21,6 +21,8 @@ class ResponseRule(ScopeRule):
 
 
 class ContentType(ResponseRule, PatternRule):
+    """Matches a 2xx response's Content-Type header, in any letter case. A rejected download is broken off."""
+
     name = "content_type"
     flags = re.IGNORECASE
 
@@ -32,10 +34,13 @@ class ContentType(ResponseRule, PatternRule):
 
 
 class MaxSize(ResponseRule):
+    """Rejects a 2xx response that is too large, and breaks off its download."""
+
     name = "max_size"
 
     class Settings(ResponseRule.Settings):
         limit: Size
+        """The largest body, as it is sent."""
 
     def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
         return False if size > self.settings.limit else None

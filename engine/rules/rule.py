@@ -31,7 +31,9 @@ class MatchingRule(ScopeRule):
 
     class Settings(ScopeRule.Settings):
         decision: Decision = "accept"
+        """Its opinion on what it matches."""
         negate: bool = False
+        """`true` gives the decision on all that it does not match."""
 
     def matches(self, url: str, hops: str) -> bool:
         raise NotImplementedError

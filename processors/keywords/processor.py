@@ -52,8 +52,11 @@ class Keywords(Processor):
 
     class Settings(Processor.Settings):
         terms: _Terms = []  # noqa: RUF012
+        """The terms to find. This or `terms_file` is required."""
         terms_file: Annotated[FilePath, AfterValidator(_valid_file)] | None = None
+        """A text or CSV file of more terms."""
         warning_words: _Terms = []  # noqa: RUF012
+        """Words that mark a match for attention."""
 
         @model_validator(mode="after")
         def _has_terms(self) -> Self:

@@ -27,6 +27,7 @@ class Fields(Processor):
 
     class Settings(Processor.Settings):
         templates: list[Template] = Field(min_length=1)
+        """Each has a `name` and `fields`, and may have `url` and `each`."""
 
     async def open(self) -> None:
         self._templates: list[Template] = self.settings.templates

@@ -26,6 +26,7 @@ class ForumPosts(Processor):
 
     class Settings(Processor.Settings):
         timezone: str | None = None
+        """The site's time zone, such as `Asia/Shanghai`, which decides when yesterday was. By default it is guessed."""
 
         @field_validator("timezone")
         @classmethod
