@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo serve test lint
+.PHONY: help demo serve test lint docs
 .NOTPARALLEL:
 
 help:
@@ -11,6 +11,7 @@ help:
 	@echo "make serve  start the web console"
 	@echo "make test   run the tests"
 	@echo "make lint   check style, types and the direction of imports"
+	@echo "make docs   build the manual into site/"
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/run.py
@@ -26,6 +27,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy -p toecrawl
 	$(BIN)/lint-imports
+
+docs: .venv/installed-dev
+	$(BIN)/python docs/make_reference.py
+	$(BIN)/mkdocs build --strict
 
 # pip is the last thing that venv makes, so a half-made environment is made again.
 $(BIN)/pip:

@@ -1,21 +1,22 @@
 """The README and docs/ say what the code does: every key and name is there, and nothing that is gone."""
 
 import inspect
-import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 from ruamel.yaml import YAML
+from typer.main import get_command
 
 import toecrawl
-from support.crawling import toecrawl as command
+from support.crawling import toecrawl as run
 from toecrawl import CrawlOrder, Status, testing
-from toecrawl.engine.order import ProcessorOrder, ScopeOrder
+from toecrawl.cli.commands import app
+from toecrawl.engine.order import ScopeOrder
 from toecrawl.engine.scope import Scope
-from toecrawl.frontier.policies import BUILT_IN as POLICIES
-from toecrawl.processors.catalogue import BUILT_IN as PROCESSORS
+from toecrawl.processors.content.fields.template import Source, Template
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -37,11 +38,6 @@ def first_column(text):
     """The names in code font that begin the tables' rows."""
     cells = " ".join(re.findall(r"^\| (`.*?) \|", text, re.MULTILINE))
     return [re.match(r"(?:await |async )?([\w.]*)", code)[1] for code in re.findall(r"`(.*?)`", cells)]
-
-
-def job_keys():
-    for name, value in CrawlOrder(**SEEDS):
-        yield from (f"{name}.{inner}" for inner, _ in value) if isinstance(value, BaseModel) else [name]
 
 
 @each_page
@@ -70,37 +66,58 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_readme_lists_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in read("README.md")] == []
+@pytest.mark.parametrize("contents", ["README.md", "docs/index.md", "mkdocs.yml"])
+def test_every_page_is_listed(contents):
+    listed = {Path(contents).name, *re.findall(r"[\w-]+\.md", read(contents))}
+    assert [page.name for page in PAGES[1:] if page.name not in listed] == []
 
 
-def test_the_job_reference_has_every_key_and_built_in_and_no_other():
-    settings = [name for path in PROCESSORS.values() for name in pkgutil.resolve_name(path).Settings.model_fields]
-    rules = [rule.name for rule in Scope(ScopeOrder(skip_suffixes=[".zip"], exclude=["x"])).rules]
-    expected = {*job_keys(), *ProcessorOrder.model_fields, *PROCESSORS, *settings, *POLICIES}
-    assert set(rules) <= set(first_column(read("docs/scope.md")))
-    assert set(first_column(read("docs/job-file.md"))) == expected
+def test_the_job_reference_is_what_the_models_give():
+    reference = runpy.run_path(ROOT / "docs/make_reference.py")["reference"]
+    assert read("docs/job-reference.md") == reference(), "run `make docs`"
 
 
-def test_the_documented_defaults_are_the_real_ones():
-    cells = re.findall(r"^\| (`[^|]*`) \| (?:`([^`]*)`|none) \|", read("docs/job-file.md"), re.MULTILINE)
-    rows = [(key, value) for keys, value in cells for key in re.findall(r"`(.*?)`", keys)]
-    defaults = {key: YAML(typ="safe").load(value) for key, value in rows if key in set(job_keys())}
-    assert set(defaults) == set(job_keys()) - {"name"}
-    job = {}
-    for key, value in defaults.items():
-        section, _, name = key.rpartition(".")
-        (job.setdefault(section, {}) if section else job)[name] = value
-    assert CrawlOrder(**job | SEEDS).model_dump() == CrawlOrder(**SEEDS).model_dump()
+def reference_rows(title):
+    """The key, type, default and meaning of each row under this heading."""
+    section = read("docs/job-reference.md").partition(f"# {title}\n")[2].partition("\n#")[0]
+    return re.findall(r"^\| \[?`(\w+)`\S* \| (.*?) \| (.*?) \| (.*) \|$", section, re.MULTILINE)
+
+
+def test_the_defaults_in_the_job_reference_mean_the_real_ones():
+    def defaults(title):
+        rows = reference_rows(title)
+        assert rows
+        return {key: YAML(typ="safe").load(default.strip("`")) for key, _, default, _ in rows if "`" in default}
+
+    plain = CrawlOrder(**SEEDS)
+    sections = {key: defaults(f"`{key}`") for key, value in plain if isinstance(value, BaseModel)}
+    assert CrawlOrder(**defaults("Keys") | sections | SEEDS).model_dump() == plain.model_dump()
+
+
+def test_every_key_of_the_job_reference_is_described():
+    described_here = read("docs/job-reference.md").partition("## Seen filters")[0]
+    assert re.findall(r"^\| .* \|  \|$", described_here, re.MULTILINE) == []
+
+
+def test_the_default_rules_and_the_keys_of_templates_are_documented():
+    rules = Scope(ScopeOrder(skip_suffixes=[".zip"], exclude=["x"])).rules
+    assert {rule.name for rule in rules} <= set(first_column(read("docs/scope.md")))
+    assert {*Template.model_fields, *Source.model_fields} <= set(first_column(read("docs/fields.md")))
 
 
 def test_every_command_and_option_is_documented():
     text = read("docs/command-line.md")
-    names = re.findall(r"^  (\w+)", command("--help").stdout.partition("Crawls:")[2], re.MULTILINE)
-    assert set(names) == set(re.findall(r"^\| `toecrawl (\w+)", text, re.MULTILINE))
-    for name in names:
-        for option in re.findall(r"--[a-z-]+", command(name, "--help").stdout):
-            assert f"`{option}" in text
+    commands = get_command(app).commands
+    assert set(commands) == set(re.findall(r"^\| `toecrawl (\w+)", text, re.MULTILINE))
+    for command in commands.values():
+        for each in getattr(command, "commands", {"": command}).values():
+            options = [name for parameter in each.params for name in parameter.opts if name.startswith("--")]
+            assert [name for name in options if not re.search(rf"`[^`]*{name}\b", text)] == []
+
+
+def test_the_help_gives_each_command_one_line():
+    listing = run("--help").stdout.partition("Crawls:")[2]
+    assert sorted(re.findall(r"^ +(\S+)", listing, re.MULTILINE)) == sorted(get_command(app).commands)
 
 
 def test_every_status_code_is_documented():
@@ -122,7 +139,7 @@ def test_the_documented_members_exist(opened):
     controller.close()
     result = testing.run_processor(processor, "<p>")
     instances = [processor, controller, result, result.curi, toecrawl.Batch(1, {}, {})]
-    samples = {type(each): each for each in [*instances, toecrawl.QueueAssignmentPolicy()]}
+    samples = {type(each): each for each in [*instances, toecrawl.QueueAssignmentPolicy(), toecrawl.ScopeRule()]}
     for name, section in public_sections().items():
         public, listed = PUBLIC[name], first_column(section)
         if inspect.isfunction(public):
