@@ -24,7 +24,7 @@ from toecrawl.jobs.job import Job, as_name
 from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.plugins import Kind, NamedPath, PluginLoader
 from toecrawl.jobs.problems import ProblemsFound, noting
-from toecrawl.jobs.scope_rules import build_rules
+from toecrawl.jobs.scope_rules import build_rules, rule_warnings
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
 SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
@@ -51,6 +51,7 @@ class CheckedJob:
     def warnings(self) -> list[str]:
         warnings, order = self.seeds.warnings(), self.job.order
         warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
+        warnings += map(str, rule_warnings(self.job, self.rules))
         if not order.contact and not order.fetch.user_agent:
             warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
         return warnings

@@ -2,6 +2,7 @@
 
 import inspect
 import re
+from collections.abc import Iterator
 
 from toecrawl.engine.dropped import REASONS
 from toecrawl.engine.errors import Key
@@ -12,6 +13,7 @@ from toecrawl.engine.rules.places import Surts
 from toecrawl.engine.rules.rule import ScopeRule
 from toecrawl.engine.rules.shorthand import displaced_keys, is_whole
 from toecrawl.jobs.chain_editing import default_name
+from toecrawl.jobs.job import Job
 from toecrawl.jobs.plugins import Kind, PluginLoader
 from toecrawl.jobs.problems import Problem, ProblemsFound, noting, shown
 from toecrawl.jobs.seeds import file_surts
@@ -37,6 +39,12 @@ def build_rules(loader: PluginLoader) -> list[ScopeRule]:
     return rules
 
 
+def rule_warnings(job: Job, rules: list[ScopeRule]) -> Iterator[Problem]:
+    for index, rule in enumerate(rules):
+        if isinstance(rule, Surts) and rule.settings.file and not rule.from_file:
+            yield job.problem(("scope", "rules", index, "file"), f"{rule.settings.file.name} lists no prefix")
+
+
 def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:
     rule = loader.build(RULES, order, key)
     name = order.name or rule.name or default_name(order.use)
@@ -48,7 +56,7 @@ def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:
             raise loader.job.error((*key, "use"), f"{type(rule).__name__} {fault}")
         return Guarded(rule, name)
     if isinstance(rule, Surts) and rule.settings.file:
-        rule.surts += file_surts(rule.settings.file, "+" if rule.settings.decision == "accept" else "+-")
+        rule.from_file = file_surts(rule.settings.file, "+" if rule.keeps else "+-")
     rule.name = name
     return rule
 

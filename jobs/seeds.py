@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
@@ -113,44 +114,57 @@ class _Layout:
         return next((cell for cell in cells if _is_url(cell)), " ".join(filter(None, cells)))
 
 
-def _lines(path: Path) -> Iterator[tuple[int, str]]:
-    with open_text(path) as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
-            if len(line) >= MAX_LINE:
-                raise JobError(f"{path}:{number}: the line is longer than {MAX_LINE:,} characters")
-            line = line.strip(_INVISIBLE.replace("\t", ""))
-            if line.strip(_DELIMITERS + ' "') and not line.lstrip("\t").startswith("#"):
-                yield number, line
+def _lines(file: TextIO, name: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(iter(lambda: file.readline(MAX_LINE), ""), 1):
+        if len(line) >= MAX_LINE:
+            raise JobError(f"{name}:{number}: the line is longer than {MAX_LINE:,} characters")
+        line = line.strip(_INVISIBLE.replace("\t", ""))
+        if line.strip(_DELIMITERS + ' "') and not line.lstrip("\t").startswith("#"):
+            yield number, line
+
+
+def seed_entries(file: TextIO, name: str) -> Iterator[tuple[int, str]]:
+    """Each seed, `+` or `-` line as it was written, after its line's number."""
+    lines = _lines(file, name)
+    sample = list(islice(lines, _SAMPLE_LINES))
+    rows = [_COMMENT.sub("", line) for _, line in sample if not _SURT_LINE.match(line)]
+    layout = _Layout(rows, name.lower().endswith(".csv"))
+    for index, (number, line) in enumerate(chain(sample, lines)):
+        text = _COMMENT.sub("", line if _SURT_LINE.match(line) else layout.pick(line)).strip(_INVISIBLE)
+        is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
+        if not is_heading:
+            yield number, text
+
+
+def surt_entries(file: TextIO, name: str) -> Iterator[tuple[int, str]]:
+    """Each prefix as it was written, after its line's number."""
+    for index, (number, line) in enumerate(_lines(file, name)):
+        text = _COMMENT.sub("", line).strip(_INVISIBLE)
+        if index or re.search(r"[.(/]|:\d|localhost", text):  # a first line without these is a title
+            yield number, text
 
 
 def file_seeds(path: Path, report: Report, scope_lines: ScopeLines) -> Iterator[str]:
-    lines = _lines(path)
-    sample = list(islice(lines, _SAMPLE_LINES))
-    rows = [_COMMENT.sub("", line) for _, line in sample if not _SURT_LINE.match(line)]
-    layout = _Layout(rows, path.suffix.lower() == ".csv")
-    for index, (number, line) in enumerate(chain(sample, lines)):
-        text = _COMMENT.sub("", line if _SURT_LINE.match(line) else layout.pick(line)).strip(_INVISIBLE)
-        try:
-            if text.startswith(("+", "-")):
-                scope_lines.read(text)
-            else:
-                yield seed_url(text)
-        except ValueError as error:
-            is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)
-            if not is_heading:
+    with open_text(path) as file:
+        for number, text in seed_entries(file, str(path)):
+            try:
+                if text.startswith(("+", "-")):
+                    scope_lines.read(text)
+                else:
+                    yield seed_url(text)
+            except ValueError as error:
                 report(Problem(str(path), number, (), f"skipped {shown(text)}: {error}"))
 
 
 def file_surts(path: Path, signs: str) -> list[str]:
     """The prefixes of a `surts` rule's file. A bad line is an error, since the rule may be there to keep it out."""
     surts: list[str] = []
-    for index, (number, line) in enumerate(_lines(path)):
-        text = _COMMENT.sub("", line).strip(_INVISIBLE)
-        try:
-            if text.startswith("-") and "-" not in signs:
-                raise ValueError("a - line belongs in a rule that rejects")
-            surts += written_surts(text[1:] if text.startswith(tuple(signs)) else text, seed_url)
-        except ValueError as error:
-            if index or re.search(r"[.(/]", text):  # a first line without these is a title
+    with open_text(path) as file:
+        for number, text in surt_entries(file, str(path)):
+            try:
+                if text.startswith("-") and "-" not in signs:
+                    raise ValueError("a - line belongs in a rule that rejects what it lists")
+                surts += written_surts(text[1:] if text.startswith(tuple(signs)) else text, seed_url)
+            except ValueError as error:
                 raise ProblemsFound([Problem(str(path), number, (), f"{shown(text)}: {error}")]) from None
     return surts

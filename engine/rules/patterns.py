@@ -1,7 +1,7 @@
 """Rules made of regular expressions."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -20,9 +20,13 @@ def _not_empty(patterns: list[str]) -> list[str]:
 class PatternRule(MatchingRule):
     class Settings(MatchingRule.Settings):
         decision: Decision
+        """Its opinion on what it matches."""
         patterns: Annotated[list[Pattern], AfterValidator(_not_empty)]
+        """It matches if one of these is found."""
         whole: bool = False
+        """`true` makes a pattern match only from start to end."""
         all: bool = False
+        """`true` needs every pattern to match."""
 
     flags = re.NOFLAG
 
@@ -40,18 +44,26 @@ class PatternRule(MatchingRule):
 
     def found_in(self, text: str) -> str | None:
         """The pattern that matches, or all of them if all must."""
+        return self._found(test(text) for test in self._tests)
+
+    def _found(self, matches: Iterable[re.Match[str] | None]) -> str | None:
         if self.settings.all:
-            return self.wanted if all(test(text) for test in self._tests) else None
-        for test in self._tests:
-            if match := test(text):
+            return self.wanted if all(matches) else None
+        for match in matches:
+            if match:
                 return match.re.pattern
         return None
 
 
 class Regex(PatternRule):
-    """Patterns are also tried on the URL with its escapes decoded, so that they can be written in Chinese."""
+    """Matches the URL, as written or with its escapes decoded, so that patterns can be written in Chinese."""
 
     name = "regex"
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        # As in Heritrix, a whole `.*=http://.*` must not match `?u=http%3A%2F%2F`.
+        self._decodes = [not (self.settings.whole and pattern.isascii()) for pattern in self.settings.patterns]
 
     def matches(self, url: str, hops: str) -> bool:
         return self._match(url) is not None
@@ -62,8 +74,12 @@ class Regex(PatternRule):
         return f"it matches {pattern or repr(pattern)}"
 
     def _match(self, url: str) -> str | None:
-        pattern = self.found_in(url)
-        return self.found_in(unquote(url)) if pattern is None and "%" in url else pattern
+        if (pattern := self.found_in(url)) is not None or "%" not in url:
+            return pattern
+        decoded = unquote(url)
+        return self._found(
+            test(decoded if decodes else url) for test, decodes in zip(self._tests, self._decodes, strict=True)
+        )
 
 
 class Exclude(Regex):
@@ -75,6 +91,8 @@ class Exclude(Regex):
 
 
 class HopPath(PatternRule, HopRule):
+    """Matches the letters of the way from the seed, such as `LLE`."""
+
     name = "hop_path"
 
     def matches(self, url: str, hops: str) -> bool:

@@ -51,6 +51,7 @@ class PlaceRule(MatchingRule):
 
     class Settings(MatchingRule.Settings):
         seeds: bool | None = None
+        """`true` adds the seeds' own, and where the seeds redirect. It is the default if nothing is listed."""
 
         @model_validator(mode="after")
         def _seeds_unless_listed(self) -> Self:
@@ -85,23 +86,33 @@ class PlaceRule(MatchingRule):
     def widens(self) -> bool:
         return self.opinion(True) is True
 
+    @property
+    def keeps(self) -> bool:
+        """Whether its places are the wanted ones: it accepts them, or rejects all else."""
+        return bool((self.settings.decision == "accept") != self.settings.negate)
+
 
 class Surts(PlaceRule):
+    """Matches a URL under a prefix. A seed's own prefix is its folder."""
+
     name = "surts"
     place = "prefixes"
 
     class Settings(PlaceRule.Settings):
         surts: list[Annotated[str, AfterValidator(_surt)]] = Field(default_factory=list)
+        """Prefixes, each written as after a `+` in a seeds file."""
         file: FilePath | None = None
+        """More prefixes, one to a line."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        self.surts = [surt for text in self.settings.surts for surt in written_surts(text)]
-        """Whoever builds the rule adds those of its file."""
+        self.from_file: list[str] = []
+        """Whoever builds the rule reads them."""
 
     def locate(self, seeds: SeedPlaces) -> None:
         super().locate(seeds)
-        surts = self.surts + seeds.plus if self.widens or self.settings.seeds else self.surts
+        surts = [surt for text in self.settings.surts for surt in written_surts(text)] + self.from_file
+        surts += seeds.plus if self.widens or self.settings.seeds else []
         self._prefixes = seeds.folders_and(surts) if self.settings.seeds else PrefixSet(surts)
 
     def covers(self, url: str) -> bool:
@@ -112,11 +123,14 @@ class Surts(PlaceRule):
 
 
 class Hosts(PlaceRule):
+    """Matches a URL on just these hosts, on any port."""
+
     name = "hosts"
     place = "hosts"
 
     class Settings(PlaceRule.Settings):
         hosts: list[Host] = Field(default_factory=list)
+        """Such as `www.example.org`."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -131,13 +145,14 @@ class Hosts(PlaceRule):
 
 
 class Domains(PlaceRule):
-    """A seed's domain is its host without `www.`."""
+    """Matches a URL on these hosts or their subdomains. A seed's domain is its host without `www.`."""
 
     name = "domains"
     place = "domains"
 
     class Settings(PlaceRule.Settings):
         domains: list[Host] = Field(default_factory=list)
+        """Such as `example.org`."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)

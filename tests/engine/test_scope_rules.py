@@ -114,6 +114,20 @@ def test_a_file_of_surts_as_people_save_it(tmp_path, encoding):
     assert [verdict(scope, url) for url in ("w.b.org/", "c.org/x/1", "c.org/")] == ["+surts", "+surts", "-reject_all"]
 
 
+def test_a_file_without_a_prefix_is_warned_of(tmp_path):
+    (tmp_path / "s.txt").write_text("# none yet\n")
+    text = "contact: me\nseeds: [a.org]\nscope:\n  rules: [{use: surts, surts: [b.org], file: s.txt}]"
+    assert check_job(parse_job(text, "job.yaml", tmp_path)).warnings == [
+        "job.yaml:4: scope.rules[0].file: s.txt lists no prefix"
+    ]
+
+
+def test_a_whole_pattern_in_ascii_sees_only_the_url_as_written():
+    scope = scope_of("rules: [{use: regex, decision: reject, whole: true, patterns: ['.*=http://.*', '.*茶']}]")
+    paths = {"?u=http://b": "-regex", "?u=http%3A%2F%2Fb": "+prefixes", "%E8%8C%B6": "-regex"}
+    assert {path: verdict(scope, "www.a.org/d/" + path) for path in paths} == paths
+
+
 @pytest.mark.parametrize(
     "text, message",
     [
@@ -123,6 +137,7 @@ def test_a_file_of_surts_as_people_save_it(tmp_path, encoding):
         ("rules: [{use: regex, decision: reject, patterns: []}]", "at least one"),
         ("rules: [{use: surts, surts: ['*.b.org']}]", r"surts\[0\]: is not a valid host"),
         ("rules: [{use: surts, file: s.txt}]", "s.txt:2: '-c.org': a - line"),
+        ("rules: [{use: surts, file: s.txt, decision: reject, negate: true}]", "s.txt:2: '-c.org': a - line"),
         ("rules: [{use: surts, file: none.txt}]", "job.yaml:3: .*must name a file that exists"),
         ("rules: [{use: hosts, hosts: []}]", "job.yaml:3: .*covers nothing"),
         ("rules: [{use: hosts, name: nofollow}]", "cannot name a rule"),
