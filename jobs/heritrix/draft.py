@@ -1,19 +1,15 @@
 """The job file as it is put together, with its comments."""
 
-import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import ValidationError
 
 from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.text import printable
+from toecrawl.jobs.heritrix.beans import Bean
 from toecrawl.jobs.problems import explain
 
 Section = dict[str, Any]
-_WORD = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|[yn])$)[A-Za-z][A-Za-z0-9_./-]*|\d+(?:[KMGT]i?B)")
-_WIDTH = 100
 
 
 @dataclass(frozen=True)
@@ -22,18 +18,18 @@ class Noted:
     comment: str
 
 
-def _bare(value: Any) -> Any:
+def bare(value: Any) -> Any:
     if isinstance(value, Noted):
-        return _bare(value.value)
+        return bare(value.value)
     if isinstance(value, dict):
-        return {key: _bare(each) for key, each in value.items()}
-    return list(map(_bare, value)) if isinstance(value, list) else value
+        return {key: bare(each) for key, each in value.items()}
+    return list(map(bare, value)) if isinstance(value, list) else value
 
 
 def objection(part: Section) -> str | None:
     """Why a job file could not hold this, if it could not."""
     try:
-        CrawlOrder.model_validate({"seeds": ["example.org"]} | _bare(part))
+        CrawlOrder.model_validate({"seeds": ["example.org"]} | bare(part))
     except ValidationError as error:
         return "here it " + next(explain(CrawlOrder, error))[1].partition(" (found ")[0]
     return None
@@ -44,52 +40,12 @@ def size(count: float) -> int | str:
     return next((f"{int(count // unit)}{name}" for name, unit in units.items() if count % unit == 0), int(count))
 
 
-def comment(text: str) -> str:
-    return "# " + printable(text).replace("\ufffd", "?")
-
-
-def _scalar(value: Any) -> str:
-    if isinstance(value, bool) or value is None:
-        return {True: "true", False: "false", None: "null"}[value]
-    if not isinstance(value, str):
-        return f"{value:.6f}".rstrip("0").rstrip(".")
-    if _WORD.fullmatch(value):
-        return value
-    if value.isprintable() and "\ufffd" not in value:
-        return "'" + value.replace("'", "''") + "'"
-    return '"' + re.sub(r"[^ !#-\[\]-~]", lambda found: f"\\U{ord(found[0]):08x}", value) + '"'
-
-
-def _flow(value: Any) -> str:
-    if isinstance(value, dict):
-        return "{" + ", ".join(f"{_scalar(key)}: {_flow(each)}" for key, each in value.items()) + "}"
-    return "[" + ", ".join(map(_flow, value)) + "]" if isinstance(value, list) else _scalar(value)
-
-
-def _lines(lead: str, value: Any, depth: int) -> Iterator[str]:
-    """`lead` is a key with its colon, or a dash."""
-    indent, remark = "  " * depth, ""
-    if isinstance(value, Noted):
-        value, remark = value.value, comment(value.comment) if value.comment else ""
-    line = f"{indent}{lead} {_flow(_bare(value))}"
-    if not isinstance(value, dict | list) or not value or (depth and len(line) <= _WIDTH and value == _bare(value)):
-        yield f"{line:32}  {remark}".rstrip()
+def carry(draft: Section, key: str, value: Any, bean: Bean, *names: str, caveat: str = "") -> None:
+    """Sets a key such as `fetch.timeout`, with a comment that says where it came from."""
+    section, _, last = key.rpartition(".")
+    found = bean.peek(*names)
+    if reason := objection({section: {last: value}} if section else {last: value}):
+        bean.remark(reason, *names)
         return
-    entries = (
-        [(f"{_scalar(key)}:", value[key]) for key in value] if isinstance(value, dict) else [("-", v) for v in value]
-    )
-    inner = [each for entry in entries for each in _lines(*entry, depth + 1)]
-    if remark:
-        yield indent + remark
-    if lead == "-":
-        inner[0] = f"{indent}- {inner[0].lstrip()}"
-    else:
-        yield indent + lead
-    yield from inner
-
-
-def job_lines(job: Section) -> Iterator[str]:
-    for key in CrawlOrder.model_fields:
-        if value := job.get(key):
-            yield from [""] * (key != "contact")
-            yield from _lines(f"{key}:", value, 0)
+    source = f"{bean.name}.{found.name}" if found and not found.remarks else "Heritrix's default"
+    (draft.setdefault(section, {}) if section else draft)[last] = Noted(value, source + (caveat and f"; {caveat}"))

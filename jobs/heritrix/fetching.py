@@ -6,10 +6,9 @@ from urllib.parse import quote
 
 from toecrawl.engine.secrets import is_secret_header
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, objection
+from toecrawl.jobs.heritrix.draft import Noted, Section, carry, objection
 from toecrawl.jobs.heritrix.logins import SECRET_NAME, variable
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.heritrix.settings import carry
 from toecrawl.jobs.job import as_name
 
 _AGENT = "Mozilla/5.0 (compatible; heritrix/@VERSION@ +@OPERATOR_CONTACT_URL@)"

@@ -11,12 +11,14 @@ from toecrawl.engine.text import printable
 from toecrawl.jobs.heritrix.accounts import account_for
 from toecrawl.jobs.heritrix.beans import HeritrixJob
 from toecrawl.jobs.heritrix.chains import carry_chains, set_aside_idle
-from toecrawl.jobs.heritrix.draft import Section, comment, job_lines
+from toecrawl.jobs.heritrix.draft import Section
+from toecrawl.jobs.heritrix.draft_text import comment, job_lines
 from toecrawl.jobs.heritrix.fetching import carry_fetching
 from toecrawl.jobs.heritrix.job_folder import JobFolder
 from toecrawl.jobs.heritrix.logins import carry_logins
 from toecrawl.jobs.heritrix.order_xml import read_order
 from toecrawl.jobs.heritrix.queues import carry_queues
+from toecrawl.jobs.heritrix.quotas import carry_quotas
 from toecrawl.jobs.heritrix.roles import Role
 from toecrawl.jobs.heritrix.scope import carry_scope
 from toecrawl.jobs.heritrix.seed_lists import carry_seeds
@@ -80,7 +82,7 @@ def _translated(job: HeritrixJob) -> Section:
     draft: Section = {}
     set_aside_idle(job)
     carry_scope(job, draft, carry_seeds(job, draft))
-    for carry in (carry_numbers, carry_fetching, carry_queues, carry_logins, carry_sheets, carry_chains):
+    for carry in (carry_numbers, carry_fetching, carry_queues, carry_quotas, carry_logins, carry_sheets, carry_chains):
         carry(job, draft)
     return draft
 

@@ -2,9 +2,11 @@
 
 import re
 import warnings
+from itertools import pairwise
 
 _TOKEN = re.compile(
-    r"\\Q.*?(?:\\E|\Z)|\\[pP]\{\w*\}|\\k<\w+>|\\.|\(\?[a-zA-Z]*(?:-[a-zA-Z]+)?\)|\(\?<(?=\w)|\[\^?\]?|&&|.", re.DOTALL
+    r"\\Q.*?(?:\\E|\Z)|\\[pP](?:\{\w*\}|[LN])|\\k<\w+>|\\.|\(\?[a-zA-Z]*(?:-[a-zA-Z]+)?\)|\(\?<(?=\w)|\[\^?\]?|&&|.",
+    re.DOTALL,
 )
 _CLASSES = {
     "Lower": "a-z",
@@ -20,6 +22,9 @@ _CLASSES = {
     "Blank": r" \t",
     "Space": r"\s",
 }
+# Heritrix saw a URL with all but ASCII escaped, so there these said the same.
+_CLASSES |= {"L": "a-zA-Z", "Ll": "a-z", "Lu": "A-Z", "N": "0-9", "Nd": "0-9"}
+_SET = re.compile(r"\\[dDsSwWhpP]")
 _RENAMED = {r"\z": r"\Z", r"\Z": "$", "(?<": "(?P<"}
 
 
@@ -29,16 +34,19 @@ def python_pattern(java: str) -> str:
     # Java's `(?i)` may stand anywhere and lasts to the end of its group, so it becomes a group of its own.
     switches: list[list[str]] = [[]]
     in_class = False
-    for token in _TOKEN.findall(java):
+    for before, token in pairwise(["", *_TOKEN.findall(java)]):
+        token = {r"\h": r"\p{Blank}", r"\H": r"\P{Blank}"}.get(token, token)
+        members = _CLASSES.get(token[2:].strip("{}")) if token[:2] in ("\\p", "\\P") else None
         if token.startswith("\\Q"):
             token = re.escape(token[2:].removesuffix("\\E"))
-        elif token[:3] in ("\\p{", "\\P{") and token[3:-1] in _CLASSES and not (in_class and token[1] == "P"):
-            members = _CLASSES[token[3:-1]]
+        elif members and not (in_class and token[1] == "P"):
             token = members if in_class else f"[{'^' if token[1] == 'P' else ''}{members}]"
         elif in_class:
             if token[0] == "[" or token == "&&":
                 raise ValueError("Python has no classes within classes")
             in_class = token != "]"
+            if token == "-" and _SET.match(before):  # in `[\w-.]` it is a hyphen, and makes no range
+                token = r"\-"
         elif token[0] == "[":
             in_class = True
         elif token.startswith("(?") and token.endswith(")"):

@@ -1,12 +1,10 @@
-"""The queue policy, the order of the frontier, and the quotas."""
+"""The queue policy and the order of the frontier."""
 
 import re
-from itertools import product
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, size
+from toecrawl.jobs.heritrix.draft import Noted, Section, carry
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.heritrix.settings import carry
 
 _POLICIES = {
     "elfhash": "(?i).*ELF_?Hash.*",
@@ -15,15 +13,11 @@ _POLICIES = {
     "domain": "(AssignmentLevelSurt|TopmostAssignedSurt)QueueAssignmentPolicy",
     "ip": "IPQueueAssignmentPolicy",
 }
-_QUOTAS = {
-    "limits.max_documents_per_host": ("FetchResponses", "FetchSuccesses"),
-    "limits.max_bytes_per_host": ("AllKb", "SuccessKb"),
-}
 
 
 def carry_queues(job: HeritrixJob, draft: Section) -> None:
     usual = "hostname" if job.version == 1 else "surt_authority"
-    policy = _policy(job, Role.QUEUE_POLICY, "queueAssignmentPolicy")
+    policy = policy_bean(job, Role.QUEUE_POLICY, "queueAssignmentPolicy")
     use = next((name for name, classes in _POLICIES.items() if re.fullmatch(classes, policy.kind[:200])), None)
     if policy.kind and not use:
         policy.remark(f"there is no such queue policy here, so {usual} is used")
@@ -43,10 +37,9 @@ def carry_queues(job: HeritrixJob, draft: Section) -> None:
         carry(draft, "frontier.order", "depth_first", preparer, "preferenceDepthHops")
     elif depth > 0:
         preparer.remark("the crawl is breadth first throughout", "preferenceDepthHops")
-    _carry_quotas(job, draft)
 
 
-def _policy(job: HeritrixJob, role: Role, *names: str) -> Bean:
+def policy_bean(job: HeritrixJob, role: Role, *names: str) -> Bean:
     """Version 1 gives the class's name. Version 3 gives a bean, or finds the one that stands alone."""
     holder = job.one(Role.FRONTIER if job.version == 1 else Role.PREPARER)
     if job.version == 1 and (named := holder.text(*names)) and (found := holder.peek(*names)):
@@ -58,23 +51,3 @@ def _policy(job: HeritrixJob, role: Role, *names: str) -> Bean:
             policy.is_read, policy = True, alone
     policy.is_read = True
     return policy
-
-
-def _carry_quotas(job: HeritrixJob, draft: Section) -> None:
-    quotas, frontier = job.one(Role.QUOTAS), job.one(Role.FRONTIER)
-    cost = _policy(job, Role.COST_POLICY, "costAssignmentPolicy", "cost-policy")
-    is_free = cost.kind.startswith("Zero") if cost.kind else job.version == 1
-    if cost.kind and not cost.kind.startswith(("Zero", "Unit")):
-        cost.remark("every URL costs the same here")
-    for key, (exact, near) in _QUOTAS.items():
-        given = [(quotas, f"{whose}Max{what}") for whose, what in product(("host", "server", "group"), (exact, near))]
-        if exact == "FetchResponses" and not is_free:
-            given.append((frontier, "queueTotalBudget"))
-        limits = [(number, bean, name) for bean, name in given if (number := bean.number(name)) > 0]
-        for _, bean, name in limits:
-            if name != f"hostMax{exact}":
-                bean.remark(f"{key} stands in for it, and counts every response of a host", name)
-        if limits:
-            least, bean, name = min(limits, key=lambda each: each[0])
-            value = size(least * 1024) if exact == "AllKb" else least
-            carry(draft, key, value, bean, name)

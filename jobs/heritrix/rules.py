@@ -10,6 +10,7 @@ from toecrawl.jobs.heritrix.java_regex import python_pattern
 from toecrawl.jobs.heritrix.seed_lists import Listing, read_listing
 
 ALL = {"accept": "accept_all", "reject": "reject_all"}
+REJECT_MATCHES = {"use": "regex", "decision": "reject"}
 _PLACES = {"SurtPrefixed": "surts", "OnHosts": "hosts", "OnDomains": "domains"}
 _PATTERNS = {
     "MatchesRegex": "regex",
@@ -89,6 +90,8 @@ def place_rules(job: HeritrixJob, bean: Bean, rule: Section, seeds: Listing) -> 
     else:
         if listing.file and source:
             source.remark(f"list its hosts under `{use}`")
+        if seeds.file and is_keeping:
+            bean.remark(f"if the seeds file has + lines, list their hosts under `{use}`")
         rule |= {"seeds": has_seeds} | ({use: hosts} if (hosts := _hosts(bean, own, use == "domains")) else {})
     if has_seeds or use in rule or "file" in rule:
         return [rule]
@@ -113,6 +116,14 @@ def hops(bean: Bean, name: str, default: int) -> int:
     return int(min(max(bean.number(name, default=default), 0), _MOST_HOPS))
 
 
+def depth_rule(bean: Bean) -> Section:
+    return {"use": "path_depth", "limit": max(1, hops(bean, "maxPathDepth", 20))}
+
+
+def repeat_rules(most: int) -> list[Section]:
+    return [{"use": "repeated_segments", "limit": min(most, _MOST_REPEATS), "as_heritrix": True}] if most > 0 else []
+
+
 def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None:
     usual = "accept" if kind in ("Transclusion", "PrerequisiteAccept") else "reject"
     if (bean.text("decision") or ("" if kind == "ResourceLongerThan" else usual)).lower() != usual:
@@ -130,11 +141,9 @@ def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None
             )
             rule = {"use": "transclusion", "max_hops": most, "max_speculative_hops": guesses}
         case "TooManyPathSegments":
-            rule = {"use": "path_depth", "limit": max(1, hops(bean, "maxPathDepth", 20))}
+            rule = depth_rule(bean)
         case "PathologicalPath":
-            if not (repeats := hops(bean, "maxRepetitions", 2)):
-                return []
-            rule = {"use": "repeated_segments", "limit": min(repeats, _MOST_REPEATS), "as_heritrix": True}
+            return repeat_rules(hops(bean, "maxRepetitions", 2))
         case "ContentLength" | "ResourceLongerThan":
             bean.take("useHeaderLength")
             if not 1 <= (limit := bean.number("contentLengthThreshold")) < 2**62:

@@ -4,20 +4,19 @@ from collections.abc import Iterator
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Noted, Section
+from toecrawl.jobs.heritrix.old_scopes import OLD_SCOPES, old_scope_rules
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.heritrix.rules import ALL, hops, pattern_rules, place_rules, rules_for
+from toecrawl.jobs.heritrix.rules import ALL, REJECT_MATCHES, pattern_rules, rules_for
 from toecrawl.jobs.heritrix.seed_lists import Listing
 
-_OLD_SCOPES = {"DomainScope": "domains", "HostScope": "hosts", "PathScope": "surts", "SurtPrefixScope": "surts"}
 _STOCK = "SurtPrefixed TooManyHops Transclusion PathologicalPath TooManyPathSegments PrerequisiteAccept"
 _DEEPEST = 30
-_REJECT = {"use": "regex", "decision": "reject"}
 
 
 def carry_scope(job: HeritrixJob, draft: Section, seeds: Listing) -> None:
     scope = _scope_bean(job)
-    if scope.kind in (*_OLD_SCOPES, "BroadScope"):
-        rules = [Noted(rule, f"{scope.name} ({scope.kind})") for rule in _old_scope(job, scope, seeds)]
+    if scope.kind in OLD_SCOPES:
+        rules = [Noted(rule, f"{scope.name} ({scope.kind})") for rule in old_scope_rules(job, scope, seeds)]
     elif scope.peek("rules", "decide-rules") or scope.kind.endswith("DecideRule"):
         rules = list(_flattened(job, scope, seeds))
     else:
@@ -31,7 +30,7 @@ def carry_scope(job: HeritrixJob, draft: Section, seeds: Listing) -> None:
     if seeds.minus:
         rules.append(Noted({"use": "surts", "decision": "reject", "surts": seeds.minus}, "the - lines among the seeds"))
     gate = job.one(Role.PRESELECTOR)
-    for name, rule in (("blockByRegex", _REJECT), ("allowByRegex", _REJECT | {"negate": True})):
+    for name, rule in (("blockByRegex", REJECT_MATCHES), ("allowByRegex", REJECT_MATCHES | {"negate": True})):
         rules += [Noted(each, f"{gate.name}.{name}") for each in pattern_rules(gate, rule, name)]
     listed = [Noted(rule.value["use"], rule.comment) if len(rule.value) == 1 else rule for rule in rules]
     draft["scope"] = {"rules": listed}
@@ -61,30 +60,8 @@ def _flattened(job: HeritrixJob, bean: Bean, seeds: Listing, around: tuple[Bean,
         bean.is_read = False
     else:
         bean.is_read = True
+        if any(rule["use"] in ("content_type", "max_size") for rule in rules):
+            bean.remark("here it judges each response, whereas Heritrix's scope saw only the link")
         words = filter(None, (bean.kind if "[" in bean.name else bean.name, bean.text("comment")))
         said = ": ".join(words)
         yield from (Noted(rule, said) for rule in rules)
-
-
-def _old_scope(job: HeritrixJob, scope: Bean, seeds: Listing) -> Iterator[Section]:
-    """The scopes that came before decide rules."""
-    embeds = hops(scope, "max-trans-hops", 5)
-    if use := _OLD_SCOPES.get(scope.kind):
-        yield from place_rules(job, scope, {"use": use, "decision": "accept"}, seeds)
-        yield {"use": "transclusion", "max_hops": embeds}
-    else:
-        yield {"use": "accept_all"}
-    if limit := hops(scope, "max-link-hops", 25):
-        yield {"use": "max_hops", "limit": limit, "max_embed_hops": min(embeds, 20)}
-    for group in scope.beans("exclude-filter"):
-        if (
-            group.kind == "OrFilter"
-            and group.flag("if-matches-return", default=True)
-            and group.flag("enabled", default=True)
-        ):
-            group.is_read = True
-            for each in group.beans("filters"):
-                if each.kind == "URIRegexFilter" and each.flag("enabled", default=True):
-                    each.is_read = True
-                    negate = {} if each.flag("if-match-return", default=True) else {"negate": True}
-                    yield from pattern_rules(each, _REJECT | negate, "regex")

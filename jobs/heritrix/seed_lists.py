@@ -1,6 +1,6 @@
 """The lists of seeds and of SURT prefixes, which stand in the job or in a file of their own."""
 
-import re
+import io
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -9,9 +9,8 @@ from toecrawl.engine.prefixes import written_surts
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Property
 from toecrawl.jobs.heritrix.draft import Noted, Section
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.seeds import seed_url
+from toecrawl.jobs.seeds import ScopeLines, seed_entries, seed_url, surt_entries
 
-_COMMENT = re.compile(r"(?:^|\s)#.*")
 _MOST_SEEDS = 20_000
 _MOST_REMARKS = 20
 
@@ -27,6 +26,8 @@ class Listing:
 
 def carry_seeds(job: HeritrixJob, draft: Section) -> Listing:
     if job.version == 1:
+        if not job.having(Role.SCOPE):  # or what is said of its seeds would be lost
+            job.add("scope", "", job.name)
         bean = job.one(Role.SCOPE)
         if not bean.text("seedsfile"):
             bean.put("seedsfile", "seeds.txt", bean.place)
@@ -52,17 +53,19 @@ def read_listing(job: HeritrixJob, source: Property | None, are_seeds: bool = Fa
     listing, skipped = Listing(), 0
     if source is None:
         return listing
-    for where, line in _lines(job, source, listing):
+    for where, line in _lines(job, source, listing, are_seeds):
         job.spend()
-        sign = line[0] if line[0] in "+-" else ""
-        if (text := source.as_text(line.removeprefix(sign))) is None:
+        if source.as_text(line) is None:
             continue
         try:
-            if sign or not are_seeds:
-                written_surts(text, seed_url)
+            if line[0] in "+-":
+                ScopeLines().read(line)
+                (listing.plus if line[0] == "+" else listing.minus).append(line[1:])
+            elif are_seeds:
+                listing.plain.append(seed_url(line))
             else:
-                text = seed_url(text)
-            {"": listing.plain, "+": listing.plus, "-": listing.minus}[sign].append(text)
+                written_surts(line, seed_url)
+                listing.plain.append(line)
         except ValueError as error:
             if (skipped := skipped + 1) <= _MOST_REMARKS:
                 source.remark(f"{where} is skipped: {error}")
@@ -71,7 +74,7 @@ def read_listing(job: HeritrixJob, source: Property | None, are_seeds: bool = Fa
     return listing
 
 
-def _lines(job: HeritrixJob, source: Property, listing: Listing) -> Iterator[tuple[str, str]]:
+def _lines(job: HeritrixJob, source: Property, listing: Listing, are_seeds: bool) -> Iterator[tuple[str, str]]:
     text, named = "", None
     if not isinstance(source.value, Bean):
         named = source.as_text(source.value)
@@ -90,6 +93,8 @@ def _lines(job: HeritrixJob, source: Property, listing: Listing) -> Iterator[tup
                 source.remark(f"{named} was not found with the job, which needs it as {listing.file}")
         text = content or ""
     job.spend(len(text) // 100)
-    for number, line in enumerate(text.split("\n"), 1):
-        if line := _COMMENT.sub("", line).strip().strip("\ufeff\u200b\x1a"):
-            yield f"line {number}{f' of {named}' if named else ''}", line
+    read = seed_entries if are_seeds else surt_entries
+    entries = list(read(io.StringIO(text, newline=None), named or source.place))
+    if named and not entries and not listing.file:
+        source.remark(f"{named} lists nothing")
+    yield from ((f"line {number}{f' of {named}' if named else ''}", line) for number, line in entries)

@@ -1,14 +1,18 @@
 """Heritrix's plain numbers and switches, each with the key that it becomes."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, objection, size
+from toecrawl.jobs.heritrix.draft import Noted, Section, carry, size
 from toecrawl.jobs.heritrix.roles import Role
 
 _MILLISECONDS, _KB = 0.001, 1024
-_MOST_RETRIES = 100
+# Heritrix never retries a 429 or 5xx, and its delay does not double. Here its 30 retries at 900 s would let one broken
+# page hold a crawl open for a day, and one 503 slow a host for hours. These add up to about one of its delays.
+_MOST_RETRIES, _LONGEST_RETRY_DELAY = 5, 30
+_WHY_CUT = "here a 429 or 5xx is tried again too, and the delay doubles"
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Setting:
     unit: float = 1
     unlimited: Any = 0
     """What a limit of 0 or less becomes."""
+    most: float = math.inf
 
     def place(self, version: int) -> tuple[Role, str]:
         return (self.old_role or self.role, self.old_name or self.name) if version == 1 else (self.role, self.name)
@@ -31,8 +36,7 @@ class Setting:
     def value(self, number: float) -> Any:
         if number <= 0:
             return self.unlimited
-        if self.key == "fetch.max_retries":
-            return min(number, _MOST_RETRIES)
+        number = min(number, self.most)
         is_size = any(word in self.key for word in ("bytes", "bandwidth"))
         return size(number * self.unit) if is_size else number * self.unit
 
@@ -62,29 +66,14 @@ SETTINGS = (
     Setting("fetch.connect_timeout", _HTTP, "soTimeoutMs", default=20000, unit=_MILLISECONDS, unlimited="365d"),
     Setting("fetch.idle_timeout", _HTTP, "soTimeoutMs", default=20000, unit=_MILLISECONDS, unlimited="365d"),
     Setting("fetch.max_bytes", _HTTP, "maxLengthBytes", unlimited="1000TB"),
-    Setting("fetch.max_retries", _QUEUES, "maxRetries", default=30),
-    Setting("fetch.retry_delay", _QUEUES, "retryDelaySeconds", default=900),
+    Setting("fetch.max_retries", _QUEUES, "maxRetries", default=30, most=_MOST_RETRIES),
+    Setting("fetch.retry_delay", _QUEUES, "retryDelaySeconds", default=900, most=_LONGEST_RETRY_DELAY),
     Setting(
         "limits.max_documents", _LIMITER, "maxDocumentsDownload", _CONTROLLER, "max-document-download", unlimited=None
     ),
     Setting("limits.max_bytes", _LIMITER, "maxBytesDownload", _CONTROLLER, unlimited=None),
     Setting("limits.max_time", _LIMITER, "maxTimeSeconds", _CONTROLLER, "max-time-sec", unlimited=None),
 )
-_CAVEATS = {
-    "fetch.max_retries": "here a 429 or 5xx is tried again too, so consider fewer",
-    "fetch.retry_delay": "here it doubles each time, up to an hour",
-}
-
-
-def carry(draft: Section, key: str, value: Any, bean: Bean, *names: str, caveat: str = "") -> None:
-    """Sets a key such as `fetch.timeout`, with a comment that says where it came from."""
-    section, _, last = key.rpartition(".")
-    found = bean.peek(*names)
-    if reason := objection({section: {last: value}} if section else {last: value}):
-        bean.remark(reason, *names)
-        return
-    source = f"{bean.name}.{found.name}" if found and not found.remarks else "Heritrix's default"
-    (draft.setdefault(section, {}) if section else draft)[last] = Noted(value, source + (caveat and f"; {caveat}"))
 
 
 def carry_numbers(job: HeritrixJob, draft: Section) -> None:
@@ -92,22 +81,23 @@ def carry_numbers(job: HeritrixJob, draft: Section) -> None:
         role, name = setting.place(job.version)
         bean = job.one(role)
         default = setting.old_default if job.version == 1 and setting.old_default else setting.default
-        if (value := setting.value(number := bean.number(name, default=default))) is not None:
-            is_unlimited = number <= 0 and isinstance(value, str)
-            carry(
-                draft,
-                setting.key,
-                value,
-                bean,
-                name,
-                caveat="no limit" if is_unlimited else _CAVEATS.get(setting.key, ""),
-            )
-    if job.one(_QUEUES).number("maxRetries") > _MOST_RETRIES:
-        job.one(_QUEUES).remark(f"it was cut to {_MOST_RETRIES}", "maxRetries")
+        _carry(draft, setting, bean, name, bean.number(name, default=default))
+    _keep_delays_in_order(job, draft["politeness"])
     if job.having(Role.DISK_MONITOR):
         monitor = job.one(Role.DISK_MONITOR)
         free = max(0, monitor.number("pauseThresholdMiB", default=500)) * _KB**2
         carry(draft, "limits.min_free_disk", size(free) if free else 0, monitor, "pauseThresholdMiB")
+
+
+def _keep_delays_in_order(job: HeritrixJob, politeness: Section) -> None:
+    """Where the shortest delay is above the longest, Heritrix takes the longest and toecrawl the shortest."""
+    least, most = politeness.get("min_delay"), politeness.get("max_delay")
+    if not (least and most and least.value > most.value):
+        return
+    if job.having(Role.SHEET_BINDING):  # a site may have a longer one, and then needs the shortest as it is
+        job.remarks.append(f"{job.name}: min_delay is above max_delay; here it wins, in Heritrix it did not")
+    else:
+        politeness["min_delay"] = Noted(most.value, f"{least.comment}; cut to max_delay, as Heritrix did")
 
 
 def carry_site_numbers(bean: Bean, version: int, site: Section) -> None:
@@ -116,4 +106,16 @@ def carry_site_numbers(bean: Bean, version: int, site: Section) -> None:
         role, name = setting.place(version)
         is_per_site = setting.key.startswith(("politeness", "fetch")) and setting.key != "politeness.max_bandwidth"
         if is_per_site and role is bean.role and bean.text(name):
-            carry(site, setting.key, setting.value(bean.number(name)), bean, name)
+            _carry(site, setting, bean, name, bean.number(name), is_for_site=True)
+
+
+def _carry(draft: Section, setting: Setting, bean: Bean, name: str, number: float, is_for_site: bool = False) -> None:
+    value, caveat = setting.value(number), ""
+    if number > setting.most:
+        caveat = f"cut from {number:g}, as {_WHY_CUT}"
+    elif number <= 0 and isinstance(value, str):
+        caveat = "no limit"
+    if value is not None or is_for_site:  # a site's null lifts the job's limit
+        carry(draft, setting.key, value, bean, name, caveat=caveat)
+    if number > setting.most and bean.peek(name):
+        bean.remark(f"it was cut to {setting.most:g}, as {_WHY_CUT}", name)

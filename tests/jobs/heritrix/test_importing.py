@@ -5,6 +5,7 @@ from xml.sax.saxutils import escape
 import pytest
 
 from toecrawl import JobError
+from toecrawl.engine.retry import back_off
 from toecrawl.jobs.checking import check_job
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.java_regex import python_pattern
@@ -66,9 +67,68 @@ def test_where_the_file_is_silent_the_defaults_are_those_of_its_version(tmp_path
         job, rest = result.order, result.order.politeness
         found = job.toe_threads, rest.delay_factor, rest.min_delay, rest.max_delay, job.frontier.queue_policy.use
         assert (*found, result.rules[3]["max_hops"]) == expected
-        assert (job.fetch.max_retries, job.fetch.retry_delay, job.fetch.verify_certificates) == (30, 900, False)
+        assert (job.fetch.max_retries, job.fetch.retry_delay, job.fetch.verify_certificates) == (5, 30, False)
         assert result.left_out == ""
     assert (new.imported.pauses_at_start, old.imported.pauses_at_start) == (True, False)
+
+
+def test_retries_are_cut_so_that_a_broken_page_holds_no_crawl_open_for_long():
+    sheet = bean("Sheet", "patient", map={"frontier.retryDelaySeconds": 1800, "frontier.maxRetries": 99})
+    binding = bean("SurtPrefixesSheetAssociation", surtPrefixes=["http://(org,b,"], targetSheetNames=["patient"])
+    result = Result(cxml(bean("BdbFrontier", "frontier", maxRetries=30, retryDelaySeconds=900), sheet, binding))
+    for job in (result.order, result.order.for_host("b.org"), Result(cxml()).order):
+        waits = [back_off(attempt + 1, job, site_answers=True) for attempt in range(job.fetch.max_retries)]
+        assert 900 <= sum(waits) < 1000
+    assert result.left_out.count("maxRetries: it was cut to 5") == 2
+    assert result.left_out.count("retryDelaySeconds: it was cut to 30") == 2
+    assert "# frontier.maxRetries; cut from 30" in result.text
+
+
+def test_the_longest_delay_beats_the_shortest_as_it_did():
+    hasty = overrides("disposition.maxDelayMs=500")
+    assert Result(cxml(hasty)).order.politeness.min_delay == 0.5
+    with_sheets = Result(cxml(hasty, bean("SurtPrefixesSheetAssociation")))
+    assert with_sheets.order.politeness.min_delay == 3 and "min_delay is above max_delay" in with_sheets.left_out
+
+
+@pytest.mark.parametrize(
+    "seeds",
+    [
+        'Title,URL\nMarsh,http://a.example/\n"Fen, the",http://b.example/\n',
+        'URL\n"http://a.example/"\nhttp://b.example/\tthe fen\n',
+        "a.example\nb.example\n- http://b.example/\n",
+    ],
+)
+def test_a_short_list_of_seeds_is_read_as_a_seeds_file_is(seeds, tmp_path):
+    result = order(seeds=seeds, folder=tmp_path)
+    assert result.order.seeds == ["http://a.example/", "http://b.example/"]
+    assert result.accepts("http://b.example/x") == [True]
+    assert ("line 3 of seeds.txt is skipped: a prefix must follow -" in result.left_out) == ("- " in seeds)
+
+
+def test_an_empty_list_of_prefixes_and_a_rule_that_judges_otherwise_are_named(tmp_path):
+    (tmp_path / "no.txt").write_text("# none yet\n")
+    rules = (
+        bean("SurtPrefixedDecideRule", surtsSourceFile="no.txt"),
+        bean("ContentTypeMatchesRegexDecideRule", regex="x"),
+    )
+    left_out = Result(cxml(scope(*rules)), tmp_path).left_out
+    assert "no.txt lists nothing" in left_out and "here it judges each response" in left_out
+
+
+def test_an_old_scope_keeps_its_filters_against_traps(tmp_path):
+    result = order(
+        '<newObject name="scope" class="HostScope"><newObject name="exclude-filter" class="OrFilter">',
+        '<map name="filters"><newObject name="loops" class="PathologicalPathFilter"/>',
+        '<newObject name="deep" class="PathDepthFilter"><integer name="max-path-depth">4</integer>',
+        '<boolean name="path-less-or-equal-return">false</boolean></newObject>',
+        '<newObject name="carts" class="URIRegExpFilter"><string name="regexp">.*/cart</string></newObject>',
+        "</map></newObject></newObject>",
+        folder=tmp_path,
+    )
+    paths = {"x/x/y": True, "x/x/x/y": False, "a/b/c/d": True, "a/b/c/d/e": False, "cart": False}
+    assert result.accepts(*(f"http://a.example/{path}" for path in paths)) == list(paths.values())
+    assert result.left_out == ""
 
 
 def test_overrides_placeholders_and_parents_are_applied(tmp_path):
@@ -77,7 +137,7 @@ def test_overrides_placeholders_and_parents_are_applied(tmp_path):
         cxml(
             bean("PropertyPlaceholderConfigurer", properties="hour=36${zeros}\nzeros=00"),
             bean("PropertyOverrideConfigurer", location="more.properties"),
-            overrides("pause.minDelayMs 250", "frontier.maxRetries=${absent:7}", "gone.size=1", "seeds.x[4].y=1"),
+            overrides("pause.minDelayMs 250", "frontier.maxRetries=${absent:2}", "gone.size=1", "seeds.x[4].y=1"),
             '<bean id="base" abstract="true" class="DispositionProcessor" p:delayFactor="1.5" p:minDelayMs="9"/>',
             '<bean id="pause" parent="base" p:maxDelayMs="${unknown}"/>',
             bean("CrawlLimitEnforcer", "limiter", maxBytesDownload=5 * 10**9, maxDocumentsDownload=-1),
@@ -87,7 +147,7 @@ def test_overrides_placeholders_and_parents_are_applied(tmp_path):
     rest, limits = result.order.politeness, result.order.limits
     assert (rest.min_delay, rest.delay_factor, rest.max_delay) == (0.25, 1.5, 30)
     assert (limits.max_time, limits.max_bytes, limits.max_documents) == (3600, 5 * 10**9, None)
-    assert (result.order.name, result.order.fetch.max_retries) == ("鸟s", 7)
+    assert (result.order.name, result.order.fetch.max_retries) == ("鸟s", 2)
     for name in ("pause.maxDelayMs: the file gives no value for '${unknown}'", "gone.size", "seeds.x[4].y"):
         assert name in result.left_out
 
@@ -133,6 +193,8 @@ def test_a_rule_that_would_widen_without_a_bad_pattern_is_left_out_whole():
         (r"(a(?i)b)c", ["aBc"], ["aBC"]),
         (r"\Q.*\E[\p{Upper}|(]\P{Digit}", [".*|x", ".*Ax"], ["abAx", ".*A1"]),
         (r"(?<twice>.)\k<twice>(?<!b)\z", ["aa"], ["ab", "bb"]),
+        (r"[\w-.]+[\p{Blank}-z]", ["a-b.c-", "az"], ["a/-", "ab"]),
+        (r"\p{L}\pN\h[\h\p{Lu}]", ["a1 B", "a1\t "], ["11 B", "a1 b"]),
     ],
 )
 def test_java_patterns(java, yes, no):
@@ -290,6 +352,10 @@ def test_a_long_list_stays_in_its_file(tmp_path):
     result = order(seeds="".join(f"http://site{n}.example/\n" for n in range(9000)), folder=tmp_path)
     assert (result.order.seeds, result.order.seeds_file) == ([], tmp_path.resolve() / "seeds.txt")
     assert result.accepts("http://site8999.example/a", "http://other.example/") == [True, False]
+    assert (
+        "+ lines"
+        in Result(cxml(scope(bean("OnHostsDecideRule")), seeds=bean("ConfigFile", path="seeds.txt")), tmp_path).left_out
+    )
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "gbk"])

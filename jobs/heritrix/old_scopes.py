@@ -1,0 +1,53 @@
+"""The scopes and filters of Heritrix 1 that came before decide rules."""
+
+from collections.abc import Iterator
+
+from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
+from toecrawl.jobs.heritrix.draft import Section
+from toecrawl.jobs.heritrix.rules import REJECT_MATCHES, depth_rule, hops, pattern_rules, place_rules, repeat_rules
+from toecrawl.jobs.heritrix.seed_lists import Listing
+
+OLD_SCOPES = {
+    "BroadScope": None,
+    "DomainScope": "domains",
+    "HostScope": "hosts",
+    "PathScope": "surts",
+    "SurtPrefixScope": "surts",
+}
+
+
+def old_scope_rules(job: HeritrixJob, scope: Bean, seeds: Listing) -> Iterator[Section]:
+    embeds = hops(scope, "max-trans-hops", 5)
+    if use := OLD_SCOPES[scope.kind]:
+        yield from place_rules(job, scope, {"use": use, "decision": "accept"}, seeds)
+        yield {"use": "transclusion", "max_hops": embeds}
+    else:
+        yield {"use": "accept_all"}
+    if limit := hops(scope, "max-link-hops", 25):
+        yield {"use": "max_hops", "limit": limit, "max_embed_hops": min(embeds, 20)}
+    for group in scope.beans("exclude-filter"):
+        if (
+            group.kind == "OrFilter"
+            and group.flag("if-matches-return", default=True)
+            and group.flag("enabled", default=True)
+        ):
+            group.is_read = True
+            for each in group.beans("filters"):
+                if not each.flag("enabled", default=True):
+                    continue
+                if (rules := _excluding(each)) is not None:
+                    each.is_read = True
+                    yield from rules
+
+
+def _excluding(bean: Bean) -> list[Section] | None:
+    """None if there is no such rule here."""
+    match bean.kind:
+        case "URIRegexFilter":
+            negate = {} if bean.flag("if-match-return", default=True) else {"negate": True}
+            return pattern_rules(bean, REJECT_MATCHES | negate, "regex")
+        case "PathDepthFilter" if not bean.flag("path-less-or-equal-return", default=True):
+            return [] if bean.number("max-path-depth", default=-1) < 0 else [depth_rule(bean)]
+        case "PathologicalPathFilter":  # it names the first count that is too many
+            return repeat_rules(hops(bean, "repetitions", 3) - 1)
+    return None
