@@ -154,10 +154,34 @@ def test_a_jobs_whole_life_across_a_restart(serve, tmp_path):
     assert set(logged.values()) == {1} and len(logged) > at_checkpoint
 
 
+def test_a_job_of_two_processes_looks_like_one(engine, serve):
+    routes = {"/": links(*(f"/{number}" for number in range(2000))), "*": text("x", delay=0.02)}
+    sites = [serve(routes, address=f"127.0.0.{number}") for number in range(1, 5)]
+    engine.create_job("two")
+    engine.submit_configuration("two", PAUSING)
+    engine.send("PUT", "/job/two/jobdir/seeds.txt", "\n".join(site.url() for site in sites))
+    assert engine.console.request("PATCH", "/api/jobs/two", {"values": {"processes": 2}}).status == 200
+    engine.launch_job("two")
+    assert engine.wait("two", "Active: PAUSED")["uriTotalsReport"]["queuedUriCount"] == "4"
+    assert not any(site.requests for site in sites)
+    engine.unpause_job("two")
+    engine.wait("two", lambda job: all(len(site.pages) > 2 for site in sites))
+    engine.pause_job("two")
+    count = downloaded(engine.wait("two", "Active: PAUSED"))
+    engine.checkpoint_job("two")
+    assert f"URI successes: {count}\n" in engine.send("GET", "/job/two/report/CrawlSummaryReport").text
+    lines = engine.send("GET", "/job/two/jobdir/latest/logs/crawl.log").text.splitlines()
+    parts = [engine.send("GET", f"/job/two/jobdir/logs/crawl-{shard}.log").text.splitlines() for shard in (0, 1)]
+    assert all(parts) and len(lines) == count and sorted(lines) == sorted(parts[0] + parts[1])
+    assert [line[:24] for line in lines] == sorted(line[:24] for line in lines)
+    engine.teardown_job("two")
+    assert engine.job("two")["checkpointFiles"] and not list(engine.console.root.glob("two/warcs/*.open"))
+
+
 def test_a_job_that_does_not_pause_finishes_and_the_next_launch_is_a_new_pass(engine, serve, tmp_path):
     site = serve({"/": links("/a"), "/a": text("a")})
     (source := tmp_path / "added").mkdir()
-    (source / "crawler-beans.cxml").write_bytes(NOT_PAUSING)
+    (source / "crawler-beans.cxml").write_bytes(NOT_PAUSING.replace(b"seeds.txt", b"/old/machine/seeds.txt"))
     (source / "seeds.txt").write_text(site.url())
     (source / "unrelated.txt").write_text("x")
     engine.add_job_directory(str(source))

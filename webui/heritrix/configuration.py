@@ -3,32 +3,18 @@
 import asyncio
 import hashlib
 import io
-from pathlib import Path
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.textfile import as_text
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.heritrix.beans import HeritrixJob
-from toecrawl.jobs.heritrix.importing import import_job
-from toecrawl.jobs.heritrix.job_folder import JobFolder
-from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.heritrix.spring import read_spring
-from toecrawl.jobs.heritrix.xml_tree import is_xml, read_xml
+from toecrawl.jobs.heritrix.importing import Imported, import_job
+from toecrawl.jobs.heritrix.xml_tree import is_xml
 from toecrawl.jobs.managing.manager import JobManager
 from toecrawl.jobs.verdicts import JOB_FILE, JobRefused
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.heritrix.job_files import BEANS, is_input, write_privately
 from toecrawl.webui.heritrix.record import Record, note, remember
 from toecrawl.webui.heritrix.starter import STARTER_BEANS
-
-
-def _pauses_at_start(home: Path) -> bool:
-    """A job file has no such key: it is the launch that pauses."""
-    root, job = read_xml((home / BEANS).read_bytes(), BEANS), HeritrixJob(BEANS, 3, JobFolder(home))
-    if root.tag != "beans":
-        return False
-    read_spring(root, job)
-    return job.one(Role.CONTROLLER).flag("pauseAtStart", default=True)
 
 
 class Configuration:
@@ -80,13 +66,16 @@ class Configuration:
             raise JobRefused(verdict)
 
     async def pauses_at_start(self) -> bool:
-        return self.primary == BEANS and await asyncio.to_thread(_pauses_at_start, self._folder.path)
+        return self.primary == BEANS and (await self._read_beans()).pauses_at_start
+
+    async def _read_beans(self) -> Imported:
+        if (content := (self._folder.path / BEANS).read_bytes()) == STARTER_BEANS:
+            raise JobError(f"{BEANS} has not been filled in; upload it with a contact URL and seeds")
+        return await asyncio.to_thread(import_job, content, BEANS, self._folder.path, known_as="")
 
     async def _import(self) -> list[str]:
         """Edits that were made in the console last until the configuration changes."""
-        if (content := (self._folder.path / BEANS).read_bytes()) == STARTER_BEANS:
-            raise JobError(f"{BEANS} has not been filled in; upload it with a contact URL and seeds")
-        imported = await asyncio.to_thread(import_job, content, BEANS, self._folder.path, known_as="")
+        imported = await self._read_beans()
         digest = hashlib.sha256(imported.text.encode()).hexdigest()
         if digest == Record.load(self._folder).imported:
             return []

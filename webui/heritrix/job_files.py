@@ -44,6 +44,7 @@ def named_files(home: Path) -> set[str]:
         return set()
     with open_text(home / BEANS) as file:
         words = {word.removeprefix("./") for word in re.findall(r"[\w./-]+", file.read(_MAX_BEANS))}
+    words |= {word.rpartition("/")[2] for word in words}  # the import looks there for a path of another machine
     return {BEANS} | {word for word in words - {JOB_FILE} if is_input(home, word) and (home / word).is_file()}
 
 

@@ -8,6 +8,7 @@ from collections.abc import Awaitable
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError, WrongState
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.managing.shelf import NoSuchFile
@@ -19,6 +20,7 @@ from toecrawl.webui.heritrix.actions import JobActions
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.documents import document
 from toecrawl.webui.heritrix.job_files import BEANS, inputs
+from toecrawl.webui.heritrix.logs import send_merged
 from toecrawl.webui.heritrix.record import JOB_LOG
 from toecrawl.webui.heritrix.status import REPORTS, engine_document, file_url, job_document, job_url
 from toecrawl.webui.keys import MANAGER
@@ -127,6 +129,8 @@ async def _get_file(request: web.Request) -> web.StreamResponse:
         return attachment(folder.path / path)
     # Heritrix keeps a launch's output in a folder that is named for its time, and links `latest` to it.
     path = JOB_LOG if path == "job.log" else re.sub("^latest/", "", path)
+    if path == CRAWL_LOG and (parts := folder.parts_of(path)) not in ([], [folder.path / path]):
+        return await send_merged(request, [manager.download(name, f"logs/{part.name}") for part in parts])
     return attachment(await asyncio.to_thread(manager.download, name, path))
 
 

@@ -1,9 +1,7 @@
 """The `engine` and `job` documents. What toecrawl does not count is left out or null."""
 
 import contextlib
-import os
 from collections import Counter
-from pathlib import Path
 from urllib.parse import quote
 
 from toecrawl.engine.crawl_log import CRAWL_LOG
@@ -17,6 +15,7 @@ from toecrawl.jobs.managing.shelf import NoSuchJob
 from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.job_files import inputs
+from toecrawl.webui.heritrix.logs import tail
 from toecrawl.webui.heritrix.record import JOB_LOG, Record
 from toecrawl.webui.heritrix.standing import Standing, standing_of
 
@@ -28,7 +27,6 @@ REPORTS = {
     "MimetypesReport": "mimetype",
     "ResponseCodeReport": "responsecode",
 }
-_TAIL_BYTES = 64 << 10
 
 
 def job_url(engine_url: str, name: str) -> str:
@@ -37,17 +35,6 @@ def job_url(engine_url: str, name: str) -> str:
 
 def file_url(engine_url: str, name: str, path: str) -> str:
     return f"{job_url(engine_url, name)}/jobdir/{quote(path, errors='surrogateescape')}"
-
-
-def _tail(paths: list[Path], count: int) -> list[str]:
-    """Newest first. The lines of several files are merged by the time with which they begin."""
-    lines: list[bytes] = []
-    for path in paths:
-        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines += file.read(_TAIL_BYTES).split(b"\n")[bool(start) : -1][-count:]
-    lines.sort(key=lambda line: line[:24])
-    return [line.decode(errors="replace") for line in reversed(lines[-count:])]
 
 
 def _summary(manager: JobManager, name: str, standing: Standing, engine_url: str) -> Document:
@@ -142,8 +129,8 @@ async def job_document(manager: JobManager, name: str, engine_url: str) -> Docum
         "isLaunchable": "launch" in standing.actions,
         "alertCount": len(status.totals.warnings) + sum(status.totals.processor_errors.values()),
         **_figures(status, _size_of_warcs(folder)),
-        "jobLogTail": _tail([folder.path / JOB_LOG], 5),
-        "crawlLogTail": _tail(folder.parts_of(CRAWL_LOG), 10),
+        "jobLogTail": tail([folder.path / JOB_LOG], 5),
+        "crawlLogTail": tail(folder.parts_of(CRAWL_LOG), 10),
         "configFiles": [
             {"key": path, "name": path, "path": str(home / path), "url": file_url(engine_url, name, path)}
             for path in inputs(folder)
