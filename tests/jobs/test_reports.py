@@ -109,7 +109,7 @@ async def test_a_stop_does_not_wait_for_long_reports(serve, crawl, opened, monke
     await until(lambda: controller.statistics.documents == 2)
     controller.stop()
     await running
-    assert "the seeds report is too long for a stop" in caplog.text
+    assert "the seeds report is left out, as it would take too long" in caplog.text
     written = {path.name.partition("-")[0] for path in (controller.crawl.folder / "reports").iterdir()}
     assert written == {"crawl", "traps", "warnings", "mimetype", "responsecode"}
     assert "crawl status: Stopped" in output.report("crawl")
