@@ -1,5 +1,7 @@
 """The bandwidth caps. Bytes are counted once they are read, and the reader then waits until they are paid for."""
 
+from collections.abc import Callable
+
 from toecrawl.engine.clock import Clock
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.recent import Recent
@@ -32,17 +34,18 @@ class Bucket:
 
 
 class Bandwidth:
-    """The buckets of one crawl."""
+    """The buckets of one shard. It has an equal part of the whole crawl's cap, and all of each of its hosts'."""
 
-    def __init__(self, order: CrawlOrder, clock: Clock) -> None:
-        self.clock, self._order = clock, order
+    def __init__(self, order: CrawlOrder, clock: Clock, active_shards: Callable[[], int] = lambda: 1) -> None:
+        self.clock, self._order, self._active_shards = clock, order, active_shards
         self._whole = Bucket(clock())
         self._hosts: Recent[Bucket] = Recent(CACHE_BYTES)
 
     def caps(self, host: str) -> list[tuple[Bucket, int]]:
         """The buckets that bind this host now, each with its rate."""
         politeness = self._order.for_host(host).politeness
-        caps = [(self._whole, politeness.max_bandwidth)] if politeness.max_bandwidth else []
+        whole = politeness.max_bandwidth
+        caps = [(self._whole, max(1, whole // self._active_shards()))] if whole else []
         if politeness.max_bandwidth_per_host:
             bucket = self._hosts.get(host) or self._hosts.put(host, Bucket(self.clock()), 400 + len(host))
             caps.append((bucket, politeness.max_bandwidth_per_host))

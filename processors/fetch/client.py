@@ -30,7 +30,7 @@ class HttpClient:
     def __init__(self, crawl: CrawlContext) -> None:
         self._crawl, self._loop = crawl, asyncio.get_running_loop()
         self._connections = Connections(crawl)
-        self._bandwidth = Bandwidth(crawl.order, crawl.clock)
+        self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards)
         self._proxy = cache(Proxy.parse)
         # The other descriptors are left for idle connections, large bodies, the archive and the store.
         self._room = asyncio.Semaphore(room := descriptor_limit() // 3)

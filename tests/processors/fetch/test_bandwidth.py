@@ -51,6 +51,12 @@ def test_a_cap_can_be_set_raised_and_lifted_during_a_fetch():
     assert waits == [100, 1, 0]
 
 
+def test_the_shards_that_have_work_share_the_crawls_cap_but_not_a_hosts():
+    job, shards = order("a.test", politeness={"max_bandwidth": 1000, "max_bandwidth_per_host": 500}), [4, 1, 2000]
+    bandwidth = Bandwidth(job, Time(), lambda: shards.pop(0))
+    assert [[rate for _, rate in bandwidth.caps("a.test")] for _ in range(3)] == [[250, 500], [1000, 500], [1, 500]]
+
+
 def test_memory_does_not_grow_with_the_hosts(monkeypatch):
     monkeypatch.setattr("toecrawl.processors.fetch.bandwidth.CACHE_BYTES", 200_000)
     bandwidth = Bandwidth(order("a.test", politeness={"max_bandwidth_per_host": 500}), Time())
