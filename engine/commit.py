@@ -11,7 +11,7 @@ from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
 from toecrawl.engine.mail import Mail
 from toecrawl.engine.outputs import OnPlaced, Output, Outputs
-from toecrawl.engine.quotas import Quotas
+from toecrawl.engine.quotas import Quotas, told_by
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
@@ -43,8 +43,9 @@ class Committer:
 
     def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
         self.overlay = Overlay(store)
-        self.quotas = Quotas(crawl.order, store)
+        self.quotas = Quotas(crawl.order, store, crawl.shard)
         self.mail = Mail(store, crawl.shard)
+        self.mail.shared_prefixes += (told_by(crawl.shard.number),)
         self.journals: list[Journal] = []
         self.after_commit: Callable[[], None] = lambda: None
         self.can_wait: Callable[[], bool] = lambda: False
@@ -235,10 +236,10 @@ class Committer:
             records.append((SCOPE_LOG, rejected.encode()))
         statistics.started = statistics.started or now
         queued = self._crawl.frontier.plan(batch, changes, now)
+        self.quotas.plan(finished, changes)
         self.mail.plan(self._crawl.frontier.for_other_shards(), changes)
         self._crawl.frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
-        self.quotas.plan(finished, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
         statistics.save(changes)

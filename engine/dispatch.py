@@ -3,9 +3,20 @@
 import asyncio
 from collections import deque
 
+from msgspec import Struct
+
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.uri import CrawlURI
+
+
+class Share(Struct):
+    """What one shard among several may spend of the limits, with what it has spent."""
+
+    max_documents: int | None = 0
+    max_bytes: int | None = None
+    reached: str = ""
+    """The limit that the whole crawl has reached."""
 
 
 class Dispatcher:
@@ -17,9 +28,8 @@ class Dispatcher:
         self.quiet = asyncio.Event()
         """Set whenever the last busy toe finishes."""
         self.documents, self._bytes = statistics.documents, statistics.bytes
-        self.share_of_documents: int | None = None
-        """Among several shards, it stands in for `max_documents`."""
-        self.others_bytes = 0
+        self.share: Share | None = None
+        """It stands in for the job's limits, of which a shard may have read another version than its coordinator."""
         self.is_held_back = False
         """While other shards are behind with its links."""
         self._crawl, self._statistics = crawl, statistics
@@ -30,12 +40,13 @@ class Dispatcher:
     @property
     def limit(self) -> str | None:
         """The limit that is reached. A leased URI counts as a document until it turns out not to be one."""
-        limits = self._crawl.order.limits
-        documents = limits.max_documents if self.share_of_documents is None else self.share_of_documents
-        if limits.max_documents is not None and self.documents >= (documents or 0):
+        limits = self.share or self._crawl.order.limits
+        if limits.max_documents is not None and self.documents >= limits.max_documents:
             return "max_documents"
-        if limits.max_bytes is not None and self._bytes + self.others_bytes >= limits.max_bytes:
+        if limits.max_bytes is not None and self._bytes >= limits.max_bytes:
             return "max_bytes"
+        if isinstance(limits, Share):
+            return limits.reached or None
         if limits.max_time is not None and self._statistics.seconds >= limits.max_time:
             return "max_time"
         return None

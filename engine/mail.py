@@ -1,7 +1,7 @@
 """What one shard sends another, so that it arrives exactly once.
 
-Each commit adds at most one numbered parcel for each other shard to the outbox. The receiver commits a parcel's number
-together with its contents, and the sender keeps the parcel until it has heard of that.
+Each commit adds numbered parcels for other shards to the outbox. The receiver commits a parcel's number together with
+its contents, and the sender keeps the parcel until it has heard of that.
 """
 
 import contextlib
@@ -9,10 +9,13 @@ from collections.abc import Iterable, Iterator
 
 import msgspec
 
+from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard import Shard
 from toecrawl.engine.staging import KnownUrl, Staged, encode_value
 from toecrawl.engine.store import Changes, Store, Table
 
+MAX_PARCEL_URLS = 1000
+"""However long they are, a parcel must fit in one message."""
 _MAX_SENT_BYTES = 1 << 20
 
 
@@ -22,6 +25,20 @@ class Parcel(msgspec.Struct, array_like=True):
 
 
 _decode_parcel = msgspec.msgpack.Decoder(Parcel).decode
+
+
+class Ledger(msgspec.Struct):
+    """For each other shard, the number of the last parcel."""
+
+    sent: list[int]
+    acknowledged: list[int]
+    received: list[int]
+
+
+def mismatch(one: int, other: int) -> CrawlError:
+    return CrawlError(
+        f"the states of shards {one} and {other} do not belong together: one of them was lost, or put back from a copy"
+    )
 
 
 def _parcel_key(destination: int, number: int) -> bytes:
@@ -42,37 +59,43 @@ class Mail:
         self.sent, self.acknowledged, self._taken = (self._read(name) for name in ("sent", "acknowledged", "received"))
         self.received = list(self._taken)
         """As `sent`, for each shard: the last number that is committed."""
-        self._planned: dict[int, Parcel] = {}
+        self._planned: dict[int, list[Parcel]] = {}
         self._arrived: list[tuple[int, int]] = []
         self._from_others: set[bytes] = set()
+
+    def ledger(self) -> Ledger:
+        return Ledger(self.sent, self.acknowledged, self.received)
 
     def _read(self, name: str) -> list[int]:
         return [int(self._store.get(_counter(name, other)) or 0) for other in range(self._shard.count)]
 
     def plan(self, urls: Iterable[KnownUrl], changes: Changes) -> None:
         """Put these URLs in the outbox, and the shared rows that are among `changes`."""
-        shard, parcels = self._shard, self._planned
+        shard, planned = self._shard, self._planned
         if shard.is_alone:
             return
-        for known in urls:
-            parcels.setdefault(shard.owner_of(known.url), Parcel()).urls.append(known)
         shared = {key: value for key, value in changes.items() if key.startswith(self.shared_prefixes)}
         if own := {key: value for key, value in shared.items() if key not in self._from_others}:
-            for other in set(range(shard.count)) - {shard.number}:
-                parcels.setdefault(other, Parcel()).rows = own
+            planned |= {other: [Parcel(rows=own)] for other in range(shard.count) if other != shard.number}
         self._from_others -= shared.keys()
-        for other, parcel in parcels.items():
-            changes[_parcel_key(other, self.sent[other] + 1)] = encode_value(parcel)
-            changes[_counter("sent", other)] = b"%d" % (self.sent[other] + 1)
+        for known in urls:
+            parcels = planned.setdefault(shard.owner_of(known.url), [])
+            if not parcels or len(parcels[-1].urls) >= MAX_PARCEL_URLS:
+                parcels.append(Parcel())
+            parcels[-1].urls.append(known)
+        for other, parcels in planned.items():
+            for number, parcel in enumerate(parcels, self.sent[other] + 1):
+                changes[_parcel_key(other, number)] = encode_value(parcel)
+            changes[_counter("sent", other)] = b"%d" % (self.sent[other] + len(parcels))
         self._arrived = [
-            (other, int(number))
+            (other, int(last))
             for other, taken in enumerate(self._taken)
-            if taken > self.received[other] and (number := changes.get(_counter("received", other)))
+            if taken > self.received[other] and (last := changes.get(_counter("received", other)))
         ]
 
     def committed(self) -> None:
-        for other in self._planned:
-            self.sent[other] += 1
+        for other, parcels in self._planned.items():
+            self.sent[other] += len(parcels)
         for other, number in self._arrived:
             self.received[other] = number
         self._planned, self._arrived = {}, []
@@ -102,7 +125,7 @@ class Mail:
         for parcel in map(_decode_parcel, parcels[already:]):
             staged.known += parcel.urls
             staged.rows |= parcel.rows
-        self._from_others |= staged.rows.keys()
+        self._from_others |= {key for key in staged.rows if key.startswith(self.shared_prefixes)}
         self._taken[source] = last = first + len(parcels) - 1
         staged.rows[_counter("received", source)] = b"%d" % last
         return staged

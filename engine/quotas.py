@@ -8,6 +8,7 @@ from functools import lru_cache
 import msgspec
 
 from toecrawl.engine.order import CrawlOrder, LimitsOrder
+from toecrawl.engine.shard import ONLY_SHARD, Shard
 from toecrawl.engine.status import Status
 from toecrawl.engine.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -56,6 +57,11 @@ def _keys(host: str, seed: str) -> tuple[bytes, bytes]:
     return Table.QUOTAS.key(host, partition_of(host)), Table.QUOTAS.key(seed)
 
 
+def told_by(shard: int, seed: str = "") -> bytes:
+    """The key of the copy that a shard sends the others of what it has spent of a seed's quota."""
+    return Table.OUTBOX.key(f"spent {shard} {seed}")
+
+
 def _quotas(limits: LimitsOrder) -> list[tuple[int | None, int | None]]:
     return [
         (limits.max_documents_per_host, limits.max_bytes_per_host),
@@ -64,21 +70,26 @@ def _quotas(limits: LimitsOrder) -> list[tuple[int | None, int | None]]:
 
 
 class Quotas:
-    """It counts even where no quota is set, so that one that is added later covers the whole pass."""
+    """It counts even where no quota is set, so that one that is added later covers the whole pass.
 
-    def __init__(self, order: CrawlOrder, store: Store) -> None:
-        self._order, self._store = order, store
+    A host is on one shard, but a seed may lead to all. So they tell each other, and its quota may be passed by what
+    they fetch until that arrives.
+    """
+
+    def __init__(self, order: CrawlOrder, store: Store, shard: Shard = ONLY_SHARD) -> None:
+        self._order, self._store, self._shard = order, store, shard
         self._accounts: dict[bytes, _Account] = {}
         self._admitted: set[CrawlURI] = set()
         self._fetch_ended = asyncio.Event()
 
     async def admit(self, curi: CrawlURI) -> None:
         """Finish the URI if it is over a quota. While that hangs on fetches under way, wait for them."""
-        quotas = _quotas(self._order.limits)
-        if quotas == [(None, None), (None, None)] or curi.is_prerequisite or curi.finished:
+        if _quotas(self._order.limits) == [(None, None), (None, None)] or curi.is_prerequisite or curi.finished:
             return
         keys = _keys(curi.host, curi.seed)
         while True:
+            per_host, per_seed = _quotas(self._order.limits)
+            quotas = [per_host, self._left_by_others(curi.seed, *per_seed)]
             accounts = [self._accounts.get(key) or _Account(self._stored(key)) for key in keys]
             for per, account, quota in zip(_PER, accounts, quotas, strict=True):
                 if unit := account.reached(*quota):
@@ -87,12 +98,21 @@ class Quotas:
             if not any(account.may_be_reached(*quota) for account, quota in zip(accounts, quotas, strict=True)):
                 break
             await self._fetch_ended.wait()
-            quotas = _quotas(self._order.limits)
         self._admitted.add(curi)
         for key, account in zip(keys, accounts, strict=True):
             self._accounts[key] = account
             account.fetching += 1
             account.holders += 1
+
+    def _left_by_others(self, seed: str, documents: int | None, size: int | None) -> tuple[int | None, int | None]:
+        if documents is None and size is None:
+            return None, None
+        shard = self._shard
+        spent = [self._stored(told_by(other, seed)) for other in range(shard.count) if other != shard.number]
+        return (
+            None if documents is None else documents - sum(each.documents for each in spent),
+            None if size is None else size - sum(each.bytes for each in spent),
+        )
 
     def fetched(self, curi: CrawlURI, final: bool) -> None:
         """A URI is past the fetch stage, or will not get there."""
@@ -117,6 +137,10 @@ class Quotas:
                     totals[key].add(curi.capture.payload.size)
         for key, spent in totals.items():
             changes[key] = msgspec.msgpack.encode(spent)
+        if not self._shard.is_alone and _quotas(self._order.limits)[1] != (None, None):
+            for seed in {curi.seed for curi in finished}:
+                if (key := Table.QUOTAS.key(seed)) in totals:
+                    changes[told_by(self._shard.number, seed)] = changes[key]
 
     def let_go(self, curi: CrawlURI | None) -> None:
         """The store now holds whatever this URI has spent."""

@@ -4,11 +4,12 @@ import asyncio
 import contextlib
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import COORDINATORS_HOLD, CrawlContext
 from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.dispatch import Share
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.lifecycle import ENDED, CrawlState
@@ -28,9 +29,7 @@ class Orders(Struct):
     wanted: Literal["running", "paused", "stopped", "stopped at once"] = "running"
     resumes: int = 0
     """How often an operator has resumed the crawl, which lifts the shard's own holds."""
-    documents: int = 0
-    """Its share of `limits.max_documents`, with those that it has had."""
-    others_bytes: int = 0
+    share: Share = field(default_factory=Share)
     active_shards: int = 1
     seconds: float = 0.0
     site_answers: bool = False
@@ -87,8 +86,8 @@ class ShardController(CrawlController):
             self.stop()
         if orders.wanted == "stopped at once":
             self.stop()
-        dispatcher.share_of_documents, crawl.active_shards = orders.documents, orders.active_shards
-        dispatcher.others_bytes, self.statistics.seconds = orders.others_bytes, orders.seconds
+        dispatcher.share, crawl.active_shards = orders.share, orders.active_shards
+        self.statistics.seconds = orders.seconds
         dispatcher.site_answers |= orders.site_answers
         crawl.failure = crawl.failure or orders.failure
         self._follow_holds()

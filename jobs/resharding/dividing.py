@@ -69,7 +69,7 @@ class Division:
         for old in self._old:
             with opened(old.folder) as store:
                 move_sites(store, old.folder.shard, heirs)
-                move_seed_quotas(store, heirs)
+                move_seed_quotas(store, heirs, self._checked.job.order.limits)
                 move_payloads(store, heirs)
                 move_meta(store, old.number, heirs)
                 move_file_lengths(store, heirs)

@@ -3,6 +3,8 @@
 import msgspec
 
 from toecrawl.engine.history import History
+from toecrawl.engine.order import LimitsOrder
+from toecrawl.engine.quotas import told_by
 from toecrawl.engine.shard import Shard
 from toecrawl.engine.store import Store, Table
 from toecrawl.engine.urls import host_of, partition_of
@@ -25,13 +27,17 @@ def move_sites(store: Store, old: Shard, heirs: Heirs) -> None:
                 heir.put(key, value)
 
 
-def move_seed_quotas(store: Store, heirs: Heirs) -> None:
-    """Each shard counts for itself what a seed has led to. The sum goes to the seed's own shard."""
-    for key, value in store.scan(Table.QUOTAS.key()):
-        if heir := heirs.of(partition_of(host_of(key[3:].decode()))):
-            documents, size, largest = _decode_spent(value)
-            before = _decode_spent(stored) if (stored := heir.get(key)) else (0, 0, 0)
-            heir.put(key, msgspec.msgpack.encode((before[0] + documents, before[1] + size, max(before[2], largest))))
+def move_seed_quotas(store: Store, heirs: Heirs, limits: LimitsOrder) -> None:
+    """What a seed has led to is added up as if its own shard had fetched it all, and had told the others."""
+    has_quota = (limits.max_documents_per_seed, limits.max_bytes_per_seed) != (None, None)
+    for own_key, value in store.scan(Table.QUOTAS.key()):
+        seed, (documents, size, largest) = own_key[3:].decode(), _decode_spent(value)
+        owner = partition_of(host_of(seed)) % heirs.count
+        for heir in heirs:
+            if heir.number == owner or has_quota:
+                key = own_key if heir.number == owner else told_by(owner, seed)
+                old = _decode_spent(stored) if (stored := heir.get(key)) else (0, 0, 0)
+                heir.put(key, msgspec.msgpack.encode((old[0] + documents, old[1] + size, max(old[2], largest))))
 
 
 def move_payloads(store: Store, heirs: Heirs) -> None:

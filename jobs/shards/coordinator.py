@@ -8,35 +8,23 @@ from collections.abc import AsyncIterator, Sequence
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.controller import NO_SEED
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.shard_controller import Ending, Orders, Standing
-from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Store
-from toecrawl.jobs.shards.allowance import Allowance
+from toecrawl.jobs.shards.beginning import RollCall, all_have_heard
 from toecrawl.jobs.shards.crew import Beginning, Crew, Report
+from toecrawl.jobs.shards.ending import at_rest, ending_of, has_leftovers, reached_limit
 from toecrawl.jobs.shards.listings import copy_listings
 from toecrawl.jobs.shards.member import Member
 from toecrawl.jobs.shards.merging import merge_totals
 from toecrawl.jobs.shards.messages import Messages
+from toecrawl.jobs.shards.sharing import Sharing
 
-ROLL_CALL_SECONDS = 30.0
-"""How long a run waits for every shard before it begins with those that have answered."""
 _PERIOD, _PERIOD_A_SHARD = 0.05, 0.004
 _PERIODS_A_TURN = 4
 _CLOSING_SECONDS = 15.0
 log = logging.getLogger("toecrawl")
-
-
-def is_in_transit(standings: Sequence[Standing]) -> bool:
-    """The standings may be of different moments. If all are at rest and this is False, none can have been woken since:
-    that would take a parcel from one that had itself been woken earlier."""
-    return any(
-        sender.sent[to] != receiver.received[source]
-        for source, sender in enumerate(standings)
-        for to, receiver in enumerate(standings)
-    )
 
 
 class Coordinator(Controller):
@@ -46,18 +34,19 @@ class Coordinator(Controller):
         self, crawl: CrawlContext, chain: Chain, store: Store, crew: Crew, count: int, pass_number: int | None
     ) -> None:
         super().__init__(crawl, chain, store)
-        self.crew, self._pass_number = crew, pass_number
+        self.crew = crew
         self.keeps_stored_name = self.has_listings = False
         self._period = max(_PERIOD, _PERIOD_A_SHARD * count)
         self.members = [Member(number, crew, self._period, self._brief, self._heard) for number in range(count)]
-        self._allowance, self._messages = Allowance(count), Messages()
-        self._beginning: Beginning | None = None
+        self._roll_call, self._messages = RollCall(self.members, pass_number), Messages()
+        self._beginnings: list[Beginning] = []
+        self._sharing: Sharing | None = None
         self._ending: Ending | None = None
         self._failure: BaseException | None = None
-        self._queue_seeds = self._queue_leftovers = self._keep_parcels = self._is_waiting = False
+        self._queue_seeds = self._queue_leftovers = self._keep_parcels = False
         self._untold_failure = ""
         self._resumes = self._changes = self._processed_before = 0
-        self._bytes = [0] * count
+        self._give_up_at = 0.0
         self._fresh_after = 0.0
         """Reports that were asked for before this no longer say whether a shard has work."""
         self._news, self._listing = asyncio.Event(), asyncio.Lock()
@@ -113,50 +102,43 @@ class Coordinator(Controller):
             return await copy_listings(self.crew, len(self.members), self, hurry)
 
     def at_rest(self) -> list[Standing] | None:
-        """The shards' standings, if no toe has work and no link is in transit."""
-        fresh = [member.standing for member in self.members if member.asked_at > self._fresh_after]
-        resting = [standing for standing in fresh if standing and standing.at_rest]
-        return resting if len(resting) == len(self.members) and not is_in_transit(resting) else None
+        return at_rest(self.members, self._fresh_after)
 
     @property
     def _is_ending(self) -> bool:
         return bool(self._ending or self._failure) or self.state not in _GOING
 
     def _brief(self, member: Member) -> tuple[Orders, Beginning | None]:
-        totals, limit = self.statistics, self.crawl.order.limits.max_documents
-        with_work = [each.number for each in self.members if each.standing and each.standing.totals.queued]
+        totals = self.statistics
         orders = Orders(
             resumes=self._resumes,
-            others_bytes=totals.bytes - self._bytes[member.number],
-            active_shards=max(1, len(with_work)),
             seconds=totals.seconds,
             site_answers=totals.good_documents + totals.bad_documents > 0,
             queue_seeds=self._queue_seeds,
             queue_leftovers=self._queue_leftovers,
             keep_parcels=self._keep_parcels,
-            failure=self._untold_failure
-            if member is next((each for each in self.members if each.standing), None)
-            else "",
             ending=self._ending,
         )
-        if limit is not None and self._beginning and all(each.totals for each in self.members):
-            turn = int(time.monotonic() / (self._period * _PERIODS_A_TURN))
-            orders.documents = self._allowance.grant(member.number, limit, with_work, turn)
+        if member is next((each for each in self.members if each.standing), None):
+            orders.failure = self._untold_failure
+        if self._sharing:
+            orders.share = self._sharing.share_of(member, totals, self.crawl.order.limits)
+            orders.active_shards = max(1, len(self._sharing.with_work()))
         if self.state is CrawlState.STOPPING:
             orders.wanted = "stopped at once" if self._grace_is_over() else "stopped"
         elif self.state is not CrawlState.RUNNING and not self._ending:
             orders.wanted = "paused"
-        return orders, None if self.state is CrawlState.STOPPING else self._beginning
+        may_begin = self._beginnings and (member.has_begun or self.state is not CrawlState.STOPPING)
+        return orders, self._beginnings[member.number] if may_begin else None
 
     def _heard(self, member: Member, report: Report) -> None:
         standing = report.standing
         self._messages.show(member.number, report.messages)
-        if not self._beginning or standing.totals.pass_number == self._beginning.pass_number:
-            used = max(standing.documents, standing.totals.documents)
-            self._allowance.confirmed(member.number, member.obeyed.documents, used)
+        if self._sharing:
+            self._sharing.heard(member)
         if standing.state is CrawlState.FAILED:
             self._fail(CrawlError(standing.reason), is_told=True)
-        elif self._beginning and standing.totals.pass_number > self._beginning.pass_number:
+        elif self._beginnings and standing.totals.pass_number > self.statistics.pass_number:
             self._fail(
                 CrawlError(f"shard {member.number} had begun a later pass while it was away; run the crawl again")
             )
@@ -186,7 +168,6 @@ class Coordinator(Controller):
         return CrawlState.FINISHED
 
     async def _coordinate(self, tasks: Sequence[asyncio.Task[None]]) -> None:
-        roll_call_ends, give_up_at = time.monotonic() + ROLL_CALL_SECONDS, None
         while True:
             for member, task in zip(self.members, tasks, strict=True):
                 if task.done() and (error := task.exception()):
@@ -194,69 +175,72 @@ class Coordinator(Controller):
                     self._fail(error)
             self._add_up()
             if self.state is CrawlState.STOPPING:
-                if self._grace_is_over():
-                    give_up_at = give_up_at or time.monotonic() + _CLOSING_SECONDS
-                has_run = [m for m in self.members if m.standing and m.standing.sent]
-                if all(m.has_ended for m in has_run) or (give_up_at and time.monotonic() > give_up_at):
+                if self._has_stopped(tasks):
                     return
             elif all(member.has_ended for member in self.members):
                 return
-            elif not self._beginning:
-                self._begin(is_late=time.monotonic() > roll_call_ends)
             elif not self._ending:
-                self._steer()
+                self._take_a_step()
             self._news.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(self._period):
                     await self._news.wait()
 
-    def _begin(self, is_late: bool) -> None:
-        """A new pass, or an exact limit, takes every shard."""
-        away = [str(member.number) for member in self.members if member.totals is None]
-        known = [member.totals for member in self.members if member.totals]
-        totals = merge_totals(known) if known else self.statistics
-        number = max(totals.pass_number, self._pass_number or totals.pass_number + bool(totals.started))
-        if away and is_late and not self._is_waiting:
-            self._is_waiting = True
-            log.warning("no answer yet from these shards: %s", ", ".join(away))
-        if away and not (is_late and totals.started and number == totals.pass_number):
+    def _take_a_step(self) -> None:
+        try:
+            if self._beginnings:
+                self._steer()
+            else:
+                self._begin()
+        except CrawlError as error:
+            self._fail(error)
+
+    def _has_stopped(self, tasks: Sequence[asyncio.Task[None]]) -> bool:
+        """A shard that has just died is started once more, to close its files. A lost node is not waited for."""
+        awaited = [
+            str(member.number)
+            for member, task in zip(self.members, tasks, strict=True)
+            if member.has_begun and not (member.has_ended or task.done())
+            if member.standing or not self.crawl.order.cluster
+        ]
+        if awaited and self._grace_is_over():
+            self._give_up_at = self._give_up_at or time.monotonic() + _CLOSING_SECONDS
+            if time.monotonic() > self._give_up_at:
+                log.warning("these shards did not stop, and are killed: %s. Nothing is lost", ", ".join(awaited))
+                return True
+        return not awaited
+
+    def _begin(self) -> None:
+        if not (totals := self._roll_call.totals()):
             return
-        if number > totals.pass_number:
-            totals = Statistics(pass_number=number)
-            self._allowance = Allowance(len(self.members))
         order = self.crawl.order
         if self.keeps_stored_name:
             order.name = max(member.name for member in self.members) or order.name
-        self._beginning = Beginning(str(order.name), number, totals.good_documents, totals.queued)
+        self._beginnings = self._roll_call.beginnings(str(order.name), totals)
+        self._sharing = Sharing(self.members, totals.pass_number, self._period * _PERIODS_A_TURN)
         self.statistics, self._processed_before = totals, totals.processed
         self.nothing_to_do = totals.pass_ended
         self._tell_at_once()
 
     def _add_up(self) -> None:
         self._count_time()
-        if not self._beginning:
+        if not self._beginnings:
             return
-        known = [member.totals for member in self.members if member.totals]
-        totals = merge_totals(known)
-        if totals.pass_number < self._beginning.pass_number:
+        totals = merge_totals([member.totals for member in self.members if member.totals])
+        if totals.pass_number != self.statistics.pass_number:
             return
         totals.seconds = self.statistics.seconds
         self.statistics = totals
-        self._bytes = [
-            m.totals.bytes if m.totals and m.totals.pass_number == totals.pass_number else 0 for m in self.members
-        ]
         self.nothing_to_do &= totals.processed == self._processed_before and (not totals.queued or bool(self._limit()))
 
     def _limit(self) -> str:
-        totals, limits = self.statistics, self.crawl.order.limits
-        spent = {"max_documents": totals.documents, "max_bytes": totals.bytes, "max_time": totals.seconds}
-        return next((name for name in spent if (most := getattr(limits, name)) is not None and spent[name] >= most), "")
+        return reached_limit(self.statistics, self.crawl.order.limits)
 
     def _steer(self) -> None:
         present = [m.standing for m in self.members if m.standing and m.obeyed.resumes == self._resumes]
         self.crawl.holds = {reason: reason for standing in present for reason in standing.holds}
         self._follow_holds()
-        if not self._queue_seeds and self._all_have_heard():
+        if not self._queue_seeds and all_have_heard(self.members, self.crawl.order.cluster is not None):
             self._queue_seeds = True
             self._tell_at_once()
         if self.state is CrawlState.PAUSING:
@@ -268,36 +252,16 @@ class Coordinator(Controller):
         elif self.state is CrawlState.RUNNING and not self._changes and (standings := self.at_rest()):
             self._consider_ending(standings)
 
-    def _all_have_heard(self) -> bool:
-        """Whether the shards that are there have all that the first one, which reads the action files, has sent."""
-        first, present = self.members[0].standing, {m.number: m.standing for m in self.members if m.standing}
-        if not all(standing.takes_parcels for standing in present.values()):
-            return False
-        if first is None:
-            return bool(present and self.crawl.order.cluster)
-        if len(present) < len(self.members) and not self.crawl.order.cluster:
-            return False
-        return all(first.sent[number] <= standing.received[0] for number, standing in present.items())
-
     def _consider_ending(self, standings: Sequence[Standing]) -> None:
-        totals = self.statistics
-        if totals.queued and not self._limit():
-            silences = [standing.silence for standing in standings if standing.totals.queued]
-            if all(silences):
-                self._fail(CrawlError(silences[0]))
-            return
-        if (
-            not (totals.queued or self.nothing_to_do)
-            and totals.pass_number > 1
-            and any(s.has_leftovers for s in standings)
-        ):
+        if not self.nothing_to_do and has_leftovers(standings, self.statistics):
             if not self._queue_leftovers:
                 self._queue_leftovers = True
                 self._tell_at_once()
-        elif not (totals.queued or totals.good_documents or standings[0].carries_on):
-            self._fail(CrawlError(NO_SEED))
-        else:
-            self._ending = Ending(not totals.queued, totals)
+            return
+        # One that has not heard of the limit may have leased more since it was at rest.
+        is_at_limit = bool(self._limit()) and all(member.obeyed.share.reached for member in self.members)
+        if ending := ending_of(standings, self.statistics, is_at_limit):
+            self._ending = ending
             self._tell_at_once()
 
     def _tell_at_once(self) -> None:

@@ -4,6 +4,7 @@ from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
+from toecrawl.engine.mail import Ledger
 from toecrawl.engine.shard_controller import Standing
 from toecrawl.jobs.running.control import request_line, result_of
 from toecrawl.jobs.views import Details
@@ -32,12 +33,16 @@ class Beginning(Struct):
     pass_number: int
     good_documents: int
     queued: int
+    processed: int | None = None
+    """By this shard. If its disk says otherwise, it has been started again within the run."""
 
 
 class Report(Struct):
     standing: Standing
     name: str = ""
     """Until it has begun: the name under which it has run before."""
+    ledger: Ledger | None = None
+    """Until it has begun, too."""
     details: Details | None = None
     messages: list[tuple[int, str]] = []
     """What it has logged since the last report, each after its level."""

@@ -13,6 +13,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.lifecycle import CrawlState
+from toecrawl.engine.mail import Mail
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.shard_controller import Orders, ShardController, Standing
 from toecrawl.engine.statistics import Statistics
@@ -24,6 +25,7 @@ from toecrawl.jobs.changes import stored_name
 from toecrawl.jobs.checking import check_job
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.job import load_job
+from toecrawl.jobs.passes import reach_pass
 from toecrawl.jobs.process import calm_the_collector
 from toecrawl.jobs.running.control import Handlers
 from toecrawl.jobs.running.snapshots import read_snapshot
@@ -64,6 +66,7 @@ class ShardHost:
             self._held.enter_context(folder.database_locked())
             disk.make_folder(folder.database)
         self._store: Store = LevelStore(folder.database)
+        reach_pass(self._store, 1)  # if a new one was cut short, the coordinator must not take it for the old one
         self._controller: ShardController | None = None
         self._running: asyncio.Task[None] | None = None
         self._messages = _Messages()
@@ -87,6 +90,7 @@ class ShardHost:
                 report.details = self.handlers["snapshot"](details=True).details
         else:
             report = Report(Standing(CrawlState.NEW, Statistics.load(self._store)), stored_name(self._store) or "")
+            report.ledger = Mail(self._store, self._folder.shard).ledger()
         unsent = self._messages.unsent
         report.messages = [unsent.popleft() for _ in range(len(unsent))]
         return report
@@ -103,7 +107,10 @@ class ShardHost:
                 ShardController, checked, checked.job, folder, self._store, beginning.pass_number, parts
             )
         assert isinstance(controller.crawl.frontier, QueueFrontier)
-        controller.crawl.frontier.begin_from(beginning.good_documents, beginning.queued)
+        if controller.statistics.processed == beginning.processed:
+            controller.crawl.frontier.begin_from(beginning.good_documents, beginning.queued)
+        else:  # seeds are tried anew only once in a run
+            controller.crawl.frontier.begin_from(good_documents=1, queued=1)
         controller.companions.append(Post(controller, self._others).delivering)
         self._handlers.maps.append(dict(handlers))
         calm_the_collector()

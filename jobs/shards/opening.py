@@ -10,7 +10,7 @@ from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import DnsCache, Resolver
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
@@ -51,6 +51,13 @@ def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:
         raise JobError(f"the resolver cannot be sent to the shards: {error}") from None
 
 
+def _refuse_a_missing_shard(folder: CrawlFolder) -> None:
+    """An empty one in its place would fetch and archive its sites again."""
+    for shard in folder.shards():
+        if not (shard.database / "CURRENT").exists():
+            raise CrawlError(f"{shard.database} is missing; put it back, or crawl into a new folder")
+
+
 def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "ClusterCrew | None":
     if not order.cluster:
         return None
@@ -72,6 +79,8 @@ def open_shards(
     cluster = _cluster(order, folder, count, resolver)
     crew = cluster or Processes(folder.path, count, resolver)
     before = read_snapshot(folder)
+    if before.totals.processed and not cluster:
+        _refuse_a_missing_shard(folder)
     if not folder.shards_file.exists():
         Disk().replace(folder.shards_file, [b"%d\n" % count])
     store, dns = LevelStore(folder.state / "scratch" / "listings"), DnsCache(resolver, clock, 1)

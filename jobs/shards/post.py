@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.mail import mismatch
 from toecrawl.engine.shard_controller import ShardController
 from toecrawl.jobs.running.control import NotListening
 from toecrawl.jobs.shards.crew import Switchboard, ask_shard
@@ -59,10 +60,7 @@ class Post:
             await asyncio.sleep(_RETRY_SECONDS)
         else:
             if not first - 1 <= last <= self._mail.sent[destination]:
-                raise CrawlError(
-                    f"the states of shards {self._shard.number} and {destination} do not belong together: "
-                    "one of them was lost, or put back from a copy"
-                )
+                raise mismatch(self._shard.number, destination)
             self._away.discard(destination)
             self._controller.acknowledge(destination, last)
         del self._under_way[destination]

@@ -141,10 +141,11 @@ async def test_it_is_paused_asked_and_stopped_as_one_and_a_killed_shard_comes_ba
 
     controller.resume()
     await until(lambda: len(web.site.pages) > asked + 20)
-    os.kill(victim := shard_process(folder.path, 1), signal.SIGKILL)
-    await until(lambda: controller.members[1].standing is None)
-    await until(lambda: (back := controller.members[1].standing) and back.busy_toes, 60)
-    assert shard_process(folder.path, 1) != victim
+    os.kill(victim := shard_process(folder.path, 0), signal.SIGKILL)  # it has the seed, which must not come again
+    await until(lambda: controller.members[0].standing is None)
+    await until(lambda: (back := controller.members[0].standing) and back.busy_toes, 60)
+    assert shard_process(folder.path, 0) != victim
+    os.kill(shard_process(folder.path, 1), signal.SIGKILL)
     controller.stop()
     await running
     assert controller.state is CrawlState.STOPPED
