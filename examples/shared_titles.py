@@ -2,7 +2,7 @@ from toecrawl import CrawlURI, Processor, Stage
 
 
 class SharedTitles(Processor):
-    """At the end of the crawl, lists the titles that several pages have in items/shared_titles.jsonl."""
+    """At the end of each pass, lists the titles that several pages have in items/shared_titles.jsonl."""
 
     stage = Stage.EXTRACT
 
@@ -15,6 +15,7 @@ class SharedTitles(Processor):
 
     async def pass_ended(self, complete: bool) -> None:
         if complete:
-            for title, pages in self.state.items():
+            for title, pages in list(self.state.items()):
+                del self.state[title]  # state outlives the pass, and the next one counts anew
                 if pages > 1:
                     self.emit("shared_titles", {"title": title, "pages": pages})

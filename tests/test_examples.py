@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.crawling import Output, toecrawl
+from toecrawl.testing import run_processor
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 SITE = EXAMPLES / "demo/site"
@@ -50,6 +51,12 @@ def test_word_count_emits_an_item_for_each_long_enough_page(marsh, site):
 
 def test_shared_titles_reports_at_the_end(marsh):
     assert marsh.items("shared_titles") == [{"title": "Logbook", "pages": 2, "pass": 1}]
+
+
+def test_shared_titles_counts_each_pass_anew():
+    shared_titles = runpy.run_path(str(EXAMPLES / "shared_titles.py"))["SharedTitles"]
+    first = run_processor(shared_titles(), "<title>Tides</title>")
+    assert run_processor(shared_titles(), "<title>Tides</title>", state=first.state).items["shared_titles"] == []
 
 
 def test_first_pages_drops_the_later_ones(marsh, site):
