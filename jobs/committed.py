@@ -33,6 +33,11 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
             return await ask(folder, "committed_lengths", dict[str, int], seconds)
         with contextlib.suppress(FolderInUse):
             return await asyncio.to_thread(_lengths_at_rest, folder)
+        shards = folder.shards()
+        for shard in shards if len(shards) > 1 else ():
+            with contextlib.suppress(NotListening, TimeoutError, WrongState, FolderInUse):  # a patch runs one at a time
+                own = await ask(shard, "committed_lengths", dict[str, int], seconds)
+                return own | await asyncio.to_thread(_lengths_of, [other for other in shards if other != shard])
     raise CrawlError(f"the crawl that is running in {folder.path} does not answer")
 
 
@@ -49,12 +54,15 @@ def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
         if read_snapshot(folder).state == "finished" and not folder.is_locked():
             return {}
         raise CrawlError(f"{folder.state} must be writable, to find out what the last run committed")
-    lengths: dict[str, int] = {}
-    shards = folder.shards()
     # The whole folder's lock keeps out whatever is changing the shards.
-    with folder.database_locked(patience=0.1) if len(shards) > 1 else contextlib.nullcontext():
-        for shard in shards:
-            if shard.database.exists():
-                with store_at_rest(shard) as store:
-                    lengths |= committed_lengths(store)
+    with folder.database_locked(patience=0.1) if len(folder.shards()) > 1 else contextlib.nullcontext():
+        return _lengths_of(folder.shards())
+
+
+def _lengths_of(shards: list[CrawlFolder]) -> dict[str, int]:
+    lengths: dict[str, int] = {}
+    for shard in shards:
+        if shard.database.exists():
+            with store_at_rest(shard) as store:
+                lengths |= committed_lengths(store)
     return lengths

@@ -63,5 +63,5 @@ def wire(
     controller.leftovers = leftovers(store, crawl, controller.statistics.pass_number)
     steering = Steering(controller, queues, copy.order)
     DiskSpace(controller)
-    ActionFolder(controller, checked.job, folder, read=folder.shard.number == 0 and not order.cluster)
-    return controller, steering.handlers
+    actions = ActionFolder(controller, checked.job, folder, read=folder.shard.number == 0 and not order.cluster)
+    return controller, {**steering.handlers, "widen": actions.widening.here}

@@ -20,7 +20,7 @@ from toecrawl.jobs.seeds import Report, ScopeLines
 _LINES_AT_ONCE = 5000
 
 
-def added_files(folder: CrawlFolder) -> list[Path]:
+def _added_files(folder: CrawlFolder) -> list[Path]:
     return sorted(folder.added_seeds.glob("[!.]*")) if os.path.isdir(folder.added_seeds) else []  # noqa: PTH112
 
 
@@ -63,4 +63,4 @@ class _WithAdded(JobSeeds):
 
 
 def with_added_seeds(seeds: JobSeeds, job: Job, folder: CrawlFolder) -> JobSeeds:
-    return _WithAdded(job, added) if (added := added_files(folder)) else seeds
+    return _WithAdded(job, added) if (added := _added_files(folder)) else seeds

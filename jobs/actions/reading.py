@@ -64,8 +64,7 @@ class ActionFile:
                 raise JobError(f"line {cause}" if (cause := _without(source, error))[0].isdigit() else cause) from None
 
     def seeds(self, kept: Path) -> Steps:
-        if kept.exists():
-            yield from (KnownUrl(url, "", "", url, how="seed") for url in read_added(kept, ScopeLines()))
+        yield from (KnownUrl(url, "", "", url, how="seed") for url in read_added(kept, ScopeLines()))
 
     def urls(self, kind: str) -> Steps:
         if kind == "recover":

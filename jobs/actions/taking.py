@@ -41,16 +41,16 @@ class ActionFolder:
     """Every shard learns the added seeds. Only one may `read` the files."""
 
     def __init__(self, controller: CrawlController, job: Job, folder: CrawlFolder, read: bool = True) -> None:
-        self._controller, self._crawl, self._folder, self._reads = controller, controller.crawl, folder, read
+        self._controller, self._crawl, self._folder = controller, controller.crawl, folder
         self._inbox = Inbox(folder.actions, self._crawl.disk)
-        self._widening = Widening(self._crawl, job, folder)
+        self.widening = Widening(self._crawl, job, folder)
         self._pass = controller.statistics.pass_number
         self._waited_for: set[Path] = set()
         self._trouble: dict[Path, str] = {}
         self._has_included = Table.META.key(f"included in pass {self._pass}")
         controller.carries_on = bool(controller.store.get(self._has_included))
-        controller.companions.append(self._watching)
         if read:
+            controller.companions.append(self._watching)
             controller.before_seeds.append(self._take_all)
             with contextlib.suppress(OSError):
                 folder.actions.mkdir(exist_ok=True)
@@ -68,9 +68,7 @@ class ActionFolder:
         with contextlib.suppress(WrongState, CrawlError, Unavailable):  # the crawl is ending, and will say why
             while True:
                 await asyncio.sleep(_EVERY)
-                if not self._reads:
-                    await self._widening.catch_up()
-                elif any(self._inbox.look()):
+                if any(self._inbox.look()):
                     async with self._controller.being_changed():
                         await self._take_all()
 
@@ -124,8 +122,8 @@ class ActionFolder:
         except JobError as error:
             await self._put_away(path, "failed", f"{name} is refused: {error}", file)
         else:
-            if action.kind == "seeds":
-                await self._widening.catch_up()
+            if action.kind == "seeds" and kept.exists():
+                await self.widening.everywhere()
                 await self._commit_steps(file.seeds(kept), action, bookmark, counts)
             await self._put_away(path, "done", f"{name}: {_summary(counts, file)}", file)
         await self._controller.commit([Outcome(Staged(rows=bookmark.removed()))])

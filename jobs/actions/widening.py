@@ -1,41 +1,38 @@
-"""Keeps a running shard's scope in step with the seeds that action files add."""
+"""Keeps the running shards' scopes in step with the seeds that action files add."""
 
 import asyncio
 import contextlib
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import JobError, WrongState
 from toecrawl.engine.scope import Scope
-from toecrawl.engine.uri import CrawlURI
-from toecrawl.jobs.actions.added_seeds import added_files, with_added_seeds
+from toecrawl.jobs.actions.added_seeds import with_added_seeds
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.job import Job, load_job
 from toecrawl.jobs.job_seeds import JobSeeds
+from toecrawl.jobs.running.control import NotListening, ask
 from toecrawl.jobs.running.snapshots import job_digest
+
+
+_PATIENCE = 3600
 
 
 class Widening:
     def __init__(self, crawl: CrawlContext, job: Job, folder: CrawlFolder) -> None:
         self._crawl, self._job, self._folder = crawl, job, folder
         self._job_digest = job_digest(folder)
-        self._known = added_files(folder)
         self._busy = asyncio.Lock()
-        if not folder.shard.is_alone:
-            crawl.guards.append(self._before_fetch)
 
-    async def catch_up(self) -> None:
+    async def here(self) -> None:
+        """Answers `widen`."""
         async with self._busy:
-            if (files := added_files(self._folder)) != self._known:
-                known, scope = self._known, await asyncio.to_thread(self._scope)
-                if self._known is known:  # or `_before_fetch` has been quicker
-                    self._crawl.scope.become(scope)
-                    self._known = files
+            self._crawl.scope.become(await asyncio.to_thread(self._scope))
 
-    def _before_fetch(self, curi: CrawlURI) -> None:
-        """A seed that another shard has sent may come before this one has looked, and its links need the scope."""
-        if not curi.hops and (files := added_files(self._folder)) != self._known:
-            self._crawl.scope.become(self._scope())
-            self._known = files
+    async def everywhere(self) -> None:
+        """The others first, since a shard drops a link that it is sent if its own scope does not take it."""
+        others = [shard for shard in self._folder.shards() if shard != self._folder]
+        await asyncio.gather(*map(_widen, others))
+        await self.here()
 
     def _scope(self) -> Scope:
         if job_digest(self._folder) != self._job_digest:  # it has been edited while it runs
@@ -45,3 +42,8 @@ class Widening:
 
     def _scope_of(self, job: Job) -> Scope:
         return with_added_seeds(JobSeeds(job), job, self._folder).scope()
+
+
+async def _widen(shard: CrawlFolder) -> None:
+    with contextlib.suppress(NotListening, WrongState):  # it reads the added seeds when it begins
+        await ask(shard, "widen", type(None), _PATIENCE)

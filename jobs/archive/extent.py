@@ -79,6 +79,15 @@ class Extent:
     uncommitted: int
     """How many bytes lie behind the parts' ends."""
 
+    def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
+        """Of what is known to be gone without reading anything."""
+        for path, (size, length) in self.short.items():
+            if path.suffix == OPEN or not of_warcs_only:
+                found = "the file ends here" if path.exists() else "the file is missing"
+                on_fault(path, size, f"{found}, but {length:,} bytes were committed to it")
+        if self.warcs and not (self.logs or self.short or of_warcs_only):
+            on_fault(self.folder.path / CRAWL_LOG, 0, "the file is missing")
+
 
 def _files(folder: CrawlFolder) -> list[list[Path]]:
     warcs = [path for path in (folder.path / "warcs").glob("[!.]*") if path.name.endswith((".warc.gz", ".gz" + OPEN))]

@@ -195,6 +195,7 @@ def find_gaps(extent: Extent, on_fault: OnFault) -> Iterator[Gaps]:
     with contextlib.closing(sqlite3.connect("")) as database:  # a temporary file
         database.executescript(_SCHEMA)
         gaps = Gaps(database)
+        extent.report_losses(on_fault)
         gaps.read_logs(extent, on_fault)
         gaps.read_links(extent, on_fault)
         gaps.judge()

@@ -170,6 +170,7 @@ class Index:
 def open_index(extent: Extent, on_fault: OnFault, home: Path | None = None) -> Iterator[Index]:
     """Only what the archive has gained is read. The lines of files that are gone are dropped."""
     path = (home or extent.folder.path / INDEXES) / "index.cdxj"
+    extent.report_losses(on_fault, of_warcs_only=True)
     Disk().make_folder(path.parent)
     with hold_lock(path.with_name(".lock"), f"{path} is being written by another command", _PATIENCE):
         _update(extent, path, on_fault)

@@ -126,8 +126,6 @@ class _Verifier:
             else:
                 self.result.lines_left_out += 1
         if not extent.logs:
-            if extent.warcs and extent.folder.path / CRAWL_LOG not in extent.short:
-                self.fault(extent.folder.path / CRAWL_LOG, 0, "the file is missing")
             return
         twin = "SELECT 1 FROM captures other WHERE (url, began, is_logged) = (own.url, own.began, 1)"
         query = f"SELECT url, file, offset, EXISTS ({twin}) FROM captures own WHERE NOT is_logged"
@@ -155,9 +153,7 @@ def verify(extent: Extent, on_fault: OnFault) -> Verified:
     with contextlib.closing(sqlite3.connect("")) as database:
         database.executescript(_SCHEMA)
         verifier = _Verifier(extent, database, on_fault)
-        for path, (size, length) in extent.short.items():
-            found = "the file ends here" if path.exists() else "the file is missing"
-            verifier.fault(path, size, f"{found}, but {length:,} bytes were committed to it")
+        extent.report_losses(verifier.fault)
         for number, part in enumerate(extent.warcs):
             verifier.read_warc(number, part)
         for number, log in enumerate(extent.logs):

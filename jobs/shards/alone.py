@@ -6,6 +6,7 @@ from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.statistics import Statistics
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.actions.added_seeds import with_added_seeds
@@ -13,6 +14,7 @@ from toecrawl.jobs.changes import stored_name
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.committed import store_at_rest
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
+from toecrawl.jobs.running.control import serving
 from toecrawl.jobs.running.snapshots import read_snapshot, write_snapshot
 from toecrawl.jobs.shards.merging import merge_totals
 from toecrawl.jobs.wiring import Parts, wire
@@ -34,6 +36,8 @@ def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> C
         checked.seeds = with_added_seeds(checked.seeds, checked.job, shard)
         checked.seeds.recall(shard)
         controller, _ = wire(CrawlController, checked, checked.job, shard, store, 1, Parts(resolver))
+        handlers = {"committed_lengths": lambda: committed_lengths(store)}
+        controller.companions.append(lambda: serving(shard, handlers))
         controller.on_end.append(lambda ended: _add_up(shard, ended.statistics))
         controller.resources.push(resources.pop_all())
     return controller

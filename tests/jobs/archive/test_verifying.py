@@ -104,6 +104,12 @@ def test_a_file_that_is_gone_is_not_a_clean_result(folder):
     assert "No faults" not in done.stdout
 
 
+def test_a_lost_log_does_not_read_as_nothing_missing(folder):
+    (folder / "logs/crawl.log").unlink()
+    done = toecrawl("completeness", folder)
+    assert (done.returncode, "crawl.log, offset 0: the file is missing" in done.stderr) == (1, True)
+
+
 @pytest.mark.parametrize(("lost", "cause"), [(3, "has no record"), (1, "ends before"), (999, "is empty")])
 def test_a_file_that_lost_its_last_records_was_not_moved_away(folder, lost, cause):
     path = max(folder.glob("warcs/*"))

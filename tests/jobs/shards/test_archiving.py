@@ -15,6 +15,7 @@ from toecrawl.jobs.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.checkpoints.making import make_checkpoint
 from toecrawl.jobs.checkpoints.parts import Part
 from toecrawl.jobs.checkpoints.returning import go_back
+from toecrawl.jobs.committed import lengths_committed_in
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.resharding.reshard import reshard
 from toecrawl.jobs.running.control import ask
@@ -118,3 +119,35 @@ async def test_going_back_undoes_a_reshard(serve, crawl):
     assert "1 shard again" in note
     assert pages_in(await crawl(web.seed, **web.settings)) == (web.urls, web.urls)
     assert (await asyncio.to_thread(toecrawl, "verify", folder.path)).returncode == 0
+
+
+async def test_every_shard_widens_its_scope_before_an_added_seed_is_fetched(serve, opened):
+    site, (slow, added), other = serve({"*": "page"}), hosts_of(0)[:2], hosts_of(1)[0]
+
+    async def wait(request):
+        await until(lambda: "/new" in site.pages)
+        return "page"
+
+    site.routes |= {"/slow": wait, "/new": links(site.url("/linked", other))}
+    controller = opened(site.url("/slow", slow), processes=2)
+    folder, running = CrawlFolder(controller.crawl.folder), asyncio.create_task(controller.run())
+    await until(lambda: site.pages, 60)
+    (path := folder.actions / "more.seeds").write_text(f"{site.url('/new', added)}\n+{site.url('/', other)}\n")
+    os.utime(path, (0, 0))
+    await running
+    assert Output(folder.path).status(site.url("/linked", other)) == 200
+
+
+async def test_the_archive_can_be_read_while_one_shard_is_patched(serve, crawl):
+    web = Web(serve, pages=1)
+    folder = CrawlFolder((await crawl(web.seed, processes=2, **web.settings)).folder)
+    before = await lengths_committed_in(folder)
+    controller = open_alone(check_job_file(folder.job_file), folder.shards()[1], loopback_resolver)
+    during = []
+
+    async def read():
+        during.append(await lengths_committed_in(folder))
+
+    controller.before_seeds.append(read)
+    await controller.run()
+    assert during == [before] and {"logs/crawl-0.log", "logs/crawl-1.log"} <= before.keys()
