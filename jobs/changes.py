@@ -20,6 +20,7 @@ from toecrawl.jobs.seen import can_replace
 log = logging.getLogger("toecrawl")
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
 _SEEDS_CHECKED = Table.META.key("seeds checked")
+_FIXED_ELSEWHERE = ("processes", "cluster.shards")
 _KEYED_BY = b"canonicaliser %d, %d partitions" % (CANONICALISER_VERSION, PARTITIONS)
 
 
@@ -83,7 +84,7 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
                 "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new pass (--again)",
                 *(key, shown(before[key]), shown(value)),
             )
-        elif before.get(key, value) != value:
+        elif before.get(key, value) != value and key not in _FIXED_ELSEWHERE:
             applied.append(key)
     if applied:
         log.info("applied the changes to %s", ", ".join(applied))

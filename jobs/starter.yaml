@@ -10,12 +10,14 @@ seeds:
 
 # schedule: every 6h             # example, or a cron line: `toecrawl serve` then begins each new pass
 # toe_threads: 50                # how many URLs are worked on at once
+# processes: 1                   # or auto, one for each core; it helps a crawl of many sites
 
 scope:
   # prefixes: []                 # empty: each seed's folder. Images and styles may lie outside
   # skip_suffixes: []            # such as [.zip, .exe, .pdf]
   # exclude: []                  # regular expressions, such as ['/login', '[?&]sort=']
   # max_hops: 20                 # links from a seed
+  # rules: []                    # ordered rules, such as [{use: domains, domains: [partner.example]}]
 
 politeness:
   # delay_factor: 2              # a queue rests this many times as long as its last fetch took,

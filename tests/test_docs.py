@@ -95,8 +95,7 @@ def test_the_defaults_in_the_job_reference_mean_the_real_ones():
 
 
 def test_every_key_of_the_job_reference_is_described():
-    described_here = read("docs/job-reference.md").partition("## Seen filters")[0]
-    assert re.findall(r"^\| .* \|  \|$", described_here, re.MULTILINE) == []
+    assert re.findall(r"^\| .* \|  \|$", read("docs/job-reference.md"), re.MULTILINE) == []
 
 
 def test_the_default_rules_and_the_keys_of_templates_are_documented():

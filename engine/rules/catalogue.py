@@ -18,6 +18,6 @@ BUILT_IN = {
         "repeated_segments": "paths:RepeatedSegments",
         "content_type": "responses:ContentType",
         "max_size": "responses:MaxSize",
-        "prerequisites": "hops:Prerequisites",
+        "prerequisite": "hops:Prerequisites",
     }.items()
 }

@@ -14,6 +14,7 @@ class BitmapSeen(FixedBitsFilter):
 
     class Settings(SeenFilter.Settings):
         bits: LargeCount = 1_000_000_000
+        """Its size."""
 
         @model_validator(mode="after")
         def _fits(self) -> Self:

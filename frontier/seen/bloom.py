@@ -31,6 +31,7 @@ class BloomSeen(FixedBitsFilter):
         bits: LargeCount | None = None
         """With `hashes`, instead of `capacity` and `error_rate`."""
         hashes: Annotated[Count, Field(le=MAX_HASHES)] | None = None
+        """How many bits each URL sets. It goes with `bits`."""
 
         @property
         def shape(self) -> tuple[int, int]:

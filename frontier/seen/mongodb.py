@@ -37,6 +37,7 @@ class MongoDbSeen(SeenFilter):
 
     class Settings(SeenFilter.Settings, MongoSettings):
         collection: Name = "urls"
+        """Where the documents go. Jobs may use the same one."""
 
     settings: Settings
     _client: "MongoClient[Document] | None" = None

@@ -40,6 +40,7 @@ class RedisSeen(SeenFilter):
         url: str = _DEFAULT_URL
         """With a password: redis://:${REDIS_PASSWORD}@host:6379/0."""
         namespace: JobName | None = None
+        """Jobs that name the same one share what they have seen."""
 
         @field_validator("url")
         @classmethod

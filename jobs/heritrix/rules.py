@@ -131,7 +131,7 @@ def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None
     rule: Section
     match kind:
         case "PrerequisiteAccept":
-            rule = {"use": "prerequisites"}
+            rule = {"use": "prerequisite"}
         case "TooManyHops":
             rule = {"use": "max_hops", "limit": hops(bean, "maxHops", 20), "as_heritrix": True}
         case "Transclusion":

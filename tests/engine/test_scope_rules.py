@@ -18,7 +18,7 @@ STOCK = """rules:
     - {use: regex, decision: reject, whole: true, patterns: ['.*\\.iso']}
     - {use: repeated_segments, as_heritrix: true}
     - {use: path_depth, limit: 6}
-    - prerequisites"""
+    - prerequisite"""
 
 
 def scope_of(text, base=Path(), more=""):
