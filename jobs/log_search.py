@@ -4,14 +4,10 @@ A log's path is the one that a single process writes. The shards' files beside i
 """
 
 import contextlib
-import os
 import re
 import string
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
-from typing import BinaryIO, Generic, TypeVar
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -20,17 +16,12 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.status import DISREGARDED
 from toecrawl.engine.urls import host_of, parse_seed
-from toecrawl.jobs.parts import START, Backwards, Cursor, by_slot, files_of
+from toecrawl.jobs.log_reading import Reader, Sieve, Stretch, read_back
+from toecrawl.jobs.parts import Cursor, by_slot
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.views import PassView
 
-T = TypeVar("T")
-Sieve = Callable[[list[bytes]], list[bytes]]
-"""Of lines in lower case, keeps at least those that match. It spares the rest from being parsed."""
-
-BLOCK = 1 << 18
 SECONDS = 1.0
-_TIME = re.compile(rb"^[0-9]{4}-\S{19}", re.MULTILINE)
 
 
 class LogLine(Struct):
@@ -70,14 +61,6 @@ class ScopePage(Struct):
     lines: list[ScopeLine]
     before: str | None
     after: str
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A part of a log. Without an end, it goes on to the newest line."""
-
-    start: Cursor = START
-    end: Cursor | None = None
 
 
 WHOLE = Stretch()
@@ -128,8 +111,8 @@ def search_log(
         match = re.compile(f".{{24}} +(?:{columns})".encode()).match
         sieves.append(lambda lines: list(filter(match, lines)))
         tests.append(test)
-    reader = _Reader(_log_line, sieves, tests, is_dated=True)
-    return LogPage(*_search(path, reader, within, after, before, limit, seconds))
+    reader = Reader(_log_line, sieves, tests, is_dated=True)
+    return LogPage(*read_back(path, reader, within, after, before, limit, seconds))
 
 
 def search_scope_log(
@@ -151,8 +134,8 @@ def search_scope_log(
     if rule:
         sieves.append(_holding([rule]))
         tests.append(lambda line: line.rule == rule)
-    reader = _Reader(_scope_line, sieves, tests, is_dated=False)
-    return ScopePage(*_search(path, reader, within, None, before, limit, seconds))
+    reader = Reader(_scope_line, sieves, tests, is_dated=False)
+    return ScopePage(*read_back(path, reader, within, None, before, limit, seconds))
 
 
 def _filled(column: str) -> str:
@@ -244,81 +227,3 @@ def _holding(needles: Collection[str]) -> Sieve:
         return []
 
     return sieve
-
-
-@dataclass(frozen=True)
-class _Reader(Generic[T]):
-    parse: Callable[[str, str, int], T]
-    sieves: Sequence[Sieve]
-    tests: Sequence[Callable[[T], bool]]
-    is_dated: bool
-    """Lines without a time are ranked by how far into their file they lie."""
-
-    def walk(self, path: Path, start: int, end: int, size: int) -> Iterator[tuple[bytes | float, int, T | None]]:
-        """The matching lines, last first, and None after each block."""
-
-        def rank(lines: bytes, offset: int) -> bytes | float:
-            if not self.is_dated:
-                return offset / size
-            return found[0] if (found := _TIME.search(lines)) else b"~"
-
-        for block_start, block in _blocks_backwards(path, start, end):
-            for offset, raw in _sifted(block, self.sieves):
-                with contextlib.suppress(ValueError):  # not a line of ours
-                    line = self.parse(raw.decode(errors="replace"), path.name, place := block_start + offset)
-                    if all(test(line) for test in self.tests):
-                        yield rank(raw, place), place, line
-            yield rank(block, block_start), block_start, None
-
-
-def _search(
-    path: Path, reader: _Reader[T], within: Stretch, after: str | None, before: str | None, limit: int, seconds: float
-) -> tuple[list[T], str | None, str]:
-    deadline, found = time.monotonic() + seconds, list[T]()
-    seen, ceilings = Cursor.parse(after, "after") or START, (within.end, Cursor.parse(before, "before"))
-    starts, ends, walks = {}, {}, {}
-    for slot, part in files_of(path).items():
-        with contextlib.suppress(FileNotFoundError), part.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            ends[slot] = _line_start(file, min([size, *(ceiling[slot] for ceiling in ceilings if ceiling)]))
-            starts[slot] = _line_start(file, min(max(within.start[slot], seen[slot]), ends[slot]))
-            walks[slot] = reader.walk(part, starts[slot], ends[slot], size)
-    going = Backwards(starts, ends)
-    for line in going.merge(walks):
-        if line is not None:
-            found.append(line)
-        if len(found) >= limit or (line is None and time.monotonic() >= deadline):
-            break
-    return found, going.before, str(Cursor(ends))
-
-
-def _line_start(file: BinaryIO, offset: int) -> int:
-    """Where the line that holds this offset begins. At the file's end, that leaves out a line still being written."""
-    while offset > 0:
-        file.seek(low := max(0, offset - 4096))
-        if (newline := file.read(offset - low).rfind(b"\n")) >= 0:
-            return low + newline + 1
-        offset = low
-    return 0
-
-
-def _blocks_backwards(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """The file is closed between blocks, since a crawl may have more shards than a process has descriptors."""
-    while end > start:
-        with path.open("rb") as file:
-            file.seek(low := _line_start(file, max(start, end - BLOCK)))
-            block = file.read(end - low)
-        yield low, block
-        end = low
-
-
-def _sifted(block: bytes, sieves: Sequence[Sieve]) -> Iterator[tuple[int, bytes]]:
-    """The lines that pass every sieve, last first, with their offsets in the block."""
-    folded = b"\n" + block.lower()
-    lines = folded.split(b"\n")[1:-1]
-    for sieve in sieves:
-        lines = sieve(lines)
-    offset = len(block)
-    for line in reversed(lines):
-        offset = folded.rindex(b"\n" + line + b"\n", 0, offset + 1)
-        yield offset, block[offset : offset + len(line)]

@@ -154,5 +154,5 @@ def test_a_mistake_is_named_with_its_line(tmp_path, text, message):
 
 
 def test_every_rule_is_documented():
-    page = (Path(__file__).parents[2] / "docs/scope.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs/job-reference.md").read_text(encoding="utf-8")
     assert [name for name in BUILT_IN if f"`{name}`" not in page] == []

@@ -4,8 +4,9 @@ import pytest
 
 from support.site import links, raw, redirect, reply, text
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs import log_search
-from toecrawl.jobs.log_search import LogLine, Stretch, search_log, search_scope_log
+from toecrawl.jobs import log_reading
+from toecrawl.jobs.log_reading import Stretch
+from toecrawl.jobs.log_search import LogLine, search_log, search_scope_log
 from toecrawl.jobs.parts import Cursor
 
 
@@ -19,7 +20,7 @@ def line(url, status=200, mime="text/html", notes="-"):
 
 @pytest.fixture
 def log(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_search, "BLOCK", 700)
+    monkeypatch.setattr(log_reading, "BLOCK", 700)
     return tmp_path / "crawl.log"
 
 

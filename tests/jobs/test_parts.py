@@ -7,7 +7,7 @@ import pytest
 from support.items import write_items
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs import log_search
+from toecrawl.jobs import log_reading
 from toecrawl.jobs.cluster.collected import Progress, save_progress
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.items import search
@@ -42,7 +42,7 @@ def paged(find, *arguments, **options):
 @pytest.mark.parametrize("seconds", [0, 60])
 @pytest.mark.parametrize(("text", "step"), [("", 1), ("cat", 7)])
 def test_logs_are_merged_and_paged(tmp_path, monkeypatch, seconds, text, step):
-    monkeypatch.setattr(log_search, "BLOCK", 500)
+    monkeypatch.setattr(log_reading, "BLOCK", 500)
     rng, wanted = random.Random(1), list(range(0, 300, step))
     for number in range(300):
         for name in ("crawl", "scope"):

@@ -8,7 +8,8 @@ from aiohttp import web
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.scope_log import SCOPE_LOG
-from toecrawl.jobs.log_search import WHOLE, Stretch, search_log, search_scope_log, stretch_of_pass
+from toecrawl.jobs.log_reading import Stretch
+from toecrawl.jobs.log_search import WHOLE, search_log, search_scope_log, stretch_of_pass
 from toecrawl.jobs.parts import Cursor
 from toecrawl.jobs.problems import shown
 from toecrawl.jobs.views import JobStatus
