@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Iterator
 
+from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.store import Store
@@ -46,6 +47,12 @@ def store_at_rest(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
     """Raises FolderInUse if the shard is running."""
     with shard.database_locked(patience), contextlib.closing(LevelStore(shard.database)) as store:
         yield store
+
+
+def require_database(shard: CrawlFolder) -> None:
+    """Opening a lost one would make it anew, empty. A shard that was killed before it began has no log either."""
+    if not (shard.database / "CURRENT").exists() and (shard.path / shard.shard.file_name(CRAWL_LOG)).exists():
+        raise CrawlError(f"{shard.database} is missing; put it back, or go back to a checkpoint")
 
 
 def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:

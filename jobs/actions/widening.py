@@ -13,7 +13,6 @@ from toecrawl.jobs.job_seeds import JobSeeds
 from toecrawl.jobs.running.control import NotListening, ask
 from toecrawl.jobs.running.snapshots import job_digest
 
-
 _PATIENCE = 3600
 
 

@@ -19,6 +19,7 @@ from toecrawl.processors.warc_reader import PIECE, DamagedWarc, Member, Record
 T = TypeVar("T")
 OnFault = Callable[[Path, int, str], None]
 """It is told a file, an offset in it, and what is wrong there."""
+_MAX_LINE = 1 << 20
 _GZIP = b"\x1f\x8b\x08"
 
 
@@ -39,11 +40,11 @@ class Part:
         """Each with its offset."""
         offset = 0
         with self.path.open("rb") as file:
-            for line in file:
-                if offset >= self.length:
-                    return
+            while offset < self.length and (line := file.readline(_MAX_LINE)):
                 yield offset, line.decode(errors="replace")
                 offset += len(line)
+                while not line.endswith(b"\n") and (line := file.readline(_MAX_LINE)):
+                    offset += len(line)
 
     def read(self, look: Callable[[Record], T], on_fault: OnFault, start: int = 0) -> Iterator[tuple[int, int, T]]:
         """The start and end of each sound record, and what `look` made of it. It goes on behind any damage."""

@@ -14,6 +14,7 @@ import msgspec
 import xxhash
 
 from toecrawl.engine.disk import Disk
+from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.urls import parse_url
 from toecrawl.jobs.archive.extent import Extent, OnFault, Part, open_part
 from toecrawl.jobs.archive.keys import index_key
@@ -44,8 +45,12 @@ _decode = msgspec.json.Decoder(Entry).decode
 
 
 def parse_entry(line: str) -> Entry:
-    key, time, facts = line.split(" ", 2)
-    entry = _decode(facts)
+    try:
+        key, time, facts = line.split(" ", 2)
+        entry = _decode(facts)
+        int(entry.offset)
+    except (ValueError, msgspec.DecodeError):
+        raise CrawlError(f"the index is damaged; delete the crawl's {INDEXES}/, and it is made again") from None
     entry.key, entry.time = key, time
     return entry
 
@@ -103,7 +108,7 @@ def batched(lines: Iterable[str], count: int = 5000) -> Iterator[bytes]:
 
 def _old_lines(path: Path, names: set[str], is_all: bool) -> Iterator[str]:
     if names:
-        with path.open(encoding="ascii") as file:
+        with path.open(encoding="ascii", errors="replace") as file:
             yield from file if is_all else (line for line in file if parse_entry(line).filename in names)
 
 
@@ -145,7 +150,7 @@ class Index:
             if not (some := self.file.readlines(1 << 13)):
                 return
             start = self.file.tell()
-            yield from map(bytes.decode, some)
+            yield from (line.decode(errors="replace") for line in some)
 
     def captures(self, url: str) -> list[Entry]:
         """Of all the URLs that share this one's key, oldest first."""

@@ -28,6 +28,7 @@ from toecrawl.jobs.archive.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.assembly import assemble, check_job_file
 from toecrawl.jobs.checking import CheckedJob
 from toecrawl.jobs.cluster.placement import is_on_a_cluster
+from toecrawl.jobs.committed import require_database
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.running.snapshots import read_snapshot
 from toecrawl.jobs.shards.alone import open_alone
@@ -42,6 +43,7 @@ def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> 
     """The shard alone, with no other running."""
     if is_on_a_cluster(shard):
         raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
+    require_database(shard)
     if not shard.shard.is_alone:
         return open_alone(checked, shard, resolver)
     return cast(CrawlController, assemble(checked, shard.path, resolver=resolver))

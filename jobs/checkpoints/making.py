@@ -18,6 +18,7 @@ from toecrawl.jobs.checkpoints.plan import finish_return
 from toecrawl.jobs.checkpoints.shelf import LABEL, Checkpoint, check_new_name, list_checkpoints, new_draft, shelf_locked
 from toecrawl.jobs.checkpoints.trees import explained, move, remove
 from toecrawl.jobs.cluster.placement import is_on_a_cluster
+from toecrawl.jobs.committed import require_database
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.running.control import NotListening, ask
 
@@ -73,6 +74,7 @@ async def _gather_parts(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
 def _save_at_rest(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
     with folder.locked():
         for shard in (shards := folder.shards()):
+            require_database(shard)
             disk.make_folder(shard.database)  # a run may have been killed before this shard began
             with shard.database_locked(), contextlib.closing(LevelStore(shard.database)) as store:
                 Outputs(folder.path, store, disk).recover()

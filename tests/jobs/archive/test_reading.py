@@ -117,3 +117,11 @@ def test_pack_refuses_bad_places_and_warns_of_lost_targets(folder, tmp_path, cap
     assert "will not replay" in capsys.readouterr().err
     refused = toecrawl("pack", tmp_path)
     assert (refused.returncode, refused.stderr) == (2, f"error: {tmp_path} is not a crawl folder\n")
+
+
+def test_a_damaged_index_is_named(two_passes, folder):
+    toecrawl("index", folder)
+    index = folder / "indexes/index.cdxj"
+    index.write_bytes(index.read_bytes().replace(b'"url"', b'"u\xffl"'))
+    done = toecrawl("cat", folder, two_passes.url())
+    assert (done.returncode, done.stderr[:27]) == (1, "error: the index is damaged")

@@ -110,6 +110,11 @@ def test_a_lost_log_does_not_read_as_nothing_missing(folder):
     assert (done.returncode, "crawl.log, offset 0: the file is missing" in done.stderr) == (1, True)
 
 
+def test_a_line_without_end_is_one_fault(folder):
+    (folder / "logs/crawl-0.log").write_bytes(bytes(3 << 20) + b"\nshort\n")
+    assert [offset for _, offset, _ in verified(folder)[1]] == [0, (3 << 20) + 1]
+
+
 @pytest.mark.parametrize(("lost", "cause"), [(3, "has no record"), (1, "ends before"), (999, "is empty")])
 def test_a_file_that_lost_its_last_records_was_not_moved_away(folder, lost, cause):
     path = max(folder.glob("warcs/*"))

@@ -2,11 +2,15 @@
 
 import asyncio
 import os
+import shutil
 import time
+
+import pytest
 
 from support.crawling import Output, loopback_resolver, toecrawl, until, write_job
 from support.sharded import Web, hosts_of, pages_in
 from support.site import in_turn, links, reply, text
+from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard import Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.jobs.actions.taking import ActionFolder
@@ -138,7 +142,7 @@ async def test_every_shard_widens_its_scope_before_an_added_seed_is_fetched(serv
     assert Output(folder.path).status(site.url("/linked", other)) == 200
 
 
-async def test_the_archive_can_be_read_while_one_shard_is_patched(serve, crawl):
+async def test_a_shard_that_is_patched_answers_and_one_that_is_lost_is_missed(serve, crawl):
     web = Web(serve, pages=1)
     folder = CrawlFolder((await crawl(web.seed, processes=2, **web.settings)).folder)
     before = await lengths_committed_in(folder)
@@ -151,3 +155,6 @@ async def test_the_archive_can_be_read_while_one_shard_is_patched(serve, crawl):
     controller.before_seeds.append(read)
     await controller.run()
     assert during == [before] and {"logs/crawl-0.log", "logs/crawl-1.log"} <= before.keys()
+    shutil.rmtree(folder.shards()[1].database)
+    with pytest.raises(CrawlError, match="leveldb is missing"):
+        await make_checkpoint(folder)

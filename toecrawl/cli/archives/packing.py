@@ -10,7 +10,7 @@ from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_size
 from toecrawl.jobs.archive.captures import open_archive
 from toecrawl.jobs.archive.extent import crawl_folder, measure
-from toecrawl.jobs.archive.index import open_index
+from toecrawl.jobs.archive.index import open_index, parse_entry
 from toecrawl.jobs.archive.wacz import write_wacz
 from toecrawl.jobs.problems import counted
 
@@ -18,7 +18,7 @@ from toecrawl.jobs.problems import counted
 def run_index(path: Path) -> int:
     extent, warnings = measure(crawl_folder(path)), Warnings()
     with open_index(extent, warnings) as index:
-        captures = counted(sum(1 for _ in index.lines()), "capture")
+        captures = counted(sum(1 for _ in map(parse_entry, index.lines())), "capture")
         print(printable(f"{index.path}: {captures} in {counted(len(extent.warcs), 'WARC file')}"))
     return warnings.exit_status
 
