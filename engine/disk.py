@@ -19,6 +19,16 @@ class Disk:
     def sync(self, descriptor: int) -> None:
         getattr(os, "fdatasync", os.fsync)(descriptor)
 
+    def cut(self, path: Path, length: int) -> None:
+        """A file that is missing or no longer is left as it is."""
+        if path.exists() and path.stat().st_size > length:
+            descriptor = self.open(path)
+            try:
+                os.ftruncate(descriptor, length)
+                self.sync(descriptor)
+            finally:
+                os.close(descriptor)
+
     def rename(self, old: Path, new: Path) -> None:
         old.replace(new)
 

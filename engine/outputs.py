@@ -88,7 +88,8 @@ class Outputs:
         for name, committed in known.items():
             self._check(self._folder / name, committed)
         for name, committed in known.items():
-            self._cut(self._folder / name, committed.length)
+            self.last_path = self._folder / name
+            self._disk.cut(self.last_path, committed.length)
         self._seal({name: committed.length for name, committed in known.items() if name.endswith(OPEN)})
         self._disk.sync_folder(self._folder)  # a killed run may have made a folder here, and not synced its name
 
@@ -102,16 +103,6 @@ class Outputs:
                 f"{path} {found}, but {committed.length:,} bytes were committed to it. "
                 "Put the whole file back, or crawl into a new folder."
             )
-
-    def _cut(self, path: Path, length: int) -> None:
-        self.last_path = path
-        if path.exists() and path.stat().st_size > length:
-            descriptor = self._disk.open(path)
-            try:
-                os.ftruncate(descriptor, length)
-                self._disk.sync(descriptor)
-            finally:
-                os.close(descriptor)
 
     def commit(
         self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes, watchers: Mapping[int, OnPlaced]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.shard import ONLY_SHARD, Shard, parts_of
+from toecrawl.engine.shard import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
 
 FORMAT = 1
 _QUESTION_SECONDS = 30
@@ -94,7 +94,9 @@ class CrawlFolder:
         except (FileNotFoundError, NotADirectoryError):
             count = 1
         except ValueError:
-            raise CrawlError(f"{self.shards_file} is damaged: it should hold the number of shards") from None
+            count = 0
+        if not 1 <= count <= MAX_SHARDS:
+            raise CrawlError(f"{self.shards_file} is damaged: it should hold the number of shards")
         return self.divided(count)
 
     def divided(self, count: int) -> list["CrawlFolder"]:

@@ -52,7 +52,7 @@ def carry_out(folder: CrawlFolder, disk: Disk) -> Plan:
         if (folder.path / source).exists():
             move(folder.path / source, folder.path / target, disk)
     for name, length in plan.cuts.items():
-        _cut(folder.path / name, length, disk)
+        disk.cut(folder.path / name, length)
     for name in plan.discards:
         remove(folder.path / name)
     for piece in sorted(new_state(folder).iterdir()):
@@ -62,13 +62,3 @@ def carry_out(folder: CrawlFolder, disk: Disk) -> Plan:
     disk.sync_folder(folder.return_plan.parent)
     remove(folder.return_plan.parent)
     return plan
-
-
-def _cut(path: Path, length: int, disk: Disk) -> None:
-    if path.exists() and path.stat().st_size > length:
-        descriptor = disk.open(path)
-        try:
-            os.ftruncate(descriptor, length)
-            disk.sync(descriptor)
-        finally:
-            os.close(descriptor)

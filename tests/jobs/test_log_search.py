@@ -6,7 +6,7 @@ from support.site import links, raw, redirect, reply, text
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs import log_reading
 from toecrawl.jobs.log_reading import Stretch
-from toecrawl.jobs.log_search import LogLine, search_log, search_scope_log
+from toecrawl.jobs.log_search import LogLine, LogPage, search_log, search_scope_log
 from toecrawl.jobs.parts import Cursor
 
 
@@ -50,9 +50,9 @@ def test_columns_are_parsed_and_torn_or_foreign_lines_are_not(log):
 
 
 def test_a_missing_or_empty_log_has_no_lines(log):
-    assert search_log(log) == log_search.LogPage([], None, "0")
+    assert search_log(log) == LogPage([], None, "0")
     log.touch()
-    assert search_log(log, before="50", after="9") == log_search.LogPage([], None, "0")
+    assert search_log(log, before="50", after="9") == LogPage([], None, "0")
 
 
 @pytest.mark.parametrize("seconds", [0, 60])

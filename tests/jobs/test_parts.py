@@ -9,6 +9,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs import log_reading
 from toecrawl.jobs.cluster.collected import Progress, save_progress
+from toecrawl.jobs.cluster.placement import Placement
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.items import search
 from toecrawl.jobs.items.files import item_file, item_names
@@ -92,6 +93,7 @@ async def test_items_are_read_pass_by_pass_and_searched_backwards(tmp_path, monk
 async def test_a_driver_gives_what_was_collected_whole_and_makes_no_database(tmp_path):
     (folder := CrawlFolder(tmp_path)).prepare(Disk())
     folder.shards_file.write_text("2\n")
+    Placement.new("test").save(folder)
     write_items(tmp_path, [{"n": 0}], "things-0")
     write_items(tmp_path, [b'{"n":1}\n', b'{"n":"to'], "things-1")
     save_progress(folder, {"items/things-1.jsonl": Progress(8, 16)})
