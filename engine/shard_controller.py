@@ -8,11 +8,11 @@ from msgspec import Struct, field
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import COORDINATORS_HOLD, CrawlContext
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.controller import ENDED, CrawlState
 from toecrawl.engine.dispatch import Share
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.lifecycle import ENDED, CrawlState
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.seeds import Seeds
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.store import Store
@@ -63,7 +63,7 @@ class Standing(Struct):
     carries_on: bool = False
 
 
-class ShardController(CrawlController):
+class ShardController(LocalController):
     def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
         super().__init__(crawl, chain, store, seeds)
         self.mail = self._committer.mail

@@ -12,7 +12,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver, system_resolver
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.frontier import Frontier
-from toecrawl.engine.lifecycle import Controller
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.store import Store
 from toecrawl.frontier.leveldb import LevelStore
@@ -38,7 +38,7 @@ def open_crawl(
     again: bool = False,
     resolver: Resolver = system_resolver,
     frontier: Callable[[Frontier], Frontier] | None = None,
-) -> Controller:
+) -> CrawlController:
     """Open a crawl of an order, a job file or a crawl folder, in `folder` or else `crawls/NAME`. An old one resumes.
 
     `again` begins a new pass. `resolver` replaces DNS.
@@ -82,7 +82,7 @@ def assemble(
     open_store: Callable[[Path], Store] = LevelStore,
     disk: Disk | None = None,
     clock: Clock | None = None,
-) -> Controller:
+) -> CrawlController:
     """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
     order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
@@ -108,10 +108,10 @@ def assemble(
         for warning in warnings:
             log.warning("%s", warning)
         copy = _the_copy(checked, text, folder)
-        controller: Controller
+        controller: CrawlController
         if count == 1:
             parts = Parts(resolver, disk, clock, wrap_frontier)
-            controller = wire(CrawlController, checked, copy, folder, store, pass_number, parts)[0]
+            controller = wire(LocalController, checked, copy, folder, store, pass_number, parts)[0]
             controller.on_end.append(write_reports)
         else:
             from toecrawl.jobs.shards.opening import open_shards

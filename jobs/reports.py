@@ -10,8 +10,8 @@ from itertools import islice, starmap
 from pathlib import Path
 from typing import TypeVar
 
+from toecrawl.engine.controller import ENDED, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.lifecycle import ENDED, Controller, CrawlState
 from toecrawl.engine.link import Hop
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.shard import ONLY_SHARD, Shard
@@ -74,7 +74,7 @@ def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Itera
         yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
 
 
-def traps_found(controller: Controller) -> Iterator[Trap]:
+def traps_found(controller: CrawlController) -> Iterator[Trap]:
     for step in controller.chain.steps:
         if isinstance(step.processor, Traps):
             yield from retired_traps(controller.store, step.name, controller.statistics.pass_number)
@@ -122,7 +122,7 @@ def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
     return (f"{each.processor} {each.url or '-'} {each.message}" for each in warnings)
 
 
-def _crawl(controller: Controller, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
+def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
     """To be read after the seeds and hosts reports, which fill `counts` and `left_out`."""
     totals = controller.statistics
     seconds = max(totals.seconds, 0.001)
@@ -160,7 +160,7 @@ def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
     return sorted(counts.items(), key=lambda pair: -pair[1])
 
 
-def write_reports(controller: Controller, has_listings: bool = True) -> None:
+def write_reports(controller: CrawlController, has_listings: bool = True) -> None:
     """They can be made again from the state, so a failure here is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
     scratch, counts = controller.crawl.scratch, Counter[str]()

@@ -6,10 +6,10 @@ from typing import TypeVar
 
 from toecrawl.engine.clock import Clock, steady_clock
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import DnsCache, Resolver
 from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.actions.taking import ActionFolder
@@ -24,7 +24,7 @@ from toecrawl.jobs.running.disk_space import DiskSpace
 from toecrawl.jobs.running.steering import Steering
 from toecrawl.jobs.seen import build_included
 
-Kind = TypeVar("Kind", bound=CrawlController)
+Kind = TypeVar("Kind", bound=LocalController)
 
 
 @dataclass

@@ -7,11 +7,11 @@ from toecrawl.engine.version import VERSION as __version__
 
 if TYPE_CHECKING:
     from toecrawl.engine.controller import CrawlController as CrawlController
+    from toecrawl.engine.controller import CrawlState as CrawlState
     from toecrawl.engine.errors import CrawlError as CrawlError
     from toecrawl.engine.errors import JobError as JobError
     from toecrawl.engine.errors import Unavailable as Unavailable
     from toecrawl.engine.errors import WrongState as WrongState
-    from toecrawl.engine.lifecycle import CrawlState as CrawlState
     from toecrawl.engine.link import Hop as Hop
     from toecrawl.engine.link import Link as Link
     from toecrawl.engine.order import CrawlOrder as CrawlOrder
@@ -32,7 +32,7 @@ _MODULES = {
     "CrawlController": "engine.controller",
     "CrawlError": "engine.errors",
     "CrawlOrder": "engine.order",
-    "CrawlState": "engine.lifecycle",
+    "CrawlState": "engine.controller",
     "CrawlURI": "engine.uri",
     "Hop": "engine.link",
     "JobError": "engine.errors",

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.controller import CrawlState
 from toecrawl.engine.errors import CrawlError, JobError, Unavailable, WrongState
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.lifecycle import CrawlState
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.staging import KnownUrl, Staged
 from toecrawl.engine.store import Table
 from toecrawl.engine.text import printable
@@ -40,7 +40,7 @@ class _Stopping(Exception):
 class ActionFolder:
     """Every shard learns the added seeds. Only one may `read` the files."""
 
-    def __init__(self, controller: CrawlController, job: Job, folder: CrawlFolder, read: bool = True) -> None:
+    def __init__(self, controller: LocalController, job: Job, folder: CrawlFolder, read: bool = True) -> None:
         self._controller, self._crawl, self._folder = controller, controller.crawl, folder
         self._inbox = Inbox(folder.actions, self._crawl.disk)
         self.widening = Widening(self._crawl, job, folder)

@@ -10,13 +10,13 @@ from itertools import groupby, islice
 from pathlib import Path
 from typing import cast
 
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.controller import CrawlState
 from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.dns import Resolver, system_resolver
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.frontier import Frontier, Outcome
-from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.link import Hop
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.order import LimitsOrder
 from toecrawl.engine.outputs import committed_length
 from toecrawl.engine.staging import KnownUrl, Staged
@@ -39,14 +39,14 @@ Wanted = tuple[KnownUrl, int]
 """With its last status."""
 
 
-def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> CrawlController:
+def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> LocalController:
     """The shard alone, with no other running."""
     if is_on_a_cluster(shard):
         raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
     require_database(shard)
     if not shard.shard.is_alone:
         return open_alone(checked, shard, resolver)
-    return cast(CrawlController, assemble(checked, shard.path, resolver=resolver))
+    return cast(LocalController, assemble(checked, shard.path, resolver=resolver))
 
 
 def _is_worth_a_try(end: End) -> bool:
@@ -65,7 +65,7 @@ class Patch:
     tries: Counter[bool] = field(default_factory=Counter)
     """How many URLs were got, and how many were not."""
     is_stopped: bool = False
-    _controller: CrawlController | None = None
+    _controller: LocalController | None = None
     _needed: dict[int, list[KnownUrl]] = field(default_factory=dict)
     """By shard: the embeds and redirects of the new captures."""
 
@@ -111,13 +111,13 @@ class Patch:
             raise ending
         self.is_stopped |= ending is not None
 
-    def _check_that_nothing_ran(self, shard: CrawlFolder, controller: CrawlController) -> None:
+    def _check_that_nothing_ran(self, shard: CrawlFolder, controller: LocalController) -> None:
         name = shard.shard.file_name(CRAWL_LOG)
         read = sum(log.length for log in self.extent.logs if log.path == shard.path / name)
         if committed_length(controller.store, name) > read:
             raise CrawlError(f"a crawl has run in {shard.path} while its archive was read; run this again")
 
-    def _missing(self, shard: CrawlFolder, controller: CrawlController) -> Iterator[Wanted]:
+    def _missing(self, shard: CrawlFolder, controller: LocalController) -> Iterator[Wanted]:
         decide = controller.crawl.scope.decide
         for _, ways in groupby(self.gaps.missing(), lambda way: way[0]):
             for _, seed, end in ways:
@@ -126,7 +126,7 @@ class Patch:
                     break
 
     async def _feed(
-        self, shard: CrawlFolder, controller: CrawlController, frontier: PatchFrontier, missing: Iterable[Wanted]
+        self, shard: CrawlFolder, controller: LocalController, frontier: PatchFrontier, missing: Iterable[Wanted]
     ) -> None:
         """What the new captures need comes last, and is not forced, so it cannot be fetched twice."""
         async with controller.being_changed():
@@ -144,7 +144,7 @@ class Patch:
         frontier.needed.clear()
         return self._needed.pop(shard.shard.number, [])
 
-    async def _fetch(self, controller: CrawlController, frontier: PatchFrontier, wanted: Iterator[Wanted]) -> None:
+    async def _fetch(self, controller: LocalController, frontier: PatchFrontier, wanted: Iterator[Wanted]) -> None:
         while some := list(islice(wanted, AT_ONCE)):
             by_key = {canonical_key(each[0].url): each for each in some}
             unqueued = frontier.choose({key: status for key, (_, status) in by_key.items()})
@@ -155,11 +155,11 @@ class Patch:
                 await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _keep_the_ending(shard: CrawlFolder, controller: CrawlController) -> None:
+def _keep_the_ending(shard: CrawlFolder, controller: LocalController) -> None:
     """A crawl that had finished still reads so, in its reports and in the console."""
     had_ended, reason = controller.statistics.pass_ended, read_snapshot(shard).reason
 
-    def restore(controller: CrawlController) -> None:
+    def restore(controller: LocalController) -> None:
         if had_ended and controller.state is CrawlState.STOPPED:
             queued = controller.statistics.queued
             if not queued or reason.startswith("reached"):

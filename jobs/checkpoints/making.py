@@ -7,9 +7,9 @@ from pathlib import Path
 
 import msgspec
 
-from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.outputs import Outputs
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
@@ -85,7 +85,7 @@ def _save_at_rest(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
 
 
 async def save_running_shard(
-    controller: CrawlController, frontier: QueueFrontier, shard: CrawlFolder, draft: str
+    controller: LocalController, frontier: QueueFrontier, shard: CrawlFolder, draft: str
 ) -> None:
     """Answers `save_checkpoint`. Fetches go on, and those that are not yet committed count as queued."""
     saver = PartSaver(shard, controller.store, shard.checkpoints / draft, controller.crawl.disk)

@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from toecrawl.engine.controller import GRACE_SECONDS
 from toecrawl.engine.errors import WrongState
-from toecrawl.engine.lifecycle import GRACE_SECONDS
 from toecrawl.jobs.actions.inbox import has_actions
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.managing.children import RUN_LOG, start_crawl

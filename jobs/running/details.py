@@ -1,7 +1,7 @@
 """What one process shows of itself beyond its totals: its toes, hosts, seeds and passes."""
 
-from toecrawl.engine.controller import CrawlController
-from toecrawl.engine.lifecycle import ENDED
+from toecrawl.engine.controller import ENDED
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.passes import earlier_passes, present_pass
@@ -15,7 +15,7 @@ _LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.03, 3.0
 
 
 class OwnDetails:
-    def __init__(self, controller: CrawlController, frontier: QueueFrontier) -> None:
+    def __init__(self, controller: LocalController, frontier: QueueFrontier) -> None:
         self._controller, self._frontier = controller, frontier
         crawl, number = controller.crawl, controller.statistics.pass_number
         before = read_snapshot(CrawlFolder(crawl.folder, crawl.shard))

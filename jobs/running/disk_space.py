@@ -8,7 +8,7 @@ import threading
 from collections.abc import AsyncIterator
 from weakref import WeakSet
 
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.spool import WATCHERS, Spool
 from toecrawl.engine.units import format_size
 from toecrawl.engine.uri import CrawlURI
@@ -23,7 +23,7 @@ _HOLD = "disk"
 
 
 class DiskSpace:
-    def __init__(self, controller: CrawlController) -> None:
+    def __init__(self, controller: LocalController) -> None:
         self._controller, self._crawl = controller, controller.crawl
         self._downloads: WeakSet[Spool] = WeakSet()
         self._wanted = 0

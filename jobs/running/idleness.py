@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import islice
 from statistics import median
 
-from toecrawl.engine.controller import CrawlController
-from toecrawl.engine.lifecycle import CrawlState
+from toecrawl.engine.controller import CrawlState
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.units import format_duration
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queue import WorkQueue
@@ -35,7 +35,7 @@ def describe_queue(frontier: QueueFrontier, queue: WorkQueue, now: float) -> str
     return _words(*wait_of(queue, frontier.gates, now))
 
 
-def why_toes_are_idle(controller: CrawlController, frontier: QueueFrontier) -> str:
+def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier) -> str:
     order, now = controller.crawl.order, controller.crawl.clock()
     if controller.state is not CrawlState.RUNNING or controller.busy_toes >= order.toe_threads:
         return ""

@@ -9,8 +9,8 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.running.snapshots import job_digest, read_snapshot, write_snapshot
 from toecrawl.jobs.views import Details, JobState, Sample, Snapshot
@@ -27,7 +27,7 @@ def _halved(history: list[Sample]) -> list[Sample]:
 
 
 class Monitor:
-    def __init__(self, controller: Controller, details: Callable[[], Details]) -> None:
+    def __init__(self, controller: CrawlController, details: Callable[[], Details]) -> None:
         self._controller, self._details = controller, details
         self._folder = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
         self.job_digest = job_digest(self._folder)
@@ -47,7 +47,7 @@ class Monitor:
                 self._save(durable=False)
             await asyncio.sleep(_SAMPLE_SECONDS)
 
-    def finish(self, controller: Controller) -> None:
+    def finish(self, controller: CrawlController) -> None:
         self._chart_every = 0
         if controller.statistics.fetched != self._charted[1]:
             self._sample(time.time())

@@ -4,9 +4,9 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
-from toecrawl.engine.controller import CrawlController
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.lifecycle import Controller, CrawlState
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.order import CrawlOrder
 from toecrawl.engine.scope import Scope
 from toecrawl.engine.status import Status
@@ -33,7 +33,7 @@ def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     return digest, job.order, seeds, seeds.scope()
 
 
-def steer(controller: Controller, monitor: Monitor, more: Handlers) -> Handlers:
+def steer(controller: CrawlController, monitor: Monitor, more: Handlers) -> Handlers:
     """Watch it while it runs, and answer on its socket. A shard's process answers for the shard."""
     actions = {"pause": controller.pause, "resume": controller.resume, "stop": controller.stop}
     handlers: Handlers = {**more, **actions, "snapshot": monitor.snapshot}
@@ -54,7 +54,7 @@ def steer(controller: Controller, monitor: Monitor, more: Handlers) -> Handlers:
 
 
 class Steering:
-    def __init__(self, controller: CrawlController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
+    def __init__(self, controller: LocalController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
         self._controller, self._frontier = controller, frontier
         self._folder = CrawlFolder(controller.crawl.folder)
         self._at_start = folders_order.model_copy()

@@ -11,8 +11,8 @@ import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
+from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.engine.lifecycle import GRACE_SECONDS, Controller, CrawlState
 from toecrawl.engine.text import printable
 from toecrawl.jobs.assembly import assemble
 from toecrawl.jobs.checking import check_job
@@ -37,12 +37,12 @@ def _end_with_the_manager(pipe: int) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _paused(controller: Controller) -> AsyncIterator[None]:
+async def _paused(controller: CrawlController) -> AsyncIterator[None]:
     controller.pause()
     yield
 
 
-async def _run(controller: Controller) -> None:
+async def _run(controller: CrawlController) -> None:
     def stop() -> None:
         with contextlib.suppress(WrongState):
             if controller.state is not CrawlState.STOPPING:

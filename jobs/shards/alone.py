@@ -2,10 +2,10 @@
 
 import contextlib
 
-from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.local_controller import LocalController
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.statistics import Statistics
 from toecrawl.frontier.leveldb import LevelStore
@@ -22,7 +22,7 @@ from toecrawl.jobs.wiring import Parts, wire
 _PATIENCE = 30
 
 
-def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> CrawlController:
+def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> LocalController:
     whole, order = CrawlFolder(shard.path), checked.job.order
     with contextlib.ExitStack() as resources, naming_the_file(shard):
         for folder in (whole, shard):
@@ -35,7 +35,7 @@ def open_alone(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> C
         order.name = stored_name(store) or order.name
         checked.seeds = with_added_seeds(checked.seeds, checked.job, shard)
         checked.seeds.recall(shard)
-        controller, _ = wire(CrawlController, checked, checked.job, shard, store, 1, Parts(resolver))
+        controller, _ = wire(LocalController, checked, checked.job, shard, store, 1, Parts(resolver))
         handlers = {"committed_lengths": lambda: committed_lengths(store)}
         controller.companions.append(lambda: serving(shard, handlers))
         controller.on_end.append(lambda ended: _add_up(shard, ended.statistics))

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator, Sequence
 
 from toecrawl.engine.chain import Chain
 from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.shard_controller import Ending, Orders, Standing
 from toecrawl.engine.store import Store
 from toecrawl.jobs.shards.beginning import RollCall, all_have_heard
@@ -27,7 +27,7 @@ _CLOSING_SECONDS = 15.0
 log = logging.getLogger("toecrawl")
 
 
-class Coordinator(Controller):
+class Coordinator(CrawlController):
     """Its `store` is empty until the end, when it gets what the reports need of the shards' stores."""
 
     def __init__(

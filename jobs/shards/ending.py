@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from toecrawl.engine.controller import NO_SEED
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.local_controller import NO_SEED
 from toecrawl.engine.order import LimitsOrder
 from toecrawl.engine.shard_controller import Ending, Standing
 from toecrawl.engine.statistics import Statistics

@@ -9,10 +9,10 @@ from typing import Any
 
 import msgspec
 
+from toecrawl.engine.controller import CrawlState
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.dns import Resolver
 from toecrawl.engine.errors import WrongState
-from toecrawl.engine.lifecycle import CrawlState
 from toecrawl.engine.mail import Mail
 from toecrawl.engine.outputs import committed_lengths
 from toecrawl.engine.shard_controller import Orders, ShardController, Standing

@@ -7,8 +7,8 @@ from itertools import islice
 import msgspec
 from msgspec.structs import astuple
 
+from toecrawl.engine.controller import CrawlController
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.lifecycle import Controller
 from toecrawl.engine.shard import Shard
 from toecrawl.engine.statistics import HostTally
 from toecrawl.engine.store import Changes, Store, Table
@@ -22,7 +22,7 @@ from toecrawl.processors.traps.retired import PREFIX
 _decode_tally = msgspec.msgpack.Decoder(HostTally).decode
 
 
-async def copy_listings(shards: Switchboard, count: int, controller: Controller, hurry: bool) -> bool:
+async def copy_listings(shards: Switchboard, count: int, controller: CrawlController, hurry: bool) -> bool:
     """Whether all of it could be had."""
     store = controller.store
     traps = [f"{step.name}\0{PREFIX}" for step in controller.chain.steps if isinstance(step.processor, Traps)]

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from toecrawl.engine.controller import ENDED, CrawlState
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.lifecycle import ENDED, CrawlState
 from toecrawl.engine.mail import Ledger
 from toecrawl.engine.shard_controller import Orders, Standing
 from toecrawl.engine.statistics import Statistics

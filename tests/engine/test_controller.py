@@ -13,6 +13,7 @@ from support.faults import assert_exactly_once
 from support.site import in_turn, links, raw, redirect, reply, text
 from toecrawl import CrawlError, CrawlState, Processor, WrongState, open_crawl
 from toecrawl.engine import controller as controller_module
+from toecrawl.engine import local_controller
 
 TALLY = ["support.faults:Tally"]
 TARGETS = [f"/{number}" for number in range(12)]
@@ -193,7 +194,7 @@ async def test_a_crawl_does_not_wait_long_for_its_first_response(serve, crawl):
 
 
 async def test_a_silent_site_is_given_up_before_its_retries_are(serve, crawl, monkeypatch):
-    monkeypatch.setattr(controller_module, "FIRST_RESPONSE_SECONDS", 0.1)
+    monkeypatch.setattr(local_controller, "FIRST_RESPONSE_SECONDS", 0.1)
     site = serve({"/robots.txt": reply(delay=30)})
     with pytest.raises(CrawlError, match=r"no seed could be fetched.*timed out"):
         await crawl(site.url(), fetch={"idle_timeout": 0.05, "retry_delay": 30, "max_retries": 100})

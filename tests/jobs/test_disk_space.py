@@ -8,7 +8,7 @@ import pytest
 
 from support.crawling import COMMAND, Output, until, write_job
 from support.site import links, reply
-from toecrawl.engine.lifecycle import CrawlState
+from toecrawl.engine.controller import CrawlState
 
 PRIVATE = ["unshare", "--map-root-user", "--mount", "sh", "-c"]
 

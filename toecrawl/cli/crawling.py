@@ -11,8 +11,8 @@ from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
 from toecrawl.cli.progress import restore_cursor, show_messages, show_progress
 from toecrawl.cli.summary import summary
 from toecrawl.cli.targets import resolve_targets
+from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError, WrongState
-from toecrawl.engine.lifecycle import GRACE_SECONDS, Controller, CrawlState
 from toecrawl.jobs.assembly import assemble
 from toecrawl.jobs.process import run_in_this_process
 
@@ -34,14 +34,14 @@ def run_crawl(words: list[str], folder: Path | None, again: bool) -> int:
     return _EXIT[controller.state]
 
 
-def _stop(controller: Controller) -> None:
+def _stop(controller: CrawlController) -> None:
     if controller.state is not CrawlState.STOPPING and controller.busy_toes:
         log.info("stopping: fetches have %d s to finish. Interrupt again to drop them", GRACE_SECONDS)
     with contextlib.suppress(WrongState):
         controller.stop()
 
 
-async def _run(controller: Controller) -> None:
+async def _run(controller: CrawlController) -> None:
     loop, interrupts = asyncio.get_running_loop(), itertools.count(1)
 
     def interrupt() -> None:

@@ -8,7 +8,7 @@ import sys
 import time
 from collections import deque
 
-from toecrawl.engine.lifecycle import Controller, CrawlState
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.text import printable
 from toecrawl.engine.units import format_duration, format_size
 from toecrawl.jobs.problems import counted
@@ -46,7 +46,7 @@ def restore_cursor() -> None:
 
 
 class _Meter:
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: CrawlController) -> None:
         self._controller = controller
         self._samples = deque([(time.monotonic(), controller.statistics.fetched)])
 
@@ -73,7 +73,7 @@ class _Meter:
 class _PauseNotes:
     """The crawl itself says why it has paused. This adds the way out, and keeps both near the end of a log."""
 
-    def __init__(self, controller: Controller) -> None:
+    def __init__(self, controller: CrawlController) -> None:
         self._controller = controller
         self._since: float | None = None
         self._noted = 0.0
@@ -95,7 +95,7 @@ class _PauseNotes:
         return True
 
 
-async def show_progress(controller: Controller) -> None:
+async def show_progress(controller: CrawlController) -> None:
     """Runs until it is cancelled."""
     totals, name = controller.statistics, controller.crawl.order.name
     if totals.queued or not totals.fetched:

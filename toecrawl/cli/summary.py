@@ -6,8 +6,8 @@ from itertools import islice
 from pathlib import Path
 
 from toecrawl.engine.chain import ERROR_LOG
+from toecrawl.engine.controller import CrawlController, CrawlState
 from toecrawl.engine.crawl_log import CRAWL_LOG
-from toecrawl.engine.lifecycle import Controller, CrawlState
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.text import printable
@@ -37,7 +37,7 @@ _TURNED_AWAY = {
 }
 
 
-def _headline(controller: Controller) -> str:
+def _headline(controller: CrawlController) -> str:
     name, folder = controller.crawl.order.name, controller.crawl.folder
     if controller.state is CrawlState.FAILED:
         return f"Failed: {name}: {controller.reason}. Once that is mended, the same command goes on."
@@ -78,7 +78,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
         yield "Processor errors", count, f"in {name}"
 
 
-def _traps(controller: Controller) -> Iterator[str]:
+def _traps(controller: CrawlController) -> Iterator[str]:
     largest = heapq.nlargest(_SHOWN_TRAPS + 1, traps_found(controller), key=lambda trap: trap.retired)
     for trap in largest[:_SHOWN_TRAPS]:
         yield f"{trap.kind}, {counted(trap.retired, 'URL')} retired; for scope.exclude: '{trap.pattern}'"
@@ -86,7 +86,7 @@ def _traps(controller: Controller) -> Iterator[str]:
         yield "and more, in the traps report"
 
 
-def _failed_seeds(controller: Controller) -> Iterator[str]:
+def _failed_seeds(controller: CrawlController) -> Iterator[str]:
     seeds = seed_results(controller.store, controller.crawl.scope)
     failed = (seed for seed in islice(seeds, _SEARCHED_SEEDS) if seed.failure)
     shown = [f"{seed.url}: {seed.failure}" for seed in islice(failed, _SHOWN_SEEDS)]
@@ -104,7 +104,7 @@ def _place(folder: Path, name: str) -> str:
     return f"{folder}/{name.replace('.', '*.' if (folder / name).exists() else '-*.') if is_divided else name}"
 
 
-def _rows(controller: Controller) -> Iterator[tuple[str, str]]:
+def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     totals, folder = controller.statistics, controller.crawl.folder
     numbers = list(_numbers(totals))
     width = max(len(f"{count:,}") for _, count, _ in numbers)
@@ -125,7 +125,7 @@ def _rows(controller: Controller) -> Iterator[tuple[str, str]]:
             yield label, _place(folder, place)
 
 
-def summary(controller: Controller) -> Iterator[str]:
+def summary(controller: CrawlController) -> Iterator[str]:
     yield printable(_headline(controller))
     last = ""
     for label, text in _rows(controller):
