@@ -23,7 +23,7 @@ from toecrawl.engine.store import Changes, Store
 MAX_UNCOMMITTED_BYTES = 64 << 20
 MAX_UNCOMMITTED_LINKS = 50_000
 RETRY_SECONDS = 0.5
-GATHER_SECONDS = 0.025
+GATHER_SECONDS = 0.05
 _HOLD = "seen filter"
 
 
