@@ -7,6 +7,7 @@ from typing import Annotated, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from toecrawl.engine import start_up
 from toecrawl.engine.secrets import LOGIN_IN_SEED, REFERENCE, SecretInJob
 from toecrawl.engine.urls import parse_seed, split_origin, split_url
 
@@ -132,7 +133,9 @@ Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
 class Section(BaseModel):
     """A part of a job file. Unknown keys are refused."""
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True, allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=start_up.reads_docstrings, allow_inf_nan=False, defer_build=True
+    )
 
     @model_validator(mode="before")
     @classmethod

@@ -19,8 +19,8 @@ from toecrawl.jobs.checking import check_job
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.process import run_in_this_process
+from toecrawl.jobs.running.at_rest import answer_at_rest
 from toecrawl.jobs.running.control import answer, error_line
-from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.running.snapshots import read_snapshot, write_snapshot
 from toecrawl.jobs.verdicts import judge
 

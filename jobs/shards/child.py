@@ -10,6 +10,8 @@ import sys
 import threading
 from typing import BinaryIO
 
+from toecrawl.engine.start_up import only_to_crawl
+
 _PR_SET_PDEATHSIG = 1
 
 
@@ -30,6 +32,7 @@ def main() -> None:
         sys.stdout.reconfigure(line_buffering=True)
     pipe = os.fdopen(os.dup(0), "rb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    only_to_crawl()
     try:
         sys.path[:] = pickle.load(pipe)
         folder, resolver = pickle.load(pipe)

@@ -10,8 +10,8 @@ from support.crawling import Output, loopback_resolver, toecrawl, until, write_j
 from support.site import links, raw, redirect, reply, text
 from toecrawl import ScopeRule, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.at_rest import answer_at_rest
 from toecrawl.jobs.running.control import ask, request_line, result_of
-from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.verdicts import judge, judge_safely
 from toecrawl.jobs.views import Explanation
 

@@ -10,8 +10,8 @@ from support.crawling import Output, loopback_resolver, order, toecrawl, until, 
 from support.site import links, redirect, reply, text
 from toecrawl import CrawlState, JobError, Processor, Stage, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.at_rest import answer_at_rest
 from toecrawl.jobs.running.control import ask, request_line, result_of
-from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrls, QueueList, Snapshot
 
 SLOW = {"min_delay": 600}

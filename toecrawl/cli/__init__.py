@@ -1,13 +1,13 @@
 """The `toecrawl` command."""
 
 import contextlib
-import gc
 import io
 import os
 import sys
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.start_up import only_to_crawl
 from toecrawl.engine.text import printable
 
 FAILED, BAD_USAGE = 1, 2
@@ -33,8 +33,8 @@ def _drop_unwritable_output() -> None:
 def main() -> None:
     on_interrupt(quit_at_once)
     _prepare_streams()
-    if sys.argv[1:2] == ["crawl"]:  # its imports make many objects and no garbage; it sets its own pace after them
-        gc.set_threshold(200_000)
+    if sys.argv[1:2] == ["crawl"]:
+        only_to_crawl()
     from toecrawl.cli.commands import app  # slow, so interrupts are seen to first
 
     try:

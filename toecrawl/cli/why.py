@@ -6,8 +6,8 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.text import printable
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.at_rest import answer_at_rest
 from toecrawl.jobs.running.control import NotListening, ask, request_line, result_of
-from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.views import Explanation
 
 

@@ -14,8 +14,8 @@ from support.sharded import Web, hosts_of, pages_in, shard_process
 from support.site import in_turn, links, redirect, reply
 from toecrawl import CrawlError, CrawlState, JobError, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.running.at_rest import answer_at_rest
 from toecrawl.jobs.running.control import ask, request_line, result_of
-from toecrawl.jobs.running.questions import answer_at_rest
 from toecrawl.jobs.running.snapshots import read_snapshot
 from toecrawl.jobs.views import Explanation, QueuedUrls, QueueList, Snapshot
 
