@@ -59,7 +59,7 @@ class Frontier(Protocol):
         """When `lease` may have more to give, if nothing else happens."""
 
     def belongs(self, curi: CrawlURI) -> bool:
-        """False if, now that its address is known, the URI has to move to another queue."""
+        """False if the URI must be queued anew: its address puts it in another queue, or a Crawl-delay has come."""
 
     def release(self, curi: CrawlURI, now: float) -> None:
         """Its fetch is over, so its queue and host may go on after their rest."""

@@ -139,7 +139,6 @@ def _host_in(start: str) -> str:
     return split_origin(split_url(start + "/")[0])[1]
 
 
-@lru_cache(4096)
 def is_address(host: str) -> bool:
     """URL parsing turns any host that ends in a number into an IPv4 address, or refuses it."""
     return host.startswith("[") or host.rpartition(".")[2].isdigit()

@@ -76,7 +76,10 @@ class QueueFrontier:
     def lease(self, now: float) -> CrawlURI | None:
         self._planner.nothing_fetched = False
         ticket = self.roster.next_ticket(now)
-        return self._crawl_uri(ticket) if ticket else None
+        if ticket is None:
+            return None
+        ticket.leased_at = now
+        return self._crawl_uri(ticket)
 
     def _crawl_uri(self, ticket: Ticket) -> CrawlURI:
         row = ticket.row
@@ -91,6 +94,8 @@ class QueueFrontier:
         return self.roster.next_wake()
 
     def belongs(self, curi: CrawlURI) -> bool:
+        if (gate := self.gates[curi.host]).crawl_delays and gate.not_before > curi.ticket.leased_at:
+            return False  # it was leased just before robots.txt was read
         return not self._policy.needs_address or self.queue_name(curi.url) == curi.ticket.queue
 
     def release(self, curi: CrawlURI, now: float) -> None:

@@ -57,3 +57,4 @@ class Ticket:
     asked_by: str = ""
     awaited_as: str = ""
     """For a prerequisite, the URL under which others wait for it."""
+    leased_at: float = 0.0

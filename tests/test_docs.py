@@ -139,6 +139,7 @@ def test_the_documented_members_exist(opened):
     result = testing.run_processor(processor, "<p>")
     instances = [processor, controller, result, result.curi, toecrawl.Batch(1, {}, {})]
     samples = {type(each): each for each in [*instances, toecrawl.QueueAssignmentPolicy(), toecrawl.ScopeRule()]}
+    samples[toecrawl.CrawlController] = controller
     for name, section in public_sections().items():
         public, listed = PUBLIC[name], first_column(section)
         if inspect.isfunction(public):

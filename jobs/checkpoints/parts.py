@@ -98,6 +98,7 @@ class PartSaver:
                     saved.write(batch)
                     batch, size = {}, 0
             saved.write(batch)
+        (database / "LOG").unlink(missing_ok=True)  # LevelDB's own diary
         self._disk.sync_folder(database)
         self._part.digests = _digests(database.parent)
         self._disk.replace(self._home / _LABEL, [msgspec.json.encode(self._part)])

@@ -67,11 +67,13 @@ async def test_a_damaged_file_ends_the_run_and_costs_nothing(crawl, web, tmp_pat
         await crawl(web.seed, frontier={"seen": "trie"})
 
 
-async def test_a_lossy_filter_says_about_how_many_it_skipped(crawl, serve, caplog):
+async def test_a_lossy_filter_says_about_how_many_it_skipped(crawl, serve, caplog, monkeypatch):
+    monkeypatch.setattr("toecrawl.engine.commit.GATHER_SECONDS", 0)  # the URLs of one commit cannot hide each other
+
     def chapter(request):
         if "-" in request.target:
             return ""
-        return links(*(f"{request.target}-{number}" for number in range(10)))
+        return links(*(f"{request.target}-{number}" for number in range(10)), delay=0.005)
 
     site = serve({"*": chapter})
     seeds = [site.url(f"/{number}") for number in range(60)]

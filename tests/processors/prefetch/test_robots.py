@@ -7,6 +7,7 @@ import pytest
 from support.crawling import loopback_resolver
 from support.retention import retaining_under
 from support.site import in_turn, links, raw, redirect, text
+from toecrawl.frontier.policies import elf_hash
 from toecrawl.processors.prefetch import robots
 from toecrawl.processors.prefetch.robots_rules import RobotsRules, parse_robots
 
@@ -135,8 +136,12 @@ async def test_endless_redirects_mean_no_rules_and_a_front_page_is_still_crawled
 
 async def test_crawl_delay_binds_all_queues_from_the_first_page(serve, crawl):
     site = serve({"/robots.txt": text("User-agent: *\nCrawl-delay: 900"), "*": "leaf"})
-    seeds = [site.url(f"/{n}") for n in range(3)]
+    urls, queue = [site.url(f"/{n}") for n in range(9999)], elf_hash(site.url("/robots.txt")) % 101
+    seeds = [url for url in urls if elf_hash(url) % 101 != queue][:2]
+    # This one shares the queue of robots.txt, so it is leased when that has come and is not yet read.
+    seeds.append(next(url for url in urls if elf_hash(url) % 101 == queue))
     await crawl(seeds, frontier={"queue_policy": "elfhash"}, politeness={"max_crawl_delay": 0.1})
+    assert len(site.pages) == 3
     assert min(after.started - before.answered for before, after in pairwise(site.requests)) >= 0.095
 
 
