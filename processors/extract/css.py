@@ -11,17 +11,18 @@ MAX_SHEET = 8 << 20
 
 # Repeats are possessive, which keeps the time linear. The atomic groups inside them
 # work around a fault of possessive repeats before Python 3.11.5.
-_LETTERS = r"-0-9A-Za-z_\x80-\U0010ffff"
+_NO_LETTERS = r"\0-\"$-,./:-@\[-^`{-\x7f"
+"""All that cannot be in a name, but `#`. A range up to the last code point takes milliseconds to compile."""
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|[^\n]|\Z)"
-_NAME = rf"(?>[{_LETTERS}]++|{_ESCAPE})++"
+_NAME = rf"(?>[^{_NO_LETTERS}#]++|{_ESCAPE})++"
 _COMMENT = r"/\*(?>[^*]++|\*(?!/))*+(?:\*/|\Z)"
 _DOUBLE_QUOTED = rf'"(?>[^"\\\n]++|{_ESCAPE}|\\\n)*+'
 _SINGLE_QUOTED = rf"'(?>[^'\\\n]++|{_ESCAPE}|\\\n)*+"
 _FLAGS = re.ASCII | re.DOTALL
 
 # Outside at-rules and image lists, a reference can only begin where this stops.
-_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]{{0,4096}}[^{_LETTERS}#"'/\\@(]"""
-_OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[{_LETTERS}#]++(?!\\)"
+_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]{{0,4096}}(?!["'/\\@(])[{_NO_LETTERS}]"""
+_OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[^{_NO_LETTERS}]++(?!\\)"
 _PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]*+\{"""
 _IRRELEVANT = re.compile(
     rf"""(?>{_PLAIN_UP_TO_A_NAME}|{_OTHER_NAME}|{_PLAIN_MEDIA_QUERY}|{_COMMENT}|[(/]"""
