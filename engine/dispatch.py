@@ -54,7 +54,8 @@ class Dispatcher:
     def take(self) -> asyncio.Future[CrawlURI]:
         future: asyncio.Future[CrawlURI] = asyncio.get_running_loop().create_future()
         self._waiting.append(future)
-        self.poke()
+        if len(self._waiting) == 1 or self._waiting[0].cancelled():  # or else another toe has just found nothing
+            self.poke()
         return future
 
     def fetched(self, curi: CrawlURI, final: bool) -> None:
