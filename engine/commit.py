@@ -10,7 +10,7 @@ from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.journal import Journal, journal_entry
 from toecrawl.engine.mail import Mail
-from toecrawl.engine.outputs import OnPlaced, Output, Outputs
+from toecrawl.engine.outputs import OnPlaced, Output, Outputs, Unpacked
 from toecrawl.engine.quotas import Quotas, told_by
 from toecrawl.engine.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.spool import Spool
@@ -222,7 +222,9 @@ class Committer:
             statistics.count(outcome)
             if on_placed := outcome.staged.on_placed:
                 watchers[len(records) + on_placed[0]] = on_placed[1]
-            records += outcome.staged.records
+            records += [
+                (to, data.pack() if isinstance(data, Unpacked) else data) for to, data in outcome.staged.records
+            ]
             items += outcome.staged.items
         for rows in self._writes_taken:
             changes |= rows
@@ -247,7 +249,7 @@ class Committer:
             entry = journal_entry(statistics.commits, finished, items)
             for journal in self.journals:
                 journal.add(statistics.commits, entry, changes)
-        return records, changes, watchers
+        return records, self._store.prepare(changes), watchers
 
     async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
         try:

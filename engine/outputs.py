@@ -30,6 +30,17 @@ class Series:
     header: Callable[[str], bytes]
 
 
+@dataclass(slots=True)
+class Unpacked:
+    """A small record that is packed at its commit. Many in a row go quicker, as the processor's caches stay warm."""
+
+    pack: Callable[[], bytes]
+    size: int
+
+    def __len__(self) -> int:
+        return self.size
+
+
 Output = str | Series
 """A series, or the path of one file within the crawl folder."""
 OnPlaced = Callable[[str, int, Changes], None]

@@ -9,7 +9,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 
 from toecrawl.engine.link import Link
-from toecrawl.engine.outputs import OnPlaced, Output
+from toecrawl.engine.outputs import OnPlaced, Output, Unpacked
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.store import SHARD, Changes
 
@@ -49,7 +49,7 @@ class Staged:
     partition: int = SHARD
     """That of the URI's site."""
     items: list[tuple[str, bytes]] = field(default_factory=list)
-    records: list[tuple[Output, bytes | Spool]] = field(default_factory=list)
+    records: list[tuple[Output, bytes | Spool | Unpacked]] = field(default_factory=list)
     on_placed: tuple[int, OnPlaced] | None = None
     """For one of `records`, by its index."""
     rows: Changes = field(default_factory=dict)

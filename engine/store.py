@@ -22,6 +22,9 @@ class Store(Protocol):
     def write(self, changes: Changes) -> None:
         """All or nothing, and on disk when it returns. It may be called from a thread."""
 
+    def prepare(self, changes: Changes) -> Changes:
+        """The same changes, in a form that a thread can `write` with less work. Keys may still be set in it."""
+
     def close(self) -> None: ...
 
 

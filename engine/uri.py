@@ -27,7 +27,7 @@ from toecrawl.engine.mime import (
     text_kind,
 )
 from toecrawl.engine.once import cached_property
-from toecrawl.engine.outputs import Output
+from toecrawl.engine.outputs import Output, Unpacked
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.staging import Staged
 from toecrawl.engine.status import Status, is_transient
@@ -206,7 +206,7 @@ class CrawlURI:
         """Stage one line of `items/NAME.jsonl`."""
         self.staged.emit(name, item)
 
-    def write(self, output: Output, data: bytes | Spool) -> None:
+    def write(self, output: Output, data: bytes | Spool | Unpacked) -> None:
         """Stage bytes to append to an output file."""
         self.staged.records.append((output, data))
 

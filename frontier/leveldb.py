@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Generator
 from pathlib import Path
+from typing import Any
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.store import Changes
@@ -11,6 +12,26 @@ if sys.version_info >= (3, 13):
     import plyvel_next as plyvel
 else:
     import plyvel
+
+
+class _Batch(Changes):
+    """plyvel lets go of the interpreter's lock at each key, so filling a batch in a thread holds up the event loop."""
+
+    def __init__(self, database: Any, changes: Changes) -> None:
+        super().__init__(changes)
+        self.native = database.write_batch(sync=True)
+        for key, value in changes.items():
+            self._add(key, value)
+
+    def __setitem__(self, key: bytes, value: bytes | None) -> None:
+        super().__setitem__(key, value)
+        self._add(key, value)
+
+    def _add(self, key: bytes, value: bytes | None) -> None:
+        if value is None:
+            self.native.delete(key)
+        else:
+            self.native.put(key, value)
 
 
 class LevelStore:
@@ -53,14 +74,12 @@ class LevelStore:
         except plyvel.Error as error:
             raise self._failure("read", error) from error
 
+    def prepare(self, changes: Changes) -> Changes:
+        return _Batch(self._db, changes)
+
     def write(self, changes: Changes) -> None:
         try:
-            with self._db.write_batch(transaction=True, sync=True) as batch:
-                for key, value in changes.items():
-                    if value is None:
-                        batch.delete(key)
-                    else:
-                        batch.put(key, value)
+            (changes if isinstance(changes, _Batch) else _Batch(self._db, changes)).native.write()
         except plyvel.Error as error:
             raise self._failure("write", error) from error
 

@@ -6,7 +6,7 @@ from pydantic import Field
 from toecrawl.engine.fields import JobName
 from toecrawl.engine.history import FullCapture, Revisit
 from toecrawl.engine.link import Hop
-from toecrawl.engine.outputs import Series
+from toecrawl.engine.outputs import Series, Unpacked
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.spool import Spool
 from toecrawl.engine.units import Size
@@ -16,14 +16,18 @@ from toecrawl.engine.version import VERSION
 from toecrawl.processors.offload import off_the_loop_if_large
 from toecrawl.processors.write.warc_records import (
     FIELDS,
+    Draft,
     fields_block,
+    packed,
     record,
     record_id,
     response_record,
-    revisit_record,
+    revisit_draft,
     warc_date,
 )
 
+_REQUEST = "application/http; msgtype=request"
+_PACKED_LATER = 64 << 10
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 # These two are several times as fast as formatting an enum and as `str.isprintable`.
 _LETTERS = {hop: hop.value for hop in Hop}
@@ -101,22 +105,23 @@ class Warc(Processor):
             return curi.history.capture
         return self.crawl.history.with_payload(own.payload_digest) if mode == "any_url" and own.size else None
 
-    def _records(self, own: FullCapture, curi: CrawlURI) -> bytes | Spool:
+    def _records(self, own: FullCapture, curi: CrawlURI) -> bytes | Spool | Unpacked:
         """In one piece, so that a new file never begins between them."""
         capture, identity = curi.capture, own.record_id
         assert capture
         shared = f"WARC-Target-URI: {own.url}\r\nWARC-Date: {own.date}\r\n"
         address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
         if curi.revisit:
-            response: bytes | Spool = revisit_record(identity, shared + address, curi.revisit, capture.head)
+            response: Draft | Spool = revisit_draft(identity, shared + address, curi.revisit, capture.head)
         else:
             response = response_record(identity, shared + address, capture, self.crawl.scratch)
         shared += f"WARC-Concurrent-To: {identity}\r\n"
-        others = record("metadata", record_id(), shared, FIELDS, _metadata(curi))
+        others = [("metadata", record_id(), shared, FIELDS, _metadata(curi))]
         if capture.request:
-            kind = "application/http; msgtype=request"
-            others = record("request", record_id(), shared + address, kind, capture.request) + others
-        if isinstance(response, bytes):
-            return response + others
-        response.write(others)
-        return response
+            others.insert(0, ("request", record_id(), shared + address, _REQUEST, capture.request))
+        if isinstance(response, Spool):
+            response.write(packed(others))
+            return response
+        drafts = [response, *others]
+        size = sum([len(draft[-1]) for draft in drafts])
+        return Unpacked(partial(packed, drafts), size) if size < _PACKED_LATER else packed(drafts)

@@ -23,6 +23,8 @@ _PROFILES = {
 }
 _GZIP, _LEVEL = 31, 1
 _END = b"\r\n\r\n"
+Draft = tuple[str, str, str, str, bytes]
+"""The arguments of `record`."""
 # Seeded by the system. Asking that for each id would hand the interpreter's lock to another thread each time.
 _chance = random.Random()
 os.register_at_fork(after_in_child=_chance.seed)
@@ -55,26 +57,31 @@ def record(kind: str, identity: str, headers: str, content_type: str, block: byt
     return isal_zlib.compress(b"".join((header, block, _END)), _LEVEL, _GZIP)
 
 
-def revisit_record(identity: str, headers: str, revisit: Revisit, head: bytes) -> bytes:
+def packed(drafts: Iterable[Draft]) -> bytes:
+    return b"".join([record(*draft) for draft in drafts])
+
+
+def revisit_draft(identity: str, headers: str, revisit: Revisit, head: bytes) -> Draft:
     """As in Heritrix, a 304 leaves the block empty: replay tools would otherwise answer with it."""
     headers += (
         f"WARC-Profile: {_PROFILES[revisit.kind]}\r\nWARC-Payload-Digest: {revisit.of.payload_digest}\r\n"
         f"WARC-Refers-To: {revisit.of.record_id}\r\nWARC-Refers-To-Target-URI: {revisit.of.url}\r\n"
         f"WARC-Refers-To-Date: {revisit.of.date}\r\n"
     )
-    return record("revisit", identity, headers, _RESPONSE, head if revisit.kind == "digest" else b"")
+    return "revisit", identity, headers, _RESPONSE, head if revisit.kind == "digest" else b""
 
 
-def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> bytes | Spool:
+def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> Draft | Spool:
+    """One that does not fit in memory is packed at once."""
     headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
     if capture.truncated:
         headers += f"WARC-Truncated: {capture.truncated}\r\n"
     if capture.framed.size <= MEMORY_LIMIT:
-        return record("response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed]))
+        return "response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed])
     digest, length = sha1_label(chain([capture.head], capture.framed)), len(capture.head) + capture.framed.size
     header = _header("response", identity, headers, _RESPONSE, digest, length)
-    packer, packed = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
+    packer, spool = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
     for chunk in chain([header, capture.head], capture.framed, [_END]):
-        packed.write(packer.compress(chunk))
-    packed.write(packer.flush())
-    return packed
+        spool.write(packer.compress(chunk))
+    spool.write(packer.flush())
+    return spool
