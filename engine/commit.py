@@ -21,7 +21,7 @@ from toecrawl.engine.statistics import Statistics, tally_hosts
 from toecrawl.engine.store import Changes, Store
 
 MAX_UNCOMMITTED_BYTES = 64 << 20
-MAX_UNCOMMITTED_LINKS = 50_000
+MAX_UNCOMMITTED_LINKS = 20_000
 RETRY_SECONDS = 0.5
 GATHER_SECONDS = 0.05
 _HOLD = "seen filter"

@@ -1,6 +1,7 @@
 """A process that does nothing but crawl: how it is set up, and how it ended."""
 
 import contextlib
+import ctypes
 import gc
 import resource
 import signal
@@ -10,12 +11,20 @@ from typing import Any
 import uvloop
 
 _WANTED_FILES = 65_536
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def calm_the_collector() -> None:
     """A crawl makes many short-lived objects and few cycles, so the collector's default pace is wasted work."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
+
+
+def keep_large_blocks_off_the_heap() -> None:
+    """Left alone, glibc soon puts a commit's buffers among long-lived blocks, and keeps the holes that they leave."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 4 << 20)
 
 
 def describe_exit(status: int) -> str:
@@ -34,4 +43,5 @@ def allow_many_files() -> None:
 def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
     allow_many_files()
     calm_the_collector()
+    keep_large_blocks_off_the_heap()
     uvloop.run(crawl)

@@ -26,7 +26,7 @@ from toecrawl.jobs.checking import check_job
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.job import load_job
 from toecrawl.jobs.passes import reach_pass
-from toecrawl.jobs.process import calm_the_collector
+from toecrawl.jobs.process import calm_the_collector, keep_large_blocks_off_the_heap
 from toecrawl.jobs.running.control import Handlers
 from toecrawl.jobs.running.snapshots import read_snapshot
 from toecrawl.jobs.shards.crew import Beginning, Report, Switchboard
@@ -114,6 +114,7 @@ class ShardHost:
         controller.companions.append(Post(controller, self._others).delivering)
         self._handlers.maps.append(dict(handlers))
         calm_the_collector()
+        keep_large_blocks_off_the_heap()
         self._controller, self._running = controller, asyncio.create_task(self._run(controller))
 
     async def _run(self, controller: ShardController) -> None:
