@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from multidict import CIMultiDict
 
+from toecrawl.engine.capture import Capture
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.jobs.saved_pages import SavedPage
 
@@ -17,6 +18,7 @@ class Page(NamedTuple):
     seed: str
     fetched: float | None
     status: int
+    head: bytes
     headers: list[tuple[str, str]]
     payload: bytes
 
@@ -24,14 +26,16 @@ class Page(NamedTuple):
     def packed(cls, page: SavedPage) -> Self:
         source, curi = page
         assert curi.capture
-        headers = [(name, value.encode("latin-1").decode()) for name, value in curi.headers.items()]
-        payload = b"".join(curi.capture.payload)
-        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, curi.status, headers, payload)
+        headers = [(str(name), value) for name, value in curi.headers.items()]
+        response = curi.status, curi.capture.head, headers, b"".join(curi.capture.payload)
+        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response)
 
     def unpacked(self) -> SavedPage:
         curi = CrawlURI(self.url, self.hops, self.via, self.seed)
         curi.fetch_started = self.fetched
-        curi.respond(self.status, CIMultiDict(self.headers), self.payload)
+        capture = Capture.made_up(self.status, {}, self.payload)
+        capture.head, capture.headers = self.head, CIMultiDict(self.headers)  # they need not be UTF-8
+        curi.receive(capture)
         return SavedPage(self.source, curi)
 
 
