@@ -10,7 +10,7 @@ from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outputs import OPEN
 from toecrawl.jobs.cluster.collected import Progress, load_progress, save_progress
-from toecrawl.jobs.cluster.node_disk import Entry, lengths_of, listing, read_piece
+from toecrawl.jobs.cluster.node_disk import Entry, lengths_of, listing, read_piece, read_unchanged
 from toecrawl.jobs.cluster.nodes import Node
 from toecrawl.jobs.cluster.shipment import PIECE
 from toecrawl.jobs.cluster.visiting import Visit
@@ -42,7 +42,18 @@ async def collect(folder: CrawlFolder) -> Haul:
                     haul.faults.append(str(error))
 
         await asyncio.gather(*map(bring, range(len(folder.shards()))))
+        _drop_superseded(folder, progress)
     return haul
+
+
+def _drop_superseded(folder: CrawlFolder, progress: dict[str, Progress]) -> None:
+    """The beginning of a WARC file that its user has since moved here whole would be read twice."""
+    for name in [name for name in progress if name.endswith(OPEN)]:
+        beginning, whole = folder.path / name, folder.path / name.removesuffix(OPEN)
+        if whole.exists() and whole.stat().st_size >= progress[name].synced:
+            beginning.unlink(missing_ok=True)
+            del progress[name]
+            save_progress(folder, progress)
 
 
 class _Carrier:
@@ -112,7 +123,13 @@ class _Carrier:
         draft = self._draft()
         descriptor = self._disk.open(draft)
         try:
-            await self._copy(entry.name, 0, entry.size, descriptor)
+            for offset in range(0, entry.size, PIECE):
+                data = await self._node.run(read_unchanged, self._there.path, entry, offset, PIECE)
+                if data is None:
+                    return  # the next collect brings the new one
+                self._disk.append(descriptor, data)
+                self._haul.size += len(data)
+            await asyncio.to_thread(self._disk.sync, descriptor)
         finally:
             os.close(descriptor)
         os.utime(draft, ns=(entry.changed, entry.changed))

@@ -111,7 +111,7 @@ class ClusterCrew(Actors):
             for number in rest:
                 node, mark = min(nodes, key=lambda each: (given[each] + 1) / each.cores), secrets.token_hex(8)
                 given[node] += 1
-                path = node.shards[mark] = await node.run(make_shard, placement.crawl, number, mark)
+                path = node.shards[mark] = await node.run(make_shard, placement.crawl, Shard(number, self._count), mark)
                 homes[number] = Home(mark, f"{path} on {node.name}")
             placement.homes |= homes
             self._save()

@@ -13,6 +13,7 @@ import xxhash
 from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outputs import OPEN, committed_lengths
+from toecrawl.engine.shard import Shard
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.running.control import NotListening, ask
@@ -37,14 +38,19 @@ def shards_here(crawl: str) -> dict[str, Path]:
 
 
 def mark_in(path: Path) -> str:
-    return (path / _MARK).read_text(errors="replace") if (path / _MARK).is_file() else ""
+    """A folder without its database has none: LevelDB would begin a new one there, and delete what it found."""
+    has_database = any(path.glob("state/leveldb/CURRENT")) or any(path.glob("state/shard-*/leveldb/CURRENT"))
+    return (path / _MARK).read_text(errors="replace") if has_database and (path / _MARK).is_file() else ""
 
 
-def make_shard(crawl: str, number: int, mark: str) -> Path:
-    path = _crawl_folder(crawl) / f"shard-{number}"
+def make_shard(crawl: str, shard: Shard, mark: str) -> Path:
+    path = _crawl_folder(crawl) / f"shard-{shard.number}"
     Disk().make_folder(path)
     with contextlib.suppress(PermissionError):  # some file systems have no modes
         path.chmod(0o700)  # it gets the job's cookie files
+    Disk().make_folder(database := CrawlFolder(path, shard).database)
+    LevelStore(database).close()
+    Disk().sync_folder(database)
     Disk().replace(path / _MARK, [mark.encode()])
     return path
 
@@ -78,6 +84,16 @@ def read_piece(path: Path, offset: int, size: int) -> bytes:
     except FileNotFoundError:
         file = path.with_name(path.name.removesuffix(OPEN)).open("rb")
     with file:
+        file.seek(offset)
+        return file.read(size)
+
+
+def read_unchanged(folder: Path, entry: Entry, offset: int, size: int) -> bytes | None:
+    """None if the file has been replaced since it was listed."""
+    with (folder / entry.name).open("rb") as file:
+        found = os.fstat(file.fileno())
+        if (found.st_size, found.st_mtime_ns) != (entry.size, entry.changed):
+            return None
         file.seek(offset)
         return file.read(size)
 

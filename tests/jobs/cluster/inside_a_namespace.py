@@ -14,6 +14,7 @@ from support.crawling import COMMAND, Output, toecrawl, until, write_job
 from support.sharded import pages_in
 from support.site import Site, reply
 from toecrawl.engine.shard import Shard
+from toecrawl.jobs.cluster.collected import Progress, load_progress, save_progress
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.running.control import ask
 from toecrawl.jobs.views import Snapshot
@@ -182,6 +183,16 @@ async def test_it_returns_and_the_archive_is_that_of_one_process(story):
 
 def test_collecting_again_brings_nothing(story):
     assert "nothing new" in story.run("collect", story.folder).stdout
+
+
+def test_collecting_removes_the_beginning_of_a_file_that_was_moved_here_whole(story):
+    folder, whole = CrawlFolder(story.folder), story.folder / "warcs/moved.warc.gz"
+    whole.write_bytes(b"begun and ended")
+    (beginning := whole.with_suffix(".gz.open")).write_bytes(b"begun")
+    save_progress(folder, load_progress(folder) | {"warcs/moved.warc.gz.open": Progress(5, 5)})
+    story.run("collect", story.folder)
+    assert whole.read_bytes() == b"begun and ended" and not beginning.exists()
+    whole.unlink()
 
 
 def test_why_asks_the_nodes(story):
