@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from toecrawl.frontier.seen.bits import hashed
-from toecrawl.frontier.seen.bloom import BloomSeen
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext
+from toecrawl.frontier.seen.filters.bits import hashed
+from toecrawl.frontier.seen.filters.bloom import BloomSeen
 from toecrawl.frontier.seen.sizing import parse_count, predicted_error
 
 MOST_MEMORY = 1.3e9

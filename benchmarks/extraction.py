@@ -8,9 +8,9 @@ from pathlib import Path
 
 import trafilatura
 
-from toecrawl.engine.dom import parse_page
-from toecrawl.jobs.saved_pages import read_pages
-from toecrawl.processors.content.article import find_article
+from toecrawl.engine.web.dom import parse_page
+from toecrawl.jobs.output.saved_pages import read_pages
+from toecrawl.processors.extract.article import find_article
 
 MAX_RATIO = 1.5
 

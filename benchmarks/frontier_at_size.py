@@ -17,8 +17,8 @@ from sites import generated_site
 
 from toecrawl import CrawlOrder, open_crawl
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.staging import KnownUrl, Staged
-from toecrawl.engine.store import Changes
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.store import Changes
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy

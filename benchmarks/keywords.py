@@ -6,8 +6,8 @@ import string
 import sys
 import time
 
-from toecrawl.processors.keywords.expressions import parse_term
-from toecrawl.processors.keywords.matcher import Matcher
+from toecrawl.processors.postprocess.keywords.expressions import parse_term
+from toecrawl.processors.postprocess.keywords.matcher import Matcher
 
 MAX_RATIO = 1.5
 FEW, MANY = 10, 10_000

@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-from toecrawl.engine.units import format_size, parse_size
+from toecrawl.engine.order.units import format_size, parse_size
 
 LIMIT = 300_000_000
 SMALL = 100_000

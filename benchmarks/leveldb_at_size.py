@@ -11,9 +11,9 @@ from pathlib import Path
 
 from measuring import PeakMemory, folder_bytes, scratch_folder
 
-from toecrawl.engine.store import Changes, Table
+from toecrawl.engine.storage.store import Changes, Table
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.frontier.rows import Row
+from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 HOSTS, LINKS_A_PAGE, LINKS_A_COMMIT = 2000, 50, 20_000

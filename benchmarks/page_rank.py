@@ -9,7 +9,7 @@ import time
 from measuring import PeakMemory, scratch_folder
 
 from toecrawl import CrawlOrder, open_crawl
-from toecrawl.processors.focus.graph_file import GRAPH, graph_record
+from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record
 
 LINKS_A_PAGE, HOSTS = 50, 2000
 

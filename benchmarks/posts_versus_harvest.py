@@ -34,8 +34,8 @@ def counter_of(program: str) -> Callable[[str], int]:
         from harvest import extract_data
 
         return lambda html: len(extract_data(html, URL)["posts"])
-    from toecrawl.engine.dom import parse_page
-    from toecrawl.processors.content.posts import find_posts
+    from toecrawl.engine.web.dom import parse_page
+    from toecrawl.processors.extract.posts import find_posts
 
     return lambda html: len(find_posts(parse_page(html.encode(errors="replace"), URL)[0], URL, datetime.now(UTC)))
 

@@ -19,10 +19,10 @@ from pathlib import Path
 
 from measuring import folder_bytes, own_megabytes, scratch_folder
 
-from toecrawl.engine.store import Changes
+from toecrawl.engine.storage.store import Changes
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.records import record_key
-from toecrawl.frontier.rows import Row
 from toecrawl.frontier.seen.catalogue import BUILT_IN
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, UrlEvent
 from toecrawl.frontier.seen.included import AlreadyIncluded

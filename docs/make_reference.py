@@ -13,9 +13,10 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 
 from toecrawl import CrawlOrder, Processor
-from toecrawl.engine import fields, units
-from toecrawl.engine.order import PluginOrder, RuleOrder
-from toecrawl.engine.rules.catalogue import BUILT_IN as RULES
+from toecrawl.engine.order import types as fields
+from toecrawl.engine.order import units
+from toecrawl.engine.order.order import PluginOrder, RuleOrder
+from toecrawl.engine.scope.rules.catalogue import BUILT_IN as RULES
 from toecrawl.frontier.policies import BUILT_IN as POLICIES
 from toecrawl.frontier.seen.catalogue import BUILT_IN as SEEN_FILTERS
 from toecrawl.processors.catalogue import BUILT_IN as PROCESSORS

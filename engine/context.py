@@ -4,16 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toecrawl.engine.clock import Clock
-from toecrawl.engine.disk import Disk
-from toecrawl.engine.dns import DnsCache
 from toecrawl.engine.frontier import Frontier
-from toecrawl.engine.history import History
-from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.scope import Scope
-from toecrawl.engine.shard import ONLY_SHARD, Shard
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.history import History
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.web.dns import DnsCache
 
 COORDINATORS_HOLD = "the coordinator"
 """A shard has it while the whole crawl is paused."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import TYPE_CHECKING, Protocol
 
-from toecrawl.engine.staging import KnownUrl, Staged
-from toecrawl.engine.store import Changes
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
 
 if TYPE_CHECKING:

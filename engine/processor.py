@@ -6,10 +6,10 @@ from enum import IntEnum
 from typing import Any, ClassVar
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.plugin import Configurable
-from toecrawl.engine.standing import stage_warning
-from toecrawl.engine.state import staged_now
+from toecrawl.engine.order.plugin import Configurable
+from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.warnings import stage_warning
 
 RESERVED_KEYS = frozenset({"use", "name", "enabled", "before", "after", "when"})
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from toecrawl.engine.frontier import Fate, Outcome
-from toecrawl.engine.standing import StandingWarning
 from toecrawl.engine.status import DISREGARDED, Status
-from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import partition_of
+from toecrawl.engine.warnings import StandingWarning
+from toecrawl.engine.web.urls import partition_of
 
 MAX_TYPES = 500
 _KEY = Table.META.key("statistics")

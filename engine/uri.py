@@ -8,14 +8,20 @@ from typing import Any, TypeVar, cast
 import lxml.html
 from multidict import CIMultiDict
 
-from toecrawl.engine.capture import Capture
-from toecrawl.engine.charset import decode, sniff_charset
-from toecrawl.engine.codings import read_at_most
-from toecrawl.engine.dom import parse_page
 from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, Dropped, dropped, is_within_the_page
-from toecrawl.engine.history import Revisit, UrlHistory
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.mime import (
+from toecrawl.engine.status import Status, is_transient
+from toecrawl.engine.storage.history import Revisit, UrlHistory
+from toecrawl.engine.storage.outputs import Output, Unpacked
+from toecrawl.engine.storage.spool import Spool
+from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.util.cached_property import cached_property
+from toecrawl.engine.util.text import printable
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.charset import decode, sniff_charset
+from toecrawl.engine.web.codings import read_at_most
+from toecrawl.engine.web.dom import parse_page
+from toecrawl.engine.web.mime import (
     CSS,
     EXPECTED,
     HTML_TYPES,
@@ -26,13 +32,7 @@ from toecrawl.engine.mime import (
     sniff_type,
     text_kind,
 )
-from toecrawl.engine.once import cached_property
-from toecrawl.engine.outputs import Output, Unpacked
-from toecrawl.engine.spool import Spool
-from toecrawl.engine.staging import Staged
-from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.text import printable
-from toecrawl.engine.urls import Base, escape_bytes, host_of, without_userinfo
+from toecrawl.engine.web.urls import Base, escape_bytes, host_of, without_userinfo
 
 MAX_BODY = 32 << 20
 SMALL_BODY = 256 << 10

@@ -5,12 +5,12 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from toecrawl.engine.store import Changes
+from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import canonical_key, host_of
+from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.planner import Planner
+from toecrawl.frontier.queues.rows import LINK_RANK, Row, Ticket, best_first_rank
 from toecrawl.frontier.records import UrlRecord, decode_record, record_key
-from toecrawl.frontier.rows import LINK_RANK, Row, Ticket, best_first_rank
 
 _REMEMBERED = 50_000
 

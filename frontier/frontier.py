@@ -6,22 +6,22 @@ from itertools import islice
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.frontier import Outcome, Work
-from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.shard import ONLY_SHARD, Shard
-from toecrawl.engine.staging import KnownUrl
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status
-from toecrawl.engine.store import SHARD, Changes, Store, Table
-from toecrawl.engine.text import printable
+from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import host_of, partition_of, site_of, split_origin
+from toecrawl.engine.util.text import printable
+from toecrawl.engine.web.urls import host_of, partition_of, site_of, split_origin
 from toecrawl.frontier.best_first import BestFirstPlanner
 from toecrawl.frontier.planner import Planner, mentioned_urls
 from toecrawl.frontier.policies import QueueAssignmentPolicy
 from toecrawl.frontier.politeness import HostGates, queue_rest
 from toecrawl.frontier.prerequisites import MAX_DEFERRALS, Prerequisites
-from toecrawl.frontier.roster import Roster
-from toecrawl.frontier.rows import PREREQUISITE_RANK, Ticket
+from toecrawl.frontier.queues.active import Roster
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Ticket
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 QUEUED = Table.META.key("queued")

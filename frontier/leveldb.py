@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.store import Changes
+from toecrawl.engine.storage.store import Changes
 
 if sys.version_info >= (3, 13):
     import plyvel_next as plyvel

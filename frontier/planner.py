@@ -8,15 +8,15 @@ from msgspec.structs import replace
 
 from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
-from toecrawl.engine.shard import Shard
-from toecrawl.engine.staging import KnownUrl
+from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import canonical_key, host_of
+from toecrawl.engine.web.urls import canonical_key, host_of
+from toecrawl.frontier.queues.active import Roster
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Row, Ticket, rank_of
 from toecrawl.frontier.records import read_record, record_key
-from toecrawl.frontier.roster import Roster
-from toecrawl.frontier.rows import PREREQUISITE_RANK, Row, Ticket, rank_of
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 

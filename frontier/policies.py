@@ -3,8 +3,8 @@
 from functools import lru_cache
 from typing import ClassVar
 
-from toecrawl.engine.plugin import Configurable
-from toecrawl.engine.urls import host_of, site_of, split_origin, split_url, surt_host
+from toecrawl.engine.order.plugin import Configurable
+from toecrawl.engine.web.urls import host_of, site_of, split_origin, split_url, surt_host
 
 
 class QueueAssignmentPolicy(Configurable):

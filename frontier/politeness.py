@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import msgspec
 
-from toecrawl.engine.order import CrawlOrder, PolitenessOrder
-from toecrawl.engine.store import Changes, Store, Table
+from toecrawl.engine.order.order import CrawlOrder, PolitenessOrder
+from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import partition_of
+from toecrawl.engine.web.urls import partition_of
 from toecrawl.frontier.back_off import BackOff
 
 _SPARE_HOSTS = 10_000

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from toecrawl.engine.frontier import Fate
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.frontier.queue import WorkQueue
-from toecrawl.frontier.rows import PREREQUISITE_RANK, Row, Ticket
-from toecrawl.frontier.scheduler import Scheduler
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Row, Ticket
+from toecrawl.frontier.queues.scheduler import Scheduler
+from toecrawl.frontier.queues.work_queue import WorkQueue
 
 MAX_DEFERRALS = 10
 

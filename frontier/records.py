@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import msgspec
 
-from toecrawl.engine.store import Store, Table
-from toecrawl.engine.urls import canonical_key, host_of, partition_of
+from toecrawl.engine.storage.store import Store, Table
+from toecrawl.engine.web.urls import canonical_key, host_of, partition_of
 
 RECORD_VERSION = 1
 

@@ -9,9 +9,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.shard import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
+from toecrawl.engine.shard.partition import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
+from toecrawl.engine.storage.disk import Disk
 
 FORMAT = 1
 _QUESTION_SECONDS = 30

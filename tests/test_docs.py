@@ -14,9 +14,9 @@ import toecrawl
 from support.crawling import toecrawl as run
 from toecrawl import CrawlOrder, Status, testing
 from toecrawl.cli.commands import app
-from toecrawl.engine.order import ScopeOrder
-from toecrawl.engine.scope import Scope
-from toecrawl.processors.content.fields.template import Source, Template
+from toecrawl.engine.order.order import ScopeOrder
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.processors.extract.fields.template import Source, Template
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

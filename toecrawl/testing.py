@@ -15,27 +15,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from toecrawl.engine.chain import check_links, settled
-from toecrawl.engine.clock import steady_clock
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.dns import DnsCache
 from toecrawl.engine.link import Link
-from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.scope import Scope
-from toecrawl.engine.staging import current_staged
-from toecrawl.engine.standing import StandingWarning, take_warnings
-from toecrawl.engine.state import Overlay, ProcessorState
-from toecrawl.engine.store import Store
+from toecrawl.engine.run.chain import check_links, settled
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.storage.staging import current_staged
+from toecrawl.engine.storage.state import Overlay, ProcessorState
+from toecrawl.engine.storage.store import Store
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import parse_url
+from toecrawl.engine.util.clock import steady_clock
+from toecrawl.engine.warnings import StandingWarning, take_warnings
+from toecrawl.engine.web.dns import DnsCache
+from toecrawl.engine.web.urls import parse_url
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
-from toecrawl.jobs.chain_editing import default_name
-from toecrawl.processors.extract.css_links import CssLinks
-from toecrawl.processors.extract.header_links import HeaderLinks
-from toecrawl.processors.extract.html_links import HtmlLinks
+from toecrawl.jobs.config.chain import default_name
+from toecrawl.processors.extract.links.css import CssLinks
+from toecrawl.processors.extract.links.headers import HeaderLinks
+from toecrawl.processors.extract.links.html import HtmlLinks
 
 __all__ = ["Result", "run_processor"]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui import feed
 from toecrawl.webui.api.routes import add_api
 from toecrawl.webui.api.routing import json_response

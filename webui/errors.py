@@ -7,10 +7,10 @@ from aiohttp.http import HttpProcessingError
 from msgspec import Struct
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.engine.text import printable
-from toecrawl.jobs.items.files import NoSuchItems
-from toecrawl.jobs.managing.shelf import NoSuchFile, NoSuchJob
-from toecrawl.jobs.verdicts import JobRefused
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.editor_check import JobRefused
+from toecrawl.jobs.manager.job_store import NoSuchFile, NoSuchJob
+from toecrawl.jobs.output.items.files import NoSuchItems
 from toecrawl.jobs.views import LineProblem
 
 log = logging.getLogger("toecrawl")

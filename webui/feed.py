@@ -11,13 +11,13 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from aiohttp import web
 
-from toecrawl.engine.alert_order import AlertOrder
-from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.order.alerts import AlertOrder
+from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.processors.alerts import wording
-from toecrawl.processors.alerts.alert import Alert, timestamp
-from toecrawl.processors.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts import format as wording
+from toecrawl.processors.postprocess.alerts.alert import Alert, timestamp
+from toecrawl.processors.postprocess.alerts.outbox import Outbox
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.security import FEED_ROUTE

@@ -2,7 +2,7 @@
 
 from aiohttp import web
 
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.manager.manager import JobManager
 
 MANAGER = web.AppKey("manager", JobManager)
 CSRF = web.RequestKey("csrf", str)

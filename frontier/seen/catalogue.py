@@ -1,7 +1,7 @@
 """The seen filters that a job can name, each imported only if it is used."""
 
 BUILT_IN = {
-    name: f"toecrawl.frontier.seen.{path}"
+    name: f"toecrawl.frontier.seen.filters.{path}"
     for name, path in {
         "leveldb": "leveldb:LevelDbSeen",
         "memory": "memory:MemorySeen",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from toecrawl.frontier.seen.catalogue import BUILT_IN, IN_SERVERS
-from toecrawl.frontier.seen.scalable_bloom import ScalableBloomSeen
+from toecrawl.frontier.seen.filters.scalable_bloom import ScalableBloomSeen
 from toecrawl.frontier.seen.sizing import bloom_shape, predicted_error, scalable_prediction
 
 URL_LENGTH = 73

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import msgspec
 
-from toecrawl.engine.plugin import Configurable
+from toecrawl.engine.order.plugin import Configurable
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Iterable
 import msgspec
 
 from toecrawl.engine.frontier import Work
-from toecrawl.engine.store import Changes, Store
-from toecrawl.engine.urls import canonical_key
+from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, decode_record, record_key
-from toecrawl.frontier.rows import Row
 from toecrawl.frontier.seen.filter import UrlEvent
 from toecrawl.frontier.seen.journal import JournalledFilter
 

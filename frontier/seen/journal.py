@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 import msgspec
 
 from toecrawl.engine.errors import CrawlError, JobError, Unavailable
-from toecrawl.engine.store import Changes, Store, Table
-from toecrawl.engine.text import printable
+from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.text import printable
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter, UrlEvent
-from toecrawl.frontier.seen.filter_file import REMEDY
+from toecrawl.frontier.seen.filters.filter_file import REMEDY
 
 SAVE_AFTER_KEYS = 500_000
 _SAVING_SHARE = 0.05

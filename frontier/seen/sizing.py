@@ -8,7 +8,7 @@ from typing import Annotated
 
 from pydantic import BeforeValidator, Field
 
-from toecrawl.engine.units import format_size
+from toecrawl.engine.order.units import format_size
 
 MAX_HASHES = 64
 _LAYER_TIGHTENING = 0.8

@@ -8,9 +8,9 @@ from functools import cached_property
 from typing import TypeAlias
 
 from toecrawl.engine.errors import JobError
+from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.heritrix.job_folder import JobFolder
 from toecrawl.jobs.heritrix.roles import Role, role_by_class, role_by_id
-from toecrawl.jobs.problems import shown
 
 PLACEHOLDER = re.compile(r"[$%#]\{\s*[A-Za-z_][^{}]*\}")
 _MAX_WORK = 200_000

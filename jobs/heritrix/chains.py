@@ -1,9 +1,9 @@
 """Heritrix's chains, as changes to the default chain."""
 
+from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Noted, Section, size
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.job import as_name
 
 _USUAL = (Role.HEADER_LINKS, Role.HTML_LINKS, Role.CSS_LINKS, Role.SITEMAP_LINKS)
 _OPTIONAL = (Role.SCRIPT_LINKS, Role.JSON_LINKS, Role.PDF_LINKS)

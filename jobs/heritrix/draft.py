@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.jobs.config.problems import explain
 from toecrawl.jobs.heritrix.beans import Bean
-from toecrawl.jobs.problems import explain
 
 Section = dict[str, Any]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.text import printable
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.heritrix.draft import Noted, Section, bare
 
 _WORD = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|[yn])$)[A-Za-z][A-Za-z0-9_./-]*|\d+(?:[KMGT]i?B)")

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from urllib.parse import quote
 
-from toecrawl.engine.secrets import is_secret_header
+from toecrawl.engine.order.secrets import is_secret_header
+from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Noted, Section, carry, objection
 from toecrawl.jobs.heritrix.logins import SECRET_NAME, variable
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.job import as_name
 
 _AGENT = "Mozilla/5.0 (compatible; heritrix/@VERSION@ +@OPERATOR_CONTACT_URL@)"
 _AGENT_NAMES = ("userAgentTemplate", "user-agent")

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.secrets import without_url_password
-from toecrawl.engine.text import printable
+from toecrawl.engine.order.secrets import without_url_password
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.heritrix.accounts import account_for
 from toecrawl.jobs.heritrix.beans import HeritrixJob
 from toecrawl.jobs.heritrix.chains import carry_chains, set_aside_idle
@@ -26,7 +27,6 @@ from toecrawl.jobs.heritrix.settings import carry_numbers
 from toecrawl.jobs.heritrix.sheets import carry_sheets
 from toecrawl.jobs.heritrix.spring import read_spring
 from toecrawl.jobs.heritrix.xml_tree import read_xml
-from toecrawl.jobs.job import parse_job
 
 _READERS = {"beans": (3, read_spring), "crawl-order": (1, read_order)}
 _DESCRIBING = ("description", "operator", "organization", "audience")

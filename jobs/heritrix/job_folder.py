@@ -4,8 +4,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from toecrawl.engine.textfile import open_text
-from toecrawl.jobs.job import as_name
+from toecrawl.engine.util.textfile import open_text
+from toecrawl.jobs.config.job import as_name
 
 _SMALL = 100_000
 

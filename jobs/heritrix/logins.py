@@ -2,7 +2,7 @@
 
 import re
 
-from toecrawl.engine.urls import host_of, parse_seed
+from toecrawl.engine.web.urls import host_of, parse_seed
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Noted, Section, objection
 from toecrawl.jobs.heritrix.roles import Role

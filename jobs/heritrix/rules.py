@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from toecrawl.engine.prefixes import written_surts
+from toecrawl.engine.scope.prefixes import written_surts
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Section, objection, size
 from toecrawl.jobs.heritrix.java_regex import python_pattern

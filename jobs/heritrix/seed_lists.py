@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.prefixes import written_surts
+from toecrawl.engine.scope.prefixes import written_surts
+from toecrawl.jobs.config.seed_files import ScopeLines, seed_entries, seed_url, surt_entries
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Property
 from toecrawl.jobs.heritrix.draft import Noted, Section
 from toecrawl.jobs.heritrix.roles import Role
-from toecrawl.jobs.seeds import ScopeLines, seed_entries, seed_url, surt_entries
 
 _MOST_SEEDS = 20_000
 _MOST_REMARKS = 20

@@ -1,7 +1,7 @@
 """Sheets that are bound to SURT prefixes, as `overrides`."""
 
-from toecrawl.engine.prefixes import written_surts
-from toecrawl.engine.urls import is_address
+from toecrawl.engine.scope.prefixes import written_surts
+from toecrawl.engine.web.urls import is_address
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Noted, Section
 from toecrawl.jobs.heritrix.fetching import carry_site_fetching

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
+from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.heritrix.importing import Imported, import_job
 from toecrawl.jobs.heritrix.xml_tree import is_xml
-from toecrawl.jobs.job import as_name
-from toecrawl.jobs.managing.shelf import Uploads, check_name
+from toecrawl.jobs.manager.job_store import Uploads, check_name
 
 FILES = "files/"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from xml.parsers import expat
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.textfile import as_text
+from toecrawl.engine.util.textfile import as_text
 
 MAX_BYTES = 4_000_000
 MAX_DEPTH = 60

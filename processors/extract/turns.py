@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.processors.extract.collector import PageLinks
+from toecrawl.processors.extract.parsers.collector import PageLinks
 
 SECONDS_ON_THE_LOOP = 0.05
 MAX_BACKLOG_SECONDS = 1.0

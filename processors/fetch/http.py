@@ -2,21 +2,21 @@ import asyncio
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from toecrawl.engine.capture import Capture
-from toecrawl.engine.history import Revisit
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.rules.responses import RuledOut
+from toecrawl.engine.scope.rules.responses import RuledOut
 from toecrawl.engine.status import Status
+from toecrawl.engine.storage.history import Revisit
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import split_url
-from toecrawl.processors.fetch.client import FetchFailed, HttpClient
-from toecrawl.processors.fetch.jars import Jars
-from toecrawl.processors.fetch.recall import can_recall, recall
+from toecrawl.engine.warc.read_back import can_recall, recall
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.fetch.cookies.store import Jars
 from toecrawl.processors.fetch.request import Headers, JobHeaders, Request
+from toecrawl.processors.fetch.transport.client import FetchFailed, HttpClient
 
 if TYPE_CHECKING:
-    from toecrawl.processors.login.file_session import ReadCookies
-    from toecrawl.processors.login.logins import Logins
+    from toecrawl.processors.fetch.login.file_session import ReadCookies
+    from toecrawl.processors.fetch.login.logins import Logins
 
 _RECALLED_ON_THE_LOOP = 256 << 10
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
@@ -38,7 +38,7 @@ class Http(Processor):
         self._logins = self._open_logins() if self.crawl.order.credentials else None
 
     def _open_logins(self) -> "Logins":
-        from toecrawl.processors.login.logins import Logins  # most jobs have none
+        from toecrawl.processors.fetch.login.logins import Logins  # most jobs have none
 
         return Logins(self.crawl, self.state, self._client, self._headers, self._jars, self.read_cookies)
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toecrawl.engine.codings import ACCEPT_ENCODING
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.secrets import is_secret_header, reveal
+from toecrawl.engine.order.secrets import is_secret_header, reveal
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import split_url
+from toecrawl.engine.web.codings import ACCEPT_ENCODING
+from toecrawl.engine.web.urls import split_url
 
 Headers = dict[str, tuple[str, str]]
 """Name and value, by the name in lower case. Latin-1 stands for raw bytes in a value, as it does in the cookies."""

@@ -2,8 +2,8 @@ import asyncio
 
 from toecrawl.engine.dropped import TOO_LONG, dropped
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.prefixes import NewHomes, redirect_prefix
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.scope.prefixes import NewHomes, redirect_prefix
 from toecrawl.engine.uri import CrawlURI
 
 _AT_ONCE = 2000

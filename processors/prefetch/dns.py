@@ -1,7 +1,7 @@
-from toecrawl.engine.dns import FAILURE_SECONDS
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.dns import FAILURE_SECONDS
 from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.failure import FetchFailed
 

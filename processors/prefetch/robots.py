@@ -2,11 +2,11 @@ import secrets
 from dataclasses import dataclass
 
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.recent import Recent
-from toecrawl.engine.state import staged_now
 from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import host_of, split_url
+from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
 PATH = "/robots.txt"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from toecrawl.engine.charset import decode
-from toecrawl.engine.urls import escape_bytes
+from toecrawl.engine.web.charset import decode
+from toecrawl.engine.web.urls import escape_bytes
 
 MAX_ROBOTS_BYTES = 500 * 1024
 # Every wildcard rule may scan the whole target. Where their total length times the target's exceeds this (a full

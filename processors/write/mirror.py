@@ -1,10 +1,10 @@
 import asyncio
 from collections.abc import Iterator
 
-from toecrawl.engine.capture import Capture
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
+from toecrawl.engine.web.capture import Capture
 from toecrawl.processors.write.mirror_names import mirror_path
 
 MAX_INFLATION = 100

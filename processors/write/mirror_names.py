@@ -13,7 +13,7 @@ from hashlib import blake2b
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote, unquote_to_bytes
 
-from toecrawl.engine.urls import split_origin, split_url
+from toecrawl.engine.web.urls import split_origin, split_url
 
 INDEX = "index.html"
 MAX_NAME_BYTES = 200

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from pydantic import Field
 
-from toecrawl.engine.mongodb import Document, MongoSettings, connect, durable_writes, explained
 from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.server_url import ServerUrl
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.mongodb import Document, MongoSettings, connect, durable_writes, explained
+from toecrawl.engine.util.server_url import ServerUrl
 
 if TYPE_CHECKING:
     from pymongo import MongoClient, WriteConcern

@@ -3,18 +3,16 @@ from functools import partial
 
 from pydantic import Field
 
-from toecrawl.engine.fields import JobName
-from toecrawl.engine.history import FullCapture, Revisit
 from toecrawl.engine.link import Hop
-from toecrawl.engine.outputs import Series, Unpacked
+from toecrawl.engine.order.types import JobName
+from toecrawl.engine.order.units import Size
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.spool import Spool
-from toecrawl.engine.units import Size
+from toecrawl.engine.storage.history import FullCapture, Revisit
+from toecrawl.engine.storage.outputs import Series, Unpacked
+from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import split_url
 from toecrawl.engine.version import VERSION
-from toecrawl.processors.offload import off_the_loop_if_large
-from toecrawl.processors.write.warc_records import (
+from toecrawl.engine.warc.records import (
     FIELDS,
     Draft,
     fields_block,
@@ -25,6 +23,8 @@ from toecrawl.processors.write.warc_records import (
     revisit_draft,
     warc_date,
 )
+from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.offload import off_the_loop_if_large
 
 _REQUEST = "application/http; msgtype=request"
 _PACKED_LATER = 64 << 10

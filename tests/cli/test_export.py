@@ -14,8 +14,8 @@ from support.crawling import COMMAND, toecrawl, until, write_job
 from support.items import emitter, page_of, write_items
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.exporting import choose_format
-from toecrawl.jobs.items.files import item_file
+from toecrawl.jobs.output.items.exporting import choose_format
+from toecrawl.jobs.output.items.files import item_file
 
 TAIL = b'{"n":"never committed","pass":1}\n{"n":"to'
 

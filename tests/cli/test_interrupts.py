@@ -15,7 +15,7 @@ from support.site import links, reply
 from toecrawl import open_crawl
 from toecrawl.cli import progress
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.running.snapshots import read_snapshot
+from toecrawl.jobs.state.snapshots import read_snapshot
 
 PAGES = [f"/{number}" for number in range(6)]
 

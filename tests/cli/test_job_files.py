@@ -9,8 +9,8 @@ from ruamel.yaml import YAML
 from support.crawling import toecrawl
 from toecrawl import JobError
 from toecrawl.cli.job_files import print_effective_job, write_starter
-from toecrawl.jobs.assembly import check_job_file
-from toecrawl.jobs.copying import plain
+from toecrawl.jobs.config.copying import plain
+from toecrawl.jobs.launch.open_crawl import check_job_file
 
 PLUGIN = """from toecrawl import Processor
 class WordCount(Processor):

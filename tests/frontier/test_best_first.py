@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from support.crawling import order
 from toecrawl import Link
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.staging import Staged
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.store import Table
-from toecrawl.frontier import roster
+from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.storage.store import Table
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
+from toecrawl.frontier.queues import active as roster
 
 SEED = "http://h0.test/"
 urls = st.builds("http://h{}.test/{}".format, st.integers(0, 5), st.integers(0, 5))

@@ -15,14 +15,14 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from support.crawling import order
 from toecrawl import Hop, Link, QueueAssignmentPolicy
 from toecrawl.engine.frontier import Fate, Outcome
-from toecrawl.engine.staging import Staged
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.store import Table
-from toecrawl.engine.urls import host_of
-from toecrawl.frontier import roster
+from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.storage.store import Table
+from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import DomainPolicy, ElfHashPolicy, HostnamePolicy
+from toecrawl.frontier.queues import active as roster
 
 
 class ByLastDigit(QueueAssignmentPolicy):

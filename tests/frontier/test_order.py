@@ -9,8 +9,8 @@ from support.plugins import plugin
 from support.site import in_turn, links, redirect, reply, text
 from toecrawl import Stage
 from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.order import PolitenessOrder
-from toecrawl.engine.staging import Staged
+from toecrawl.engine.order.order import PolitenessOrder
+from toecrawl.engine.storage.staging import Staged
 from toecrawl.frontier.politeness import queue_rest
 
 TREE = {"/": links("/a", "/b"), "/a": links("/a1", "/a2"), "/b": links("/b1"), "/a1": links("/a11"), "*": "x"}

@@ -8,20 +8,20 @@ from xml.sax.saxutils import escape
 from multidict import CIMultiDict
 
 from fuzz.target import as_text, chance, in_pieces, target
-from toecrawl.engine.charset import decode, encode_query, sniff_charset
-from toecrawl.engine.charset_declared import charset_named
 from toecrawl.engine.dropped import MAX_URL_LENGTH
-from toecrawl.engine.mime import declared_type, sniff_type
-from toecrawl.engine.prefixes import SurtSet, implied_surts, literal_surt
-from toecrawl.engine.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of, split_url
-from toecrawl.processors.extract.css import css_references
-from toecrawl.processors.extract.guessing import guesses, looks_like_a_url
-from toecrawl.processors.extract.html import find_html_links
-from toecrawl.processors.extract.html_reader import FullReader, read_markup
-from toecrawl.processors.extract.sitemap import find_listed_links
-from toecrawl.processors.extract.xml_scanner import scan, unescape
-from toecrawl.processors.traps.dates import find_date, without_dates
-from toecrawl.processors.traps.ids import ID, carrier_of, has_changed, mask_ids
+from toecrawl.engine.scope.prefixes import SurtSet, implied_surts, literal_surt
+from toecrawl.engine.web.charset import decode, encode_query, sniff_charset
+from toecrawl.engine.web.charset_declared import charset_named
+from toecrawl.engine.web.mime import declared_type, sniff_type
+from toecrawl.engine.web.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of, split_url
+from toecrawl.processors.extract.parsers.css import css_references
+from toecrawl.processors.extract.parsers.html import find_html_links
+from toecrawl.processors.extract.parsers.html_reader import FullReader, read_markup
+from toecrawl.processors.extract.parsers.javascript import guesses, looks_like_a_url
+from toecrawl.processors.extract.parsers.sitemap import find_listed_links
+from toecrawl.processors.extract.parsers.xml_scanner import scan, unescape
+from toecrawl.processors.postprocess.traps.dates import find_date, without_dates
+from toecrawl.processors.postprocess.traps.ids import ID, carrier_of, has_changed, mask_ids
 
 PAGE = "http://a.example/b/c"
 _CHARSETS = ["utf-8", "utf-16be", "gbk", "big5", "shift_jis", "euc-jp", "euc-kr", "iso-2022-jp", "latin1", "koi8-r"]

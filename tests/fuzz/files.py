@@ -9,14 +9,14 @@ from pathlib import Path
 from zoneinfo import ZoneInfo
 
 from fuzz.target import as_text, chance, target
-from toecrawl.engine import textfile
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.units import parse_duration, parse_size
-from toecrawl.engine.urls import parse_url
-from toecrawl.jobs.cron import CronLine
-from toecrawl.jobs.log_search import search_log, search_scope_log
-from toecrawl.jobs.seeds import ScopeLines, file_seeds
-from toecrawl.jobs.yaml_document import YamlDocument
+from toecrawl.engine.order.units import parse_duration, parse_size
+from toecrawl.engine.util import textfile
+from toecrawl.engine.web.urls import parse_url
+from toecrawl.jobs.config.cron import CronLine
+from toecrawl.jobs.config.seed_files import ScopeLines, file_seeds
+from toecrawl.jobs.config.yaml_document import YamlDocument
+from toecrawl.jobs.output.log_search import search_log, search_scope_log
 
 _ZONES = [ZoneInfo(name) for name in ("UTC", "America/New_York", "Australia/Lord_Howe")]
 

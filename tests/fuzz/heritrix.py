@@ -5,10 +5,10 @@ from pathlib import Path
 
 from fuzz.target import as_text, target
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.secrets import REFERENCE
+from toecrawl.engine.order.secrets import REFERENCE
+from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.java_regex import python_pattern
-from toecrawl.jobs.job import parse_job
 
 _STOCK = Path(__file__).parents[1] / "jobs/heritrix"
 _SMALL = """<beans><bean class="PropertyOverrideConfigurer"><property name="properties"><value>

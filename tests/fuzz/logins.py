@@ -4,12 +4,12 @@ import io
 import re
 
 from fuzz.target import target
-from toecrawl.engine.credential_order import CredentialOrder
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.textfile import as_text
-from toecrawl.processors.fetch.cookies import SiteCookies
-from toecrawl.processors.login.challenges import best_challenge
-from toecrawl.processors.login.cookies_file import read_cookies
+from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.util.textfile import as_text
+from toecrawl.processors.fetch.cookies.jar import SiteCookies
+from toecrawl.processors.fetch.login.challenges import best_challenge
+from toecrawl.processors.fetch.login.cookies_file import read_cookies
 
 _CREDENTIAL = CredentialOrder(site="https://www.a.example", cookies_file="cookies.txt")
 

@@ -2,10 +2,10 @@
 
 from fuzz.files import saved
 from fuzz.target import as_text, chance, target
-from toecrawl.processors.keywords.excerpts import page_marks, snippet_of
-from toecrawl.processors.keywords.expressions import parse_term
-from toecrawl.processors.keywords.matcher import Matcher
-from toecrawl.processors.keywords.terms_file import read_terms
+from toecrawl.processors.postprocess.keywords.excerpts import page_marks, snippet_of
+from toecrawl.processors.postprocess.keywords.expressions import parse_term
+from toecrawl.processors.postprocess.keywords.matcher import Matcher
+from toecrawl.processors.postprocess.keywords.terms_file import read_terms
 
 _WORDS = ' AND ¦ OR ¦ NOT ¦ NEAR ¦ NEAR/3 ¦(¦)¦（¦|¦"¦“¦/¦\\¦\\b¦[¦]¦{9}¦+¦(?¦發¦ß¦Ａ¦\u200b¦\u0301¦\0'
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from toecrawl.engine.units import parse_duration
-from toecrawl.engine.urls import canonical_key
-from toecrawl.processors.fetch.response_reader import ResponseReader
+from toecrawl.engine.order.units import parse_duration
+from toecrawl.engine.web.http1 import ResponseReader
+from toecrawl.engine.web.urls import canonical_key
 
 
 def test_an_overlong_chunk_line_is_refused_even_if_it_arrives_whole():

@@ -7,13 +7,13 @@ import zlib
 import brotli
 
 from fuzz.target import as_text, chance, in_pieces, target
-from toecrawl.engine.capture import sha1_label
-from toecrawl.engine.codings import MAX_PIECE, decode_content, read_at_most, zstd
-from toecrawl.engine.urls import parse_url, split_url
-from toecrawl.processors.extract.headers import link_header_references, refresh_target
-from toecrawl.processors.extract.srcset import srcset_references
-from toecrawl.processors.fetch.response_reader import BadResponse, ResponseReader
-from toecrawl.processors.fetch.set_cookie import MAX_LIFETIME, parse_cookie_date, parse_set_cookie
+from toecrawl.engine.web.capture import sha1_label
+from toecrawl.engine.web.codings import MAX_PIECE, decode_content, read_at_most, zstd
+from toecrawl.engine.web.http1 import BadResponse, ResponseReader
+from toecrawl.engine.web.urls import parse_url, split_url
+from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
+from toecrawl.processors.extract.parsers.srcset import srcset_references
+from toecrawl.processors.fetch.cookies.set_cookie import MAX_LIFETIME, parse_cookie_date, parse_set_cookie
 from toecrawl.processors.prefetch.robots_rules import parse_robots, product_token
 
 NOW = 1_800_000_000.0

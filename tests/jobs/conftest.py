@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from toecrawl import JobError
-from toecrawl.jobs.assembly import check_job_file
+from toecrawl.jobs.launch.open_crawl import check_job_file
 
 
 @pytest.fixture(autouse=True)

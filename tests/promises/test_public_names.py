@@ -14,9 +14,9 @@ import typer
 import toecrawl
 from toecrawl import CrawlOrder, testing
 from toecrawl.cli.commands import app
-from toecrawl.jobs.chain_editing import PROCESSORS
-from toecrawl.jobs.checking import POLICIES, SEEN_FILTERS
-from toecrawl.jobs.scope_rules import RULES
+from toecrawl.jobs.config.chain import PROCESSORS
+from toecrawl.jobs.config.scope_rules import RULES
+from toecrawl.jobs.config.validate import POLICIES, SEEN_FILTERS
 from toecrawl.webui.app import make_app
 
 HERE = Path(__file__).parent

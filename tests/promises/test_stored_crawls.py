@@ -9,8 +9,8 @@ import pytest
 from support.crawling import Output, loopback_resolver, toecrawl
 from support.stored import CRAWLS, LIMIT, PAGES, job, routes
 from toecrawl import open_crawl
-from toecrawl.jobs.checkpoints.returning import go_back
 from toecrawl.jobs.folder import FORMAT, CrawlFolder
+from toecrawl.jobs.state.checkpoints.restore import go_back
 
 STORED = Path(__file__).with_name("stored")
 

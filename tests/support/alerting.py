@@ -8,7 +8,7 @@ import socket
 from aiosmtpd.controller import Controller
 
 from toecrawl import Processor
-from toecrawl.processors.content.posts import Post, Posts
+from toecrawl.processors.extract.posts import Post, Posts
 
 MENTIONS = f"{__file__}:Mentions"
 

@@ -10,7 +10,7 @@ from http.client import HTTPConnection, HTTPMessage, HTTPSConnection
 from urllib.parse import quote
 
 from support.crawling import job_settings
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.app import make_app
 from toecrawl.webui.server import bind, serving
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from support.crawling import Output, loopback_resolver, order
 from toecrawl import Processor
-from toecrawl.engine.disk import Disk
+from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.assembly import assemble
-from toecrawl.jobs.checking import check_job
-from toecrawl.jobs.job import Job
+from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.validate import check_job
+from toecrawl.jobs.launch.open_crawl import assemble
 
 OUTPUT_FOLDERS = ("warcs", "logs", "items")
 

@@ -11,8 +11,8 @@ import pytest
 import trustme
 
 from support.site import Site
-from toecrawl.engine.urls import split_url
-from toecrawl.processors.fetch.client import HttpClient
+from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.fetch.transport.client import HttpClient
 
 WEAK_DH = """\
 -----BEGIN DH PARAMETERS-----

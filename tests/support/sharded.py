@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from support.site import links
-from toecrawl.engine.shard import Shard
+from toecrawl.engine.shard.partition import Shard
 
 
 def hosts_of(number, count=2):

@@ -14,8 +14,8 @@ from support.passes import tagged
 from support.sharded import hosts_of
 from support.site import Site, reply, text
 from toecrawl import CrawlOrder, open_crawl
-from toecrawl.jobs.checkpoints.making import make_checkpoint
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 
 ORIGINS = [f"http://{hosts_of(number)[0]}" for number in range(2)]
 PAGES = sorted(f"{origin}/{name}" for origin in ORIGINS for name in ("", "a", "b", "c"))

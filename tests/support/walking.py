@@ -6,10 +6,10 @@ from collections import deque
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from toecrawl.engine.staging import current_staged
+from toecrawl.engine.storage.staging import current_staged
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.html import find_html_links
-from toecrawl.processors.traps.detector import Traps
+from toecrawl.processors.extract.parsers.html import find_html_links
+from toecrawl.processors.postprocess.traps.detector import Traps
 
 ORIGIN = "http://site.test"
 

@@ -18,8 +18,9 @@ from support.console import Console
 from support.items import emitter, page_of, write_items
 from support.site import Site, raw, redirect, reply
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.webui.images import gallery, index
-from toecrawl.webui.images.index import ImageIndex, url_key
+from toecrawl.jobs.output.archive import image_index as index
+from toecrawl.jobs.output.archive.image_index import ImageIndex, url_key
+from toecrawl.webui.images import gallery
 from toecrawl.webui.images.thumbnail import thumbnail
 from toecrawl.webui.pages.cells import Grid
 

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toecrawl.engine.urls import parse_url
-from toecrawl.jobs.job import parse_job
+from toecrawl.engine.web.urls import parse_url
+from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.views import LineProblem
 from toecrawl.webui.pages import formats
 from toecrawl.webui.pages.chart import plot, round_ceiling
-from toecrawl.webui.pages.keepsakes import Keepsakes
+from toecrawl.webui.pages.flash import Keepsakes
 from toecrawl.webui.pages.paths import why_path
 from toecrawl.webui.pages.short_form import errors_by_field, free_name, job_text, read_seeds
 

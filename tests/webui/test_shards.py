@@ -12,7 +12,7 @@ from support.console import Console
 from support.crawling import toecrawl
 from support.items import emitter, page_of
 from support.site import Site, reply
-from toecrawl.engine.shard import Shard
+from toecrawl.engine.shard.partition import Shard
 
 PAGES = 3
 BROKEN = """

@@ -7,8 +7,8 @@ import sys
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.start_up import only_to_crawl
-from toecrawl.engine.text import printable
+from toecrawl.engine.util.start_up import only_to_crawl
+from toecrawl.engine.util.text import printable
 
 FAILED, BAD_USAGE = 1, 2
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from rich.cells import cell_len
 
 from toecrawl.cli.progress import show_messages
-from toecrawl.engine.text import printable
-from toecrawl.jobs.checkpoints.making import make_checkpoint
-from toecrawl.jobs.checkpoints.plan import finish_return
-from toecrawl.jobs.checkpoints.returning import go_back
-from toecrawl.jobs.checkpoints.shelf import Checkpoint, delete_checkpoint, list_checkpoints, require_crawl
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.checkpoints.create import make_checkpoint
+from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
+from toecrawl.jobs.state.checkpoints.store import Checkpoint, delete_checkpoint, list_checkpoints, require_crawl
 
 log = logging.getLogger("toecrawl")
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_size
-from toecrawl.jobs.cluster.joining import join_that_of
-from toecrawl.jobs.cluster.placement import is_on_a_cluster
+from toecrawl.engine.order.units import format_size
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.distributed.ray.connect import join_that_of
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.problems import counted
+from toecrawl.jobs.state.placement import is_on_a_cluster
 
 
 def run_collect(path: Path) -> int:
@@ -23,7 +23,7 @@ def run_collect(path: Path) -> int:
         print(printable(f"Nothing to collect: the crawl in {path} has not run on a cluster."))
         return 0
     join_that_of(folder)
-    from toecrawl.jobs.cluster.collecting import collect
+    from toecrawl.jobs.distributed.ray.collecting import collect
 
     haul = asyncio.run(collect(folder))
     for fault in haul.faults:

@@ -11,9 +11,9 @@ from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
 from toecrawl.cli.progress import restore_cursor, show_messages, show_progress
 from toecrawl.cli.summary import summary
 from toecrawl.cli.targets import resolve_targets
-from toecrawl.engine.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.errors import CrawlError, WrongState
-from toecrawl.jobs.assembly import assemble
+from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
+from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
 
 log = logging.getLogger("toecrawl")

@@ -11,8 +11,8 @@ from pathlib import Path
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.exporting import choose_format, export_to_file, export_to_stream
-from toecrawl.jobs.items.files import item_file
+from toecrawl.jobs.output.items.exporting import choose_format, export_to_file, export_to_stream
+from toecrawl.jobs.output.items.files import item_file
 
 _THE_CRAWLS_OWN = ("job.yaml", "indexes", "items", "logs", "state", "warcs")
 

@@ -17,25 +17,25 @@ from typing import Any, TextIO
 import msgspec
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
-from toecrawl.engine.chain import ERROR_LOG
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.staging import Staged
-from toecrawl.engine.standing import StandingWarning, take_warnings
-from toecrawl.engine.text import printable
+from toecrawl.engine.run.chain import ERROR_LOG
+from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.jobs.cluster.joining import join
-from toecrawl.jobs.saved_pages import NOWHERE, SavedPage, read_pages
-from toecrawl.processors.extract.delivery import is_content
+from toecrawl.engine.util.text import printable
+from toecrawl.engine.warnings import StandingWarning, take_warnings
+from toecrawl.jobs.distributed.ray.connect import join
+from toecrawl.jobs.output.saved_pages import NOWHERE, SavedPage, read_pages
+from toecrawl.processors.extract.links.stage_links import is_content
 
 
 def _article(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
-    from toecrawl.processors.content.article import find_article
+    from toecrawl.processors.extract.article import find_article
 
     return msgspec.structs.asdict(find_article(curi.dom, url, now))
 
 
 def _posts(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
-    from toecrawl.processors.content.posts import find_posts
+    from toecrawl.processors.extract.posts import find_posts
 
     return {"posts": find_posts(curi.dom, url, now)}
 
@@ -96,7 +96,7 @@ def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, out: Te
     results: Iterable[tuple[bytes, str]] = map(find, pages)
     if ray is not None:
         join(ray)
-        from toecrawl.jobs.cluster.extraction import map_pages
+        from toecrawl.jobs.launch.ray_extract.extraction import map_pages
 
         results = map_pages(find, pages)
     for line, failure in results:
@@ -139,17 +139,17 @@ class _ItemPrinter:
 
 
 def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, ray: str | None) -> None:
-    from toecrawl.jobs.assembly import locate
-    from toecrawl.jobs.checking import check_job
-    from toecrawl.jobs.job import load_job
-    from toecrawl.jobs.rerun import rerun
+    from toecrawl.jobs.config.job import load_job
+    from toecrawl.jobs.config.validate import check_job
+    from toecrawl.jobs.launch.offline_extract import rerun
+    from toecrawl.jobs.launch.open_crawl import locate
 
     path = locate(job, None)[0]
     checked = check_job(load_job(path), path.stem, needs_secrets=False)
     run = rerun
     if ray is not None:
         join(ray)
-        from toecrawl.jobs.cluster.extraction import rerun_across
+        from toecrawl.jobs.launch.ray_extract.extraction import rerun_across
 
         run = rerun_across
     # The chain would point to a log that only a crawl writes.

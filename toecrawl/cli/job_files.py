@@ -7,12 +7,12 @@ from importlib.resources import files
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Stage
-from toecrawl.engine.text import printable
-from toecrawl.jobs.assembly import check_job_file, locate
-from toecrawl.jobs.copying import plain, yaml_text
-from toecrawl.jobs.problems import counted
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.copying import plain, yaml_text
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.launch.open_crawl import check_job_file, locate
 
 
 def _described(name: str, settings: dict[str, object]) -> str:

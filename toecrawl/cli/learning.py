@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.text import printable
-from toecrawl.jobs.problems import counted
-from toecrawl.jobs.saved_pages import NOWHERE, read_pages
-from toecrawl.processors.content.fields.page import Page
-from toecrawl.processors.content.fields.reading import Record, read_records
-from toecrawl.processors.content.fields.template import TAKEN_NAMES, Place, Template
-from toecrawl.processors.content.learning.learn import NothingLearnt, learn
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.output.saved_pages import NOWHERE, read_pages
+from toecrawl.processors.extract.fields.learning.learn import NothingLearnt, learn
+from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.reading import Record, read_records
+from toecrawl.processors.extract.fields.template import TAKEN_NAMES, Place, Template
 
 MAX_PAGES, MAX_ELEMENTS = 20, 30_000
 _SHOWN_VALUES, _SHOWN_CHARACTERS = 3, 100

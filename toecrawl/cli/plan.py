@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterator, Mapping
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.units import format_size, parse_size
+from toecrawl.engine.order.units import format_size, parse_size
 from toecrawl.frontier.seen.catalogue import IN_SERVERS
 from toecrawl.frontier.seen.costs import MEASURED, URL_LENGTH, Cost, costs
 from toecrawl.frontier.seen.sizing import machine_memory, one_in, parse_count
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.config.problems import shown
 
 _LEAST_MEMORY = 1_000_000
 _ROW = "{:<14}  {:>9}  {:>9}  {:<17}  {}"

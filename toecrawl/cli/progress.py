@@ -8,10 +8,10 @@ import sys
 import time
 from collections import deque
 
-from toecrawl.engine.controller import CrawlController, CrawlState
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_duration, format_size
-from toecrawl.jobs.problems import counted
+from toecrawl.engine.order.units import format_duration, format_size
+from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
 
 PLAIN_EVERY = 10.0
 REMINDER_EVERY = 60.0

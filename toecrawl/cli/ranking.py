@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.text import printable
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.problems import counted
-from toecrawl.processors.focus.ranking import HOSTS_REPORT, PAGES_REPORT, rank_crawl
+from toecrawl.processors.postprocess.focus.ranking import HOSTS_REPORT, PAGES_REPORT, rank_crawl
 
 
 def print_ranks(path: Path) -> None:

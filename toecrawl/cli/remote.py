@@ -20,7 +20,7 @@ from toecrawl.cli.console_address import (
     token_from_environment,
 )
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.text import printable
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.views import JobStatus
 
 T = TypeVar("T")

@@ -13,8 +13,8 @@ from toecrawl.cli.console_address import TOKEN_VARIABLE, Address, published, tok
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
 from toecrawl.cli.progress import show_messages
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.text import printable
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.app import make_app
 from toecrawl.webui.security import is_host_name, login_link
 from toecrawl.webui.server import bind, serving, tls_context

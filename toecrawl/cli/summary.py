@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
-from toecrawl.engine.chain import ERROR_LOG
-from toecrawl.engine.controller import CrawlController, CrawlState
-from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.order.units import format_duration, format_size
+from toecrawl.engine.run.chain import ERROR_LOG
+from toecrawl.engine.run.controller import CrawlController, CrawlState
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_duration, format_size
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.problems import counted
-from toecrawl.jobs.reports import seed_results, traps_found
+from toecrawl.jobs.output.reports import seed_results, traps_found
 
 _SHOWN_SEEDS = 10
 _SEARCHED_SEEDS = 50_000

@@ -4,15 +4,15 @@ import os
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.order import CrawlOrder
-from toecrawl.engine.urls import host_of
-from toecrawl.jobs.assembly import DEFAULT_ROOT, check_job_file, locate
-from toecrawl.jobs.checking import CheckedJob, check_job
-from toecrawl.jobs.editing import with_more
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.web.urls import host_of
+from toecrawl.jobs.config.editing import with_more
+from toecrawl.jobs.config.job import Job, as_name, load_job, parse_job
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.config.seed_files import seed_url
+from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.job import Job, as_name, load_job, parse_job
-from toecrawl.jobs.problems import shown
-from toecrawl.jobs.seeds import seed_url
+from toecrawl.jobs.launch.open_crawl import DEFAULT_ROOT, check_job_file, locate
 
 _FILE_ENDINGS = (".yaml", ".yml", ".json", ".txt", ".csv")
 

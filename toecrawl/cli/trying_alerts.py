@@ -7,11 +7,11 @@ from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.assembly import check_job_file, locate
-from toecrawl.processors.alerts.alert import Alert, stable_id, timestamp
-from toecrawl.processors.alerts.channel import Channel, NotDelivered
-from toecrawl.processors.alerts.courier import channels
-from toecrawl.processors.alerts.wording import Digest
+from toecrawl.jobs.launch.open_crawl import check_job_file, locate
+from toecrawl.processors.postprocess.alerts.alert import Alert, stable_id, timestamp
+from toecrawl.processors.postprocess.alerts.channel import Channel, NotDelivered
+from toecrawl.processors.postprocess.alerts.format import Digest
+from toecrawl.processors.postprocess.alerts.sender import channels
 
 
 def _try(name: str, channel: Channel, digest: Digest) -> bool:

@@ -4,10 +4,10 @@ import asyncio
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.text import printable
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.running.at_rest import answer_at_rest
-from toecrawl.jobs.running.control import NotListening, ask, request_line, result_of
+from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.rpc import NotListening, ask, request_line, result_of
 from toecrawl.jobs.views import Explanation
 
 

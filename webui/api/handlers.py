@@ -11,19 +11,19 @@ from urllib.parse import quote
 from aiohttp import hdrs, web
 from msgspec.structs import asdict
 
-from toecrawl.engine.crawl_log import CRAWL_LOG
-from toecrawl.engine.scope_log import SCOPE_LOG
-from toecrawl.engine.textfile import as_text
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.util.textfile import as_text
+from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.uploads import FILES, import_uploads
 from toecrawl.jobs.heritrix.xml_tree import is_xml
-from toecrawl.jobs.items.files import item_file
-from toecrawl.jobs.items.search import ItemPage, search_items
-from toecrawl.jobs.log_search import WHOLE, LogPage, ScopePage, search_log, search_scope_log, stretch_of_pass
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.managing.shelf import Download
-from toecrawl.jobs.verdicts import JOB_FILE
+from toecrawl.jobs.manager.job_store import Download
+from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.output.items.files import item_file
+from toecrawl.jobs.output.items.search import ItemPage, search_items
+from toecrawl.jobs.output.log_search import WHOLE, LogPage, ScopePage, search_log, search_scope_log, stretch_of_pass
 from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
 from toecrawl.webui.api import messages
 from toecrawl.webui.api.exports import export_response

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
-from toecrawl.jobs.items.exporting import Format
+from toecrawl.jobs.output.items.exporting import Format
 
 Offset = Annotated[int, Meta(ge=0, le=2**62)]
 Limit = Annotated[int, Meta(ge=1, le=1000)]

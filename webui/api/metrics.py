@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from aiohttp import hdrs, web
 
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.views import JobState, JobStatus
 
 

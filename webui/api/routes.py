@@ -5,7 +5,7 @@ from functools import cache
 import msgspec
 from aiohttp import web
 
-from toecrawl.jobs.managing.manager import JobManager
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.api import handlers, watching
 from toecrawl.webui.api.metrics import get_metrics
 from toecrawl.webui.api.openapi import describe_api

@@ -8,9 +8,9 @@ from aiohttp import hdrs, web
 from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.watching.changes import ChangeFilter, ChangePage, find_changes
-from toecrawl.jobs.watching.matches import Matches, MatchFilter, MatchPage
+from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.output.items.changes import ChangeFilter, ChangePage, find_changes
+from toecrawl.jobs.output.items.matches import Matches, MatchFilter, MatchPage
 from toecrawl.webui.api.messages import Limit, Offset
 from toecrawl.webui.api.routing import BYTES
 

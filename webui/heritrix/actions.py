@@ -5,15 +5,15 @@ import contextlib
 import time
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.jobs.checkpoints.making import make_checkpoint
-from toecrawl.jobs.checkpoints.shelf import list_checkpoints
+from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.managed_job import KILL_SECONDS
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.manager.managed_job import KILL_SECONDS
+from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.state.checkpoints.create import make_checkpoint
+from toecrawl.jobs.state.checkpoints.store import list_checkpoints
 from toecrawl.webui.heritrix.configuration import Configuration
+from toecrawl.webui.heritrix.job_state import Standing, standing_of
 from toecrawl.webui.heritrix.record import Record, note, now, remember, set_mark
-from toecrawl.webui.heritrix.standing import Standing, standing_of
 
 ACTIONS = ("build", "launch", "pause", "unpause", "checkpoint", "terminate", "teardown")
 

@@ -5,12 +5,12 @@ import hashlib
 import io
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.textfile import as_text
+from toecrawl.engine.util.textfile import as_text
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.heritrix.importing import Imported, import_job
 from toecrawl.jobs.heritrix.xml_tree import is_xml
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.verdicts import JOB_FILE, JobRefused
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.heritrix.job_files import BEANS, is_input, write_privately
 from toecrawl.webui.heritrix.record import Record, note, remember

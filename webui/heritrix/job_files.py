@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from toecrawl.engine.disk import Disk
-from toecrawl.engine.fields import NAME_PATTERN
-from toecrawl.engine.textfile import open_text
+from toecrawl.engine.order.types import NAME_PATTERN
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.textfile import open_text
+from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.shelf import DOWNLOADS
-from toecrawl.jobs.verdicts import JOB_FILE
+from toecrawl.jobs.manager.job_store import DOWNLOADS
 from toecrawl.webui.heritrix.record import Record
 
 BEANS = "crawler-beans.cxml"

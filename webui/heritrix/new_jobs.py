@@ -5,13 +5,13 @@ import logging
 import os
 from pathlib import Path
 
-from toecrawl.engine.disk import Disk
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.text import printable
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.managing.shelf import check_name
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.manager.job_store import check_name
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.job_files import BEANS, inputs, named_files, write_privately
 from toecrawl.webui.heritrix.record import Record, remember

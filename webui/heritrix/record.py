@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import msgspec
 
-from toecrawl.engine.disk import Disk
-from toecrawl.engine.text import printable
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.running.snapshots import snapshot_time
+from toecrawl.jobs.state.snapshots import snapshot_time
 
 JOB_LOG = "logs/job.log"
 Mark = Literal["", "built", "launched", "torn down"]

@@ -8,11 +8,11 @@ from collections.abc import Awaitable
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
-from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError, WrongState
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.shelf import NoSuchFile
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.manager.job_store import NoSuchFile
 from toecrawl.webui.api.handlers import attachment
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.heritrix import new_jobs

@@ -4,20 +4,20 @@ import contextlib
 from collections import Counter
 from urllib.parse import quote
 
-from toecrawl.engine.crawl_log import CRAWL_LOG
+from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.units import format_duration
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.version import VERSION
-from toecrawl.jobs.checkpoints.shelf import list_checkpoints
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.managing.shelf import NoSuchJob
+from toecrawl.jobs.manager.job_store import NoSuchJob
+from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.state.checkpoints.store import list_checkpoints
 from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.job_files import inputs
+from toecrawl.webui.heritrix.job_state import Standing, standing_of
 from toecrawl.webui.heritrix.logs import tail
 from toecrawl.webui.heritrix.record import JOB_LOG, Record
-from toecrawl.webui.heritrix.standing import Standing, standing_of
 
 Document = dict[str, object]
 REPORTS = {

@@ -9,7 +9,7 @@ from pathlib import Path
 from aiohttp import web
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.webui.images.index import ImageIndex
+from toecrawl.jobs.output.archive.image_index import ImageIndex
 from toecrawl.webui.images.thumbnail import archived_thumbnail
 
 WAIT_SECONDS = 1.0

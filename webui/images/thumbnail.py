@@ -6,8 +6,8 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from toecrawl.engine.codings import read_at_most
-from toecrawl.processors.warc_reader import DamagedWarc, Member
+from toecrawl.engine.warc.reader import DamagedWarc, Member
+from toecrawl.engine.web.codings import read_at_most
 
 MAX_BYTES = 20 << 20
 MAX_PIXELS = 25_000_000

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
-from toecrawl.jobs.items.columns import as_text
-from toecrawl.jobs.items.files import Item
-from toecrawl.webui.images.index import url_key
+from toecrawl.jobs.output.archive.image_index import url_key
+from toecrawl.jobs.output.items.columns import as_text
+from toecrawl.jobs.output.items.files import Item
 
 MAX_COLUMNS = 40
 MAX_DEPTH = 4

@@ -10,9 +10,9 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
+from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.job import parse_job
-from toecrawl.jobs.verdicts import JOB_FILE, JobRefused
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path

@@ -2,9 +2,9 @@
 
 import re
 
-from toecrawl.jobs.items.files import Item, pass_of
-from toecrawl.jobs.watching.index import text_of
-from toecrawl.jobs.watching.matches import Match, words_of
+from toecrawl.jobs.output.items.files import Item, pass_of
+from toecrawl.jobs.output.items.index import text_of
+from toecrawl.jobs.output.items.matches import Match, words_of
 
 _LONGEST_TEXT, _LONGEST_LINE, _LONGEST_NAME, _MOST_PIECES = 20_000, 1000, 200, 50
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,8000}", re.IGNORECASE | re.ASCII)

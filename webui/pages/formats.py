@@ -5,9 +5,9 @@ import time
 import unicodedata
 from urllib.parse import unquote_to_bytes
 
+from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.status import DISREGARDED, describe
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_duration
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.views import JobStatus
 
 MAX_SHOWN_URL = 300

@@ -8,10 +8,10 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.config.editor_check import JobRefused
+from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.problems import counted
-from toecrawl.jobs.verdicts import JobRefused
+from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page, status_of
 from toecrawl.webui.pages.paths import job_path

@@ -5,9 +5,9 @@ import asyncio
 from aiohttp import hdrs, web
 
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.exporting import usable_formats
-from toecrawl.jobs.items.files import item_file, item_names
-from toecrawl.jobs.items.search import search_items
+from toecrawl.jobs.output.items.exporting import usable_formats
+from toecrawl.jobs.output.items.files import item_file, item_names
+from toecrawl.jobs.output.items.search import search_items
 from toecrawl.webui.images.gallery import Gallery
 from toecrawl.webui.images.thumbnail import CONTENT_TYPE
 from toecrawl.webui.keys import MANAGER

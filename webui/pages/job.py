@@ -4,7 +4,7 @@ from typing import Any
 
 from aiohttp import web
 
-from toecrawl.engine.chain import ERROR_LOG
+from toecrawl.engine.run.chain import ERROR_LOG
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.keys import MANAGER

@@ -7,7 +7,7 @@ from pathlib import Path
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.jobs.items.files import item_name
+from toecrawl.jobs.output.items.files import item_name
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page

@@ -5,13 +5,13 @@ from functools import partial
 
 from aiohttp import web
 
-from toecrawl.engine.crawl_log import CRAWL_LOG
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.scope_log import SCOPE_LOG
-from toecrawl.jobs.log_reading import Stretch
-from toecrawl.jobs.log_search import WHOLE, search_log, search_scope_log, stretch_of_pass
-from toecrawl.jobs.parts import Cursor
-from toecrawl.jobs.problems import shown
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.output.log_search import WHOLE, search_log, search_scope_log, stretch_of_pass
+from toecrawl.jobs.output.reverse_reader import Stretch
+from toecrawl.jobs.output.shard_files import Cursor
 from toecrawl.jobs.views import JobStatus
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page, status_of

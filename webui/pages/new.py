@@ -5,9 +5,9 @@ import asyncio
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.engine.order import CrawlOrder
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.jobs.config.editor_check import JobRefused
 from toecrawl.jobs.heritrix.uploads import import_uploads, is_heritrix_file
-from toecrawl.jobs.verdicts import JobRefused
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.editor import create, editor_page
 from toecrawl.webui.pages.reading import keep_uploads, typed_fields, uploaded_files

@@ -6,8 +6,8 @@ import re
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.job import as_name
-from toecrawl.jobs.problems import shown
+from toecrawl.jobs.config.job import as_name
+from toecrawl.jobs.config.problems import shown
 from toecrawl.webui.pages.rendering import UPLOADS
 
 

@@ -9,11 +9,11 @@ from typing import Any
 from aiohttp import hdrs, web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from toecrawl.engine.units import format_size
-from toecrawl.jobs.problems import counted
+from toecrawl.engine.order.units import format_size
+from toecrawl.jobs.config.problems import counted
 from toecrawl.webui.keys import MANAGER, csrf_token
 from toecrawl.webui.pages import formats, paths
-from toecrawl.webui.pages.keepsakes import Keepsakes
+from toecrawl.webui.pages.flash import Keepsakes
 from toecrawl.webui.security import MAX_BODY
 
 Notice = tuple[str, str]

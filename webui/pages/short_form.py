@@ -5,11 +5,11 @@ import re
 from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
-from toecrawl.engine.urls import host_of, split_url
-from toecrawl.jobs.copying import yaml_text
-from toecrawl.jobs.job import as_name
-from toecrawl.jobs.problems import shown
-from toecrawl.jobs.seeds import seed_url
+from toecrawl.engine.web.urls import host_of, split_url
+from toecrawl.jobs.config.copying import yaml_text
+from toecrawl.jobs.config.job import as_name
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.views import LineProblem
 
 SAFETY_NET = "1000"

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.items.files import item_names
-from toecrawl.jobs.managing.manager import JobManager
-from toecrawl.jobs.watching.matches import Matches
+from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.output.items.files import item_names
+from toecrawl.jobs.output.items.matches import Matches
 
 COUNT_SECONDS = 3.0
 

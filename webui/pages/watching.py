@@ -8,10 +8,10 @@ import msgspec
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
+from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.problems import counted
-from toecrawl.jobs.watching.changes import ChangeFilter, find_changes
-from toecrawl.jobs.watching.matches import Matches, MatchFilter
+from toecrawl.jobs.output.items.changes import ChangeFilter, find_changes
+from toecrawl.jobs.output.items.matches import Matches, MatchFilter
 from toecrawl.webui.api.watching import Marking
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.findings import ShownChange, ShownMatch

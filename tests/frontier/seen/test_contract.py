@@ -5,15 +5,15 @@ import pkgutil
 import pytest
 
 from support.crawling import order
-from toecrawl.engine.disk import Disk
 from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.frontier.rows import Row
+from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.seen import journal
 from toecrawl.frontier.seen.catalogue import BUILT_IN
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.passes import reach_pass
-from toecrawl.jobs.seen import build_included
+from toecrawl.jobs.state.passes import reach_pass
+from toecrawl.jobs.state.seen import build_included
 
 URLS = [f"https://site{number % 7}.example/a/{number}" for number in range(2500)]
 OTHERS = [f"{url}/" for url in URLS[:500]]

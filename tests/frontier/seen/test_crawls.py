@@ -68,7 +68,9 @@ async def test_a_damaged_file_ends_the_run_and_costs_nothing(crawl, web, tmp_pat
 
 
 async def test_a_lossy_filter_says_about_how_many_it_skipped(crawl, serve, caplog, monkeypatch):
-    monkeypatch.setattr("toecrawl.engine.commit.GATHER_SECONDS", 0)  # the URLs of one commit cannot hide each other
+    monkeypatch.setattr(
+        "toecrawl.engine.run.committer.GATHER_SECONDS", 0
+    )  # the URLs of one commit cannot hide each other
 
     def chapter(request):
         if "-" in request.target:

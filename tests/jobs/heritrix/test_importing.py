@@ -5,11 +5,11 @@ from xml.sax.saxutils import escape
 import pytest
 
 from toecrawl import JobError
-from toecrawl.engine.retry import back_off
-from toecrawl.jobs.checking import check_job
+from toecrawl.engine.run.retry import back_off
+from toecrawl.jobs.config.job import parse_job
+from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.java_regex import python_pattern
-from toecrawl.jobs.job import parse_job
 
 HERE = Path(__file__).parent
 ORDER = (HERE / "stock1/order.xml").read_text("utf-8")

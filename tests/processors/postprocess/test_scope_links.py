@@ -1,5 +1,5 @@
 from support.site import links, redirect
-from toecrawl.engine.store import Table
+from toecrawl.engine.storage.store import Table
 
 
 async def test_each_rule_turns_links_away_and_is_counted(serve, crawl):

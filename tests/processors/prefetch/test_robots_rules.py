@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.data import shared_data
-from toecrawl.engine.urls import parse_url, split_url
+from toecrawl.engine.web.urls import parse_url, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
 quick = settings(derandomize=True, max_examples=300, deadline=None, database=None)

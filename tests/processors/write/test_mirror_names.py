@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toecrawl.engine.urls import parse_url
+from toecrawl.engine.web.urls import parse_url
 from toecrawl.processors.write.mirror_names import mirror_path
 
 # The ways in which file systems take two names to be one.

@@ -7,16 +7,16 @@ from datetime import datetime
 from pathlib import Path
 
 from toecrawl.cli.archives.faults import Warnings, note
-from toecrawl.engine.capture import Capture
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.status import describe
-from toecrawl.engine.text import printable
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.urls import parse_seed
-from toecrawl.jobs.archive.captures import open_archive
-from toecrawl.jobs.archive.extent import crawl_folder, measure
-from toecrawl.jobs.archive.index import digits_of
-from toecrawl.jobs.problems import shown
+from toecrawl.engine.util.text import printable
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.urls import parse_seed
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.output.archive.captures import open_archive
+from toecrawl.jobs.output.archive.extent import crawl_folder, measure
+from toecrawl.jobs.output.archive.index import digits_of
 
 _TIME = re.compile(r"\d{4}(-?\d\d(-?\d\d([T ]?\d\d(:?\d\d(:?\d\d(\.\d+|\d{3})?)?)?Z?)?)?)?", re.ASCII)
 _EARLIEST = "00000101000000"

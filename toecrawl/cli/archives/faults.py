@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from toecrawl.cli import FAILED
-from toecrawl.engine.text import printable
+from toecrawl.engine.util.text import printable
 
 
 def fault_line(path: Path, offset: int, cause: str) -> str:

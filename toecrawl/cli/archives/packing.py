@@ -6,13 +6,13 @@ from pathlib import Path
 from toecrawl.cli.archives.faults import Warnings, note
 from toecrawl.cli.exporting import check_output, draft_in
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_size
-from toecrawl.jobs.archive.captures import open_archive
-from toecrawl.jobs.archive.extent import crawl_folder, measure
-from toecrawl.jobs.archive.index import open_index, parse_entry
-from toecrawl.jobs.archive.wacz import write_wacz
-from toecrawl.jobs.problems import counted
+from toecrawl.engine.order.units import format_size
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.output.archive.captures import open_archive
+from toecrawl.jobs.output.archive.extent import crawl_folder, measure
+from toecrawl.jobs.output.archive.index import open_index, parse_entry
+from toecrawl.jobs.output.archive.wacz import write_wacz
 
 
 def run_index(path: Path) -> int:

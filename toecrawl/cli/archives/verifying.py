@@ -4,11 +4,11 @@ from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.cli.archives.faults import fault_line
-from toecrawl.engine.text import printable
-from toecrawl.engine.units import format_size
-from toecrawl.jobs.archive.extent import crawl_folder, measure
-from toecrawl.jobs.archive.verifying import verify
-from toecrawl.jobs.problems import counted
+from toecrawl.engine.order.units import format_size
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.output.archive.extent import crawl_folder, measure
+from toecrawl.jobs.output.archive.verify import verify
 
 INCOMPLETE = 3
 

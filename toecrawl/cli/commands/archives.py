@@ -63,7 +63,7 @@ def verify(folder: Folder) -> None:
 @app.command(rich_help_panel=Group.ARCHIVES)
 def completeness(folder: Folder) -> None:
     """Report each seed's missing embeds, failures and broken links."""
-    from toecrawl.cli.archives.mending import run_completeness
+    from toecrawl.cli.archives.completeness import run_completeness
 
     raise typer.Exit(run_completeness(folder))
 
@@ -74,6 +74,6 @@ def patch(folder: Folder) -> None:
 
     Exit status: 0 all were tried, 1 failed, 2 bad usage or job file, 130 interrupted and resumable.
     """
-    from toecrawl.cli.archives.mending import run_patch
+    from toecrawl.cli.archives.completeness import run_patch
 
     raise typer.Exit(run_patch(folder))

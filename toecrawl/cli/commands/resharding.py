@@ -19,9 +19,9 @@ def reshard(
     It divides the crawl's state into N shards, and sets `processes` in DIR/job.yaml. Meanwhile it needs room for a
     second copy of DIR/state. If it is interrupted, nothing is lost: run it again.
     """
-    from toecrawl.engine.text import printable
-    from toecrawl.jobs.problems import counted
-    from toecrawl.jobs.resharding.reshard import reshard as change_shards
+    from toecrawl.engine.util.text import printable
+    from toecrawl.jobs.config.problems import counted
+    from toecrawl.jobs.distributed.reshard.reshard import reshard as change_shards
 
     done = change_shards(folder, count)
     for note in done.notes:

@@ -1,0 +1,101 @@
+"""An entry of a job's `alerts`."""
+
+import re
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BeforeValidator, model_validator
+
+from toecrawl.engine.order.secrets import REFERENCE, SecretInJob
+from toecrawl.engine.order.types import Line, Section
+from toecrawl.engine.order.units import Duration
+
+_KEYS = {
+    "webhook": {"url", "digest", "secret"},
+    "slack": {"url", "digest"},
+    "dingtalk": {"url", "digest", "secret"},
+    "feishu": {"url", "digest", "secret"},
+    "wecom": {"url", "digest"},
+    "email": {"url", "digest", "to", "sender", "user", "password"},
+    "feed": set(),
+}
+
+
+def _only_a_reference(value: object) -> object:
+    if value is not None and not (isinstance(value, str) and REFERENCE.fullmatch(value)):
+        raise SecretInJob
+    return value
+
+
+def _address(text: str) -> str:
+    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text):
+        raise ValueError("must be one e-mail address, such as watch@example.org")
+    return text
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+def _named(value: object) -> object:
+    return {"use": value} if isinstance(value, str) else value
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Secret = Annotated[str | None, BeforeValidator(_only_a_reference)]
+
+
+class AlertOrder(Section):
+    """A place to which alerts go. `feed` may stand alone."""
+
+    use: Literal["webhook", "slack", "dingtalk", "feishu", "wecom", "email", "feed"]
+    """The kind of destination. `webhook` is plain JSON, and `feed` an Atom feed in the console."""
+    url: str | None = None
+    """Required, except for `feed`. The webhook's URL, best as `${NAME}`. For `email`, `smtp://HOST` (port 587) or
+    `smtps://HOST` (port 465), with any other `:PORT`."""
+    secret: Secret = None
+    """For `webhook`, `dingtalk` and `feishu`: the key that signs each message. Always `${NAME}`."""
+    to: Annotated[list[Address], BeforeValidator(_listed, json_schema_input_type=str | list[str])] = []
+    """Required for `email`: one address, or a list. Each gets its own message."""
+    sender: Address | None = None
+    """For `email`: the From address. The default is `user` if that is an address, or else the recipient."""
+    user: Line | None = None
+    """For `email`: the account's name, or `${NAME}`."""
+    password: Secret = None
+    """For `email`. Always `${NAME}`: the environment variable that holds it."""
+    changes: bool = False
+    """`true` also sends the lines of `items/changes.jsonl`."""
+    digest: Duration = 60
+    """How long an alert waits for others to share its message. Trouble and the end of a run do not wait."""
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        for key in sorted(self.model_fields_set - {"use", "changes"} - _KEYS[self.use]):
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{self.use} takes no {key}")
+        if self.use != "feed" and not self.url:
+            raise ValueError(f"{self.use} needs url")
+        if self.use == "email" and not self.to:
+            raise ValueError("email needs to")
+        if bool(self.user) != bool(self.password):
+            raise ValueError("user and password go together")
+        if self.url and not REFERENCE.search(self.url):
+            self.check_url(self.url)
+        return self
+
+    def check_url(self, url: str) -> None:
+        """Its ValueError does not repeat the URL, which may be a secret."""
+        is_email = self.use == "email"
+        try:
+            parts = urlsplit(url)
+            is_whole = parts.hostname and parts.port != 0 and url.isprintable() and " " not in url
+        except ValueError:
+            is_whole = False
+        if not is_whole or parts.scheme not in (("smtp", "smtps") if is_email else ("http", "https")):
+            example = "smtp://mail.example.org:587 or smtps://mail.example.org" if is_email else "https://example.org/x"
+            raise ValueError(f"url must be such as {example}")
+        if is_email and parts.username is not None:
+            raise ValueError("url takes no account; give user and password")
+
+
+Destination = Annotated[AlertOrder, BeforeValidator(_named, json_schema_input_type=Literal["feed"] | AlertOrder)]

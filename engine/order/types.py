@@ -1,0 +1,151 @@
+"""The kinds of value that a job file holds, each with its check."""
+
+import ipaddress
+import re
+from pathlib import Path
+from typing import Annotated, get_args
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from toecrawl.engine.order.secrets import LOGIN_IN_SEED, REFERENCE, SecretInJob
+from toecrawl.engine.util import start_up
+from toecrawl.engine.web.urls import parse_seed, split_origin, split_url
+
+NAME_PATTERN = r"\w[\w.-]{0,99}"
+_HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+
+
+def _pattern(text: str) -> str:
+    try:
+        re.compile(text)
+    except (re.error, RecursionError, OverflowError) as error:
+        raise ValueError(f"is not a valid regular expression: {error}") from None
+    return text
+
+
+def _one_line(text: str) -> str:
+    if not text.isprintable():
+        raise ValueError("must be one line of printable text")
+    return text
+
+
+def _job_name(text: str) -> str:
+    if not re.fullmatch(NAME_PATTERN, text):
+        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder")
+    return text
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(_HEADER_NAME, text):
+        raise ValueError("is not a valid header name")
+    return text
+
+
+def _prefix(text: str) -> str:
+    if text != "*":
+        try:
+            parse_seed(text)
+        except ValueError as error:
+            raise ValueError(f"is {error}; write a prefix such as https://example.org/docs/") from None
+    return text
+
+
+def _seed(text: str) -> str:
+    """Other bad seeds are only skipped. This one would be stored and shown with the job."""
+    if re.match(r"\s*\w+://[^/?#\s]+@", text):
+        raise SecretInJob(LOGIN_IN_SEED)
+    return text
+
+
+def _suffix(text: str) -> str:
+    suffix = text.strip().lstrip("*").lower()
+    if not suffix.strip("."):
+        raise ValueError("must be an ending such as .zip")
+    return suffix if "." in suffix else "." + suffix
+
+
+def _not_boolean(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number")
+    return value
+
+
+def _file_name(path: Path) -> Path:
+    if "\0" in str(path):
+        raise ValueError("must be a file's name")
+    return path
+
+
+def _step_name(text: str) -> str:
+    if not re.fullmatch(r"\w+", text):
+        raise ValueError("must be letters, digits and underscores")
+    return text
+
+
+def _host(text: str) -> str:
+    try:
+        origin, target = split_url(
+            parse_seed(f"[{text}]" if text.count(":") > 1 and "[" not in text and "/" not in text else text)
+        )
+    except ValueError:
+        origin = target = ""
+    if target != "/" or "*" in origin or split_origin(origin)[2]:
+        raise ValueError("must be a host such as example.org, without port or path; it covers its subdomains")
+    return split_origin(origin)[1]
+
+
+def _host_or_network(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text.strip("[]"), strict=False))
+    except ValueError:
+        return _host(text)
+
+
+def _proxy_url(text: str) -> str:
+    userinfo, _, address = text.removeprefix("http://").rpartition("@")
+    if ":" in userinfo and not REFERENCE.fullmatch(userinfo.partition(":")[2]):
+        raise SecretInJob
+    try:
+        is_plain = "://" not in userinfo + address and split_url(parse_seed(address))[1] == "/"
+    except ValueError:
+        is_plain = False
+    if not is_plain:
+        raise ValueError("must be an HTTP proxy, such as http://proxy.example:3128")
+    return text
+
+
+NOT_BOOLEAN = BeforeValidator(_not_boolean)
+Pattern = Annotated[str, AfterValidator(_pattern)]
+Line = Annotated[str, AfterValidator(_one_line)]
+JobName = Annotated[str, AfterValidator(_job_name)]
+StepName = Annotated[str, AfterValidator(_step_name)]
+HeaderName = Annotated[str, AfterValidator(_header_name)]
+Prefix = Annotated[str, AfterValidator(_prefix)]
+Seed = Annotated[str, AfterValidator(_seed)]
+Suffix = Annotated[str, AfterValidator(_suffix)]
+FileName = Annotated[Path, AfterValidator(_file_name)]
+Host = Annotated[str, AfterValidator(_host)]
+HostOrNetwork = Annotated[str, AfterValidator(_host_or_network)]
+ProxyUrl = Annotated[Line, AfterValidator(_proxy_url)]
+Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
+
+
+class Section(BaseModel):
+    """A part of a job file. Unknown keys are refused."""
+
+    model_config = ConfigDict(
+        extra="forbid", use_attribute_docstrings=start_up.reads_docstrings, allow_inf_nan=False, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_is_absent(cls, given: object) -> object:
+        """`scope:` with every line under it commented out means the defaults."""
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields
+        return {
+            key: value
+            for key, value in given.items()
+            if value is not None or key not in fields or type(None) in get_args(fields[key].annotation)
+        }

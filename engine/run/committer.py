@@ -1,0 +1,279 @@
+"""The commit: results reach the files, the queues and the counters together, or not at all."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError, Unavailable
+from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.run.hook_journal import Journal, journal_entry
+from toecrawl.engine.run.quotas import Quotas, told_by
+from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.statistics import Statistics, tally_hosts
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG, log_line
+from toecrawl.engine.storage.outputs import OnPlaced, Output, Outputs, Unpacked
+from toecrawl.engine.storage.scope_log import SCOPE_LOG, ScopeLog
+from toecrawl.engine.storage.spool import Spool
+from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.storage.state import Overlay
+from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.warnings import take_warnings
+
+MAX_UNCOMMITTED_BYTES = 64 << 20
+MAX_UNCOMMITTED_LINKS = 20_000
+RETRY_SECONDS = 0.5
+GATHER_SECONDS = 0.05
+_HOLD = "seen filter"
+
+
+def _weight(outcome: Outcome) -> float:
+    """The share of the allowed uncommitted memory that it takes."""
+    size = sum(len(data) for _, data in outcome.staged.records) + sum(len(line) for _, line in outcome.staged.items)
+    return size / MAX_UNCOMMITTED_BYTES + (len(outcome.curi.links) if outcome.curi else 0) / MAX_UNCOMMITTED_LINKS
+
+
+class Committer:
+    """Takes all finished work as soon as it is free, and writes it in a thread of its own.
+
+    Writes to processor state are committed in the order in which they became visible to others, and URIs whose writes
+    interleave are committed together. So whatever moment a crash picks, the state that survives was computed only
+    from URIs that survive.
+    """
+
+    def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
+        self.overlay = Overlay(store)
+        self.quotas = Quotas(crawl.order, store, crawl.shard)
+        self.mail = Mail(store, crawl.shard)
+        self.mail.shared_prefixes += (told_by(crawl.shard.number),)
+        self.journals: list[Journal] = []
+        self.after_commit: Callable[[], None] = lambda: None
+        self.can_wait: Callable[[], bool] = lambda: False
+        """Whether the toes have other work than what a commit would give them."""
+        self._last_began = 0.0
+        self.stalled = False
+        """Whether it waits for a server. Then it keeps calling `on_stall`, and gives up if that returns False."""
+        self.on_stall: Callable[[], bool] = lambda: True
+        self._crawl, self._store, self._statistics = crawl, store, statistics
+        self._outputs = Outputs(crawl.folder, store, crawl.disk, crawl.shard)
+        self._scope_log = ScopeLog()
+        self._thread = ThreadPoolExecutor(1, "commit")
+        self._finished: list[Outcome] = []
+        self._line: list[tuple[Staged, Changes]] = []
+        self._last_writes: dict[Staged, Changes] = {}
+        self._writes_taken: list[Changes] = []
+        self._finished_in_line: dict[Staged, Outcome] = {}
+        self._uncommitted: dict[Outcome, float] = {}
+        self._weight = 0.0
+        self._work = asyncio.Event()
+        self._progress = asyncio.Event()
+        self._writing = False
+        self._failure: BaseException | None = None
+
+    @property
+    def idle(self) -> bool:
+        return not self._uncommitted
+
+    def publish(self, staged: Staged) -> None:
+        """Let other URIs see the state written so far. From here on it must be committed, or the run must end."""
+        rows, staged.rows = staged.rows, {}
+        self._line.append((staged, rows))
+        self._last_writes[staged] = rows
+        self.overlay.publish(rows)
+
+    def submit(self, outcome: Outcome) -> None:
+        staged = outcome.staged
+        if staged.rows:
+            self.publish(staged)
+        if staged in self._last_writes:
+            self._finished_in_line[staged] = outcome
+        else:
+            self._finished.append(outcome)
+        self._uncommitted[outcome] = weight = _weight(outcome)
+        self._weight += weight
+        self._work.set()
+
+    def submit_rows(self, rows: Changes) -> None:
+        self.submit(Outcome(Staged(rows=rows)))
+
+    def drop_unfinished(self) -> None:
+        """The toes are stopped: forget the writes of URIs that they did not finish, and all that came after those."""
+        del self._line[self._committable() :]
+        kept = {staged for staged, _ in self._line}
+        for staged in self._last_writes.keys() - kept:
+            del self._last_writes[staged]
+            if outcome := self._finished_in_line.pop(staged, None):
+                del self._uncommitted[outcome]
+        self.overlay.clear()
+        for rows in [*self._writes_taken, *(rows for _, rows in self._line)]:
+            self.overlay.publish(rows)
+
+    async def room(self) -> None:
+        """Back-pressure: wait until little enough is uncommitted."""
+        while len(self._uncommitted) > 2 * self._crawl.order.toe_threads or self._weight > 1:
+            await self._next_commit()
+
+    async def flush(self) -> None:
+        """Wait until all that can be committed is."""
+        while self._writing or self._work.is_set():
+            await self._next_commit()
+
+    async def next_flush(self) -> None:
+        """Like `flush`, for what has been submitted so far: in a busy crawl there is always more."""
+        await asyncio.sleep(0)
+        for _ in range(2):  # the commit under way, and then the one that takes it
+            if self._writing or self._work.is_set():
+                await self._next_commit()
+
+    async def _next_commit(self) -> None:
+        if self._failure is None:
+            self._progress.clear()
+            await self._progress.wait()
+        if self._failure is not None:
+            raise self._failure
+
+    async def run(self) -> None:
+        """Never returns. A failed write is not retried, since a second sync may succeed with the data gone."""
+        try:
+            while True:
+                await self._work.wait()
+                await self._let_work_gather()
+                self._work.clear()
+                if batch := self._take():
+                    self._writing = True
+                    await self._commit(batch)
+                    self._writing = False
+                self._progress.set()
+        except BaseException as error:  # if it is cancelled, too, nobody must be left waiting for it
+            self._failure = error
+            self._progress.set()
+            raise
+
+    async def _let_work_gather(self) -> None:
+        """A commit costs as much processor time as a page does, so a crawl at full speed makes only so many."""
+        loop = asyncio.get_running_loop()
+        is_little = len(self._uncommitted) < self._crawl.order.toe_threads and self._weight < 0.5
+        if is_little and self.can_wait() and (rest := self._last_began + GATHER_SECONDS - loop.time()) > 0:
+            await asyncio.sleep(rest)
+        self._last_began = loop.time()
+
+    def _take(self) -> list[Outcome]:
+        batch, self._finished = self._finished, []
+        count = self._committable()
+        for staged, rows in self._line[:count]:
+            self._writes_taken.append(rows)
+            if self._last_writes[staged] is rows:
+                del self._last_writes[staged]
+                batch.append(self._finished_in_line.pop(staged))
+        del self._line[:count]
+        return batch
+
+    def _committable(self) -> int:
+        """The longest start of the line that holds all the writes of some finished URIs, and no others."""
+        count, with_more_writes = 0, set()
+        for length, (staged, rows) in enumerate(self._line, 1):
+            if staged not in self._finished_in_line:
+                break
+            with_more_writes.add(staged)
+            if self._last_writes[staged] is rows:
+                with_more_writes.remove(staged)
+            if not with_more_writes:
+                count = length
+        return count
+
+    async def _commit(self, batch: list[Outcome]) -> None:
+        await self._look_up(batch)
+        await self._in_thread(self._outputs.commit, *self._prepare(batch))
+        follow_up = self._crawl.frontier.committed(self._crawl.clock())
+        self.mail.committed()
+        while self._writes_taken:
+            self.overlay.settle(self._writes_taken.pop())
+        for outcome in batch:
+            del self._uncommitted[outcome]
+            self.quotas.let_go(outcome.curi)
+        self._weight = sum(self._uncommitted.values())
+        for journal in self.journals:
+            journal.wake()
+        self.after_commit()
+        if follow_up:
+            await self._in_thread(follow_up)
+
+    async def _look_up(self, batch: list[Outcome]) -> None:
+        while work := self._crawl.frontier.before_plan(batch):
+            try:
+                await self._in_thread(work)
+                break
+            except Unavailable as error:
+                self.stalled, self._crawl.holds[_HOLD] = True, str(error)
+                if not self.on_stall():
+                    raise
+                await asyncio.sleep(RETRY_SECONDS)
+        if self.stalled:
+            self.stalled = False
+            self._crawl.holds.pop(_HOLD, None)
+
+    def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]:
+        changes: Changes = {}
+        records: list[tuple[Output, bytes | Spool]] = []
+        items: list[tuple[str, bytes]] = []
+        watchers: dict[int, OnPlaced] = {}
+        statistics, now = self._statistics, self._crawl.clock()
+        for outcome in batch:
+            statistics.count(outcome)
+            if on_placed := outcome.staged.on_placed:
+                watchers[len(records) + on_placed[0]] = on_placed[1]
+            records += [
+                (to, data.pack() if isinstance(data, Unpacked) else data) for to, data in outcome.staged.records
+            ]
+            items += outcome.staged.items
+        for rows in self._writes_taken:
+            changes |= rows
+        take_warnings(changes, statistics.warnings)
+        finished = [outcome.curi for outcome in batch if outcome.curi and outcome.fate is Fate.DONE]
+        records += [(f"items/{name}.jsonl", line) for name, line in items]
+        if finished:
+            records.append((CRAWL_LOG, b"".join([log_line(curi, now) for curi in finished])))
+            statistics.updated = now
+        if rejected := "".join([line for curi in finished for line in self._scope_log.lines(curi)]):
+            records.append((SCOPE_LOG, rejected.encode()))
+        statistics.started = statistics.started or now
+        queued = self._crawl.frontier.plan(batch, changes, now)
+        self.quotas.plan(finished, changes)
+        self.mail.plan(self._crawl.frontier.for_other_shards(), changes)
+        self._crawl.frontier.report(statistics)
+        tally_hosts(self._store, finished, queued, changes)
+        statistics.queued += queued.total()
+        statistics.commits += 1
+        statistics.save(changes)
+        if self.journals and (finished or items):
+            entry = journal_entry(statistics.commits, finished, items)
+            for journal in self.journals:
+                journal.add(statistics.commits, entry, changes)
+        return records, self._store.prepare(changes), watchers
+
+    async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
+        try:
+            await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+        except OSError as error:
+            raise CrawlError(f"cannot write {self._outputs.last_path}: {error.strerror or error}") from error
+
+    async def recover(self) -> None:
+        await self._in_thread(self._outputs.recover)
+
+    async def finish_files(self) -> None:
+        await self._in_thread(self._outputs.finish)
+
+    async def between_commits(self, work: Callable[[], None]) -> None:
+        def close_files_and_work() -> None:
+            self._outputs.finish()
+            work()
+
+        await self._in_thread(close_files_and_work)
+
+    async def finish_frontier(self) -> None:
+        if work := self._crawl.frontier.at_end():
+            await self._in_thread(work)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+        self._outputs.close()

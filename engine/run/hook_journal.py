@@ -1,0 +1,76 @@
+"""Delivers each commit to the processors that have a `committed` hook, at least once and in order."""
+
+import asyncio
+import contextlib
+import logging
+from collections.abc import Callable, Sequence
+
+import msgspec
+
+from toecrawl.engine.processor import Batch
+from toecrawl.engine.run.chain import FAULTS, Step, pass_on_cancellation, settled
+from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.text import printable
+
+_LONGEST_WAIT = 60
+log = logging.getLogger("toecrawl")
+
+
+def journal_entry(number: int, finished: Sequence[CrawlURI], items: Sequence[tuple[str, bytes]]) -> bytes:
+    by_name: dict[str, list[msgspec.Raw]] = {}
+    for name, line in items:
+        by_name.setdefault(name, []).append(msgspec.Raw(line))
+    return msgspec.json.encode({"number": number, "statuses": {c.url: c.status for c in finished}, "items": by_name})
+
+
+class Journal:
+    """One processor's undelivered batches. They wait on disk, so a slow or failing hook never holds the crawl up."""
+
+    def __init__(self, step: Step, store: Store, commit: Callable[[Changes], None]) -> None:
+        self._step, self._store, self._commit = step, store, commit
+        self._prefix = self._cursor = Table.JOURNAL.key(step.name + "\0")
+        self._news = asyncio.Event()
+        self._ending = asyncio.Event()
+
+    def add(self, number: int, entry: bytes, changes: Changes) -> None:
+        changes[self._prefix + number.to_bytes(8)] = entry
+
+    def wake(self) -> None:
+        self._news.set()
+
+    def end(self) -> None:
+        """Let `run` return once it has caught up, or has failed once more."""
+        self._ending.set()
+        self._news.set()
+
+    async def run(self) -> None:
+        wait = 1
+        while True:
+            last_round = self._ending.is_set()
+            self._news.clear()
+            try:
+                await self._catch_up()
+            except FAULTS as error:
+                pass_on_cancellation(error)
+                when = "the next run" if last_round else f"{wait} s"
+                problem = printable(f"{type(error).__name__}: {error}")
+                log.error("%s.committed failed, and is tried again in %s: %s", self._step.name, when, problem)
+                with contextlib.suppress(TimeoutError):
+                    async with asyncio.timeout(wait):
+                        await self._ending.wait()
+                wait = min(wait * 2, _LONGEST_WAIT)
+            else:
+                wait = 1
+                if not last_round:
+                    await self._news.wait()
+            if last_round:
+                return
+
+    async def _catch_up(self) -> None:
+        while row := next(self._store.scan(self._prefix, self._cursor), None):
+            key, entry = row
+            await settled(self._step.processor.committed(msgspec.json.decode(entry, type=Batch)))
+            self._cursor = key + b"\0"
+            self._commit({key: None})
+            await asyncio.sleep(0)

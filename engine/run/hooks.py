@@ -1,0 +1,94 @@
+"""Calls the processors' hooks, and commits what they stage."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.processor import Processor
+from toecrawl.engine.run.chain import FAULTS, Chain, Step, pass_on_cancellation, settled
+from toecrawl.engine.run.committer import Committer
+from toecrawl.engine.run.hook_journal import Journal
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.staging import Staged, current_staged
+from toecrawl.engine.storage.state import ProcessorState
+from toecrawl.engine.storage.store import Store, Table
+from toecrawl.engine.util.text import printable
+
+log = logging.getLogger("toecrawl")
+
+
+class Hooks:
+    def __init__(
+        self, chain: Chain, crawl: CrawlContext, store: Store, committer: Committer, statistics: Statistics
+    ) -> None:
+        self._steps, self._committer, self._statistics = chain.steps, committer, statistics
+        self._opened: list[Step] = []
+        self._deliveries: list[asyncio.Task[None]] = []
+        for step in chain.steps:
+            step.processor.crawl = crawl
+            step.processor.state = ProcessorState(committer.overlay, step.name)
+            if step.processor._shares_state:
+                committer.mail.shared_prefixes += (Table.PROCESSOR_STATE.key(step.name + "\0"),)
+            if type(step.processor).committed is not Processor.committed:
+                committer.journals.append(Journal(step, store, committer.submit_rows))
+
+    async def open(self) -> None:
+        """A processor that cannot open fails the crawl: it may be a guard."""
+        for step in self._steps:
+            self._submit(await self._call(step, "open", step.processor.open))
+            self._opened.append(step)
+        self._deliveries = [asyncio.create_task(journal.run()) for journal in self._committer.journals]
+
+    async def pass_ended(self, complete: bool, after: int = 0) -> None:
+        """What the hooks stage is committed together with the fact that they ran."""
+        totals = self._statistics
+        results = [await self._try(step, "pass_ended", step.processor.pass_ended, complete) for step in self._steps]
+        for staged in results:
+            self._submit(staged)
+        totals.ended_after = after
+        totals.pass_ended, totals.follows_abandoned_pass = not totals.follows_abandoned_pass, False
+        await self._committer.flush()
+
+    async def deliver(self, out_of_time: Callable[[], bool]) -> None:
+        """Let the `committed` hooks catch up. What they do not get to waits for the next run."""
+        for journal in self._committer.journals:
+            journal.end()
+        while not all(task.done() for task in self._deliveries) and not out_of_time():
+            await asyncio.wait(self._deliveries, timeout=0.1)
+
+    async def close(self) -> None:
+        for task in self._deliveries:
+            task.cancel()
+        await asyncio.gather(*self._deliveries, return_exceptions=True)
+        while self._opened:
+            step = self._opened.pop()
+            self._submit(await self._try(step, "close", step.processor.close))
+
+    def _submit(self, staged: Staged) -> None:
+        self._committer.submit(Outcome(staged))
+
+    async def _call(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
+        staged = Staged(
+            self._statistics.pass_number - (name == "pass_ended" and self._statistics.follows_abandoned_pass)
+        )
+        token = current_staged.set(staged)
+        try:
+            await settled(hook(*arguments))
+        except CrawlError:
+            raise
+        except FAULTS as error:
+            pass_on_cancellation(error)
+            raise CrawlError(printable(f"{step.name}.{name} failed: {type(error).__name__}: {error}")) from error
+        finally:
+            current_staged.reset(token)
+        return staged
+
+    async def _try(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
+        try:
+            return await self._call(step, name, hook, *arguments)
+        except CrawlError as error:
+            log.error("%s", error)
+            return Staged(failed_processors=[step.name])

@@ -1,0 +1,259 @@
+"""Runs the crawl of one process, from recovery to closed files."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.run.committer import Committer
+from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.run.dispatcher import Dispatcher
+from toecrawl.engine.run.hooks import Hooks
+from toecrawl.engine.run.seeding import commit_seeds
+from toecrawl.engine.run.seeds import Seeds
+from toecrawl.engine.run.toe import ToeThread
+from toecrawl.engine.run.toe_pool import ToePool
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.status import describe
+from toecrawl.engine.storage.history import History
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.store import Store
+
+NO_SEED = "no seed could be fetched"
+FIRST_RESPONSE_SECONDS = 100.0
+_TICK = 0.1
+
+
+class LocalController(CrawlController):
+    """The crawl of one process: its toes, its committer and its hooks."""
+
+    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
+        super().__init__(crawl, chain, store)
+        self._pool = ToePool(self._start_toe)
+        self.toes = self._pool.toes
+        self.leftovers: Iterator[list[KnownUrl]] = iter(())
+        """Queued when nothing else is left."""
+        self.before_seeds: list[Callable[[], Awaitable[None]]] = []
+        """They may `commit`."""
+        self.carries_on = False
+        """Whether URLs were marked as done elsewhere, so that it is no failure to fetch none."""
+        self._seeds = seeds
+        self._changes = 0
+        self._crawling = asyncio.Event()
+        self._committer = Committer(crawl, store, self.statistics)
+        if crawl.order.keeps_history:
+            crawl.history = History(self._committer.overlay.get)
+        self._dispatcher = Dispatcher(crawl, self.statistics)
+        self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
+        self._failure: BaseException | None = None
+        self._winding_up = self._leftovers_queued = False
+        self._patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
+
+    @property
+    def busy_toes(self) -> int:
+        return self._dispatcher.busy
+
+    @property
+    def limit(self) -> str | None:
+        return self._dispatcher.limit
+
+    def interrupt_fetches(self) -> None:
+        """Give up the fetches under way. Their URIs go back to their queues."""
+        self._pool.interrupt_fetches()
+
+    @contextlib.asynccontextmanager
+    async def being_changed(self) -> AsyncIterator[None]:
+        """Within it the order may be changed and work committed, and the crawl does not finish."""
+        await self._crawling.wait()
+        if self._winding_up:
+            raise WrongState("the crawl is ending")
+        self._changes += 1
+        try:
+            yield
+        finally:
+            self._changes -= 1
+
+    def order_changed(self) -> None:
+        """Start or retire toes until there are `toe_threads`, and see what the new limits and delays allow."""
+        if not self._winding_up:
+            self._pool.resize(self.crawl.order.toe_threads)
+            self._dispatcher.poke()
+
+    async def queue_seeds(self, seeds: Seeds) -> None:
+        await commit_seeds(seeds, self._committer, self.statistics, lambda: self.state is CrawlState.STOPPING)
+
+    async def commit(self, outcomes: Iterable[Outcome]) -> None:
+        for outcome in outcomes:
+            self._committer.submit(outcome)
+        await self._committer.next_flush()
+
+    async def between_commits(self, work: Callable[[], None]) -> None:
+        """Close the WARC files, and do `work` in the committer's thread before anything more is written."""
+        await self._committer.between_commits(work)
+
+    async def _run(self) -> CrawlState:
+        await self._committer.recover()
+        committing = self.watch(asyncio.create_task(self._committer.run(), name="the committer"))
+        self._committer.after_commit, self._committer.on_stall = self._after_commit, self._on_stall
+        self._committer.can_wait = lambda: self._dispatcher.busy > 0 and not self.crawl.order.topic
+        try:
+            await self._hooks.open()
+            if self.statistics.follows_abandoned_pass:
+                await self._hooks.pass_ended(complete=False)
+            await self._before_the_seeds()
+            await self.queue_seeds(self._seeds)
+            ending = await self._crawl()
+            await self._stop_toes()
+            await self._committer.flush()
+            if ending is CrawlState.FINISHED:
+                await self._end_pass()
+            await self._hooks.deliver(lambda: self.state is CrawlState.STOPPING and self._grace_is_over())
+            return ending
+        except Unavailable:  # told to stop while a server was away: what is not committed is fetched again
+            return CrawlState.STOPPED
+        except Exception as error:
+            self.crawl.failure = str(error) or repr(error)
+            raise
+        finally:
+            await self._stop_toes()
+            self.crawl.dns.close()
+            try:
+                self._committer.drop_unfinished()
+                await self._hooks.close()
+                self._committer.submit_rows({})  # saves the time spent
+                with contextlib.suppress(Unavailable):
+                    await self._committer.flush()
+                await self._committer.finish_files()
+            finally:
+                committing.cancel()
+                await self._committer.finish_frontier()
+
+    async def _before_the_seeds(self) -> None:
+        for prepare in self.before_seeds:
+            await prepare()
+
+    async def _queue_leftovers(self) -> None:
+        for known in self.leftovers:
+            await self.commit([Outcome(Staged(known=known))] if known else [])
+            self._count_time()
+            if self.state is not CrawlState.RUNNING or self._failure:
+                return
+        self._leftovers_queued = True
+
+    async def _crawl(self) -> CrawlState:
+        dispatcher, committer, frontier = self._dispatcher, self._committer, self.crawl.frontier
+        self._leftovers_queued = self.nothing_to_do = self._had_ended()
+        self.order_changed()
+        self._crawling.set()
+        next_empty_commit = 0.0
+        while True:
+            if self._failure:
+                raise self._failure
+            self._count_time()
+            self._follow_holds()
+            at_rest = not dispatcher.busy and committer.idle
+            if self.state is CrawlState.STOPPING:
+                if at_rest or self._grace_is_over():
+                    return CrawlState.STOPPED
+            elif self.state is CrawlState.PAUSING:
+                if at_rest:
+                    self._set_state(CrawlState.PAUSED)
+                elif self._grace_is_over():
+                    self.interrupt_fetches()
+            elif self.state is CrawlState.RUNNING and at_rest and not self._changes:
+                had_leftovers = not self._leftovers_queued
+                if await self._is_done():
+                    return CrawlState.FINISHED
+                if had_leftovers and self._leftovers_queued:
+                    continue
+            if frontier.wants_commit and committer.idle and self.crawl.clock() >= next_empty_commit:
+                next_empty_commit = self.crawl.clock() + _TICK
+                committer.submit(Outcome(Staged()))
+            dispatcher.quiet.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await dispatcher.quiet.wait()
+
+    def _follow_holds(self) -> None:
+        super()._follow_holds()
+        if self.state is CrawlState.RUNNING:
+            self._dispatcher.poke()  # a hold may have come and gone since the last look
+
+    def _had_ended(self) -> bool:
+        return self.statistics.pass_ended and (not self.crawl.frontier.queued or bool(self._dispatcher.limit))
+
+    async def _is_done(self) -> bool:
+        """It is running, and no toe has work."""
+        frontier = self.crawl.frontier
+        if not frontier.queued and not self._leftovers_queued:
+            await self._queue_leftovers()
+            return False
+        if not frontier.queued or self._dispatcher.limit:
+            return True
+        if silence := self._silence():
+            raise CrawlError(silence)
+        return False
+
+    def _silence(self) -> str:
+        """Why to give up, if no site has answered and the next try is too far off."""
+        failure, due = self._dispatcher.last_failure, self.crawl.clock() + self._patience - self.statistics.seconds
+        if failure and not self._dispatcher.site_answers and (self.crawl.frontier.next_wake() or 0) > due:
+            return f"{NO_SEED}. {failure.url}: {describe(failure.status, failure.reason)}"
+        return ""
+
+    async def _end_pass(self) -> None:
+        complete = not self.crawl.frontier.queued
+        self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
+        if complete and not self.statistics.good_documents and not self.carries_on:
+            raise CrawlError(NO_SEED)
+        if not self.statistics.pass_ended:
+            await self._hooks.pass_ended(complete)
+
+    def _start_toe(self, number: int) -> ToeThread:
+        toe = ToeThread(number, self.crawl, self.chain, self._dispatcher, self._committer)
+        self.watch(toe.task)
+        return toe
+
+    async def _stop_toes(self) -> None:
+        self._dispatcher.open, self._winding_up = False, True
+        self._crawling.set()
+        await self._pool.stop()
+        self._dispatcher.busy = 0
+
+    def _let_go(self) -> None:
+        self._committer.close()
+        self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
+
+    def _on_stall(self) -> bool:
+        self._follow_holds()
+        if self.state is CrawlState.PAUSING and not self._dispatcher.busy:
+            self._set_state(CrawlState.PAUSED)
+        return self.state is not CrawlState.STOPPING and not self._winding_up
+
+    def _after_commit(self) -> None:
+        self._dispatcher.poke()
+        if not self._dispatcher.busy:
+            self._dispatcher.quiet.set()
+
+    def watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
+        """The crawl fails if the task does."""
+
+        def note_failure(task: asyncio.Task[None]) -> None:
+            # The crawl cancels these tasks only once it has stopped looking at `_failure`.
+            cancelled = CrawlError(f"{task.get_name()} was cancelled, and not by the crawl")
+            if error := cancelled if task.cancelled() else task.exception():
+                self._failure = self._failure or error
+                self._dispatcher.open = False
+                self._dispatcher.quiet.set()
+
+        task.add_done_callback(note_failure)
+        return task
+
+    def _set_state(self, state: CrawlState) -> None:
+        super()._set_state(state)
+        self._dispatcher.open = state is CrawlState.RUNNING
+        self._dispatcher.poke()
+        self._dispatcher.quiet.set()

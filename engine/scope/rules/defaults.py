@@ -1,0 +1,57 @@
+"""The rules that the short scope keys stand for, and where those of `scope.rules` go among them."""
+
+from collections.abc import Sequence
+
+from toecrawl.engine.order.order import ScopeOrder
+from toecrawl.engine.scope.prefixes import PrefixSet, SurtSet
+from toecrawl.engine.scope.rules.base import ScopeRule
+from toecrawl.engine.scope.rules.hops import (
+    AcceptAll,
+    Embeds,
+    MaxHops,
+    MaxRedirects,
+    Prerequisites,
+    RejectAll,
+    Sitemaps,
+)
+from toecrawl.engine.scope.rules.paths import MaxLength, RepeatedSegments, SkipSuffixes
+from toecrawl.engine.scope.rules.patterns import Exclude
+from toecrawl.engine.scope.rules.places import MinusLines, Prefixes
+
+
+def is_whole(given: Sequence[ScopeRule]) -> bool:
+    """Whether it takes the place of all the default rules, as a sequence of Heritrix's does."""
+    return bool(given) and isinstance(given[0], AcceptAll | RejectAll)
+
+
+def displaced_keys(given: Sequence[ScopeRule]) -> dict[str, str]:
+    """The short keys that these rules leave without effect, each with the rule that stands for it."""
+    if is_whole(given):
+        return {"prefixes": "surts", "max_hops": "max_hops", "max_embed_hops": "embeds"}
+    kinds = {"max_hops": MaxHops, "max_embed_hops": Embeds}
+    return {key: kind.name for key, kind in kinds.items() if any(isinstance(rule, kind) for rule in given)}
+
+
+def sequence(order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet, minus: SurtSet) -> list[ScopeRule]:
+    return [
+        *(given if is_whole(given) else _among_the_defaults(order, given, prefixes)),
+        *([MinusLines(minus)] if minus else []),
+        *([SkipSuffixes(suffixes=order.skip_suffixes)] if order.skip_suffixes else []),
+        *([Exclude(order.exclude)] if order.exclude else []),
+        MaxRedirects(),
+        Prerequisites(),
+        MaxLength(),
+    ]
+
+
+def _among_the_defaults(order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet) -> list[ScopeRule]:
+    """The limits come after them, or a rule that accepts a domain would lead into it without end."""
+    named = {type(rule): rule for rule in given}
+    embeds = named.get(Embeds) or Embeds(limit=order.max_embed_hops)
+    limit = named.get(MaxHops) or MaxHops(limit=order.max_hops, max_embed_hops=embeds.settings.limit)
+    before = [Prefixes(prefixes), embeds, Sitemaps(max_hops=limit.settings.limit)]
+    return [
+        *(rule for rule in before if type(rule) not in named),
+        *given,
+        *(rule for rule in (limit, RepeatedSegments()) if type(rule) not in named),
+    ]

@@ -1,0 +1,125 @@
+"""Which URLs belong to the crawl: an ordered list of named rules, of which the last with an opinion wins."""
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+
+from toecrawl.engine.dropped import MAX_URL_LENGTH
+from toecrawl.engine.link import Hop
+from toecrawl.engine.order.order import ScopeOrder
+from toecrawl.engine.scope.prefixes import NewHomes, PrefixSet, SurtSet
+from toecrawl.engine.scope.rules.base import HopRule, ScopeRule
+from toecrawl.engine.scope.rules.defaults import is_whole, sequence
+from toecrawl.engine.scope.rules.hops import AcceptAll
+from toecrawl.engine.scope.rules.paths import MaxLength
+from toecrawl.engine.scope.rules.places import PlaceRule
+from toecrawl.engine.scope.rules.responses import ResponseRule, ResponseWatch
+from toecrawl.engine.scope.seed_index import ListedSeeds
+from toecrawl.engine.scope.seed_scope import SeedPlaces
+
+_PLANS = 1024
+
+
+class _Seed(HopRule):
+    name = "seed"
+
+    def explain(self, url: str, hops: str) -> str:
+        return "a seed is always in scope"
+
+
+def _plan(rules: Sequence[ScopeRule], hops: str) -> tuple[list[ScopeRule], tuple[bool, ScopeRule]]:
+    """The rules that need to see a URL with these hops, last first, and the verdict if none of them has an opinion.
+
+    A page's links share a few spellings of hops, so most rules are never asked about a link.
+    """
+    to_ask = []
+    for rule in reversed(rules):
+        if not isinstance(rule, HopRule | ResponseRule | MaxLength):
+            to_ask.append(rule)
+        elif (accepted := rule.decide("", hops)) is not None:
+            return to_ask, (accepted, rule)
+    return to_ask, (False, rules[0])
+
+
+class Scope:
+    """Seeds are always in scope, and so are prerequisites unless they are too long.
+
+    `plus` and `minus` are the SURT prefixes of a seeds file's `+` and `-` lines, and `listed` its seeds.
+    `given` are the rules of `order.rules`, ready built.
+    """
+
+    def __init__(
+        self,
+        order: ScopeOrder,
+        plus: Iterable[str] = (),
+        minus: Iterable[str] = (),
+        listed: ListedSeeds | None = None,
+        given: Sequence[ScopeRule] = (),
+    ) -> None:
+        self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
+        self._new_homes: NewHomes | None = None
+        self._given, self.minus = given, SurtSet(minus)
+        self._prefixes = PrefixSet(seeds.plus) if order.prefixes or is_whole(given) else seeds.folders_and(seeds.plus)
+        for prefix in order.prefixes:
+            self._prefixes.add(prefix)
+        for rule in given:
+            if isinstance(rule, PlaceRule):
+                rule.locate(seeds)
+        self.seed_hosts, self.follows_seeds = seeds.hosts, seeds.are_followed
+        self.is_open = self._prefixes.everything or any(isinstance(rule, AcceptAll) for rule in given)
+        """Whether links may lead to any site."""
+        self.rules = sequence(order, given, self._prefixes, self.minus)
+        self.added_rules: list[ScopeRule] = []
+        """Those that processors bring, which only reject. They outlast a change of the job."""
+        self._watches = any(isinstance(rule, ResponseRule) for rule in given)
+        self._plan = lru_cache(_PLANS)(partial(_plan, self.rules))
+
+    def add_seed(self, url: str) -> None:
+        self._seeds.add(url)
+
+    def follow_seeds_to(self, new_homes: NewHomes | None) -> None:
+        self._new_homes = new_homes
+        self._seeds.follow_to(new_homes)
+
+    def become(self, other: "Scope") -> None:
+        """Take over the rules of a changed job."""
+        other.added_rules = self.added_rules
+        other.follow_seeds_to(self._new_homes)
+        vars(self).update(vars(other))
+
+    def reaches(self, origin: str) -> bool:
+        """Whether links are followed to any part of this site, other than because the scope is open."""
+        if self._prefixes.reaches(origin):
+            return True
+        if any(isinstance(rule, PlaceRule) and rule.widens and rule.reaches(origin) for rule in self._given):
+            return True
+        return bool(self._given) and not self.is_open and self.decide(origin + "/", Hop.LINK)[0]
+
+    def decide(self, url: str, hops: str) -> tuple[bool, str]:
+        """Whether the URL is accepted, and the name of the rule that says so."""
+        accepted, rule = self._verdict(url, hops)
+        return accepted, rule.name
+
+    def explain(self, url: str, hops: str) -> str:
+        return self._verdict(url, hops)[1].explain(url, hops)
+
+    def watch(self, url: str, hops: str) -> ResponseWatch | None:
+        """What judges the URL's response: the rules about responses that come after the one that accepted it."""
+        if not (self._watches and hops):
+            return None
+        deciding = self._verdict(url, hops)[1]
+        later = self.rules[self.rules.index(deciding) :] if deciding in self.rules else []
+        rules = [rule for rule in reversed(later) if isinstance(rule, ResponseRule)]
+        return ResponseWatch(rules) if rules else None
+
+    def _verdict(self, url: str, hops: str) -> tuple[bool, ScopeRule]:
+        if not hops:
+            return True, _Seed()
+        if len(url) > MAX_URL_LENGTH:
+            return False, self.rules[-1]
+        to_ask, otherwise = self._plan(hops)
+        if self.added_rules and not hops.endswith(Hop.PREREQUISITE):
+            to_ask = self.added_rules + to_ask
+        for rule in to_ask:
+            if (accepted := rule.decide(url, hops)) is not None:
+                return accepted, rule
+        return otherwise

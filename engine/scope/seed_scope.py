@@ -1,0 +1,39 @@
+"""Where the seeds are, for the rules that follow them."""
+
+from collections.abc import Iterable
+
+from toecrawl.engine.scope.prefixes import NewHomes, PrefixSet, folder_prefix
+from toecrawl.engine.scope.seed_index import ListedSeeds, SeedHosts
+from toecrawl.engine.web.urls import host_of
+
+
+class SeedPlaces:
+    """`listed` are the seeds of a seeds file, and `plus` the SURT prefixes of its `+` lines."""
+
+    def __init__(self, listed: ListedSeeds, plus: Iterable[str]) -> None:
+        self.hosts, self.plus = SeedHosts(listed), list(plus)
+        self.are_followed = False
+        self._listed = listed
+        self._new_homes: NewHomes | None = None
+        self._sets: list[PrefixSet] = []
+
+    def folders_and(self, surts: Iterable[str]) -> PrefixSet:
+        """It also gets the folders of seeds that are added later, and their new homes."""
+        self.are_followed = True
+        self._sets.append(PrefixSet(surts, self._listed))
+        return self._sets[-1]
+
+    def add(self, url: str) -> None:
+        self.hosts.add(host_of(url))
+        for prefixes in self._sets:
+            prefixes.add(folder_prefix(url))
+
+    def follow_to(self, new_homes: NewHomes | None) -> None:
+        self._new_homes = new_homes
+        for prefixes in self._sets:
+            prefixes.new_homes = new_homes
+
+    def moved_to(self, origin: str) -> bool:
+        """Whether one of the seeds redirects to this site."""
+        seed = self._new_homes.seed_of_site(origin) if self._new_homes else None
+        return seed is not None and host_of(seed) in self.hosts

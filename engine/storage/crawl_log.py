@@ -1,0 +1,29 @@
+"""crawl.log: one line for each finished URI, in Heritrix's twelve columns."""
+
+import time
+from functools import lru_cache
+
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.text import printable
+
+CRAWL_LOG = "logs/crawl.log"
+_SHOWN_HOPS = 50
+
+
+@lru_cache(64)
+def utc(second: int, layout: str = "%Y-%m-%dT%H:%M:%S") -> str:
+    return time.strftime(layout, time.gmtime(second))
+
+
+def log_line(curi: CrawlURI, now: float) -> bytes:
+    capture, hops, fetch = curi.capture, curi.hops, "-"
+    if len(hops) > _SHOWN_HOPS:
+        hops = f"{len(hops) - _SHOWN_HOPS}+{hops[-_SHOWN_HOPS:]}"
+    if (started := curi.fetch_started) is not None:
+        fetch = f"{utc(int(started), '%Y%m%d%H%M%S')}{int(started % 1 * 1000):03}+{curi.fetch_seconds * 1000:.0f}"
+    notes = [f"{curi.attempt}t", *curi.annotations] if curi.attempt > 1 else curi.annotations
+    return (
+        f"{utc(int(now))}.{int(now % 1 * 1000):03}Z {curi.status:5} {capture.payload.size if capture else '-':>10} "
+        f"{curi.url} {hops or '-'} {curi.via or '-'} {curi.content_type or 'no-type'} #{curi.toe:03} {fetch} "
+        f"{capture.payload_digest if capture else '-'} {curi.seed} {printable(','.join(notes)) or '-'}\n"
+    ).encode()

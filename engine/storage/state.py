@@ -1,0 +1,102 @@
+"""A processor's durable map."""
+
+from collections.abc import Iterator, MutableMapping
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.storage.staging import Staged, current_staged, encode_value
+from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
+
+
+def decode_state(stored: bytes) -> Any:
+    return msgspec.msgpack.decode(stored[:-2])
+
+
+def site_of_state(stored: bytes) -> int:
+    """The partition of the last URI that wrote it, or SHARD. When the shards change, it goes where that site goes."""
+    return int.from_bytes(stored[-2:])
+
+
+class Overlay:
+    """The store, as it will be once the writes that have their place in line are committed."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._pending: dict[bytes, Changes] = {}
+        """For each key, the last writes that hold it."""
+
+    def publish(self, rows: Changes) -> None:
+        self._pending |= dict.fromkeys(rows, rows)
+
+    def settle(self, rows: Changes) -> None:
+        for key in rows:
+            if self._pending.get(key) is rows:
+                del self._pending[key]
+
+    def clear(self) -> None:
+        self._pending.clear()
+
+    def get(self, key: bytes) -> bytes | None:
+        return self._pending[key][key] if key in self._pending else self._store.get(key)
+
+    def keys(self, prefix: bytes) -> set[bytes]:
+        """It may include keys whose deletion is pending."""
+        return {key for key, _ in self._store.scan(prefix)} | {key for key in self._pending if key.startswith(prefix)}
+
+
+class ProcessorState(MutableMapping[str, Any]):
+    """Text keys to JSON-like values or bytes. A write is staged on the URI in hand and committed with it.
+
+    A value that is read is a copy: assign it again after changing it. Other URIs see a write once `process` has
+    returned, or for a prefetch or fetch processor once the fetch is over. So a count is exact if it is kept in a later
+    stage, with no `await` between reading it and returning.
+    """
+
+    def __init__(self, overlay: Overlay, processor: str) -> None:
+        self._overlay = overlay
+        self._prefix = Table.PROCESSOR_STATE.key(processor + "\0")
+
+    def _key(self, name: str) -> bytes:
+        if not isinstance(name, str):
+            raise TypeError(f"a state key must be text, not {type(name).__name__}")
+        return self._prefix + name.encode()
+
+    def _read(self, key: bytes) -> bytes | None:
+        staged = current_staged.get(None)
+        return staged.rows[key] if staged and key in staged.rows else self._overlay.get(key)
+
+    def __getitem__(self, name: str) -> Any:
+        value = self._read(self._key(name))
+        if value is None:
+            raise KeyError(name)
+        return decode_state(value)
+
+    def __setitem__(self, name: str, value: Any) -> None:
+        key, staged = self._key(name), staged_now()
+        old = self._read(key) if staged.partition == SHARD else None
+        staged.rows[key] = encode_value(value) + (site_of_state(old) if old else staged.partition).to_bytes(2)
+
+    def __delitem__(self, name: str) -> None:
+        if name not in self:
+            raise KeyError(name)
+        staged_now().rows[self._key(name)] = None
+
+    def __iter__(self) -> Iterator[str]:
+        return self.beginning_with("")
+
+    def beginning_with(self, start: str) -> Iterator[str]:
+        keys = self._overlay.keys(prefix := self._key(start))
+        if staged := current_staged.get(None):
+            keys.update(key for key in staged.rows if key.startswith(prefix))
+        return iter([key[len(self._prefix) :].decode() for key in sorted(keys) if self._read(key) is not None])
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
+def staged_now() -> Staged:
+    try:
+        return current_staged.get()
+    except LookupError:
+        raise RuntimeError("state and items can be written only in process, open, pass_ended and close") from None

@@ -1,0 +1,200 @@
+"""Reads WARC records, a piece at a time, and the HTTP responses in them.
+
+What is cut short raises EOFError, and what is otherwise wrong raises DamagedWarc.
+"""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from isal import igzip_lib
+
+from toecrawl.engine.storage.spool import Spool
+from toecrawl.engine.web.capture import Capture, sha1_label
+from toecrawl.engine.web.http1 import MAX_HEAD_BYTES, BadResponse, ResponseReader, parse_headers
+
+PIECE = 1 << 18
+_PACKED_PIECE = 1 << 14
+_MAX_HEADER = 1 << 20
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+_FIRST_CHUNK = re.compile(rb"\s*[0-9a-fA-F]+[ \t]*[;\r\n]")
+
+
+class DamagedWarc(Exception):
+    pass
+
+
+class _Source:
+    """Unpacked bytes, which can be looked at before they are taken."""
+
+    def __init__(self, pieces: Iterable[bytes]) -> None:
+        self.waiting, self._pieces = b"", iter(pieces)
+
+    def more(self) -> bool:
+        piece = next(self._pieces, b"")
+        self.waiting += piece
+        return bool(piece)
+
+    def take(self, size: int) -> bytes:
+        taken, self.waiting = self.waiting[:size], self.waiting[size:]
+        return taken
+
+    def is_at_end(self) -> bool:
+        """It passes over the blank lines between records."""
+        self.waiting = self.waiting.lstrip()
+        while not self.waiting and self.more():
+            self.waiting = self.waiting.lstrip()
+        return not self.waiting
+
+
+class Record:
+    """Its block can be read only once, by `block`, `payload` or `response`, and only until the next record is."""
+
+    def __init__(self, source: _Source, name: str) -> None:
+        while not (blank := _BLANK_LINE.search(source.waiting)) and len(source.waiting) < _MAX_HEADER:
+            if not b"WARC/".startswith(source.waiting[:5]):
+                break
+            if not source.more():
+                raise EOFError
+        if not (blank and source.waiting.startswith(b"WARC/")):
+            raise DamagedWarc(f"{name} does not begin as a WARC record")
+        self.fields = parse_headers(source.take(blank.end()).decode(errors="replace").split("\n")[1:])
+        if not re.fullmatch("[0-9]{1,18}", length := self.fields.get("Content-Length", "")):
+            raise DamagedWarc(f"{name} has no length")
+        self.kind = self.fields.get("WARC-Type", "")
+        self.url = self.fields.get("WARC-Target-URI", "").removeprefix("<").removesuffix(">")
+        self.on_read: Callable[[bytes], object] = len
+        """It is shown each piece of the block."""
+        self._source, self._left = source, int(length)
+
+    def peek(self, size: int) -> bytes:
+        size = min(size, self._left)
+        while len(self._source.waiting) < size and self._source.more():
+            pass
+        return self._source.waiting[:size]
+
+    def block(self, skip: int = 0) -> Iterator[bytes]:
+        """What is left of it, less its first `skip` bytes."""
+        while self._left:
+            if not (self._source.waiting or self._source.more()):
+                raise EOFError
+            piece = self._source.take(self._left)
+            self._left -= len(piece)
+            self.on_read(piece)
+            if skip < len(piece):
+                yield piece[skip:]
+            skip = max(0, skip - len(piece))
+
+    def finish(self) -> None:
+        for _ in self.block():
+            pass
+
+    def head(self) -> Capture | None:
+        """The status and headers of the response in the block, which stays unread."""
+        return _parsed([self.peek(MAX_HEAD_BYTES + 1)], 0, None)
+
+    def _is_chunked(self, head: Capture) -> bool:
+        """Some tools store a body without its chunks and leave the header. So only a record's own length is trusted."""
+        if "chunked" not in ",".join(head.headers.getall("Transfer-Encoding", ())).lower():
+            return False
+        return "WARC-Truncated" in self.fields or bool(_FIRST_CHUNK.match(self.peek(PIECE * 2), len(head.head)))
+
+    def payload(self, head: Capture, scratch: Path | None = None) -> Iterator[bytes]:
+        """The body without its chunk framing."""
+        if not self._is_chunked(head):
+            return self.block(skip=len(head.head))
+        whole = _parsed(self.block(), sys.maxsize, scratch)
+        return iter(whole.payload if whole else ())
+
+    def response(self, max_bytes: int = sys.maxsize, scratch: Path | None = None) -> Capture | None:
+        """None if the block holds none. A body that is longer than `max_bytes` is cut there, and says so."""
+        if (capture := self.head()) is None or self._is_chunked(capture):
+            return capture and _parsed(self.block(), max_bytes, scratch)
+        body, capture.truncated = Spool(scratch), ""
+        for piece in self.block(skip=len(capture.head)):
+            room = max_bytes - body.size
+            body.write(piece[:room])
+            if len(piece) > room:
+                capture.truncated = "length"
+                break
+        capture.framed, capture.payload, capture.payload_digest = body, body, sha1_label(body)
+        return capture
+
+    def lines(self) -> Iterator[tuple[str, str]]:
+        """The names and values in a block of fields, such as a metadata record's."""
+        rest = b""
+        for piece in self.block():
+            whole, _, rest = (rest[-_MAX_HEADER:] + piece).rpartition(b"\n")
+            yield from _fields(whole)
+        yield from _fields(rest)
+
+
+def _fields(lines: bytes) -> list[tuple[str, str]]:
+    parts = (line.partition(":") for line in lines.decode(errors="replace").split("\n"))
+    return [(name, value.strip()) for name, colon, value in parts if colon]
+
+
+def _parsed(pieces: Iterable[bytes], max_bytes: int, scratch: Path | None) -> Capture | None:
+    reader = ResponseReader(max_bytes, scratch)
+    try:
+        for piece in pieces:
+            reader.feed(piece)
+            if reader.done:
+                break
+        reader.end("disconnect", clean_close=True)
+    except BadResponse:
+        return None
+    return reader.capture()
+
+
+def records(unpacked: Iterable[bytes]) -> Iterator[Record]:
+    """Of any WARC file, however it was packed."""
+    source, number = _Source(unpacked), 0
+    while not source.is_at_end():
+        record = Record(source, f"record {(number := number + 1)}")
+        yield record
+        record.finish()
+
+
+class Member:
+    """The gzip member at an offset. In a crawl's own files each is one record."""
+
+    def __init__(self, file: BinaryIO, start: int, limit: int = sys.maxsize) -> None:
+        self.start = self._position = start
+        self._source = _Source(self._inflate(file, limit))
+        self.record = Record(self._source, "it")
+
+    def _inflate(self, file: BinaryIO, limit: int) -> Iterator[bytes]:
+        inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+        while not inflater.eof:
+            packed = b""
+            if inflater.needs_input:
+                file.seek(self._position)
+                if not (packed := file.read(max(0, min(_PACKED_PIECE, limit - self._position)))):
+                    raise EOFError
+                self._position += len(packed)
+            try:
+                piece = inflater.decompress(packed, PIECE)
+            except igzip_lib.IsalError:  # type: ignore[misc]
+                raise DamagedWarc("it does not unpack as gzip") from None
+            if piece:
+                yield piece
+        self._position -= len(inflater.unused_data)
+
+    def end(self) -> int:
+        """Where the next begins. It reads the rest, and so checks gzip's own checksum."""
+        self.record.finish()
+        if not self._source.is_at_end():
+            raise DamagedWarc("it holds more than its Content-Length says")
+        return self._position
+
+
+def members(file: BinaryIO, limit: int) -> Iterator[Member]:
+    """From the file's position on."""
+    start = file.tell()
+    while start < limit:
+        member = Member(file, start, limit)
+        yield member
+        start = member.end()

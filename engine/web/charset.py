@@ -1,0 +1,151 @@
+"""Charsets as browsers understand them (WHATWG Encoding): finding a document's, decoding it, encoding its queries.
+
+Python's codecs do the work. They are mended where real pages would lose text; a few rare symbols still differ.
+"""
+
+import codecs
+import re
+from functools import cache, partial
+from typing import Literal
+
+import webencodings
+
+from toecrawl.engine.web.charset_declared import (
+    charset_named,
+    css_charset,
+    header_charset,
+    meta_charset,
+    split_bom,
+    xml_charset,
+)
+from toecrawl.engine.web.charset_guess import guess_charset
+
+_UNICODE = ("utf-8", "utf-16le", "utf-16be")
+_MULTI_BYTE = {
+    "gbk": "gb18030",
+    "gb18030": "gb18030",
+    "big5": "big5hkscs",
+    "shift_jis": "cp932",
+    "euc-jp": "euc_jp",
+    "euc-kr": "cp949",
+}
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_NON_ASCII = re.compile(r"([^\x00-\x7f])")
+
+
+def sniff_charset(
+    body: bytes,
+    content_type: str = "",
+    *,
+    kind: Literal["html", "css", "xml", "text"] = "html",
+    guess: bool = True,
+    inherited: str = "",
+) -> str:
+    """The lower-case WHATWG name, from the BOM, the header, the document's own declaration or, last, a guess.
+
+    A style sheet that is not in UTF-8 has the `inherited` charset of its page in place of a guess.
+    """
+    charset = split_bom(body)[0] or header_charset(content_type)
+    if charset is None:
+        if kind == "html":
+            charset = meta_charset(body) or xml_charset(body)
+        elif kind == "xml":
+            charset = xml_charset(body)
+        elif kind == "css":
+            charset = css_charset(body)
+    if charset or not guess:
+        return charset or "windows-1252"
+    guessed = guess_charset(body)
+    return guessed if guessed == "utf-8" or body.isascii() else charset_named(inherited) or guessed
+
+
+def decode(body: bytes, charset: str) -> str:
+    """The text, with U+FFFD for bad bytes. A BOM is dropped and overrides `charset`; an unknown charset is UTF-8."""
+    marked, bom_length = split_bom(body)
+    charset = marked or charset_named(charset) or "utf-8"
+    if charset in _UNICODE:
+        return body[bom_length:].decode(charset, "replace")
+    if codec := _MULTI_BYTE.get(charset):
+        text = body.decode(codec, f"toecrawl-{codec}")
+        # Chinese pages indent with A3 A0, which Python reads as a private-use character.
+        return text.replace("\ue5e5", "\u3000") if codec == "gb18030" else text
+    if charset == "iso-2022-jp":
+        return body.decode("iso2022_jp_ext", "replace")
+    if charset == "replacement":
+        return "\ufffd" if body else ""
+    return codecs.charmap_decode(body, "replace", _single_byte_table(charset))[0]
+
+
+def encode_query(text: str, charset: str) -> bytes:
+    """A URL's query as a page in `charset` sends it, before percent-encoding.
+
+    A character that the charset lacks becomes its numeric reference, already escaped: `%26%23127861%3B`.
+    """
+    charset = charset_named(charset) or "utf-8"
+    text = _SURROGATE.sub("\ufffd", text)
+    if charset in _UNICODE or charset == "replacement" or text.isascii():
+        return text.encode()
+    if charset == "iso-2022-jp":
+        # This charset has shift states, and writes some characters with the byte that would start a fragment.
+        known = _NON_ASCII.sub(lambda c: c[0] if c[0].encode("iso2022_jp", "ignore") else _reference(c[0]), text)
+        return known.encode("iso2022_jp", "replace").replace(b"#", b"%23")
+    return b"".join(
+        part.encode() if part.isascii() else _encode_character(part, charset) or _reference(part).encode()
+        for part in _NON_ASCII.split(text)
+    )
+
+
+def _reference(character: str) -> str:
+    return f"%26%23{ord(character)}%3B"
+
+
+def _encode_character(character: str, charset: str) -> bytes:
+    """Empty if the charset lacks it."""
+    if charset not in _MULTI_BYTE:
+        byte = _single_byte_table(charset).find(character)
+        return b"" if byte < 0 or character == "\ufffd" else bytes([byte])
+    if charset == "gbk" and character == "€":
+        return b"\x80"
+    # Browsers read Hong Kong's additions to Big5, GB18030's to GBK and JIS X 0212, but never write them.
+    encoded = character.encode("cp950" if charset == "big5" else _MULTI_BYTE[charset], "ignore")
+    return encoded if len(encoded) <= 2 or charset == "gb18030" else b""
+
+
+@cache
+def _single_byte_table(charset: str) -> str:
+    """The characters of the bytes 0 to 255. The holes that Windows leaves below A0 are control characters."""
+    encoding = webencodings.lookup(charset)
+    assert encoding is not None
+    table = encoding.codec_info.decode(bytes(range(256)), "replace")[0]
+    return "".join(chr(byte) if found == "\ufffd" and byte < 0xA0 else found for byte, found in enumerate(table))
+
+
+def _recover(codec: str, error: UnicodeError) -> tuple[str, int]:
+    """Read what Python's codec lacks, or skip a whole bad character. An ASCII byte is never swallowed."""
+    assert isinstance(error, UnicodeDecodeError)
+    pair = error.object[error.start : error.start + 2]
+    if codec == "gb18030" and pair[0] == 0x80:
+        return "€", error.start + 1
+    if len(pair) < 2 or pair[0] in (0x80, 0xFF):
+        return "\ufffd", error.start + 1
+    if character := _windows_addition(codec, pair):
+        return character, error.start + 2
+    return "\ufffd", error.start + (1 if pair[1] < 0x80 else 2)
+
+
+def _windows_addition(codec: str, pair: bytes) -> str | None:
+    """What Windows added to Big5 (the euro) and to EUC-JP (circled numbers, the kanji of some names)."""
+    try:
+        if codec == "big5hkscs":
+            return pair.decode("cp950")
+        if codec == "euc_jp" and min(pair) >= 0xA1 and max(pair) <= 0xFE:
+            lead, trail = divmod((pair[0] - 0xA1) * 94 + pair[1] - 0xA1, 188)
+            shift_jis = bytes([lead + (0x81 if lead < 0x1F else 0xC1), trail + (0x40 if trail < 0x3F else 0x41)])
+            return shift_jis.decode("cp932")
+    except UnicodeDecodeError:
+        pass
+    return None
+
+
+for _codec in _MULTI_BYTE.values():
+    codecs.register_error(f"toecrawl-{_codec}", partial(_recover, _codec))

@@ -1,0 +1,78 @@
+"""Guessing the charset of a document that declares none."""
+
+import codecs
+import re
+
+from toecrawl.engine.web.charset_declared import charset_named
+
+MAX_SAMPLE = 4096
+
+# No multi-byte charset uses these ASCII bytes inside a character.
+_NON_ASCII_TEXT = re.compile(rb'[\x80-\xff][^<>"\r\n]*')
+_WORD = re.compile(rb"[^\0-/<>]*[\0-/<>]*")
+_ASCII = bytes(range(0x80))
+_LETTERS_BEFORE = 8
+_MULTI_BYTE = {"gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "euc-jp": "euc_jp"}
+_DETECTOR_NAMES = {"gb18030": "gbk", "cp874": "windows-874"}
+
+
+def guess_charset(body: bytes) -> str:
+    """The likeliest lower-case WHATWG name. A character cut short at the end of `body` does not count against it."""
+    if body.isascii() or _is_utf8(body):
+        return "utf-8"
+    sample = _sample(body)
+    if _is_mostly_utf8(sample):
+        return "utf-8"
+    charset = _detect(sample)
+    # One bad byte rules a charset out for the detector, and forums often cut a title in mid-character.
+    for candidate, codec in _MULTI_BYTE.items():
+        repaired = None if candidate == charset else _without_bad_words(sample, codec)
+        if repaired and _detect(repaired) == candidate:
+            return candidate
+    return charset
+
+
+def _is_utf8(body: bytes) -> bool:
+    try:
+        codecs.utf_8_decode(body, "strict", False)
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _sample(body: bytes) -> bytes:
+    """The first stretches of non-ASCII text, without the markup and scripts between them."""
+    sample = bytearray()
+    end = 0
+    for text in _NON_ASCII_TEXT.finditer(body):
+        # The byte that ends a stretch is kept, so that half a character cannot pair up with the next stretch.
+        sample += body[max(end, text.start() - _LETTERS_BEFORE) : min(text.end() + 1, text.start() + MAX_SAMPLE)]
+        end = text.end() + 1
+        if len(sample) >= MAX_SAMPLE:
+            break
+    return bytes(sample[:MAX_SAMPLE])
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    text = sample.decode("utf-8", "replace")
+    return text.count("\ufffd") * 10 <= len(text) - len(text.encode("ascii", "ignore"))
+
+
+def _without_bad_words(sample: bytes, codec: str) -> bytes | None:
+    """The sample less the words that `codec` refuses, if there are some and most of the text is left.
+
+    Dropping single bytes instead would break the characters of other charsets, and so favour this one.
+    """
+    kept = b"".join(word for word in _WORD.findall(sample) if "\ufffd" not in word.decode(codec, "replace"))
+    enough = len(kept.translate(None, _ASCII)) * 3 >= len(sample.translate(None, _ASCII)) * 2
+    return kept if enough and kept != sample else None
+
+
+def _detect(sample: bytes) -> str:
+    """Ask Firefox's detector, which most crawls never need to load."""
+    from chardetng_py.detector import EncodingDetector  # type: ignore[import-untyped]
+
+    detector = EncodingDetector()
+    detector.feed(sample, last=False)
+    name = detector.guess(tld=None, allow_utf8=False)
+    return _DETECTOR_NAMES.get(name) or charset_named(name) or "windows-1252"

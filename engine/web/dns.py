@@ -1,0 +1,110 @@
+"""Host names to addresses, with a cache that remembers failures too."""
+
+import asyncio
+import socket
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.util.descriptors import out_of_descriptors, require_a_descriptor
+from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.web.urls import is_address
+
+Resolver = Callable[[str], Awaitable[Sequence[str]]]
+"""Gives a host's addresses, or raises OSError."""
+
+ANSWER_SECONDS = 3600
+FAILURE_SECONDS = 60
+BRIEF_SECONDS = 3
+CACHE_BYTES = 24 << 20
+
+# Threads of their own, so that dead name servers hold up nothing else.
+_threads = ThreadPoolExecutor(32, "dns")
+
+
+def _ask_the_system(host: str) -> Sequence[str]:
+    try:
+        found = socket.getaddrinfo(host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM)
+    except socket.gaierror:
+        require_a_descriptor()  # without one, the C library may say that there is no such host
+        raise
+    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
+
+
+async def system_resolver(host: str) -> Sequence[str]:
+    return await asyncio.get_running_loop().run_in_executor(_threads, _ask_the_system, host)
+
+
+@dataclass(slots=True)
+class Answer:
+    """Addresses, or else the reason. A `final` failure is the name server's word that there is no such host."""
+
+    time: float
+    addresses: Sequence[str] = ()
+    reason: str = ""
+    final: bool = False
+    out_of_descriptors: bool = False
+    """The question could not be asked. That says nothing about the host, and is not remembered."""
+
+
+class DnsCache:
+    def __init__(self, resolver: Resolver, clock: Clock, timeout: float) -> None:
+        self._resolver, self._clock, self._timeout = resolver, clock, timeout
+        self._answers: Recent[Answer] = Recent(CACHE_BYTES)
+        self._asking: dict[str, asyncio.Task[Answer]] = {}
+
+    def known_address(self, host: str) -> str | None:
+        """The lowest of the host's addresses, so that a rotating answer gives the same one."""
+        if is_address(host):
+            return host.strip("[]")
+        answer = self._answers.get(host)
+        return min(answer.addresses, default=None) if answer else None
+
+    async def look_up(self, host: str, failure_seconds: float = FAILURE_SECONDS) -> Answer:
+        if is_address(host):
+            return Answer(0, [host.strip("[]")])
+        answer = self._answers.get(host)
+        if answer and self._clock() - answer.time < (ANSWER_SECONDS if answer.addresses else failure_seconds):
+            return answer
+        if host not in self._asking:
+            self._asking[host] = asyncio.create_task(self._ask(host, answer))
+        return await asyncio.shield(self._asking[host])
+
+    async def look_up_briefly(self, host: str) -> Answer:
+        """For a host behind a proxy, where local DNS may be dead. It is not waited for long, nor asked again soon."""
+        try:
+            async with asyncio.timeout(BRIEF_SECONDS):
+                return await self.look_up(host, ANSWER_SECONDS)
+        except TimeoutError:
+            unknown = Answer(self._clock(), reason=f"no answer from DNS about {host}")
+            return self._answers.get(host) or self._remember(host, unknown)
+
+    async def _ask(self, host: str, old: Answer | None) -> Answer:
+        answer = Answer(0, reason=f"{host} has no address")
+        try:
+            async with asyncio.timeout(self._timeout):
+                answer.addresses = await self._resolver(host)
+        except TimeoutError:
+            answer.reason = f"no answer from DNS about {host}"
+        except OSError as error:
+            if out_of_descriptors(error) and not (old and old.addresses):
+                return Answer(0, reason=f"{host}: {error.strerror}", out_of_descriptors=True)
+            answer.reason = f"{host}: {error.strerror or error}"
+            answer.final = isinstance(error, socket.gaierror) and error.errno in _NO_SUCH_HOST
+        finally:
+            del self._asking[host]
+        if not answer.addresses and old:  # an outage of DNS should not cost a site that was known
+            answer.addresses = old.addresses
+        answer.time = self._clock()
+        return self._remember(host, answer)
+
+    def _remember(self, host: str, answer: Answer) -> Answer:
+        return self._answers.put(host, answer, 500 + len(host) + len(answer.reason) + 100 * len(answer.addresses))
+
+    def close(self) -> None:
+        for task in self._asking.values():
+            task.cancel()
+
+
+_NO_SUCH_HOST = {socket.EAI_NONAME, getattr(socket, "EAI_NODATA", socket.EAI_NONAME)}

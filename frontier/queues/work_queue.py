@@ -1,0 +1,240 @@
+"""One work queue: a first-in, first-out lane on disk for each rank."""
+
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.storage.staging import encode_value
+from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, Row, Ticket, decode_row
+
+_PLACE = struct.Struct(">IQ")
+
+
+class _Saved(msgspec.Struct, array_like=True):
+    partition: int
+    rest_until: float
+    entry: bytes
+    lanes: dict[int, tuple[int, int, int]]
+
+
+_decode_saved = msgspec.msgpack.Decoder(_Saved).decode
+
+
+@dataclass(slots=True)
+class _Lane:
+    """Rows are numbered in order of arrival and read by number, so no read ever walks over deleted keys."""
+
+    cursor: int = 0
+    end: int = 0
+    count: int = 0
+    incoming: int = 0
+    """Rows of the commit that is being written."""
+    in_memory: set[int] = field(default_factory=set)
+    leaving: set[int] = field(default_factory=set)
+    """Rows ahead of the cursor that the commit being written deletes."""
+    unleased: list[Ticket] = field(default_factory=list)
+    """Those of `in_memory` that no toe has; the next one is last."""
+
+    def is_taken(self, index: int) -> bool:
+        return index in self.in_memory or index in self.leaving
+
+    @property
+    def has_next(self) -> bool:
+        return bool(self.unleased) or self.count > len(self.in_memory)
+
+
+class WorkQueue:
+    __slots__ = (
+        "_lanes",
+        "_partition",
+        "_prefix",
+        "_store",
+        "blocked",
+        "busy",
+        "entry",
+        "name",
+        "prerequisites",
+        "rest_until",
+        "served",
+    )
+
+    def __init__(self, name: str, partition: int, store: Store) -> None:
+        self.name = name
+        self.rest_until = 0.0
+        self.entry = b""
+        """Its key in the line of queues, if it is stored."""
+        self.served = 0
+        """How many URIs it has had fetched since it came into memory."""
+        self.busy = False
+        self.blocked = False
+        """Whether it waits for a prerequisite. Its own prerequisites still go."""
+        self.prerequisites: list[Ticket] = []
+        self._partition, self._store = partition, store
+        self._prefix = Table.ROWS.key("", partition) + xxhash.xxh3_128_digest(name.encode())
+        self._lanes: dict[int, _Lane] = {}
+
+    @classmethod
+    def load(cls, name: str, value: bytes, store: Store) -> "WorkQueue":
+        saved = _decode_saved(value)
+        queue = cls(name, saved.partition, store)
+        queue.rest_until, queue.entry = saved.rest_until, saved.entry
+        queue._lanes = {rank: _Lane(*numbers) for rank, numbers in saved.lanes.items()}
+        return queue
+
+    def save(self, changes: Changes) -> None:
+        lanes = {
+            rank: (min([lane.cursor, *lane.in_memory]), lane.end, lane.count + lane.incoming)
+            for rank, lane in self._lanes.items()
+        }
+        saved = _Saved(self._partition, self.rest_until, self.entry, lanes)
+        changes[Table.QUEUES.key(self.name)] = msgspec.msgpack.encode(saved) if self.entry else None
+
+    @property
+    def has_rows(self) -> bool:
+        return bool(self._lanes)
+
+    @property
+    def has_incoming(self) -> bool:
+        return any(lane.incoming for lane in self._lanes.values())
+
+    @property
+    def plain_rank(self) -> int | None:
+        """Its best rank, if that can be told without reading a row: not if it is empty or has retries."""
+        rank = next(iter(self._lanes), 0)
+        return rank if rank >= EMBED_RANK else None
+
+    @property
+    def can_be_parked(self) -> bool:
+        """Whether all that matters of it is stored."""
+        if self.busy or self.blocked or self.prerequisites:
+            return False
+        return all(len(lane.in_memory) == len(lane.unleased) for lane in self._lanes.values())
+
+    @property
+    def size(self) -> int:
+        return sum(lane.count for lane in self._lanes.values())
+
+    @property
+    def is_unused(self) -> bool:
+        return not (self._lanes or self.prerequisites or self.busy or self.blocked)
+
+    def _key(self, rank: int, index: int) -> bytes:
+        return self._prefix + _PLACE.pack(rank, index)
+
+    def add(self, rank: int, row: Row, changes: Changes) -> int:
+        """Returns the row's index. It can be leased after `settle`."""
+        lane = self._lanes.get(rank)
+        if lane is None:
+            lane = _Lane()
+            self._lanes = dict(sorted({**self._lanes, rank: lane}.items()))
+        changes[self._key(rank, lane.end)] = encode_value(row)
+        lane.end += 1
+        lane.incoming += 1
+        return lane.end - 1
+
+    def idle_row(self, rank: int, index: int, changes: Changes) -> Row | None:
+        """The row at this place, be it on disk or in `changes`, unless a toe has it."""
+        lane, key = self._lanes.get(rank), self._key(rank, index)
+        if lane is None or (index in lane.in_memory and all(ticket.index != index for ticket in lane.unleased)):
+            return None
+        value = changes[key] if key in changes else self._store.get(key)
+        return decode_row(value) if value else None
+
+    def take_out(self, ticket: Ticket, changes: Changes) -> bool:
+        """Remove a row that `idle_row` gave. Returns whether `head` had given it, so that it needs a new place."""
+        lane, key = self._lanes[ticket.rank], self._key(ticket.rank, ticket.index)
+        was_head = ticket.index in lane.in_memory
+        if key in changes:
+            changes[key] = None
+            lane.incoming -= 1
+            if not lane.count and not lane.incoming:
+                del self._lanes[ticket.rank]
+        else:
+            self.withdraw(ticket)
+            self.remove(ticket, changes)
+        return was_head
+
+    def remove(self, ticket: Ticket, changes: Changes) -> None:
+        lane = self._lanes[ticket.rank]
+        changes[self._key(ticket.rank, ticket.index)] = None
+        lane.in_memory.remove(ticket.index)
+        if ticket.index >= lane.cursor:
+            lane.leaving.add(ticket.index)
+        lane.count -= 1
+        if not lane.count and not lane.incoming:
+            del self._lanes[ticket.rank]
+
+    def settle(self) -> None:
+        for lane in self._lanes.values():
+            lane.count += lane.incoming
+            lane.incoming = 0
+            lane.leaving.clear()
+
+    def head(self, now: float) -> tuple[Ticket | None, float | None]:
+        """The best ticket that is due, and the time when a better one will be."""
+        due: float | None = None
+        for ticket in self.prerequisites:
+            if ticket.row.not_before <= now:
+                return ticket, due
+            due = min(due or ticket.row.not_before, ticket.row.not_before)
+        if not self.blocked:
+            for rank, lane in self._lanes.items():
+                if lane.has_next:
+                    ticket = lane.unleased[-1] if lane.unleased else self._read(rank, lane)
+                    if rank >= EMBED_RANK or ticket.row.not_before <= now:
+                        return ticket, due
+                    due = min(due or ticket.row.not_before, ticket.row.not_before)
+        return None, due
+
+    def _read(self, rank: int, lane: _Lane) -> Ticket:
+        value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
+        # There are gaps where rows were withdrawn, or committed out of turn before a restart.
+        ticket = (
+            Ticket(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
+        )
+        if ticket is None:
+            raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
+        lane.in_memory.add(ticket.index)
+        lane.unleased.append(ticket)
+        lane.cursor = ticket.index + 1
+        return ticket
+
+    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Ticket]:
+        start, end = max(start, lane.cursor), lane.end - lane.incoming
+        for key, value in self._store.scan(self._key(rank, 0)[:-8], self._key(rank, start)) if start < end else ():
+            if (index := int.from_bytes(key[-8:])) < end and not lane.is_taken(index):
+                yield Ticket(decode_row(value), self.name, rank, index)
+            if index + 1 >= end:
+                return
+
+    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Ticket]:
+        """The rows that no toe has, in order, from this place on."""
+        for rank, lane in self._lanes.items():
+            if rank >= from_rank:
+                start = from_index if rank == from_rank else 0
+                yield from sorted((ticket for ticket in lane.unleased if ticket.index >= start), key=lambda t: t.index)
+                yield from self._on_disk(rank, lane, start)
+
+    def withdraw(self, ticket: Ticket) -> None:
+        lane = self._lanes[ticket.rank]
+        lane.unleased = [other for other in lane.unleased if other.index != ticket.index]
+        lane.in_memory.add(ticket.index)
+
+    def take(self, ticket: Ticket) -> None:
+        """Lease the ticket that `head` gave."""
+        self.busy = True
+        if ticket.rank == PREREQUISITE_RANK:
+            self.prerequisites.remove(ticket)
+        else:
+            self._lanes[ticket.rank].unleased.pop()
+
+    def put_back(self, ticket: Ticket) -> None:
+        if ticket.rank == PREREQUISITE_RANK:
+            self.prerequisites.append(ticket)
+        else:
+            self._lanes[ticket.rank].unleased.append(ticket)

@@ -1,0 +1,141 @@
+from collections.abc import Iterator, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+from toecrawl.engine.util.mongodb import Document, MongoSettings, Name, connect, durable_writes, explained
+from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
+from toecrawl.frontier.seen.filters.digests import DIGEST_BYTES, md5_digests
+from toecrawl.frontier.seen.filters.server import SeenServer
+
+if TYPE_CHECKING:
+    from pymongo import MongoClient
+
+_DOCUMENTS_A_CALL = 2000
+_DUPLICATE_KEY = 11000
+
+
+def changes_in(batch: SeenBatch) -> dict[str, Document]:
+    """For each key, the fields that the batch sets."""
+    changes: dict[str, Document] = {key: {"url": key, "state": "queued", "status": None} for key in batch.keys}
+    for event in batch.events:
+        state = "queued" if event.status is None else "finished"
+        fields = changes.setdefault(event.key, {})
+        fields.update(url=event.url, state=state, status=event.status, via=event.via, hops=event.hops)
+        fields[f"{state}_at"] = datetime.fromtimestamp(event.time, UTC)
+    return changes
+
+
+class MongoDbSeen(SeenFilter):
+    """A URL store: one document a URL, with its state, status, via and times.
+
+    An `_id` is the crawl, the pass and the key's MD5 digest, so it is short however long the URL is. The crawl's
+    position is in the collection COLLECTION.positions. It names the URL that was written last, by whose absence a
+    lost collection is noticed.
+    """
+
+    wants_events = True
+
+    class Settings(SeenFilter.Settings, MongoSettings):
+        collection: Name = "urls"
+        """Where the documents go. Jobs may use the same one."""
+
+    settings: Settings
+    _client: "MongoClient[Document] | None" = None
+
+    def _connect(self) -> None:
+        from pymongo import ReadPreference, WriteConcern
+
+        self._client = connect(self._server)
+        database = self._client.get_database(self.settings.database, read_preference=ReadPreference.PRIMARY)
+        self._urls = database.get_collection(self.settings.collection, write_concern=WriteConcern(w=1))
+        # The server's log is in order, so a position that is durable makes all before it durable too.
+        self._positions = self._urls["positions"].with_options(write_concern=durable_writes(self._client))
+
+    def open(self, context: SeenContext) -> int:
+        self._server = SeenServer("MongoDB", self.settings.url)
+        self._labels = {"job": context.job_name, "crawl": context.crawl_id, "pass": context.pass_number}
+        crawl = md5_digests([context.crawl_id])[0][:8]
+        self._prefix = crawl + context.pass_number.to_bytes(4)
+        with explained(self._server):
+            self._connect()
+            self._delete_between(crawl + bytes(4), self._prefix)
+            self._mark: Document = {"_id": context.crawl_id, "pass": context.pass_number}
+            stored = self._positions.find_one(self._mark)
+            if stored and self._has(stored["last"]):
+                self._mark = stored
+            else:
+                self._mark |= {"position": 0, "last": None}
+                self._positions.replace_one({"_id": context.crawl_id}, self._mark, upsert=True)
+        return int(self._mark["position"])
+
+    def _delete_between(self, low: bytes, high: bytes) -> None:
+        """A few at a time, so that no call times out."""
+        wanted = {"_id": {"$gte": low + bytes(DIGEST_BYTES), "$lt": high + bytes(DIGEST_BYTES)}}
+        while ids := [found["_id"] for found in self._urls.find(wanted, ["_id"], limit=_DOCUMENTS_A_CALL)]:
+            self._urls.delete_many({"_id": {"$in": ids}})
+
+    def _ids(self, keys: Sequence[str]) -> list[bytes]:
+        return [self._prefix + digest for digest in md5_digests(keys)]
+
+    def _has(self, wanted: bytes | None) -> bool:
+        return wanted is None or self._urls.find_one({"_id": wanted}, ["_id"]) is not None
+
+    def contains(self, keys: Sequence[str]) -> list[bool]:
+        ids, last = self._ids(keys), self._mark["last"]
+        found: set[Any] = {None}
+        with explained(self._server):
+            for some in _in_parts([*ids, last] if last else ids):
+                found.update(self._urls.distinct("_id", {"_id": {"$in": some}}))
+            # Asked afterwards, so that it covers every answer.
+            if last not in found or not self._positions.find_one(self._mark):
+                raise self._server.has_lost_urls()
+        return [each in found for each in ids]
+
+    def add(self, batch: SeenBatch) -> None:
+        if batch.position <= self._mark["position"]:
+            return
+        changes, new_keys = changes_in(batch), set(batch.keys)
+        documents = [
+            {"_id": each, **self._labels, **fields}
+            for each, fields in zip(self._ids(list(changes)), changes.values(), strict=True)
+        ]
+        mark = self._mark | {"position": batch.position}
+        mark["last"] = documents[-1]["_id"] if documents else mark["last"]
+        with explained(self._server):
+            # `changes` begins with the new keys. Inserts are much quicker than upserts.
+            there_already = [old for some in _in_parts(documents[: len(new_keys)]) for old in self._insert(some)]
+            for some in _in_parts(there_already + documents[len(new_keys) :]):
+                self._update(some)
+            # Asked afterwards, or a loss between the question and the writes would be hidden for good.
+            if not (self._has(self._mark["last"]) and self._positions.replace_one(self._mark, mark).matched_count):
+                raise self._server.has_lost_urls()
+        self._mark = mark
+
+    def _insert(self, documents: list[Document]) -> list[Document]:
+        """Returns those that were there already."""
+        from pymongo.errors import BulkWriteError
+
+        try:
+            self._urls.insert_many(documents, ordered=False)
+        except BulkWriteError as error:
+            refusals = error.details["writeErrors"]
+            if not refusals or any(refusal["code"] != _DUPLICATE_KEY for refusal in refusals):
+                raise
+            return [documents[refusal["index"]] for refusal in refusals]
+        return []
+
+    def _update(self, documents: list[Document]) -> None:
+        from pymongo import UpdateOne
+
+        last = self._mark["last"]  # if it is gone, it must stay gone to be missed
+        updates = [UpdateOne({"_id": each["_id"]}, {"$set": each}, upsert=each["_id"] != last) for each in documents]
+        self._urls.bulk_write(updates, ordered=False)
+
+    def close(self) -> None:
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+
+def _in_parts(items: list[Any]) -> Iterator[list[Any]]:
+    return (items[start : start + _DOCUMENTS_A_CALL] for start in range(0, len(items), _DOCUMENTS_A_CALL))

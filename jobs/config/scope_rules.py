@@ -1,0 +1,68 @@
+"""Builds the rules that `scope.rules` names."""
+
+import inspect
+import re
+from collections.abc import Iterator
+
+from toecrawl.engine.dropped import REASONS
+from toecrawl.engine.errors import Key
+from toecrawl.engine.order.order import RuleOrder, ScopeOrder
+from toecrawl.engine.scope.rules.base import ScopeRule
+from toecrawl.engine.scope.rules.catalogue import BUILT_IN
+from toecrawl.engine.scope.rules.defaults import displaced_keys, is_whole
+from toecrawl.engine.scope.rules.guarded import Guarded
+from toecrawl.engine.scope.rules.places import Surts
+from toecrawl.jobs.config.chain import default_name
+from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.plugins import Kind, PluginLoader
+from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting, shown
+from toecrawl.jobs.config.seed_files import file_surts
+
+RULES = Kind(ScopeRule, BUILT_IN, "toecrawl.scope_rules")
+
+
+def build_rules(loader: PluginLoader) -> list[ScopeRule]:
+    job, order = loader.job, loader.job.order.scope
+    rules: list[ScopeRule] = []
+    problems: list[Problem] = []
+    for index, entry in enumerate(order.rules):
+        with noting(problems):
+            rules.append(_rule(loader, entry, ("scope", "rules", index)))
+    if problems:
+        raise ProblemsFound(problems)
+    for key, rule in displaced_keys(rules).items():
+        if getattr(order, key) != ScopeOrder.model_fields[key].default:
+            cause = f"begins with {order.rules[0].use}" if is_whole(rules) else f"names {rule}"
+            problems.append(job.problem(("scope", key), f"has no effect, as scope.rules {cause}; use the rule {rule}"))
+    if problems:
+        raise ProblemsFound(problems)
+    return rules
+
+
+def rule_warnings(job: Job, rules: list[ScopeRule]) -> Iterator[Problem]:
+    for index, rule in enumerate(rules):
+        if isinstance(rule, Surts) and rule.settings.file and not rule.from_file:
+            yield job.problem(("scope", "rules", index, "file"), f"{rule.settings.file.name} lists no prefix")
+
+
+def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:
+    rule = loader.build(RULES, order, key)
+    name = order.name or rule.name or default_name(order.use)
+    if not (isinstance(name, str) and re.fullmatch(r"\w+", name)) or name in REASONS:
+        message = f"{shown(name)} cannot name a rule: it must be one word, and none of scope.log's other reasons"
+        raise loader.job.error((*key, "name" if order.name else "use"), message)
+    if not (isinstance(order.use, str) and order.use in BUILT_IN):
+        if fault := _fault(rule):
+            raise loader.job.error((*key, "use"), f"{type(rule).__name__} {fault}")
+        return Guarded(rule, name)
+    if isinstance(rule, Surts) and rule.settings.file:
+        rule.from_file = file_surts(rule.settings.file, "+" if rule.keeps else "+-")
+    rule.name = name
+    return rule
+
+
+def _fault(rule: ScopeRule) -> str:
+    if type(rule).decide is ScopeRule.decide or inspect.iscoroutinefunction(rule.decide):
+        return "needs a method `def decide(self, url, hops)`, without async"
+    taken = sorted(RuleOrder.model_fields.keys() & rule.Settings.model_fields.keys())
+    return f"may not have a setting called {taken[0]}: the key is reserved" if taken else ""

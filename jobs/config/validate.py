@@ -1,0 +1,105 @@
+"""A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
+
+import time
+from dataclasses import dataclass
+from functools import cached_property
+
+from toecrawl.engine.order.order import FrontierOrder
+from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.scope.rules.base import ScopeRule
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.web.urls import host_of
+from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
+from toecrawl.frontier.seen import catalogue
+from toecrawl.frontier.seen.filter import SeenFilter
+from toecrawl.jobs.config.chain import build_chain
+from toecrawl.jobs.config.credentials import (
+    check_cookie_files,
+    hand_over_cookie_files,
+    login_warnings,
+    unset_secrets,
+    with_logout_rule,
+)
+from toecrawl.jobs.config.job import Job, as_name
+from toecrawl.jobs.config.plugins import Kind, NamedPath, PluginLoader
+from toecrawl.jobs.config.problems import ProblemsFound, noting
+from toecrawl.jobs.config.scope_rules import build_rules, rule_warnings
+from toecrawl.jobs.config.seeds import JobSeeds
+
+POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
+SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
+
+
+@dataclass
+class CheckedJob:
+    job: Job
+    chain: Chain
+    policy: QueueAssignmentPolicy
+    seen: SeenFilter
+    seeds: JobSeeds
+    rules: list[ScopeRule]
+    paths: list[NamedPath]
+    has_default_name: bool = False
+    """If so, it keeps the name that it has in its crawl folder."""
+
+    @cached_property
+    def scope(self) -> Scope:
+        """This and `warnings` read the whole seeds file, unless `seeds` has recalled it, and may raise JobError."""
+        return with_logout_rule(self.seeds.scope(self.rules), self.job.order)
+
+    @property
+    def warnings(self) -> list[str]:
+        warnings, order = self.seeds.warnings(), self.job.order
+        warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
+        warnings += map(str, rule_warnings(self.job, self.rules))
+        if not order.contact and not order.fetch.user_agent:
+            warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
+        return warnings
+
+
+def build_policy(loader: PluginLoader, order: FrontierOrder) -> QueueAssignmentPolicy:
+    policy = loader.build(POLICIES, order.queue_policy, ("frontier", "queue_policy"))
+    policy.queues_per_host = order.queues_per_host
+    return policy
+
+
+def build_seen(loader: PluginLoader, order: FrontierOrder) -> SeenFilter:
+    return loader.build(SEEN_FILTERS, order.seen, ("frontier", "seen"))
+
+
+def _check_schedule(job: Job) -> None:
+    if job.order.schedule:
+        from toecrawl.jobs.config.schedule import make_trigger  # slow to import
+
+        try:
+            make_trigger(job.order.schedule, time.time())
+        except ValueError as error:
+            raise job.error(("schedule",), str(error)) from None
+
+
+def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool = True) -> CheckedJob:
+    """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
+    loader, order = PluginLoader(job), job.order
+    problems = list(unset_secrets(job)) if needs_secrets else []
+    with noting(problems):
+        chain = build_chain(loader)
+        hand_over_cookie_files(job, chain)
+    with noting(problems):
+        check_cookie_files(loader)
+    with noting(problems):
+        policy = build_policy(loader, order.frontier)
+    with noting(problems):
+        seen = build_seen(loader, order.frontier)
+    with noting(problems):
+        rules = build_rules(loader)
+    with noting(problems):
+        _check_schedule(job)
+    with noting(problems):
+        seeds = JobSeeds(job)
+    if problems:
+        raise ProblemsFound(problems)
+    has_default_name = order.name is None
+    order.name = order.name or as_name(default_name or host_of(seeds.first))
+    if seeds.path:
+        loader.paths.append(NamedPath(("seeds_file",), seeds.path))
+    return CheckedJob(job, chain, policy, seen, seeds, rules, loader.paths, has_default_name)

@@ -1,0 +1,65 @@
+"""Moves the queued URLs, each with its rank, its order and its tries."""
+
+from collections import Counter
+
+import msgspec
+
+from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
+from toecrawl.engine.web.urls import host_of, partition_of
+from toecrawl.frontier.queues.inactive import SEATED, Line, entry_key
+from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.frontier.queues.work_queue import WorkQueue
+from toecrawl.frontier.records import decode_record, record_key
+from toecrawl.jobs.config.validate import CheckedJob
+from toecrawl.jobs.distributed.reshard.stores import Heirs, NewShard
+
+
+class QueueMover:
+    """A queue that holds several sites, as one of the `ip` policy does, is split, and joined with its namesakes."""
+
+    def __init__(self, checked: CheckedJob, heirs: Heirs) -> None:
+        self.queued = Counter[int]()
+        """By new shard."""
+        order = checked.job.order
+        self._has_places = order.topic is not None or order.frontier.order == "page_rank"
+        self._within_site, self._heirs = checked.policy.within_site, heirs
+        self._lines = {heir: Line(heir.store) for heir in heirs}
+
+    def move(self, store: Store) -> None:
+        """After the URLs' records have been moved."""
+        for key, value in store.scan(Table.QUEUES.key()):
+            self._move_queue(WorkQueue.load(key[3:].decode(), value, store))
+
+    def _move_queue(self, old: WorkQueue) -> None:
+        parts: dict[NewShard, WorkQueue] = {}
+        for ticket in old.waiting():
+            partition = partition_of(host_of(ticket.row.url))
+            if heir := self._heirs.of(partition):
+                if heir not in parts:
+                    parts[heir] = self._successor(old, heir, partition if self._within_site else SHARD)
+                self._add(ticket, parts[heir], heir)
+            elif self._within_site:
+                return
+        for heir, queue in parts.items():
+            changes: Changes = {}
+            # Two places in the line cannot be compared, so a joined queue is called up at once, and then finds its own.
+            entry = entry_key(SEATED, 0, queue.name) if queue.entry else old.entry
+            self._lines[heir].move(queue.entry, entry, changes)
+            queue.entry, queue.rest_until = entry, max(queue.rest_until, old.rest_until)
+            queue.save(changes)
+            heir.put_all(changes)
+
+    def _successor(self, old: WorkQueue, heir: NewShard, partition: int) -> WorkQueue:
+        stored = heir.get(Table.QUEUES.key(old.name))
+        return WorkQueue.load(old.name, stored, heir.store) if stored else WorkQueue(old.name, partition, heir.store)
+
+    def _add(self, ticket: Ticket, queue: WorkQueue, heir: NewShard) -> None:
+        changes: Changes = {}
+        index = queue.add(ticket.rank, ticket.row, changes)
+        if self._has_places and index != ticket.index and (stored := heir.get(key := record_key(ticket.row.url))):
+            record = decode_record(stored)
+            if record.place == (queue.name, ticket.rank, ticket.index):
+                record.place = (queue.name, ticket.rank, index)
+                changes[key] = msgspec.msgpack.encode(record)
+        heir.put_all(changes)
+        self.queued[heir.number] += 1

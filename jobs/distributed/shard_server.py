@@ -1,0 +1,137 @@
+"""One shard, in a process of its own. It answers before its run, during it and after it."""
+
+import asyncio
+import contextlib
+import logging
+from collections import ChainMap, deque
+from itertools import islice
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.errors import WrongState
+from toecrawl.engine.run.controller import CrawlState
+from toecrawl.engine.shard.controller import Orders, ShardController, Standing
+from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.storage.store import Store, Table
+from toecrawl.engine.web.dns import Resolver
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.config.added_seeds import with_added_seeds
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.config.validate import check_job
+from toecrawl.jobs.distributed.link_sender import Post
+from toecrawl.jobs.distributed.protocol import Beginning, Report, Switchboard
+from toecrawl.jobs.folder import CrawlFolder, naming_the_file
+from toecrawl.jobs.process import calm_the_collector, keep_large_blocks_off_the_heap
+from toecrawl.jobs.rpc import Handlers
+from toecrawl.jobs.runtime.open_shard import Parts, wire
+from toecrawl.jobs.state.passes import reach_pass
+from toecrawl.jobs.state.reconcile import stored_name
+from toecrawl.jobs.state.snapshots import read_snapshot
+
+_LOCK_SECONDS = 30
+"""For the shard of a killed run to be gone."""
+_ROWS_AT_ONCE = 5000
+_KEPT_MESSAGES = 1000
+log = logging.getLogger("toecrawl")
+
+
+class _Messages(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.unsent: deque[tuple[int, str]] = deque(maxlen=_KEPT_MESSAGES)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.unsent.append((record.levelno, record.getMessage()))
+
+
+class _OnlyWhileRunning(ChainMap[str, Any]):
+    def __missing__(self, name: str) -> Any:
+        raise WrongState("the crawl is just beginning or ending; ask again")
+
+
+class ShardHost:
+    """It holds the shard's folder and the process's log until the process ends. Raises CrawlError if it cannot."""
+
+    def __init__(self, folder: CrawlFolder, others: Switchboard, resolver: Resolver) -> None:
+        self._folder, self._others, self._resolver = folder, others, resolver
+        self._held = contextlib.ExitStack()
+        with naming_the_file(folder):
+            self._held.enter_context(folder.locked(_LOCK_SECONDS))
+            folder.prepare(disk := Disk())
+            self._held.enter_context(folder.database_locked())
+            disk.make_folder(folder.database)
+        self._store: Store = LevelStore(folder.database)
+        reach_pass(self._store, 1)  # if a new one was cut short, the coordinator must not take it for the old one
+        self._controller: ShardController | None = None
+        self._running: asyncio.Task[None] | None = None
+        self._messages = _Messages()
+        log.handlers, log.propagate = [self._messages], False
+        log.setLevel(logging.INFO)
+        self._handlers = _OnlyWhileRunning(
+            {"report": self._report, "deliver": self._deliver, "rows": self._rows, "values": self._values}
+        )
+        self._handlers["committed_lengths"] = lambda: committed_lengths(self._store)
+        self.handlers: Handlers = self._handlers
+
+    def _report(self, orders: object, beginning: object, details: bool) -> Report:
+        if beginning and not self._controller:
+            self._begin(msgspec.convert(beginning, Beginning))
+        if controller := self._controller:
+            controller.obey(msgspec.convert(orders, Orders, str_keys=True))
+            report = Report(controller.standing())
+            if self._running and self._running.done():
+                report.details = read_snapshot(self._folder).details
+            elif details:
+                report.details = self.handlers["snapshot"](details=True).details
+        else:
+            report = Report(Standing(CrawlState.NEW, Statistics.load(self._store)), stored_name(self._store) or "")
+            report.ledger = Mail(self._store, self._folder.shard).ledger()
+        unsent = self._messages.unsent
+        report.messages = [unsent.popleft() for _ in range(len(unsent))]
+        return report
+
+    def _begin(self, beginning: Beginning) -> None:
+        folder = self._folder
+        checked = check_job(load_job(folder.job_file))
+        checked.job.order.name = beginning.name
+        checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
+        checked.seeds.recall(folder)
+        parts = Parts(self._resolver)
+        with naming_the_file(folder):
+            controller, handlers = wire(
+                ShardController, checked, checked.job, folder, self._store, beginning.pass_number, parts
+            )
+        assert isinstance(controller.crawl.frontier, QueueFrontier)
+        if controller.statistics.processed == beginning.processed:
+            controller.crawl.frontier.begin_from(beginning.good_documents, beginning.queued)
+        else:  # seeds are tried anew only once in a run
+            controller.crawl.frontier.begin_from(good_documents=1, queued=1)
+        controller.companions.append(Post(controller, self._others).delivering)
+        self._handlers.maps.append(dict(handlers))
+        calm_the_collector()
+        keep_large_blocks_off_the_heap()
+        self._controller, self._running = controller, asyncio.create_task(self._run(controller))
+
+    async def _run(self, controller: ShardController) -> None:
+        with contextlib.suppress(Exception):  # the controller keeps it as its reason, for the next report
+            await controller.run()
+        self._handlers.maps.pop()
+
+    async def _deliver(self, source: int, pass_number: int, first: int, parcels: object) -> int:
+        if not self._controller or self._controller.statistics.pass_number != pass_number:
+            raise WrongState("the shard has not begun this pass")
+        return await self._controller.receive(source, first, msgspec.convert(parcels, list[bytes]))
+
+    def _rows(self, table: str, name: str, start: object) -> list[tuple[bytes, bytes]]:
+        """Some of the table's rows, or of those among them whose names begin so."""
+        store, kind, first = self._store, Table[table], msgspec.convert(start, bytes)
+        with contextlib.closing(store.scan(kind.key(name), first) if name else kind.scan(store, first)) as rows:
+            return list(islice(rows, _ROWS_AT_ONCE))
+
+    def _values(self, keys: object) -> list[bytes | None]:
+        return [self._store.get(key) for key in msgspec.convert(keys, list[bytes])]

@@ -1,0 +1,81 @@
+"""A job's extract stage and topic, run on saved pages. Nothing is fetched, and no crawl folder is touched."""
+
+import contextlib
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.run.chain import FAULTS, Chain, settled
+from toecrawl.engine.storage.staging import Staged, current_staged
+from toecrawl.engine.storage.state import Overlay, ProcessorState
+from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.util.clock import steady_clock
+from toecrawl.engine.web.dns import DnsCache
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.config.validate import CheckedJob
+from toecrawl.jobs.output.saved_pages import SavedPage
+
+_ROWS_IN_MEMORY = 10_000
+
+Receiver = Callable[[str | None, Staged], None]
+"""Is given what each page staged, after its source; and what each hook staged, after None."""
+
+
+async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, receive: Receiver) -> None:
+    """Processors begin with empty state, kept in `scratch`. `committed`, the place for side effects, is not called."""
+    scorer = "topic" if checked.job.order.topic else None
+    chain = Chain([s for s in checked.chain.steps if s.processor.stage == Stage.EXTRACT or s.name == scorer])
+    processors = [step.processor for step in chain.steps]
+    with contextlib.closing(LevelStore(scratch / "leveldb")) as store:
+        run, crawl = _Run(store, receive), _context(checked, store, scratch)
+        async with contextlib.AsyncExitStack() as opened:
+            for processor in processors:
+                processor.crawl, processor.state = crawl, ProcessorState(run.overlay, processor.name)
+                await run.hook(processor, "open")
+                opened.push_async_callback(run.hook, processor, "close")
+            for source, curi in pages:
+                current_staged.set(curi.staged)
+                await chain.run(Stage.EXTRACT, curi)
+                await chain.run(Stage.POSTPROCESS, curi)
+                run.keep(source, curi.staged)
+            for processor in processors:
+                await run.hook(processor, "pass_ended", True)
+
+
+async def _no_network(host: str) -> list[str]:
+    raise OSError("there is no DNS when pages are read from disk")
+
+
+def _context(checked: CheckedJob, store: Store, scratch: Path) -> CrawlContext:
+    order, clock = checked.job.order, steady_clock()
+    dns = DnsCache(_no_network, clock, 1)
+    frontier = QueueFrontier(store, order, checked.policy, dns.known_address)
+    crawl = CrawlContext(order, scratch, checked.scope, frontier, dns, clock)
+    crawl.scratch.mkdir(parents=True)
+    return crawl
+
+
+class _Run:
+    def __init__(self, store: Store, receive: Receiver) -> None:
+        self._store, self._receive, self.overlay = store, receive, Overlay(store)
+        self._unwritten: Changes = {}
+
+    def keep(self, source: str | None, staged: Staged) -> None:
+        self.overlay.publish(staged.rows)
+        self._unwritten |= staged.rows
+        if len(self._unwritten) > _ROWS_IN_MEMORY:
+            self._store.write(self._unwritten)
+            self._unwritten = {}
+            self.overlay.clear()
+        self._receive(source, staged)
+
+    async def hook(self, processor: Processor, name: str, *arguments: object) -> None:
+        current_staged.set(staged := Staged())
+        try:
+            await settled(getattr(processor, name)(*arguments))
+        except FAULTS as error:
+            raise CrawlError(f"{processor.name} failed in {name}: {type(error).__name__}: {error}") from error
+        self.keep(None, staged)

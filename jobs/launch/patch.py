@@ -1,0 +1,168 @@
+"""Fetches what an archive lacks into the same folder, with the job's own scope, politeness and guards."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, islice
+from pathlib import Path
+from typing import cast
+
+from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.frontier import Frontier, Outcome
+from toecrawl.engine.link import Hop
+from toecrawl.engine.order.order import LimitsOrder
+from toecrawl.engine.run.controller import CrawlState
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.status import Status
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.outputs import committed_length
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.web.dns import Resolver, system_resolver
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.jobs.config.validate import CheckedJob
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.launch.one_shard import open_alone
+from toecrawl.jobs.launch.open_crawl import assemble, check_job_file
+from toecrawl.jobs.launch.patch_frontier import PatchFrontier, ScratchStore
+from toecrawl.jobs.output.archive.extent import Extent
+from toecrawl.jobs.output.archive.gaps import End, Gaps
+from toecrawl.jobs.state.committed import require_database
+from toecrawl.jobs.state.placement import is_on_a_cluster
+from toecrawl.jobs.state.snapshots import read_snapshot
+
+AT_ONCE = 50_000
+_LOOK_SECONDS = 0.02
+Wanted = tuple[KnownUrl, int]
+"""With its last status."""
+
+
+def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> LocalController:
+    """The shard alone, with no other running."""
+    if is_on_a_cluster(shard):
+        raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
+    require_database(shard)
+    if not shard.shard.is_alone:
+        return open_alone(checked, shard, resolver)
+    return cast(LocalController, assemble(checked, shard.path, resolver=resolver))
+
+
+def _is_worth_a_try(end: End) -> bool:
+    """An embed is asked for again whatever the answer was, unless it is too large or its redirects lead nowhere."""
+    is_embed = end.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
+    return end.has_failed or (is_embed and not 0 < end.status < 400)
+
+
+@dataclass
+class Patch:
+    """`run` it once. `stop` is called on its event loop."""
+
+    extent: Extent
+    gaps: Gaps
+    resolver: Resolver = system_resolver
+    tries: Counter[bool] = field(default_factory=Counter)
+    """How many URLs were got, and how many were not."""
+    is_stopped: bool = False
+    _controller: LocalController | None = None
+    _needed: dict[int, list[KnownUrl]] = field(default_factory=dict)
+    """By shard: the embeds and redirects of the new captures."""
+
+    def stop(self) -> None:
+        self.is_stopped = True
+        if self._controller:
+            with contextlib.suppress(WrongState):
+                self._controller.stop()
+
+    async def run(self) -> None:
+        shards = self.extent.folder.shards()
+        owners = {shards[0].shard.owner_of(end.url) for _, _, end in self.gaps.missing() if _is_worth_a_try(end)}
+        for number in sorted(owners):
+            await self._patch(shards[number], is_first_time=True)
+        while self._needed and not self.is_stopped:
+            await self._patch(shards[min(self._needed)], is_first_time=False)
+
+    async def _patch(self, shard: CrawlFolder, is_first_time: bool) -> None:
+        if self.is_stopped:
+            return
+        checked = check_job_file(shard.job_file)
+        controller = self._controller = _open_shard(checked, shard, self.resolver)
+        crawl = controller.crawl
+        try:
+            if is_first_time:
+                self._check_that_nothing_ran(shard, controller)
+            home = controller.resources.enter_context(tempfile.TemporaryDirectory(dir=crawl.scratch))
+            scratch = controller.resources.enter_context(contextlib.closing(ScratchStore(Path(home), controller.store)))
+        except BaseException:
+            controller.close()
+            raise
+        frontier = PatchFrontier(crawl, checked.policy, scratch, self.tries)
+        crawl.frontier, crawl.order.limits = cast(Frontier, frontier), LimitsOrder()
+        _keep_the_ending(shard, controller)
+        missing = self._missing(shard, controller) if is_first_time else ()
+        feeding = asyncio.create_task(self._feed(shard, controller, frontier, missing))
+        try:
+            await controller.run()
+        finally:
+            feeding.cancel()
+            (ending,) = await asyncio.gather(feeding, return_exceptions=True)
+        if isinstance(ending, Exception) and not isinstance(ending, WrongState):  # that is a stop before it began
+            raise ending
+        self.is_stopped |= ending is not None
+
+    def _check_that_nothing_ran(self, shard: CrawlFolder, controller: LocalController) -> None:
+        name = shard.shard.file_name(CRAWL_LOG)
+        read = sum(log.length for log in self.extent.logs if log.path == shard.path / name)
+        if committed_length(controller.store, name) > read:
+            raise CrawlError(f"a crawl has run in {shard.path} while its archive was read; run this again")
+
+    def _missing(self, shard: CrawlFolder, controller: LocalController) -> Iterator[Wanted]:
+        decide = controller.crawl.scope.decide
+        for _, ways in groupby(self.gaps.missing(), lambda way: way[0]):
+            for _, seed, end in ways:
+                if _is_worth_a_try(end) and shard.shard.owns(end.url) and decide(end.url, end.hops)[0]:
+                    yield KnownUrl(end.url, end.hops, end.via, seed, how="force"), end.status
+                    break
+
+    async def _feed(
+        self, shard: CrawlFolder, controller: LocalController, frontier: PatchFrontier, missing: Iterable[Wanted]
+    ) -> None:
+        """What the new captures need comes last, and is not forced, so it cannot be fetched twice."""
+        async with controller.being_changed():
+            try:
+                await self._fetch(controller, frontier, iter(missing))
+                while needed := self._needed_of(shard, frontier):
+                    await self._fetch(controller, frontier, ((url, Status.UNTRIED) for url in needed))
+            finally:
+                if controller.state in (CrawlState.RUNNING, CrawlState.PAUSING, CrawlState.PAUSED):
+                    controller.stop()  # to finish would be to tell the processors that the pass has ended
+
+    def _needed_of(self, shard: CrawlFolder, frontier: PatchFrontier) -> list[KnownUrl]:
+        for url in frontier.needed.values():
+            self._needed.setdefault(shard.shard.owner_of(url.url), []).append(url)
+        frontier.needed.clear()
+        return self._needed.pop(shard.shard.number, [])
+
+    async def _fetch(self, controller: LocalController, frontier: PatchFrontier, wanted: Iterator[Wanted]) -> None:
+        while some := list(islice(wanted, AT_ONCE)):
+            by_key = {canonical_key(each[0].url): each for each in some}
+            unqueued = frontier.choose({key: status for key, (_, status) in by_key.items()})
+            await controller.commit([Outcome(Staged(known=[by_key[key][0] for key in sorted(unqueued)]))])
+            frontier.choose({key: by_key[key][1] for key in unqueued})
+            await controller.commit([Outcome(Staged())])
+            while frontier.is_busy:
+                await asyncio.sleep(_LOOK_SECONDS)
+
+
+def _keep_the_ending(shard: CrawlFolder, controller: LocalController) -> None:
+    """A crawl that had finished still reads so, in its reports and in the console."""
+    had_ended, reason = controller.statistics.pass_ended, read_snapshot(shard).reason
+
+    def restore(controller: LocalController) -> None:
+        if had_ended and controller.state is CrawlState.STOPPED:
+            queued = controller.statistics.queued
+            if not queued or reason.startswith("reached"):
+                controller.state, controller.reason = CrawlState.FINISHED, reason if queued else ""
+
+    controller.on_end.insert(0, restore)

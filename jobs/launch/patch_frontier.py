@@ -1,0 +1,154 @@
+"""A frontier that leases only chosen URLs of a crawl's queue, and leaves the others where they are."""
+
+import copy
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+from weakref import WeakSet
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.frontier import Fate, Outcome, Work
+from toecrawl.engine.link import Hop
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.frontier.policies import QueueAssignmentPolicy
+from toecrawl.jobs.output.archive.gaps import STILL_MISSING
+
+_PACING = {"wants_commit", "next_wake", "belongs", "give_back", "hold_host", "set_crawl_delay"}
+
+
+class ScratchStore(LevelStore):
+    """It begins with what the crawl knows of each host, such as a Retry-After that has not run out."""
+
+    def __init__(self, path: Path, crawls_own: Store) -> None:
+        super().__init__(path)
+        self._crawls_own = crawls_own
+
+    def get(self, key: bytes) -> bytes | None:
+        return super().get(key) or (self._crawls_own.get(key) if key[2:3] == Table.HOSTS else None)
+
+
+def _with(curi: CrawlURI, **changes: Any) -> CrawlURI:
+    twin = copy.copy(curi)
+    vars(twin).update(changes)
+    return twin
+
+
+def _links_of(curi: CrawlURI) -> list[KnownUrl]:
+    return [KnownUrl(link.url, curi.hops + link.hop, curi.url, curi.seed, link.priority) for link in curi.links]
+
+
+class PatchFrontier:
+    """A chosen URL keeps its row in the crawl's own frontier until its commit, so a kill loses and doubles nothing.
+
+    A second frontier, which is thrown away, sees to politeness, prerequisites and retries.
+    """
+
+    def __init__(
+        self, crawl: CrawlContext, policy: QueueAssignmentPolicy, scratch: Store, tries: Counter[bool]
+    ) -> None:
+        assert isinstance(crawl.frontier, QueueFrontier)
+        self._crawl, self._own, self._scratch = crawl, crawl.frontier, scratch
+        order = crawl.order.model_copy(update={"topic": None})  # which would make a queue wait for its page's links
+        self._pacer = QueueFrontier(scratch, order, policy, crawl.dns.known_address)
+        self._had_ended = crawl.statistics.pass_ended
+        self._chosen: dict[str, tuple[CrawlURI, int]] = {}
+        """By URL: as the crawl's own frontier has it, and its last status."""
+        self._leased: WeakSet[CrawlURI] = WeakSet()
+        """Others come from the crawl's own frontier, when an operator narrows the scope."""
+        self._unpaced: list[KnownUrl] = []
+        self._paced_changes: Changes = {}
+        self._finished: list[CrawlURI] = []
+        self.needed: dict[str, KnownUrl] = {}
+        """The embeds and redirects of what has been fetched, by key."""
+        self._tries = tries
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._pacer if name in _PACING else self._own, name)
+
+    @property
+    def queued(self) -> int:
+        """Never none, so that the run goes on until it is stopped."""
+        return max(1, self._own.queued)
+
+    @property
+    def is_busy(self) -> bool:
+        return bool(self._chosen)
+
+    def choose(self, last_statuses: Mapping[str, int]) -> set[str]:
+        """Those of these keys that are queued are leased after the next commit. Returns the others."""
+        left = set(last_statuses)
+        for chunk in self._own.waiting() if left else ():
+            for ticket in chunk:
+                if (key := canonical_key((row := ticket.row).url)) in left:
+                    left.remove(key)
+                    self._chosen[row.url] = self._own.withdraw(ticket, self._crawl.clock()), last_statuses[key]
+                    self._unpaced.append(KnownUrl(row.url, row.hops, row.via, row.seed, how="force"))
+            if not left:
+                break
+        return left
+
+    def lease(self, now: float) -> CrawlURI | None:
+        if curi := self._pacer.lease(now):
+            self._leased.add(curi)
+            curi.staged.pass_number = self._crawl.statistics.pass_number
+            if not curi.is_prerequisite:
+                curi.data = dict(self._chosen[curi.url][0].data)
+                curi.annotate("patch")
+        return curi
+
+    def release(self, curi: CrawlURI, now: float) -> None:
+        """An error that the archive has already is logged, but not processed and stored again."""
+        self._pacer.release(curi, now)
+        is_useless = curi.capture and (curi.status >= 400 or curi.capture.truncated in ("time", "disconnect"))
+        if is_useless and not curi.is_prerequisite and curi.status == self._chosen[curi.url][1]:
+            curi.capture = None
+            curi.finish(curi.status, retry=curi.may_retry)
+            curi.annotate(STILL_MISSING)
+
+    def _as_its_own(self, outcomes: Sequence[Outcome]) -> list[Outcome]:
+        own = []
+        for outcome in outcomes:
+            if (curi := outcome.curi) is None or curi not in self._leased:
+                own.append(outcome)
+            elif curi.is_prerequisite:
+                own.append(Outcome(Staged(known=_links_of(curi))))
+            elif outcome.fate is Fate.DONE:
+                own.append(Outcome(outcome.staged, _with(curi, ticket=self._chosen[curi.url][0].ticket)))
+        return own
+
+    def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
+        return self._own.before_plan(self._as_its_own(outcomes))
+
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
+        own, paced = self._as_its_own(outcomes), [Outcome(Staged(known=self._unpaced))]
+        for outcome in outcomes:
+            if (curi := outcome.curi) and curi in self._leased:
+                paced.append(Outcome(Staged(), _with(curi, links=[]), outcome.fate, outcome.retry_at))
+                self._finished += [curi] if outcome.fate is Fate.DONE and not curi.is_prerequisite else []
+        self._pacer.plan(paced, self._paced_changes, now)
+        self._unpaced = []
+        changes |= {key: value for key, value in self._paced_changes.items() if key[2:3] == Table.HOSTS}
+        return self._own.plan(own, changes, now)
+
+    def report(self, statistics: Statistics) -> None:
+        self._own.report(statistics)
+        statistics.pass_ended = self._had_ended  # a patch neither ends a pass nor opens it again
+
+    def committed(self, now: float) -> Work | None:
+        self._scratch.write(self._paced_changes)
+        self._paced_changes = {}
+        self._pacer.committed(now)
+        while self._finished:
+            del self._chosen[(curi := self._finished.pop()).url]
+            self._tries[bool(curi.capture and 0 < curi.status < 400 and not curi.capture.truncated)] += 1
+            for link in _links_of(curi):
+                if link.hops.endswith((Hop.EMBED, Hop.REDIRECT)):
+                    self.needed.setdefault(canonical_key(link.url), link)
+        return self._own.committed(now)

@@ -1,0 +1,98 @@
+"""The manager's child: `crawl DIR PASS [paused]` runs a job, `judge DIR` checks it, `answer DIR` answers on it."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.editor_check import judge
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.config.validate import check_job
+from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.open_crawl import assemble
+from toecrawl.jobs.process import run_in_this_process
+from toecrawl.jobs.rpc import answer, error_line
+from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
+
+_ORPHAN_SECONDS = GRACE_SECONDS + 10
+log = logging.getLogger("toecrawl")
+
+
+def _end_with_the_manager(pipe: int) -> None:
+    while os.read(pipe, 1):
+        pass
+    os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(_ORPHAN_SECONDS)
+    os._exit(1)
+
+
+@contextlib.asynccontextmanager
+async def _paused(controller: CrawlController) -> AsyncIterator[None]:
+    controller.pause()
+    yield
+
+
+async def _run(controller: CrawlController) -> None:
+    def stop() -> None:
+        with contextlib.suppress(WrongState):
+            if controller.state is not CrawlState.STOPPING:
+                controller.stop()
+
+    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop)
+    await controller.run()
+
+
+def _crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> int:
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
+    threading.Thread(target=_end_with_the_manager, args=[os.dup(0)], daemon=True).start()
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    try:
+        checked = check_job(load_job(folder.job_file), folder.path.name)
+        controller = assemble(checked, folder.path, pass_number=pass_number)
+    except (JobError, CrawlError) as error:
+        log.error("%s", printable(str(error)))
+        if not isinstance(error, FolderInUse):
+            snapshot = read_snapshot(folder)
+            snapshot.state, snapshot.reason = "failed", str(error).replace(f"{folder.path}/", "")
+            write_snapshot(folder, snapshot)
+        return 1
+    if paused:
+        controller.companions.insert(0, lambda: _paused(controller))
+    log.info("running pass %d", controller.statistics.pass_number)
+    with contextlib.suppress(CrawlError):
+        run_in_this_process(_run(controller))
+    log.info("%s", printable(": ".join(filter(None, [controller.state, controller.reason]))))
+    return int(controller.state is CrawlState.FAILED)
+
+
+def _answer(folder: CrawlFolder, command: str) -> int:
+    request, replies = sys.stdin.buffer.readline(), os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # a plugin may print
+    signal.alarm(120)  # in case the manager, which would kill a stuck child, is gone
+    try:
+        if command == "judge":
+            reply = asyncio.run(answer({"judge": lambda: judge(folder)}, request))
+        else:
+            reply = asyncio.run(answer_at_rest(folder, request))
+    except (JobError, CrawlError, WrongState) as error:
+        reply = error_line(error)
+    with replies:
+        replies.write(reply)
+    return 0
+
+
+if __name__ == "__main__":
+    home = CrawlFolder(Path(sys.argv[2]))
+    # Not sys.exit, which would wait for any thread that a plugin has left running.
+    command = sys.argv[1]
+    os._exit(_crawl(home, int(sys.argv[3]), "paused" in sys.argv[4:]) if command == "crawl" else _answer(home, command))

@@ -1,0 +1,198 @@
+"""One job under the manager: its process, its state, and the actions that state allows."""
+
+import asyncio
+import contextlib
+import signal
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from toecrawl.engine.errors import WrongState
+from toecrawl.engine.run.controller import GRACE_SECONDS
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.manager.desired_state import Intent
+from toecrawl.jobs.manager.workers import RUN_LOG, start_crawl
+from toecrawl.jobs.process import describe_exit
+from toecrawl.jobs.rpc import NotListening, ask
+from toecrawl.jobs.state.action_inbox import has_actions
+from toecrawl.jobs.state.snapshots import job_digest, read_snapshot, snapshot_time
+from toecrawl.jobs.views import Action, JobState, Snapshot
+
+T = TypeVar("T")
+KILL_SECONDS = GRACE_SECONDS + 20
+_STATUS_SECONDS = 2
+_STARTUP_SECONDS = 20
+_ENDED = ("stopped", "finished", "failed")
+_ACTIONS: dict[JobState, list[Action]] = {
+    "new": ["start", "delete"],
+    "waiting": ["stop"],
+    "running": ["pause", "stop"],
+    "pausing": ["resume", "stop"],
+    "paused": ["resume", "stop"],
+    "stopping": [],
+    "stopped": ["start", "again", "delete"],
+    "finished": ["start", "again", "delete"],
+    "failed": ["start", "again", "delete"],
+}
+
+
+class ManagedJob:
+    """The process may also be someone else's `toecrawl crawl`. That one is watched and steered, but not restarted."""
+
+    def __init__(self, folder: CrawlFolder, on_change: Callable[[], None]) -> None:
+        self.folder = folder
+        self.name = folder.path.name
+        self.intent = Intent.load(folder)
+        self.lock = asyncio.Lock()
+        """Held for each action, so that its check of the state stays true."""
+        self._on_change = on_change
+        self._process: asyncio.subprocess.Process | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._stopping = self._suspending = False
+
+    @property
+    def has_child(self) -> bool:
+        return self._process is not None
+
+    @property
+    def is_live(self) -> bool:
+        return self.has_child or self.folder.is_locked()
+
+    async def snapshot(self, details: bool = False) -> Snapshot:
+        if not self.is_live:
+            return self._snapshot_at_rest()
+        try:
+            snapshot = await ask(self.folder, "snapshot", Snapshot, _STATUS_SECONDS, details=details)
+        except (NotListening, TimeoutError) as error:
+            if not self.is_live:
+                return self._snapshot_at_rest()
+            snapshot = read_snapshot(self.folder)
+            snapshot.state, snapshot.rate = "pausing" if self.intent.starts_paused else "running", 0
+            snapshot.reason = "its process does not answer" if isinstance(error, TimeoutError) else ""
+        if self._stopping:
+            snapshot.state = "stopping"
+        elif snapshot.state in (*_ENDED, "new"):  # it has ended only when its process has let go of the folder
+            snapshot.state, snapshot.reason = "pausing" if self.intent.starts_paused else "running", ""
+        return snapshot
+
+    def _snapshot_at_rest(self) -> Snapshot:
+        snapshot, intent = read_snapshot(self.folder), self.intent
+        snapshot.rate = 0
+        if snapshot.details:
+            snapshot.details.toes, snapshot.details.idle = [], ""
+        if intent.wanted == "running":
+            snapshot.state, snapshot.reason = "waiting", "waiting for its turn"
+        elif intent.wanted == "paused":
+            snapshot.state, snapshot.reason = "paused", ""
+        elif intent.failure and intent.failed_after == snapshot_time(self.folder):
+            snapshot.state, snapshot.reason = "failed", intent.failure
+        elif snapshot.state not in (*_ENDED, "new"):
+            snapshot.state, snapshot.reason = "stopped", "its process was killed"
+        return snapshot
+
+    def actions(self, snapshot: Snapshot) -> list[Action]:
+        nothing_new = snapshot.state == "finished" and snapshot.job_digest == job_digest(self.folder)
+        nothing_new = nothing_new and not has_actions(self.folder.actions)
+        return [action for action in _ACTIONS[snapshot.state] if not (action == "start" and nothing_new)]
+
+    async def require(self, action: Action) -> Snapshot:
+        snapshot = await self.snapshot()
+        if action in self.actions(snapshot) or (action, snapshot.state) == ("again", "new"):
+            return snapshot
+        verb = "begin a new pass of" if action == "again" else action
+        hint = {
+            ("start", "finished"): "; change the job, such as by raising a limit, or begin a new pass",
+            ("start", "paused"): "; resume it",
+            ("resume", "stopped"): "; start it, and it goes on where it was",
+        }.get((action, snapshot.state), "; stop it first" if action in ("delete", "again") else "")
+        raise WrongState(f"cannot {verb} {self.name}: it is {snapshot.state}{hint}")
+
+    def want(self, **changes: Any) -> None:
+        if "wanted" in changes:  # a later wish replaces the wish to start paused
+            self.intent.starts_paused = False
+        for name, value in changes.items():
+            setattr(self.intent, name, value)
+        self.intent.save(self.folder)
+        self._on_change()
+
+    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
+        """A new pass also stands for a scheduled run that is due."""
+        number = snapshot.totals.pass_number + (new_pass and snapshot.state != "new")
+        run_due = self.intent.run_due and not new_pass
+        start = {"pass_number": number, "starts_paused": paused}
+        self.want(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
+
+    async def pause(self) -> None:
+        await self.tell("pause", type(None))
+        if self.has_child:
+            self.want(wanted="paused")
+
+    async def resume(self, snapshot: Snapshot) -> None:
+        if not self.is_live:
+            self.join_the_line(snapshot)
+            return
+        await self.tell("resume", type(None))
+        if self.has_child:
+            self.want(wanted="running")
+
+    async def stop(self) -> None:
+        self.want(wanted="idle", run_due=False)
+        if self.has_child:
+            self._terminate()
+        elif self.is_live:
+            await self.tell("stop", type(None))
+
+    async def tell(self, name: str, kind: type[T], /, **arguments: Any) -> T:
+        """Ask the running crawl, waiting for it if it has only just begun."""
+        deadline = time.monotonic() + _STARTUP_SECONDS
+        while self.is_live and time.monotonic() < deadline:
+            try:
+                return await ask(self.folder, name, kind, **arguments)
+            except NotListening:
+                await asyncio.sleep(0.05)
+            except TimeoutError:
+                break
+        raise WrongState(f"{self.name} " + ("does not answer yet" if self.is_live else "has just ended"))
+
+    async def launch(self) -> None:
+        written = snapshot_time(self.folder)
+        try:
+            self._process = await start_crawl(self.folder, self.intent.pass_number, self.intent.starts_paused)
+        except OSError as error:
+            self.want(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
+        else:
+            self._watching = asyncio.create_task(self._watch(self._process, written))
+
+    async def _watch(self, process: asyncio.subprocess.Process, written: float) -> None:
+        status = await process.wait()
+        if process.stdin:
+            process.stdin.close()
+        snapshot, now_written = read_snapshot(self.folder), snapshot_time(self.folder)
+        told = now_written != written and snapshot.state in _ENDED
+        asked = self._stopping
+        self._process, self._stopping = None, False
+        if self._suspending and not (told and snapshot.state != "stopped"):
+            return
+        failure = "" if told or asked else f"its process {describe_exit(status)}; see {RUN_LOG}"
+        with contextlib.suppress(OSError):  # the disk may be what failed
+            self.want(wanted="idle", failure=failure, failed_after=now_written)
+
+    def _terminate(self) -> None:
+        def send(number: int) -> None:
+            if process and process.returncode is None:
+                with contextlib.suppress(ProcessLookupError):
+                    process.send_signal(number)
+
+        process = self._process
+        if not self._stopping:
+            self._stopping = True
+            send(signal.SIGTERM)
+            # A plugin may be stuck. The commit makes a kill safe.
+            asyncio.get_running_loop().call_later(KILL_SECONDS, send, signal.SIGKILL)
+
+    async def suspend(self) -> None:
+        """End its process, but keep what is wanted of it for the next manager."""
+        if self._watching and self.has_child:
+            self._suspending = True
+            self._terminate()
+            await self._watching

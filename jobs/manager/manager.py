@@ -1,0 +1,314 @@
+"""The JobManager: runs the jobs in a folder, each in a process of its own."""
+
+import asyncio
+import contextlib
+import logging
+import shutil
+from collections.abc import AsyncIterator, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.util.textfile import open_text
+from toecrawl.jobs.config.editing import with_more, with_values
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, judge_safely
+from toecrawl.jobs.config.job import parse_job
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.config.seed_files import seed_url
+from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
+from toecrawl.jobs.manager.job_store import Download, NoSuchJob, Shelf, Uploads, check_name
+from toecrawl.jobs.manager.managed_job import ManagedJob
+from toecrawl.jobs.manager.scheduler import Timetable
+from toecrawl.jobs.manager.workers import ask_a_child
+from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.views import (
+    Action,
+    Details,
+    ExcludePreview,
+    Explanation,
+    JobStatus,
+    LineProblem,
+    QueuedUrls,
+    QueueList,
+    Snapshot,
+    Verdict,
+)
+
+T = TypeVar("T")
+_TICK = 1.0
+log = logging.getLogger("toecrawl")
+
+
+class JobManager:
+    """Use it with `async with`. Leaving stops the running jobs; the next manager of the folder starts them again.
+
+    Its methods raise NoSuchJob, NoSuchFile, WrongState (impossible now), JobError (bad input) and CrawlError.
+    """
+
+    def __init__(self, root: str | Path, max_running: int = 4) -> None:
+        self.root, self.max_running = Path(root), max_running
+        self._shelf, self._timetable = Shelf(self.root), Timetable()
+        self._jobs: dict[str, ManagedJob] = {}
+        self._changed = asyncio.Event()
+        self._editing, self._launching = asyncio.Lock(), asyncio.Lock()
+        self._children = asyncio.Semaphore(2)
+        self._resources = contextlib.ExitStack()
+
+    async def __aenter__(self) -> Self:
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+            self._resources.enter_context(hold_lock(self.root / ".lock", f"{self.root} is in use by another console"))
+        except OSError as error:
+            raise CrawlError(f"cannot use {self.root}: {error.strerror}") from error
+        self._shelf.sweep()
+        self._timetable.start()
+        await self._reconcile()
+        self._task = asyncio.create_task(self._keep_reconciling())
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        async with self._launching:
+            self._task.cancel()
+        self._timetable.close()
+        await asyncio.gather(*(job.suspend() for job in self._jobs.values()))
+        self._resources.close()
+
+    def names(self) -> list[str]:
+        return self._shelf.names()
+
+    def folder(self, name: str) -> Path:
+        return self._shelf.folder(name).path
+
+    def source(self, name: str) -> str:
+        """The text of its job.yaml."""
+        with open_text(self._shelf.folder(name).job_file) as file:
+            return file.read()
+
+    def order(self, name: str) -> CrawlOrder:
+        return parse_job(self.source(name), JOB_FILE, self.folder(name)).order
+
+    def downloads(self, name: str) -> list[Download]:
+        return self._shelf.downloads(name)
+
+    def download(self, name: str, path: str) -> Path:
+        return self._shelf.download(name, path)
+
+    async def status(self, name: str, details: bool = False) -> JobStatus:
+        job = self._job(name)
+        snapshot = await job.snapshot(details)
+        totals, more = snapshot.totals, (snapshot.details or Details()) if details else None
+        return JobStatus(
+            *(name, snapshot.state, snapshot.reason, totals.fetched, totals.queued, snapshot.rate),
+            *(job.intent.schedule, self._timetable.next_run(name), job.actions(snapshot), totals, more),
+        )
+
+    async def statuses(self) -> list[JobStatus]:
+        found = await asyncio.gather(*map(self.status, self.names()), return_exceptions=True)
+        return [status for status in found if isinstance(status, JobStatus)]  # one may be deleted meanwhile
+
+    async def start(self, name: str, *, paused: bool = False) -> None:
+        """Start the job, or go on where it stopped. It waits in line if `max_running` jobs are running."""
+        async with self._acting(name, "start") as (job, snapshot):
+            job.join_the_line(snapshot, paused=paused)
+
+    async def again(self, name: str, *, paused: bool = False) -> None:
+        """Begin a new pass."""
+        async with self._acting(name, "again") as (job, snapshot):
+            job.join_the_line(snapshot, new_pass=True, paused=paused)
+
+    async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
+        """Go back to a checkpoint, and start there. Returns notes on what was set aside."""
+        async with self._acting(name, "again") as (job, _):
+            try:
+                notes = (await asyncio.to_thread(go_back, job.folder, checkpoint)).notes
+            except FolderInUse as error:
+                raise WrongState(str(error)) from None
+            job.join_the_line(await job.snapshot(), paused=paused)
+        return notes
+
+    async def pause(self, name: str) -> None:
+        async with self._acting(name, "pause") as (job, _):
+            await job.pause()
+
+    async def resume(self, name: str) -> None:
+        async with self._acting(name, "resume") as (job, snapshot):
+            await job.resume(snapshot)
+
+    async def stop(self, name: str) -> None:
+        async with self._acting(name, "stop") as (job, _):
+            await job.stop()
+
+    async def delete(self, name: str) -> None:
+        """Delete the job and all that it has crawled."""
+        async with self._editing, self._acting(name, "delete") as (job, _):
+            try:
+                with job.folder.locked():
+                    remains = self._shelf.set_aside(job.folder)
+            except FolderInUse as error:
+                raise WrongState(str(error)) from None
+            self._forget(name)
+        await asyncio.to_thread(shutil.rmtree, remains, ignore_errors=True)
+
+    async def create_blank(self, name: str, text: str) -> Path:
+        """Like `save`, but the text is not checked: the job cannot run until it is filled in. Returns its folder."""
+        async with self._editing:
+            self._require_free(name)
+            with self._shelf.draft(name, text, {}) as draft:
+                self._shelf.adopt(name, draft, {})
+        return self.folder(name)
+
+    async def copy(self, name: str, new_name: str) -> None:
+        async with self._editing:
+            self._require_free(new_name)
+            text = self.source(name)
+            with contextlib.suppress(JobError):
+                text = with_values(text, {"name": new_name}) if self.order(name).name else text
+            await asyncio.to_thread(self._shelf.copy, self._shelf.folder(name), new_name, text)
+        await self._reconcile()
+
+    async def check(self, name: str, text: str, uploads: Uploads | None = None) -> Verdict:
+        """For an editor, as one types: no plugin is loaded. `name` may be a job that does not exist yet, or empty."""
+        with self._shelf.draft(name, text, uploads or {}) as draft:
+            return self._as_of(draft, (await asyncio.to_thread(judge_safely, draft))[0])
+
+    async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
+        """Create or replace a job, with files for its `files/`. Returns warnings; raises JobRefused if it is wrong.
+
+        A running job takes up its toes, delays, limits, scope and seeds at once, and the rest at its next start.
+        """
+        async with self._editing:
+            if new:
+                self._require_free(name)
+            return await self._save(name, text, uploads or {})
+
+    async def change(
+        self, name: str, values: dict[str, Any] | None = None, seeds: Sequence[str] = (), exclude: Sequence[str] = ()
+    ) -> list[str]:
+        """Like `save`, for a few settings (such as `politeness.min_delay`), more seeds and more excluded patterns."""
+        urls = []
+        for seed in seeds:
+            try:
+                urls.append(seed_url(seed))
+            except ValueError as error:
+                raise JobError(f"{shown(seed)} cannot be a seed: {error}") from None
+        async with self._editing:
+            self.order(name)  # only a valid job can be edited by key
+            text = with_values(self.source(name), values or {})
+            return await self._save(name, with_more(with_more(text, "seeds", urls), "scope.exclude", exclude), {})
+
+    async def queues(self, name: str, search: str = "", offset: int = 0, limit: int = 50) -> QueueList:
+        """The queues whose names hold `search`, largest first."""
+        return await self._ask(name, "queues", QueueList, search=search, offset=offset, limit=limit)
+
+    async def queued(self, name: str, queue: str = "", host: str = "", after: str = "", limit: int = 100) -> QueuedUrls:
+        return await self._ask(name, "queued", QueuedUrls, queue=queue, host=host, after=after, limit=limit)
+
+    async def preview_exclude(self, name: str, pattern: str) -> ExcludePreview:
+        return await self._ask(name, "preview_exclude", ExcludePreview, pattern=pattern)
+
+    async def why(self, name: str, url: str) -> Explanation:
+        return await self._ask(name, "why", Explanation, url=url)
+
+    async def refresh_reports(self, name: str) -> None:
+        """If the crawl cannot write them now, those of its last run stay."""
+        if (job := self._job(name)).is_live:
+            with contextlib.suppress(WrongState, CrawlError):
+                await job.tell("write_reports", type(None))
+
+    async def _ask(self, name: str, question: str, kind: type[T], **arguments: Any) -> T:
+        job = self._job(name)
+        try:
+            if job.is_live:
+                return await job.tell(question, kind, **arguments)
+        except WrongState:
+            if job.is_live:
+                raise
+        async with self._children:
+            return await ask_a_child(job.folder.path, question, kind, **arguments)
+
+    async def _save(self, name: str, text: str, uploads: Uploads) -> list[str]:
+        check_name(name)
+        with self._shelf.draft(name, text, uploads) as draft:
+            verdict, is_whole = await asyncio.to_thread(judge_safely, draft)
+            if not is_whole:
+                try:
+                    verdict = await ask_a_child(draft.path, "judge", Verdict)
+                except CrawlError as error:
+                    verdict = Verdict([LineProblem(None, "", str(error))])
+            verdict = self._as_of(draft, verdict)
+            if verdict.problems:
+                raise JobRefused(verdict)
+            self._shelf.adopt(name, draft, uploads)
+        job = self._job(name)
+        await self._timetable.follow(job)
+        with contextlib.suppress(WrongState):  # then it reads the file when it next starts
+            if job.is_live:
+                return verdict.warnings + await job.tell("reload", list[str])
+        return verdict.warnings
+
+    def _as_of(self, draft: CrawlFolder, verdict: Verdict) -> Verdict:
+        """The verdict on a draft, with its paths as they are within the job's folder."""
+        text = msgspec.json.encode(verdict)
+        for path in (draft.path.absolute(), draft.path):
+            text = text.replace(msgspec.json.encode(f"{path}/")[1:-1], b"")
+        return msgspec.json.decode(text, type=Verdict)
+
+    def _require_free(self, name: str) -> None:
+        check_name(name)
+        if self._shelf.has(name):
+            raise WrongState(f"there is already a job called {name}")
+
+    def _job(self, name: str) -> ManagedJob:
+        folder = self._shelf.folder(name)
+        if name not in self._jobs:
+            self._jobs[name] = ManagedJob(folder, self._changed.set)
+        return self._jobs[name]
+
+    def _forget(self, name: str) -> None:
+        self._jobs.pop(name, None)
+        self._timetable.forget(name)
+
+    @contextlib.asynccontextmanager
+    async def _acting(self, name: str, action: Action) -> AsyncIterator[tuple[ManagedJob, Snapshot]]:
+        async with (job := self._job(name)).lock:
+            self._shelf.folder(name)
+            yield job, await job.require(action)
+        await self._launch_waiting()
+
+    async def _keep_reconciling(self) -> None:
+        while True:
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(_TICK):
+                    await self._changed.wait()
+            self._changed.clear()
+            try:
+                await self._reconcile()
+            except OSError as error:
+                log.error("cannot manage the jobs in %s: %s", self.root, error)
+
+    async def _reconcile(self) -> None:
+        """Find new folders and changed schedules, and start what is due or waiting."""
+        names = self.names()
+        for name in [name for name, job in self._jobs.items() if name not in names and not job.has_child]:
+            self._forget(name)
+        for name in names:
+            with contextlib.suppress(NoSuchJob, FileNotFoundError):
+                await self._timetable.follow(job := self._job(name))
+                if job.intent.run_due and job.intent.wanted == "idle" and not job.lock.locked() and not job.is_live:
+                    job.join_the_line(await job.snapshot(), new_pass=True)
+        await self._launch_waiting()
+
+    async def _launch_waiting(self) -> None:
+        async with self._launching:
+            jobs = sorted(self._jobs.values(), key=lambda job: job.intent.waiting_since)
+            # A process that a killed manager left behind is still winding down, and keeps its job's place meanwhile.
+            running = sum(job.has_child or (job.intent.wanted == "running" and job.is_live) for job in jobs)
+            for job in jobs:
+                if running < self.max_running and job.intent.wanted == "running" and not job.is_live:
+                    async with job.lock:
+                        if job.intent.wanted == "running":
+                            await job.launch()
+                            running += 1

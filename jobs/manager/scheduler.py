@@ -1,0 +1,66 @@
+"""Marks jobs as due when their schedules say so. Only times are stored; the triggers are rebuilt from the jobs."""
+
+import asyncio
+import contextlib
+import time
+from datetime import UTC, datetime
+
+from apscheduler.jobstores.base import JobLookupError
+from apscheduler.schedulers.asyncio import AsyncIOScheduler
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order.order import ScheduleOrder
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.config.schedule import make_trigger
+from toecrawl.jobs.manager.managed_job import ManagedJob
+
+
+class Timetable:
+    def __init__(self) -> None:
+        self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
+        self._read_at: dict[str, tuple[int, int]] = {}
+
+    def start(self) -> None:
+        self._scheduler.start()
+
+    def close(self) -> None:
+        self._scheduler.shutdown(wait=False)
+
+    def next_run(self, name: str) -> float | None:
+        entry = self._scheduler.get_job(name)
+        return entry.next_run_time.timestamp() if entry and entry.next_run_time else None
+
+    def forget(self, name: str) -> None:
+        self._read_at.pop(name, None)
+        self._unschedule(name)
+
+    def _unschedule(self, name: str) -> None:
+        with contextlib.suppress(JobLookupError):
+            self._scheduler.remove_job(name)
+
+    async def follow(self, job: ManagedJob) -> None:
+        """Take up the job's schedule if its file has changed. While the file is broken, the old one holds."""
+        stat = job.folder.job_file.stat()
+        if self._read_at.get(job.name) == (version := (stat.st_mtime_ns, stat.st_ino)):
+            return
+        self._read_at[job.name] = version
+        with contextlib.suppress(JobError, ValueError):
+            self._schedule(job, (await asyncio.to_thread(load_job, job.folder.job_file)).order.schedule)
+
+    def _schedule(self, job: ManagedJob, schedule: ScheduleOrder | None) -> None:
+        text, now = str(schedule or ""), time.time()
+        trigger = schedule and make_trigger(schedule, job.intent.schedule_since if text == job.intent.schedule else now)
+        if text != job.intent.schedule:
+            job.want(schedule=text, schedule_since=now, last_due=now, run_due=False)
+        elif self._scheduler.get_job(job.name):
+            return
+        self._unschedule(job.name)
+        if trigger:
+            missed = trigger.get_next_fire_time(None, datetime.fromtimestamp(job.intent.last_due + 0.001, UTC))
+            if missed.timestamp() <= now:
+                job.want(run_due=True, last_due=now)
+            self._scheduler.add_job(_mark_due, trigger, [job], id=job.name)
+
+
+async def _mark_due(job: ManagedJob) -> None:
+    job.want(run_due=True, last_due=time.time())

@@ -1,0 +1,62 @@
+"""The manager's child processes. Users' code runs only in these, so it cannot take the manager down."""
+
+import asyncio
+import contextlib
+import os
+import sys
+from pathlib import Path
+from typing import Any, TypeVar
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.process import describe_exit
+from toecrawl.jobs.rpc import request_line, result_of
+
+T = TypeVar("T")
+RUN_LOG = "logs/run.log"
+QUESTION_SECONDS = 60
+# -P keeps the working folder, which may hold anything, off the module path.
+_WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.launch.worker")
+
+
+def _environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name != "TOECRAWL_TOKEN"}
+
+
+async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> asyncio.subprocess.Process:
+    """It stops when its standard input closes, so it cannot outlive the manager."""
+    path = folder.path / RUN_LOG
+    path.parent.mkdir(exist_ok=True)
+    with path.open("ab") as output:
+        return await asyncio.create_subprocess_exec(
+            *(*_WORKER, "crawl", folder.path.absolute(), str(pass_number)),
+            *(["paused"] if paused else []),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=output,
+            stderr=output,
+            env=_environment(),
+            start_new_session=True,
+        )
+
+
+async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
+    """Ask about a folder in which no crawl runs."""
+    child = await asyncio.create_subprocess_exec(
+        *(*_WORKER, "judge" if name == "judge" else "answer", path.absolute()),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        env=_environment(),
+        start_new_session=True,
+    )
+    try:
+        line, _ = await asyncio.wait_for(child.communicate(request_line(name, arguments)), QUESTION_SECONDS)
+    except TimeoutError:
+        raise CrawlError(f"loading the job and its plugins took over {QUESTION_SECONDS} s") from None
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            child.kill()
+        await child.wait()
+    if not line.endswith(b"\n"):
+        raise CrawlError(f"the process that loaded the job's plugins {describe_exit(child.returncode or 0)}")
+    return result_of(line, kind)

@@ -1,0 +1,96 @@
+"""Finds the capture of a URL, and reads it back as the server sent it."""
+
+import contextlib
+import os
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.warc.reader import DamagedWarc, Member
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.urls import canonical_key, parse_url
+from toecrawl.jobs.output.archive.extent import Extent, OnFault, open_part
+from toecrawl.jobs.output.archive.index import INDEXES, REVISIT, Entry, Index, digits_of, open_index
+
+
+class NotInArchive(CrawlError):
+    pass
+
+
+@dataclass(frozen=True)
+class Archive:
+    extent: Extent
+    index: Index
+
+    @contextlib.contextmanager
+    def _member(self, entry: Entry) -> Iterator[Member]:
+        path = self.extent.folder.path / "warcs" / entry.filename
+        try:
+            with open_part(path) as file:
+                yield Member(file, int(entry.offset))
+        except (DamagedWarc, EOFError) as error:
+            cause = str(error) or "it is cut short"
+            raise CrawlError(f"{path}, offset {entry.offset}: the record is damaged: {cause}") from None
+
+    def _field(self, entry: Entry, name: str) -> str:
+        with self._member(entry) as member:
+            return member.record.fields.get(name, "")
+
+    def latest(self, entries: Sequence[Entry]) -> Entry:
+        """Of entries in the index's order, which knows only whole seconds."""
+        last = [entry for entry in entries if entry.time == entries[-1].time]
+        return max(last, key=lambda entry: self._field(entry, "WARC-Date")) if len(last) > 1 else last[0]
+
+    def find(self, url: str, until: str = "") -> Entry:
+        """Another spelling will do if the URL has no capture of its own. `until` is the first digits of a time."""
+        entries = self.index.captures(url)
+        entries = [entry for entry in entries if canonical_key(entry.url) == canonical_key(url)] or entries
+        if not entries:
+            raise NotInArchive(f"{url} is not in {self.extent.folder.path / 'warcs'}; `toecrawl why` may say why")
+        if not (early := [entry for entry in entries if entry.time[: len(until)] <= until]):
+            raise NotInArchive(f"the first capture of {url} is later than that: {entries[0].time}")
+        return self.latest(early)
+
+    def original(self, entry: Entry) -> Entry:
+        """The response that a revisit stands for."""
+        if entry.mime != REVISIT:
+            return entry
+        url, date = (self._field(entry, f"WARC-Refers-To-{name}") for name in ("Target-URI", "Date"))
+        with contextlib.suppress(ValueError):
+            same = [e for e in self.index.captures(parse_url(url)) if e.mime != REVISIT and e.digest == entry.digest]
+            if same:
+                return max(same, key=lambda each: (each.url == url, each.time == digits_of(date)[:14]))
+        raise NotInArchive(
+            f"{entry.url} was the same as {url} of {date}, which is not in {self.extent.folder.path / 'warcs'}; "
+            "put back the WARC file of that time"
+        )
+
+    def head(self, entry: Entry) -> bytes:
+        """The status line and headers. The revisit of a 304 has none of its own."""
+        with self._member(entry if entry.status else self.original(entry)) as member:
+            return head.head if (head := member.record.head()) else b""
+
+    def response(self, entry: Entry, max_bytes: int = sys.maxsize) -> Capture:
+        """With no `max_bytes`, it is checked against its digest."""
+        entry = self.original(entry)
+        with self._member(entry) as member:
+            if (capture := member.record.response(max_bytes)) is None:
+                raise DamagedWarc("it holds no HTTP response")
+            if max_bytes == sys.maxsize and entry.digest.startswith("sha1:") and capture.payload_digest != entry.digest:
+                raise DamagedWarc("its payload does not match its digest")
+            if "WARC-Truncated" in member.record.fields:
+                capture.truncated = capture.truncated or "unspecified"
+        return capture
+
+
+@contextlib.contextmanager
+def open_archive(extent: Extent, on_fault: OnFault) -> Iterator[Archive]:
+    """A folder that cannot be written to gets an index elsewhere, for the while."""
+    own = extent.folder.path / INDEXES
+    with contextlib.ExitStack() as resources:
+        is_writable = os.access(own if own.exists() else own.parent, os.W_OK)
+        home = own if is_writable else Path(resources.enter_context(tempfile.TemporaryDirectory()))
+        yield Archive(extent, resources.enter_context(open_index(extent, on_fault, home)))

@@ -1,0 +1,51 @@
+"""`reports/completeness-report.txt`: for each seed, what is missing and which pages hold it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.gaps import Gaps, Kind
+from toecrawl.jobs.output.archive.index import batched
+
+REPORT = "reports/completeness-report.txt"
+_NOUNS = {Kind.EMBED: "missing embed", Kind.FAILURE: "failure", Kind.BROKEN_LINK: "broken link"}
+_SHOWN_SEEDS = 20
+
+
+@dataclass
+class Completeness:
+    seeds: int = 0
+    incomplete: int = 0
+    gaps: Counter[Kind] = field(default_factory=Counter)
+    headlines: list[str] = field(default_factory=list)
+    """Of the first few seeds that have gaps."""
+
+
+def in_words(counts: Mapping[Kind, int]) -> str:
+    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in Kind if counts.get(kind)) or "nothing missing"
+
+
+def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
+    for seed, archived in gaps.seeds():
+        counts = gaps.counts(seed)
+        yield (headline := f"{seed} {counted(archived, 'URL')} archived, {in_words(counts)}")
+        totals.seeds += 1
+        if any(counts.values()):
+            totals.incomplete += 1
+            totals.gaps.update(counts)
+            totals.headlines += [headline] if totals.incomplete <= _SHOWN_SEEDS else []
+        for kind in filter(counts.get, Kind):
+            for (url, cause), rows in groupby(gaps.listed(seed, kind), lambda row: row[:2]):
+                yield f"  {_NOUNS[kind]} {url} {cause}"
+                yield from (f"    on {page}" for _, _, page in rows if page)
+
+
+def write_completeness(folder: CrawlFolder, gaps: Gaps) -> Completeness:
+    totals = Completeness()
+    Disk().replace(folder.path / REPORT, batched(printable(line) + "\n" for line in _lines(gaps, totals)))
+    return totals

@@ -1,0 +1,123 @@
+"""A crawl's WARC files and logs at one moment, each as far as it was committed then."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, TypeVar
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.warc.reader import PIECE, DamagedWarc, Member, Record
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.committed import lengths_committed_in
+
+T = TypeVar("T")
+OnFault = Callable[[Path, int, str], None]
+"""It is told a file, an offset in it, and what is wrong there."""
+_MAX_LINE = 1 << 20
+_GZIP = b"\x1f\x8b\x08"
+
+
+def open_part(path: Path) -> BinaryIO:
+    """A running crawl may have closed the file since it was listed."""
+    with contextlib.suppress(FileNotFoundError):
+        return path.open("rb")
+    return path.with_name(path.name.removesuffix(OPEN)).open("rb")
+
+
+@dataclass(frozen=True)
+class Part:
+    path: Path
+    length: int
+    """A crawl never changes what lies before it."""
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each with its offset."""
+        offset = 0
+        with self.path.open("rb") as file:
+            while offset < self.length and (line := file.readline(_MAX_LINE)):
+                yield offset, line.decode(errors="replace")
+                offset += len(line)
+                while not line.endswith(b"\n") and (line := file.readline(_MAX_LINE)):
+                    offset += len(line)
+
+    def read(self, look: Callable[[Record], T], on_fault: OnFault, start: int = 0) -> Iterator[tuple[int, int, T]]:
+        """The start and end of each sound record, and what `look` made of it. It goes on behind any damage."""
+        with open_part(self.path) as file:
+            while start < self.length:
+                try:
+                    member = Member(file, start, self.length)
+                    seen, end = look(member.record), member.end()
+                except (DamagedWarc, EOFError) as error:
+                    on_fault(self.path, start, f"the record is damaged: {str(error) or 'it is cut short'}")
+                    start = self._next_record(file, start + 1)
+                else:
+                    yield start, end, seen
+                    start = end
+
+    def _next_record(self, file: BinaryIO, start: int) -> int:
+        for base in range(start, self.length, PIECE):
+            file.seek(base)
+            for found in re.finditer(_GZIP, file.read(PIECE + len(_GZIP) - 1)):
+                with contextlib.suppress(DamagedWarc, EOFError):
+                    return Member(file, base + found.start(), self.length).start
+        return self.length
+
+
+@dataclass(frozen=True)
+class Extent:
+    folder: CrawlFolder
+    warcs: list[Part]
+    logs: list[Part]
+    scope_logs: list[Part]
+    short: dict[Path, tuple[int, int]]
+    """The files that have lost committed bytes: how many they have, and should have."""
+    uncommitted: int
+    """How many bytes lie behind the parts' ends."""
+
+    def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
+        """Of what is known to be gone without reading anything."""
+        for path, (size, length) in self.short.items():
+            if path.suffix == OPEN or not of_warcs_only:
+                found = "the file ends here" if path.exists() else "the file is missing"
+                on_fault(path, size, f"{found}, but {length:,} bytes were committed to it")
+        if self.warcs and not (self.logs or self.short or of_warcs_only):
+            on_fault(self.folder.path / CRAWL_LOG, 0, "the file is missing")
+
+
+def _files(folder: CrawlFolder) -> list[list[Path]]:
+    warcs = [path for path in (folder.path / "warcs").glob("[!.]*") if path.name.endswith((".warc.gz", ".gz" + OPEN))]
+    return [sorted(warcs), folder.parts_of(CRAWL_LOG), folder.parts_of(SCOPE_LOG)]
+
+
+def _size(path: Path) -> int:
+    try:
+        with open_part(path) as file:
+            return file.seek(0, 2)
+    except FileNotFoundError:
+        return 0
+
+
+def crawl_folder(path: Path) -> CrawlFolder:
+    """One whose `state/` has been deleted still has an archive to read."""
+    if not ((folder := CrawlFolder(path)).has_crawl or any(_files(folder))):
+        raise JobError(f"{path} is not a crawl folder")
+    return folder
+
+
+def measure(folder: CrawlFolder) -> Extent:
+    groups = None
+    while groups != (groups := _files(folder)):  # or else a file was begun or closed meanwhile
+        committed = {folder.path / name: size for name, size in asyncio.run(lengths_committed_in(folder)).items()}
+    sizes = {path: _size(path) for paths in (*groups, committed) for path in paths}
+    parts = [[Part(path, min(sizes[path], committed.get(path, sizes[path]))) for path in paths] for paths in groups]
+    short = {path: (sizes[path], length) for path, length in committed.items() if sizes[path] < length}
+    uncommitted = sum(sizes[part.path] - part.length for group in parts for part in group)
+    warcs, logs, scope_logs = parts
+    warcs = [part for part in warcs if part.length or part.path.suffix != OPEN]
+    return Extent(folder, warcs, logs, scope_logs, short, uncommitted)

@@ -1,0 +1,202 @@
+"""What an archive lacks, worked out from the log and the metadata records' links. A URL's latest try counts."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from enum import IntEnum
+from functools import lru_cache
+from typing import NamedTuple
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
+from toecrawl.engine.warc.reader import Record
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.jobs.output.archive.extent import Extent, OnFault
+from toecrawl.jobs.output.archive.index import digits_of
+from toecrawl.jobs.output.log_lines import LogLine, log_lines
+
+STILL_MISSING = "stillMissing"
+"""The annotation of a patch's try that changed nothing."""
+_MAX_REDIRECTS = 21
+_CUTS = {"lostTrunc": "the connection ended", "timeTrunc": "it timed out", "lenTrunc": "it is over fetch.max_bytes"}
+_SCHEMA = """
+CREATE TABLE tries (
+    key PRIMARY KEY, url, status, hops, via, seed, began, notes, is_whole, redirect, time
+) WITHOUT ROWID;
+CREATE TABLE links (page, hops, seed, url);
+CREATE TABLE rejected (key PRIMARY KEY, rule) WITHOUT ROWID;
+CREATE TABLE gaps (seed, kind, url, page, cause, key, end_url, hops, via, status, notes);
+CREATE INDEX by_key ON gaps (key);
+"""
+
+
+class Kind(IntEnum):
+    EMBED = 0
+    FAILURE = 1
+    BROKEN_LINK = 2
+
+
+class End(NamedTuple):
+    """Where a URL leads, after any redirects, and how the crawl would get there."""
+
+    url: str
+    hops: str
+    via: str
+    status: int = Status.UNTRIED
+    notes: str = ""
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether another try may go better."""
+        is_unanswered = self.status < 0 and self.status not in DISREGARDED
+        return (
+            is_unanswered
+            or is_transient(self.status)
+            or (self.status < 300 and _cut(self.notes) not in ("", "lenTrunc"))
+        )
+
+
+def _cut(notes: str) -> str:
+    return next((note for note in notes.split(",") if note in _CUTS), "")
+
+
+def _is_whole(line: LogLine) -> bool:
+    return (200 <= line.status <= 300 or line.status == 304) and not _cut(line.notes)
+
+
+def _outlinks(record: Record) -> tuple[str, str, list[list[str]]] | None:
+    """The page, when it was fetched, and each link's URL and hop."""
+    if record.kind != "metadata" or "/" not in record.url[8:]:
+        return None
+    links = [value.split(" ", 2) for name, value in record.lines() if name == "outlink"]
+    return record.url, digits_of(record.fields.get("WARC-Date", "")), [link for link in links if len(link) > 1]
+
+
+class Gaps:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._sql = database.execute
+        self._is_archived = lru_cache(50_000)(self._look_up)
+        self.unread = 0
+        """How many captures' links could not be read, since their WARC files are not here."""
+
+    def _look_up(self, url: str) -> bool:
+        return bool(self._sql("SELECT 1 FROM tries WHERE key = ? AND is_whole", [canonical_key(url)]).fetchone())
+
+    def read_logs(self, extent: Extent, on_fault: OnFault) -> None:
+        for log in extent.logs:
+            time = ""
+            for line in log_lines(log, on_fault):
+                time = max(time, line.time)  # within a log the order counts, whatever the clock did
+                if STILL_MISSING not in line.notes.split(","):
+                    self._keep_try(line, time)
+        for _, text in (line for log in extent.scope_logs for line in log.lines()):
+            if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
+                self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
+
+    def _keep_try(self, line: LogLine, time: str) -> None:
+        """After a reshard, a URL's tries lie in several logs, in any order."""
+        key, began = canonical_key(line.url), line.began if line.digest and line.status > 0 else None
+        if line.hops.endswith(Hop.PREREQUISITE):
+            time = ""  # robots.txt may redirect to a page, and is then not searched for that page's links
+        if not self._sql("SELECT 1 FROM tries WHERE key = ? AND time > ?", (key, time)).fetchone():
+            row = (key, line.url, line.status, line.hops, line.via, line.seed, began, line.notes, _is_whole(line), time)
+            self._sql("INSERT OR REPLACE INTO tries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, ?)", row)
+
+    def read_links(self, extent: Extent, on_fault: OnFault) -> None:
+        (self.unread,) = self._sql("SELECT count(began) FROM tries").fetchone()
+        for part in extent.warcs:
+            for _, _, found in part.read(_outlinks, on_fault):
+                if found:
+                    self._keep_links(*found)
+
+    def _keep_links(self, page: str, began: str, links: list[list[str]]) -> None:
+        query, key = "SELECT status, hops, seed FROM tries WHERE key = ? AND began = ?", canonical_key(page)
+        if not (found := self._sql(query, (key, began)).fetchone()):
+            return
+        status, hops, seed = found
+        self.unread -= 1
+        for url, hop, *_ in links:
+            if hop == Hop.REDIRECT and 300 < status < 400 and status != 304:
+                self._sql("UPDATE tries SET redirect = coalesce(redirect, ?) WHERE key = ?", (url, key))
+            elif hop != Hop.SPECULATIVE and not self._is_archived(url):
+                self._sql("INSERT INTO links VALUES (?, ?, ?, ?)", (page, hops + hop, seed, url))
+
+    def _follow(self, url: str, hops: str, via: str) -> End | None:
+        """None if it leads to a whole capture."""
+        for _ in range(_MAX_REDIRECTS):
+            query = "SELECT status, notes, is_whole, redirect FROM tries WHERE key = ?"
+            if not (found := self._sql(query, [canonical_key(url)]).fetchone()):
+                return End(url, hops, via)
+            status, notes, is_whole, redirect = found
+            end = End(url, hops, via, status, notes)
+            if not redirect:
+                return None if is_whole or (self.unread and 300 < status < 400) else end
+            url, hops, via = redirect, hops + Hop.REDIRECT, url
+        return end
+
+    def _cause(self, url: str, end: End) -> str:
+        if 300 < end.status < 400:
+            return "its redirects lead nowhere"
+        if end.status == Status.UNTRIED:
+            rule = self._sql("SELECT rule FROM rejected WHERE key = ?", [end.url]).fetchone()
+            cause = f"turned away by {rule[0]}" if rule else "not fetched"
+        else:
+            cause = f"cut short: {_CUTS[_cut(end.notes)]}" if 0 < end.status <= 300 else describe(end.status)
+        return cause if end.url == url else f"it redirects to {end.url}: {cause}"
+
+    def _add(self, seed: str, kind: Kind, url: str, page: str, end: End) -> None:
+        row = (seed, kind.value, url, page, self._cause(url, end), canonical_key(end.url), *end)
+        self._sql("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+
+    def judge(self) -> None:
+        for page, hops, seed, url in self._sql("SELECT * FROM links"):
+            if end := self._follow(url, hops, page):
+                if hops.endswith(Hop.EMBED):
+                    self._add(seed, Kind.EMBED, url, page, end)
+                elif end.has_failed or 0 < end.status <= 300:
+                    self._add(seed, Kind.FAILURE, url, page, end)
+                elif end.status > 0:
+                    self._add(seed, Kind.BROKEN_LINK, url, page, end)
+        # Seeds have no page that holds them, and nor has what was linked from a WARC file that is gone.
+        for url, hops, via, seed in self._sql("SELECT url, hops, via, seed FROM tries WHERE NOT is_whole"):
+            end = self._follow(url, hops, via)
+            if end and not hops:
+                self._add(seed, Kind.FAILURE, url, "", end)
+            elif end and end.has_failed and end.url == url:
+                way = hops.rstrip(Hop.REDIRECT)[-1:]
+                is_listed = self._sql("SELECT 1 FROM gaps WHERE key = ?", [canonical_key(url)]).fetchone()
+                if way not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
+                    self._add(seed, Kind.EMBED if way == Hop.EMBED else Kind.FAILURE, url, via, end)
+        self._sql("CREATE INDEX by_seed ON gaps (seed, kind, url, page)")
+
+    def seeds(self) -> Iterator[tuple[str, int]]:
+        """Each with the number of whole captures that it led to."""
+        return self._sql("SELECT seed, sum(is_whole AND hops NOT LIKE '%P') FROM tries GROUP BY seed ORDER BY seed")
+
+    def counts(self, seed: str) -> dict[Kind, int]:
+        found = dict(self._sql("SELECT kind, count(DISTINCT url) FROM gaps WHERE seed = ? GROUP BY kind", [seed]))
+        return {kind: found.get(kind, 0) for kind in Kind}
+
+    def listed(self, seed: str, kind: Kind) -> Iterator[tuple[str, str, str]]:
+        """The URL, the cause and a page that holds it, once for each such page."""
+        query = "SELECT url, cause, page FROM gaps WHERE seed = ? AND kind = ? ORDER BY url, page"
+        return self._sql(query, (seed, kind.value))
+
+    def missing(self) -> Iterator[tuple[str, str, End]]:
+        """The key, seed and end of each way to a missing embed or a failure, with those of one key together."""
+        query = (
+            "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind != ? ORDER BY key, length(hops)"
+        )
+        return ((key, seed, End(*end)) for key, seed, *end in self._sql(query, [Kind.BROKEN_LINK.value]))
+
+
+@contextlib.contextmanager
+def find_gaps(extent: Extent, on_fault: OnFault) -> Iterator[Gaps]:
+    with contextlib.closing(sqlite3.connect("")) as database:  # a temporary file
+        database.executescript(_SCHEMA)
+        gaps = Gaps(database)
+        extent.report_losses(on_fault)
+        gaps.read_logs(extent, on_fault)
+        gaps.read_links(extent, on_fault)
+        gaps.judge()
+        yield gaps

@@ -1,0 +1,184 @@
+"""`indexes/index.cdxj`: a sorted line for each capture in `warcs/`. It is brought up to date whenever it is used."""
+
+import contextlib
+import heapq
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import islice, takewhile
+from pathlib import Path
+from typing import BinaryIO
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.warc.reader import Record
+from toecrawl.engine.web.urls import parse_url
+from toecrawl.jobs.folder import hold_lock
+from toecrawl.jobs.output.archive.extent import Extent, OnFault, Part, open_part
+from toecrawl.jobs.output.archive.keys import index_key
+from toecrawl.jobs.output.sorting import sorted_lines
+
+INDEXES = "indexes"
+REVISIT = "warc/revisit"
+LINES_IN_MEMORY = 200_000
+_PATIENCE = 600
+_MARKED_BYTES = 256
+
+
+class Entry(msgspec.Struct, kw_only=True):
+    key: str = ""
+    time: str = ""
+    """Fourteen digits."""
+    url: str
+    mime: str = ""
+    status: str = ""
+    digest: str = ""
+    offset: str
+    filename: str
+
+
+_decode = msgspec.json.Decoder(Entry).decode
+
+
+def parse_entry(line: str) -> Entry:
+    try:
+        key, time, facts = line.split(" ", 2)
+        entry = _decode(facts)
+        int(entry.offset)
+    except (ValueError, msgspec.DecodeError):
+        raise CrawlError(f"the index is damaged; delete the crawl's {INDEXES}/, and it is made again") from None
+    entry.key, entry.time = key, time
+    return entry
+
+
+def digits_of(date: str) -> str:
+    return re.sub("[^0-9]", "", date)
+
+
+class _Covered(msgspec.Struct):
+    """What the index holds. It is believed only if the index has this size, since a kill may come between the two."""
+
+    size: int = -1
+    files: dict[str, tuple[int, str]] = {}
+    """How far each file was read, and a mark of the bytes before that place."""
+
+
+def _mark(part: Part, length: int) -> tuple[int, str]:
+    with open_part(part.path) as file:
+        start = file.seek(max(0, length - _MARKED_BYTES))
+        return length, xxhash.xxh3_64_hexdigest(file.read(min(length, part.length) - min(start, part.length)))
+
+
+def _describe(record: Record) -> tuple[str, dict[str, str]] | None:
+    """The start of its line, and the facts that do not depend on where it lies."""
+    if record.kind not in ("response", "revisit"):
+        return None
+    try:
+        key = index_key(parse_url(record.url))
+    except ValueError:
+        return None
+    head = record.head()
+    mime = re.split(r"[;\s]", head.headers.get("Content-Type", ""))[0] if head else ""
+    facts = {
+        "url": record.url,
+        "mime": REVISIT if record.kind == "revisit" else mime,
+        "status": str(head.status) if head else "",
+        "digest": record.fields.get("WARC-Payload-Digest", ""),
+    }
+    time = digits_of(record.fields.get("WARC-Date", ""))[:14].ljust(14, "0")
+    return f"{key} {time}", {name: value for name, value in facts.items() if value}
+
+
+def _lines_of(part: Part, start: int, on_fault: OnFault) -> Iterator[str]:
+    for offset, end, found in part.read(_describe, on_fault, start):
+        if found:
+            place = {"length": str(end - offset), "offset": str(offset), "filename": part.path.name}
+            yield f"{found[0]} {json.dumps(found[1] | place)}\n"
+
+
+def batched(lines: Iterable[str], count: int = 5000) -> Iterator[bytes]:
+    lines = iter(lines)
+    while some := "".join(islice(lines, count)):
+        yield some.encode()
+
+
+def _old_lines(path: Path, names: set[str], is_all: bool) -> Iterator[str]:
+    if names:
+        with path.open(encoding="ascii", errors="replace") as file:
+            yield from file if is_all else (line for line in file if parse_entry(line).filename in names)
+
+
+def _update(extent: Extent, path: Path, on_fault: OnFault) -> None:
+    note, old = path.with_name(".covered.json"), _Covered()
+    with contextlib.suppress(OSError, msgspec.DecodeError):
+        if (stored := msgspec.json.decode(note.read_bytes(), type=_Covered)).size == path.stat().st_size:
+            old = stored
+    parts = {part.path.name: part for part in extent.warcs}
+    now = {name: _mark(part, part.length) for name, part in parts.items()}
+    if old.size >= 0 and old.files == now:
+        return
+    starts = {name: was[0] for name, was in old.files.items() if name in parts and _mark(parts[name], was[0]) == was}
+
+    def note_damage(file: Path, offset: int, cause: str) -> None:
+        now[file.name] = 0, "damaged"  # so it is read again, in case a sound copy has been put back
+        on_fault(file, offset, cause)
+
+    for draft in path.parent.glob(".*.tmp"):
+        draft.unlink()
+    new = (line for name, part in parts.items() for line in _lines_of(part, starts.get(name, 0), note_damage))
+    in_order = sorted_lines((([line], line) for line in new), path.parent, LINES_IN_MEMORY)
+    kept = _old_lines(path, set(starts), len(starts) == len(old.files))
+    Disk().replace(path, batched(heapq.merge(kept, in_order)))
+    Disk().replace(note, [msgspec.json.encode(_Covered(path.stat().st_size, now))])
+
+
+@dataclass(frozen=True)
+class Index:
+    """It stays as it is while it is open, whoever else brings the file up to date."""
+
+    path: Path
+    file: BinaryIO
+
+    def lines(self, start: int = 0) -> Iterator[str]:
+        """Others may read the index between one line and the next."""
+        while True:
+            self.file.seek(start)
+            if not (some := self.file.readlines(1 << 13)):
+                return
+            start = self.file.tell()
+            yield from (line.decode(errors="replace") for line in some)
+
+    def captures(self, url: str) -> list[Entry]:
+        """Of all the URLs that share this one's key, oldest first."""
+        prefix = index_key(url) + " "
+        low, high = 0, self.file.seek(0, 2)
+        while low < high:
+            middle = (low + high) // 2
+            self._seek_line(middle)
+            low, high = (middle + 1, high) if b"" < self.file.readline() < prefix.encode() else (low, middle)
+        lines = takewhile(lambda line: line.startswith(prefix), self.lines(self._seek_line(low)))
+        return list(map(parse_entry, lines))
+
+    def _seek_line(self, offset: int) -> int:
+        """To the first line that begins there or later."""
+        self.file.seek(max(0, offset - 1))
+        if offset:
+            self.file.readline()
+        return self.file.tell()
+
+
+@contextlib.contextmanager
+def open_index(extent: Extent, on_fault: OnFault, home: Path | None = None) -> Iterator[Index]:
+    """Only what the archive has gained is read. The lines of files that are gone are dropped."""
+    path = (home or extent.folder.path / INDEXES) / "index.cdxj"
+    extent.report_losses(on_fault, of_warcs_only=True)
+    Disk().make_folder(path.parent)
+    with hold_lock(path.with_name(".lock"), f"{path} is being written by another command", _PATIENCE):
+        _update(extent, path, on_fault)
+        file = path.open("rb")
+    with file:
+        yield Index(path, file)

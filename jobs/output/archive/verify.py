@@ -1,0 +1,163 @@
+"""Checks an archive: each record's digests, each revisit's target, and the log and the records against each other."""
+
+import contextlib
+import sqlite3
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.shard.partition import part_number
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.outputs import next_serial, place_in_series
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.extent import Extent, OnFault, Part
+from toecrawl.jobs.output.archive.fixity import check_record
+from toecrawl.jobs.output.archive.index import digits_of
+from toecrawl.jobs.output.log_lines import log_lines
+from toecrawl.jobs.state.committed import store_at_rest
+
+_SCHEMA = """
+CREATE TABLE captures (
+    url, began, file, offset, id, digest, target_id, target_url, target_began, is_logged DEFAULT 0
+);
+CREATE INDEX by_fetch ON captures (url, began);
+CREATE TABLE unmatched (url, began, log, offset, is_elsewhere);
+CREATE INDEX unmatched_by_fetch ON unmatched (url, began);
+CREATE INDEX unsettled ON unmatched (is_elsewhere);
+"""
+_TARGET = ("WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date")
+
+
+@dataclass
+class Verified:
+    records: int = 0
+    revisits: int = 0
+    lines: int = 0
+    faults: int = 0
+    lines_elsewhere: int = 0
+    """Lines of the log whose records lie in files that are not here."""
+    targets_elsewhere: int = 0
+    lines_left_out: int = 0
+    """Lines without a record, of a job that archives only some URLs."""
+
+
+def _files_begun(folder: CrawlFolder, log: Part) -> int:
+    """By the shard that writes this log. If that cannot be known, any number may have been."""
+    number = max(0, part_number(CRAWL_LOG, log.path.name) or 0)
+    with contextlib.suppress(CrawlError, OSError, IndexError):
+        if (shard := folder.shards()[number]).database.exists():
+            with store_at_rest(shard) as store:
+                return next_serial(store)
+    return sys.maxsize
+
+
+def _archives_everything(folder: CrawlFolder) -> bool:
+    try:
+        steps = load_job(folder.job_file).order.processors
+    except (JobError, OSError):
+        return True
+    return not any(step.use == "warc" and not step.name and (step.when or not step.enabled) for step in steps)
+
+
+class _Verifier:
+    def __init__(self, extent: Extent, database: sqlite3.Connection, on_fault: OnFault) -> None:
+        self.result = Verified()
+        self._extent, self._sql, self._on_fault = extent, database.execute, on_fault
+
+    def fault(self, path: Path, offset: int, cause: str) -> None:
+        self.result.faults += 1
+        self._on_fault(path, offset, cause)
+
+    def read_warc(self, number: int, part: Part) -> None:
+        if not part.length:
+            self.fault(part.path, 0, "the file is empty")
+        last_kind = "metadata"
+        for offset, end, (kind, url, fields, faults) in part.read(check_record, self.fault):
+            self.result.records += 1
+            for cause in faults:
+                self.fault(part.path, offset, cause)
+            if kind in ("response", "revisit"):
+                began, digest = digits_of(fields.get("WARC-Date", "")), fields.get("WARC-Payload-Digest", "")
+                target_id, target_url, date = (fields.get(name, "") for name in _TARGET)
+                target = (target_id, target_url, digits_of(date)) if kind == "revisit" else (None, None, None)
+                row = (url, began, number, offset, fields.get("WARC-Record-ID"), digest, *target)
+                self._sql("INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)
+            last_kind = kind if end == part.length else "metadata"
+        if last_kind in ("response", "revisit", "request"):
+            self.fault(part.path, part.length, "the file ends before the last URL's metadata record")
+
+    def read_log(self, number: int, log: Part) -> None:
+        """Lines are in the order of their records. So those of a file that was moved away lie in a gap of serials."""
+        last_serial = -1
+        for line in log_lines(log, self.fault):
+            self.result.lines += 1
+            if not line.digest:
+                continue
+            query = "SELECT rowid, file, digest, is_logged FROM captures WHERE url = ? AND began = ? ORDER BY is_logged"
+            if not (found := self._sql(query, (line.url, line.began)).fetchone()):
+                if line.status > 0:  # or else a processor ended it before it was written
+                    self._sql(
+                        "INSERT INTO unmatched VALUES (?, ?, ?, ?, NULL)", (line.url, line.began, number, line.offset)
+                    )
+                continue
+            row, file, digest, is_logged = found
+            self._sql("UPDATE captures SET is_logged = 1 WHERE rowid = ?", [row])
+            if is_logged:
+                self.fault(log.path, line.offset, f"{line.url} is logged twice for one record")
+            elif digest != line.digest and line.status != 304:
+                self.fault(log.path, line.offset, f"{line.url} is logged as {line.digest}, but its record has {digest}")
+            serial = place_in_series(self._extent.warcs[file].path.name)[1]
+            self._settle(is_elsewhere=serial > last_serial + 1)
+            last_serial = serial
+        self._settle(is_elsewhere=_files_begun(self._extent.folder, log) > last_serial + 1)
+
+    def _settle(self, is_elsewhere: bool) -> None:
+        self._sql("UPDATE unmatched SET is_elsewhere = ? WHERE is_elsewhere IS NULL", [is_elsewhere])
+
+    def compare_with_log(self) -> None:
+        extent, is_strict = self._extent, _archives_everything(self._extent.folder)
+        for url, log, offset, is_elsewhere in self._sql("SELECT url, log, offset, is_elsewhere FROM unmatched"):
+            if is_elsewhere:
+                self.result.lines_elsewhere += 1
+            elif is_strict:
+                self.fault(extent.logs[log].path, offset, f"{url} is logged, but has no record")
+            else:
+                self.result.lines_left_out += 1
+        if not extent.logs:
+            return
+        twin = "SELECT 1 FROM captures other WHERE (url, began, is_logged) = (own.url, own.began, 1)"
+        query = f"SELECT url, file, offset, EXISTS ({twin}) FROM captures own WHERE NOT is_logged"
+        for url, file, offset, is_double in self._sql(query):
+            cause = "is archived twice" if is_double else "is archived, but not logged"
+            self.fault(extent.warcs[file].path, offset, f"{url} {cause}")
+
+    def check_revisits(self) -> None:
+        query = "SELECT url, file, offset, digest, target_id, target_url, target_began FROM captures"
+        for url, file, offset, digest, identity, *fetch in self._sql(query + " WHERE target_id NOT NULL"):
+            self.result.revisits += 1
+            path, where = self._extent.warcs[file].path, "WHERE url = ? AND began = ?"
+            responses = dict(self._sql(f"SELECT id, digest FROM captures {where} AND target_id IS NULL", fetch))
+            if identity in responses:
+                if responses[identity] != digest:
+                    self.fault(path, offset, f"the revisit of {url} has another digest than its target, {identity}")
+            elif self._sql(f"SELECT 1 FROM unmatched {where} AND is_elsewhere", fetch).fetchone():
+                self.result.targets_elsewhere += 1
+            else:
+                self.fault(path, offset, f"the revisit of {url} refers to {identity}, which is not in the archive")
+
+
+def verify(extent: Extent, on_fault: OnFault) -> Verified:
+    # A database without a name is a temporary file, which even a kill does not leave behind.
+    with contextlib.closing(sqlite3.connect("")) as database:
+        database.executescript(_SCHEMA)
+        verifier = _Verifier(extent, database, on_fault)
+        extent.report_losses(verifier.fault)
+        for number, part in enumerate(extent.warcs):
+            verifier.read_warc(number, part)
+        for number, log in enumerate(extent.logs):
+            verifier.read_log(number, log)
+        verifier.check_revisits()
+        verifier.compare_with_log()
+    return verifier.result

@@ -1,0 +1,136 @@
+"""A crawl's item files, as far as they are committed."""
+
+import heapq
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.shard_files import by_slot, files_of, slot_of
+from toecrawl.jobs.state.committed import lengths_committed_in
+
+Item = dict[str, Any]
+_BATCH = 1 << 16
+_NAME = re.compile(r"[a-z0-9_-]+")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_decode = msgspec.json.Decoder(Item).decode
+
+
+class NoSuchItems(JobError):
+    pass
+
+
+def parse_item(line: bytes) -> Item:
+    """Raises ValueError. A lone surrogate, which no format can hold, becomes U+FFFD."""
+    try:
+        try:
+            return _decode(line)
+        except ValueError:
+            lenient = json.dumps(json.loads(line), ensure_ascii=False)
+            item = json.loads(_SURROGATE.sub("\ufffd", lenient), parse_constant=lambda _: None)
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
+    if not isinstance(item, dict):
+        raise ValueError("it is not a JSON object")
+    return item
+
+
+def pass_of(item: Item) -> int:
+    return number if isinstance(number := item.get("pass"), int) and 0 <= number < 2**62 else 0
+
+
+@dataclass(frozen=True)
+class ItemPart:
+    path: Path
+    length: int
+    """A crawl never changes what lies before it."""
+
+    def lines(self, start: int = 0) -> Iterator[bytes]:
+        """The file is closed between batches, since a crawl may have more shards than a process has descriptors."""
+        while start < self.length:
+            with self.path.open("rb") as file:
+                file.seek(start)
+                if not (batch := file.readlines(_BATCH)):
+                    return
+            for line in batch:
+                if (start := start + len(line)) > self.length:
+                    return
+                yield line
+
+    def read(self) -> Iterator[tuple[bytes, Item]]:
+        for number, line in enumerate(self.lines(), 1):
+            if line.isspace():
+                continue
+            try:
+                item = parse_item(line)
+            except ValueError as error:
+                cause = error.msg if isinstance(error, json.JSONDecodeError) else error
+                raise CrawlError(f"{self.path}, line {number}, is no item: {cause}") from None
+            yield line, item
+
+
+@dataclass(frozen=True)
+class ItemFile:
+    """The items of one name, which lie in a file for each shard."""
+
+    name: str
+    parts: Mapping[int, ItemPart]
+    """By slot."""
+
+    def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]:
+        """Each line and its item: pass by pass, and then file by file. Raises NoSuchItems if that pass has none."""
+        found = False
+        for line, item in heapq.merge(*(part.read() for part in self.parts.values()), key=lambda at: pass_of(at[1])):
+            if pass_number is None or item.get("pass") == pass_number:
+                found = True
+                yield line, item
+        if pass_number is not None and not found:
+            raise NoSuchItems(f"{self.name} has no items of pass {pass_number}")
+
+
+def _is_plain(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink()
+
+
+def item_name(path: Path) -> str:
+    """Both `posts.jsonl` and `posts-1.jsonl` hold `posts`."""
+    name = path.stem.rpartition("-")[0]
+    return name if name and slot_of(f"{name}.jsonl", path.name) else path.stem
+
+
+def item_names(folder: CrawlFolder) -> list[str]:
+    paths = [] if (folder.path / "items").is_symlink() else (folder.path / "items").glob("*.jsonl")
+    return sorted(filter(_NAME.fullmatch, {item_name(path) for path in paths if _is_plain(path)}))
+
+
+async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
+    """The crawl may be running, or may have been killed."""
+    if name not in (names := item_names(folder)):
+        others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
+        raise NoSuchItems(f"there are no items called {shown(name)}; {others}")
+    output = f"items/{name}.jsonl"
+    # A crawl records a file before it makes it, so one that it does not know by now was put there by someone else.
+    paths = {slot: path for slot, path in files_of(folder.path / output).items() if _is_plain(path)}
+    parts = {slot: ItemPart(path, path.stat().st_size) for slot, path in paths.items()}
+    lengths = await lengths_committed_in(folder)
+    known = {path: ItemPart(folder.path / path, length) for path, length in lengths.items()}
+    for slot, part in by_slot(output, known).items():
+        _check_whole(part)
+        parts[slot] = part
+    return ItemFile(name, {slot: parts[slot] for slot in sorted(parts) if parts[slot].length})
+
+
+def _check_whole(part: ItemPart) -> None:
+    size = part.path.stat().st_size if _is_plain(part.path) else None
+    if (size or 0) < part.length:
+        found = "is missing" if size is None else f"has {size:,} bytes"
+        raise CrawlError(
+            f"{part.path} {found}, but {part.length:,} bytes were committed to it; put the whole file back"
+        )

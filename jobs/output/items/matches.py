@@ -1,0 +1,193 @@
+"""A crawl's matches: filtered, counted by day, marked as read and exported."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from datetime import date
+from typing import Annotated
+
+import xxhash
+from msgspec import Meta, Struct, field
+
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.items.files import Item, pass_of
+from toecrawl.jobs.output.items.index import SLOT, ItemIndex, Layout, conditions, progress, text_of
+from toecrawl.jobs.output.items.matches_csv import csv_pieces
+from toecrawl.jobs.output.items.read_marks import attach_marks
+from toecrawl.jobs.output.shard_files import Cursor
+
+_LISTED_TERMS = 500
+_YEARS = range(1970, 2100)
+_IS_READ = "(digest IN marks.read)"
+_NEWEST_FIRST = "ORDER BY moment DESC, start DESC"
+_SCHEMA = """
+CREATE TABLE IF NOT EXISTS matches (
+    start INTEGER PRIMARY KEY, digest INTEGER, post INTEGER, is_latest INTEGER,
+    day TEXT, moment TEXT, attention INTEGER, pass INTEGER, text_length INTEGER, found TEXT
+);
+CREATE INDEX IF NOT EXISTS by_post ON matches (post) WHERE is_latest;
+CREATE TABLE IF NOT EXISTS terms (term TEXT, start INTEGER, PRIMARY KEY (term, start)) WITHOUT ROWID;
+"""
+
+
+class MatchFilter(Struct, forbid_unknown_fields=True):
+    term: Annotated[str, Meta(description="One of a match's `terms`, exactly.")] = ""
+    since: Annotated[date | None, Meta(description="The first day, by the post's date or else `found`.")] = None
+    until: Annotated[date | None, Meta(description="The last day.")] = None
+    attention: Annotated[bool, Meta(description="Only those with a warning word.")] = False
+    unread: bool = False
+    pass_number: Annotated[int, Meta(ge=1, le=2**62)] | None = field(name="pass", default=None)
+
+
+class Match(Struct):
+    ref: int
+    read: bool
+    item: Item
+
+
+class MatchPage(Struct):
+    matches: list[Match]
+    before: int | None
+    """Pass it as `before` for older matches; None if there are none."""
+    total: int
+    unread: int
+    days: dict[str, tuple[int, int]]
+    """For each day that has any: how many, and how many of those are marked for attention."""
+    terms: list[str]
+    """The commonest, whatever the filter."""
+    upto: str
+    """Pass it when marking, so that matches which have come since are left alone."""
+    skipped: int
+
+
+def words_of(item: Item, key: str) -> list[str]:
+    return [word for word in words if isinstance(word, str)] if isinstance(words := item.get(key), list) else []
+
+
+def _digest(data: bytes) -> int:
+    return xxhash.xxh3_64_intdigest(data) - 2**63
+
+
+def _day(moment: str) -> str:
+    """As the site wrote it, in its own time zone. A month counts as its first day."""
+    try:
+        day = date.fromisoformat(f"{moment}-01"[:10])
+    except ValueError:
+        return ""
+    return day.isoformat() if day.year in _YEARS else ""
+
+
+def _supersedes(database: sqlite3.Connection, post: int, start: int, when: tuple[int, str]) -> bool:
+    """After a change in the number of shards, a later wording of a post may lie in a file that was read earlier."""
+    query = "SELECT start, pass, found FROM matches WHERE post = ? AND is_latest"
+    if other := database.execute(query, [post]).fetchone():
+        if other[0] // SLOT != start // SLOT and other[1:] > when:
+            return False
+        database.execute("UPDATE matches SET is_latest = 0 WHERE start = ?", other[:1])
+    return True
+
+
+def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> None:
+    written, found = text_of(item, "date"), text_of(item, "found")
+    post, day = _digest(text_of(item, "id").encode() or line), _day(written)
+    moment = written if day and item.get("change") != "edited" else found
+    is_latest = _supersedes(database, post, start, (pass_of(item), found[:40]))
+    row = start, _digest(line), post, is_latest, day or _day(found), moment[:19], bool(words_of(item, "attention"))
+    rest = pass_of(item), len(text_of(item, "text")), found[:40]
+    database.execute("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", [*row, *rest])
+    database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?)", [(t, start) for t in words_of(item, "terms")])
+
+
+_LAYOUT = Layout("matches", _SCHEMA, ("matches", "terms"), _add)
+
+
+def _where(wanted: MatchFilter) -> tuple[str, list[object]]:
+    """An edited post is there once, as it last read, unless the pass that found it earlier is asked for."""
+    return conditions(
+        {
+            "is_latest = ?": None if wanted.pass_number else 1,
+            "pass = ?": wanted.pass_number,
+            "start IN (SELECT start FROM terms WHERE term = ?)": wanted.term,
+            "day >= ?": wanted.since and wanted.since.isoformat(),
+            "day != '' AND day <= ?": wanted.until and wanted.until.isoformat(),
+            "attention = ?": wanted.attention or None,
+            f"{_IS_READ} = ?": 0 if wanted.unread else None,
+        }
+    )
+
+
+class Matches:
+    """Its methods block: call them in a thread."""
+
+    def __init__(self, folder: CrawlFolder, index: ItemIndex) -> None:
+        self._folder, self._index = folder, index
+
+    @classmethod
+    async def of(cls, folder: CrawlFolder) -> "Matches":
+        return cls(folder, await ItemIndex.of(folder, _LAYOUT))
+
+    @contextlib.contextmanager
+    def _opened(self) -> Iterator[sqlite3.Connection]:
+        with self._index.opened() as database:
+            attach_marks(database, None if self._index.is_empty else self._folder)
+            with database:
+                yield database
+
+    def count_unread(self) -> int:
+        with self._opened() as database:
+            return int(
+                database.execute(f"SELECT count(*) FROM matches WHERE is_latest AND NOT {_IS_READ}").fetchone()[0]
+            )
+
+    def page(self, wanted: MatchFilter, before: int | None = None, limit: int = 50) -> MatchPage:
+        """Newest first: by the post's date, but by `found` if it has none or was edited."""
+        where, values = _where(wanted)
+        older, place = conditions({"(moment, start) < (SELECT moment, start FROM matches WHERE start = ?)": before})
+        with self._opened() as database:
+            database.execute("BEGIN")  # the counts and the rows are of one moment
+            upto, skipped = progress(database)
+            days = database.execute(
+                f"SELECT day, count(*), sum(attention), sum(NOT {_IS_READ}) FROM matches WHERE {where} GROUP BY day",
+                values,
+            ).fetchall()
+            rows = database.execute(
+                f"SELECT start, {_IS_READ} FROM matches WHERE {where} AND {older} {_NEWEST_FIRST} LIMIT ?",
+                [*values, *place, limit + 1],
+            ).fetchall()
+            terms = database.execute(
+                "SELECT term FROM terms GROUP BY term ORDER BY count(*) DESC LIMIT ?", [_LISTED_TERMS]
+            ).fetchall()
+        shown = rows[:limit]
+        items = self._index.read(start for start, _ in shown)
+        return MatchPage(
+            matches=[Match(start, bool(read), item) for (start, read), item in zip(shown, items, strict=True)],
+            before=shown[-1][0] if rows[limit:] else None,
+            total=sum(row[1] for row in days),
+            unread=sum(row[3] for row in days),
+            days={day: (count, attention) for day, count, attention, _ in days if day},
+            terms=sorted((term for (term,) in terms), key=str.casefold),
+            upto=str(upto),
+            skipped=skipped,
+        )
+
+    def mark(self, read: bool, wanted: MatchFilter, ref: int | None = None, upto: str | None = None) -> int:
+        """The one match `ref`, or else all that are wanted. Returns how many were not so before."""
+        where, values = _where(wanted) if ref is None else ("start = ?", [ref])
+        known = Cursor.parse(upto, "upto")
+        chosen = f"SELECT digest FROM matches WHERE {where} AND was_known(start)"
+        change = (
+            f"INSERT OR IGNORE INTO marks.read {chosen}" if read else f"DELETE FROM read WHERE digest IN ({chosen})"
+        )
+        with self._opened() as database:
+            database.create_function("was_known", 1, lambda start: not known or start % SLOT < known[start // SLOT])
+            database.execute("BEGIN IMMEDIATE")
+            return database.execute(change, values).rowcount
+
+    def export(self, wanted: MatchFilter) -> Iterator[bytes]:
+        """The pieces of a CSV file. Taking one blocks too."""
+        where, values = _where(wanted)
+        with self._opened() as database:
+            query = f"SELECT start, {_IS_READ}, text_length FROM matches WHERE {where} {_NEWEST_FIRST}"
+            rows = database.execute(query, values).fetchall()
+        items = zip(self._index.read(row[0] for row in rows), (row[1] for row in rows), strict=True)
+        return csv_pieces(items, max((row[2] for row in rows), default=0))

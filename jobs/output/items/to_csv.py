@@ -1,0 +1,74 @@
+"""Items as CSV that a spreadsheet opens safely."""
+
+import csv
+import io
+import re
+from typing import BinaryIO
+
+from toecrawl.jobs.output.items.columns import MAX_DEPTH, Column, Table, as_text, distinct_names
+from toecrawl.jobs.output.items.files import ItemFile
+
+MAX_COLUMNS = 16_384
+MAX_CELL = 32_000
+"""Excel spills what is over 32,767 UTF-16 units into the next row, where it could begin a formula."""
+_SURELY_SHORT_LINE = MAX_CELL // 8
+_FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-=+@－＝＋＠]|(?i:sep=)")
+_NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
+
+
+def inert(text: str) -> str:
+    """With an apostrophe in front, if a spreadsheet would run it."""
+    return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
+
+
+def readable(value: object, depth: int = 0) -> str:
+    """`a | b` for a list, and `name: a, size: 2` for a mapping in one."""
+    if isinstance(value, list) and depth < MAX_DEPTH:
+        text = " | ".join([readable(element, depth + 1) for element in value])
+        return f"[{text}]" if depth else text
+    if isinstance(value, dict) and depth < MAX_DEPTH:
+        text = ", ".join([f"{key}: {readable(inner, depth + 1)}" for key, inner in value.items() if inner is not None])
+        return f"({text})" if depth > 1 else text
+    return "" if value is None else as_text(value)
+
+
+def _pieces(text: str) -> list[str]:
+    if len(text) <= MAX_CELL // 2:
+        return [text]
+    size = MAX_CELL if len(text.encode("utf-16-le")) == 2 * len(text) else MAX_CELL // 2
+    return [text[start : start + size] for start in range(0, len(text), size)]
+
+
+def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
+    """A text that is too long for a cell goes on in further columns."""
+    table, widths = Table(MAX_COLUMNS, "csv"), dict[Column, int]()
+
+    def measure(column: Column, value: object) -> None:
+        if (width := len(_pieces(readable(value)))) > widths.get(column, 1):
+            widths[column] = width
+
+    for line, item in items.read(pass_number):
+        table.learn(item, measure if len(line) > _SURELY_SHORT_LINE else None)
+    table.settle()
+    names = [
+        column.name[:1000] + (f" (part {part + 1})" if part else "")
+        for column in table.columns
+        for part in range(widths.get(column, 1))
+    ]
+    table.check_width(len(names))
+    wide = sorted([(column.index, width) for column, width in widths.items()], reverse=True)
+
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    buffer.write("\ufeff")  # without it, Excel reads UTF-8 as the system's legacy charset
+    writer.writerow(distinct_names([inert(name) for name in names]))
+    for _, item in items.read(pass_number):
+        cells = [cell if type(cell) is str else "" if cell is None else readable(cell) for cell in table.row(item)]
+        for index, width in wide:
+            cells[index : index + 1] = (_pieces(cells[index]) + [""] * width)[:width]
+        writer.writerow([cell and inert(cell) for cell in cells])
+        if buffer.tell() > 1 << 16:
+            out.write(buffer.getvalue().encode())
+            buffer.seek(0)
+            buffer.truncate()
+    out.write(buffer.getvalue().encode())

@@ -1,0 +1,64 @@
+"""Items as a Parquet file. pyarrow is an extra: import this module only when it is needed."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from toecrawl.jobs.output.items.columns import Column, Table, as_text, distinct_names
+from toecrawl.jobs.output.items.files import ItemFile
+
+MAX_COLUMNS = 2000
+_BATCH_BYTES, _GROUP_BYTES = 2 << 20, 32 << 20
+_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
+
+
+def _arrow_type(column: Column) -> Any:
+    if column.cell_type is list and column.element_type:
+        return pa.list_(_TYPES[column.element_type])
+    return _TYPES.get(column.cell_type, pa.string())
+
+
+def _texts(values: Any) -> list[str | None]:
+    return [None if value is None else as_text(value) for value in values]
+
+
+def _array(column: Column, kind: Any, values: Any) -> Any:
+    if kind == pa.string() and column.kinds - {str}:
+        values = _texts(values)
+    elif kind == pa.list_(pa.string()) and column.element_kinds - {str}:
+        values = [value and _texts(value) for value in values]
+    return pa.array(values, kind)
+
+
+def _row_batches(table: Table, items: ItemFile, pass_number: int | None) -> Iterator[list[list[Any]]]:
+    rows, size = [], 0
+    for line, item in items.read(pass_number):
+        rows.append(table.row(item))
+        if (size := size + len(line) + 2 * len(table.columns)) > _BATCH_BYTES:
+            yield rows
+            rows, size = [], 0
+    if rows:
+        yield rows
+
+
+def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
+    """A list of plain values is a list. One that holds lists or mappings is JSON."""
+    table = Table(MAX_COLUMNS, "parquet")
+    for _, item in items.read(pass_number):
+        table.learn(item)
+    table.settle()
+    names = distinct_names([column.name for column in table.columns], str.lower)  # most readers ignore letter case
+    types = [_arrow_type(column) for column in table.columns]
+    schema = pa.schema(zip(names, types, strict=True))
+    with pq.ParquetWriter(out, schema, compression="zstd") as writer:
+        group, size = [], 0
+        for rows in _row_batches(table, items, pass_number):
+            arrays = list(map(_array, table.columns, types, zip(*rows, strict=True)))
+            group.append(pa.record_batch(arrays, schema=schema))
+            if (size := size + group[-1].nbytes) > _GROUP_BYTES:
+                writer.write_table(pa.Table.from_batches(group))
+                group, size = [], 0
+        if group:
+            writer.write_table(pa.Table.from_batches(group))

@@ -1,0 +1,105 @@
+"""Reads the files of a log backwards as one, a block at a time, and keeps the lines that pass a test."""
+
+import contextlib
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO, Generic, TypeVar
+
+from toecrawl.jobs.output.shard_files import START, Backwards, Cursor, files_of
+
+T = TypeVar("T")
+Sieve = Callable[[list[bytes]], list[bytes]]
+"""Of lines in lower case, keeps at least those that match. It spares the rest from being parsed."""
+
+BLOCK = 1 << 18
+_TIME = re.compile(rb"^[0-9]{4}-\S{19}", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """A part of a log. Without an end, it goes on to the newest line."""
+
+    start: Cursor = START
+    end: Cursor | None = None
+
+
+@dataclass(frozen=True)
+class Reader(Generic[T]):
+    parse: Callable[[str, str, int], T]
+    sieves: Sequence[Sieve]
+    tests: Sequence[Callable[[T], bool]]
+    is_dated: bool
+    """Lines without a time are ranked by how far into their file they lie."""
+
+    def walk(self, path: Path, start: int, end: int, size: int) -> Iterator[tuple[bytes | float, int, T | None]]:
+        """The matching lines, last first, and None after each block."""
+
+        def rank(lines: bytes, offset: int) -> bytes | float:
+            if not self.is_dated:
+                return offset / size
+            return found[0] if (found := _TIME.search(lines)) else b"~"
+
+        for block_start, block in _blocks_backwards(path, start, end):
+            for offset, raw in _sifted(block, self.sieves):
+                with contextlib.suppress(ValueError):  # not a line of ours
+                    line = self.parse(raw.decode(errors="replace"), path.name, place := block_start + offset)
+                    if all(test(line) for test in self.tests):
+                        yield rank(raw, place), place, line
+            yield rank(block, block_start), block_start, None
+
+
+def read_back(
+    path: Path, reader: Reader[T], within: Stretch, after: str | None, before: str | None, limit: int, seconds: float
+) -> tuple[list[T], str | None, str]:
+    deadline, found = time.monotonic() + seconds, list[T]()
+    seen, ceilings = Cursor.parse(after, "after") or START, (within.end, Cursor.parse(before, "before"))
+    starts, ends, walks = {}, {}, {}
+    for slot, part in files_of(path).items():
+        with contextlib.suppress(FileNotFoundError), part.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            ends[slot] = _line_start(file, min([size, *(ceiling[slot] for ceiling in ceilings if ceiling)]))
+            starts[slot] = _line_start(file, min(max(within.start[slot], seen[slot]), ends[slot]))
+            walks[slot] = reader.walk(part, starts[slot], ends[slot], size)
+    going = Backwards(starts, ends)
+    for line in going.merge(walks):
+        if line is not None:
+            found.append(line)
+        if len(found) >= limit or (line is None and time.monotonic() >= deadline):
+            break
+    return found, going.before, str(Cursor(ends))
+
+
+def _line_start(file: BinaryIO, offset: int) -> int:
+    """Where the line that holds this offset begins. At the file's end, that leaves out a line still being written."""
+    while offset > 0:
+        file.seek(low := max(0, offset - 4096))
+        if (newline := file.read(offset - low).rfind(b"\n")) >= 0:
+            return low + newline + 1
+        offset = low
+    return 0
+
+
+def _blocks_backwards(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
+    """The file is closed between blocks, since a crawl may have more shards than a process has descriptors."""
+    while end > start:
+        with path.open("rb") as file:
+            file.seek(low := _line_start(file, max(start, end - BLOCK)))
+            block = file.read(end - low)
+        yield low, block
+        end = low
+
+
+def _sifted(block: bytes, sieves: Sequence[Sieve]) -> Iterator[tuple[int, bytes]]:
+    """The lines that pass every sieve, last first, with their offsets in the block."""
+    folded = b"\n" + block.lower()
+    lines = folded.split(b"\n")[1:-1]
+    for sieve in sieves:
+        lines = sieve(lines)
+    offset = len(block)
+    for line in reversed(lines):
+        offset = folded.rindex(b"\n" + line + b"\n", 0, offset + 1)
+        yield offset, block[offset : offset + len(line)]

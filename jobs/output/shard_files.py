@@ -1,0 +1,86 @@
+"""Reads the files of one output, such as `crawl.log`, `crawl-0.log` and `crawl-1.log`, as if they were one."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from operator import itemgetter
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.shard.partition import MAX_SHARDS, part_number
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.folder import CrawlFolder
+
+T = TypeVar("T")
+_CURSOR = re.compile(rf"[0-9]{{1,18}}(?:\.[0-9]{{1,18}}){{0,{MAX_SHARDS}}}")
+
+
+def slot_of(output: str, path: str) -> int | None:
+    """0 for the whole file and K + 1 for shard K's. None if it is no file of that output."""
+    (home, _, _), (place, _, name) = output.rpartition("/"), path.rpartition("/")
+    number = part_number(output, name) if home == place else None
+    return None if number is None or number >= MAX_SHARDS else number + 1
+
+
+def by_slot(output: str, values: Mapping[str, T]) -> dict[int, T]:
+    """Of values by path in the crawl folder, those that are of this output."""
+    return {slot: value for path, value in values.items() if (slot := slot_of(output, path)) is not None}
+
+
+def files_of(path: Path) -> dict[int, Path]:
+    """By slot, the files that exist of the output that one process would write to `path`."""
+    return by_slot(path.name, {part.name: part for part in CrawlFolder(path.parent).parts_of(path.name)})
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """An offset in each file, by slot. A file that it does not know had not begun, so its offset is 0."""
+
+    offsets: Mapping[int, int]
+
+    @classmethod
+    def parse(cls, text: str | None, name: str) -> Self | None:
+        """`name` is the parameter that gave it."""
+        if not text:
+            return None
+        if not _CURSOR.fullmatch(text):
+            raise JobError(f"`{name}` must be the cursor of an earlier answer (found {shown(text)})")
+        return cls(dict(enumerate(map(int, text.split(".")))))
+
+    def __getitem__(self, slot: int) -> int:
+        return self.offsets.get(slot, 0)
+
+    def __str__(self) -> str:
+        return ".".join(str(self[slot]) for slot in range(max(self.offsets, default=0) + 1))
+
+    def has_reached(self, other: "Cursor") -> bool:
+        return all(self[slot] >= offset for slot, offset in other.offsets.items())
+
+
+START = Cursor({})
+
+
+class Backwards:
+    """Goes back through several files at once, and knows how far it has come in each."""
+
+    def __init__(self, starts: Mapping[int, int], ends: Mapping[int, int]) -> None:
+        self._starts, self._places = starts, dict(ends)
+
+    def merge(self, walks: Mapping[int, Iterable[tuple[Any, int, T]]]) -> Iterator[T]:
+        """Each walk gives a rank, higher for newer, an offset, and what it found there."""
+        tagged = [_tagged(slot, walk) for slot, walk in walks.items()]
+        for _, slot, offset, found in heapq.merge(*tagged, key=itemgetter(0), reverse=True):
+            self._places[slot] = offset
+            yield found
+
+    @property
+    def before(self) -> str | None:
+        """The cursor for what `merge` has not given yet. None if that is nothing."""
+        is_done = all(place <= self._starts.get(slot, 0) for slot, place in self._places.items())
+        return None if is_done else str(Cursor(self._places))
+
+
+def _tagged(slot: int, walk: Iterable[tuple[Any, int, T]]) -> Iterator[tuple[Any, int, int, T]]:
+    return ((rank, slot, offset, found) for rank, offset, found in walk)

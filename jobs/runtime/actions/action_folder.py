@@ -1,0 +1,177 @@
+"""Takes the files of `action/` into a crawl: before its seeds, and then whenever one comes."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import time
+from collections import Counter
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError, JobError, Unavailable, WrongState
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.run.controller import CrawlState
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.store import Table
+from toecrawl.engine.util.text import printable
+from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.runtime.actions.bookmark import Bookmark
+from toecrawl.jobs.runtime.actions.reader import ActionFile, Steps
+from toecrawl.jobs.runtime.actions.scope_sync import Widening
+from toecrawl.jobs.state.action_inbox import Action, Inbox, action_of
+
+AT_ONCE = 5000
+WAIT_SECONDS = 10.0
+"""For so long a file that is being written keeps the crawl from beginning or finishing."""
+_EVERY = 0.5
+_SHOWN_PROBLEMS = 5
+_SAID = {"seed": "added as seeds", "include": "marked as done", "queue": "queued unless known", "force": "queued"}
+log = logging.getLogger("toecrawl")
+
+
+class _Stopping(Exception):
+    pass
+
+
+class ActionFolder:
+    """Every shard learns the added seeds. Only one may `read` the files."""
+
+    def __init__(self, controller: LocalController, job: Job, folder: CrawlFolder, read: bool = True) -> None:
+        self._controller, self._crawl, self._folder = controller, controller.crawl, folder
+        self._inbox = Inbox(folder.actions, self._crawl.disk)
+        self.widening = Widening(self._crawl, job, folder)
+        self._pass = controller.statistics.pass_number
+        self._waited_for: set[Path] = set()
+        self._trouble: dict[Path, str] = {}
+        self._has_included = Table.META.key(f"included in pass {self._pass}")
+        controller.carries_on = bool(controller.store.get(self._has_included))
+        if read:
+            controller.companions.append(self._watching)
+            controller.before_seeds.append(self._take_all)
+            with contextlib.suppress(OSError):
+                folder.actions.mkdir(exist_ok=True)
+
+    @contextlib.asynccontextmanager
+    async def _watching(self) -> AsyncIterator[None]:
+        watching = asyncio.create_task(self._watch())
+        try:
+            yield
+        finally:
+            watching.cancel()
+            await asyncio.wait([watching])
+
+    async def _watch(self) -> None:
+        with contextlib.suppress(WrongState, CrawlError, Unavailable):  # the crawl is ending, and will say why
+            while True:
+                await asyncio.sleep(_EVERY)
+                if any(self._inbox.look()):
+                    async with self._controller.being_changed():
+                        await self._take_all()
+
+    async def _take_all(self) -> None:
+        deadline = time.monotonic() + WAIT_SECONDS
+        with contextlib.suppress(_Stopping):
+            while True:
+                is_last_look = time.monotonic() > deadline
+                ready, unsettled = self._inbox.look()
+                for path in ready:
+                    await self._try(path)
+                if not (unsettled := [path for path in unsettled if path not in self._waited_for]):
+                    return
+                if is_last_look:
+                    break
+                self._check_running()
+                await asyncio.sleep(0.1)
+            self._waited_for.update(unsettled)
+            for path in unsettled:
+                log.warning("%s", printable(f"{path} is still being written; it is taken when it is whole"))
+
+    def _check_running(self) -> None:
+        if self._controller.state is CrawlState.STOPPING:
+            raise _Stopping
+
+    async def _try(self, path: Path) -> None:
+        """What goes wrong with the disk or with the job is no fault of the file's, so it is tried again."""
+        self._check_running()
+        self._waited_for.discard(path)
+        try:
+            path = await asyncio.to_thread(self._inbox.take, path)
+            await self._take(path)
+        except (OSError, JobError) as error:
+            if self._trouble.get(path) != (cause := str(getattr(error, "strerror", None) or error)):
+                self._trouble[path] = cause
+                log.warning("%s", printable(f"cannot take {path} yet: {cause}"))
+
+    async def _take(self, path: Path) -> None:
+        action, name = action_of(path), path.name.partition(".")[2]
+        assert action
+        file, counts = ActionFile(path, name), Counter[str]()
+        kept = self._folder.added_seeds / f"{path.name}.txt"
+        bookmark = Bookmark(self._controller.store, self._pass, path.name)
+        try:
+            if action.kind == "seeds":
+                await asyncio.to_thread(file.keep_seeds, kept, self._crawl.scratch, self._crawl.disk)
+            else:
+                await self._commit_steps(file.urls(action.kind), action, bookmark, counts)
+            if (file.skipped or file.damage) and not counts and not kept.exists():
+                raise JobError("it holds no URL that can be read")
+        except JobError as error:
+            await self._put_away(path, "failed", f"{name} is refused: {error}", file)
+        else:
+            if action.kind == "seeds" and kept.exists():
+                await self.widening.everywhere()
+                await self._commit_steps(file.seeds(kept), action, bookmark, counts)
+            await self._put_away(path, "done", f"{name}: {_summary(counts, file)}", file)
+        await self._controller.commit([Outcome(Staged(rows=bookmark.removed()))])
+
+    async def _commit_steps(self, steps: Steps, action: Action, bookmark: Bookmark, counts: Counter[str]) -> None:
+        """The number of steps that are done is committed with them."""
+        done, position = bookmark.position, 0
+        while some := await asyncio.to_thread(list, itertools.islice(steps, AT_ONCE)):
+            self._check_running()
+            judged = [step and self._judge(step, action, counts) for step in some]
+            known = [step for step in judged[max(0, done - position) :] if step]
+            position += len(some)
+            if known:
+                await self._commit(known, bookmark, position)
+
+    def _judge(self, known: KnownUrl, action: Action, counts: Counter[str]) -> KnownUrl | None:
+        is_judged = known.how != "seed" and (action.in_scope_only or known.how != "include")
+        hops = known.hops or ("L" if action.in_scope_only else "")
+        if is_judged and not self._crawl.scope.decide(known.url, hops)[0]:
+            if action.in_scope_only:
+                counts["left out as out of scope"] += 1
+                return None
+            known = known._replace(hops="")  # or `preselect` would drop it
+            counts["queued although out of scope"] += 1
+        else:
+            counts[_SAID[known.how]] += 1
+        return known
+
+    async def _commit(self, known: list[KnownUrl], bookmark: Bookmark, position: int) -> None:
+        controller = self._controller
+        rows = bookmark.moved_to(position)
+        if any(each.how == "include" for each in known):
+            controller.carries_on, rows[self._has_included] = True, b"1"
+        await controller.commit([Outcome(Staged(known=known, rows=rows))])
+        while bookmark.position != position:  # rows wait their turn behind those of unfinished URIs
+            self._check_running()
+            await asyncio.sleep(0.02)
+
+    async def _put_away(self, path: Path, place: str, verdict: str, file: ActionFile) -> None:
+        target = await asyncio.to_thread(self._inbox.put_away, path, place, [verdict, *file.problems])
+        for problem in file.problems[:_SHOWN_PROBLEMS]:
+            log.warning("%s", problem)
+        is_clean = place == "done" and not file.skipped and not file.damage
+        log.log(logging.INFO if is_clean else logging.WARNING, "%s", printable(f"{verdict}; it is now {target}"))
+
+
+def _summary(counts: Counter[str], file: ActionFile) -> str:
+    parts = [f"{counted(count, 'URL')} {what}" for what, count in counts.items()] or ["no URLs"]
+    if file.skipped:
+        parts.append(f"{counted(file.skipped, 'line')} skipped")
+    return ", ".join(parts) + (f"; {file.damage}, and was read up to there" if file.damage else "")

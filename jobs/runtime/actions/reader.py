@@ -1,0 +1,109 @@
+"""Streams an action file as steps, which are the same whenever it is read, so that a count says how far it is done."""
+
+import tempfile
+from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
+from typing import Literal
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order.units import format_size
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.util.textfile import as_text
+from toecrawl.jobs.config.added_seeds import read_added, write_added
+from toecrawl.jobs.config.gzip_input import Packed
+from toecrawl.jobs.config.problems import Problem, shown
+from toecrawl.jobs.config.seed_files import MAX_LINE, ScopeLines, file_seeds
+from toecrawl.jobs.runtime.actions.recovery_log import parse_line
+
+MAX_SEEDS_BYTES = 2_000_000_000
+_KEPT_PROBLEMS = 1000
+How = Literal["queue", "force", "include"]
+Steps = Generator[KnownUrl | None, None, None]
+"""None is a line that asks for nothing."""
+_HOW: dict[str, How] = {"include": "include", "schedule": "queue", "force": "force"}
+
+
+class ActionFile:
+    """Its methods block. They raise JobError only before the first step, so a bad file is refused whole."""
+
+    def __init__(self, path: Path, name: str) -> None:
+        self._path, self._name, self._packed = path, name, Packed(path)
+        self.problems: list[str] = []
+        self.skipped = 0
+
+    @property
+    def damage(self) -> str:
+        return self._packed.damage
+
+    def _skip(self, line: int | None, message: str) -> None:
+        self.skipped += 1
+        if len(self.problems) < _KEPT_PROBLEMS:
+            self.problems.append(str(Problem(self._name, line, (), message)))
+
+    def _whole(self, limit: float = float("inf")) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._packed.chunks():
+            if (size := size + len(chunk)) > limit:
+                raise JobError(f"it unpacks to more than {format_size(limit)}")
+            yield chunk
+        if self.damage:
+            raise JobError(self.damage)
+
+    def keep_seeds(self, kept: Path, scratch: Path, disk: Disk) -> None:
+        """Write its seeds and scope lines to `kept`, unless it has none."""
+        with tempfile.NamedTemporaryFile(dir=scratch) as unpacked:
+            if self._packed.is_gzip:
+                unpacked.writelines(self._whole(MAX_SEEDS_BYTES))
+                unpacked.flush()
+            source, lines = Path(unpacked.name) if self._packed.is_gzip else self._path, ScopeLines()
+            try:
+                seeds = file_seeds(source, lambda problem: self._skip(problem.line, problem.message), lines)
+                write_added(kept, seeds, lines, disk)
+            except JobError as error:
+                raise JobError(f"line {cause}" if (cause := _without(source, error))[0].isdigit() else cause) from None
+
+    def seeds(self, kept: Path) -> Steps:
+        yield from (KnownUrl(url, "", "", url, how="seed") for url in read_added(kept, ScopeLines()))
+
+    def urls(self, kind: str) -> Steps:
+        if kind == "recover":
+            # Twice, as Heritrix does: a URL's F+ comes long before its Fs.
+            yield from self._entries("include", ("Fs ", "Fi "), lambda line, message: None)
+            yield from self._entries("queue", ("F+ ",), self._skip)
+        else:
+            for _ in self._whole() if self._packed.is_gzip else ():
+                yield None
+            yield from self._entries(_HOW[kind], (), self._skip)
+
+    def _entries(self, how: How, tags: tuple[str, ...], skip: Callable[[int, str], None]) -> Steps:
+        """With `tags` it is a log, of which only such lines count, and only if they were written to their end."""
+        for number, line in self._lines():
+            entry = None
+            try:
+                if len(line) >= MAX_LINE:
+                    raise ValueError(f"it is longer than {MAX_LINE:,} characters")
+                if tags and not line.endswith("\n"):
+                    raise ValueError("the log ends in the middle of this line")
+                if not tags or line.startswith(tags):
+                    entry = parse_line(line)
+                elif (line[0] != "F" or line[2:3] != " ") and parse_line(line):
+                    raise ValueError("a line of a recover log begins with a tag, such as F+")
+            except ValueError as error:
+                skip(number, f"skipped {shown(line.strip())}: {error}")
+            yield entry and KnownUrl(entry.url, entry.hops, entry.via, "", how=how)
+
+    def _lines(self) -> Iterator[tuple[int, str]]:
+        with self._packed.opened() as file:
+            try:
+                text = as_text(file, "")
+            except JobError as error:
+                raise JobError(_without("", error)) from None
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE), ""), 1):
+                yield number, line
+                while len(line) >= MAX_LINE and not line.endswith("\n"):
+                    line = text.readline(MAX_LINE)
+
+
+def _without(name: object, error: JobError) -> str:
+    return str(error).removeprefix(f"{name}:").lstrip()

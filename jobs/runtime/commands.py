@@ -1,0 +1,110 @@
+"""Lets others watch and steer a crawl while it runs."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator
+
+from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.status import Status
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.jobs.config.added_seeds import with_added_seeds
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.config.seeds import JobSeeds
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.reports import write_reports
+from toecrawl.jobs.rpc import Handlers, serving
+from toecrawl.jobs.runtime.details import OwnDetails
+from toecrawl.jobs.runtime.monitor import Monitor
+from toecrawl.jobs.runtime.queries import questions
+from toecrawl.jobs.state.checkpoints.create import save_running_shard
+from toecrawl.jobs.state.snapshots import job_digest
+
+_LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "overrides", "limits", "schedule", "name"}
+
+
+def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
+    digest, job = job_digest(folder), load_job(folder.job_file)
+    seeds = with_added_seeds(JobSeeds(job), job, folder)
+    seeds.recall(folder)
+    return digest, job.order, seeds, seeds.scope()
+
+
+def steer(controller: CrawlController, monitor: Monitor, more: Handlers) -> Handlers:
+    """Watch it while it runs, and answer on its socket. A shard's process answers for the shard."""
+    actions = {"pause": controller.pause, "resume": controller.resume, "stop": controller.stop}
+    handlers: Handlers = {**more, **actions, "snapshot": monitor.snapshot}
+
+    @contextlib.asynccontextmanager
+    async def watching() -> AsyncIterator[None]:
+        sampling = asyncio.create_task(monitor.run())
+        try:
+            yield
+        finally:
+            sampling.cancel()
+
+    controller.companions.append(watching)
+    if controller.crawl.shard.is_alone:
+        controller.companions.append(lambda: serving(CrawlFolder(controller.crawl.folder), handlers))
+    controller.on_end.append(monitor.finish)
+    return handlers
+
+
+class Steering:
+    def __init__(self, controller: LocalController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
+        self._controller, self._frontier = controller, frontier
+        self._folder = CrawlFolder(controller.crawl.folder)
+        self._at_start = folders_order.model_copy()
+        self._monitor = Monitor(controller, OwnDetails(controller, frontier))
+        self._reloading = asyncio.Lock()
+        shard = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
+        handlers: Handlers = {
+            **questions(controller.crawl, controller.chain, controller.store, frontier),
+            "reload": self._reload,
+            "write_reports": lambda: write_reports(controller),
+            "save_checkpoint": lambda draft: save_running_shard(controller, frontier, shard, draft),
+        }
+        self.handlers = steer(controller, self._monitor, handlers)
+
+    async def _reload(self) -> list[str]:
+        """Take up what can change in a running crawl from the folder's job.yaml. Returns what has to wait."""
+        async with self._reloading, self._controller.being_changed():
+            digest, new, seeds, scope = await asyncio.to_thread(_read, self._folder)
+            controller, crawl = self._controller, self._controller.crawl
+            order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
+            new_delays = (order.politeness, order.overrides) != (new.politeness, new.overrides)
+            order.overrides = new.overrides
+            order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
+            order.scope, order.seeds = new.scope, new.seeds
+            narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
+            crawl.scope.become(scope)
+            if new_delays:
+                self._frontier.politeness_changed(crawl.clock())
+            controller.order_changed()
+            await controller.queue_seeds(seeds)
+            if narrower:
+                await self._drop_out_of_scope()
+            later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
+            if not later:
+                self._monitor.job_digest = digest
+        return [
+            f"the change to {key} takes effect at the next {'pass' if key == 'frontier' else 'start'}" for key in later
+        ]
+
+    async def _drop_out_of_scope(self) -> None:
+        """Those that are left when the crawl stops are dropped when their turn comes."""
+        controller, crawl = self._controller, self._controller.crawl
+        for chunk in self._frontier.waiting():
+            if controller.state is CrawlState.STOPPING:
+                return
+            dropped = []
+            for ticket in chunk:
+                accepted, rule = crawl.scope.decide(ticket.row.url, ticket.row.hops)
+                if not accepted:
+                    dropped.append(self._frontier.withdraw(ticket, crawl.clock()))
+                    dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
+                    dropped[-1].annotate(rule)
+            await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

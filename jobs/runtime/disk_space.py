@@ -1,0 +1,94 @@
+"""Pauses a crawl before its disk is full, and lets it go on when there is room."""
+
+import asyncio
+import contextlib
+import gc
+import shutil
+import threading
+from collections.abc import AsyncIterator
+from weakref import WeakSet
+
+from toecrawl.engine.order.units import format_size
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.storage.spool import WATCHERS, Spool
+from toecrawl.engine.uri import CrawlURI
+
+DEFAULT_RESERVE = 256_000_000
+_SHARE_OF_A_SMALL_DISK = 0.05
+_COPIES = 3
+"""A large body is on disk as it came, as a compressed record, and in the WARC file, all at one moment."""
+_NEAR = 2_000_000_000
+_EVERY = 0.2
+_HOLD = "disk"
+
+
+class DiskSpace:
+    def __init__(self, controller: LocalController) -> None:
+        self._controller, self._crawl = controller, controller.crawl
+        self._downloads: WeakSet[Spool] = WeakSet()
+        self._wanted = 0
+        """Room above the reserve for the downloads that had to be given up."""
+        self._spare = 0
+        self._thread = 0
+        controller.companions.append(self._watching)
+        controller.crawl.guards.append(self._before_fetch)
+
+    @contextlib.asynccontextmanager
+    async def _watching(self) -> AsyncIterator[None]:
+        self._thread = threading.get_ident()
+        self._look()
+        WATCHERS[self._crawl.scratch] = self._download_grew
+        looking = asyncio.create_task(self._look_now_and_then())
+        try:
+            yield
+        finally:
+            looking.cancel()
+            del WATCHERS[self._crawl.scratch]
+
+    async def _look_now_and_then(self) -> None:
+        while True:
+            await asyncio.sleep(_EVERY)
+            if self._wanted and self._downloads and not self._controller.busy_toes:
+                gc.collect()  # a cancelled fetch leaves its temporary file in a reference cycle
+            self._look()
+
+    def _before_fetch(self, curi: CrawlURI) -> None:
+        if self._spare < _NEAR:
+            self._look()
+
+    def _measure(self) -> int:
+        """Sets `_spare`, and returns the reserve. With none, or on a disk that gives no figures, there is room."""
+        reserve, self._spare = self._crawl.order.limits.min_free_disk, 1 << 62
+        with contextlib.suppress(OSError):
+            total, _, free = shutil.disk_usage(self._crawl.folder)
+            if reserve is None:
+                reserve = min(DEFAULT_RESERVE, int(total * _SHARE_OF_A_SMALL_DISK))
+            if reserve:
+                self._spare = free - reserve
+        return reserve or 0
+
+    def _look(self) -> None:
+        reserve, controller = self._measure(), self._controller
+        has_ended = controller.statistics.started and not self._crawl.frontier.queued
+        if self._spare >= self._wanted or has_ended or (controller.limit and not controller.busy_toes):
+            self._wanted = 0
+            self._crawl.holds.pop(_HOLD, None)
+            return
+        purpose = f", and {format_size(self._wanted)} more for large downloads" if self._wanted else ""
+        self._crawl.holds[_HOLD] = (
+            f"low disk space in {self._crawl.folder}: it needs {format_size(reserve)} free (limits.min_free_disk)"
+            f"{purpose}. The crawl goes on when there is room"
+        )
+
+    def _download_grew(self, spool: Spool) -> None:
+        """A fast download fills a disk within a pause's ten seconds of grace, so it is given up at once."""
+        if threading.get_ident() != self._thread:  # a record being packed, for which room was kept
+            return
+        self._downloads.add(spool)
+        size = sum(each.size for each in self._downloads)
+        self._measure()
+        if self._spare < (_COPIES - 1) * size:
+            # More than it had, or the same download would be begun and given up for ever.
+            self._wanted = max(self._wanted, (_COPIES + 1) * size)
+            self._look()
+            self._controller.interrupt_fetches()

@@ -1,0 +1,103 @@
+"""Answers questions about what is queued."""
+
+import asyncio
+import heapq
+import re
+import time
+from itertools import islice
+
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.scope.rules.patterns import Exclude
+from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.web.urls import host_of
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.jobs.runtime.idleness import describe_queue
+from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList, QueueView
+
+MAX_LISTED = 1000
+SEARCH_SECONDS = 5.0
+_NEXT_URLS, PREVIEWED_URLS = 3, 100
+
+
+def _cursor(ticket: Ticket) -> str:
+    return f"{ticket.rank}-{ticket.index + 1}-{ticket.queue}"
+
+
+def _place(cursor: str) -> tuple[str, int, int]:
+    if not cursor:
+        return "", 0, 0
+    if not (parts := re.fullmatch(r"(\d{1,9})-(\d{1,18})-(.*)", cursor, re.ASCII)):
+        raise JobError("`after` must be the cursor of an earlier answer")
+    return parts[3], int(parts[1]), int(parts[2])
+
+
+class QueueViews:
+    """Long searches give way to the crawl between chunks."""
+
+    def __init__(self, frontier: QueueFrontier, clock: Clock) -> None:
+        self._frontier, self._clock = frontier, clock
+
+    async def queues(self, search: str, offset: int, limit: int) -> QueueList:
+        """Of very many queues, only those that it gets to in time are counted and ranked."""
+        frontier, search, offset = self._frontier, search.strip().lower(), max(0, offset)
+        sizes: list[tuple[int, str]] = []
+        deadline, wanted, total = time.monotonic() + SEARCH_SECONDS, offset + min(limit, MAX_LISTED), 0
+        for count, name in enumerate(frontier.roster.names(), 1):
+            if search in name.lower() and (queue := frontier.roster.stored(name)) and queue.size:
+                sizes.append((-queue.size, name))
+                total += 1
+            if count % 1000 == 0:
+                sizes = heapq.nsmallest(wanted, sizes)
+                if time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(0)
+        largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.roster.stored(name))]
+        now = self._clock()
+        return QueueList(
+            total,
+            [
+                QueueView(
+                    queue.name,
+                    queue.size,
+                    describe_queue(frontier, queue, now),
+                    [ticket.row.url for ticket in islice(queue.waiting(), _NEXT_URLS)],
+                )
+                for queue in largest[offset:]
+            ],
+        )
+
+    async def queued(self, queue: str, host: str, after: str, limit: int) -> QueuedUrls:
+        urls: list[QueuedUrl] = []
+        deadline = time.monotonic() + SEARCH_SECONDS
+        for chunk in self._frontier.waiting(_place(after), only=queue, host=host):
+            for ticket in chunk:
+                row = ticket.row
+                if not host or host_of(row.url) == host:
+                    if len(urls) >= max(1, min(limit, MAX_LISTED)):
+                        return QueuedUrls(urls, after)
+                    urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
+                after = _cursor(ticket)
+            if chunk and time.monotonic() > deadline:
+                return QueuedUrls(urls, after)
+            await asyncio.sleep(0)
+        return QueuedUrls(urls, "")
+
+    async def preview_exclude(self, pattern: str) -> ExcludePreview:
+        """Seeds are never dropped."""
+        try:
+            rule = Exclude([pattern])
+        except (re.error, RecursionError, OverflowError) as error:
+            raise JobError(f"the pattern is not a valid regular expression: {error}") from None
+        preview = ExcludePreview(0, 0, self._frontier.queued, [])
+        deadline = time.monotonic() + SEARCH_SECONDS
+        for chunk in self._frontier.waiting():
+            urls = [t.row.url for t in chunk if t.row.hops and rule.decide(t.row.url, t.row.hops) is False]
+            preview.searched += len(chunk)
+            preview.matched += len(urls)
+            preview.urls += urls[: PREVIEWED_URLS - len(preview.urls)]
+            if time.monotonic() > deadline:
+                return preview
+            await asyncio.sleep(0)
+        preview.queued = preview.searched  # the others are being fetched
+        return preview

@@ -1,0 +1,79 @@
+"""The hosts and seeds that the console shows. With a million of them, they are found a little at a time."""
+
+import time
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, TypeVar
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.statistics import host_tallies
+from toecrawl.engine.storage.store import Store
+from toecrawl.jobs.output.reports import seed_results
+from toecrawl.jobs.views import Details, HostView, SeedView
+
+TOP_HOSTS, SHOWN_SEEDS = 20, 200
+_AT_ONCE = 250
+_SHARE_OF_TIME = 0.005
+View = TypeVar("View")
+
+
+def busiest_first(host: HostView) -> tuple[int, int, str]:
+    return -host.fetched, -host.queued, host.host
+
+
+def failed_first(seed: SeedView) -> tuple[bool, str]:
+    return not seed.failure, seed.url
+
+
+def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
+    """Now and then, and at the end, it leaves the best so far in `best` and yields how many it has seen."""
+    count = 0
+    for count, view in enumerate(views, 1):
+        best.append(view)
+        if count % _AT_ONCE == 0:
+            best[:] = sorted(best, key=key)[:size]
+            yield count
+    best[:] = sorted(best, key=key)[:size]
+    yield count
+
+
+class TopLists:
+    def __init__(self, store: Store, crawl: CrawlContext, before: Details | None) -> None:
+        self._store, self._crawl, self._whole = store, crawl, before
+        self._partial = Details()
+        self._scan: Generator[None, None, None] | None = None
+        self._spent = self._stale_at = 0.0
+
+    def latest(self, seconds: float) -> Details:
+        """After looking for at most about this long."""
+        started = time.monotonic()
+        if self._scan is None and started >= self._stale_at:
+            self._scan, self._spent = self._scanning(), 0
+        if self._scan:
+            cpu_before = time.thread_time()
+            is_done = all(time.thread_time() < cpu_before + seconds for _ in self._scan)
+            self._spent += time.thread_time() - cpu_before
+            if is_done:
+                self._whole, self._scan = self._partial, None
+                self._stale_at = started + self._spent / _SHARE_OF_TIME
+        return self._whole or self._partial
+
+    def reset(self) -> None:
+        """Let go of the store. The next look starts afresh."""
+        if self._scan:
+            self._scan.close()
+        self._scan, self._stale_at = None, 0
+
+    def _scanning(self) -> Generator[None, None, None]:
+        found = self._partial = Details()
+        hosts = (
+            HostView(host, each.fetched, each.bytes, each.queued, each.refused_by_robots)
+            for host, each in host_tallies(self._store)
+        )
+        for count in _keep_best(found.hosts, hosts, TOP_HOSTS, busiest_first):
+            found.host_count = count
+            yield
+        results = seed_results(self._store, self._crawl.scope, self._crawl.shard)
+        seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in results)
+        for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, failed_first):
+            found.seed_count = count
+            yield

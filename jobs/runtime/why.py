@@ -1,0 +1,164 @@
+"""Why a URL was fetched, or was not."""
+
+import asyncio
+import mmap
+from collections.abc import Container
+from pathlib import Path
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.dropped import REASONS, as_logged
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.link import Hop
+from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.status import Status, describe
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.storage.store import Store
+from toecrawl.engine.web.urls import canonical_key, parse_seed
+from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
+from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.views import Explanation, PathStep
+from toecrawl.processors.prefetch.robots import Robots
+
+_MAX_PATH = 1000
+_BLOCK = 8 << 20
+
+
+def _hop_name(hops: str) -> str:
+    if hops.endswith(Hop.MANIFEST):
+        return "sitemap"
+    return Hop(hops[-1]).name.lower() if hops else "seed"
+
+
+def _last_line(path: Path, url: str, column: int) -> list[str]:
+    """The columns of the log's last line that has the URL in this one."""
+    if not path.exists() or not path.stat().st_size:
+        return []
+    needle = f" {url} ".encode()
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        end = len(text)
+        while end > 0:
+            # In blocks, since a search holds the interpreter's lock.
+            if (at := text.rfind(needle, max(0, end - _BLOCK - len(needle)), end)) < 0:
+                end -= _BLOCK
+                continue
+            end = text.rfind(b"\n", 0, at) + 1
+            columns = text[end : text.find(b"\n", at)].decode(errors="replace").split()
+            if columns[column : column + 1] == [url]:
+                return columns
+    return []
+
+
+def _last_of(folder: Path, log: str, url: str, column: int) -> list[str]:
+    """Of whichever shard's log has the URL last."""
+    return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default=[])
+
+
+def _last_rejection(folder: Path, url: str) -> tuple[str, str, str] | None:
+    """The rule, hops and via of the URL's last line in scope.log."""
+    columns = _last_of(folder, SCOPE_LOG, url, 1)
+    return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
+
+
+def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
+    if len(columns := _last_of(folder, CRAWL_LOG, url, 3)) < 6:
+        return None
+    hops, via = (column.removeprefix("-") for column in columns[4:6])
+    return UrlRecord(RECORD_VERSION, pass_number, hops.rpartition("+")[2], via, status=int(columns[1]))
+
+
+class Explainer:
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        chain: Chain,
+        store: Store,
+        frontier: QueueFrontier,
+        unqueued_seeds: Container[str] = (),
+    ) -> None:
+        self._unqueued_seeds = unqueued_seeds
+        self._crawl, self._chain, self._store, self._frontier = crawl, chain, store, frontier
+
+    async def why(self, url: str) -> Explanation:
+        try:
+            url = parse_seed(url)
+        except ValueError as error:
+            held = await self._rejection(url)
+            raise JobError(
+                f"{shown(url)} is {error}" + (f"; the link to it on {held[2]} was left out" if held else "")
+            ) from None
+        record = await self._record(url)
+        rejection = None if record else await self._rejection(url)
+        hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
+        if not record and url in self._unqueued_seeds:
+            hops, via, rejection = "", "", None
+        accepted, rule = self._crawl.scope.decide(url, hops)
+        status = record.status if record else None
+        answer = Explanation(
+            *(url, canonical_key(url), "unknown", "", accepted, rule, self._crawl.scope.explain(url, hops)),
+            *(self._robots(url), self._frontier.queue_name(url), status),
+            describe(status, record.reason) if record and status is not None else "",
+            await self._path(url, hops, via, status) if record or rejection else [],
+        )
+        if record:
+            self._of_a_known_url(answer, record.pass_number, record.redirect)
+            if accepted and status == Status.OUT_OF_SCOPE:
+                self._of_a_download_broken_off(answer, hops, record.reason)
+        elif rejection and rejection[0] in REASONS:
+            answer.state = "rejected"
+            answer.summary = f"A link to it was left out ({rejection[0]}): {REASONS[rejection[0]].meaning}."
+        elif rejection:
+            answer.state, answer.summary = "rejected", f"A link to it was turned away by {rejection[0]}."
+            if accepted and all(step.name != rejection[0] for step in self._chain.steps):
+                answer.summary += " The scope as it is now accepts it."
+        elif not hops:
+            answer.summary = "It is a seed, and is queued when the crawl runs."
+        else:
+            answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
+        return answer
+
+    async def _rejection(self, url: str) -> tuple[str, str, str] | None:
+        return await asyncio.to_thread(_last_rejection, self._crawl.folder, as_logged(url))
+
+    async def _record(self, url: str) -> UrlRecord | None:
+        """With a seen filter, a finished URL is left only in the log."""
+        if (record := read_record(self._store, url)) or self._crawl.order.frontier.seen.use == "leveldb":
+            return record
+        pass_number = Statistics.load(self._store).pass_number
+        return await asyncio.to_thread(_logged_record, self._crawl.folder, url, pass_number)
+
+    def _of_a_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
+        is_old = pass_number != Statistics.load(self._store).pass_number
+        if answer.status is not None:
+            answer.state = "finished"
+            answer.summary = f"It was {'fetched' if answer.status > 0 else 'not fetched'}"
+            answer.summary += f"{f' in pass {pass_number}' * is_old}: {answer.meaning}."
+            answer.summary += f" It redirects to {redirect}" if redirect else ""
+        elif is_old:
+            answer.summary = f"It was still queued when pass {pass_number} was left, and this pass has not come to it."
+        else:
+            answer.state = "queued"
+            answer.summary = "It is queued." if answer.accepted else "It is queued, but out of scope by now."
+
+    def _of_a_download_broken_off(self, answer: Explanation, hops: str, name: str) -> None:
+        watch = self._crawl.scope.watch(answer.url, hops)
+        if rules := [rule for rule in (watch.last_first if watch else ()) if rule.name == name]:
+            answer.accepted, answer.rule = False, name
+            answer.rule_detail = ", or ".join(dict.fromkeys(rule.explain(answer.url, hops) for rule in rules))
+            answer.summary = f"Its download was broken off by {name}, and nothing of it was archived."
+
+    def _robots(self, url: str) -> str:
+        robots = next((step.processor for step in self._chain.steps if isinstance(step.processor, Robots)), None)
+        return robots.verdict(url) if robots else "ignored: the robots processor is not in the chain"
+
+    async def _path(self, url: str, hops: str, via: str, status: int | None) -> list[PathStep]:
+        path, met = [PathStep(url, _hop_name(hops), status)], {canonical_key(url)}
+        while via and canonical_key(via) not in met and len(path) < _MAX_PATH:
+            met.add(canonical_key(via))
+            record = await self._record(via)
+            path.append(PathStep(via, _hop_name(record.hops) if record else "link", record.status if record else None))
+            via = record.via if record else ""
+        return path[::-1]

@@ -1,0 +1,74 @@
+"""Tells which of a crawl folder's files, and which ends of files, came after a checkpoint."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.run.chain import ERROR_LOG
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.outputs import OPEN, place_in_series
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.checkpoints.parts import Part
+
+_LOGS = (CRAWL_LOG, SCOPE_LOG, ERROR_LOG)
+_SHARD_NUMBER = re.compile(r"-(\d+)(?=(?:\.[^/]*)?$)")
+_WARCS_SHARD = re.compile(r"-\d{14}-\d+-(\d+)\.[^-]+$")
+
+
+class LaterOutput:
+    """Names are paths within the crawl folder. Each part is of its own moment, so only a file's writer is believed."""
+
+    def __init__(self, folder: CrawlFolder, parts: Sequence[Part]) -> None:
+        self._folder, self._parts = folder, parts
+        self._lengths = {name: length for part in parts for name, length in part.lengths.items()}
+        self._taken = parts[0].sizes  # the first shard reads the action files
+
+    def _writer(self, number: re.Match[str] | None) -> Part:
+        return self._parts[int(number[1]) if number and int(number[1]) < len(self._parts) else 0]
+
+    def _length_then(self, name: str) -> int:
+        return self._lengths.get(name, self._writer(_SHARD_NUMBER.search(name)).sizes.get(name, 0))
+
+    def _name(self, path: Path) -> str:
+        return str(path.relative_to(self._folder.path))
+
+    def _files(self, place: Path) -> list[str]:
+        return sorted(self._name(path) for path in place.glob("[!.]*") if path.is_file())
+
+    def appended(self, known_now: Iterable[str]) -> dict[str, int]:
+        """The files that have grown, each with the length that it had. Raises CrawlError if one has lost any."""
+        for name, length in self._lengths.items():
+            path = self._folder.path / name
+            if (size := path.stat().st_size if path.exists() else 0) < length:
+                found = f"has {size:,} bytes" if path.exists() else "is missing"
+                raise CrawlError(f"{path} {found}, but had {length:,} bytes at the checkpoint; put the whole file back")
+        items = map(self._name, self._folder.path.glob("items/*.jsonl"))
+        names = {name for name in (*self._lengths, *known_now, *items, *_LOGS) if not name.endswith(OPEN)}
+        # Runs with another number of shards wrote parts that no present shard knows.
+        paths = {path for name in names for path in self._folder.parts_of(_SHARD_NUMBER.sub("", name))}
+        grown = {}
+        for path in sorted(paths | {self._folder.path / name for name in names}):
+            name = self._name(path)
+            if path.is_file() and path.stat().st_size > (length := self._length_then(name)):
+                grown[name] = length
+        return grown
+
+    def is_later_warc(self, path: Path) -> bool:
+        """An earlier one may have been away at the checkpoint, so its serial must agree. Serials never go back."""
+        part = self._writer(_WARCS_SHARD.search(path.name))
+        return f"warcs/{path.name}" not in part.sizes and place_in_series(path.name)[1] >= part.serial
+
+    def warcs(self) -> list[str]:
+        return [name for name in self._files(self._folder.path / "warcs") if self.is_later_warc(Path(name))]
+
+    def added_seeds(self) -> list[str]:
+        return [name for name in self._files(self._folder.added_seeds) if name not in self._taken]
+
+    def action_files(self) -> Iterator[tuple[str, str | None]]:
+        """Each with its name at the checkpoint, or None if it had not been taken yet."""
+        places = ("done", "working")
+        for name in (name for place in places for name in self._files(self._folder.actions / place)):
+            earlier = (self._name(self._folder.actions / place / Path(name).name) for place in places)
+            yield name, next((each for each in earlier if each in self._taken), None)

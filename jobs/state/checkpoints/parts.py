@@ -1,0 +1,124 @@
+"""One shard's part of a checkpoint: its database, its seen filter's files, and how far its output had come."""
+
+import contextlib
+import hashlib
+import itertools
+import threading
+import time
+from collections.abc import Generator
+from pathlib import Path
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.outputs import committed_lengths, next_serial
+from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.checkpoints.seen import check_filter
+from toecrawl.jobs.state.checkpoints.trees import copy
+
+_LABEL = "part.json"
+_BATCH_BYTES = 4 << 20
+
+
+class Part(msgspec.Struct):
+    made: float
+    totals: Statistics
+    lengths: dict[str, int]
+    """Of the files that this shard appends to, by their paths in the crawl folder."""
+    serial: int
+    """Of its next WARC file. Those before it are closed."""
+    sizes: dict[str, int]
+    """Of all that lay in the folders of the output and of the action files."""
+    digests: dict[str, str] = {}
+    """Of the part's own files."""
+
+
+def part_folder(checkpoint: Path, number: int) -> Path:
+    return checkpoint / f"shard-{number}"
+
+
+def _digests(state: Path) -> dict[str, str]:
+    found = {}
+    for path in state.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                found[str(path.relative_to(state))] = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+    return found
+
+
+def _sizes(folder: CrawlFolder, lengths: dict[str, int]) -> dict[str, int]:
+    outputs = {(folder.path / name).parent for name in lengths} | {folder.path / n for n in ("warcs", "logs", "items")}
+    found = {}
+    # In the order in which an action file moves, so that one that moves just now is not missed.
+    for place in (folder.actions / "working", folder.actions / "done", folder.added_seeds, *outputs):
+        for path in place.glob("*"):
+            with contextlib.suppress(FileNotFoundError):
+                found[str(path.relative_to(folder.path))] = path.stat().st_size
+    return found
+
+
+class PartSaver:
+    """`freeze` is quick, and needs the shard at rest. `finish` is slow, and the crawl may go on meanwhile."""
+
+    def __init__(self, shard: CrawlFolder, store: Store, checkpoint: Path, disk: Disk) -> None:
+        self._shard, self._store, self._disk = shard, store, disk
+        self._home = part_folder(checkpoint, shard.shard.number)
+        self.given_up = threading.Event()
+
+    def freeze(self) -> None:
+        """Call it between commits, with the WARC files and the seen filter closed."""
+        shard, store = self._shard, self._store
+        totals, lengths = Statistics.load(store), committed_lengths(store)
+        seen = shard.state / f"seen-{totals.pass_number}"
+        check_filter(store, seen)
+        if seen.exists():
+            copy(seen, self._home / "state" / seen.name, self._disk)
+        self._part = Part(time.time(), totals, lengths, next_serial(store), _sizes(shard, lengths))
+        # Rows are copied, not files, since LevelDB rewrites those at any time. A scan sees the store as at its start.
+        self._rows: Generator[tuple[bytes, bytes], None, None] = store.scan(b"")
+        self._first = list(itertools.islice(self._rows, 1))
+
+    def finish(self) -> None:
+        database = self._home / "state" / self._shard.database.name
+        self._disk.make_folder(database)
+        with contextlib.closing(self._rows), contextlib.closing(LevelStore(database)) as saved:
+            batch: Changes = {}
+            size = 0
+            for key, value in itertools.chain(self._first, self._rows):
+                batch[key] = value
+                size += len(key) + len(value)
+                if size > _BATCH_BYTES:
+                    if self.given_up.is_set():
+                        return
+                    saved.write(batch)
+                    batch, size = {}, 0
+            saved.write(batch)
+        (database / "LOG").unlink(missing_ok=True)  # LevelDB's own diary
+        self._disk.sync_folder(database)
+        self._part.digests = _digests(database.parent)
+        self._disk.replace(self._home / _LABEL, [msgspec.json.encode(self._part)])
+
+
+def read_part(checkpoint: Path, number: int) -> Part:
+    label = part_folder(checkpoint, number) / _LABEL
+    try:
+        return msgspec.json.decode(label.read_bytes(), type=Part)
+    except (OSError, msgspec.DecodeError):
+        raise CrawlError(f"the checkpoint is damaged: {label} cannot be read") from None
+
+
+def unpack_part(checkpoint: Path, number: int, part: Part, state: Path, disk: Disk) -> None:
+    """Copy it into `state`, and check the copy."""
+    saved = part_folder(checkpoint, number) / "state"
+    for name in part.digests:
+        if (saved / name).is_file():
+            copy(saved / name, state / name, disk)
+    found = _digests(state)
+    for name, digest in part.digests.items():
+        if found.get(name) != digest:
+            raise CrawlError(f"the checkpoint is damaged: {saved / name} is missing or has changed")

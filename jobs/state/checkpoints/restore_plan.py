@@ -1,0 +1,64 @@
+"""A return to a checkpoint, once it is decided. Every step may be repeated, so whoever comes next can finish it.
+
+`state/returning/` holds the new state in `state/`, and the later ends of appended files in `tails/`. Until
+`plan.json` is there too, the crawl is as it was, and the rest is only litter.
+"""
+
+import logging
+import os
+from pathlib import Path
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.state.checkpoints.trees import explained, move, remove
+
+log = logging.getLogger("toecrawl")
+
+
+class Plan(msgspec.Struct):
+    """Paths are within the crawl folder."""
+
+    checkpoint: str
+    moves: list[tuple[str, str]]
+    cuts: dict[str, int]
+    discards: list[str]
+
+
+def new_state(folder: CrawlFolder) -> Path:
+    return folder.return_plan.with_name("state")
+
+
+def tails(folder: CrawlFolder) -> Path:
+    return folder.return_plan.with_name("tails")
+
+
+def finish_return(folder: CrawlFolder) -> None:
+    """If one was cut short. Call it without the folder's lock."""
+    if os.path.isfile(folder.return_plan):  # noqa: PTH113 - Path's own raises on a name that is too long
+        with explained("finish going back to a checkpoint"), folder.locked():
+            if folder.return_plan.exists():
+                log.info("finished going back to the checkpoint %s", carry_out(folder, Disk()).checkpoint)
+
+
+def carry_out(folder: CrawlFolder, disk: Disk) -> Plan:
+    try:
+        plan = msgspec.json.decode(folder.return_plan.read_bytes(), type=Plan)
+    except msgspec.DecodeError as error:
+        raise CrawlError(f"{folder.return_plan} is damaged: {error}") from None
+    for source, target in plan.moves:
+        if (folder.path / source).exists():
+            move(folder.path / source, folder.path / target, disk)
+    for name, length in plan.cuts.items():
+        disk.cut(folder.path / name, length)
+    for name in plan.discards:
+        remove(folder.path / name)
+    for piece in sorted(new_state(folder).iterdir()):
+        remove(folder.state / piece.name)
+        move(piece, folder.state / piece.name, disk)
+    folder.return_plan.unlink()
+    disk.sync_folder(folder.return_plan.parent)
+    remove(folder.return_plan.parent)
+    return plan

@@ -1,0 +1,123 @@
+"""Passes over one crawl folder: beginning a new one, and the history of the old ones."""
+
+import contextlib
+from collections.abc import Iterator
+from itertools import islice
+
+import msgspec
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.link import Hop
+from toecrawl.engine.shard.partition import part_number
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.frontier.frontier import QUEUED
+from toecrawl.frontier.records import decode_record
+from toecrawl.jobs.state.reconcile import thaw
+from toecrawl.jobs.views import PassView
+
+_BEGINNING = Table.META.key("beginning a pass")
+_HISTORY = Table.META.key("pass ")
+_OF_ONE_PASS = (
+    Table.LINE,
+    Table.OUTBOX,
+    Table.QUEUES,
+    Table.QUOTAS,
+    Table.SEEN_JOURNAL,
+    Table.ROWS,
+    Table.TALLIES,
+    Table.SEEDS,
+)
+_AT_ONCE = 5000
+
+
+def _chunks(store: Store, table: Table) -> Iterator[list[tuple[bytes, bytes]]]:
+    """No iterator stays open between chunks, so the store may be written or closed meanwhile."""
+    start = b""
+    while True:
+        with contextlib.closing(table.scan(store, start)) as rows:
+            chunk = list(islice(rows, _AT_ONCE))
+        if not chunk:
+            return
+        start = chunk[-1][0] + b"\0"
+        yield chunk
+
+
+def present_pass(totals: Statistics) -> PassView:
+    return PassView(
+        number=totals.pass_number,
+        started=totals.started,
+        ended=totals.updated if totals.pass_ended else None,
+        outcome="open" if not totals.pass_ended else "limit" if totals.queued else "complete",
+        fetched=totals.fetched,
+        errors=totals.errors,
+        bytes=totals.bytes,
+        seconds=totals.seconds,
+        log_offsets=totals.log_offsets,
+        revisits=totals.revisits,
+        items=dict(totals.items),
+    )
+
+
+def earlier_passes(store: Store, before: int, count: int) -> list[PassView]:
+    rows = store.scan(_HISTORY, _HISTORY + max(0, before - count).to_bytes(8))
+    return [msgspec.msgpack.decode(value, type=PassView) for _, value in rows]
+
+
+def _log_lengths(store: Store) -> dict[str, int]:
+    return {
+        name: length
+        for name, length in committed_lengths(store).items()
+        if any(part_number(log, name.removeprefix("logs/")) is not None for log in (CRAWL_LOG, SCOPE_LOG))
+    }
+
+
+def reach_pass(store: Store, number: int | None) -> None:
+    """Begin a new pass if the crawl is not yet at `number`; with None, in any case, unless it has only just begun.
+
+    It also completes a beginning that a crash cut short.
+    """
+    old = Statistics.load(store)
+    is_wanted = bool(old.started) if number is None else old.pass_number < number
+    if not (is_wanted or store.get(_BEGINNING)):
+        return
+    store.write({_BEGINNING: b"1"})
+    for table in _OF_ONE_PASS:
+        for chunk in _chunks(store, table):
+            store.write({key: None for key, _ in chunk})
+    ended = present_pass(old)
+    if not old.pass_ended:
+        ended.outcome, ended.ended = "abandoned", old.updated
+    changes: Changes = {
+        _BEGINNING: None,
+        QUEUED: None,
+        _HISTORY + old.pass_number.to_bytes(8): msgspec.msgpack.encode(ended),
+    }
+    Statistics(
+        pass_number=max(old.pass_number + 1, number or 0),
+        commits=old.commits,
+        follows_abandoned_pass=not old.pass_ended,
+        log_offsets=_log_lengths(store),
+    ).save(changes)
+    thaw(store, changes)
+    store.write(changes)
+
+
+def leftovers(store: Store, crawl: CrawlContext, pass_number: int) -> Iterator[list[KnownUrl]]:
+    """The URLs of earlier passes that are still in scope, and that no link has led to in this one."""
+    for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
+        found = []
+        for key, value in chunk:
+            record = decode_record(value)
+            # What was a seed and is none now has to be in scope like any page.
+            url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
+            is_prerequisite = hops.endswith(Hop.PREREQUISITE)
+            if record.pass_number < pass_number and not is_prerequisite:
+                priority = crawl.priority_again(url, record.status)
+                if priority is not None and crawl.scope.decide(url, hops)[0]:
+                    found.append(KnownUrl(url, str(hops), record.via, record.seed, priority))
+        yield found

@@ -1,0 +1,62 @@
+"""What the driver's folder remembers of a crawl on a cluster. It does not import Ray."""
+
+import os
+import secrets
+from pathlib import Path
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.storage.disk import Disk
+from toecrawl.jobs.folder import CrawlFolder
+
+
+class Home(msgspec.Struct):
+    mark: str
+    """It is on the shard's disk too, and that is how the shard is found."""
+    last_seen: str
+    """Only for telling the user."""
+
+
+class Placement(msgspec.Struct):
+    crawl: str
+    """The name of its folder on every node, which no other crawl has."""
+    homes: dict[int, Home] = {}
+    """A shard is entered here before it first runs, and is never placed again."""
+
+    @classmethod
+    def new(cls, name: str) -> "Placement":
+        return cls(f"{name[:50]}-{secrets.token_hex(6)}")
+
+    @classmethod
+    def load(cls, folder: CrawlFolder) -> "Placement":
+        try:
+            return msgspec.json.decode(_file(folder).read_bytes(), type=cls)
+        except msgspec.DecodeError as error:
+            raise CrawlError(f"{_file(folder)} is damaged: {error}") from None
+
+    def save(self, folder: CrawlFolder) -> None:
+        Disk().replace(_file(folder), [msgspec.json.encode(self), b"\n"])
+
+
+def _file(folder: CrawlFolder) -> Path:
+    return folder.path / "state" / "cluster.json"
+
+
+def is_on_a_cluster(folder: CrawlFolder) -> bool:
+    """If so, the shards' databases are not in the folder, and its outputs are what `toecrawl collect` has brought."""
+    return os.path.isfile(_file(folder))  # noqa: PTH113 - Path's own raises on a name that is too long
+
+
+def refuse_a_move(folder: CrawlFolder, wants_a_cluster: bool, has_begun: bool) -> None:
+    if is_on_a_cluster(folder):
+        if not wants_a_cluster:
+            raise JobError(
+                f"the crawl in {folder.path} began on a cluster, whose nodes hold its state; "
+                "put `cluster` back in the job, or crawl into another folder"
+            )
+    elif wants_a_cluster and has_begun:
+        raise JobError(
+            f"the crawl in {folder.path} began on this machine, and cannot move to a cluster; "
+            "take `cluster` out of the job, or crawl into another folder"
+        )

@@ -1,0 +1,46 @@
+"""The article on a page: its title, main text, author, date and language."""
+
+from datetime import datetime
+
+import msgspec
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.article.body import main_blocks
+from toecrawl.processors.extract.article.byline import find_author, find_published, lines_near
+from toecrawl.processors.extract.article.declared import Declared
+from toecrawl.processors.extract.article.language import find_language
+from toecrawl.processors.extract.article.title import declared_titles, find_headline, heading_above, without_site
+from toecrawl.processors.extract.text.blocks import Block, segment
+
+
+class Article(msgspec.Struct):
+    title: str | None
+    text: str
+    """A line for each paragraph. Empty if the page has no prose."""
+    author: str | None
+    date: str | None
+    language: str | None
+
+
+def find_article(dom: HtmlElement, url: str, now: datetime, blocks: list[Block] | None = None) -> Article:
+    """`now` is when the page was fetched. The DOM is left as it is."""
+    blocks = segment(dom) if blocks is None else blocks
+    declared = Declared(dom)
+    titles = declared_titles(dom, declared)
+    headline = find_headline(titles, declared, blocks)
+    body = main_blocks(blocks, headline, next(iter(declared.meta("og:description", "description")), ""))
+    if body and (headline is None or headline > blocks.index(body[-1])):
+        headline = heading_above(blocks, blocks.index(body[0]))
+    if headline is not None:
+        title: str | None = " ".join(blocks[headline].text.split())
+    else:
+        title = without_site(titles[0]) if titles else None
+    text = "\n".join(block.text for block in body)
+    lines = lines_near(blocks, headline, body)
+    return Article(
+        title,
+        text,
+        find_author(declared, lines, now),
+        find_published(declared, lines, url, now),
+        find_language(dom, declared, text or title or ""),
+    )

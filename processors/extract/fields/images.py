@@ -1,0 +1,47 @@
+"""The picture that an element shows, or will show once the page's scripts have loaded it."""
+
+import re
+from collections.abc import Iterator
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.parsers.css import css_references
+from toecrawl.processors.extract.parsers.html_attributes import embed_rule
+from toecrawl.processors.extract.parsers.srcset import srcset_references
+
+_PICTURE_FILE = re.compile(r"\.(?:a?png|avif|bmp|gif|jpe?g|svg|webp)(?:[?#!]|$)", re.IGNORECASE)
+_WIDTH = re.compile(r"\s+(\d+(?:\.\d+)?)[wx]")
+_NO_PICTURE = ("longdesc", "lowsrc", "data-thumb", "style", "cursor")
+
+
+def _largest(srcset: str) -> str:
+    def size(reference: str) -> float:
+        descriptor = _WIDTH.match(srcset, srcset.find(reference + " ") + len(reference))
+        return float(descriptor[1]) if descriptor else 1
+
+    return max(srcset_references(srcset), key=size, default="")
+
+
+def _candidates(element: HtmlElement) -> Iterator[str]:
+    """Where there is a lazy attribute, `src` is a placeholder."""
+    tag, attributes = str(element.tag), dict(element.attrib)
+    for name, value in attributes.items():
+        if name not in (*_NO_PICTURE, "srcset", "src") and (rule := embed_rule(tag, name)):
+            yield from [_largest(value)] if name.endswith("set") else rule(value, attributes)
+    yield _largest(attributes.get("srcset", ""))
+    yield from (attributes.get(name, "") for name in ("poster", "src", "content"))
+    if tag == "link" or _PICTURE_FILE.search(attributes.get("href", "")):
+        yield attributes.get("href", "")
+    yield from css_references(attributes.get("style", ""))
+
+
+def _own_picture(element: HtmlElement) -> str | None:
+    references = (each.strip() for each in _candidates(element))
+    return next((each for each in references if each and not each.lower().startswith(("data:", "about:", "#"))), None)
+
+
+def picture_references(element: HtmlElement) -> list[str]:
+    """Its own picture, or else those within it."""
+    if own := _own_picture(element):
+        return [own]
+    return [found for inner in element.iterdescendants("img", "amp-img") if (found := _own_picture(inner))]

@@ -1,0 +1,57 @@
+"""What a piece of a page probably is, by its text and its markup."""
+
+import re
+from datetime import UTC, datetime
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.fields.numbers import parse_price
+from toecrawl.processors.extract.fields.template import FieldType
+from toecrawl.processors.extract.fields.text import text_of
+from toecrawl.processors.extract.text.dates import find_date
+
+PRICE_WORD = re.compile(r"price|preis|prix|cost|价|價", re.IGNORECASE)
+_ASIDE = re.compile(
+    r"(?:^|[\s_-])(?:nav\w*|menu|\w*crumbs?|footer|foot|sidebar|related|recommend\w*|similar|pager|pagination|cart"
+    r"|cookies?|share|ads?|toc|hot|newsletter|promo)(?:$|[\s_-])",
+    re.IGNORECASE,
+)
+_SAYS_WHAT_IS_THERE = re.compile(r"\b(?:has|with|no)[-_]\S+")
+_SHORT = 40
+
+
+def is_aside(element: HtmlElement) -> bool:
+    """Whether it is in a menu, a footer, a box of related things or the like."""
+    return any(
+        each.tag in ("nav", "footer", "aside", "select", "button")
+        or _ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", f"{each.get('class', '')} {each.get('id', '')}"))
+        for each in (element, *element.iterancestors())
+        if each.tag not in ("body", "html")
+    )
+
+
+def is_price(text: str) -> bool:
+    return len(text) <= _SHORT and bool((price := parse_price(text)) and price["currency"])
+
+
+def is_date(text: str) -> bool:
+    found = find_date(text, datetime.now(UTC)) if len(text) <= _SHORT else None
+    if found is None or found.end - found.start < 0.6 * len(text):
+        return False
+    return not re.fullmatch(r"\d\d?[-./]\d\d?(?:\.\d\d?)?", text)  # a size or a version, as likely
+
+
+def price_in(element: HtmlElement) -> bool:
+    """Whether it holds a price and little else."""
+    if len(element) > 6 or element.tag in ("del", "s", "strike", "body", "html"):
+        return False
+    text = text_of(element)
+    is_called_so = PRICE_WORD.search(" ".join(element.get(name, "") for name in ("class", "id", "itemprop")))
+    return is_price(text) or bool(is_called_so and len(text) <= _SHORT and parse_price(text))
+
+
+def type_of(texts: list[str], name: str = "") -> FieldType:
+    """Digits alone stay text, since they may be a code that begins with 0."""
+    if texts and all(is_price(text) or (PRICE_WORD.search(name) and parse_price(text)) for text in texts):
+        return "price"
+    return "date" if texts and all(map(is_date, texts)) else "text"

@@ -1,0 +1,94 @@
+"""From a few pages of one site to a template."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from urllib.parse import urlsplit
+
+from toecrawl.processors.extract.fields.learning.by_example import learn_field
+from toecrawl.processors.extract.fields.learning.repeats import Repeat, find_repeats
+from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected
+from toecrawl.processors.extract.fields.learning.unaided import learn_fields
+from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.template import Place, Source, Template
+
+Fields = dict[str, list[Source]]
+
+
+class NothingLearnt(Exception):
+    """It says why, a line for each reason."""
+
+
+def learn(pages: Sequence[Page], examples: Mapping[str, list[str]], urls: Sequence[str] = ()) -> Template:
+    """`examples` has, for each field that is wanted, values that it takes on some of the pages."""
+    samples = Samples(Sample(page, page.dom) for page in pages)
+    repeats = find_repeats(samples)
+    samples.repeated = frozenset(element for repeat in repeats for element in repeat.elements)
+    repeat, fields = _from_examples(samples, repeats, examples) if examples else _unaided(samples, repeats)
+    return Template(
+        name="records",
+        url=url_pattern(urls),
+        each=Place(css=repeat.selector) if repeat else None,
+        fields={name: sources if len(sources) > 1 else sources[0] for name, sources in fields.items()},
+    )
+
+
+def _unaided(pages: Samples, repeats: list[Repeat]) -> tuple[Repeat | None, Fields]:
+    for repeat in repeats:
+        if repeat.is_the_point and (fields := learn_fields(repeat.records)):
+            return repeat, fields
+    if fields := learn_fields(pages):
+        return None, fields
+    raise NothingLearnt(
+        "nothing varies between these pages; give pages on different things, or name values with --example"
+    )
+
+
+def _from_examples(
+    pages: Samples, repeats: list[Repeat], examples: Mapping[str, list[str]]
+) -> tuple[Repeat | None, Fields]:
+    whole = {name: learn_field(name, texts, pages) for name, texts in examples.items()}
+    for repeat in repeats:
+        if repeat.is_the_point or all(_lies_in(repeat, sources, pages) for sources, _ in whole.values()):
+            records = Samples(
+                Sample(each.page, element)
+                for each in pages
+                for element in selected(repeat.selector, each.scope)
+                if element in repeat.elements
+            )
+            learnt = {name: learn_field(name, texts, records) for name, texts in examples.items()}
+            if not any(missing for _, missing in learnt.values()):
+                return repeat, {name: sources for name, (sources, _) in learnt.items()}
+    if problems := [_problem(name, text, pages) for name, (_, missing) in whole.items() for text in missing]:
+        raise NothingLearnt("\n".join(problems))
+    return None, {name: sources for name, (sources, _) in whole.items()}
+
+
+def _lies_in(repeat: Repeat, sources: list[Source], pages: Samples) -> bool:
+    if not sources or not sources[0].css:
+        return not sources
+    matches = [element for sample in pages for element in selected(sources[0].css, sample.scope)]
+    return all(not repeat.elements.isdisjoint((element, *element.iterancestors())) for element in matches)
+
+
+def _problem(name: str, text: str, pages: Samples) -> str:
+    if learn_field(name, [text], pages)[0]:
+        return f"--example {name}: no one selector gives {text!r} as well as its other examples"
+    return f"--example {name}: {text!r} is on none of the pages; give it as the saved page has it (scripts are not run)"
+
+
+def url_pattern(urls: Sequence[str]) -> str | None:
+    """What the paths have in common, with their numbers and the parts that differ left open."""
+    paths = [urlsplit(url).path.split("/") for url in dict.fromkeys(urls)]
+    if len(paths) < 2 or len({len(path) for path in paths}) > 1:
+        return None
+    pattern = "/".join(_segment_pattern(segments) for segments in zip(*paths, strict=True))
+    return f"//[^/]+{pattern}(\\?|$)" if pattern.startswith("/[^/]") or pattern == "/" else f"{pattern}(\\?|$)"
+
+
+def _segment_pattern(segments: Sequence[str]) -> str:
+    shapes = {r"\d+".join(map(re.escape, re.split(r"\d+", segment))) for segment in segments}
+    if len(shapes) == 1:
+        return shapes.pop()
+    endings = {os.path.splitext(segment)[1] for segment in segments}  # noqa: PTH122
+    return "[^/]+" + (re.escape(endings.pop()) if len(endings) == 1 else "")

@@ -1,0 +1,110 @@
+"""Finds the records that a page repeats, such as the products of a list."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.fields.learning.guesses import is_aside, price_in
+from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected, texts_in
+from toecrawl.processors.extract.fields.learning.selectors import classes_of
+from toecrawl.processors.extract.fields.text import shown_elements
+
+_FEWEST = 3
+_CONSIDERED = 8
+_MOST_SAMPLES = 60
+_LIST_SHARE = 0.6
+
+
+@dataclass
+class Repeat:
+    selector: str
+    elements: set[HtmlElement]
+    records: Samples
+    """Some of them, from every page."""
+    is_the_point: bool
+    """Whether the pages are lists of these, and not pages on something else that have some too."""
+
+
+def _shape(element: HtmlElement) -> set[tuple[object, ...]]:
+    return {(inner.tag, *classes_of(inner)[:1]) for inner in shown_elements(element) if inner is not element}
+
+
+def _is_record(element: HtmlElement) -> bool:
+    """More than a menu's entry, and more than a name with its value."""
+    if element.tag in ("p", "tbody", "dd") or (element.tag == "tr" and element.find("td") is None):
+        return False
+    texts = list(texts_in(element))
+    has_link, has_image = (next(element.iter(tag), None) is not None for tag in ("a", "img"))
+    if element.tag == "tr" and len(element) in (2, 4) and element[0].tag == element[-2].tag != element[1].tag:
+        return False
+    is_pair = len(texts) == 2 and texts[0].endswith((":", "："))
+    return bool(texts) and not is_pair and len(texts) + has_link + has_image >= 3
+
+
+def _runs(parent: HtmlElement, fewest: int) -> Iterator[list[HtmlElement]]:
+    children = [child for child in parent if isinstance(child.tag, str)]
+    counts = Counter(name for child in children for name in classes_of(child))
+    kinds = defaultdict(list)
+    for child in children:
+        shared = [name for name in classes_of(child) if counts[name] > 1]
+        kinds[child.tag, max(shared, key=counts.__getitem__, default="")].append(child)
+    for siblings in kinds.values():
+        records = list(filter(_is_record, siblings)) if len(siblings) >= fewest else []
+        if len(records) >= max(fewest, 0.7 * len(siblings)):
+            shapes = list(map(_shape, records))
+            usual = {
+                part for part, count in Counter(p for shape in shapes for p in shape).items() if count > len(shapes) / 2
+            }
+            if sum(len(shape & usual) / (len(shape | usual) or 1) for shape in shapes) >= 0.65 * len(shapes):
+                yield records
+
+
+def _varying_size(pages: Samples, element: HtmlElement) -> int:
+    return sum(len(text) for text in texts_in(element) if not pages.stays(text))
+
+
+def _selectors(pages: Samples) -> Iterator[str]:
+    for sample in pages:
+        runs = [
+            run for parent in sample.elements if len(parent) > 1 for run in _runs(parent, 2) if not is_aside(parent)
+        ]
+        runs.sort(key=lambda run: -sum(_varying_size(pages, element) for element in run))
+        yield from filter(None, (pages.selector_of_all(run, sample) for run in runs[:_CONSIDERED]))
+
+
+def find_repeats(pages: Samples) -> list[Repeat]:
+    """Those that hold most of what varies come first."""
+    whole = sum(_varying_size(pages, sample.scope) for sample in pages)
+    ranked = []
+    for selector in dict.fromkeys(_selectors(pages)):
+        found = [[each for each in selected(selector, sample.scope) if _is_record(each)] for sample in pages]
+        elements = {element for some in found for element in some}
+        is_nested = any(ancestor in elements for element in elements for ancestor in element.iterancestors())
+        size = sum(_varying_size(pages, element) for element in elements)
+        if max(map(len, found)) < _FEWEST or is_nested or not size:
+            continue
+        most = max(_FEWEST, _MOST_SAMPLES // len(pages))
+        records = Samples(
+            Sample(sample.page, each) for sample, some in zip(pages, found, strict=True) for each in some[:most]
+        )
+        is_the_point = size >= _LIST_SHARE * whole and all(found) and not _is_on_one_thing(pages, elements)
+        # A grid's rows hold as much as its cells do, but are fewer.
+        ranked.append(((-round(size / whole, 1), -len(elements)), Repeat(selector, elements, records, is_the_point)))
+    return [repeat for _, repeat in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def _is_on_one_thing(pages: Samples, records: set[HtmlElement]) -> bool:
+    """As a product's page is, however long its reviews are: it has a price of its own."""
+    are_priced = sum(any(map(price_in, shown_elements(record))) for record in records) > len(records) / 2
+    for sample in pages:
+        outside = [each for each in sample.elements if records.isdisjoint((each, *each.iterancestors()))]
+        if are_priced and not any(each.tag == "h1" and pages.varies(each) for each in outside):
+            return False
+        if not any(
+            price_in(each) and pages.varies(each) and not is_aside(each) and records.isdisjoint(each.iter())
+            for each in outside
+        ):
+            return False
+    return True

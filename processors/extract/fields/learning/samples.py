@@ -1,0 +1,148 @@
+"""The pages, or the records on them, that a template is learnt from: what stays and what varies between them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.fields.images import picture_references
+from toecrawl.processors.extract.fields.learning.guesses import is_aside
+from toecrawl.processors.extract.fields.learning.selectors import counting_selectors, named_selectors, tag_of, tag_path
+from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.queries import css_query, xpath_query
+from toecrawl.processors.extract.fields.reading import read_field
+from toecrawl.processors.extract.fields.template import Source
+from toecrawl.processors.extract.fields.text import (
+    Labelled,
+    label_key,
+    labelled_values,
+    shown_elements,
+    table_rows,
+    tidy,
+)
+
+# What it costs a selector to be of this kind. Each page that it finds nothing on, or the wrong thing, adds to that.
+UNIQUE, AMBIGUOUS, COUNTING = 1.0, 5.0, 6.0
+EMPTY_EVERYWHERE = 4.0
+_WRONG_EVERYWHERE = 8.0
+_QUOTABLE = re.compile(r'[^"\\\x00-\x1f\ufffe\uffff]{1,200}')
+
+
+def own_texts(element: HtmlElement) -> Iterator[str]:
+    return filter(None, (tidy(text) for text in (element.text, *(child.tail for child in element)) if text))
+
+
+def texts_in(element: HtmlElement) -> Iterator[str]:
+    return (text for inner in shown_elements(element) for text in own_texts(inner))
+
+
+def selected(selector: str, scope: HtmlElement) -> list[HtmlElement]:
+    return list(css_query(selector)(scope))
+
+
+@dataclass(eq=False)
+class Sample:
+    page: Page
+    scope: HtmlElement
+
+    @cached_property
+    def elements(self) -> list[HtmlElement]:
+        return list(shown_elements(self.scope))
+
+    @cached_property
+    def title(self) -> str:
+        return tidy(self.page.dom.findtext(".//title", ""))
+
+    @cached_property
+    def labelled(self) -> list[Labelled]:
+        return list(labelled_values(self.scope))
+
+
+class Samples(list[Sample]):
+    repeated: frozenset[HtmlElement] = frozenset()
+    """Elements that are records of their own, such as the entries of a list of related products."""
+
+    @cached_property
+    def _text_counts(self) -> Counter[str]:
+        return Counter(text for sample in self for text in set(texts_in(sample.scope)))
+
+    @cached_property
+    def _label_counts(self) -> Counter[str]:
+        return Counter(key for sample in self for key in {label_key(each.label) for each in sample.labelled})
+
+    @cached_property
+    def _pictures_everywhere(self) -> set[str]:
+        shown = [{url for each in sample.scope.iter("img") for url in picture_references(each)} for sample in self]
+        return set.intersection(*shown) if len(shown) > 1 else set()
+
+    def is_beside_the_point(self, element: HtmlElement) -> bool:
+        return is_aside(element) or not self.repeated.isdisjoint((element, *element.iterancestors()))
+
+    def is_fixture(self, element: HtmlElement) -> bool:
+        """Whether it is an image that every sample shows, such as a logo."""
+        return element.tag == "img" and not self._pictures_everywhere.isdisjoint(picture_references(element))
+
+    def stays(self, text: str) -> bool:
+        """With one sample, nothing is known to stay."""
+        return len(self) > 1 and self._text_counts[text] >= 0.8 * len(self)
+
+    def varies(self, element: HtmlElement) -> bool:
+        return not all(map(self.stays, texts_in(element)))
+
+    def is_common_label(self, label: str) -> bool:
+        return self._label_counts[label_key(label)] >= max(min(2, len(self)), len(self) / 2)
+
+    def values(self, *sources: Source) -> list[Any]:
+        return [read_field(sources, sample.page, sample.scope) for sample in self]
+
+    def selectors(self, element: HtmlElement, sample: Sample) -> list[tuple[float, str]]:
+        """Those whose first match in `sample` is the element, each after its cost, cheapest first."""
+        kinds = dict.fromkeys(counting_selectors(element, sample.scope), COUNTING)
+        kinds = dict.fromkeys(named_selectors(element, sample.scope), UNIQUE) | kinds
+        costs, path = [], tag_path(element)
+        for rank, (selector, kind) in enumerate(kinds.items()):
+            if selected(selector, sample.scope)[:1] != [element]:
+                continue
+            matches = [selected(selector, each.scope) for each in self]
+            is_vague = selector in ("div", "span", "p", "li", "td", "b", "a", "*") and sample.scope.tag == "html"
+            is_vague |= any(len(found) > 1 for found in matches)
+            wrong = sum(tag_path(found[0]) != path for found in matches if len(found) > 1) / len(self)
+            empty = sum(not found for found in matches) / len(self)
+            cost = max(kind, AMBIGUOUS * is_vague) + _WRONG_EVERYWHERE * wrong + EMPTY_EVERYWHERE * empty
+            is_of_one_page = "#" in selector and len(self) > 1 and sum(map(bool, matches)) == 1
+            cost += COUNTING * is_of_one_page
+            costs.append((cost + rank / 1000, selector))
+        return sorted(costs)
+
+    def selector_of_all(self, elements: list[HtmlElement], sample: Sample) -> str | None:
+        """One that finds these and as little else as can be, on as many pages as can be."""
+
+        def cost(selector: str) -> tuple[int, int, int]:
+            matches = [selected(selector, each.scope) for each in self]
+            strangers = sum(tag_path(element) not in paths for found in matches for element in found)
+            return strangers, sum(not found for found in matches), len(selected(selector, sample.scope))
+
+        paths = set(map(tag_path, elements))
+        candidates = named_selectors(elements[0], sample.scope)
+        fitting = (each for each in candidates if {*selected(each, sample.scope)} >= {*elements})
+        if (best := min(fitting, key=cost, default=None)) is None:
+            return None
+        fixtures = (each.get("src", "") for each in selected(best, sample.scope) if self.is_fixture(each))
+        return best + "".join(f':not([src="{src}"])' for src in dict.fromkeys(fixtures) if _QUOTABLE.fullmatch(src))
+
+    def table_source(self, tables: list[HtmlElement], sample: Sample) -> Source | None:
+        """By their names if those tell them from other tables, and otherwise by a row that the samples share."""
+        selector = self.selector_of_all(tables, sample)
+        if selector and {*selected(selector, sample.scope)} == {*tables}:
+            return Source(css=selector, type="table")
+        names = [name for name, _ in table_rows(tables[0]) if _QUOTABLE.fullmatch(name) and self.is_common_label(name)]
+        if names:
+            name = max(names, key=lambda each: self._label_counts[label_key(each)])
+            path = f'.//text()[starts-with(normalize-space(), "{name}")]/ancestor::{tag_of(tables[0])}[1]'
+            if xpath_query(path)(sample.scope) == tables[:1]:
+                return Source(xpath=path, type="table")
+        return next((Source(css=each, type="table") for _, each in self.selectors(tables[0], sample)), None)

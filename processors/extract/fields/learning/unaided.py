@@ -1,0 +1,267 @@
+"""Without examples: takes what varies between the samples for fields, and names them by their labels and markup."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.fields.images import picture_references
+from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, price_in, type_of
+from toecrawl.processors.extract.fields.learning.layout import (
+    column,
+    column_name,
+    is_label_of,
+    is_table,
+    is_within_a_sentence,
+    looks_like_a_label,
+)
+from toecrawl.processors.extract.fields.learning.samples import AMBIGUOUS, Sample, Samples, own_texts, selected
+from toecrawl.processors.extract.fields.learning.selectors import ancestors_within, names_of, tag_path
+from toecrawl.processors.extract.fields.queries import css_query, xpath_query
+from toecrawl.processors.extract.fields.template import FILE_SUFFIX, TAKEN_NAMES, FieldType, Source
+from toecrawl.processors.extract.fields.text import BLOCKS, HEADINGS, text_of
+
+MAX_FIELDS = 25
+_PROSE_BYTES = 500
+_TRIES = 12
+_SEARCHED = 6
+"""How many samples are searched for fields. Each field is then tried on all."""
+_FORMER = re.compile(
+    r"(?:^|[\s_-])(?:old|was|orig\w*|market|former|regular|list|del|ship\w*|sav\w+)|原价|市场价|运费", re.I
+)
+_DECORATION = re.compile(r"logo|icon|avatar|headshot|author|banner|sprite|badge|stars?\b|rating|qrcode", re.IGNORECASE)
+_NAME_WORD = re.compile(r"title|name|subject|\btit\b", re.IGNORECASE)
+_STATED: dict[str, tuple[FieldType, list[str]]] = {
+    "title": ("text", ["Product.name", "headline", "og:title"]),
+    "price": ("price", ["Product.offers.price", "Product.offers.lowPrice", "product:price:amount"]),
+    "images": ("image", ["Product.image", "image", "og:image"]),
+    "brand": ("text", ["Product.brand"]),
+    "sku": ("text", ["Product.sku"]),
+    "rating": ("number", ["aggregateRating.ratingValue"]),
+    "author": ("text", ["author"]),
+    "date": ("date", ["datePublished", "article:published_time"]),
+    "description": ("text", ["Product.description", "og:description"]),
+}
+
+
+def learn_fields(samples: Samples) -> dict[str, list[Source]]:
+    return _Learner(samples).learn()
+
+
+class _Learner:
+    def __init__(self, samples: Samples) -> None:
+        self._samples, self._searched = samples, samples[:: max(1, len(samples) // _SEARCHED)][: _SEARCHED + 2]
+        self._are_records = samples[0].scope.tag != "html"
+        self._taken = set(samples.repeated)
+        self._fields: dict[str, list[Source]] = {}
+        self._values: list[list[Any]] = []
+
+    def learn(self) -> dict[str, list[Source]]:
+        self._title()
+        if self._are_records:
+            self._link()
+        self._price()
+        self._images()
+        self._tables()
+        self._labelled()
+        self._prose()
+        self._others()
+        for name in _STATED:
+            if name not in self._fields:
+                self._add(name, self._stated(name))
+        return dict(list(self._fields.items())[:MAX_FIELDS])
+
+    def _is_free(self, element: HtmlElement) -> bool:
+        return element not in self._taken and self._taken.isdisjoint(element.iterancestors()) and not is_aside(element)
+
+    def _free(self, *tags: str) -> Iterator[tuple[HtmlElement, Sample]]:
+        for sample in self._searched:
+            elements = (each for each in sample.elements if not tags or each.tag in tags)
+            yield from ((element, sample) for element in elements if self._is_free(element))
+
+    def _add(self, name: str, sources: list[Source], *, may_stay: bool = False, least: float = 0.5) -> bool:
+        """Unless it is mostly empty, never varies, or says what another field does."""
+        values = self._samples.values(*sources)
+        filled = [repr(value) for value in values if value is not None]
+        stays = len(filled) > 1 and len(set(filled)) == 1
+        if (
+            len(filled) < max(least * len(values), min(2, len(values)))
+            or (stays and not may_stay)
+            or values in self._values
+        ):
+            return False
+        self._values.append(values)
+        self._fields[self._unused(name)] = sources
+        for source in sources:
+            if (source.css or source.xpath) and source.type not in ("url", "image"):
+                query = css_query(source.css) if source.css else xpath_query(source.xpath or "")
+                count = None if source.all or source.type == "table" else 1
+                self._taken.update(each for sample in self._samples for each in query(sample.scope)[:count])
+        return True
+
+    def _unused(self, text: str) -> str:
+        words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
+        stem = name = ("_" if text.isascii() else "").join(words)[:40].removesuffix(FILE_SUFFIX) or "text"
+        for number in range(2, len(self._fields) + 4):
+            if name in self._fields or name in TAKEN_NAMES:
+                name = f"{stem}_{number}"
+        return name
+
+    def _stated(self, name: str) -> list[Source]:
+        """The first source in JSON-LD or OpenGraph that the pages have."""
+        kind, paths = _STATED[name]
+        sources = (
+            Source.model_validate({"meta" if ":" in path else "jsonld": path, "type": kind, "all": kind == "image"})
+            for path in ([] if self._are_records else paths)
+        )
+        return [
+            each
+            for each in sources
+            if len({*map(repr, self._samples.values(each))} - {"None"}) >= min(2, len(self._samples))
+        ][:1]
+
+    def _add_first(self, name: str, kind: FieldType, found: Iterable[tuple[HtmlElement, Sample]]) -> bool:
+        fallback = self._stated(name) if name in _STATED else []
+        for element, sample in islice(found, _TRIES):
+            for cost, selector in self._samples.selectors(element, sample)[:1]:
+                label = self._label_of(element, sample) if cost >= AMBIGUOUS else None
+                source = Source(label=label, type=kind) if label else Source(css=selector, type=kind)
+                is_stated_better = kind == "date" or (cost >= AMBIGUOUS and not label)
+                if self._add(
+                    name, [*fallback, source] if is_stated_better else [source, *fallback], may_stay=kind == "price"
+                ):
+                    self._taken.update([] if kind == "url" else [element])
+                    return True
+        return self._add(name, fallback)
+
+    def _label_of(self, element: HtmlElement, sample: Sample) -> str | None:
+        labels = (each for each in sample.labelled if self._samples.is_common_label(each.label) and each.is_sure)
+        return next((each.label for each in labels if is_label_of(each, element)), None)
+
+    def _title(self) -> None:
+        ranked = [(rank, pair) for pair in self._free() if (rank := self._rank_as_title(*pair))]
+        found = (pair for _, pair in sorted(ranked, key=lambda each: each[0]) if self._samples.varies(pair[0]))
+        if not self._add_first("title", "text", found) and not self._are_records:
+            self._add("title", [Source(css="head > title")])
+
+    def _rank_as_title(self, element: HtmlElement, sample: Sample) -> tuple[int, int] | None:
+        """The lowest is the likeliest."""
+        is_heading = element.tag in HEADINGS
+        if element.tag == "h1":
+            return 0, 0
+        if not is_heading and (not any(own_texts(element)) or is_within_a_sentence(element)):
+            return None
+        text = text_of(element)
+        if not self._are_records and len(text) > 3 and text in sample.title:
+            return 1, -len(text) - is_heading
+        if is_heading:
+            return int(str(element.tag)[1]), 0
+        if _NAME_WORD.search(" ".join(names_of(element))):
+            return 7, 0
+        return (8, -len(text)) if self._are_records and element.tag == "a" and len(text) > 1 else None
+
+    def _link(self) -> None:
+        links = [(each, sample) for sample in self._searched for each in sample.scope.iter("a") if each.get("href")]
+        in_title = [pair for pair in links if not self._is_free(pair[0])]
+        self._add_first("link", "url", in_title + links)
+
+    def _price(self) -> None:
+        def rank(element: HtmlElement) -> tuple[bool, bool, bool, int]:
+            names, text = " ".join(names_of(element)), text_of(element)
+            is_former = bool(_FORMER.search(f"{names} {text}")) or any(True for _ in element.iterancestors("del", "s"))
+            return is_former, not PRICE_WORD.search(names), type_of([text]) != "price", len(list(element.iter()))
+
+        found = [pair for pair in self._free() if price_in(pair[0])]
+        found = [
+            pair for pair in found if self._samples.varies(pair[0]) or PRICE_WORD.search(" ".join(names_of(pair[0])))
+        ]
+        self._add_first("price", "price", sorted(found, key=lambda pair: rank(pair[0])))
+
+    def _images(self) -> None:
+        groups = defaultdict(list)
+        for element, sample in self._free("img"):
+            names = [
+                name for each in (element, *ancestors_within(element, sample.scope)[:2]) for name in names_of(each)
+            ]
+            is_decoration = _DECORATION.search(" ".join([*names, *picture_references(element)]))
+            if not is_decoration and picture_references(element) and not self._samples.is_fixture(element):
+                groups[sample, tag_path(element)].append(element)
+        for (sample, _), images in sorted(groups.items(), key=lambda group: -len(group[1])):
+            if selector := self._samples.selector_of_all(images, sample):
+                is_one = all(len(selected(selector, each.scope)) <= 1 for each in self._samples) and self._are_records
+                source = Source(css=selector, type="image", all=not is_one)
+                if self._add("image" if is_one else "images", [source, *self._stated("images")]):
+                    return
+        self._add("images", self._stated("images"))
+
+    def _tables(self) -> None:
+        for element, sample in self._free("table", "dl", "ul", "div"):
+            if self._samples.repeated.isdisjoint(element) and is_table(element, self._samples):
+                kind = tag_path(element), names_of(element)
+                like = [each for each in sample.elements if (tag_path(each), names_of(each)) == kind]
+                like = [each for each in like if is_table(each, self._samples)]
+                name = "specs" if "specs" not in self._fields else next(iter(names_of(element)), "table")
+                if (source := self._samples.table_source(like, sample)) and self._add(name, [source]):
+                    self._taken.update(like)
+
+    def _labelled(self) -> None:
+        for sample in self._searched:
+            for found in sample.labelled:
+                is_free = self._is_free(found.holder) and (isinstance(found.value, str) or self._is_free(found.value))
+                is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
+                if is_free and looks_like_a_label(found, self._samples):
+                    texts = [text for text in self._samples.values(Source(label=found.label)) if text]
+                    self._add(
+                        found.label,
+                        [Source(label=found.label, type=type_of(texts, found.label))],
+                        may_stay=found.has_colon and len(self._samples) < 4,
+                    )
+        labels = {source.label for sources in self._fields.values() for source in sources}
+        for found in (each for sample in self._samples for each in sample.labelled if each.label in labels):
+            self._taken.update([found.holder] if isinstance(found.value, str) else [found.holder, found.value])
+
+    def _prose(self) -> None:
+        """The element whose own paragraphs say the most."""
+        sizes = Counter[tuple[HtmlElement, Sample]]()
+        for paragraph, sample in self._free("p"):
+            if (parent := paragraph.getparent()) is not None and self._samples.varies(paragraph):
+                sizes[parent, sample] += len(text_of(paragraph).encode())
+        long = [pair for pair, size in sizes.most_common(1) if size > _PROSE_BYTES]
+        if not self._are_records:
+            self._add_first("text", "text", (pair for pair in long if self._taken.isdisjoint(pair[0].iter("h1"))))
+
+    def _holds_one_value(self, element: HtmlElement) -> bool:
+        blocks = [child for child in element if child.tag in BLOCKS and child.tag != "br"]
+        if blocks:
+            return bool(names_of(element)) and all(child.tag == "p" and not names_of(child) for child in blocks)
+        return (any(own_texts(element)) or element.tag == "td") and not is_within_a_sentence(element)
+
+    def _others(self) -> None:
+        tried = set()
+        for element, sample in self._free():
+            kind = tag_path(element), *names_of(element), self._are_records and column(element)
+            if kind in tried or not self._holds_one_value(element) or not self._samples.varies(element):
+                continue
+            tried.add(kind)
+            if self._taken.isdisjoint(element.iter()) and len(self._fields) < MAX_FIELDS:
+                self._add_other(element, sample)
+
+    def _add_other(self, element: HtmlElement, sample: Sample) -> None:
+        around = [element, *ancestors_within(element, sample.scope)[:1]]
+        name = column_name(element) or next((name for each in around for name in names_of(each)), "")
+        if is_date(text_of(element)) or element.tag == "time":
+            self._add_first("date" if "date" not in self._fields else name, "date", [(element, sample)])
+            return
+        like = [each for each in element.itersiblings(str(element.tag)) if names_of(each) == names_of(element)]
+        if like and name and element.tag in ("li", "a", "span") and (names_of(element) or element.tag != "span"):
+            if selector := self._samples.selector_of_all([element, *like], sample):
+                self._add(name, [Source(css=selector, all=True)])
+            return
+        for cost, selector in self._samples.selectors(element, sample)[:1]:
+            if self._are_records or (name and cost < AMBIGUOUS):
+                texts = [text for text in self._samples.values(Source(css=selector)) if text]
+                least = 0.2 if name and self._are_records else 0.5
+                self._add(name, [Source(css=selector, type=type_of(texts, name))], least=least)

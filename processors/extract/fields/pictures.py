@@ -1,0 +1,72 @@
+"""Has a record's images fetched, and says where each can be found."""
+
+import re
+from typing import Any
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Processor
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.fields.reading import Record
+from toecrawl.processors.extract.fields.template import FILE_SUFFIX
+from toecrawl.processors.write.mirror import Mirror
+from toecrawl.processors.write.mirror_names import mirror_path
+
+REDIRECT_ITEMS = "image_redirects"
+
+
+class Pictures:
+    def __init__(self, processor: Processor) -> None:
+        self._state = processor.state
+        self._mirrors = [
+            re.compile(order.when or "")
+            for order in processor.crawl.order.processors
+            if order.enabled and (order.use in ("mirror", Mirror) or isinstance(order.use, Mirror))
+        ]
+
+    def tie(self, curi: CrawlURI, records: list[Record], fields: list[str]) -> list[Record]:
+        """With `mirror`, each image field is followed by one that names its files."""
+        values = (record[name] for record in records for name in fields if record[name])
+        urls = dict.fromkeys(url for value in values for url in _listed(value))
+        for link in curi.links:
+            if link.url in urls and link.hop in (Hop.LINK, Hop.SPECULATIVE):
+                link.hop = Hop.EMBED  # which may lie outside the prefixes
+        linked = {link.url for link in curi.links}
+        for url in urls:
+            if url not in linked:
+                curi.add_link(url, Hop.EMBED, context="fields")
+            self._want(curi, url)
+        return [self._with_files(record, fields) for record in records] if self._mirrors else records
+
+    def note_redirect(self, curi: CrawlURI) -> None:
+        """An image is fetched once a pass, perhaps before any record names it. So either may come first."""
+        self._state[f"moved {curi.url}"] = [curi.staged.pass_number, curi.redirect]
+        if self._state.get(f"image {curi.url}") == curi.staged.pass_number:
+            self._tell(curi, curi.url, curi.redirect)
+
+    def _want(self, curi: CrawlURI, url: str) -> None:
+        present = curi.staged.pass_number
+        if self._state.get(f"image {url}") != present:
+            self._state[f"image {url}"] = present
+            moved_in, target = self._state.get(f"moved {url}", (0, ""))
+            if moved_in == present:
+                self._tell(curi, url, target)
+
+    def _tell(self, curi: CrawlURI, url: str, target: str) -> None:
+        item = {"url": url, "image": target}
+        curi.emit(REDIRECT_ITEMS, self._with_files(item, ["image"]) if self._mirrors else item)
+        self._want(curi, target)
+
+    def _with_files(self, record: Record, fields: list[str]) -> Record:
+        result = {}
+        for name, value in record.items():
+            result[name] = value
+            if name in fields:
+                result[name + FILE_SUFFIX] = [*map(self._file, value)] if isinstance(value, list) else self._file(value)
+        return result
+
+    def _file(self, url: str | None) -> str | None:
+        return f"mirror/{mirror_path(url)}" if url and any(when.search(url) for when in self._mirrors) else None
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

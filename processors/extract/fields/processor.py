@@ -1,0 +1,83 @@
+import asyncio
+from collections import Counter
+from urllib.parse import unquote
+
+from pydantic import Field
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.fields.health import Health
+from toecrawl.processors.extract.fields.pictures import Pictures
+from toecrawl.processors.extract.fields.queries import pattern_of
+from toecrawl.processors.extract.fields.template import Template
+from toecrawl.processors.extract.fields.worker_pool import Readers
+from toecrawl.processors.extract.turns import in_turn
+
+_URL_SECONDS = 0.1
+
+
+class Fields(Processor):
+    """Writes records to items/NAME.jsonl from each page whose URL a template matches, and warns if fields go empty.
+
+    templates:
+      - {name: phones, url: /mobile/, fields: {title: h1, price: {css: .price, type: price}}}
+    """
+
+    stage = Stage.EXTRACT
+
+    class Settings(Processor.Settings):
+        templates: list[Template] = Field(min_length=1)
+        """Each has a `name` and `fields`, and may have `url` and `each`."""
+
+    async def open(self) -> None:
+        self._templates: list[Template] = self.settings.templates
+        self._has_images = any(template.image_fields() for template in self._templates)
+        self._pictures = Pictures(self)
+        self._watch_templates()
+        self._readers = Readers(self._templates)
+        await asyncio.to_thread(self._readers.open)
+
+    def _watch_templates(self) -> None:
+        self._health, namesakes = [], Counter[str]()
+        for template in self._templates:
+            namesakes[template.name] += 1
+            self._health.append(Health(self, template, f"{template.name} {namesakes[template.name]}"))
+        subjects = [subject for health in self._health for subject in health.subjects()]
+        for gone in set(self.state.get("subjects", ())).difference(subjects):
+            self.warn(gone, None)
+        self.state["subjects"] = subjects
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return self._has_images if curi.redirect else curi.status == 200 and curi.is_html
+
+    async def process(self, curi: CrawlURI) -> None:
+        if curi.redirect:
+            self._pictures.note_redirect(curi)
+            return
+        chosen = [index for index, template in enumerate(self._templates) if _is_for(template, curi.url)]
+        if not chosen:
+            return
+        fetched = curi.fetch_started or self.crawl.clock()
+        found = await in_turn(
+            self.crawl, curi.host, lambda: self._readers.read(chosen, curi.text, curi.url, curi.charset, fetched)
+        )
+        for index, records in zip(chosen, found, strict=True):
+            template = self._templates[index]
+            self._health[index].count(curi.url, records)
+            for record in self._pictures.tie(curi, records, template.image_fields()):
+                curi.emit(template.name, {"url": curi.url, **record})
+
+    async def pass_ended(self, complete: bool) -> None:
+        for health in self._health if complete else ():
+            health.pass_completed()
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._readers.close)
+
+
+def _is_for(template: Template, url: str) -> bool:
+    """The pattern is also tried with the URL's escapes decoded, so that it can be written in Chinese."""
+    if template.url is None:
+        return True
+    forms = (url, unquote(url)) if "%" in url else (url,)
+    return any(pattern_of(template.url).search(form, timeout=_URL_SECONDS) for form in forms)

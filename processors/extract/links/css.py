@@ -1,0 +1,33 @@
+from functools import partial
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.mime import CSS
+from toecrawl.processors.extract.links.damage import note_damage
+from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
+from toecrawl.processors.extract.turns import search
+
+
+def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
+    note_damage(curi)
+    collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_SHEET)))
+    if len(curi.text) > MAX_SHEET:
+        collector.cut = "size"
+    collector.take_all(css_references(curi.text, collector.is_late), (Hop.EMBED, "css"), curi.url, curi.charset)
+    return collector.found()
+
+
+class CssLinks(Processor):
+    """Finds the images, fonts and imports of a style sheet."""
+
+    stage = Stage.EXTRACT
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return curi.content_type == CSS
+
+    async def process(self, curi: CrawlURI) -> None:
+        found = await search(self.crawl, curi.host, partial(_find, curi), is_large=curi.is_large)
+        deliver(curi, found, self.crawl)

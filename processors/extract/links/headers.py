@@ -1,0 +1,52 @@
+from collections.abc import Iterator
+from functools import partial
+
+from toecrawl.engine.dropped import NOFOLLOW
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.urls import escape_bytes
+from toecrawl.processors.extract.links.nofollow import header_directives, obey_nofollow
+from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, seconds_for
+from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
+from toecrawl.processors.extract.turns import search
+
+
+def _escaped(value: str) -> str:
+    return escape_bytes(value.encode("latin-1", "replace"))
+
+
+def _references(curi: CrawlURI) -> Iterator[tuple[str, Source]]:
+    if 300 <= curi.status < 400 and curi.status != 304 and (location := curi.headers.get("Location")):
+        yield curi.redirect or _escaped(location), (Hop.REDIRECT, "location:")
+    for value in curi.headers.getall("Refresh", ()):
+        if target := refresh_target(_escaped(value.replace("\t", " "))):
+            yield target, (Hop.REDIRECT, "refresh:")
+    for value in curi.headers.getall("Link", ()):
+        for target, hop in link_header_references(value):
+            yield _escaped(target), (hop, "link:")
+
+
+def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
+    collector = Collector(seconds or seconds_for(0))
+    collector.take(_references(curi), curi.url)
+    return collector.found()
+
+
+class HeaderLinks(Processor):
+    """Finds the links in Location, Refresh and Link headers, and obeys `X-Robots-Tag: nofollow`."""
+
+    stage = Stage.EXTRACT
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        headers = curi.headers
+        has_any = "Location" in headers or "Link" in headers or "Refresh" in headers or "X-Robots-Tag" in headers
+        return curi.status >= 200 and (has_any or NOFOLLOW in curi.annotations)
+
+    async def process(self, curi: CrawlURI) -> None:
+        if next(_references(curi), None):
+            found = await search(self.crawl, curi.host, partial(_find, curi))
+            deliver(curi, found, self.crawl, follow=curi.status < 400)
+        if curi.status < 400:
+            obey_nofollow(curi, header_directives(curi), self.crawl.order)

@@ -1,0 +1,51 @@
+from codecs import BOM_UTF8
+from functools import partial
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.mime import HTML_TYPES, SVG, WEB_MANIFEST
+from toecrawl.processors.extract.links.damage import note_damage
+from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.parsers.collector import PageLinks
+from toecrawl.processors.extract.parsers.html import find_html_links
+from toecrawl.processors.extract.parsers.html_reader import SIEVED_BYTES
+from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
+from toecrawl.processors.extract.turns import in_turn, search
+
+_BYTES_ON_THE_LOOP = 1 << 20
+_READ = HTML_TYPES | {SVG, WEB_MANIFEST}
+
+
+def _as_utf8(curi: CrawlURI) -> bytes:
+    note_damage(curi)
+    return curi.body if _needs_no_decoding(curi) else curi.text.encode()
+
+
+def _needs_no_decoding(curi: CrawlURI) -> bool:
+    """The reader mends a small page's bad bytes itself. An earlier processor may have set the text."""
+    if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
+        return False
+    return len(curi.body) <= SIEVED_BYTES and not curi.body.startswith(BOM_UTF8)
+
+
+class HtmlLinks(Processor):
+    """Finds the links and embeds of HTML and SVG, and a web app manifest's icons. Obeys `nofollow` in a meta tag."""
+
+    stage = Stage.EXTRACT
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return curi.content_type in _READ or curi.declared_type in HTML_TYPES
+
+    async def process(self, curi: CrawlURI) -> None:
+        if curi.content_type != curi.declared_type:
+            curi.annotate(f"sniffed:{curi.content_type}")
+        if curi.content_type in _READ:
+            deliver(curi, await self._find(curi), self.crawl)
+
+    async def _find(self, curi: CrawlURI) -> PageLinks:
+        utf8 = await in_turn(self.crawl, curi.host, partial(_as_utf8, curi)) if curi.is_large else _as_utf8(curi)
+        if curi.content_type == WEB_MANIFEST:
+            find = partial(find_manifest_links, utf8, curi.url)
+        else:
+            find = partial(find_html_links, utf8, curi.url, curi.charset)
+        return await search(self.crawl, curi.host, find, is_large=len(utf8) > _BYTES_ON_THE_LOOP)

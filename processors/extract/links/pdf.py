@@ -1,0 +1,88 @@
+import asyncio
+import importlib.util
+import json
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Self
+
+from pydantic import model_validator
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.links.stage_links import deliver, is_content
+from toecrawl.processors.extract.parsers import pdf_reader
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
+
+MAX_BYTES = 256 << 20
+MAX_SECONDS = 2 * pdf_reader.MAX_SECONDS
+_AT_ONCE = 2
+_CUTS = {0: "", pdf_reader.TOO_MANY: "links", -signal.SIGKILL: "time", -signal.SIGXCPU: "time"}
+
+
+def _copy(curi: CrawlURI, path: Path) -> bool:
+    """A PDF is read from its end, so it is needed whole, as a file. False if it is too large."""
+    assert curi.capture
+    with path.open("wb") as file:
+        for piece in curi.capture.content():
+            file.write(piece)
+            if file.tell() > MAX_BYTES:
+                return False
+    return True
+
+
+async def _read(path: Path) -> tuple[bytes, int]:
+    """The reader's output and exit status. `-P` keeps its folder, with html.py, off its import path."""
+    output = path.with_suffix(".links")
+    with path.open("rb") as source, output.open("wb") as sink:
+        reader = await asyncio.create_subprocess_exec(
+            sys.executable, "-P", pdf_reader.__file__, stdin=source, stdout=sink, stderr=subprocess.DEVNULL
+        )
+    try:
+        status = await asyncio.wait_for(reader.wait(), MAX_SECONDS)
+    except TimeoutError:
+        status = -signal.SIGKILL
+    finally:
+        if reader.returncode is None:
+            reader.kill()
+            await reader.wait()
+    return output.read_bytes(), status
+
+
+def _collect(output: bytes, status: int, url: str) -> PageLinks:
+    collector = Collector(seconds_for(len(output)))
+    collector.take_all(map(json.loads, output.split(b"\n")[:-1]), (Hop.LINK, "pdf"), url)
+    collector.cut = collector.cut or _CUTS.get(status, "malformed")
+    return collector.found()
+
+
+class PdfLinks(Processor):
+    """Finds the clickable links of a PDF. It needs `toecrawl[pdf]`."""
+
+    stage = Stage.EXTRACT
+
+    class Settings(Processor.Settings):
+        @model_validator(mode="after")
+        def _is_installed(self) -> Self:
+            if importlib.util.find_spec("pypdf") is None:
+                raise ValueError("pdf_links needs pypdf; install it with: pip install 'toecrawl[pdf]'")
+            return self
+
+    async def open(self) -> None:
+        self._turns = asyncio.Semaphore(_AT_ONCE)
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return is_content(curi) and (curi.content_type == "application/pdf" or curi.opening.startswith(b"%PDF-"))
+
+    async def process(self, curi: CrawlURI) -> None:
+        async with self._turns:
+            with tempfile.TemporaryDirectory(dir=self.crawl.scratch) as folder:
+                path = Path(folder, "document.pdf")
+                if await asyncio.to_thread(_copy, curi, path):
+                    found = await asyncio.to_thread(_collect, *await _read(path), curi.url)
+                else:
+                    found = PageLinks(cut="size")
+        deliver(curi, found, self.crawl)

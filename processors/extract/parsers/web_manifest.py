@@ -1,0 +1,33 @@
+"""The images that a web app manifest names."""
+
+import json
+from collections.abc import Iterator
+
+from toecrawl.engine.link import Hop
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
+
+MAX_BYTES = 1 << 20
+
+
+def find_manifest_links(utf8: bytes, url: str, seconds: float | None = None) -> PageLinks:
+    if len(utf8) > MAX_BYTES:
+        return PageLinks(cut="size")
+    try:
+        manifest = json.loads(utf8)
+    except (ValueError, RecursionError):
+        return PageLinks(cut="malformed")
+    collector = Collector(seconds or seconds_for(0))
+    collector.take_all(_images(manifest), (Hop.EMBED, "manifest"), url)
+    return collector.found()
+
+
+def _images(manifest: object) -> Iterator[str]:
+    for owner in (manifest, *_listed(manifest, "shortcuts")):
+        for image in (*_listed(owner, "icons"), *_listed(owner, "screenshots")):
+            if isinstance(image, dict) and isinstance(source := image.get("src"), str):
+                yield source.encode(errors="replace").decode()
+
+
+def _listed(owner: object, key: str) -> list[object]:
+    value = owner.get(key) if isinstance(owner, dict) else None
+    return value if isinstance(value, list) else []

@@ -1,0 +1,58 @@
+from datetime import UTC, datetime
+from functools import partial
+from zoneinfo import ZoneInfo
+
+import msgspec
+from pydantic import field_validator
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
+from toecrawl.processors.extract.posts.identity import digest
+from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
+from toecrawl.processors.extract.turns import in_turn
+
+_BYTES_ON_THE_LOOP = 32_768
+
+
+class Posts(list[Post]):
+    """The key in `curi.results` of all the posts on a page, whether or not they have been seen before."""
+
+
+class ForumPosts(Processor):
+    """Writes each post of a forum or comment page to items/posts.jsonl: once, and again if its text changes."""
+
+    stage = Stage.EXTRACT
+
+    class Settings(Processor.Settings):
+        timezone: str | None = None
+        """The site's time zone, such as `Asia/Shanghai`, which decides when yesterday was. By default it is guessed."""
+
+        @field_validator("timezone")
+        @classmethod
+        def _is_known(cls, name: str | None) -> str | None:
+            try:
+                return None if name is None else ZoneInfo(name).key
+            except (KeyError, ValueError, OSError):
+                raise ValueError("is not a time zone, such as Asia/Shanghai") from None
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return curi.status == 200 and curi.is_html
+
+    async def process(self, curi: CrawlURI) -> None:
+        zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
+        find = partial(_find, curi, datetime.fromtimestamp(curi.fetch_started or self.crawl.clock(), zone))
+        is_large = len(curi.opening) > _BYTES_ON_THE_LOOP
+        sightings = await in_turn(self.crawl, curi.host, find) if is_large else find()
+        # No await from here on, so that two pages with one post cannot both find it new.
+        recognise(sightings, curi.url, self.state)
+        curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
+        for post in curi.results[Posts]:
+            key, text = f"text:{post.id}", digest(post.text)
+            if (before := self.state.get(key)) != text:
+                self.state[key] = text
+                curi.emit("posts", {**msgspec.structs.asdict(post), "change": "edited" if before else "new"})
+
+
+def _find(curi: CrawlURI, now: datetime) -> list[tuple[Sighting, list[int]]]:
+    return [(one, sketch_of(one.post.text) if one.thread else []) for one in find_sightings(curi.dom, curi.url, now)]

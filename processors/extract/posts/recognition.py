@@ -1,0 +1,100 @@
+"""Knows a post again, where its page gives it no id: by thread, author, date and likeness of text."""
+
+import re
+from collections import defaultdict
+from collections.abc import MutableMapping
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import xxhash
+
+from toecrawl.processors.extract.posts.finding import Post, Sighting
+from toecrawl.processors.extract.posts.identity import digest
+
+SKETCH_SIZE = 24
+MAX_REMEMBERED = 500
+"""The latest posts of one author in one thread. An older one keeps its id for as long as it is not edited."""
+MAX_COMPARISONS = 20_000
+"""For one page. Beyond them only a post that is unchanged is known again."""
+
+_TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
+
+
+class _Known(NamedTuple):
+    id: str
+    date: str
+    """Empty if it was missing or reckoned from the time of the visit."""
+    position: str
+    page: str
+    sketch: list[int]
+
+
+def sketch_of(text: str) -> list[int]:
+    """The smallest hashes of its words and pairs of words: a sample by which two texts can be compared."""
+    words = _TOKEN.findall(text[:5000].lower()) or [text[:100]]
+    features = {*words, *map(" ".join, pairwise(words))}
+    return sorted(xxhash.xxh32_intdigest(feature.encode(errors="replace")) for feature in features)[:SKETCH_SIZE]
+
+
+def likeness(one: list[int], other: list[int]) -> float:
+    """An estimate of the share of the shorter text that the longer has, so that an addition changes little."""
+    limit = min((sketch[-1] for sketch in (one, other) if len(sketch) == SKETCH_SIZE), default=1 << 32)
+    sample, other_sample = ({value for value in sketch if value <= limit} for sketch in (one, other))
+    return len(sample & other_sample) / max(min(len(sample), len(other_sample)), 1)
+
+
+def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state: MutableMapping[str, Any]) -> None:
+    """Give each post the id that it had when first seen, and remember it as it is now. Each comes with its sketch."""
+    page = digest(page_url)
+    by_author: dict[str, list[tuple[Post, _Known]]] = defaultdict(list)
+    for sighting, sketch in sightings:
+        if sighting.thread is not None:
+            post = sighting.post
+            date = post.date if post.date and sighting.is_date_fixed else ""
+            known = _Known(post.id, date, sighting.position, page, sketch)
+            by_author[f"by:{digest(sighting.thread, post.author)}"].append((post, known))
+    budget = MAX_COMPARISONS
+    for key, own in by_author.items():
+        before, seen = [_Known(*row) for row in state.get(key, [])], [known for _, known in own]
+        budget -= len(seen) * len(before)
+        for index, earlier in _pair(seen, before, is_thorough=budget >= 0).items():
+            own[index][0].id = earlier.id
+            seen[index] = seen[index]._replace(id=earlier.id)
+        ids = {one.id for one in seen}
+        after = [*(one for one in before if one.id not in ids), *seen][-MAX_REMEMBERED:]
+        if sorted(after) != sorted(before):
+            state[key] = [tuple(one) for one in after]
+
+
+def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dict[int, _Known]:
+    """One to one, the surest first."""
+    if is_thorough:
+        rated = [(_sureness(new, old), n, old) for n, new in enumerate(seen) for old in before]
+    else:
+        same = {(old.date, *old.sketch): old for old in before}
+        rated = [(1.0, n, old) for n, new in enumerate(seen) if (old := same.get((new.date, *new.sketch)))]
+    pairs: dict[int, _Known] = {}
+    used = set()
+    for _, index, old in sorted((one for one in rated if one[0] > 0), key=lambda one: -one[0]):
+        if index not in pairs and old.id not in used:
+            pairs[index] = old
+            used.add(old.id)
+    return pairs
+
+
+def _sureness(new: _Known, old: _Known) -> float:
+    """Zero if they are two posts."""
+    is_in_place = new.page == old.page and new.position == old.position
+    if new.date and old.date and new.date != old.date:
+        # Some forums show the date of the last edit.
+        return 0.5 if is_in_place and new.position and likeness(new.sketch, old.sketch) >= 0.6 else 0
+    alike, is_unchanged = likeness(new.sketch, old.sketch), new.sketch == old.sketch
+    is_same_minute = "T" in new.date and new.date == old.date
+    # Two posts of one minute can fall either side of a page break, so the time alone is not enough.
+    is_rewritten = is_same_minute and (is_in_place or bool(new.position and new.position == old.position))
+    # A few words, such as "thanks", are in many a longer post.
+    is_telling = min(len(new.sketch), len(old.sketch)) > 5 or is_same_minute
+    needed = 0.8 if new.position != old.position else 0.4 if is_same_minute else 0.6
+    if is_unchanged or is_rewritten or (is_telling and alike >= needed):
+        return 1 + alike + 2 * is_unchanged + is_same_minute + is_in_place / 2
+    return 0

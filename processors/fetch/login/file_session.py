@@ -1,0 +1,53 @@
+"""A login from a cookies.txt file."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import JobError
+from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.fetch.cookies.jar import SiteCookies
+from toecrawl.processors.fetch.cookies.set_cookie import Cookie
+from toecrawl.processors.fetch.login.hold import Hold
+from toecrawl.processors.fetch.login.session import Session, Visit
+
+ReadCookies = Callable[[CredentialOrder], tuple[Path, list[Cookie]]]
+"""Gives the file's full path too. Raises JobError."""
+
+
+class FileSession(Session):
+    """The file is read at each start and after each pause. Unless it has changed, the site's later cookies count."""
+
+    def __init__(
+        self, order: CredentialOrder, crawl: CrawlContext, hold: Hold, saved: dict[str, Any], read: ReadCookies
+    ) -> None:
+        super().__init__(order, crawl, hold, saved)
+        self._read, self._must_read = read, True
+        self._path = order.cookies_file
+        self._digest: str = saved.get("file", "")
+
+    def dump(self) -> dict[str, Any]:
+        return super().dump() | {"file": self._digest}
+
+    async def _prepare(self, curi: CrawlURI, visit: Visit) -> None:
+        if self._must_read:
+            try:
+                self._path, cookies = self._read(self.order)
+            except JobError as error:
+                raise self.hold.begin(str(error)) from None
+            self._must_read, digest = False, hashlib.sha256(repr(cookies).encode()).hexdigest()
+            if digest != self._digest or not self._is_alive():
+                self._digest = digest
+                self._take(SiteCookies.of(cookies))
+        if not self._is_alive():
+            self._try_again("its cookies have expired", renewed=False)
+
+    def _try_again(self, why: str, renewed: bool) -> bool:
+        self._must_read = True
+        raise self.hold.begin(
+            f"not logged in to {self.order.site}: {why}. Save fresh cookies as {self._path} and resume; "
+            "if the login is in fact good, set logged_in or exclude that page"
+        )

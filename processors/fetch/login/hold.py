@@ -1,0 +1,32 @@
+"""Pausing the crawl for a login that does not work."""
+
+import asyncio
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.status import Status
+from toecrawl.engine.util.text import printable
+from toecrawl.processors.fetch.failure import FetchFailed
+
+
+class Hold:
+    """The URIs that meet it go back to their queues. It lasts until the operator resumes, or for `seconds`."""
+
+    def __init__(self, crawl: CrawlContext, name: str) -> None:
+        self._holds, self._name = crawl.holds, name
+        self._timer: asyncio.TimerHandle | None = None
+
+    def check(self) -> None:
+        if self._name in self._holds:
+            raise FetchFailed(Status.UNTRIED, self._holds[self._name], retry=False)
+
+    def begin(self, reason: str, seconds: float | None = None) -> FetchFailed:
+        """Returns what to raise."""
+        self.close()
+        self._holds[self._name] = printable(reason)
+        if seconds is not None:
+            self._timer = asyncio.get_running_loop().call_later(seconds, self._holds.pop, self._name, None)
+        return FetchFailed(Status.UNTRIED, reason, retry=False)
+
+    def close(self) -> None:
+        if self._timer:
+            self._timer.cancel()

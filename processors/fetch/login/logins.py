@@ -1,0 +1,187 @@
+"""Fetching from the hosts that the job has secrets for."""
+
+import asyncio
+import hashlib
+from collections.abc import MutableMapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.link import Hop
+from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.order.secrets import REFERENCE, secret_value
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.urls import host_of, site_of, split_url
+from toecrawl.processors.fetch.cookies.jar import SiteCookies
+from toecrawl.processors.fetch.cookies.store import Jars
+from toecrawl.processors.fetch.login.file_session import FileSession, ReadCookies
+from toecrawl.processors.fetch.login.form_session import FormSession
+from toecrawl.processors.fetch.login.hold import Hold
+from toecrawl.processors.fetch.login.http_auth import HttpAuth
+from toecrawl.processors.fetch.login.logout_rule import Logout
+from toecrawl.processors.fetch.login.masking import Secrets, cookie_pairs, without_masked_fields
+from toecrawl.processors.fetch.login.page import Page
+from toecrawl.processors.fetch.login.session import Session
+from toecrawl.processors.fetch.request import JobHeaders, Request, is_downgrade
+from toecrawl.processors.fetch.transport.client import HttpClient
+
+_FORMAT = 1
+
+
+def _state_key(order: CredentialOrder) -> str:
+    """Another account does not take over the old one's cookies. No site's name has a space."""
+    user = REFERENCE.sub(lambda match: secret_value(match[1]), order.user or "")
+    account = repr((order.form, user, bool(order.cookies_file)))
+    return f"login {_FORMAT} {order.site} {hashlib.sha256(account.encode()).hexdigest()[:16]}"
+
+
+class Logins:
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        state: MutableMapping[str, Any],
+        client: HttpClient,
+        headers: JobHeaders,
+        jars: Jars,
+        read_cookies: ReadCookies | None,
+    ) -> None:
+        self.crawl, self.client, self.headers, self.jars = crawl, client, headers, jars
+        self.earned_jars = Jars(state, "earned ")
+        """Cookies that were set in answer to a password or a secret header. They go only where that goes."""
+        self.secrets = Secrets()
+        self.logout = Logout.within(crawl.scope, crawl.order)
+        self._state = state
+        self._saved: dict[str, Any] = {}
+        self._logins: dict[str, HttpAuth | Session] = {}
+        for order in crawl.order.credentials:
+            key = _state_key(order)
+            hold, saved = Hold(crawl, key), self._saved.setdefault(key, state.get(key, {}))
+            if order.form:
+                self._logins[key] = FormSession(order, crawl, hold, saved)
+            elif order.cookies_file:
+                assert read_cookies, "the job was not checked"
+                self._logins[key] = FileSession(order, crawl, hold, saved, read_cookies)
+            else:
+                self._logins[key] = HttpAuth(order, hold, self.secrets, saved)
+            for text in (order.user, order.password, *order.fields.values()):
+                self.add_secrets(text or "")
+
+    def add_secrets(self, text: str) -> None:
+        for name in REFERENCE.findall(text):
+            self.secrets.add(secret_value(name))
+
+    def covers_host(self, host: str) -> bool:
+        return any(login.order.covers_host(host) for login in self._logins.values())
+
+    def auth_for(self, url: str) -> HttpAuth | None:
+        found = [each for each in self._logins.values() if isinstance(each, HttpAuth) and each.order.covers(url)]
+        return found[-1] if found else None
+
+    def session_for(self, url: str) -> Session | None:
+        found = [each for each in self._logins.values() if isinstance(each, Session) and each.order.covers(url)]
+        return found[-1] if found else None
+
+    async def fetch(self, curi: CrawlURI) -> Capture:
+        """The exchange, masked. Raises FetchFailed, with the status UNTRIED if the crawl has to pause."""
+        return await _Errand(self, curi).run()
+
+    def save(self, host: str | None = None, *, may_be_dropped: bool = False) -> None:
+        if host is None:
+            self.earned_jars.save_all()
+        else:
+            self.earned_jars.save(host, may_be_dropped=may_be_dropped)
+        for key, login in self._logins.items():
+            if (host is None or login.order.covers_host(host)) and (dumped := login.dump()) != self._saved[key]:
+                self._state[key] = dumped
+                if not may_be_dropped:
+                    self._saved[key] = dumped
+
+    def close(self) -> None:
+        self.save()
+        for login in self._logins.values():
+            login.hold.close()
+
+
+class _Errand:
+    """All the requests that it takes to fetch one URI."""
+
+    def __init__(self, logins: Logins, curi: CrawlURI) -> None:
+        self._logins, self._crawl, self._curi = logins, logins.crawl, curi
+        self._is_first = True
+        self._is_trusted = not (curi.hops.endswith(Hop.REDIRECT) and is_downgrade(curi.via, curi.url))
+        self._session = logins.session_for(curi.url) if self._is_trusted else None
+
+    async def run(self) -> Capture:
+        logins, curi, session = self._logins, self._curi, self._session
+        request = replace(Request.of(curi), url=without_masked_fields(curi.url))
+        if session and not curi.is_prerequisite:
+            page = await session.fetch(curi, request, self._visit)
+        else:
+            page = await self._visit(request, session.jar if session else None)
+        if not (session or self._bears_secrets(curi.url)):
+            curi.annotate("credentialsWithheld")
+        masker = logins.secrets.masker()
+        logins.logout.learn(masker.scrub(url.encode()).decode() for url in page.signs.logout_links)
+        mask = partial(masker.mask, page.capture, list(logins.headers.for_host(curi.host).secret), self._crawl.scratch)
+        capture = await asyncio.to_thread(mask) if page.curi.is_large else mask()
+        if "response-body" in capture.masked:
+            curi.annotate("bodyMasked")
+        return capture
+
+    async def _visit(self, request: Request, jar: SiteCookies | None) -> Page:
+        send = partial(self._send, jar=jar)
+        if self._is_trusted and (auth := self._logins.auth_for(request.url)):
+            capture = await auth.fetch(request, send, may_pause=not self._curi.is_prerequisite)
+        else:
+            capture = await send(request, "")
+        return await Page.read(request.url, capture, self._session.order if self._session else None)
+
+    async def _send(self, request: Request, authorization: str, jar: SiteCookies | None) -> Capture:
+        logins, crawl, host = self._logins, self._crawl, host_of(request.url)
+        if not self._is_first:
+            await asyncio.sleep(crawl.order.for_host(host).politeness.min_delay)
+        self._is_first = False
+        headers, secret = logins.headers.for_host(host)
+        if self._may_send_headers(request.url):
+            headers = headers | secret
+        self._learn_headers(host)
+        if authorization:
+            headers = headers | {"authorization": ("Authorization", authorization)}
+        jars = logins.earned_jars if self._bears_secrets(request.url) else logins.jars
+        cookies = (jars.of(host) if jar is None else jar).header_for(request.url, crawl.clock())
+        is_the_uris_own = request.url == without_masked_fields(self._curi.url)  # and no step of a login
+        watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_the_uris_own else None
+        capture = await logins.client.fetch(split_url(request.url)[0], request.as_bytes(headers, cookies), watch)
+        values = capture.headers.getall("Set-Cookie", [])
+        if jar is None:
+            jars.store(host, request.url, values, crawl.clock())
+        else:
+            jar.store(request.url, [value.encode("latin-1") for value in values], crawl.clock())
+        pairs = cookie_pairs(cookies) + [cookie_pairs(value)[0] for value in values]
+        logins.secrets.add_cookies(pairs, self._session.names if self._session else ())
+        return capture
+
+    def _bears_secrets(self, url: str) -> bool:
+        return bool(self._is_trusted and self._logins.auth_for(url)) or self._may_send_headers(url)
+
+    def _learn_headers(self, host: str) -> None:
+        secrets = self._logins.secrets
+        if secret := self._logins.headers.for_host(host).secret:
+            for text in self._crawl.order.for_host(host).fetch.headers.values():
+                self._logins.add_secrets(text)
+        for key, (_, value) in secret.items():
+            if key == "cookie":
+                secrets.add_cookies(pairs := cookie_pairs(value), [name for name, _ in pairs])
+            elif key.endswith("authorization"):
+                secrets.add(value.rpartition(" ")[2])
+
+    def _may_send_headers(self, url: str) -> bool:
+        """Over plain HTTP, only if the crawl did not come to this site by https."""
+        host, curi = host_of(url), self._curi
+        came_by_https = any(
+            is_downgrade(earlier, url) and site_of(host_of(earlier)) == site_of(host)
+            for earlier in (curi.seed, curi.via)
+        )
+        return self._is_trusted and not came_by_https and bool(self._logins.headers.for_host(host).secret)

@@ -1,0 +1,56 @@
+"""The scope rule that keeps a crawl from logging itself out."""
+
+from collections.abc import Iterable
+
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.order.secrets import is_secret_header
+from toecrawl.engine.scope.rules.base import ScopeRule
+from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.web.urls import canonical_key, host_of
+from toecrawl.processors.fetch.login.signs import is_logout_url
+
+_REMEMBERED = 2000
+
+
+def has_secret(headers: dict[str, str]) -> bool:
+    return any(is_secret_header(name, value) for name, value in headers.items())
+
+
+class Logout(ScopeRule):
+    name = "logout"
+
+    def __init__(self, order: CrawlOrder, scope: Scope) -> None:
+        self._order, self._scope = order, scope
+        self._seeds_are_private = has_secret(order.fetch.headers)
+        self._labelled: dict[str, None] = {}
+
+    @classmethod
+    def within(cls, scope: Scope, order: CrawlOrder) -> "Logout":
+        """The scope's own, which is added if it has none."""
+        for rule in scope.added_rules:
+            if isinstance(rule, cls):
+                return rule
+        scope.added_rules.append(added := cls(order, scope))
+        return added
+
+    def learn(self, urls: Iterable[str]) -> None:
+        """Links that only their text gives away."""
+        for key in map(canonical_key, urls):
+            self._labelled[key] = self._labelled.pop(key, None)
+            if len(self._labelled) > _REMEMBERED:
+                del self._labelled[next(iter(self._labelled))]
+
+    def decide(self, url: str, hops: str) -> bool | None:
+        if self._is_private(host_of(url)) and (is_logout_url(url) or canonical_key(url) in self._labelled):
+            return False
+        return None
+
+    def explain(self, url: str, hops: str) -> str:
+        return "it would log the crawl out"
+
+    def _is_private(self, host: str) -> bool:
+        return (
+            any(credential.covers_host(host) for credential in self._order.credentials)
+            or (self._seeds_are_private and host in self._scope.seed_hosts)
+            or any(each.covers(host) and has_secret(each.fetch.headers) for each in self._order.overrides)
+        )

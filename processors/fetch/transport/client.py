@@ -1,0 +1,108 @@
+"""HTTP with the wire's exact bytes in both directions, under the settings that hold for each site."""
+
+import asyncio
+import logging
+from functools import cache
+from weakref import WeakSet
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.scope.rules.responses import ResponseWatch
+from toecrawl.engine.status import Status
+from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
+from toecrawl.engine.util.descriptors import descriptor_limit
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.http1 import BadResponse, ResponseReader
+from toecrawl.engine.web.urls import split_origin
+from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.transport.bandwidth import Bandwidth, Meter
+from toecrawl.processors.fetch.transport.connections import Connections
+from toecrawl.processors.fetch.transport.exchange import LOOK_AGAIN_SECONDS, Exchange
+from toecrawl.processors.fetch.transport.pool import tap_of
+from toecrawl.processors.fetch.transport.proxy import Proxy, absolute_form, is_the_proxys_own, refusal
+
+__all__ = ["FetchFailed", "HttpClient"]
+_FEW_FILES = "only %s toes can fetch at once, for lack of open files; `ulimit -n %d` would let them all"
+log = logging.getLogger("toecrawl")
+
+
+class HttpClient:
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._crawl, self._loop = crawl, asyncio.get_running_loop()
+        self._connections = Connections(crawl)
+        self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards)
+        self._proxy = cache(Proxy.parse)
+        # The other descriptors are left for idle connections, large bodies, the archive and the store.
+        self._room = asyncio.Semaphore(room := descriptor_limit() // 3)
+        if room < crawl.order.toe_threads:
+            log.warning(_FEW_FILES, f"{room:,}", 3 * crawl.order.toe_threads)
+        self._large: WeakSet[Spool] = WeakSet()
+
+    async def close(self) -> None:
+        for spool in self._large:  # a thread may still be packing it for a toe that has been stopped
+            spool.interrupt_readers()
+        await self._connections.close()
+
+    async def fetch(self, origin: str, request: bytes, watch: ResponseWatch | None = None) -> Capture:
+        """Send these bytes to the origin. Raises FetchFailed if no response begins. Only a GET is ever sent twice."""
+        host = split_origin(origin)[1]
+        meter = Meter(self._bandwidth, host)
+        while seconds := meter.wait():
+            await asyncio.sleep(min(seconds + 0.001, LOOK_AGAIN_SECONDS))
+        order = self._crawl.order.for_host(host)
+        proxy = self._proxy(order.fetch.proxy) if order.fetch.proxy else None
+        if proxy is None or origin.startswith("https:"):
+            capture = await self._send(origin, request, order, proxy, meter, watch)
+        else:
+            request = absolute_form(origin, request)
+            capture = await self._send(origin, proxy.authorized(request), order, proxy, meter, watch)
+            if is_the_proxys_own(capture):
+                raise refusal(capture.status)
+            if proxy.is_quoted_in(capture):
+                raise FetchFailed(Status.CONNECT_FAILED, "the answer quotes the proxy's password", retry=False)
+        capture.request = request
+        if capture.framed.size > MEMORY_LIMIT:
+            self._large.update((capture.framed, capture.payload))
+        return capture
+
+    async def _send(
+        self,
+        origin: str,
+        request: bytes,
+        order: CrawlOrder,
+        proxy: Proxy | None,
+        meter: Meter,
+        watch: ResponseWatch | None,
+    ) -> Capture:
+        repeatable = request.startswith(b"GET ")
+        async with self._room:
+            deadline = self._loop.time() + order.fetch.timeout
+            while True:
+                connection = await self._connections.take(origin, order, proxy, deadline)
+                tap = tap_of(connection)
+                reused = tap.used
+                if reused and not repeatable:  # if it proved dead, nobody could say whether the request had arrived
+                    self._connections.give_back(connection, reusable=False)
+                    continue
+                reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch, watch)
+                exchange = Exchange(tap, reader, meter, order.fetch.idle_timeout, deadline)
+                try:
+                    await exchange.run(request)
+                except BadResponse as error:
+                    raise FetchFailed(Status.CONNECTION_LOST, f"bad response: {error}", retry=False) from None
+                finally:
+                    self._connections.give_back(connection, reader.reusable)
+                capture = reader.capture()
+                if reused and not exchange.timed_out and _had_expired(reader, capture):
+                    continue
+                if capture:
+                    capture.address = tap.address
+                    return capture
+                if exchange.timed_out:
+                    raise FetchFailed(Status.TIMEOUT, "no response", repeatable)
+                raise FetchFailed(Status.CONNECTION_LOST, "closed without a response", repeatable)
+
+
+def _had_expired(reader: ResponseReader, capture: Capture | None) -> bool:
+    """Whether the server had given up a kept connection before the request came. That is not the URL's fault."""
+    return capture.status == 408 and not reader.reusable if capture else not reader.received

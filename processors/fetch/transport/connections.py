@@ -1,0 +1,195 @@
+"""Connections to permitted addresses, directly or through a proxy. aiohttp makes them."""
+
+import asyncio
+import logging
+import math
+import os
+import socket
+import ssl
+from collections.abc import Hashable
+from functools import lru_cache, partial
+
+import aiohttp
+from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.connector import Connection
+from yarl import URL
+
+from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.order.order import CrawlOrder, FetchOrder
+from toecrawl.engine.order.units import format_duration
+from toecrawl.engine.status import Status
+from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, ran_out
+from toecrawl.engine.web.dns import DnsCache
+from toecrawl.engine.web.urls import is_address, split_origin
+from toecrawl.processors.fetch.address_guard import AddressGuard
+from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.transport.exchange import Tap
+from toecrawl.processors.fetch.transport.pool import IdleConnections, discard, tap_of
+from toecrawl.processors.fetch.transport.proxy import Proxy, refusal
+from toecrawl.processors.fetch.transport.tls import TlsContexts, check_name, handshake_failure, needs_name_check
+
+MAX_IDLE = 512
+"""For each `_TOES` toes."""
+_TOES = 500
+_DESCRIPTOR_WAIT = 0.1
+_FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
+log = logging.getLogger("toecrawl")
+
+
+class _Resolver(AbstractResolver):
+    """Gives aiohttp only addresses that the guard permits. Without a guard, it is for the job's own proxies."""
+
+    def __init__(self, dns: DnsCache, guard: AddressGuard | None) -> None:
+        self._dns, self._guard = dns, guard
+
+    async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
+        answer = await self._dns.look_up(host)
+        if answer.out_of_descriptors:
+            raise ran_out()
+        if not answer.addresses and self._guard:
+            raise FetchFailed(Status.DNS_FAILED, answer.reason, not answer.final)
+        if not answer.addresses:
+            raise FetchFailed(Status.CONNECT_FAILED, f"the proxy: {answer.reason}")
+        return [
+            ResolveResult(
+                hostname=host,
+                host=address,
+                port=port,
+                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
+                proto=0,
+                flags=socket.AI_NUMERICHOST,
+            )
+            for address in (self._guard.permitted(host, answer.addresses) if self._guard else answer.addresses)
+        ]
+
+    async def close(self) -> None:
+        pass
+
+
+def _peer_address(connection: Connection) -> str:
+    """Empty if it has been closed."""
+    peer = connection.transport and connection.transport.get_extra_info("peername")
+    return str(peer[0]) if peer else ""
+
+
+def _direct_route(origin: str, order: FetchOrder) -> Hashable:
+    return origin, order.verify_certificates, order.legacy_tls
+
+
+class Connections:
+    def __init__(self, crawl: CrawlContext) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._dns, self._guard, self._tls = crawl.dns, AddressGuard(crawl), TlsContexts()
+        self._direct, self._proxied = self._connector(self._guard), self._connector(None)
+        self._destination = lru_cache(4096)(self._describe_destination)
+        self._idle = IdleConnections()
+        self._max_idle = min(MAX_IDLE * math.ceil(crawl.order.toe_threads / _TOES), descriptor_limit() // 4)
+        self._warned = False
+
+    def _connector(self, guard: AddressGuard | None) -> aiohttp.TCPConnector:
+        connector = aiohttp.TCPConnector(limit=0, resolver=_Resolver(self._dns, guard), use_dns_cache=False)
+        connector._factory = partial(Tap, loop=self._loop)  # type: ignore[assignment]
+        return connector
+
+    async def close(self) -> None:
+        self._idle.close()
+        await self._direct.close(abort_ssl=True)
+        await self._proxied.close(abort_ssl=True)
+
+    async def take(self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float) -> Connection:
+        """A new or a kept connection, to be handed to `give_back`. Raises FetchFailed."""
+        scheme, host, _ = split_origin(origin)
+        connection = self._idle.take(_direct_route(origin, order.fetch)) if proxy is None else None
+        connection = connection or await self._once_there_is_a_descriptor(origin, order, proxy, deadline)
+        try:
+            if peer := tap_of(connection).address:  # it may have been made while the host was a seed's
+                self._guard.permitted(host, [peer])
+            if scheme == "https" and needs_name_check(host, order.fetch) and connection.transport:
+                check_name(host, connection.transport.get_extra_info("peercert"))
+        except FetchFailed:
+            discard(connection)
+            raise
+        return connection
+
+    def give_back(self, connection: Connection, reusable: bool) -> None:
+        tap = tap_of(connection)
+        if reusable and not tap.should_close:
+            self._idle.keep(connection, tap.route)
+            self._idle.trim(self._max_idle)
+        else:
+            discard(connection)
+
+    async def _once_there_is_a_descriptor(
+        self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float
+    ) -> Connection:
+        """A lack of them is not the URL's fault. If it lasts, the run ends and the URL stays in its queue."""
+        seconds = max(0.001, min(order.fetch.connect_timeout, deadline - self._loop.time()))
+        while True:
+            try:
+                return await self._connect(origin, order, proxy, seconds)
+            except (aiohttp.ClientError, OSError, ValueError) as error:
+                if not out_of_descriptors(error):
+                    raise _failure(error, order.fetch, proxy, seconds) from None
+            if not self._idle and not self._warned:
+                self._warned = True
+                log.warning("waiting: %s", _FEW_FILES)
+            self._idle.trim(0)
+            await asyncio.sleep(_DESCRIPTOR_WAIT)
+            if self._loop.time() + _DESCRIPTOR_WAIT >= deadline:
+                raise CrawlError(_FEW_FILES)
+
+    async def _connect(self, origin: str, order: CrawlOrder, proxy: Proxy | None, seconds: float) -> Connection:
+        scheme, host, _ = split_origin(origin)
+        if proxy:
+            answer = await self._dns.look_up_briefly(host)
+            if answer.out_of_descriptors:
+                raise ran_out()
+            self._guard.check_for_proxy(host, answer.addresses)
+        elif is_address(host):  # aiohttp does not ask the resolver about these
+            self._guard.permitted(host, [host.strip("[]")])
+        tls = self._tls.for_host(host, order.fetch) if scheme == "https" else None
+        destination = self._destination(origin, tls, proxy, order.user_agent if proxy else "")
+        route = destination.connection_key if proxy else _direct_route(origin, order.fetch)
+        if kept := self._idle.take(route):
+            return kept
+        connector = self._proxied if proxy else self._direct
+        connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
+        tap = tap_of(connection)
+        tap.route, tap.address = route, "" if proxy else _peer_address(connection)
+        return connection
+
+    def _describe_destination(
+        self, origin: str, tls: ssl.SSLContext | None, proxy: Proxy | None, user_agent: str
+    ) -> aiohttp.ClientRequest:
+        url = URL(proxy.origin if proxy and not tls else origin, encoded=True)
+        request = aiohttp.ClientRequest("GET", url, loop=self._loop, ssl=tls or True)
+        if proxy and tls:
+            headers = {"Host": request.headers["Host"], "User-Agent": user_agent}
+            if proxy.authorization:
+                headers["Proxy-Authorization"] = proxy.authorization
+            request.update_proxy(URL(proxy.origin, encoded=True), None, headers)
+        return request
+
+
+def _failure(error: Exception, order: FetchOrder, proxy: Proxy | None, seconds: float) -> FetchFailed:
+    """aiohttp's own messages are not passed on, as some of them quote headers."""
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        return refusal(error.status)
+    cause: BaseException = error
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        cause = error.certificate_error
+    elif isinstance(error, aiohttp.ClientConnectorError):
+        cause = error.os_error
+    # asyncio reports a close in mid-handshake as a reset without a number.
+    if isinstance(cause, ssl.SSLError) or (isinstance(cause, ConnectionResetError) and not cause.errno):
+        return handshake_failure(cause, order)
+    if isinstance(cause, TimeoutError):
+        reason = f"no answer in {format_duration(seconds)}"
+    elif isinstance(cause, OSError) and cause.errno:
+        reason = os.strerror(cause.errno).lower()
+    elif proxy and isinstance(cause, aiohttp.ClientError):
+        reason = "no proper answer to CONNECT"
+    else:
+        reason = str(cause) or type(cause).__name__
+    return FetchFailed(Status.CONNECT_FAILED, f"the proxy: {reason}" if proxy else reason)

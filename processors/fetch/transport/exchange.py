@@ -1,0 +1,144 @@
+"""One request and its response, on a connection that aiohttp made.
+
+aiohttp's parser refuses responses that browsers show, and its writer changes URLs and header bytes, so each connection
+is tapped: we write the request and read the response.
+"""
+
+import asyncio
+import math
+from collections.abc import Callable, Hashable
+from contextvars import Context
+
+from aiohttp.client_proto import ResponseHandler
+
+from toecrawl.engine.web.http1 import ResponseReader
+from toecrawl.processors.fetch.transport.bandwidth import Meter
+
+LOOK_AGAIN_SECONDS = 1
+"""While waiting for a bandwidth cap, which may be raised meanwhile."""
+
+
+class Tap(ResponseHandler):
+    exchange: "Exchange | None" = None
+    used = False
+    address = ""
+    """The server's; empty through a proxy."""
+    route: Hashable = None
+    """The same for connections that can stand in for each other."""
+    _alarm: asyncio.TimerHandle | None = None
+    _alarm_due = math.inf
+
+    def wake_by(self, due: float) -> None:
+        """One timer serves many exchanges, each of which is due later than the one before."""
+        if due < self._alarm_due:
+            self._stop_alarm()
+            # The toe's context would keep its URI's records in memory.
+            self._alarm, self._alarm_due = self._loop.call_at(due, self._on_alarm, context=Context()), due
+
+    def _stop_alarm(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm, self._alarm_due = None, math.inf
+
+    def _on_alarm(self) -> None:
+        self._stop_alarm()
+        if self.exchange:
+            self.exchange.check_time()
+
+    def abort(self) -> None:
+        self._stop_alarm()
+        super().abort()
+
+    def data_received(self, data: bytes) -> None:
+        if self.exchange:
+            self.exchange.heard(data)
+        elif self.used:  # nobody asked, and it must not be taken for the next response
+            self.force_close()
+            self.abort()
+        else:
+            super().data_received(data)
+
+    def connection_lost(self, exc: BaseException | None) -> None:
+        if self.exchange:
+            self.exchange.lost(clean_close=exc is None)
+        super().connection_lost(exc)
+
+
+def _pause_reading(transport: asyncio.Transport) -> None:
+    # A paused TLS transport reads ahead, and uvloop drops what it holds if it then meets the end of the stream.
+    if limit_read_ahead := getattr(transport, "set_read_buffer_limits", None):
+        limit_read_ahead(high=1, low=0)
+    transport.pause_reading()
+
+
+class Exchange:
+    def __init__(self, tap: Tap, reader: ResponseReader, meter: Meter, idle_timeout: float, deadline: float) -> None:
+        self.timed_out = False
+        self._loop = tap._loop
+        self._tap, self._reader, self._meter = tap, reader, meter
+        self._ended: asyncio.Future[None] = self._loop.create_future()
+        self._idle_timeout, self._deadline = idle_timeout, deadline
+        self._last_heard = self._loop.time()
+        self._pause: asyncio.Handle | None = None
+
+    async def run(self, request: bytes) -> None:
+        """Returns when the response is whole or cannot go on. Raises what the reader raises."""
+        tap, transport = self._tap, self._tap.transport
+        tap.exchange, tap.used = self, True
+        tap.wake_by(self._due())
+        try:
+            if tap._tail:  # the server spoke first
+                self.heard(tap._tail)
+            if transport is None or transport.is_closing():
+                self.lost(clean_close=True)
+            else:
+                transport.write(request)
+            await self._ended
+        finally:
+            tap.exchange = None
+            if self._pause:
+                self._pause.cancel()
+                self._reader.reusable = False
+
+    def heard(self, data: bytes) -> None:
+        self._last_heard = self._loop.time()
+        self._meter.count(len(data))
+        self._step(self._reader.feed, data)
+        if not self._ended.done() and not self._pause and self._meter.wait() and self._tap.transport:
+            _pause_reading(self._tap.transport)
+            self._wait_for_the_cap()
+
+    def lost(self, clean_close: bool) -> None:
+        self._step(self._reader.end, "disconnect", clean_close)
+
+    def _wait_for_the_cap(self) -> None:
+        self._last_heard = self._loop.time()
+        if seconds := self._meter.wait():
+            self._pause = self._loop.call_later(min(seconds + 0.001, LOOK_AGAIN_SECONDS), self._wait_for_the_cap)
+            return
+        self._pause = None
+        if transport := self._tap.transport:
+            transport.resume_reading()
+
+    def _due(self) -> float:
+        return min(self._deadline, self._last_heard + self._idle_timeout)
+
+    def check_time(self) -> None:
+        if self._pause:  # the silence is ours
+            self._last_heard = self._loop.time()
+        if self._loop.time() < self._due():
+            self._tap.wake_by(self._due() + 0.001)
+        else:
+            self.timed_out = True
+            self._step(self._reader.end, "time")
+
+    def _step(self, read: Callable[..., None], *arguments: object) -> None:
+        if self._ended.done() and not self._reader.done:
+            return
+        try:
+            read(*arguments)
+        except Exception as error:
+            if not self._ended.done():
+                self._ended.set_exception(error)
+        if self._reader.done and not self._ended.done():
+            self._ended.set_result(None)

@@ -1,0 +1,65 @@
+"""HTTP proxies: what is sent to one, and how its own answers are told from the site's."""
+
+import re
+from base64 import b64encode
+from dataclasses import dataclass, field
+from typing import Self
+from urllib.parse import unquote
+
+from toecrawl.engine.order.secrets import reveal
+from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.urls import parse_seed, split_url
+from toecrawl.processors.fetch.failure import FetchFailed
+
+_FROM_A_GATEWAY = (407, 502, 504)
+_ERROR_PARAMETER = re.compile(r";\s*error=")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    origin: str
+    authorization: str = field(repr=False)
+
+    @classmethod
+    def parse(cls, setting: str) -> Self:
+        """Secrets are filled in after it is split, so they may hold any character. Raises JobError if one is unset."""
+        userinfo, _, address = setting.removeprefix("http://").rpartition("@")
+        user, _, password = userinfo.partition(":")
+        pair = f"{reveal(unquote(user))}:{reveal(password)}".encode()
+        return cls(split_url(parse_seed(address))[0], f"Basic {b64encode(pair).decode()}" if userinfo else "")
+
+    def authorized(self, request: bytes) -> bytes:
+        if not self.authorization:
+            return request
+        head, end, body = request.partition(b"\r\n\r\n")
+        return b"%s\r\nProxy-Authorization: %s%s%s" % (head, self.authorization.encode(), end, body)
+
+    def is_quoted_in(self, capture: Capture) -> bool:
+        """As in an error page that repeats the request."""
+        secret = self.authorization.rstrip("=").encode()
+        return bool(secret) and (secret in capture.head or secret in next(iter(capture.payload)))
+
+
+def absolute_form(origin: str, request: bytes) -> bytes:
+    method, _, rest = request.partition(b" ")
+    return b"%s %s%s" % (method, origin.encode(), rest)
+
+
+def is_the_proxys_own(capture: Capture) -> bool:
+    """Outside a tunnel, only the status or a header (RFC 9209's, Squid's, Tinyproxy's) shows who answered."""
+    headers = capture.headers
+    return capture.status in _FROM_A_GATEWAY or (
+        capture.status >= 400
+        and (
+            "X-Squid-Error" in headers
+            or headers.get("Server", "").startswith("tinyproxy")
+            or any(_ERROR_PARAMETER.search(value) for value in headers.getall("Proxy-Status", ()))
+        )
+    )
+
+
+def refusal(status: int) -> FetchFailed:
+    """None of the proxy's own words are kept, since an error page may quote the credentials."""
+    advice = " (check the user and password in fetch.proxy)" if status == 407 else ""
+    return FetchFailed(Status.CONNECT_FAILED, f"the proxy answered {describe(status)}{advice}", is_transient(status))

@@ -1,0 +1,77 @@
+"""What every kind of destination has in common."""
+
+import os
+import re
+from abc import ABC, abstractmethod
+from bisect import bisect_left
+from collections.abc import Sequence
+from typing import ClassVar
+
+from toecrawl.engine.order.alerts import AlertOrder
+from toecrawl.engine.order.secrets import REFERENCE, reveal, secret_value
+from toecrawl.processors.postprocess.alerts.alert import Alert
+from toecrawl.processors.postprocess.alerts.format import Digest, one_line
+
+TIMEOUT = 20
+
+
+class NotDelivered(Exception):
+    """Its message holds no secret."""
+
+    def __init__(self, reason: str, *, wait: float = 0, for_content: bool = False) -> None:
+        super().__init__(reason)
+        self.wait = wait
+        """How long the receiver wants to be left alone."""
+        self.for_content = for_content
+        """Whether it might take another message."""
+
+
+def connection_trouble(error: BaseException) -> str:
+    """A library's own message would name the URL."""
+    cause: BaseException | None = error
+    while cause:
+        if isinstance(cause, TimeoutError):
+            return "it did not answer in time"
+        if why := getattr(cause, "verify_code", None):
+            return f"its certificate is not trusted (OpenSSL code {why})"
+        if isinstance(cause, ConnectionError) and cause.errno:
+            return os.strerror(cause.errno).lower()
+        cause = cause.__cause__
+    return f"the connection failed ({type(error).__name__})"
+
+
+class Channel(ABC):
+    max_alerts: ClassVar[int] = 100
+    max_bytes: ClassVar[int] = 500_000
+    per_minute: ClassVar[int] = 600
+    gap: ClassVar[float] = 0
+    """Seconds between two messages."""
+
+    def __init__(self, order: AlertOrder) -> None:
+        self.order = order
+        self.url, self.secret = reveal(order.url or ""), reveal(order.secret or "")
+
+    @abstractmethod
+    async def send(self, digest: Digest) -> None:
+        """Raises NotDelivered."""
+
+    def size(self, digest: Digest) -> int:
+        return len(digest.text.encode())
+
+    def digest(self, job: str, alerts: Sequence[Alert], waiting: int) -> Digest:
+        """As many of the first alerts as fit one message."""
+
+        def of(count: int) -> Digest:
+            return Digest(job, alerts[:count], max(waiting, len(alerts)) - count)
+
+        counts = range(2, len(alerts) + 1)
+        return of(1 + bisect_left(counts, True, key=lambda count: self.size(of(count)) > self.max_bytes))
+
+    def masked(self, answer: object) -> str:
+        """A receiver's words, which may repeat what it was sent."""
+        order, text = self.order, str(answer)
+        names = REFERENCE.findall(f"{order.url} {order.secret} {order.user} {order.password}")
+        hidden = {self.url, *map(secret_value, names), *re.findall(r"[^/?&=:@]{8,}", self.url)}
+        for secret in sorted(hidden, key=len, reverse=True):
+            text = text.replace(secret, "***")
+        return one_line(text[:200])

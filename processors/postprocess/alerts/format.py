@@ -1,0 +1,86 @@
+"""Alerts as plain text, in which nothing that a page says can mention anyone, be markup or become a link."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from toecrawl.processors.postprocess.alerts.alert import Alert, stable_id
+
+_LOOK_ALIKES = str.maketrans("@<>", "＠‹›")
+_LINK_DOT = re.compile(r"(?<=[^\W_])\.(?=[^\W\d_]{2})|(?<=\d)\.(?=\d{1,3}\.\d{1,3}\.\d)")
+_WEB_URL = re.compile(r"https?://[^/?#@\\\s]+(?:[/?#].*)?", re.DOTALL)
+_MAX_URL = 700
+_NOUNS = {
+    "trouble": ("problem", "problems"),
+    "summary": ("summary", "summaries"),
+    "match": ("match", "matches"),
+    "change": ("change", "changes"),
+    "test": ("test", "tests"),
+}
+
+
+def one_line(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))
+
+
+def _cut(text: str, size: int) -> str:
+    data = text.encode()
+    return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
+
+
+def inert(text: str, size: int) -> str:
+    """One line of at most `size` bytes. Chat and mail programs make a link of anything that looks like an address."""
+    return _cut(_LINK_DOT.sub("[.]", one_line(text).translate(_LOOK_ALIKES)).replace("://", "[:]//"), size)
+
+
+def link(alert: Alert) -> str:
+    """Empty unless it is a plain web address. Of one that is too long for a message, only the site."""
+    if not _WEB_URL.fullmatch(alert.url):
+        return ""
+    url = quote(alert.url, safe="%/:?#[]=&+,;!$'()*~")
+    return url if len(url) <= _MAX_URL else "/".join(url.split("/")[:3])[:_MAX_URL]
+
+
+def heading(alert: Alert) -> str:
+    attention = f"[Attention: {inert(', '.join(alert.attention), 80)}] " if alert.attention else ""
+    return attention + inert(alert.title, 160)
+
+
+def body(alert: Alert) -> str:
+    byline = ", ".join(filter(None, [inert(alert.author, 60), inert(alert.date, 32)]))
+    text = inert(alert.text, 540)
+    if text and alert.kind in ("match", "change"):
+        text = f"“{text}”"
+    return f"{byline}: {text}" if byline else text
+
+
+@dataclass(frozen=True)
+class Digest:
+    """One message. With a single alert it fits every destination."""
+
+    job: str
+    alerts: Sequence[Alert]
+    more: int = 0
+    """How many are left for later messages."""
+
+    @property
+    def id(self) -> str:
+        return stable_id(*(alert.id for alert in self.alerts))
+
+    @property
+    def subject(self) -> str:
+        counts = Counter(alert.kind for alert in self.alerts)
+        parts = [f"{count} {_NOUNS[kind][count > 1]}" for kind, count in counts.items()]
+        if urgent := sum(bool(alert.attention) for alert in self.alerts):
+            parts.append(f"{urgent} for attention")
+        return f"toecrawl {inert(self.job, 100)}: {', '.join(parts)}"
+
+    @property
+    def text(self) -> str:
+        entries = [
+            "\n".join(filter(None, [f"{heading(alert)} (id {alert.id})", body(alert), link(alert)]))
+            for alert in self.alerts
+        ]
+        return "\n\n".join([self.subject, *entries, *([f"{self.more:,} more to follow."] if self.more else [])])

@@ -1,0 +1,96 @@
+"""Whether a pass could see the site. Each page is compared with itself, since passes need not fetch the same ones."""
+
+from collections.abc import Collection, Iterator, MutableMapping
+from typing import Any
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.posts import Posts
+from toecrawl.processors.extract.text.captcha import is_challenge
+
+BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
+_REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
+_CAPTCHA = "a captcha page"
+_SAMPLE = 20
+_READ, _HAD_POSTS, _LOST = 1, 2, 4
+
+
+class Symptom(msgspec.Struct):
+    pages: int = 0
+    fresh: int = 0
+    """Those that were well the last time that they were fetched."""
+    has_seed: bool = False
+    cause: str = ""
+    url: str = ""
+
+    def note(self, curi: CrawlURI, cause: str, is_fresh: bool) -> None:
+        if not self.pages or (is_fresh and not self.fresh):
+            self.cause, self.url = cause, curi.url
+        self.pages += 1
+        self.fresh += is_fresh
+        self.has_seed |= curi.is_seed
+
+
+class Health(msgspec.Struct):
+    """Of one pass."""
+
+    read: int = 0
+    known: int = 0
+    """Pages that were asked for, and had been read in an earlier pass."""
+    known_with_posts: int = 0
+    lost: dict[str, Symptom] = {}
+    """What has become of known pages."""
+    refusals: dict[str, Symptom] = {}
+    """Of any page, by cause."""
+
+    def observe(self, curi: CrawlURI, memory: MutableMapping[str, Any]) -> None:
+        key = "page " + xxhash.xxh3_64_hexdigest(curi.url.encode())
+        before = now = memory.get(key, 0)
+        has_posts, is_good = bool(curi.results.get(Posts)), 200 <= curi.status < 300
+        symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
+        if curi.status in _REFUSALS or (not has_posts and is_challenge(curi)):
+            symptom, cause = BLOCKED, cause if curi.status in _REFUSALS else _CAPTCHA
+            self.refusals.setdefault(cause, Symptom()).note(curi, cause, True)
+        elif is_transient(curi.status) or curi.status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
+            symptom = UNREACHABLE
+        elif curi.status <= 0:  # the job's own doing
+            return
+        elif before & _HAD_POSTS and not has_posts:
+            symptom, is_fresh = NO_POSTS, is_fresh and curi.status not in (404, 410)
+        elif is_good:
+            now = _READ | _HAD_POSTS * has_posts
+        self.read += is_good and symptom != BLOCKED
+        self.known += bool(before)
+        self.known_with_posts += bool(before & _HAD_POSTS)
+        if before and symptom:
+            self.lost.setdefault(symptom, Symptom()).note(curi, cause, is_fresh)
+            now = 0 if curi.status in (404, 410) else before | _LOST
+        if now != before:
+            memory[key] = now
+
+    @property
+    def closed_areas(self) -> set[str]:
+        """The refusals that are a site's standing rules, which a pass that fetches little may happen not to meet."""
+        return self.refusals.keys() - {_CAPTCHA, describe(429)}
+
+    def troubles(self, usual: Collection[str], early: bool) -> Iterator[tuple[str, str, str]]:
+        """Each one's title, text and example. One closed thread is told of once at most; a closed site each pass.
+
+        The `usual` refusals are no news on a page that was never read. `early` in a pass, a few pages are no sample.
+        """
+        for title, seen in self.lost.items():
+            if early and title != BLOCKED and seen.pages < _SAMPLE:
+                continue
+            total = self.known_with_posts if title == NO_POSTS else self.known
+            is_news = seen.fresh > 0 if title == BLOCKED else seen.fresh * 10 >= total
+            if is_news or seen.has_seed or seen.pages * 2 >= total:
+                what = "gave posts before now give none" if title == NO_POSTS else "could be read before now cannot"
+                yield title, f"{seen.pages:,} of {total:,} pages that {what} ({seen.cause}).", seen.url
+        for cause, seen in self.refusals.items():
+            if seen.has_seed:
+                yield BLOCKED, f"A seed could not be read ({cause}).", seen.url
+            elif cause not in usual:
+                yield BLOCKED, f"Pages not read ({cause}): {seen.pages:,}. The pass before had none.", seen.url

@@ -1,0 +1,188 @@
+"""The processor behind a job's `alerts`: it decides what is news, and puts that in the outbox."""
+
+import asyncio
+import contextlib
+import itertools
+import sqlite3
+import time
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Batch, Processor, Stage
+from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.postprocess.alerts.alert import Alert, Kind, of_change, of_match, stable_id, timestamp
+from toecrawl.processors.postprocess.alerts.baseline import Baseline
+from toecrawl.processors.postprocess.alerts.health import Health
+from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, Courier, channels
+
+_TICK = 0.5
+_TICKS_BETWEEN_CHECKS = 120
+
+
+class _Pass(msgspec.Struct):
+    health: Health = msgspec.field(default_factory=Health)
+    old_matches: int = 0
+    old_for_attention: int = 0
+
+
+class Alerts(Processor):
+    stage = Stage.POSTPROCESS
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        """It is an observer instead, since it must also see the URIs that got no response."""
+        return False
+
+    async def open(self) -> None:
+        crawl = self.crawl
+        self._number = crawl.statistics.pass_number
+        self._baseline = msgspec.convert(self.state.setdefault("baseline", {"began": time.time()}), Baseline)
+        self._outbox, self._raised = Outbox(crawl.folder), set[str]()
+        couriers = (Courier(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
+        self._couriers = {courier.key: courier for courier in couriers}
+        try:
+            async with self._outbox.alone("opening"):
+                await asyncio.to_thread(self._outbox.prepare, self._couriers, self._number)
+        except (sqlite3.Error, OSError) as error:
+            raise CrawlError(f"cannot use {self._outbox.path}: {error}") from error
+        self.state.pop(f"pass {self._number - 3}", None)
+        crawl.observers.append(self._observe)
+        self._deliveries = [asyncio.create_task(courier.run()) for courier in self._couriers.values()]
+        self._lookout = asyncio.create_task(self._look_out())
+
+    def _pass(self, number: int) -> _Pass:
+        return msgspec.convert(self.state.get(f"pass {number}", {}), _Pass)
+
+    def _observe(self, curi: CrawlURI) -> None:
+        matches = [msgspec.json.decode(line) for name, line in curi.staged.items if name == "matches"]
+        is_page = not curi.is_prerequisite and not curi.hops.endswith(Hop.EMBED)
+        if is_page or matches:
+            present = self._pass(self._number)
+            if is_page:
+                present.health.observe(curi, self.state)
+            for match in filter(self._baseline.covers, matches):
+                present.old_matches += 1
+                present.old_for_attention += bool(match.get("attention"))
+            self.state[f"pass {self._number}"] = present
+
+    async def committed(self, batch: Batch) -> None:
+        baseline = self._baseline
+        alerts = [
+            of_match(baseline.began, item) for item in batch.items.get("matches", ()) if not baseline.covers(item)
+        ]
+        if any(order.changes for order in self.crawl.order.alerts):
+            changes: list[dict[str, Any]] = batch.items.get("changes", [])
+            alerts += [of_change(baseline.began, item) for item in changes if item["pass"] > baseline.quiet_pass]
+        await self._post(alerts)
+
+    async def pass_ended(self, complete: bool) -> None:
+        number = staged_now().pass_number
+        ended, alerts = self._pass(number), list[Alert]()
+        if ended.health.read or number == self._number:  # or else it failed, and has said so
+            alerts += self._symptoms(number)
+        if ended.health.read:
+            self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.closed_areas})
+        if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
+            alerts.append(self._summary(number, ended, complete))
+        whole = self.crawl.of_all_shards  # a shard that has no site yet is past the baseline with the others
+        self._baseline.pass_ended(number, complete, whole.good_documents if whole else ended.health.read)
+        self.state["baseline"] = self._baseline
+        await self._raise(alerts)
+
+    async def close(self) -> None:
+        self._lookout.cancel()
+        try:
+            await self._raise([*self._pauses(), *self._warnings(), *self._failure()])
+        finally:
+            await self._last_deliveries()
+        for key, warning in list(self.crawl.statistics.warnings.items()):
+            if warning.processor == self.name:
+                self.warn(key.partition(" ")[2], None)
+        for key, courier in self._couriers.items():
+            if not courier.is_through and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
+                waiting = "1 alert stays" if count == 1 else f"{count:,} alerts stay"
+                why = courier.failure or "the run ended first"
+                self.warn(key, f"{waiting} in the outbox for {courier.name}, until the next run: {why}")
+
+    async def _last_deliveries(self) -> None:
+        for courier in self._couriers.values():
+            courier.end()
+        try:
+            if self._deliveries:
+                await asyncio.wait(self._deliveries, timeout=LAST_WAIT)
+        finally:
+            for task in self._deliveries:
+                task.cancel()
+            await asyncio.gather(self._lookout, *self._deliveries, return_exceptions=True)
+
+    async def _look_out(self) -> None:
+        """A pass that is paused or refused may not end for hours."""
+        for tick in itertools.count(1):
+            await asyncio.sleep(_TICK)
+            alerts = list(self._pauses())
+            if tick % _TICKS_BETWEEN_CHECKS == 0:
+                alerts += [*self._warnings(), *self._symptoms(self._number, early=True)]
+            with contextlib.suppress(sqlite3.Error):  # the disk may be full; the next tick tries again
+                await self._raise(alerts)
+
+    async def _post(self, alerts: list[Alert]) -> None:
+        if alerts:
+            wants_changes = {key: courier.channel.order.changes for key, courier in self._couriers.items()}
+            await asyncio.to_thread(self._outbox.add, alerts, wants_changes)
+            for courier in self._couriers.values():
+                courier.wake()
+
+    async def _raise(self, alerts: list[Alert]) -> None:
+        await self._post([alert for alert in alerts if alert.id not in self._raised])
+        self._raised.update(alert.id for alert in alerts)
+
+    def _notice(self, number: int, title: str, text: str, url: str = "", kind: Kind = "trouble") -> Alert:
+        """Its id is made of the pass and the title, so it is sent once a pass."""
+        return Alert(stable_id(self._baseline.began, number, title), kind, number, timestamp(), title, text, url)
+
+    def _summary(self, number: int, ended: _Pass, complete: bool) -> Alert:
+        text = (
+            f"Pages read: {ended.health.read:,}. Matches that were there already: {ended.old_matches:,}, "
+            f"of which {ended.old_for_attention:,} for attention. They are in the file of matches, and are not sent."
+        )
+        if not (shard := self.crawl.shard).is_alone:
+            text = f"On the sites of shard {shard.number} (one of {shard.count}). {text}"
+        for cause, seen in ended.health.refusals.items():
+            text += f" Not read ({cause}): {seen.pages:,}."
+        return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
+
+    def _symptoms(self, number: int, early: bool = False) -> Iterator[Alert]:
+        health = self._pass(number).health
+        usual = {*self.state.get("closed areas", ()), *self._pass(number - 1).health.refusals}
+        if "closed areas" not in self.state:  # there is no pass to compare with
+            usual |= health.closed_areas
+        for title, text, url in health.troubles(usual, early):
+            yield self._notice(number, title, text, url)
+
+    def _pauses(self) -> Iterator[Alert]:
+        for name, reason in self.crawl.own_holds().items():
+            alert = self._notice(self._number, "Crawl paused", reason)
+            yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
+
+    def _warnings(self) -> Iterator[Alert]:
+        warnings = self.crawl.statistics.warnings.values()
+        for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
+            first, *others = (each for each in warnings if each.processor == name)
+            text = first.message + (f" (and {len(others)} more, in the warnings report)" if others else "")
+            yield self._notice(self._number, f"Warning from {name}", text, first.url)
+        for name, count in self.crawl.statistics.processor_errors.items():
+            yield self._notice(
+                self._number, f"Errors in {name}", f"Times that it failed: {count:,}. See the error log."
+            )
+
+    def _failure(self) -> Iterator[Alert]:
+        if self.crawl.failure:
+            health = self._pass(self._number).health
+            seen = next(iter((health.refusals | health.lost).values()), None)
+            text = self.crawl.failure + (f" ({seen.cause})" if seen and seen.cause not in self.crawl.failure else "")
+            yield self._notice(self._number, "Crawl failed", text, seen.url if seen else "")

@@ -1,0 +1,140 @@
+"""Takes one destination's alerts from the outbox to it."""
+
+import asyncio
+import contextlib
+import logging
+import sqlite3
+import time
+from collections.abc import Iterator, Sequence
+
+from toecrawl.engine.order.alerts import AlertOrder
+from toecrawl.processors.postprocess.alerts.alert import stable_id
+from toecrawl.processors.postprocess.alerts.channel import Channel, NotDelivered
+from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.smtp import Mail
+from toecrawl.processors.postprocess.alerts.webhooks import DingTalk, Feishu, Slack, Webhook, WeCom
+
+LAST_WAIT = 8.0
+"""How long the end of a run waits for the destinations."""
+_FIRST_RETRY, _LONGEST_RETRY, _LAST_TRIES = 1.0, 300.0, 2
+_CHANNELS: dict[str, type[Channel]] = {
+    "webhook": Webhook,
+    "slack": Slack,
+    "dingtalk": DingTalk,
+    "feishu": Feishu,
+    "wecom": WeCom,
+    "email": Mail,
+}
+log = logging.getLogger("toecrawl")
+
+
+def channels(orders: Sequence[AlertOrder]) -> Iterator[tuple[str, Channel]]:
+    """Each after a name that gives no secret away."""
+    for index, order in enumerate(orders):
+        if order.use == "email":
+            for address in order.to:
+                yield f"alerts[{index}] (email to {address})", Mail(order.model_copy(update={"to": [address]}))
+        elif order.use != "feed":
+            yield f"alerts[{index}] ({order.use})", _CHANNELS[order.use](order)
+
+
+def destination_key(channel: Channel) -> str:
+    return stable_id(channel.order.use, channel.order.url, channel.order.to)
+
+
+class Courier:
+    def __init__(self, name: str, channel: Channel, outbox: Outbox, job: str) -> None:
+        self.name, self.key, self.channel = name, destination_key(channel), channel
+        self.failure = ""
+        """Why the last message was not delivered."""
+        self.is_through = False
+        """Whether nothing waited at the end. What another shard adds after that is its own to send."""
+        self._outbox, self._job = outbox, job
+        self._news, self._ending = asyncio.Event(), asyncio.Event()
+        self._due = time.time()
+        """Alerts from before this moment wait for no digest."""
+
+    def wake(self) -> None:
+        self._news.set()
+
+    def end(self) -> None:
+        """Let `run` return once all is sent, or it is plain that it will not be."""
+        self._ending.set()
+        self._news.set()
+
+    async def run(self) -> None:
+        retry, last_tries = _FIRST_RETRY, _LAST_TRIES
+        while True:
+            is_ending = self._ending.is_set()
+            try:
+                if not await self._step(is_ending):
+                    return
+                retry = retry if self.failure else _FIRST_RETRY
+            except (NotDelivered, sqlite3.Error, OSError) as error:
+                if str(error) != self.failure:
+                    log.warning("%s is not delivered to, and will be tried again: %s", self.name, error)
+                self.failure, last_tries = str(error), last_tries - is_ending
+                if not last_tries:
+                    return
+                if asked := getattr(error, "wait", 0):
+                    if not await self._rest(asked):
+                        return
+                elif is_ending:
+                    await asyncio.sleep(_FIRST_RETRY)
+                else:
+                    await _wait(self._ending, retry)
+                    retry = min(retry * 2, _LONGEST_RETRY)
+
+    async def _step(self, is_ending: bool) -> bool:
+        """Send one message or wait for a reason to. Returns whether to go on."""
+        self._news.clear()
+        backlog, now = await asyncio.to_thread(self._outbox.backlog, self.key), time.time()
+        if not backlog.count:
+            self.is_through = is_ending
+            if not is_ending:
+                await self._news.wait()
+            return not is_ending
+        if backlog.since > self._due:
+            early = backlog.since + self.channel.order.digest - now
+            if early > 0 and not (is_ending or backlog.has_trouble):
+                await _wait(self._news, early)
+                return True
+            self._due = now
+        async with self._outbox.alone(self.key):
+            if not (waiting := (await asyncio.to_thread(self._outbox.backlog, self.key)).count):
+                return True
+            if not (wait := await asyncio.to_thread(self._outbox.take_turn, self.key, self.channel.per_minute)):
+                await self._send(waiting)
+                return True
+        return await self._rest(wait)
+
+    async def _send(self, waiting: int) -> None:
+        alerts = await asyncio.to_thread(self._outbox.next_for, self.key, self.channel.max_alerts)
+        digest = await asyncio.to_thread(self.channel.digest, self._job, alerts, waiting)
+        try:
+            await self.channel.send(digest)
+        except NotDelivered as error:
+            if error.for_content:
+                await asyncio.to_thread(self._outbox.refused, self.key, digest.alerts)
+            if not error.for_content or len(digest.alerts) == 1:
+                raise
+        else:
+            self.failure = ""
+            await asyncio.to_thread(self._outbox.delivered, self.key, digest.alerts)
+        await asyncio.sleep(self.channel.gap)
+
+    async def _rest(self, seconds: float) -> bool:
+        """Returns False at once if the run ends too soon for it."""
+        until = time.monotonic() + seconds
+        await _wait(self._ending, seconds)
+        if (left := until - time.monotonic()) >= LAST_WAIT:
+            self.failure = self.failure or "it takes no more messages this minute"
+            return False
+        await asyncio.sleep(left)
+        return True
+
+
+async def _wait(event: asyncio.Event, seconds: float) -> None:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

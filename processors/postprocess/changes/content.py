@@ -1,0 +1,103 @@
+"""What a page says, apart from what changes on every visit."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+import xxhash
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.text.blocks import Block, length_of
+
+_PROSE_BYTES = 400
+_DIFF_LINES, _DIFF_WIDTH, _COMPARED_LINES = 10, 200, 500
+_NUMBER = r"\d[\d,.]{0,14}[ ]?[km万]?"
+_COUNTED = (
+    r"(?:\b(?:(?:page[ ]?)?views?|viewed|visit(?:or)?s?|visited|hits|reads|online|guests?)\b"
+    r"|浏览|瀏覽|访问|訪問|访客|阅读|閱讀|查看|点击|點擊|人气|在线)"
+)
+_CLOCK = r"(?:generated|rendered|processed|served|(?:current|server)[ ]time|time[ ](?:is[ ])?now|当前时间|现在时间)"
+_VOLATILE = re.compile(
+    rf"""{_COUNTED}(?:\W|[量数數次人]|number|count|no\b|today|total){{0,6}}{_NUMBER}
+    | (?<![\d,.]){_NUMBER}[ ]?(?:[次人位个]|users[ ]|members[ ]|people[ ])?{_COUNTED}
+    | \b(?:\d{{1,3}}|an?)[ ](?:sec|min|hour|day|week|month|year)\w{{0,4}}[ ]ago\b
+    | (?:\d{{1,3}}|半)[ ]?(?:秒|分钟|分鐘|小时|小時|天)前 | 刚刚 | \bjust[ ]now\b
+    | {_CLOCK}\D{{0,12}}\d[\d:./,T -]{{0,30}}
+    | (?<![\d:])\d\d?:\d\d:\d\d(?:\.\d{{1,9}})?""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ONLY_NUMBERS = re.compile(rf"(?:{_NUMBER}[ /|]{{0,3}}){{1,3}}", re.IGNORECASE)
+_OF_A_COUNTER = re.compile(rf"\s*{_COUNTED}[量数數]?\W*", re.IGNORECASE)
+
+
+def column_heading(cell: HtmlElement) -> str:
+    """What the first row of its table says above it."""
+    if cell.tag == "td" and (table := next(cell.iterancestors("table"), None)) is not None:
+        row, head = cell.getparent(), table.find(".//tr")
+        if row is not None and head is not None and head is not row and len(head) == len(row):
+            return "".join(head[row.index(cell)].itertext()) if head[row.index(cell)].tag in ("th", "td") else ""
+    return ""
+
+
+def _heading_of(cell: HtmlElement) -> str:
+    if cell.tag == "dd" and (term := cell.getprevious()) is not None and term.tag == "dt":
+        return str(term.text_content())
+    return column_heading(cell)
+
+
+def _without_counters(block: Block) -> str:
+    """A bare number is a counter if it stands under a heading such as "Views" or "Replies / Views"."""
+    if not _ONLY_NUMBERS.fullmatch(block.text):
+        return block.text
+    are_counters = [_OF_A_COUNTER.fullmatch(part[:40]) for part in _heading_of(block.element).split("/")]
+    numbers = re.findall(_NUMBER, "/".join(block.element.itertext()), re.IGNORECASE) if any(are_counters) else []
+    if len(numbers) != len(are_counters):
+        return block.text
+    return " ".join(number for number, is_counter in zip(numbers, are_counters, strict=True) if not is_counter)
+
+
+def content_lines(blocks: list[Block]) -> list[str]:
+    """A page of prose is its prose. On any other, such as a list of headlines or a price, all counts but the frame."""
+    own = [block for block in blocks if block.text and not block.is_marked]
+    prose = [block for block in own if block.kind == "content"]
+    if sum(length_of(block.text) for block in prose) >= _PROSE_BYTES:
+        own = [block for block in own if block.kind != "navigation"]
+    return [line for block in own for line in _without_counters(block).splitlines()]
+
+
+def _steady(line: str) -> str:
+    return _VOLATILE.sub("#", " ".join(line.split()))
+
+
+def content_digest(lines: Iterable[str]) -> int:
+    return xxhash.xxh3_64_intdigest("\n".join(map(_steady, lines)).encode(errors="replace"))
+
+
+def _shortened(line: str, other: str) -> str:
+    """From a little before where it first differs from the other."""
+    differs_at = next(
+        (at for at, (a, b) in enumerate(zip(line, other, strict=False)) if a != b), min(len(line), len(other))
+    )
+    start = max(0, differs_at - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0
+    return "…" * bool(start) + line[start : start + _DIFF_WIDTH] + "…" * (len(line) > start + _DIFF_WIDTH)
+
+
+def short_diff(old: list[str], new: list[str]) -> str:
+    before, after = list(map(_steady, old)), list(map(_steady, new))
+    same = next((at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), min(len(old), len(new)))
+    part = slice(same, same + _COMPARED_LINES)
+    old, new, lines = old[part], new[part], []
+    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
+        None, before[part], after[part]
+    ).get_opcodes():
+        if kind != "equal":
+            removed, added = old[old_start:old_end][: _DIFF_LINES // 2], new[new_start:new_end]
+            lines += [
+                f"- {_shortened(line, other)}"
+                for line, other in zip(removed, [*added, *[""] * len(removed)], strict=False)
+            ]
+            lines += [
+                f"+ {_shortened(line, other)}"
+                for line, other in zip(added, [*removed, *[""] * len(added)], strict=False)
+            ]
+    return "\n".join(lines[:_DIFF_LINES] + ["…"] * (len(lines) > _DIFF_LINES))

@@ -1,0 +1,116 @@
+"""Compares each page with what it said the last time."""
+
+import asyncio
+import zlib
+from functools import partial
+
+from toecrawl.engine.processor import Processor
+from toecrawl.engine.storage.crawl_log import utc
+from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.warc.read_back import recall
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.text.captcha import is_challenge
+from toecrawl.processors.extract.turns import in_turn
+from toecrawl.processors.postprocess.changes.content import short_diff
+from toecrawl.processors.postprocess.changes.readers import Readers
+from toecrawl.processors.postprocess.changes.reading import Content, Record, read_content
+from toecrawl.processors.postprocess.changes.records import RecordBook
+
+GONE = (404, 410)
+_KEPT_CHARACTERS = 100_000
+_WAS_GONE = "gone"
+
+
+class Comparer:
+    """The state has each page's basis, digest, title and packed lines, and the era in which it was last read."""
+
+    def __init__(self, owner: Processor, readers: Readers) -> None:
+        self._owner, self._crawl, self._state, self._readers = owner, owner.crawl, owner.state, readers
+        self.records = RecordBook(owner.state, self._report)
+
+    def _report(self, change: str, record: Record, diff: str) -> None:
+        if staged_now().pass_number > 1:
+            found = utc(int(self._crawl.clock())) + "Z"
+            named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
+            self._owner.emit("changes", {"change": change, **named, "diff": diff, "found": found})
+
+    async def _read(self, curi: CrawlURI) -> Content:
+        read = partial(read_content, curi, set(self._readers.templates))
+        return await in_turn(self._crawl, curi.host, read) if curi.is_large else read()
+
+    async def compare(self, curi: CrawlURI) -> None:
+        key = canonical_key(curi.url)
+        if curi.status in GONE:
+            self._note_gone(curi, key)
+            return
+        content = curi.results[Content] = await self._read(curi)
+        if Posts in curi.results:
+            self._state.setdefault("posts since", self._readers.era)
+        old = self._stored(key) or await self._archived(curi, content)
+        era = stored[4] if (stored := self._state.get(f"page {key}")) else None
+        if old and old.digest != content.digest and not content.records and self._is_barred(curi, key):
+            return
+        is_comparable = partial(self._is_comparable, curi, None if old is None else era or 0)
+        page = Record("page", key, curi.url, content.title, [])
+        if old is None or old.basis == _WAS_GONE:
+            self._report_page("new", curi, page, short_diff([], content.lines))
+        elif old.digest != content.digest and old.basis in (content.basis, "") and not curi.is_as_archived:
+            # Without the old content, all that is known is that the payload is another.
+            self._report_page("changed", curi, page, short_diff(old.lines, content.lines) if old.basis else "")
+        if old is None or (old.basis, old.digest, era) != (content.basis, content.digest, self._readers.era):
+            packed = zlib.compress("\n".join(content.lines)[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
+            self._state[f"page {key}"] = content.basis, content.digest, content.title, packed, self._readers.era
+        self.records.page_read(key, content.records, curi.staged.pass_number, is_comparable)
+
+    def _is_barred(self, curi: CrawlURI, key: str) -> bool:
+        """A captcha, or a login form where there were records, says nothing of the page behind it."""
+        if not curi.is_html:
+            return False
+        return is_challenge(curi) or (self.records.are_on(key) and bool(curi.dom.xpath("//input[@type='password']")))
+
+    def _is_comparable(self, curi: CrawlURI, era: int | None, kind: str) -> bool:
+        """Whether records of this kind are looked for as they were when the page was last read, if it ever was."""
+        readers = self._readers
+        if kind in readers.templates:
+            since = readers.templates[kind][1]
+        elif kind == "posts" and (Posts in curi.results or era == readers.era):
+            since = self._state.get("posts since", 0)
+        else:
+            return False
+        if era is None:  # old records may have moved here from a page that has yet to be read in this way
+            return not since or since < readers.era or curi.staged.pass_number > readers.first_pass
+        return era >= since
+
+    def _report_page(self, change: str, curi: CrawlURI, page: Record, diff: str) -> None:
+        """Style sheets and images come and go with every new look of a site, and sitemaps with every new page."""
+        if not curi.hops.rstrip("R").endswith(("E", "M")) or (curi.is_html and change != "gone"):
+            self._report(change, page, diff)
+
+    def _stored(self, key: str) -> Content | None:
+        if (stored := self._state.get(f"page {key}")) is None:
+            return None
+        basis, digest, title, packed, _ = stored
+        return Content(digest, basis, title, zlib.decompress(packed).decode().splitlines() if packed else [])
+
+    async def _archived(self, curi: CrawlURI, now: Content) -> Content | None:
+        """For a page that has not been read before, since the job did not say that it would come back."""
+        if curi.history is None:
+            return None
+        if curi.is_as_archived:
+            return now
+        if now.basis == "payload" or not (
+            capture := await asyncio.to_thread(recall, self._crawl.folder, curi.history.capture)
+        ):
+            return Content(0, "")
+        before = CrawlURI(curi.url)
+        before.receive(capture)
+        return await self._read(before)
+
+    def _note_gone(self, curi: CrawlURI, key: str) -> None:
+        old = self._stored(key)
+        if old.basis != _WAS_GONE if old else curi.history:
+            self._report_page("gone", curi, Record("page", key, curi.url, old.title if old else "", []), "")
+            self._state[f"page {key}"] = _WAS_GONE, 0, "", b"", self._readers.era
+            self.records.page_read(key, [], curi.staged.pass_number, lambda _: True, is_gone=True)

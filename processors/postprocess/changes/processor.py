@@ -1,0 +1,58 @@
+from typing import TYPE_CHECKING
+
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.processors.postprocess.changes.readers import Readers
+
+if TYPE_CHECKING:
+    from toecrawl.processors.postprocess.changes.pages import Comparer
+
+_EXTRACTORS = ("posts", "article", "fields")
+
+
+def _name_of(use: object) -> str:
+    """From Python, a job may give a class or an instance."""
+    return use if isinstance(use, str) else (use if isinstance(use, type) else type(use)).__qualname__
+
+
+class Changes(Processor):
+    """From the second pass on, lists the pages and records that are new, changed or gone in items/changes.jsonl.
+
+    A plain crawl pays nothing for it: its first pass is read back from the archive, and only where a payload differs.
+    """
+
+    stage = Stage.POSTPROCESS
+
+    async def open(self) -> None:
+        order = self.crawl.order
+        extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
+        templates = [template for each in extractors for template in each.settings.get("templates", ())]
+        chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
+        self._readers = Readers.note(self.state, chain, templates, staged_now().pass_number)
+        self._reads_all = bool(extractors or order.recrawl or order.schedule)
+        self._made: Comparer | None = None
+
+    @property
+    def _comparer(self) -> "Comparer":
+        from toecrawl.processors.postprocess.changes.pages import Comparer  # slow, and most crawls have one pass
+
+        self._made = self._made or Comparer(self, self._readers)
+        return self._made
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        # Any processor may give posts. Their class is told by its name, since importing it is slow.
+        must_read = self._reads_all or any(getattr(key, "__name__", "") == "Posts" for key in curi.results)
+        if not (must_read or curi.staged.pass_number > 1) or not self.crawl.order.keeps_history:
+            return False
+        if curi.capture is None or curi.capture.truncated or curi.status not in (200, 404, 410):
+            return False
+        return must_read or not curi.is_as_archived or f"page {canonical_key(curi.url)}" in self.state
+
+    async def process(self, curi: CrawlURI) -> None:
+        await self._comparer.compare(curi)
+
+    async def pass_ended(self, complete: bool) -> None:
+        if "census" in self.state:
+            self._comparer.records.pass_ended(staged_now().pass_number, complete, not self.crawl.order.is_adaptive)

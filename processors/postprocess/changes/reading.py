@@ -1,0 +1,85 @@
+"""A response as the lines and records that are compared from one pass to the next."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import msgspec
+
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.urls import canonical_key
+from toecrawl.processors.extract.article import Article
+from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.postprocess.changes.content import content_digest, content_lines
+
+MAX_CHARACTERS = 1_000_000
+_NAMING_FIELDS = ("id", "sku", "link", "name", "title")
+
+
+class Record(NamedTuple):
+    kind: str
+    id: str
+    url: str
+    title: str
+    lines: list[str]
+
+    @property
+    def key(self) -> str:
+        return f"{self.kind} {self.id}"
+
+
+@dataclass
+class Content:
+    """In `curi.results`."""
+
+    digest: int
+    basis: str
+    """What it was read as. Contents of another basis cannot be compared with it."""
+    title: str = ""
+    lines: list[str] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
+
+
+def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in item.items():
+        if isinstance(value, dict):
+            yield from _lines_of(value, f"{prefix}{name}.")
+        elif name != "pass" and value is not None:
+            yield f"{prefix}{name}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
+
+
+def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[Record]:
+    """A record is known by its `id`. Without one, a page's only record is known by the page, and others by a name."""
+    items = [(name, msgspec.json.decode(line)) for name, line in curi.staged.items if name in names]
+    counts, taken = Counter(name for name, _ in items), Counter[str]()
+    for name, item in items:
+        url = str(item.pop("url", None) or curi.url)
+        label = next((str(value) for value in [*map(item.get, _NAMING_FIELDS), *item.values()] if value), "")[:300]
+        identity = label if item.get("id") or (counts[name] > 1 and url == curi.url) else canonical_key(url)
+        taken[name + identity] += 1
+        identity += f" ({taken[name + identity]})" * (taken[name + identity] > 1)
+        yield Record(
+            name, identity, url, str(item.get("title") or item.get("name") or label)[:300], list(_lines_of(item))
+        )
+
+
+def read_content(curi: CrawlURI, template_names: set[str]) -> Content:
+    assert curi.capture
+    records = list(_template_records(curi, template_names))
+    title = " ".join((curi.dom.findtext(".//title") or "").split())[:300] if curi.is_html else ""
+    if posts := curi.results.get(Posts):
+        basis, lines = "posts", [line for post in posts for line in post.text.splitlines()]
+        records += [
+            Record("posts", each.id, each.url or curi.url, each.author or "", each.text.splitlines()) for each in posts
+        ]
+    elif (article := curi.results.get(Article)) and article.text and not records:
+        basis, lines = "article", [article.title or "", *article.text.splitlines()]
+    elif curi.is_html:
+        basis, lines = "blocks", content_lines(blocks_of(curi))
+    elif curi.content_type.startswith("text/") and len(curi.body) <= MAX_CHARACTERS:
+        basis, lines = "text", curi.text.splitlines()
+    else:
+        return Content(content_digest([curi.capture.payload_digest]), "payload")
+    return Content(content_digest(lines), basis, title, lines, records)

@@ -1,0 +1,122 @@
+"""Follows records from page to page, and knows when one that is missing is really gone."""
+
+from collections.abc import Callable, MutableMapping
+from typing import Any
+
+import msgspec
+import xxhash
+
+from toecrawl.engine.storage.state import ProcessorState
+from toecrawl.processors.postprocess.changes.content import short_diff
+from toecrawl.processors.postprocess.changes.reading import Record
+
+Report = Callable[[str, Record, str], None]
+"""It is told the change, the record and the diff."""
+
+_MISSING = "missing "
+_KEPT_CHARACTERS = 20_000
+_MAY_BE_EMPTIED = 0.1
+_PATIENCE = 10
+
+
+class Census(msgspec.Struct):
+    """Of the pages that hold records. One that could not be read may hold the record that is missed elsewhere."""
+
+    pass_number: int = 0
+    baseline: int = 0
+    """The last whole pass."""
+    expected: int = 0
+    """Pages that have held records in it or since."""
+    met: int = 0
+    emptied: int = 0
+    """Those that answered without any, as a login page or a captcha does."""
+    newcomers: int = 0
+    holders: int = 0
+
+    @property
+    def is_whole(self) -> bool:
+        return self.met >= self.expected and self.emptied <= _MAY_BE_EMPTIED * self.expected
+
+
+class RecordBook:
+    def __init__(self, state: MutableMapping[str, Any], report: Report) -> None:
+        self._state, self._report = state, report
+
+    def _census(self, pass_number: int) -> Census:
+        old = msgspec.convert(self._state.get("census", {}), Census)
+        if old.pass_number == pass_number:
+            return old
+        expected = old.holders if old.baseline == old.pass_number else old.expected + old.newcomers
+        return Census(pass_number, old.baseline, expected)
+
+    def are_on(self, page: str) -> bool:
+        return bool(self._state.get(f"records {page}", (0, []))[1])
+
+    def page_read(
+        self,
+        page: str,
+        records: list[Record],
+        pass_number: int,
+        is_comparable: Callable[[str], bool],
+        *,
+        is_gone: bool = False,
+    ) -> None:
+        """Records of a kind that is not comparable are only noted, or forgotten."""
+        last_pass, before = self._state.get(f"records {page}", (0, []))
+        if not (records or before):
+            return
+        for record in records:
+            self._compare(record, page, self._report if is_comparable(record.kind) else lambda *_: None)
+        keys = [record.key for record in records]
+        for key in set(before).difference(keys):
+            if (
+                (stored := self._state.get(f"record {key}"))
+                and stored[0] == page
+                and is_comparable(key.partition(" ")[0])
+            ):
+                self._state[_MISSING + key] = is_gone
+        if last_pass < pass_number:
+            self._count(pass_number, last_pass if before else None, bool(records), is_gone)
+        # An emptied page keeps its list, so that a block that lasts is seen in every pass.
+        missed = [] if is_gone else [key for key in before if is_comparable(key.partition(" ")[0])]
+        self._state[f"records {page}"] = pass_number, keys or missed
+
+    def _count(self, pass_number: int, last_pass: int | None, has_records: bool, is_gone: bool) -> None:
+        census = self._census(pass_number)
+        if last_pass is not None and last_pass >= census.baseline:
+            census.met += 1
+        else:
+            census.newcomers += not is_gone
+        census.emptied += not (has_records or is_gone)
+        census.holders += not is_gone
+        self._state["census"] = msgspec.to_builtins(census)
+
+    def _compare(self, record: Record, page: str, report: Report) -> None:
+        text = "\n".join(record.lines)
+        kept, digest = text[:_KEPT_CHARACTERS], xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
+        stored = self._state.get(key := f"record {record.key}")
+        if stored is None:
+            report("new", record, short_diff([], record.lines))
+        elif stored[1] != digest:
+            report("changed", record, short_diff(stored[4].splitlines(), kept.splitlines()))
+        if stored is None or stored[:2] != [page, digest]:
+            self._state[key] = page, digest, record.url, record.title, kept
+        if stored is not None:
+            self._state.pop(_MISSING + record.key, None)
+
+    def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> None:
+        """A pass that is not `full` has left pages out, so only a 404 or 410 counts in it."""
+        census = self._census(pass_number)
+        assert isinstance(self._state, ProcessorState)
+        for marker in self._state.beginning_with(_MISSING) if is_complete else ():
+            if (is_full and census.is_whole) or (not is_full and self._state[marker]):
+                key = marker.removeprefix(_MISSING)
+                _, _, url, title, text = self._state.pop(f"record {key}")
+                kind, _, identity = key.partition(" ")
+                self._report("gone", Record(kind, identity, url, title, []), short_diff(text.splitlines(), []))
+                del self._state[marker]
+        if is_complete and is_full and census.holders:
+            # Pages that stay unreadable are given up in the end, or nothing would ever be gone again.
+            if census.is_whole or pass_number - census.baseline > _PATIENCE:
+                census.baseline = pass_number
+            self._state["census"] = msgspec.to_builtins(census)

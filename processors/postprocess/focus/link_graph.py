@@ -1,0 +1,55 @@
+import asyncio
+
+import numpy as np
+
+from toecrawl.engine.link import Hop
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.shard.partition import parts_of
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record, page_id
+from toecrawl.processors.postprocess.focus.ranking import rank_crawl, read_priorities
+
+_SHARE_BESIDE_A_TOPIC = 0.1
+_LINKS_ON_THE_LOOP = 5000
+
+
+class LinkGraph(Processor):
+    """Records which page links to which, for `toecrawl rank`.
+
+    With `frontier.order: page_rank` it also ranks the pages when a pass ends, and gives links their priority by that.
+    """
+
+    stage = Stage.POSTPROCESS
+
+    async def open(self) -> None:
+        self._steers = self.crawl.order.frontier.order == "page_rank"
+        self._priorities = read_priorities(self.crawl.folder) if self._steers else None
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        """A page that has lost its links is recorded too, so that they leave the graph."""
+        return curi.is_html or bool(curi.redirect) or (bool(curi.links) and self._steers)
+
+    async def process(self, curi: CrawlURI) -> None:
+        if len(curi.links) > _LINKS_ON_THE_LOOP:
+            await asyncio.to_thread(self._take, curi)
+        else:
+            self._take(curi)
+
+    def _take(self, curi: CrawlURI) -> None:
+        if curi.is_html or curi.redirect:
+            targets = (link.url for link in curi.links if link.hop in (Hop.LINK, Hop.REDIRECT))
+            curi.write(GRAPH, graph_record(curi.url, targets))
+        if self._priorities is not None:
+            ids, priorities = self._priorities
+            links = [link for link in curi.links if link.hop == Hop.LINK]
+            wanted = np.array([page_id(link.url) for link in links], np.uint64)
+            places = np.minimum(np.searchsorted(ids, wanted), len(ids) - 1)
+            share = _SHARE_BESIDE_A_TOPIC if self.crawl.order.topic else 1
+            for link, priority in zip(links, np.where(ids[places] == wanted, priorities[places], 0), strict=True):
+                link.priority += round(int(priority) * share)
+
+    async def pass_ended(self, complete: bool) -> None:
+        # When a pass ends all the shards are at rest, so one can rank for them all.
+        if self._steers and self.crawl.shard.number == 0 and parts_of(self.crawl.folder, GRAPH):
+            await asyncio.to_thread(rank_crawl, self.crawl.folder, self.crawl.disk)
+            self._priorities = read_priorities(self.crawl.folder)

@@ -1,0 +1,108 @@
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, FilePath
+
+from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
+from toecrawl.engine.order.topic import TopicOrder
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.links.page_base import resolver_of
+from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.turns import in_turn
+from toecrawl.processors.postprocess.focus.examples import learn_terms, read_example
+from toecrawl.processors.postprocess.focus.relevance import (
+    INHERITED,
+    MAX_TEXT,
+    Signs,
+    link_relevance,
+    link_signs,
+    page_relevance,
+)
+from toecrawl.processors.postprocess.focus.topic import Topic
+
+_CARRIED = "toecrawl.topic"
+"""In a link's data: its predicted relevance, and how many off-topic pages in a row lead to it."""
+_LINKS_ON_THE_LOOP = 1000
+_NO_SIGNS = [Signs()]
+log = logging.getLogger("toecrawl")
+
+
+def _readable(path: Path) -> Path:
+    read_example(path)
+    return path
+
+
+def _signs_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[Signs]]:
+    resolve, found = resolver_of(curi), dict[str, list[Signs]]()
+    for reference, signs in link_signs(topic, blocks_of(curi)):
+        found.setdefault(resolve(reference), []).append(signs)
+    return found
+
+
+class TopicScorer(Processor):
+    """Scores each page against the job's `topic`, and raises each link's priority by its predicted relevance."""
+
+    stage = Stage.POSTPROCESS
+
+    class Settings(TopicOrder, Processor.Settings):
+        examples: list[Annotated[FilePath, AfterValidator(_readable)]] = []  # noqa: RUF012
+
+    settings: Settings
+
+    async def open(self) -> None:
+        given = self.settings.terms
+        scale = max([weight for weight in given.values() if weight > 0], default=1)
+        learnt = learn_terms(map(read_example, self.settings.examples))
+        terms = {term: weight * scale for term, weight in learnt.items() if weight} | given
+        self._topic = Topic(terms)
+        if learnt and self.state.get("learnt") != learnt:
+            self.state["learnt"] = learnt
+            log.info("terms learnt from the examples: %s", ", ".join(f"{term}: {w:.2f}" for term, w in learnt.items()))
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return 200 <= curi.status < 300 and (curi.is_html or curi.content_type == "text/plain" or bool(curi.links))
+
+    async def process(self, curi: CrawlURI) -> None:
+        if curi.is_large or len(curi.links) > _LINKS_ON_THE_LOOP:
+            await in_turn(self.crawl, curi.host, partial(self._judge, curi))
+        else:
+            self._judge(curi)
+
+    def _judge(self, curi: CrawlURI) -> None:
+        topic, signs = self._topic, {}
+        predicted, off_topic = curi.data.get(_CARRIED, (0, 0))
+        is_page = curi.is_html or (curi.content_type == "text/plain" and not curi.links)
+        if curi.is_html:
+            score, signs = page_relevance(topic, curi.url, curi.dom, blocks_of(curi)), _signs_by_url(topic, curi)
+        else:
+            score = topic.of_a_text(curi.text[:MAX_TEXT]) if is_page else predicted
+        if is_page:
+            off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
+            curi.annotate(f"topic:{score:.2f}")
+            curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
+        parent, kept = max(score, INHERITED * predicted), []
+        for link in curi.links:
+            if link.hop in (Hop.LINK, Hop.SPECULATIVE):
+                relevance = max(
+                    link_relevance(topic, link.url, each, curi.url, parent) for each in signs.get(link.url, _NO_SIGNS)
+                )
+                if not self._is_worth_following(relevance, off_topic):
+                    curi.staged.rejected += [] if link.url in self.crawl.frontier.included else [("topic", link)]
+                    continue
+                link.priority += round(PRIORITY_LIMIT * relevance)
+                _carry(link, relevance, off_topic)
+            elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
+                _carry(link, 0, off_topic)
+            kept.append(link)
+        curi.links = kept
+
+    def _is_worth_following(self, relevance: float, off_topic: int) -> bool:
+        """A link that does not promise the threshold will probably lead to one more off-topic page."""
+        return relevance >= self.settings.threshold or off_topic < self.settings.max_off_topic
+
+
+def _carry(link: Link, relevance: float, off_topic: int) -> None:
+    link.data = {**(link.data or {}), _CARRIED: (round(relevance, 3), off_topic)}

@@ -1,0 +1,53 @@
+"""The parts of a text that are shown for a match, or remembered to tell an edit by."""
+
+import re
+from bisect import bisect_right
+
+import xxhash
+
+from toecrawl.processors.postprocess.keywords.matcher import Span
+
+SNIPPET_LENGTH = 240
+_LEAD = 60
+_SENTENCE_END = re.compile(r"[\n。！？]|[.!?|·](?=\s)")
+_NUMBER = re.compile(r"\d+(?:[,.]\d+)*")
+
+
+def snippet_of(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
+    """One line around the first span, and the spans within it: in order, and not overlapping."""
+    spans = sorted(spans)
+    start = max(min(spans[0][0] - _LEAD, len(text) - SNIPPET_LENGTH), 0)
+    if start:
+        start = text.find(" ", start, min(start + 20, spans[0][0])) + 1 or start
+    end = start + SNIPPET_LENGTH
+    if end < len(text) and (space := text.rfind(" ", max(end - 20, spans[0][1]), end)) > 0:
+        end = space
+    opening, shown = "…" * bool(start), list[Span]()
+    shift = len(opening) - start
+    for left, right in ((left + shift, min(right, end) + shift) for left, right in spans if left < end):
+        if shown and left < shown[-1][1]:
+            left, right = shown[-1][0], max(shown.pop()[1], right)
+        shown.append((left, right))
+    return opening + re.sub(r"\s", " ", text[start:end]) + "…" * (end < len(text)), shown
+
+
+def mark_of(text: str) -> int:
+    return xxhash.xxh3_64_intdigest("".join(text.split()).encode(errors="replace"))
+
+
+def page_marks(text: str, spans: list[Span]) -> tuple[set[int], set[int]]:
+    """Marks of the sentences and numbers that matched, and of all of them.
+
+    A sentence is taken without its numbers, since those outside a match are so often counters and clocks.
+    """
+    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
+    sentences = [mark_of(_NUMBER.sub("", text[a:b])) for a, b in zip(starts, [*starts[1:], len(text)], strict=True)]
+    numbers = list(_NUMBER.finditer(text))
+    number_ends, matched = [number.end() for number in numbers], set()
+    for start, end in spans:
+        matched.update(sentences[bisect_right(starts, start) - 1 : bisect_right(starts, end - 1)])
+        index = bisect_right(number_ends, start)
+        while index < len(numbers) and numbers[index].start() < end:
+            matched.add(mark_of(numbers[index][0]))
+            index += 1
+    return matched, {*sentences, *(mark_of(number[0]) for number in numbers)}

@@ -1,0 +1,170 @@
+"""The `keywords` processor: which posts or pages match, and which of those are news."""
+
+from datetime import UTC, datetime
+from functools import partial
+from typing import Annotated, NamedTuple, Self
+
+from pydantic import AfterValidator, FilePath, model_validator
+
+from toecrawl.engine.order.order import ProcessorOrder
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.extract.article import Article, find_article
+from toecrawl.processors.extract.posts import Post, Posts
+from toecrawl.processors.extract.posts.processor import ForumPosts
+from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.turns import in_turn
+from toecrawl.processors.postprocess.keywords.excerpts import mark_of, page_marks, snippet_of
+from toecrawl.processors.postprocess.keywords.expressions import parse_term
+from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS, Matcher, Span
+from toecrawl.processors.postprocess.keywords.terms_file import read_terms
+
+_BYTES_ON_THE_LOOP = 100_000
+_PAGES_OF_A_POST = 8
+_IN_PLACE_OF_A_QUOTE = " […] "
+
+
+def _valid_term(text: str) -> str:
+    parse_term(text)
+    return text
+
+
+def _valid_file(path: FilePath) -> FilePath:
+    read_terms(path)
+    return path
+
+
+_Terms = list[Annotated[str, AfterValidator(_valid_term)]]
+
+
+class _Match(NamedTuple):
+    source: Post | Article
+    searched: str
+    terms: list[str]
+    spans: list[Span]
+    attention: list[str]
+
+
+class Keywords(Processor):
+    """Writes each post or page that matches a term to items/matches.jsonl: once, and again if it is edited."""
+
+    stage = Stage.POSTPROCESS  # after `posts` and `article`, in whatever order the job lists them
+
+    class Settings(Processor.Settings):
+        terms: _Terms = []  # noqa: RUF012
+        """The terms to find. This or `terms_file` is required."""
+        terms_file: Annotated[FilePath, AfterValidator(_valid_file)] | None = None
+        """A text or CSV file of more terms."""
+        warning_words: _Terms = []  # noqa: RUF012
+        """Words that mark a match for attention."""
+
+        @model_validator(mode="after")
+        def _has_terms(self) -> Self:
+            if not (self.terms or self.terms_file):
+                raise ValueError("needs `terms` or `terms_file`")
+            return self
+
+    settings: Settings
+
+    async def open(self) -> None:
+        filed = read_terms(self.settings.terms_file) if self.settings.terms_file else []
+        self._terms = Matcher([*map(parse_term, self.settings.terms), *filed])
+        self._warning_words = Matcher(map(parse_term, self.settings.warning_words))
+        self._wants_posts = any(map(_finds_posts, self.crawl.order.processors))
+        self._warned: dict[str, int] = {}
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        if self._wants_posts or Posts in curi.results:
+            return bool(curi.results.get(Posts))
+        return curi.status == 200 and (curi.is_html or curi.content_type == "text/plain")
+
+    async def process(self, curi: CrawlURI) -> None:
+        find = partial(self._find, curi)
+        is_slow = len(curi.body) > _BYTES_ON_THE_LOOP
+        matches = await in_turn(self.crawl, curi.host, find) if is_slow else find()
+        # No await from here on, so that two pages with one post cannot both find it new.
+        for match in matches:
+            source = match.source
+            if isinstance(source, Post):
+                self._report(curi, match, source.id, source.url or curi.url, self._change_of_post(source, curi.url))
+            else:
+                self._report(curi, match, curi.url, curi.url, self._change_of_page(match, curi.url))
+        self._warn_of_slow_regexes(curi.url)
+
+    def _find(self, curi: CrawlURI) -> list[_Match]:
+        texts: list[tuple[Post | Article, str]]
+        if Posts in curi.results:
+            texts = [(post, _IN_PLACE_OF_A_QUOTE.join(_own_words(post))) for post in curi.results[Posts]]
+        else:
+            article = self._article(curi)
+            texts = [(article, "\n".join(filter(None, (article.title, article.text))))]
+        matches = []
+        for source, text in texts:
+            if found := self._terms.find(text):
+                spans = [span for each in found.values() for span in each]
+                matches.append(_Match(source, text, list(found), spans, list(self._warning_words.find(text))))
+        return matches
+
+    def _article(self, curi: CrawlURI) -> Article:
+        if Article in curi.results:
+            return curi.results[Article]
+        if not curi.is_html:
+            return Article(None, curi.text, None, None, None)
+        now = datetime.fromtimestamp(curi.fetch_started or self.crawl.clock(), UTC)
+        return find_article(curi.dom, curi.url, now, blocks_of(curi))
+
+    def _change_of_post(self, post: Post, page_url: str) -> str | None:
+        """Its words are kept for each page, or a post that two pages show differently would be edited on every pass."""
+        key, page, words = f"post:{post.id}", mark_of(page_url), mark_of("".join(_own_words(post)))
+        known = dict(self.state.get(key, []))
+        if known.get(page) != words:
+            others = [pair for pair in known.items() if pair[0] != page]
+            self.state[key] = [*others, (page, words)][-_PAGES_OF_A_POST:]
+        return None if words in known.values() else "edited" if known else "new"
+
+    def _change_of_page(self, match: _Match, url: str) -> str | None:
+        """All its sentences are kept, so that an old one which matches a new term is not taken for an edit."""
+        matched, present = page_marks(match.searched, match.spans)
+        key = f"page:{url}"
+        known = set(self.state.get(key, []))
+        if known != present:
+            self.state[key] = sorted(present)
+        return None if matched <= known else "edited" if known else "new"
+
+    def _report(self, curi: CrawlURI, match: _Match, identity: str, url: str, change: str | None) -> None:
+        if change:
+            snippet, highlights = snippet_of(match.searched, match.spans)
+            item = {
+                "id": identity,
+                "terms": match.terms,
+                "url": url,
+                "author": match.source.author,
+                "date": match.source.date,
+                "text": match.source.text or match.searched,
+                "snippet": snippet,
+                "highlights": highlights,
+                "attention": match.attention,
+                "change": change,
+                "found": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+            }
+            curi.emit("matches", item)
+
+    def _warn_of_slow_regexes(self, url: str) -> None:
+        for source, count in (self._terms.timeouts | self._warning_words.timeouts).items():
+            if self._warned.get(source) != count:
+                self._warned[source] = count
+                outcome = "is left out for the rest of this run" if count >= MAX_TIMEOUTS else "may have missed a match"
+                self.warn(f"/{source}/", f"/{source}/ ran out of time and {outcome}; simplify it", url)
+
+
+def _finds_posts(order: ProcessorOrder) -> bool:
+    use = order.use
+    is_own = isinstance(use, ForumPosts) or (isinstance(use, type) and issubclass(use, ForumPosts))
+    return order.enabled and (use == "posts" or is_own)
+
+
+def _own_words(post: Post) -> list[str]:
+    if not post.quotes:
+        return [post.text]
+    edges = [0, *(edge for quote in post.quotes for edge in quote), len(post.text)]
+    return [words for a, b in zip(edges[::2], edges[1::2], strict=True) if (words := post.text[a:b].strip())]

@@ -1,0 +1,171 @@
+import re
+from array import array
+from typing import Any, TypeVar
+
+import msgspec
+from pydantic import Field
+
+from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.order.types import Pattern
+from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.status import Status
+from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
+from toecrawl.processors.postprocess.traps.dates import DATE_PART
+from toecrawl.processors.postprocess.traps.evidence import Carrier, Evidence
+from toecrawl.processors.postprocess.traps.families import Family, Kind, family_of, skeleton
+from toecrawl.processors.postprocess.traps.ids import ID, carrier_of
+from toecrawl.processors.postprocess.traps.retired import PREFIX, STATE_VERSION, Trap
+from toecrawl.processors.postprocess.traps.sampling import Sampler
+
+Record = TypeVar("Record", bound=msgspec.Struct)
+_FIRST_WAIT = {Kind.CHANGING_IDS: 3, Kind.PARAMETER_MIX: 8, Kind.ONE_BODY: 8}
+_REMEMBERED_PIECES = 10_000
+_SUSPICION = "suspicion"
+_FRAMES = ("iframe/@src", "frame/@src")
+
+
+class Traps(Processor):
+    """Retires calendars, growing paths, changing ids, endless mixes of parameters and endless URLs with one body.
+
+    A trap is a family of URLs whose barren pages keep leading to more barren pages. Its URLs are logged as -4000,
+    but only those that a barren page led to: what a page with content links to is still fetched.
+    """
+
+    stage = Stage.POSTPROCESS
+
+    class Settings(Processor.Settings):
+        patience: int = Field(50, ge=1, description="How many pages with nothing new make a trap, at the least.")
+        spare: list[Pattern] = Field([], description="Regular expressions for URLs that are never taken for a trap.")
+
+    async def open(self) -> None:
+        self._sampler = Sampler()
+        self._spared = [re.compile(pattern) for pattern in self.settings.spare]
+        self._is_suspicious = bool(self._read(_SUSPICION))
+        self.crawl.guards.append(self._retire_if_trapped)
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return bool(curi.redirect) or (curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large)
+
+    async def process(self, curi: CrawlURI) -> None:
+        if curi.status != 200:
+            if self._read(_barren(curi.via)):  # a redirect adds nothing to the page that led to it
+                self._write(_barren(curi.url), True)
+            return
+        family = self._family(curi)
+        if family and self._deserves_a_look(curi, family):
+            self._look(curi, family)
+
+    def _family(self, curi: CrawlURI) -> Family | None:
+        if self._spared and any(pattern.search(curi.url) for pattern in self._spared):
+            return None
+        return family_of(curi.url, curi.via, self.crawl.clock())
+
+    def _deserves_a_look(self, curi: CrawlURI, family: Family) -> bool:
+        if family.kind is Kind.CALENDAR:
+            start = family.origin + re.split(f"[{ID}{DATE_PART}]", family.stem)[0]
+            if not any(link.url.startswith(start) and link.url != curi.url for link in curi.links):
+                return False
+            if years := self._load(family.key, Evidence).content_years:  # up to these, nothing is retired anyway
+                return family.year > years[1] if family.variant == "future" else family.year < years[0]
+            return True
+        if family.kind is Kind.CHANGING_IDS and self._is_suspicious and self._carrier_is_idle(family):
+            return self._sampler.is_due(family.key, 0)
+        return self._sampler.is_due(family.key, _FIRST_WAIT[family.kind])
+
+    def _look(self, curi: CrawlURI, family: Family) -> None:
+        evidence = self._load(family.key, Evidence)
+        if family.kind is Kind.PARAMETER_MIX:
+            is_novel, is_rich = self._judge_pieces(curi, family)
+        else:
+            body = fingerprint(curi.text, _links_of(curi), family)
+            is_novel = is_rich = evidence.is_new_body(body, family.year)
+            if family.kind is Kind.CHANGING_IDS and family.follows and evidence.novel and not family.leap:
+                self._judge_carrier(family, body, is_novel)
+        self._sampler.looked(family.key, is_rich)
+        if is_novel:
+            evidence.novel, evidence.run = evidence.novel + 1, 0
+        else:
+            evidence.barren += 1
+            self._write(_barren(curi.url), True)
+            # Only random numbers also leap backwards: the pages of a numbered tree lead to ever higher ones.
+            if family.follows and family.leap <= 0 and self._read(_barren(curi.via)):
+                if family.kind is not Kind.ONE_BODY or evidence.is_no_series(family, digest(skeleton(curi.url))):
+                    evidence.lengthen_run(family)
+                if evidence.is_trap(family, self.settings.patience):
+                    self._suspect()
+        self._write(family.key, evidence)
+
+    def _judge_pieces(self, curi: CrawlURI, family: Family) -> tuple[bool, bool]:
+        known = array("Q", self._read(key := f"pieces {family.key}") or b"")
+        new, has_prose = new_pieces(curi.text, curi.links, family, set(known))
+        if new:
+            known.extend(new)
+            self._write(key, known[-_REMEMBERED_PIECES:].tobytes())
+        return bool(new), has_prose
+
+    def _judge_carrier(self, family: Family, body: int, is_novel: bool) -> None:
+        carrier = self._load(key := _carrier(family), Carrier)
+        if is_novel:
+            carrier.mattered()
+        else:
+            carrier.repeated(body)
+        self._write(key, carrier)
+        if carrier.is_idle(self.settings.patience):
+            self._suspect()
+
+    def _carrier_is_idle(self, family: Family) -> bool:
+        return not family.leap and self._load(_carrier(family), Carrier).is_idle(self.settings.patience)
+
+    def _suspect(self) -> None:
+        """Until this is called in a pass, no URL needs checking before its fetch."""
+        if not self._read(_SUSPICION):
+            self._write(_SUSPICION, True)
+        self._is_suspicious = True
+
+    def _retire_if_trapped(self, curi: CrawlURI) -> None:
+        if not self._is_suspicious or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
+            return
+        evidence = self._load(family.key, Evidence)
+        if evidence.run:
+            self._sampler.suspect(family.key)
+        if not evidence.barren or not self._is_trapped(curi, family, evidence):
+            return
+        kind, pattern = evidence.kind(family), evidence.pattern(family, self.crawl.clock())
+        if re.search(pattern, curi.url):
+            trap = self._load(PREFIX + pattern, Trap)
+            self._write(PREFIX + pattern, Trap(str(kind), pattern, trap.example or curi.url, trap.retired + 1))
+            curi.finish(Status.TRAP, f"{kind} {pattern}")
+
+    def _is_trapped(self, curi: CrawlURI, family: Family, evidence: Evidence) -> bool:
+        if family.kind is Kind.CHANGING_IDS and evidence.novel == 1 and self._carrier_is_idle(family):
+            return True  # this very page has been fetched twice, and came out the same
+        is_trap = evidence.is_trap(family, self.settings.patience)
+        return is_trap and family.follows and bool(self._read(_barren(curi.via)))
+
+    def _read(self, key: str) -> Any:
+        """What an earlier pass wrote counts for nothing."""
+        version, pass_number, value = self.state.get(key) or (0, 0, None)
+        return value if (version, pass_number) == (STATE_VERSION, staged_now().pass_number) else None
+
+    def _load(self, key: str, kind: type[Record]) -> Record:
+        return msgspec.convert(self._read(key) or [], kind)
+
+    def _write(self, key: str, value: object) -> None:
+        self.state[key] = STATE_VERSION, staged_now().pass_number, msgspec.to_builtins(value, builtin_types=[bytes])
+
+
+def _links_of(curi: CrawlURI) -> list[Link]:
+    """A frame within a frame leads on as a link does."""
+    if not curi.hops.endswith(Hop.EMBED):
+        return curi.links
+    return [Link(link.url) if link.context in _FRAMES else link for link in curi.links]
+
+
+def _barren(url: str) -> str:
+    return f"barren {digest(url):x}"
+
+
+def _carrier(family: Family) -> str:
+    return f"carrier {family.origin} {carrier_of(family.stem)}"

@@ -1,0 +1,42 @@
+import asyncio
+import threading
+
+from support.crawling import until
+from support.site import links
+from toecrawl.processors.extract import turns
+from toecrawl.processors.extract.links import html as html_links
+from toecrawl.processors.extract.parsers.collector import PageLinks
+
+
+async def test_a_host_of_pages_that_are_slow_to_read_stalls_no_other(serve, opened, monkeypatch):
+    find, may_end, being_read = html_links.find_html_links, threading.Event(), []
+
+    def find_slowly(utf8, url, charset, seconds):
+        if utf8 != b"slow":
+            return find(utf8, url, charset, seconds)
+        if seconds is None:
+            being_read.append(url)
+            may_end.wait(30)
+        return PageLinks(cut="time")
+
+    monkeypatch.setattr(html_links, "find_html_links", find_slowly)
+    monkeypatch.setattr(turns, "MAX_BACKLOG_SECONDS", 0)
+    slow = serve({"/": links(*(f"/{n}" for n in range(100))), "*": "slow"}, host="slow.test")
+    other = serve({"*": lambda request: links(request.target + "x")}, host="other.test")
+    controller = opened([slow.url(), other.url()], toe_threads=20, scope={"max_hops": 40})
+    task = asyncio.create_task(controller.run())
+    try:
+        await until(lambda: len(other.pages) == 41)
+        assert len(being_read) == 1
+        assert len(slow.pages) < 20
+    finally:
+        may_end.set()
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)
+
+
+async def test_a_page_that_needs_more_time_than_the_loop_gives_is_still_read_whole(serve, crawl, monkeypatch):
+    monkeypatch.setattr(turns, "SECONDS_ON_THE_LOOP", 1e-9)
+    site = serve({"/": "<p>filler</p>" * 10_000 + "<a href=/last>", "/last": "x"})
+    output = await crawl(site.url())
+    assert (site.pages, output.line(site.url())[11]) == (["/", "/last"], "-")

@@ -1,0 +1,29 @@
+from toecrawl.engine.util.lru import Recent
+
+
+def held(cache):
+    return "".join(key for key in "abcd" if cache.get(key))
+
+
+def test_the_least_recently_used_make_room():
+    cache = Recent(10)
+    for key in "abc":
+        cache.put(key, key, 3)
+    cache.get("a")
+    cache.put("d", "d", 7)
+    assert held(cache) == "ad"
+
+
+def test_a_replaced_value_gives_its_room_back():
+    cache = Recent(10)
+    for key in "abbbb":
+        cache.put(key, key, 5)
+    assert held(cache) == "ab"
+
+
+def test_a_value_over_the_limit_stays_until_the_next_comes():
+    cache = Recent(10)
+    cache.put("a", "a", 99)
+    assert held(cache) == "a"
+    cache.put("b", "b", 1)
+    assert held(cache) == "b"
