@@ -15,11 +15,11 @@ from toecrawl.engine.storage.store import Store
 from toecrawl.jobs.distributed.limits import Sharing
 from toecrawl.jobs.distributed.listings import copy_listings
 from toecrawl.jobs.distributed.log_relay import Messages
-from toecrawl.jobs.distributed.merging import merge_totals
 from toecrawl.jobs.distributed.protocol import Beginning, Crew, Report
 from toecrawl.jobs.distributed.shard_handle import Member
 from toecrawl.jobs.distributed.startup_barrier import RollCall, all_have_heard
 from toecrawl.jobs.distributed.termination import at_rest, ending_of, has_leftovers, reached_limit
+from toecrawl.jobs.state.totals import merge_totals
 
 _PERIOD, _PERIOD_A_SHARD = 0.05, 0.004
 _PERIODS_A_TURN = 4

@@ -1,51 +1,16 @@
 """Adds up what the shards say of themselves."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from itertools import chain
-from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from toecrawl.engine.statistics import Statistics
 from toecrawl.jobs.runtime.details import SHOWN_PASSES
 from toecrawl.jobs.runtime.top_lists import SHOWN_SEEDS, TOP_HOSTS, busiest_first, failed_first
+from toecrawl.jobs.state.totals import add_counts
 from toecrawl.jobs.views import Details, PassView
 
-Key = TypeVar("Key")
-_NUMBERS = (
-    *("fetched", "failed", "disregarded", "queued", "bytes", "documents", "good_documents", "bad_documents"),
-    *("missing_robots", "retries", "revisits", "probably_skipped", "commits"),
-)
-_COUNTS = ("statuses", "types", "type_bytes", "rejected", "items", "processor_errors")
 _OUTCOMES = ("open", "abandoned", "limit", "complete")
-
-
-def _added(counts: Iterable[Mapping[Key, int]]) -> dict[Key, int]:
-    total = Counter[Key]()
-    for each in counts:
-        total.update(each)
-    return dict(total)
-
-
-def merge_totals(parts: Sequence[Statistics]) -> Statistics:
-    """Those that have not yet reached the latest pass count for nothing."""
-    number = max(part.pass_number for part in parts)
-    parts = [part if part.pass_number == number else Statistics(pass_number=number) for part in parts]
-    sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in _NUMBERS}
-    sums |= {name: _added(getattr(part, name) for part in parts) for name in _COUNTS}
-    return Statistics(
-        **sums,
-        seconds=max(part.seconds for part in parts),
-        warnings={name: warning for part in parts for name, warning in part.warnings.items()},
-        seen_warning=max(part.seen_warning for part in parts),
-        pass_number=number,
-        pass_ended=all(part.pass_ended for part in parts),
-        follows_abandoned_pass=any(part.follows_abandoned_pass for part in parts),
-        started=min((part.started for part in parts if part.started), default=0.0),
-        updated=max(part.updated for part in parts),
-        log_offsets={name: offset for part in parts for name, offset in part.log_offsets.items()},
-    )
 
 
 def merge_passes(parts: Sequence[PassView]) -> PassView:
@@ -61,7 +26,7 @@ def merge_passes(parts: Sequence[PassView]) -> PassView:
         seconds=max(part.seconds for part in parts),
         log_offsets={name: offset for part in parts for name, offset in part.log_offsets.items()},
         revisits=sum(part.revisits or 0 for part in parts),
-        items=_added(part.items or {} for part in parts),
+        items=add_counts(part.items or {} for part in parts),
     )
 
 

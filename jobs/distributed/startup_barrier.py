@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from toecrawl.engine.shard.outbox import Ledger, mismatch
 from toecrawl.engine.statistics import Statistics
-from toecrawl.jobs.distributed.merging import merge_totals
 from toecrawl.jobs.distributed.protocol import Beginning
 from toecrawl.jobs.distributed.shard_handle import Member
+from toecrawl.jobs.state.totals import merge_totals
 
 ROLL_CALL_SECONDS = 30.0
 """How long a run waits for every shard before it begins with those that have answered."""

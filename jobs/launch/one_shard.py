@@ -11,13 +11,13 @@ from toecrawl.engine.web.dns import Resolver
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.validate import CheckedJob
-from toecrawl.jobs.distributed.merging import merge_totals
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.rpc import serving
 from toecrawl.jobs.runtime.open_shard import Parts, wire
 from toecrawl.jobs.state.committed import store_at_rest
 from toecrawl.jobs.state.reconcile import stored_name
 from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
+from toecrawl.jobs.state.totals import merge_totals
 
 _PATIENCE = 30
 

@@ -17,12 +17,12 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.seen.journal import is_filtered
 from toecrawl.jobs.config.plugins import PluginLoader
 from toecrawl.jobs.config.validate import CheckedJob, build_policy, build_seen
-from toecrawl.jobs.distributed.merging import merge_totals
 from toecrawl.jobs.distributed.reshard.stores import opened, site_partitions
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.passes import reach_pass
 from toecrawl.jobs.state.reconcile import frozen_frontier
 from toecrawl.jobs.state.seen import build_included
+from toecrawl.jobs.state.totals import merge_totals
 
 _SETTINGS = Table.META.key("settings")
 

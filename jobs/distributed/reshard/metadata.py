@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.frontier import QUEUED
-from toecrawl.jobs.distributed.merging import merge_passes, merge_totals
+from toecrawl.jobs.distributed.merging import merge_passes
 from toecrawl.jobs.distributed.reshard.drain import OldShard
 from toecrawl.jobs.distributed.reshard.stores import Heirs, NewShard
+from toecrawl.jobs.state.totals import merge_totals
 from toecrawl.jobs.views import PassView
 
 _PASSES = Table.META.key("pass ")

@@ -14,7 +14,6 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import SERIAL, Outputs, committed_lengths, next_serial, place_in_series
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.problems import counted
-from toecrawl.jobs.distributed.merging import merge_totals
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
@@ -23,6 +22,7 @@ from toecrawl.jobs.state.checkpoints.restore_plan import Plan, carry_out, finish
 from toecrawl.jobs.state.checkpoints.seen import fresh_start_in_servers
 from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, shelf_locked
 from toecrawl.jobs.state.checkpoints.trees import chunks_of, copy, explained, remove
+from toecrawl.jobs.state.totals import merge_totals
 from toecrawl.jobs.views import Snapshot
 
 SET_ASIDE = "set-aside"
