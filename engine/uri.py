@@ -69,7 +69,7 @@ class CrawlURI:
 
         # The engine's own bookkeeping.
         self.staged = Staged()
-        self.ticket: Any = None
+        self.lease: Any = None
         self.toe = 0
         self.attempt = 1
         self.fetch_started: float | None = None

@@ -9,7 +9,7 @@ from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.planner import Planner
-from toecrawl.frontier.queues.rows import LINK_RANK, Row, Ticket, best_first_rank
+from toecrawl.frontier.queues.rows import LINK_RANK, Lease, Row, best_first_rank
 from toecrawl.frontier.records import UrlRecord, decode_record, record_key
 
 _REMEMBERED = 50_000
@@ -61,7 +61,7 @@ class BestFirstPlanner(Planner):
         if row is None or canonical_key(row.url) != canonical_key(offer.url):
             return
         queue = self._roster.to_change(name, 0)
-        was_head = queue.take_out(Ticket(row, name, old_rank, index), changes)
+        was_head = queue.take_out(Lease(row, name, old_rank, index), changes)
         self._hosts[host_of(row.url)] -= 1
         self._enqueue(replace(row, data={**(row.data or {}), **(offer.data or {})} or None), rank, changes)
         if was_head:

@@ -21,7 +21,7 @@ from toecrawl.frontier.policies import QueueAssignmentPolicy
 from toecrawl.frontier.politeness import HostGates, queue_rest
 from toecrawl.frontier.prerequisites import MAX_DEFERRALS, Prerequisites
 from toecrawl.frontier.queues.active import Roster
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Ticket
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 QUEUED = Table.META.key("queued")
@@ -81,10 +81,10 @@ class QueueFrontier:
         ticket.leased_at = now
         return self._crawl_uri(ticket)
 
-    def _crawl_uri(self, ticket: Ticket) -> CrawlURI:
+    def _crawl_uri(self, ticket: Lease) -> CrawlURI:
         row = ticket.row
         curi = CrawlURI(row.url, row.hops, row.via, row.seed, row.data and dict(row.data))
-        curi.ticket, curi.attempt, curi.asked_by = ticket, row.tries + 1, ticket.asked_by
+        curi.lease, curi.attempt, curi.asked_by = ticket, row.tries + 1, ticket.asked_by
         curi.staged.pass_number, curi.staged.partition = self._pass_number, partition_of(curi.host)
         if ticket.deferrals > MAX_DEFERRALS:
             curi.finish(Status.PREREQUISITE_FAILED, "its prerequisite was required again and again")
@@ -94,12 +94,12 @@ class QueueFrontier:
         return self.roster.next_wake()
 
     def belongs(self, curi: CrawlURI) -> bool:
-        if (gate := self.gates[curi.host]).crawl_delays and gate.not_before > curi.ticket.leased_at:
+        if (gate := self.gates[curi.host]).crawl_delays and gate.not_before > curi.lease.leased_at:
             return False  # it was leased just before robots.txt was read
-        return not self._policy.needs_address or self.queue_name(curi.url) == curi.ticket.queue
+        return not self._policy.needs_address or self.queue_name(curi.url) == curi.lease.queue
 
     def release(self, curi: CrawlURI, now: float) -> None:
-        queue, gate = self.roster.seated[curi.ticket.queue], self.gates[curi.host]
+        queue, gate = self.roster.seated[curi.lease.queue], self.gates[curi.host]
         queue.busy = (
             self._waits_for_links and curi.status in (200, 304) and not curi.is_prerequisite and not curi.finished
         )
@@ -114,11 +114,11 @@ class QueueFrontier:
         self._scheduler.place(queue, now)
 
     def give_back(self, curi: CrawlURI, now: float) -> None:
-        queue = self.roster.seated[curi.ticket.queue]
+        queue = self.roster.seated[curi.lease.queue]
         if curi.prerequisite:
             self._prerequisites.defer(curi, curi.prerequisite, queue, now)
         else:
-            queue.put_back(curi.ticket)
+            queue.put_back(curi.lease)
         curi.status = Status.UNTRIED
         self.release(curi, now)
 
@@ -153,13 +153,13 @@ class QueueFrontier:
 
     def waiting(
         self, start: tuple[str, int, int] = ("", 0, 0), only: str = "", host: str = ""
-    ) -> Iterator[list[Ticket]]:
+    ) -> Iterator[list[Lease]]:
         """The tickets that no toe has, by queue, rank and index, from `start` on. `only` and `host` skip queues.
 
         A queue of another site than `host` still gives one ticket, to show how far the search has come.
         The frontier may change between chunks, but not while one is in use.
         """
-        chunk: list[Ticket] = []
+        chunk: list[Lease] = []
         for count, name in enumerate([only] if only else self.roster.names(start[0]), 1):
             place = start[1:] if name == start[0] else (0, 0)
             while (queue := self.roster.stored(name)) and (more := self._some_of(queue.waiting(*place), host)):
@@ -173,13 +173,13 @@ class QueueFrontier:
                 chunk = []
         yield chunk
 
-    def _some_of(self, tickets: Iterator[Ticket], host: str) -> list[Ticket]:
+    def _some_of(self, tickets: Iterator[Lease], host: str) -> list[Lease]:
         some = list(islice(tickets, 1))
         if some and host and self._policy.within_site and site_of(host_of(some[0].row.url)) != site_of(host):
             return some
         return [*some, *islice(tickets, _CHUNK - 1)]
 
-    def withdraw(self, ticket: Ticket, now: float) -> CrawlURI:
+    def withdraw(self, ticket: Lease, now: float) -> CrawlURI:
         """Take a waiting ticket out of turn, to be finished without a fetch: it needs no `release`."""
         queue = self.roster.to_use(ticket.queue, SHARD)
         queue.withdraw(ticket)
@@ -194,7 +194,7 @@ class QueueFrontier:
         if self._awaited:
             self._planned_awaited = [o.curi for o in outcomes if o.curi and o.curi in self._awaited]
         self._planned_growth = growth.total()
-        self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.ticket.rank == PREREQUISITE_RANK]
+        self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.lease.rank == PREREQUISITE_RANK]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
         self.roster.save(changes, now)
         self.gates.save(changes)
@@ -208,7 +208,7 @@ class QueueFrontier:
         self.queued += self._planned_growth
         while self._planned_awaited:
             self._awaited.remove(curi := self._planned_awaited.pop())
-            self.roster.seated[curi.ticket.queue].busy = False
+            self.roster.seated[curi.lease.queue].busy = False
         self.roster.committed(now)
         for outcome in self._planned_prerequisites:
             assert outcome.curi

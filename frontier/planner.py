@@ -15,7 +15,7 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.queues.active import Roster
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Row, Ticket, rank_of
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease, Row, rank_of
 from toecrawl.frontier.records import read_record, record_key
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
@@ -27,7 +27,7 @@ def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from (known.url for known in outcome.staged.known)
         if (curi := outcome.curi) and outcome.fate is Fate.DONE:
             yield from [link.url for link in curi.links]
-            if curi.ticket.rank == PREREQUISITE_RANK:
+            if curi.lease.rank == PREREQUISITE_RANK:
                 yield curi.url
 
 
@@ -137,7 +137,7 @@ class Planner:
 
     def _redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
-        old: Row = curi.ticket.row
+        old: Row = curi.lease.row
         own_key = canonical_key(curi.url)
         start = old.redirected_from or own_key
         returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
@@ -146,7 +146,7 @@ class Planner:
         (self._force if returns else self._include)(row, link.priority, changes)
 
     def _fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
-        ticket: Ticket = curi.ticket
+        ticket: Lease = curi.lease
         row, is_prerequisite = ticket.row, ticket.rank == PREREQUISITE_RANK
         if outcome.fate is Fate.RETRY:
             ticket.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from toecrawl.engine.frontier import Fate
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Row, Ticket
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease, Row
 from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
@@ -18,7 +18,7 @@ class _Waiters:
     """Whole queues, and other prerequisites."""
 
     queues: list[WorkQueue] = field(default_factory=list)
-    tickets: list[Ticket] = field(default_factory=list)
+    tickets: list[Lease] = field(default_factory=list)
 
 
 class Prerequisites:
@@ -27,7 +27,7 @@ class Prerequisites:
         self._waiters: dict[str, _Waiters] = {}
 
     def defer(self, curi: CrawlURI, link: Link, queue: WorkQueue, now: float) -> None:
-        ticket: Ticket = curi.ticket
+        ticket: Lease = curi.lease
         ticket.deferrals += 1
         if self._would_wait_for_itself(ticket, link.url):
             ticket.deferrals = MAX_DEFERRALS + 1
@@ -40,7 +40,7 @@ class Prerequisites:
             self._waiters_for(curi, link, now).queues.append(queue)
 
     def committed(self, curi: CrawlURI, fate: Fate, now: float) -> None:
-        ticket: Ticket = curi.ticket
+        ticket: Lease = curi.lease
         if fate is not Fate.DONE:
             self._enqueue(ticket, now)
         elif curi.prerequisite and ticket.deferrals <= MAX_DEFERRALS:
@@ -53,7 +53,7 @@ class Prerequisites:
             for waiting in waiters.tickets:
                 self._enqueue(waiting, now)
 
-    def _would_wait_for_itself(self, ticket: Ticket, url: str) -> bool:
+    def _would_wait_for_itself(self, ticket: Lease, url: str) -> bool:
         """As when a login page needs robots.txt, and robots.txt needs the login."""
         if not ticket.awaited_as:
             return False
@@ -69,9 +69,9 @@ class Prerequisites:
 
     def _require(self, curi: CrawlURI, link: Link, awaited_as: str, now: float, deferrals: int = 0) -> None:
         row = Row(link.url, curi.hops + Hop.PREREQUISITE, curi.url, curi.seed, link.data)
-        self._enqueue(Ticket(row, "", PREREQUISITE_RANK, -1, deferrals, curi.prerequisite_for, awaited_as), now)
+        self._enqueue(Lease(row, "", PREREQUISITE_RANK, -1, deferrals, curi.prerequisite_for, awaited_as), now)
 
-    def _enqueue(self, ticket: Ticket, now: float) -> None:
+    def _enqueue(self, ticket: Lease, now: float) -> None:
         queue = self._queue_for(ticket.row.url)
         ticket.queue = queue.name
         queue.put_back(ticket)

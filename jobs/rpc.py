@@ -20,7 +20,7 @@ Handlers = Mapping[str, Callable[..., Any]]
 
 _LINE_LIMIT = 64 << 20
 _ERRORS: dict[str, type[Exception]] = {"job": JobError, "state": WrongState, "crawl": CrawlError}
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class NotListening(Exception):

@@ -13,7 +13,7 @@ from toecrawl.jobs.manager.job_store import NoSuchFile, NoSuchJob
 from toecrawl.jobs.output.items.files import NoSuchItems
 from toecrawl.jobs.views import LineProblem
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 _STATUSES: dict[type[Exception], int] = {
     NoSuchJob: 404,
     NoSuchFile: 404,

@@ -33,7 +33,7 @@ _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _Savepoint = tuple[
     list[Link], int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]
 ]
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)

@@ -15,7 +15,7 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.store import Store
 
 GRACE_SECONDS = 10.0
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class CrawlState(StrEnum):

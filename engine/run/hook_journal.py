@@ -14,7 +14,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
 
 _LONGEST_WAIT = 60
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def journal_entry(number: int, finished: Sequence[CrawlURI], items: Sequence[tuple[str, bytes]]) -> bytes:

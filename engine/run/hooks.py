@@ -17,7 +17,7 @@ from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.storage.store import Store, Table
 from toecrawl.engine.util.text import printable
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Hooks:

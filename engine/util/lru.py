@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 Value = TypeVar("Value")
 
 
-class Recent(Generic[Value]):
+class LruCache(Generic[Value]):
     """Past `max_bytes`, the least recently used values are forgotten. The newest stays, whatever its size."""
 
     def __init__(self, max_bytes: int) -> None:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from toecrawl.engine.util.clock import Clock
 from toecrawl.engine.util.descriptors import out_of_descriptors, require_a_descriptor
-from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import is_address
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
@@ -51,7 +51,7 @@ class Answer:
 class DnsCache:
     def __init__(self, resolver: Resolver, clock: Clock, timeout: float) -> None:
         self._resolver, self._clock, self._timeout = resolver, clock, timeout
-        self._answers: Recent[Answer] = Recent(CACHE_BYTES)
+        self._answers: LruCache[Answer] = LruCache(CACHE_BYTES)
         self._asking: dict[str, asyncio.Task[Answer]] = {}
 
     def known_address(self, host: str) -> str | None:

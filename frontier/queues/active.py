@@ -9,7 +9,7 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.politeness import HostGates
 from toecrawl.frontier.queues.inactive import ASLEEP, SEATED, Line, entry_key, place_of
-from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.frontier.queues.rows import Lease
 from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
@@ -84,7 +84,7 @@ class Roster:
         if queue not in self._unsaved and queue not in self._pinned:
             self.seated.pop(queue.name, None)
 
-    def next_ticket(self, now: float) -> Ticket | None:
+    def next_ticket(self, now: float) -> Lease | None:
         while not self.is_crowded and (lane := self._line.best_lane(now)) is not None:
             ready = self.scheduler.best_rank(now)
             is_better = ready is None or lane in (SEATED, ASLEEP) or lane < ready

@@ -46,7 +46,7 @@ decode_row = msgspec.msgpack.Decoder(Row).decode
 
 
 @dataclass(slots=True, eq=False)
-class Ticket:
+class Lease:
     """A row that is in memory. A prerequisite has no row on disk: after a crash it is simply required again."""
 
     row: Row

@@ -6,10 +6,10 @@ from heapq import heappop, heappush
 
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.politeness import HostGates
-from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.frontier.queues.rows import Lease
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
-_Place = tuple[int, int, WorkQueue, Ticket]
+_Place = tuple[int, int, WorkQueue, Lease]
 """A rank, the turn that orders equals, the queue, and its head."""
 
 
@@ -110,7 +110,7 @@ class Scheduler:
         for host in list(self._at_gate):
             self.open_gate(host, now)
 
-    def next_ticket(self, now: float) -> Ticket | None:
+    def next_ticket(self, now: float) -> Lease | None:
         self._wake(now)
         while self._ready:
             place = heappop(self._ready)

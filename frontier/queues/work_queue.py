@@ -10,7 +10,7 @@ import xxhash
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
-from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, Row, Ticket, decode_row
+from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, Lease, Row, decode_row
 
 _PLACE = struct.Struct(">IQ")
 
@@ -37,7 +37,7 @@ class _Lane:
     in_memory: set[int] = field(default_factory=set)
     leaving: set[int] = field(default_factory=set)
     """Rows ahead of the cursor that the commit being written deletes."""
-    unleased: list[Ticket] = field(default_factory=list)
+    unleased: list[Lease] = field(default_factory=list)
     """Those of `in_memory` that no toe has; the next one is last."""
 
     def is_taken(self, index: int) -> bool:
@@ -73,7 +73,7 @@ class WorkQueue:
         self.busy = False
         self.blocked = False
         """Whether it waits for a prerequisite. Its own prerequisites still go."""
-        self.prerequisites: list[Ticket] = []
+        self.prerequisites: list[Lease] = []
         self._partition, self._store = partition, store
         self._prefix = Table.ROWS.key("", partition) + xxhash.xxh3_128_digest(name.encode())
         self._lanes: dict[int, _Lane] = {}
@@ -145,7 +145,7 @@ class WorkQueue:
         value = changes[key] if key in changes else self._store.get(key)
         return decode_row(value) if value else None
 
-    def take_out(self, ticket: Ticket, changes: Changes) -> bool:
+    def take_out(self, ticket: Lease, changes: Changes) -> bool:
         """Remove a row that `idle_row` gave. Returns whether `head` had given it, so that it needs a new place."""
         lane, key = self._lanes[ticket.rank], self._key(ticket.rank, ticket.index)
         was_head = ticket.index in lane.in_memory
@@ -159,7 +159,7 @@ class WorkQueue:
             self.remove(ticket, changes)
         return was_head
 
-    def remove(self, ticket: Ticket, changes: Changes) -> None:
+    def remove(self, ticket: Lease, changes: Changes) -> None:
         lane = self._lanes[ticket.rank]
         changes[self._key(ticket.rank, ticket.index)] = None
         lane.in_memory.remove(ticket.index)
@@ -175,7 +175,7 @@ class WorkQueue:
             lane.incoming = 0
             lane.leaving.clear()
 
-    def head(self, now: float) -> tuple[Ticket | None, float | None]:
+    def head(self, now: float) -> tuple[Lease | None, float | None]:
         """The best ticket that is due, and the time when a better one will be."""
         due: float | None = None
         for ticket in self.prerequisites:
@@ -191,11 +191,11 @@ class WorkQueue:
                     due = min(due or ticket.row.not_before, ticket.row.not_before)
         return None, due
 
-    def _read(self, rank: int, lane: _Lane) -> Ticket:
+    def _read(self, rank: int, lane: _Lane) -> Lease:
         value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
         # There are gaps where rows were withdrawn, or committed out of turn before a restart.
         ticket = (
-            Ticket(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
+            Lease(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
         )
         if ticket is None:
             raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
@@ -204,15 +204,15 @@ class WorkQueue:
         lane.cursor = ticket.index + 1
         return ticket
 
-    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Ticket]:
+    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Lease]:
         start, end = max(start, lane.cursor), lane.end - lane.incoming
         for key, value in self._store.scan(self._key(rank, 0)[:-8], self._key(rank, start)) if start < end else ():
             if (index := int.from_bytes(key[-8:])) < end and not lane.is_taken(index):
-                yield Ticket(decode_row(value), self.name, rank, index)
+                yield Lease(decode_row(value), self.name, rank, index)
             if index + 1 >= end:
                 return
 
-    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Ticket]:
+    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Lease]:
         """The rows that no toe has, in order, from this place on."""
         for rank, lane in self._lanes.items():
             if rank >= from_rank:
@@ -220,12 +220,12 @@ class WorkQueue:
                 yield from sorted((ticket for ticket in lane.unleased if ticket.index >= start), key=lambda t: t.index)
                 yield from self._on_disk(rank, lane, start)
 
-    def withdraw(self, ticket: Ticket) -> None:
+    def withdraw(self, ticket: Lease) -> None:
         lane = self._lanes[ticket.rank]
         lane.unleased = [other for other in lane.unleased if other.index != ticket.index]
         lane.in_memory.add(ticket.index)
 
-    def take(self, ticket: Ticket) -> None:
+    def take(self, ticket: Lease) -> None:
         """Lease the ticket that `head` gave."""
         self.busy = True
         if ticket.rank == PREREQUISITE_RANK:
@@ -233,7 +233,7 @@ class WorkQueue:
         else:
             self._lanes[ticket.rank].unleased.pop()
 
-    def put_back(self, ticket: Ticket) -> None:
+    def put_back(self, ticket: Lease) -> None:
         if ticket.rank == PREREQUISITE_RANK:
             self.prerequisites.append(ticket)
         else:

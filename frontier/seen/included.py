@@ -15,7 +15,7 @@ from toecrawl.frontier.seen.journal import JournalledFilter
 
 RECENT_URLS = 200_000
 _RECENT_CHARACTERS = 20_000_000
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class AlreadyIncluded:

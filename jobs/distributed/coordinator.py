@@ -24,7 +24,7 @@ from toecrawl.jobs.state.totals import merge_totals
 _PERIOD, _PERIOD_A_SHARD = 0.05, 0.004
 _PERIODS_A_TURN = 4
 _CLOSING_SECONDS = 15.0
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Coordinator(CrawlController):

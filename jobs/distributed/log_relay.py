@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 _REMEMBERED = 1000
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Messages:

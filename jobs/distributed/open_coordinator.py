@@ -33,7 +33,7 @@ from toecrawl.jobs.views import Snapshot
 if TYPE_CHECKING:
     from toecrawl.jobs.distributed.ray.launcher import ClusterCrew
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:

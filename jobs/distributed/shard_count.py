@@ -7,7 +7,7 @@ from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.placement import refuse_a_move
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _cores() -> int:

@@ -19,7 +19,7 @@ MAX_FRUITLESS_LIVES = 5
 SILENT_SECONDS = 60.0
 _DETAILS_SECONDS = 1.0
 _SILENT = "shard %d has not answered for %d s. If it hangs, kill its process, and it is started again from its disk"
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Member:

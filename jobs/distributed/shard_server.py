@@ -37,7 +37,7 @@ _LOCK_SECONDS = 30
 """For the shard of a killed run to be gone."""
 _ROWS_AT_ONCE = 5000
 _KEPT_MESSAGES = 1000
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class _Messages(logging.Handler):
@@ -70,8 +70,9 @@ class ShardHost:
         self._controller: ShardController | None = None
         self._running: asyncio.Task[None] | None = None
         self._messages = _Messages()
-        log.handlers, log.propagate = [self._messages], False
-        log.setLevel(logging.INFO)
+        root = logging.getLogger("toecrawl")
+        root.handlers, root.propagate = [self._messages], False
+        root.setLevel(logging.INFO)
         self._handlers = _OnlyWhileRunning(
             {"report": self._report, "deliver": self._deliver, "rows": self._rows, "values": self._values}
         )

@@ -12,7 +12,7 @@ from toecrawl.jobs.state.totals import merge_totals
 
 ROLL_CALL_SECONDS = 30.0
 """How long a run waits for every shard before it begins with those that have answered."""
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class RollCall:

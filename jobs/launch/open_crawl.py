@@ -28,7 +28,7 @@ from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
 from toecrawl.jobs.state.reconcile import stored_name
 
 DEFAULT_ROOT = Path("crawls")
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def open_crawl(

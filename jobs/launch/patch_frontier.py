@@ -85,10 +85,10 @@ class PatchFrontier:
         """Those of these keys that are queued are leased after the next commit. Returns the others."""
         left = set(last_statuses)
         for chunk in self._own.waiting() if left else ():
-            for ticket in chunk:
-                if (key := canonical_key((row := ticket.row).url)) in left:
+            for lease in chunk:
+                if (key := canonical_key((row := lease.row).url)) in left:
                     left.remove(key)
-                    self._chosen[row.url] = self._own.withdraw(ticket, self._crawl.clock()), last_statuses[key]
+                    self._chosen[row.url] = self._own.withdraw(lease, self._crawl.clock()), last_statuses[key]
                     self._unpaced.append(KnownUrl(row.url, row.hops, row.via, row.seed, how="force"))
             if not left:
                 break
@@ -120,7 +120,7 @@ class PatchFrontier:
             elif curi.is_prerequisite:
                 own.append(Outcome(Staged(known=_links_of(curi))))
             elif outcome.fate is Fate.DONE:
-                own.append(Outcome(outcome.staged, _with(curi, ticket=self._chosen[curi.url][0].ticket)))
+                own.append(Outcome(outcome.staged, _with(curi, lease=self._chosen[curi.url][0].lease)))
         return own
 
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:

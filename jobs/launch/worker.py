@@ -1,4 +1,7 @@
-"""The manager's child: `crawl DIR PASS [paused]` runs a job, `judge DIR` checks it, `answer DIR` answers on it."""
+"""The worker process that the manager starts for a job.
+
+`crawl DIR PASS [paused] [verbose]` runs the job, `judge DIR` checks it, and `answer DIR` answers a query offline.
+"""
 
 import asyncio
 import contextlib
@@ -25,7 +28,7 @@ from toecrawl.jobs.rpc import answer, error_line
 from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
 
 _ORPHAN_SECONDS = GRACE_SECONDS + 10
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _end_with_the_manager(pipe: int) -> None:
@@ -52,8 +55,10 @@ async def _run(controller: CrawlController) -> None:
     await controller.run()
 
 
-def _crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> int:
+def _crawl(folder: CrawlFolder, pass_number: int, flags: list[str]) -> int:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.INFO)
+    if "verbose" in flags:
+        logging.getLogger("toecrawl").setLevel(logging.DEBUG)
     threading.Thread(target=_end_with_the_manager, args=[os.dup(0)], daemon=True).start()
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
@@ -66,7 +71,7 @@ def _crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> int:
             snapshot.state, snapshot.reason = "failed", str(error).replace(f"{folder.path}/", "")
             write_snapshot(folder, snapshot)
         return 1
-    if paused:
+    if "paused" in flags:
         controller.companions.insert(0, lambda: _paused(controller))
     log.info("running pass %d", controller.statistics.pass_number)
     with contextlib.suppress(CrawlError):
@@ -95,4 +100,4 @@ if __name__ == "__main__":
     home = CrawlFolder(Path(sys.argv[2]))
     # Not sys.exit, which would wait for any thread that a plugin has left running.
     command = sys.argv[1]
-    os._exit(_crawl(home, int(sys.argv[3]), "paused" in sys.argv[4:]) if command == "crawl" else _answer(home, command))
+    os._exit(_crawl(home, int(sys.argv[3]), sys.argv[4:]) if command == "crawl" else _answer(home, command))

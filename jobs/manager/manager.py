@@ -39,7 +39,7 @@ from toecrawl.jobs.views import (
 
 T = TypeVar("T")
 _TICK = 1.0
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class JobManager:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 import os
 import sys
 from pathlib import Path
@@ -13,6 +14,7 @@ from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.rpc import request_line, result_of
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 RUN_LOG = "logs/run.log"
 QUESTION_SECONDS = 60
 # -P keeps the working folder, which may hold anything, off the module path.
@@ -31,6 +33,7 @@ async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> as
         return await asyncio.create_subprocess_exec(
             *(*_WORKER, "crawl", folder.path.absolute(), str(pass_number)),
             *(["paused"] if paused else []),
+            *(["verbose"] if log.isEnabledFor(logging.DEBUG) else []),
             stdin=asyncio.subprocess.PIPE,
             stdout=output,
             stderr=output,

@@ -28,7 +28,7 @@ from toecrawl.jobs.output.sorting import sorted_lines
 from toecrawl.processors.postprocess.traps.detector import Traps
 from toecrawl.processors.postprocess.traps.retired import Trap, retired_traps
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 LISTING_SECONDS = 10.0
 """How long a crawl that was told to stop may take to go through its seeds and hosts."""
 LIVE_LISTING_SECONDS = 2.0

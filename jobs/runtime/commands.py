@@ -101,10 +101,10 @@ class Steering:
             if controller.state is CrawlState.STOPPING:
                 return
             dropped = []
-            for ticket in chunk:
-                accepted, rule = crawl.scope.decide(ticket.row.url, ticket.row.hops)
+            for lease in chunk:
+                accepted, rule = crawl.scope.decide(lease.row.url, lease.row.hops)
                 if not accepted:
-                    dropped.append(self._frontier.withdraw(ticket, crawl.clock()))
+                    dropped.append(self._frontier.withdraw(lease, crawl.clock()))
                     dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
                     dropped[-1].annotate(rule)
             await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

@@ -11,7 +11,7 @@ from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.util.clock import Clock
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.frontier.queues.rows import Lease
 from toecrawl.jobs.runtime.idleness import describe_queue
 from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList, QueueView
 
@@ -20,8 +20,8 @@ SEARCH_SECONDS = 5.0
 _NEXT_URLS, PREVIEWED_URLS = 3, 100
 
 
-def _cursor(ticket: Ticket) -> str:
-    return f"{ticket.rank}-{ticket.index + 1}-{ticket.queue}"
+def _cursor(lease: Lease) -> str:
+    return f"{lease.rank}-{lease.index + 1}-{lease.queue}"
 
 
 def _place(cursor: str) -> tuple[str, int, int]:
@@ -61,7 +61,7 @@ class QueueViews:
                     queue.name,
                     queue.size,
                     describe_queue(frontier, queue, now),
-                    [ticket.row.url for ticket in islice(queue.waiting(), _NEXT_URLS)],
+                    [lease.row.url for lease in islice(queue.waiting(), _NEXT_URLS)],
                 )
                 for queue in largest[offset:]
             ],
@@ -71,13 +71,13 @@ class QueueViews:
         urls: list[QueuedUrl] = []
         deadline = time.monotonic() + SEARCH_SECONDS
         for chunk in self._frontier.waiting(_place(after), only=queue, host=host):
-            for ticket in chunk:
-                row = ticket.row
+            for lease in chunk:
+                row = lease.row
                 if not host or host_of(row.url) == host:
                     if len(urls) >= max(1, min(limit, MAX_LISTED)):
                         return QueuedUrls(urls, after)
                     urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
-                after = _cursor(ticket)
+                after = _cursor(lease)
             if chunk and time.monotonic() > deadline:
                 return QueuedUrls(urls, after)
             await asyncio.sleep(0)

@@ -20,7 +20,7 @@ SETTLE_SECONDS = 2.0
 _NAME = re.compile(r".*?(\.s)?\.(seeds|include|schedule|force|recover)(?:\.gz)?", re.IGNORECASE | re.DOTALL)
 _UNFINISHED = (".tmp", ".part", ".partial", ".filepart", ".crdownload", "~")
 _MAX_NAME_BYTES = 220
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Action(NamedTuple):

@@ -17,7 +17,7 @@ from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.state.seen import can_replace
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
 _SEEDS_CHECKED = Table.META.key("seeds checked")
 _FIXED_ELSEWHERE = ("processes", "cluster.shards")

@@ -5,7 +5,7 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
@@ -36,7 +36,7 @@ class Robots(Processor):
     stage = Stage.PREFETCH
 
     async def open(self) -> None:
-        self._cache: Recent[_Known] = Recent(CACHE_BYTES)
+        self._cache: LruCache[_Known] = LruCache(CACHE_BYTES)
         self._run = secrets.token_hex(8)
 
     def should_process(self, curi: CrawlURI) -> bool:

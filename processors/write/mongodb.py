@@ -20,7 +20,7 @@ MAX_DOCUMENT = 16_000_000
 MAX_DEPTH = 50
 _BYTES_A_CALL, _DOCUMENTS_A_CALL = 4 << 20, 1000
 ItemName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,100}$")]
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _field_name(key: str) -> str:

@@ -33,7 +33,7 @@ def _drop_unwritable_output() -> None:
 def main() -> None:
     on_interrupt(quit_at_once)
     _prepare_streams()
-    if sys.argv[1:2] == ["crawl"]:
+    if [word for word in sys.argv[1:3] if word != "--verbose"][:1] == ["crawl"]:
         only_to_crawl()
     from toecrawl.cli.commands import app  # slow, so interrupts are seen to first
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rich.cells import cell_len
 
-from toecrawl.cli.progress import show_messages
+from toecrawl.cli.messages import show_messages
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
@@ -16,7 +16,7 @@ from toecrawl.jobs.state.checkpoints.restore import go_back
 from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
 from toecrawl.jobs.state.checkpoints.store import Checkpoint, delete_checkpoint, list_checkpoints, require_crawl
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _open(path: Path) -> CrawlFolder:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
-from toecrawl.cli.progress import restore_cursor, show_messages, show_progress
+from toecrawl.cli.messages import show_messages
+from toecrawl.cli.progress import restore_cursor, show_progress
 from toecrawl.cli.summary import summary
 from toecrawl.cli.targets import resolve_targets
 from toecrawl.engine.errors import CrawlError, WrongState
@@ -16,7 +17,7 @@ from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, Crawl
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 

@@ -18,7 +18,7 @@ import msgspec
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.run.chain import ERROR_LOG
+from toecrawl.engine.run.chain import ERROR_LOG, Chain
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
@@ -153,7 +153,7 @@ def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, r
 
         run = rerun_across
     # The chain would point to a log that only a crawl writes.
-    logging.getLogger("toecrawl").addFilter(lambda record: ERROR_LOG not in (record.args or ()))
+    logging.getLogger(Chain.__module__).addFilter(lambda record: ERROR_LOG not in (record.args or ()))
     with tempfile.TemporaryDirectory(prefix="toecrawl-") as scratch:
 
         def leave() -> None:

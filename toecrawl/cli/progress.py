@@ -1,4 +1,4 @@
-"""Messages and progress on stderr: a live line on a terminal, and a plain line now and then elsewhere."""
+"""Progress on stderr: a live line on a terminal, and a plain line now and then elsewhere."""
 
 import asyncio
 import contextlib
@@ -10,28 +10,13 @@ from collections import deque
 
 from toecrawl.engine.order.units import format_duration, format_size
 from toecrawl.engine.run.controller import CrawlController, CrawlState
-from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 
 PLAIN_EVERY = 10.0
 REMINDER_EVERY = 60.0
 _LIVE_EVERY = 0.25
 _RATE_WINDOW = 10.0
-log = logging.getLogger("toecrawl")
-
-
-class _Messages(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        label = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        # sys.stderr is looked up each time, since the live display replaces it to keep its own line last.
-        with contextlib.suppress(OSError):
-            print(label + printable(record.getMessage()), file=sys.stderr)
-
-
-def show_messages() -> None:
-    log.addHandler(_Messages())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+log = logging.getLogger(__name__)
 
 
 def _is_live() -> bool:

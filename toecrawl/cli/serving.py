@@ -11,7 +11,7 @@ from pathlib import Path
 
 from toecrawl.cli.console_address import TOKEN_VARIABLE, Address, published, token_from_environment
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
-from toecrawl.cli.progress import show_messages
+from toecrawl.cli.messages import show_messages
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.manager.manager import JobManager
@@ -19,7 +19,7 @@ from toecrawl.webui.app import make_app
 from toecrawl.webui.security import is_host_name, login_link
 from toecrawl.webui.server import bind, serving, tls_context
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 _SHORTEST_GOOD_TOKEN = 16
 
 

@@ -17,7 +17,7 @@ from toecrawl.webui.heritrix.job_files import BEANS, inputs, named_files, write_
 from toecrawl.webui.heritrix.record import Record, remember
 from toecrawl.webui.heritrix.starter import BLANK_JOB, STARTER_BEANS
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 _CHUNK = 1 << 20
 
 

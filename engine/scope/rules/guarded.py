@@ -6,7 +6,7 @@ from toecrawl.engine.scope.rules.base import ScopeRule
 from toecrawl.engine.util.text import printable
 
 _SHOWN_ERRORS = 3
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _described(error: BaseException) -> str:

@@ -25,7 +25,7 @@ from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.state.placement import Home, Placement, is_on_a_cluster
 
 _LOOK_SECONDS, _SILENT_SECONDS, _REMINDER_SECONDS = 0.5, 15.0, 60.0
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 @dataclass

@@ -7,7 +7,7 @@ import msgspec
 from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 from toecrawl.engine.web.urls import host_of, partition_of
 from toecrawl.frontier.queues.inactive import SEATED, Line, entry_key
-from toecrawl.frontier.queues.rows import Ticket
+from toecrawl.frontier.queues.rows import Lease
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.frontier.records import decode_record, record_key
 from toecrawl.jobs.config.validate import CheckedJob
@@ -32,12 +32,12 @@ class QueueMover:
 
     def _move_queue(self, old: WorkQueue) -> None:
         parts: dict[NewShard, WorkQueue] = {}
-        for ticket in old.waiting():
-            partition = partition_of(host_of(ticket.row.url))
+        for lease in old.waiting():
+            partition = partition_of(host_of(lease.row.url))
             if heir := self._heirs.of(partition):
                 if heir not in parts:
                     parts[heir] = self._successor(old, heir, partition if self._within_site else SHARD)
-                self._add(ticket, parts[heir], heir)
+                self._add(lease, parts[heir], heir)
             elif self._within_site:
                 return
         for heir, queue in parts.items():
@@ -53,13 +53,13 @@ class QueueMover:
         stored = heir.get(Table.QUEUES.key(old.name))
         return WorkQueue.load(old.name, stored, heir.store) if stored else WorkQueue(old.name, partition, heir.store)
 
-    def _add(self, ticket: Ticket, queue: WorkQueue, heir: NewShard) -> None:
+    def _add(self, lease: Lease, queue: WorkQueue, heir: NewShard) -> None:
         changes: Changes = {}
-        index = queue.add(ticket.rank, ticket.row, changes)
-        if self._has_places and index != ticket.index and (stored := heir.get(key := record_key(ticket.row.url))):
+        index = queue.add(lease.rank, lease.row, changes)
+        if self._has_places and index != lease.index and (stored := heir.get(key := record_key(lease.row.url))):
             record = decode_record(stored)
-            if record.place == (queue.name, ticket.rank, ticket.index):
-                record.place = (queue.name, ticket.rank, index)
+            if record.place == (queue.name, lease.rank, lease.index):
+                record.place = (queue.name, lease.rank, index)
                 changes[key] = msgspec.msgpack.encode(record)
         heir.put_all(changes)
         self.queued[heir.number] += 1

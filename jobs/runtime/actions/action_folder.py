@@ -30,7 +30,7 @@ WAIT_SECONDS = 10.0
 _EVERY = 0.5
 _SHOWN_PROBLEMS = 5
 _SAID = {"seed": "added as seeds", "include": "marked as done", "queue": "queued unless known", "force": "queued"}
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class _Stopping(Exception):

@@ -15,7 +15,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.trees import explained, move, remove
 
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class Plan(msgspec.Struct):

@@ -23,7 +23,7 @@ from toecrawl.processors.fetch.request import Request, is_downgrade
 
 MAX_REDIRECTS = 10
 MAX_UNPROVEN_LOGINS = 3
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _refresh(page: Page) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.clock import Clock
-from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.util.lru import LruCache
 
 BURST_SECONDS = 0.25
 CACHE_BYTES = 8 << 20
@@ -39,7 +39,7 @@ class Bandwidth:
     def __init__(self, order: CrawlOrder, clock: Clock, active_shards: Callable[[], int] = lambda: 1) -> None:
         self.clock, self._order, self._active_shards = clock, order, active_shards
         self._whole = Bucket(clock())
-        self._hosts: Recent[Bucket] = Recent(CACHE_BYTES)
+        self._hosts: LruCache[Bucket] = LruCache(CACHE_BYTES)
 
     def caps(self, host: str) -> list[tuple[Bucket, int]]:
         """The buckets that bind this host now, each with its rate."""

@@ -23,7 +23,7 @@ from toecrawl.processors.fetch.transport.proxy import Proxy, absolute_form, is_t
 
 __all__ = ["FetchFailed", "HttpClient"]
 _FEW_FILES = "only %s toes can fetch at once, for lack of open files; `ulimit -n %d` would let them all"
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class HttpClient:

@@ -34,7 +34,7 @@ MAX_IDLE = 512
 _TOES = 500
 _DESCRIPTOR_WAIT = 0.1
 _FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 class _Resolver(AbstractResolver):

@@ -25,7 +25,7 @@ _CHANNELS: dict[str, type[Channel]] = {
     "wecom": WeCom,
     "email": Mail,
 }
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def channels(orders: Sequence[AlertOrder]) -> Iterator[tuple[str, Channel]]:

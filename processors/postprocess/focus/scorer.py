@@ -27,7 +27,7 @@ _CARRIED = "toecrawl.topic"
 """In a link's data: its predicted relevance, and how many off-topic pages in a row lead to it."""
 _LINKS_ON_THE_LOOP = 1000
 _NO_SIGNS = [Signs()]
-log = logging.getLogger("toecrawl")
+log = logging.getLogger(__name__)
 
 
 def _readable(path: Path) -> Path:

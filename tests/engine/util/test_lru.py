@@ -1,4 +1,4 @@
-from toecrawl.engine.util.lru import Recent
+from toecrawl.engine.util.lru import LruCache
 
 
 def held(cache):
@@ -6,7 +6,7 @@ def held(cache):
 
 
 def test_the_least_recently_used_make_room():
-    cache = Recent(10)
+    cache = LruCache(10)
     for key in "abc":
         cache.put(key, key, 3)
     cache.get("a")
@@ -15,14 +15,14 @@ def test_the_least_recently_used_make_room():
 
 
 def test_a_replaced_value_gives_its_room_back():
-    cache = Recent(10)
+    cache = LruCache(10)
     for key in "abbbb":
         cache.put(key, key, 5)
     assert held(cache) == "ab"
 
 
 def test_a_value_over_the_limit_stays_until_the_next_comes():
-    cache = Recent(10)
+    cache = LruCache(10)
     cache.put("a", "a", 99)
     assert held(cache) == "a"
     cache.put("b", "b", 1)

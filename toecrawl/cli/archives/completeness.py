@@ -5,7 +5,8 @@ from pathlib import Path
 
 from toecrawl.cli.archives.faults import Warnings, note
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
-from toecrawl.cli.progress import PLAIN_EVERY, show_messages
+from toecrawl.cli.messages import show_messages
+from toecrawl.cli.progress import PLAIN_EVERY
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted

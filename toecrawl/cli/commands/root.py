@@ -1,5 +1,6 @@
 """The command itself: its own options, and the groups in which its help lists the others."""
 
+import logging
 from enum import StrEnum
 from typing import Annotated, Any
 
@@ -18,7 +19,28 @@ class Group(StrEnum):
     LARGE_CRAWLS = "Large crawls"
 
 
-class _GroupedHelp(TyperGroup):
+def _be_verbose(wanted: bool) -> None:
+    if wanted:
+        from toecrawl.cli.messages import show_messages
+
+        show_messages(logging.DEBUG)
+
+
+def _share_option(option: Any, group: Any) -> None:
+    for command in getattr(group, "commands", {}).values():
+        command.params.append(option)
+        _share_option(option, command)
+
+
+class _RootCommand(TyperGroup):
+    """Lists its commands in groups, and gives each its own `--verbose`, so that it may stand anywhere on the line."""
+
+    def __init__(self, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        verbose = next(option for option in self.params if option.name == "verbose")
+        verbose.expose_value = False
+        _share_option(verbose, self)
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         width = max(map(len, self.commands))
         for group in Group:
@@ -33,7 +55,7 @@ class _GroupedHelp(TyperGroup):
 
 
 app = typer.Typer(
-    cls=_GroupedHelp,
+    cls=_RootCommand,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -52,6 +74,9 @@ def _print_version(wanted: bool) -> None:
 def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version.")
+    ] = False,
+    verbose: Annotated[
+        bool, typer.Option("--verbose", callback=_be_verbose, help="Show debug messages on stderr.")
     ] = False,
 ) -> None:
     """Crawl web sites into WARC archives. Kill a crawl at any moment: run again, it goes on where it was.

@@ -44,10 +44,10 @@ def queued(folder):
     for shard in CrawlFolder(folder).shards():
         with contextlib.closing(LevelStore(shard.database)) as store:
             for name, value in Table.QUEUES.rows(store):
-                for ticket in WorkQueue.load(name, value, store).waiting():
-                    assert shard.shard.owns(ticket.row.url)
-                    assert read_record(store, ticket.row.url).place == (name, ticket.rank, ticket.index)
-                    found.append((ticket.row.url, ticket.rank))
+                for lease in WorkQueue.load(name, value, store).waiting():
+                    assert shard.shard.owns(lease.row.url)
+                    assert read_record(store, lease.row.url).place == (name, lease.rank, lease.index)
+                    found.append((lease.row.url, lease.rank))
     return sorted(found)
 
 
