@@ -18,7 +18,7 @@ class BackOff:
     _errors: int = 0
     _raised_at: float = 0.0
 
-    def learn(self, curi: CrawlURI, retry_delay: float, now: float) -> bool:
+    def update(self, curi: CrawlURI, retry_delay: float, now: float) -> bool:
         """Whether `seconds` has changed."""
         before = self.seconds
         if (curi.fetch_started or 0) < self._raised_at:  # it was under way then, so it tells nothing new

@@ -12,7 +12,7 @@ from toecrawl.frontier.planner import Planner
 from toecrawl.frontier.queues.rows import LINK_RANK, Lease, Row, best_first_rank
 from toecrawl.frontier.records import UrlRecord, decode_record, record_key
 
-_REMEMBERED = 50_000
+_MAX_CACHED_RANKS = 50_000
 
 
 class BestFirstPlanner(Planner):
@@ -20,49 +20,49 @@ class BestFirstPlanner(Planner):
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._best_offers: dict[int, int] = {}
+        self._best_ranks: dict[int, int] = {}
         """By the hash of a URL that was linked lately, so that most repeated links need no read."""
 
     def _rank(self, hops: str, priority: float) -> int:
         return best_first_rank(hops, priority)
 
-    def _links(self, curi: CrawlURI, changes: Changes) -> None:
-        if len(self._best_offers) > _REMEMBERED:
-            self._best_offers.clear()
+    def _add_links(self, curi: CrawlURI, changes: Changes) -> None:
+        if len(self._best_ranks) > _MAX_CACHED_RANKS:
+            self._best_ranks.clear()
         for link in curi.links:
             rank = self._rank(hops := curi.hops + link.hop, link.priority)
             if link.hop == "R":
-                self._redirect(curi, link, changes)
-            elif rank < self._best_offers.get(hash(link.url), rank + 1):
-                self._best_offers[hash(link.url)] = rank
+                self._add_redirect(curi, link, changes)
+            elif rank < self._best_ranks.get(hash(link.url), rank + 1):
+                self._best_ranks[hash(link.url)] = rank
                 self._include(Row(link.url, hops, curi.url, curi.seed, link.data), link.priority, changes)
 
     def _linked_again(self, row: Row, priority: int, changes: Changes) -> None:
         self._move_up(row, self._rank(row.hops, priority), changes)
 
-    def _record(self, key: bytes, changes: Changes) -> UrlRecord | None:
+    def _read_record(self, key: bytes, changes: Changes) -> UrlRecord | None:
         value = changes[key] if key in changes else self._store.get(key)
         return decode_record(value) if value else None
 
     def _enqueue(self, row: Row, rank: int, changes: Changes) -> tuple[str, int]:
         name, index = super()._enqueue(row, rank, changes)
-        if record := self._record(key := record_key(row.url), changes):
+        if record := self._read_record(key := record_key(row.url), changes):
             record.place = (name, rank, index) if rank >= LINK_RANK else None
             changes[key] = msgspec.msgpack.encode(record)
         return name, index
 
-    def _move_up(self, offer: Row, rank: int, changes: Changes) -> None:
-        record = self._record(record_key(offer.url), changes)
+    def _move_up(self, better: Row, rank: int, changes: Changes) -> None:
+        record = self._read_record(record_key(better.url), changes)
         if record is None or record.place is None or record.place[1] <= rank:
             return
         name, old_rank, index = record.place
-        queue = self._roster.stored(name)
-        row = queue.idle_row(old_rank, index, changes) if queue else None
-        if row is None or canonical_key(row.url) != canonical_key(offer.url):
+        queue = self._queues.stored(name)
+        row = queue.unleased_row(old_rank, index, changes) if queue else None
+        if row is None or canonical_key(row.url) != canonical_key(better.url):
             return
-        queue = self._roster.to_change(name, 0)
-        was_head = queue.take_out(Lease(row, name, old_rank, index), changes)
-        self._hosts[host_of(row.url)] -= 1
-        self._enqueue(replace(row, data={**(row.data or {}), **(offer.data or {})} or None), rank, changes)
+        queue = self._queues.get_for_plan(name, 0)
+        was_head = queue.remove_unleased(Lease(row, name, old_rank, index), changes)
+        self._growth[host_of(row.url)] -= 1
+        self._enqueue(replace(row, data={**(row.data or {}), **(better.data or {})} or None), rank, changes)
         if was_head:
-            self._roster.scheduler.place(queue, self._now)
+            self._queues.scheduler.schedule(queue, self._now)

@@ -18,9 +18,9 @@ from toecrawl.engine.web.urls import host_of, partition_of, site_of, split_origi
 from toecrawl.frontier.best_first import BestFirstPlanner
 from toecrawl.frontier.planner import Planner, mentioned_urls
 from toecrawl.frontier.policies import QueueAssignmentPolicy
-from toecrawl.frontier.politeness import HostGates, queue_rest
+from toecrawl.frontier.politeness import HostThrottles, politeness_delay
 from toecrawl.frontier.prerequisites import MAX_DEFERRALS, Prerequisites
-from toecrawl.frontier.queues.active import Roster
+from toecrawl.frontier.queues.active import ActiveQueues
 from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
@@ -42,20 +42,20 @@ class QueueFrontier:
     ) -> None:
         statistics = Statistics.load(store)
         self.queued = int(store.get(QUEUED) or 0)
-        self.gates = HostGates(store, order)
-        self.roster = Roster(store, self.gates, order.toe_threads)
+        self.gates = HostThrottles(store, order)
+        self.roster = ActiveQueues(store, self.gates, order.toe_threads)
         self.seen = included or AlreadyIncluded(store, statistics.pass_number)
         self._order, self._policy, self._known_address = order, policy, known_address
         self._pass_number = statistics.pass_number
         self._scheduler = self.roster.scheduler
-        self._prerequisites = Prerequisites(self._scheduler, lambda url: self.roster.to_use(*self._home_of(url)))
+        self._prerequisites = Prerequisites(self._scheduler, lambda url: self.roster.get_active(*self._queue_of(url)))
         planner = BestFirstPlanner if order.topic or order.frontier.order == "page_rank" else Planner
         self._waits_for_links = order.topic is not None
-        self._awaited: set[CrawlURI] = set()
+        self._holding_queues: set[CrawlURI] = set()
         """Those whose queues are held until their links are queued, since one of them may be the best."""
-        self._planned_awaited: list[CrawlURI] = []
+        self._planned_holding: list[CrawlURI] = []
         self._planner = planner(
-            store, self.roster, self.seen, self._home_of, order.frontier.order == "depth_first", shard
+            store, self.roster, self.seen, self._queue_of, order.frontier.order == "depth_first", shard
         )
         self.begin_from(statistics.good_documents, self.queued)
         self._planned_prerequisites: list[Outcome] = []
@@ -71,22 +71,22 @@ class QueueFrontier:
 
     @property
     def wants_commit(self) -> bool:
-        return self.roster.is_crowded
+        return self.roster.is_at_limit
 
     def lease(self, now: float) -> CrawlURI | None:
         self._planner.nothing_fetched = False
-        ticket = self.roster.next_ticket(now)
-        if ticket is None:
+        entry = self.roster.next_entry(now)
+        if entry is None:
             return None
-        ticket.leased_at = now
-        return self._crawl_uri(ticket)
+        entry.leased_at = now
+        return self._crawl_uri(entry)
 
-    def _crawl_uri(self, ticket: Lease) -> CrawlURI:
-        row = ticket.row
+    def _crawl_uri(self, entry: Lease) -> CrawlURI:
+        row = entry.row
         curi = CrawlURI(row.url, row.hops, row.via, row.seed, row.data and dict(row.data))
-        curi.lease, curi.attempt, curi.asked_by = ticket, row.tries + 1, ticket.asked_by
+        curi.lease, curi.attempt, curi.asked_by = entry, row.tries + 1, entry.asked_by
         curi.staged.pass_number, curi.staged.partition = self._pass_number, partition_of(curi.host)
-        if ticket.deferrals > MAX_DEFERRALS:
+        if entry.deferrals > MAX_DEFERRALS:
             curi.finish(Status.PREREQUISITE_FAILED, "its prerequisite was required again and again")
         return curi
 
@@ -94,24 +94,24 @@ class QueueFrontier:
         return self.roster.next_wake()
 
     def belongs(self, curi: CrawlURI) -> bool:
-        if (gate := self.gates[curi.host]).crawl_delays and gate.not_before > curi.lease.leased_at:
+        if (throttle := self.gates[curi.host]).crawl_delays and throttle.not_before > curi.lease.leased_at:
             return False  # it was leased just before robots.txt was read
         return not self._policy.needs_address or self.queue_name(curi.url) == curi.lease.queue
 
     def release(self, curi: CrawlURI, now: float) -> None:
-        queue, gate = self.roster.seated[curi.lease.queue], self.gates[curi.host]
+        queue, throttle = self.roster.seated[curi.lease.queue], self.gates[curi.host]
         queue.busy = (
             self._waits_for_links and curi.status in (200, 304) and not curi.is_prerequisite and not curi.finished
         )
         if queue.busy:
-            self._awaited.add(curi)
-        gate.connections -= 1
+            self._holding_queues.add(curi)
+        throttle.connections -= 1
         if curi.fetch_started is not None:
             queue.served += 1
-            queue.rest_until = now + queue_rest(gate.order.politeness, curi.fetch_seconds)
-            self.gates.fetched(gate, curi, now)
-        self._scheduler.open_gate(gate.name, now)
-        self._scheduler.place(queue, now)
+            queue.rest_until = now + politeness_delay(throttle.order.politeness, curi.fetch_seconds)
+            self.gates.fetched(throttle, curi, now)
+        self._scheduler.admit_next(throttle.name, now)
+        self._scheduler.schedule(queue, now)
 
     def give_back(self, curi: CrawlURI, now: float) -> None:
         queue = self.roster.seated[curi.lease.queue]
@@ -128,17 +128,17 @@ class QueueFrontier:
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
         host = split_origin(origin)[1]
         self.gates.set_crawl_delay(self.gates[host], origin, seconds, now)
-        self._scheduler.open_gate(host, now)
+        self._scheduler.admit_next(host, now)
 
     def politeness_changed(self, now: float) -> None:
         """Rests that have begun are cut to the longest `min_delay` that the order now has."""
         order = self._order
         self.gates.order_changed()
         longest = max(each.politeness.min_delay for each in [order, *(order.for_host(o.site) for o in order.overrides)])
-        for queue in self.roster.each_staying():
+        for queue in self.roster.staying_active():
             queue.rest_until = min(queue.rest_until, now + longest)
-            self._scheduler.place(queue, now)
-        self._scheduler.open_gates(now)
+            self._scheduler.schedule(queue, now)
+        self._scheduler.admit_for_all_hosts(now)
 
     def queue_name(self, url: str) -> str:
         policy = self._policy
@@ -148,7 +148,7 @@ class QueueFrontier:
         except Exception as error:
             raise CrawlError(printable(f"the queue policy failed on {url}: {error!r}")) from error
 
-    def _home_of(self, url: str) -> tuple[str, int]:
+    def _queue_of(self, url: str) -> tuple[str, int]:
         return self.queue_name(url), partition_of(host_of(url)) if self._policy.within_site else SHARD
 
     def waiting(
@@ -161,38 +161,38 @@ class QueueFrontier:
         """
         chunk: list[Lease] = []
         for count, name in enumerate([only] if only else self.roster.names(start[0]), 1):
-            place = start[1:] if name == start[0] else (0, 0)
-            while (queue := self.roster.stored(name)) and (more := self._some_of(queue.waiting(*place), host)):
+            position = start[1:] if name == start[0] else (0, 0)
+            while (queue := self.roster.stored(name)) and (more := self._next_chunk(queue.waiting(*position), host)):
                 chunk += more
                 if len(more) < _CHUNK:
                     break
                 yield chunk
-                chunk, place = [], (more[-1].rank, more[-1].index + 1)
+                chunk, position = [], (more[-1].rank, more[-1].index + 1)
             if len(chunk) >= _CHUNK or count % _CHUNK == 0:
                 yield chunk
                 chunk = []
         yield chunk
 
-    def _some_of(self, tickets: Iterator[Lease], host: str) -> list[Lease]:
-        some = list(islice(tickets, 1))
-        if some and host and self._policy.within_site and site_of(host_of(some[0].row.url)) != site_of(host):
-            return some
-        return [*some, *islice(tickets, _CHUNK - 1)]
+    def _next_chunk(self, entries: Iterator[Lease], host: str) -> list[Lease]:
+        first = list(islice(entries, 1))
+        if first and host and self._policy.within_site and site_of(host_of(first[0].row.url)) != site_of(host):
+            return first
+        return [*first, *islice(entries, _CHUNK - 1)]
 
-    def withdraw(self, ticket: Lease, now: float) -> CrawlURI:
+    def withdraw(self, entry: Lease, now: float) -> CrawlURI:
         """Take a waiting ticket out of turn, to be finished without a fetch: it needs no `release`."""
-        queue = self.roster.to_use(ticket.queue, SHARD)
-        queue.withdraw(ticket)
-        self._scheduler.place(queue, now)
-        return self._crawl_uri(ticket)
+        queue = self.roster.get_active(entry.queue, SHARD)
+        queue.withdraw(entry)
+        self._scheduler.schedule(queue, now)
+        return self._crawl_uri(entry)
 
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         return self.seen.look_up(mentioned_urls(outcomes))
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
         growth = self._planner.plan(outcomes, changes, now)
-        if self._awaited:
-            self._planned_awaited = [o.curi for o in outcomes if o.curi and o.curi in self._awaited]
+        if self._holding_queues:
+            self._planned_holding = [o.curi for o in outcomes if o.curi and o.curi in self._holding_queues]
         self._planned_growth = growth.total()
         self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.lease.rank == PREREQUISITE_RANK]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
@@ -206,8 +206,8 @@ class QueueFrontier:
 
     def committed(self, now: float) -> Work | None:
         self.queued += self._planned_growth
-        while self._planned_awaited:
-            self._awaited.remove(curi := self._planned_awaited.pop())
+        while self._planned_holding:
+            self._holding_queues.remove(curi := self._planned_holding.pop())
             self.roster.seated[curi.lease.queue].busy = False
         self.roster.committed(now)
         for outcome in self._planned_prerequisites:
@@ -215,7 +215,7 @@ class QueueFrontier:
             self._prerequisites.committed(outcome.curi, outcome.fate, now)
         self._planned_prerequisites = []
         self.gates.prune()
-        return self.seen.learn()
+        return self.seen.update_filter()
 
     def at_end(self) -> Work | None:
         return self.seen.finish()

@@ -14,7 +14,7 @@ from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
-from toecrawl.frontier.queues.active import Roster
+from toecrawl.frontier.queues.active import ActiveQueues
 from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease, Row, rank_of
 from toecrawl.frontier.records import read_record, record_key
 from toecrawl.frontier.seen.included import AlreadyIncluded
@@ -35,43 +35,43 @@ class Planner:
     def __init__(
         self,
         store: Store,
-        roster: Roster,
+        queues: ActiveQueues,
         included: AlreadyIncluded,
-        home_of: Callable[[str], tuple[str, int]],
+        queue_of: Callable[[str], tuple[str, int]],
         depth_first: bool,
         shard: Shard,
     ) -> None:
         self.nothing_fetched = self.had_ended = False
         """How the pass stood when this run began; `nothing_fetched` only until the first lease."""
-        self._store, self._roster, self._included = store, roster, included
-        self._home_of, self._depth_first = home_of, depth_first
+        self._store, self._queues, self._included = store, queues, included
+        self._queue_of, self._depth_first = queue_of, depth_first
         self._shard = shard
         self.for_other_shards: list[KnownUrl] = []
-        self._hosts: Counter[str] = Counter()
+        self._growth: Counter[str] = Counter()
         self._now = 0.0
 
     def _rank(self, hops: str, priority: float) -> int:
         return rank_of(hops, priority, self._depth_first)
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        self._hosts, self._now, self.for_other_shards = Counter(), now, []
+        self._growth, self._now, self.for_other_shards = Counter(), now, []
         for outcome in outcomes:
             for seed in filter(self._shard.owns, outcome.staged.seeds):  # every shard reads them all
-                self._seed(seed, changes)
+                self._add_seed(seed, changes)
             for known in outcome.staged.known:
-                self._known(known, changes)
+                self._add_known(known, changes)
             if outcome.curi:
                 if outcome.fate is Fate.DONE:
-                    self._links(outcome.curi, changes)
-                self._fate(outcome, outcome.curi, changes)
-        return self._hosts
+                    self._add_links(outcome.curi, changes)
+                self._apply_fate(outcome, outcome.curi, changes)
+        return self._growth
 
-    def _known(self, known: KnownUrl, changes: Changes) -> None:
+    def _add_known(self, known: KnownUrl, changes: Changes) -> None:
         row = Row(*known[:4], known.data, redirected_from=known.redirected_from, revisit=known.revisit)
         if not self._shard.owns(known.url):
             self.for_other_shards.append(known)
         elif known.how == "seed":
-            self._seed(known.url, changes)
+            self._add_seed(known.url, changes)
         elif known.how == "queue":
             self._include(row, known.priority, changes)
         elif known.how == "force":
@@ -79,13 +79,13 @@ class Planner:
         elif self._included.add(row, changes):
             self._included.set_status(row, Status.UNTRIED, "an operator marked it as already included", "", changes)
 
-    def _seed(self, url: str, changes: Changes) -> None:
+    def _add_seed(self, url: str, changes: Changes) -> None:
         """A lossy or shared filter is not asked about the seeds that a pass begins with."""
         changes[record_key(url, Table.SEEDS)] = url.encode()
-        if self._included.add(row := Row(url), changes, force=self.nothing_fetched) or self._reopen(url, changes):
+        if self._included.add(row := Row(url), changes, force=self.nothing_fetched) or self._retry_seed(url, changes):
             self._enqueue(row, self._rank("", 0), changes)
 
-    def _reopen(self, url: str, changes: Changes) -> bool:
+    def _retry_seed(self, url: str, changes: Changes) -> bool:
         """While a crawl has fetched nothing, each run tries its failed seeds anew, or where they redirect."""
         if not self.nothing_fetched or record_key(url) in changes:
             return False
@@ -96,16 +96,16 @@ class Planner:
             return False  # the last run was only interrupted, and this answer is in the archive
         self._included.set_status(Row(url), None, "", "", changes)
         if record.redirect and (
-            self._reopen(record.redirect, changes) if self._shard.owns(record.redirect) else self.had_ended
+            self._retry_seed(record.redirect, changes) if self._shard.owns(record.redirect) else self.had_ended
         ):
             self._force(Row(record.redirect, Hop.REDIRECT, url, url), 0, changes)
         return True
 
-    def _links(self, curi: CrawlURI, changes: Changes) -> None:
+    def _add_links(self, curi: CrawlURI, changes: Changes) -> None:
         recent = self._included.recent
         for link in curi.links:
             if link.hop == "R":
-                self._redirect(curi, link, changes)
+                self._add_redirect(curi, link, changes)
             elif link.url not in recent:
                 self._include(
                     Row(link.url, curi.hops + link.hop, curi.url, curi.seed, link.data), link.priority, changes
@@ -135,7 +135,7 @@ class Planner:
         urgency = round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority)))
         self.for_other_shards.append(KnownUrl(*place, urgency, how, row.data, row.redirected_from, row.revisit))
 
-    def _redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
+    def _add_redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
         old: Row = curi.lease.row
         own_key = canonical_key(curi.url)
@@ -145,25 +145,25 @@ class Planner:
         row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
         (self._force if returns else self._include)(row, link.priority, changes)
 
-    def _fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
-        ticket: Lease = curi.lease
-        row, is_prerequisite = ticket.row, ticket.rank == PREREQUISITE_RANK
+    def _apply_fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
+        entry: Lease = curi.lease
+        row, is_prerequisite = entry.row, entry.rank == PREREQUISITE_RANK
         if outcome.fate is Fate.RETRY:
-            ticket.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)
+            entry.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)
         # Where a prerequisite redirects may well be a page, which is still to be crawled as one.
         if outcome.fate is Fate.DONE and (
-            not is_prerequisite or (ticket.awaited_as == row.url and self._included.add(row, changes))
+            not is_prerequisite or (entry.awaited_as == row.url and self._included.add(row, changes))
         ):
             self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
         if is_prerequisite:
             return
         if outcome.fate is not Fate.DONE:
-            self._enqueue(ticket.row, ticket.row.tries if outcome.fate is Fate.RETRY else ticket.rank, changes)
-        self._roster.to_change(ticket.queue, 0).remove(ticket, changes)
-        self._hosts[curi.host] -= 1
+            self._enqueue(entry.row, entry.row.tries if outcome.fate is Fate.RETRY else entry.rank, changes)
+        self._queues.get_for_plan(entry.queue, 0).remove(entry, changes)
+        self._growth[curi.host] -= 1
 
     def _enqueue(self, row: Row, rank: int, changes: Changes) -> tuple[str, int]:
         """Returns the row's queue and index."""
-        name, partition = self._home_of(row.url)
-        self._hosts[host_of(row.url)] += 1
-        return name, self._roster.to_change(name, partition).add(rank, row, changes)
+        name, partition = self._queue_of(row.url)
+        self._growth[host_of(row.url)] += 1
+        return name, self._queues.get_for_plan(name, partition).add(rank, row, changes)

@@ -18,7 +18,7 @@ class _Waiters:
     """Whole queues, and other prerequisites."""
 
     queues: list[WorkQueue] = field(default_factory=list)
-    tickets: list[Lease] = field(default_factory=list)
+    entries: list[Lease] = field(default_factory=list)
 
 
 class Prerequisites:
@@ -27,38 +27,38 @@ class Prerequisites:
         self._waiters: dict[str, _Waiters] = {}
 
     def defer(self, curi: CrawlURI, link: Link, queue: WorkQueue, now: float) -> None:
-        ticket: Lease = curi.lease
-        ticket.deferrals += 1
-        if self._would_wait_for_itself(ticket, link.url):
-            ticket.deferrals = MAX_DEFERRALS + 1
-            queue.put_back(ticket)
-        elif ticket.rank == PREREQUISITE_RANK:
-            self._waiters_for(curi, link, now).tickets.append(ticket)
+        entry: Lease = curi.lease
+        entry.deferrals += 1
+        if self._would_wait_for_itself(entry, link.url):
+            entry.deferrals = MAX_DEFERRALS + 1
+            queue.put_back(entry)
+        elif entry.rank == PREREQUISITE_RANK:
+            self._waiters_for(curi, link, now).entries.append(entry)
         else:
-            queue.put_back(ticket)
+            queue.put_back(entry)
             queue.blocked = True
             self._waiters_for(curi, link, now).queues.append(queue)
 
     def committed(self, curi: CrawlURI, fate: Fate, now: float) -> None:
-        ticket: Lease = curi.lease
+        entry: Lease = curi.lease
         if fate is not Fate.DONE:
-            self._enqueue(ticket, now)
-        elif curi.prerequisite and ticket.deferrals <= MAX_DEFERRALS:
-            self._require(curi, curi.prerequisite, ticket.awaited_as, now, ticket.deferrals + 1)
+            self._enqueue(entry, now)
+        elif curi.prerequisite and entry.deferrals <= MAX_DEFERRALS:
+            self._require(curi, curi.prerequisite, entry.awaited_as, now, entry.deferrals + 1)
         else:
-            waiters = self._waiters.pop(ticket.awaited_as)
+            waiters = self._waiters.pop(entry.awaited_as)
             for queue in waiters.queues:
                 queue.blocked = False
-                self._scheduler.place(queue, now)
-            for waiting in waiters.tickets:
+                self._scheduler.schedule(queue, now)
+            for waiting in waiters.entries:
                 self._enqueue(waiting, now)
 
-    def _would_wait_for_itself(self, ticket: Lease, url: str) -> bool:
+    def _would_wait_for_itself(self, entry: Lease, url: str) -> bool:
         """As when a login page needs robots.txt, and robots.txt needs the login."""
-        if not ticket.awaited_as:
+        if not entry.awaited_as:
             return False
-        return ticket.awaited_as == url or any(
-            self._would_wait_for_itself(waiting, url) for waiting in self._waiters[ticket.awaited_as].tickets
+        return entry.awaited_as == url or any(
+            self._would_wait_for_itself(waiting, url) for waiting in self._waiters[entry.awaited_as].entries
         )
 
     def _waiters_for(self, curi: CrawlURI, link: Link, now: float) -> _Waiters:
@@ -71,8 +71,8 @@ class Prerequisites:
         row = Row(link.url, curi.hops + Hop.PREREQUISITE, curi.url, curi.seed, link.data)
         self._enqueue(Lease(row, "", PREREQUISITE_RANK, -1, deferrals, curi.prerequisite_for, awaited_as), now)
 
-    def _enqueue(self, ticket: Lease, now: float) -> None:
-        queue = self._queue_for(ticket.row.url)
-        ticket.queue = queue.name
-        queue.put_back(ticket)
-        self._scheduler.place(queue, now)
+    def _enqueue(self, entry: Lease, now: float) -> None:
+        queue = self._queue_for(entry.row.url)
+        entry.queue = queue.name
+        queue.put_back(entry)
+        self._scheduler.schedule(queue, now)

@@ -33,11 +33,11 @@ def _address(text: str) -> str:
     return text
 
 
-def _listed(value: object) -> object:
+def _text_as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _named(value: object) -> object:
+def _name_as_mapping(value: object) -> object:
     return {"use": value} if isinstance(value, str) else value
 
 
@@ -55,7 +55,7 @@ class AlertOrder(Section):
     `smtps://HOST` (port 465), with any other `:PORT`."""
     secret: Secret = None
     """For `webhook`, `dingtalk` and `feishu`: the key that signs each message. Always `${NAME}`."""
-    to: Annotated[list[Address], BeforeValidator(_listed, json_schema_input_type=str | list[str])] = []
+    to: Annotated[list[Address], BeforeValidator(_text_as_list, json_schema_input_type=str | list[str])] = []
     """Required for `email`: one address, or a list. Each gets its own message."""
     sender: Address | None = None
     """For `email`: the From address. The default is `user` if that is an address, or else the recipient."""
@@ -98,4 +98,6 @@ class AlertOrder(Section):
             raise ValueError("url takes no account; give user and password")
 
 
-Destination = Annotated[AlertOrder, BeforeValidator(_named, json_schema_input_type=Literal["feed"] | AlertOrder)]
+Destination = Annotated[
+    AlertOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=Literal["feed"] | AlertOrder)
+]

@@ -66,7 +66,7 @@ class CredentialOrder(Section):
             raise ValueError("logged_in needs form or cookies_file")
         if self.form and not self.covers(self.form):
             raise ValueError(f"the form is not on {self.site}; site needs its scheme, its port and a domain it is in")
-        if any(_PASSWORD_FIELD.search(name) and _is_spelt_out(value) for name, value in self.fields.items()):
+        if any(_PASSWORD_FIELD.search(name) and _is_literal_password(value) for name, value in self.fields.items()):
             raise SecretInJob
         return self
 
@@ -84,6 +84,6 @@ class CredentialOrder(Section):
         return port == own_port and scheme in ("https", own_scheme) and self.covers_host(host)
 
 
-def _is_spelt_out(value: str) -> bool:
+def _is_literal_password(value: str) -> bool:
     """A switch such as `remember_password: 1` is no password."""
     return len(value) > 4 and not REFERENCE.search(value)

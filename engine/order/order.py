@@ -30,7 +30,7 @@ from toecrawl.engine.shard.partition import MAX_SHARDS
 from toecrawl.engine.version import VERSION
 
 
-def _named(value: object) -> object:
+def _name_as_mapping(value: object) -> object:
     return {"use": value} if isinstance(value, str) or hasattr(value, "Settings") else value
 
 
@@ -47,7 +47,7 @@ class PluginOrder(Section):
         return self.model_extra or {}
 
 
-Plugin = Annotated[PluginOrder, BeforeValidator(_named, json_schema_input_type=str | PluginOrder)]
+Plugin = Annotated[PluginOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | PluginOrder)]
 
 
 class ProcessorOrder(PluginOrder):
@@ -90,7 +90,7 @@ class ScopeOrder(Section):
     """How many links away from a seed a page may be. Redirects are not counted."""
     max_embed_hops: EmbedHops = 3
     """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past `max_hops`."""
-    rules: list[Annotated[RuleOrder, BeforeValidator(_named, json_schema_input_type=str | RuleOrder)]] = []
+    rules: list[Annotated[RuleOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | RuleOrder)]] = []
     """More rules, of which the last with an opinion wins. Begin with `reject_all` to replace the default ones."""
 
 
@@ -223,11 +223,11 @@ class ScheduleOrder(Section):
         return f"{self.at} ({self.timezone})" if self.timezone else self.at
 
 
-def _timed(value: object) -> object:
+def _text_as_mapping(value: object) -> object:
     return {"at": value} if isinstance(value, str) else value
 
 
-Schedule = Annotated[ScheduleOrder, BeforeValidator(_timed, json_schema_input_type=str | ScheduleOrder)]
+Schedule = Annotated[ScheduleOrder, BeforeValidator(_text_as_mapping, json_schema_input_type=str | ScheduleOrder)]
 
 
 def _count_of_processes(value: object) -> object:
@@ -271,7 +271,7 @@ class CrawlOrder(Section):
     alerts: list[Destination] = []
     """Where to send word of new matches, and of trouble."""
     processors: list[
-        Annotated[ProcessorOrder, BeforeValidator(_named, json_schema_input_type=str | ProcessorOrder)]
+        Annotated[ProcessorOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | ProcessorOrder)]
     ] = []
     """Changes to the default chain."""
 

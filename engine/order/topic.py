@@ -12,7 +12,7 @@ _Term = Annotated[str, StringConstraints(pattern=r"\w", max_length=200)]
 _Weight = Annotated[float, Field(ge=-1000, le=1000), NOT_BOOLEAN]
 
 
-def _weighted(given: object) -> object:
+def _as_weights(given: object) -> object:
     """A list may mix plain terms with `term: weight`."""
     if not isinstance(given, list | dict):
         raise ValueError("must be a list of terms, or terms with their weights, such as {camera: 2, battery life: 1}")
@@ -41,7 +41,7 @@ class TopicOrder(Section):
     terms: Annotated[
         dict[_Term, _Weight],
         Field(max_length=MAX_TERMS),
-        BeforeValidator(_weighted, json_schema_input_type=list[str | float | dict[str, float]] | dict[str, float]),
+        BeforeValidator(_as_weights, json_schema_input_type=list[str | float | dict[str, float]] | dict[str, float]),
     ] = Field(default_factory=dict)
     """Up to 5,000 words and phrases, also as a plain list. `term: weight` sets a weight other than 1."""
     examples: list[Annotated[FileName, BeforeValidator(_not_a_url)]] = Field(default_factory=list, max_length=100)
@@ -52,7 +52,7 @@ class TopicOrder(Section):
     """How many off-topic pages in a row may be crossed to reach more."""
 
     @model_validator(mode="after")
-    def _says_what_it_is(self) -> Self:
+    def _has_terms_or_examples(self) -> Self:
         if not self.examples and not any(weight > 0 for weight in self.terms.values()):
             raise ValueError("a topic needs `terms`, at least one with a positive weight, or `examples`")
         return self

@@ -117,7 +117,7 @@ class NewHomes:
         seed: str | None = self._state.get(_authority(origin))
         return seed
 
-    def seeds_above(self, url: str) -> Iterator[str]:
+    def seeds_covering(self, url: str) -> Iterator[str]:
         """Those whose new homes hold the URL."""
         origin, target = split_url(url)
         if self.seed_of_site(origin):
@@ -158,7 +158,7 @@ class PrefixSet:
             self._lengths[authority] = (*lengths, len(path))
 
     def __contains__(self, url: str) -> bool:
-        return self._covers(url) or bool(self.new_homes and any(map(self._covers, self.new_homes.seeds_above(url))))
+        return self._covers(url) or bool(self.new_homes and any(map(self._covers, self.new_homes.seeds_covering(url))))
 
     def _covers(self, url: str) -> bool:
         if self.everything or (self._surts is not None and self._surts.match(url)):

@@ -8,7 +8,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import ScopeOrder
 from toecrawl.engine.scope.prefixes import NewHomes, PrefixSet, SurtSet
 from toecrawl.engine.scope.rules.base import HopRule, ScopeRule
-from toecrawl.engine.scope.rules.defaults import is_whole, sequence
+from toecrawl.engine.scope.rules.defaults import is_whole, rule_sequence
 from toecrawl.engine.scope.rules.hops import AcceptAll
 from toecrawl.engine.scope.rules.paths import MaxLength
 from toecrawl.engine.scope.rules.places import PlaceRule
@@ -58,16 +58,16 @@ class Scope:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
         self._new_homes: NewHomes | None = None
         self._given, self.minus = given, SurtSet(minus)
-        self._prefixes = PrefixSet(seeds.plus) if order.prefixes or is_whole(given) else seeds.folders_and(seeds.plus)
+        self._prefixes = PrefixSet(seeds.plus) if order.prefixes or is_whole(given) else seeds.folders_with(seeds.plus)
         for prefix in order.prefixes:
             self._prefixes.add(prefix)
         for rule in given:
             if isinstance(rule, PlaceRule):
-                rule.locate(seeds)
+                rule.bind_seeds(seeds)
         self.seed_hosts, self.follows_seeds = seeds.hosts, seeds.are_followed
         self.is_open = self._prefixes.everything or any(isinstance(rule, AcceptAll) for rule in given)
         """Whether links may lead to any site."""
-        self.rules = sequence(order, given, self._prefixes, self.minus)
+        self.rules = rule_sequence(order, given, self._prefixes, self.minus)
         self.added_rules: list[ScopeRule] = []
         """Those that processors bring, which only reject. They outlast a change of the job."""
         self._watches = any(isinstance(rule, ResponseRule) for rule in given)
@@ -78,7 +78,7 @@ class Scope:
 
     def follow_seeds_to(self, new_homes: NewHomes | None) -> None:
         self._new_homes = new_homes
-        self._seeds.follow_to(new_homes)
+        self._seeds.use_redirects(new_homes)
 
     def become(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
@@ -90,7 +90,7 @@ class Scope:
         """Whether links are followed to any part of this site, other than because the scope is open."""
         if self._prefixes.reaches(origin):
             return True
-        if any(isinstance(rule, PlaceRule) and rule.widens and rule.reaches(origin) for rule in self._given):
+        if any(isinstance(rule, PlaceRule) and rule.accepts_matches and rule.reaches(origin) for rule in self._given):
             return True
         return bool(self._given) and not self.is_open and self.decide(origin + "/", Hop.LINK)[0]
 

@@ -30,12 +30,12 @@ class ListedSeeds:
         buckets = [(array("Q"), array("Q")) for _ in range(1 << 64 - _BUCKET_SHIFT)]
         last_folder = ""
         for url in urls:
-            buckets[(mark := listed._fingerprint("url", url)) >> _BUCKET_SHIFT][0].append(mark)
+            buckets[(fingerprint := listed._fingerprint("url", url)) >> _BUCKET_SHIFT][0].append(fingerprint)
             site, path = _site_and_path(url)
             if (folder := site + path[: path.rfind("/") + 1]) != last_folder:
                 last_folder = folder
                 for kind, name in (("host", host_of(url)), ("site", site), ("folder", folder)):
-                    buckets[(mark := listed._fingerprint(kind, name)) >> _BUCKET_SHIFT][1].append(mark)
+                    buckets[(fingerprint := listed._fingerprint(kind, name)) >> _BUCKET_SHIFT][1].append(fingerprint)
         listed.fingerprints = fingerprints = array("Q")
         while buckets:
             seeds, places = buckets.pop(0)
@@ -51,8 +51,8 @@ class ListedSeeds:
     def _has(self, kind: str, name: str) -> bool:
         if not self.count:
             return False
-        index = bisect_left(self.fingerprints, mark := self._fingerprint(kind, name))
-        return index < len(self.fingerprints) and self.fingerprints[index] == mark
+        index = bisect_left(self.fingerprints, fingerprint := self._fingerprint(kind, name))
+        return index < len(self.fingerprints) and self.fingerprints[index] == fingerprint
 
     def has_url(self, url: str) -> bool:
         return self._has("url", url)

@@ -17,7 +17,7 @@ class SeedPlaces:
         self._new_homes: NewHomes | None = None
         self._sets: list[PrefixSet] = []
 
-    def folders_and(self, surts: Iterable[str]) -> PrefixSet:
+    def folders_with(self, surts: Iterable[str]) -> PrefixSet:
         """It also gets the folders of seeds that are added later, and their new homes."""
         self.are_followed = True
         self._sets.append(PrefixSet(surts, self._listed))
@@ -28,12 +28,12 @@ class SeedPlaces:
         for prefixes in self._sets:
             prefixes.add(folder_prefix(url))
 
-    def follow_to(self, new_homes: NewHomes | None) -> None:
+    def use_redirects(self, new_homes: NewHomes | None) -> None:
         self._new_homes = new_homes
         for prefixes in self._sets:
             prefixes.new_homes = new_homes
 
-    def moved_to(self, origin: str) -> bool:
+    def redirects_to(self, origin: str) -> bool:
         """Whether one of the seeds redirects to this site."""
         seed = self._new_homes.seed_of_site(origin) if self._new_homes else None
         return seed is not None and host_of(seed) in self.hosts

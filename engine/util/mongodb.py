@@ -22,7 +22,7 @@ _TIMEOUTS = {
 }
 _LOGIN_REFUSED = {13, 18}
 # Shutting down, changing primary, or out of disk.
-_PASSING_TROUBLE = {6, 7, 50, 64, 89, 91, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031}
+_TRANSIENT_ERRORS = {6, 7, 50, 64, 89, 91, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031}
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=63)]
 
 
@@ -52,26 +52,26 @@ def explained(server: ServerUrl) -> Iterator[None]:
         yield
     except errors.ConnectionFailure as error:
         cause = str(error).partition(" (configured timeouts")[0].partition(", Timeout: ")[0]
-        raise Unavailable(server.says("cannot be reached", cause)) from None
+        raise Unavailable(server.error_message("cannot be reached", cause)) from None
     except errors.OperationFailure as error:
         details = error.details or {}
         first = [*details.get("writeErrors", []), *details.get("writeConcernErrors", []), details][0]
         code, cause = first.get("code"), first.get("errmsg", error)
         what = "refused the user name or password" if code in _LOGIN_REFUSED else "refused a command"
-        raise (Unavailable if code in _PASSING_TROUBLE else CrawlError)(server.says(what, cause)) from None
+        raise (Unavailable if code in _TRANSIENT_ERRORS else CrawlError)(server.error_message(what, cause)) from None
     except errors.PyMongoError as error:
-        raise CrawlError(server.says("cannot be used", error)) from None
+        raise CrawlError(server.error_message("cannot be used", error)) from None
 
 
 def connect(server: ServerUrl) -> "MongoClient[Document]":
     from pymongo import MongoClient
 
-    given = server.revealed.lower()
+    given = server.with_secrets.lower()
     timeouts: Document = {name: ms for name, ms in _TIMEOUTS.items() if f"{name.lower()}=" not in given}
     try:
-        return MongoClient(server.revealed, retryReads=False, retryWrites=False, **timeouts)
+        return MongoClient(server.with_secrets, retryReads=False, retryWrites=False, **timeouts)
     except (ValueError, OSError) as error:
-        raise CrawlError(server.says("has a wrong option in its url", error)) from None
+        raise CrawlError(server.error_message("has a wrong option in its url", error)) from None
 
 
 def durable_writes(client: "MongoClient[Document]") -> "WriteConcern":

@@ -39,10 +39,10 @@ class ServerUrl:
 
     def __init__(self, product: str, url: str) -> None:
         self.name = f"{product} at {address_of(url)}"
-        self.revealed = REFERENCE.sub(lambda match: quote(secret_value(match[1]), safe=""), url)
+        self.with_secrets = REFERENCE.sub(lambda match: quote(secret_value(match[1]), safe=""), url)
         self._secrets = [secret_value(name) for name in REFERENCE.findall(url)]
 
-    def says(self, what: str, cause: object) -> str:
+    def error_message(self, what: str, cause: object) -> str:
         text = str(cause)
         for secret in self._secrets:
             text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")

@@ -16,7 +16,7 @@ from toecrawl.engine.web.capture import Capture, sha1_label
 from toecrawl.engine.web.http1 import MAX_HEAD_BYTES, BadResponse, ResponseReader, parse_headers
 
 PIECE = 1 << 18
-_PACKED_PIECE = 1 << 14
+_COMPRESSED_PIECE = 1 << 14
 _MAX_HEADER = 1 << 20
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 _FIRST_CHUNK = re.compile(rb"\s*[0-9a-fA-F]+[ \t]*[;\r\n]")
@@ -30,35 +30,35 @@ class _Source:
     """Unpacked bytes, which can be looked at before they are taken."""
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
-        self.waiting, self._pieces = b"", iter(pieces)
+        self.buffer, self._pieces = b"", iter(pieces)
 
-    def more(self) -> bool:
+    def fill(self) -> bool:
         piece = next(self._pieces, b"")
-        self.waiting += piece
+        self.buffer += piece
         return bool(piece)
 
     def take(self, size: int) -> bytes:
-        taken, self.waiting = self.waiting[:size], self.waiting[size:]
+        taken, self.buffer = self.buffer[:size], self.buffer[size:]
         return taken
 
     def is_at_end(self) -> bool:
         """It passes over the blank lines between records."""
-        self.waiting = self.waiting.lstrip()
-        while not self.waiting and self.more():
-            self.waiting = self.waiting.lstrip()
-        return not self.waiting
+        self.buffer = self.buffer.lstrip()
+        while not self.buffer and self.fill():
+            self.buffer = self.buffer.lstrip()
+        return not self.buffer
 
 
 class Record:
     """Its block can be read only once, by `block`, `payload` or `response`, and only until the next record is."""
 
     def __init__(self, source: _Source, name: str) -> None:
-        while not (blank := _BLANK_LINE.search(source.waiting)) and len(source.waiting) < _MAX_HEADER:
-            if not b"WARC/".startswith(source.waiting[:5]):
+        while not (blank := _BLANK_LINE.search(source.buffer)) and len(source.buffer) < _MAX_HEADER:
+            if not b"WARC/".startswith(source.buffer[:5]):
                 break
-            if not source.more():
+            if not source.fill():
                 raise EOFError
-        if not (blank and source.waiting.startswith(b"WARC/")):
+        if not (blank and source.buffer.startswith(b"WARC/")):
             raise DamagedWarc(f"{name} does not begin as a WARC record")
         self.fields = parse_headers(source.take(blank.end()).decode(errors="replace").split("\n")[1:])
         if not re.fullmatch("[0-9]{1,18}", length := self.fields.get("Content-Length", "")):
@@ -71,14 +71,14 @@ class Record:
 
     def peek(self, size: int) -> bytes:
         size = min(size, self._left)
-        while len(self._source.waiting) < size and self._source.more():
+        while len(self._source.buffer) < size and self._source.fill():
             pass
-        return self._source.waiting[:size]
+        return self._source.buffer[:size]
 
     def block(self, skip: int = 0) -> Iterator[bytes]:
         """What is left of it, less its first `skip` bytes."""
         while self._left:
-            if not (self._source.waiting or self._source.more()):
+            if not (self._source.buffer or self._source.fill()):
                 raise EOFError
             piece = self._source.take(self._left)
             self._left -= len(piece)
@@ -149,9 +149,9 @@ def _parsed(pieces: Iterable[bytes], max_bytes: int, scratch: Path | None) -> Ca
     return reader.capture()
 
 
-def records(unpacked: Iterable[bytes]) -> Iterator[Record]:
+def records(decompressed: Iterable[bytes]) -> Iterator[Record]:
     """Of any WARC file, however it was packed."""
-    source, number = _Source(unpacked), 0
+    source, number = _Source(decompressed), 0
     while not source.is_at_end():
         record = Record(source, f"record {(number := number + 1)}")
         yield record
@@ -169,14 +169,14 @@ class Member:
     def _inflate(self, file: BinaryIO, limit: int) -> Iterator[bytes]:
         inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
         while not inflater.eof:
-            packed = b""
+            compressed = b""
             if inflater.needs_input:
                 file.seek(self._position)
-                if not (packed := file.read(max(0, min(_PACKED_PIECE, limit - self._position)))):
+                if not (compressed := file.read(max(0, min(_COMPRESSED_PIECE, limit - self._position)))):
                     raise EOFError
-                self._position += len(packed)
+                self._position += len(compressed)
             try:
-                piece = inflater.decompress(packed, PIECE)
+                piece = inflater.decompress(compressed, PIECE)
             except igzip_lib.IsalError:  # type: ignore[misc]
                 raise DamagedWarc("it does not unpack as gzip") from None
             if piece:

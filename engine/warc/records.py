@@ -26,13 +26,13 @@ _END = b"\r\n\r\n"
 Draft = tuple[str, str, str, str, bytes]
 """The arguments of `record`."""
 # Seeded by the system. Asking that for each id would hand the interpreter's lock to another thread each time.
-_chance = random.Random()
-os.register_at_fork(after_in_child=_chance.seed)
+_random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
 
 
 def record_id() -> str:
     """A version 4 UUID; the uuid module takes five times as long."""
-    digits = _chance.randbytes(16).hex()
+    digits = _random.randbytes(16).hex()
     return f"<urn:uuid:{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-a{digits[17:20]}-{digits[20:]}>"
 
 
@@ -80,8 +80,8 @@ def response_record(identity: str, headers: str, capture: Capture, scratch: Path
         return "response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed])
     digest, length = sha1_label(chain([capture.head], capture.framed)), len(capture.head) + capture.framed.size
     header = _header("response", identity, headers, _RESPONSE, digest, length)
-    packer, spool = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
+    compressor, spool = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
     for chunk in chain([header, capture.head], capture.framed, [_END]):
-        spool.write(packer.compress(chunk))
-    spool.write(packer.flush())
+        spool.write(compressor.compress(chunk))
+    spool.write(compressor.flush())
     return spool

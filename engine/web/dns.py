@@ -23,7 +23,7 @@ CACHE_BYTES = 24 << 20
 _threads = ThreadPoolExecutor(32, "dns")
 
 
-def _ask_the_system(host: str) -> Sequence[str]:
+def _getaddrinfo(host: str) -> Sequence[str]:
     try:
         found = socket.getaddrinfo(host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM)
     except socket.gaierror:
@@ -33,7 +33,7 @@ def _ask_the_system(host: str) -> Sequence[str]:
 
 
 async def system_resolver(host: str) -> Sequence[str]:
-    return await asyncio.get_running_loop().run_in_executor(_threads, _ask_the_system, host)
+    return await asyncio.get_running_loop().run_in_executor(_threads, _getaddrinfo, host)
 
 
 @dataclass(slots=True)
@@ -52,7 +52,7 @@ class DnsCache:
     def __init__(self, resolver: Resolver, clock: Clock, timeout: float) -> None:
         self._resolver, self._clock, self._timeout = resolver, clock, timeout
         self._answers: LruCache[Answer] = LruCache(CACHE_BYTES)
-        self._asking: dict[str, asyncio.Task[Answer]] = {}
+        self._in_flight: dict[str, asyncio.Task[Answer]] = {}
 
     def known_address(self, host: str) -> str | None:
         """The lowest of the host's addresses, so that a rotating answer gives the same one."""
@@ -67,9 +67,9 @@ class DnsCache:
         answer = self._answers.get(host)
         if answer and self._clock() - answer.time < (ANSWER_SECONDS if answer.addresses else failure_seconds):
             return answer
-        if host not in self._asking:
-            self._asking[host] = asyncio.create_task(self._ask(host, answer))
-        return await asyncio.shield(self._asking[host])
+        if host not in self._in_flight:
+            self._in_flight[host] = asyncio.create_task(self._resolve(host, answer))
+        return await asyncio.shield(self._in_flight[host])
 
     async def look_up_briefly(self, host: str) -> Answer:
         """For a host behind a proxy, where local DNS may be dead. It is not waited for long, nor asked again soon."""
@@ -78,9 +78,9 @@ class DnsCache:
                 return await self.look_up(host, ANSWER_SECONDS)
         except TimeoutError:
             unknown = Answer(self._clock(), reason=f"no answer from DNS about {host}")
-            return self._answers.get(host) or self._remember(host, unknown)
+            return self._answers.get(host) or self._cache(host, unknown)
 
-    async def _ask(self, host: str, old: Answer | None) -> Answer:
+    async def _resolve(self, host: str, old: Answer | None) -> Answer:
         answer = Answer(0, reason=f"{host} has no address")
         try:
             async with asyncio.timeout(self._timeout):
@@ -93,17 +93,17 @@ class DnsCache:
             answer.reason = f"{host}: {error.strerror or error}"
             answer.final = isinstance(error, socket.gaierror) and error.errno in _NO_SUCH_HOST
         finally:
-            del self._asking[host]
+            del self._in_flight[host]
         if not answer.addresses and old:  # an outage of DNS should not cost a site that was known
             answer.addresses = old.addresses
         answer.time = self._clock()
-        return self._remember(host, answer)
+        return self._cache(host, answer)
 
-    def _remember(self, host: str, answer: Answer) -> Answer:
+    def _cache(self, host: str, answer: Answer) -> Answer:
         return self._answers.put(host, answer, 500 + len(host) + len(answer.reason) + 100 * len(answer.addresses))
 
     def close(self) -> None:
-        for task in self._asking.values():
+        for task in self._in_flight.values():
             task.cancel()
 
 

@@ -26,14 +26,16 @@ _SIMPLE_REFERENCE = re.compile(
     r"/?+[\w-][\w.~,+=-]*+(?:/(?!\.)[\w.~,+=-]*+)*+(?:\?[\w.~,+=&%/:;-]*+)?+(?![^#])", re.ASCII
 ).match
 _PRINTABLE = bytes(range(0x20, 0x7F))
-_VISIT_ID = (
+_SESSION_ID = (
     r"(?:(?:jsessionid|phpsessid|cgisessid|aspsessionid[a-z]{8}|asp\.net_sessionid)=[^&;?/]*"
     r"|(?:sid|s?sess(?:ion)?(?:[-_]?id)?|oscsid|zenid)=[0-9a-z]{26,}"
     r"|sess(?:ion)?[-_]?id=[0-9a-f]{8}(?:-[0-9a-f]{4}){4}[0-9a-f]{8}"
     r"|cfid=\d+|cftoken=[0-9a-z-]+)"
 )
-_PATH_ID = re.compile(rf";{_VISIT_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=(?:;{_VISIT_ID})*/)", re.IGNORECASE)
-_QUERY_ID = re.compile(_VISIT_ID, re.IGNORECASE)
+_PATH_ID = re.compile(
+    rf";{_SESSION_ID}(?=[;/]|$)|/\((?:[a-z]\([0-9a-z]{{24}}\))+\)(?=(?:;{_SESSION_ID})*/)", re.IGNORECASE
+)
+_QUERY_ID = re.compile(_SESSION_ID, re.IGNORECASE)
 # vBulletin and Invision call theirs `s`. Elsewhere, or as the only parameter of another script, that may name a page.
 _FORUM_ID = re.compile(r"s=[0-9a-f]{32}")
 _FORUM_SCRIPTS = ("/index.php", "/forum.php")
@@ -174,7 +176,7 @@ def without_userinfo(url: str) -> str:
     return "".join(split_url(url)) if "@" in url else url
 
 
-def _without_visit_ids(query: str, path: str) -> list[str]:
+def _without_session_ids(query: str, path: str) -> list[str]:
     """The fields that are left. Some sites part them with `;`."""
     is_forum = path.endswith(_FORUM_SCRIPTS) or (path.endswith(".php") and "&" in query)
     kept = []
@@ -192,6 +194,6 @@ def canonical_key(url: str) -> str:
     if ("=" not in url and "(" not in url) or not _MAY_HOLD_ID.search(url):
         return url
     path, mark, query = url.partition("?")
-    kept = _without_visit_ids(query, path)
+    kept = _without_session_ids(query, path)
     slash = path.index("/", 8)  # a host may hold `;` and `=` too
     return path[:slash] + _PATH_ID.sub("", path[slash:]) + (mark + "&".join(kept) if kept else "")

@@ -10,27 +10,27 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 
 SEATED = 0
 """The lane of the queues that are in memory. Only a new run reads it."""
-ASLEEP = 0xFFFFFFFF
+SNOOZED_LANE = 0xFFFFFFFF
 """The lane that is ordered by time. The others are named for the rank of their queues' heads, and ordered by turn."""
 
 _PREFIX = Table.LINE.key()
-_PLACE = struct.Struct(">IQ")
-_NAME_AT = len(_PREFIX) + _PLACE.size
+_POSITION = struct.Struct(">IQ")
+_NAME_AT = len(_PREFIX) + _POSITION.size
 _LAST = 0xFFFFFFFFFFFFFFFF
 _READ_AT_ONCE = 128
 
 
-def entry_key(lane: int, order: int, name: str) -> bytes:
-    return _PREFIX + _PLACE.pack(lane, order) + name.encode()
+def entry_key(lane: int, position: int, name: str) -> bytes:
+    return _PREFIX + _POSITION.pack(lane, position) + name.encode()
 
 
-def place_of(key: bytes) -> tuple[int, int]:
-    lane, order = _PLACE.unpack_from(key, len(_PREFIX))
-    return lane, order
+def position_of(key: bytes) -> tuple[int, int]:
+    lane, position = _POSITION.unpack_from(key, len(_PREFIX))
+    return lane, position
 
 
 @dataclass(slots=True)
-class _Lane:
+class _LaneReader:
     cursor: bytes
     ahead: deque[bytes] = field(default_factory=deque)
 
@@ -40,14 +40,14 @@ class Line:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._lanes: dict[int, _Lane] = {}
+        self._lanes: dict[int, _LaneReader] = {}
         self._unread: list[int] = []
         """The lanes, other than ASLEEP, that may have more; best first."""
-        self._any_asleep = False
+        self._any_snoozed = False
         lane = SEATED
-        while lane <= ASLEEP and (found := next(store.scan(_PREFIX, entry_key(lane, 0, "")), None)):
+        while lane <= SNOOZED_LANE and (found := next(store.scan(_PREFIX, entry_key(lane, 0, "")), None)):
             self.added(found[0])
-            lane = place_of(found[0])[0] + 1
+            lane = position_of(found[0])[0] + 1
 
     def move(self, old: bytes, new: bytes, changes: Changes) -> None:
         """Either may be empty. Once `changes` are written, a queue that has left memory is announced by `added`."""
@@ -55,18 +55,18 @@ class Line:
             changes[old] = None
         if new:
             changes[new] = b""
-            if (lane := place_of(new)[0]) not in self._lanes:
-                self._lanes[lane] = _Lane(end := entry_key(lane, _LAST, ""))
+            if (lane := position_of(new)[0]) not in self._lanes:
+                self._lanes[lane] = _LaneReader(end := entry_key(lane, _LAST, ""))
                 changes[end] = b""
 
     def added(self, key: bytes) -> None:
-        number = place_of(key)[0]
-        lane = self._lanes.setdefault(number, _Lane(key))
+        number = position_of(key)[0]
+        lane = self._lanes.setdefault(number, _LaneReader(key))
         if key < lane.cursor:
             lane.cursor = min(key, lane.ahead[0]) if lane.ahead else key
             lane.ahead.clear()
-        if number == ASLEEP:
-            self._any_asleep = True
+        if number == SNOOZED_LANE:
+            self._any_snoozed = True
         elif number not in self._unread:
             self._unread = sorted([*self._unread, number])
 
@@ -83,19 +83,19 @@ class Line:
         return lane.ahead[0] if lane.ahead else None
 
     def next_due(self) -> float | None:
-        key = self._first(ASLEEP) if self._any_asleep else None
-        self._any_asleep = key is not None
-        return place_of(key)[1] / 1000 if key else None
+        key = self._first(SNOOZED_LANE) if self._any_snoozed else None
+        self._any_snoozed = key is not None
+        return position_of(key)[1] / 1000 if key else None
 
     def best_lane(self, now: float) -> int | None:
         """The lane to call from. Sleepers that are due go first, since their rank is not known."""
-        if self._any_asleep and (due := self.next_due()) is not None and due <= now:
-            return ASLEEP
+        if self._any_snoozed and (due := self.next_due()) is not None and due <= now:
+            return SNOOZED_LANE
         while self._unread and self._first(self._unread[0]) is None:
             del self._unread[0]
         return self._unread[0] if self._unread else None
 
-    def call(self, lane: int) -> tuple[bytes, str]:
+    def pop(self, lane: int) -> tuple[bytes, str]:
         """The first entry of the lane that `best_lane` gave, and its queue's name. It may be out of date."""
         key = self._lanes[lane].ahead.popleft()
         return key, key[_NAME_AT:].decode()

@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from toecrawl.engine.web.urls import host_of
-from toecrawl.frontier.politeness import HostGates
+from toecrawl.frontier.politeness import HostThrottles
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 
@@ -20,21 +20,24 @@ class Cause(Enum):
     COMMIT = auto()
 
 
-def wait_of(queue: WorkQueue, gates: HostGates, now: float) -> tuple[Cause, float]:
+def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> tuple[Cause, float]:
     """The cause, and the seconds left if they are known."""
     if queue.busy:
         return Cause.FETCHING, 0
-    ticket, due = queue.head(now)
-    upcoming = ticket or (queue.head(due)[0] if due else None)
+    entry, due = queue.head(now)
+    upcoming = entry or (queue.head(due)[0] if due else None)
     if upcoming is None:
         return Cause.PREREQUISITE if queue.blocked else Cause.COMMIT, 0
-    gate = gates[host_of(upcoming.row.url)]
-    if gate.not_before - now > gate.pace:
-        return Cause.RETRY_AFTER, gate.not_before - now
-    if due and not ticket:
+    throttle = throttles[host_of(upcoming.row.url)]
+    if throttle.not_before - now > throttle.delay:
+        return Cause.RETRY_AFTER, throttle.not_before - now
+    if due and not entry:
         return Cause.RETRY, due - now
-    if gate.pace and (gate.not_before > max(now, queue.rest_until) or gate.is_full):
-        return Cause.CRAWL_DELAY if gate.pace == gate.crawl_delay else Cause.BACK_OFF, gate.not_before - now
+    if throttle.delay and (throttle.not_before > max(now, queue.rest_until) or throttle.is_full):
+        return (
+            Cause.CRAWL_DELAY if throttle.delay == throttle.crawl_delay else Cause.BACK_OFF,
+            throttle.not_before - now,
+        )
     if queue.rest_until > now:
         return Cause.REST, queue.rest_until - now
-    return Cause.CONNECTIONS if gate.is_full else Cause.READY, 0
+    return Cause.CONNECTIONS if throttle.is_full else Cause.READY, 0

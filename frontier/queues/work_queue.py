@@ -12,17 +12,17 @@ from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, Lease, Row, decode_row
 
-_PLACE = struct.Struct(">IQ")
+_POSITION = struct.Struct(">IQ")
 
 
-class _Saved(msgspec.Struct, array_like=True):
+class _StoredQueue(msgspec.Struct, array_like=True):
     partition: int
     rest_until: float
     entry: bytes
     lanes: dict[int, tuple[int, int, int]]
 
 
-_decode_saved = msgspec.msgpack.Decoder(_Saved).decode
+_decode_queue = msgspec.msgpack.Decoder(_StoredQueue).decode
 
 
 @dataclass(slots=True)
@@ -80,7 +80,7 @@ class WorkQueue:
 
     @classmethod
     def load(cls, name: str, value: bytes, store: Store) -> "WorkQueue":
-        saved = _decode_saved(value)
+        saved = _decode_queue(value)
         queue = cls(name, saved.partition, store)
         queue.rest_until, queue.entry = saved.rest_until, saved.entry
         queue._lanes = {rank: _Lane(*numbers) for rank, numbers in saved.lanes.items()}
@@ -91,7 +91,7 @@ class WorkQueue:
             rank: (min([lane.cursor, *lane.in_memory]), lane.end, lane.count + lane.incoming)
             for rank, lane in self._lanes.items()
         }
-        saved = _Saved(self._partition, self.rest_until, self.entry, lanes)
+        saved = _StoredQueue(self._partition, self.rest_until, self.entry, lanes)
         changes[Table.QUEUES.key(self.name)] = msgspec.msgpack.encode(saved) if self.entry else None
 
     @property
@@ -103,13 +103,13 @@ class WorkQueue:
         return any(lane.incoming for lane in self._lanes.values())
 
     @property
-    def plain_rank(self) -> int | None:
+    def known_rank(self) -> int | None:
         """Its best rank, if that can be told without reading a row: not if it is empty or has retries."""
         rank = next(iter(self._lanes), 0)
         return rank if rank >= EMBED_RANK else None
 
     @property
-    def can_be_parked(self) -> bool:
+    def can_deactivate(self) -> bool:
         """Whether all that matters of it is stored."""
         if self.busy or self.blocked or self.prerequisites:
             return False
@@ -124,7 +124,7 @@ class WorkQueue:
         return not (self._lanes or self.prerequisites or self.busy or self.blocked)
 
     def _key(self, rank: int, index: int) -> bytes:
-        return self._prefix + _PLACE.pack(rank, index)
+        return self._prefix + _POSITION.pack(rank, index)
 
     def add(self, rank: int, row: Row, changes: Changes) -> int:
         """Returns the row's index. It can be leased after `settle`."""
@@ -137,39 +137,39 @@ class WorkQueue:
         lane.incoming += 1
         return lane.end - 1
 
-    def idle_row(self, rank: int, index: int, changes: Changes) -> Row | None:
+    def unleased_row(self, rank: int, index: int, changes: Changes) -> Row | None:
         """The row at this place, be it on disk or in `changes`, unless a toe has it."""
         lane, key = self._lanes.get(rank), self._key(rank, index)
-        if lane is None or (index in lane.in_memory and all(ticket.index != index for ticket in lane.unleased)):
+        if lane is None or (index in lane.in_memory and all(entry.index != index for entry in lane.unleased)):
             return None
         value = changes[key] if key in changes else self._store.get(key)
         return decode_row(value) if value else None
 
-    def take_out(self, ticket: Lease, changes: Changes) -> bool:
+    def remove_unleased(self, entry: Lease, changes: Changes) -> bool:
         """Remove a row that `idle_row` gave. Returns whether `head` had given it, so that it needs a new place."""
-        lane, key = self._lanes[ticket.rank], self._key(ticket.rank, ticket.index)
-        was_head = ticket.index in lane.in_memory
+        lane, key = self._lanes[entry.rank], self._key(entry.rank, entry.index)
+        was_head = entry.index in lane.in_memory
         if key in changes:
             changes[key] = None
             lane.incoming -= 1
             if not lane.count and not lane.incoming:
-                del self._lanes[ticket.rank]
+                del self._lanes[entry.rank]
         else:
-            self.withdraw(ticket)
-            self.remove(ticket, changes)
+            self.withdraw(entry)
+            self.remove(entry, changes)
         return was_head
 
-    def remove(self, ticket: Lease, changes: Changes) -> None:
-        lane = self._lanes[ticket.rank]
-        changes[self._key(ticket.rank, ticket.index)] = None
-        lane.in_memory.remove(ticket.index)
-        if ticket.index >= lane.cursor:
-            lane.leaving.add(ticket.index)
+    def remove(self, entry: Lease, changes: Changes) -> None:
+        lane = self._lanes[entry.rank]
+        changes[self._key(entry.rank, entry.index)] = None
+        lane.in_memory.remove(entry.index)
+        if entry.index >= lane.cursor:
+            lane.leaving.add(entry.index)
         lane.count -= 1
         if not lane.count and not lane.incoming:
-            del self._lanes[ticket.rank]
+            del self._lanes[entry.rank]
 
-    def settle(self) -> None:
+    def committed(self) -> None:
         for lane in self._lanes.values():
             lane.count += lane.incoming
             lane.incoming = 0
@@ -178,31 +178,31 @@ class WorkQueue:
     def head(self, now: float) -> tuple[Lease | None, float | None]:
         """The best ticket that is due, and the time when a better one will be."""
         due: float | None = None
-        for ticket in self.prerequisites:
-            if ticket.row.not_before <= now:
-                return ticket, due
-            due = min(due or ticket.row.not_before, ticket.row.not_before)
+        for entry in self.prerequisites:
+            if entry.row.not_before <= now:
+                return entry, due
+            due = min(due or entry.row.not_before, entry.row.not_before)
         if not self.blocked:
             for rank, lane in self._lanes.items():
                 if lane.has_next:
-                    ticket = lane.unleased[-1] if lane.unleased else self._read(rank, lane)
-                    if rank >= EMBED_RANK or ticket.row.not_before <= now:
-                        return ticket, due
-                    due = min(due or ticket.row.not_before, ticket.row.not_before)
+                    entry = lane.unleased[-1] if lane.unleased else self._read(rank, lane)
+                    if rank >= EMBED_RANK or entry.row.not_before <= now:
+                        return entry, due
+                    due = min(due or entry.row.not_before, entry.row.not_before)
         return None, due
 
     def _read(self, rank: int, lane: _Lane) -> Lease:
         value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
         # There are gaps where rows were withdrawn, or committed out of turn before a restart.
-        ticket = (
+        entry = (
             Lease(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
         )
-        if ticket is None:
+        if entry is None:
             raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
-        lane.in_memory.add(ticket.index)
-        lane.unleased.append(ticket)
-        lane.cursor = ticket.index + 1
-        return ticket
+        lane.in_memory.add(entry.index)
+        lane.unleased.append(entry)
+        lane.cursor = entry.index + 1
+        return entry
 
     def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Lease]:
         start, end = max(start, lane.cursor), lane.end - lane.incoming
@@ -217,24 +217,24 @@ class WorkQueue:
         for rank, lane in self._lanes.items():
             if rank >= from_rank:
                 start = from_index if rank == from_rank else 0
-                yield from sorted((ticket for ticket in lane.unleased if ticket.index >= start), key=lambda t: t.index)
+                yield from sorted((entry for entry in lane.unleased if entry.index >= start), key=lambda t: t.index)
                 yield from self._on_disk(rank, lane, start)
 
-    def withdraw(self, ticket: Lease) -> None:
-        lane = self._lanes[ticket.rank]
-        lane.unleased = [other for other in lane.unleased if other.index != ticket.index]
-        lane.in_memory.add(ticket.index)
+    def withdraw(self, entry: Lease) -> None:
+        lane = self._lanes[entry.rank]
+        lane.unleased = [other for other in lane.unleased if other.index != entry.index]
+        lane.in_memory.add(entry.index)
 
-    def take(self, ticket: Lease) -> None:
+    def take(self, entry: Lease) -> None:
         """Lease the ticket that `head` gave."""
         self.busy = True
-        if ticket.rank == PREREQUISITE_RANK:
-            self.prerequisites.remove(ticket)
+        if entry.rank == PREREQUISITE_RANK:
+            self.prerequisites.remove(entry)
         else:
-            self._lanes[ticket.rank].unleased.pop()
+            self._lanes[entry.rank].unleased.pop()
 
-    def put_back(self, ticket: Lease) -> None:
-        if ticket.rank == PREREQUISITE_RANK:
-            self.prerequisites.append(ticket)
+    def put_back(self, entry: Lease) -> None:
+        if entry.rank == PREREQUISITE_RANK:
+            self.prerequisites.append(entry)
         else:
-            self._lanes[ticket.rank].unleased.append(ticket)
+            self._lanes[entry.rank].unleased.append(entry)

@@ -41,7 +41,7 @@ class AlreadyIncluded:
         key = record_key(row.url)
         if key in changes or not self._is_new(key, force):
             return False
-        self._record(key, row, None, "", "", changes)
+        self._write_record(key, row, None, "", "", changes)
         return True
 
     def remember(self, url: str) -> None:
@@ -52,13 +52,15 @@ class AlreadyIncluded:
         self._characters += len(url)
 
     def set_status(self, row: Row, status: int | None, reason: str, redirect: str, changes: Changes) -> None:
-        self._record(record_key(row.url), row, status, reason[:500], redirect, changes)
+        self._write_record(record_key(row.url), row, status, reason[:500], redirect, changes)
 
     def _is_new(self, key: bytes, force: bool) -> bool:
         old = self._store.get(key)
         return old is None or decode_record(old).pass_number != self._pass_number
 
-    def _record(self, key: bytes, row: Row, status: int | None, reason: str, redirect: str, changes: Changes) -> None:
+    def _write_record(
+        self, key: bytes, row: Row, status: int | None, reason: str, redirect: str, changes: Changes
+    ) -> None:
         url = "" if len(key) - 3 == len(row.url) else row.url  # a key only ever loses characters
         record = UrlRecord(
             RECORD_VERSION, self._pass_number, row.hops, row.via, row.seed, url, status, reason, redirect
@@ -68,7 +70,7 @@ class AlreadyIncluded:
     def plan(self, changes: Changes, now: float) -> None:
         pass
 
-    def learn(self) -> Work | None:
+    def update_filter(self) -> Work | None:
         return None
 
     def finish(self) -> Work | None:
@@ -105,9 +107,11 @@ class FilteredIncluded(AlreadyIncluded):
         self._keys.append(name)
         return True
 
-    def _record(self, key: bytes, row: Row, status: int | None, reason: str, redirect: str, changes: Changes) -> None:
+    def _write_record(
+        self, key: bytes, row: Row, status: int | None, reason: str, redirect: str, changes: Changes
+    ) -> None:
         if status is None or self._keeps_history or not row.hops.strip("R"):
-            super()._record(key, row, status, reason, redirect, changes)
+            super()._write_record(key, row, status, reason, redirect, changes)
         else:
             changes[key] = None
         if self._seen.filter.wants_events:
@@ -123,12 +127,12 @@ class FilteredIncluded(AlreadyIncluded):
             self._seen.write(self._keys, self._events, self.probably_skipped, changes)
         self._keys, self._events = [], []
 
-    def learn(self) -> Work | None:
-        return self._learn if self._seen.is_behind or not self._was_asked_for_warning else None
+    def update_filter(self) -> Work | None:
+        return self._update_filter if self._seen.is_behind or not self._was_asked_for_warning else None
 
-    def _learn(self) -> None:
+    def _update_filter(self) -> None:
         self._was_asked_for_warning = True
-        if (warning := self._seen.learn()) and warning != self.warning:
+        if (warning := self._seen.update()) and warning != self.warning:
             self.warning = warning
             log.warning("%s", warning)
 

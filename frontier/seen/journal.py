@@ -49,14 +49,14 @@ class JournalledFilter:
             msgspec.msgpack.decode(stored, type=tuple[int, float]) if stored else (0, 0.0)
         )
         self._trimmed = int(store.get(_TRIMMED) or 0)
-        self._learnt: int | None = None
+        self._applied: int | None = None
         """None while the filter is closed."""
         self._unsaved_keys = 0
         self._next_save = self._next_try = 0.0
 
     @property
     def is_behind(self) -> bool:
-        return self._learnt != self._written
+        return self._applied != self._written
 
     def write(self, keys: list[str], events: list[UrlEvent], probably_skipped: float, changes: Changes) -> None:
         self._written += 1
@@ -71,7 +71,7 @@ class JournalledFilter:
                 raise ValueError(f"contains gave {len(found)} answers for {len(keys)} keys")
             return found, self.filter.error_rate()
 
-    def learn(self) -> str:
+    def update(self) -> str:
         """Returns the filter's warning. If its server is away, that can wait until something has to be looked up."""
         if self._clock() < self._next_try:
             return ""
@@ -84,12 +84,12 @@ class JournalledFilter:
 
     def finish(self) -> None:
         """If the last write failed, the journal lacks its entry, so only what the filter has learnt is saved."""
-        if self.filter.wants_events and self._learnt is None and self._written:  # its server may be back by now
+        if self.filter.wants_events and self._applied is None and self._written:  # its server may be back by now
             with contextlib.suppress(Unavailable, CrawlError, JobError), self._guarded():
                 self._catch_up()
-        if self._learnt is not None:
+        if self._applied is not None:
             with contextlib.suppress(Unavailable), self._guarded():
-                if self._learnt > self._trimmed:
+                if self._applied > self._trimmed:
                     self._save()
             self._close()
 
@@ -106,22 +106,22 @@ class JournalledFilter:
             raise CrawlError(printable(f"the seen filter {name} failed: {type(error).__name__}: {error}")) from error
 
     def _close(self) -> None:
-        self._learnt = None
+        self._applied = None
         with contextlib.suppress(Exception):
             self.filter.close()
 
     def _catch_up(self) -> None:
-        if self._learnt is None:
-            self._learnt, self._next_try = self._open(), 0
-        while self._learnt < self._written:
-            batch = self._read(self._learnt + 1)
+        if self._applied is None:
+            self._applied, self._next_try = self._open(), 0
+        while self._applied < self._written:
+            batch = self._read(self._applied + 1)
             while batch.position < self._written and len(batch.keys) + len(batch.events) < _REPLAY_KEYS:
                 more = self._read(batch.position + 1)
                 batch.position = more.position
                 batch.keys += more.keys
                 batch.events += more.events
             self.filter.add(batch)
-            self._learnt = batch.position
+            self._applied = batch.position
             self._unsaved_keys += len(batch.keys)
 
     def _open(self) -> int:
@@ -142,11 +142,11 @@ class JournalledFilter:
         return _decode(value)
 
     def _save(self) -> None:
-        if not self.filter.saves or self._learnt is None:
+        if not self.filter.saves or self._applied is None:
             return
         started = self._clock()
         self.filter.save()
-        entries = dict.fromkeys(map(_key, range(self._trimmed + 1, self._learnt + 1)))
-        self._store.write(entries | {_TRIMMED: b"%d" % self._learnt})
-        self._trimmed, self._unsaved_keys = self._learnt, 0
+        entries = dict.fromkeys(map(_key, range(self._trimmed + 1, self._applied + 1)))
+        self._store.write(entries | {_TRIMMED: b"%d" % self._applied})
+        self._trimmed, self._unsaved_keys = self._applied, 0
         self._next_save = started + (self._clock() - started) / _SAVING_SHARE

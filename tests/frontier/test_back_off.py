@@ -7,31 +7,31 @@ from toecrawl import CrawlURI
 from toecrawl.frontier.back_off import BackOff
 
 
-def rests(*statuses, attempt=1):
+def delays(*statuses, attempt=1):
     """The host's rest after each of these answers, one after another, with the default retry_delay."""
     back_off, seconds = BackOff(), []
     for now, status in enumerate(statuses):
         curi = CrawlURI("http://a.test/")
         curi.fetch_started, curi.attempt = now, attempt
         curi.respond(status, {}, b"") if status > 0 else curi.finish(status)
-        back_off.learn(curi, 30, now + 0.5)
+        back_off.update(curi, 30, now + 0.5)
         seconds.append(round(back_off.seconds, 2))
     return seconds
 
 
 @pytest.mark.parametrize("status", [429, 503])
 def test_a_refusal_doubles_the_rest_up_to_four_retry_delays(status):
-    assert rests(*[status] * 7) == [3.75, 7.5, 15, 30, 60, 120, 120]
+    assert delays(*[status] * 7) == [3.75, 7.5, 15, 30, 60, 120, 120]
 
 
 def test_errors_count_from_the_third_url_in_a_row():
-    assert rests(500, -2, -4, 502, 500, 500, 500) == [0, 0, 3.75, 7.5, 15, 30, 30]
-    assert rests(500, 500, 404, 500, 500) == [0] * 5
-    assert rests(500, 500, 500, 500, attempt=2) == [0] * 4
+    assert delays(500, -2, -4, 502, 500, 500, 500) == [0, 0, 3.75, 7.5, 15, 30, 30]
+    assert delays(500, 500, 404, 500, 500) == [0] * 5
+    assert delays(500, 500, 500, 500, attempt=2) == [0] * 4
 
 
 def test_it_recovers_by_degrees():
-    assert rests(429, *[200] * 9) == [3.75, 2.62, 1.84, 1.29, 0.9, 0.63, 0.44, 0.31, 0.22, 0]
+    assert delays(429, *[200] * 9) == [3.75, 2.62, 1.84, 1.29, 0.9, 0.63, 0.44, 0.31, 0.22, 0]
 
 
 def test_fetches_that_were_under_way_together_count_once():
@@ -39,7 +39,7 @@ def test_fetches_that_were_under_way_together_count_once():
     for _ in range(6):
         curi = CrawlURI("http://a.test/")
         curi.fetch_started, curi.status = 1, 429
-        back_off.learn(curi, 30, 2)
+        back_off.update(curi, 30, 2)
     assert back_off.seconds == 3.75
 
 

@@ -17,7 +17,7 @@ from toecrawl.engine.storage.store import Table
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
-from toecrawl.frontier.queues import active as roster
+from toecrawl.frontier.queues import active
 
 SEED = "http://h0.test/"
 urls = st.builds("http://h{}.test/{}".format, st.integers(0, 5), st.integers(0, 5))
@@ -42,16 +42,16 @@ def fetched(frontier, found):
     return curi
 
 
-@pytest.mark.parametrize("seats", [5000, 2])
+@pytest.mark.parametrize("target", [5000, 2])
 @settings(max_examples=60)
 @given(steps=steps)
-def test_each_url_goes_once_and_by_its_best_link(seats, steps):
+def test_each_url_goes_once_and_by_its_best_link(target, steps):
     with (
         pytest.MonkeyPatch.context() as patch,
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(LevelStore(Path(folder))) as store,
     ):
-        patch.setattr(roster, "SEATS", seats)
+        patch.setattr(active, "SEATS", target)
         Statistics(good_documents=1).save(changes := {})
         store.write(changes)
         frontier, best, done = opened(store), {SEED: 100}, set()
@@ -61,7 +61,7 @@ def test_each_url_goes_once_and_by_its_best_link(seats, steps):
             for found in pages:
                 if curi := fetched(frontier, found):
                     free = [value for url, value in best.items() if all(f"//{c.host}/" not in url for c in batch)]
-                    assert best.pop(curi.url) == max(free) or seats == 2
+                    assert best.pop(curi.url) == max(free) or target == 2
                     done.add(curi.url)
                     batch.append(curi)
             for link in [link for curi in batch for link in curi.links if link.url not in done]:

@@ -22,7 +22,7 @@ from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import DomainPolicy, ElfHashPolicy, HostnamePolicy
-from toecrawl.frontier.queues import active as roster
+from toecrawl.frontier.queues import active
 
 
 class ByLastDigit(QueueAssignmentPolicy):
@@ -42,7 +42,7 @@ PREREQUISITE, RETRY, EMBED, LINK = range(4)
 
 
 @dataclass
-class Entry:
+class ModelUrl:
     url: str
     hops: str
     rank: tuple
@@ -56,9 +56,9 @@ class Durable:
 
     queued: dict = field(default_factory=dict)
     done: frozenset = frozenset()
-    rests: dict = field(default_factory=dict)
+    queue_delays: dict = field(default_factory=dict)
     holds: dict = field(default_factory=dict)
-    delays: dict = field(default_factory=dict)
+    crawl_delays: dict = field(default_factory=dict)
 
 
 class FrontierMachine(RuleBasedStateMachine):
@@ -70,13 +70,13 @@ class FrontierMachine(RuleBasedStateMachine):
         policy=st.sampled_from([ElfHashPolicy, ByLastDigit, HostnamePolicy, DomainPolicy]),
         direction=st.sampled_from(["breadth_first", "depth_first"]),
         cap=st.integers(1, 3),
-        rest=st.sampled_from([0, 1]),
+        min_delay=st.sampled_from([0, 1]),
         seeds=st.lists(urls, min_size=6, max_size=12, unique=True),
     )
-    def begin(self, policy, direction, cap, rest, seeds):
-        self.policy, self.cap, self.rest, self.deepest_first = policy(), cap, rest, direction == "depth_first"
+    def begin(self, policy, direction, cap, min_delay, seeds):
+        self.policy, self.cap, self.min_delay, self.deepest_first = policy(), cap, min_delay, direction == "depth_first"
         self.policy.queues_per_host = 5
-        politeness = {"max_connections_per_host": cap, "min_delay": rest}
+        politeness = {"max_connections_per_host": cap, "min_delay": min_delay}
         self.order = order(seeds, toe_threads=self.toes, politeness=politeness, frontier={"order": direction})
         self.folder, self.now, self.durable = tempfile.TemporaryDirectory(), 100.0, Durable()
         self.open()
@@ -87,8 +87,8 @@ class FrontierMachine(RuleBasedStateMachine):
         Statistics(good_documents=1).save(changes := {})  # or else finished seeds would be tried again
         self.store.write(changes)
         self.frontier = QueueFrontier(self.store, self.order, self.policy, lambda host: None)
-        self.rests, self.holds, self.delays = (
-            Counter(kept) for kept in (self.durable.rests, self.durable.holds, self.durable.delays)
+        self.queue_delays, self.holds, self.crawl_delays = (
+            Counter(kept) for kept in (self.durable.queue_delays, self.durable.holds, self.durable.crawl_delays)
         )
         self.leased, self.finished, self.in_flight = [], [], None
         self.taken, self.prerequisites, self.blocked = set(), {}, {}
@@ -115,8 +115,8 @@ class FrontierMachine(RuleBasedStateMachine):
             entry.url: entry
             for queue, entry in heads.items()
             if queue not in busy
-            and max(self.rests[queue], self.holds[host := host_of(entry.url)]) <= now
-            and connections[host] < (1 if self.delays[host] else self.cap)
+            and max(self.queue_delays[queue], self.holds[host := host_of(entry.url)]) <= now
+            and connections[host] < (1 if self.crawl_delays[host] else self.cap)
         }
 
     def after(self, batch):
@@ -124,7 +124,7 @@ class FrontierMachine(RuleBasedStateMachine):
 
         def add(url, hops, priority):
             if url not in queued and url not in done:
-                queued[url] = Entry(url, hops, self.rank(hops, priority))
+                queued[url] = ModelUrl(url, hops, self.rank(hops, priority))
                 touched.add(self.queue(url))
 
         for outcome in batch:
@@ -140,9 +140,9 @@ class FrontierMachine(RuleBasedStateMachine):
                     done.add(curi.url)
                     for link in curi.links:
                         add(link.url, entry.hops + link.hop, link.priority)
-        rests = self.durable.rests | {queue: self.rests[queue] for queue in touched}
-        rests = {queue: rests[queue] for queue in map(self.queue, queued)}
-        return Durable(queued, frozenset(done), rests, dict(self.holds), dict(self.delays))
+        queue_delays = self.durable.queue_delays | {queue: self.queue_delays[queue] for queue in touched}
+        queue_delays = {queue: queue_delays[queue] for queue in map(self.queue, queued)}
+        return Durable(queued, frozenset(done), queue_delays, dict(self.holds), dict(self.crawl_delays))
 
     # The steps.
 
@@ -170,8 +170,8 @@ class FrontierMachine(RuleBasedStateMachine):
         curi = self.leased.pop(which % len(self.leased))
         curi.fetch_started, curi.status, curi.links = self.now, 200, [] if curi.is_prerequisite else links
         self.frontier.release(curi, self.now)
-        self.rests[self.queue(curi.url)] = self.now + self.rest
-        self.note_hold(curi.host, self.delays[curi.host])
+        self.queue_delays[self.queue(curi.url)] = self.now + self.min_delay
+        self.note_hold(curi.host, self.crawl_delays[curi.host])
         fate = Fate.DONE if retry_in is None else Fate.RETRY
         self.finished.append(Outcome(Staged(), curi, fate, self.now + (retry_in or 0)))
 
@@ -184,17 +184,17 @@ class FrontierMachine(RuleBasedStateMachine):
             self.prerequisites[curi.url] = self.prerequisites.pop(curi.url)
         elif needs:
             curi.require(url := f"http://{needs}/robots.txt")
-            self.prerequisites.setdefault(url, Entry(url, curi.hops + "P", (PREREQUISITE,)))
+            self.prerequisites.setdefault(url, ModelUrl(url, curi.hops + "P", (PREREQUISITE,)))
             self.blocked[self.queue(curi.url)] = url
         self.frontier.give_back(curi, self.now)
 
     @rule(which=choices)
     def withdraw(self, which):
-        tickets = [ticket for chunk in self.frontier.waiting() for ticket in chunk]
+        entries = [entry for chunk in self.frontier.waiting() for entry in chunk]
         if not self.in_flight:
-            assert sorted(ticket.row.url for ticket in tickets) == sorted(self.durable.queued.keys() - self.taken)
-        if tickets:
-            curi = self.frontier.withdraw(tickets[which % len(tickets)], self.now)
+            assert sorted(entry.row.url for entry in entries) == sorted(self.durable.queued.keys() - self.taken)
+        if entries:
+            curi = self.frontier.withdraw(entries[which % len(entries)], self.now)
             assert curi.url in self.durable.queued and curi.url not in self.taken
             self.taken.add(curi.url)
             self.finished.append(Outcome(Staged(), curi))
@@ -208,9 +208,9 @@ class FrontierMachine(RuleBasedStateMachine):
         if not is_crawl_delay:
             self.frontier.hold_host(host, self.now + wait)
             self.note_hold(host, wait)
-        elif wait != self.delays[host]:
+        elif wait != self.crawl_delays[host]:
             self.frontier.set_crawl_delay(f"http://{host}", wait, self.now)
-            self.delays[host] = wait
+            self.crawl_delays[host] = wait
             self.note_hold(host, wait)
 
     @rule(wait=seconds)
@@ -309,6 +309,6 @@ class TestPagedFrontier(PagedFrontierMachine.TestCase):
     settings = settings(max_examples=60, stateful_step_count=70)
 
     @pytest.fixture(autouse=True)
-    def few_seats(self, monkeypatch):
-        monkeypatch.setattr(roster, "SEATS", 2)
-        monkeypatch.setattr(roster, "SITTING", 2)
+    def few_active_queues(self, monkeypatch):
+        monkeypatch.setattr(active, "SEATS", 2)
+        monkeypatch.setattr(active, "SESSION_BUDGET", 2)

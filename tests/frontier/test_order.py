@@ -11,7 +11,7 @@ from toecrawl import Stage
 from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.order.order import PolitenessOrder
 from toecrawl.engine.storage.staging import Staged
-from toecrawl.frontier.politeness import queue_rest
+from toecrawl.frontier.politeness import politeness_delay
 
 TREE = {"/": links("/a", "/b"), "/a": links("/a1", "/a2"), "/b": links("/b1"), "/a1": links("/a11"), "*": "x"}
 
@@ -84,9 +84,9 @@ async def test_crawl_delay_binds_all_of_a_hosts_queues(serve, crawl):
     assert min(gaps) >= 0.05
 
 
-@pytest.mark.parametrize("fetch_seconds, rest", [(0.1, 0.5), (3, 6), (100, 30)])
-def test_a_queue_rests_in_proportion_to_its_fetch(fetch_seconds, rest):
-    assert queue_rest(PolitenessOrder(), fetch_seconds) == rest
+@pytest.mark.parametrize("fetch_seconds, delay", [(0.1, 0.5), (3, 6), (100, 30)])
+def test_a_queue_rests_in_proportion_to_its_fetch(fetch_seconds, delay):
+    assert politeness_delay(PolitenessOrder(), fetch_seconds) == delay
 
 
 def test_lifting_a_crawl_delay_lets_waiting_queues_in_at_once(opened):

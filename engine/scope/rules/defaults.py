@@ -32,7 +32,9 @@ def displaced_keys(given: Sequence[ScopeRule]) -> dict[str, str]:
     return {key: kind.name for key, kind in kinds.items() if any(isinstance(rule, kind) for rule in given)}
 
 
-def sequence(order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet, minus: SurtSet) -> list[ScopeRule]:
+def rule_sequence(
+    order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet, minus: SurtSet
+) -> list[ScopeRule]:
     return [
         *(given if is_whole(given) else _among_the_defaults(order, given, prefixes)),
         *([MinusLines(minus)] if minus else []),

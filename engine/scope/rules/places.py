@@ -67,7 +67,7 @@ class PlaceRule(MatchingRule):
     def explain(self, url: str, hops: str) -> str:
         return f"it lies {'outside' if self.settings.negate else 'within'} the rule's {self.place}"
 
-    def locate(self, seeds: SeedPlaces) -> None:
+    def bind_seeds(self, seeds: SeedPlaces) -> None:
         """Called before it is first asked."""
         self._seeds = seeds
         seeds.are_followed |= self.settings.seeds
@@ -83,7 +83,7 @@ class PlaceRule(MatchingRule):
         return self.covers(origin + "/")
 
     @property
-    def widens(self) -> bool:
+    def accepts_matches(self) -> bool:
         return self.opinion(True) is True
 
     @property
@@ -109,11 +109,11 @@ class Surts(PlaceRule):
         self.from_file: list[str] = []
         """Whoever builds the rule reads them."""
 
-    def locate(self, seeds: SeedPlaces) -> None:
-        super().locate(seeds)
+    def bind_seeds(self, seeds: SeedPlaces) -> None:
+        super().bind_seeds(seeds)
         surts = [surt for text in self.settings.surts for surt in written_surts(text)] + self.from_file
-        surts += seeds.plus if self.widens or self.settings.seeds else []
-        self._prefixes = seeds.folders_and(surts) if self.settings.seeds else PrefixSet(surts)
+        surts += seeds.plus if self.accepts_matches or self.settings.seeds else []
+        self._prefixes = seeds.folders_with(surts) if self.settings.seeds else PrefixSet(surts)
 
     def covers(self, url: str) -> bool:
         return url in self._prefixes
@@ -140,7 +140,7 @@ class Hosts(PlaceRule):
         origin = split_url(url)[0]
         host = split_origin(origin)[1].rstrip(".")
         return host in self._hosts or (
-            self.settings.seeds and (host in self._seeds.hosts or self._seeds.moved_to(origin))
+            self.settings.seeds and (host in self._seeds.hosts or self._seeds.redirects_to(origin))
         )
 
 
@@ -165,4 +165,4 @@ class Domains(PlaceRule):
             if domain in self._domains or (has_seeds and (domain in hosts or "www." + domain in hosts)):
                 return True
             domain = "" if is_address(domain) else domain.partition(".")[2]
-        return bool(has_seeds and self._seeds.moved_to(origin))
+        return bool(has_seeds and self._seeds.redirects_to(origin))

@@ -59,13 +59,13 @@ class BitArray:
 
     def add(self, rows: NDArray[np.uint64]) -> None:
         for probes in self._probes(rows):
-            places, masks = probes >> 3, _MASKS[probes & 7]
-            missing = (self._bytes[places] & masks) == 0
+            offsets, masks = probes >> 3, _MASKS[probes & 7]
+            missing = (self._bytes[offsets] & masks) == 0
             self.ones += len(set(probes[missing].tolist()))
             while missing.any():  # of two writes to one byte, only one lasts
-                places, masks = places[missing], masks[missing]
-                self._bytes[places] |= masks
-                missing = (self._bytes[places] & masks) == 0
+                offsets, masks = offsets[missing], masks[missing]
+                self._bytes[offsets] |= masks
+                missing = (self._bytes[offsets] & masks) == 0
 
     def dump(self) -> Iterator[bytes]:
         yield self.ones.to_bytes(8)

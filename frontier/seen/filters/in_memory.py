@@ -66,8 +66,8 @@ class InMemoryFilter(SeenFilter):
         self._position = 0
         self.clear()
         try:
-            for draft in context.folder.glob(".*.tmp"):  # of a save that was killed
-                draft.unlink()
+            for temporary in context.folder.glob(".*.tmp"):  # of a save that was killed
+                temporary.unlink()
             if self._path.exists():
                 with self._path.open("rb") as file:
                     header, chunks = unframed(file, self._path)

@@ -19,34 +19,34 @@ class Md5Seen(InMemoryFilter):
         self._buckets = [b""]
         self._count = 0
 
-    def _places(self, digests: list[bytes]) -> list[int]:
+    def _bucket_indexes(self, digests: list[bytes]) -> list[int]:
         size = len(self._buckets)
         half = 1 << size.bit_length() - 1
         mask, number = 2 * half - 1, int.from_bytes
-        return [place if (place := number(digest) & mask) < size else place - half for digest in digests]
+        return [index if (index := number(digest) & mask) < size else index - half for digest in digests]
 
     def contains(self, keys: Sequence[str]) -> list[bool]:
         digests, buckets = md5_digests(keys), self._buckets
-        return [digest in buckets[place] for digest, place in zip(digests, self._places(digests), strict=True)]
+        return [digest in buckets[index] for digest, index in zip(digests, self._bucket_indexes(digests), strict=True)]
 
     def insert(self, keys: Sequence[str]) -> None:
         digests, buckets = md5_digests(keys), self._buckets
         while self._count + len(digests) > len(buckets) * _DIGESTS_A_BUCKET:
             self._split_next()
-        for digest, place in zip(digests, self._places(digests), strict=True):
-            if digest not in buckets[place]:
-                buckets[place] += digest
+        for digest, index in zip(digests, self._bucket_indexes(digests), strict=True):
+            if digest not in buckets[index]:
+                buckets[index] += digest
                 self._count += 1
 
     def _split_next(self) -> None:
         bit = len(self._buckets).bit_length() - 1
-        place = len(self._buckets) - (1 << bit)
-        bucket, byte, mask = self._buckets[place], DIGEST_BYTES - 1 - bit // 8, 1 << bit % 8
+        index = len(self._buckets) - (1 << bit)
+        bucket, byte, mask = self._buckets[index], DIGEST_BYTES - 1 - bit // 8, 1 << bit % 8
         staying: list[bytes] = []
         leaving: list[bytes] = []
         for start in range(0, len(bucket), DIGEST_BYTES):
             (leaving if bucket[start + byte] & mask else staying).append(bucket[start : start + DIGEST_BYTES])
-        self._buckets[place] = b"".join(staying)
+        self._buckets[index] = b"".join(staying)
         self._buckets.append(b"".join(leaving))
 
     def dump(self) -> Iterator[bytes]:

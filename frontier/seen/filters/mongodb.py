@@ -59,14 +59,14 @@ class MongoDbSeen(SeenFilter):
         with explained(self._server):
             self._connect()
             self._delete_between(crawl + bytes(4), self._prefix)
-            self._mark: Document = {"_id": context.crawl_id, "pass": context.pass_number}
-            stored = self._positions.find_one(self._mark)
+            self._progress: Document = {"_id": context.crawl_id, "pass": context.pass_number}
+            stored = self._positions.find_one(self._progress)
             if stored and self._has(stored["last"]):
-                self._mark = stored
+                self._progress = stored
             else:
-                self._mark |= {"position": 0, "last": None}
-                self._positions.replace_one({"_id": context.crawl_id}, self._mark, upsert=True)
-        return int(self._mark["position"])
+                self._progress |= {"position": 0, "last": None}
+                self._positions.replace_one({"_id": context.crawl_id}, self._progress, upsert=True)
+        return int(self._progress["position"])
 
     def _delete_between(self, low: bytes, high: bytes) -> None:
         """A few at a time, so that no call times out."""
@@ -81,35 +81,38 @@ class MongoDbSeen(SeenFilter):
         return wanted is None or self._urls.find_one({"_id": wanted}, ["_id"]) is not None
 
     def contains(self, keys: Sequence[str]) -> list[bool]:
-        ids, last = self._ids(keys), self._mark["last"]
+        ids, last = self._ids(keys), self._progress["last"]
         found: set[Any] = {None}
         with explained(self._server):
-            for some in _in_parts([*ids, last] if last else ids):
-                found.update(self._urls.distinct("_id", {"_id": {"$in": some}}))
+            for chunk in _chunks([*ids, last] if last else ids):
+                found.update(self._urls.distinct("_id", {"_id": {"$in": chunk}}))
             # Asked afterwards, so that it covers every answer.
-            if last not in found or not self._positions.find_one(self._mark):
-                raise self._server.has_lost_urls()
+            if last not in found or not self._positions.find_one(self._progress):
+                raise self._server.lost_urls_error()
         return [each in found for each in ids]
 
     def add(self, batch: SeenBatch) -> None:
-        if batch.position <= self._mark["position"]:
+        if batch.position <= self._progress["position"]:
             return
         changes, new_keys = changes_in(batch), set(batch.keys)
         documents = [
             {"_id": each, **self._labels, **fields}
             for each, fields in zip(self._ids(list(changes)), changes.values(), strict=True)
         ]
-        mark = self._mark | {"position": batch.position}
-        mark["last"] = documents[-1]["_id"] if documents else mark["last"]
+        progress = self._progress | {"position": batch.position}
+        progress["last"] = documents[-1]["_id"] if documents else progress["last"]
         with explained(self._server):
             # `changes` begins with the new keys. Inserts are much quicker than upserts.
-            there_already = [old for some in _in_parts(documents[: len(new_keys)]) for old in self._insert(some)]
-            for some in _in_parts(there_already + documents[len(new_keys) :]):
-                self._update(some)
+            duplicates = [old for chunk in _chunks(documents[: len(new_keys)]) for old in self._insert(chunk)]
+            for chunk in _chunks(duplicates + documents[len(new_keys) :]):
+                self._update(chunk)
             # Asked afterwards, or a loss between the question and the writes would be hidden for good.
-            if not (self._has(self._mark["last"]) and self._positions.replace_one(self._mark, mark).matched_count):
-                raise self._server.has_lost_urls()
-        self._mark = mark
+            if not (
+                self._has(self._progress["last"])
+                and self._positions.replace_one(self._progress, progress).matched_count
+            ):
+                raise self._server.lost_urls_error()
+        self._progress = progress
 
     def _insert(self, documents: list[Document]) -> list[Document]:
         """Returns those that were there already."""
@@ -127,7 +130,7 @@ class MongoDbSeen(SeenFilter):
     def _update(self, documents: list[Document]) -> None:
         from pymongo import UpdateOne
 
-        last = self._mark["last"]  # if it is gone, it must stay gone to be missed
+        last = self._progress["last"]  # if it is gone, it must stay gone to be missed
         updates = [UpdateOne({"_id": each["_id"]}, {"$set": each}, upsert=each["_id"] != last) for each in documents]
         self._urls.bulk_write(updates, ordered=False)
 
@@ -137,5 +140,5 @@ class MongoDbSeen(SeenFilter):
             self._client = None
 
 
-def _in_parts(items: list[Any]) -> Iterator[list[Any]]:
+def _chunks(items: list[Any]) -> Iterator[list[Any]]:
     return (items[start : start + _DOCUMENTS_A_CALL] for start in range(0, len(items), _DOCUMENTS_A_CALL))

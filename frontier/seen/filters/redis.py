@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _DEFAULT_URL = "redis://127.0.0.1:6379/0"
 _SETS = 4096
 _KEYS_A_CALL = 1000
-_PASSING_TROUBLE = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS")
+_TRANSIENT_ERRORS = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS")
 # A script is atomic: the position is checked, the digests are used and the position moves on, all or nothing.
 # Its arguments: the sets' prefix, the position that is expected, the next one, the command and the digests.
 _SCRIPT = f"""
@@ -63,14 +63,16 @@ class RedisSeen(SeenFilter):
         try:
             yield
         except (errors.AuthenticationError, errors.AuthenticationWrongNumberOfArgsError) as error:
-            raise CrawlError(self._server.says("refused the user name or password", error)) from None
+            raise CrawlError(self._server.error_message("refused the user name or password", error)) from None
         except (errors.ConnectionError, errors.TimeoutError, OSError) as error:
-            raise Unavailable(self._server.says("cannot be reached", error)) from None
+            raise Unavailable(self._server.error_message("cannot be reached", error)) from None
         except errors.RedisError as error:
-            passes = isinstance(error, errors.OutOfMemoryError | errors.ReadOnlyError)
-            passes = passes or any(word in str(error) for word in _PASSING_TROUBLE)
+            is_transient = isinstance(error, errors.OutOfMemoryError | errors.ReadOnlyError)
+            is_transient = is_transient or any(word in str(error) for word in _TRANSIENT_ERRORS)
             cause = str(error).rpartition("caused error: ")[2]  # without the command and its digests
-            raise (Unavailable if passes else CrawlError)(self._server.says("refused a command", cause)) from None
+            raise (Unavailable if is_transient else CrawlError)(
+                self._server.error_message("refused a command", cause)
+            ) from None
 
     def _connect(self) -> "Redis":
         from redis import Redis
@@ -79,14 +81,14 @@ class RedisSeen(SeenFilter):
 
         try:
             client: Redis = Redis.from_url(
-                self._server.revealed,
+                self._server.with_secrets,
                 socket_connect_timeout=CONNECT_SECONDS,
                 socket_timeout=ANSWER_SECONDS,
                 retry=Retry(NoBackoff(), 0),
             )
             client.connection_pool.make_connection()  # an unknown option shows only here
         except (TypeError, ValueError) as error:
-            raise CrawlError(self._server.says("has a wrong option in its url", error)) from None
+            raise CrawlError(self._server.error_message("has a wrong option in its url", error)) from None
         return client
 
     def open(self, context: SeenContext) -> int:
@@ -132,7 +134,7 @@ class RedisSeen(SeenFilter):
                 pipeline.eval(_SCRIPT, 1, *call)
             answers = pipeline.execute()
         if not all(isinstance(answer, bytes) for answer in answers):
-            raise self._server.has_lost_urls()
+            raise self._server.lost_urls_error()
         return b"".join(answers)
 
     def contains(self, keys: Sequence[str]) -> list[bool]:

@@ -5,5 +5,5 @@ from toecrawl.engine.util.server_url import ServerUrl
 class SeenServer(ServerUrl):
     """The server that a filter lives in."""
 
-    def has_lost_urls(self) -> Unavailable:
+    def lost_urls_error(self) -> Unavailable:
         return Unavailable(f"{self.name} no longer has all that this crawl gave it")

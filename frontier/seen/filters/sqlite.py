@@ -57,13 +57,13 @@ class SqliteSeen(SeenFilter):
 
     def _create(self, header: dict[str, object]) -> None:
         """The file appears whole, so one that lacks its tables is known to be damaged."""
-        with contextlib.closing(sqlite3.connect(":memory:")) as draft:
-            draft.executescript(_TABLES)
-            draft.executemany("INSERT INTO header VALUES (?, ?)", [*header.items(), ("position", 0)])
-            draft.commit()
+        with contextlib.closing(sqlite3.connect(":memory:")) as temporary:
+            temporary.executescript(_TABLES)
+            temporary.executemany("INSERT INTO header VALUES (?, ?)", [*header.items(), ("position", 0)])
+            temporary.commit()
             for ending in ("-wal", "-shm"):
                 self._path.with_name(FILE_NAME + ending).unlink(missing_ok=True)
-            Disk().replace(self._path, [draft.serialize()])
+            Disk().replace(self._path, [temporary.serialize()])
 
     def open(self, context: SeenContext) -> int:
         self._path = context.folder / FILE_NAME

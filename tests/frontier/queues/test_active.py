@@ -15,15 +15,15 @@ from toecrawl.engine.storage.staging import Staged
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
-from toecrawl.frontier.queues import active as roster
+from toecrawl.frontier.queues import active
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.jobs.runtime import idleness, queue_views
 
 
 @pytest.fixture(autouse=True)
-def few_seats(monkeypatch):
-    monkeypatch.setattr(roster, "SEATS", 10)
-    monkeypatch.setattr(roster, "SITTING", 3)
+def few_active_queues(monkeypatch):
+    monkeypatch.setattr(active, "SEATS", 10)
+    monkeypatch.setattr(active, "SESSION_BUDGET", 3)
 
 
 class Driver:

@@ -49,7 +49,7 @@ class Crawl:
         if written:
             self.store.write(changes)
             if learnt:
-                run(self.included.learn())
+                run(self.included.update_filter())
         return new
 
     def restart(self):
