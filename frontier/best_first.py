@@ -16,12 +16,12 @@ _MAX_CACHED_RANKS = 50_000
 
 
 class BestFirstPlanner(Planner):
-    """A URL's record says where its row is. Rows' places are used again, so a row is checked before it is moved."""
+    """Finds a queued URL's row through its record. Positions are reused, so a row is checked before it is moved."""
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._best_ranks: dict[int, int] = {}
-        """By the hash of a URL that was linked lately, so that most repeated links need no read."""
+        """The best rank of each recently linked URL, by its hash, so that most repeated links need no read."""
 
     def _rank(self, hops: str, priority: float) -> int:
         return best_first_rank(hops, priority)
@@ -63,6 +63,7 @@ class BestFirstPlanner(Planner):
         queue = self._queues.get_for_plan(name, 0)
         was_head = queue.remove_unleased(Lease(row, name, old_rank, index), changes)
         self._growth[host_of(row.url)] -= 1
-        self._enqueue(replace(row, data={**(row.data or {}), **(better.data or {})} or None), rank, changes)
+        data = {**(row.data or {}), **(better.data or {})}
+        self._enqueue(replace(row, data=data or None), rank, changes)
         if was_head:
             self._queues.scheduler.schedule(queue, self._now)

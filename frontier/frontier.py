@@ -29,7 +29,7 @@ _CHUNK = 1000
 
 
 class QueueFrontier:
-    """Opening it reads next to nothing, however much is queued."""
+    """The built-in Frontier. Opening it reads next to nothing, however much is queued."""
 
     def __init__(
         self,
@@ -52,18 +52,18 @@ class QueueFrontier:
         planner = BestFirstPlanner if order.topic or order.frontier.order == "page_rank" else Planner
         self._waits_for_links = order.topic is not None
         self._holding_queues: set[CrawlURI] = set()
-        """Those whose queues are held until their links are queued, since one of them may be the best."""
+        """Fetched URIs whose queues stay busy until their links are queued, since one of those may be the best."""
         self._planned_holding: list[CrawlURI] = []
-        self._planner = planner(
-            store, self.roster, self.seen, self._queue_of, order.frontier.order == "depth_first", shard
-        )
+        depth_first = order.frontier.order == "depth_first"
+        self._planner = planner(store, self.roster, self.seen, self._queue_of, depth_first, shard)
         self.begin_from(statistics.good_documents, self.queued)
         self._planned_prerequisites: list[Outcome] = []
         self._planned_growth = 0
 
     def begin_from(self, good_documents: int, queued: int) -> None:
-        """How the whole crawl stood before this run, which decides whether failed seeds are tried again."""
-        self._planner.nothing_fetched, self._planner.had_ended = not good_documents, not queued
+        """Note the whole crawl's counts before this run, which decide whether failed seeds are tried again."""
+        self._planner.nothing_fetched = not good_documents
+        self._planner.had_ended = not queued
 
     @property
     def included(self) -> Container[str]:
@@ -131,10 +131,11 @@ class QueueFrontier:
         self._scheduler.admit_next(host, now)
 
     def politeness_changed(self, now: float) -> None:
-        """Rests that have begun are cut to the longest `min_delay` that the order now has."""
+        """Apply changed politeness settings. Delays under way are cut to the longest `min_delay` of any site."""
         order = self._order
         self.gates.order_changed()
-        longest = max(each.politeness.min_delay for each in [order, *(order.for_host(o.site) for o in order.overrides)])
+        site_orders = [order.for_host(override.site) for override in order.overrides]
+        longest = max(each.politeness.min_delay for each in [order, *site_orders])
         for queue in self.roster.staying_active():
             queue.rest_until = min(queue.rest_until, now + longest)
             self._scheduler.schedule(queue, now)
@@ -149,14 +150,15 @@ class QueueFrontier:
             raise CrawlError(printable(f"the queue policy failed on {url}: {error!r}")) from error
 
     def _queue_of(self, url: str) -> tuple[str, int]:
+        """The name of the URL's queue, and the partition in which that queue is stored."""
         return self.queue_name(url), partition_of(host_of(url)) if self._policy.within_site else SHARD
 
     def waiting(
         self, start: tuple[str, int, int] = ("", 0, 0), only: str = "", host: str = ""
     ) -> Iterator[list[Lease]]:
-        """The tickets that no toe has, by queue, rank and index, from `start` on. `only` and `host` skip queues.
+        """Chunks of the unleased entries, by queue, rank and index, from `start` on. `only` and `host` skip queues.
 
-        A queue of another site than `host` still gives one ticket, to show how far the search has come.
+        A queue of another site than `host` still gives one entry, to show how far the search has come.
         The frontier may change between chunks, but not while one is in use.
         """
         chunk: list[Lease] = []
@@ -167,7 +169,8 @@ class QueueFrontier:
                 if len(more) < _CHUNK:
                     break
                 yield chunk
-                chunk, position = [], (more[-1].rank, more[-1].index + 1)
+                chunk = []
+                position = more[-1].rank, more[-1].index + 1
             if len(chunk) >= _CHUNK or count % _CHUNK == 0:
                 yield chunk
                 chunk = []
@@ -180,7 +183,7 @@ class QueueFrontier:
         return [*first, *islice(entries, _CHUNK - 1)]
 
     def withdraw(self, entry: Lease, now: float) -> CrawlURI:
-        """Take a waiting ticket out of turn, to be finished without a fetch: it needs no `release`."""
+        """Take a waiting entry out of turn, to be finished without a fetch: it needs no `release`."""
         queue = self.roster.get_active(entry.queue, SHARD)
         queue.withdraw(entry)
         self._scheduler.schedule(queue, now)

@@ -21,7 +21,7 @@ from toecrawl.frontier.seen.included import AlreadyIncluded
 
 
 def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
-    """All that a plan of these outcomes may try to include."""
+    """Every URL that a plan of these outcomes may try to include."""
     for outcome in outcomes:
         yield from outcome.staged.seeds
         yield from (known.url for known in outcome.staged.known)
@@ -42,7 +42,7 @@ class Planner:
         shard: Shard,
     ) -> None:
         self.nothing_fetched = self.had_ended = False
-        """How the pass stood when this run began; `nothing_fetched` only until the first lease."""
+        """Whether, before this run, the pass had no good document, and nothing queued. A lease clears the first."""
         self._store, self._queues, self._included = store, queues, included
         self._queue_of, self._depth_first = queue_of, depth_first
         self._shard = shard
@@ -54,7 +54,10 @@ class Planner:
         return rank_of(hops, priority, self._depth_first)
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        self._growth, self._now, self.for_other_shards = Counter(), now, []
+        """Add the outcomes' seeds, links and fates to `changes`. Returns the change in queued URIs for each host."""
+        self._growth = Counter()
+        self._now = now
+        self.for_other_shards = []
         for outcome in outcomes:
             for seed in filter(self._shard.owns, outcome.staged.seeds):  # every shard reads them all
                 self._add_seed(seed, changes)
@@ -80,13 +83,14 @@ class Planner:
             self._included.set_status(row, Status.UNTRIED, "an operator marked it as already included", "", changes)
 
     def _add_seed(self, url: str, changes: Changes) -> None:
-        """A lossy or shared filter is not asked about the seeds that a pass begins with."""
+        """Queue a seed if it is new. A lossy or shared filter is not asked about the seeds that a pass begins with."""
         changes[record_key(url, Table.SEEDS)] = url.encode()
-        if self._included.add(row := Row(url), changes, force=self.nothing_fetched) or self._retry_seed(url, changes):
+        row = Row(url)
+        if self._included.add(row, changes, force=self.nothing_fetched) or self._retry_seed(url, changes):
             self._enqueue(row, self._rank("", 0), changes)
 
     def _retry_seed(self, url: str, changes: Changes) -> bool:
-        """While a crawl has fetched nothing, each run tries its failed seeds anew, or where they redirect."""
+        """Whether to queue a finished seed again, with any URL it redirects to: only while nothing has been fetched."""
         if not self.nothing_fetched or record_key(url) in changes:
             return False
         record = read_record(self._store, url)
@@ -121,7 +125,7 @@ class Planner:
             self._linked_again(row, priority, changes)
 
     def _linked_again(self, row: Row, priority: int, changes: Changes) -> None:
-        pass
+        """Called for a link to a URL that is already included. Only a best-first crawl acts on it."""
 
     def _force(self, row: Row, priority: int, changes: Changes) -> None:
         if self._shard.owns(row.url):
@@ -131,17 +135,18 @@ class Planner:
             self._forward(row, priority, "force")
 
     def _forward(self, row: Row, priority: int, how: Literal["queue", "force"]) -> None:
-        place = row.url, str(row.hops), row.via, row.seed
-        urgency = round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority)))
-        self.for_other_shards.append(KnownUrl(*place, urgency, how, row.data, row.redirected_from, row.revisit))
+        priority = round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority)))
+        source = row.url, str(row.hops), row.via, row.seed
+        self.for_other_shards.append(KnownUrl(*source, priority, how, row.data, row.redirected_from, row.revisit))
 
     def _add_redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
-        """A redirect back to where it began is fetched once more: it has usually set a cookie or a session id."""
+        """Queue a redirect's target. One back to the start is fetched again: it has usually set a cookie or session."""
         old: Row = curi.lease.row
         own_key = canonical_key(curi.url)
         start = old.redirected_from or own_key
         returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
-        hops, data = curi.hops + Hop.REDIRECT, old.data if link.data is None else link.data
+        hops = curi.hops + Hop.REDIRECT
+        data = old.data if link.data is None else link.data
         row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
         (self._force if returns else self._include)(row, link.priority, changes)
 
@@ -163,7 +168,7 @@ class Planner:
         self._growth[curi.host] -= 1
 
     def _enqueue(self, row: Row, rank: int, changes: Changes) -> tuple[str, int]:
-        """Returns the row's queue and index."""
+        """Add a row to its queue, and return the queue's name and the row's index."""
         name, partition = self._queue_of(row.url)
         self._growth[host_of(row.url)] += 1
         return name, self._queues.get_for_plan(name, partition).add(rank, row, changes)

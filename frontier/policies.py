@@ -8,13 +8,13 @@ from toecrawl.engine.web.urls import host_of, site_of, split_origin, split_url, 
 
 
 class QueueAssignmentPolicy(Configurable):
-    """A queue has one URI in flight and its own rest, so more queues for a site mean more toes on it.
+    """Assigns each URL to a queue. A queue has one URI in flight and its own delay, so more queues mean more toes.
 
     The connection cap, Crawl-delay and Retry-After bind the whole host, whatever its queues.
     """
 
     needs_address: ClassVar[bool] = False
-    """Whether to be asked again once the host's address is known."""
+    """Whether the policy is asked again once the host's address is known."""
     within_site: ClassVar[bool] = False
     """Whether a queue never holds URLs of two registered domains, so that it can be stored with its site."""
 

@@ -1,5 +1,6 @@
-"""How long a queue rests, and the gate that all of a host's queues share."""
+"""Politeness: a queue's delay after each fetch, and the host throttle that all of a host's queues share."""
 
+import logging
 from dataclasses import dataclass, field
 
 import msgspec
@@ -11,6 +12,7 @@ from toecrawl.engine.web.urls import partition_of
 from toecrawl.frontier.back_off import BackOff
 
 _SPARE_HOSTS = 10_000
+log = logging.getLogger(__name__)
 
 
 def politeness_delay(order: PolitenessOrder, fetch_seconds: float) -> float:
@@ -25,12 +27,14 @@ class _StoredThrottle(msgspec.Struct, array_like=True):
 
 @dataclass(slots=True, eq=False)
 class HostThrottle:
+    """What limits fetches from one host: its connection cap, Crawl-delay, Retry-After and back-off."""
+
     name: str
     order: CrawlOrder
-    """With this host's overrides."""
+    """The job's settings, with this host's overrides applied."""
     not_before: float = 0.0
     crawl_delays: dict[str, float] = field(default_factory=dict)
-    """By origin. The longest binds the host."""
+    """The Crawl-delay of each origin. The longest holds for the whole host."""
     back_off: BackOff = field(default_factory=BackOff)
     connections: int = 0
 
@@ -42,7 +46,7 @@ class HostThrottle:
 
     @property
     def delay(self) -> float:
-        """The rest after each fetch from the host. While there is one, it has one connection."""
+        """The delay after each fetch from the host. A host that has a delay gets only one connection."""
         return max(self.crawl_delay, self.back_off.seconds)
 
     @property
@@ -53,7 +57,7 @@ class HostThrottle:
 
 
 class HostThrottles:
-    """Gates are read from disk when they are needed, and dropped from memory when they are not."""
+    """The throttles by host name. Each is read from disk when it is needed, and dropped from memory when not."""
 
     def __init__(self, store: Store, order: CrawlOrder) -> None:
         self._store, self._order = store, order
@@ -82,12 +86,14 @@ class HostThrottles:
 
     def set_crawl_delay(self, throttle: HostThrottle, origin: str, seconds: float, now: float) -> None:
         if throttle.crawl_delays.get(origin, 0) != seconds:
+            log.debug("%s has a Crawl-delay of %g s", origin, seconds)
             throttle.crawl_delays[origin] = seconds
             self._unsaved.add(throttle)
             self._start_delay(throttle, now)
 
     def fetched(self, throttle: HostThrottle, curi: CrawlURI, now: float) -> None:
         if throttle.back_off.update(curi, throttle.order.fetch.retry_delay, now):
+            log.debug("%s: back-off is %.2f s after status %d", throttle.name, throttle.back_off.seconds, curi.status)
             self._unsaved.add(throttle)
         self._start_delay(throttle, now)
 
@@ -97,16 +103,12 @@ class HostThrottles:
 
     def save(self, changes: Changes) -> None:
         for throttle in self._unsaved:
-            saved = msgspec.msgpack.encode(
-                _StoredThrottle(throttle.not_before, throttle.crawl_delays, throttle.back_off.seconds)
-            )
-            changes[Table.HOSTS.key(throttle.name, partition_of(throttle.name))] = saved
+            saved = _StoredThrottle(throttle.not_before, throttle.crawl_delays, throttle.back_off.seconds)
+            changes[Table.HOSTS.key(throttle.name, partition_of(throttle.name))] = msgspec.msgpack.encode(saved)
         self._unsaved.clear()
 
     def prune(self) -> None:
-        """Call it only when what `save` gave is on disk."""
+        """Drop idle throttles from memory if there are many. Call it only once the changes of `save` are on disk."""
         if len(self._throttles) > self._prune_at:
-            self._throttles = {
-                name: each for name, each in self._throttles.items() if each.connections or each in self._unsaved
-            }
+            self._throttles = {host: t for host, t in self._throttles.items() if t.connections or t in self._unsaved}
             self._prune_at = len(self._throttles) + _SPARE_HOSTS

@@ -1,5 +1,6 @@
-"""Who waits for which prerequisite. None of it is stored: after a crash, it is simply required again."""
+"""Prerequisites, such as robots.txt, and what waits for them. None is stored: after a crash, each is required again."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -11,11 +12,12 @@ from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 MAX_DEFERRALS = 10
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
 class _Waiters:
-    """Whole queues, and other prerequisites."""
+    """What waits for one prerequisite: whole queues, and other prerequisites."""
 
     queues: list[WorkQueue] = field(default_factory=list)
     entries: list[Lease] = field(default_factory=list)
@@ -27,6 +29,7 @@ class Prerequisites:
         self._waiters: dict[str, _Waiters] = {}
 
     def defer(self, curi: CrawlURI, link: Link, queue: WorkQueue, now: float) -> None:
+        """Make the URI wait for `link`, its prerequisite. An ordinary URI blocks its whole queue meanwhile."""
         entry: Lease = curi.lease
         entry.deferrals += 1
         if self._would_wait_for_itself(entry, link.url):
@@ -37,9 +40,11 @@ class Prerequisites:
         else:
             queue.put_back(entry)
             queue.blocked = True
+            log.debug("queue %s waits for a prerequisite that %s requires", queue.name, curi.prerequisite_for)
             self._waiters_for(curi, link, now).queues.append(queue)
 
     def committed(self, curi: CrawlURI, fate: Fate, now: float) -> None:
+        """After a prerequisite's commit: queue it again, or queue the next that it requires, or unblock its waiters."""
         entry: Lease = curi.lease
         if fate is not Fate.DONE:
             self._enqueue(entry, now)
@@ -49,12 +54,13 @@ class Prerequisites:
             waiters = self._waiters.pop(entry.awaited_as)
             for queue in waiters.queues:
                 queue.blocked = False
+                log.debug("queue %s no longer waits: its prerequisite ended with status %d", queue.name, curi.status)
                 self._scheduler.schedule(queue, now)
             for waiting in waiters.entries:
                 self._enqueue(waiting, now)
 
     def _would_wait_for_itself(self, entry: Lease, url: str) -> bool:
-        """As when a login page needs robots.txt, and robots.txt needs the login."""
+        """Whether waiting for `url` would deadlock, as when a login page needs robots.txt, which needs the login."""
         if not entry.awaited_as:
             return False
         return entry.awaited_as == url or any(
@@ -69,7 +75,9 @@ class Prerequisites:
 
     def _require(self, curi: CrawlURI, link: Link, awaited_as: str, now: float, deferrals: int = 0) -> None:
         row = Row(link.url, curi.hops + Hop.PREREQUISITE, curi.url, curi.seed, link.data)
-        self._enqueue(Lease(row, "", PREREQUISITE_RANK, -1, deferrals, curi.prerequisite_for, awaited_as), now)
+        entry = Lease(row, "", PREREQUISITE_RANK, deferrals=deferrals, awaited_as=awaited_as)
+        entry.asked_by = curi.prerequisite_for
+        self._enqueue(entry, now)
 
     def _enqueue(self, entry: Lease, now: float) -> None:
         queue = self._queue_for(entry.row.url)

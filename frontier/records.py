@@ -1,4 +1,4 @@
-"""A small record of every URL. Those of the present pass are the already-included set."""
+"""A small record of how each URL was found and how it ended. The present pass's are the already-included set."""
 
 from collections.abc import Iterator
 
@@ -17,13 +17,13 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     via: str = ""
     seed: str = ""
     url: str = ""
-    """Empty if it is the same as the key."""
+    """Empty if the URL is the same as its key."""
     status: int | None = None
-    """None while it is queued."""
+    """None while the URL is queued."""
     reason: str = ""
     redirect: str = ""
     place: tuple[str, int, int] | None = None
-    """In a best-first crawl, its row's queue, rank and index."""
+    """In a best-first crawl, the queue, rank and index of the URL's row."""
 
 
 decode_record = msgspec.msgpack.Decoder(UrlRecord).decode

@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
-from toecrawl.engine.order.secrets import REFERENCE, SecretInJob
-from toecrawl.engine.order.types import Line, Section
+from toecrawl.engine.order.secrets import REFERENCE
+from toecrawl.engine.order.types import Line, SecretReference, Section
 from toecrawl.engine.order.units import Duration
 
 _KEYS = {
@@ -21,12 +21,6 @@ _KEYS = {
 }
 
 
-def _only_a_reference(value: object) -> object:
-    if value is not None and not (isinstance(value, str) and REFERENCE.fullmatch(value)):
-        raise SecretInJob
-    return value
-
-
 def _address(text: str) -> str:
     if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text):
         raise ValueError("must be one e-mail address, such as watch@example.org")
@@ -37,12 +31,11 @@ def _text_as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-def _name_as_mapping(value: object) -> object:
+def _as_mapping(value: object) -> object:
     return {"use": value} if isinstance(value, str) else value
 
 
 Address = Annotated[str, AfterValidator(_address)]
-Secret = Annotated[str | None, BeforeValidator(_only_a_reference)]
 
 
 class AlertOrder(Section):
@@ -53,7 +46,7 @@ class AlertOrder(Section):
     url: str | None = None
     """Required, except for `feed`. The webhook's URL, best as `${NAME}`. For `email`, `smtp://HOST` (port 587) or
     `smtps://HOST` (port 465), with any other `:PORT`."""
-    secret: Secret = None
+    secret: SecretReference = None
     """For `webhook`, `dingtalk` and `feishu`: the key that signs each message. Always `${NAME}`."""
     to: Annotated[list[Address], BeforeValidator(_text_as_list, json_schema_input_type=str | list[str])] = []
     """Required for `email`: one address, or a list. Each gets its own message."""
@@ -61,8 +54,8 @@ class AlertOrder(Section):
     """For `email`: the From address. The default is `user` if that is an address, or else the recipient."""
     user: Line | None = None
     """For `email`: the account's name, or `${NAME}`."""
-    password: Secret = None
-    """For `email`. Always `${NAME}`: the environment variable that holds it."""
+    password: SecretReference = None
+    """For `email`: the account's password. Always `${NAME}`, the environment variable that holds it."""
     changes: bool = False
     """`true` also sends the lines of `items/changes.jsonl`."""
     digest: Duration = 60
@@ -84,7 +77,7 @@ class AlertOrder(Section):
         return self
 
     def check_url(self, url: str) -> None:
-        """Its ValueError does not repeat the URL, which may be a secret."""
+        """Raise ValueError if the URL does not suit this kind of alert. The URL may be a secret, so it is not shown."""
         is_email = self.use == "email"
         try:
             parts = urlsplit(url)
@@ -98,6 +91,4 @@ class AlertOrder(Section):
             raise ValueError("url takes no account; give user and password")
 
 
-Destination = Annotated[
-    AlertOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=Literal["feed"] | AlertOrder)
-]
+Destination = Annotated[AlertOrder, BeforeValidator(_as_mapping, json_schema_input_type=Literal["feed"] | AlertOrder)]

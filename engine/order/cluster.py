@@ -12,7 +12,7 @@ _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:.]+\]):([0-9]{1,5})")
 
 
 def check_address(text: str) -> str:
-    """Ray takes other forms too, with which it would start a cluster of its own, or work through a proxy."""
+    """Accept only `auto` or HOST:PORT. With other forms, Ray would start a cluster of its own, or use a proxy."""
     if text != "auto" and not ((found := _ADDRESS.fullmatch(text)) and 0 < int(found[1]) < 65536):
         raise ValueError("should be auto, or the head's host and port, as in head.example:6379")
     return text
@@ -22,6 +22,6 @@ class ClusterOrder(Section):
     """A Ray cluster to crawl on."""
 
     ray: Annotated[Line, AfterValidator(check_address)]
-    """Its address, such as `head.example:6379`, or `auto`. The crawl is started on one of its machines."""
+    """The cluster's address, such as `head.example:6379`, or `auto`. The crawl is started on one of its machines."""
     shards: Annotated[int, Field(ge=2, le=MAX_SHARDS), NOT_BOOLEAN]
     """How many shards share the crawl's sites. Each can keep a core busy."""

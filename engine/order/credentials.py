@@ -3,10 +3,10 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, model_validator
 
 from toecrawl.engine.order.secrets import REFERENCE, SecretInJob
-from toecrawl.engine.order.types import FileName, Line, Pattern, Section
+from toecrawl.engine.order.types import FileName, Line, Pattern, SecretReference, Section
 from toecrawl.engine.web.urls import parse_seed, split_origin, split_url
 
 _PASSWORD_FIELD = re.compile("passw|pwd|^pass$", re.IGNORECASE)
@@ -28,22 +28,16 @@ def _origin(text: str) -> str:
     return origin
 
 
-def _only_a_reference(value: object) -> object:
-    if value is not None and not (isinstance(value, str) and REFERENCE.fullmatch(value)):
-        raise SecretInJob
-    return value
-
-
 class CredentialOrder(Section):
     """A way to log in to one site: `user` and `password` for Basic or Digest, those and `form`, or `cookies_file`."""
 
     site: Annotated[str, AfterValidator(_origin)]
-    """Such as `https://example.org`. It covers subdomains, on that port only. A bare host means `https://`, and
-    `http://` allows both schemes."""
+    """The site, such as `https://example.org`. It covers subdomains, on that port only. A bare host means `https://`,
+    and `http://` allows both schemes."""
     user: Line | None = None
     """The account's name, or `${NAME}`. Leave it out for a form that has only a password."""
-    password: Annotated[str | None, BeforeValidator(_only_a_reference)] = None
-    """Always `${NAME}`: the environment variable that holds it."""
+    password: SecretReference = None
+    """The account's password. Always `${NAME}`, the environment variable that holds it."""
     form: Annotated[str, AfterValidator(_url)] | None = None
     """The URL of the page that has the login form. It must be within `site`."""
     fields: dict[Line, Line] = {}
@@ -85,5 +79,5 @@ class CredentialOrder(Section):
 
 
 def _is_literal_password(value: str) -> bool:
-    """A switch such as `remember_password: 1` is no password."""
+    """Whether a field's value looks like a password, and is no `${NAME}` or switch such as `remember_password: 1`."""
     return len(value) > 4 and not REFERENCE.search(value)

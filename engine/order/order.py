@@ -30,7 +30,7 @@ from toecrawl.engine.shard.partition import MAX_SHARDS
 from toecrawl.engine.version import VERSION
 
 
-def _name_as_mapping(value: object) -> object:
+def _as_mapping(value: object) -> object:
     return {"use": value} if isinstance(value, str) or hasattr(value, "Settings") else value
 
 
@@ -47,15 +47,15 @@ class PluginOrder(Section):
         return self.model_extra or {}
 
 
-Plugin = Annotated[PluginOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | PluginOrder)]
+Plugin = Annotated[PluginOrder, BeforeValidator(_as_mapping, json_schema_input_type=str | PluginOrder)]
 
 
 class ProcessorOrder(PluginOrder):
     """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
 
     name: StepName | None = None
-    """Its name in the chain; by default `WordCount` is `word_count`. Give one to use a class twice, or a built-in's to
-    replace that."""
+    """The processor's name in the chain; by default `WordCount` is `word_count`. Give one to use a class twice, or a
+    built-in's to replace that."""
     enabled: bool = True
     """`false` takes it out of the chain."""
     before: str | None = None
@@ -70,9 +70,10 @@ class RuleOrder(PluginOrder):
     """A scope rule. The other keys are its settings."""
 
     name: StepName | None = None
-    """What scope.log and `toecrawl why` call it."""
+    """The rule's name in scope.log and `toecrawl why`."""
 
 
+_Processor = Annotated[ProcessorOrder, BeforeValidator(_as_mapping, json_schema_input_type=str | ProcessorOrder)]
 Hops = Annotated[int, Field(ge=0, le=10_000), NOT_BOOLEAN]
 EmbedHops = Annotated[int, Field(ge=0, le=20), NOT_BOOLEAN]
 
@@ -90,7 +91,7 @@ class ScopeOrder(Section):
     """How many links away from a seed a page may be. Redirects are not counted."""
     max_embed_hops: EmbedHops = 3
     """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past `max_hops`."""
-    rules: list[Annotated[RuleOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | RuleOrder)]] = []
+    rules: list[Annotated[RuleOrder, BeforeValidator(_as_mapping, json_schema_input_type=str | RuleOrder)]] = []
     """More rules, of which the last with an opinion wins. Begin with `reject_all` to replace the default ones."""
 
 
@@ -98,11 +99,11 @@ class PolitenessOrder(Section):
     """How hard a site is pressed."""
 
     delay_factor: Annotated[float, Field(ge=0), NOT_BOOLEAN] = 2
-    """A queue rests this many times as long as its last fetch took."""
+    """A queue's delay after a fetch is this many times as long as the fetch took."""
     min_delay: Duration = 0.5
-    """The shortest rest of a queue."""
+    """The shortest delay between a queue's fetches."""
     max_delay: Duration = 30
-    """The longest rest of a queue, unless `min_delay` is longer."""
+    """The longest delay between a queue's fetches, unless `min_delay` is longer."""
     max_connections_per_host: Count = 6
     """Fetches at once from one host, over all its queues."""
     robots: Literal["obey", "ignore"] = "obey"
@@ -123,7 +124,7 @@ class FrontierOrder(Section):
     queue_policy: Plugin = PluginOrder(use="hostname")
     """Assigns each URL to a queue: `hostname`, `elfhash`, `surt_authority`, `domain`, `ip`, or a plugin."""
     queues_per_host: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 101
-    """For `elfhash`. A prime spreads URLs best."""
+    """How many queues `elfhash` gives each host. A prime spreads URLs best."""
     order: Literal["breadth_first", "depth_first", "page_rank"] = "breadth_first"
     """Which pages go first, after prerequisites, embeds and redirects. With a topic, the most relevant do."""
     seen: Plugin = PluginOrder(use="leveldb")
@@ -165,15 +166,14 @@ class OverrideOrder(Section):
     site: Host
     """A host. It covers its subdomains."""
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
-    """Any of its keys but `max_bandwidth`."""
+    """Any key of `politeness` but `max_bandwidth`."""
     fetch: FetchOrder = Field(default_factory=FetchOrder)
-    """Any of its keys but `allow_private`. `headers` add up."""
+    """Any key of `fetch` but `allow_private`. `headers` add up."""
 
     @model_validator(mode="after")
     def _only_what_a_site_can_have(self) -> Self:
-        for key in {"max_bandwidth", "allow_private"} & (
-            self.politeness.model_fields_set | self.fetch.model_fields_set
-        ):
+        given = self.politeness.model_fields_set | self.fetch.model_fields_set
+        for key in given & {"max_bandwidth", "allow_private"}:
             raise ValueError(f"{key} holds for the whole crawl, and cannot be set for one site")
         return self
 
@@ -270,9 +270,7 @@ class CrawlOrder(Section):
     """Crawl the pages on this topic first."""
     alerts: list[Destination] = []
     """Where to send word of new matches, and of trouble."""
-    processors: list[
-        Annotated[ProcessorOrder, BeforeValidator(_name_as_mapping, json_schema_input_type=str | ProcessorOrder)]
-    ] = []
+    processors: list[_Processor] = []
     """Changes to the default chain."""
 
     @model_validator(mode="after")
@@ -283,7 +281,7 @@ class CrawlOrder(Section):
 
     @property
     def keeps_history(self) -> bool:
-        """A seen filter is chosen to save disk, so with one only a job that means to come back keeps it."""
+        """Whether finished URLs keep their records. Other seen filters are to save disk, so only for a recrawl."""
         return self.frontier.seen.use == "leveldb" or self.schedule is not None or self.recrawl is not None
 
     @property

@@ -13,17 +13,14 @@ _Weight = Annotated[float, Field(ge=-1000, le=1000), NOT_BOOLEAN]
 
 
 def _as_weights(given: object) -> object:
-    """A list may mix plain terms with `term: weight`."""
+    """The terms as a mapping to their weights. A list may mix plain terms with `term: weight`."""
     if not isinstance(given, list | dict):
         raise ValueError("must be a list of terms, or terms with their weights, such as {camera: 2, battery life: 1}")
     weights: dict[str, object] = {}
     for entry in given if isinstance(given, list) else [given]:
         for term, weight in entry.items() if isinstance(entry, dict) else [(entry, 1)]:
-            if (
-                isinstance(term, bool)
-                or not isinstance(term, str | int | float)
-                or not any(map(str.isalnum, str(term)))
-            ):
+            is_scalar = isinstance(term, str | int | float) and not isinstance(term, bool)
+            if not is_scalar or not any(map(str.isalnum, str(term))):
                 raise ValueError(f"{term!r} is no term; it takes a word or a phrase")
             weights[str(term)] = weight
     return weights

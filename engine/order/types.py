@@ -51,7 +51,7 @@ def _prefix(text: str) -> str:
 
 
 def _seed(text: str) -> str:
-    """Other bad seeds are only skipped. This one would be stored and shown with the job."""
+    """Refuse a seed with a user or password, which would be stored and shown. Other bad seeds are only skipped."""
     if re.match(r"\s*\w+://[^/?#\s]+@", text):
         raise SecretInJob(LOGIN_IN_SEED)
     return text
@@ -82,11 +82,16 @@ def _step_name(text: str) -> str:
     return text
 
 
+def _only_a_reference(value: object) -> object:
+    if value is not None and not (isinstance(value, str) and REFERENCE.fullmatch(value)):
+        raise SecretInJob
+    return value
+
+
 def _host(text: str) -> str:
+    is_bare_ipv6 = text.count(":") > 1 and "[" not in text and "/" not in text
     try:
-        origin, target = split_url(
-            parse_seed(f"[{text}]" if text.count(":") > 1 and "[" not in text and "/" not in text else text)
-        )
+        origin, target = split_url(parse_seed(f"[{text}]" if is_bare_ipv6 else text))
     except ValueError:
         origin = target = ""
     if target != "/" or "*" in origin or split_origin(origin)[2]:
@@ -127,6 +132,7 @@ FileName = Annotated[Path, AfterValidator(_file_name)]
 Host = Annotated[str, AfterValidator(_host)]
 HostOrNetwork = Annotated[str, AfterValidator(_host_or_network)]
 ProxyUrl = Annotated[Line, AfterValidator(_proxy_url)]
+SecretReference = Annotated[str | None, BeforeValidator(_only_a_reference)]
 Count = Annotated[int, Field(ge=1), NOT_BOOLEAN]
 
 
@@ -140,7 +146,7 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _empty_is_absent(cls, given: object) -> object:
-        """`scope:` with every line under it commented out means the defaults."""
+        """Drop keys with no value, so that `scope:` with every line under it commented out means the defaults."""
         if not isinstance(given, dict):
             return given
         fields = cls.model_fields

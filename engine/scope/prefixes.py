@@ -28,8 +28,9 @@ def folder_prefix(url: str) -> str:
 
 
 def redirect_prefix(source: str, destination: str) -> str | None:
-    """What a seed that redirects adds to the scope: its new home, but never all of a site for the sake of one page."""
-    (old_origin, old_target), (origin, target) = split_url(source), split_url(destination)
+    """The prefix that a redirecting seed adds to the scope, if any. It is never a whole site for one page's sake."""
+    old_origin, old_target = split_url(source)
+    origin, target = split_url(destination)
     old_host, host = (split_origin(each)[1].removeprefix("www.") for each in (old_origin, origin))
     path = target.partition("?")[0]
     if old_host == host and path.startswith(_folder(old_target)):
@@ -43,7 +44,7 @@ def redirect_prefix(source: str, destination: str) -> str | None:
 
 
 def surt(url: str) -> str:
-    """Heritrix's form without its scheme: `http://www.a.org:81/X` as `(org,a,www,:81)/x`."""
+    """The URL in Heritrix's SURT form, without its scheme: `http://www.a.org:81/X` is `(org,a,www,:81)/x`."""
     origin, target = split_url(url)
     _, host, port = split_origin(origin)
     return f"({surt_host(host)}{':' if port else ''}{port}){target.lower()}"
@@ -57,7 +58,7 @@ def literal_surt(text: str) -> str:
 
 
 def implied_surts(url: str, has_path: bool) -> list[str]:
-    """As in Heritrix: the URL's folder or, if it was written without any path, its host and all subdomains."""
+    """The SURT prefixes that a URL implies, as in Heritrix: its folder, or without a path its host and subdomains."""
     if has_path:
         return [surt(folder_prefix(url))]
     _, host, port = split_origin(split_url(url)[0])
@@ -73,7 +74,7 @@ def _plain_url(text: str) -> str:
 
 
 def written_surts(text: str, parse: Callable[[str], str] = _plain_url) -> list[str]:
-    """What a SURT prefix, a host or a URL stands for, as after the sign of a `+` line. Raises ValueError."""
+    """The SURT prefixes that a prefix, host or URL stands for, as after the sign of a `+` line. Raises ValueError."""
     if _LOOKS_LIKE_A_SURT.match(text):
         return [literal_surt(text)]
     return implied_surts(parse(text), has_path=bool(_HAS_PATH.match(text)))
@@ -118,7 +119,7 @@ class NewHomes:
         return seed
 
     def seeds_covering(self, url: str) -> Iterator[str]:
-        """Those whose new homes hold the URL."""
+        """The seeds that have redirected to a folder that holds this URL."""
         origin, target = split_url(url)
         if self.seed_of_site(origin):
             path, end = target.partition("?")[0], 0
@@ -128,12 +129,12 @@ class NewHomes:
 
 
 class PrefixSet:
-    """Prefixes, with http and https taken as the same."""
+    """A set of URL prefixes, with http and https taken as the same. `url in prefixes` asks whether one covers it."""
 
     def __init__(self, surts: Iterable[str] = (), seeds: ListedSeeds | None = None) -> None:
         self.everything = False
         self.new_homes: NewHomes | None = None
-        """One counts for as long as its seed is under a prefix."""
+        """Where seeds have redirected. Such a folder counts for as long as its seed is under a prefix."""
         self._seeds = seeds if seeds and seeds.count else None
         self._surts = SurtSet(surts) or None
         self._paths: dict[str, set[str]] = {}

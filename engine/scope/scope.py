@@ -41,7 +41,7 @@ def _plan(rules: Sequence[ScopeRule], hops: str) -> tuple[list[ScopeRule], tuple
 
 
 class Scope:
-    """Seeds are always in scope, and so are prerequisites unless they are too long.
+    """Decides whether a URL belongs to the crawl. Seeds always do, and so do prerequisites unless they are too long.
 
     `plus` and `minus` are the SURT prefixes of a seeds file's `+` and `-` lines, and `listed` its seeds.
     `given` are the rules of `order.rules`, ready built.
@@ -57,19 +57,22 @@ class Scope:
     ) -> None:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
         self._new_homes: NewHomes | None = None
-        self._given, self.minus = given, SurtSet(minus)
-        self._prefixes = PrefixSet(seeds.plus) if order.prefixes or is_whole(given) else seeds.folders_with(seeds.plus)
+        self._given = given
+        self.minus = SurtSet(minus)
+        ignores_seeds = order.prefixes or is_whole(given)
+        self._prefixes = PrefixSet(seeds.plus) if ignores_seeds else seeds.folders_with(seeds.plus)
         for prefix in order.prefixes:
             self._prefixes.add(prefix)
         for rule in given:
             if isinstance(rule, PlaceRule):
                 rule.bind_seeds(seeds)
-        self.seed_hosts, self.follows_seeds = seeds.hosts, seeds.are_followed
+        self.seed_hosts = seeds.hosts
+        self.follows_seeds = seeds.are_followed
         self.is_open = self._prefixes.everything or any(isinstance(rule, AcceptAll) for rule in given)
         """Whether links may lead to any site."""
         self.rules = rule_sequence(order, given, self._prefixes, self.minus)
         self.added_rules: list[ScopeRule] = []
-        """Those that processors bring, which only reject. They outlast a change of the job."""
+        """The rules that processors add, which only reject. They outlast a change of the job."""
         self._watches = any(isinstance(rule, ResponseRule) for rule in given)
         self._plan = lru_cache(_PLANS)(partial(_plan, self.rules))
 
@@ -103,7 +106,7 @@ class Scope:
         return self._verdict(url, hops)[1].explain(url, hops)
 
     def watch(self, url: str, hops: str) -> ResponseWatch | None:
-        """What judges the URL's response: the rules about responses that come after the one that accepted it."""
+        """A watch on the URL's response, made of the response rules after the rule that accepted it; None if none."""
         if not (self._watches and hops):
             return None
         deciding = self._verdict(url, hops)[1]

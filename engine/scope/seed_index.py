@@ -30,16 +30,19 @@ class ListedSeeds:
         buckets = [(array("Q"), array("Q")) for _ in range(1 << 64 - _BUCKET_SHIFT)]
         last_folder = ""
         for url in urls:
-            buckets[(fingerprint := listed._fingerprint("url", url)) >> _BUCKET_SHIFT][0].append(fingerprint)
+            fingerprint = listed._fingerprint("url", url)
+            buckets[fingerprint >> _BUCKET_SHIFT][0].append(fingerprint)
             site, path = _site_and_path(url)
             if (folder := site + path[: path.rfind("/") + 1]) != last_folder:
                 last_folder = folder
                 for kind, name in (("host", host_of(url)), ("site", site), ("folder", folder)):
-                    buckets[(fingerprint := listed._fingerprint(kind, name)) >> _BUCKET_SHIFT][1].append(fingerprint)
+                    fingerprint = listed._fingerprint(kind, name)
+                    buckets[fingerprint >> _BUCKET_SHIFT][1].append(fingerprint)
         listed.fingerprints = fingerprints = array("Q")
         while buckets:
             seeds, places = buckets.pop(0)
-            listed.count += len(distinct := set(seeds))
+            distinct = set(seeds)
+            listed.count += len(distinct)
             fingerprints.extend(sorted(distinct.union(places)))
         return listed
 
@@ -61,7 +64,7 @@ class ListedSeeds:
         return self._has("host", host)
 
     def has_site(self, site: str) -> bool:
-        """A site is a host with its port, if that is not the usual one."""
+        """Whether a seed is on this site: a host, with its port if that is not the usual one."""
         return self._has("site", site)
 
     def covers(self, url: str) -> bool:
@@ -86,7 +89,7 @@ def _site_and_path(url: str) -> tuple[str, str]:
 
 
 class SeedHosts(set[str]):
-    """Those that were added, and those of a seeds file."""
+    """The hosts of the seeds: those added to the set, and those of a seeds file."""
 
     def __init__(self, listed: ListedSeeds) -> None:
         super().__init__()

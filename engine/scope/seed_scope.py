@@ -8,7 +8,7 @@ from toecrawl.engine.web.urls import host_of
 
 
 class SeedPlaces:
-    """`listed` are the seeds of a seeds file, and `plus` the SURT prefixes of its `+` lines."""
+    """The seeds' hosts and folders. `listed` is a seeds file's seeds, and `plus` the SURTs of its `+` lines."""
 
     def __init__(self, listed: ListedSeeds, plus: Iterable[str]) -> None:
         self.hosts, self.plus = SeedHosts(listed), list(plus)
@@ -18,7 +18,7 @@ class SeedPlaces:
         self._sets: list[PrefixSet] = []
 
     def folders_with(self, surts: Iterable[str]) -> PrefixSet:
-        """It also gets the folders of seeds that are added later, and their new homes."""
+        """A set of the seeds' folders and these SURTs. It grows as seeds are added, and as seeds redirect."""
         self.are_followed = True
         self._sets.append(PrefixSet(surts, self._listed))
         return self._sets[-1]

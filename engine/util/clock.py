@@ -1,3 +1,5 @@
+"""The crawl's clock."""
+
 import time
 from collections.abc import Callable
 
@@ -5,6 +7,6 @@ Clock = Callable[[], float]
 
 
 def steady_clock() -> Clock:
-    """Unix time, so that it can be stored, which does not jump when the system's clock is set."""
+    """A clock that gives Unix time, which can be stored, and does not jump when the system's clock is set."""
     offset = time.time() - time.monotonic()
     return lambda: time.monotonic() + offset

@@ -21,5 +21,5 @@ def ran_out() -> OSError:
 
 
 def require_a_descriptor() -> None:
-    """Raises OSError if none is free. For use beside libraries that report the lack as something else."""
+    """Raise OSError if no file descriptor is free. For use beside libraries that report the lack as something else."""
     os.close(os.open(os.devnull, os.O_RDONLY))

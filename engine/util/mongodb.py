@@ -45,7 +45,7 @@ class MongoSettings(Section):
 
 @contextlib.contextmanager
 def explained(server: ServerUrl) -> Iterator[None]:
-    """Turns pymongo's errors into Unavailable, if they may pass, or CrawlError. Neither shows a password."""
+    """Turn pymongo's errors into Unavailable, if they are transient, or CrawlError. Neither shows a password."""
     from pymongo import errors
 
     try:
@@ -75,7 +75,7 @@ def connect(server: ServerUrl) -> "MongoClient[Document]":
 
 
 def durable_writes(client: "MongoClient[Document]") -> "WriteConcern":
-    """Asked for a majority, a server that stands alone may answer before its journal is on disk (seen in 8.3)."""
+    """A durable write concern. Asked for a majority, a standalone server may answer before it syncs (seen in 8.3)."""
     from pymongo import WriteConcern
 
     hello = client.admin.command("hello")

@@ -18,14 +18,15 @@ def require_extra(module: str, extra: str) -> None:
 
 
 def address_of(url: str) -> str:
-    """Its hosts and ports."""
+    """The hosts and ports in a server's URL."""
     return re.split("[/?]", url.partition("://")[2].rpartition("@")[2])[0]
 
 
 def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
-    """Passwords are looked for first, since any other complaint shows the value."""
+    """Validate a server's URL. Passwords are looked for first, since any other complaint shows the value."""
     _, colon, password = re.sub(r"^[\w+]*:/+", "", url).rpartition("@")[0].partition(":")
-    if not all(map(REFERENCE.fullmatch, [*([password] if colon else []), *_SECRET_OPTION.findall(url)])):
+    secrets = _SECRET_OPTION.findall(url) + ([password] if colon else [])
+    if not all(map(REFERENCE.fullmatch, secrets)):
         raise SecretInJob
     addresses = [_ADDRESS.fullmatch(address) for address in address_of(url).split(",")]
     are_valid = all(address and 0 < int(address[1] or 1) < 65536 for address in addresses)
@@ -35,7 +36,7 @@ def check_url(url: str, schemes: tuple[str, ...], example: str) -> str:
 
 
 class ServerUrl:
-    """Raises JobError if a variable that the URL names is not set."""
+    """A server's URL, with messages that hide its secrets. Raises JobError if a variable that it names is not set."""
 
     def __init__(self, product: str, url: str) -> None:
         self.name = f"{product} at {address_of(url)}"

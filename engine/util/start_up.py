@@ -7,7 +7,7 @@ reads_docstrings = True
 
 
 def only_to_crawl() -> None:
-    """Call it before the models are imported."""
+    """Skip the start-up work that a crawl does not need. Call it before the models are imported."""
     global reads_docstrings
     reads_docstrings = False
     gc.set_threshold(200_000)  # imports make many objects and no garbage; the crawl sets its own pace after them

@@ -1,3 +1,6 @@
+"""Makes untrusted text safe to show."""
+
+
 def printable(text: str) -> str:
     """Text from outside, safe for one line of a log or a terminal: control characters are shown as escapes."""
     if text.isprintable():

@@ -27,7 +27,7 @@ class DamagedWarc(Exception):
 
 
 class _Source:
-    """Unpacked bytes, which can be looked at before they are taken."""
+    """A buffered stream of decompressed bytes, which can be looked at before they are taken."""
 
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self.buffer, self._pieces = b"", iter(pieces)
@@ -42,7 +42,7 @@ class _Source:
         return taken
 
     def is_at_end(self) -> bool:
-        """It passes over the blank lines between records."""
+        """Skip the blank lines between records, and return whether nothing follows."""
         self.buffer = self.buffer.lstrip()
         while not self.buffer and self.fill():
             self.buffer = self.buffer.lstrip()
@@ -50,7 +50,7 @@ class _Source:
 
 
 class Record:
-    """Its block can be read only once, by `block`, `payload` or `response`, and only until the next record is."""
+    """A record being read. `block`, `payload` or `response` reads its block once, and only before the next record."""
 
     def __init__(self, source: _Source, name: str) -> None:
         while not (blank := _BLANK_LINE.search(source.buffer)) and len(source.buffer) < _MAX_HEADER:
@@ -66,7 +66,7 @@ class Record:
         self.kind = self.fields.get("WARC-Type", "")
         self.url = self.fields.get("WARC-Target-URI", "").removeprefix("<").removesuffix(">")
         self.on_read: Callable[[bytes], object] = len
-        """It is shown each piece of the block."""
+        """A callback that is given each piece of the block as it is read."""
         self._source, self._left = source, int(length)
 
     def peek(self, size: int) -> bytes:
@@ -76,7 +76,7 @@ class Record:
         return self._source.buffer[:size]
 
     def block(self, skip: int = 0) -> Iterator[bytes]:
-        """What is left of it, less its first `skip` bytes."""
+        """The unread part of the block, less its first `skip` bytes."""
         while self._left:
             if not (self._source.buffer or self._source.fill()):
                 raise EOFError
@@ -96,7 +96,7 @@ class Record:
         return _parsed([self.peek(MAX_HEAD_BYTES + 1)], 0, None)
 
     def _is_chunked(self, head: Capture) -> bool:
-        """Some tools store a body without its chunks and leave the header. So only a record's own length is trusted."""
+        """Whether the stored body has chunk framing. Some tools remove it and leave the header, so the bytes decide."""
         if "chunked" not in ",".join(head.headers.getall("Transfer-Encoding", ())).lower():
             return False
         return "WARC-Truncated" in self.fields or bool(_FIRST_CHUNK.match(self.peek(PIECE * 2), len(head.head)))
@@ -109,10 +109,11 @@ class Record:
         return iter(whole.payload if whole else ())
 
     def response(self, max_bytes: int = sys.maxsize, scratch: Path | None = None) -> Capture | None:
-        """None if the block holds none. A body that is longer than `max_bytes` is cut there, and says so."""
+        """The response in the block, or None. A body longer than `max_bytes` is cut there, and marked as truncated."""
         if (capture := self.head()) is None or self._is_chunked(capture):
             return capture and _parsed(self.block(), max_bytes, scratch)
-        body, capture.truncated = Spool(scratch), ""
+        body = Spool(scratch)
+        capture.truncated = ""
         for piece in self.block(skip=len(capture.head)):
             room = max_bytes - body.size
             body.write(piece[:room])
@@ -150,10 +151,11 @@ def _parsed(pieces: Iterable[bytes], max_bytes: int, scratch: Path | None) -> Ca
 
 
 def records(decompressed: Iterable[bytes]) -> Iterator[Record]:
-    """Of any WARC file, however it was packed."""
+    """The records in the decompressed bytes of any WARC file, however it was compressed."""
     source, number = _Source(decompressed), 0
     while not source.is_at_end():
-        record = Record(source, f"record {(number := number + 1)}")
+        number += 1
+        record = Record(source, f"record {number}")
         yield record
         record.finish()
 
@@ -184,7 +186,7 @@ class Member:
         self._position -= len(inflater.unused_data)
 
     def end(self) -> int:
-        """Where the next begins. It reads the rest, and so checks gzip's own checksum."""
+        """The offset of the next member. Finding it reads the rest of this one, and so checks gzip's own checksum."""
         self.record.finish()
         if not self._source.is_at_end():
             raise DamagedWarc("it holds more than its Content-Length says")
@@ -192,7 +194,7 @@ class Member:
 
 
 def members(file: BinaryIO, limit: int) -> Iterator[Member]:
-    """From the file's position on."""
+    """The gzip members from the file's position up to the offset `limit`."""
     start = file.tell()
     while start < limit:
         member = Member(file, start, limit)

@@ -24,7 +24,7 @@ _PROFILES = {
 _GZIP, _LEVEL = 31, 1
 _END = b"\r\n\r\n"
 Draft = tuple[str, str, str, str, bytes]
-"""The arguments of `record`."""
+"""A record that is not yet compressed: the arguments of `record`."""
 # Seeded by the system. Asking that for each id would hand the interpreter's lock to another thread each time.
 _random = random.Random()
 os.register_at_fork(after_in_child=_random.seed)
@@ -52,7 +52,7 @@ def _header(kind: str, identity: str, shared: str, content_type: str, digest: st
 
 
 def record(kind: str, identity: str, headers: str, content_type: str, block: bytes) -> bytes:
-    """`headers` are further header lines, each with its line end."""
+    """One compressed record. `headers` are further header lines, each with its line end."""
     header = _header(kind, identity, headers, content_type, digest_label(hashlib.sha1(block).digest()), len(block))
     return isal_zlib.compress(b"".join((header, block, _END)), _LEVEL, _GZIP)
 
@@ -62,7 +62,7 @@ def packed(drafts: Iterable[Draft]) -> bytes:
 
 
 def revisit_draft(identity: str, headers: str, revisit: Revisit, head: bytes) -> Draft:
-    """As in Heritrix, a 304 leaves the block empty: replay tools would otherwise answer with it."""
+    """A revisit record. As in Heritrix, a 304 leaves the block empty: replay tools would otherwise answer with it."""
     headers += (
         f"WARC-Profile: {_PROFILES[revisit.kind]}\r\nWARC-Payload-Digest: {revisit.of.payload_digest}\r\n"
         f"WARC-Refers-To: {revisit.of.record_id}\r\nWARC-Refers-To-Target-URI: {revisit.of.url}\r\n"
@@ -72,13 +72,14 @@ def revisit_draft(identity: str, headers: str, revisit: Revisit, head: bytes) ->
 
 
 def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> Draft | Spool:
-    """One that does not fit in memory is packed at once."""
+    """A response record: a Draft or, if the body does not fit in memory, a spool that is compressed at once."""
     headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
     if capture.truncated:
         headers += f"WARC-Truncated: {capture.truncated}\r\n"
     if capture.framed.size <= MEMORY_LIMIT:
         return "response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed])
-    digest, length = sha1_label(chain([capture.head], capture.framed)), len(capture.head) + capture.framed.size
+    digest = sha1_label(chain([capture.head], capture.framed))
+    length = len(capture.head) + capture.framed.size
     header = _header("response", identity, headers, _RESPONSE, digest, length)
     compressor, spool = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
     for chunk in chain([header, capture.head], capture.framed, [_END]):

@@ -17,7 +17,7 @@ else:
     from backports import zstd
 
 ACCEPT_ENCODING = "gzip, deflate"
-"""The others are read too, but not asked for, since pywb would not replay them."""
+"""The codings that requests ask for. Brotli and zstd are read too, but pywb would not replay them."""
 MAX_CODINGS = 3
 MAX_PIECE = 1024 * 1024
 
@@ -123,7 +123,7 @@ def _recognise(head: bytes, coding: str) -> Callable[[], _Decoder] | None:
 
 
 def _is_plain_text(head: bytes, decoder: _Decoder) -> bool:
-    """For codings with no magic number. Compressed data is full of control bytes, unless it is very short."""
+    """Whether a body is not encoded, for codings with no magic number. All but tiny streams have control bytes."""
     if _BINARY.search(head):
         return False
     with suppress(*_ERRORS):
@@ -178,7 +178,7 @@ class _Member:
                 self._input += data
 
     def _salvage(self, data: bytes) -> Iterator[bytes]:
-        """A failing call loses its output, often the whole page. Start again and creep up on the damage."""
+        """Recover the output that a failing call lost, often the whole page, by feeding its input byte by byte."""
         decoder = self._new_decoder()
         already_given = self._output_length
         with suppress(*_ERRORS):

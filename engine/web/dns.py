@@ -12,7 +12,7 @@ from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import is_address
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
-"""Gives a host's addresses, or raises OSError."""
+"""A function that returns a host's addresses, or raises OSError."""
 
 ANSWER_SECONDS = 3600
 FAILURE_SECONDS = 60
@@ -38,14 +38,14 @@ async def system_resolver(host: str) -> Sequence[str]:
 
 @dataclass(slots=True)
 class Answer:
-    """Addresses, or else the reason. A `final` failure is the name server's word that there is no such host."""
+    """A look-up's addresses, or why it failed. A `final` failure means that the name server knows no such host."""
 
     time: float
     addresses: Sequence[str] = ()
     reason: str = ""
     final: bool = False
     out_of_descriptors: bool = False
-    """The question could not be asked. That says nothing about the host, and is not remembered."""
+    """Whether the look-up lacked a file descriptor. That says nothing about the host, and is not cached."""
 
 
 class DnsCache:
@@ -72,7 +72,7 @@ class DnsCache:
         return await asyncio.shield(self._in_flight[host])
 
     async def look_up_briefly(self, host: str) -> Answer:
-        """For a host behind a proxy, where local DNS may be dead. It is not waited for long, nor asked again soon."""
+        """Look up a host behind a proxy, where local DNS may be dead: wait briefly, and cache a failure for long."""
         try:
             async with asyncio.timeout(BRIEF_SECONDS):
                 return await self.look_up(host, ANSWER_SECONDS)

@@ -21,7 +21,7 @@ _CHUNK_SIZE = re.compile(rb"[ \t]*([0-9a-fA-F]{1,16})[ \t]*(?:;.*)?\r?\n")
 
 
 class BadResponse(Exception):
-    """Not even a browser would show it."""
+    """A response so malformed that not even a browser would show it."""
 
 
 def parse_headers(lines: list[str]) -> CIMultiDict[str]:
@@ -56,7 +56,7 @@ def _content_length(headers: CIMultiDict[str]) -> int | None:
 
 
 class ResponseReader:
-    """Call `feed` until `done`, or `end` when no more will come. Then take `capture()`."""
+    """Parses one response. Call `feed` until `done`, or `end` when no more will come. Then take `capture()`."""
 
     def __init__(self, max_bytes: int, scratch: Path | None = None, watch: ResponseWatch | None = None) -> None:
         self._watch = watch
@@ -86,7 +86,7 @@ class ResponseReader:
                 self._watch(self._status, self._headers, self._payload.size + self._remaining)
 
     def end(self, cause: Truncation, clean_close: bool = False) -> None:
-        """No more will come. Only a clean close can end a body that has no stated length."""
+        """Note that no more bytes will come. Only a clean close can end a body that has no stated length."""
         if self.done:
             return
         if self._head is None:
@@ -109,13 +109,13 @@ class ResponseReader:
             self._begin_without_head(data)
 
     def _begin_without_head(self, data: bytes) -> None:
-        """HTTP/0.9."""
+        """Read the response as HTTP/0.9, which is all body."""
         self._head, self._status, self._read = b"", 200, ResponseReader._read_until_close
         self._headers, self._keep_alive = CIMultiDict(), False
         self._read_until_close(data)
 
     def capture(self) -> Capture | None:
-        """None if no response began."""
+        """The response as far as it was read; None if none began."""
         if self._head is None or (self._status < 200 and self._status != 101):
             return None
         digest = digest_label(self._digest.digest())
@@ -180,7 +180,7 @@ class ResponseReader:
         self._read, self._payload = ResponseReader._read_chunked, Spool(self._scratch)
 
     def _read_perhaps_chunked(self, data: bytes) -> None:
-        """HTTP/1.0 has no chunks. Old gateways leave the header on a plain body, which browsers show."""
+        """See whether an HTTP/1.0 body has chunks. Old gateways leave the header on plain ones, which browsers show."""
         self._pending += data
         if len(self._pending) >= _FIRST_CHUNK_LINE or b"\n" in self._pending:
             self._choose_by_first_line()

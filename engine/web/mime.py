@@ -72,7 +72,7 @@ LISTING_ROOTS = frozenset(_ROOT_TYPES)
 
 
 def declared_type(headers: CIMultiDict[str]) -> str:
-    """Of several types, in one header or more, the last valid one counts, as in browsers."""
+    """The type in Content-Type. Of several, in one header or more, the last valid one counts, as in browsers."""
     for value in reversed(headers.getall("Content-Type", ())):
         for part in reversed(value.split(",")) if "," in value and '"' not in value else (value,):
             if (match := _TYPE.match(part)) and match[1] != "*/*":
@@ -113,7 +113,7 @@ def sniff_type(declared: str, head: bytes, expected: str = "", *, nosniff: bool 
 
 
 def _is_binary(head: bytes, is_page: bool) -> bool:
-    """One control byte is enough, but browsers show a page with a few, so there it takes as many as noise has."""
+    """Whether a body is binary. One control byte is enough, but browsers show a page with a few, so it takes many."""
     if split_bom(head)[0]:
         return False
     controls = len(head) - len(head.translate(None, _CONTROL_BYTES))

@@ -52,7 +52,7 @@ def _parse(reference: str, base: str = "") -> str:
 
 
 def _is_plain(text: str) -> bool:
-    """can-ada is four times as fast as ada-url, but behind the standard on international hosts and on `^`."""
+    """Whether can-ada may parse this. It is four times as fast as ada-url, but lags on international hosts and `^`."""
     return text.isascii() and "^" not in text
 
 
@@ -142,7 +142,7 @@ def _host_in(start: str) -> str:
 
 
 def is_address(host: str) -> bool:
-    """URL parsing turns any host that ends in a number into an IPv4 address, or refuses it."""
+    """Whether a host is an IP address. URL parsing makes any host that ends in a number one, or refuses it."""
     return host.startswith("[") or host.rpartition(".")[2].isdigit()
 
 
@@ -168,7 +168,7 @@ def partition_of(host: str) -> int:
 
 
 def surt_host(host: str) -> str:
-    """`www.a.org` as `org,a,www,`. Addresses stay as they are."""
+    """A host in SURT order: `www.a.org` is `org,a,www,`. Addresses stay as they are."""
     return host if is_address(host) else ",".join(reversed(host.split("."))) + ","
 
 
@@ -177,7 +177,7 @@ def without_userinfo(url: str) -> str:
 
 
 def _without_session_ids(query: str, path: str) -> list[str]:
-    """The fields that are left. Some sites part them with `;`."""
+    """The query's fields without session ids. Some sites part them with `;`."""
     is_forum = path.endswith(_FORUM_SCRIPTS) or (path.endswith(".php") and "&" in query)
     kept = []
     for field in query.split("&"):
@@ -188,7 +188,7 @@ def _without_session_ids(query: str, path: str) -> list[str]:
 
 
 def canonical_key(url: str) -> str:
-    """What makes two URLs the same page: the URL without userinfo and per-visit ids. It is never fetched."""
+    """The key by which two URLs are the same page: the URL without userinfo and session ids. It is never fetched."""
     if "@" in url:
         url = without_userinfo(url)
     if ("=" not in url and "(" not in url) or not _MAY_HOLD_ID.search(url):

@@ -1,6 +1,7 @@
-"""Which queues are in memory. A bounded number have seats there; the rest are parked on disk, in line."""
+"""Activates and deactivates queues. A bounded number are active, in memory; the inactive ones wait on disk."""
 
 import contextlib
+import logging
 import math
 from collections.abc import Iterator
 from itertools import islice
@@ -14,11 +15,12 @@ from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 SEATS = 5000
-"""A parked queue with a better head, or any while all the seated ones rest, is let in up to twice this."""
+"""How many queues are active. Up to twice as many are, for a better head or while all the active ones are snoozed."""
 SESSION_BUDGET = 50
-"""After this many URIs a queue gives its seat to one that waits. Until then its host's caches stay warm."""
+"""After this many URIs a queue makes way for an inactive one. Until then its host's caches stay warm."""
 _TURN = Table.META.key("turn")
 _NAMES_AT_ONCE = 1000
+log = logging.getLogger(__name__)
 
 
 class ActiveQueues:
@@ -29,26 +31,26 @@ class ActiveQueues:
         self._target = max(SEATS, 2 * toes)
         self._turn = int(store.get(_TURN) or 0)
         self._unsaved: dict[WorkQueue, bool] = {}
-        """Each with whether it came into memory only to be given rows."""
+        """The queues that the next plan saves, each with whether it was loaded only to be given rows."""
         self._being_saved: list[WorkQueue] = []
         self._deactivating: dict[WorkQueue, bool] = {}
-        """Each with whether its entry in the line is new."""
+        """The queues that the commit being written deactivates, each with whether its activation key is new."""
         self._pinned: set[WorkQueue] = set()
 
     @property
     def is_at_limit(self) -> bool:
-        """If so, no more queues are let in until a commit has parked some."""
+        """Whether so many queues are active that no more can be, until a commit has deactivated some."""
         return len(self.seated) >= 2 * self._target
 
     def stored(self, name: str) -> WorkQueue | None:
-        """The seated queue, or else a copy of the parked one, only to be looked at."""
+        """The active queue of this name, or else a copy of the inactive one, which must not be changed."""
         if queue := self.seated.get(name):
             return queue
         value = self._store.get(Table.QUEUES.key(name))
         return WorkQueue.load(name, value, self._store) if value else None
 
     def names(self, start: str = "") -> Iterator[str]:
-        """Of all the queues that have rows, in order. The store may change between one and the next."""
+        """The names of all queues that have rows, in order. The store may change between one name and the next."""
         prefix, key = Table.QUEUES.key(), Table.QUEUES.key(start)
         while True:
             with contextlib.closing(self._store.scan(prefix, key)) as rows:
@@ -59,7 +61,7 @@ class ActiveQueues:
             key = keys[-1] + b"\0"
 
     def get_for_plan(self, name: str, partition: int) -> WorkQueue:
-        """For a plan: the queue, made if need be, to be saved with that plan."""
+        """The queue that a plan is about to change, made if need be. It is saved with that plan."""
         if queue := self.seated.get(name):
             self._unsaved.setdefault(queue, False)
         else:
@@ -68,23 +70,25 @@ class ActiveQueues:
         return queue
 
     def get_active(self, name: str, partition: int) -> WorkQueue:
-        """Outside a plan: the queue, made if need be, with a seat. The caller places it."""
+        """The queue, made and activated if need be, for use outside a plan. The caller schedules it."""
         queue = self.stored(name) or WorkQueue(name, partition, self._store)
         self._activate(queue)
         return queue
 
     def _activate(self, queue: WorkQueue) -> None:
         if queue.entry and (queue.name not in self.seated or queue in self._deactivating):
+            log.debug("activated queue %s", queue.name)
             self._unsaved[queue] = False
         self._deactivating.pop(queue, None)
         self.seated[queue.name] = queue
 
     def _forget(self, queue: WorkQueue) -> None:
-        """An unused queue goes, but not while the store still has an older state of it."""
+        """Drop an unused queue from memory, but not while the store still has an older state of it."""
         if queue not in self._unsaved and queue not in self._pinned:
             self.seated.pop(queue.name, None)
 
     def next_entry(self, now: float) -> Lease | None:
+        """Lease the best entry, after activating queues with better heads. If none is ready, activate any others."""
         while not self.is_at_limit and (lane := self._inactive.best_lane(now)) is not None:
             ready = self.scheduler.best_rank(now)
             is_better = ready is None or lane in (SEATED, SNOOZED_LANE) or lane < ready
@@ -109,23 +113,21 @@ class ActiveQueues:
         return min((time for time in times if time is not None), default=None)
 
     def save(self, changes: Changes, now: float) -> None:
-        """Add the changed queues to a plan, and park those that should make room."""
+        """Add the changed queues to a plan, and deactivate those that should make room."""
         unsaved, self._unsaved = self._unsaved, {}
         self._pinned = set(unsaved)
         best_inactive = self._inactive.best_lane(now)
-        # Those that came first get the free seats, so later arrivals do not count yet.
-        later_arrivals = sum(unsaved.values())
+        # The queues that came first may stay active, so later arrivals do not count yet.
+        later_arrivals = list(unsaved.values()).count(True)
         for queue, only_given_rows in unsaved.items():
-            later_arrivals -= only_given_rows
-            rank, is_over_target = (
-                queue.known_rank,
-                len(self.seated) - len(self._deactivating) - later_arrivals > self._target,
-            )
-            if rank is not None and self._should_deactivate(
-                queue, rank, only_given_rows, is_over_target, best_inactive
-            ):
-                keeps_key = only_given_rows and queue.entry and position_of(queue.entry)[0] in (rank, SNOOZED_LANE)
-                self._deactivate(queue, queue.entry if keeps_key else self._key_at_back(rank, queue), changes, now)
+            if only_given_rows:
+                later_arrivals -= 1
+            rank = queue.known_rank
+            is_crowded = len(self.seated) - len(self._deactivating) - later_arrivals > self._target
+            if rank is not None and self._should_deactivate(queue, rank, only_given_rows, is_crowded, best_inactive):
+                key = queue.entry
+                keeps_key = only_given_rows and key and position_of(key)[0] in (rank, SNOOZED_LANE)
+                self._deactivate(queue, key if keeps_key else self._key_at_back(rank, queue), changes, now)
             else:
                 self._save_queue(queue, entry_key(SEATED, 0, queue.name) if queue.has_rows else b"", changes)
         if len(self.seated) - len(self._deactivating) > 1.5 * self._target:
@@ -134,30 +136,25 @@ class ActiveQueues:
             changes[_TURN] = b"%d" % self._turn
 
     def _should_deactivate(
-        self, queue: WorkQueue, rank: int, only_given_rows: bool, is_over_target: bool, best_inactive: int | None
+        self, queue: WorkQueue, rank: int, only_given_rows: bool, is_crowded: bool, best_inactive: int | None
     ) -> bool:
         is_outranked = best_inactive is not None and best_inactive < rank and queue.served > 0
-        wanted = (is_over_target and (only_given_rows or is_outranked)) or (
-            queue.served >= SESSION_BUDGET and best_inactive is not None and best_inactive <= rank
-        )
-        return wanted and queue.can_deactivate
+        has_spent_budget = queue.served >= SESSION_BUDGET and best_inactive is not None and best_inactive <= rank
+        return (has_spent_budget or (is_crowded and (only_given_rows or is_outranked))) and queue.can_deactivate
 
     def _make_room(self, changes: Changes, now: float) -> None:
-        """Park those that have longest to wait."""
-        movable = [
-            q for q in self.seated.values() if q.can_deactivate and not q.has_incoming and q not in self._deactivating
-        ]
+        """Deactivate the queues that have longest to wait, until the target is met."""
+        movable = [queue for queue in self.staying_active() if queue.can_deactivate and not queue.has_incoming]
         starts = sorted(((self._next_start(queue, now), queue) for queue in movable), key=lambda pair: pair[0])
         for (wake, rank), queue in starts[::-1][: len(self.seated) - len(self._deactivating) - self._target]:
-            is_snoozed = wake > now or not rank
-            key = (
-                entry_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
-                if is_snoozed
-                else self._key_at_back(rank, queue)
-            )
+            if wake > now or not rank:
+                key = entry_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
+            else:
+                key = self._key_at_back(rank, queue)
             self._deactivate(queue, key, changes, now)
 
     def _next_start(self, queue: WorkQueue, now: float) -> tuple[float, int]:
+        """When the queue could next be leased from, and the rank of its head, or 0 if no head is due."""
         entry, due = queue.head(now)
         wake = max(now, queue.rest_until, (due or 0) if entry is None else 0)
         if entry:
@@ -170,6 +167,7 @@ class ActiveQueues:
         return entry_key(rank, self._turn, queue.name)
 
     def _deactivate(self, queue: WorkQueue, key: bytes, changes: Changes, now: float) -> None:
+        log.debug("deactivating queue %s after %d fetches", queue.name, queue.served)
         self._deactivating[queue] = key != queue.entry
         self._pinned.add(queue)
         self.scheduler.remove(queue, now)

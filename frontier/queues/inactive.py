@@ -1,4 +1,4 @@
-"""The line on disk in which queues wait for a seat in memory. Every stored queue has exactly one entry in it."""
+"""The activation order: the list on disk in which inactive queues wait. Every stored queue has one key in it."""
 
 import contextlib
 import struct
@@ -9,9 +9,9 @@ from itertools import islice
 from toecrawl.engine.storage.store import Changes, Store, Table
 
 SEATED = 0
-"""The lane of the queues that are in memory. Only a new run reads it."""
+"""The lane of the active queues. Only a new run reads it."""
 SNOOZED_LANE = 0xFFFFFFFF
-"""The lane that is ordered by time. The others are named for the rank of their queues' heads, and ordered by turn."""
+"""The lane ordered by wake time. Each other lane is the rank of its queues' heads, and is ordered by turn."""
 
 _PREFIX = Table.LINE.key()
 _POSITION = struct.Struct(">IQ")
@@ -36,13 +36,16 @@ class _LaneReader:
 
 
 class Line:
-    """Each lane is read from a cursor and ends in a key that stays, so deleted keys are walked over only once."""
+    """Reads and changes the activation order.
+
+    Each lane is read from a cursor and ends in a key that is never deleted, so deleted keys are walked over only once.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lanes: dict[int, _LaneReader] = {}
         self._unread: list[int] = []
-        """The lanes, other than ASLEEP, that may have more; best first."""
+        """The lanes that may have more keys, best first, without the snoozed lane."""
         self._any_snoozed = False
         lane = SEATED
         while lane <= SNOOZED_LANE and (found := next(store.scan(_PREFIX, entry_key(lane, 0, "")), None)):
@@ -50,13 +53,14 @@ class Line:
             lane = position_of(found[0])[0] + 1
 
     def move(self, old: bytes, new: bytes, changes: Changes) -> None:
-        """Either may be empty. Once `changes` are written, a queue that has left memory is announced by `added`."""
+        """Replace a queue's key; either may be empty. After the write, pass a deactivated queue's key to `added`."""
         if old:
             changes[old] = None
         if new:
             changes[new] = b""
             if (lane := position_of(new)[0]) not in self._lanes:
-                self._lanes[lane] = _LaneReader(end := entry_key(lane, _LAST, ""))
+                end = entry_key(lane, _LAST, "")
+                self._lanes[lane] = _LaneReader(end)
                 changes[end] = b""
 
     def added(self, key: bytes) -> None:
@@ -88,7 +92,7 @@ class Line:
         return position_of(key)[1] / 1000 if key else None
 
     def best_lane(self, now: float) -> int | None:
-        """The lane to call from. Sleepers that are due go first, since their rank is not known."""
+        """The lane to activate a queue from. Snoozed queues that are due go first, since their rank is not known."""
         if self._any_snoozed and (due := self.next_due()) is not None and due <= now:
             return SNOOZED_LANE
         while self._unread and self._first(self._unread[0]) is None:
@@ -96,6 +100,6 @@ class Line:
         return self._unread[0] if self._unread else None
 
     def pop(self, lane: int) -> tuple[bytes, str]:
-        """The first entry of the lane that `best_lane` gave, and its queue's name. It may be out of date."""
+        """Take the first key of the lane that `best_lane` gave, with its queue's name. The key may be stale."""
         key = self._lanes[lane].ahead.popleft()
         return key, key[_NAME_AT:].decode()

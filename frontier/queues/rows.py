@@ -8,7 +8,7 @@ import msgspec
 from toecrawl.engine.link import PRIORITY_LIMIT, Hop
 
 PREREQUISITE_RANK = 0
-# Between them lie the retries, ranked by their number of tries: equal waits keep each rank in order of time.
+# Retries have the ranks between these, by their number of tries: equal waits keep each rank in order of time.
 EMBED_RANK = 1 << 22
 LINK_RANK = 2 << 22
 _DEPTH_BITS = 14
@@ -16,7 +16,8 @@ _MAX_DEPTH = (1 << _DEPTH_BITS) - 1
 
 
 def rank_of(hops: str, priority: float, depth_first: bool) -> int:
-    urgency = PRIORITY_LIMIT - round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority))) << _DEPTH_BITS
+    """The rank of a URI: embeds and redirects before links, then by priority, and links then by depth."""
+    urgency = (PRIORITY_LIMIT - round(max(-PRIORITY_LIMIT, min(PRIORITY_LIMIT, priority)))) << _DEPTH_BITS
     if hops.endswith((Hop.EMBED, Hop.REDIRECT)):
         return EMBED_RANK | urgency
     depth = min(len(hops) - hops.count(Hop.REDIRECT) - hops.count(Hop.PAGE), _MAX_DEPTH)
@@ -24,7 +25,7 @@ def rank_of(hops: str, priority: float, depth_first: bool) -> int:
 
 
 def best_first_rank(hops: str, priority: float) -> int:
-    """Seeds lead. Depth does not count, since each rank costs a queue a lane."""
+    """The rank in a best-first crawl. Seeds go first, and depth does not count, as each rank costs a queue a lane."""
     return rank_of(hops[-1:], priority if hops else PRIORITY_LIMIT, False)
 
 
@@ -47,7 +48,7 @@ decode_row = msgspec.msgpack.Decoder(Row).decode
 
 @dataclass(slots=True, eq=False)
 class Lease:
-    """A row that is in memory. A prerequisite has no row on disk: after a crash it is simply required again."""
+    """A row in memory with its position, leased or not. A prerequisite's entry has no row on disk, and no index."""
 
     row: Row
     queue: str

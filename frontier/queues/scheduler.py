@@ -1,4 +1,4 @@
-"""Whose turn it is: among the queues that have rested and whose host lets them in, the best head goes first."""
+"""Picks the next URI: the best head of the active queues that are neither snoozed nor held by a host throttle."""
 
 import itertools
 from collections.abc import Callable
@@ -10,14 +10,14 @@ from toecrawl.frontier.queues.rows import Lease
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 _Candidate = tuple[int, int, WorkQueue, Lease]
-"""A rank, the turn that orders equals, the queue, and its head."""
+"""A queue's bid for the next lease: its head's rank, the turn that orders equals, the queue, and the head."""
 
 
 class Scheduler:
-    """A queue with something to give has a place: ready, or at the gate of a host.
+    """Keeps the active queues in heaps. One with a head that is due is a candidate: ready, or throttled by its host.
 
-    One that rests, or whose retry is not yet due, has an alarm.
-    An old place or alarm stays in its heap, and is skipped when it comes up.
+    A queue in its politeness delay, or whose retry is not yet due, is snoozed.
+    A stale candidate or snooze stays in its heap, and is skipped when it comes up.
     """
 
     def __init__(self, throttles: HostThrottles, on_unused: Callable[[WorkQueue], None]) -> None:
@@ -34,7 +34,7 @@ class Scheduler:
         self._turns = itertools.count()
 
     def schedule(self, queue: WorkQueue, now: float) -> None:
-        """Call it whenever the queue has changed."""
+        """Make the queue a candidate, snooze it, or report it unused. Call it whenever the queue has changed."""
         if queue.busy:
             return
         entry, due = (None, queue.rest_until) if queue.rest_until > now else queue.head(now)
@@ -68,7 +68,7 @@ class Scheduler:
             self._drop_stale()
 
     def _drop_stale(self) -> None:
-        """They may never come up, as in a crawl that goes ever deeper, and they keep parked queues in memory."""
+        """Purge the heaps. Stale items may never come up, as in an ever deeper crawl, and they hold inactive queues."""
         self._stale = 0
         self._snoozed = sorted(snooze for snooze in self._snoozed if self._snoozed_until.get(snooze[2]) == snooze[0])
         for heap in (self._ready, *self._throttled.values()):
@@ -89,7 +89,7 @@ class Scheduler:
         return self._candidates.get(candidate[2]) is candidate
 
     def admit_next(self, host: str, now: float) -> None:
-        """Let the best waiting queue in, if the host allows. When that one has had its turn, the next is asked."""
+        """Make the host's best throttled queue ready, if the host allows. After its turn, the next one is admitted."""
         waiting = self._throttled.get(host)
         if waiting is None or (throttle := self._throttles[host]).is_full:
             return

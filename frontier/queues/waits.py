@@ -21,7 +21,7 @@ class Cause(Enum):
 
 
 def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> tuple[Cause, float]:
-    """The cause, and the seconds left if they are known."""
+    """What the queue is waiting for, and the seconds left if they are known."""
     if queue.busy:
         return Cause.FETCHING, 0
     entry, due = queue.head(now)
@@ -34,10 +34,8 @@ def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> tuple[Cau
     if due and not entry:
         return Cause.RETRY, due - now
     if throttle.delay and (throttle.not_before > max(now, queue.rest_until) or throttle.is_full):
-        return (
-            Cause.CRAWL_DELAY if throttle.delay == throttle.crawl_delay else Cause.BACK_OFF,
-            throttle.not_before - now,
-        )
+        cause = Cause.CRAWL_DELAY if throttle.delay == throttle.crawl_delay else Cause.BACK_OFF
+        return cause, throttle.not_before - now
     if queue.rest_until > now:
         return Cause.REST, queue.rest_until - now
     return Cause.CONNECTIONS if throttle.is_full else Cause.READY, 0

@@ -16,6 +16,8 @@ _POSITION = struct.Struct(">IQ")
 
 
 class _StoredQueue(msgspec.Struct, array_like=True):
+    """A WorkQueue on disk: `rest_until` is its `delayed_until`, and `entry` its `activation_key`."""
+
     partition: int
     rest_until: float
     entry: bytes
@@ -27,18 +29,18 @@ _decode_queue = msgspec.msgpack.Decoder(_StoredQueue).decode
 
 @dataclass(slots=True)
 class _Lane:
-    """Rows are numbered in order of arrival and read by number, so no read ever walks over deleted keys."""
+    """The rows of one rank. They are numbered as they arrive and read by number, so no read walks over deleted keys."""
 
     cursor: int = 0
     end: int = 0
     count: int = 0
     incoming: int = 0
-    """Rows of the commit that is being written."""
+    """How many rows the commit being written adds."""
     in_memory: set[int] = field(default_factory=set)
     leaving: set[int] = field(default_factory=set)
     """Rows ahead of the cursor that the commit being written deletes."""
     unleased: list[Lease] = field(default_factory=list)
-    """Those of `in_memory` that no toe has; the next one is last."""
+    """The entries of `in_memory` that no toe has; the next one is last."""
 
     def is_taken(self, index: int) -> bool:
         return index in self.in_memory or index in self.leaving
@@ -67,12 +69,12 @@ class WorkQueue:
         self.name = name
         self.rest_until = 0.0
         self.entry = b""
-        """Its key in the line of queues, if it is stored."""
+        """The queue's key in the activation order (see `inactive.py`); empty if the queue is not stored."""
         self.served = 0
-        """How many URIs it has had fetched since it came into memory."""
+        """How many of the queue's URIs were fetched since it became active."""
         self.busy = False
         self.blocked = False
-        """Whether it waits for a prerequisite. Its own prerequisites still go."""
+        """Whether the queue waits for a prerequisite. Prerequisites that are queued in it are still leased."""
         self.prerequisites: list[Lease] = []
         self._partition, self._store = partition, store
         self._prefix = Table.ROWS.key("", partition) + xxhash.xxh3_128_digest(name.encode())
@@ -104,13 +106,13 @@ class WorkQueue:
 
     @property
     def known_rank(self) -> int | None:
-        """Its best rank, if that can be told without reading a row: not if it is empty or has retries."""
+        """The queue's best rank, or None if that takes a read, as with retries, or if the queue is empty."""
         rank = next(iter(self._lanes), 0)
         return rank if rank >= EMBED_RANK else None
 
     @property
     def can_deactivate(self) -> bool:
-        """Whether all that matters of it is stored."""
+        """Whether the queue may leave memory: none of it is leased, and it neither holds nor awaits prerequisites."""
         if self.busy or self.blocked or self.prerequisites:
             return False
         return all(len(lane.in_memory) == len(lane.unleased) for lane in self._lanes.values())
@@ -127,7 +129,7 @@ class WorkQueue:
         return self._prefix + _POSITION.pack(rank, index)
 
     def add(self, rank: int, row: Row, changes: Changes) -> int:
-        """Returns the row's index. It can be leased after `settle`."""
+        """Append a row to its rank's lane, and return its index. It can be leased after `committed`."""
         lane = self._lanes.get(rank)
         if lane is None:
             lane = _Lane()
@@ -138,7 +140,7 @@ class WorkQueue:
         return lane.end - 1
 
     def unleased_row(self, rank: int, index: int, changes: Changes) -> Row | None:
-        """The row at this place, be it on disk or in `changes`, unless a toe has it."""
+        """The row at this position, on disk or in `changes`; None if there is none, or a toe has it."""
         lane, key = self._lanes.get(rank), self._key(rank, index)
         if lane is None or (index in lane.in_memory and all(entry.index != index for entry in lane.unleased)):
             return None
@@ -146,7 +148,7 @@ class WorkQueue:
         return decode_row(value) if value else None
 
     def remove_unleased(self, entry: Lease, changes: Changes) -> bool:
-        """Remove a row that `idle_row` gave. Returns whether `head` had given it, so that it needs a new place."""
+        """Remove a row that `unleased_row` gave. Returns whether it was a head, so the queue must be scheduled anew."""
         lane, key = self._lanes[entry.rank], self._key(entry.rank, entry.index)
         was_head = entry.index in lane.in_memory
         if key in changes:
@@ -176,7 +178,7 @@ class WorkQueue:
             lane.leaving.clear()
 
     def head(self, now: float) -> tuple[Lease | None, float | None]:
-        """The best ticket that is due, and the time when a better one will be."""
+        """The best entry that is due, and the time when a better one will be."""
         due: float | None = None
         for entry in self.prerequisites:
             if entry.row.not_before <= now:
@@ -194,9 +196,8 @@ class WorkQueue:
     def _read(self, rank: int, lane: _Lane) -> Lease:
         value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
         # There are gaps where rows were withdrawn, or committed out of turn before a restart.
-        entry = (
-            Lease(decode_row(value), self.name, rank, lane.cursor) if value else next(self._on_disk(rank, lane), None)
-        )
+        entry = Lease(decode_row(value), self.name, rank, lane.cursor) if value else None
+        entry = entry or next(self._on_disk(rank, lane), None)
         if entry is None:
             raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
         lane.in_memory.add(entry.index)
@@ -213,7 +214,7 @@ class WorkQueue:
                 return
 
     def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Lease]:
-        """The rows that no toe has, in order, from this place on."""
+        """The entries that no toe has, in order, from this position on."""
         for rank, lane in self._lanes.items():
             if rank >= from_rank:
                 start = from_index if rank == from_rank else 0
@@ -226,7 +227,7 @@ class WorkQueue:
         lane.in_memory.add(entry.index)
 
     def take(self, entry: Lease) -> None:
-        """Lease the ticket that `head` gave."""
+        """Lease the entry that `head` gave."""
         self.busy = True
         if entry.rank == PREREQUISITE_RANK:
             self.prerequisites.remove(entry)

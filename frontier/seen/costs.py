@@ -14,7 +14,7 @@ _BITMAP_BITS_A_URL = 100
 
 
 class Measured(NamedTuple):
-    """In bytes: caches of a fixed size, and then memory and disk for each URL."""
+    """A filter's measured size in bytes: its caches of a fixed size, and then its memory and disk for each URL."""
 
     caches: float
     memory: float
@@ -44,12 +44,12 @@ class Cost:
 
     @property
     def in_job(self) -> str:
-        """As the value of `frontier.seen`."""
+        """The filter with its settings, as it is written after `frontier.seen`."""
         return f"{{use: {self.name}, {self.settings}}}" if self.settings else self.name
 
 
 def _lossy_costs(urls: int, memory: int) -> Iterator[Cost]:
-    """The bitmap and the Bloom filter are made smaller if they would not fit, but the latter never errs over 1%."""
+    """The lossy filters' costs. `bitmap` and `bloom` shrink to fit `memory`, but `bloom` never errs over 1%."""
     bits = min(urls * _BITMAP_BITS_A_URL, memory * 8)
     yield Cost("bitmap", bits / 8, bits / 8, predicted_error(bits, 1, urls), f"bits: {bits}")
 
@@ -63,7 +63,7 @@ def _lossy_costs(urls: int, memory: int) -> Iterator[Cost]:
 
 
 def costs(urls: int, machines: int, memory: int) -> dict[str, Cost]:
-    """For one machine's share of the URLs; but a server holds them all."""
+    """Each filter's cost for one machine's share of the URLs, or for all of them if it is in a server."""
     share = -(-urls // machines)
     found = {cost.name: cost for cost in _lossy_costs(share, memory)}
     for name, measured in MEASURED.items():

@@ -13,12 +13,12 @@ from toecrawl.engine.order.plugin import Configurable
 @dataclass(frozen=True)
 class SeenContext:
     folder: Path
-    """For the filter's own files. It exists, and is emptied when a new pass begins."""
+    """The folder for the filter's own files. It exists, and is emptied when a new pass begins."""
     crawl_id: str
-    """Random, and the same for as long as the crawl folder lives."""
+    """A random id, which stays the same for as long as the crawl folder lives."""
     job_name: str
     pass_number: int
-    """Each pass begins with nothing seen."""
+    """The number of this pass. Each pass begins with nothing seen."""
 
 
 class UrlEvent(msgspec.Struct, array_like=True):
@@ -42,10 +42,10 @@ class SeenBatch(msgspec.Struct, array_like=True):
 
 
 class SeenFilter(Configurable):
-    """Subclass it and write `contains` and `add`. The crawl makes it crash-proof.
+    """The set of URL keys that a crawl has seen. Subclass it and write `contains` and `add`.
 
-    A batch is first committed to a journal, and only then given to `add`. Whenever the filter is opened, it is given
-    the batches after the position that it says it has. All methods are called from one thread, and may block.
+    The crawl makes it crash-proof: a batch is committed to a journal before `add` gets it, and a filter that is opened
+    is given the batches after the position that it says it has. All methods are called from one thread, and may block.
     A method may raise Unavailable: the crawl then pauses, closes the filter, and opens it again until that works.
     """
 
@@ -54,7 +54,7 @@ class SeenFilter(Configurable):
     wants_events: ClassVar[bool] = False
 
     def open(self, context: SeenContext) -> int:
-        """Returns the position of the last batch that it has. With 0 it is told everything again."""
+        """Open the filter, and return the position of its last batch. With 0, the whole journal is replayed to it."""
         return 0
 
     def contains(self, keys: Sequence[str]) -> Sequence[bool]:
@@ -62,7 +62,7 @@ class SeenFilter(Configurable):
         raise NotImplementedError
 
     def add(self, batch: SeenBatch) -> None:
-        """It must do no harm if it already has some of the keys."""
+        """Add the batch's keys. Adding a key that the filter already has must do no harm."""
         raise NotImplementedError
 
     def save(self) -> None:
@@ -76,5 +76,5 @@ class SeenFilter(Configurable):
         return 0.0
 
     def warning(self) -> str:
-        """What the operator should be told once, such as that it is nearly full; empty while all is well."""
+        """A warning for the operator, shown once, such as that the filter is nearly full; empty while all is well."""
         return ""

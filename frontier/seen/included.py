@@ -19,9 +19,9 @@ log = logging.getLogger(__name__)
 
 
 class AlreadyIncluded:
-    """`seen: leveldb`. Only the committer adds to it, so a URL is never included without being queued or done.
+    """The set for `seen: leveldb`. Only the committer adds to it, so an included URL is always queued or done.
 
-    A commit goes `look_up`, then `add` and `set_status`, then `plan`; and once it is written, `learn`.
+    A commit calls `look_up`, then `add` and `set_status`, then `plan`; and once it is written, `update_filter`.
     """
 
     probably_skipped = 0.0
@@ -36,7 +36,7 @@ class AlreadyIncluded:
         return None
 
     def add(self, row: Row, changes: Changes, force: bool = False) -> bool:
-        """Include the URL. False if it was included already; with `force`, only its record can say so."""
+        """Include the URL, and return whether it is new. With `force`, only its record can say that it is not."""
         self.remember(row.url)
         key = record_key(row.url)
         if key in changes or not self._is_new(key, force):
@@ -78,7 +78,7 @@ class AlreadyIncluded:
 
 
 class FilteredIncluded(AlreadyIncluded):
-    """Any other `seen`. A finished URL's record is dropped, unless it is a seed's or the job needs history."""
+    """The set for any other `seen`. A finished URL's record is dropped, unless it is a seed's or history is kept."""
 
     def __init__(self, store: Store, pass_number: int, seen: JournalledFilter, keeps_history: bool) -> None:
         super().__init__(store, pass_number)

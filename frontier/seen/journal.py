@@ -1,6 +1,7 @@
 """Keeps a seen filter outside LevelDB in step with the commits, whatever crashes."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 
@@ -17,6 +18,7 @@ _SAVING_SHARE = 0.05
 _REPLAY_KEYS = 50_000
 _PROGRESS, _TRIMMED = Table.SEEN_JOURNAL.key("progress"), Table.SEEN_JOURNAL.key("trimmed")
 _decode = msgspec.msgpack.Decoder(SeenBatch).decode
+log = logging.getLogger(__name__)
 
 
 def _key(position: int) -> bytes:
@@ -29,14 +31,14 @@ def is_filtered(store: Store) -> bool:
 
 
 def has_whole_journal(store: Store) -> bool:
-    """Whether an empty filter can be told everything again."""
+    """Whether the journal is untrimmed, so that an empty filter can be rebuilt from it."""
     return not int(store.get(_TRIMMED) or 0)
 
 
 class JournalledFilter:
-    """The filter learns a key only from a committed journal entry, so no URL is seen but neither queued nor done.
+    """A seen filter that gets keys only from committed journal entries, so no URL is seen but neither queued nor done.
 
-    `write` is called on the event loop. The rest blocks, and is called in the committer's thread between commits.
+    `write` is called on the event loop. The other methods block, and run in the committer's thread between commits.
     """
 
     def __init__(
@@ -50,7 +52,7 @@ class JournalledFilter:
         )
         self._trimmed = int(store.get(_TRIMMED) or 0)
         self._applied: int | None = None
-        """None while the filter is closed."""
+        """The position of the last batch that the filter has; None while it is closed."""
         self._unsaved_keys = 0
         self._next_save = self._next_try = 0.0
 
@@ -64,15 +66,16 @@ class JournalledFilter:
         changes[_PROGRESS] = msgspec.msgpack.encode((self._written, probably_skipped))
 
     def contains(self, keys: Sequence[str]) -> tuple[Sequence[bool], float]:
-        """The answers, and the filter's error rate. Raises Unavailable."""
+        """Whether each key was seen, and the filter's error rate. Raises Unavailable."""
         with self._guarded():
             self._catch_up()
-            if len(found := self.filter.contains(keys)) != len(keys):
+            found = self.filter.contains(keys)
+            if len(found) != len(keys):
                 raise ValueError(f"contains gave {len(found)} answers for {len(keys)} keys")
             return found, self.filter.error_rate()
 
     def update(self) -> str:
-        """Returns the filter's warning. If its server is away, that can wait until something has to be looked up."""
+        """Give the filter the new batches, and return its warning. If its server is away, the next look-up does it."""
         if self._clock() < self._next_try:
             return ""
         with contextlib.suppress(Unavailable), self._guarded():
@@ -83,7 +86,7 @@ class JournalledFilter:
         return ""
 
     def finish(self) -> None:
-        """If the last write failed, the journal lacks its entry, so only what the filter has learnt is saved."""
+        """Save and close the filter. Only what it has is saved: if the last write failed, the journal lacks that."""
         if self.filter.wants_events and self._applied is None and self._written:  # its server may be back by now
             with contextlib.suppress(Unavailable, CrawlError, JobError), self._guarded():
                 self._catch_up()
@@ -112,7 +115,9 @@ class JournalledFilter:
 
     def _catch_up(self) -> None:
         if self._applied is None:
-            self._applied, self._next_try = self._open(), 0
+            self._applied = self._open()
+            self._next_try = 0
+            log.debug("opened the seen filter; replaying %d journal entries", self._written - self._applied)
         while self._applied < self._written:
             batch = self._read(self._applied + 1)
             while batch.position < self._written and len(batch.keys) + len(batch.events) < _REPLAY_KEYS:
@@ -148,5 +153,6 @@ class JournalledFilter:
         self.filter.save()
         entries = dict.fromkeys(map(_key, range(self._trimmed + 1, self._applied + 1)))
         self._store.write(entries | {_TRIMMED: b"%d" % self._applied})
+        log.debug("saved the seen filter, and trimmed its journal up to entry %d", self._applied)
         self._trimmed, self._unsaved_keys = self._applied, 0
         self._next_save = started + (self._clock() - started) / _SAVING_SHARE

@@ -15,7 +15,7 @@ _LAYER_TIGHTENING = 0.8
 
 
 def parse_count(value: object) -> int:
-    """`1e9` and `1,000,000` are counts too."""
+    """A whole number from a job or an option, which may be written as `1e9` or `1,000,000`."""
     try:
         number = float(value.replace(",", "")) if isinstance(value, str) else value
     except ValueError:
@@ -40,7 +40,7 @@ def predicted_error(bits: int, hashes: int, keys: float) -> float:
 
 
 def layer_plan(capacity: int, error_rate: float, index: int) -> tuple[int, float]:
-    """The capacity and error rate of a scalable filter's layer. However many there are, the rates sum to less."""
+    """The capacity and error rate of a scalable filter's layer. All layers' rates sum to less than `error_rate`."""
     return capacity << index, error_rate * (1 - _LAYER_TIGHTENING) * _LAYER_TIGHTENING**index
 
 
@@ -51,17 +51,19 @@ def scalable_prediction(capacity: int, error_rate: float, keys: int) -> tuple[in
         room, rate = layer_plan(capacity, error_rate, index)
         bits, hashes = bloom_shape(room, rate)
         right *= 1 - predicted_error(bits, hashes, min(room, keys))
-        total, keys, index = total + bits, keys - room, index + 1
+        total += bits
+        keys -= room
+        index += 1
     return total, 1 - right
 
 
 def one_in(rate: float) -> str:
-    """`0.0101` as `1 in 99`, to two figures."""
+    """A rate in words, to two figures: `0.0101` is `1 in 99`."""
     return f"1 in {float(f'{1 / rate:.2g}'):,.15g}" if rate < 0.5 else f"{rate * 100:.0f} in 100"
 
 
 def machine_memory() -> int:
-    """In bytes. A container's limit counts."""
+    """The machine's memory in bytes, or its container's limit if that is less."""
     limits = [os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")]
     for name in ("memory.max", "memory/memory.limit_in_bytes"):
         with contextlib.suppress(OSError, ValueError):
@@ -70,7 +72,7 @@ def machine_memory() -> int:
 
 
 def require_memory(bits: int) -> None:
-    """The system lends pages only as they are touched, so a filter that is too large would die hours later."""
+    """Refuse a filter too large for memory. Pages are allocated only when touched, so it would die hours later."""
     if bits / 8 > (memory := machine_memory()):
         raise ValueError(
             f"the filter needs {format_size(bits / 8)} of memory, and this machine has {format_size(memory)}; "

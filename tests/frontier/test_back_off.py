@@ -8,7 +8,7 @@ from toecrawl.frontier.back_off import BackOff
 
 
 def delays(*statuses, attempt=1):
-    """The host's rest after each of these answers, one after another, with the default retry_delay."""
+    """The host's delay after each of these responses, one after another, with the default retry_delay."""
     back_off, seconds = BackOff(), []
     for now, status in enumerate(statuses):
         curi = CrawlURI("http://a.test/")
@@ -20,7 +20,7 @@ def delays(*statuses, attempt=1):
 
 
 @pytest.mark.parametrize("status", [429, 503])
-def test_a_refusal_doubles_the_rest_up_to_four_retry_delays(status):
+def test_a_refusal_doubles_the_delay_up_to_four_retry_delays(status):
     assert delays(*[status] * 7) == [3.75, 7.5, 15, 30, 60, 120, 120]
 
 
@@ -30,7 +30,7 @@ def test_errors_count_from_the_third_url_in_a_row():
     assert delays(500, 500, 500, 500, attempt=2) == [0] * 4
 
 
-def test_it_recovers_by_degrees():
+def test_a_back_off_recovers_by_degrees():
     assert delays(429, *[200] * 9) == [3.75, 2.62, 1.84, 1.29, 0.9, 0.63, 0.44, 0.31, 0.22, 0]
 
 

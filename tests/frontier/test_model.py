@@ -299,7 +299,7 @@ TestFrontier.settings = settings(max_examples=40, stateful_step_count=70)
 
 
 class PagedFrontierMachine(FrontierMachine):
-    """With two seats in memory, a parked queue may wait for a commit. Nothing else may differ."""
+    """With a target of two active queues, an inactive one may wait for a commit. Nothing else may differ."""
 
     toes = 1
     is_exact = False

@@ -85,11 +85,11 @@ async def test_crawl_delay_binds_all_of_a_hosts_queues(serve, crawl):
 
 
 @pytest.mark.parametrize("fetch_seconds, delay", [(0.1, 0.5), (3, 6), (100, 30)])
-def test_a_queue_rests_in_proportion_to_its_fetch(fetch_seconds, delay):
+def test_a_queues_delay_is_in_proportion_to_its_fetch(fetch_seconds, delay):
     assert politeness_delay(PolitenessOrder(), fetch_seconds) == delay
 
 
-def test_lifting_a_crawl_delay_lets_waiting_queues_in_at_once(opened):
+def test_lifting_a_crawl_delay_admits_throttled_queues_at_once(opened):
     seeds = ["http://a.test/1", "http://a.test/2"]
     with contextlib.closing(opened(seeds, frontier={"queue_policy": "elfhash"})) as controller:
         frontier, changes = controller.crawl.frontier, {}

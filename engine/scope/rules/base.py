@@ -11,27 +11,27 @@ class ScopeRule(Configurable):
     """One of the rules under `scope.rules`, of which the last with an opinion wins."""
 
     name = ""
-    """What scope.log and `toecrawl why` call it."""
+    """The rule's name in scope.log and `toecrawl why`."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         """True accepts, False rejects, and None has no opinion. It runs for every new link, at times in a thread."""
         raise NotImplementedError
 
     def explain(self, url: str, hops: str) -> str:
-        """Its opinion in words."""
+        """The rule's opinion on this URL, in words."""
         return "the rule says so"
 
 
 class HopRule(ScopeRule):
-    """Looks at the hops alone, so it is asked only once for each spelling of them."""
+    """A rule that looks only at the hop path, so it is asked once for each distinct path."""
 
 
 class MatchingRule(ScopeRule):
-    """Gives its decision on what matches or, if negated, on what does not."""
+    """A rule that gives its `decision` on what matches or, if negated, on what does not."""
 
     class Settings(ScopeRule.Settings):
         decision: Decision = "accept"
-        """Its opinion on what it matches."""
+        """The rule's opinion on what it matches."""
         negate: bool = False
         """`true` gives the decision on all that it does not match."""
 

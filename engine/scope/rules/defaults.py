@@ -20,7 +20,7 @@ from toecrawl.engine.scope.rules.places import MinusLines, Prefixes
 
 
 def is_whole(given: Sequence[ScopeRule]) -> bool:
-    """Whether it takes the place of all the default rules, as a sequence of Heritrix's does."""
+    """Whether the job's rules replace all the default ones, as a sequence of Heritrix's does."""
     return bool(given) and isinstance(given[0], AcceptAll | RejectAll)
 
 
@@ -47,7 +47,7 @@ def rule_sequence(
 
 
 def _among_the_defaults(order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet) -> list[ScopeRule]:
-    """The limits come after them, or a rule that accepts a domain would lead into it without end."""
+    """The job's rules among the defaults. The limits follow them, or an accepted domain would be crawled endlessly."""
     named = {type(rule): rule for rule in given}
     embeds = named.get(Embeds) or Embeds(limit=order.max_embed_hops)
     limit = named.get(MaxHops) or MaxHops(limit=order.max_hops, max_embed_hops=embeds.settings.limit)

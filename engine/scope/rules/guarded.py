@@ -1,4 +1,4 @@
-"""A user's rule, which must not let a URL in by failing."""
+"""A wrapper for a user's scope rule, so that a rule that fails lets no URL in."""
 
 import logging
 

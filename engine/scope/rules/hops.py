@@ -1,4 +1,4 @@
-"""Rules about the way from the seed."""
+"""Rules about the hop path: the kinds of link that led from the seed to a URL."""
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import EmbedHops, Hops
@@ -9,7 +9,7 @@ MAX_SITEMAP_LEVELS = 5
 
 
 def _distance(hops: str) -> int:
-    """What max_hops counts: not redirects, page numbers or the way to a sitemap, even from an embed's robots.txt."""
+    """The hops that max_hops counts: not redirects, next pages or the way to a sitemap, even from an embed's host."""
     distance = len(hops) - hops.count(Hop.REDIRECT) - hops.count(Hop.PAGE)
     if Hop.MANIFEST in hops:
         distance -= hops.count(Hop.MANIFEST) + hops.count(Hop.PREREQUISITE) + hops.count(Hop.EMBED + Hop.PREREQUISITE)
@@ -59,7 +59,7 @@ class MaxHops(HopRule):
 
     class Settings(HopRule.Settings):
         limit: Hops = 20
-        """How many links away it may be."""
+        """How many links away from its seed a URL may be."""
         max_embed_hops: EmbedHops = 0
         """How many embeds in a row may lead past the limit."""
         as_heritrix: bool = False

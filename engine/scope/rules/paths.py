@@ -22,7 +22,7 @@ def _path(url: str) -> str:
 
 
 def _nests_queries(url: str) -> bool:
-    """A list of URLs side by side has as many queries, but they are all escaped alike, and parted by `&`."""
+    """Whether URLs nest in the query. A list of URLs has as many queries, but escaped alike and parted by `&`."""
     if "%2525" in url:
         return len({start.count("25") for start in _QUERY_START.findall(url)}) >= MAX_NESTED_QUERIES
     return url.count("?") > MAX_NESTED_QUERIES and any(
@@ -50,7 +50,7 @@ class PathDepth(ScopeRule):
 
     class Settings(ScopeRule.Settings):
         limit: Count = 20
-        """How many slashes it may have."""
+        """How many slashes a path may have."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if _path(url).count("/") > self.settings.limit else None

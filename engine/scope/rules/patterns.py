@@ -20,9 +20,9 @@ def _not_empty(patterns: list[str]) -> list[str]:
 class PatternRule(MatchingRule):
     class Settings(MatchingRule.Settings):
         decision: Decision
-        """Its opinion on what it matches."""
+        """The rule's opinion on what it matches."""
         patterns: Annotated[list[Pattern], AfterValidator(_not_empty)]
-        """It matches if one of these is found."""
+        """The rule matches if one of these is found."""
         whole: bool = False
         """`true` makes a pattern match only from start to end."""
         all: bool = False
@@ -91,7 +91,7 @@ class Exclude(Regex):
 
 
 class HopPath(PatternRule, HopRule):
-    """Matches the letters of the way from the seed, such as `LLE`."""
+    """Matches the hop path from the seed, such as `LLE`."""
 
     name = "hop_path"
 

@@ -47,11 +47,11 @@ class MinusLines(ScopeRule):
 
 
 class PlaceRule(MatchingRule):
-    """Matches the places that it lists, and those of the seeds."""
+    """A rule that matches the prefixes, hosts or domains that it lists, and those of the seeds."""
 
     class Settings(MatchingRule.Settings):
         seeds: bool | None = None
-        """`true` adds the seeds' own, and where the seeds redirect. It is the default if nothing is listed."""
+        """`true` also matches the seeds, and where they redirect. It is the default if nothing is listed."""
 
         @model_validator(mode="after")
         def _seeds_unless_listed(self) -> Self:
@@ -68,7 +68,7 @@ class PlaceRule(MatchingRule):
         return f"it lies {'outside' if self.settings.negate else 'within'} the rule's {self.place}"
 
     def bind_seeds(self, seeds: SeedPlaces) -> None:
-        """Called before it is first asked."""
+        """Tell the rule where the seeds are. The scope calls this before `decide`."""
         self._seeds = seeds
         seeds.are_followed |= self.settings.seeds
 
@@ -79,7 +79,7 @@ class PlaceRule(MatchingRule):
         raise NotImplementedError
 
     def reaches(self, origin: str) -> bool:
-        """Whether it covers any part of this site."""
+        """Whether the rule covers any part of this site."""
         return self.covers(origin + "/")
 
     @property
@@ -88,7 +88,7 @@ class PlaceRule(MatchingRule):
 
     @property
     def keeps(self) -> bool:
-        """Whether its places are the wanted ones: it accepts them, or rejects all else."""
+        """Whether the rule's places are the wanted ones: it accepts them, or rejects all else."""
         return bool((self.settings.decision == "accept") != self.settings.negate)
 
 
@@ -107,7 +107,7 @@ class Surts(PlaceRule):
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
         self.from_file: list[str] = []
-        """Whoever builds the rule reads them."""
+        """The prefixes in `file`. Whoever builds the rule reads them."""
 
     def bind_seeds(self, seeds: SeedPlaces) -> None:
         super().bind_seeds(seeds)
@@ -130,7 +130,7 @@ class Hosts(PlaceRule):
 
     class Settings(PlaceRule.Settings):
         hosts: list[Host] = Field(default_factory=list)
-        """Such as `www.example.org`."""
+        """Host names, such as `www.example.org`."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
@@ -152,7 +152,7 @@ class Domains(PlaceRule):
 
     class Settings(PlaceRule.Settings):
         domains: list[Host] = Field(default_factory=list)
-        """Such as `example.org`."""
+        """Domain names, such as `example.org`."""
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)

@@ -10,13 +10,13 @@ from toecrawl.engine.scope.rules.patterns import PatternRule
 
 
 class ResponseRule(ScopeRule):
-    """Has no opinion on a link."""
+    """A rule that judges a response, and has no opinion on a link."""
 
     def decide(self, url: str, hops: str) -> bool | None:
         return None
 
     def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
-        """`size` is the least that the body will have."""
+        """The rule's opinion on a response, as in `decide`. `size` is the least that the body will have."""
         raise NotImplementedError
 
 
@@ -56,7 +56,7 @@ class RuledOut(Exception):
 
 @dataclass
 class ResponseWatch:
-    """Is shown a response whenever more of it has come, and raises RuledOut to break off the download."""
+    """A callback for each part of a response that arrives. It raises RuledOut to break off the download."""
 
     last_first: Sequence[ResponseRule]
 

@@ -1,3 +1,5 @@
+"""The `bitmap` seen filter."""
+
 from typing import Self
 
 from pydantic import model_validator
@@ -14,7 +16,7 @@ class BitmapSeen(FixedBitsFilter):
 
     class Settings(SeenFilter.Settings):
         bits: LargeCount = 1_000_000_000
-        """Its size."""
+        """The bitmap's size."""
 
         @model_validator(mode="after")
         def _fits(self) -> Self:

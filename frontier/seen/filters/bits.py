@@ -23,7 +23,7 @@ def hashed(keys: Sequence[str]) -> NDArray[np.uint64]:
 
 
 class BitArray:
-    """Each key sets `hashes` of its bits. `ones` is how many are set."""
+    """An array of bits, of which each key sets `hashes`. `ones` is how many are set."""
 
     def __init__(self, bits: int, hashes: int) -> None:
         self.bits, self.hashes, self.ones = bits, hashes, 0
@@ -47,7 +47,7 @@ class BitArray:
             yield (mixed % bits).view(np.int64)
 
     def hits(self, rows: NDArray[np.uint64]) -> Iterator[NDArray[np.uint8]]:
-        """For a few keys at a time, a row each, which is not zero where one of the key's bits is set."""
+        """Yield a row for each key, a few keys at a time. A cell is not zero where one of the key's bits is set."""
         for probes in self._probes(rows):
             yield (self._bytes[probes >> 3] & _MASKS[probes & 7]).reshape(-1, self.hashes)
 
@@ -73,7 +73,7 @@ class BitArray:
             yield self._bytes.data[start : start + _CHUNK_BYTES].tobytes()
 
     def load(self, ones: bytes, chunks: Iterator[bytes]) -> None:
-        """Takes the first chunk that `dump` gave, and as many more as it gave."""
+        """Restore what `dump` gave: `ones` is its first chunk, and only this array's others are taken from `chunks`."""
         self.ones, filled = int.from_bytes(ones), 0
         while filled < len(self._bytes):
             chunk = next(chunks)

@@ -1,3 +1,5 @@
+"""The `bloom` seen filter."""
+
 from typing import Annotated, Self
 
 from pydantic import Field, model_validator
@@ -25,11 +27,11 @@ class BloomSeen(FixedBitsFilter):
 
     class Settings(SeenFilter.Settings):
         capacity: LargeCount = 10_000_000
-        """How many URLs it is made for."""
+        """How many URLs the filter is made for."""
         error_rate: ErrorRate = 0.0001
-        """The share of new URLs that it skips when it holds that many."""
+        """The share of new URLs that the filter skips when it holds `capacity` URLs."""
         bits: LargeCount | None = None
-        """With `hashes`, instead of `capacity` and `error_rate`."""
+        """The filter's size. Give it with `hashes`, instead of `capacity` and `error_rate`."""
         hashes: Annotated[Count, Field(le=MAX_HASHES)] | None = None
         """How many bits each URL sets. It goes with `bits`."""
 

@@ -1,3 +1,5 @@
+"""MD5 digests of keys, for the filters that store those in place of URLs."""
+
 from collections.abc import Iterable
 from hashlib import md5
 

@@ -42,7 +42,7 @@ def framed(header: Mapping[str, Any], chunks: Iterable[bytes]) -> Iterator[bytes
 
 
 def unframed(file: BinaryIO, path: Path) -> tuple[dict[str, Any], Iterator[bytes]]:
-    """The header and the chunks. No chunk is given out before it is checked."""
+    """Read a filter's file as its header and its chunks. No chunk is given out before it is checked."""
     line = file.readline(100)
     if line != _FIRST_LINE:
         if _FIRST_LINE.startswith(line):

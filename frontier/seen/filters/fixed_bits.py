@@ -13,7 +13,7 @@ class FixedBitsFilter(InMemoryFilter):
     hash_name = HASH_NAME
 
     def shape(self) -> tuple[int, int]:
-        """Its bits and hashes."""
+        """The filter's number of bits, and of hashes for each key."""
         raise NotImplementedError
 
     def sizes(self) -> dict[str, float]:

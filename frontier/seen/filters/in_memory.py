@@ -46,7 +46,7 @@ class InMemoryFilter(SeenFilter):
         return {}
 
     def clear(self) -> None:
-        """Hold nothing, in next to no memory."""
+        """Empty the filter, so that it takes next to no memory."""
         raise NotImplementedError
 
     def insert(self, keys: Sequence[str]) -> None:
@@ -56,7 +56,7 @@ class InMemoryFilter(SeenFilter):
         raise NotImplementedError
 
     def load(self, chunks: Iterator[bytes]) -> None:
-        """Takes all the chunks that `dump` gave."""
+        """Restore the filter from all the chunks that `dump` gave."""
         raise NotImplementedError
 
     def open(self, context: SeenContext) -> int:
@@ -66,7 +66,7 @@ class InMemoryFilter(SeenFilter):
         self._position = 0
         self.clear()
         try:
-            for temporary in context.folder.glob(".*.tmp"):  # of a save that was killed
+            for temporary in context.folder.glob(".*.tmp"):  # left by a save that was killed
                 temporary.unlink()
             if self._path.exists():
                 with self._path.open("rb") as file:

@@ -1,3 +1,5 @@
+"""The `leveldb` seen filter, the default. `AlreadyIncluded` does its work."""
+
 from toecrawl.frontier.seen.filter import SeenFilter
 
 

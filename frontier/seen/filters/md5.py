@@ -1,3 +1,5 @@
+"""The `md5` seen filter."""
+
 from collections.abc import Iterator, Sequence
 
 from toecrawl.frontier.seen.filters.digests import DIGEST_BYTES, md5_digests
@@ -41,7 +43,8 @@ class Md5Seen(InMemoryFilter):
     def _split_next(self) -> None:
         bit = len(self._buckets).bit_length() - 1
         index = len(self._buckets) - (1 << bit)
-        bucket, byte, mask = self._buckets[index], DIGEST_BYTES - 1 - bit // 8, 1 << bit % 8
+        bucket = self._buckets[index]
+        byte, mask = DIGEST_BYTES - 1 - bit // 8, 1 << bit % 8
         staying: list[bytes] = []
         leaving: list[bytes] = []
         for start in range(0, len(bucket), DIGEST_BYTES):

@@ -1,3 +1,5 @@
+"""The `memory` seen filter."""
+
 from collections.abc import Iterator, Sequence
 
 from toecrawl.frontier.seen.filters.in_memory import InMemoryFilter, packed, unpacked

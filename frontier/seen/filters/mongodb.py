@@ -1,3 +1,5 @@
+"""The `mongodb` seen filter."""
+
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
@@ -37,7 +39,7 @@ class MongoDbSeen(SeenFilter):
 
     class Settings(SeenFilter.Settings, MongoSettings):
         collection: Name = "urls"
-        """Where the documents go. Jobs may use the same one."""
+        """The collection for the documents. Jobs may use the same one."""
 
     settings: Settings
     _client: "MongoClient[Document] | None" = None
@@ -69,7 +71,7 @@ class MongoDbSeen(SeenFilter):
         return int(self._progress["position"])
 
     def _delete_between(self, low: bytes, high: bytes) -> None:
-        """A few at a time, so that no call times out."""
+        """Delete the documents in a range of id prefixes, a few at a time, so that no call times out."""
         wanted = {"_id": {"$gte": low + bytes(DIGEST_BYTES), "$lt": high + bytes(DIGEST_BYTES)}}
         while ids := [found["_id"] for found in self._urls.find(wanted, ["_id"], limit=_DOCUMENTS_A_CALL)]:
             self._urls.delete_many({"_id": {"$in": ids}})
@@ -115,7 +117,7 @@ class MongoDbSeen(SeenFilter):
         self._progress = progress
 
     def _insert(self, documents: list[Document]) -> list[Document]:
-        """Returns those that were there already."""
+        """Insert the documents, and return those that were there already."""
         from pymongo.errors import BulkWriteError
 
         try:
@@ -130,7 +132,7 @@ class MongoDbSeen(SeenFilter):
     def _update(self, documents: list[Document]) -> None:
         from pymongo import UpdateOne
 
-        last = self._progress["last"]  # if it is gone, it must stay gone to be missed
+        last = self._progress["last"]  # never upserted: its absence is how a lost collection is noticed
         updates = [UpdateOne({"_id": each["_id"]}, {"$set": each}, upsert=each["_id"] != last) for each in documents]
         self._urls.bulk_write(updates, ordered=False)
 

@@ -1,3 +1,5 @@
+"""The `redis` seen filter."""
+
 import contextlib
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
@@ -38,9 +40,9 @@ class RedisSeen(SeenFilter):
 
     class Settings(SeenFilter.Settings):
         url: str = _DEFAULT_URL
-        """With a password: redis://:${REDIS_PASSWORD}@host:6379/0."""
+        """The server's URL. With a password: redis://:${REDIS_PASSWORD}@host:6379/0."""
         namespace: JobName | None = None
-        """Jobs that name the same one share what they have seen."""
+        """Jobs that name the same namespace share what they have seen."""
 
         @field_validator("url")
         @classmethod
@@ -114,7 +116,7 @@ class RedisSeen(SeenFilter):
         return self._position
 
     def _calls(self, command: str, keys: Sequence[str], next_position: int) -> list[tuple[object, ...]]:
-        """Each is so short that it does not hold the server up. The last moves the position on."""
+        """The arguments of script calls, each too short to hold the server up. The last moves the position on."""
         starts = range(0, len(keys) or 1, _KEYS_A_CALL)
         return [
             (

@@ -1,3 +1,5 @@
+"""The `scalable_bloom` seen filter."""
+
 import math
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Self
@@ -22,7 +24,7 @@ class ScalableBloomSeen(InMemoryFilter):
         capacity: Annotated[LargeCount, Field(ge=100)] = 1_000_000
         """How many URLs the first layer is made for. Each next one is for twice as many."""
         error_rate: ErrorRate = 0.0001
-        """The share of new URLs that it skips at most, at any size."""
+        """The share of new URLs that the filter skips at most, at any size."""
 
         @model_validator(mode="after")
         def _fits(self) -> Self:

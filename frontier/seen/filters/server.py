@@ -1,3 +1,5 @@
+"""What the seen filters in database servers share."""
+
 from toecrawl.engine.errors import Unavailable
 from toecrawl.engine.util.server_url import ServerUrl
 

@@ -1,3 +1,5 @@
+"""The `sqlite` seen filter."""
+
 import contextlib
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -56,7 +58,7 @@ class SqliteSeen(SeenFilter):
         return self._database.execute(statement, values).fetchall()
 
     def _create(self, header: dict[str, object]) -> None:
-        """The file appears whole, so one that lacks its tables is known to be damaged."""
+        """Write an empty database. The file appears whole, so one that lacks its tables is known to be damaged."""
         with contextlib.closing(sqlite3.connect(":memory:")) as temporary:
             temporary.executescript(_TABLES)
             temporary.executemany("INSERT INTO header VALUES (?, ?)", [*header.items(), ("position", 0)])
@@ -96,7 +98,7 @@ class SqliteSeen(SeenFilter):
         self._position = max(self._position, batch.position)
 
     def save(self) -> None:
-        """Syncing this one commit makes all before it durable too."""
+        """Store the position in a synced commit, which makes all commits before it durable too."""
         with self._errors("write"):
             self._run("PRAGMA synchronous = FULL")
             self._run("UPDATE header SET value = ? WHERE name = 'position'", self._position)

@@ -1,3 +1,5 @@
+"""The `trie` seen filter."""
+
 from collections.abc import Iterator, Sequence
 from typing import TypeAlias
 
@@ -49,7 +51,7 @@ class TrieSeen(InMemoryFilter):
         self._root: Children = {}
 
     def _descend(self, key: bytes) -> tuple[Children, int, Node | bytes, bytes]:
-        """As far as the key leads: the parent, the byte that was followed, what lies there, and the key's rest."""
+        """Follow a key as far as it leads. Returns the parent, the byte followed, the child, and the key's tail."""
         children, at = self._root, 0
         while True:
             byte = key[at]
@@ -77,7 +79,7 @@ class TrieSeen(InMemoryFilter):
                 children[byte] = _burst(bucket) if len(bucket) > _BUCKET_BYTES else bucket
 
     def _walk(self) -> Iterator[tuple[int, int, bool, bytes]]:
-        """Depth first: each child's depth, its byte, whether it is a node, and its shared bytes or its bucket."""
+        """Yield each child, depth first: its depth, its byte, whether it is a node, and its shared bytes or bucket."""
         path = [iter(self._root.items())]
         while path:
             for byte, child in path[-1]:

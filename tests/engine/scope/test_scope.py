@@ -74,7 +74,7 @@ def test_what_a_redirected_seed_brings_into_scope(seed, destination, prefix):
     assert redirect_prefix(seed, destination) == prefix
 
 
-async def test_a_seeds_new_home_stays_in_scope_in_the_next_run(serve, crawl):
+async def test_where_a_seed_redirects_stays_in_scope_in_the_next_run(serve, crawl):
     big = serve({"/me": links("/me/a", "/other"), "/me/a": links("/me/b"), "*": "x"}, host="big.test")
     site = serve({"/": redirect(big.url("/me"))}, host="h.test")
     await crawl(site.url(), limits={"max_documents": 2})

@@ -23,7 +23,7 @@ class NameServer:
         return answer
 
 
-async def test_concurrent_askers_share_one_lookup_even_if_one_is_cancelled():
+async def test_concurrent_callers_share_one_lookup_even_if_one_is_cancelled():
     server = NameServer(["192.0.2.2", "192.0.2.1"])
     first, *others = [asyncio.create_task(server.cache.look_up("a.test")) for _ in range(5)]
     await asyncio.sleep(0)

@@ -104,7 +104,7 @@ def test_a_query_is_encoded_in_the_pages_charset_and_a_path_is_not():
         *((kept, kept) for kept in ["/A?b=1&a=2", "/a?sid=12", "/a?tid=1&", "/a?", "/@me", "/a?myphpsessid=1"]),
     ],
 )
-def test_a_key_loses_only_userinfo_and_visit_ids(target, key):
+def test_a_key_loses_only_userinfo_and_session_ids(target, key):
     assert canonical_key("http://www.a.org" + target) == "http://www.a.org" + key
     assert canonical_key("http://user:word@www.a.org" + target) == "http://www.a.org" + key
 

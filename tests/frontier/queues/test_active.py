@@ -1,4 +1,4 @@
-"""A frontier with far more queues than seats in memory."""
+"""A frontier with far more queues than can be active in memory."""
 
 import contextlib
 import gc
@@ -68,7 +68,7 @@ def test_memory_holds_a_bounded_number_of_queues_and_every_host_gets_its_turn(st
     assert len(set(hosts[:350])) == 100
 
 
-def test_the_best_head_goes_first_even_if_it_is_parked(store):
+def test_the_best_head_goes_first_even_if_its_queue_is_inactive(store):
     driver = Driver(store)
     driver.seed(hosts=60, pages=1)
     urgent = [Link("http://h59.test/urgent", priority=50)]
@@ -81,7 +81,7 @@ def test_the_best_head_goes_first_even_if_it_is_parked(store):
     assert depths == [0] * 59 + [1] * 60
 
 
-def test_resting_queues_make_room_and_keep_their_rest_across_a_restart(store):
+def test_snoozed_queues_make_room_and_keep_their_delay_across_a_restart(store):
     driver = Driver(store, min_delay=100)
     driver.seed(hosts=80, pages=2)
     for _ in range(100):
@@ -94,7 +94,7 @@ def test_resting_queues_make_room_and_keep_their_rest_across_a_restart(store):
     assert sum(bool(driver.fetch()) for _ in range(100)) == 80
 
 
-async def test_a_crawl_of_more_queues_than_seats_that_all_wait_for_one_host(serve, crawl):
+async def test_a_crawl_of_too_many_queues_for_memory_that_all_wait_for_one_host(serve, crawl):
     site = serve({"/": links(*(f"/{n}" for n in range(150))), "*": "x"})
     settings = {
         "frontier": {"queue_policy": "elfhash"},

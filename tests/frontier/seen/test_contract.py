@@ -39,8 +39,8 @@ class Crawl:
         self.filter = self.build()
         self.included = build_included(self.filter, order(URLS[0]), self.store, self.folder, Disk())
 
-    def commit(self, urls, written=True, learnt=True):
-        """Returns those that were new."""
+    def commit(self, urls, written=True, applied=True):
+        """Commit the URLs, and return those that were new."""
         self.included.recent.clear()
         run(self.included.look_up(urls))
         changes = {}
@@ -48,7 +48,7 @@ class Crawl:
         self.included.plan(changes, 1.0)
         if written:
             self.store.write(changes)
-            if learnt:
+            if applied:
                 run(self.included.update_filter())
         return new
 
@@ -91,7 +91,7 @@ def test_urls_that_are_nearly_alike_are_told_apart(new_crawl):
     assert crawl.commit(ALIKE) == []
 
 
-def test_it_remembers_after_a_stop(new_crawl):
+def test_a_filter_remembers_after_a_stop(new_crawl):
     crawl = new_crawl()
     crawl.commit(URLS)
     crawl.restart()
@@ -100,12 +100,12 @@ def test_it_remembers_after_a_stop(new_crawl):
     assert crawl.commit(URLS + OTHERS) == []
 
 
-def test_after_a_crash_it_has_what_was_committed_and_no_more(new_crawl, monkeypatch):
+def test_after_a_crash_a_filter_has_what_was_committed_and_no_more(new_crawl, monkeypatch):
     monkeypatch.setattr(journal, "SAVE_AFTER_KEYS", 150)
     crawl = new_crawl()
     crawl.commit(URLS[:200])
     crawl.commit(URLS[200:300])
-    crawl.commit(URLS[300:400], learnt=False)
+    crawl.commit(URLS[300:400], applied=False)
     crawl.crash()
     assert crawl.commit(URLS[:500], written=False) == URLS[400:500]
     crawl.crash()

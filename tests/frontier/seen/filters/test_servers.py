@@ -20,7 +20,7 @@ PASSWORD = "p@ss/w:rd"
 
 
 def hold(site, target):
-    """The page is not sent until the event is set."""
+    """Hold back a page until the event that this returns is set."""
     release, page = threading.Event(), site.routes["*"]
 
     async def held(request):
@@ -67,7 +67,7 @@ async def test_kill_9_loses_and_doubles_nothing(name, seen_setting, web, tmp_pat
 
 @each_server
 @pytest.mark.parametrize("comes_back", ["as it was saved", "empty"])
-async def test_it_pauses_while_the_server_is_away(name, comes_back, server, seen_setting, opened, web, tmp_path):
+async def test_a_crawl_pauses_while_the_server_is_away(name, comes_back, server, seen_setting, opened, web, tmp_path):
     controller, away = opened(web.seed, frontier={"seen": seen_setting(name)}), server(name)
     if name == "redis":
         page = web.routes["*"]
@@ -84,7 +84,7 @@ async def test_it_pauses_while_the_server_is_away(name, comes_back, server, seen
 
 
 @each_server
-async def test_it_stops_meanwhile_and_goes_on_with_another_server(name, server, new_server, opened, web, tmp_path):
+async def test_a_crawl_stops_meanwhile_and_goes_on_with_another_server(name, server, new_server, opened, web, tmp_path):
     with new_server(name) as first:
         controller = opened(web.seed, frontier={"seen": {"use": name, "url": first.url}})
         running = await start_and_lose(first, controller, web)
@@ -200,7 +200,7 @@ async def test_a_password_comes_from_the_environment(name, server, crawl, web, t
     assert [path for path in files if any(word in path.read_bytes() for word in (b"p@ss", b"p%40ss", b"hunter2"))] == []
 
 
-async def test_it_pauses_while_redis_is_full_and_warns_of_eviction(new_server, opened, web):
+async def test_a_crawl_pauses_while_redis_is_full_and_warns_of_eviction(new_server, opened, web):
     with new_server("redis", "--maxmemory", "1") as full, full.client() as client:
         controller = opened(web.seed, frontier={"seen": {"use": "redis", "url": full.url}})
         running = asyncio.create_task(controller.run())
@@ -211,7 +211,7 @@ async def test_it_pauses_while_redis_is_full_and_warns_of_eviction(new_server, o
     assert sorted(web.pages) == web.all
 
 
-async def test_it_pauses_while_sqlite_is_locked(crawl, opened, web, tmp_path, monkeypatch):
+async def test_a_crawl_pauses_while_sqlite_is_locked(crawl, opened, web, tmp_path, monkeypatch):
     monkeypatch.setattr(sqlite, "_LOCK_SECONDS", 0.05)
     await crawl(web.seed, frontier={"seen": "sqlite"}, limits={"max_documents": 5})
     with contextlib.closing(sqlite3.connect(tmp_path / "out/state/seen-1/seen.sqlite")) as other:
