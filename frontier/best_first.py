@@ -9,7 +9,7 @@ from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.planner import Planner
-from toecrawl.frontier.queues.rows import LINK_RANK, Lease, Row, best_first_rank
+from toecrawl.frontier.queues.rows import LINK_RANK, QueueEntry, Row, best_first_rank
 from toecrawl.frontier.records import UrlRecord, decode_record, record_key
 
 _MAX_CACHED_RANKS = 50_000
@@ -56,12 +56,12 @@ class BestFirstPlanner(Planner):
         if record is None or record.place is None or record.place[1] <= rank:
             return
         name, old_rank, index = record.place
-        queue = self._queues.stored(name)
+        queue = self._queues.peek(name)
         row = queue.unleased_row(old_rank, index, changes) if queue else None
         if row is None or canonical_key(row.url) != canonical_key(better.url):
             return
         queue = self._queues.get_for_plan(name, 0)
-        was_head = queue.remove_unleased(Lease(row, name, old_rank, index), changes)
+        was_head = queue.remove_unleased(QueueEntry(row, name, old_rank, index), changes)
         self._growth[host_of(row.url)] -= 1
         data = {**(row.data or {}), **(better.data or {})}
         self._enqueue(replace(row, data=data or None), rank, changes)

@@ -21,7 +21,7 @@ from toecrawl.frontier.policies import QueueAssignmentPolicy
 from toecrawl.frontier.politeness import HostThrottles, politeness_delay
 from toecrawl.frontier.prerequisites import MAX_DEFERRALS, Prerequisites
 from toecrawl.frontier.queues.active import ActiveQueues
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 QUEUED = Table.META.key("queued")
@@ -42,25 +42,25 @@ class QueueFrontier:
     ) -> None:
         statistics = Statistics.load(store)
         self.queued = int(store.get(QUEUED) or 0)
-        self.gates = HostThrottles(store, order)
-        self.roster = ActiveQueues(store, self.gates, order.toe_threads)
+        self.throttles = HostThrottles(store, order)
+        self.queues = ActiveQueues(store, self.throttles, order.toe_threads)
         self.seen = included or AlreadyIncluded(store, statistics.pass_number)
         self._order, self._policy, self._known_address = order, policy, known_address
         self._pass_number = statistics.pass_number
-        self._scheduler = self.roster.scheduler
-        self._prerequisites = Prerequisites(self._scheduler, lambda url: self.roster.get_active(*self._queue_of(url)))
+        self._scheduler = self.queues.scheduler
+        self._prerequisites = Prerequisites(self._scheduler, lambda url: self.queues.get_active(*self._queue_of(url)))
         planner = BestFirstPlanner if order.topic or order.frontier.order == "page_rank" else Planner
         self._waits_for_links = order.topic is not None
         self._holding_queues: set[CrawlURI] = set()
         """Fetched URIs whose queues stay busy until their links are queued, since one of those may be the best."""
         self._planned_holding: list[CrawlURI] = []
         depth_first = order.frontier.order == "depth_first"
-        self._planner = planner(store, self.roster, self.seen, self._queue_of, depth_first, shard)
-        self.begin_from(statistics.good_documents, self.queued)
+        self._planner = planner(store, self.queues, self.seen, self._queue_of, depth_first, shard)
+        self.set_prior_counts(statistics.good_documents, self.queued)
         self._planned_prerequisites: list[Outcome] = []
         self._planned_growth = 0
 
-    def begin_from(self, good_documents: int, queued: int) -> None:
+    def set_prior_counts(self, good_documents: int, queued: int) -> None:
         """Note the whole crawl's counts before this run, which decide whether failed seeds are tried again."""
         self._planner.nothing_fetched = not good_documents
         self._planner.had_ended = not queued
@@ -71,17 +71,17 @@ class QueueFrontier:
 
     @property
     def wants_commit(self) -> bool:
-        return self.roster.is_at_limit
+        return self.queues.is_at_limit
 
     def lease(self, now: float) -> CrawlURI | None:
         self._planner.nothing_fetched = False
-        entry = self.roster.next_entry(now)
+        entry = self.queues.next_entry(now)
         if entry is None:
             return None
         entry.leased_at = now
         return self._crawl_uri(entry)
 
-    def _crawl_uri(self, entry: Lease) -> CrawlURI:
+    def _crawl_uri(self, entry: QueueEntry) -> CrawlURI:
         row = entry.row
         curi = CrawlURI(row.url, row.hops, row.via, row.seed, row.data and dict(row.data))
         curi.lease, curi.attempt, curi.asked_by = entry, row.tries + 1, entry.asked_by
@@ -91,15 +91,15 @@ class QueueFrontier:
         return curi
 
     def next_wake(self) -> float | None:
-        return self.roster.next_wake()
+        return self.queues.next_wake()
 
     def belongs(self, curi: CrawlURI) -> bool:
-        if (throttle := self.gates[curi.host]).crawl_delays and throttle.not_before > curi.lease.leased_at:
+        if (throttle := self.throttles[curi.host]).crawl_delays and throttle.not_before > curi.lease.leased_at:
             return False  # it was leased just before robots.txt was read
         return not self._policy.needs_address or self.queue_name(curi.url) == curi.lease.queue
 
     def release(self, curi: CrawlURI, now: float) -> None:
-        queue, throttle = self.roster.seated[curi.lease.queue], self.gates[curi.host]
+        queue, throttle = self.queues.active[curi.lease.queue], self.throttles[curi.host]
         queue.busy = (
             self._waits_for_links and curi.status in (200, 304) and not curi.is_prerequisite and not curi.finished
         )
@@ -108,13 +108,13 @@ class QueueFrontier:
         throttle.connections -= 1
         if curi.fetch_started is not None:
             queue.served += 1
-            queue.rest_until = now + politeness_delay(throttle.order.politeness, curi.fetch_seconds)
-            self.gates.fetched(throttle, curi, now)
+            queue.delayed_until = now + politeness_delay(throttle.order.politeness, curi.fetch_seconds)
+            self.throttles.fetched(throttle, curi, now)
         self._scheduler.admit_next(throttle.name, now)
         self._scheduler.schedule(queue, now)
 
     def give_back(self, curi: CrawlURI, now: float) -> None:
-        queue = self.roster.seated[curi.lease.queue]
+        queue = self.queues.active[curi.lease.queue]
         if curi.prerequisite:
             self._prerequisites.defer(curi, curi.prerequisite, queue, now)
         else:
@@ -123,21 +123,21 @@ class QueueFrontier:
         self.release(curi, now)
 
     def hold_host(self, host: str, until: float) -> None:
-        self.gates.hold(self.gates[host], until)
+        self.throttles.hold(self.throttles[host], until)
 
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
         host = split_origin(origin)[1]
-        self.gates.set_crawl_delay(self.gates[host], origin, seconds, now)
+        self.throttles.set_crawl_delay(self.throttles[host], origin, seconds, now)
         self._scheduler.admit_next(host, now)
 
     def politeness_changed(self, now: float) -> None:
         """Apply changed politeness settings. Delays under way are cut to the longest `min_delay` of any site."""
         order = self._order
-        self.gates.order_changed()
+        self.throttles.order_changed()
         site_orders = [order.for_host(override.site) for override in order.overrides]
         longest = max(each.politeness.min_delay for each in [order, *site_orders])
-        for queue in self.roster.staying_active():
-            queue.rest_until = min(queue.rest_until, now + longest)
+        for queue in self.queues.staying_active():
+            queue.delayed_until = min(queue.delayed_until, now + longest)
             self._scheduler.schedule(queue, now)
         self._scheduler.admit_for_all_hosts(now)
 
@@ -155,16 +155,16 @@ class QueueFrontier:
 
     def waiting(
         self, start: tuple[str, int, int] = ("", 0, 0), only: str = "", host: str = ""
-    ) -> Iterator[list[Lease]]:
+    ) -> Iterator[list[QueueEntry]]:
         """Chunks of the unleased entries, by queue, rank and index, from `start` on. `only` and `host` skip queues.
 
         A queue of another site than `host` still gives one entry, to show how far the search has come.
         The frontier may change between chunks, but not while one is in use.
         """
-        chunk: list[Lease] = []
-        for count, name in enumerate([only] if only else self.roster.names(start[0]), 1):
+        chunk: list[QueueEntry] = []
+        for count, name in enumerate([only] if only else self.queues.names(start[0]), 1):
             position = start[1:] if name == start[0] else (0, 0)
-            while (queue := self.roster.stored(name)) and (more := self._next_chunk(queue.waiting(*position), host)):
+            while (queue := self.queues.peek(name)) and (more := self._next_chunk(queue.waiting(*position), host)):
                 chunk += more
                 if len(more) < _CHUNK:
                     break
@@ -176,15 +176,15 @@ class QueueFrontier:
                 chunk = []
         yield chunk
 
-    def _next_chunk(self, entries: Iterator[Lease], host: str) -> list[Lease]:
+    def _next_chunk(self, entries: Iterator[QueueEntry], host: str) -> list[QueueEntry]:
         first = list(islice(entries, 1))
         if first and host and self._policy.within_site and site_of(host_of(first[0].row.url)) != site_of(host):
             return first
         return [*first, *islice(entries, _CHUNK - 1)]
 
-    def withdraw(self, entry: Lease, now: float) -> CrawlURI:
+    def withdraw(self, entry: QueueEntry, now: float) -> CrawlURI:
         """Take a waiting entry out of turn, to be finished without a fetch: it needs no `release`."""
-        queue = self.roster.get_active(entry.queue, SHARD)
+        queue = self.queues.get_active(entry.queue, SHARD)
         queue.withdraw(entry)
         self._scheduler.schedule(queue, now)
         return self._crawl_uri(entry)
@@ -199,8 +199,8 @@ class QueueFrontier:
         self._planned_growth = growth.total()
         self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.lease.rank == PREREQUISITE_RANK]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
-        self.roster.save(changes, now)
-        self.gates.save(changes)
+        self.queues.save(changes, now)
+        self.throttles.save(changes)
         self.seen.plan(changes, now)
         return growth
 
@@ -211,13 +211,13 @@ class QueueFrontier:
         self.queued += self._planned_growth
         while self._planned_holding:
             self._holding_queues.remove(curi := self._planned_holding.pop())
-            self.roster.seated[curi.lease.queue].busy = False
-        self.roster.committed(now)
+            self.queues.active[curi.lease.queue].busy = False
+        self.queues.committed(now)
         for outcome in self._planned_prerequisites:
             assert outcome.curi
             self._prerequisites.committed(outcome.curi, outcome.fate, now)
         self._planned_prerequisites = []
-        self.gates.prune()
+        self.throttles.prune()
         return self.seen.update_filter()
 
     def at_end(self) -> Work | None:

@@ -15,7 +15,7 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.queues.active import ActiveQueues
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease, Row, rank_of
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry, Row, rank_of
 from toecrawl.frontier.records import read_record, record_key
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
@@ -151,7 +151,7 @@ class Planner:
         (self._force if returns else self._include)(row, link.priority, changes)
 
     def _apply_fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
-        entry: Lease = curi.lease
+        entry: QueueEntry = curi.lease
         row, is_prerequisite = entry.row, entry.rank == PREREQUISITE_RANK
         if outcome.fate is Fate.RETRY:
             entry.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)

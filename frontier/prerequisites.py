@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from toecrawl.engine.frontier import Fate
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, Lease, Row
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry, Row
 from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
@@ -20,7 +20,7 @@ class _Waiters:
     """What waits for one prerequisite: whole queues, and other prerequisites."""
 
     queues: list[WorkQueue] = field(default_factory=list)
-    entries: list[Lease] = field(default_factory=list)
+    entries: list[QueueEntry] = field(default_factory=list)
 
 
 class Prerequisites:
@@ -30,7 +30,7 @@ class Prerequisites:
 
     def defer(self, curi: CrawlURI, link: Link, queue: WorkQueue, now: float) -> None:
         """Make the URI wait for `link`, its prerequisite. An ordinary URI blocks its whole queue meanwhile."""
-        entry: Lease = curi.lease
+        entry: QueueEntry = curi.lease
         entry.deferrals += 1
         if self._would_wait_for_itself(entry, link.url):
             entry.deferrals = MAX_DEFERRALS + 1
@@ -45,7 +45,7 @@ class Prerequisites:
 
     def committed(self, curi: CrawlURI, fate: Fate, now: float) -> None:
         """After a prerequisite's commit: queue it again, or queue the next that it requires, or unblock its waiters."""
-        entry: Lease = curi.lease
+        entry: QueueEntry = curi.lease
         if fate is not Fate.DONE:
             self._enqueue(entry, now)
         elif curi.prerequisite and entry.deferrals <= MAX_DEFERRALS:
@@ -59,7 +59,7 @@ class Prerequisites:
             for waiting in waiters.entries:
                 self._enqueue(waiting, now)
 
-    def _would_wait_for_itself(self, entry: Lease, url: str) -> bool:
+    def _would_wait_for_itself(self, entry: QueueEntry, url: str) -> bool:
         """Whether waiting for `url` would deadlock, as when a login page needs robots.txt, which needs the login."""
         if not entry.awaited_as:
             return False
@@ -75,11 +75,11 @@ class Prerequisites:
 
     def _require(self, curi: CrawlURI, link: Link, awaited_as: str, now: float, deferrals: int = 0) -> None:
         row = Row(link.url, curi.hops + Hop.PREREQUISITE, curi.url, curi.seed, link.data)
-        entry = Lease(row, "", PREREQUISITE_RANK, deferrals=deferrals, awaited_as=awaited_as)
+        entry = QueueEntry(row, "", PREREQUISITE_RANK, deferrals=deferrals, awaited_as=awaited_as)
         entry.asked_by = curi.prerequisite_for
         self._enqueue(entry, now)
 
-    def _enqueue(self, entry: Lease, now: float) -> None:
+    def _enqueue(self, entry: QueueEntry, now: float) -> None:
         queue = self._queue_for(entry.row.url)
         entry.queue = queue.name
         queue.put_back(entry)

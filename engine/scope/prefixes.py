@@ -103,7 +103,7 @@ class SurtSet:
         return bool(self.match(origin + "/")) or any(each.startswith(site) for each in self.prefixes[index : index + 1])
 
 
-class NewHomes:
+class SeedRedirects:
     """The folders that seeds have redirected to. They are looked up in a durable map, since there may be a million."""
 
     def __init__(self, state: MutableMapping[str, Any]) -> None:
@@ -133,7 +133,7 @@ class PrefixSet:
 
     def __init__(self, surts: Iterable[str] = (), seeds: ListedSeeds | None = None) -> None:
         self.everything = False
-        self.new_homes: NewHomes | None = None
+        self.redirects: SeedRedirects | None = None
         """Where seeds have redirected. Such a folder counts for as long as its seed is under a prefix."""
         self._seeds = seeds if seeds and seeds.count else None
         self._surts = SurtSet(surts) or None
@@ -144,7 +144,7 @@ class PrefixSet:
         """Whether a prefix other than `*` covers any part of this site."""
         if _authority(origin) in self._paths or (self._seeds is not None and self._seeds.has_site(_authority(origin))):
             return True
-        if self.new_homes and (seed := self.new_homes.seed_of_site(origin)) and self._covers(seed):
+        if self.redirects and (seed := self.redirects.seed_of_site(origin)) and self._covers(seed):
             return True
         return self._surts is not None and self._surts.reaches(origin)
 
@@ -159,7 +159,7 @@ class PrefixSet:
             self._lengths[authority] = (*lengths, len(path))
 
     def __contains__(self, url: str) -> bool:
-        return self._covers(url) or bool(self.new_homes and any(map(self._covers, self.new_homes.seeds_covering(url))))
+        return self._covers(url) or bool(self.redirects and any(map(self._covers, self.redirects.seeds_covering(url))))
 
     def _covers(self, url: str) -> bool:
         if self.everything or (self._surts is not None and self._surts.match(url)):

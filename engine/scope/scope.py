@@ -6,9 +6,9 @@ from functools import lru_cache, partial
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import ScopeOrder
-from toecrawl.engine.scope.prefixes import NewHomes, PrefixSet, SurtSet
+from toecrawl.engine.scope.prefixes import PrefixSet, SeedRedirects, SurtSet
 from toecrawl.engine.scope.rules.base import HopRule, ScopeRule
-from toecrawl.engine.scope.rules.defaults import is_whole, rule_sequence
+from toecrawl.engine.scope.rules.defaults import replaces_defaults, rule_sequence
 from toecrawl.engine.scope.rules.hops import AcceptAll
 from toecrawl.engine.scope.rules.paths import MaxLength
 from toecrawl.engine.scope.rules.places import PlaceRule
@@ -56,10 +56,10 @@ class Scope:
         given: Sequence[ScopeRule] = (),
     ) -> None:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
-        self._new_homes: NewHomes | None = None
+        self._redirects: SeedRedirects | None = None
         self._given = given
         self.minus = SurtSet(minus)
-        ignores_seeds = order.prefixes or is_whole(given)
+        ignores_seeds = order.prefixes or replaces_defaults(given)
         self._prefixes = PrefixSet(seeds.plus) if ignores_seeds else seeds.folders_with(seeds.plus)
         for prefix in order.prefixes:
             self._prefixes.add(prefix)
@@ -79,14 +79,14 @@ class Scope:
     def add_seed(self, url: str) -> None:
         self._seeds.add(url)
 
-    def follow_seeds_to(self, new_homes: NewHomes | None) -> None:
-        self._new_homes = new_homes
-        self._seeds.use_redirects(new_homes)
+    def use_seed_redirects(self, redirects: SeedRedirects | None) -> None:
+        self._redirects = redirects
+        self._seeds.use_redirects(redirects)
 
-    def become(self, other: "Scope") -> None:
+    def replace_with(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
         other.added_rules = self.added_rules
-        other.follow_seeds_to(self._new_homes)
+        other.use_seed_redirects(self._redirects)
         vars(self).update(vars(other))
 
     def reaches(self, origin: str) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from toecrawl.engine.scope.prefixes import NewHomes, PrefixSet, folder_prefix
+from toecrawl.engine.scope.prefixes import PrefixSet, SeedRedirects, folder_prefix
 from toecrawl.engine.scope.seed_index import ListedSeeds, SeedHosts
 from toecrawl.engine.web.urls import host_of
 
@@ -14,7 +14,7 @@ class SeedPlaces:
         self.hosts, self.plus = SeedHosts(listed), list(plus)
         self.are_followed = False
         self._listed = listed
-        self._new_homes: NewHomes | None = None
+        self._redirects: SeedRedirects | None = None
         self._sets: list[PrefixSet] = []
 
     def folders_with(self, surts: Iterable[str]) -> PrefixSet:
@@ -28,12 +28,12 @@ class SeedPlaces:
         for prefixes in self._sets:
             prefixes.add(folder_prefix(url))
 
-    def use_redirects(self, new_homes: NewHomes | None) -> None:
-        self._new_homes = new_homes
+    def use_redirects(self, redirects: SeedRedirects | None) -> None:
+        self._redirects = redirects
         for prefixes in self._sets:
-            prefixes.new_homes = new_homes
+            prefixes.redirects = redirects
 
     def redirects_to(self, origin: str) -> bool:
         """Whether one of the seeds redirects to this site."""
-        seed = self._new_homes.seed_of_site(origin) if self._new_homes else None
+        seed = self._redirects.seed_of_site(origin) if self._redirects else None
         return seed is not None and host_of(seed) in self.hosts

@@ -29,11 +29,11 @@ class Store(Protocol):
 
 
 class Table(bytes, Enum):
+    ACTIVATION = b"l"
     FILES = b"f"
     HISTORY = b"y"
     HOSTS = b"h"
     JOURNAL = b"j"
-    LINE = b"l"
     META = b"m"
     OUTBOX = b"o"
     PAYLOADS = b"d"

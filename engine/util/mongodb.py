@@ -44,7 +44,7 @@ class MongoSettings(Section):
 
 
 @contextlib.contextmanager
-def explained(server: ServerUrl) -> Iterator[None]:
+def translated_errors(server: ServerUrl) -> Iterator[None]:
     """Turn pymongo's errors into Unavailable, if they are transient, or CrawlError. Neither shows a password."""
     from pymongo import errors
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from toecrawl.engine.storage.history import FullCapture
 from toecrawl.engine.storage.outputs import OPEN
 from toecrawl.engine.uri import MAX_BODY
-from toecrawl.engine.warc.reader import DamagedWarc, Member
+from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.capture import Capture
 
 _MAX_FRAMED = 4 * MAX_BODY
@@ -22,7 +22,7 @@ def recall(folder: Path, wanted: FullCapture) -> Capture | None:
     """None if it is gone or damaged, or larger than processors are shown."""
     for suffix in (OPEN, "") if can_recall(folder, wanted) else ():
         with contextlib.suppress(OSError, EOFError, DamagedWarc), (folder / (wanted.file + suffix)).open("rb") as file:
-            member = Member(file, wanted.offset)
+            member = GzipMember(file, wanted.offset)
             capture = member.record.response(_MAX_FRAMED, folder / "state" / "scratch")
             if capture and capture.payload_digest == wanted.payload_digest and member.end():
                 return capture

@@ -49,7 +49,7 @@ class _Source:
         return not self.buffer
 
 
-class Record:
+class WarcRecord:
     """A record being read. `block`, `payload` or `response` reads its block once, and only before the next record."""
 
     def __init__(self, source: _Source, name: str) -> None:
@@ -123,7 +123,7 @@ class Record:
         capture.framed, capture.payload, capture.payload_digest = body, body, sha1_label(body)
         return capture
 
-    def lines(self) -> Iterator[tuple[str, str]]:
+    def block_fields(self) -> Iterator[tuple[str, str]]:
         """The names and values in a block of fields, such as a metadata record's."""
         rest = b""
         for piece in self.block():
@@ -150,23 +150,23 @@ def _parsed(pieces: Iterable[bytes], max_bytes: int, scratch: Path | None) -> Ca
     return reader.capture()
 
 
-def records(decompressed: Iterable[bytes]) -> Iterator[Record]:
+def records(decompressed: Iterable[bytes]) -> Iterator[WarcRecord]:
     """The records in the decompressed bytes of any WARC file, however it was compressed."""
     source, number = _Source(decompressed), 0
     while not source.is_at_end():
         number += 1
-        record = Record(source, f"record {number}")
+        record = WarcRecord(source, f"record {number}")
         yield record
         record.finish()
 
 
-class Member:
+class GzipMember:
     """The gzip member at an offset. In a crawl's own files each is one record."""
 
     def __init__(self, file: BinaryIO, start: int, limit: int = sys.maxsize) -> None:
         self.start = self._position = start
         self._source = _Source(self._inflate(file, limit))
-        self.record = Record(self._source, "it")
+        self.record = WarcRecord(self._source, "it")
 
     def _inflate(self, file: BinaryIO, limit: int) -> Iterator[bytes]:
         inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
@@ -193,10 +193,10 @@ class Member:
         return self._position
 
 
-def members(file: BinaryIO, limit: int) -> Iterator[Member]:
+def members(file: BinaryIO, limit: int) -> Iterator[GzipMember]:
     """The gzip members from the file's position up to the offset `limit`."""
     start = file.tell()
     while start < limit:
-        member = Member(file, start, limit)
+        member = GzipMember(file, start, limit)
         yield member
         start = member.end()

@@ -9,12 +9,12 @@ from itertools import islice
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.politeness import HostThrottles
-from toecrawl.frontier.queues.inactive import SEATED, SNOOZED_LANE, Line, entry_key, position_of
-from toecrawl.frontier.queues.rows import Lease
+from toecrawl.frontier.queues.inactive import ACTIVE_LANE, SNOOZED_LANE, InactiveQueues, activation_key, position_of
+from toecrawl.frontier.queues.rows import QueueEntry
 from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
-SEATS = 5000
+TARGET_ACTIVE = 5000
 """How many queues are active. Up to twice as many are, for a better head or while all the active ones are snoozed."""
 SESSION_BUDGET = 50
 """After this many URIs a queue makes way for an inactive one. Until then its host's caches stay warm."""
@@ -25,10 +25,10 @@ log = logging.getLogger(__name__)
 
 class ActiveQueues:
     def __init__(self, store: Store, throttles: HostThrottles, toes: int) -> None:
-        self.seated: dict[str, WorkQueue] = {}
+        self.active: dict[str, WorkQueue] = {}
         self.scheduler = Scheduler(throttles, self._forget)
-        self._store, self._throttles, self._inactive = store, throttles, Line(store)
-        self._target = max(SEATS, 2 * toes)
+        self._store, self._throttles, self._inactive = store, throttles, InactiveQueues(store)
+        self._target = max(TARGET_ACTIVE, 2 * toes)
         self._turn = int(store.get(_TURN) or 0)
         self._unsaved: dict[WorkQueue, bool] = {}
         """The queues that the next plan saves, each with whether it was loaded only to be given rows."""
@@ -40,11 +40,11 @@ class ActiveQueues:
     @property
     def is_at_limit(self) -> bool:
         """Whether so many queues are active that no more can be, until a commit has deactivated some."""
-        return len(self.seated) >= 2 * self._target
+        return len(self.active) >= 2 * self._target
 
-    def stored(self, name: str) -> WorkQueue | None:
+    def peek(self, name: str) -> WorkQueue | None:
         """The active queue of this name, or else a copy of the inactive one, which must not be changed."""
-        if queue := self.seated.get(name):
+        if queue := self.active.get(name):
             return queue
         value = self._store.get(Table.QUEUES.key(name))
         return WorkQueue.load(name, value, self._store) if value else None
@@ -62,37 +62,37 @@ class ActiveQueues:
 
     def get_for_plan(self, name: str, partition: int) -> WorkQueue:
         """The queue that a plan is about to change, made if need be. It is saved with that plan."""
-        if queue := self.seated.get(name):
+        if queue := self.active.get(name):
             self._unsaved.setdefault(queue, False)
         else:
-            queue = self.seated[name] = self.stored(name) or WorkQueue(name, partition, self._store)
+            queue = self.active[name] = self.peek(name) or WorkQueue(name, partition, self._store)
             self._unsaved[queue] = True
         return queue
 
     def get_active(self, name: str, partition: int) -> WorkQueue:
         """The queue, made and activated if need be, for use outside a plan. The caller schedules it."""
-        queue = self.stored(name) or WorkQueue(name, partition, self._store)
+        queue = self.peek(name) or WorkQueue(name, partition, self._store)
         self._activate(queue)
         return queue
 
     def _activate(self, queue: WorkQueue) -> None:
-        if queue.entry and (queue.name not in self.seated or queue in self._deactivating):
+        if queue.activation_key and (queue.name not in self.active or queue in self._deactivating):
             log.debug("activated queue %s", queue.name)
             self._unsaved[queue] = False
         self._deactivating.pop(queue, None)
-        self.seated[queue.name] = queue
+        self.active[queue.name] = queue
 
     def _forget(self, queue: WorkQueue) -> None:
         """Drop an unused queue from memory, but not while the store still has an older state of it."""
         if queue not in self._unsaved and queue not in self._pinned:
-            self.seated.pop(queue.name, None)
+            self.active.pop(queue.name, None)
 
-    def next_entry(self, now: float) -> Lease | None:
+    def next_entry(self, now: float) -> QueueEntry | None:
         """Lease the best entry, after activating queues with better heads. If none is ready, activate any others."""
         while not self.is_at_limit and (lane := self._inactive.best_lane(now)) is not None:
             ready = self.scheduler.best_rank(now)
-            is_better = ready is None or lane in (SEATED, SNOOZED_LANE) or lane < ready
-            if is_better or (lane == ready and len(self.seated) < self._target):
+            is_better = ready is None or lane in (ACTIVE_LANE, SNOOZED_LANE) or lane < ready
+            if is_better or (lane == ready and len(self.active) < self._target):
                 self._activate_from(lane, now)
             if not is_better:
                 break
@@ -104,7 +104,7 @@ class ActiveQueues:
 
     def _activate_from(self, lane: int, now: float) -> None:
         key, name = self._inactive.pop(lane)
-        if (queue := self.stored(name)) and queue.entry == key:
+        if (queue := self.peek(name)) and queue.activation_key == key:
             self._activate(queue)
             self.scheduler.schedule(queue, now)
 
@@ -123,14 +123,14 @@ class ActiveQueues:
             if only_given_rows:
                 later_arrivals -= 1
             rank = queue.known_rank
-            is_crowded = len(self.seated) - len(self._deactivating) - later_arrivals > self._target
+            is_crowded = len(self.active) - len(self._deactivating) - later_arrivals > self._target
             if rank is not None and self._should_deactivate(queue, rank, only_given_rows, is_crowded, best_inactive):
-                key = queue.entry
+                key = queue.activation_key
                 keeps_key = only_given_rows and key and position_of(key)[0] in (rank, SNOOZED_LANE)
                 self._deactivate(queue, key if keeps_key else self._key_at_back(rank, queue), changes, now)
             else:
-                self._save_queue(queue, entry_key(SEATED, 0, queue.name) if queue.has_rows else b"", changes)
-        if len(self.seated) - len(self._deactivating) > 1.5 * self._target:
+                self._save_queue(queue, activation_key(ACTIVE_LANE, 0, queue.name) if queue.has_rows else b"", changes)
+        if len(self.active) - len(self._deactivating) > 1.5 * self._target:
             self._make_room(changes, now)
         if self._deactivating:
             changes[_TURN] = b"%d" % self._turn
@@ -146,9 +146,9 @@ class ActiveQueues:
         """Deactivate the queues that have longest to wait, until the target is met."""
         movable = [queue for queue in self.staying_active() if queue.can_deactivate and not queue.has_incoming]
         starts = sorted(((self._next_start(queue, now), queue) for queue in movable), key=lambda pair: pair[0])
-        for (wake, rank), queue in starts[::-1][: len(self.seated) - len(self._deactivating) - self._target]:
+        for (wake, rank), queue in starts[::-1][: len(self.active) - len(self._deactivating) - self._target]:
             if wake > now or not rank:
-                key = entry_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
+                key = activation_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
             else:
                 key = self._key_at_back(rank, queue)
             self._deactivate(queue, key, changes, now)
@@ -156,7 +156,7 @@ class ActiveQueues:
     def _next_start(self, queue: WorkQueue, now: float) -> tuple[float, int]:
         """When the queue could next be leased from, and the rank of its head, or 0 if no head is due."""
         entry, due = queue.head(now)
-        wake = max(now, queue.rest_until, (due or 0) if entry is None else 0)
+        wake = max(now, queue.delayed_until, (due or 0) if entry is None else 0)
         if entry:
             throttle = self._throttles[host_of(entry.row.url)]
             wake = max(wake, throttle.not_before, now + 1 if throttle.is_full else 0)
@@ -164,19 +164,19 @@ class ActiveQueues:
 
     def _key_at_back(self, rank: int, queue: WorkQueue) -> bytes:
         self._turn += 1
-        return entry_key(rank, self._turn, queue.name)
+        return activation_key(rank, self._turn, queue.name)
 
     def _deactivate(self, queue: WorkQueue, key: bytes, changes: Changes, now: float) -> None:
         log.debug("deactivating queue %s after %d fetches", queue.name, queue.served)
-        self._deactivating[queue] = key != queue.entry
+        self._deactivating[queue] = key != queue.activation_key
         self._pinned.add(queue)
         self.scheduler.remove(queue, now)
         self._save_queue(queue, key, changes)
 
     def _save_queue(self, queue: WorkQueue, key: bytes, changes: Changes) -> None:
-        if key != queue.entry:
-            self._inactive.move(queue.entry, key, changes)
-            queue.entry = key
+        if key != queue.activation_key:
+            self._inactive.move(queue.activation_key, key, changes)
+            queue.activation_key = key
         queue.save(changes)
         self._being_saved.append(queue)
 
@@ -188,9 +188,9 @@ class ActiveQueues:
             if queue not in deactivated:
                 self.scheduler.schedule(queue, now)
             else:
-                del self.seated[queue.name]
+                del self.active[queue.name]
                 if deactivated[queue]:
-                    self._inactive.added(queue.entry)
+                    self._inactive.added(queue.activation_key)
 
     def staying_active(self) -> list[WorkQueue]:
-        return [queue for queue in self.seated.values() if queue not in self._deactivating]
+        return [queue for queue in self.active.values() if queue not in self._deactivating]

@@ -8,19 +8,19 @@ from itertools import islice
 
 from toecrawl.engine.storage.store import Changes, Store, Table
 
-SEATED = 0
+ACTIVE_LANE = 0
 """The lane of the active queues. Only a new run reads it."""
 SNOOZED_LANE = 0xFFFFFFFF
 """The lane ordered by wake time. Each other lane is the rank of its queues' heads, and is ordered by turn."""
 
-_PREFIX = Table.LINE.key()
+_PREFIX = Table.ACTIVATION.key()
 _POSITION = struct.Struct(">IQ")
 _NAME_AT = len(_PREFIX) + _POSITION.size
 _LAST = 0xFFFFFFFFFFFFFFFF
 _READ_AT_ONCE = 128
 
 
-def entry_key(lane: int, position: int, name: str) -> bytes:
+def activation_key(lane: int, position: int, name: str) -> bytes:
     return _PREFIX + _POSITION.pack(lane, position) + name.encode()
 
 
@@ -35,7 +35,7 @@ class _LaneReader:
     ahead: deque[bytes] = field(default_factory=deque)
 
 
-class Line:
+class InactiveQueues:
     """Reads and changes the activation order.
 
     Each lane is read from a cursor and ends in a key that is never deleted, so deleted keys are walked over only once.
@@ -47,8 +47,8 @@ class Line:
         self._unread: list[int] = []
         """The lanes that may have more keys, best first, without the snoozed lane."""
         self._any_snoozed = False
-        lane = SEATED
-        while lane <= SNOOZED_LANE and (found := next(store.scan(_PREFIX, entry_key(lane, 0, "")), None)):
+        lane = ACTIVE_LANE
+        while lane <= SNOOZED_LANE and (found := next(store.scan(_PREFIX, activation_key(lane, 0, "")), None)):
             self.added(found[0])
             lane = position_of(found[0])[0] + 1
 
@@ -59,7 +59,7 @@ class Line:
         if new:
             changes[new] = b""
             if (lane := position_of(new)[0]) not in self._lanes:
-                end = entry_key(lane, _LAST, "")
+                end = activation_key(lane, _LAST, "")
                 self._lanes[lane] = _LaneReader(end)
                 changes[end] = b""
 
@@ -77,7 +77,7 @@ class Line:
     def _first(self, number: int) -> bytes | None:
         lane = self._lanes[number]
         if not lane.ahead:
-            end = entry_key(number, _LAST, "")
+            end = activation_key(number, _LAST, "")
             with contextlib.closing(self._store.scan(_PREFIX, lane.cursor)) as rows:
                 for key, _ in islice(rows, _READ_AT_ONCE):
                     if key >= end:

@@ -47,7 +47,7 @@ decode_row = msgspec.msgpack.Decoder(Row).decode
 
 
 @dataclass(slots=True, eq=False)
-class Lease:
+class QueueEntry:
     """A row in memory with its position, leased or not. A prerequisite's entry has no row on disk, and no index."""
 
     row: Row

@@ -6,10 +6,10 @@ from heapq import heappop, heappush
 
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.politeness import HostThrottles
-from toecrawl.frontier.queues.rows import Lease
+from toecrawl.frontier.queues.rows import QueueEntry
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
-_Candidate = tuple[int, int, WorkQueue, Lease]
+_Candidate = tuple[int, int, WorkQueue, QueueEntry]
 """A queue's bid for the next lease: its head's rank, the turn that orders equals, the queue, and the head."""
 
 
@@ -37,7 +37,7 @@ class Scheduler:
         """Make the queue a candidate, snooze it, or report it unused. Call it whenever the queue has changed."""
         if queue.busy:
             return
-        entry, due = (None, queue.rest_until) if queue.rest_until > now else queue.head(now)
+        entry, due = (None, queue.delayed_until) if queue.delayed_until > now else queue.head(now)
         if due is None:
             self._snoozed_until.pop(queue, None)
         elif self._snoozed_until.get(queue) != due:
@@ -110,7 +110,7 @@ class Scheduler:
         for host in list(self._throttled):
             self.admit_next(host, now)
 
-    def next_entry(self, now: float) -> Lease | None:
+    def next_entry(self, now: float) -> QueueEntry | None:
         self._wake(now)
         while self._ready:
             candidate = heappop(self._ready)

@@ -10,7 +10,7 @@ import xxhash
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
-from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, Lease, Row, decode_row
+from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, QueueEntry, Row, decode_row
 
 _POSITION = struct.Struct(">IQ")
 
@@ -39,7 +39,7 @@ class _Lane:
     in_memory: set[int] = field(default_factory=set)
     leaving: set[int] = field(default_factory=set)
     """Rows ahead of the cursor that the commit being written deletes."""
-    unleased: list[Lease] = field(default_factory=list)
+    unleased: list[QueueEntry] = field(default_factory=list)
     """The entries of `in_memory` that no toe has; the next one is last."""
 
     def is_taken(self, index: int) -> bool:
@@ -56,26 +56,26 @@ class WorkQueue:
         "_partition",
         "_prefix",
         "_store",
+        "activation_key",
         "blocked",
         "busy",
-        "entry",
+        "delayed_until",
         "name",
         "prerequisites",
-        "rest_until",
         "served",
     )
 
     def __init__(self, name: str, partition: int, store: Store) -> None:
         self.name = name
-        self.rest_until = 0.0
-        self.entry = b""
+        self.delayed_until = 0.0
+        self.activation_key = b""
         """The queue's key in the activation order (see `inactive.py`); empty if the queue is not stored."""
         self.served = 0
         """How many of the queue's URIs were fetched since it became active."""
         self.busy = False
         self.blocked = False
         """Whether the queue waits for a prerequisite. Prerequisites that are queued in it are still leased."""
-        self.prerequisites: list[Lease] = []
+        self.prerequisites: list[QueueEntry] = []
         self._partition, self._store = partition, store
         self._prefix = Table.ROWS.key("", partition) + xxhash.xxh3_128_digest(name.encode())
         self._lanes: dict[int, _Lane] = {}
@@ -84,7 +84,7 @@ class WorkQueue:
     def load(cls, name: str, value: bytes, store: Store) -> "WorkQueue":
         saved = _decode_queue(value)
         queue = cls(name, saved.partition, store)
-        queue.rest_until, queue.entry = saved.rest_until, saved.entry
+        queue.delayed_until, queue.activation_key = saved.rest_until, saved.entry
         queue._lanes = {rank: _Lane(*numbers) for rank, numbers in saved.lanes.items()}
         return queue
 
@@ -93,8 +93,8 @@ class WorkQueue:
             rank: (min([lane.cursor, *lane.in_memory]), lane.end, lane.count + lane.incoming)
             for rank, lane in self._lanes.items()
         }
-        saved = _StoredQueue(self._partition, self.rest_until, self.entry, lanes)
-        changes[Table.QUEUES.key(self.name)] = msgspec.msgpack.encode(saved) if self.entry else None
+        saved = _StoredQueue(self._partition, self.delayed_until, self.activation_key, lanes)
+        changes[Table.QUEUES.key(self.name)] = msgspec.msgpack.encode(saved) if self.activation_key else None
 
     @property
     def has_rows(self) -> bool:
@@ -147,7 +147,7 @@ class WorkQueue:
         value = changes[key] if key in changes else self._store.get(key)
         return decode_row(value) if value else None
 
-    def remove_unleased(self, entry: Lease, changes: Changes) -> bool:
+    def remove_unleased(self, entry: QueueEntry, changes: Changes) -> bool:
         """Remove a row that `unleased_row` gave. Returns whether it was a head, so the queue must be scheduled anew."""
         lane, key = self._lanes[entry.rank], self._key(entry.rank, entry.index)
         was_head = entry.index in lane.in_memory
@@ -161,7 +161,7 @@ class WorkQueue:
             self.remove(entry, changes)
         return was_head
 
-    def remove(self, entry: Lease, changes: Changes) -> None:
+    def remove(self, entry: QueueEntry, changes: Changes) -> None:
         lane = self._lanes[entry.rank]
         changes[self._key(entry.rank, entry.index)] = None
         lane.in_memory.remove(entry.index)
@@ -177,7 +177,7 @@ class WorkQueue:
             lane.incoming = 0
             lane.leaving.clear()
 
-    def head(self, now: float) -> tuple[Lease | None, float | None]:
+    def head(self, now: float) -> tuple[QueueEntry | None, float | None]:
         """The best entry that is due, and the time when a better one will be."""
         due: float | None = None
         for entry in self.prerequisites:
@@ -193,10 +193,10 @@ class WorkQueue:
                     due = min(due or entry.row.not_before, entry.row.not_before)
         return None, due
 
-    def _read(self, rank: int, lane: _Lane) -> Lease:
+    def _read(self, rank: int, lane: _Lane) -> QueueEntry:
         value = None if lane.is_taken(lane.cursor) else self._store.get(self._key(rank, lane.cursor))
         # There are gaps where rows were withdrawn, or committed out of turn before a restart.
-        entry = Lease(decode_row(value), self.name, rank, lane.cursor) if value else None
+        entry = QueueEntry(decode_row(value), self.name, rank, lane.cursor) if value else None
         entry = entry or next(self._on_disk(rank, lane), None)
         if entry is None:
             raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
@@ -205,15 +205,15 @@ class WorkQueue:
         lane.cursor = entry.index + 1
         return entry
 
-    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[Lease]:
+    def _on_disk(self, rank: int, lane: _Lane, start: int = 0) -> Iterator[QueueEntry]:
         start, end = max(start, lane.cursor), lane.end - lane.incoming
         for key, value in self._store.scan(self._key(rank, 0)[:-8], self._key(rank, start)) if start < end else ():
             if (index := int.from_bytes(key[-8:])) < end and not lane.is_taken(index):
-                yield Lease(decode_row(value), self.name, rank, index)
+                yield QueueEntry(decode_row(value), self.name, rank, index)
             if index + 1 >= end:
                 return
 
-    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[Lease]:
+    def waiting(self, from_rank: int = 0, from_index: int = 0) -> Iterator[QueueEntry]:
         """The entries that no toe has, in order, from this position on."""
         for rank, lane in self._lanes.items():
             if rank >= from_rank:
@@ -221,12 +221,12 @@ class WorkQueue:
                 yield from sorted((entry for entry in lane.unleased if entry.index >= start), key=lambda t: t.index)
                 yield from self._on_disk(rank, lane, start)
 
-    def withdraw(self, entry: Lease) -> None:
+    def withdraw(self, entry: QueueEntry) -> None:
         lane = self._lanes[entry.rank]
         lane.unleased = [other for other in lane.unleased if other.index != entry.index]
         lane.in_memory.add(entry.index)
 
-    def take(self, entry: Lease) -> None:
+    def take(self, entry: QueueEntry) -> None:
         """Lease the entry that `head` gave."""
         self.busy = True
         if entry.rank == PREREQUISITE_RANK:
@@ -234,7 +234,7 @@ class WorkQueue:
         else:
             self._lanes[entry.rank].unleased.pop()
 
-    def put_back(self, entry: Lease) -> None:
+    def put_back(self, entry: QueueEntry) -> None:
         if entry.rank == PREREQUISITE_RANK:
             self.prerequisites.append(entry)
         else:

@@ -9,7 +9,7 @@ from toecrawl.engine.errors import Key
 from toecrawl.engine.order.order import RuleOrder, ScopeOrder
 from toecrawl.engine.scope.rules.base import ScopeRule
 from toecrawl.engine.scope.rules.catalogue import BUILT_IN
-from toecrawl.engine.scope.rules.defaults import displaced_keys, is_whole
+from toecrawl.engine.scope.rules.defaults import displaced_keys, replaces_defaults
 from toecrawl.engine.scope.rules.guarded import Guarded
 from toecrawl.engine.scope.rules.places import Surts
 from toecrawl.jobs.config.chain import default_name
@@ -32,7 +32,7 @@ def build_rules(loader: PluginLoader) -> list[ScopeRule]:
         raise ProblemsFound(problems)
     for key, rule in displaced_keys(rules).items():
         if getattr(order, key) != ScopeOrder.model_fields[key].default:
-            cause = f"begins with {order.rules[0].use}" if is_whole(rules) else f"names {rule}"
+            cause = f"begins with {order.rules[0].use}" if replaces_defaults(rules) else f"names {rule}"
             problems.append(job.problem(("scope", key), f"has no effect, as scope.rules {cause}; use the rule {rule}"))
     if problems:
         raise ProblemsFound(problems)

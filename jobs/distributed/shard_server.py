@@ -109,9 +109,9 @@ class ShardHost:
             )
         assert isinstance(controller.crawl.frontier, QueueFrontier)
         if controller.statistics.processed == beginning.processed:
-            controller.crawl.frontier.begin_from(beginning.good_documents, beginning.queued)
+            controller.crawl.frontier.set_prior_counts(beginning.good_documents, beginning.queued)
         else:  # seeds are tried anew only once in a run
-            controller.crawl.frontier.begin_from(good_documents=1, queued=1)
+            controller.crawl.frontier.set_prior_counts(good_documents=1, queued=1)
         controller.companions.append(Post(controller, self._others).delivering)
         self._handlers.maps.append(dict(handlers))
         calm_the_collector()

@@ -85,10 +85,10 @@ class PatchFrontier:
         """Those of these keys that are queued are leased after the next commit. Returns the others."""
         left = set(last_statuses)
         for chunk in self._own.waiting() if left else ():
-            for lease in chunk:
-                if (key := canonical_key((row := lease.row).url)) in left:
+            for entry in chunk:
+                if (key := canonical_key((row := entry.row).url)) in left:
                     left.remove(key)
-                    self._chosen[row.url] = self._own.withdraw(lease, self._crawl.clock()), last_statuses[key]
+                    self._chosen[row.url] = self._own.withdraw(entry, self._crawl.clock()), last_statuses[key]
                     self._unpaced.append(KnownUrl(row.url, row.hops, row.via, row.seed, how="force"))
             if not left:
                 break

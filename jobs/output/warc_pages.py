@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
-from toecrawl.engine.warc.reader import PIECE, Record, records
+from toecrawl.engine.warc.reader import PIECE, WarcRecord, records
 from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import parse_url
 
@@ -36,7 +36,7 @@ def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
         yield held
 
 
-def _fetched(record: Record) -> CrawlURI | None:
+def _fetched(record: WarcRecord) -> CrawlURI | None:
     """None for what did not come over HTTP, such as a DNS answer."""
     try:
         curi = CrawlURI(parse_url(record.url))
@@ -53,7 +53,7 @@ def _fetched(record: Record) -> CrawlURI | None:
     return curi if curi.capture else None
 
 
-def _recall_the_way(curi: CrawlURI, record: Record) -> None:
-    fields = {name: value for name, value in record.lines() if name in ("via", "hopsFromSeed", "sourceTag")}
+def _recall_the_way(curi: CrawlURI, record: WarcRecord) -> None:
+    fields = {name: value for name, value in record.block_fields() if name in ("via", "hopsFromSeed", "sourceTag")}
     curi.via, curi.hops = fields.get("via", ""), fields.get("hopsFromSeed", "")
     curi.seed = fields.get("sourceTag", curi.seed)

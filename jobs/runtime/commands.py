@@ -80,7 +80,7 @@ class Steering:
             order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
             order.scope, order.seeds = new.scope, new.seeds
             narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
-            crawl.scope.become(scope)
+            crawl.scope.replace_with(scope)
             if new_delays:
                 self._frontier.politeness_changed(crawl.clock())
             controller.order_changed()
@@ -101,10 +101,10 @@ class Steering:
             if controller.state is CrawlState.STOPPING:
                 return
             dropped = []
-            for lease in chunk:
-                accepted, rule = crawl.scope.decide(lease.row.url, lease.row.hops)
+            for entry in chunk:
+                accepted, rule = crawl.scope.decide(entry.row.url, entry.row.hops)
                 if not accepted:
-                    dropped.append(self._frontier.withdraw(lease, crawl.clock()))
+                    dropped.append(self._frontier.withdraw(entry, crawl.clock()))
                     dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
                     dropped[-1].annotate(rule)
             await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

@@ -11,7 +11,7 @@ from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.util.clock import Clock
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.frontier.queues.rows import Lease
+from toecrawl.frontier.queues.rows import QueueEntry
 from toecrawl.jobs.runtime.idleness import describe_queue
 from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList, QueueView
 
@@ -20,8 +20,8 @@ SEARCH_SECONDS = 5.0
 _NEXT_URLS, PREVIEWED_URLS = 3, 100
 
 
-def _cursor(lease: Lease) -> str:
-    return f"{lease.rank}-{lease.index + 1}-{lease.queue}"
+def _cursor(entry: QueueEntry) -> str:
+    return f"{entry.rank}-{entry.index + 1}-{entry.queue}"
 
 
 def _place(cursor: str) -> tuple[str, int, int]:
@@ -43,8 +43,8 @@ class QueueViews:
         frontier, search, offset = self._frontier, search.strip().lower(), max(0, offset)
         sizes: list[tuple[int, str]] = []
         deadline, wanted, total = time.monotonic() + SEARCH_SECONDS, offset + min(limit, MAX_LISTED), 0
-        for count, name in enumerate(frontier.roster.names(), 1):
-            if search in name.lower() and (queue := frontier.roster.stored(name)) and queue.size:
+        for count, name in enumerate(frontier.queues.names(), 1):
+            if search in name.lower() and (queue := frontier.queues.peek(name)) and queue.size:
                 sizes.append((-queue.size, name))
                 total += 1
             if count % 1000 == 0:
@@ -52,7 +52,7 @@ class QueueViews:
                 if time.monotonic() > deadline:
                     break
                 await asyncio.sleep(0)
-        largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.roster.stored(name))]
+        largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.queues.peek(name))]
         now = self._clock()
         return QueueList(
             total,
@@ -61,7 +61,7 @@ class QueueViews:
                     queue.name,
                     queue.size,
                     describe_queue(frontier, queue, now),
-                    [lease.row.url for lease in islice(queue.waiting(), _NEXT_URLS)],
+                    [entry.row.url for entry in islice(queue.waiting(), _NEXT_URLS)],
                 )
                 for queue in largest[offset:]
             ],
@@ -71,13 +71,13 @@ class QueueViews:
         urls: list[QueuedUrl] = []
         deadline = time.monotonic() + SEARCH_SECONDS
         for chunk in self._frontier.waiting(_place(after), only=queue, host=host):
-            for lease in chunk:
-                row = lease.row
+            for entry in chunk:
+                row = entry.row
                 if not host or host_of(row.url) == host:
                     if len(urls) >= max(1, min(limit, MAX_LISTED)):
                         return QueuedUrls(urls, after)
                     urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
-                after = _cursor(lease)
+                after = _cursor(entry)
             if chunk and time.monotonic() > deadline:
                 return QueuedUrls(urls, after)
             await asyncio.sleep(0)

@@ -23,7 +23,7 @@ from toecrawl.jobs.views import PassView
 _BEGINNING = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
 _OF_ONE_PASS = (
-    Table.LINE,
+    Table.ACTIVATION,
     Table.OUTBOX,
     Table.QUEUES,
     Table.QUOTAS,

@@ -3,7 +3,7 @@ import asyncio
 from toecrawl.engine.dropped import TOO_LONG, dropped
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.scope.prefixes import NewHomes, redirect_prefix
+from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
 from toecrawl.engine.uri import CrawlURI
 
 _AT_ONCE = 2000
@@ -20,8 +20,8 @@ class ScopeLinks(Processor):
     _shares_state = True  # a seed's new home is in scope on every shard
 
     async def open(self) -> None:
-        self._new_homes = NewHomes(self.state)
-        self.crawl.scope.follow_seeds_to(self._new_homes)
+        self._redirects = SeedRedirects(self.state)
+        self.crawl.scope.use_seed_redirects(self._redirects)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.links)
@@ -35,7 +35,7 @@ class ScopeLinks(Processor):
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
-                    self._new_homes.add(prefix, curi.seed)
+                    self._redirects.add(prefix, curi.seed)
 
     def _in_scope(self, curi: CrawlURI, links: list[Link]) -> list[Link]:
         included = self.crawl.frontier.included

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.util.mongodb import Document, MongoSettings, connect, durable_writes, explained
+from toecrawl.engine.util.mongodb import Document, MongoSettings, connect, durable_writes, translated_errors
 from toecrawl.engine.util.server_url import ServerUrl
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ class MongoDb(Processor):
                 await asyncio.to_thread(self._write, name, batch)
 
     def _write(self, name: str, batch: Batch) -> None:
-        with explained(self._server):
+        with translated_errors(self._server):
             if self._client is None:
                 self._client = connect(self._server)
             # The batch is forgotten once this returns, so the server must have it on disk.

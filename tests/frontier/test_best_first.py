@@ -51,7 +51,7 @@ def test_each_url_goes_once_and_by_its_best_link(target, steps):
         tempfile.TemporaryDirectory() as folder,
         contextlib.closing(LevelStore(Path(folder))) as store,
     ):
-        patch.setattr(active, "SEATS", target)
+        patch.setattr(active, "TARGET_ACTIVE", target)
         Statistics(good_documents=1).save(changes := {})
         store.write(changes)
         frontier, best, done = opened(store), {SEED: 100}, set()

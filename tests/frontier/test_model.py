@@ -280,8 +280,8 @@ class FrontierMachine(RuleBasedStateMachine):
             self.commit_all()
         assert not self.durable.queued
         self.commit_all()
-        assert not self.frontier.roster.seated
-        assert all(key.endswith(b"\xff" * 8) for key, _ in self.store.scan(Table.LINE.key()))
+        assert not self.frontier.queues.active
+        assert all(key.endswith(b"\xff" * 8) for key, _ in self.store.scan(Table.ACTIVATION.key()))
         assert not any(key[2:3] in b"qr" for key, _ in self.store.scan(b""))
 
     def teardown(self):
@@ -310,5 +310,5 @@ class TestPagedFrontier(PagedFrontierMachine.TestCase):
 
     @pytest.fixture(autouse=True)
     def few_active_queues(self, monkeypatch):
-        monkeypatch.setattr(active, "SEATS", 2)
+        monkeypatch.setattr(active, "TARGET_ACTIVE", 2)
         monkeypatch.setattr(active, "SESSION_BUDGET", 2)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from toecrawl.engine.warc.reader import DamagedWarc, Member
+from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.codings import read_at_most
 
 MAX_BYTES = 20 << 20
@@ -40,7 +40,7 @@ def thumbnail(data: bytes) -> bytes | None:
 def archived_thumbnail(path: Path, offset: int) -> bytes | None:
     try:
         with path.open("rb") as file:
-            response = Member(file, offset).record.response(MAX_BYTES)
+            response = GzipMember(file, offset).record.response(MAX_BYTES)
     except (OSError, EOFError, DamagedWarc):
         return None
     if response is None or response.truncated:

@@ -19,14 +19,14 @@ from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.scope.rules.places import MinusLines, Prefixes
 
 
-def is_whole(given: Sequence[ScopeRule]) -> bool:
+def replaces_defaults(given: Sequence[ScopeRule]) -> bool:
     """Whether the job's rules replace all the default ones, as a sequence of Heritrix's does."""
     return bool(given) and isinstance(given[0], AcceptAll | RejectAll)
 
 
 def displaced_keys(given: Sequence[ScopeRule]) -> dict[str, str]:
     """The short keys that these rules leave without effect, each with the rule that stands for it."""
-    if is_whole(given):
+    if replaces_defaults(given):
         return {"prefixes": "surts", "max_hops": "max_hops", "max_embed_hops": "embeds"}
     kinds = {"max_hops": MaxHops, "max_embed_hops": Embeds}
     return {key: kind.name for key, kind in kinds.items() if any(isinstance(rule, kind) for rule in given)}
@@ -36,7 +36,7 @@ def rule_sequence(
     order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet, minus: SurtSet
 ) -> list[ScopeRule]:
     return [
-        *(given if is_whole(given) else _among_the_defaults(order, given, prefixes)),
+        *(given if replaces_defaults(given) else _among_the_defaults(order, given, prefixes)),
         *([MinusLines(minus)] if minus else []),
         *([SkipSuffixes(suffixes=order.skip_suffixes)] if order.skip_suffixes else []),
         *([Exclude(order.exclude)] if order.exclude else []),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from toecrawl.engine.util.mongodb import Document, MongoSettings, Name, connect, durable_writes, explained
+from toecrawl.engine.util.mongodb import Document, MongoSettings, Name, connect, durable_writes, translated_errors
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
 from toecrawl.frontier.seen.filters.digests import DIGEST_BYTES, md5_digests
 from toecrawl.frontier.seen.filters.server import SeenServer
@@ -58,7 +58,7 @@ class MongoDbSeen(SeenFilter):
         self._labels = {"job": context.job_name, "crawl": context.crawl_id, "pass": context.pass_number}
         crawl = md5_digests([context.crawl_id])[0][:8]
         self._prefix = crawl + context.pass_number.to_bytes(4)
-        with explained(self._server):
+        with translated_errors(self._server):
             self._connect()
             self._delete_between(crawl + bytes(4), self._prefix)
             self._progress: Document = {"_id": context.crawl_id, "pass": context.pass_number}
@@ -85,7 +85,7 @@ class MongoDbSeen(SeenFilter):
     def contains(self, keys: Sequence[str]) -> list[bool]:
         ids, last = self._ids(keys), self._progress["last"]
         found: set[Any] = {None}
-        with explained(self._server):
+        with translated_errors(self._server):
             for chunk in _chunks([*ids, last] if last else ids):
                 found.update(self._urls.distinct("_id", {"_id": {"$in": chunk}}))
             # Asked afterwards, so that it covers every answer.
@@ -103,7 +103,7 @@ class MongoDbSeen(SeenFilter):
         ]
         progress = self._progress | {"position": batch.position}
         progress["last"] = documents[-1]["_id"] if documents else progress["last"]
-        with explained(self._server):
+        with translated_errors(self._server):
             # `changes` begins with the new keys. Inserts are much quicker than upserts.
             duplicates = [old for chunk in _chunks(documents[: len(new_keys)]) for old in self._insert(chunk)]
             for chunk in _chunks(duplicates + documents[len(new_keys) :]):

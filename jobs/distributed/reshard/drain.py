@@ -104,7 +104,7 @@ def _receive(
     order, number, mail = checked.job.order, folder.shard.number, Mail(store, folder.shard)
     included = build_included(checked.seen, order, store, folder, Disk())
     frontier = QueueFrontier(store, order, checked.policy, lambda host: None, included, folder.shard)
-    frontier.begin_from(of_all.good_documents, of_all.queued)
+    frontier.set_prior_counts(of_all.good_documents, of_all.queued)
     try:
         for sender in senders:
             with opened(sender) as theirs:

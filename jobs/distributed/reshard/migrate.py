@@ -26,7 +26,7 @@ OPEN_AT_ONCE = 8
 """Each open database takes memory and descriptors, so more new shards than this are filled in rounds."""
 TABLES = {
     *(Table.HISTORY, Table.HOSTS, Table.PAYLOADS, Table.QUOTAS, Table.SEEDS, Table.TALLIES, Table.URLS),
-    *(Table.LINE, Table.QUEUES, Table.ROWS, Table.OUTBOX),
+    *(Table.ACTIVATION, Table.QUEUES, Table.ROWS, Table.OUTBOX),
     *(Table.FILES, Table.JOURNAL, Table.META, Table.PROCESSOR_STATE, Table.SEEN_JOURNAL),
 }
 """Those that are seen to here. A test fails if there is another."""

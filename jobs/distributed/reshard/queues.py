@@ -6,8 +6,8 @@ import msgspec
 
 from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 from toecrawl.engine.web.urls import host_of, partition_of
-from toecrawl.frontier.queues.inactive import SEATED, Line, entry_key
-from toecrawl.frontier.queues.rows import Lease
+from toecrawl.frontier.queues.inactive import ACTIVE_LANE, InactiveQueues, activation_key
+from toecrawl.frontier.queues.rows import QueueEntry
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.frontier.records import decode_record, record_key
 from toecrawl.jobs.config.validate import CheckedJob
@@ -23,7 +23,7 @@ class QueueMover:
         order = checked.job.order
         self._has_places = order.topic is not None or order.frontier.order == "page_rank"
         self._within_site, self._heirs = checked.policy.within_site, heirs
-        self._lines = {heir: Line(heir.store) for heir in heirs}
+        self._lines = {heir: InactiveQueues(heir.store) for heir in heirs}
 
     def move(self, store: Store) -> None:
         """After the URLs' records have been moved."""
@@ -32,20 +32,20 @@ class QueueMover:
 
     def _move_queue(self, old: WorkQueue) -> None:
         parts: dict[NewShard, WorkQueue] = {}
-        for lease in old.waiting():
-            partition = partition_of(host_of(lease.row.url))
+        for entry in old.waiting():
+            partition = partition_of(host_of(entry.row.url))
             if heir := self._heirs.of(partition):
                 if heir not in parts:
                     parts[heir] = self._successor(old, heir, partition if self._within_site else SHARD)
-                self._add(lease, parts[heir], heir)
+                self._add(entry, parts[heir], heir)
             elif self._within_site:
                 return
         for heir, queue in parts.items():
             changes: Changes = {}
             # Two places in the line cannot be compared, so a joined queue is called up at once, and then finds its own.
-            entry = entry_key(SEATED, 0, queue.name) if queue.entry else old.entry
-            self._lines[heir].move(queue.entry, entry, changes)
-            queue.entry, queue.rest_until = entry, max(queue.rest_until, old.rest_until)
+            key = activation_key(ACTIVE_LANE, 0, queue.name) if queue.activation_key else old.activation_key
+            self._lines[heir].move(queue.activation_key, key, changes)
+            queue.activation_key, queue.delayed_until = key, max(queue.delayed_until, old.delayed_until)
             queue.save(changes)
             heir.put_all(changes)
 
@@ -53,13 +53,13 @@ class QueueMover:
         stored = heir.get(Table.QUEUES.key(old.name))
         return WorkQueue.load(old.name, stored, heir.store) if stored else WorkQueue(old.name, partition, heir.store)
 
-    def _add(self, lease: Lease, queue: WorkQueue, heir: NewShard) -> None:
+    def _add(self, entry: QueueEntry, queue: WorkQueue, heir: NewShard) -> None:
         changes: Changes = {}
-        index = queue.add(lease.rank, lease.row, changes)
-        if self._has_places and index != lease.index and (stored := heir.get(key := record_key(lease.row.url))):
+        index = queue.add(entry.rank, entry.row, changes)
+        if self._has_places and index != entry.index and (stored := heir.get(key := record_key(entry.row.url))):
             record = decode_record(stored)
-            if record.place == (queue.name, lease.rank, lease.index):
-                record.place = (queue.name, lease.rank, index)
+            if record.place == (queue.name, entry.rank, entry.index):
+                record.place = (queue.name, entry.rank, index)
                 changes[key] = msgspec.msgpack.encode(record)
         heir.put_all(changes)
         self.queued[heir.number] += 1

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.warc.reader import DamagedWarc, Member
+from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, parse_url
 from toecrawl.jobs.output.archive.extent import Extent, OnFault, open_part
@@ -26,11 +26,11 @@ class Archive:
     index: Index
 
     @contextlib.contextmanager
-    def _member(self, entry: Entry) -> Iterator[Member]:
+    def _member(self, entry: Entry) -> Iterator[GzipMember]:
         path = self.extent.folder.path / "warcs" / entry.filename
         try:
             with open_part(path) as file:
-                yield Member(file, int(entry.offset))
+                yield GzipMember(file, int(entry.offset))
         except (DamagedWarc, EOFError) as error:
             cause = str(error) or "it is cut short"
             raise CrawlError(f"{path}, offset {entry.offset}: the record is damaged: {cause}") from None

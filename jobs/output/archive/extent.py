@@ -12,7 +12,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.outputs import OPEN
 from toecrawl.engine.storage.scope_log import SCOPE_LOG
-from toecrawl.engine.warc.reader import PIECE, DamagedWarc, Member, Record
+from toecrawl.engine.warc.reader import PIECE, DamagedWarc, GzipMember, WarcRecord
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.committed import lengths_committed_in
 
@@ -46,12 +46,12 @@ class Part:
                 while not line.endswith(b"\n") and (line := file.readline(_MAX_LINE)):
                     offset += len(line)
 
-    def read(self, look: Callable[[Record], T], on_fault: OnFault, start: int = 0) -> Iterator[tuple[int, int, T]]:
+    def read(self, look: Callable[[WarcRecord], T], on_fault: OnFault, start: int = 0) -> Iterator[tuple[int, int, T]]:
         """The start and end of each sound record, and what `look` made of it. It goes on behind any damage."""
         with open_part(self.path) as file:
             while start < self.length:
                 try:
-                    member = Member(file, start, self.length)
+                    member = GzipMember(file, start, self.length)
                     seen, end = look(member.record), member.end()
                 except (DamagedWarc, EOFError) as error:
                     on_fault(self.path, start, f"the record is damaged: {str(error) or 'it is cut short'}")
@@ -65,7 +65,7 @@ class Part:
             file.seek(base)
             for found in re.finditer(_GZIP, file.read(PIECE + len(_GZIP) - 1)):
                 with contextlib.suppress(DamagedWarc, EOFError):
-                    return Member(file, base + found.start(), self.length).start
+                    return GzipMember(file, base + found.start(), self.length).start
         return self.length
 
 

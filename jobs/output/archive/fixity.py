@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from multidict import CIMultiDict
 
-from toecrawl.engine.warc.reader import Record
+from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.capture import digest_label, sha1_label
 
 
@@ -16,7 +16,7 @@ class Checked(NamedTuple):
     faults: list[str]
 
 
-def check_record(record: Record) -> Checked:
+def check_record(record: WarcRecord) -> Checked:
     block, faults = hashlib.sha1(), []
     record.on_read = block.update
     payload = None

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
-from toecrawl.engine.warc.reader import Record
+from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
@@ -64,11 +64,11 @@ def _is_whole(line: LogLine) -> bool:
     return (200 <= line.status <= 300 or line.status == 304) and not _cut(line.notes)
 
 
-def _outlinks(record: Record) -> tuple[str, str, list[list[str]]] | None:
+def _outlinks(record: WarcRecord) -> tuple[str, str, list[list[str]]] | None:
     """The page, when it was fetched, and each link's URL and hop."""
     if record.kind != "metadata" or "/" not in record.url[8:]:
         return None
-    links = [value.split(" ", 2) for name, value in record.lines() if name == "outlink"]
+    links = [value.split(" ", 2) for name, value in record.block_fields() if name == "outlink"]
     return record.url, digits_of(record.fields.get("WARC-Date", "")), [link for link in links if len(link) > 1]
 
 

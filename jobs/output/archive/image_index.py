@@ -11,7 +11,7 @@ from pathlib import Path
 import xxhash
 
 from toecrawl.engine.storage.outputs import OPEN, place_in_series
-from toecrawl.engine.warc.reader import DamagedWarc, Record, members
+from toecrawl.engine.warc.reader import DamagedWarc, WarcRecord, members
 from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import Base, canonical_key, escape_bytes, parse_url
 from toecrawl.jobs.folder import CrawlFolder
@@ -34,7 +34,7 @@ def url_key(url: str) -> bytes:
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
 
 
-def _entry(record: Record) -> tuple[bytes, bytes | None] | None:
+def _entry(record: WarcRecord) -> tuple[bytes, bytes | None] | None:
     """Its key, and for a redirect its target's. An image is known by its first bytes, whatever its declared type."""
     if record.kind != "response" or "WARC-Truncated" in record.fields or not (response := record.response(_OPENING)):
         return None

@@ -15,7 +15,7 @@ import xxhash
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.warc.reader import Record
+from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import parse_url
 from toecrawl.jobs.folder import hold_lock
 from toecrawl.jobs.output.archive.extent import Extent, OnFault, Part, open_part
@@ -73,7 +73,7 @@ def _mark(part: Part, length: int) -> tuple[int, str]:
         return length, xxhash.xxh3_64_hexdigest(file.read(min(length, part.length) - min(start, part.length)))
 
 
-def _describe(record: Record) -> tuple[str, dict[str, str]] | None:
+def _describe(record: WarcRecord) -> tuple[str, dict[str, str]] | None:
     """The start of its line, and the facts that do not depend on where it lies."""
     if record.kind not in ("response", "revisit"):
         return None

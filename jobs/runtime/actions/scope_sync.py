@@ -25,7 +25,7 @@ class Widening:
     async def here(self) -> None:
         """Answers `widen`."""
         async with self._busy:
-            self._crawl.scope.become(await asyncio.to_thread(self._scope))
+            self._crawl.scope.replace_with(await asyncio.to_thread(self._scope))
 
     async def everywhere(self) -> None:
         """The others first, since a shard drops a link that it is sent if its own scope does not take it."""

@@ -19,7 +19,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order.order import CrawlOrder, FetchOrder
 from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.status import Status
-from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, ran_out
+from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, too_many_open_files
 from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin
 from toecrawl.processors.fetch.address_guard import AddressGuard
@@ -46,7 +46,7 @@ class _Resolver(AbstractResolver):
     async def resolve(self, host: str, port: int = 0, family: int = socket.AF_INET) -> list[ResolveResult]:
         answer = await self._dns.look_up(host)
         if answer.out_of_descriptors:
-            raise ran_out()
+            raise too_many_open_files()
         if not answer.addresses and self._guard:
             raise FetchFailed(Status.DNS_FAILED, answer.reason, not answer.final)
         if not answer.addresses:
@@ -144,7 +144,7 @@ class Connections:
         if proxy:
             answer = await self._dns.look_up_briefly(host)
             if answer.out_of_descriptors:
-                raise ran_out()
+                raise too_many_open_files()
             self._guard.check_for_proxy(host, answer.addresses)
         elif is_address(host):  # aiohttp does not ask the resolver about these
             self._guard.permitted(host, [host.strip("[]")])

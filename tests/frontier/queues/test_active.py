@@ -22,7 +22,7 @@ from toecrawl.jobs.runtime import idleness, queue_views
 
 @pytest.fixture(autouse=True)
 def few_active_queues(monkeypatch):
-    monkeypatch.setattr(active, "SEATS", 10)
+    monkeypatch.setattr(active, "TARGET_ACTIVE", 10)
     monkeypatch.setattr(active, "SESSION_BUDGET", 3)
 
 
@@ -60,7 +60,7 @@ def test_memory_holds_a_bounded_number_of_queues_and_every_host_gets_its_turn(st
     hosts = []
     while curi := driver.fetch():
         hosts.append(curi.host)
-        assert len(driver.frontier.roster.seated) <= 20
+        assert len(driver.frontier.queues.active) <= 20
         if len(hosts) == 300:
             gc.collect()
             assert sum(isinstance(each, WorkQueue) and each._store is store for each in gc.get_objects()) <= 45
@@ -88,7 +88,7 @@ def test_snoozed_queues_make_room_and_keep_their_delay_across_a_restart(store):
         driver.fetch()
     assert (driver.frontier.queued, driver.frontier.next_wake()) == (80, 1100)
     driver = Driver(store, min_delay=100)
-    assert not driver.frontier.roster.seated
+    assert not driver.frontier.queues.active
     assert not any(driver.fetch() for _ in range(20))
     driver.now = 1100
     assert sum(bool(driver.fetch()) for _ in range(100)) == 80
@@ -111,7 +111,7 @@ def test_heads_that_were_overtaken_do_not_pile_up(store):
     driver.seed(hosts=1, pages=2)
     for _ in range(100):
         assert driver.fetch(lambda curi: [Link(curi.url + "x", priority=50)])
-    assert len(driver.frontier.roster.scheduler._ready) < 10
+    assert len(driver.frontier.queues.scheduler._ready) < 10
 
 
 async def test_a_search_for_a_host_that_runs_out_of_time_goes_on_where_it_was(store, monkeypatch):

@@ -46,7 +46,9 @@ def contents(folder):
     shards = []
     for number in range(len(CrawlFolder(folder).shards())):
         with database(folder, number) as store:
-            shards.append({key: value for key, value in store.scan(b"") if key[2:3] not in (Table.LINE, Table.QUEUES)})
+            shards.append(
+                {key: value for key, value in store.scan(b"") if key[2:3] not in (Table.ACTIVATION, Table.QUEUES)}
+            )
     return shards
 
 

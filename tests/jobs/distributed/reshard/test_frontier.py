@@ -44,10 +44,10 @@ def queued(folder):
     for shard in CrawlFolder(folder).shards():
         with contextlib.closing(LevelStore(shard.database)) as store:
             for name, value in Table.QUEUES.rows(store):
-                for lease in WorkQueue.load(name, value, store).waiting():
-                    assert shard.shard.owns(lease.row.url)
-                    assert read_record(store, lease.row.url).place == (name, lease.rank, lease.index)
-                    found.append((lease.row.url, lease.rank))
+                for entry in WorkQueue.load(name, value, store).waiting():
+                    assert shard.shard.owns(entry.row.url)
+                    assert read_record(store, entry.row.url).place == (name, entry.rank, entry.index)
+                    found.append((entry.row.url, entry.rank))
     return sorted(found)
 
 
@@ -74,7 +74,7 @@ async def test_a_best_first_queue_of_many_sites_is_split_and_joined(serve, crawl
 
 
 async def test_parked_queues_are_called_up(serve, crawl, monkeypatch):
-    monkeypatch.setattr("toecrawl.frontier.queues.active.SEATS", 2)
+    monkeypatch.setattr("toecrawl.frontier.queues.active.TARGET_ACTIVE", 2)
     web = Web(serve, pages=12)
     settings = web.settings | {"toe_threads": 1, "frontier": {"queue_policy": "elfhash"}}
     output = await crawl(web.seed, limits={"max_documents": 20}, **settings)
