@@ -16,7 +16,7 @@ from measuring import PeakMemory, scratch_folder
 from sites import generated_site
 
 from toecrawl import CrawlOrder, open_crawl
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes
 from toecrawl.frontier.frontier import QueueFrontier

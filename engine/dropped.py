@@ -28,6 +28,7 @@ _WITHIN_THE_PAGE = ("data:", "javascript:", "about:", "blob:")
 
 class Reason(NamedTuple):
     annotation: str
+    """The word under which crawl.log counts a page's links of this kind. Empty if it does not."""
     meaning: str
 
 
@@ -36,7 +37,7 @@ REASONS = {
     SCHEME: Reason("otherSchemes", "it is not an http or https URL"),
     TOO_LONG: Reason("longLinks", f"it is longer than {MAX_URL_LENGTH:,} characters"),
     MAX_LINKS: Reason("extraLinks", "its page has more links than are taken from one page"),
-    NOFOLLOW: Reason("nofollow", "its page asks that its links not be followed"),
+    NOFOLLOW: Reason("", "its page asks that its links not be followed"),
     ERROR_PAGE: Reason("errorPageLinks", "it stands on an error page or in the body of a redirect"),
     PAGE_OUT_OF_SCOPE: Reason("strayEmbeds", "a sitemap lists it for a page that is out of scope"),
 }
@@ -54,6 +55,14 @@ def as_logged(reference: str) -> str:
     if "@" in reference:
         reference = _USERINFO.sub("", reference, 1)
     return quote(reference.strip(TRIMMED), _VISIBLE, errors="replace") or "-"
+
+
+def fit_to_log(link: Link) -> Link:
+    """The link itself, unless its URL would break a line of scope.log."""
+    url = link.url
+    if 0 < len(url) <= MAX_URL_LENGTH and url.isascii() and url.isprintable() and " " not in url:
+        return link
+    return Link(as_logged(url), Hop(link.hop))
 
 
 def dropped(reason: str, reference: str, hop: Hop) -> Dropped:

@@ -1,56 +1,27 @@
-"""What the engine asks of a Frontier."""
+"""What the engine asks of a frontier: one small protocol for each kind of caller.
+
+A frontier never waits. The time is passed in, and it says when to ask again.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
-from dataclasses import dataclass
-from enum import Enum
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
-from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
 
-if TYPE_CHECKING:
-    from toecrawl.engine.statistics import Statistics
-
-
 Work = Callable[[], None]
-"""Something that may block. It is done in the committer's thread."""
+"""A call that may block, to be made in the committer's thread."""
 
 
-class Fate(Enum):
-    DONE = "done"
-    RETRY = "retry"
-    MOVE = "move"
+class Leases(Protocol):
+    """For the dispatcher and the toes: what is fetched next.
 
-
-@dataclass(slots=True, eq=False)
-class Outcome:
-    """One unit of a commit: what a URI staged and what becomes of it, or just what a hook staged."""
-
-    staged: Staged
-    curi: CrawlURI | None = None
-    fate: Fate = Fate.DONE
-    retry_at: float = 0.0
-
-
-class Frontier(Protocol):
-    """Decides what is fetched next. It never waits: the time is passed in, and `next_wake` says when to ask again.
-
-    A leased URI is either handed to `give_back`, or to `release` and later, in an Outcome, to `plan`.
+    A leased URI is either handed to `give_back`, or to `release` and later, in an Outcome, to `QueueUpdates.plan`.
     """
-
-    @property
-    def queued(self) -> int:
-        """How many URIs are not yet committed as done, leased ones included."""
-
-    @property
-    def included(self) -> Container[str]:
-        """Some of the URLs that are already included, quick to ask. The others are found out by `plan`."""
-
-    @property
-    def wants_commit(self) -> bool:
-        """Whether it needs a commit to go on, even an empty one."""
 
     def lease(self, now: float) -> CrawlURI | None:
         """The best URI that politeness allows now."""
@@ -62,16 +33,37 @@ class Frontier(Protocol):
         """False if the URI must be queued anew: its address puts it in another queue, or a Crawl-delay has come."""
 
     def release(self, curi: CrawlURI, now: float) -> None:
-        """Its fetch is over, so its queue and host may go on after their rest."""
+        """The URI's fetch is over, so its queue and host may go on after their delay."""
 
     def give_back(self, curi: CrawlURI, now: float) -> None:
-        """Lease it again later: after `curi.prerequisite`, if it has one."""
+        """Lease the URI again later: after `curi.prerequisite`, if it has one."""
+
+
+class HostControl(Protocol):
+    """For whatever learns that a host should be spared."""
 
     def hold_host(self, host: str, until: float) -> None:
         """Fetch nothing from the host before this time."""
 
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
-        """Fetch from this origin's host one at a time, with this rest between. Zero lifts it."""
+        """Fetch from this origin's host one URI at a time, with this delay between. Zero lifts it."""
+
+
+class HostSlots(Protocol):
+    """For the fetcher: a connection to a host, for an exchange that waits in no queue."""
+
+    def reserve_host(self, host: str) -> None:
+        """Lease nothing of this host until `release_host`, so that its queues cannot starve the exchange."""
+
+    def take_slot(self, host: str, now: float) -> float:
+        """Take a connection to the reserved host and return 0, or return the seconds after which to ask again."""
+
+    def release_host(self, curi: CrawlURI, now: float) -> None:
+        """End the reservation, and free the connection if the URI was fetched."""
+
+
+class QueueUpdates(Protocol):
+    """For the committer, which calls these in this order in each commit."""
 
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         """What has to be looked up before these can be planned. If that raises Unavailable, it is asked for again."""
@@ -82,11 +74,31 @@ class Frontier(Protocol):
     def for_other_shards(self) -> Sequence[KnownUrl]:
         """The URLs that the last plan did not queue, since another shard owns them."""
 
-    def report(self, statistics: "Statistics") -> None:
-        """Add what only the frontier knows."""
+    def report(self, statistics: Statistics) -> None:
+        """Add to the statistics what only the frontier knows."""
 
     def committed(self, now: float) -> Work | None:
         """The last plan is on disk."""
 
     def at_end(self) -> Work | None:
         """The run is over, however it went."""
+
+
+class Backlog(Protocol):
+    """For the controller: how much is left."""
+
+    @property
+    def queued(self) -> int:
+        """How many URIs are not yet committed as done, leased ones included."""
+
+    @property
+    def included(self) -> Container[str]:
+        """Some of the URLs that are already included, quick to ask. The container stays the same for the whole run."""
+
+    @property
+    def wants_commit(self) -> bool:
+        """Whether the frontier needs a commit to go on, even an empty one."""
+
+
+class Frontier(Leases, HostControl, HostSlots, QueueUpdates, Backlog, Protocol):
+    """A whole frontier, as a controller is given it."""

@@ -1,6 +1,5 @@
 """A link found on a page, and the letters that say how."""
 
-from copy import deepcopy
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -35,6 +34,3 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
-
-    def copy(self) -> "Link":
-        return Link(self.url, self.hop, self.context, self.priority, self.data and deepcopy(self.data))

@@ -1,16 +1,19 @@
 """The Processor: one step of the chain."""
 
-from collections.abc import Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, TypeVar
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.order.plugin import Configurable
-from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.request import Request
+from toecrawl.engine.storage.state import ProcessorState, staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warnings import stage_warning
 
+T = TypeVar("T")
 RESERVED_KEYS = frozenset({"use", "name", "enabled", "before", "after", "when"})
 
 
@@ -35,6 +38,15 @@ class Batch:
     """The emitted items by name."""
 
 
+class ReportLine(NamedTuple):
+    """A line of a processor's report. Lines with a higher `weight` come first."""
+
+    text: str
+    weight: float = 0
+    summary: str = ""
+    """How the crawl's summary puts it. Empty leaves it out of the summary."""
+
+
 class Processor(Configurable):
     """Subclass it, set `stage`, and write `process`. One instance serves all the toes.
 
@@ -47,13 +59,21 @@ class Processor(Configurable):
     """Whether the crawl fails if it raises."""
     sees_prerequisites: ClassVar[bool] = False
     """Whether it is shown robots.txt and the like after they are fetched. Prefetch and fetch see every URI."""
+    report_header: ClassVar[str] = ""
+    """The first line of its report."""
+    warns_on_reshard: ClassVar[bool] = True
+    """Whether `toecrawl reshard` warns when shards that it joins have different values under one key of `state`."""
     _shares_state: ClassVar[bool] = False
     """Whether every shard is sent what it writes to `state`, ahead of the links that were committed with it."""
 
     # Set before `open` is called.
     name: str
     crawl: CrawlContext
-    state: MutableMapping[str, Any]
+    state: ProcessorState
+
+    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
+        """Become part of a shard, even one that is opened only to be asked about."""
+        self.crawl, self.state = crawl, state
 
     def should_process(self, curi: CrawlURI) -> bool:
         return True
@@ -72,11 +92,53 @@ class Processor(Configurable):
         """
         stage_warning(self.name, subject, message, url)
 
+    async def offload(self, curi: CrawlURI, function: Callable[..., T], *arguments: Any, heavy: bool = False) -> T:
+        """Call `function(*arguments)`: in a thread if that would stall the crawl for this page, or if `heavy`."""
+        work = partial(function, *arguments)
+        if heavy:
+            return await self.crawl.offloader.in_thread(curi.host, work)
+        kind = self.name, getattr(function, "__name__", "")
+        return await self.crawl.offloader.run(kind, curi, work)
+
+    async def fetch(
+        self,
+        curi: CrawlURI,
+        url: str,
+        *,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        body: bytes = b"",
+    ) -> CrawlURI:
+        """Make a further request for this page, under all the crawl's rules. It is archived and logged with the page.
+
+        Returns the answer, to be read. If there was none, its `status` and `reason` say why.
+        """
+        if curi.chain_stage in (Stage.PREFETCH, Stage.FETCH) or curi.is_prerequisite:
+            raise RuntimeError("fetch works only after the fetch stage, and not for a prerequisite; use curi.require")
+        if (absolute := curi.resolve(url)) is None:
+            raise ValueError(f"{url!r} is not an http or https URL")
+        request = Request(method, dict(headers or {}), body) if method != "GET" or headers or body else None
+        if curi.fetcher:
+            return await curi.fetcher.fetch(curi, absolute, request, self.name)
+        answer = CrawlURI(absolute)
+        answer.finish(reason="nothing is fetched outside a crawl")
+        return answer
+
     async def open(self) -> None:
         """Called at the start of each run, before any URI."""
 
+    def before_fetch(self, curi: CrawlURI) -> None:
+        """Called for each try of each URI, ahead of the prefetch stage. It may `finish` the URI."""
+
     async def prerequisite_fetched(self, curi: CrawlURI) -> None:
         """Called after the last try of a URL that this processor passed to `require`. It may require another."""
+
+    def uri_finished(self, curi: CrawlURI) -> None:
+        """Called for each URI after its last try and the whole chain, even if it got no response."""
+
+    def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
+        """The priority of a URL of an earlier pass that no link has led to in this one. None leaves it out."""
+        return 0
 
     async def committed(self, batch: Batch) -> None:
         """Called at least once for each commit, in order, even across a crash. The place for side effects."""
@@ -86,3 +148,14 @@ class Processor(Configurable):
 
     async def close(self) -> None:
         """Called at the end of each run, however it ends."""
+
+    def report_lines(self) -> Iterable[ReportLine]:
+        """This shard's lines for `reports/NAME-report.txt`, made from `state`."""
+        return ()
+
+    def explain_url(self, url: str) -> str:
+        """What `toecrawl why` should say of the URL, made from `state`. Empty says nothing."""
+        return ""
+
+    def merge_state(self, old_states: Iterable[Mapping[str, Any]]) -> None:
+        """Called by `toecrawl reshard` for each new shard, to correct its `state` from those of the old shards."""

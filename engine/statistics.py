@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import msgspec
 
-from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.status import DISREGARDED, Status
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -32,7 +32,7 @@ class Statistics(msgspec.Struct):
     seconds: float = 0.0
     """Time spent crawling, without pauses."""
     documents: int = 0
-    """Responses other than prerequisites: what `max_documents` counts."""
+    """Responses other than prerequisites and further exchanges: what `max_documents` counts."""
     good_documents: int = 0
     bad_documents: int = 0
     missing_robots: int = 0
@@ -108,8 +108,9 @@ class Statistics(msgspec.Struct):
         self.fetched += 1
         self.bytes += size
         if not curi.is_prerequisite:
-            self.documents += 1
-            self.good_documents += 200 <= curi.capture.status < 300 or curi.revisit is not None
+            if not curi.askers:
+                self.documents += 1
+                self.good_documents += 200 <= curi.capture.status < 300 or curi.revisit is not None
             self.revisits += curi.revisit is not None
             self.bad_documents += curi.capture.status >= 400
         elif curi.status == 404 and curi.asked_by == "robots":

@@ -1,20 +1,20 @@
 """The CrawlURI: one URL on its way through the chain."""
 
 import re
-from collections import Counter
-from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar, cast
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeVar, cast
 
 import lxml.html
 from multidict import CIMultiDict
 
-from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, Dropped, dropped, is_within_the_page
+from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, as_logged, fit_to_log, is_within_the_page
 from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.request import Request
 from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.storage.history import Revisit, UrlHistory
-from toecrawl.engine.storage.outputs import Output, Unpacked
-from toecrawl.engine.storage.spool import Spool
-from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.storage.history_entry import Revisit, UrlHistory
+from toecrawl.engine.storage.outputs import check_own_output
+from toecrawl.engine.storage.staging import Staged, items_by_name
 from toecrawl.engine.util.cached_property import cached_property
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.capture import Capture
@@ -37,7 +37,8 @@ from toecrawl.engine.web.urls import Base, escape_bytes, host_of, without_userin
 MAX_BODY = 32 << 20
 SMALL_BODY = 256 << 10
 T = TypeVar("T")
-_CONTENT = ("opening", "body", "charset", "text", "dom")
+_WORD = re.compile(r"\w{1,100}")
+_CONTENT = ("body_start", "body", "charset", "text", "dom")
 _CONTENT_AND_TYPES = (*_CONTENT, "declared_type", "content_type")
 
 
@@ -48,8 +49,26 @@ class Results(dict[type, Any]):
         return cast(T, super().__getitem__(kind))
 
 
+class Fetcher(Protocol):
+    """Makes the further exchanges of one URI."""
+
+    async def fetch(self, curi: "CrawlURI", url: str, request: Request | None, asker: str) -> "CrawlURI": ...
+
+
 class CrawlURI:
     """Processors read a page from it and stage their results on it. Nothing is written before the commit."""
+
+    # Rarely set, so their defaults cost a URI nothing.
+    custom_request: Request | None = None
+    """For a further exchange that is no plain GET: its method, headers and body."""
+    askers: tuple[str, ...] = ()
+    """For a further exchange: the processors that asked for it and for the exchanges that led to it."""
+    fetcher: "Fetcher | None" = None
+    """Set once the URI is past the fetch stage."""
+    checked_links: Sequence[tuple[Any, ...]] = ()
+    """The fields of each link, as the chain last checked them."""
+    dropped_urls: frozenset[str] = frozenset()
+    """The URLs that `drop_links` has accounted for since that check."""
 
     def __init__(
         self, url: str, hops: str = "", via: str = "", seed: str = "", data: dict[str, Any] | None = None
@@ -62,28 +81,33 @@ class CrawlURI:
         self.data = data or {}
         self.status: int = Status.UNTRIED
         self.reason = ""
-        self.capture: Capture | None = None
-        self.links: list[Link] = []
+        self.redirect = ""
         self.results = Results()
         self.annotations: list[str] = []
+        self._links: list[Link] = []
 
         # The engine's own bookkeeping.
+        self.capture: Capture | None = None
         self.staged = Staged()
         self.lease: Any = None
+        """The frontier's own note of the URI. A further exchange has none."""
         self.toe = 0
+        self.chain_stage = 0
+        """The Stage that it is in; 0 before the first."""
         self.attempt = 1
         self.fetch_started: float | None = None
         self.fetch_seconds = 0.0
         self.finished = False
         self.may_retry = False
-        self.redirect = ""
+        self.links_touched = False
         self.prerequisite: Link | None = None
         self.prerequisite_for = ""
         self.asked_by = ""
+        """For a prerequisite: the processor that required it."""
         self.history: UrlHistory | None = None
-        """As it was before this fetch."""
+        """The URL's history as it was before this fetch."""
         self.revisit: Revisit | None = None
-        self.recalled: Capture | None = None
+        self.archived: Capture | None = None
         """After a 304, the archived response, which processors are shown in its place."""
 
     def __repr__(self) -> str:
@@ -98,11 +122,51 @@ class CrawlURI:
         return self.hops[-1:] == "P"
 
     @property
-    def is_as_archived(self) -> bool:
-        """Whether the payload is the one that this URL gave last time."""
-        if self.history is None or self.capture is None:
-            return False
-        return self.capture.payload_digest == self.history.capture.payload_digest
+    def identity(self) -> str:
+        """The URL under which it has its history and its seen key."""
+        return self.custom_request.identity(self.url) if self.custom_request else self.url
+
+    @property
+    def links(self) -> list[Link]:
+        self.links_touched = True  # the chain checks them only after a processor that has looked at them
+        return self._links
+
+    @links.setter
+    def links(self, links: list[Link]) -> None:
+        self.links_touched, self._links = True, links
+
+    @property
+    def pass_number(self) -> int:
+        return self.staged.pass_number
+
+    @property
+    def fetched_at(self) -> float:
+        """When the fetch began, in seconds since 1970. For a page that was not fetched, it is now."""
+        return self.fetch_started or time.time()
+
+    @property
+    def payload_size(self) -> int:
+        """The length of the body as it was sent."""
+        return self.capture.payload.size if self.capture else 0
+
+    @property
+    def truncated(self) -> str:
+        """Why the download ended early, in the words of WARC-Truncated. Empty if it did not."""
+        return self.capture.truncated if self.capture else ""
+
+    @property
+    def payload_digest(self) -> str:
+        return self.capture.payload_digest if self.capture else ""
+
+    @property
+    def previous_digest(self) -> str:
+        """The digest of the URL's last whole 200 response in an earlier pass. Empty if there was none."""
+        return self.history.capture.payload_digest if self.history else ""
+
+    @property
+    def emitted_items(self) -> dict[str, list[dict[str, Any]]]:
+        """Copies of the items that have been emitted for this URI so far, by name."""
+        return items_by_name(self.staged.items)
 
     @property
     def headers(self) -> CIMultiDict[str]:
@@ -119,7 +183,7 @@ class CrawlURI:
         if not is_doubtful(declared, expected):
             return declared
         nosniff = "nosniff" in self.headers.get("X-Content-Type-Options", "").lower()
-        return sniff_type(declared, self.opening, expected, nosniff=nosniff)
+        return sniff_type(declared, self.body_start, expected, nosniff=nosniff)
 
     def _expected_type(self) -> str:
         if "E" not in self.hops or not 200 <= self.status < 300:
@@ -132,22 +196,28 @@ class CrawlURI:
     def is_html(self) -> bool:
         return self.content_type in HTML_TYPES
 
+    def stream(self, *, raw: bool = False) -> Iterator[bytes]:
+        """The whole body in pieces, however large. With `raw`, its Content-Encoding is not undone."""
+        if self.capture is None:
+            return iter(())
+        return iter(self.capture.payload) if raw else self.capture.content()
+
     @cached_property
-    def opening(self) -> bytes:
+    def body_start(self) -> bytes:
         """The start of the content: all of a small one, so that it is inflated only once."""
-        return read_at_most(self.capture.content(), SMALL_BODY + 1)[0] if self.capture else b""
+        return read_at_most(self.stream(), SMALL_BODY + 1)[0]
 
     @property
     def is_large(self) -> bool:
-        return len(self.opening) > SMALL_BODY
+        return len(self.body_start) > SMALL_BODY
 
     @cached_property
     def body(self) -> bytes:
         """The content, decompressed, up to MAX_BODY."""
-        if self.capture is None or not self.is_large:
-            return self.opening
-        body, cut = read_at_most(self.capture.content(), MAX_BODY)
-        if cut:
+        if not self.is_large:
+            return self.body_start
+        body, is_cut = read_at_most(self.stream(), MAX_BODY)
+        if is_cut:
             self.annotate("bodyTrunc")
         return body
 
@@ -176,39 +246,54 @@ class CrawlURI:
         """Add a link, absolute or relative to this URL. If it is no http(s) URL, logs that and returns None."""
         hop = Hop(hop)
         try:
-            absolute = self._resolve(url)
+            absolute = self.resolve(url)
         except ValueError:
-            self.drop_links([dropped(INVALID, url, hop)])
+            self.log_dropped([Link(as_logged(url), hop)], INVALID)
             return None
         if absolute is None:
-            self.drop_links([] if is_within_the_page(url) else [dropped(SCHEME, url, hop)])
+            if not is_within_the_page(url):
+                self.log_dropped([Link(as_logged(url), hop)], SCHEME)
             return None
         self.links.append(Link(absolute, hop, context, priority, data))
         return self.links[-1]
 
-    def _resolve(self, url: str) -> str | None:
+    def resolve(self, url: str) -> str | None:
+        """The absolute URL, or None if it is not http(s). Raises ValueError if it is no URL."""
         absolute = Base(self.url, "utf-8" if url.isascii() else self.charset).resolve(url)
         return absolute and without_userinfo(absolute)
 
-    def drop_links(self, links: Sequence[Dropped]) -> None:
-        """Stage a line of scope.log for each, and count them in this URI's annotations."""
-        self.staged.rejected += links
-        for reason, count in Counter(reason for reason, _ in links).items():
-            word = REASONS[reason].annotation + ":"
-            for index, earlier in enumerate(self.annotations):
-                if earlier.startswith(word) and earlier[len(word) :].isdecimal():
-                    self.annotations[index] = f"{word}{int(earlier[len(word) :]) + count}"
-                    break
-            else:
-                self.annotate(f"{word}{count}")
+    def drop_links(self, links: Iterable[Link], reason: str | None) -> None:
+        """Do not follow these links, and give each a line in scope.log under `reason`. With None they get no line."""
+        if reason is not None and not _WORD.fullmatch(reason):
+            raise ValueError(f"the reason {reason!r} must be one word of letters, digits and underscores")
+        if not (links := list(links)):
+            return
+        identities = set(map(id, links))
+        self.links = [link for link in self._links if id(link) not in identities]
+        self.dropped_urls |= {link.url for link in links}
+        if reason is not None:
+            self.log_dropped(links, reason)
+
+    def log_dropped(self, links: Sequence[Link], reason: str) -> None:
+        """Stage a line of scope.log for each link. For some reasons, the URI's annotations count them too."""
+        self.staged.rejected += [(reason, fit_to_log(link)) for link in links]
+        if reason not in REASONS or not REASONS[reason].annotation:
+            return
+        word = REASONS[reason].annotation + ":"
+        for index, earlier in enumerate(self.annotations):
+            if earlier.startswith(word) and earlier[len(word) :].isdecimal():
+                self.annotations[index] = f"{word}{int(earlier[len(word) :]) + len(links)}"
+                return
+        self.annotate(f"{word}{len(links)}")
 
     def emit(self, name: str, item: Mapping[str, Any]) -> None:
         """Stage one line of `items/NAME.jsonl`."""
         self.staged.emit(name, item)
 
-    def write(self, output: Output, data: bytes | Spool | Unpacked) -> None:
-        """Stage bytes to append to an output file."""
-        self.staged.records.append((output, data))
+    def append(self, path: str, data: bytes) -> None:
+        """Stage bytes for the end of a file in the crawl folder, such as `graph/links.v1`."""
+        check_own_output(path)
+        self.staged.records.append((path, bytes(memoryview(data))))
 
     def annotate(self, word: str) -> None:
         """Add a word to the last column of this URI's line in crawl.log."""
@@ -227,7 +312,7 @@ class CrawlURI:
         self.redirect = ""
         if 300 <= self.status < 400 and self.status != 304 and (location := capture.headers.get("Location")):
             try:
-                self.redirect = self._resolve(escape_bytes(location.encode("latin-1"))) or ""
+                self.redirect = self.resolve(escape_bytes(location.encode("latin-1"))) or ""
             except ValueError:
                 self.annotate("badLocation")
 
@@ -242,13 +327,21 @@ class CrawlURI:
     def require(self, url: str, data: dict[str, Any] | None = None) -> None:
         """In prefetch: put this URI back until `url` is fetched and shown to `Processor.prerequisite_fetched`."""
         try:
-            absolute = self._resolve(url)
+            absolute = self.resolve(url)
         except ValueError:
             absolute = None
         if absolute is None:
             raise ValueError(f"the prerequisite {url!r} is not an http or https URL")
         self.prerequisite = Link(absolute, Hop.PREREQUISITE, data=data)
         self.finished = True
+
+    def view(self) -> "CrawlURI":
+        """A URI with this one's status and response, which nothing that happens to this one changes."""
+        view = CrawlURI(self.url, self.hops, self.via, self.seed)
+        if self.capture:
+            view.receive(self.capture)
+        view.status, view.reason, view.fetch_started = self.status, self.reason, self.fetch_started
+        return view
 
     def forget_content(self) -> None:
         """Let go of the memory that only processors need. The log and the statistics get the type as declared."""

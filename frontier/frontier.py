@@ -5,8 +5,9 @@ from collections.abc import Callable, Container, Iterator, Sequence
 from itertools import islice
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.frontier import Outcome, Work
+from toecrawl.engine.frontier import Work
 from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status
@@ -41,6 +42,7 @@ class QueueFrontier:
         shard: Shard = ONLY_SHARD,
     ) -> None:
         statistics = Statistics.load(store)
+        self.store = store
         self.queued = int(store.get(QUEUED) or 0)
         self.throttles = HostThrottles(store, order)
         self.queues = ActiveQueues(store, self.throttles, order.toe_threads)
@@ -64,6 +66,10 @@ class QueueFrontier:
         """Note the whole crawl's counts before this run, which decide whether failed seeds are tried again."""
         self._planner.nothing_fetched = not good_documents
         self._planner.had_ended = not queued
+
+    def pacer_in(self, store: Store) -> "QueueFrontier":
+        """Another frontier with this one's policy and politeness, whose queues never wait for a page's links."""
+        return QueueFrontier(store, self._order.model_copy(update={"topic": None}), self._policy, self._known_address)
 
     @property
     def included(self) -> Container[str]:
@@ -129,6 +135,22 @@ class QueueFrontier:
         host = split_origin(origin)[1]
         self.throttles.set_crawl_delay(self.throttles[host], origin, seconds, now)
         self._scheduler.admit_next(host, now)
+
+    def reserve_host(self, host: str) -> None:
+        self.throttles[host].reservations += 1
+
+    def take_slot(self, host: str, now: float) -> float:
+        return self.throttles[host].take_slot(now)
+
+    def release_host(self, curi: CrawlURI, now: float) -> None:
+        throttle = self.throttles[curi.host]
+        throttle.reservations -= 1
+        if curi.fetch_started is not None:
+            throttle.connections -= 1
+            self.throttles.fetched(throttle, curi, now)
+            if delay := politeness_delay(throttle.order.politeness, curi.fetch_seconds):
+                self.throttles.hold(throttle, now + delay)  # it has no queue that could wait instead
+        self._scheduler.admit_next(throttle.name, now)
 
     def politeness_changed(self, now: float) -> None:
         """Apply changed politeness settings. Delays under way are cut to the longest `min_delay` of any site."""
@@ -197,7 +219,9 @@ class QueueFrontier:
         if self._holding_queues:
             self._planned_holding = [o.curi for o in outcomes if o.curi and o.curi in self._holding_queues]
         self._planned_growth = growth.total()
-        self._planned_prerequisites = [o for o in outcomes if o.curi and o.curi.lease.rank == PREREQUISITE_RANK]
+        self._planned_prerequisites = [
+            o for o in outcomes if o.curi and o.curi.lease and o.curi.lease.rank == PREREQUISITE_RANK
+        ]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
         self.queues.save(changes, now)
         self.throttles.save(changes)

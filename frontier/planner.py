@@ -6,8 +6,8 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from toecrawl.engine.frontier import Fate, Outcome
 from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
+from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.storage.staging import KnownUrl
@@ -27,8 +27,8 @@ def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
         yield from (known.url for known in outcome.staged.known)
         if (curi := outcome.curi) and outcome.fate is Fate.DONE:
             yield from [link.url for link in curi.links]
-            if curi.lease.rank == PREREQUISITE_RANK:
-                yield curi.url
+            if curi.lease is None or curi.lease.rank == PREREQUISITE_RANK:
+                yield curi.identity
 
 
 class Planner:
@@ -66,7 +66,10 @@ class Planner:
             if outcome.curi:
                 if outcome.fate is Fate.DONE:
                     self._add_links(outcome.curi, changes)
-                self._apply_fate(outcome, outcome.curi, changes)
+                if outcome.curi.lease:
+                    self._apply_fate(outcome, outcome.curi, changes)
+                else:
+                    self._add_exchange(outcome.curi, changes)
         return self._growth
 
     def _add_known(self, known: KnownUrl, changes: Changes) -> None:
@@ -141,7 +144,7 @@ class Planner:
 
     def _add_redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """Queue a redirect's target. One back to the start is fetched again: it has usually set a cookie or session."""
-        old: Row = curi.lease.row
+        old: Row = curi.lease.row if curi.lease else Row(curi.url)
         own_key = canonical_key(curi.url)
         start = old.redirected_from or own_key
         returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
@@ -149,6 +152,14 @@ class Planner:
         data = old.data if link.data is None else link.data
         row = Row(link.url, hops, curi.url, curi.seed, data, redirected_from=start, revisit=old.revisit or returns)
         (self._force if returns else self._include)(row, link.priority, changes)
+
+    def _add_exchange(self, curi: CrawlURI, changes: Changes) -> None:
+        """Include a further exchange that got a final answer. Any other is still fetched if a link leads to it."""
+        if curi.capture is None or curi.may_retry or curi.is_prerequisite or not self._shard.owns(curi.url):
+            return
+        row = Row(curi.identity, curi.hops, curi.via, curi.seed)
+        if self._included.add(row, changes):
+            self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
 
     def _apply_fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
         entry: QueueEntry = curi.lease

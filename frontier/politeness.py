@@ -12,6 +12,7 @@ from toecrawl.engine.web.urls import partition_of
 from toecrawl.frontier.back_off import BackOff
 
 _SPARE_HOSTS = 10_000
+_POLL_SECONDS = 0.01
 log = logging.getLogger(__name__)
 
 
@@ -37,6 +38,9 @@ class HostThrottle:
     """The Crawl-delay of each origin. The longest holds for the whole host."""
     back_off: BackOff = field(default_factory=BackOff)
     connections: int = 0
+    reservations: int = 0
+    """Further exchanges that wait for the host or are under way. While there is any, its queues get no turn."""
+    last_fetch_ended: float = 0.0
 
     @property
     def crawl_delay(self) -> float:
@@ -51,9 +55,20 @@ class HostThrottle:
 
     @property
     def is_full(self) -> bool:
-        return self.connections > 0 and (
-            self.connections >= self.order.politeness.max_connections_per_host or self.delay > 0
-        )
+        return self.reservations > 0 or (self.connections > 0 and self._has_no_connection_left())
+
+    def _has_no_connection_left(self) -> bool:
+        return self.connections >= self.order.politeness.max_connections_per_host or self.delay > 0
+
+    def take_slot(self, now: float) -> float:
+        """Give an exchange a connection and return 0, or return how long it should wait. `min_delay` holds too."""
+        min_delay = self.order.politeness.min_delay
+        if (wait := max(self.not_before, self.last_fetch_ended + min_delay) - now) > 0:
+            return wait
+        if self.connections and (min_delay or self._has_no_connection_left()):
+            return _POLL_SECONDS
+        self.connections += 1
+        return 0
 
 
 class HostThrottles:
@@ -92,6 +107,7 @@ class HostThrottles:
             self._start_delay(throttle, now)
 
     def fetched(self, throttle: HostThrottle, curi: CrawlURI, now: float) -> None:
+        throttle.last_fetch_ended = now
         if throttle.back_off.update(curi, throttle.order.fetch.retry_delay, now):
             log.debug("%s: back-off is %.2f s after status %d", throttle.name, throttle.back_off.seconds, curi.status)
             self._unsaved.add(throttle)
@@ -110,5 +126,9 @@ class HostThrottles:
     def prune(self) -> None:
         """Drop idle throttles from memory if there are many. Call it only once the changes of `save` are on disk."""
         if len(self._throttles) > self._prune_at:
-            self._throttles = {host: t for host, t in self._throttles.items() if t.connections or t in self._unsaved}
+            self._throttles = {
+                host: throttle
+                for host, throttle in self._throttles.items()
+                if throttle.connections or throttle.reservations or throttle in self._unsaved
+            }
             self._prune_at = len(self._throttles) + _SPARE_HOSTS

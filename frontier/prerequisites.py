@@ -4,8 +4,8 @@ import logging
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from toecrawl.engine.frontier import Fate
 from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.outcome import Fate
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry, Row
 from toecrawl.frontier.queues.scheduler import Scheduler

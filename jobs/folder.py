@@ -83,6 +83,10 @@ class CrawlFolder:
         return self.shard.state_in(self.path)
 
     @property
+    def scratch(self) -> Path:
+        return self.shard.scratch_in(self.path)
+
+    @property
     def shards_file(self) -> Path:
         """It holds their number. A crawl of one shard has none."""
         return self.path / "state" / "shards"
@@ -144,6 +148,12 @@ class CrawlFolder:
         if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
             raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")
 
+    def take_over(self, resources: contextlib.ExitStack, disk: Disk, patience: float = 0.2) -> None:
+        """Lock the folder and its database for a run, and prepare it. The locks are held by `resources`."""
+        resources.enter_context(self.locked(patience))
+        self.prepare(disk)
+        resources.enter_context(self.database_locked())
+
     def prepare(self, disk: Disk) -> None:
         """Check the format, or stamp a new folder with it. Call it with the lock held."""
         if self.has_crawl:
@@ -152,8 +162,8 @@ class CrawlFolder:
             disk.replace(self.state / "format", [b"%d\n" % FORMAT])
         with contextlib.suppress(PermissionError):  # some file systems have no modes
             self.state.chmod(0o700)  # it holds cookies
-        shutil.rmtree(self.state / "scratch", ignore_errors=True)
-        disk.make_folder(self.state / "scratch")
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        disk.make_folder(self.scratch)
 
 
 @contextlib.contextmanager

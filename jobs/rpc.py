@@ -6,17 +6,17 @@ import inspect
 import logging
 import os
 import stat
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.run.service import Handlers
 from toecrawl.jobs.folder import CrawlFolder
 
 T = TypeVar("T")
-Handlers = Mapping[str, Callable[..., Any]]
 
 _LINE_LIMIT = 64 << 20
 _ERRORS: dict[str, type[Exception]] = {"job": JobError, "state": WrongState, "crawl": CrawlError}

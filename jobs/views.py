@@ -152,6 +152,8 @@ class Explanation(Struct):
     meaning: str
     path: list[PathStep]
     """From the seed to this URL. Empty if no page is known to lead to it."""
+    notes: dict[str, str] = {}
+    """What processors say of the URL, by their names."""
 
 
 class LineProblem(Struct):

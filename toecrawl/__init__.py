@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from toecrawl.engine.version import VERSION as __version__
 
 if TYPE_CHECKING:
+    from toecrawl.engine.context import CrawlContext as CrawlContext
     from toecrawl.engine.errors import CrawlError as CrawlError
     from toecrawl.engine.errors import JobError as JobError
     from toecrawl.engine.errors import Unavailable as Unavailable
@@ -13,12 +14,15 @@ if TYPE_CHECKING:
     from toecrawl.engine.link import Hop as Hop
     from toecrawl.engine.link import Link as Link
     from toecrawl.engine.order.order import CrawlOrder as CrawlOrder
+    from toecrawl.engine.order.secrets import Secret as Secret
     from toecrawl.engine.processor import Batch as Batch
     from toecrawl.engine.processor import Processor as Processor
+    from toecrawl.engine.processor import ReportLine as ReportLine
     from toecrawl.engine.processor import Stage as Stage
     from toecrawl.engine.run.controller import CrawlController as CrawlController
     from toecrawl.engine.run.controller import CrawlState as CrawlState
     from toecrawl.engine.scope.rules.base import ScopeRule as ScopeRule
+    from toecrawl.engine.scope.scope import Scope as Scope
     from toecrawl.engine.statistics import Statistics as Statistics
     from toecrawl.engine.status import Status as Status
     from toecrawl.engine.uri import CrawlURI as CrawlURI
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 # Each is imported on first use, so that the command line starts quickly.
 _MODULES = {
     "Batch": "engine.processor",
+    "CrawlContext": "engine.context",
     "CrawlController": "engine.run.controller",
     "CrawlError": "engine.errors",
     "CrawlOrder": "engine.order.order",
@@ -39,7 +44,10 @@ _MODULES = {
     "Link": "engine.link",
     "Processor": "engine.processor",
     "QueueAssignmentPolicy": "frontier.policies",
+    "ReportLine": "engine.processor",
+    "Scope": "engine.scope.scope",
     "ScopeRule": "engine.scope.rules.base",
+    "Secret": "engine.order.secrets",
     "SeenFilter": "frontier.seen.filter",
     "Stage": "engine.processor",
     "Statistics": "engine.statistics",

@@ -5,10 +5,9 @@ assert result.items["words"][0]["words"] == 2
 """
 
 import asyncio
-import json
 import tempfile
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from dataclasses import dataclass
@@ -19,19 +18,16 @@ from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.link import Link
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.run.chain import check_links, settled
+from toecrawl.engine.run.chain import await_if_needed
+from toecrawl.engine.run.link_check import check_links
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.storage.staging import current_staged
 from toecrawl.engine.storage.state import Overlay, ProcessorState
 from toecrawl.engine.storage.store import Store
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.util.clock import steady_clock
 from toecrawl.engine.warnings import StandingWarning, take_warnings
-from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import parse_url
-from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.frontier.policies import HostnamePolicy
 from toecrawl.jobs.config.chain import default_name
 from toecrawl.processors.extract.links.css import CssLinks
 from toecrawl.processors.extract.links.headers import HeaderLinks
@@ -61,7 +57,7 @@ def run_processor(
     state: Mapping[str, Any] | None = None,
     data: dict[str, Any] | None = None,
 ) -> Result:
-    """Run a one-page pass: `open`, `process`, `committed`, `pass_ended` and `close`. What they raise is raised.
+    """Run a one-page pass: `process`, and the hooks around it from `open` to `close`. What they raise is raised.
 
     The page is HTML unless `headers` say otherwise, and its links are found first, as in a crawl. A prefetch processor
     sees no response. Pass one result's `state` to the next call to test several pages. It works in async tests too.
@@ -80,53 +76,43 @@ def run_processor(
             store.close()
 
 
-async def _no_network(host: str) -> list[str]:
-    raise OSError("there is no DNS in run_processor")
-
-
-def _context(url: str, store: Store, folder: Path) -> CrawlContext:
-    order, clock = CrawlOrder(name="test", seeds=[url]), steady_clock()
-    scope, dns = Scope(order.scope), DnsCache(_no_network, clock, 1)
-    scope.add_seed(url)
-    frontier = QueueFrontier(store, order, HostnamePolicy(), dns.known_address)
-    crawl = CrawlContext(order, folder, scope, frontier, dns, clock)
+def _context(url: str, folder: Path) -> CrawlContext:
+    order = CrawlOrder(name="test", seeds=[url])
+    crawl = CrawlContext(order, folder, Scope(order.scope))
+    crawl.scope.add_seed(url)
     crawl.scratch.mkdir()
     return crawl
 
 
-def _by_name(items: Iterable[tuple[str, bytes]]) -> dict[str, list[dict[str, Any]]]:
-    by_name = defaultdict(list)
-    for name, line in items:
-        by_name[name].append(json.loads(line))
-    return by_name
-
-
 async def _deliver(processor: Processor, batch: Batch) -> None:
-    await settled(processor.committed(batch))
+    await await_if_needed(processor.committed(batch))
 
 
 async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], store: Store, folder: Path) -> Result:
     current_staged.set(curi.staged)
-    crawl = _context(curi.url, store, folder)
+    crawl = _context(curi.url, folder)
     finders = [cls() for cls in (HeaderLinks, HtmlLinks, CssLinks) if not isinstance(processor, cls)]
     steps = [*(finders if processor.stage >= Stage.EXTRACT else []), processor]
     for step in steps:
-        step.name, step.crawl = default_name(step), crawl
-        step.state = ProcessorState(Overlay(store), step.name)
+        step.name = default_name(step)
+        step._attach(crawl, ProcessorState(Overlay(store), step.name))
     processor.state.update(state)
-    await settled(processor.open())
+    await await_if_needed(processor.open())
     try:
-        for step in steps:
+        processor.before_fetch(curi)
+        curi.chain_stage = processor.stage
+        for step in steps if not curi.finished else ():
             if step.should_process(curi):
-                await settled(step.process(curi))
-        check_links(curi)
-        batch = Batch(1, {curi.url: curi.status}, dict(_by_name(curi.staged.items)))
+                await await_if_needed(step.process(curi))
+        processor.uri_finished(curi)
+        check_links(curi, processor.name)
+        batch = Batch(1, {curi.url: curi.status}, curi.emitted_items)
         # As in a crawl, nothing can be staged from this hook.
         await asyncio.create_task(_deliver(processor, batch), context=Context())
-        await settled(processor.pass_ended(True))
+        await await_if_needed(processor.pass_ended(True))
     finally:
-        await settled(processor.close())
+        await await_if_needed(processor.close())
     standing: dict[str, StandingWarning] = {}
     take_warnings(curi.staged.rows, standing)
     links, warnings = [] if curi.finished else curi.links, [warning.message for warning in standing.values()]
-    return Result(curi, _by_name(curi.staged.items), links, dict(processor.state), warnings)
+    return Result(curi, defaultdict(list, curi.emitted_items), links, dict(processor.state), warnings)

@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Callable
+from typing import Any, Self
 
 from toecrawl.engine.errors import JobError
 
@@ -37,6 +39,25 @@ def secret_value(name: str) -> str:
 def reveal(text: str) -> str:
     """The text with each `${NAME}` replaced. Raises JobError if one is not set."""
     return REFERENCE.sub(lambda match: secret_value(match[1]), text)
+
+
+class Secret(str):
+    """The type of a setting such as a token. The job writes `${NAME}`, and `reveal` reads that from the environment."""
+
+    def reveal(self) -> str:
+        return reveal(self)
+
+    @classmethod
+    def _validate(cls, text: str) -> Self:
+        if not REFERENCE.search(text):
+            raise SecretInJob("write ${NAME} for this secret, and put it in the environment variable NAME")
+        return cls(text)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type, handler: Callable[[type], Any]) -> Any:
+        from pydantic_core import core_schema  # the command line imports this module before it needs pydantic
+
+        return core_schema.no_info_after_validator_function(cls._validate, handler(str))
 
 
 def is_secret_header(name: str, value: str) -> bool:

@@ -1,38 +1,35 @@
 """The chain: processors in their order, and what happens when one raises."""
 
 import asyncio
+import contextlib
 import inspect
 import logging
 import re
 import time
 import traceback
 from collections import Counter
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from types import CoroutineType
 from typing import Any
 
-import msgspec
-
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link import Link
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.run.link_check import check_links, restore_links
 from toecrawl.engine.status import Status
-from toecrawl.engine.storage.staging import encode_value
+from toecrawl.engine.storage.state import Overlay, ProcessorState
 from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI, Results
 from toecrawl.engine.util.text import printable
-from toecrawl.engine.web.urls import parse_url
 
 ERROR_LOG = "logs/errors.log"
 FAULTS = (Exception, SystemExit, asyncio.CancelledError)
 """What is caught around a processor. Call `pass_on_cancellation` first."""
 _SHOWN_ERRORS = 3
 _FETCH = Stage.FETCH
-_decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
-_Savepoint = tuple[
-    list[Link], int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]
-]
+_Savepoint = tuple[int, int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]]
 log = logging.getLogger(__name__)
 
 
@@ -46,8 +43,8 @@ class Step:
         self.processor.name = self.name
 
 
-async def settled(result: Awaitable[None] | None) -> None:
-    """A method that its author wrote without `async` works too."""
+async def await_if_needed(result: Awaitable[None] | None) -> None:
+    """Await what a processor's method returned, so that one written without `async` works too."""
     if inspect.isawaitable(result):
         await result
 
@@ -58,13 +55,14 @@ def pass_on_cancellation(error: BaseException) -> None:
         raise error
 
 
-def _savepoint(curi: CrawlURI, copy_links: bool) -> _Savepoint:
-    """What a URI had staged before one processor ran. It is a bare tuple, since each URI takes ten."""
+def _savepoint(curi: CrawlURI) -> _Savepoint:
+    """What a URI has staged before a processor runs, apart from its links. A bare tuple, since each URI takes ten."""
     staged = curi.staged
+    curi.links_touched = False
     return (
-        [link.copy() for link in curi.links] if copy_links else curi.links.copy(),
         len(staged.items),
         len(staged.records),
+        len(staged.rejected),
         len(curi.annotations),
         staged.rows.copy() if staged.rows else None,
         curi.results.copy() if curi.results else None,
@@ -74,74 +72,126 @@ def _savepoint(curi: CrawlURI, copy_links: bool) -> _Savepoint:
 
 def _restore(curi: CrawlURI, savepoint: _Savepoint) -> None:
     staged = curi.staged
-    curi.links, items, records, annotations, rows, results, status = savepoint
-    del staged.items[items:], staged.records[records:], curi.annotations[annotations:]
+    items, records, rejected, annotations, rows, results, status = savepoint
+    del staged.items[items:], staged.records[records:], staged.rejected[rejected:], curi.annotations[annotations:]
     staged.rows, curi.results = rows or {}, Results(results or {})
     curi.status, curi.reason, curi.finished, curi.prerequisite = status
+    restore_links(curi)
 
 
-def _links_gone(curi: CrawlURI, savepoint: _Savepoint) -> list[Link]:
-    kept = set() if curi.finished else {link.url for link in curi.links}
-    return [link for link in savepoint[0] if link.url not in kept]
+def _refuse(curi: CrawlURI, step: Step, error: BaseException) -> None:
+    """End a URI whose guard or fetcher has raised, so that a broken guard lets nothing through."""
+    curi.capture = None
+    curi.finish(Status.PROCESSOR_FAILED, f"{step.name} raised {error!r}")
 
 
-def check_links(curi: CrawlURI) -> None:
-    """A plugin's bad link must be that plugin's error, not the commit's."""
-    curi.links = list(curi.links)
-    for link in curi.links:
-        if not isinstance(link, Link) or not isinstance(link.priority, int | float):
-            raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
-        link.url, link.hop = parse_url(link.url), Hop(link.hop)
-        if link.hop is Hop.PREREQUISITE:
-            raise ValueError("a link cannot be a prerequisite; use curi.require")
-        if link.data is not None:
-            link.data = _decode_data(encode_value({**link.data}))  # as the queue will read it back
+@contextlib.contextmanager
+def hook_errors(step: Step, hook: str) -> Iterator[None]:
+    """Turn whatever a processor's hook raises into a CrawlError that names it."""
+    try:
+        yield
+    except CrawlError:
+        raise
+    except FAULTS as error:
+        pass_on_cancellation(error)
+        raise CrawlError(printable(f"{step.name}.{hook} failed: {type(error).__name__}: {error}")) from error
 
 
 class Chain:
+    """Built-in processors and users' own take the same path through it."""
+
     def __init__(self, steps: Sequence[Step]) -> None:
         self.steps = sorted(steps, key=lambda step: step.processor.stage)
         self._by_stage = {stage: [step for step in self.steps if step.processor.stage == stage] for stage in Stage}
-        self._plugins = {step.name for step in steps if not type(step.processor).__module__.startswith("toecrawl.")}
+        self._before_fetch = self.with_hook("before_fetch")
+        self._uri_finished = self.with_hook("uri_finished")
+        self._recrawl_priority = self.with_hook("recrawl_priority")
         self._errors: Counter[str] = Counter()
 
+    def with_hook(self, hook: str) -> list[Step]:
+        """The steps whose processors define this hook."""
+        return [step for step in self.steps if getattr(type(step.processor), hook) is not getattr(Processor, hook)]
+
+    def attach(self, crawl: CrawlContext, overlay: Overlay) -> None:
+        """Give each processor its `crawl` and `state`."""
+        for step in self.steps:
+            step.processor._attach(crawl, ProcessorState(overlay, step.name))
+
     async def run(self, stage: Stage, curi: CrawlURI, after_step: Callable[[CrawlURI], None] | None = None) -> None:
-        hidden = stage > _FETCH and curi.is_prerequisite
+        """Run one stage. `after_step` is called after each processor that leaves state staged."""
+        curi.chain_stage = stage
+        is_hidden = stage > _FETCH and (curi.is_prerequisite or curi.custom_request is not None)
+        askers = curi.askers
         for step in self._by_stage[stage]:
             if curi.finished:
                 return
             processor = step.processor
-            if (hidden and not processor.sees_prerequisites) or (step.when and not step.when.search(curi.url)):
+            if (is_hidden and not processor.sees_prerequisites) or (step.when and not step.when.search(curi.url)):
+                continue
+            if askers and step.name in askers:
                 continue
             savepoint = None
             try:
                 if processor.should_process(curi):
-                    is_plugin = step.name in self._plugins
-                    savepoint = _savepoint(curi, is_plugin)
+                    savepoint = _savepoint(curi)
                     work = processor.process(curi)
-                    await (work if type(work) is CoroutineType else settled(work))
-                    if is_plugin:
-                        check_links(curi)
-                        curi.staged.rejected += [(step.name, link) for link in _links_gone(curi, savepoint)]
+                    await (work if type(work) is CoroutineType else await_if_needed(work))
+                    if curi.links_touched or curi.finished:
+                        check_links(curi, step.name, processor.crawl.included)
                     if curi.prerequisite:
                         if stage != Stage.PREFETCH:
                             raise RuntimeError("require works only in the prefetch stage")
                         curi.prerequisite_for = step.name
             except FAULTS as error:
                 self._failed(step, curi, error, savepoint)
-                if stage <= Stage.FETCH:
-                    curi.capture = None
-                    curi.finish(Status.PROCESSOR_FAILED, f"{step.name} raised {error!r}")
+                if stage <= _FETCH:
+                    _refuse(curi, step, error)
             if after_step and curi.staged.rows:
                 after_step(curi)
+
+    def before_fetch(self, curi: CrawlURI) -> None:
+        for step in self._before_fetch:
+            if not curi.finished and (error := self._call(step, step.processor.before_fetch, curi)):
+                _refuse(curi, step, error)
+
+    def uri_finished(self, curi: CrawlURI) -> None:
+        for step in self._uri_finished:
+            self._call(step, step.processor.uri_finished, curi)
+
+    def _call(self, step: Step, hook: Callable[[CrawlURI], object], curi: CrawlURI) -> BaseException | None:
+        """Call a hook that takes a URI. If it raises, undo what it staged and return the error."""
+        savepoint = _savepoint(curi)
+        try:
+            if isinstance(result := hook(curi), CoroutineType):
+                result.close()
+                raise TypeError(f"{hook.__name__} must be written without `async`")
+            if curi.prerequisite is not savepoint[-1][-1]:
+                raise RuntimeError("require works only in the prefetch stage")
+            if curi.links_touched:
+                check_links(curi, step.name)
+        except FAULTS as error:
+            self._failed(step, curi, error, savepoint)
+            return error
+        return None
+
+    def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
+        """The sum of the processors' priorities for a URL of an earlier pass, or None if one leaves it out."""
+        total = 0
+        for step in self._recrawl_priority:
+            with hook_errors(step, "recrawl_priority"):
+                if (priority := step.processor.recrawl_priority(url, last_status)) is None:
+                    return None
+                total += round(priority)
+        return total
 
     async def deliver_prerequisite(self, curi: CrawlURI) -> None:
         """Show a prerequisite that has had its last try to the processor that asked for it."""
         step = next(step for step in self.steps if step.name == curi.asked_by)
-        savepoint = _savepoint(curi, step.name in self._plugins)
+        savepoint = _savepoint(curi)
         try:
-            await settled(step.processor.prerequisite_fetched(curi))
-            check_links(curi)
+            await await_if_needed(step.processor.prerequisite_fetched(curi))
+            if curi.links_touched:
+                check_links(curi, step.name)
         except FAULTS as error:
             self._failed(step, curi, error, savepoint)
         curi.prerequisite_for = step.name
@@ -158,7 +208,8 @@ class Chain:
         curi.annotate(f"err={type(error).__name__}")
         curi.staged.failed_processors.append(step.name)
         trace = "".join(f"    {printable(line)}\n" for line in "".join(traceback.format_exception(error)).splitlines())
-        curi.write(ERROR_LOG, f"{time.strftime('%Y-%m-%dT%H:%M:%SZ', time.gmtime())} {message}\n{trace}".encode())
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        curi.staged.records.append((ERROR_LOG, f"{now} {message}\n{trace}".encode()))
         self._errors[step.name] += 1
         if self._errors[step.name] <= _SHOWN_ERRORS:
             log.error("%s (see %s)", message, ERROR_LOG)

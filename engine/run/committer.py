@@ -1,23 +1,27 @@
 """The commit: results reach the files, the queues and the counters together, or not at all."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, Unavailable
-from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.frontier import QueueUpdates
+from toecrawl.engine.outcome import Fate, Outcome
+from toecrawl.engine.run.chain import Chain
 from toecrawl.engine.run.hook_journal import Journal, journal_entry
 from toecrawl.engine.run.quotas import Quotas, told_by
 from toecrawl.engine.shard.outbox import Mail
-from toecrawl.engine.statistics import Statistics, tally_hosts
+from toecrawl.engine.statistics import tally_hosts
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG, log_line
 from toecrawl.engine.storage.outputs import OnPlaced, Output, Outputs, Unpacked
 from toecrawl.engine.storage.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.state import Overlay
-from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.warnings import take_warnings
 
 MAX_UNCOMMITTED_BYTES = 64 << 20
@@ -25,12 +29,27 @@ MAX_UNCOMMITTED_LINKS = 20_000
 RETRY_SECONDS = 0.5
 GATHER_SECONDS = 0.05
 _HOLD = "seen filter"
+log = logging.getLogger(__name__)
 
 
 def _weight(outcome: Outcome) -> float:
     """The share of the allowed uncommitted memory that it takes."""
     size = sum(len(data) for _, data in outcome.staged.records) + sum(len(line) for _, line in outcome.staged.items)
-    return size / MAX_UNCOMMITTED_BYTES + (len(outcome.curi.links) if outcome.curi else 0) / MAX_UNCOMMITTED_LINKS
+    links = len(outcome.curi.links) if outcome.curi else 0
+    return size / MAX_UNCOMMITTED_BYTES + links / MAX_UNCOMMITTED_LINKS + sum(map(_weight, outcome.exchanges))
+
+
+class CommitListener(Protocol):
+    """What the committer asks and tells its controller."""
+
+    def can_wait(self) -> bool:
+        """Whether the toes have other work than what a commit would give them."""
+
+    def after_commit(self) -> None:
+        """A commit is on disk."""
+
+    def on_stall(self) -> bool:
+        """Called again and again while a commit waits for a seen filter's server. False gives the commit up."""
 
 
 class Committer:
@@ -41,20 +60,23 @@ class Committer:
     from URIs that survive.
     """
 
-    def __init__(self, crawl: CrawlContext, store: Store, statistics: Statistics) -> None:
-        self.overlay = Overlay(store)
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        chain: Chain,
+        store: Store,
+        overlay: Overlay,
+        frontier: QueueUpdates,
+        listener: CommitListener,
+    ) -> None:
         self.quotas = Quotas(crawl.order, store, crawl.shard)
-        self.mail = Mail(store, crawl.shard)
-        self.mail.shared_prefixes += (told_by(crawl.shard.number),)
-        self.journals: list[Journal] = []
-        self.after_commit: Callable[[], None] = lambda: None
-        self.can_wait: Callable[[], bool] = lambda: False
-        """Whether the toes have other work than what a commit would give them."""
+        shared = [Table.PROCESSOR_STATE.key(f"{s.name}\0") for s in chain.steps if s.processor._shares_state]
+        self.mail = Mail(store, crawl.shard, (told_by(crawl.shard.number), *shared))
+        self.journals = [Journal(step, store, self.submit_rows) for step in chain.with_hook("committed")]
+        self._crawl, self._store, self._overlay = crawl, store, overlay
+        self._frontier, self._listener = frontier, listener
+        self._statistics = crawl.statistics
         self._last_began = 0.0
-        self.stalled = False
-        """Whether it waits for a server. Then it keeps calling `on_stall`, and gives up if that returns False."""
-        self.on_stall: Callable[[], bool] = lambda: True
-        self._crawl, self._store, self._statistics = crawl, store, statistics
         self._outputs = Outputs(crawl.folder, store, crawl.disk, crawl.shard)
         self._scope_log = ScopeLog()
         self._thread = ThreadPoolExecutor(1, "commit")
@@ -74,17 +96,20 @@ class Committer:
     def idle(self) -> bool:
         return not self._uncommitted
 
-    def publish(self, staged: Staged) -> None:
-        """Let other URIs see the state written so far. From here on it must be committed, or the run must end."""
+    def publish(self, staged: Staged, owner: Staged) -> None:
+        """Let other URIs see the state written so far. From here on `owner` must be committed, or the run must end.
+
+        The owner is `staged` itself, or for a further exchange what its page has staged.
+        """
         rows, staged.rows = staged.rows, {}
-        self._line.append((staged, rows))
-        self._last_writes[staged] = rows
-        self.overlay.publish(rows)
+        self._line.append((owner, rows))
+        self._last_writes[owner] = rows
+        self._overlay.publish(rows)
 
     def submit(self, outcome: Outcome) -> None:
         staged = outcome.staged
         if staged.rows:
-            self.publish(staged)
+            self.publish(staged, staged)
         if staged in self._last_writes:
             self._finished_in_line[staged] = outcome
         else:
@@ -104,9 +129,9 @@ class Committer:
             del self._last_writes[staged]
             if outcome := self._finished_in_line.pop(staged, None):
                 del self._uncommitted[outcome]
-        self.overlay.clear()
+        self._overlay.clear()
         for rows in [*self._writes_taken, *(rows for _, rows in self._line)]:
-            self.overlay.publish(rows)
+            self._overlay.publish(rows)
 
     async def room(self) -> None:
         """Back-pressure: wait until little enough is uncommitted."""
@@ -153,7 +178,7 @@ class Committer:
         """A commit costs as much processor time as a page does, so a crawl at full speed makes only so many."""
         loop = asyncio.get_running_loop()
         is_little = len(self._uncommitted) < self._crawl.order.toe_threads and self._weight < 0.5
-        if is_little and self.can_wait() and (rest := self._last_began + GATHER_SECONDS - loop.time()) > 0:
+        if is_little and self._listener.can_wait() and (rest := self._last_began + GATHER_SECONDS - loop.time()) > 0:
             await asyncio.sleep(rest)
         self._last_began = loop.time()
 
@@ -181,36 +206,40 @@ class Committer:
                 count = length
         return count
 
-    async def _commit(self, batch: list[Outcome]) -> None:
+    async def _commit(self, submitted: list[Outcome]) -> None:
+        # Exchanges come first, so that their page's links to them are no longer new.
+        batch = [each for outcome in submitted for each in (*outcome.exchanges, outcome)]
         await self._look_up(batch)
         await self._in_thread(self._outputs.commit, *self._prepare(batch))
-        follow_up = self._crawl.frontier.committed(self._crawl.clock())
+        follow_up = self._frontier.committed(self._crawl.clock())
         self.mail.committed()
         while self._writes_taken:
-            self.overlay.settle(self._writes_taken.pop())
-        for outcome in batch:
+            self._overlay.settle(self._writes_taken.pop())
+        log.debug(
+            "commit %d: %d results, %d URIs queued", self._statistics.commits, len(batch), self._statistics.queued
+        )
+        for outcome in submitted:
             del self._uncommitted[outcome]
+        for outcome in batch:
             self.quotas.let_go(outcome.curi)
         self._weight = sum(self._uncommitted.values())
         for journal in self.journals:
             journal.wake()
-        self.after_commit()
+        self._listener.after_commit()
         if follow_up:
             await self._in_thread(follow_up)
 
     async def _look_up(self, batch: list[Outcome]) -> None:
-        while work := self._crawl.frontier.before_plan(batch):
+        while work := self._frontier.before_plan(batch):
             try:
                 await self._in_thread(work)
                 break
             except Unavailable as error:
-                self.stalled, self._crawl.holds[_HOLD] = True, str(error)
-                if not self.on_stall():
+                self._crawl.holds[_HOLD] = str(error)
+                if not self._listener.on_stall():
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
-        if self.stalled:
-            self.stalled = False
-            self._crawl.holds.pop(_HOLD, None)
+        self._crawl.holds.pop(_HOLD, None)
 
     def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]:
         changes: Changes = {}
@@ -237,10 +266,10 @@ class Committer:
         if rejected := "".join([line for curi in finished for line in self._scope_log.lines(curi)]):
             records.append((SCOPE_LOG, rejected.encode()))
         statistics.started = statistics.started or now
-        queued = self._crawl.frontier.plan(batch, changes, now)
+        queued = self._frontier.plan(batch, changes, now)
         self.quotas.plan(finished, changes)
-        self.mail.plan(self._crawl.frontier.for_other_shards(), changes)
-        self._crawl.frontier.report(statistics)
+        self.mail.plan(self._frontier.for_other_shards(), changes)
+        self._frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
@@ -271,7 +300,7 @@ class Committer:
         await self._in_thread(close_files_and_work)
 
     async def finish_frontier(self) -> None:
-        if work := self._crawl.frontier.at_end():
+        if work := self._frontier.at_end():
             await self._in_thread(work)
 
     def close(self) -> None:

@@ -4,13 +4,15 @@ import asyncio
 import contextlib
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from enum import StrEnum
 from typing import Any
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import WrongState
-from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.processor import ReportLine
+from toecrawl.engine.run.chain import Chain, Step
+from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.store import Store
 
@@ -30,6 +32,8 @@ class CrawlState(StrEnum):
 
 
 ENDED = (CrawlState.STOPPED, CrawlState.FINISHED, CrawlState.FAILED)
+ServiceFactory = Callable[[Any], Service]
+"""Builds a service for the controller that it is given."""
 
 
 class CrawlController(ABC):
@@ -39,22 +43,35 @@ class CrawlController(ABC):
     When `run` returns, `reason` says why if the crawl reached a limit or failed.
     """
 
-    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store) -> None:
+    def __init__(
+        self,
+        crawl: CrawlContext,
+        chain: Chain,
+        store: Store,
+        services: Sequence[ServiceFactory],
+        resources: contextlib.ExitStack,
+    ) -> None:
+        """A subclass calls this last, since the services are given the controller. It takes over `resources`."""
         self.crawl, self.chain, self.store = crawl, chain, store
         self.state = CrawlState.NEW
         self.reason = ""
-        self.statistics = crawl.statistics = Statistics.load(store)
+        self.statistics = crawl.statistics
         self.nothing_to_do = False
         """Whether the crawl had already ended in an earlier run."""
-        self.resources = contextlib.ExitStack()
-        """Closed when the run ends."""
-        self.on_end: list[Callable[[Any], None]] = []
-        """Called with the controller when the state is final and the store is still open."""
-        self.companions: list[Callable[[], contextlib.AbstractAsyncContextManager[None]]] = []
-        """Entered for the length of the run."""
         self._changed = asyncio.Event()
         self._started = False
         self._grace_ends = self._counted_until = 0.0
+        self.services = [make(self) for make in services]
+        self._resources = resources.pop_all()
+
+    @property
+    def handlers(self) -> Handlers:
+        """The commands and queries that the services answer."""
+        return {name: handler for service in self.services for name, handler in service.handlers.items()}
+
+    @abstractmethod
+    def report_lines(self, step: Step) -> Iterator[ReportLine] | None:
+        """The lines of a processor's report, of all the shards and in any order. None if they cannot be had."""
 
     @property
     @abstractmethod
@@ -93,7 +110,7 @@ class CrawlController(ABC):
     def close(self) -> None:
         """Let go of the folder without running."""
         self._let_go()
-        self.resources.close()
+        self._resources.close()
 
     async def run(self) -> Statistics:
         """Crawl until nothing is left, a limit is reached or `stop` is called. Raises CrawlError if it fails."""
@@ -104,9 +121,9 @@ class CrawlController(ABC):
         if self.state is CrawlState.NEW:
             self._set_state(CrawlState.RUNNING)
         try:
-            async with contextlib.AsyncExitStack() as companions:
-                for companion in self.companions:
-                    await companions.enter_async_context(companion())
+            async with contextlib.AsyncExitStack() as running:
+                for service in self.services:
+                    await running.enter_async_context(service.running())
                 ending = await self._run()
         except BaseException as error:
             cancelled = isinstance(error, asyncio.CancelledError | KeyboardInterrupt)
@@ -127,10 +144,10 @@ class CrawlController(ABC):
         try:
             self._let_go()
             self._set_state(state)
-            for callback in self.on_end:
-                callback(self)
+            for service in self.services:
+                service.ended()
         finally:
-            self.resources.close()
+            self._resources.close()
 
     def _follow_holds(self) -> None:
         """A pause that the crawl takes itself has a reason, and lifts itself."""
@@ -168,6 +185,7 @@ class CrawlController(ABC):
     def _set_state(self, state: CrawlState) -> None:
         if state not in ENDED:
             self._count_time()
+        log.debug("the crawl is %s", state)
         self.state = state
         self._changed.set()
         self._changed = asyncio.Event()

@@ -6,7 +6,7 @@ from collections import deque
 from msgspec import Struct
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.frontier import Leases
 from toecrawl.engine.uri import CrawlURI
 
 
@@ -20,7 +20,8 @@ class Share(Struct):
 
 
 class Dispatcher:
-    def __init__(self, crawl: CrawlContext, statistics: Statistics) -> None:
+    def __init__(self, crawl: CrawlContext, frontier: Leases) -> None:
+        statistics = crawl.statistics
         self.open = False
         self.busy = 0
         self.site_answers = statistics.good_documents > 0
@@ -32,7 +33,7 @@ class Dispatcher:
         """It stands in for the job's limits, of which a shard may have read another version than its coordinator."""
         self.is_held_back = False
         """While other shards are behind with its links."""
-        self._crawl, self._statistics = crawl, statistics
+        self._crawl, self._frontier, self._statistics = crawl, frontier, statistics
         self._waiting: deque[asyncio.Future[CrawlURI]] = deque()
         self._timer: asyncio.TimerHandle | None = None
         self._timer_due = 0.0
@@ -71,6 +72,11 @@ class Dispatcher:
             self.site_answers |= not curi.is_prerequisite
         self.poke()
 
+    def exchanged(self, curi: CrawlURI) -> None:
+        """A further exchange has let go of its host. It counts for `max_bytes`, but is no document."""
+        self._bytes += curi.payload_size
+        self.poke()
+
     def done(self) -> None:
         self.busy -= 1
         if not self.busy:
@@ -84,7 +90,7 @@ class Dispatcher:
             self._waiting.popleft().set_exception(error)
 
     def _lease(self) -> None:
-        frontier, now = self._crawl.frontier, self._crawl.clock()
+        frontier, now = self._frontier, self._crawl.clock()
         while self._waiting and self.open and not self.limit and not self._crawl.holds and not self.is_held_back:
             if self._waiting[0].cancelled():
                 self._waiting.popleft()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from toecrawl.engine.processor import Batch
-from toecrawl.engine.run.chain import FAULTS, Step, pass_on_cancellation, settled
+from toecrawl.engine.run.chain import FAULTS, Step, await_if_needed, pass_on_cancellation
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
@@ -70,7 +70,7 @@ class Journal:
     async def _catch_up(self) -> None:
         while row := next(self._store.scan(self._prefix, self._cursor), None):
             key, entry = row
-            await settled(self._step.processor.committed(msgspec.json.decode(entry, type=Batch)))
+            await await_if_needed(self._step.processor.committed(msgspec.json.decode(entry, type=Batch)))
             self._cursor = key + b"\0"
             self._commit({key: None})
             await asyncio.sleep(0)

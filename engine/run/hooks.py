@@ -1,39 +1,24 @@
-"""Calls the processors' hooks, and commits what they stage."""
+"""Calls the processors' hooks for the start and end of a run and of a pass, and commits what they stage."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
-from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.processor import Processor
-from toecrawl.engine.run.chain import FAULTS, Chain, Step, pass_on_cancellation, settled
+from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.run.chain import Chain, Step, await_if_needed, hook_errors
 from toecrawl.engine.run.committer import Committer
-from toecrawl.engine.run.hook_journal import Journal
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import Staged, current_staged
-from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.engine.storage.store import Store, Table
-from toecrawl.engine.util.text import printable
 
 log = logging.getLogger(__name__)
 
 
 class Hooks:
-    def __init__(
-        self, chain: Chain, crawl: CrawlContext, store: Store, committer: Committer, statistics: Statistics
-    ) -> None:
+    def __init__(self, chain: Chain, committer: Committer, statistics: Statistics) -> None:
         self._steps, self._committer, self._statistics = chain.steps, committer, statistics
         self._opened: list[Step] = []
         self._deliveries: list[asyncio.Task[None]] = []
-        for step in chain.steps:
-            step.processor.crawl = crawl
-            step.processor.state = ProcessorState(committer.overlay, step.name)
-            if step.processor._shares_state:
-                committer.mail.shared_prefixes += (Table.PROCESSOR_STATE.key(step.name + "\0"),)
-            if type(step.processor).committed is not Processor.committed:
-                committer.journals.append(Journal(step, store, committer.submit_rows))
 
     async def open(self) -> None:
         """A processor that cannot open fails the crawl: it may be a guard."""
@@ -71,17 +56,13 @@ class Hooks:
         self._committer.submit(Outcome(staged))
 
     async def _call(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
-        staged = Staged(
-            self._statistics.pass_number - (name == "pass_ended" and self._statistics.follows_abandoned_pass)
-        )
+        ends_earlier_pass = name == "pass_ended" and self._statistics.follows_abandoned_pass
+        staged = Staged(self._statistics.pass_number - 1 if ends_earlier_pass else self._statistics.pass_number)
         token = current_staged.set(staged)
+        log.debug("calling %s.%s", step.name, name)
         try:
-            await settled(hook(*arguments))
-        except CrawlError:
-            raise
-        except FAULTS as error:
-            pass_on_cancellation(error)
-            raise CrawlError(printable(f"{step.name}.{name} failed: {type(error).__name__}: {error}")) from error
+            with hook_errors(step, name):
+                await await_if_needed(hook(*arguments))
         finally:
             current_staged.reset(token)
         return staged

@@ -2,55 +2,81 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, Unavailable, WrongState
-from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.frontier import Frontier
+from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.processor import ReportLine
+from toecrawl.engine.run.chain import Chain, Step, hook_errors
 from toecrawl.engine.run.committer import Committer
-from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.run.controller import CrawlController, CrawlState, ServiceFactory
 from toecrawl.engine.run.dispatcher import Dispatcher
+from toecrawl.engine.run.fetcher import Fetcher
 from toecrawl.engine.run.hooks import Hooks
+from toecrawl.engine.run.pipeline import Pipeline
 from toecrawl.engine.run.seeding import commit_seeds
 from toecrawl.engine.run.seeds import Seeds
-from toecrawl.engine.run.toe import ToeThread
+from toecrawl.engine.run.toe import ToeParts, ToeThread
 from toecrawl.engine.run.toe_pool import ToePool
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
-from toecrawl.engine.storage.history import History
 from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Store
+from toecrawl.engine.util.text import printable
 
 NO_SEED = "no seed could be fetched"
 FIRST_RESPONSE_SECONDS = 100.0
 _TICK = 0.1
 
 
+@dataclass(frozen=True)
+class ShardParts:
+    """The ready-built parts of one shard."""
+
+    crawl: CrawlContext
+    chain: Chain
+    store: Store
+    overlay: Overlay
+    frontier: Frontier
+    seeds: Seeds
+    unvisited: Iterator[list[KnownUrl]]
+    """The URLs of earlier passes that no link has led to. They are queued when nothing else is left."""
+    services: Sequence[ServiceFactory]
+
+
 class LocalController(CrawlController):
     """The crawl of one process: its toes, its committer and its hooks."""
 
-    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
-        super().__init__(crawl, chain, store)
-        self._pool = ToePool(self._start_toe)
-        self.toes = self._pool.toes
-        self.leftovers: Iterator[list[KnownUrl]] = iter(())
-        """Queued when nothing else is left."""
-        self.before_seeds: list[Callable[[], Awaitable[None]]] = []
-        """They may `commit`."""
+    def __init__(self, parts: ShardParts, resources: contextlib.ExitStack) -> None:
+        crawl, chain = parts.crawl, parts.chain
+        self.frontier = parts.frontier
         self.carries_on = False
         """Whether URLs were marked as done elsewhere, so that it is no failure to fetch none."""
-        self._seeds = seeds
+        self._seeds, self._unvisited = parts.seeds, parts.unvisited
+        self._committer = Committer(crawl, chain, parts.store, parts.overlay, self.frontier, listener=self)
+        self._dispatcher = Dispatcher(crawl, self.frontier)
+        self._hooks = Hooks(chain, self._committer, crawl.statistics)
+        pipeline = Pipeline(crawl, chain, self._committer, self._before_fetch)
+        fetcher = Fetcher(crawl, pipeline, self.frontier, self._committer.quotas, self._dispatcher)
+        self._toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer)
+        self._pool = ToePool(self._start_toe)
+        self.toes = self._pool.toes
         self._changes = 0
         self._crawling = asyncio.Event()
-        self._committer = Committer(crawl, store, self.statistics)
-        if crawl.order.keeps_history:
-            crawl.history = History(self._committer.overlay.get)
-        self._dispatcher = Dispatcher(crawl, self.statistics)
-        self._hooks = Hooks(chain, crawl, store, self._committer, self.statistics)
         self._failure: BaseException | None = None
         self._winding_up = self._leftovers_queued = False
-        self._patience = self.statistics.seconds + FIRST_RESPONSE_SECONDS  # in crawling time, so that a pause uses none
+        # In crawling time, so that a pause uses none of it.
+        self._patience = crawl.statistics.seconds + FIRST_RESPONSE_SECONDS
+        super().__init__(crawl, chain, parts.store, parts.services, resources)
+
+    def report_lines(self, step: Step) -> Iterator[ReportLine]:
+        with hook_errors(step, "report_lines"):
+            for text, weight, summary in step.processor.report_lines():
+                yield ReportLine(printable(text), float(weight), printable(summary))
 
     @property
     def busy_toes(self) -> int:
@@ -97,8 +123,6 @@ class LocalController(CrawlController):
     async def _run(self) -> CrawlState:
         await self._committer.recover()
         committing = self.watch(asyncio.create_task(self._committer.run(), name="the committer"))
-        self._committer.after_commit, self._committer.on_stall = self._after_commit, self._on_stall
-        self._committer.can_wait = lambda: self._dispatcher.busy > 0 and not self.crawl.order.topic
         try:
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
@@ -132,11 +156,15 @@ class LocalController(CrawlController):
                 await self._committer.finish_frontier()
 
     async def _before_the_seeds(self) -> None:
-        for prepare in self.before_seeds:
-            await prepare()
+        for service in self.services:
+            await service.before_seeds()
+
+    def _before_fetch(self) -> None:
+        for service in self.services:
+            service.before_fetch()
 
     async def _queue_leftovers(self) -> None:
-        for known in self.leftovers:
+        for known in self._unvisited:
             await self.commit([Outcome(Staged(known=known))] if known else [])
             self._count_time()
             if self.state is not CrawlState.RUNNING or self._failure:
@@ -144,7 +172,7 @@ class LocalController(CrawlController):
         self._leftovers_queued = True
 
     async def _crawl(self) -> CrawlState:
-        dispatcher, committer, frontier = self._dispatcher, self._committer, self.crawl.frontier
+        dispatcher, committer, frontier = self._dispatcher, self._committer, self.frontier
         self._leftovers_queued = self.nothing_to_do = self._had_ended()
         self.order_changed()
         self._crawling.set()
@@ -183,11 +211,11 @@ class LocalController(CrawlController):
             self._dispatcher.poke()  # a hold may have come and gone since the last look
 
     def _had_ended(self) -> bool:
-        return self.statistics.pass_ended and (not self.crawl.frontier.queued or bool(self._dispatcher.limit))
+        return self.statistics.pass_ended and (not self.frontier.queued or bool(self._dispatcher.limit))
 
     async def _is_done(self) -> bool:
         """It is running, and no toe has work."""
-        frontier = self.crawl.frontier
+        frontier = self.frontier
         if not frontier.queued and not self._leftovers_queued:
             await self._queue_leftovers()
             return False
@@ -200,12 +228,12 @@ class LocalController(CrawlController):
     def _silence(self) -> str:
         """Why to give up, if no site has answered and the next try is too far off."""
         failure, due = self._dispatcher.last_failure, self.crawl.clock() + self._patience - self.statistics.seconds
-        if failure and not self._dispatcher.site_answers and (self.crawl.frontier.next_wake() or 0) > due:
+        if failure and not self._dispatcher.site_answers and (self.frontier.next_wake() or 0) > due:
             return f"{NO_SEED}. {failure.url}: {describe(failure.status, failure.reason)}"
         return ""
 
     async def _end_pass(self) -> None:
-        complete = not self.crawl.frontier.queued
+        complete = not self.frontier.queued
         self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
         if complete and not self.statistics.good_documents and not self.carries_on:
             raise CrawlError(NO_SEED)
@@ -213,7 +241,7 @@ class LocalController(CrawlController):
             await self._hooks.pass_ended(complete)
 
     def _start_toe(self, number: int) -> ToeThread:
-        toe = ToeThread(number, self.crawl, self.chain, self._dispatcher, self._committer)
+        toe = ToeThread(number, self._toe_parts)
         self.watch(toe.task)
         return toe
 
@@ -227,13 +255,16 @@ class LocalController(CrawlController):
         self._committer.close()
         self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
 
-    def _on_stall(self) -> bool:
+    def can_wait(self) -> bool:
+        return self._dispatcher.busy > 0 and not self.crawl.order.topic
+
+    def on_stall(self) -> bool:
         self._follow_holds()
         if self.state is CrawlState.PAUSING and not self._dispatcher.busy:
             self._set_state(CrawlState.PAUSED)
         return self.state is not CrawlState.STOPPING and not self._winding_up
 
-    def _after_commit(self) -> None:
+    def after_commit(self) -> None:
         self._dispatcher.poke()
         if not self._dispatcher.busy:
             self._dispatcher.quiet.set()

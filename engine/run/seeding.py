@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable
 
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.run.committer import Committer
 from toecrawl.engine.run.seeds import Seeds
 from toecrawl.engine.statistics import Statistics

@@ -1,36 +1,53 @@
 """The ToeThread: takes one URI at a time through the chain."""
 
 import asyncio
-from dataclasses import replace
+import logging
+from dataclasses import dataclass
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.frontier import Leases
+from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.processor import Stage
-from toecrawl.engine.run.chain import Chain
 from toecrawl.engine.run.committer import Committer
 from toecrawl.engine.run.dispatcher import Dispatcher
-from toecrawl.engine.run.retry import back_off, retry_after
+from toecrawl.engine.run.fetcher import Fetcher, PageExchanges
+from toecrawl.engine.run.pipeline import Pipeline
+from toecrawl.engine.run.retry import back_off
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.staging import Staged, current_staged
 from toecrawl.engine.uri import CrawlURI
 
-_AFTER_FETCH = (Stage.EXTRACT, Stage.WRITE, Stage.POSTPROCESS)
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ToeParts:
+    """What all the toes of a shard share."""
+
+    crawl: CrawlContext
+    frontier: Leases
+    dispatcher: Dispatcher
+    pipeline: Pipeline
+    fetcher: Fetcher
+    committer: Committer
 
 
 class ToeThread:
-    """An asyncio task. `curi` and `stage` say what it is doing."""
+    """An asyncio task that leases URIs. `curi` is the one in hand."""
 
-    def __init__(
-        self, number: int, crawl: CrawlContext, chain: Chain, dispatcher: Dispatcher, committer: Committer
-    ) -> None:
+    def __init__(self, number: int, parts: ToeParts) -> None:
         self.number = number
         self.curi: CrawlURI | None = None
-        self.stage: Stage | None = None
         self.busy_since = 0.0
-        self._crawl, self._chain, self._dispatcher, self._committer = crawl, chain, dispatcher, committer
+        self._crawl, self._frontier, self._dispatcher = parts.crawl, parts.frontier, parts.dispatcher
+        self._pipeline, self._fetcher, self._committer = parts.pipeline, parts.fetcher, parts.committer
         self._interrupted = self._stopping = self._retiring = False
         self._next: asyncio.Future[CrawlURI] | None = None
         self.task = asyncio.create_task(self._run(), name=f"toe {number}")
+
+    @property
+    def stage(self) -> Stage | None:
+        return Stage(self.curi.chain_stage) if self.curi and self.curi.chain_stage else None
 
     def interrupt_fetch(self) -> None:
         """Give up a fetch that is under way. Its URI goes back to its queue."""
@@ -60,11 +77,11 @@ class ToeThread:
                         return
                     raise
                 await self._work_on(self.curi)
-                self.curi = self.stage = None
+                self.curi = None
                 self._dispatcher.done()
                 await self._committer.room()
         finally:
-            self.curi = self.stage = None
+            self.curi = None
 
     async def _work_on(self, curi: CrawlURI) -> None:
         curi.toe, self.busy_since = self.number, self._crawl.clock()
@@ -86,73 +103,45 @@ class ToeThread:
             return
         outcome = self._release(curi, in_its_queue)
         if outcome.fate is Fate.DONE:
-            await self._finish(curi)
+            await self._process(curi, outcome)
         self._committer.submit(outcome)
 
     async def _fetch(self, curi: CrawlURI) -> bool:
-        self.stage = Stage.PREFETCH
-        await self._committer.quotas.admit(curi)
-        await self._chain.run(Stage.PREFETCH, curi)
+        """Run prefetch and fetch. Returns False, without fetching, if the URI must move to another queue."""
+        await self._pipeline.prefetch(curi)
         if curi.finished:
             return True
-        if not self._crawl.frontier.belongs(curi):
+        if not self._frontier.belongs(curi):
             return False
-        self.stage = Stage.FETCH
-        if curi.staged.pass_number > 1 and not curi.is_prerequisite:
-            curi.history = self._crawl.history.of(curi.url)
-        curi.fetch_started = started = self._crawl.clock()
-        try:
-            await self._chain.run(Stage.FETCH, curi)
-        finally:
-            curi.fetch_seconds = self._crawl.clock() - started
-        if curi.capture is None and not curi.finished:
-            curi.finish(Status.BLOCKED, "no processor fetched it")
+        await self._pipeline.fetch(curi)
         return True
 
+    async def _process(self, curi: CrawlURI, outcome: Outcome) -> None:
+        exchanges = curi.fetcher = PageExchanges(self._fetcher, curi.staged)
+        try:
+            await self._pipeline.process(curi, curi.staged)
+            await exchanges.join()
+        finally:
+            outcome.exchanges = exchanges.close()
+
     def _give_back(self, curi: CrawlURI) -> None:
-        self._crawl.frontier.give_back(curi, self._crawl.clock())
+        self._frontier.give_back(curi, self._crawl.clock())
         self._committer.quotas.fetched(curi, final=False)
         self._dispatcher.fetched(curi, final=False)
 
     def _release(self, curi: CrawlURI, in_its_queue: bool) -> Outcome:
         """Decide the URI's fate, and let its queue go on while the rest of the chain runs."""
-        crawl, now = self._crawl, self._crawl.clock()
-        order = crawl.order.for_host(curi.host)
-        if asked := retry_after(curi, order, now):
-            crawl.frontier.hold_host(curi.host, now + asked)
+        now, order = self._crawl.clock(), self._crawl.order.for_host(curi.host)
+        asked = self._pipeline.obey_retry_after(curi, now) if curi.status >= 400 else 0
         if not in_its_queue:
             outcome = Outcome(Staged(), curi, Fate.MOVE)
         elif curi.may_retry and curi.attempt <= order.fetch.max_retries:
             wait = asked or back_off(curi.attempt, order, self._dispatcher.site_answers)
+            log.debug("try %d of %s ended with %d; the next is in %g s", curi.attempt, curi.url, curi.status, wait)
             outcome = Outcome(Staged(), curi, Fate.RETRY, now + wait)
         else:
             outcome = Outcome(curi.staged, curi)
-        crawl.frontier.release(curi, now)
+        self._frontier.release(curi, now)
         self._committer.quotas.fetched(curi, final=outcome.fate is Fate.DONE)
         self._dispatcher.fetched(curi, final=outcome.fate is Fate.DONE)
         return outcome
-
-    async def _finish(self, curi: CrawlURI) -> None:
-        self.stage = Stage.EXTRACT
-        if curi.staged.rows:
-            self._publish(curi)
-        sent = curi.capture
-        if curi.recalled and sent:
-            curi.receive(replace(curi.recalled, request=sent.request, address=sent.address))
-        for stage in _AFTER_FETCH:
-            self.stage = stage
-            await self._chain.run(stage, curi, self._publish)
-        if curi.finished:
-            curi.links = []
-        if curi.recalled and sent:
-            curi.capture, curi.recalled, curi.status = sent, None, curi.status if curi.finished else sent.status
-        if curi.asked_by:
-            await self._chain.deliver_prerequisite(curi)
-        if curi.reason and curi.status <= 0:
-            curi.annotate(curi.reason)
-        for observe in self._crawl.observers:
-            observe(curi)
-        curi.forget_content()
-
-    def _publish(self, curi: CrawlURI) -> None:
-        self._committer.publish(curi.staged)

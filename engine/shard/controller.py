@@ -6,16 +6,14 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from toecrawl.engine.context import COORDINATORS_HOLD, CrawlContext
+from toecrawl.engine.context import COORDINATORS_HOLD
 from toecrawl.engine.errors import WrongState
-from toecrawl.engine.frontier import Outcome
-from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.run.controller import ENDED, CrawlState
 from toecrawl.engine.run.dispatcher import Share
-from toecrawl.engine.run.local_controller import LocalController
-from toecrawl.engine.run.seeds import Seeds
+from toecrawl.engine.run.local_controller import LocalController, ShardParts
+from toecrawl.engine.shard.outbox import Mail
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.storage.store import Store
 
 
 class Ending(Struct):
@@ -64,12 +62,15 @@ class Standing(Struct):
 
 
 class ShardController(LocalController):
-    def __init__(self, crawl: CrawlContext, chain: Chain, store: Store, seeds: Seeds) -> None:
-        super().__init__(crawl, chain, store, seeds)
-        self.mail = self._committer.mail
+    def __init__(self, parts: ShardParts, resources: contextlib.ExitStack) -> None:
         self.is_sending = self._takes_parcels = False
         self._orders: Orders | None = None
         self._may_seed = asyncio.Event()
+        super().__init__(parts, resources)
+
+    @property
+    def mail(self) -> Mail:
+        return self._committer.mail
 
     def obey(self, orders: Orders) -> None:
         """To be called before `run`, too."""
@@ -103,7 +104,7 @@ class ShardController(LocalController):
             self.state,
             self.statistics,
             self.reason if self.state in ENDED else "",
-            list(self.crawl.own_holds().values()),
+            list(self.crawl.pause_reasons.values()),
             dispatcher.busy,
             dispatcher.documents,
             at_rest,
@@ -160,7 +161,7 @@ class ShardController(LocalController):
         assert self._orders and self._orders.ending
         ending, totals = self._orders.ending, self.statistics
         if not totals.pass_ended or totals.ended_after != ending.totals.processed:
-            self.crawl.of_all_shards = ending.totals
+            self.crawl.total_statistics = ending.totals
             await self._hooks.pass_ended(ending.complete, after=ending.totals.processed)
 
     def _count_time(self) -> None:

@@ -52,8 +52,8 @@ def _counter(name: str, other: int) -> bytes:
 class Mail:
     """Parcels are numbered from 1 between each two shards, anew in each pass."""
 
-    def __init__(self, store: Store, shard: Shard) -> None:
-        self.shared_prefixes: tuple[bytes, ...] = ()
+    def __init__(self, store: Store, shard: Shard, shared_prefixes: tuple[bytes, ...] = ()) -> None:
+        self.shared_prefixes = shared_prefixes
         """Changes to the keys that begin so are sent to every shard."""
         self._store, self._shard = store, shard
         self.sent, self.acknowledged, self._taken = (self._read(name) for name in ("sent", "acknowledged", "received"))

@@ -29,6 +29,9 @@ class Shard:
         state = folder / "state"
         return state if self.is_alone else state / f"shard-{self.number}-of-{self.count}"
 
+    def scratch_in(self, folder: Path) -> Path:
+        return self.state_in(folder) / "scratch"
+
     def file_name(self, name: str) -> str:
         """Shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""
         if self.is_alone:

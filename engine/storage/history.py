@@ -2,50 +2,17 @@
 
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import msgspec
 
+from toecrawl.engine.storage.history_entry import FullCapture, UrlHistory
 from toecrawl.engine.storage.store import Changes, Table
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, host_of, partition_of
-
-if TYPE_CHECKING:
-    from toecrawl.engine.uri import CrawlURI
-    from toecrawl.engine.web.capture import Capture
 
 HISTORY_VERSION = 1
 _VALIDATOR = re.compile(r"[ -~\x80-\xff]{1,300}")
-
-
-class FullCapture(msgspec.Struct, array_like=True):
-    """A response record in the archive."""
-
-    url: str
-    date: str
-    record_id: str
-    payload_digest: str
-    size: int
-    file: str = ""
-    """Within the crawl folder, as it is named once it is closed. Empty if that is not known."""
-    offset: int = 0
-    is_chunked: bool = False
-
-
-class UrlHistory(msgspec.Struct, array_like=True):
-    version: int
-    capture: FullCapture
-    etag: str
-    last_modified: str
-    holds_links: bool
-    changed_at: float
-    """When its payload was last seen to be another."""
-
-
-class Revisit(NamedTuple):
-    """The response is not stored again, since `of` has it."""
-
-    kind: Literal["notModified", "digest"]
-    of: FullCapture
 
 
 _decode_history = msgspec.msgpack.Decoder(UrlHistory).decode
@@ -56,7 +23,7 @@ def _key(url: str) -> bytes:
     return Table.HISTORY.key(canonical_key(url), partition_of(host_of(url)))
 
 
-def _validators(capture: "Capture") -> tuple[str, str]:
+def _validators(capture: Capture) -> tuple[str, str]:
     etag, modified = (capture.headers.get(name, "") for name in ("ETag", "Last-Modified"))
     # A page that was written in the second in which it was sent may be written again within that second.
     is_safe = _VALIDATOR.fullmatch(modified) and modified != capture.headers.get("Date")
@@ -81,11 +48,11 @@ class History:
         placed = self.of(first.url)
         return placed.capture if placed and placed.capture.record_id == first.record_id else first
 
-    def share(self, curi: "CrawlURI", capture: FullCapture) -> None:
+    def share(self, curi: CrawlURI, capture: FullCapture) -> None:
         """It is staged as state is, so no URI that refers to it can be committed before it."""
         curi.staged.rows[Table.PAYLOADS.key(capture.payload_digest)] = msgspec.msgpack.encode(capture)
 
-    def keep(self, curi: "CrawlURI", capture: FullCapture, now: float) -> None:
+    def keep(self, curi: CrawlURI, capture: FullCapture, now: float) -> None:
         """For a URI whose records have just been staged. They begin with `capture`, unless it is a revisit."""
         if self._read is None or curi.capture is None:
             return
@@ -94,7 +61,7 @@ class History:
         entry = UrlHistory(
             HISTORY_VERSION, capture, *_validators(curi.capture), curi.is_html or bool(curi.links), changed_at
         )
-        key, is_new = _key(curi.url), curi.revisit is None
+        key, is_new = _key(curi.identity), curi.revisit is None
 
         def placed(file: str, offset: int, changes: Changes) -> None:
             if is_new:

@@ -18,6 +18,8 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 OPEN = ".open"
 SERIAL = Table.META.key("serial")
 _IN_A_SERIES = re.compile(r"-(\d{14})-(\d{5,18})(?:-\d+)?\.[^-/]+$")
+_OWN_OUTPUT = re.compile(r"[a-z0-9_]{1,100}/[a-z0-9_][a-z0-9_.]{0,100}")
+_CRAWLS_FOLDERS = {"action", "checkpoints", "files", "indexes", "items", "logs", "mirror", "reports", "state", "warcs"}
 
 
 @dataclass(frozen=True)
@@ -45,6 +47,12 @@ Output = str | Series
 """A series, or the path of one file within the crawl folder."""
 OnPlaced = Callable[[str, int, Changes], None]
 """It is told a record's file, by its final name, and its offset there, and may add to the commit's changes."""
+
+
+def check_own_output(path: str) -> None:
+    """Raises ValueError unless a processor may append to this file."""
+    if not _OWN_OUTPUT.fullmatch(path) or path.partition("/")[0] in _CRAWLS_FOLDERS or path.endswith(OPEN):
+        raise ValueError(f"{path!r} must be a file in a folder of the processor's own, such as tables/prices.csv")
 
 
 def place_in_series(name: str) -> tuple[str, int]:

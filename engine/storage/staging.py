@@ -1,7 +1,7 @@
 """Results that wait for the commit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -63,6 +63,13 @@ class Staged:
         if not _ITEM_NAME.fullmatch(name):
             raise ValueError(f"the item name {name!r} must be lower-case letters, digits and underscores")
         self.items.append((name, _encode_item({**item, "pass": self.pass_number}) + b"\n"))
+
+
+def items_by_name(items: Iterable[tuple[str, bytes]]) -> dict[str, list[dict[str, Any]]]:
+    by_name: dict[str, list[dict[str, Any]]] = {}
+    for name, line in items:
+        by_name.setdefault(name, []).append(msgspec.json.decode(line))
+    return by_name
 
 
 current_staged: ContextVar[Staged] = ContextVar("current_staged")

@@ -83,20 +83,29 @@ class ProcessorState(MutableMapping[str, Any]):
         staged_now().rows[self._key(name)] = None
 
     def __iter__(self) -> Iterator[str]:
-        return self.beginning_with("")
+        return self.keys_under("")
 
-    def beginning_with(self, start: str) -> Iterator[str]:
-        keys = self._overlay.keys(prefix := self._key(start))
+    def keys_under(self, prefix: str) -> Iterator[str]:
+        """The keys that begin with `prefix`, in order."""
+        start = self._key(prefix)
+        keys = self._overlay.keys(start)
         if staged := current_staged.get(None):
-            keys.update(key for key in staged.rows if key.startswith(prefix))
+            keys.update(key for key in staged.rows if key.startswith(start))
         return iter([key[len(self._prefix) :].decode() for key in sorted(keys) if self._read(key) is not None])
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
 
+class CommittedState(ProcessorState):
+    """Another shard's state, to be read only. It does not show what the hook in hand has staged."""
+
+    def _read(self, key: bytes) -> bytes | None:
+        return self._overlay.get(key)
+
+
 def staged_now() -> Staged:
     try:
         return current_staged.get()
     except LookupError:
-        raise RuntimeError("state and items can be written only in process, open, pass_ended and close") from None
+        raise RuntimeError("state and items can be written only in process, and in the hooks that allow it") from None

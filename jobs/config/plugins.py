@@ -3,15 +3,18 @@
 import importlib
 import os
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Generic, TypeVar
 
+from pydantic import BaseModel
+
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order.order import PluginOrder
 from toecrawl.engine.order.plugin import Configurable
+from toecrawl.engine.order.secrets import Secret
 from toecrawl.engine.order.types import Section
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.path_settings import PathSettings
@@ -51,12 +54,30 @@ def _where_it_failed(error: BaseException) -> str:
     return (f"{frames[0].filename}:{frames[0].lineno}: " if frames else "") + f"{type(error).__name__}: {error}"
 
 
+def _secrets_in(value: object, key: Key) -> Iterator[tuple[Key, str]]:
+    if isinstance(value, Secret):
+        yield key, value
+    elif isinstance(value, BaseModel | dict):
+        for name, inner in value.items() if isinstance(value, dict) else value:
+            yield from _secrets_in(inner, (*key, str(name)))
+    elif isinstance(value, list | tuple):
+        for index, inner in enumerate(value):
+            yield from _secrets_in(inner, (*key, index))
+
+
 @dataclass
 class PluginLoader:
     job: Job
     paths: list[NamedPath] = field(default_factory=list)
+    secrets: list[tuple[Key, str]] = field(default_factory=list)
+    """The settings of type Secret of all that has been built."""
 
     def build(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
+        plugin = self._plugin(kind, order, key)
+        self.secrets += _secrets_in(plugin.settings, key)
+        return plugin
+
+    def _plugin(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
         if isinstance(order.use, kind.base):
             if order.settings:
                 raise self.job.error(

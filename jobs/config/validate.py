@@ -12,12 +12,13 @@ from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
 from toecrawl.frontier.seen import catalogue
 from toecrawl.frontier.seen.filter import SeenFilter
+from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.chain import build_chain
 from toecrawl.jobs.config.credentials import (
     check_cookie_files,
-    hand_over_cookie_files,
     login_warnings,
     unset_secrets,
+    unset_variables,
     with_logout_rule,
 )
 from toecrawl.jobs.config.job import Job, as_name
@@ -25,6 +26,7 @@ from toecrawl.jobs.config.plugins import Kind, NamedPath, PluginLoader
 from toecrawl.jobs.config.problems import ProblemsFound, noting
 from toecrawl.jobs.config.scope_rules import build_rules, rule_warnings
 from toecrawl.jobs.config.seeds import JobSeeds
+from toecrawl.jobs.folder import CrawlFolder
 
 POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
 SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
@@ -46,6 +48,11 @@ class CheckedJob:
     def scope(self) -> Scope:
         """This and `warnings` read the whole seeds file, unless `seeds` has recalled it, and may raise JobError."""
         return with_logout_rule(self.seeds.scope(self.rules), self.job.order)
+
+    def load_seeds(self, folder: CrawlFolder) -> None:
+        """Add the seeds that action files have brought to this crawl, and read the seeds file's saved survey."""
+        self.seeds = with_added_seeds(self.seeds, self.job, folder)
+        self.seeds.recall(folder)
 
     @property
     def warnings(self) -> list[str]:
@@ -83,7 +90,7 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     problems = list(unset_secrets(job)) if needs_secrets else []
     with noting(problems):
         chain = build_chain(loader)
-        hand_over_cookie_files(job, chain)
+    problems += unset_variables(job, loader.secrets) if needs_secrets else []
     with noting(problems):
         check_cookie_files(loader)
     with noting(problems):

@@ -4,16 +4,17 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
-from toecrawl.engine.run.chain import Chain
-from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.processor import ReportLine
+from toecrawl.engine.run.chain import Chain, Step
+from toecrawl.engine.run.controller import CrawlController, CrawlState, ServiceFactory
 from toecrawl.engine.shard.controller import Ending, Orders, Standing
 from toecrawl.engine.storage.store import Store
 from toecrawl.jobs.distributed.limits import Sharing
-from toecrawl.jobs.distributed.listings import copy_listings
+from toecrawl.jobs.distributed.listings import copied_report, copy_listings
 from toecrawl.jobs.distributed.log_relay import Messages
 from toecrawl.jobs.distributed.protocol import Beginning, Crew, Report
 from toecrawl.jobs.distributed.shard_handle import Member
@@ -31,11 +32,21 @@ class Coordinator(CrawlController):
     """Its `store` is empty until the end, when it gets what the reports need of the shards' stores."""
 
     def __init__(
-        self, crawl: CrawlContext, chain: Chain, store: Store, crew: Crew, count: int, pass_number: int | None
+        self,
+        crawl: CrawlContext,
+        chain: Chain,
+        store: Store,
+        services: Sequence[ServiceFactory],
+        resources: contextlib.ExitStack,
+        *,
+        crew: Crew,
+        count: int,
+        pass_number: int | None,
+        keeps_stored_name: bool,
     ) -> None:
-        super().__init__(crawl, chain, store)
         self.crew = crew
-        self.keeps_stored_name = self.has_listings = False
+        self.has_listings = False
+        self._keeps_stored_name = keeps_stored_name
         self._period = max(_PERIOD, _PERIOD_A_SHARD * count)
         self.members = [Member(number, crew, self._period, self._brief, self._heard) for number in range(count)]
         self._roll_call, self._messages = RollCall(self.members, pass_number), Messages()
@@ -50,6 +61,10 @@ class Coordinator(CrawlController):
         self._fresh_after = 0.0
         """Reports that were asked for before this no longer say whether a shard has work."""
         self._news, self._listing = asyncio.Event(), asyncio.Lock()
+        super().__init__(crawl, chain, store, services, resources)
+
+    def report_lines(self, step: Step) -> Iterator[ReportLine] | None:
+        return copied_report(self.store, step.name)
 
     @property
     def busy_toes(self) -> int:
@@ -214,9 +229,11 @@ class Coordinator(CrawlController):
         if not (totals := self._roll_call.totals()):
             return
         order = self.crawl.order
-        if self.keeps_stored_name:
+        if self._keeps_stored_name:
             order.name = max(member.name for member in self.members) or order.name
         self._beginnings = self._roll_call.beginnings(str(order.name), totals)
+        for beginning in self._beginnings:
+            beginning.is_verbose = log.isEnabledFor(logging.DEBUG)
         self._sharing = Sharing(self.members, totals.pass_number, self._period * _PERIODS_A_TURN)
         self.statistics, self._processed_before = totals, totals.processed
         self.nothing_to_do = totals.pass_ended
@@ -273,7 +290,7 @@ class Coordinator(CrawlController):
         self._tell_at_once()
 
     def _let_go(self) -> None:
-        self.crawl.dns.close()
+        pass
 
 
 _GOING = (CrawlState.RUNNING, CrawlState.PAUSING, CrawlState.PAUSED)

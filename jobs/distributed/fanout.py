@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from toecrawl.engine.errors import JobError, WrongState
+from toecrawl.engine.run.service import Handlers
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
-from toecrawl.jobs.rpc import Handlers, NotListening
+from toecrawl.jobs.rpc import NotListening
 from toecrawl.jobs.runtime.queue_views import MAX_LISTED, PREVIEWED_URLS
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrl, QueuedUrls, QueueList, QueueView
 
@@ -91,7 +92,8 @@ class JointQuestions:
             if answer.state == "unknown" and other != owner:
                 theirs = await self._ask(other, "why", Explanation, url=url)
                 if theirs.state == "rejected":
-                    answer, theirs.robots = theirs, answer.robots
+                    theirs.robots, theirs.notes = answer.robots, answer.notes  # the owner knows the site
+                    answer = theirs
         await self._complete_path(answer)
         return answer
 

@@ -5,6 +5,7 @@ import contextlib
 from collections.abc import AsyncIterator
 
 from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.shard.controller import ShardController
 from toecrawl.engine.shard.outbox import mismatch
 from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
@@ -16,7 +17,7 @@ _LOOK_SECONDS, _SECONDS_A_SHARD = 0.02, 0.005
 _RETRY_SECONDS, _ANSWER_SECONDS = 0.2, 30
 
 
-class Post:
+class Post(Service):
     def __init__(self, controller: ShardController, others: Switchboard) -> None:
         self._controller, self._others = controller, others
         self._mail, self._shard = controller.mail, controller.crawl.shard
@@ -24,7 +25,7 @@ class Post:
         self._away: set[int] = set()
 
     @contextlib.asynccontextmanager
-    async def delivering(self) -> AsyncIterator[None]:
+    async def running(self) -> AsyncIterator[None]:
         rounds = asyncio.create_task(self._go_round())
         try:
             yield

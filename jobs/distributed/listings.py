@@ -1,13 +1,17 @@
-"""Copies into one store what the reports list: the shards' hosts, seeds and traps."""
+"""Copies into one store what the reports list: the shards' hosts and seeds, and their processors' lines."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+import itertools
+import logging
+from collections.abc import AsyncIterator, Iterator, Sequence
+from functools import partial
 from itertools import islice
 
 import msgspec
 from msgspec.structs import astuple
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import CrawlError, WrongState
+from toecrawl.engine.processor import ReportLine
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.statistics import HostTally
@@ -16,33 +20,62 @@ from toecrawl.frontier.records import decode_record, record_key
 from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
 from toecrawl.jobs.output.reports import LISTING_SECONDS, MAX_REDIRECTS
 from toecrawl.jobs.rpc import NotListening
-from toecrawl.processors.postprocess.traps.detector import Traps
-from toecrawl.processors.postprocess.traps.retired import PREFIX
 
+log = logging.getLogger(__name__)
 _decode_tally = msgspec.msgpack.Decoder(HostTally).decode
 
 
 async def copy_listings(shards: Switchboard, count: int, controller: CrawlController, hurry: bool) -> bool:
-    """Whether all of it could be had."""
+    """Copy from every shard into the controller's store. Returns whether all of it could be had."""
     store = controller.store
-    traps = [f"{step.name}\0{PREFIX}" for step in controller.chain.steps if isinstance(step.processor, Traps)]
-    plain = [(Table.SEEN_JOURNAL, "progress"), *((Table.PROCESSOR_STATE, name) for name in traps)]
     try:
         async with asyncio.timeout(LISTING_SECONDS / 2 if hurry else None):
             while old := [key for key, _ in islice(Table.TALLIES.scan(store), 5000)]:  # of an earlier copy
                 store.write(dict.fromkeys(old))
             for number in range(count):
-                for table, name in plain:
-                    async for rows in _rows(shards, number, table, name):
-                        store.write(dict(rows))
+                async for rows in _rows(shards, number, Table.SEEN_JOURNAL, "progress"):
+                    store.write(dict(rows))
                 async for rows in _rows(shards, number, Table.TALLIES):
                     store.write({key: add_tallies(store.get(key), value) for key, value in rows})
                 async for rows in _rows(shards, number, Table.SEEDS):
                     store.write(dict(rows))
                     await _copy_records(shards, count, [url.decode() for _, url in rows], store)
+            for step in controller.chain.with_hook("report_lines"):
+                await _copy_report(shards, count, step.name, store)
     except (NotListening, TimeoutError, CrawlError):
         return False
     return True
+
+
+def _report_key(processor: str, part: int | None = None) -> bytes:
+    """The key of a list of report lines. Without `part`, it is the key that says that all the parts are there."""
+    return Table.META.key(f"report {processor}\0") + (b"" if part is None else part.to_bytes(8))
+
+
+async def _copy_report(shards: Switchboard, count: int, processor: str, store: Store) -> None:
+    store.write({key: None for key, _ in store.scan(_report_key(processor))})
+    parts = itertools.count()
+    try:
+        for number in range(count):
+            ask = partial(ask_shard, shards, number, "report_lines", list[ReportLine], processor=processor)
+            lines = await ask(is_first=True)
+            while lines:
+                store.write({_report_key(processor, next(parts)): msgspec.msgpack.encode(lines)})
+                lines = await ask(is_first=False)
+    except WrongState:  # a shard was stopped before it began, and the last report stays
+        return
+    except CrawlError as error:
+        log.warning("the %s report could not be written: %s", processor, error)
+        return
+    store.write({_report_key(processor): msgspec.msgpack.encode([])})
+
+
+def copied_report(store: Store, processor: str) -> Iterator[ReportLine] | None:
+    """The lines that `copy_listings` has gathered for a processor. None unless every shard gave its own."""
+    if store.get(_report_key(processor)) is None:
+        return None
+    parts = (msgspec.msgpack.decode(value, type=list[ReportLine]) for _, value in store.scan(_report_key(processor)))
+    return itertools.chain.from_iterable(parts)
 
 
 def add_tallies(old: bytes | None, new: bytes) -> bytes:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable
 
 _REMEMBERED = 1000
-log = logging.getLogger(__name__)
 
 
 class Messages:
@@ -14,11 +13,14 @@ class Messages:
     def __init__(self) -> None:
         self._said: dict[str, Counter[int]] = {}
 
-    def show(self, shard: int, messages: Iterable[tuple[int, str]]) -> None:
+    def show(self, shard: int, messages: Iterable[tuple[int, str, str]]) -> None:
         if len(self._said) > _REMEMBERED:
             self._said.clear()
-        for level, text in messages:
+        for level, logger, text in messages:
+            if level == logging.DEBUG:
+                logging.getLogger(logger).debug("shard %d: %s", shard, text)
+                continue
             times = self._said.setdefault(text, Counter())
             if times[shard] == max(times.values(), default=0):
-                log.log(level, "%s", text)
+                logging.getLogger(logger).log(level, "%s", text)
             times[shard] += 1

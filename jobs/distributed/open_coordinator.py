@@ -1,18 +1,20 @@
 """From a job and its locked folder to a crawl of several shards that is ready to run."""
 
 import asyncio
+import contextlib
 import logging
 import pickle
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.run.service import Handlers
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.util.clock import steady_clock
-from toecrawl.engine.web.dns import DnsCache, Resolver
-from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.engine.web.dns import Resolver
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob
@@ -23,8 +25,9 @@ from toecrawl.jobs.distributed.merging import merge_details
 from toecrawl.jobs.distributed.ray.connect import join
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import write_reports
-from toecrawl.jobs.runtime.commands import steer
+from toecrawl.jobs.runtime.commands import ControlSocket
 from toecrawl.jobs.runtime.monitor import Monitor
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.action_inbox import has_actions
 from toecrawl.jobs.state.collected import collected_lengths
 from toecrawl.jobs.state.snapshots import job_digest, read_snapshot
@@ -71,44 +74,64 @@ def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resol
     return ClusterCrew(folder, str(order.name), count, resolver)
 
 
-def open_shards(
-    checked: CheckedJob, folder: CrawlFolder, count: int, pass_number: int | None, resolver: Resolver
+def open_coordinator(
+    checked: CheckedJob,
+    folder: CrawlFolder,
+    count: int,
+    pass_number: int | None,
+    environment: Environment,
+    resources: contextlib.ExitStack,
 ) -> Coordinator:
+    """Call it with the folder locked. The coordinator takes over `resources`, and starts the shards when it runs."""
+    order, resolver = checked.job.order, environment.resolver
     _refuse_what_stays_here(checked, resolver)
-    order, clock = checked.job.order, steady_clock()
     cluster = _cluster(order, folder, count, resolver)
-    crew = cluster or Processes(folder.path, count, resolver)
-    before = read_snapshot(folder)
-    if before.totals.processed and not cluster:
+    totals = read_snapshot(folder).totals
+    if totals.processed and not cluster:
         _refuse_a_missing_shard(folder)
     if not folder.shards_file.exists():
         Disk().replace(folder.shards_file, [b"%d\n" % count])
-    store, dns = LevelStore(folder.state / "scratch" / "listings"), DnsCache(resolver, clock, 1)
-    frontier = QueueFrontier(store, order, checked.policy, dns.known_address)
-    crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock)
-    coordinator = Coordinator(crawl, checked.chain, store, crew, count, pass_number)
-    coordinator.resources.callback(store.close)
-    coordinator.keeps_stored_name = checked.has_default_name
-    if pass_number is None or pass_number > before.totals.pass_number:
-        coordinator.statistics.pass_number = pass_number or before.totals.pass_number + bool(before.totals.started)
-    else:
-        coordinator.statistics = before.totals
-    coordinator.on_end.append(lambda ended: write_reports(coordinator, coordinator.has_listings))
-    if cluster:
-        coordinator.on_end.append(_point_to_the_output)
-    _JointSteering(coordinator, folder, cluster)
-    return coordinator
+    if pass_number is None or pass_number > totals.pass_number:
+        totals = Statistics(pass_number=pass_number or totals.pass_number + bool(totals.started))
+    listings = resources.enter_context(contextlib.closing(LevelStore(folder.scratch / "listings")))
+    return Coordinator(
+        CrawlContext(order, folder.path, checked.scope, statistics=totals),
+        checked.chain,
+        listings,
+        [
+            *environment.first_services,
+            partial(_JointCommands, cluster=cluster),
+            ControlSocket,
+            *environment.last_services,
+        ],
+        resources,
+        crew=cluster or Processes(folder.path, count, resolver),
+        count=count,
+        pass_number=pass_number,
+        keeps_stored_name=checked.has_default_name,
+    )
 
 
-def _point_to_the_output(ended: Coordinator) -> None:
-    if ended.statistics.processed:
-        log.info("the output is on the nodes; to bring it here, run: toecrawl collect %s", ended.crawl.folder)
+class _JointCommands(Monitor):
+    """The monitor, commands, queries and reports of the whole crawl, which it gets from the shards."""
 
-
-class _JointMonitor(Monitor):
     def __init__(self, coordinator: Coordinator, cluster: "ClusterCrew | None") -> None:
         super().__init__(coordinator, lambda: merge_details([each.details for each in coordinator.members]))
-        self._cluster = cluster
+        self._coordinator, self._cluster = coordinator, cluster
+        self._questions = JointQuestions(coordinator.crew, len(coordinator.members))
+
+    @property
+    def handlers(self) -> Handlers:
+        handlers: dict[str, Callable[..., Any]] = {
+            **super().handlers,
+            **self._questions.handlers,
+            "reload": self._reload,
+            "write_reports": self._write_reports,
+            "save_checkpoint": self._save_checkpoint,
+        }
+        if self._cluster:  # whoever asks is going to read this folder's files
+            handlers["committed_lengths"] = lambda: collected_lengths(self._folder)
+        return handlers
 
     def snapshot(self, details: bool = False) -> Snapshot:
         snapshot = super().snapshot(details)
@@ -116,21 +139,11 @@ class _JointMonitor(Monitor):
             snapshot.reason = self._cluster.trouble()
         return snapshot
 
-
-class _JointSteering:
-    def __init__(self, coordinator: Coordinator, folder: CrawlFolder, cluster: "ClusterCrew | None") -> None:
-        self._coordinator, self._folder, self._cluster = coordinator, folder, cluster
-        self._questions = JointQuestions(coordinator.crew, len(coordinator.members))
-        self._monitor = _JointMonitor(coordinator, cluster)
-        handlers: dict[str, Callable[..., Any]] = {
-            **self._questions.handlers,
-            "reload": self._reload,
-            "write_reports": self._write_reports,
-            "save_checkpoint": self._save_checkpoint,
-        }
-        if cluster:  # whoever asks is going to read this folder's files
-            handlers["committed_lengths"] = lambda: collected_lengths(folder)
-        steer(coordinator, self._monitor, handlers)
+    def ended(self) -> None:
+        write_reports(self._coordinator, self._coordinator.has_listings)
+        if self._cluster and self._coordinator.statistics.processed:
+            log.info("the output is on the nodes; to bring it here, run: toecrawl collect %s", self._folder.path)
+        super().ended()
 
     async def _write_reports(self) -> None:
         coordinator = self._coordinator
@@ -149,5 +162,5 @@ class _JointSteering:
             order.limits, order.toe_threads = new.limits, new.toe_threads
             waiting = (await self._questions.ask_all("reload", list[str]))[0]
         if not waiting:
-            self._monitor.job_digest = digest
+            self.job_digest = digest
         return waiting

@@ -35,6 +35,7 @@ class Beginning(Struct):
     queued: int
     processed: int | None = None
     """By this shard. If its disk says otherwise, it has been started again within the run."""
+    is_verbose: bool = False
 
 
 class Report(Struct):
@@ -44,5 +45,5 @@ class Report(Struct):
     ledger: Ledger | None = None
     """Until it has begun, too."""
     details: Details | None = None
-    messages: list[tuple[int, str]] = []
-    """What it has logged since the last report, each after its level."""
+    messages: list[tuple[int, str, str]] = []
+    """What it has logged since the last report, each message after its level and logger."""

@@ -4,13 +4,17 @@ import asyncio
 import contextlib
 import logging
 from collections import ChainMap, deque
+from collections.abc import Iterator
+from functools import partial
 from itertools import islice
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 
 from toecrawl.engine.errors import WrongState
+from toecrawl.engine.processor import ReportLine
 from toecrawl.engine.run.controller import CrawlState
+from toecrawl.engine.run.service import Handlers
 from toecrawl.engine.shard.controller import Orders, ShardController, Standing
 from toecrawl.engine.shard.outbox import Mail
 from toecrawl.engine.statistics import Statistics
@@ -18,17 +22,14 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.store import Store, Table
 from toecrawl.engine.web.dns import Resolver
-from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.distributed.link_sender import Post
 from toecrawl.jobs.distributed.protocol import Beginning, Report, Switchboard
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.process import calm_the_collector, keep_large_blocks_off_the_heap
-from toecrawl.jobs.rpc import Handlers
-from toecrawl.jobs.runtime.open_shard import Parts, wire
+from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.passes import reach_pass
 from toecrawl.jobs.state.reconcile import stored_name
 from toecrawl.jobs.state.snapshots import read_snapshot
@@ -43,10 +44,10 @@ log = logging.getLogger(__name__)
 class _Messages(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self.unsent: deque[tuple[int, str]] = deque(maxlen=_KEPT_MESSAGES)
+        self.unsent: deque[tuple[int, str, str]] = deque(maxlen=_KEPT_MESSAGES)
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.unsent.append((record.levelno, record.getMessage()))
+        self.unsent.append((record.levelno, record.name, record.getMessage()))
 
 
 class _OnlyWhileRunning(ChainMap[str, Any]):
@@ -61,10 +62,8 @@ class ShardHost:
         self._folder, self._others, self._resolver = folder, others, resolver
         self._held = contextlib.ExitStack()
         with naming_the_file(folder):
-            self._held.enter_context(folder.locked(_LOCK_SECONDS))
-            folder.prepare(disk := Disk())
-            self._held.enter_context(folder.database_locked())
-            disk.make_folder(folder.database)
+            folder.take_over(self._held, Disk(), _LOCK_SECONDS)
+            Disk().make_folder(folder.database)
         self._store: Store = LevelStore(folder.database)
         reach_pass(self._store, 1)  # if a new one was cut short, the coordinator must not take it for the old one
         self._controller: ShardController | None = None
@@ -77,6 +76,8 @@ class ShardHost:
             {"report": self._report, "deliver": self._deliver, "rows": self._rows, "values": self._values}
         )
         self._handlers["committed_lengths"] = lambda: committed_lengths(self._store)
+        self._handlers["report_lines"] = self._report_lines
+        self._unsent_lines: Iterator[ReportLine] = iter(())
         self.handlers: Handlers = self._handlers
 
     def _report(self, orders: object, beginning: object, details: bool) -> Report:
@@ -98,22 +99,21 @@ class ShardHost:
 
     def _begin(self, beginning: Beginning) -> None:
         folder = self._folder
+        logging.getLogger("toecrawl").setLevel(logging.DEBUG if beginning.is_verbose else logging.INFO)
         checked = check_job(load_job(folder.job_file))
         checked.job.order.name = beginning.name
-        checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
-        checked.seeds.recall(folder)
-        parts = Parts(self._resolver)
+        checked.load_seeds(folder)
+        reach_pass(self._store, beginning.pass_number)
+        totals = beginning.good_documents, beginning.queued
+        if Statistics.load(self._store).processed != beginning.processed:
+            totals = 1, 1  # this shard has been restarted, and failed seeds are tried anew only once in a run
+        environment = Environment(self._resolver, last_services=[partial(Post, others=self._others)])
         with naming_the_file(folder):
-            controller, handlers = wire(
-                ShardController, checked, checked.job, folder, self._store, beginning.pass_number, parts
+            opened = open_shard(
+                Mode.COORDINATED, checked, folder, self._store, environment, contextlib.ExitStack(), crawl_totals=totals
             )
-        assert isinstance(controller.crawl.frontier, QueueFrontier)
-        if controller.statistics.processed == beginning.processed:
-            controller.crawl.frontier.set_prior_counts(beginning.good_documents, beginning.queued)
-        else:  # seeds are tried anew only once in a run
-            controller.crawl.frontier.set_prior_counts(good_documents=1, queued=1)
-        controller.companions.append(Post(controller, self._others).delivering)
-        self._handlers.maps.append(dict(handlers))
+        controller = cast(ShardController, opened)
+        self._handlers.maps.append(dict(controller.handlers))
         calm_the_collector()
         keep_large_blocks_off_the_heap()
         self._controller, self._running = controller, asyncio.create_task(self._run(controller))
@@ -133,6 +133,16 @@ class ShardHost:
         store, kind, first = self._store, Table[table], msgspec.convert(start, bytes)
         with contextlib.closing(store.scan(kind.key(name), first) if name else kind.scan(store, first)) as rows:
             return list(islice(rows, _ROWS_AT_ONCE))
+
+    def _report_lines(self, processor: str, is_first: bool) -> list[ReportLine]:
+        """The next lines of a processor's report. An empty list is the end."""
+        if is_first:
+            steps = self._controller.chain.steps if self._controller else []
+            step = next((step for step in steps if step.name == processor), None)
+            if self._controller is None or step is None:
+                raise WrongState(f"the shard has not opened {processor}")
+            self._unsent_lines = self._controller.report_lines(step)
+        return list(islice(self._unsent_lines, _ROWS_AT_ONCE))
 
     def _values(self, keys: object) -> list[bytes | None]:
         return [self._store.get(key) for key in msgspec.convert(keys, list[bytes])]

@@ -7,13 +7,10 @@ from pathlib import Path
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.run.chain import FAULTS, Chain, settled
+from toecrawl.engine.run.chain import FAULTS, Chain, await_if_needed
 from toecrawl.engine.storage.staging import Staged, current_staged
-from toecrawl.engine.storage.state import Overlay, ProcessorState
+from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Changes, Store
-from toecrawl.engine.util.clock import steady_clock
-from toecrawl.engine.web.dns import DnsCache
-from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.output.saved_pages import SavedPage
@@ -30,10 +27,12 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
     chain = Chain([s for s in checked.chain.steps if s.processor.stage == Stage.EXTRACT or s.name == scorer])
     processors = [step.processor for step in chain.steps]
     with contextlib.closing(LevelStore(scratch / "leveldb")) as store:
-        run, crawl = _Run(store, receive), _context(checked, store, scratch)
+        run = _Run(store, receive)
+        crawl = CrawlContext(checked.job.order, scratch, checked.scope)
+        crawl.scratch.mkdir(parents=True)
+        chain.attach(crawl, run.overlay)
         async with contextlib.AsyncExitStack() as opened:
             for processor in processors:
-                processor.crawl, processor.state = crawl, ProcessorState(run.overlay, processor.name)
                 await run.hook(processor, "open")
                 opened.push_async_callback(run.hook, processor, "close")
             for source, curi in pages:
@@ -43,19 +42,6 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
                 run.keep(source, curi.staged)
             for processor in processors:
                 await run.hook(processor, "pass_ended", True)
-
-
-async def _no_network(host: str) -> list[str]:
-    raise OSError("there is no DNS when pages are read from disk")
-
-
-def _context(checked: CheckedJob, store: Store, scratch: Path) -> CrawlContext:
-    order, clock = checked.job.order, steady_clock()
-    dns = DnsCache(_no_network, clock, 1)
-    frontier = QueueFrontier(store, order, checked.policy, dns.known_address)
-    crawl = CrawlContext(order, scratch, checked.scope, frontier, dns, clock)
-    crawl.scratch.mkdir(parents=True)
-    return crawl
 
 
 class _Run:
@@ -75,7 +61,7 @@ class _Run:
     async def hook(self, processor: Processor, name: str, *arguments: object) -> None:
         current_staged.set(staged := Staged())
         try:
-            await settled(getattr(processor, name)(*arguments))
+            await await_if_needed(getattr(processor, name)(*arguments))
         except FAULTS as error:
             raise CrawlError(f"{processor.name} failed in {name}: {type(error).__name__}: {error}") from error
         self.keep(None, staged)

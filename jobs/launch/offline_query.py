@@ -5,27 +5,18 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.storage.state import Overlay, ProcessorState
-from toecrawl.engine.util.clock import steady_clock
-from toecrawl.engine.web.dns import DnsCache, system_resolver
-from toecrawl.frontier.frontier import QueueFrontier
+from toecrawl.engine.run.service import Handlers
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.job import load_job
-from toecrawl.jobs.config.plugins import PluginLoader
-from toecrawl.jobs.config.validate import build_policy, check_job
+from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.distributed.fanout import JointQuestions
 from toecrawl.jobs.distributed.ray.connect import join_that_of
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.rpc import Handlers, answer
-from toecrawl.jobs.runtime.queries import questions
+from toecrawl.jobs.rpc import answer
+from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.collected import collected_lengths
 from toecrawl.jobs.state.placement import is_on_a_cluster
-from toecrawl.jobs.state.reconcile import frozen_frontier
-from toecrawl.processors.postprocess.scope_links import ScopeLinks
-from toecrawl.processors.prefetch.robots import Robots
 
 
 async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
@@ -37,7 +28,7 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
         if is_on_a_cluster(folder):
             return await answer(_on_the_nodes(folder), request)
         if len(shards := folder.shards()) == 1:
-            return await answer(await _open(folder, resources), request)
+            return await answer(_open(folder, resources), request)
         return await answer(JointQuestions(_AtRest(shards, resources), len(shards)).handlers, request)
 
 
@@ -55,7 +46,7 @@ def _on_the_nodes(folder: CrawlFolder) -> Handlers:
 def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
     async def answering() -> bytes:
         with shard.database_locked(), contextlib.ExitStack() as resources:
-            return await answer(await _open(shard, resources), request)
+            return await answer(_open(shard, resources), request)
 
     return asyncio.run(answering())
 
@@ -69,25 +60,16 @@ class _AtRest:
 
     async def exchange(self, number: int, request: bytes) -> bytes:
         if number not in self._opened:
-            self._opened[number] = await _open(self._shards[number], self._resources)
+            self._opened[number] = _open(self._shards[number], self._resources)
         return await answer(self._opened[number], request)
 
 
-async def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:
-    checked, clock = check_job(load_job(folder.job_file), needs_secrets=False), steady_clock()
-    order, policy = checked.job.order, checked.policy
-    checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
-    checked.seeds.recall(folder)
+def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:
+    checked = check_job(load_job(folder.job_file), needs_secrets=False)
+    checked.load_seeds(folder)
     has_run = folder.has_crawl and folder.database.is_dir()
     path = folder.database if has_run else Path(resources.enter_context(tempfile.TemporaryDirectory()))
     store = resources.enter_context(contextlib.closing(LevelStore(path)))
-    if frozen := frozen_frontier(store):
-        order.frontier, policy = frozen, build_policy(PluginLoader(checked.job), frozen)
-    dns = DnsCache(system_resolver, clock, order.fetch.connect_timeout)
-    frontier = QueueFrontier(store, order, policy, dns.known_address)
-    crawl = CrawlContext(order, folder.path, checked.scope, frontier, dns, clock, shard=folder.shard)
-    for step in checked.chain.steps:
-        if type(step.processor) in (Robots, ScopeLinks):  # they hold what the crawl has learnt of rules and scope
-            step.processor.crawl, step.processor.state = crawl, ProcessorState(Overlay(store), step.name)
-            await step.processor.open()
-    return questions(crawl, checked.chain, store, frontier, checked.seeds)
+    controller = open_shard(Mode.OFFLINE, checked, folder, store, Environment(), contextlib.ExitStack())
+    resources.callback(controller.close)
+    return controller.handlers

@@ -10,20 +10,13 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.run.controller import CrawlController
-from toecrawl.engine.run.local_controller import LocalController
-from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.storage.store import Store
-from toecrawl.engine.util.clock import Clock, steady_clock
 from toecrawl.engine.web.dns import Resolver, system_resolver
-from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.job import Job, load_job, parse_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.distributed.shard_count import count_shards
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
-from toecrawl.jobs.output.reports import write_reports
-from toecrawl.jobs.runtime.open_shard import Parts, wire
+from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
 from toecrawl.jobs.state.reconcile import stored_name
 
@@ -51,7 +44,7 @@ def open_crawl(
     else:
         job_file, path = locate(Path(job), path)
         checked = check_job_file(job_file)
-    return assemble(checked, path, pass_number=None if again else 1, resolver=resolver, wrap_frontier=frontier)
+    return assemble(checked, path, Environment(resolver, wrap_frontier=frontier), pass_number=None if again else 1)
 
 
 def locate(path: Path, folder: Path | None) -> tuple[Path, Path | None]:
@@ -73,53 +66,42 @@ def check_job_file(path: Path) -> CheckedJob:
 
 
 def assemble(
-    checked: CheckedJob,
-    path: Path | None,
-    *,
-    pass_number: int | None = 1,
-    resolver: Resolver = system_resolver,
-    wrap_frontier: Callable[[Frontier], Frontier] | None = None,
-    open_store: Callable[[Path], Store] = LevelStore,
-    disk: Disk | None = None,
-    clock: Clock | None = None,
+    checked: CheckedJob, path: Path | None, environment: Environment, *, pass_number: int | None = 1
 ) -> CrawlController:
-    """A new pass begins if the crawl is not yet at `pass_number`, or if that is None."""
-    order, disk, clock = checked.job.order, disk or Disk(), clock or steady_clock()
+    """Lock the crawl folder, copy the job into it, and open its one shard or the coordinator of its shards.
+
+    A new pass begins if the crawl is not yet at `pass_number`, or if that is None.
+    """
+    order, disk = checked.job.order, environment.disk
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
     finish_return(folder)
-    checked.seeds = with_added_seeds(checked.seeds, checked.job, folder)
-    checked.seeds.recall(folder)
+    checked.load_seeds(folder)
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
         with naming_the_file(folder):
             _refuse_foreign_job(checked.job, folder)
-            resources.enter_context(folder.locked())
-            folder.prepare(disk)
-            resources.enter_context(folder.database_locked())
-            if (count := count_shards(order, folder)) == 1:
+            folder.take_over(resources, disk)
+            count = count_shards(order, folder)
+            if count == 1:
                 disk.make_folder(folder.database)
-                store = resources.enter_context(contextlib.closing(open_store(folder.database)))
+                store = resources.enter_context(contextlib.closing(environment.open_store(folder.database)))
                 if checked.has_default_name:
                     order.name = stored_name(store) or order.name
-            elif wrap_frontier:
+            elif environment.wrap_frontier:
                 raise JobError("a crawl in several processes cannot be given a frontier")
             text = copy_job(checked, folder, disk)
             checked.seeds.keep(folder, disk)
         for warning in warnings:
             log.warning("%s", warning)
-        copy = _the_copy(checked, text, folder)
-        controller: CrawlController
         if count == 1:
-            parts = Parts(resolver, disk, clock, wrap_frontier)
-            controller = wire(LocalController, checked, copy, folder, store, pass_number, parts)[0]
-            controller.on_end.append(write_reports)
-        else:
-            from toecrawl.jobs.distributed.open_coordinator import open_shards
+            copy = _the_copy(checked, text, folder)
+            return open_shard(
+                Mode.SINGLE, checked, folder, store, environment, resources, pass_number=pass_number, stored_job=copy
+            )
+        from toecrawl.jobs.distributed.open_coordinator import open_coordinator  # slow, and most crawls have one shard
 
-            with naming_the_file(folder):
-                controller = open_shards(checked, folder, count, pass_number, resolver)
-        controller.resources.push(resources.pop_all())
-    return controller
+        with naming_the_file(folder):
+            return open_coordinator(checked, folder, count, pass_number, environment, resources)
 
 
 def _the_copy(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:

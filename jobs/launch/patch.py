@@ -11,24 +11,28 @@ from pathlib import Path
 from typing import cast
 
 from toecrawl.engine.errors import CrawlError, WrongState
-from toecrawl.engine.frontier import Frontier, Outcome
+from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import LimitsOrder
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.outputs import committed_length
 from toecrawl.engine.storage.staging import KnownUrl, Staged
+from toecrawl.engine.util.clock import steady_clock
 from toecrawl.engine.web.dns import Resolver, system_resolver
 from toecrawl.engine.web.urls import canonical_key
-from toecrawl.jobs.config.validate import CheckedJob
+from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.one_shard import open_alone
 from toecrawl.jobs.launch.open_crawl import assemble, check_job_file
 from toecrawl.jobs.launch.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.output.archive.extent import Extent
 from toecrawl.jobs.output.archive.gaps import End, Gaps
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import is_on_a_cluster
 from toecrawl.jobs.state.snapshots import read_snapshot
@@ -37,16 +41,6 @@ AT_ONCE = 50_000
 _LOOK_SECONDS = 0.02
 Wanted = tuple[KnownUrl, int]
 """With its last status."""
-
-
-def _open_shard(checked: CheckedJob, shard: CrawlFolder, resolver: Resolver) -> LocalController:
-    """The shard alone, with no other running."""
-    if is_on_a_cluster(shard):
-        raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
-    require_database(shard)
-    if not shard.shard.is_alone:
-        return open_alone(checked, shard, resolver)
-    return cast(LocalController, assemble(checked, shard.path, resolver=resolver))
 
 
 def _is_worth_a_try(end: End) -> bool:
@@ -66,6 +60,7 @@ class Patch:
     """How many URLs were got, and how many were not."""
     is_stopped: bool = False
     _controller: LocalController | None = None
+    _frontier: PatchFrontier | None = None
     _needed: dict[int, list[KnownUrl]] = field(default_factory=dict)
     """By shard: the embeds and redirects of the new captures."""
 
@@ -86,20 +81,37 @@ class Patch:
     async def _patch(self, shard: CrawlFolder, is_first_time: bool) -> None:
         if self.is_stopped:
             return
+        if is_on_a_cluster(shard):
+            raise CrawlError(f"{shard.path} is a crawl on a cluster, which cannot be patched; a new pass asks again")
+        require_database(shard)
+        with contextlib.ExitStack() as resources:
+            await self._run_on(self._open(shard, resources), shard, is_first_time)
+
+    def _open(self, shard: CrawlFolder, resources: contextlib.ExitStack) -> LocalController:
+        """Open the shard with a PatchFrontier around its own. No other shard runs meanwhile."""
+        clock = steady_clock()
+
+        def wrap(own: QueueFrontier) -> Frontier:
+            home = resources.enter_context(tempfile.TemporaryDirectory(dir=shard.scratch, ignore_cleanup_errors=True))
+            scratch = resources.enter_context(contextlib.closing(ScratchStore(Path(home), own.store)))
+            self._frontier = PatchFrontier(own, scratch, clock, self.tries)
+            return cast(Frontier, self._frontier)
+
         checked = check_job_file(shard.job_file)
-        controller = self._controller = _open_shard(checked, shard, self.resolver)
-        crawl = controller.crawl
+        environment = Environment(self.resolver, clock=clock, wrap_frontier=wrap, first_services=[_NoPass])
+        if shard.shard.is_alone:
+            return cast(LocalController, assemble(checked, shard.path, environment))
+        return open_alone(checked, shard, environment)
+
+    async def _run_on(self, controller: LocalController, shard: CrawlFolder, is_first_time: bool) -> None:
+        self._controller, frontier = controller, self._frontier
+        assert frontier
         try:
             if is_first_time:
                 self._check_that_nothing_ran(shard, controller)
-            home = controller.resources.enter_context(tempfile.TemporaryDirectory(dir=crawl.scratch))
-            scratch = controller.resources.enter_context(contextlib.closing(ScratchStore(Path(home), controller.store)))
         except BaseException:
             controller.close()
             raise
-        frontier = PatchFrontier(crawl, checked.policy, scratch, self.tries)
-        crawl.frontier, crawl.order.limits = cast(Frontier, frontier), LimitsOrder()
-        _keep_the_ending(shard, controller)
         missing = self._missing(shard, controller) if is_first_time else ()
         feeding = asyncio.create_task(self._feed(shard, controller, frontier, missing))
         try:
@@ -155,14 +167,22 @@ class Patch:
                 await asyncio.sleep(_LOOK_SECONDS)
 
 
-def _keep_the_ending(shard: CrawlFolder, controller: LocalController) -> None:
-    """A crawl that had finished still reads so, in its reports and in the console."""
-    had_ended, reason = controller.statistics.pass_ended, read_snapshot(shard).reason
+class _NoPass(Service):
+    """A patch is no pass: the job's limits do not end it, and a crawl that had finished still reads so afterwards."""
 
-    def restore(controller: LocalController) -> None:
-        if had_ended and controller.state is CrawlState.STOPPED:
+    def __init__(self, controller: LocalController) -> None:
+        self._controller, crawl = controller, controller.crawl
+        self._had_ended = controller.statistics.pass_ended
+        self._reason = read_snapshot(CrawlFolder(crawl.folder, crawl.shard)).reason
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        self._controller.crawl.order.limits = LimitsOrder()
+        return super().running()
+
+    def ended(self) -> None:
+        controller = self._controller
+        if self._had_ended and controller.state is CrawlState.STOPPED:
             queued = controller.statistics.queued
-            if not queued or reason.startswith("reached"):
-                controller.state, controller.reason = CrawlState.FINISHED, reason if queued else ""
-
-    controller.on_end.insert(0, restore)
+            if not queued or self._reason.startswith("reached"):
+                controller.state = CrawlState.FINISHED
+                controller.reason = self._reason if queued else ""

@@ -7,20 +7,23 @@ from pathlib import Path
 from typing import Any
 from weakref import WeakSet
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.frontier import Fate, Outcome, Work
+from toecrawl.engine.frontier import Work
 from toecrawl.engine.link import Hop
+from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.clock import Clock
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.frontier.policies import QueueAssignmentPolicy
 from toecrawl.jobs.output.archive.gaps import STILL_MISSING
 
-_PACING = {"wants_commit", "next_wake", "belongs", "give_back", "hold_host", "set_crawl_delay"}
+_PACING = {
+    *("wants_commit", "next_wake", "belongs", "give_back", "hold_host", "set_crawl_delay"),
+    *("reserve_host", "take_slot", "release_host"),
+}
 
 
 class ScratchStore(LevelStore):
@@ -36,7 +39,8 @@ class ScratchStore(LevelStore):
 
 def _with(curi: CrawlURI, **changes: Any) -> CrawlURI:
     twin = copy.copy(curi)
-    vars(twin).update(changes)
+    for name, value in changes.items():
+        setattr(twin, name, value)
     return twin
 
 
@@ -50,14 +54,11 @@ class PatchFrontier:
     A second frontier, which is thrown away, sees to politeness, prerequisites and retries.
     """
 
-    def __init__(
-        self, crawl: CrawlContext, policy: QueueAssignmentPolicy, scratch: Store, tries: Counter[bool]
-    ) -> None:
-        assert isinstance(crawl.frontier, QueueFrontier)
-        self._crawl, self._own, self._scratch = crawl, crawl.frontier, scratch
-        order = crawl.order.model_copy(update={"topic": None})  # which would make a queue wait for its page's links
-        self._pacer = QueueFrontier(scratch, order, policy, crawl.dns.known_address)
-        self._had_ended = crawl.statistics.pass_ended
+    def __init__(self, own: QueueFrontier, scratch: Store, clock: Clock, tries: Counter[bool]) -> None:
+        self._own, self._scratch, self._clock = own, scratch, clock
+        self._pacer = own.pacer_in(scratch)
+        totals = Statistics.load(own.store)
+        self._had_ended, self._pass_number = totals.pass_ended, totals.pass_number
         self._chosen: dict[str, tuple[CrawlURI, int]] = {}
         """By URL: as the crawl's own frontier has it, and its last status."""
         self._leased: WeakSet[CrawlURI] = WeakSet()
@@ -88,7 +89,7 @@ class PatchFrontier:
             for entry in chunk:
                 if (key := canonical_key((row := entry.row).url)) in left:
                     left.remove(key)
-                    self._chosen[row.url] = self._own.withdraw(entry, self._crawl.clock()), last_statuses[key]
+                    self._chosen[row.url] = self._own.withdraw(entry, self._clock()), last_statuses[key]
                     self._unpaced.append(KnownUrl(row.url, row.hops, row.via, row.seed, how="force"))
             if not left:
                 break
@@ -97,7 +98,7 @@ class PatchFrontier:
     def lease(self, now: float) -> CrawlURI | None:
         if curi := self._pacer.lease(now):
             self._leased.add(curi)
-            curi.staged.pass_number = self._crawl.statistics.pass_number
+            curi.staged.pass_number = self._pass_number
             if not curi.is_prerequisite:
                 curi.data = dict(self._chosen[curi.url][0].data)
                 curi.annotate("patch")

@@ -11,11 +11,11 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.editor_check import judge
 from toecrawl.jobs.config.job import load_job
@@ -25,6 +25,7 @@ from toecrawl.jobs.launch.offline_query import answer_at_rest
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.rpc import answer, error_line
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
 
 _ORPHAN_SECONDS = GRACE_SECONDS + 10
@@ -39,10 +40,13 @@ def _end_with_the_manager(pipe: int) -> None:
     os._exit(1)
 
 
-@contextlib.asynccontextmanager
-async def _paused(controller: CrawlController) -> AsyncIterator[None]:
-    controller.pause()
-    yield
+class _StartPaused(Service):
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        self._controller.pause()
+        return super().running()
 
 
 async def _run(controller: CrawlController) -> None:
@@ -63,7 +67,8 @@ def _crawl(folder: CrawlFolder, pass_number: int, flags: list[str]) -> int:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     try:
         checked = check_job(load_job(folder.job_file), folder.path.name)
-        controller = assemble(checked, folder.path, pass_number=pass_number)
+        environment = Environment(first_services=[_StartPaused] if "paused" in flags else [])
+        controller = assemble(checked, folder.path, environment, pass_number=pass_number)
     except (JobError, CrawlError) as error:
         log.error("%s", printable(str(error)))
         if not isinstance(error, FolderInUse):
@@ -71,8 +76,6 @@ def _crawl(folder: CrawlFolder, pass_number: int, flags: list[str]) -> int:
             snapshot.state, snapshot.reason = "failed", str(error).replace(f"{folder.path}/", "")
             write_snapshot(folder, snapshot)
         return 1
-    if "paused" in flags:
-        controller.companions.insert(0, lambda: _paused(controller))
     log.info("running pass %d", controller.statistics.pass_number)
     with contextlib.suppress(CrawlError):
         run_in_this_process(_run(controller))

@@ -13,7 +13,10 @@ from typing import TypeVar
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.units import format_duration, format_size
+from toecrawl.engine.processor import ReportLine
+from toecrawl.engine.run.chain import Step
 from toecrawl.engine.run.controller import ENDED, CrawlController, CrawlState
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import HostTally, host_tallies
@@ -25,8 +28,6 @@ from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.frontier.seen.journal import is_filtered
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.sorting import sorted_lines
-from toecrawl.processors.postprocess.traps.detector import Traps
-from toecrawl.processors.postprocess.traps.retired import Trap, retired_traps
 
 log = logging.getLogger(__name__)
 LISTING_SECONDS = 10.0
@@ -35,6 +36,7 @@ LIVE_LISTING_SECONDS = 2.0
 """The same for a crawl that goes on, and stands still meanwhile."""
 MAX_REDIRECTS = 21
 _LINES_A_WRITE = 5000
+_TAKEN_NAMES = {"completeness", "crawl", "hosts", "mimetype", "responsecode", "seeds", "warnings"}
 Name = TypeVar("Name")
 
 
@@ -74,12 +76,6 @@ def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Itera
         yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
 
 
-def traps_found(controller: CrawlController) -> Iterator[Trap]:
-    for step in controller.chain.steps:
-        if isinstance(step.processor, Traps):
-            yield from retired_traps(controller.store, step.name, controller.statistics.pass_number)
-
-
 def _until(deadline: float, rows: Iterable[Name]) -> Iterator[Name]:
     for row in rows:
         if time.monotonic() > deadline:
@@ -112,10 +108,15 @@ def _hosts(hosts: Iterable[tuple[str, HostTally]], scratch: Path, counts: Counte
     yield from sorted_lines(starmap(row, hosts), scratch)
 
 
-def _traps(traps: Iterable[Trap], scratch: Path) -> Iterator[str]:
-    yield "[#retired] [kind] [exclude-pattern] [example]"
-    rows = (([-each.retired], f"{each.retired} {each.kind} {each.pattern} {each.example}") for each in traps)
-    yield from sorted_lines(rows, scratch)
+def _of_a_processor(step: Step, lines: Iterable[ReportLine], scratch: Path) -> Iterator[str]:
+    if header := step.processor.report_header:
+        yield printable(header)
+    yield from sorted_lines((([-line.weight], line.text) for line in lines), scratch)
+
+
+def report_name(processor: str) -> str:
+    """The NAME of a processor's `NAME-report.txt`: its own, unless one of the crawl's reports has that."""
+    return f"{processor}-processor" if processor in _TAKEN_NAMES else processor
 
 
 def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
@@ -161,7 +162,7 @@ def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
 
 
 def write_reports(controller: CrawlController, has_listings: bool = True) -> None:
-    """They can be made again from the state, so a failure here is only a warning."""
+    """Write all the reports. They can be made again from the state, so a failure is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
     scratch, counts = controller.crawl.scratch, Counter[str]()
     seconds = LISTING_SECONDS if controller.state is CrawlState.STOPPED else math.inf
@@ -174,11 +175,13 @@ def write_reports(controller: CrawlController, has_listings: bool = True) -> Non
             "seeds": _seeds(_until(deadline, seed_results(controller.store, controller.crawl.scope)), scratch, counts),
             "hosts": _hosts(_until(deadline, host_tallies(controller.store)), scratch, counts),
             "crawl": _crawl(controller, counts, left_out),
-            "traps": _traps(traps_found(controller), scratch),
             "warnings": ["[processor] [example] [warning]", *_warnings(totals.warnings.values())],
             "mimetype": ["[#urls] [#bytes] [mime-types]", *types],
             "responsecode": ["[#urls] [rescode]", *statuses],
         }
+        for step in controller.chain.with_hook("report_lines"):
+            if (own := controller.report_lines(step)) is not None:
+                reports[report_name(step.name)] = _of_a_processor(step, own, scratch)
         for name, lines in reports.items():
             path = folder.reports / f"{name}-report.txt"
             try:
@@ -190,5 +193,15 @@ def write_reports(controller: CrawlController, has_listings: bool = True) -> Non
                 why = "it would take too long" if has_listings else "not every shard answered in time"
                 path.unlink(missing_ok=True)
                 log.warning("the %s report is left out, as %s; it is written when the crawl finishes", name, why)
+            except CrawlError as error:
+                log.warning("the %s report could not be written: %s", name, error)
     except (OSError, CrawlError) as error:
         log.warning("the reports in %s could not be written: %s", folder.reports, error)
+
+
+class Reports(Service):
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
+
+    def ended(self) -> None:
+        write_reports(self._controller)

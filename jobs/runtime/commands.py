@@ -1,13 +1,13 @@
-"""Lets others watch and steer a crawl while it runs."""
+"""The control commands of a running crawl: pause, resume, stop, reload, reports and checkpoints."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
 
-from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.run.controller import CrawlController, CrawlState
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.status import Status
 from toecrawl.frontier.frontier import QueueFrontier
@@ -16,10 +16,9 @@ from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import write_reports
-from toecrawl.jobs.rpc import Handlers, serving
+from toecrawl.jobs.rpc import serving
 from toecrawl.jobs.runtime.details import OwnDetails
 from toecrawl.jobs.runtime.monitor import Monitor
-from toecrawl.jobs.runtime.queries import questions
 from toecrawl.jobs.state.checkpoints.create import save_running_shard
 from toecrawl.jobs.state.snapshots import job_digest
 
@@ -33,47 +32,44 @@ def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     return digest, job.order, seeds, seeds.scope()
 
 
-def steer(controller: CrawlController, monitor: Monitor, more: Handlers) -> Handlers:
-    """Watch it while it runs, and answer on its socket. A shard's process answers for the shard."""
-    actions = {"pause": controller.pause, "resume": controller.resume, "stop": controller.stop}
-    handlers: Handlers = {**more, **actions, "snapshot": monitor.snapshot}
+class ControlSocket(Service):
+    """Answers for all the services of a whole crawl. For one shard among several, its server does."""
 
-    @contextlib.asynccontextmanager
-    async def watching() -> AsyncIterator[None]:
-        sampling = asyncio.create_task(monitor.run())
-        try:
-            yield
-        finally:
-            sampling.cancel()
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
 
-    controller.companions.append(watching)
-    if controller.crawl.shard.is_alone:
-        controller.companions.append(lambda: serving(CrawlFolder(controller.crawl.folder), handlers))
-    controller.on_end.append(monitor.finish)
-    return handlers
+    @property
+    def handlers(self) -> Handlers:
+        controller = self._controller
+        return {"pause": controller.pause, "resume": controller.resume, "stop": controller.stop}
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return serving(CrawlFolder(self._controller.crawl.folder), self._controller.handlers)
 
 
-class Steering:
-    def __init__(self, controller: LocalController, frontier: QueueFrontier, folders_order: CrawlOrder) -> None:
-        self._controller, self._frontier = controller, frontier
-        self._folder = CrawlFolder(controller.crawl.folder)
-        self._at_start = folders_order.model_copy()
-        self._monitor = Monitor(controller, OwnDetails(controller, frontier))
+class Commands(Monitor):
+    """A shard's monitor, and the commands that change the shard or write from it while it runs."""
+
+    def __init__(self, controller: LocalController, queues: QueueFrontier, stored_order: CrawlOrder) -> None:
+        super().__init__(controller, OwnDetails(controller, queues))
+        self._local, self._frontier = controller, queues
+        self._at_start = stored_order.model_copy()
         self._reloading = asyncio.Lock()
-        shard = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
-        handlers: Handlers = {
-            **questions(controller.crawl, controller.chain, controller.store, frontier),
+
+    @property
+    def handlers(self) -> Handlers:
+        return {
+            **super().handlers,
             "reload": self._reload,
-            "write_reports": lambda: write_reports(controller),
-            "save_checkpoint": lambda draft: save_running_shard(controller, frontier, shard, draft),
+            "write_reports": lambda: write_reports(self._local),
+            "save_checkpoint": lambda draft: save_running_shard(self._local, self._frontier, self._folder, draft),
         }
-        self.handlers = steer(controller, self._monitor, handlers)
 
     async def _reload(self) -> list[str]:
         """Take up what can change in a running crawl from the folder's job.yaml. Returns what has to wait."""
-        async with self._reloading, self._controller.being_changed():
-            digest, new, seeds, scope = await asyncio.to_thread(_read, self._folder)
-            controller, crawl = self._controller, self._controller.crawl
+        async with self._reloading, self._local.being_changed():
+            digest, new, seeds, scope = await asyncio.to_thread(_read, CrawlFolder(self._folder.path))
+            controller, crawl = self._local, self._local.crawl
             order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
             new_delays = (order.politeness, order.overrides) != (new.politeness, new.overrides)
             order.overrides = new.overrides
@@ -89,14 +85,14 @@ class Steering:
                 await self._drop_out_of_scope()
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
             if not later:
-                self._monitor.job_digest = digest
+                self.job_digest = digest
         return [
             f"the change to {key} takes effect at the next {'pass' if key == 'frontier' else 'start'}" for key in later
         ]
 
     async def _drop_out_of_scope(self) -> None:
         """Those that are left when the crawl stops are dropped when their turn comes."""
-        controller, crawl = self._controller, self._controller.crawl
+        controller, crawl = self._local, self._local.crawl
         for chunk in self._frontier.waiting():
             if controller.state is CrawlState.STOPPING:
                 return

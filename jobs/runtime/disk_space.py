@@ -10,8 +10,8 @@ from weakref import WeakSet
 
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.storage.spool import WATCHERS, Spool
-from toecrawl.engine.uri import CrawlURI
 
 DEFAULT_RESERVE = 256_000_000
 _SHARE_OF_A_SMALL_DISK = 0.05
@@ -22,7 +22,7 @@ _EVERY = 0.2
 _HOLD = "disk"
 
 
-class DiskSpace:
+class DiskSpace(Service):
     def __init__(self, controller: LocalController) -> None:
         self._controller, self._crawl = controller, controller.crawl
         self._downloads: WeakSet[Spool] = WeakSet()
@@ -30,11 +30,9 @@ class DiskSpace:
         """Room above the reserve for the downloads that had to be given up."""
         self._spare = 0
         self._thread = 0
-        controller.companions.append(self._watching)
-        controller.crawl.guards.append(self._before_fetch)
 
     @contextlib.asynccontextmanager
-    async def _watching(self) -> AsyncIterator[None]:
+    async def running(self) -> AsyncIterator[None]:
         self._thread = threading.get_ident()
         self._look()
         WATCHERS[self._crawl.scratch] = self._download_grew
@@ -52,7 +50,7 @@ class DiskSpace:
                 gc.collect()  # a cancelled fetch leaves its temporary file in a reference cycle
             self._look()
 
-    def _before_fetch(self, curi: CrawlURI) -> None:
+    def before_fetch(self) -> None:
         if self._spare < _NEAR:
             self._look()
 
@@ -69,7 +67,7 @@ class DiskSpace:
 
     def _look(self) -> None:
         reserve, controller = self._measure(), self._controller
-        has_ended = controller.statistics.started and not self._crawl.frontier.queued
+        has_ended = controller.statistics.started and not controller.frontier.queued
         if self._spare >= self._wanted or has_ended or (controller.limit and not controller.busy_toes):
             self._wanted = 0
             self._crawl.holds.pop(_HOLD, None)

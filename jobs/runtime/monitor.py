@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.run.service import Handlers, Service, in_background
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.snapshots import job_digest, read_snapshot, write_snapshot
 from toecrawl.jobs.views import Details, JobState, Sample, Snapshot
@@ -26,7 +27,7 @@ def _halved(history: list[Sample]) -> list[Sample]:
     return [Sample(later.time, round((earlier.rate + later.rate) / 2, 2), later.queued) for earlier, later in pairs]
 
 
-class Monitor:
+class Monitor(Service):
     def __init__(self, controller: CrawlController, details: Callable[[], Details]) -> None:
         self._controller, self._details = controller, details
         self._folder = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
@@ -38,8 +39,14 @@ class Monitor:
         self._charted = time.time(), totals.fetched
         self._chart_every = _SAMPLE_SECONDS
 
-    async def run(self) -> None:
-        """Until it is cancelled."""
+    @property
+    def handlers(self) -> Handlers:
+        return {"snapshot": self.snapshot}
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return in_background(self._keep_sampling())
+
+    async def _keep_sampling(self) -> None:
         self._charted = time.time(), self._controller.statistics.fetched
         for tick in itertools.count():
             self._sample(time.time())
@@ -47,9 +54,9 @@ class Monitor:
                 self._save(durable=False)
             await asyncio.sleep(_SAMPLE_SECONDS)
 
-    def finish(self, controller: CrawlController) -> None:
+    def ended(self) -> None:
         self._chart_every = 0
-        if controller.statistics.fetched != self._charted[1]:
+        if self._controller.statistics.fetched != self._charted[1]:
             self._sample(time.time())
         self._save(durable=True)
 

@@ -7,21 +7,21 @@ from pathlib import Path
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dropped import REASONS, as_logged
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
-from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.run.chain import Chain, hook_errors
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status, describe
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.engine.storage.store import Store
+from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import Explanation, PathStep
-from toecrawl.processors.prefetch.robots import Robots
 
 _MAX_PATH = 1000
 _BLOCK = 8 << 20
@@ -97,11 +97,21 @@ class Explainer:
             hops, via, rejection = "", "", None
         accepted, rule = self._crawl.scope.decide(url, hops)
         status = record.status if record else None
+        notes = self._notes(url)
         answer = Explanation(
-            *(url, canonical_key(url), "unknown", "", accepted, rule, self._crawl.scope.explain(url, hops)),
-            *(self._robots(url), self._frontier.queue_name(url), status),
-            describe(status, record.reason) if record and status is not None else "",
-            await self._path(url, hops, via, status) if record or rejection else [],
+            url=url,
+            key=canonical_key(url),
+            state="unknown",
+            summary="",
+            accepted=accepted,
+            rule=rule,
+            rule_detail=self._crawl.scope.explain(url, hops),
+            robots=notes.pop("robots", "ignored: the robots processor is not in the chain"),
+            queue=self._frontier.queue_name(url),
+            status=status,
+            meaning=describe(status, record.reason) if record and status is not None else "",
+            path=await self._path(url, hops, via, status) if record or rejection else [],
+            notes=notes,
         )
         if record:
             self._of_a_known_url(answer, record.pass_number, record.redirect)
@@ -150,9 +160,16 @@ class Explainer:
             answer.rule_detail = ", or ".join(dict.fromkeys(rule.explain(answer.url, hops) for rule in rules))
             answer.summary = f"Its download was broken off by {name}, and nothing of it was archived."
 
-    def _robots(self, url: str) -> str:
-        robots = next((step.processor for step in self._chain.steps if isinstance(step.processor, Robots)), None)
-        return robots.verdict(url) if robots else "ignored: the robots processor is not in the chain"
+    def _notes(self, url: str) -> dict[str, str]:
+        """What each processor has to say of the URL, by its name."""
+        notes = {}
+        for step in self._chain.with_hook("explain_url"):
+            try:
+                with hook_errors(step, "explain_url"):
+                    notes[step.name] = printable(step.processor.explain_url(url) or "")
+            except CrawlError as error:
+                notes[step.name] = str(error)
+        return {name: note for name, note in notes.items() if note}
 
     async def _path(self, url: str, hops: str, via: str, status: int | None) -> list[PathStep]:
         path, met = [PathStep(url, _hop_name(hops), status)], {canonical_key(url)}

@@ -1,13 +1,14 @@
 """Passes over one crawl folder: beginning a new one, and the history of the old ones."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 
 import msgspec
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.link import Hop
+from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.shard.partition import part_number
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
@@ -107,17 +108,20 @@ def reach_pass(store: Store, number: int | None) -> None:
     store.write(changes)
 
 
-def leftovers(store: Store, crawl: CrawlContext, pass_number: int) -> Iterator[list[KnownUrl]]:
+def unvisited_urls(
+    store: Store, crawl: CrawlContext, priority_of: Callable[[str, int | None], int | None]
+) -> Iterator[list[KnownUrl]]:
     """The URLs of earlier passes that are still in scope, and that no link has led to in this one."""
+    pass_number = crawl.statistics.pass_number
     for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
         found = []
         for key, value in chunk:
             record = decode_record(value)
             # What was a seed and is none now has to be in scope like any page.
             url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
-            is_prerequisite = hops.endswith(Hop.PREREQUISITE)
-            if record.pass_number < pass_number and not is_prerequisite:
-                priority = crawl.priority_again(url, record.status)
+            is_page = not hops.endswith(Hop.PREREQUISITE) and IDENTITY_MARK not in url
+            if record.pass_number < pass_number and is_page:
+                priority = priority_of(url, record.status)
                 if priority is not None and crawl.scope.decide(url, hops)[0]:
                     found.append(KnownUrl(url, str(hops), record.via, record.seed, priority))
         yield found

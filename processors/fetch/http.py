@@ -1,13 +1,14 @@
 import asyncio
+from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.scope.rules.responses import RuledOut
 from toecrawl.engine.status import Status
-from toecrawl.engine.storage.history import Revisit
-from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.warc.read_back import can_recall, recall
+from toecrawl.engine.storage.history_entry import Revisit
+from toecrawl.engine.uri import SMALL_BODY, CrawlURI
+from toecrawl.engine.warc.read_back import can_read_back, read_back
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.cookies.store import Jars
@@ -15,10 +16,8 @@ from toecrawl.processors.fetch.request import Headers, JobHeaders, Request
 from toecrawl.processors.fetch.transport.client import FetchFailed, HttpClient
 
 if TYPE_CHECKING:
-    from toecrawl.processors.fetch.login.file_session import ReadCookies
     from toecrawl.processors.fetch.login.logins import Logins
 
-_RECALLED_ON_THE_LOOP = 256 << 10
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
 
 
@@ -29,8 +28,7 @@ class Http(Processor):
     """
 
     stage = Stage.FETCH
-    read_cookies: "ReadCookies | None" = None
-    """Set when the job is checked, since only the job knows where its files are."""
+    warns_on_reshard = False
 
     async def open(self) -> None:
         self._client = HttpClient(self.crawl)
@@ -40,7 +38,7 @@ class Http(Processor):
     def _open_logins(self) -> "Logins":
         from toecrawl.processors.fetch.login.logins import Logins  # most jobs have none
 
-        return Logins(self.crawl, self.state, self._client, self._headers, self._jars, self.read_cookies)
+        return Logins(self, self._client, self._headers, self._jars)
 
     async def close(self) -> None:
         self._jars.save_all()
@@ -52,13 +50,16 @@ class Http(Processor):
         return curi.capture is None
 
     async def process(self, curi: CrawlURI) -> None:
+        request = Request.of(curi)
         headers, secret = self._headers.for_host(curi.host)
         try:
-            if secret or (self._logins and self._logins.covers_host(curi.host)):
+            if secret or request.secrets or (self._logins and self._logins.covers_host(curi.host)):
                 self._logins = self._logins or self._open_logins()
                 capture = await self._logins.fetch(curi)
             else:
-                capture = await self._fetch_if_changed(curi, headers) or await self._fetch(curi, headers)
+                capture = await self._fetch_if_changed(curi, request, headers) or await self._fetch(
+                    curi, request, headers
+                )
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
@@ -72,28 +73,28 @@ class Http(Processor):
         if self._logins:
             self._logins.save(curi.host, may_be_dropped=curi.may_retry)
 
-    async def _fetch_if_changed(self, curi: CrawlURI, headers: Headers) -> Capture | None:
+    async def _fetch_if_changed(self, curi: CrawlURI, request: Request, headers: Headers) -> Capture | None:
         """None if it has to be asked for outright: a page's links must be found again, here or in the archive."""
         known, folder = curi.history, self.crawl.folder
-        if known is None or self.crawl.order.deduplicate == "never":
+        if known is None or curi.custom_request or self.crawl.order.deduplicate == "never":
             return None
         validators = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
         conditions = {name.lower(): (name, value) for name, value in validators.items() if value}
-        if not conditions or (known.holds_links and not can_recall(folder, known.capture)):
+        if not conditions or (known.holds_links and not can_read_back(folder, known.capture)):
             return None
-        capture = await self._fetch(curi, headers | conditions)
+        capture = await self._fetch(curi, request, headers | conditions)
         if capture.status == HTTPStatus.NOT_MODIFIED:
-            is_small = known.capture.size < _RECALLED_ON_THE_LOOP
-            old = recall(folder, known.capture) if is_small else await asyncio.to_thread(recall, folder, known.capture)
+            read = partial(read_back, folder, known.capture, self.crawl.scratch)
+            old = await asyncio.to_thread(read) if known.capture.size > SMALL_BODY else read()
             if old is None and known.holds_links:
                 return None
-            curi.recalled, curi.revisit = old, Revisit("notModified", known.capture)
+            curi.archived, curi.revisit = old, Revisit("notModified", known.capture)
         return capture
 
-    async def _fetch(self, curi: CrawlURI, headers: Headers) -> Capture:
+    async def _fetch(self, curi: CrawlURI, request: Request, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
         watch = self.crawl.scope.watch(curi.url, curi.hops)
-        capture = await self._client.fetch(split_url(curi.url)[0], Request.of(curi).as_bytes(headers, cookies), watch)
+        capture = await self._client.fetch(split_url(curi.url)[0], request.as_bytes(headers, cookies), watch)
         if values := capture.headers.getall("Set-Cookie", None):
             self._jars.store(curi.host, curi.url, values, self.crawl.clock())
         return capture

@@ -1,10 +1,11 @@
 """A request, and the headers that the job gives it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.order.secrets import is_secret_header, reveal
+from toecrawl.engine.order.secrets import Secret, is_secret_header, reveal
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.codings import ACCEPT_ENCODING
 from toecrawl.engine.web.urls import split_url
@@ -29,34 +30,51 @@ def is_downgrade(earlier: str, later: str) -> bool:
 
 @dataclass(slots=True)
 class Request:
-    """With a `content_type` it is a POST."""
-
     url: str
     via: str = ""
     content_type: str = ""
     body: bytes = field(default=b"", repr=False)
+    own_method: str = ""
+    own_headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The headers that a processor gave. They win over the job's."""
 
     @classmethod
     def of(cls, curi: CrawlURI) -> "Request":
+        if custom := curi.custom_request:
+            return cls(curi.url, curi.via, "", custom.body, custom.method, custom.headers)
         return cls(curi.url, "" if curi.is_prerequisite else curi.via)
 
     @property
     def method(self) -> str:
-        return "POST" if self.content_type else "GET"
+        """Unless a processor chose it, a request with a `content_type` is a POST."""
+        return self.own_method or ("POST" if self.content_type else "GET")
+
+    @property
+    def secrets(self) -> dict[str, str]:
+        """The processor's headers that must be masked, by their names in lower case."""
+        return {
+            name.lower(): value
+            for name, value in self.own_headers.items()
+            if isinstance(value, Secret) or is_secret_header(name, "")
+        }
 
     def as_bytes(self, given: Headers, cookies: str) -> bytes:
         origin, target = split_url(self.url)
         headers = {"host": ("Host", origin.partition("://")[2])} | given
+        for name, value in self.own_headers.items():
+            headers[name.lower()] = name, _as_sent(value.reveal() if isinstance(value, Secret) else value)
         if referer := referer_for(self.url, self.via):
             headers.setdefault("referer", ("Referer", referer))
         if cookies:
             headers["cookie"] = "Cookie", f"{headers['cookie'][1]}; {cookies}" if "cookie" in headers else cookies
+        if (method := self.method) != "GET":
+            headers.setdefault("origin", ("Origin", split_url(self.via or self.url)[0]))
         if self.content_type:
-            headers["origin"] = "Origin", split_url(self.via or self.url)[0]
             headers["content-type"] = "Content-Type", self.content_type
+        if self.body or method in ("POST", "PUT", "PATCH"):
             headers["content-length"] = "Content-Length", str(len(self.body))
         lines = "".join([f"{name}: {value}\r\n" for name, value in headers.values()])
-        return f"{self.method} {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1") + self.body
+        return f"{method} {target} HTTP/1.1\r\n{lines}\r\n".encode("latin-1") + self.body
 
 
 class HostHeaders(NamedTuple):

@@ -1,9 +1,10 @@
 import asyncio
 
-from toecrawl.engine.dropped import TOO_LONG, dropped
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
+from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.uri import CrawlURI
 
 _AT_ONCE = 2000
@@ -16,35 +17,32 @@ class ScopeLinks(Processor):
     """
 
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
     sees_prerequisites = True
     _shares_state = True  # a seed's new home is in scope on every shard
 
-    async def open(self) -> None:
-        self._redirects = SeedRedirects(self.state)
-        self.crawl.scope.use_seed_redirects(self._redirects)
+    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
+        super()._attach(crawl, state)
+        self._redirects = SeedRedirects(state)
+        crawl.scope.use_seed_redirects(self._redirects)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.links)
 
     async def process(self, curi: CrawlURI) -> None:
-        kept = self._in_scope(curi, curi.links[:_AT_ONCE])
-        for start in range(_AT_ONCE, len(curi.links), _AT_ONCE):
-            await asyncio.sleep(0)  # a sitemap has so many that other fetches would stall
-            kept += self._in_scope(curi, curi.links[start : start + _AT_ONCE])
-        curi.links = kept
+        links, included, decide = curi.links, self.crawl.included, self.crawl.scope.decide
+        rejected: dict[str, list[Link]] = {}
+        for start in range(0, len(links), _AT_ONCE):
+            if start:
+                await asyncio.sleep(0)  # a sitemap has so many that other fetches would stall
+            for link in links[start : start + _AT_ONCE]:
+                if link.url not in included:
+                    accepted, rule = decide(link.url, curi.hops + link.hop)
+                    if not accepted:
+                        rejected.setdefault(rule, []).append(link)
+        for rule, some in rejected.items():
+            curi.drop_links(some, rule)
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
                     self._redirects.add(prefix, curi.seed)
-
-    def _in_scope(self, curi: CrawlURI, links: list[Link]) -> list[Link]:
-        included = self.crawl.frontier.included
-        return [link for link in links if link.url in included or self._accepts(curi, link)]
-
-    def _accepts(self, curi: CrawlURI, link: Link) -> bool:
-        accepted, rule = self.crawl.scope.decide(link.url, curi.hops + link.hop)
-        if rule == TOO_LONG:
-            curi.drop_links([dropped(rule, link.url, link.hop)])
-        elif not accepted:
-            curi.staged.rejected.append((rule, link))
-        return accepted

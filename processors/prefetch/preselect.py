@@ -12,6 +12,3 @@ class Preselect(Processor):
         accepted, rule = self.crawl.scope.decide(curi.url, curi.hops)
         if not accepted:
             curi.finish(Status.OUT_OF_SCOPE, rule)
-            return
-        for guard in self.crawl.guards:
-            guard(curi)

@@ -1,9 +1,10 @@
 import secrets
 from dataclasses import dataclass
 
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status, describe, is_transient
-from toecrawl.engine.storage.state import staged_now
+from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import host_of, split_url
@@ -34,8 +35,10 @@ class Robots(Processor):
     """
 
     stage = Stage.PREFETCH
+    warns_on_reshard = False
 
-    async def open(self) -> None:
+    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
+        super()._attach(crawl, state)
         self._cache: LruCache[_Known] = LruCache(CACHE_BYTES)
         self._run = secrets.token_hex(8)
 
@@ -48,15 +51,15 @@ class Robots(Processor):
         if known and known.awaited:
             known.awaited, known.expires = False, self.crawl.clock() + UNREACHABLE_SECONDS
             self._store_failure(origin, known)
-        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.staged.pass_number:
+        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.pass_number:
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
         elif known.rules is None:
             curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)
         elif not known.rules.allows(target):
             curi.finish(Status.ROBOTS_DISALLOWED, known.rules.deciding_rule(target) or "")
 
-    def verdict(self, url: str) -> str:
-        """In words, from what is known, without fetching."""
+    def explain_url(self, url: str) -> str:
+        """The verdict of robots.txt, from what is known, without fetching."""
         origin, target = split_url(url)
         if self.crawl.order.for_host(host_of(url)).politeness.robots == "ignore":
             return "ignored, as the job says"
@@ -99,7 +102,7 @@ class Robots(Processor):
         return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
 
     def _learn(self, origin: str, body: bytes) -> None:
-        now, pass_number = self.crawl.clock(), staged_now().pass_number
+        now, pass_number = self.crawl.clock(), self.crawl.pass_number
         self.state[origin] = [now, body, pass_number]
         self.state.pop(f"failed {origin}", None)
         self._remember(origin, _Known(now + VALID_SECONDS, self._parse(origin, body), pass_number))
@@ -107,7 +110,7 @@ class Robots(Processor):
     def _unreachable(self, origin: str, failure: str, awaited: bool) -> None:
         old = self._known(origin)
         expires = self.crawl.clock() + UNREACHABLE_SECONDS
-        known = _Known(expires, old.rules if old else None, staged_now().pass_number, failure, awaited)
+        known = _Known(expires, old.rules if old else None, self.crawl.pass_number, failure, awaited)
         self._store_failure(origin, self._remember(origin, known))
 
     def _store_failure(self, origin: str, known: _Known) -> None:
@@ -118,5 +121,5 @@ class Robots(Processor):
         size = 700 + len(origin) + len(known.failure) + (known.rules.size if known.rules else 0)
         self._cache.put(origin, known, size)
         if known.rules:
-            self.crawl.frontier.set_crawl_delay(origin, known.rules.crawl_delay or 0, self.crawl.clock())
+            self.crawl.hosts.set_crawl_delay(origin, known.rules.crawl_delay or 0, self.crawl.clock())
         return known

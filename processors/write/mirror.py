@@ -1,10 +1,9 @@
-import asyncio
 from collections.abc import Iterator
+from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
-from toecrawl.engine.web.capture import Capture
 from toecrawl.processors.write.mirror_names import mirror_path
 
 MAX_INFLATION = 100
@@ -14,9 +13,9 @@ class _TooLarge(Exception):
     pass
 
 
-def _content(capture: Capture) -> Iterator[bytes]:
-    room = max(MAX_BODY, MAX_INFLATION * capture.payload.size)
-    for chunk in capture.content():
+def _content(curi: CrawlURI) -> Iterator[bytes]:
+    room = max(MAX_BODY, MAX_INFLATION * curi.payload_size)
+    for chunk in curi.stream():
         room -= len(chunk)
         if room < 0:
             raise _TooLarge
@@ -33,14 +32,13 @@ class Mirror(Processor):
     critical = True
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.status == 200 and curi.capture is not None and not curi.capture.truncated
+        return curi.status == 200 and not curi.truncated
 
     async def process(self, curi: CrawlURI) -> None:
-        assert curi.capture
-        path = self.crawl.folder / "mirror" / mirror_path(curi.url)
+        path = Path("mirror", mirror_path(curi.url))
         try:
-            await asyncio.to_thread(self.crawl.disk.replace, path, _content(curi.capture), self.crawl.scratch)
+            await self.crawl.save_file(path, _content(curi))
         except _TooLarge:
             curi.annotate("unmirrored:inflation")
         except OSError as error:
-            raise CrawlError(f"cannot write {path}: {error.strerror}") from error
+            raise CrawlError(f"cannot write {self.crawl.folder / path}: {error.strerror}") from error

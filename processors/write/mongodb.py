@@ -6,8 +6,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any
 
 import msgspec
-from pydantic import Field
+from pydantic import Field, field_validator
 
+from toecrawl.engine.order.secrets import Secret
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.mongodb import Document, MongoSettings, connect, durable_writes, translated_errors
@@ -69,12 +70,18 @@ class MongoDb(Processor):
     """
 
     stage = Stage.WRITE
+    warns_on_reshard = False
 
     class Settings(Processor.Settings, MongoSettings):
         items: list[ItemName] = Field([], description="The names of the items to copy. The default is all.")
         keys: dict[ItemName, Annotated[list[str], Field(min_length=1)]] = Field(
             {}, description="For an item name, the fields that together say which document an item replaces."
         )
+
+        @field_validator("url")
+        @classmethod
+        def _is_secret(cls, url: str) -> Secret:
+            return Secret(url)  # so that checking the job finds a variable that is not set
 
     settings: Settings
     _client: "MongoClient[Document] | None" = None

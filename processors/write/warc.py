@@ -7,7 +7,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.order.types import JobName
 from toecrawl.engine.order.units import Size
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.storage.history import FullCapture, Revisit
+from toecrawl.engine.storage.history_entry import FullCapture, Revisit
 from toecrawl.engine.storage.outputs import Series, Unpacked
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.uri import CrawlURI
@@ -24,7 +24,6 @@ from toecrawl.engine.warc.records import (
     warc_date,
 )
 from toecrawl.engine.web.urls import split_url
-from toecrawl.processors.offload import off_the_loop_if_large
 
 _REQUEST = "application/http; msgtype=request"
 _PACKED_LATER = 64 << 10
@@ -91,12 +90,13 @@ class Warc(Processor):
         # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
         if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)
-        curi.write(self._series, await off_the_loop_if_large(curi, partial(self._records, own)))
+        records = await self.offload(curi, self._records, own, curi)
+        curi.staged.records.append((self._series, records))
         if curi.revisit:
             curi.annotate(f"warcRevisit:{curi.revisit.kind}")
         elif has_history and self.crawl.order.deduplicate == "any_url":
             history.share(curi, own)
-        if has_history and not curi.recalled:
+        if has_history and not curi.archived:
             history.keep(curi, curi.revisit.of if curi.revisit else own, now)
 
     def _earlier(self, curi: CrawlURI, own: FullCapture) -> FullCapture | None:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from support.crawling import order
 from toecrawl import Link
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.store import Table

@@ -14,7 +14,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from support.crawling import order
 from toecrawl import Hop, Link, QueueAssignmentPolicy
-from toecrawl.engine.frontier import Fate, Outcome
+from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.store import Table

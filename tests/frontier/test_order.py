@@ -8,8 +8,8 @@ import pytest
 from support.plugins import plugin
 from support.site import in_turn, links, redirect, reply, text
 from toecrawl import Stage
-from toecrawl.engine.frontier import Outcome
 from toecrawl.engine.order.order import PolitenessOrder
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.frontier.politeness import politeness_delay
 
@@ -92,7 +92,7 @@ def test_a_queues_delay_is_in_proportion_to_its_fetch(fetch_seconds, delay):
 def test_lifting_a_crawl_delay_admits_throttled_queues_at_once(opened):
     seeds = ["http://a.test/1", "http://a.test/2"]
     with contextlib.closing(opened(seeds, frontier={"queue_policy": "elfhash"})) as controller:
-        frontier, changes = controller.crawl.frontier, {}
+        frontier, changes = controller.frontier, {}
         frontier.plan([Outcome(Staged(seeds=seeds))], changes, 0)
         controller.store.write(changes)
         frontier.committed(0)

@@ -15,6 +15,9 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.launch.open_crawl import assemble
+from toecrawl.jobs.output.reports import Reports
+from toecrawl.jobs.runtime.monitor import Monitor
+from toecrawl.jobs.runtime.open_shard import Environment
 
 OUTPUT_FOLDERS = ("warcs", "logs", "items")
 
@@ -126,11 +129,9 @@ def open_watched(folder, settings, watch=None):
     controller = assemble(
         check_job(Job(order(**settings), Path())),
         folder,
-        resolver=loopback_resolver,
-        disk=disk,
-        open_store=lambda path: WatchedStore(path, disk),
+        Environment(loopback_resolver, disk, open_store=lambda path: WatchedStore(path, disk)),
     )
-    controller.on_end.clear()
+    controller.services = [each for each in controller.services if not isinstance(each, Reports | Monitor)]
     disk.watch = watch or disk.watch
     return controller
 

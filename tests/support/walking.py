@@ -6,7 +6,6 @@ from collections import deque
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
-from toecrawl.engine.storage.staging import current_staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.postprocess.traps.detector import Traps
@@ -23,15 +22,13 @@ class Walk:
 async def walk(answer, exclude=None, limit=3000, **settings):
     """`answer` gives the HTML of a target. It fails if the site does not end."""
     traps, found = Traps(**settings), Walk()
-    traps.state, traps.crawl = {}, SimpleNamespace(guards=[], clock=time.time)
+    traps.state, traps.crawl = {}, SimpleNamespace(pass_number=1, clock=time.time)
     queue, seen = deque([CrawlURI(ORIGIN + "/")]), {ORIGIN + "/"}
-    current_staged.set(queue[0].staged)
     await traps.open()
-    (guard,) = traps.crawl.guards
     while queue:
         curi = queue.popleft()
         target = curi.url.removeprefix(ORIGIN)
-        guard(curi)
+        traps.before_fetch(curi)
         if curi.finished:
             found.retired[target] = curi.reason
             continue

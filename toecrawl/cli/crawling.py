@@ -4,18 +4,20 @@ import asyncio
 import contextlib
 import itertools
 import logging
+from functools import partial
 from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
 from toecrawl.cli.messages import show_messages
 from toecrawl.cli.progress import restore_cursor, show_progress
-from toecrawl.cli.summary import summary
+from toecrawl.cli.summary import Summary
 from toecrawl.cli.targets import resolve_targets
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
+from toecrawl.jobs.runtime.open_shard import Environment
 
 log = logging.getLogger(__name__)
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
@@ -23,9 +25,10 @@ _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAI
 
 def run_crawl(words: list[str], folder: Path | None, again: bool) -> int:
     show_messages()
-    controller = assemble(*resolve_targets(words, folder), pass_number=None if again else 1)
     lines: list[str] = []
-    controller.on_end.append(lambda ended: lines.extend(summary(ended)))
+    checked, path = resolve_targets(words, folder)
+    environment = Environment(last_services=[partial(Summary, lines=lines)])
+    controller = assemble(checked, path, environment, pass_number=None if again else 1)
     try:
         run_in_this_process(_run(controller))
     except CrawlError as error:

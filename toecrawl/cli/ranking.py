@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
@@ -14,7 +13,7 @@ def print_ranks(path: Path) -> None:
     if not (folder := CrawlFolder(path)).has_crawl:
         raise JobError(f"{path} is not a crawl folder")
     folder.check_format()
-    ranking = rank_crawl(path, Disk())
+    ranking = rank_crawl(path)
     print(f"Ranked {counted(ranking.pages, 'page')} by {counted(ranking.links, 'link')}. The average rank is 1.")
     for title, lines, report in ("Pages", ranking.top_pages, PAGES_REPORT), ("Hosts", ranking.top_hosts, HOSTS_REPORT):
         print(f"\n{title} (all are in {path / report})")

@@ -1,25 +1,28 @@
 """What `toecrawl crawl` prints at the end."""
 
+import contextlib
 import heapq
 from collections.abc import Iterator, Mapping
 from itertools import islice
 from pathlib import Path
 
+from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order.units import format_duration, format_size
-from toecrawl.engine.run.chain import ERROR_LOG
+from toecrawl.engine.run.chain import ERROR_LOG, Step
 from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.reports import seed_results, traps_found
+from toecrawl.jobs.output.reports import report_name, seed_results
 
 _SHOWN_SEEDS = 10
 _SEARCHED_SEEDS = 50_000
 _SHOWN_RESULTS = 12
-_SHOWN_TRAPS = 5
+_SHOWN_REPORT_LINES = 5
 _SHOWN_WARNINGS = 10
 _TURNED_AWAY = {
     "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
@@ -78,12 +81,13 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
         yield "Processor errors", count, f"in {name}"
 
 
-def _traps(controller: CrawlController) -> Iterator[str]:
-    largest = heapq.nlargest(_SHOWN_TRAPS + 1, traps_found(controller), key=lambda trap: trap.retired)
-    for trap in largest[:_SHOWN_TRAPS]:
-        yield f"{trap.kind}, {counted(trap.retired, 'URL')} retired; for scope.exclude: '{trap.pattern}'"
-    if len(largest) > _SHOWN_TRAPS:
-        yield "and more, in the traps report"
+def _of_a_processor(controller: CrawlController, step: Step) -> Iterator[str]:
+    with contextlib.suppress(CrawlError):  # the report has failed too, and has said so
+        lines = (line for line in controller.report_lines(step) or () if line.summary)
+        first = heapq.nlargest(_SHOWN_REPORT_LINES + 1, lines, key=lambda line: line.weight)
+        yield from (line.summary for line in first[:_SHOWN_REPORT_LINES])
+        if len(first) > _SHOWN_REPORT_LINES:
+            yield f"and more, in the {report_name(step.name)} report"
 
 
 def _failed_seeds(controller: CrawlController) -> Iterator[str]:
@@ -115,7 +119,8 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     yield from (("Warnings", str(warning)) for warning in islice(totals.warnings.values(), _SHOWN_WARNINGS))
     if len(totals.warnings) > _SHOWN_WARNINGS:
         yield "Warnings", "and more, in the warnings report"
-    yield from (("Traps", text) for text in _traps(controller))
+    for step in controller.chain.with_hook("report_lines"):
+        yield from ((step.name.capitalize(), text) for text in _of_a_processor(controller, step))
     yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
         yield "Items", f"{_place(folder, f'items/{name}.jsonl')} ({counted(count, 'item')})"
@@ -129,5 +134,15 @@ def summary(controller: CrawlController) -> Iterator[str]:
     yield printable(_headline(controller))
     last = ""
     for label, text in _rows(controller):
-        yield f"  {'' if label == last else label:20}{printable(text)}"
+        yield f"  {'' if label == last else label:19} {printable(text)}"
         last = label
+
+
+class Summary(Service):
+    """Adds the summary to `lines` at the end of a run, while the store is still open."""
+
+    def __init__(self, controller: CrawlController, lines: list[str]) -> None:
+        self._controller, self._lines = controller, lines
+
+    def ended(self) -> None:
+        self._lines.extend(summary(self._controller))

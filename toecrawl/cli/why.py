@@ -29,11 +29,12 @@ def print_why(path: Path, url: str) -> None:
         ("Scope", f"{'accepted' if found.accepted else 'rejected'} by {found.rule}: {found.rule_detail}"),
         ("robots.txt", found.robots),
         ("Queue", found.queue),
+        *found.notes.items(),
         *([("Key", found.key)] if found.key != found.url else []),
         *(
             ("" if index else "Path", f"{step.hop:13}{'-' if step.status is None else step.status:>5}  {step.url}")
             for index, step in enumerate(found.path)
         ),
     ]
-    for line in (found.url, found.summary, *(f"  {label:12}{text}" for label, text in rows)):
+    for line in (found.url, found.summary, *(f"  {label:11} {text}" for label, text in rows)):
         print(printable(line))

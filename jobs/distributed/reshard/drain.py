@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.shard.outbox import Mail
 from toecrawl.engine.statistics import Statistics, host_tallies, tally_hosts
 from toecrawl.engine.storage.disk import Disk

@@ -13,14 +13,12 @@ from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.distributed.reshard.batches import BatchMover
 from toecrawl.jobs.distributed.reshard.drain import OldShard
 from toecrawl.jobs.distributed.reshard.metadata import move_file_lengths, move_meta, whole_totals, write_totals
-from toecrawl.jobs.distributed.reshard.page_count import Recount
-from toecrawl.jobs.distributed.reshard.processor_state import move_state
+from toecrawl.jobs.distributed.reshard.processor_state import merge_state, move_state
 from toecrawl.jobs.distributed.reshard.queues import QueueMover
 from toecrawl.jobs.distributed.reshard.seen import SeenMover, Way, choose_way
 from toecrawl.jobs.distributed.reshard.sites import move_payloads, move_seed_quotas, move_sites
 from toecrawl.jobs.distributed.reshard.stores import Heirs, NewShard, opened
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.processors.postprocess.changes.processor import Changes
 
 OPEN_AT_ONCE = 8
 """Each open database takes memory and descriptors, so more new shards than this are filled in rounds."""
@@ -65,7 +63,6 @@ class Division:
         chain = self._checked.chain
         queues, batches = QueueMover(self._checked, heirs), BatchMover(self._old, self._predecessors, heirs)
         seen = SeenMover(self._way, self._checked.seen, self.totals, heirs)
-        recounts = [Recount(step.name) for step in chain.steps if isinstance(step.processor, Changes)]
         for old in self._old:
             with opened(old.folder) as store:
                 move_sites(store, old.folder.shard, heirs)
@@ -77,11 +74,8 @@ class Division:
                 queues.move(store)
                 batches.move(store, old.number)
                 seen.move(store, old)
-                for recount in recounts:
-                    recount.note(store)
         for heir in heirs:
-            for recount in recounts:
-                recount.write(heir)
+            merge_state(chain, [old.folder for old in self._old], heir)
             seen.finish(heir)
             write_totals(heir, self.totals, queues.queued[heir.number], batches.last_numbers[heir.number])
             heir.flush()
@@ -91,8 +85,7 @@ class Division:
     def notes(self) -> Iterator[str]:
         """What the user should know."""
         for step in self._checked.chain.steps:
-            is_built_in = type(step.processor).__module__.startswith("toecrawl.processors.")
-            if (lost := self._lost[step.name]) and not is_built_in:
+            if (lost := self._lost[step.name]) and step.processor.warns_on_reshard:
                 yield (
                     f"{step.name} had different values under one key of its state in shards that are now joined; "
                     f"those of the larger shard were kept, and {counted(lost, 'other')} dropped"

@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from toecrawl.engine.link import Hop
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import canonical_key
@@ -87,7 +88,8 @@ class Gaps:
             time = ""
             for line in log_lines(log, on_fault):
                 time = max(time, line.time)  # within a log the order counts, whatever the clock did
-                if STILL_MISSING not in line.notes.split(","):
+                # A POST, say, tells nothing of the URL's own page, and a patch could not repeat it.
+                if not any(note == STILL_MISSING or note.startswith(REQUEST_NOTE) for note in line.notes.split(",")):
                     self._keep_try(line, time)
         for _, text in (line for log in extent.scope_logs for line in log.lines()):
             if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):

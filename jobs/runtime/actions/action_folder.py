@@ -6,13 +6,13 @@ import itertools
 import logging
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError, Unavailable, WrongState
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.run.service import Handlers, Service, in_background
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Table
 from toecrawl.engine.util.text import printable
@@ -37,10 +37,10 @@ class _Stopping(Exception):
     pass
 
 
-class ActionFolder:
-    """Every shard learns the added seeds. Only one may `read` the files."""
+class ActionFolder(Service):
+    """Every shard learns the added seeds. Only the first reads the files, and on a cluster none does."""
 
-    def __init__(self, controller: LocalController, job: Job, folder: CrawlFolder, read: bool = True) -> None:
+    def __init__(self, controller: LocalController, job: Job, folder: CrawlFolder) -> None:
         self._controller, self._crawl, self._folder = controller, controller.crawl, folder
         self._inbox = Inbox(folder.actions, self._crawl.disk)
         self.widening = Widening(self._crawl, job, folder)
@@ -49,20 +49,21 @@ class ActionFolder:
         self._trouble: dict[Path, str] = {}
         self._has_included = Table.META.key(f"included in pass {self._pass}")
         controller.carries_on = bool(controller.store.get(self._has_included))
-        if read:
-            controller.companions.append(self._watching)
-            controller.before_seeds.append(self._take_all)
+        self._reads_files = folder.shard.number == 0 and not self._crawl.order.cluster
+        if self._reads_files:
             with contextlib.suppress(OSError):
                 folder.actions.mkdir(exist_ok=True)
 
-    @contextlib.asynccontextmanager
-    async def _watching(self) -> AsyncIterator[None]:
-        watching = asyncio.create_task(self._watch())
-        try:
-            yield
-        finally:
-            watching.cancel()
-            await asyncio.wait([watching])
+    @property
+    def handlers(self) -> Handlers:
+        return {"widen": self.widening.here}
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return in_background(self._watch()) if self._reads_files else super().running()
+
+    async def before_seeds(self) -> None:
+        if self._reads_files:
+            await self._take_all()
 
     async def _watch(self) -> None:
         with contextlib.suppress(WrongState, CrawlError, Unavailable):  # the crawl is ending, and will say why

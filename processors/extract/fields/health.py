@@ -4,7 +4,6 @@ import msgspec
 import xxhash
 
 from toecrawl.engine.processor import Processor
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.processors.extract.fields.reading import Record
 from toecrawl.processors.extract.fields.template import Template
 from toecrawl.processors.extract.fields.watch import Watch
@@ -54,7 +53,7 @@ class Health:
     def _load(self) -> _Watches:
         watches = msgspec.convert(self._processor.state.get(self._key, {}), _Watches)
         old = watches.by_field
-        if watches.pass_number != (present := staged_now().pass_number):
+        if watches.pass_number != (present := self._processor.crawl.pass_number):
             watches.pass_number, old = present, {name: watch.next_pass() for name, watch in old.items()}
         watches.by_field = {name: old.get(name) or Watch() for name in (_RECORDS, *self._template.fields)}
         return watches

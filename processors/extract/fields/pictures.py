@@ -39,12 +39,12 @@ class Pictures:
 
     def note_redirect(self, curi: CrawlURI) -> None:
         """An image is fetched once a pass, perhaps before any record names it. So either may come first."""
-        self._state[f"moved {curi.url}"] = [curi.staged.pass_number, curi.redirect]
-        if self._state.get(f"image {curi.url}") == curi.staged.pass_number:
+        self._state[f"moved {curi.url}"] = [curi.pass_number, curi.redirect]
+        if self._state.get(f"image {curi.url}") == curi.pass_number:
             self._tell(curi, curi.url, curi.redirect)
 
     def _want(self, curi: CrawlURI, url: str) -> None:
-        present = curi.staged.pass_number
+        present = curi.pass_number
         if self._state.get(f"image {url}") != present:
             self._state[f"image {url}"] = present
             moved_in, target = self._state.get(f"moved {url}", (0, ""))

@@ -11,7 +11,6 @@ from toecrawl.processors.extract.fields.pictures import Pictures
 from toecrawl.processors.extract.fields.queries import pattern_of
 from toecrawl.processors.extract.fields.template import Template
 from toecrawl.processors.extract.fields.worker_pool import Readers
-from toecrawl.processors.extract.turns import in_turn
 
 _URL_SECONDS = 0.1
 
@@ -24,6 +23,7 @@ class Fields(Processor):
     """
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
 
     class Settings(Processor.Settings):
         templates: list[Template] = Field(min_length=1)
@@ -57,9 +57,8 @@ class Fields(Processor):
         chosen = [index for index, template in enumerate(self._templates) if _is_for(template, curi.url)]
         if not chosen:
             return
-        fetched = curi.fetch_started or self.crawl.clock()
-        found = await in_turn(
-            self.crawl, curi.host, lambda: self._readers.read(chosen, curi.text, curi.url, curi.charset, fetched)
+        found = await self.offload(
+            curi, lambda: self._readers.read(chosen, curi.text, curi.url, curi.charset, curi.fetched_at), heavy=True
         )
         for index, records in zip(chosen, found, strict=True):
             template = self._templates[index]

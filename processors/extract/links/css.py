@@ -5,10 +5,9 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import CSS
 from toecrawl.processors.extract.links.damage import note_damage
-from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.links.stage_links import deliver, search
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
-from toecrawl.processors.extract.turns import search
 
 
 def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
@@ -29,5 +28,5 @@ class CssLinks(Processor):
         return curi.content_type == CSS
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await search(self.crawl, curi.host, partial(_find, curi), is_large=curi.is_large)
+        found = await search(self, curi, partial(_find, curi), is_heavy=curi.is_large)
         deliver(curi, found, self.crawl)

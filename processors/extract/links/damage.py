@@ -17,11 +17,11 @@ _USUAL_ENDINGS = (b"</html>", b"</HTML>", b"</svg>", b"}", b"*/")
 
 def note_damage(curi: CrawlURI) -> None:
     """Annotates `badCoding`. It decodes a second time, but only a body that does not end as whole ones do."""
-    capture, coding = curi.capture, curi.headers.get("Content-Encoding", "").strip().lower()
-    if not (coding and capture) or capture.truncated or max(capture.payload.size, len(curi.body)) >= MAX_BODY:
+    coding = curi.headers.get("Content-Encoding", "").strip().lower()
+    if not coding or curi.truncated or max(curi.payload_size, len(curi.body)) >= MAX_BODY:
         return
     if not curi.body[-200:].rstrip().endswith(_USUAL_ENDINGS):
-        packed = b"".join(capture.payload)
+        packed = b"".join(curi.stream(raw=True))
         if packed != curi.body and not _decodes_whole(packed, coding):
             curi.annotate("badCoding")
 

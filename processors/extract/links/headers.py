@@ -7,10 +7,9 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import escape_bytes
 from toecrawl.processors.extract.links.nofollow import header_directives, obey_nofollow
-from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.links.stage_links import deliver, search
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, seconds_for
 from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
-from toecrawl.processors.extract.turns import search
 
 
 def _escaped(value: str) -> str:
@@ -46,7 +45,7 @@ class HeaderLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):
-            found = await search(self.crawl, curi.host, partial(_find, curi))
+            found = await search(self, curi, partial(_find, curi))
             deliver(curi, found, self.crawl, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

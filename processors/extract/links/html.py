@@ -5,14 +5,12 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import HTML_TYPES, SVG, WEB_MANIFEST
 from toecrawl.processors.extract.links.damage import note_damage
-from toecrawl.processors.extract.links.stage_links import deliver
+from toecrawl.processors.extract.links.stage_links import deliver, search
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.extract.parsers.html_reader import SIEVED_BYTES
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
-from toecrawl.processors.extract.turns import in_turn, search
 
-_BYTES_ON_THE_LOOP = 1 << 20
 _READ = HTML_TYPES | {SVG, WEB_MANIFEST}
 
 
@@ -43,9 +41,9 @@ class HtmlLinks(Processor):
             deliver(curi, await self._find(curi), self.crawl)
 
     async def _find(self, curi: CrawlURI) -> PageLinks:
-        utf8 = await in_turn(self.crawl, curi.host, partial(_as_utf8, curi)) if curi.is_large else _as_utf8(curi)
+        utf8 = await self.offload(curi, _as_utf8, curi)
         if curi.content_type == WEB_MANIFEST:
             find = partial(find_manifest_links, utf8, curi.url)
         else:
             find = partial(find_html_links, utf8, curi.url, curi.charset)
-        return await search(self.crawl, curi.host, find, is_large=len(utf8) > _BYTES_ON_THE_LOOP)
+        return await search(self, curi, find)

@@ -30,5 +30,4 @@ def obey_nofollow(curi: CrawlURI, directives: Iterable[tuple[str, str]], order: 
         ):
             curi.annotate(NOFOLLOW)
     if NOFOLLOW in curi.annotations:
-        curi.staged.rejected += [(NOFOLLOW, link) for link in curi.links if link.hop in _FOLLOWED]
-        curi.links = [link for link in curi.links if link.hop not in _FOLLOWED]
+        curi.drop_links([link for link in curi.links if link.hop in _FOLLOWED], NOFOLLOW)

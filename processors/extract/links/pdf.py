@@ -25,9 +25,8 @@ _CUTS = {0: "", pdf_reader.TOO_MANY: "links", -signal.SIGKILL: "time", -signal.S
 
 def _copy(curi: CrawlURI, path: Path) -> bool:
     """A PDF is read from its end, so it is needed whole, as a file. False if it is too large."""
-    assert curi.capture
     with path.open("wb") as file:
-        for piece in curi.capture.content():
+        for piece in curi.stream():
             file.write(piece)
             if file.tell() > MAX_BYTES:
                 return False
@@ -72,17 +71,18 @@ class PdfLinks(Processor):
             return self
 
     async def open(self) -> None:
-        self._turns = asyncio.Semaphore(_AT_ONCE)
+        self._readers = asyncio.Semaphore(_AT_ONCE)
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return is_content(curi) and (curi.content_type == "application/pdf" or curi.opening.startswith(b"%PDF-"))
+        return is_content(curi) and (curi.content_type == "application/pdf" or curi.body_start.startswith(b"%PDF-"))
 
     async def process(self, curi: CrawlURI) -> None:
-        async with self._turns:
+        async with self._readers:
             with tempfile.TemporaryDirectory(dir=self.crawl.scratch) as folder:
                 path = Path(folder, "document.pdf")
-                if await asyncio.to_thread(_copy, curi, path):
-                    found = await asyncio.to_thread(_collect, *await _read(path), curi.url)
+                if await self.offload(curi, _copy, curi, path, heavy=True):
+                    output, status = await _read(path)
+                    found = await self.offload(curi, _collect, output, status, curi.url, heavy=True)
                 else:
                     found = PageLinks(cut="size")
         deliver(curi, found, self.crawl)

@@ -6,11 +6,10 @@ from urllib.parse import unquote
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.links.stage_links import deliver_guesses, is_content
+from toecrawl.processors.extract.links.stage_links import deliver_guesses, is_content, search
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.html import declared_base
 from toecrawl.processors.extract.parsers.javascript import MAX_CODE, guesses
-from toecrawl.processors.extract.turns import in_turn
 
 _SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
 
@@ -40,14 +39,14 @@ def _page_base(curi: CrawlURI) -> str:
     return curi.url
 
 
-def _find(curi: CrawlURI) -> PageLinks:
+def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
     if curi.is_html:
         sources, page_base = _inline_code(curi), _page_base(curi)
         script_base = page_base
     else:
         sources, script_base = iter([curi.text]), curi.url
         page_base = curi.via if curi.hops.endswith(Hop.EMBED) else curi.url
-    collector = Collector(seconds_for(min(len(curi.text), MAX_CODE)))
+    collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_CODE)))
     for code in sources:
         if collector.is_late():
             break
@@ -69,4 +68,5 @@ class ScriptLinks(Processor):
         return is_content(curi) and (curi.is_html or _is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
-        deliver_guesses(curi, await in_turn(self.crawl, curi.host, partial(_find, curi)), self.crawl)
+        found = await search(self, curi, partial(_find, curi), is_heavy=curi.is_large)
+        deliver_guesses(curi, found, self.crawl)

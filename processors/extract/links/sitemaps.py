@@ -6,11 +6,10 @@ from toecrawl.engine.scope.rules.hops import is_a_seeds_page, leads_to_a_sitemap
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
 from toecrawl.engine.web.urls import host_of, split_url
-from toecrawl.processors.extract.links.stage_links import deliver, is_content
+from toecrawl.processors.extract.links.stage_links import deliver, is_content, search
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.sitemap import ListedDates, find_listed_links
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
-from toecrawl.processors.extract.turns import search
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, parse_robots
 
 _NEVER_A_LIST = ("image/", "audio/", "video/", "font/", "text/css")
@@ -27,6 +26,7 @@ class SitemapLinks(Processor):
     """
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
     sees_prerequisites = True
 
     def should_process(self, curi: CrawlURI) -> bool:
@@ -56,7 +56,7 @@ class SitemapLinks(Processor):
         is_crawled = any(self._is_crawled(origin, asker) for origin in (*origins, home))
         if not (is_crawled or self.crawl.scope.is_open):
             return
-        found = await search(self.crawl, curi.host, partial(_find_in_robots, text, curi.url))
+        found = await search(self, curi, partial(_find_in_robots, text, curi.url))
         urls, found.links = [link.url for link in found.links], []
         deliver(curi, found, self.crawl)
         # A site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
@@ -82,15 +82,15 @@ class SitemapLinks(Processor):
             self.state[f"named {url}"] = True
 
     async def _read_list(self, curi: CrawlURI) -> None:
-        is_packed = curi.opening.startswith(_GZIP)
+        is_packed = curi.body_start.startswith(_GZIP)
         is_named = leads_to_a_sitemap(curi.hops) or (
             (is_packed or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
         )
-        head = leading_text(curi.opening)
+        head = leading_text(curi.body_start)
         found: PageLinks | None = None
         if is_named or is_packed or xml_root(head)[0] in LISTING_ROOTS:
             find = partial(self._find_in_list, curi, is_named)
-            found = await search(self.crawl, curi.host, find, is_large=is_packed or curi.is_large)
+            found = await search(self, curi, find, is_heavy=is_packed or curi.is_large)
         if found is None and is_named:
             curi.annotate("notSitemap")
         elif found is None and text_kind(curi.content_type) == "xml":
@@ -101,12 +101,11 @@ class SitemapLinks(Processor):
             deliver(curi, found, self.crawl)
 
     def _find_in_list(self, curi: CrawlURI, is_named: bool, seconds: float | None) -> PageLinks | None:
-        assert curi.capture
         declared = ",".join(curi.headers.getall("Content-Type", ()))
         wants = partial(self._wants, curi.hops + Hop.LINK) if leads_to_a_sitemap(curi.hops) else None
         dates = ListedDates() if self.crawl.order.is_adaptive else None
         found = find_listed_links(
-            curi.capture.content(), curi.url, declared, seconds, is_named=is_named, wants=wants, dates=dates
+            curi.stream(), curi.url, declared, seconds, is_named=is_named, wants=wants, dates=dates
         )
         if found and dates is not None:
             curi.results[ListedDates] = dates

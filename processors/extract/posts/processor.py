@@ -1,5 +1,4 @@
 from datetime import UTC, datetime
-from functools import partial
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -10,9 +9,6 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
-from toecrawl.processors.extract.turns import in_turn
-
-_BYTES_ON_THE_LOOP = 32_768
 
 
 class Posts(list[Post]):
@@ -23,6 +19,7 @@ class ForumPosts(Processor):
     """Writes each post of a forum or comment page to items/posts.jsonl: once, and again if its text changes."""
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
 
     class Settings(Processor.Settings):
         timezone: str | None = None
@@ -41,9 +38,7 @@ class ForumPosts(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
-        find = partial(_find, curi, datetime.fromtimestamp(curi.fetch_started or self.crawl.clock(), zone))
-        is_large = len(curi.opening) > _BYTES_ON_THE_LOOP
-        sightings = await in_turn(self.crawl, curi.host, find) if is_large else find()
+        sightings = await self.offload(curi, _find, curi, datetime.fromtimestamp(curi.fetched_at, zone))
         # No await from here on, so that two pages with one post cannot both find it new.
         recognise(sightings, curi.url, self.state)
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)

@@ -15,6 +15,6 @@ _CHALLENGE_LINKS, _CHALLENGE_BYTES = 10, 100_000
 
 def is_challenge(curi: CrawlURI) -> bool:
     """A page that asks for proof of a human leads nowhere, unlike one that only talks of such things."""
-    if curi.capture is None or len(curi.links) > _CHALLENGE_LINKS or not curi.is_html:
+    if len(curi.links) > _CHALLENGE_LINKS or not curi.is_html:
         return False
-    return len(curi.opening) < _CHALLENGE_BYTES and bool(_CHALLENGE.search(curi.text))
+    return len(curi.body_start) < _CHALLENGE_BYTES and bool(_CHALLENGE.search(curi.text))

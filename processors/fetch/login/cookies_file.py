@@ -1,11 +1,14 @@
 """cookies.txt in the Netscape format, as curl, wget and browser extensions save it."""
 
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TextIO
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.util.textfile import open_text
 from toecrawl.engine.web.urls import host_of, is_address, parse_url, site_of, split_origin
 from toecrawl.processors.fetch.cookies.set_cookie import Cookie
 
@@ -75,3 +78,12 @@ def _expiry(text: str) -> float | None:
     if time > 1e16:  # Chrome's own count
         return time / 1e6 + _CHROME_EPOCH
     return None if time <= 0 else time / 1000 if time > 1e12 else time
+
+
+def load_cookies(job_folder: Path, credential: CredentialOrder) -> tuple[Path, list[Cookie]]:
+    """The full path of the credential's `cookies_file`, and its cookies. Raises JobError."""
+    path = (job_folder / os.path.expanduser(credential.cookies_file or "")).absolute()  # noqa: PTH111
+    if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
+        raise JobError(f"{path}: this is not a file")
+    with open_text(path) as file:
+        return path, read_cookies(file, str(path), credential)

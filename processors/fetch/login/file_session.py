@@ -1,8 +1,6 @@
 """A login from a cookies.txt file."""
 
 import hashlib
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from toecrawl.engine.context import CrawlContext
@@ -10,22 +8,17 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.credentials import CredentialOrder
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
-from toecrawl.processors.fetch.cookies.set_cookie import Cookie
+from toecrawl.processors.fetch.login.cookies_file import load_cookies
 from toecrawl.processors.fetch.login.hold import Hold
 from toecrawl.processors.fetch.login.session import Session, Visit
-
-ReadCookies = Callable[[CredentialOrder], tuple[Path, list[Cookie]]]
-"""Gives the file's full path too. Raises JobError."""
 
 
 class FileSession(Session):
     """The file is read at each start and after each pause. Unless it has changed, the site's later cookies count."""
 
-    def __init__(
-        self, order: CredentialOrder, crawl: CrawlContext, hold: Hold, saved: dict[str, Any], read: ReadCookies
-    ) -> None:
+    def __init__(self, order: CredentialOrder, crawl: CrawlContext, hold: Hold, saved: dict[str, Any]) -> None:
         super().__init__(order, crawl, hold, saved)
-        self._read, self._must_read = read, True
+        self._must_read = True
         self._path = order.cookies_file
         self._digest: str = saved.get("file", "")
 
@@ -35,7 +28,7 @@ class FileSession(Session):
     async def _prepare(self, curi: CrawlURI, visit: Visit) -> None:
         if self._must_read:
             try:
-                self._path, cookies = self._read(self.order)
+                self._path, cookies = load_cookies(self._crawl.job_folder, self.order)
             except JobError as error:
                 raise self.hold.begin(str(error)) from None
             self._must_read, digest = False, hashlib.sha256(repr(cookies).encode()).hexdigest()

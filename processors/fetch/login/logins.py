@@ -2,21 +2,20 @@
 
 import asyncio
 import hashlib
-from collections.abc import MutableMapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.engine.order.secrets import REFERENCE, secret_value
+from toecrawl.engine.order.secrets import REFERENCE, Secret, secret_value
+from toecrawl.engine.processor import Processor
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import host_of, site_of, split_url
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.cookies.store import Jars
-from toecrawl.processors.fetch.login.file_session import FileSession, ReadCookies
+from toecrawl.processors.fetch.login.file_session import FileSession
 from toecrawl.processors.fetch.login.form_session import FormSession
 from toecrawl.processors.fetch.login.hold import Hold
 from toecrawl.processors.fetch.login.http_auth import HttpAuth
@@ -38,15 +37,9 @@ def _state_key(order: CredentialOrder) -> str:
 
 
 class Logins:
-    def __init__(
-        self,
-        crawl: CrawlContext,
-        state: MutableMapping[str, Any],
-        client: HttpClient,
-        headers: JobHeaders,
-        jars: Jars,
-        read_cookies: ReadCookies | None,
-    ) -> None:
+    def __init__(self, http: Processor, client: HttpClient, headers: JobHeaders, jars: Jars) -> None:
+        crawl, state = http.crawl, http.state
+        self.offload = http.offload
         self.crawl, self.client, self.headers, self.jars = crawl, client, headers, jars
         self.earned_jars = Jars(state, "earned ")
         """Cookies that were set in answer to a password or a secret header. They go only where that goes."""
@@ -61,8 +54,7 @@ class Logins:
             if order.form:
                 self._logins[key] = FormSession(order, crawl, hold, saved)
             elif order.cookies_file:
-                assert read_cookies, "the job was not checked"
-                self._logins[key] = FileSession(order, crawl, hold, saved, read_cookies)
+                self._logins[key] = FileSession(order, crawl, hold, saved)
             else:
                 self._logins[key] = HttpAuth(order, hold, self.secrets, saved)
             for text in (order.user, order.password, *order.fields.values()):
@@ -116,16 +108,18 @@ class _Errand:
     async def run(self) -> Capture:
         logins, curi, session = self._logins, self._curi, self._session
         request = replace(Request.of(curi), url=without_masked_fields(curi.url))
+        for value in request.secrets.values():
+            logins.add_secrets(value if isinstance(value, Secret) else "")
         if session and not curi.is_prerequisite:
             page = await session.fetch(curi, request, self._visit)
         else:
             page = await self._visit(request, session.jar if session else None)
-        if not (session or self._bears_secrets(curi.url)):
+        if not (session or request.secrets or self._bears_secrets(curi.url)):
             curi.annotate("credentialsWithheld")
         masker = logins.secrets.masker()
         logins.logout.learn(masker.scrub(url.encode()).decode() for url in page.signs.logout_links)
-        mask = partial(masker.mask, page.capture, list(logins.headers.for_host(curi.host).secret), self._crawl.scratch)
-        capture = await asyncio.to_thread(mask) if page.curi.is_large else mask()
+        secret_headers = [*logins.headers.for_host(curi.host).secret, *request.secrets]
+        capture = await logins.offload(page.curi, masker.mask, page.capture, secret_headers, self._crawl.scratch)
         if "response-body" in capture.masked:
             curi.annotate("bodyMasked")
         return capture
@@ -136,7 +130,10 @@ class _Errand:
             capture = await auth.fetch(request, send, may_pause=not self._curi.is_prerequisite)
         else:
             capture = await send(request, "")
-        return await Page.read(request.url, capture, self._session.order if self._session else None)
+        answer = CrawlURI(request.url)
+        answer.receive(capture)
+        order = self._session.order if self._session else None
+        return await self._logins.offload(answer, Page.read, answer, capture, order)
 
     async def _send(self, request: Request, authorization: str, jar: SiteCookies | None) -> Capture:
         logins, crawl, host = self._logins, self._crawl, host_of(request.url)

@@ -1,6 +1,5 @@
 """A response as it came, secrets and all. It never leaves the fetch."""
 
-import asyncio
 import re
 from dataclasses import dataclass
 from typing import Self
@@ -20,15 +19,7 @@ class Page:
     """Whether it proves that the login holds."""
 
     @classmethod
-    async def read(cls, url: str, capture: Capture, order: CredentialOrder | None) -> Self:
-        curi = CrawlURI(url)
-        curi.receive(capture)
-        if curi.is_html and curi.is_large:
-            return await asyncio.to_thread(cls._read, curi, capture, order)
-        return cls._read(curi, capture, order)
-
-    @classmethod
-    def _read(cls, curi: CrawlURI, capture: Capture, order: CredentialOrder | None) -> Self:
+    def read(cls, curi: CrawlURI, capture: Capture, order: CredentialOrder | None) -> Self:
         signs = read_signs(curi, order.form if order else None)
         if order and order.logged_in is not None:
             return cls(curi, capture, signs, curi.is_html and bool(re.search(order.logged_in, curi.text)))

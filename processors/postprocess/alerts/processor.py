@@ -13,7 +13,6 @@ import msgspec
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.alerts.alert import Alert, Kind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import Baseline
@@ -33,9 +32,10 @@ class _Pass(msgspec.Struct):
 
 class Alerts(Processor):
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
-        """It is an observer instead, since it must also see the URIs that got no response."""
+        """Its work is in `uri_finished`, since it must also see the URIs that got no response."""
         return False
 
     async def open(self) -> None:
@@ -51,15 +51,14 @@ class Alerts(Processor):
         except (sqlite3.Error, OSError) as error:
             raise CrawlError(f"cannot use {self._outbox.path}: {error}") from error
         self.state.pop(f"pass {self._number - 3}", None)
-        crawl.observers.append(self._observe)
         self._deliveries = [asyncio.create_task(courier.run()) for courier in self._couriers.values()]
         self._lookout = asyncio.create_task(self._look_out())
 
     def _pass(self, number: int) -> _Pass:
         return msgspec.convert(self.state.get(f"pass {number}", {}), _Pass)
 
-    def _observe(self, curi: CrawlURI) -> None:
-        matches = [msgspec.json.decode(line) for name, line in curi.staged.items if name == "matches"]
+    def uri_finished(self, curi: CrawlURI) -> None:
+        matches = curi.emitted_items.get("matches", [])
         is_page = not curi.is_prerequisite and not curi.hops.endswith(Hop.EMBED)
         if is_page or matches:
             present = self._pass(self._number)
@@ -81,7 +80,7 @@ class Alerts(Processor):
         await self._post(alerts)
 
     async def pass_ended(self, complete: bool) -> None:
-        number = staged_now().pass_number
+        number = self.crawl.pass_number
         ended, alerts = self._pass(number), list[Alert]()
         if ended.health.read or number == self._number:  # or else it failed, and has said so
             alerts += self._symptoms(number)
@@ -89,8 +88,10 @@ class Alerts(Processor):
             self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.closed_areas})
         if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
             alerts.append(self._summary(number, ended, complete))
-        whole = self.crawl.of_all_shards  # a shard that has no site yet is past the baseline with the others
-        self._baseline.pass_ended(number, complete, whole.good_documents if whole else ended.health.read)
+        pages_read = ended.health.read
+        if self.crawl.shard_count > 1:  # a shard that has no site yet is past the baseline with the others
+            pages_read = self.crawl.total_statistics.good_documents
+        self._baseline.pass_ended(number, complete, pages_read)
         self.state["baseline"] = self._baseline
         await self._raise(alerts)
 
@@ -150,8 +151,8 @@ class Alerts(Processor):
             f"Pages read: {ended.health.read:,}. Matches that were there already: {ended.old_matches:,}, "
             f"of which {ended.old_for_attention:,} for attention. They are in the file of matches, and are not sent."
         )
-        if not (shard := self.crawl.shard).is_alone:
-            text = f"On the sites of shard {shard.number} (one of {shard.count}). {text}"
+        if self.crawl.shard_count > 1:
+            text = f"On the sites of shard {self.crawl.shard_number} (one of {self.crawl.shard_count}). {text}"
         for cause, seen in ended.health.refusals.items():
             text += f" Not read ({cause}): {seen.pages:,}."
         return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
@@ -165,7 +166,7 @@ class Alerts(Processor):
             yield self._notice(number, title, text, url)
 
     def _pauses(self) -> Iterator[Alert]:
-        for name, reason in self.crawl.own_holds().items():
+        for name, reason in self.crawl.pause_reasons.items():
             alert = self._notice(self._number, "Crawl paused", reason)
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 

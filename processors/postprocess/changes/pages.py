@@ -1,18 +1,14 @@
 """Compares each page with what it said the last time."""
 
-import asyncio
+import time
 import zlib
 from functools import partial
 
 from toecrawl.engine.processor import Processor
-from toecrawl.engine.storage.crawl_log import utc
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.warc.read_back import recall
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.captcha import is_challenge
-from toecrawl.processors.extract.turns import in_turn
 from toecrawl.processors.postprocess.changes.content import short_diff
 from toecrawl.processors.postprocess.changes.readers import Readers
 from toecrawl.processors.postprocess.changes.reading import Content, Record, read_content
@@ -31,14 +27,13 @@ class Comparer:
         self.records = RecordBook(owner.state, self._report)
 
     def _report(self, change: str, record: Record, diff: str) -> None:
-        if staged_now().pass_number > 1:
-            found = utc(int(self._crawl.clock())) + "Z"
+        if self._crawl.pass_number > 1:
+            found = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._crawl.clock()))
             named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
             self._owner.emit("changes", {"change": change, **named, "diff": diff, "found": found})
 
     async def _read(self, curi: CrawlURI) -> Content:
-        read = partial(read_content, curi, set(self._readers.templates))
-        return await in_turn(self._crawl, curi.host, read) if curi.is_large else read()
+        return await self._owner.offload(curi, read_content, curi, set(self._readers.templates))
 
     async def compare(self, curi: CrawlURI) -> None:
         key = canonical_key(curi.url)
@@ -56,13 +51,17 @@ class Comparer:
         page = Record("page", key, curi.url, content.title, [])
         if old is None or old.basis == _WAS_GONE:
             self._report_page("new", curi, page, short_diff([], content.lines))
-        elif old.digest != content.digest and old.basis in (content.basis, "") and not curi.is_as_archived:
+        elif (
+            old.digest != content.digest
+            and old.basis in (content.basis, "")
+            and curi.payload_digest != curi.previous_digest
+        ):
             # Without the old content, all that is known is that the payload is another.
             self._report_page("changed", curi, page, short_diff(old.lines, content.lines) if old.basis else "")
         if old is None or (old.basis, old.digest, era) != (content.basis, content.digest, self._readers.era):
             packed = zlib.compress("\n".join(content.lines)[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
             self._state[f"page {key}"] = content.basis, content.digest, content.title, packed, self._readers.era
-        self.records.page_read(key, content.records, curi.staged.pass_number, is_comparable)
+        self.records.page_read(key, content.records, curi.pass_number, is_comparable)
 
     def _is_barred(self, curi: CrawlURI, key: str) -> bool:
         """A captcha, or a login form where there were records, says nothing of the page behind it."""
@@ -80,7 +79,7 @@ class Comparer:
         else:
             return False
         if era is None:  # old records may have moved here from a page that has yet to be read in this way
-            return not since or since < readers.era or curi.staged.pass_number > readers.first_pass
+            return not since or since < readers.era or curi.pass_number > readers.first_pass
         return era >= since
 
     def _report_page(self, change: str, curi: CrawlURI, page: Record, diff: str) -> None:
@@ -96,21 +95,16 @@ class Comparer:
 
     async def _archived(self, curi: CrawlURI, now: Content) -> Content | None:
         """For a page that has not been read before, since the job did not say that it would come back."""
-        if curi.history is None:
+        if not curi.previous_digest:
             return None
-        if curi.is_as_archived:
+        if curi.payload_digest == curi.previous_digest:
             return now
-        if now.basis == "payload" or not (
-            capture := await asyncio.to_thread(recall, self._crawl.folder, curi.history.capture)
-        ):
-            return Content(0, "")
-        before = CrawlURI(curi.url)
-        before.receive(capture)
-        return await self._read(before)
+        before = None if now.basis == "payload" else await self._crawl.read_back(curi.url)
+        return await self._read(before) if before else Content(0, "")
 
     def _note_gone(self, curi: CrawlURI, key: str) -> None:
         old = self._stored(key)
-        if old.basis != _WAS_GONE if old else curi.history:
+        if old.basis != _WAS_GONE if old else curi.previous_digest:
             self._report_page("gone", curi, Record("page", key, curi.url, old.title if old else "", []), "")
             self._state[f"page {key}"] = _WAS_GONE, 0, "", b"", self._readers.era
-            self.records.page_read(key, [], curi.staged.pass_number, lambda _: True, is_gone=True)
+            self.records.page_read(key, [], curi.pass_number, lambda _: True, is_gone=True)

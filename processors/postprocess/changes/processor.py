@@ -1,7 +1,7 @@
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.postprocess.changes.readers import Readers
@@ -24,13 +24,14 @@ class Changes(Processor):
     """
 
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
 
     async def open(self) -> None:
         order = self.crawl.order
         extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
         templates = [template for each in extractors for template in each.settings.get("templates", ())]
         chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
-        self._readers = Readers.note(self.state, chain, templates, staged_now().pass_number)
+        self._readers = Readers.note(self.state, chain, templates, self.crawl.pass_number)
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
         self._made: Comparer | None = None
 
@@ -44,15 +45,22 @@ class Changes(Processor):
     def should_process(self, curi: CrawlURI) -> bool:
         # Any processor may give posts. Their class is told by its name, since importing it is slow.
         must_read = self._reads_all or any(getattr(key, "__name__", "") == "Posts" for key in curi.results)
-        if not (must_read or curi.staged.pass_number > 1) or not self.crawl.order.keeps_history:
+        if not (must_read or curi.pass_number > 1) or not self.crawl.order.keeps_history:
             return False
-        if curi.capture is None or curi.capture.truncated or curi.status not in (200, 404, 410):
+        if curi.truncated or curi.status not in (200, 404, 410):
             return False
-        return must_read or not curi.is_as_archived or f"page {canonical_key(curi.url)}" in self.state
+        return (
+            must_read or curi.payload_digest != curi.previous_digest or f"page {canonical_key(curi.url)}" in self.state
+        )
 
     async def process(self, curi: CrawlURI) -> None:
         await self._comparer.compare(curi)
 
     async def pass_ended(self, complete: bool) -> None:
         if "census" in self.state:
-            self._comparer.records.pass_ended(staged_now().pass_number, complete, not self.crawl.order.is_adaptive)
+            self._comparer.records.pass_ended(self.crawl.pass_number, complete, not self.crawl.order.is_adaptive)
+
+    def merge_state(self, old_states: Iterable[Mapping[str, Any]]) -> None:
+        from toecrawl.processors.postprocess.changes.records import recount_pages
+
+        recount_pages(self.state, old_states)

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-import msgspec
-
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
@@ -52,7 +50,8 @@ def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[Record]:
     """A record is known by its `id`. Without one, a page's only record is known by the page, and others by a name."""
-    items = [(name, msgspec.json.decode(line)) for name, line in curi.staged.items if name in names]
+    emitted = curi.emitted_items if names else {}
+    items = [(name, item) for name in emitted if name in names for item in emitted[name]]
     counts, taken = Counter(name for name, _ in items), Counter[str]()
     for name, item in items:
         url = str(item.pop("url", None) or curi.url)
@@ -66,7 +65,6 @@ def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[Record]:
 
 
 def read_content(curi: CrawlURI, template_names: set[str]) -> Content:
-    assert curi.capture
     records = list(_template_records(curi, template_names))
     title = " ".join((curi.dom.findtext(".//title") or "").split())[:300] if curi.is_html else ""
     if posts := curi.results.get(Posts):
@@ -81,5 +79,5 @@ def read_content(curi: CrawlURI, template_names: set[str]) -> Content:
     elif curi.content_type.startswith("text/") and len(curi.body) <= MAX_CHARACTERS:
         basis, lines = "text", curi.text.splitlines()
     else:
-        return Content(content_digest([curi.capture.payload_digest]), "payload")
+        return Content(content_digest([curi.payload_digest]), "payload")
     return Content(content_digest(lines), basis, title, lines, records)

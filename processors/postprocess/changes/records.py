@@ -1,6 +1,6 @@
 """Follows records from page to page, and knows when one that is missing is really gone."""
 
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -38,8 +38,27 @@ class Census(msgspec.Struct):
         return self.met >= self.expected and self.emptied <= _MAY_BE_EMPTIED * self.expected
 
 
+def recount_pages(state: ProcessorState, old_states: Iterable[Mapping[str, Any]]) -> None:
+    """Count a new shard's pages anew. In doubt the pass is taken for less whole than it is, which puts a `gone` off."""
+    old = [msgspec.convert(each["census"], Census) for each in old_states if "census" in each]
+    if not old:
+        return
+    number = max(each.pass_number for each in old)
+    census = Census(number, min(each.baseline for each in old))
+    for key in state.keys_under("records "):
+        last_pass, records = state[key]
+        if records and last_pass >= census.baseline:
+            census.expected += 1
+            census.met += last_pass == number
+    census.holders = census.met
+    census.emptied = min(census.met, sum(each.emptied for each in old if each.pass_number == number))
+    state.pop("census", None)
+    if census.expected:
+        state["census"] = msgspec.to_builtins(census)
+
+
 class RecordBook:
-    def __init__(self, state: MutableMapping[str, Any], report: Report) -> None:
+    def __init__(self, state: ProcessorState, report: Report) -> None:
         self._state, self._report = state, report
 
     def _census(self, pass_number: int) -> Census:
@@ -107,8 +126,7 @@ class RecordBook:
     def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> None:
         """A pass that is not `full` has left pages out, so only a 404 or 410 counts in it."""
         census = self._census(pass_number)
-        assert isinstance(self._state, ProcessorState)
-        for marker in self._state.beginning_with(_MISSING) if is_complete else ():
+        for marker in self._state.keys_under(_MISSING) if is_complete else ():
             if (is_full and census.is_whole) or (not is_full and self._state[marker]):
                 key = marker.removeprefix(_MISSING)
                 _, _, url, title, text = self._state.pop(f"record {key}")

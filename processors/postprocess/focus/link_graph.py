@@ -4,13 +4,11 @@ import numpy as np
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.shard.partition import parts_of
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record, page_id
 from toecrawl.processors.postprocess.focus.ranking import rank_crawl, read_priorities
 
 _SHARE_BESIDE_A_TOPIC = 0.1
-_LINKS_ON_THE_LOOP = 5000
 
 
 class LinkGraph(Processor):
@@ -30,15 +28,12 @@ class LinkGraph(Processor):
         return curi.is_html or bool(curi.redirect) or (bool(curi.links) and self._steers)
 
     async def process(self, curi: CrawlURI) -> None:
-        if len(curi.links) > _LINKS_ON_THE_LOOP:
-            await asyncio.to_thread(self._take, curi)
-        else:
-            self._take(curi)
+        await self.offload(curi, self._take, curi)
 
     def _take(self, curi: CrawlURI) -> None:
         if curi.is_html or curi.redirect:
             targets = (link.url for link in curi.links if link.hop in (Hop.LINK, Hop.REDIRECT))
-            curi.write(GRAPH, graph_record(curi.url, targets))
+            curi.append(GRAPH, graph_record(curi.url, targets))
         if self._priorities is not None:
             ids, priorities = self._priorities
             links = [link for link in curi.links if link.hop == Hop.LINK]
@@ -50,6 +45,6 @@ class LinkGraph(Processor):
 
     async def pass_ended(self, complete: bool) -> None:
         # When a pass ends all the shards are at rest, so one can rank for them all.
-        if self._steers and self.crawl.shard.number == 0 and parts_of(self.crawl.folder, GRAPH):
-            await asyncio.to_thread(rank_crawl, self.crawl.folder, self.crawl.disk)
+        if self._steers and self.crawl.shard_number == 0 and any((self.crawl.folder / GRAPH).parent.glob("links*")):
+            await asyncio.to_thread(rank_crawl, self.crawl.folder)
             self._priorities = read_priorities(self.crawl.folder)

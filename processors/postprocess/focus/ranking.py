@@ -79,18 +79,18 @@ def _best_first(ids: Ids, ranks: NDArray[np.float64], own: Ids) -> Iterator[tupl
     return ((int(indexes[place]), float(values[place])) for place in np.argsort(-values, kind="stable"))
 
 
-def _write_report(path: Path, heading: str, lines: Iterable[str], disk: Disk) -> list[str]:
+def _write_report(path: Path, heading: str, lines: Iterable[str]) -> list[str]:
     top = list(islice(lines := iter(lines), 10))
     every = chain([heading], top, lines)
-    disk.replace(path, iter(lambda: "".join(f"{line}\n" for line in islice(every, _LINES_AT_ONCE)).encode(), b""))
+    Disk().replace(path, iter(lambda: "".join(f"{line}\n" for line in islice(every, _LINES_AT_ONCE)).encode(), b""))
     return top
 
 
-def _write_priorities(path: Path, ids: Ids, ranks: NDArray[np.float64], disk: Disk) -> None:
+def _write_priorities(path: Path, ids: Ids, ranks: NDArray[np.float64]) -> None:
     heights = np.log(ranks / ranks.min())
     priorities = np.rint(heights * (PRIORITY_LIMIT / max(heights.max(), 1e-6))).astype(np.uint64)
     np.save(file := io.BytesIO(), np.stack([ids, priorities]))
-    disk.replace(path, [file.getvalue()])
+    Disk().replace(path, [file.getvalue()])
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -117,19 +117,19 @@ def _read_graph(folder: Path) -> _Graph:
     raise JobError(f"there is no link graph in {folder / GRAPH}; crawl with `processors: [link_graph]` to record one")
 
 
-def rank_crawl(folder: Path, disk: Disk) -> Ranking:
+def rank_crawl(folder: Path) -> Ranking:
     try:
         graph = _read_graph(folder)
         sources = np.repeat(np.arange(len(graph.pages)), graph.counts)
         ids, ranks = _ranked(graph.pages, sources, graph.targets(0))
         lines = (f"{rank:.4f} {graph.url(page)}" for page, rank in _best_first(ids, ranks, graph.pages))
-        top_pages = _write_report(folder / PAGES_REPORT, "[rank] [url]", lines, disk)
-        _write_priorities(folder / PRIORITIES, ids, ranks, disk)
+        top_pages = _write_report(folder / PAGES_REPORT, "[rank] [url]", lines)
+        _write_priorities(folder / PRIORITIES, ids, ranks)
 
         leaves_its_host = (hosts := graph.targets(1)) != graph.hosts[sources]
         ids, ranks = _ranked(graph.hosts, sources[leaves_its_host], hosts[leaves_its_host])
         lines = (f"{rank:.4f} {host_of(graph.url(page))}" for page, rank in _best_first(ids, ranks, graph.hosts))
-        top_hosts = _write_report(folder / HOSTS_REPORT, "[rank] [host]", lines, disk)
+        top_hosts = _write_report(folder / HOSTS_REPORT, "[rank] [host]", lines)
     except OSError as error:
         raise CrawlError(f"cannot rank {folder}: {error.filename or ''}: {error.strerror}") from error
     return Ranking(len(graph.pages), len(sources), top_pages, top_hosts)

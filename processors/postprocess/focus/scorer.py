@@ -1,5 +1,4 @@
 import logging
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +10,6 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.text.blocks import blocks_of
-from toecrawl.processors.extract.turns import in_turn
 from toecrawl.processors.postprocess.focus.examples import learn_terms, read_example
 from toecrawl.processors.postprocess.focus.relevance import (
     INHERITED,
@@ -25,7 +23,6 @@ from toecrawl.processors.postprocess.focus.topic import Topic
 
 _CARRIED = "toecrawl.topic"
 """In a link's data: its predicted relevance, and how many off-topic pages in a row lead to it."""
-_LINKS_ON_THE_LOOP = 1000
 _NO_SIGNS = [Signs()]
 log = logging.getLogger(__name__)
 
@@ -46,6 +43,7 @@ class TopicScorer(Processor):
     """Scores each page against the job's `topic`, and raises each link's priority by its predicted relevance."""
 
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
 
     class Settings(TopicOrder, Processor.Settings):
         examples: list[Annotated[FilePath, AfterValidator(_readable)]] = []  # noqa: RUF012
@@ -66,10 +64,7 @@ class TopicScorer(Processor):
         return 200 <= curi.status < 300 and (curi.is_html or curi.content_type == "text/plain" or bool(curi.links))
 
     async def process(self, curi: CrawlURI) -> None:
-        if curi.is_large or len(curi.links) > _LINKS_ON_THE_LOOP:
-            await in_turn(self.crawl, curi.host, partial(self._judge, curi))
-        else:
-            self._judge(curi)
+        await self.offload(curi, self._judge, curi)
 
     def _judge(self, curi: CrawlURI) -> None:
         topic, signs = self._topic, {}
@@ -83,21 +78,21 @@ class TopicScorer(Processor):
             off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
             curi.annotate(f"topic:{score:.2f}")
             curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
-        parent, kept = max(score, INHERITED * predicted), []
+        parent, unpromising = max(score, INHERITED * predicted), []
         for link in curi.links:
             if link.hop in (Hop.LINK, Hop.SPECULATIVE):
                 relevance = max(
                     link_relevance(topic, link.url, each, curi.url, parent) for each in signs.get(link.url, _NO_SIGNS)
                 )
                 if not self._is_worth_following(relevance, off_topic):
-                    curi.staged.rejected += [] if link.url in self.crawl.frontier.included else [("topic", link)]
+                    unpromising.append(link)
                     continue
                 link.priority += round(PRIORITY_LIMIT * relevance)
                 _carry(link, relevance, off_topic)
             elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
                 _carry(link, 0, off_topic)
-            kept.append(link)
-        curi.links = kept
+        curi.drop_links([link for link in unpromising if not self.crawl.is_known(link.url)], "topic")
+        curi.drop_links(unpromising, None)
 
     def _is_worth_following(self, relevance: float, off_topic: int) -> bool:
         """A link that does not promise the threshold will probably lead to one more off-topic page."""

@@ -1,7 +1,6 @@
 """The `keywords` processor: which posts or pages match, and which of those are news."""
 
 from datetime import UTC, datetime
-from functools import partial
 from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, FilePath, model_validator
@@ -13,13 +12,11 @@ from toecrawl.processors.extract.article import Article, find_article
 from toecrawl.processors.extract.posts import Post, Posts
 from toecrawl.processors.extract.posts.processor import ForumPosts
 from toecrawl.processors.extract.text.blocks import blocks_of
-from toecrawl.processors.extract.turns import in_turn
 from toecrawl.processors.postprocess.keywords.excerpts import mark_of, page_marks, snippet_of
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS, Matcher, Span
 from toecrawl.processors.postprocess.keywords.terms_file import read_terms
 
-_BYTES_ON_THE_LOOP = 100_000
 _PAGES_OF_A_POST = 8
 _IN_PLACE_OF_A_QUOTE = " […] "
 
@@ -49,6 +46,7 @@ class Keywords(Processor):
     """Writes each post or page that matches a term to items/matches.jsonl: once, and again if it is edited."""
 
     stage = Stage.POSTPROCESS  # after `posts` and `article`, in whatever order the job lists them
+    warns_on_reshard = False
 
     class Settings(Processor.Settings):
         terms: _Terms = []  # noqa: RUF012
@@ -79,9 +77,7 @@ class Keywords(Processor):
         return curi.status == 200 and (curi.is_html or curi.content_type == "text/plain")
 
     async def process(self, curi: CrawlURI) -> None:
-        find = partial(self._find, curi)
-        is_slow = len(curi.body) > _BYTES_ON_THE_LOOP
-        matches = await in_turn(self.crawl, curi.host, find) if is_slow else find()
+        matches = await self.offload(curi, self._find, curi)
         # No await from here on, so that two pages with one post cannot both find it new.
         for match in matches:
             source = match.source
@@ -110,7 +106,7 @@ class Keywords(Processor):
             return curi.results[Article]
         if not curi.is_html:
             return Article(None, curi.text, None, None, None)
-        now = datetime.fromtimestamp(curi.fetch_started or self.crawl.clock(), UTC)
+        now = datetime.fromtimestamp(curi.fetched_at, UTC)
         return find_article(curi.dom, curi.url, now, blocks_of(curi))
 
     def _change_of_post(self, post: Post, page_url: str) -> str | None:

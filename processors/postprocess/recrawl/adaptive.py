@@ -1,20 +1,17 @@
 import asyncio
 import contextlib
 from datetime import UTC, datetime, timedelta
-from functools import partial
 
 import xxhash
 
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.parsers.sitemap import ListedDates
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.dates import parse_date
-from toecrawl.processors.extract.turns import in_turn
 from toecrawl.processors.postprocess.changes.reading import Content
 from toecrawl.processors.postprocess.recrawl.change_rates import Habit, Habits
 from toecrawl.processors.postprocess.recrawl.entries import Entry, find_entries
@@ -27,7 +24,6 @@ _NO_ENTRY: tuple[dict[str, int], bool, str] = ({}, False, "")
 """A subject's signature on each list, whether an entry counts its replies, and its title."""
 _NO_LAST = ("", False, False)
 """A subject's last page, whether it has posts, and whether a link among its page numbers named that page."""
-_BYTES_ON_THE_LOOP = 65_536
 
 
 def _latest_meant(written: str, now: datetime) -> float:
@@ -63,12 +59,12 @@ class Adaptive(Processor):
     """Follows a link to a known page only if that page has probably changed: by its habits, its date or its entry."""
 
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
 
     async def open(self) -> None:
-        self._habits, self._pass_number = Habits(self.state), staged_now().pass_number
-        self.crawl.priority_again = self._priority_again
+        self._habits, self._pass_number = Habits(self.state), self.crawl.pass_number
 
-    def _priority_again(self, url: str, last_status: int | None) -> int | None:
+    def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
         is_refused = last_status in (Status.ROBOTS_DISALLOWED, Status.TRAP)
         return None if is_refused else self._habits.priority(url, self._pass_number)
 
@@ -77,15 +73,13 @@ class Adaptive(Processor):
         return not is_transient(curi.status) and curi.status not in (401, 403)
 
     async def process(self, curi: CrawlURI) -> None:
-        now = datetime.fromtimestamp(curi.fetch_started or self.crawl.clock(), UTC)
+        now = datetime.fromtimestamp(curi.fetched_at, UTC)
         own, pages, entries = subject_of(curi.url), set[str](), dict[str, Entry]()
         if curi.status == 200 and curi.is_html:
             # The rows of a list may have been taken for posts.
             may_be_a_list = f"front {own}" in self.state or (_is_near(curi) and f"entry {own}" not in self.state)
-            read = partial(_read, curi, now, self.state.get(f"rows {curi.host}", []), may_be_a_list)
-            pages, entries = (
-                await in_turn(self.crawl, curi.host, read) if len(curi.opening) > _BYTES_ON_THE_LOOP else read()
-            )
+            builds = self.state.get(f"rows {curi.host}", [])
+            pages, entries = await self.offload(curi, _read, curi, now, builds, may_be_a_list)
         for count, (url, written) in enumerate(curi.results.get(ListedDates, {}).items(), 1):
             self._habits.dated(url, written, _latest_meant(written, now))
             if count % _AT_ONCE == 0:
@@ -165,12 +159,10 @@ class Adaptive(Processor):
         old, content = self._habits.of(curi.url), curi.results.get(Content)
         if len(entries) >= _HUB_ENTRIES and old:
             digest = old.digest ^ has_news  # rows that only move from page to page are no change
-        elif curi.revisit and old and not content:
+        elif (curi.status == 304 or curi.payload_digest == curi.previous_digest) and old and not content:
             digest = old.digest
         else:
-            answer = (
-                curi.capture.payload_digest if curi.capture and curi.status == 200 else f"{curi.status} {curi.redirect}"
-            )
+            answer = curi.payload_digest if curi.status == 200 else f"{curi.status} {curi.redirect}"
             digest = content.digest if content else xxhash.xxh3_64_intdigest(answer.encode())
         signatures, counts_replies, _ = self.state.get(f"entry {own}", _NO_ENTRY)
         posts = curi.results.get(Posts)
@@ -193,17 +185,17 @@ class Adaptive(Processor):
         )
 
     async def _choose_links(self, curi: CrawlURI, pages: set[str], known_threads: set[str]) -> None:
-        included, kept = self.crawl.frontier.included, []
+        not_due = []
         for count, link in enumerate(curi.links, 1):
             if count % _AT_ONCE == 0:
                 await asyncio.sleep(0)
             if link.hop == Hop.LINK and link.url in pages:
                 link.hop = Hop.PAGE
-            if self._pass_number > 1 and link.hop != Hop.REDIRECT and link.url not in included:
+            if self._pass_number > 1 and link.hop != Hop.REDIRECT and not self.crawl.is_known(link.url):
                 priority = self._habits.priority(link.url, self._pass_number)
                 # Some forums put the number of the index page into a thread's URL, which then only seems new.
                 if priority is None or (link.url in known_threads and not self._habits.of(link.url)):
-                    continue
-                link.priority += 0 if self.crawl.order.topic else priority
-            kept.append(link)
-        curi.links = kept
+                    not_due.append(link)
+                elif not self.crawl.order.topic:
+                    link.priority += priority
+        curi.drop_links(not_due, None)

@@ -1,5 +1,6 @@
 import re
 from array import array
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 import msgspec
@@ -7,23 +8,32 @@ from pydantic import Field
 
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.order.types import Pattern
-from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.processor import Processor, ReportLine, Stage
 from toecrawl.engine.status import Status
-from toecrawl.engine.storage.state import staged_now
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Carrier, Evidence
 from toecrawl.processors.postprocess.traps.families import Family, Kind, family_of, skeleton
 from toecrawl.processors.postprocess.traps.ids import ID, carrier_of
-from toecrawl.processors.postprocess.traps.retired import PREFIX, STATE_VERSION, Trap
 from toecrawl.processors.postprocess.traps.sampling import Sampler
 
 Record = TypeVar("Record", bound=msgspec.Struct)
 _FIRST_WAIT = {Kind.CHANGING_IDS: 3, Kind.PARAMETER_MIX: 8, Kind.ONE_BODY: 8}
 _REMEMBERED_PIECES = 10_000
+STATE_VERSION = 1
+_TRAP = "trap "
 _SUSPICION = "suspicion"
 _FRAMES = ("iframe/@src", "frame/@src")
+
+
+class Trap(msgspec.Struct, array_like=True):
+    """A trap of which URLs were retired."""
+
+    kind: str = ""
+    pattern: str = ""
+    example: str = ""
+    retired: int = 0
 
 
 class Traps(Processor):
@@ -34,6 +44,8 @@ class Traps(Processor):
     """
 
     stage = Stage.POSTPROCESS
+    warns_on_reshard = False
+    report_header = "[#retired] [kind] [exclude-pattern] [example]"
 
     class Settings(Processor.Settings):
         patience: int = Field(50, ge=1, description="How many pages with nothing new make a trap, at the least.")
@@ -43,7 +55,6 @@ class Traps(Processor):
         self._sampler = Sampler()
         self._spared = [re.compile(pattern) for pattern in self.settings.spare]
         self._is_suspicious = bool(self._read(_SUSPICION))
-        self.crawl.guards.append(self._retire_if_trapped)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.redirect) or (curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large)
@@ -124,7 +135,8 @@ class Traps(Processor):
             self._write(_SUSPICION, True)
         self._is_suspicious = True
 
-    def _retire_if_trapped(self, curi: CrawlURI) -> None:
+    def before_fetch(self, curi: CrawlURI) -> None:
+        """Retire the URI if it belongs to a trap."""
         if not self._is_suspicious or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
             return
         evidence = self._load(family.key, Evidence)
@@ -134,8 +146,8 @@ class Traps(Processor):
             return
         kind, pattern = evidence.kind(family), evidence.pattern(family, self.crawl.clock())
         if re.search(pattern, curi.url):
-            trap = self._load(PREFIX + pattern, Trap)
-            self._write(PREFIX + pattern, Trap(str(kind), pattern, trap.example or curi.url, trap.retired + 1))
+            trap = self._load(_TRAP + pattern, Trap)
+            self._write(_TRAP + pattern, Trap(str(kind), pattern, trap.example or curi.url, trap.retired + 1))
             curi.finish(Status.TRAP, f"{kind} {pattern}")
 
     def _is_trapped(self, curi: CrawlURI, family: Family, evidence: Evidence) -> bool:
@@ -144,16 +156,24 @@ class Traps(Processor):
         is_trap = evidence.is_trap(family, self.settings.patience)
         return is_trap and family.follows and bool(self._read(_barren(curi.via)))
 
+    def report_lines(self) -> Iterator[ReportLine]:
+        for key in self.state.keys_under(_TRAP):
+            trap = self._load(key, Trap)
+            if trap.retired:
+                urls = "1 URL" if trap.retired == 1 else f"{trap.retired:,} URLs"
+                summary = f"{trap.kind}, {urls} retired; for scope.exclude: '{trap.pattern}'"
+                yield ReportLine(f"{trap.retired} {trap.kind} {trap.pattern} {trap.example}", trap.retired, summary)
+
     def _read(self, key: str) -> Any:
         """What an earlier pass wrote counts for nothing."""
         version, pass_number, value = self.state.get(key) or (0, 0, None)
-        return value if (version, pass_number) == (STATE_VERSION, staged_now().pass_number) else None
+        return value if (version, pass_number) == (STATE_VERSION, self.crawl.pass_number) else None
 
     def _load(self, key: str, kind: type[Record]) -> Record:
         return msgspec.convert(self._read(key) or [], kind)
 
     def _write(self, key: str, value: object) -> None:
-        self.state[key] = STATE_VERSION, staged_now().pass_number, msgspec.to_builtins(value, builtin_types=[bytes])
+        self.state[key] = STATE_VERSION, self.crawl.pass_number, msgspec.to_builtins(value, builtin_types=[bytes])
 
 
 def _links_of(curi: CrawlURI) -> list[Link]:

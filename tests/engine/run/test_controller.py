@@ -209,7 +209,7 @@ async def test_a_pause_does_not_use_up_the_wait_for_the_first_response(serve, op
     controller.pause()
     clock = controller.crawl.clock
     controller.crawl.clock = lambda: clock() + 1000
-    controller.crawl.frontier.hold_host(site.host, clock() + 1000.15)
+    controller.frontier.hold_host(site.host, clock() + 1000.15)
     controller.resume()
     assert (await running).good_documents == 1
 
@@ -250,7 +250,7 @@ async def test_retry_after_binds_the_whole_host_also_in_the_next_run(serve, open
         running = asyncio.create_task(controller.run())
         await until(lambda c=controller, run=run: c.statistics.retries and c.statistics.documents == run + 1)
         await until(lambda c=controller: not c.busy_toes)
-        assert 800 < controller.crawl.frontier.next_wake() - time.time() < 901
+        assert 800 < controller.frontier.next_wake() - time.time() < 901
         controller.stop()
         await running
     assert (len(site.pages), other.pages) == (2, ["/1", "/2"])

@@ -3,8 +3,9 @@ import threading
 
 from support.crawling import until
 from support.site import links
-from toecrawl.processors.extract import turns
+from toecrawl.engine.run import offload
 from toecrawl.processors.extract.links import html as html_links
+from toecrawl.processors.extract.links import stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 
 
@@ -20,7 +21,7 @@ async def test_a_host_of_pages_that_are_slow_to_read_stalls_no_other(serve, open
         return PageLinks(cut="time")
 
     monkeypatch.setattr(html_links, "find_html_links", find_slowly)
-    monkeypatch.setattr(turns, "MAX_BACKLOG_SECONDS", 0)
+    monkeypatch.setattr(offload, "MAX_BACKLOG_SECONDS", 0)
     slow = serve({"/": links(*(f"/{n}" for n in range(100))), "*": "slow"}, host="slow.test")
     other = serve({"*": lambda request: links(request.target + "x")}, host="other.test")
     controller = opened([slow.url(), other.url()], toe_threads=20, scope={"max_hops": 40})
@@ -36,7 +37,7 @@ async def test_a_host_of_pages_that_are_slow_to_read_stalls_no_other(serve, open
 
 
 async def test_a_page_that_needs_more_time_than_the_loop_gives_is_still_read_whole(serve, crawl, monkeypatch):
-    monkeypatch.setattr(turns, "SECONDS_ON_THE_LOOP", 1e-9)
+    monkeypatch.setattr(stage_links, "LOOP_SECONDS", 1e-9)
     site = serve({"/": "<p>filler</p>" * 10_000 + "<a href=/last>", "/last": "x"})
     output = await crawl(site.url())
     assert (site.pages, output.line(site.url())[11]) == (["/", "/last"], "-")

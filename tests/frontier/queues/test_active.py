@@ -10,7 +10,7 @@ import pytest
 from support.crawling import order
 from support.site import links
 from toecrawl import CrawlState, Link
-from toecrawl.engine.frontier import Outcome
+from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore

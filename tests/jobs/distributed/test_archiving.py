@@ -8,6 +8,7 @@ import time
 import pytest
 
 from support.crawling import Output, loopback_resolver, toecrawl, until, write_job
+from support.plugins import add_service
 from support.sharded import Web, hosts_of, pages_in
 from support.site import in_turn, links, reply, text
 from toecrawl.engine.errors import CrawlError
@@ -19,6 +20,7 @@ from toecrawl.jobs.launch.one_shard import open_alone
 from toecrawl.jobs.launch.open_crawl import check_job_file
 from toecrawl.jobs.rpc import ask
 from toecrawl.jobs.runtime.actions.action_folder import ActionFolder
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.state.checkpoints.parts import Part
@@ -92,7 +94,7 @@ async def test_an_action_file_that_is_half_taken_outlasts_reshards(serve, opened
         patches.setattr(ActionFolder, "_commit", commit_and_stop)
         await controller.run()
         await asyncio.to_thread(reshard, folder.path, 2)
-        await open_alone(check_job_file(folder.job_file), folder.shards()[0], loopback_resolver).run()
+        await open_alone(check_job_file(folder.job_file), folder.shards()[0], Environment(loopback_resolver)).run()
     await asyncio.to_thread(reshard, folder.path, 1)  # in which the second shard is the larger
     assert [path.suffix for path in folder.actions.glob("working/*")] == [".force"]
     seed = site.url(host=hosts_of(1)[0])
@@ -146,13 +148,13 @@ async def test_a_shard_that_is_patched_answers_and_one_that_is_lost_is_missed(se
     web = Web(serve, pages=1)
     folder = CrawlFolder((await crawl(web.seed, processes=2, **web.settings)).folder)
     before = await lengths_committed_in(folder)
-    controller = open_alone(check_job_file(folder.job_file), folder.shards()[1], loopback_resolver)
+    controller = open_alone(check_job_file(folder.job_file), folder.shards()[1], Environment(loopback_resolver))
     during = []
 
     async def read():
         during.append(await lengths_committed_in(folder))
 
-    controller.before_seeds.append(read)
+    add_service(controller, before_seeds=read)
     await controller.run()
     assert during == [before] and {"logs/crawl-0.log", "logs/crawl-1.log"} <= before.keys()
     shutil.rmtree(folder.shards()[1].database)

@@ -65,7 +65,7 @@ async def test_a_slow_shard_holds_the_sender_back_until_it_catches_up_or_is_away
     )
     send(mail, store, [THEIRS])
     mail.sent[1] = MAX_BACKLOG
-    async with Post(controller, receiver).delivering():
+    async with Post(controller, receiver).running():
         await until(lambda: held)
         assert not any(held)
         send(mail, store, [THEIRS])

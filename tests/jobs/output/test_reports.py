@@ -1,6 +1,7 @@
 import asyncio
 
 from support.crawling import Output, until
+from support.plugins import add_service
 from support.site import links, redirect, reply, text
 from toecrawl.cli.summary import summary
 from toecrawl.jobs.output.reports import seed_results
@@ -67,7 +68,7 @@ async def test_a_seeds_failure_is_found_at_the_end_of_its_redirects(serve, opene
     routes = {"/ok": "", "/1": redirect("/gone"), "/2": redirect("/x.zip"), "/3": redirect("/4"), "/4": redirect("/3")}
     site, found = serve(routes), {}
     controller = opened([site.url(path) for path in ("/ok", "/1", "/2", "/3")], scope={"skip_suffixes": [".zip"]})
-    controller.on_end.append(lambda ended: found.update(failures(ended)))
+    add_service(controller, ended=lambda: found.update(failures(controller)))
     await controller.run()
     assert found[site.url("/ok")] == ""
     assert found[site.url("/1")] == f"it redirects to {site.url('/gone')}: HTTP 404 Not Found"
@@ -78,7 +79,7 @@ async def test_a_seeds_failure_is_found_at_the_end_of_its_redirects(serve, opene
 async def test_a_lossy_seen_filter_is_owned_up_to(serve, opened):
     site, lines = serve({"/": links(*(f"/{number}" for number in range(60))), "*": ""}), []
     controller = opened(site.url(), frontier={"seen": {"use": "bloom", "bits": 64, "hashes": 1}})
-    controller.on_end.append(lambda ended: lines.extend(summary(ended)))
+    add_service(controller, ended=lambda: lines.extend(summary(controller)))
     totals = await controller.run()
     report = Output(controller.crawl.folder).report("crawl")
     assert totals.probably_skipped and totals.seen_warning
@@ -93,7 +94,7 @@ async def test_a_seed_that_redirects_to_a_linked_page_has_not_failed_under_any_f
     site, found = serve(routes), {}
     for paths in (["/"], ["/", "/moved", "/zip"]):
         controller = opened(list(map(site.url, paths)), frontier={"seen": "md5"}, scope={"skip_suffixes": [".zip"]})
-        controller.on_end.append(lambda ended: found.update(failures(ended)))
+        add_service(controller, ended=lambda controller=controller: found.update(failures(controller)))
         await controller.run()
     assert found[site.url("/moved")] == ""
     assert found[site.url("/zip")].endswith("it is out of scope")
@@ -120,6 +121,6 @@ async def test_the_summary_searches_only_so_many_seeds(serve, opened, monkeypatc
     monkeypatch.setattr("toecrawl.cli.summary._SEARCHED_SEEDS", 3)
     site, lines = serve({"/ok": ""}), []
     controller = opened([site.url(f"/{name}") for name in ("a", "b", "c", "d", "ok")])
-    controller.on_end.append(lambda ended: lines.extend(summary(ended)))
+    add_service(controller, ended=lambda: lines.extend(summary(controller)))
     await controller.run()
     assert "3 of the first 3 seeds; the seeds report covers them all" in map(str.strip, lines)

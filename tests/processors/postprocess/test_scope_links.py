@@ -1,3 +1,4 @@
+from support.plugins import add_service
 from support.site import links, redirect
 from toecrawl.engine.storage.store import Table
 
@@ -29,7 +30,7 @@ async def test_a_seed_that_redirects_within_its_home_leaves_no_state(serve, open
     moved = serve({"/": redirect(serve({"/": "x"}, host="www.h.test").url())}, host="h.test")
     stayed = serve({"/": redirect("/index.html"), "/index.html": "x"}, host="s.test")
     controller, rows = opened([moved.url(), stayed.url()]), []
-    controller.on_end.append(lambda ended: rows.extend(ended.store.scan(Table.PROCESSOR_STATE.key("scope_links"))))
+    add_service(controller, ended=lambda: rows.extend(controller.store.scan(Table.PROCESSOR_STATE.key("scope_links"))))
     await controller.run()
     assert {b"www.h.test" in key for key, _ in rows} == {True}
 

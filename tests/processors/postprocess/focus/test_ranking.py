@@ -6,7 +6,6 @@ from hypothesis import strategies as st
 from support.crawling import loopback_resolver, order, toecrawl
 from support.site import links
 from toecrawl import open_crawl
-from toecrawl.engine.storage.disk import Disk
 from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record
 from toecrawl.processors.postprocess.focus.page_rank import DAMPING, page_rank
 from toecrawl.processors.postprocess.focus.ranking import rank_crawl
@@ -30,7 +29,7 @@ def test_a_pages_last_links_count_and_a_torn_record_does_not(tmp_path):
     records = [graph_record(a, [b]), graph_record(b, [c, c, b]), graph_record(c, []), graph_record(a, [c, a + "2"])]
     (tmp_path / "graph").mkdir()
     (tmp_path / GRAPH).write_bytes(b"".join(records) + graph_record(c, [a, b])[:-3])
-    ranking = rank_crawl(tmp_path, Disk())
+    ranking = rank_crawl(tmp_path)
     assert (ranking.pages, ranking.links) == (3, 3)
     assert ranking.top_pages[0].endswith(c) and ranking.top_hosts[0].endswith(" c.test")
     assert sum(float(line.split()[0]) for line in ranking.top_hosts) == pytest.approx(3, abs=0.01)

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlencode
 import pytest
 
 from support.crawling import COMMAND, Output, toecrawl, until, write_job
+from support.plugins import add_service
 from support.site import redirect
 from support.walking import ORIGIN, walk
 from toecrawl import open_crawl
@@ -249,7 +250,7 @@ async def test_the_job_can_turn_it_off(serve, crawl, setting):
 async def test_a_trap_outlasts_a_run_but_not_a_pass(serve, opened, tmp_path):
     site, _ = trap_site(serve, *TRAPS["one body"][1:3])
     controller = opened(site.url(), **SETTINGS | {"toe_threads": 1})
-    controller.crawl.guards.append(lambda curi: controller.statistics.disregarded and controller.stop())
+    add_service(controller, before_fetch=lambda: controller.statistics.disregarded and controller.stop())
     await controller.run()
     assert controller.statistics.queued
     site.requests.clear()

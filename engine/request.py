@@ -1,0 +1,39 @@
+"""What a further exchange sends, where that is more than a plain GET."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
+REQUEST_NOTE = "request:"
+"""Begins the annotation, such as `request:POST`, of an exchange that is no plain GET."""
+IDENTITY_MARK = "toecrawl-request="
+_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_CRAWLS_HEADERS = {"connection", "content-length", "expect", "host", "te", "transfer-encoding", "upgrade", "user-agent"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """Raises ValueError for what cannot be sent. A header's value may be a Secret."""
+
+    method: str
+    headers: Mapping[str, str] = field(repr=False)
+    body: bytes = field(repr=False)
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise ValueError(f"the method {self.method!r} is not one of {', '.join(METHODS)}")
+        if not isinstance(self.body, bytes):
+            raise TypeError(f"a request's body must be bytes, not {type(self.body).__name__}")
+        for name, value in self.headers.items():
+            if not (_TOKEN.fullmatch(name) and isinstance(value, str) and value.isprintable()):
+                raise ValueError(f"the header {name!r} must have a plain name, and one line of text for a value")
+            if name.lower() in _CRAWLS_HEADERS or name.lower().startswith("proxy-"):
+                raise ValueError(f"the header {name} is set by the crawl")
+
+    def identity(self, url: str) -> str:
+        """The URL with a digest of the request, so that neither stands in for the other in the history or as seen."""
+        headers = sorted((name.lower(), str(value)) for name, value in self.headers.items())
+        digest = hashlib.sha256(repr(headers).encode() + self.body).hexdigest()[:24]
+        return f"{url}{'&' if '?' in url else '?'}{IDENTITY_MARK}{self.method}-{digest}"

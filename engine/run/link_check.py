@@ -1,0 +1,65 @@
+"""Checks what a processor did to a URI's links, so that a bad link is that processor's error and not the commit's.
+
+The URI keeps the fields of its links as they were last checked. Comparing with those shows whether a processor changed
+anything, and they are what the links go back to if it raises.
+"""
+
+from collections.abc import Container
+from copy import deepcopy
+from operator import attrgetter
+from typing import Any
+
+import msgspec
+
+from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.storage.staging import encode_value
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.urls import parse_url
+
+_fields_of = attrgetter("url", "hop", "context", "priority", "data")
+_decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
+_NUMBER = (int, float)
+_PREREQUISITE = Hop.PREREQUISITE
+
+
+def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ()) -> None:
+    """Bring the links into normal form or raise, and log those that are gone without a reason under `processor`.
+
+    `known_urls` are in normal form already.
+    """
+    links = curi.links = list(curi.links)
+    before = curi.checked_links
+    try:
+        if not curi.finished and list(map(_fields_of, links)) == before:
+            return
+    except AttributeError:  # `_checked_fields` says what is wrong
+        pass
+    old_urls = {fields[0] for fields in before}
+    after = [_checked_fields(link, old_urls, known_urls) for link in links]
+    if before:
+        kept = () if curi.finished else [link.url for link in links]
+        gone = old_urls.difference(kept, curi.dropped_urls)
+        curi.staged.rejected += [(processor, Link(*fields)) for fields in before if fields[0] in gone] if gone else []
+    curi.checked_links, curi.dropped_urls = after, frozenset()
+
+
+def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[str]) -> tuple[Any, ...]:
+    if not isinstance(link, Link) or not isinstance(link.priority, _NUMBER):
+        raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
+    if link.url not in old_urls and link.url not in known_urls:
+        link.url = parse_url(link.url)
+    if type(link.hop) is not Hop:
+        link.hop = Hop(link.hop)
+    if link.hop is _PREREQUISITE:
+        raise ValueError("a link cannot be a prerequisite; use curi.require")
+    own_copy = None
+    if link.data is not None:
+        encoded = encode_value({**link.data})
+        link.data, own_copy = _decode_data(encoded), _decode_data(encoded)  # as the queue will read it back
+    return link.url, link.hop, link.context, link.priority, own_copy
+
+
+def restore_links(curi: CrawlURI) -> None:
+    """Undo all changes to the links since their last check."""
+    curi.links = [Link(*fields[:-1], deepcopy(fields[-1])) for fields in curi.checked_links]  # type: ignore[call-arg]
+    curi.dropped_urls = frozenset()

@@ -1,0 +1,36 @@
+"""What the history stores for one URL."""
+
+from typing import Literal, NamedTuple
+
+import msgspec
+
+
+class FullCapture(msgspec.Struct, array_like=True):
+    """A response record in the archive."""
+
+    url: str
+    date: str
+    record_id: str
+    payload_digest: str
+    size: int
+    file: str = ""
+    """Within the crawl folder, as it is named once it is closed. Empty if that is not known."""
+    offset: int = 0
+    is_chunked: bool = False
+
+
+class UrlHistory(msgspec.Struct, array_like=True):
+    version: int
+    capture: FullCapture
+    etag: str
+    last_modified: str
+    holds_links: bool
+    changed_at: float
+    """When its payload was last seen to be another."""
+
+
+class Revisit(NamedTuple):
+    """The response is not stored again, since `of` has it."""
+
+    kind: Literal["notModified", "digest"]
+    of: FullCapture
