@@ -137,7 +137,15 @@ def test_the_documented_members_exist(opened):
     processor, controller = toecrawl.Processor(), opened(SEEDS["seeds"])
     controller.close()
     result = testing.run_processor(processor, "<p>")
-    instances = [processor, controller, result, result.curi, toecrawl.Batch(1, {}, {})]
+    instances = [
+        processor,
+        controller.crawl,
+        controller.crawl.scope,
+        controller,
+        result,
+        result.curi,
+        toecrawl.Batch(1, {}, {}),
+    ]
     samples = {type(each): each for each in [*instances, toecrawl.QueueAssignmentPolicy(), toecrawl.ScopeRule()]}
     samples[toecrawl.CrawlController] = controller
     for name, section in public_sections().items():

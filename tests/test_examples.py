@@ -96,3 +96,13 @@ def test_the_demo_archives_the_site_and_leaves_earlier_folders_alone(tmp_path):
     others = {line[3].rpartition("/")[2]: line[1] for line in output.log if line[1] != "200"}
     assert others == {"timetable.html": "301", "boardwalk.html": "404", "nests.html": "-9998"}
     assert "盐沼观鸟指南" in next(output.folder.glob("mirror/*/zh/guide.html")).read_text("gbk")
+
+
+async def test_stock_levels(serve, crawl):
+    def stock(request):
+        return f'{{"stock": {int(b"b-2" in request.body)}}}'
+
+    pages = {"/": "<a href=/a>a</a><a href=/b>b</a>", "/a": "<p data-sku=a-1>", "/b": "<p data-sku=b-2>"}
+    site = serve({**pages, "/api/stock": stock})
+    output = await crawl(site.url(), processors=[f"{EXAMPLES}/stock_levels.py:StockLevels"])
+    assert output.report("stock_levels") == ["[sold-out-page]", site.url("/a")]

@@ -1,8 +1,10 @@
 import asyncio
 import threading
+from types import SimpleNamespace
 
 from support.crawling import until
 from support.site import links
+from toecrawl import CrawlURI
 from toecrawl.engine.run import offload
 from toecrawl.processors.extract.links import html as html_links
 from toecrawl.processors.extract.links import stage_links
@@ -41,3 +43,24 @@ async def test_a_page_that_needs_more_time_than_the_loop_gives_is_still_read_who
     site = serve({"/": "<p>filler</p>" * 10_000 + "<a href=/last>", "/last": "x"})
     output = await crawl(site.url())
     assert (site.pages, output.line(site.url())[11]) == (["/", "/last"], "-")
+
+
+async def test_work_leaves_the_loop_if_its_page_is_large_or_such_work_has_proved_slow(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(offload, "time", SimpleNamespace(perf_counter=lambda: now[0], thread_time=lambda: now[0]))
+    offloader = offload.Offloader(None, lambda: 0)
+
+    async def runs_on_the_loop(kind, size, seconds):
+        def work():
+            now[0] += seconds
+            return threading.current_thread() is threading.main_thread()
+
+        curi = CrawlURI("http://a.test/")
+        curi.respond(200, {}, b"x" * size)
+        return await offloader.run(kind, curi, work)
+
+    assert [await runs_on_the_loop("slow", 10_000, 1) for _ in range(2)] == [True, False]
+    assert await runs_on_the_loop("quick", 10_000, 0.001)
+    quick = [await runs_on_the_loop("quick", 200_000, 0.001) for _ in range(30)]
+    assert (quick[0], quick[-1]) == (False, True)
+    assert not await runs_on_the_loop("quick", 300_000, 0.001)
