@@ -17,6 +17,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.status import DISREGARDED
 from toecrawl.engine.web.urls import host_of, parse_seed
 from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.output.log_lines import parse_log_line
 from toecrawl.jobs.output.reverse_reader import Reader, Sieve, Stretch, read_back
 from toecrawl.jobs.output.shard_files import Cursor, by_slot
 from toecrawl.jobs.views import PassView
@@ -143,10 +144,9 @@ def _filled(column: str) -> str:
 
 
 def _log_line(text: str, file: str, offset: int) -> LogLine:
-    when, status, size, url, hops, via, mime, toe, _, _, _, notes = text.split(maxsplit=11)
-    length = None if size == "-" else int(size)
+    line = parse_log_line(text, offset)
     return LogLine(
-        when, int(status), length, url, _filled(hops), _filled(via), mime, int(toe[1:]), _filled(notes), file, offset
+        line.time, line.status, line.size, line.url, line.hops, line.via, line.mime, line.toe, line.notes, file, offset
     )
 
 

@@ -1,6 +1,7 @@
 """Reads the files of a log backwards as one, a block at a time, and keeps the lines that pass a test."""
 
 import contextlib
+import math
 import os
 import re
 import time
@@ -43,7 +44,7 @@ class Reader(Generic[T]):
                 return offset / size
             return found[0] if (found := _TIME.search(lines)) else b"~"
 
-        for block_start, block in _blocks_backwards(path, start, end):
+        for block_start, block in blocks_backwards(path, start, end, BLOCK):
             for offset, raw in _sifted(block, self.sieves):
                 with contextlib.suppress(ValueError):  # not a line of ours
                     line = self.parse(raw.decode(errors="replace"), path.name, place := block_start + offset)
@@ -83,12 +84,24 @@ def _line_start(file: BinaryIO, offset: int) -> int:
     return 0
 
 
-def _blocks_backwards(path: Path, start: int, end: int) -> Iterator[tuple[int, bytes]]:
-    """The file is closed between blocks, since a crawl may have more shards than a process has descriptors."""
+def blocks_backwards(
+    path: Path, start: int, end: int, size: int, max_line: float = math.inf
+) -> Iterator[tuple[int, bytes]]:
+    """The offset and bytes of each run of lines from `end` back to `start`, which must be the start of a line.
+
+    A run has at most `size` bytes, or else is a single line. A line longer than `max_line` comes as an empty run.
+    """
     while end > start:
+        # Closed between blocks, since a crawl may have more shards than a process has descriptors.
         with path.open("rb") as file:
-            file.seek(low := _line_start(file, max(start, end - BLOCK)))
+            low = file.seek(max(start, end - size))
             block = file.read(end - low)
+            if low > start and (cut := block.find(b"\n", 0, -1) + 1):
+                low += cut
+                block = block[cut:]
+            elif low > start:
+                low = file.seek(max(start, _line_start(file, low)))
+                block = file.read(end - low) if end - low <= max_line else b""
         yield low, block
         end = low
 

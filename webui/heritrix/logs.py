@@ -10,6 +10,8 @@ from pathlib import Path
 
 from aiohttp import hdrs, web
 
+from toecrawl.jobs.output.reverse_reader import blocks_backwards
+
 _TAIL_BYTES = 64 << 10
 _LINES_AT_ONCE = 2000
 
@@ -22,9 +24,9 @@ def tail(paths: list[Path], count: int) -> list[str]:
     """Newest first."""
     lines: list[bytes] = []
     for path in paths:
-        with contextlib.suppress(FileNotFoundError), path.open("rb") as file:
-            start = file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
-            lines += file.read(_TAIL_BYTES).split(b"\n")[bool(start) : -1][-count:]
+        with contextlib.suppress(FileNotFoundError):
+            _, block = next(blocks_backwards(path, 0, path.stat().st_size, _TAIL_BYTES, _TAIL_BYTES), (0, b""))
+            lines += block.split(b"\n")[:-1][-count:]
     lines.sort(key=_time)
     return [line.decode(errors="replace") for line in reversed(lines[-count:])]
 

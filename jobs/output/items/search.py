@@ -4,12 +4,12 @@ import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 from msgspec import Struct
 
 from toecrawl.jobs.output.items.columns import as_text
 from toecrawl.jobs.output.items.files import Item, ItemFile, ItemPart, parse_item, pass_of
+from toecrawl.jobs.output.reverse_reader import blocks_backwards
 from toecrawl.jobs.output.shard_files import Backwards, Cursor
 
 BLOCK = 1 << 20
@@ -29,33 +29,6 @@ class _Step(Struct):
     item: Item | None = None
     size: int = 0
     is_skipped: bool = False
-
-
-def _read(path: Path, start: int, size: int) -> bytes:
-    with path.open("rb") as file:
-        file.seek(start)
-        return file.read(size)
-
-
-def _blocks(path: Path, end: int) -> Iterator[tuple[int, bytes | None]]:
-    """Backwards: where a run of whole lines starts, and the run, or None for one line that is too long."""
-    start = end
-    while start:
-        start = max(0, start - BLOCK)
-        block = _read(path, start, min(BLOCK, end - start))
-        if start:
-            if (newline := block.find(b"\n", 0, end - start - 1)) < 0:
-                continue
-            first = start + newline + 1
-        else:
-            first = 0
-        if end - first > MAX_LINE:
-            # The block holds the start of the long line, and perhaps shorter ones before it.
-            first = start + block.rfind(b"\n") + 1
-            yield first, None
-        else:
-            yield first, _read(path, first, end - first)
-        start = end = first
 
 
 def _sieve(words: list[str]) -> Callable[[bytes], bool]:
@@ -86,9 +59,9 @@ def _searchable(item: Item) -> str:
 def _walk(part: ItemPart, end: int, words: list[str]) -> Iterator[tuple[tuple[int, float], int, _Step]]:
     """Last first. A line is ranked by its pass, and then by how far into its file it lies."""
     may_hold, number = _sieve(words), 2**62
-    for start, block in _blocks(part.path, end):
-        offset = start + len(block or b"")
-        for line in reversed(block.splitlines(keepends=True)) if block and may_hold(block) else ():
+    for start, block in blocks_backwards(part.path, 0, end, BLOCK, MAX_LINE):
+        offset = start + len(block)
+        for line in reversed(block.splitlines(keepends=True)) if may_hold(block) else ():
             rank = offset / part.length
             offset -= len(line)
             if line.isspace() or not may_hold(line):
@@ -102,8 +75,8 @@ def _walk(part: ItemPart, end: int, words: list[str]) -> Iterator[tuple[tuple[in
             if not words or all(map(_searchable(item).__contains__, words)):
                 yield (number, rank), offset, _Step(item, len(line))
         with contextlib.suppress(ValueError):
-            number = pass_of(parse_item(block.partition(b"\n")[0])) if block else number
-        yield (number, start / part.length), start, _Step(is_skipped=block is None)
+            number = pass_of(parse_item(block.partition(b"\n")[0]))
+        yield (number, start / part.length), start, _Step(is_skipped=not block)
 
 
 def search_items(
