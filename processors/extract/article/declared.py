@@ -1,13 +1,12 @@
 """What a page declares about itself, in JSON-LD and in `meta` tags."""
 
 import html
-import json
-from collections.abc import Iterator
 from typing import Any
 
 from lxml.html import HtmlElement
 
-_MAX_JSON = 1 << 20
+from toecrawl.processors.extract.text.jsonld import main_nodes, types_of
+
 _MAX_VALUE = 1000
 _ARTICLE_TYPES = ("Article", "Posting", "Report", "Review", "Recipe")
 
@@ -15,18 +14,14 @@ _ARTICLE_TYPES = ("Article", "Posting", "Report", "Review", "Recipe")
 class Declared:
     def __init__(self, dom: HtmlElement) -> None:
         self._meta: dict[str, str] = {}
-        things: list[dict[str, Any]] = []
-        for element in dom.iter("meta", "script"):
-            if element.tag == "script":
-                if "ld+json" in element.get("type", "").lower():
-                    things += _things(element.text or "")
-            elif content := _clean(element.get("content")):
+        for element in dom.iter("meta"):
+            if content := _clean(element.get("content")):
                 for attribute in ("property", "name", "itemprop", "http-equiv"):
                     for key in element.get(attribute, "").lower().split():
                         self._meta.setdefault(key, content)
-        self._by_id = {thing["@id"]: thing for thing in things if isinstance(thing.get("@id"), str) and "name" in thing}
-        articles = [thing for thing in things if _is_a(thing, _ARTICLE_TYPES)]
-        self._subjects = articles[:1] + [thing for thing in things if _is_a(thing, ("WebPage",))][:1]
+        nodes = list(main_nodes(dom))
+        self._by_id = {node["@id"]: node for node in nodes if isinstance(node.get("@id"), str) and "name" in node}
+        self._subjects = _of_type(nodes, _ARTICLE_TYPES)[:1] + _of_type(nodes, ("WebPage",))[:1]
 
     def meta(self, *keys: str) -> list[str]:
         return [self._meta[key] for key in keys if key in self._meta]
@@ -52,21 +47,5 @@ def _clean(value: object) -> str:
     return " ".join(html.unescape(value[:_MAX_VALUE]).encode(errors="ignore").decode().split())
 
 
-def _is_a(thing: dict[str, Any], endings: tuple[str, ...]) -> bool:
-    kinds = thing.get("@type")
-    return any(
-        isinstance(kind, str) and kind.endswith(endings) for kind in (kinds if isinstance(kinds, list) else [kinds])
-    )
-
-
-def _things(script: str) -> Iterator[dict[str, Any]]:
-    try:
-        waiting = [json.loads(script[:_MAX_JSON], strict=False)]
-    except (ValueError, RecursionError):
-        return
-    for value in waiting:
-        if isinstance(value, list):
-            waiting += value
-        elif isinstance(value, dict):
-            yield value
-            waiting += value.get("@graph"), value.get("mainEntity")
+def _of_type(nodes: list[dict[str, Any]], endings: tuple[str, ...]) -> list[dict[str, Any]]:
+    return [node for node in nodes if any(name.endswith(endings) for name in types_of(node))]

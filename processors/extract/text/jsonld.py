@@ -9,7 +9,8 @@ from typing import Any
 from lxml.html import HtmlElement
 
 _WRAPPING = re.compile(r"(?:/[/*] *)?(?:<!\[CDATA\[|\]\]>|<!--|-->)(?: *\*/)?")
-_VOCABULARY = re.compile(r".*[/:#]")
+_VOCABULARY = re.compile(r"^.*[/:#]")
+_MAX_UNREPAIRED = 1 << 20
 
 
 class Exact(str):
@@ -18,11 +19,14 @@ class Exact(str):
     currency: str | None = None
 
 
-def _parse(text: str) -> Any:
+def _parse(text: str, repair: bool) -> Any:
+    """The JSON in a script, or None."""
     try:
-        return json.loads(text, strict=False)
+        return json.loads(text if repair else text[:_MAX_UNREPAIRED], strict=False)
     except (ValueError, RecursionError):
-        import json_repair  # seldom needed
+        if not repair:
+            return None
+    import json_repair  # seldom needed
 
     try:
         text = _WRAPPING.sub("", text if '"' in text else html.unescape(text))
@@ -31,20 +35,50 @@ def _parse(text: str) -> Any:
         return None
 
 
+def _documents(dom: HtmlElement, repair: bool) -> list[Any]:
+    scripts = (each for each in dom.iter("script") if "ld+json" in each.get("type", "").lower())
+    return [_parse(script.text or "", repair) for script in scripts]
+
+
 def _flat(value: Any) -> list[Any]:
-    if isinstance(value, dict) and "@list" in value:
-        value = value["@list"]
-    return [each for item in value for each in _flat(item)] if isinstance(value, list) else [value]
+    """A property's values in order, out of any nested arrays and `@list` objects."""
+    values, waiting = [], [value]
+    while waiting:
+        value = waiting.pop()
+        if isinstance(value, dict) and "@list" in value:
+            value = value["@list"]
+        if isinstance(value, list):
+            waiting += reversed(value)
+        else:
+            values.append(value)
+    return values
 
 
 def types_of(node: dict[str, Any]) -> list[str]:
+    """The node's types without their vocabulary: `Product` for `https://schema.org/Product`."""
     return [_VOCABULARY.sub("", name) for name in _flat(node.get("@type")) if isinstance(name, str)]
 
 
+def main_nodes(dom: HtmlElement) -> Iterator[dict[str, Any]]:
+    """The nodes that may describe the page itself: each script's outermost, then their `@graph` and `mainEntity`.
+
+    Broken JSON is skipped, since a repair may take too long for the event loop.
+    """
+    for document in _documents(dom, repair=False):
+        waiting = [document]
+        for value in waiting:
+            if isinstance(value, list):
+                waiting += value
+            elif isinstance(value, dict):
+                yield value
+                waiting += value.get("@graph"), value.get("mainEntity")
+
+
 class LinkedData:
+    """All of a page's JSON-LD, with broken JSON repaired. `top` holds the outermost nodes."""
+
     def __init__(self, dom: HtmlElement) -> None:
-        scripts = [each for each in dom.iter("script") if "ld+json" in each.get("type", "").lower()]
-        documents = _flat([_parse(script.text or "") for script in scripts])
+        documents = _flat(_documents(dom, repair=True))
         self.top = [
             node
             for document in documents

@@ -149,8 +149,11 @@ def test_declared_authors_and_dates_come_first():
         ("<meta property=article:author content=https://example.org/ada>", "", None, None),
         (linked_data({"@type": "Article", "author": [[1], {"name": {}}], "datePublished": 7}), "", None, None),
         ("<script type=application/ld+json>" + "[" * 5000 + "</script>", "", None, None),
+        ('<script type=application/ld+json>{"@type":' + "[" * 800 + "]" * 800 + "}</script>", "", None, None),
+        (linked_data({"@type": "x" * 900_000}), "", None, None),
+        (linked_data({"mainEntity": {"@type": "schema:BlogPosting", "author": "Bo Sand"}}), "", "Bo Sand", None),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_other_sources_of_author_and_date(markup, url, author, date):
     found = article(story(under_headline=markup), url)
