@@ -1,37 +1,40 @@
-"""Chooses the few pages that are worth a close look. It is not stored: a new run only looks at a few more."""
+"""Chooses the few pages of each URL family to inspect. Nothing is stored: a new run only inspects a few more."""
 
-from collections import OrderedDict
 from dataclasses import dataclass
 
+from toecrawl.engine.util.lru import LruCache
+
 _REMEMBERED_FAMILIES = 20_000
+_FAMILY_BYTES = 250
 _LONGEST_GAP = 48
 
 
 @dataclass(slots=True)
-class _Turn:
+class _Countdown:
     wait: int
+    """How many pages to skip before the next sample."""
     gap: int = 0
+    """The wait that follows the next novel sample."""
 
 
 class Sampler:
     def __init__(self) -> None:
-        self._turns: OrderedDict[int, _Turn] = OrderedDict()
+        self._countdowns: LruCache[_Countdown] = LruCache(_REMEMBERED_FAMILIES * _FAMILY_BYTES)
 
     def is_due(self, family: str, first_wait: int) -> bool:
-        turn = self._turns.get(key := hash(family)) or self._turns.setdefault(key, _Turn(first_wait))
-        self._turns.move_to_end(key)
-        if len(self._turns) > _REMEMBERED_FAMILIES:
-            self._turns.popitem(last=False)
-        turn.wait -= 1
-        return turn.wait < 0
+        """Count one page of the family, and say whether to inspect it."""
+        key = hash(family)
+        countdown = self._countdowns.get(key) or self._countdowns.put(key, _Countdown(first_wait), _FAMILY_BYTES)
+        countdown.wait -= 1
+        return countdown.wait < 0
 
     def suspect(self, family: str) -> None:
-        """A family that an earlier run found barren gets no first wait."""
-        if hash(family) not in self._turns:
+        """Waive the first wait of a family that an earlier run found repetitive."""
+        if not self._countdowns.peek(hash(family)):
             self.is_due(family, 0)
 
     def looked(self, family: str, is_novel: bool) -> None:
-        """The gaps grow while the family shows new things, and close when it does not."""
-        if turn := self._turns.get(hash(family)):
-            turn.wait = turn.gap if is_novel else 0
-            turn.gap = min(4 * turn.gap + 1, _LONGEST_GAP) if is_novel else 0
+        """Record a sample's result. The gaps grow while the family shows new things, and close when it does not."""
+        if countdown := self._countdowns.peek(hash(family)):
+            countdown.wait = countdown.gap if is_novel else 0
+            countdown.gap = min(4 * countdown.gap + 1, _LONGEST_GAP) if is_novel else 0

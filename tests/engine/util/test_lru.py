@@ -27,3 +27,13 @@ def test_a_value_over_the_limit_stays_until_the_next_comes():
     assert held(cache) == "a"
     cache.put("b", "b", 1)
     assert held(cache) == "b"
+
+
+def test_a_peek_does_not_save_a_value_from_eviction():
+    evicted = []
+    cache = LruCache(2, on_evict=evicted.append)
+    for key in "abb":
+        cache.put(key, key.upper(), 1)
+    assert (cache.peek("a"), cache.peek("c"), evicted) == ("A", None, [])
+    cache.put("c", "C", 1)
+    assert (held(cache), evicted) == ("bc", ["a"])
