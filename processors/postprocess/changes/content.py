@@ -8,14 +8,12 @@ import xxhash
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.blocks import Block, length_of
+from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 
 _PROSE_BYTES = 400
 _DIFF_LINES, _DIFF_WIDTH, _COMPARED_LINES = 10, 200, 500
 _NUMBER = r"\d[\d,.]{0,14}[ ]?[km万]?"
-_COUNTED = (
-    r"(?:\b(?:(?:page[ ]?)?views?|viewed|visit(?:or)?s?|visited|hits|reads|online|guests?)\b"
-    r"|浏览|瀏覽|访问|訪問|访客|阅读|閱讀|查看|点击|點擊|人气|在线)"
-)
+_COUNTED = counter_pattern(Feature.CHANGES)
 _CLOCK = r"(?:generated|rendered|processed|served|(?:current|server)[ ]time|time[ ](?:is[ ])?now|当前时间|现在时间)"
 _VOLATILE = re.compile(
     rf"""{_COUNTED}(?:\W|[量数數次人]|number|count|no\b|today|total){{0,6}}{_NUMBER}

@@ -15,12 +15,13 @@ from lxml.html import HtmlElement
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.text.dates import find_date
 from toecrawl.processors.postprocess.changes.content import column_heading
+from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 from toecrawl.processors.postprocess.recrawl.paging import subject_of
 
 _ROWS = frozenset({"tr", "li", "tbody", "div", "article", "section", "dl", "ul", "p"})
 _MAX_ELEMENTS, _MAX_CHARACTERS = 150, 800
 _NUMBER = re.compile(r"(?<![\w.,])\d{1,12}(?:[,.]\d{1,3}){0,4} ?[km万]?(?![a-z\d])", re.IGNORECASE | re.ASCII)
-_VIEWS = re.compile(r"\b(?:views?|hits|reads)\b|浏览|瀏覽|查看|点击|點擊|阅读|閱讀|人气|aufrufe", re.IGNORECASE)
+_VIEWS = re.compile(counter_pattern(Feature.RECRAWL), re.IGNORECASE)
 _REPLIES = re.compile(
     r"\b(?:repl(?:y|ies)|posts?|answers?|comments?|messages?)\b|回复|回覆|回帖|评论|antworten", re.IGNORECASE
 )

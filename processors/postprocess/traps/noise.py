@@ -2,6 +2,8 @@
 
 import re
 
+from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
+
 _MOMENT = re.compile(
     r"\d(?<!\d\d)(?:\d?:\d\d:\d\d(?:[.,]\d+)?|\d{9}(?:\d{3}|\d{6}|\d{9}|\.\d+)?\b|\d*+\.\d++ ?(?:s|sec\w*)\b"
     r"|[\d.]{0,12}+ ?(?:[mµ]s|msec|millisec\w*)\b)"
@@ -13,11 +15,7 @@ _NONCE = re.compile(
 )
 
 # A bare number or code may be all that a page has to say, so these go only where a word nearby tells what they are.
-_COUNTED = re.compile(
-    r"\b(?:visit(?:s|ors?|ed)?|(?:page ?)?view(?:s|ed)|hits?|counter|requests?|served|online|guests?|queries|uptime"
-    r"|generated|rendered|processed|besucher|aufrufe|visit(?:as|es|eurs?))\b"
-    r"|访问|訪問|访客|訪客|浏览|瀏覽|点击|點擊|在线|在線|耗时|アクセス|посе[тщ]|просмотр"
-)
+_COUNTED = re.compile(counter_pattern(Feature.TRAPS))
 _NAMES_A_TOKEN = re.compile(
     r"token|nonce|[cx]srf|formhash|\b(?:session|request|trace|ray|visitor|ref(?:erence)?(?= ?[#:]))(?:[-_ ]?id)?\b"
 )
