@@ -1,4 +1,4 @@
-"""`state/intent.json`: what the operator and the schedule want of a job. It outlives the manager."""
+"""A job's desired state, as the operator and the schedule set it. It is in `state/intent.json`, to survive restarts."""
 
 from typing import Literal
 
@@ -13,12 +13,12 @@ class Intent(msgspec.Struct):
     pass_number: int = 0
     """The pass to run. A number rather than "a new one", so that starting twice cannot begin two."""
     starts_paused: bool = False
-    """Its process queues the seeds, and fetches nothing until it is resumed."""
+    """Whether the worker queues the seeds, and then fetches nothing until it is resumed."""
     waiting_since: float = 0.0
     failure: str = ""
-    """Why its last process ended, if it could not say so itself."""
+    """Why the last worker ended, if it could not say so itself."""
     failed_after: float = 0.0
-    """When status.json had last been written then. A later run makes the failure old news."""
+    """The modification time of status.json at that failure. After a later run, the failure no longer counts."""
     schedule: str = ""
     schedule_since: float = 0.0
     last_due: float = 0.0

@@ -1,4 +1,4 @@
-"""The folder that holds the jobs: their names, their job files and uploads, and what can be downloaded."""
+"""The job store: the folder that holds the jobs, with their job files, uploads and downloads."""
 
 import contextlib
 import os
@@ -88,6 +88,7 @@ class Shelf:
             shutil.rmtree(draft.path, ignore_errors=True)
 
     def adopt(self, name: str, draft: CrawlFolder, uploads: Uploads) -> None:
+        """Move a checked draft into place, as a new job or over the files of an existing one."""
         disk, folder = Disk(), CrawlFolder(self.root / name)
         if not self.has(name):
             disk.make_folder(draft.state)
@@ -107,7 +108,7 @@ class Shelf:
         Disk().sync_folder(self.root)
 
     def copy(self, source: CrawlFolder, name: str, text: str) -> None:
-        """The job and its input files, without what it has crawled."""
+        """Copy a job and its input files, without what it has crawled."""
         with self.draft("", text, {}) as draft:
             if source.files.is_dir():
                 shutil.copytree(source.files, draft.files, ignore=shutil.ignore_patterns("__pycache__"))
@@ -118,11 +119,11 @@ class Shelf:
             self._move_in(draft.path, name)
 
     def set_aside(self, folder: CrawlFolder) -> Path:
-        """The job is gone at once. The path that is returned can be removed at leisure."""
+        """Take a job out of the store at once, by renaming it. Returns the new path, which can be deleted later."""
         return folder.path.rename(self._new_draft())
 
     def downloads(self, name: str) -> list[Download]:
-        """A WARC file that is still open is not offered."""
+        """The job's output files. A WARC file that is still open is not offered."""
         home, found = self.folder(name).path, []
         for kind in DOWNLOADS:
             for path in [] if (home / kind).is_symlink() else sorted((home / kind).glob("[!.]*"), key=_in_order):
@@ -138,7 +139,7 @@ class Shelf:
 
 
 def _in_order(path: Path) -> list[str]:
-    """`crawl.log`, `crawl-2.log`, `crawl-10.log`."""
+    """A sort key that gives `crawl.log`, `crawl-2.log`, `crawl-10.log`."""
     stem, _, suffix = path.name.partition(".")
     return [re.sub("[0-9]+", lambda digits: digits[0].zfill(20), stem), suffix]
 

@@ -1,7 +1,8 @@
-"""One job under the manager: its process, its state, and the actions that state allows."""
+"""One job under the manager: its worker process, its state, and the actions that this state allows."""
 
 import asyncio
 import contextlib
+import logging
 import signal
 import time
 from collections.abc import Callable
@@ -19,6 +20,7 @@ from toecrawl.jobs.state.snapshots import job_digest, read_snapshot, snapshot_ti
 from toecrawl.jobs.views import Action, JobState, Snapshot
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 KILL_SECONDS = GRACE_SECONDS + 20
 _STATUS_SECONDS = 2
 _STARTUP_SECONDS = 20
@@ -37,14 +39,14 @@ _ACTIONS: dict[JobState, list[Action]] = {
 
 
 class ManagedJob:
-    """The process may also be someone else's `toecrawl crawl`. That one is watched and steered, but not restarted."""
+    """A job and its worker. If someone else's `toecrawl crawl` runs it, that is controlled but never restarted."""
 
     def __init__(self, folder: CrawlFolder, on_change: Callable[[], None]) -> None:
         self.folder = folder
         self.name = folder.path.name
         self.intent = Intent.load(folder)
         self.lock = asyncio.Lock()
-        """Held for each action, so that its check of the state stays true."""
+        """Held for each action, so that the action's check of the state stays true."""
         self._on_change = on_change
         self._process: asyncio.subprocess.Process | None = None
         self._watching: asyncio.Task[None] | None = None
@@ -67,12 +69,14 @@ class ManagedJob:
             if not self.is_live:
                 return self._snapshot_at_rest()
             snapshot = read_snapshot(self.folder)
-            snapshot.state, snapshot.rate = "pausing" if self.intent.starts_paused else "running", 0
+            snapshot.state = "pausing" if self.intent.starts_paused else "running"
+            snapshot.rate = 0
             snapshot.reason = "its process does not answer" if isinstance(error, TimeoutError) else ""
         if self._stopping:
             snapshot.state = "stopping"
         elif snapshot.state in (*_ENDED, "new"):  # it has ended only when its process has let go of the folder
-            snapshot.state, snapshot.reason = "pausing" if self.intent.starts_paused else "running", ""
+            snapshot.state = "pausing" if self.intent.starts_paused else "running"
+            snapshot.reason = ""
         return snapshot
 
     def _snapshot_at_rest(self) -> Snapshot:
@@ -108,16 +112,17 @@ class ManagedJob:
         raise WrongState(f"cannot {verb} {self.name}: it is {snapshot.state}{hint}")
 
     def want(self, **changes: Any) -> None:
-        if "wanted" in changes:  # a later wish replaces the wish to start paused
+        if "wanted" in changes:  # a later command overrides a paused start
             self.intent.starts_paused = False
         for name, value in changes.items():
             setattr(self.intent, name, value)
+        log.debug("%s: desired state changes: %s", self.name, changes)
         self.intent.save(self.folder)
         self._on_change()
 
     def join_the_line(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
-        """A new pass also stands for a scheduled run that is due."""
-        number = snapshot.totals.pass_number + (new_pass and snapshot.state != "new")
+        """Make the job wait for a free worker. A new pass also stands for a scheduled run that is due."""
+        number = snapshot.totals.pass_number + (1 if new_pass and snapshot.state != "new" else 0)
         run_due = self.intent.run_due and not new_pass
         start = {"pass_number": number, "starts_paused": paused}
         self.want(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
@@ -143,7 +148,7 @@ class ManagedJob:
             await self.tell("stop", type(None))
 
     async def tell(self, name: str, kind: type[T], /, **arguments: Any) -> T:
-        """Ask the running crawl, waiting for it if it has only just begun."""
+        """Send a command or query to the running crawl, waiting for it to listen if it has only just begun."""
         deadline = time.monotonic() + _STARTUP_SECONDS
         while self.is_live and time.monotonic() < deadline:
             try:
@@ -161,10 +166,12 @@ class ManagedJob:
         except OSError as error:
             self.want(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
         else:
+            log.debug("%s: started worker %d for pass %d", self.name, self._process.pid, self.intent.pass_number)
             self._watching = asyncio.create_task(self._watch(self._process, written))
 
     async def _watch(self, process: asyncio.subprocess.Process, written: float) -> None:
         status = await process.wait()
+        log.debug("%s: worker %d exited with status %d", self.name, process.pid, status)
         if process.stdin:
             process.stdin.close()
         snapshot, now_written = read_snapshot(self.folder), snapshot_time(self.folder)
@@ -191,7 +198,7 @@ class ManagedJob:
             asyncio.get_running_loop().call_later(KILL_SECONDS, send, signal.SIGKILL)
 
     async def suspend(self) -> None:
-        """End its process, but keep what is wanted of it for the next manager."""
+        """Stop the worker, but keep the job's desired state for the next manager."""
         if self._watching and self.has_child:
             self._suspending = True
             self._terminate()

@@ -83,7 +83,7 @@ class JobManager:
         return self._shelf.folder(name).path
 
     def source(self, name: str) -> str:
-        """The text of its job.yaml."""
+        """The text of the job's job.yaml."""
         with open_text(self._shelf.folder(name).job_file) as file:
             return file.read()
 
@@ -99,10 +99,18 @@ class JobManager:
     async def status(self, name: str, details: bool = False) -> JobStatus:
         job = self._job(name)
         snapshot = await job.snapshot(details)
-        totals, more = snapshot.totals, (snapshot.details or Details()) if details else None
         return JobStatus(
-            *(name, snapshot.state, snapshot.reason, totals.fetched, totals.queued, snapshot.rate),
-            *(job.intent.schedule, self._timetable.next_run(name), job.actions(snapshot), totals, more),
+            name=name,
+            state=snapshot.state,
+            reason=snapshot.reason,
+            fetched=snapshot.totals.fetched,
+            queued=snapshot.totals.queued,
+            rate=snapshot.rate,
+            schedule=job.intent.schedule,
+            next_run=self._timetable.next_run(name),
+            actions=job.actions(snapshot),
+            totals=snapshot.totals,
+            details=(snapshot.details or Details()) if details else None,
         )
 
     async def statuses(self) -> list[JobStatus]:
@@ -110,7 +118,7 @@ class JobManager:
         return [status for status in found if isinstance(status, JobStatus)]  # one may be deleted meanwhile
 
     async def start(self, name: str, *, paused: bool = False) -> None:
-        """Start the job, or go on where it stopped. It waits in line if `max_running` jobs are running."""
+        """Start the job, or go on where it stopped. It waits for its turn if `max_running` jobs are running."""
         async with self._acting(name, "start") as (job, snapshot):
             job.join_the_line(snapshot, paused=paused)
 
@@ -120,7 +128,7 @@ class JobManager:
             job.join_the_line(snapshot, new_pass=True, paused=paused)
 
     async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
-        """Go back to a checkpoint, and start there. Returns notes on what was set aside."""
+        """Restore a checkpoint, and start from it. Returns notes on what was set aside."""
         async with self._acting(name, "again") as (job, _):
             try:
                 notes = (await asyncio.to_thread(go_back, job.folder, checkpoint)).notes
@@ -170,7 +178,7 @@ class JobManager:
         await self._reconcile()
 
     async def check(self, name: str, text: str, uploads: Uploads | None = None) -> Verdict:
-        """For an editor, as one types: no plugin is loaded. `name` may be a job that does not exist yet, or empty."""
+        """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
         with self._shelf.draft(name, text, uploads or {}) as draft:
             return self._as_of(draft, (await asyncio.to_thread(judge_safely, draft))[0])
 
@@ -213,7 +221,7 @@ class JobManager:
         return await self._ask(name, "why", Explanation, url=url)
 
     async def refresh_reports(self, name: str) -> None:
-        """If the crawl cannot write them now, those of its last run stay."""
+        """Have a running crawl write its reports. If it cannot do so now, those of its last run stay."""
         if (job := self._job(name)).is_live:
             with contextlib.suppress(WrongState, CrawlError):
                 await job.tell("write_reports", type(None))

@@ -1,4 +1,4 @@
-"""Marks jobs as due when their schedules say so. Only times are stored; the triggers are rebuilt from the jobs."""
+"""The scheduler: marks jobs as due when their schedules say so. Only times are stored; triggers are rebuilt."""
 
 import asyncio
 import contextlib
@@ -39,7 +39,7 @@ class Timetable:
             self._scheduler.remove_job(name)
 
     async def follow(self, job: ManagedJob) -> None:
-        """Take up the job's schedule if its file has changed. While the file is broken, the old one holds."""
+        """Read the job's schedule again if its file has changed. While the file is broken, the old schedule holds."""
         stat = job.folder.job_file.stat()
         if self._read_at.get(job.name) == (version := (stat.st_mtime_ns, stat.st_ino)):
             return

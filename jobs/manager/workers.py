@@ -1,4 +1,4 @@
-"""The manager's child processes. Users' code runs only in these, so it cannot take the manager down."""
+"""The manager's worker processes. Users' code runs only in these, so it cannot take the manager down."""
 
 import asyncio
 import contextlib
@@ -26,7 +26,7 @@ def _environment() -> dict[str, str]:
 
 
 async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> asyncio.subprocess.Process:
-    """It stops when its standard input closes, so it cannot outlive the manager."""
+    """Start a worker that runs a pass. It stops when its standard input closes, so it cannot outlive the manager."""
     path = folder.path / RUN_LOG
     path.parent.mkdir(exist_ok=True)
     with path.open("ab") as output:
@@ -43,7 +43,8 @@ async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> as
 
 
 async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
-    """Ask about a folder in which no crawl runs."""
+    """Answer an offline query, about a folder in which no crawl runs, in a short-lived worker."""
+    log.debug("%s: starting a worker for the query %s", path.name, name)
     child = await asyncio.create_subprocess_exec(
         *(*_WORKER, "judge" if name == "judge" else "answer", path.absolute()),
         stdin=asyncio.subprocess.PIPE,

@@ -30,7 +30,7 @@ class LogLine(NamedTuple):
 
 
 def parse_log_line(text: str, offset: int) -> LogLine:
-    """Raises ValueError if the text is not a line of crawl.log."""
+    """Parse one line of crawl.log, or raise ValueError."""
     columns = ["" if column == "-" else column for column in text.rstrip().split(maxsplit=11)]
     time, status, size, url, hops, via, mime, toe, fetch, digest, seed, notes = columns
     code = int(status[:9])  # a damaged line's number must still fit SQLite

@@ -68,7 +68,7 @@ WHOLE = Stretch()
 
 
 def stretch_of_pass(passes: Sequence[PassView], number: int, log: str) -> Stretch:
-    """`log` is its path in the crawl folder."""
+    """The part of a log that one pass wrote. `log` is the log's path in the crawl folder."""
     starts = {each.number: Cursor(by_slot(log, each.log_offsets)) for each in passes}
     if number not in starts:
         raise JobError(f"the history has no pass {number}")
@@ -113,7 +113,7 @@ def search_log(
         sieves.append(lambda lines: list(filter(match, lines)))
         tests.append(test)
     reader = Reader(_log_line, sieves, tests, is_dated=True)
-    return LogPage(*read_back(path, reader, within, after, before, limit, seconds))
+    return LogPage(*read_back(path, reader, within, after=after, before=before, limit=limit, seconds=seconds))
 
 
 def search_scope_log(
@@ -136,7 +136,7 @@ def search_scope_log(
         sieves.append(_holding([rule]))
         tests.append(lambda line: line.rule == rule)
     reader = Reader(_scope_line, sieves, tests, is_dated=False)
-    return ScopePage(*read_back(path, reader, within, None, before, limit, seconds))
+    return ScopePage(*read_back(path, reader, within, after=None, before=before, limit=limit, seconds=seconds))
 
 
 def _filled(column: str) -> str:
@@ -189,7 +189,7 @@ def _status_filter(status: str) -> tuple[str, Callable[[LogLine], bool]]:
 
 
 def _host(text: str) -> str:
-    """As URLs spell it: in lower case and Punycode, without a port."""
+    """A typed host as URLs spell it: in lower case and Punycode, without a port."""
     try:
         return host_of(parse_seed(text.strip()))
     except ValueError:

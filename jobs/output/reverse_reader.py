@@ -1,4 +1,4 @@
-"""Reads the files of a log backwards as one, a block at a time, and keeps the lines that pass a test."""
+"""Reads files of lines backwards, a block at a time, and searches the files of a log as one."""
 
 import contextlib
 import math
@@ -14,7 +14,7 @@ from toecrawl.jobs.output.shard_files import START, Backwards, Cursor, files_of
 
 T = TypeVar("T")
 Sieve = Callable[[list[bytes]], list[bytes]]
-"""Of lines in lower case, keeps at least those that match. It spares the rest from being parsed."""
+"""Takes lines in lower case, and keeps at least those that match. It spares the rest from being parsed."""
 
 BLOCK = 1 << 18
 _TIME = re.compile(rb"^[0-9]{4}-\S{19}", re.MULTILINE)
@@ -34,10 +34,10 @@ class Reader(Generic[T]):
     sieves: Sequence[Sieve]
     tests: Sequence[Callable[[T], bool]]
     is_dated: bool
-    """Lines without a time are ranked by how far into their file they lie."""
+    """Whether lines begin with a time. If not, they are ranked by how far into their file they lie."""
 
     def walk(self, path: Path, start: int, end: int, size: int) -> Iterator[tuple[bytes | float, int, T | None]]:
-        """The matching lines, last first, and None after each block."""
+        """The rank, offset and parsed form of each matching line, last first, and a None after each block."""
 
         def rank(lines: bytes, offset: int) -> bytes | float:
             if not self.is_dated:
@@ -56,8 +56,10 @@ class Reader(Generic[T]):
 def read_back(
     path: Path, reader: Reader[T], within: Stretch, after: str | None, before: str | None, limit: int, seconds: float
 ) -> tuple[list[T], str | None, str]:
-    deadline, found = time.monotonic() + seconds, list[T]()
-    seen, ceilings = Cursor.parse(after, "after") or START, (within.end, Cursor.parse(before, "before"))
+    """The newest matching lines of a log, the cursor for older lines, and the cursor for later ones."""
+    deadline = time.monotonic() + seconds
+    seen = Cursor.parse(after, "after") or START
+    ceilings = within.end, Cursor.parse(before, "before")
     starts, ends, walks = {}, {}, {}
     for slot, part in files_of(path).items():
         with contextlib.suppress(FileNotFoundError), part.open("rb") as file:
@@ -65,7 +67,7 @@ def read_back(
             ends[slot] = _line_start(file, min([size, *(ceiling[slot] for ceiling in ceilings if ceiling)]))
             starts[slot] = _line_start(file, min(max(within.start[slot], seen[slot]), ends[slot]))
             walks[slot] = reader.walk(part, starts[slot], ends[slot], size)
-    going = Backwards(starts, ends)
+    going, found = Backwards(starts, ends), list[T]()
     for line in going.merge(walks):
         if line is not None:
             found.append(line)
@@ -107,7 +109,7 @@ def blocks_backwards(
 
 
 def _sifted(block: bytes, sieves: Sequence[Sieve]) -> Iterator[tuple[int, bytes]]:
-    """The lines that pass every sieve, last first, with their offsets in the block."""
+    """The lines that pass every prefilter, last first, with their offsets in the block."""
     folded = b"\n" + block.lower()
     lines = folded.split(b"\n")[1:-1]
     for sieve in sieves:

@@ -18,19 +18,19 @@ _CURSOR = re.compile(rf"[0-9]{{1,18}}(?:\.[0-9]{{1,18}}){{0,{MAX_SHARDS}}}")
 
 
 def slot_of(output: str, path: str) -> int | None:
-    """0 for the whole file and K + 1 for shard K's. None if it is no file of that output."""
-    (home, _, _), (place, _, name) = output.rpartition("/"), path.rpartition("/")
-    number = part_number(output, name) if home == place else None
+    """A file's slot in an output: 0 for the undivided file and K + 1 for shard K's. None for any other file."""
+    folder, _, name = path.rpartition("/")
+    number = part_number(output, name) if folder == output.rpartition("/")[0] else None
     return None if number is None or number >= MAX_SHARDS else number + 1
 
 
 def by_slot(output: str, values: Mapping[str, T]) -> dict[int, T]:
-    """Of values by path in the crawl folder, those that are of this output."""
+    """Pick an output's values from a mapping by path in the crawl folder, and key them by slot."""
     return {slot: value for path, value in values.items() if (slot := slot_of(output, path)) is not None}
 
 
 def files_of(path: Path) -> dict[int, Path]:
-    """By slot, the files that exist of the output that one process would write to `path`."""
+    """The existing files, by slot, of the output that a single process would write to `path`."""
     return by_slot(path.name, {part.name: part for part in CrawlFolder(path.parent).parts_of(path.name)})
 
 
@@ -42,7 +42,7 @@ class Cursor:
 
     @classmethod
     def parse(cls, text: str | None, name: str) -> Self | None:
-        """`name` is the parameter that gave it."""
+        """Read a cursor from the parameter `name`, which an error names. None if it was not given."""
         if not text:
             return None
         if not _CURSOR.fullmatch(text):
@@ -63,13 +63,13 @@ START = Cursor({})
 
 
 class Backwards:
-    """Goes back through several files at once, and knows how far it has come in each."""
+    """Merges several files, newest first, and keeps track of how far it has come in each."""
 
     def __init__(self, starts: Mapping[int, int], ends: Mapping[int, int]) -> None:
         self._starts, self._places = starts, dict(ends)
 
     def merge(self, walks: Mapping[int, Iterable[tuple[Any, int, T]]]) -> Iterator[T]:
-        """Each walk gives a rank, higher for newer, an offset, and what it found there."""
+        """Yield the walks' finds by rank. Each walk gives a rank (higher for newer), an offset and its find."""
         tagged = [_tagged(slot, walk) for slot, walk in walks.items()]
         for _, slot, offset, found in heapq.merge(*tagged, key=itemgetter(0), reverse=True):
             self._places[slot] = offset

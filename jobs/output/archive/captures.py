@@ -40,12 +40,12 @@ class Archive:
             return member.record.fields.get(name, "")
 
     def latest(self, entries: Sequence[Entry]) -> Entry:
-        """Of entries in the index's order, which knows only whole seconds."""
+        """The newest of some entries in the index's order. The index has only whole seconds, so records break ties."""
         last = [entry for entry in entries if entry.time == entries[-1].time]
         return max(last, key=lambda entry: self._field(entry, "WARC-Date")) if len(last) > 1 else last[0]
 
     def find(self, url: str, until: str = "") -> Entry:
-        """Another spelling will do if the URL has no capture of its own. `until` is the first digits of a time."""
+        """The URL's latest capture up to `until`, a time's first digits. If it has none, another spelling will do."""
         entries = self.index.captures(url)
         entries = [entry for entry in entries if canonical_key(entry.url) == canonical_key(url)] or entries
         if not entries:
@@ -69,12 +69,12 @@ class Archive:
         )
 
     def head(self, entry: Entry) -> bytes:
-        """The status line and headers. The revisit of a 304 has none of its own."""
+        """The capture's status line and headers. The revisit of a 304 has none, and gives its original's."""
         with self._member(entry if entry.status else self.original(entry)) as member:
             return head.head if (head := member.record.head()) else b""
 
     def response(self, entry: Entry, max_bytes: int = sys.maxsize) -> Capture:
-        """With no `max_bytes`, it is checked against its digest."""
+        """The captured response, or a revisit's original. If it is read whole, it is checked against its digest."""
         entry = self.original(entry)
         with self._member(entry) as member:
             if (capture := member.record.response(max_bytes)) is None:
@@ -88,7 +88,7 @@ class Archive:
 
 @contextlib.contextmanager
 def open_archive(extent: Extent, on_fault: OnFault) -> Iterator[Archive]:
-    """A folder that cannot be written to gets an index elsewhere, for the while."""
+    """Open the archive with an up-to-date index. A folder that cannot be written to gets a temporary index."""
     own = extent.folder.path / INDEXES
     with contextlib.ExitStack() as resources:
         is_writable = os.access(own if own.exists() else own.parent, os.W_OK)

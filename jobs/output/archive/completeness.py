@@ -23,7 +23,7 @@ class Completeness:
     incomplete: int = 0
     gaps: Counter[Kind] = field(default_factory=Counter)
     headlines: list[str] = field(default_factory=list)
-    """Of the first few seeds that have gaps."""
+    """The summary lines of the first few seeds that have gaps."""
 
 
 def in_words(counts: Mapping[Kind, int]) -> str:
@@ -33,12 +33,14 @@ def in_words(counts: Mapping[Kind, int]) -> str:
 def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
     for seed, archived in gaps.seeds():
         counts = gaps.counts(seed)
-        yield (headline := f"{seed} {counted(archived, 'URL')} archived, {in_words(counts)}")
+        headline = f"{seed} {counted(archived, 'URL')} archived, {in_words(counts)}"
+        yield headline
         totals.seeds += 1
         if any(counts.values()):
             totals.incomplete += 1
             totals.gaps.update(counts)
-            totals.headlines += [headline] if totals.incomplete <= _SHOWN_SEEDS else []
+            if totals.incomplete <= _SHOWN_SEEDS:
+                totals.headlines.append(headline)
         for kind in filter(counts.get, Kind):
             for (url, cause), rows in groupby(gaps.listed(seed, kind), lambda row: row[:2]):
                 yield f"  {_NOUNS[kind]} {url} {cause}"

@@ -18,13 +18,13 @@ from toecrawl.jobs.state.committed import lengths_committed_in
 
 T = TypeVar("T")
 OnFault = Callable[[Path, int, str], None]
-"""It is told a file, an offset in it, and what is wrong there."""
+"""A callback that takes a file, an offset in it, and what is wrong there."""
 _MAX_LINE = 1 << 20
 _GZIP = b"\x1f\x8b\x08"
 
 
 def open_part(path: Path) -> BinaryIO:
-    """A running crawl may have closed the file since it was listed."""
+    """Open a file, also if a running crawl has closed it, and so renamed it, since it was listed."""
     with contextlib.suppress(FileNotFoundError):
         return path.open("rb")
     return path.with_name(path.name.removesuffix(OPEN)).open("rb")
@@ -34,10 +34,10 @@ def open_part(path: Path) -> BinaryIO:
 class Part:
     path: Path
     length: int
-    """A crawl never changes what lies before it."""
+    """The committed length. A crawl never changes the bytes before it."""
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each with its offset."""
+        """Each line's offset and text. A line over 1 MiB is cut."""
         offset = 0
         with self.path.open("rb") as file:
             while offset < self.length and (line := file.readline(_MAX_LINE)):
@@ -47,7 +47,7 @@ class Part:
                     offset += len(line)
 
     def read(self, look: Callable[[WarcRecord], T], on_fault: OnFault, start: int = 0) -> Iterator[tuple[int, int, T]]:
-        """The start and end of each sound record, and what `look` made of it. It goes on behind any damage."""
+        """The start and end of each sound WARC record, and what `look` made of it. Damage is reported and skipped."""
         with open_part(self.path) as file:
             while start < self.length:
                 try:
@@ -78,10 +78,10 @@ class Extent:
     short: dict[Path, tuple[int, int]]
     """The files that have lost committed bytes: how many they have, and should have."""
     uncommitted: int
-    """How many bytes lie behind the parts' ends."""
+    """How many bytes the files have beyond their committed lengths."""
 
     def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
-        """Of what is known to be gone without reading anything."""
+        """Report the committed bytes and files that are known to be gone without reading anything."""
         for path, (size, length) in self.short.items():
             if path.suffix == OPEN or not of_warcs_only:
                 found = "the file ends here" if path.exists() else "the file is missing"
@@ -104,7 +104,7 @@ def _size(path: Path) -> int:
 
 
 def crawl_folder(path: Path) -> CrawlFolder:
-    """One whose `state/` has been deleted still has an archive to read."""
+    """The crawl folder at `path`. One whose `state/` has been deleted still counts, as it has an archive to read."""
     if not ((folder := CrawlFolder(path)).has_crawl or any(_files(folder))):
         raise JobError(f"{path} is not a crawl folder")
     return folder

@@ -30,12 +30,12 @@ Row = tuple[bytes, int, int, int, bytes | None]
 
 
 def url_key(url: str) -> bytes:
-    """Raises ValueError if it is no http(s) URL."""
+    """A URL's key in the index. Raises ValueError if it is no http(s) URL."""
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
 
 
 def _entry(record: WarcRecord) -> tuple[bytes, bytes | None] | None:
-    """Its key, and for a redirect its target's. An image is known by its first bytes, whatever its declared type."""
+    """An image's key, or those of a redirect and its target. An image is known by its first bytes, not its type."""
     if record.kind != "response" or "WARC-Truncated" in record.fields or not (response := record.response(_OPENING)):
         return None
     with contextlib.suppress(ValueError):
@@ -49,7 +49,7 @@ def _entry(record: WarcRecord) -> tuple[bytes, bytes | None] | None:
 
 
 class ImageIndex:
-    """Its methods block, and may be called from any thread."""
+    """Finds archived images by URL. The methods block, and may be called from any thread."""
 
     def __init__(self, folder: CrawlFolder) -> None:
         self._warcs, self._path = folder.path / "warcs", folder.state / "images.v1.sqlite"
@@ -66,7 +66,7 @@ class ImageIndex:
             raise
 
     def _file(self, name: str) -> tuple[Path, int] | None:
-        """Its path and size. It may be closed at any moment, so the open name is tried first."""
+        """A WARC file's path and size. A crawl may close the file at any moment, so its open name is tried first."""
         for path in (self._warcs / (name + OPEN), self._warcs / name):
             with contextlib.suppress(OSError):
                 return path, path.stat().st_size
@@ -84,9 +84,8 @@ class ImageIndex:
     def _scan(self, database: sqlite3.Connection, name: str, path: Path, size: int, stop: threading.Event) -> None:
         with database:
             database.execute("INSERT OR IGNORE INTO files (name, scanned, size) VALUES (?, 0, 0)", [name])
-        number, scanned, old_size = database.execute(
-            "SELECT id, scanned, size FROM files WHERE name = ?", [name]
-        ).fetchone()
+        query = "SELECT id, scanned, size FROM files WHERE name = ?"
+        number, scanned, old_size = database.execute(query, [name]).fetchone()
         if size == old_size:
             return
         rows: list[Row] = []
@@ -113,7 +112,7 @@ class ImageIndex:
         save(0 if stop.is_set() else size)
 
     def locate(self, keys: Iterable[bytes]) -> dict[bytes, tuple[Path, int]]:
-        """For those that lead to an image that is still here: the file and offset of its latest capture."""
+        """For each key that leads to an image that is still on disk: the file and offset of its latest capture."""
         with contextlib.suppress(sqlite3.Error), self._database() as database:
             return {key: place for key in keys if (place := self._follow(database, key))}
         return {}
@@ -121,9 +120,8 @@ class ImageIndex:
     def _follow(self, database: sqlite3.Connection, key: bytes) -> tuple[Path, int] | None:
         query = "SELECT name, start, end, target FROM records JOIN files ON file = id WHERE key = ?"
         for _ in range(MAX_REDIRECTS + 1):
-            captures = sorted(
-                database.execute(query, [key]), key=lambda row: (place_in_series(row[0]), row[1]), reverse=True
-            )
+            captures = database.execute(query, [key]).fetchall()
+            captures.sort(key=lambda row: (place_in_series(row[0]), row[1]), reverse=True)
             for name, start, end, target in captures:
                 # Recovery may have cut the record off.
                 if (found := self._file(name)) and end <= found[1]:

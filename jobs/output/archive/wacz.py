@@ -56,15 +56,14 @@ def _bytes_of(part: Part) -> Iterator[bytes]:
 
 
 def _index_blocks(archive: Archive, packed: Packed, summary: list[str]) -> Iterator[bytes]:
-    """Each is compressed alone, and `summary` says where it lies, so that a viewer need not load them all."""
+    """The index in blocks that are compressed apart. `summary` gains their places, so a viewer need not load all."""
     offset = 0
     lines = (re.sub(r'\.open"}\n$', '"}\n', line) for line in archive.index.lines())
     for text in batched(lines, _LINES_A_BLOCK):
         block = gzip.compress(text, 6, mtime=0)
         key, stamp, _ = text.decode().split(" ", 2)
-        summary.append(
-            f"{key} {stamp} " + _json_line({"offset": offset, "length": len(block), "digest": _sha256(block)})
-        )
+        place = {"offset": offset, "length": len(block), "digest": _sha256(block)}
+        summary.append(f"{key} {stamp} {_json_line(place)}")
         packed.captures += text.count(b"\n")
         offset += len(block)
         yield block
@@ -103,7 +102,8 @@ def _pages(archive: Archive, packed: Packed) -> Iterator[str]:
 
 
 def write_wacz(archive: Archive, title: str, file: BinaryIO) -> Packed:
-    packed, resources, now = Packed(), list[dict[str, object]](), time.time()
+    packed, now = Packed(), time.time()
+    resources: list[dict[str, object]] = []
     with zipfile.ZipFile(file, "w") as package:
 
         def entry(path: str) -> zipfile.ZipInfo:

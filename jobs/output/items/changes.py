@@ -30,10 +30,10 @@ class ChangePage(Struct):
     before: int | None
     """Pass it as `before` for older changes; None if there are none."""
     counts: dict[str, int]
-    """Of all that the filter shows, by `change`."""
+    """How many changes the filter shows, by `change`."""
     passes: list[int]
     kinds: list[str]
-    """Like `passes`: those that have changes, whatever the filter."""
+    """Like `passes`: all that have changes, whatever the filter."""
     skipped: int
 
 
@@ -44,9 +44,8 @@ def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> N
 
 def _page(index: ItemIndex, wanted: ChangeFilter, before: int | None, limit: int) -> ChangePage:
     where, values = conditions({"pass = ?": wanted.pass_number, "kind = ?": wanted.kind, "change = ?": wanted.change})
-    older, place = conditions(
-        {"(pass, found, start) < (SELECT pass, found, start FROM changes WHERE start = ?)": before}
-    )
+    is_older = "(pass, found, start) < (SELECT pass, found, start FROM changes WHERE start = ?)"
+    older, place = conditions({is_older: before})
     with index.opened() as database:
 
         def column(query: str, *parameters: object) -> list[Any]:

@@ -30,7 +30,7 @@ def _kind(value: object) -> type:
 
 
 def _common_type(kinds: set[type]) -> type:
-    """The first that holds every value exactly."""
+    """The first of bool, int, float, list and str that holds values of all these kinds exactly."""
     kinds = kinds - {type(None)}
     for common, members in ((bool, {bool}), (int, {int, _Long}), (float, {int, float}), (list, {list})):
         if kinds and kinds <= members:
@@ -52,17 +52,17 @@ class Column:
 
     @property
     def cell_type(self) -> Any:
-        """bool, int, float, list or str."""
+        """The type of the column's cells: bool, int, float, list or str."""
         return _common_type(self.kinds)
 
     @property
     def element_type(self) -> Any:
-        """Of a column of lists: bool, int, float or str, or None if they hold lists or mappings."""
+        """The element type of a column of lists: bool, int, float or str, or None if they hold lists or mappings."""
         return None if self.element_kinds & {list, dict} else _common_type(self.element_kinds)
 
 
 class Table:
-    """`learn` every item, then `settle`, and then ask for each item's `row`."""
+    """The columns of some items. `learn` every item, then `finalize`, and then ask for each item's `row`."""
 
     def __init__(self, max_columns: int, format_name: str) -> None:
         self.columns: list[Column] = []
@@ -71,7 +71,7 @@ class Table:
         self._leaves = 1
 
     def learn(self, item: Item, watch: Callable[[Column, object], None] | None = None) -> None:
-        """`watch` is shown each cell."""
+        """Add the item's keys and types to the columns. `watch` is called with each cell."""
         self._learn(self._root, item, 1, watch)
 
     def _learn(self, parent: Column, mapping: Item, depth: int, watch: Callable[[Column, object], None] | None) -> None:
@@ -98,7 +98,7 @@ class Table:
             )
 
     def settle(self) -> None:
-        """Columns stand in the order in which they first appeared, a mapping's together, and `pass` last."""
+        """Number the columns: in the order in which they first appeared, a mapping's together, and `pass` last."""
         top = self._root.children
         top["pass"] = top.pop("pass", Column("pass"))
         self.columns = list(_with_cells(self._root))
@@ -128,7 +128,7 @@ def _fill(cells: list[Any], parent: Column, mapping: Item, depth: int) -> None:
 
 
 def distinct_names(names: list[str], fold: Callable[[str], str] = str) -> list[str]:
-    """Of names that `fold` makes equal, the later ones gain `_2`, `_3` and so on. None is empty or has controls."""
+    """Make names distinct under `fold`, by adding `_2`, `_3` and so on. None is left empty or with control codes."""
     names = [_CONTROLS.sub(" ", name) or "_" for name in names]
     reserved, given = set(map(fold, names)), dict[str, str]()
     for name in names:

@@ -23,7 +23,8 @@ def usable_formats() -> list[str]:
 
 def choose_format(given: str | None, output: Path | None) -> str:
     choices = f"{', '.join(FORMATS[:-1])} or {FORMATS[-1]}"
-    name = given.lower() if given is not None else _SUFFIXES.get(output.suffix.lower()) if output else "csv"
+    implied = _SUFFIXES.get(output.suffix.lower()) if output else "csv"
+    name = implied if given is None else given.lower()
     if name is None:
         raise JobError(f"the name {output} does not tell its format; add --format {choices}")
     if name not in FORMATS:
@@ -34,7 +35,7 @@ def choose_format(given: str | None, output: Path | None) -> str:
 
 
 def export_to_stream(items: ItemFile, format_name: str, pass_number: int | None, out: BinaryIO, draft: Path) -> None:
-    """SQLite cannot be written to a stream, so it is built under the free name `draft` first."""
+    """Write the items to `out`. SQLite cannot be streamed, so it is built under the free name `draft` first."""
     if format_name == "csv":
         write_csv(items, pass_number, out)
     elif format_name == "jsonl":
@@ -54,7 +55,7 @@ def export_to_stream(items: ItemFile, format_name: str, pass_number: int | None,
 
 
 def export_to_file(items: ItemFile, format_name: str, pass_number: int | None, path: Path, draft: Path) -> None:
-    """`draft` is written, and then takes the place of `path`."""
+    """Write the items to the new file `draft`, which then takes the place of `path`."""
     with draft.open("xb") as out:
         if path.exists():
             shutil.copymode(path, draft)

@@ -28,7 +28,7 @@ class NoSuchItems(JobError):
 
 
 def parse_item(line: bytes) -> Item:
-    """Raises ValueError. A lone surrogate, which no format can hold, becomes U+FFFD."""
+    """Parse one line, or raise ValueError. A lone surrogate, which no format can hold, becomes U+FFFD."""
     try:
         try:
             return _decode(line)
@@ -50,10 +50,10 @@ def pass_of(item: Item) -> int:
 class ItemPart:
     path: Path
     length: int
-    """A crawl never changes what lies before it."""
+    """The committed length. A crawl never changes the bytes before it."""
 
     def lines(self, start: int = 0) -> Iterator[bytes]:
-        """The file is closed between batches, since a crawl may have more shards than a process has descriptors."""
+        """The lines from `start` on. The file is closed between batches, as shards may outnumber file descriptors."""
         while start < self.length:
             with self.path.open("rb") as file:
                 file.seek(start)
@@ -82,7 +82,7 @@ class ItemFile:
 
     name: str
     parts: Mapping[int, ItemPart]
-    """By slot."""
+    """The files, by slot (see `slot_of`)."""
 
     def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]:
         """Each line and its item: pass by pass, and then file by file. Raises NoSuchItems if that pass has none."""
@@ -100,7 +100,7 @@ def _is_plain(path: Path) -> bool:
 
 
 def item_name(path: Path) -> str:
-    """Both `posts.jsonl` and `posts-1.jsonl` hold `posts`."""
+    """The name of a file's items: both `posts.jsonl` and `posts-1.jsonl` hold `posts`."""
     name = path.stem.rpartition("-")[0]
     return name if name and slot_of(f"{name}.jsonl", path.name) else path.stem
 
@@ -111,7 +111,7 @@ def item_names(folder: CrawlFolder) -> list[str]:
 
 
 async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
-    """The crawl may be running, or may have been killed."""
+    """The committed items of one name. The crawl may be running, or may have been killed."""
     if name not in (names := item_names(folder)):
         others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
         raise NoSuchItems(f"there are no items called {shown(name)}; {others}")

@@ -16,7 +16,7 @@ from toecrawl.jobs.output.items.files import Item, ItemPart, item_file, item_nam
 from toecrawl.jobs.output.shard_files import Cursor, files_of
 
 SLOT = 1 << 42
-"""Of 4 TiB. So every `start` stays a number that JavaScript holds exactly."""
+"""The span of `start` for each file: 4 TiB. So every `start` stays a number that JavaScript holds exactly."""
 _PATIENCE = 60
 _TAIL = 1000
 _PROGRESS = (
@@ -25,7 +25,7 @@ _PROGRESS = (
 
 
 def text_of(item: Item, key: str) -> str:
-    """Any plugin may emit items of these names, so no field is taken on trust."""
+    """A field's text, or else "". Any plugin may emit items of these names, so no field is taken on trust."""
     return value if isinstance(value := item.get(key), str) else ""
 
 
@@ -50,11 +50,11 @@ class Layout:
     schema: str
     tables: tuple[str, ...]
     add: Callable[[sqlite3.Connection, int, bytes, Item], None]
-    """It is told where a line starts, the line and its item."""
+    """Indexes one item. It takes the database, the item's `start`, its line and the item."""
 
 
 class ItemIndex:
-    """Its methods block, and may be called from any thread."""
+    """The SQLite index of the items of one name. The methods block, and may be called from any thread."""
 
     def __init__(self, folder: CrawlFolder, layout: Layout, parts: Mapping[int, ItemPart]) -> None:
         self._layout, self._parts = layout, parts
@@ -63,7 +63,7 @@ class ItemIndex:
 
     @classmethod
     async def of(cls, folder: CrawlFolder, layout: Layout) -> "ItemIndex":
-        """Of what is committed by now, which may be nothing."""
+        """The index of the items that are committed by now, which may be none."""
         exists = layout.name in item_names(folder)
         return cls(folder, layout, (await item_file(folder, layout.name)).parts if exists else {})
 
@@ -73,7 +73,7 @@ class ItemIndex:
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[sqlite3.Connection]:
-        """Brought up to date. A damaged one is made again."""
+        """Open the database and bring it up to date. A damaged one is made again."""
         try:
             try:
                 database = self._updated()

@@ -54,7 +54,7 @@ class MatchPage(Struct):
     days: dict[str, tuple[int, int]]
     """For each day that has any: how many, and how many of those are marked for attention."""
     terms: list[str]
-    """The commonest, whatever the filter."""
+    """The commonest terms, whatever the filter."""
     upto: str
     """Pass it when marking, so that matches which have come since are left alone."""
     skipped: int
@@ -69,7 +69,7 @@ def _digest(data: bytes) -> int:
 
 
 def _day(moment: str) -> str:
-    """As the site wrote it, in its own time zone. A month counts as its first day."""
+    """The day of a date as the site wrote it, in its own time zone, or "". A month counts as its first day."""
     try:
         day = date.fromisoformat(f"{moment}-01"[:10])
     except ValueError:
@@ -78,7 +78,7 @@ def _day(moment: str) -> str:
 
 
 def _supersedes(database: sqlite3.Connection, post: int, start: int, when: tuple[int, str]) -> bool:
-    """After a change in the number of shards, a later wording of a post may lie in a file that was read earlier."""
+    """Whether this is a post's latest wording, demoting the last. After a reshard, a later one may be read first."""
     query = "SELECT start, pass, found FROM matches WHERE post = ? AND is_latest"
     if other := database.execute(query, [post]).fetchone():
         if other[0] // SLOT != start // SLOT and other[1:] > when:
@@ -102,7 +102,7 @@ _LAYOUT = Layout("matches", _SCHEMA, ("matches", "terms"), _add)
 
 
 def _where(wanted: MatchFilter) -> tuple[str, list[object]]:
-    """An edited post is there once, as it last read, unless the pass that found it earlier is asked for."""
+    """A filter as SQL. An edited post shows once, in its last wording, unless the pass that found it is asked for."""
     return conditions(
         {
             "is_latest = ?": None if wanted.pass_number else 1,
@@ -117,7 +117,7 @@ def _where(wanted: MatchFilter) -> tuple[str, list[object]]:
 
 
 class Matches:
-    """Its methods block: call them in a thread."""
+    """A crawl's matches and their read marks. The methods block: call them in a thread."""
 
     def __init__(self, folder: CrawlFolder, index: ItemIndex) -> None:
         self._folder, self._index = folder, index
@@ -134,29 +134,23 @@ class Matches:
                 yield database
 
     def count_unread(self) -> int:
+        query = f"SELECT count(*) FROM matches WHERE is_latest AND NOT {_IS_READ}"
         with self._opened() as database:
-            return int(
-                database.execute(f"SELECT count(*) FROM matches WHERE is_latest AND NOT {_IS_READ}").fetchone()[0]
-            )
+            return int(database.execute(query).fetchone()[0])
 
     def page(self, wanted: MatchFilter, before: int | None = None, limit: int = 50) -> MatchPage:
-        """Newest first: by the post's date, but by `found` if it has none or was edited."""
+        """A page of matches, newest first: by the post's date, but by `found` if it has none or was edited."""
         where, values = _where(wanted)
         older, place = conditions({"(moment, start) < (SELECT moment, start FROM matches WHERE start = ?)": before})
         with self._opened() as database:
             database.execute("BEGIN")  # the counts and the rows are of one moment
             upto, skipped = progress(database)
-            days = database.execute(
-                f"SELECT day, count(*), sum(attention), sum(NOT {_IS_READ}) FROM matches WHERE {where} GROUP BY day",
-                values,
-            ).fetchall()
-            rows = database.execute(
-                f"SELECT start, {_IS_READ} FROM matches WHERE {where} AND {older} {_NEWEST_FIRST} LIMIT ?",
-                [*values, *place, limit + 1],
-            ).fetchall()
-            terms = database.execute(
-                "SELECT term FROM terms GROUP BY term ORDER BY count(*) DESC LIMIT ?", [_LISTED_TERMS]
-            ).fetchall()
+            query = f"SELECT day, count(*), sum(attention), sum(NOT {_IS_READ}) FROM matches WHERE {where} GROUP BY day"
+            days = database.execute(query, values).fetchall()
+            query = f"SELECT start, {_IS_READ} FROM matches WHERE {where} AND {older} {_NEWEST_FIRST} LIMIT ?"
+            rows = database.execute(query, [*values, *place, limit + 1]).fetchall()
+            query = "SELECT term FROM terms GROUP BY term ORDER BY count(*) DESC LIMIT ?"
+            terms = database.execute(query, [_LISTED_TERMS]).fetchall()
         shown = rows[:limit]
         items = self._index.read(start for start, _ in shown)
         return MatchPage(
@@ -171,20 +165,19 @@ class Matches:
         )
 
     def mark(self, read: bool, wanted: MatchFilter, ref: int | None = None, upto: str | None = None) -> int:
-        """The one match `ref`, or else all that are wanted. Returns how many were not so before."""
+        """Mark the match `ref`, or else all that are wanted, as read or unread. Returns how many marks changed."""
         where, values = _where(wanted) if ref is None else ("start = ?", [ref])
         known = Cursor.parse(upto, "upto")
         chosen = f"SELECT digest FROM matches WHERE {where} AND was_known(start)"
-        change = (
-            f"INSERT OR IGNORE INTO marks.read {chosen}" if read else f"DELETE FROM read WHERE digest IN ({chosen})"
-        )
+        marking = f"INSERT OR IGNORE INTO marks.read {chosen}"
+        change = marking if read else f"DELETE FROM read WHERE digest IN ({chosen})"
         with self._opened() as database:
             database.create_function("was_known", 1, lambda start: not known or start % SLOT < known[start // SLOT])
             database.execute("BEGIN IMMEDIATE")
             return database.execute(change, values).rowcount
 
     def export(self, wanted: MatchFilter) -> Iterator[bytes]:
-        """The pieces of a CSV file. Taking one blocks too."""
+        """The wanted matches as the pieces of a CSV file. Iterating over them blocks too."""
         where, values = _where(wanted)
         with self._opened() as database:
             query = f"SELECT start, {_IS_READ}, text_length FROM matches WHERE {where} {_NEWEST_FIRST}"

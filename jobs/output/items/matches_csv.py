@@ -14,7 +14,7 @@ _PIECE = 1 << 18
 
 
 def csv_pieces(matches: Iterable[tuple[Item, bool]], longest_text: int) -> Iterator[bytes]:
-    """Takes each match and whether it is read. A text that is too long for a cell goes on in further columns."""
+    """CSV for pairs of a match and its read mark. A text that is too long for a cell goes on in further columns."""
     starts, buffer = range(0, longest_text or 1, _CELL), io.StringIO()
     writer = csv.writer(buffer)
     buffer.write("\ufeff")  # without it, Excel reads UTF-8 as the system's legacy charset

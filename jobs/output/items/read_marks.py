@@ -15,7 +15,7 @@ COMMIT;
 
 
 def attach_marks(database: sqlite3.Connection, folder: CrawlFolder | None) -> None:
-    """As the table `marks.read`. Without a folder it is empty."""
+    """Attach the read marks as the table `marks.read`. Without a folder the table is empty."""
     path = str(folder.state / "read.sqlite") if folder else ":memory:"
     try:
         database.execute("ATTACH ? AS marks", [path])

@@ -32,7 +32,7 @@ class _Step(Struct):
 
 
 def _sieve(words: list[str]) -> Callable[[bytes], bool]:
-    """Whether some JSON may hold all the words. It spares the rest from being parsed."""
+    """A quick test of whether some JSON may hold all the words, which spares the rest from being parsed."""
     needles = [json.dumps(word, ensure_ascii=False)[1:-1].encode(errors="replace") for word in words]
     ascii_will_do = all(char.isascii() or char == char.upper() for char in "".join(words))
 
@@ -44,7 +44,7 @@ def _sieve(words: list[str]) -> Callable[[bytes], bool]:
 
 
 def _searchable(item: Item) -> str:
-    """The values, and the keys inside them. The top keys are the same in every item, so they would match all."""
+    """An item's values and nested keys as text. The top keys are the same in every item, so they would match all."""
     texts, waiting = [], [value for key, value in item.items() if key != "pass"]
     while waiting:
         if isinstance(value := waiting.pop(), dict):
@@ -57,7 +57,7 @@ def _searchable(item: Item) -> str:
 
 
 def _walk(part: ItemPart, end: int, words: list[str]) -> Iterator[tuple[tuple[int, float], int, _Step]]:
-    """Last first. A line is ranked by its pass, and then by how far into its file it lies."""
+    """One file's matching items, last first. Each is ranked by its pass, and then by how far into the file it lies."""
     may_hold, number = _sieve(words), 2**62
     for start, block in blocks_backwards(part.path, 0, end, BLOCK, MAX_LINE):
         offset = start + len(block)
@@ -83,9 +83,12 @@ def search_items(
     items: ItemFile, text: str = "", before: str | None = None, limit: int = 50, seconds: float = 1.0
 ) -> ItemPage:
     """The newest items short of the cursor `before` that hold every word of `text`, in any letter case."""
-    words, deadline, cursor = text.lower().split(), time.monotonic() + seconds, Cursor.parse(before, "before")
+    words = text.lower().split()
+    deadline = time.monotonic() + seconds
+    cursor = Cursor.parse(before, "before")
     ends = {slot: min(cursor[slot], part.length) if cursor else part.length for slot, part in items.parts.items()}
-    page, size, going = ItemPage([], None), 0, Backwards({}, ends)
+    page, size = ItemPage([], None), 0
+    going = Backwards({}, ends)
     for step in going.merge({slot: _walk(part, ends[slot], words) for slot, part in items.parts.items()}):
         page.skipped += step.is_skipped
         if step.item is not None:

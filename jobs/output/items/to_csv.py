@@ -17,12 +17,12 @@ _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
 
 def inert(text: str) -> str:
-    """With an apostrophe in front, if a spreadsheet would run it."""
+    """The text, with an apostrophe in front if a spreadsheet would run it as a formula."""
     return f"'{text}" if _FORMULA.match(text) and not _NEGATIVE_NUMBER.fullmatch(text) else text
 
 
 def readable(value: object, depth: int = 0) -> str:
-    """`a | b` for a list, and `name: a, size: 2` for a mapping in one."""
+    """A value as a cell's text: `a | b` for a list, and `name: a, size: 2` for a mapping in one."""
     if isinstance(value, list) and depth < MAX_DEPTH:
         text = " | ".join([readable(element, depth + 1) for element in value])
         return f"[{text}]" if depth else text
@@ -40,7 +40,7 @@ def _pieces(text: str) -> list[str]:
 
 
 def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
-    """A text that is too long for a cell goes on in further columns."""
+    """Write the items as CSV. A text that is too long for a cell goes on in further columns."""
     table, widths = Table(MAX_COLUMNS, "csv"), dict[Column, int]()
 
     def measure(column: Column, value: object) -> None:

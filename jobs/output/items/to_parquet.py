@@ -44,7 +44,7 @@ def _row_batches(table: Table, items: ItemFile, pass_number: int | None) -> Iter
 
 
 def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
-    """A list of plain values is a list. One that holds lists or mappings is JSON."""
+    """Write the items as Parquet. A list of plain values stays a list, and one of lists or mappings becomes JSON."""
     table = Table(MAX_COLUMNS, "parquet")
     for _, item in items.read(pass_number):
         table.learn(item)

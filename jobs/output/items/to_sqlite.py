@@ -11,7 +11,7 @@ from toecrawl.jobs.output.items.columns import Table, as_text, distinct_names
 from toecrawl.jobs.output.items.files import ItemFile
 
 MAX_COLUMNS = 2000
-"""What SQLite is usually built to read."""
+"""The most that a usual build of SQLite reads."""
 _TYPES = {bool: "BOOLEAN", int: "INTEGER", float: "REAL", list: "TEXT", str: "TEXT"}
 
 
@@ -20,7 +20,7 @@ def _quoted(name: str) -> str:
 
 
 def write_sqlite(items: ItemFile, pass_number: int | None, path: Path) -> None:
-    """`path` is an empty file. The table has the items' name, and a list is JSON."""
+    """Write the items into the empty file `path`, as a table with their name. A list becomes JSON."""
     table = Table(MAX_COLUMNS, "sqlite")
     for _, item in items.read(pass_number):
         table.learn(item)
