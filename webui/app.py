@@ -17,7 +17,7 @@ from toecrawl.webui.security import MAX_BODY, Guard, is_for_the_engine
 
 
 def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
-    """It answers to any address, to localhost and to `allowed_hosts`."""
+    """Build the console. It answers to any IP address, to localhost and to `allowed_hosts`."""
     app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
     app[MANAGER] = manager
     Guard(token, allowed_hosts).install(app)

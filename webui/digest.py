@@ -28,7 +28,7 @@ def _parameters(text: str) -> dict[str, str]:
 
 
 class DigestAuthority:
-    """Any user name will do. A nonce is signed rather than stored, so strangers' requests take no memory."""
+    """Checks a password under any user name. Nonces are signed, not stored, so strangers' requests take no memory."""
 
     def __init__(self, password: str, domain: str, clock: Callable[[], float] = time.monotonic) -> None:
         self._password, self._domain, self._clock = password, domain, clock
@@ -36,7 +36,7 @@ class DigestAuthority:
         self._counts_used: dict[str, set[int]] = {}
 
     def check(self, method: str, target: str, credentials: str) -> None:
-        """Raises a Refusal with a new challenge. `credentials` is what follows `Digest` in the header, if anything."""
+        """Check what follows `Digest` in a request's header. If it is wrong, raise a Refusal with a new challenge."""
         given = _parameters(credentials)
         user, nonce, count, cnonce = (given.get(name, "") for name in ("username", "nonce", "nc", "cnonce"))
         if given.get("uri") != target or not re.fullmatch("[0-9a-fA-F]{8}", count):
@@ -48,7 +48,7 @@ class DigestAuthority:
             raise self._refusal("the nonce has expired or has been used", stale=True)
 
     def _use(self, nonce: str, count: int) -> bool:
-        """Counts may come out of order, since a browser sends several requests at once."""
+        """Spend a nonce's count, if it is valid. Counts may come out of order, as a browser sends several at once."""
         used = self._counts_used
         while used and self._has_expired(oldest := next(iter(used))):
             del used[oldest]

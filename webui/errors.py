@@ -29,13 +29,13 @@ class Refusal(Exception):
         super().__init__(message)
         self.status = status
         self.challenge = challenge
-        """What a 401 asks for."""
+        """The WWW-Authenticate header of a 401."""
 
 
 class Failure(Struct, omit_defaults=True):
     error: str
     problems: list[LineProblem] = []
-    """Of a job that was refused."""
+    """What is wrong with a job that was refused."""
 
 
 def failure_of(request: web.Request, error: Exception) -> tuple[int, Failure]:

@@ -35,7 +35,7 @@ def _feeds(request: web.Request) -> list[AlertOrder]:
 
 
 def feed_path(request: web.Request) -> str:
-    """Empty if the job has no feed. The key is made when it is first asked for."""
+    """The address of the job's feed, or "" if it has none. The key is made when it is first asked for."""
     name = request.match_info["name"]
     with contextlib.suppress(JobError, OSError):  # the page that shows it must still work
         if _feeds(request):
@@ -48,7 +48,8 @@ def feed_path(request: web.Request) -> str:
 
 @routes.get("/feeds/{name}", name=FEED_ROUTE)
 async def feed(request: web.Request) -> web.Response:
-    manager, name, key = request.app[MANAGER], request.match_info["name"], b""
+    manager, name = request.app[MANAGER], request.match_info["name"]
+    key = b""
     if name in manager.names():  # a stranger does not learn which jobs there are
         with contextlib.suppress(OSError):
             key = _key_file(manager.folder(name)).read_bytes().strip()

@@ -18,7 +18,7 @@ OPEN_PATHS = ("/login", "/static/console.css")
 FEED_ROUTE = "feed"
 """The name of the one route that checks a key of its own."""
 ENGINE = "/engine"
-"""Heritrix's API. Only there does Digest authentication count."""
+"""The path of Heritrix's API. Only there does Digest authentication count."""
 _MAX_LOGIN_BODY = 8 << 10
 _MAX_SESSIONS = 1000
 _SAFE_METHODS = (hdrs.METH_GET, hdrs.METH_HEAD)
@@ -78,7 +78,7 @@ def _host_and_port(authority: str) -> tuple[str, str]:
 
 
 def _cookie_name(request: web.Request) -> str:
-    """Browsers share a host's cookies among its ports, and two consoles must not log each other out."""
+    """The cookie's name has the port: browsers share cookies among ports, so two consoles would clash otherwise."""
     return f"toecrawl_{_host_and_port(request.host)[1] or request.scheme}"
 
 
@@ -120,7 +120,7 @@ class Guard:
         return await handler(request)
 
     def _check_host(self, request: web.Request) -> None:
-        """DNS rebinding needs a name, so any address will do."""
+        """Refuse an unknown host name. DNS rebinding needs a name, so any IP address will do."""
         host, _ = _host_and_port(request.headers.get(hdrs.HOST, ""))
         if not (host in self._hosts or _is_address(host)):
             raise Refusal(403, "the console does not answer to this host name; start it with --allow-host NAME")
@@ -138,7 +138,7 @@ class Guard:
             raise Refusal(403, "the request comes from another origin")
 
     def _authenticate(self, request: web.Request) -> bool:
-        """Whether it was by cookie, which a browser sends without being asked."""
+        """Refuse a request without credentials. Returns whether it used the cookie, which a browser sends unasked."""
         scheme, _, given = request.headers.get(hdrs.AUTHORIZATION, "").partition(" ")
         if scheme.lower() == "bearer":
             if not _same(given.strip(), self._token):

@@ -1,4 +1,4 @@
-"""Listens for the console."""
+"""Runs the console's HTTP server: its socket, TLS and shutdown."""
 
 import contextlib
 import errno

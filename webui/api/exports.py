@@ -53,7 +53,7 @@ class _Output(web.StreamResponse):
 
 
 async def export_response(folder: Path, kind: str, format_name: str, pass_number: int | None) -> web.StreamResponse:
-    """It returns once the first bytes have come: an export is refused before those."""
+    """Start an export, and return its download once the first bytes have come: any refusal comes before those."""
     options = [f"--format={format_name}", *([f"--pass={pass_number}"] if pass_number else [])]
     command = [sys.executable, "-P", "-m", "toecrawl", "export", *options, "--", str(folder), kind]
     process = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)

@@ -24,14 +24,15 @@ class JobActions:
         self._folder, self._configuration = CrawlFolder(manager.folder(name)), Configuration(manager, name)
 
     async def carry_out(self, action: str, checkpoint: str = "") -> None:
-        """Raises WrongState if it is impossible now, and JobError if the job or the request is wrong."""
+        """Run an action. Raises WrongState if it is impossible now, and JobError if the job or request is wrong."""
         if action not in ACTIONS:
             raise JobError(f"action must be one of {', '.join(ACTIONS)} (found {shown(action)})")
         try:
             standing = await self._standing()
             if action not in standing.actions and (action, standing.state) != ("build", "NASCENT"):
                 raise WrongState(f"cannot {action} {self._name}: it is {standing.description}")
-            note(self._folder, "INFO", await (self._launch(checkpoint) if action == "launch" else self._do(action)))
+            outcome = await (self._launch(checkpoint) if action == "launch" else self._do(action))
+            note(self._folder, "INFO", outcome)
         except (WrongState, JobError, CrawlError) as error:
             note(self._folder, "WARNING" if isinstance(error, WrongState) else "SEVERE", str(error))
             raise
@@ -62,7 +63,7 @@ class JobActions:
         return "Job torn down"
 
     async def _launch(self, checkpoint: str) -> str:
-        """As in Heritrix, a launch begins at the seeds unless it names a checkpoint. Only a failed crawl goes on."""
+        """Launch from the seeds, as Heritrix does, or from a named checkpoint. Only a failed crawl goes on instead."""
         manager, name = self._manager, self._name
         await self._configuration.build()
         paused = await self._configuration.pauses_at_start()
@@ -83,7 +84,7 @@ class JobActions:
         return names[-1] if checkpoint == "latest" and names and checkpoint not in names else checkpoint
 
     async def _end(self) -> None:
-        """Clients take the WARC files as soon as a teardown is answered."""
+        """Stop the job and wait for its end, since clients take the WARC files as soon as a teardown is answered."""
         deadline = time.monotonic() + KILL_SECONDS + 5
         if "terminate" in (await self._standing()).actions:
             with contextlib.suppress(WrongState):  # it has just ended by itself

@@ -28,7 +28,7 @@ class Configuration:
         return BEANS if comes_from_beans else JOB_FILE
 
     async def upload(self, path: str, content: bytes) -> list[str]:
-        """Returns warnings. Files come in any order, so a job that is not whole yet is refused only by `build`."""
+        """Store a file, and return warnings. Files come in any order, so only `build` refuses an incomplete job."""
         folder = self._folder
         if not is_input(folder.path, path):
             raise Refusal(403, "a file needs a name such as seeds.txt or action/more.seeds, outside the crawl's output")
@@ -47,7 +47,7 @@ class Configuration:
         return await self.take_up()
 
     async def take_up(self) -> list[str]:
-        """Import it now if that can be done, so that the console shows the job. Returns warnings."""
+        """Import the beans now if that can be done, so that the console shows the job. Returns warnings."""
         if self.primary != BEANS:
             return []
         if "stop" in (await self._manager.status(self._name)).actions:
@@ -58,7 +58,7 @@ class Configuration:
             return [f"the job cannot be built yet: {error}"]
 
     async def build(self) -> None:
-        """Raises JobError if the job is wrong."""
+        """Import the beans, if the job comes from them, and check the job. Raises JobError if it is wrong."""
         if self.primary == BEANS:
             await self._import()
         verdict = await self._manager.check(self._name, self._manager.source(self._name))
@@ -74,7 +74,7 @@ class Configuration:
         return await asyncio.to_thread(import_job, content, BEANS, self._folder.path, known_as="")
 
     async def _import(self) -> list[str]:
-        """Edits that were made in the console last until the configuration changes."""
+        """Write job.yaml from the beans if they have changed. Until then, edits made in the console last."""
         imported = await self._read_beans()
         digest = hashlib.sha256(imported.text.encode()).hexdigest()
         if digest == Record.load(self._folder).imported:

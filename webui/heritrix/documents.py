@@ -40,7 +40,7 @@ def _element(name: str, value: object) -> etree._Element:
 
 
 def document(request: web.Request, root: str, content: Mapping[str, object], status: int = 200) -> web.Response:
-    """As in Heritrix, the JSON has no root."""
+    """A response in the format that the client prefers. As in Heritrix, the JSON has no root."""
     if _prefers_json(request.headers.get(hdrs.ACCEPT, "")):
         return json_response(_clean(content), status)
     body = etree.tostring(_element(root, _clean(content)), encoding="UTF-8", standalone=True, pretty_print=True)

@@ -32,7 +32,7 @@ def is_input(home: Path, path: str) -> bool:
 
 
 def write_privately(path: Path, chunks: Iterable[bytes]) -> None:
-    """Heritrix's files hold passwords in the clear."""
+    """Write a file that only its owner can read, since Heritrix's files hold passwords in the clear."""
     Disk().replace(path, chunks)
     with contextlib.suppress(PermissionError, FileNotFoundError):  # no modes here, or the crawl took an action file
         path.chmod(0o600)
@@ -49,6 +49,6 @@ def named_files(home: Path) -> set[str]:
 
 
 def inputs(folder: CrawlFolder) -> list[str]:
-    """Those that can be read."""
+    """The paths of the job's input files that a client may read."""
     paths = {JOB_FILE, BEANS, *Record.load(folder).uploads}
     return sorted(path for path in paths if is_input(folder.path, path) and (folder.path / path).is_file())

@@ -25,7 +25,7 @@ class Standing:
     description: str
     actions: list[str]
     state: str | None = None
-    """None until it is built."""
+    """Heritrix's `crawlControllerState`. None until the job is built."""
     exit_status: str | None = None
 
     @property

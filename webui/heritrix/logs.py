@@ -21,7 +21,7 @@ def _time(line: bytes) -> bytes:
 
 
 def tail(paths: list[Path], count: int) -> list[str]:
-    """Newest first."""
+    """The last `count` lines of the files together, newest first, from the last 64 KiB of each."""
     lines: list[bytes] = []
     for path in paths:
         with contextlib.suppress(FileNotFoundError):
@@ -32,7 +32,7 @@ def tail(paths: list[Path], count: int) -> list[str]:
 
 
 def _whole_lines(path: Path) -> Iterator[bytes]:
-    """Those that are there now: a running crawl may write faster than a client reads."""
+    """The whole lines that the file has now, and no later ones: a crawl may write faster than a client reads."""
     with path.open("rb") as file:
         left = os.fstat(file.fileno()).st_size
         while (line := file.readline(left)).endswith(b"\n"):

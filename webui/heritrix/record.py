@@ -17,7 +17,7 @@ Mark = Literal["", "built", "launched", "torn down"]
 class Record(msgspec.Struct):
     mark: Mark = ""
     marked_after: float = 0.0
-    """When status.json had last been written then. A later run, whoever starts it, makes the mark old news."""
+    """The modification time of status.json when `mark` was set. Any later run makes the mark stale."""
     launch_count: int = 0
     last_launch: str | None = None
     imported: str | None = None

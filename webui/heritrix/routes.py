@@ -68,7 +68,7 @@ def _engine_url(request: web.Request) -> str:
 
 
 def _lock(request: web.Request) -> asyncio.Lock:
-    """An action is several steps of the manager, and another must not come between them."""
+    """The job's lock. An action is several steps of the manager, and another must not come between them."""
     return request.app[_LOCKS][request.app[MANAGER].folder(request.match_info["name"]).name]
 
 
@@ -78,7 +78,7 @@ async def _fields(request: web.Request) -> defaultdict[str, str]:
 
 
 async def _see_other(request: web.Request, url: str, work: Awaitable[list[str] | None]) -> web.Response:
-    """Clients count on a 303 for an action that the state does not allow, such as terminating a finished job."""
+    """Do the work and redirect. Clients count on a 303 even if the state forbids it, as in terminating an ended job."""
     try:
         warnings = await work or []
     except WrongState as error:
@@ -93,7 +93,8 @@ async def _get_engine(request: web.Request) -> web.Response:
 
 
 async def _post_engine(request: web.Request) -> web.Response:
-    manager, form, url = request.app[MANAGER], await _fields(request), _engine_url(request)
+    form = await _fields(request)
+    manager, url = request.app[MANAGER], _engine_url(request)
     match form["action"]:
         case "create":
             return await _see_other(request, url, new_jobs.create(manager, form["createpath"]))
@@ -112,7 +113,8 @@ async def _get_job(request: web.Request) -> web.Response:
 
 
 async def _post_job(request: web.Request) -> web.Response:
-    manager, name, form = request.app[MANAGER], request.match_info["name"], await _fields(request)
+    form = await _fields(request)
+    manager, name = request.app[MANAGER], request.match_info["name"]
     async with _lock(request):
         if new_name := form["copyTo"]:
             work = new_jobs.copy(manager, name, new_name)

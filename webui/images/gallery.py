@@ -16,7 +16,7 @@ WAIT_SECONDS = 1.0
 
 
 class Gallery:
-    """It has threads of its own, so that a large archive or a page of large images holds up nothing else."""
+    """Indexes images and draws thumbnails in threads of its own, so that large ones hold up nothing else."""
 
     def __init__(self) -> None:
         self._scanning, self._drawing = ThreadPoolExecutor(2, "index"), ThreadPoolExecutor(2, "thumbnail")

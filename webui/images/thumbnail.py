@@ -12,7 +12,7 @@ from toecrawl.engine.web.codings import read_at_most
 MAX_BYTES = 20 << 20
 MAX_PIXELS = 25_000_000
 MAX_JPEG_PIXELS = 64_000_000
-"""A JPEG is decoded at a fraction of its size."""
+"""Higher than `MAX_PIXELS`, since a JPEG is decoded at a fraction of its size."""
 SIDE = 192
 CONTENT_TYPE = "image/webp"
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP")
@@ -21,7 +21,7 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # th
 
 
 def thumbnail(data: bytes) -> bytes | None:
-    """None if the image is too large or cannot be read."""
+    """A WebP thumbnail of an image, or None if the image is too large or cannot be read."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):

@@ -1,4 +1,6 @@
-"""The console's pages. They are rendered here, and their forms work without JavaScript."""
+"""The console's pages. They are rendered on the server, and their forms work without JavaScript.
+
+Begin with `rendering.py` and `job.py`. It imports the engine, `jobs`, and the console but for `heritrix`."""
 
 from pathlib import Path
 

@@ -26,11 +26,11 @@ class Cell:
     kind: Literal["empty", "number", "text", "url", "list", "mapping"]
     text: str = ""
     parts: list[tuple[str, "Cell"]] = field(default_factory=list)
-    """Of a list or mapping, each with its key."""
+    """The elements of a list or mapping, each with its key."""
     omitted: int = 0
     """How many characters or parts are not shown."""
     key: bytes = b""
-    """Of a URL, in the index of images."""
+    """A URL's key in the index of images."""
 
 
 def label(key: str) -> str:
@@ -38,7 +38,7 @@ def label(key: str) -> str:
 
 
 class Grid:
-    """Its columns are the commonest keys of these items, in their own order, and `pass` last."""
+    """Items as rows of cells. The columns are the items' commonest keys, in their own order, and `pass` last."""
 
     def __init__(self, items: list[Item]) -> None:
         counts = Counter(key for item in items for key in item)
@@ -50,7 +50,7 @@ class Grid:
         self._keys = keys
 
     def columns(self, images: Container[bytes]) -> list[tuple[str, str]]:
-        """Each one's name, and the class that says how much room it needs."""
+        """Each column's name, and the CSS class that says how much room it needs."""
         return [(label(key), _width([row[at] for row in self.rows], images)) for at, key in enumerate(self._keys)]
 
     def _row(self, item: Item, keys: list[str]) -> list[Cell]:

@@ -24,12 +24,11 @@ def round_ceiling(value: float) -> float:
 
 
 def plot(points: Sequence[tuple[float, float]]) -> Chart | None:
-    """Takes (time, value) pairs, oldest first. None if they span no time."""
+    """The chart of (time, value) pairs, given oldest first. None if they span no time."""
     if not points or points[-1][0] <= points[0][0]:
         return None
-    start, end, peak = points[0][0], points[-1][0], max(value for _, value in points)
+    start, end = points[0][0], points[-1][0]
+    peak = max(value for _, value in points)
     top = round_ceiling(peak)
-    places = (
-        f"{(when - start) / (end - start) * WIDTH:.0f} {HEIGHT - value / top * HEIGHT:.1f}" for when, value in points
-    )
-    return Chart("M" + "L".join(places), top, peak, start, end)
+    places = [((when - start) / (end - start) * WIDTH, HEIGHT - value / top * HEIGHT) for when, value in points]
+    return Chart("M" + "L".join(f"{x:.0f} {y:.1f}" for x, y in places), top, peak, start, end)

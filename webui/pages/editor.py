@@ -32,7 +32,7 @@ def _version(text: str) -> str:
 
 
 def _starter() -> str:
-    """Without its opening lines, which speak of the command line."""
+    """The starter job, without its opening lines, which speak of the command line."""
     return files("toecrawl.jobs").joinpath("starter.yaml").read_text("utf-8").partition("\n\n")[2]
 
 
@@ -44,9 +44,8 @@ async def editor_page(
         return render(request, "editor.html", status, job=None, version="", **values)
     manager = request.app[MANAGER]
     held = sorted(path.name for path in CrawlFolder(manager.folder(name)).files.glob("[!._]*"))
-    return await job_page(
-        request, "editor.html", "Edit", status, version=_version(manager.source(name)), files=held[:50], **values
-    )
+    version = _version(manager.source(name))
+    return await job_page(request, "editor.html", "Edit", status, version=version, files=held[:50], **values)
 
 
 async def create(request: web.Request, name: str, text: str, uploads: dict[str, bytes], start: bool) -> web.Response:

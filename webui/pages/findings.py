@@ -11,7 +11,7 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,8000}", re.IGNORECASE | re
 
 
 def _clipped(text: str, limit: int) -> str:
-    return text[:limit] + "…" * (len(text) > limit)
+    return text[:limit] + "…" if len(text) > limit else text
 
 
 def _when(moment: str) -> str:
@@ -19,7 +19,7 @@ def _when(moment: str) -> str:
 
 
 def highlighted(snippet: str, spans: object) -> list[tuple[str, bool]]:
-    """Its pieces, and whether each is highlighted. A span that does not fit is passed over."""
+    """A snippet's pieces, and whether each is highlighted. A span that does not fit is passed over."""
     pieces, done = [], 0
     for span in spans if isinstance(spans, list) else ():
         match span:
@@ -39,7 +39,8 @@ class _Finding:
 
 class ShownMatch(_Finding):
     def __init__(self, match: Match) -> None:
-        super().__init__(item := match.item)
+        item = match.item
+        super().__init__(item)
         self.ref, self.read = match.ref, match.read
         self.author, self.date = _clipped(text_of(item, "author"), _LONGEST_NAME), _when(text_of(item, "date"))
         self.terms, self.attention = words_of(item, "terms")[:_MOST_PIECES], words_of(item, "attention")[:_MOST_PIECES]

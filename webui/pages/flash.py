@@ -1,4 +1,4 @@
-"""What one request leaves for a later one: a message to show after a redirect, or the uploads of a refused form."""
+"""Flash storage, from one request to a later one: messages to show after a redirect, or a refused form's uploads."""
 
 import secrets
 from typing import Generic, TypeVar
@@ -7,17 +7,18 @@ T = TypeVar("T")
 
 
 class Keepsakes(Generic[T]):
-    """Only the latest few are kept, and only in memory."""
+    """Values that can each be taken once, by a random key. Only the latest few are kept, and only in memory."""
 
     def __init__(self, room: int) -> None:
         self._room = room
         self._kept: dict[str, T] = {}
 
     def keep(self, value: T) -> str:
-        self._kept[ticket := secrets.token_urlsafe(9)] = value
+        key = secrets.token_urlsafe(9)
+        self._kept[key] = value
         if len(self._kept) > self._room:
             del self._kept[next(iter(self._kept))]
-        return ticket
+        return key
 
-    def take(self, ticket: str) -> T | None:
-        return self._kept.pop(ticket, None)
+    def take(self, key: str) -> T | None:
+        return self._kept.pop(key, None)

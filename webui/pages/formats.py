@@ -36,13 +36,13 @@ def _is_plain(char: str) -> bool:
 
 
 def readable_url(url: str, limit: int = MAX_SHOWN_URL) -> str:
-    """With its escaped letters decoded. Only UTF-8 is, since only then does the text shown lead to the same URL."""
+    """The URL with its escaped letters decoded. Only UTF-8 is, since only then does the text lead to the same URL."""
     text = _ESCAPED_BYTES.sub(_decoded_if_plain, url[: limit * 9])
     return text[: limit - 1] + "…" if len(text) > limit or len(url) > limit * 9 else text
 
 
 def sentence(message: str) -> str:
-    """With a capital, unless it begins with the name of a key or a file."""
+    """The message with a capital, unless it begins with the name of a key or a file."""
     return message[0].upper() + message[1:] if re.match("[a-z]+(?: |$)", message) else message
 
 
@@ -82,6 +82,6 @@ def tone(status: int) -> str:
 
 
 def percent_done(job: JobStatus) -> int:
-    """Of the URLs that are known so far."""
+    """The finished share of the URLs that are known so far."""
     done = job.fetched + job.totals.failed + job.totals.disregarded
     return 100 * done // (done + job.queued) if done else 0

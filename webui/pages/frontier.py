@@ -25,7 +25,7 @@ _TROUBLE = (JobError, CrawlError, WrongState)
 
 
 def _pace(manager: JobManager, name: str) -> dict[str, str]:
-    """Empty if the job file is broken."""
+    """The job's settings for toes and politeness, as a form's values. Empty if the job file is broken."""
     with contextlib.suppress(JobError):
         order = manager.order(name)
         return {key: f"{reduce(getattr, key.split('.'), order):.10g}" for key in PACE_KEYS}
@@ -37,7 +37,7 @@ async def _frontier_page(request: web.Request, typed: dict[str, str], errors: di
     search, offset = request.query.get("search", ""), query_number(request, "offset") or 0
     stamp = f"{job.state}.{job.totals.commits}"
     values: dict[str, Any] = {"queues": None, "failure": "", "search": search, "offset": offset, "errors": errors}
-    # Asking about a job at rest takes a process, so a poll asks only if something has happened.
+    # An offline query takes a process, so a poll asks only if something has happened.
     if job.state == "running" or request.query.get("seen") != stamp:
         try:
             values["queues"] = await manager.queues(job.name, search, offset, QUEUES_ON_A_PAGE)
@@ -60,18 +60,21 @@ async def frontier(request: web.Request) -> web.Response:
 
 @routes.post("/jobs/{name}/frontier")
 async def change(request: web.Request) -> web.Response:
-    manager, name, typed = request.app[MANAGER], request.match_info["name"], await typed_fields(request)
+    typed = await typed_fields(request)
+    manager, name = request.app[MANAGER], request.match_info["name"]
     try:
         if "seeds" in typed:
             seeds, bad_seed = await asyncio.to_thread(read_seeds, typed["seeds"])
             if bad_seed or not seeds:
                 return await _frontier_page(request, typed, {"seeds": bad_seed or "Give at least one URL."})
-            done, warnings = f"Added {counted(len(set(seeds)), 'seed')}.", await manager.change(name, seeds=seeds)
+            warnings = await manager.change(name, seeds=seeds)
+            done = f"Added {counted(len(set(seeds)), 'seed')}."
         else:
             present = await asyncio.to_thread(_pace, manager, name)
             given = {key: typed.get(key, "").strip() for key in PACE_KEYS}
             changed = {key: number_or_text(text) for key, text in given.items() if text not in ("", present.get(key))}
-            done, warnings = "The pace is set.", await manager.change(name, changed)
+            warnings = await manager.change(name, changed)
+            done = "The pace is set."
     except JobRefused as refusal:
         errors = errors_by_field(refusal.verdict.problems)
         return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})

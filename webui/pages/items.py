@@ -4,15 +4,13 @@ import asyncio
 
 from aiohttp import hdrs, web
 
-from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.exporting import usable_formats
 from toecrawl.jobs.output.items.files import item_file, item_names
 from toecrawl.jobs.output.items.search import search_items
 from toecrawl.webui.images.gallery import Gallery
 from toecrawl.webui.images.thumbnail import CONTENT_TYPE
-from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.cells import SHORT_TEXT, Grid
-from toecrawl.webui.pages.job import job_page
+from toecrawl.webui.pages.job import folder_of, job_page
 
 routes = web.RouteTableDef()
 GALLERY = web.AppKey("gallery", Gallery)
@@ -23,13 +21,9 @@ def add_gallery(app: web.Application) -> None:
     app.on_cleanup.append(app[GALLERY].close)
 
 
-def _folder(request: web.Request) -> CrawlFolder:
-    return CrawlFolder(request.app[MANAGER].folder(request.match_info["name"]))
-
-
 @routes.get("/jobs/{name}/items")
 async def items(request: web.Request) -> web.Response:
-    folder, text = _folder(request), request.query.get("text", "").strip()
+    folder, text = folder_of(request), request.query.get("text", "").strip()
     kinds = item_names(folder)
     if not (kind := request.query.get("kind") or next(iter(kinds), "")):
         return await job_page(request, "items.html", "Items", kinds=[])
@@ -58,6 +52,6 @@ async def thumbnail(request: web.Request) -> web.Response:
         key = bytes.fromhex(request.match_info["key"])
     except ValueError:
         raise web.HTTPNotFound from None
-    if image := await request.app[GALLERY].thumbnail(_folder(request), key):
+    if image := await request.app[GALLERY].thumbnail(folder_of(request), key):
         return web.Response(body=image, content_type=CONTENT_TYPE)
     return web.Response(status=303, headers={hdrs.LOCATION: "/static/no-preview.svg"})

@@ -16,12 +16,16 @@ from toecrawl.webui.pages.tabs import watch_tabs
 routes = web.RouteTableDef()
 
 
+def folder_of(request: web.Request) -> CrawlFolder:
+    return CrawlFolder(request.app[MANAGER].folder(request.match_info["name"]))
+
+
 async def status_of(request: web.Request, details: bool = False) -> JobStatus:
     return await request.app[MANAGER].status(request.match_info["name"], details)
 
 
 async def job_page(request: web.Request, template: str, tab: str, status: int = 200, /, **values: Any) -> web.Response:
-    """Unless the page has a `poll` of its own, only its heading is live."""
+    """Render a page within the job's frame. Unless the page has a `poll` of its own, only its heading is live."""
     job = values.pop("job", None) or await status_of(request)
     values.setdefault("poll", job_path(job.name, "heading", live=1))
     watch = await watch_tabs(request.app[MANAGER], job.name, with_count=not is_poll(request))
@@ -41,7 +45,7 @@ async def overview(request: web.Request) -> web.Response:
         *(request, "job.html", "Overview"),
         job=job,
         details=details,
-        error_logs=[path.name for path in CrawlFolder(request.app[MANAGER].folder(job.name)).parts_of(ERROR_LOG)],
+        error_logs=[path.name for path in folder_of(request).parts_of(ERROR_LOG)],
         rate_chart=plot([(sample.time, sample.rate) for sample in details.history]),
         queue_chart=plot([(sample.time, sample.queued) for sample in details.history]),
         poll=job_path(job.name, live=1),

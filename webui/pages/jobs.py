@@ -50,5 +50,6 @@ async def delete_form(request: web.Request) -> web.Response:
 
 @routes.post("/jobs/{name}/delete")
 async def delete(request: web.Request) -> web.Response:
-    await request.app[MANAGER].delete(name := request.match_info["name"])
+    name = request.match_info["name"]
+    await request.app[MANAGER].delete(name)
     return see_other(request, "/", f"Deleted {name}.")

@@ -1,4 +1,4 @@
-"""Why? for a URL, and a job's downloads."""
+"""The pages that explain what became of a URL, and that list a job's downloads."""
 
 from collections import defaultdict
 from functools import partial

@@ -41,7 +41,7 @@ _UNITS = (
 
 
 def plot_mentions(days: dict[str, tuple[int, int]]) -> Mentions | None:
-    """A stretch without mentions has empty bars."""
+    """The chart of counts by day, in a unit that suits their span. A period without mentions has empty bars."""
     if not days:
         return None
     start, end = date.fromisoformat(min(days)), date.fromisoformat(max(days))

@@ -7,10 +7,9 @@ MAX_QUERY = 7000
 
 
 def job_path(name: str, page: str = "", /, **query: object) -> str:
-    """Empty parameters are left out."""
-    given = urlencode(
-        {key: value for key, value in query.items() if value not in ("", None)}, safe=":/", errors="replace"
-    )
+    """The address of one of a job's pages. Empty parameters are left out."""
+    filled = {key: value for key, value in query.items() if value not in ("", None)}
+    given = urlencode(filled, safe=":/", errors="replace")
     return f"/jobs/{quote(name, safe='')}{f'/{page}' if page else ''}{f'?{given}' if given else ''}"
 
 

@@ -12,13 +12,13 @@ from toecrawl.webui.pages.rendering import UPLOADS
 
 
 async def typed_fields(request: web.Request) -> dict[str, str]:
-    """A browser sends each line end as CRLF."""
+    """The form's text fields. A browser sends each line end as CRLF, which becomes LF."""
     form = await request.post()
     return {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
 
 
 async def uploaded_files(request: web.Request) -> dict[str, bytes]:
-    """Those kept from this form's last try, and then the new ones. A name is made fit for `files/`."""
+    """The uploads kept from this form's last try, and then the new ones. Each name is made fit for `files/`."""
     form = await request.post()
     uploads = request.app[UPLOADS].take(str(form.get("kept", ""))) or {}
     for field in form.values():
@@ -29,7 +29,7 @@ async def uploaded_files(request: web.Request) -> dict[str, bytes]:
 
 
 def keep_uploads(request: web.Request, uploads: dict[str, bytes]) -> dict[str, object]:
-    """A page cannot fill a file field, so the files of a refused form wait here. Returns values for the template."""
+    """Keep a refused form's uploads, as a page cannot fill a file field. Returns values for the template."""
     return {"uploads": list(uploads), "ticket": request.app[UPLOADS].keep(uploads) if uploads else ""}
 
 

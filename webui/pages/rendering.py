@@ -17,7 +17,7 @@ from toecrawl.webui.pages.flash import Keepsakes
 from toecrawl.webui.security import MAX_BODY
 
 Notice = tuple[str, str]
-"""Its kind (good, warn, bad or info) and its text."""
+"""A flash message: its kind (good, warn, bad or info) and its text."""
 
 UPLOADS = web.AppKey("uploads", Keepsakes[dict[str, bytes]])
 _NOTICES = web.AppKey("notices", Keepsakes[list[Notice]])
@@ -62,12 +62,12 @@ def add_keepsakes(app: web.Application) -> None:
 
 
 def is_poll(request: web.Request) -> bool:
-    """A page polls its own address with `live` added, for the parts of it that change."""
+    """Whether the request is a poll: a page asks its own address with `live` added, for the parts that change."""
     return "live" in request.query
 
 
 def render(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
-    """`poll` is the address that keeps the page fresh."""
+    """Fill a template. The value `poll` is the address that keeps the page fresh."""
     common = {
         "csrf": csrf_token(request),
         "path": request.path,
@@ -82,12 +82,13 @@ def render(request: web.Request, template: str, status: int = 200, /, **values: 
 
 
 def see_other(request: web.Request, path: str, done: str = "", warnings: Iterable[str] = ()) -> web.Response:
-    """The messages travel by ticket, so that no link can put words into the console's mouth."""
-    notices = [("good", done)] * bool(done) + [("warn", warning) for warning in warnings]
+    """Redirect with flash messages. The URL holds only their key, so no link can make the console say anything."""
+    notices = [("good", done)] if done else []
+    notices += [("warn", warning) for warning in warnings]
     if len(notices) > _MAX_NOTICES:
         notices[_MAX_NOTICES:] = [("warn", f"and {len(notices) - _MAX_NOTICES:,} more")]
-    ticket = f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep(notices)}" if notices else ""
-    return web.Response(status=303, headers={hdrs.LOCATION: path + ticket})
+    query = f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep(notices)}" if notices else ""
+    return web.Response(status=303, headers={hdrs.LOCATION: path + query})
 
 
 def error_page(request: web.Request, status: int, message: str) -> web.Response:

@@ -31,7 +31,7 @@ def lines(text: str) -> list[str]:
 
 
 def number_or_text(text: str) -> int | float | str:
-    """`5m`, or a mistake, is left for the job's check to read."""
+    """A field as a number if it is one. `5m`, or a mistake, stays text for the job's check to read."""
     if found := re.fullmatch(r"[0-9]{1,18}(\.[0-9]+)?", text):
         return float(text) if found[1] else int(text)
     return text
@@ -56,7 +56,8 @@ def free_name(seeds: list[str], taken: Container[str]) -> str:
         stem = as_name(host_of(seed_url(seeds[0])))[:90]
     name, number = stem, 1
     while name in taken:
-        name = f"{stem}-{(number := number + 1)}"
+        number += 1
+        name = f"{stem}-{number}"
     return name
 
 
@@ -78,7 +79,7 @@ def omissions(typed: Mapping[str, str], seeds: list[str], has_seeds_file: bool) 
 
 
 def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -> str:
-    """A field that was left empty is left out, so that its default holds."""
+    """The form as a job's YAML. A field that was left empty is left out, so that its default holds."""
     given = {key: typed.get(key, "").strip() for key in _FIELDS}
     when, zone = given["schedule"], given["schedule.timezone"]
     values: dict[str, Any] = {
@@ -100,7 +101,7 @@ def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -
 
 
 def errors_by_field(problems: Iterable[LineProblem]) -> dict[str, str]:
-    """A problem that belongs to no field is under the empty name."""
+    """The first error of each form field. A problem that belongs to no field is under the empty name."""
     errors: dict[str, str] = {}
     for problem in problems:
         key = problem.key.partition("[")[0]

@@ -23,14 +23,14 @@ class WatchTabs:
 
 @lru_cache(maxsize=256)
 def _planned(manager: JobManager, name: str, version: tuple[int, int, int]) -> tuple[bool, bool]:
-    """`version` tells one job file from the next, so that each is parsed once."""
+    """Whether the job can find matches, and changes. `version` keys the cache, so each job file is parsed once."""
     order = manager.order(name)
     has_keywords = any(each.enabled and each.use == "keywords" for each in order.processors)
     return has_keywords, bool(order.schedule or order.recrawl)
 
 
 async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchTabs:
-    """Every page of a job needs it, so it neither fails nor waits long."""
+    """The job's Matches and Changes tabs. Every page of a job needs them, so this neither fails nor waits long."""
     folder = CrawlFolder(manager.folder(name))
     names = item_names(folder)
     tabs = WatchTabs("matches" in names, "changes" in names)

@@ -9,13 +9,11 @@ from aiohttp import web
 
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.problems import counted
-from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.changes import ChangeFilter, find_changes
 from toecrawl.jobs.output.items.matches import Matches, MatchFilter
 from toecrawl.webui.api.watching import Marking
-from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.findings import ShownChange, ShownMatch
-from toecrawl.webui.pages.job import job_page
+from toecrawl.webui.pages.job import folder_of, job_page
 from toecrawl.webui.pages.mentions import plot_mentions
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.reading import query_number, typed_fields
@@ -26,12 +24,8 @@ _ON_A_PAGE = 50
 Form = TypeVar("Form", bound=msgspec.Struct)
 
 
-def _folder(request: web.Request) -> CrawlFolder:
-    return CrawlFolder(request.app[MANAGER].folder(request.match_info["name"]))
-
-
 def _read(given: Mapping[str, str], kind: type[Form]) -> tuple[Form, dict[str, str]]:
-    """Also returns the fields that were filled in, as they were typed."""
+    """Convert a query or form to a Struct. Also returns the fields that were filled in, as they were typed."""
     names = [field.encode_name for field in msgspec.structs.fields(kind)]
     typed = {name: given[name].encode(errors="replace").decode() for name in names if given.get(name)}
     try:
@@ -44,8 +38,9 @@ def _read(given: Mapping[str, str], kind: type[Form]) -> tuple[Form, dict[str, s
 
 @routes.get("/jobs/{name}/matches")
 async def matches(request: web.Request) -> web.Response:
-    (wanted, typed), before = _read(request.query, MatchFilter), query_number(request, "before")
-    page = await asyncio.to_thread((await Matches.of(_folder(request))).page, wanted, before, _ON_A_PAGE)
+    wanted, typed = _read(request.query, MatchFilter)
+    before = query_number(request, "before")
+    page = await asyncio.to_thread((await Matches.of(folder_of(request))).page, wanted, before, _ON_A_PAGE)
     return await job_page(
         *(request, "matches.html", "Matches"),
         typed=typed,
@@ -59,11 +54,12 @@ async def matches(request: web.Request) -> web.Response:
 
 @routes.post("/jobs/{name}/matches")
 async def mark(request: web.Request) -> web.Response:
-    """The query has the filter and the place of the page to go back to."""
-    (wanted, typed), before = _read(request.query, MatchFilter), query_number(request, "before")
+    """Mark matches as read or unread. The query has the filter and the place of the page to go back to."""
+    wanted, typed = _read(request.query, MatchFilter)
+    before = query_number(request, "before")
     fields, name = await typed_fields(request), request.match_info["name"]
     marking, _ = _read(fields, Marking)
-    found = await Matches.of(_folder(request))
+    found = await Matches.of(folder_of(request))
     changed = await asyncio.to_thread(found.mark, marking.read, wanted, marking.ref, marking.upto)
     if marking.ref is None:
         done = f"{counted(changed, 'match', 'matches')} marked as {'read' if marking.read else 'unread'}."
@@ -75,8 +71,9 @@ async def mark(request: web.Request) -> web.Response:
 
 @routes.get("/jobs/{name}/changes")
 async def changes(request: web.Request) -> web.Response:
-    (wanted, typed), before = _read(request.query, ChangeFilter), query_number(request, "before")
-    page = await find_changes(_folder(request), wanted, before, _ON_A_PAGE)
+    wanted, typed = _read(request.query, ChangeFilter)
+    before = query_number(request, "before")
+    page = await find_changes(folder_of(request), wanted, before, _ON_A_PAGE)
     return await job_page(
         *(request, "changes.html", "Changes"),
         typed=typed,
