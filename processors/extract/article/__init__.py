@@ -1,4 +1,6 @@
-"""The article on a page: its title, main text, author, date and language."""
+"""The article on a page: its title, main text, author, date and language.
+
+Begin with `find_article` below. It imports the engine and other modules of `extract`, chiefly `text`."""
 
 from datetime import datetime
 
@@ -23,7 +25,7 @@ class Article(msgspec.Struct):
 
 
 def find_article(dom: HtmlElement, url: str, now: datetime, blocks: list[Block] | None = None) -> Article:
-    """`now` is when the page was fetched. The DOM is left as it is."""
+    """Extract the page's article. `now` is when the page was fetched. The DOM is left as it is."""
     blocks = segment(dom) if blocks is None else blocks
     declared = Declared(dom)
     titles = declared_titles(dom, declared)

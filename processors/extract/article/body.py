@@ -29,7 +29,7 @@ _INSETS = frozenset({"div", "section", "article", "figure", "center", "form", "d
 
 
 def main_blocks(blocks: list[Block], headline: int | None, summary: str) -> list[Block]:
-    """`headline` is the index of the block that holds the title, and `summary` the page's declared description."""
+    """The blocks of the main text. `headline` is the title block's index, and `summary` the declared description."""
     if not any(_prose(block) for index, block in enumerate(blocks) if index != headline):
         return []
     page = _Page(blocks, headline, summary)
@@ -118,7 +118,7 @@ class _Page:
         return marked * _HALF_WAY / (_HALF_WAY + max(self._prose.between(self._headline, box.start), 0))
 
     def widened(self, core: Box) -> Box:
-        """Pictures and advertisements cut some articles into parts, of which the core is only the largest."""
+        """The core, or an ancestor with the rest of the article: pictures and advertisements cut some into parts."""
         like, root = self._prose_like_that_of(core), core
         larger = (box.parent for box in core.upwards() if box.parent and box.parent.size > box.size)
         for box in () if self._has_headline(core) else islice(larger, _MAX_CLIMB):
@@ -132,7 +132,7 @@ class _Page:
         return root
 
     def _has_sections(self, box: Box) -> bool:
-        """Whether most of its prose is in like boxes that each open with a heading."""
+        """Whether most of the box's prose is in like boxes that each open with a heading."""
         alike = defaultdict(list)
         for child in self._boxes:
             if child.parent is box and self._blocks[child.start].element.tag in HEADINGS:
@@ -153,7 +153,7 @@ class _Page:
         )
 
     def narrowed(self, root: Box) -> Box:
-        """A box with the headline in it has the byline and buttons too. The text often has a box of its own."""
+        """The child that holds the text, if any: a box with the headline in it has the byline and buttons too."""
         if not self._has_headline(root):
             return root
         children = [box for box in self._boxes if box.parent is root]
@@ -164,9 +164,8 @@ class _Page:
 
     def blocks_in(self, root: Box) -> list[Block]:
         half = self._prose[root] / 2
-        teasers = [
-            box for box in self._teasers if root.start <= box.start < root.end and box.parent not in self._teasers
-        ]
+        inside = [box for box in self._teasers if root.start <= box.start < root.end]
+        teasers = [box for box in inside if box.parent not in self._teasers]
         is_a_list = sum(self._prose[box] for box in teasers) > half
         shown = {root}
         for box in self._boxes:
@@ -198,7 +197,7 @@ class _Page:
 
 
 def _look(box: Box) -> tuple[object, str | None]:
-    """Its tag, and its class or else its parent's."""
+    """A box's tag, and its class or else its parent's."""
     return box.element.tag, box.element.get("class") or (box.parent.element.get("class") if box.parent else None)
 
 

@@ -52,7 +52,7 @@ class Box:
 
 
 def boxes_of(blocks: list[Block]) -> dict[HtmlElement, Box]:
-    """In document order, so each comes after its parent."""
+    """The box of each element around the blocks, in document order, so each comes after its parent."""
     boxes: dict[HtmlElement, Box] = {}
     for index, block in enumerate(blocks):
         new: list[HtmlElement] = []

@@ -17,14 +17,8 @@ _DATE_KEYS = (
     *("dcterms.issued", "dc.date.issued", "dcterms.created", "dc.date", "date", "parsely-pub-date", "sailthru.date"),
 )
 _AUTHOR_KEYS = (
-    "author",
-    "article:author",
-    "og:article:author",
-    "citation_author",
-    "dc.creator",
-    "byl",
-    "parsely-author",
-)
+    "author", "article:author", "og:article:author", "citation_author", "dc.creator", "byl", "parsely-author",
+)  # fmt: skip
 _DATE_IN_URL = re.compile(r"/((?:19|20)\d\d)[/-]?(0[1-9]|1[0-2])[/-]?(0[1-9]|[12]\d|3[01])(?!\d)")
 _SIGNED = re.compile(
     r"(?:^(?:\w+ )?(?:[Bb]y|BY|[Vv]on|[Pp]ar|Author|Autor|Auteur)\b:?\s+(?P<western>[A-ZÀ-Þ].*))"
@@ -59,7 +53,7 @@ def lines_near(blocks: list[Block], headline: int | None, body: list[Block]) -> 
 
 
 def find_published(declared: Declared, lines: list[Block], url: str, now: datetime) -> str | None:
-    """A date such as "yesterday", or one without a year, counts only if the page has no better."""
+    """The date of publication. One such as "yesterday", or without a year, counts only if the page has no better."""
     relative = None
     for text in _date_texts(declared, lines, url):
         # 1970 is what a site's software prints when it has no date.
@@ -82,7 +76,7 @@ def _date_texts(declared: Declared, lines: list[Block], url: str) -> Iterator[st
 
 
 def find_author(declared: Declared, lines: list[Block], now: datetime) -> str | None:
-    """Several authors are joined with `; `."""
+    """The author's name. Several authors are joined with `; `."""
     if names := [name for text in declared.linked("author") if (name := _name(text, now))]:
         return "; ".join(dict.fromkeys(names))
     return next(filter(None, (_name(text, now) for text in _author_texts(declared, lines))), None)

@@ -14,9 +14,8 @@ _SEPARATOR = re.compile(r"\s+[-–—·•»/:]+\s+|\s*[|｜_]\s*|(?<=[^\x00-\u2
 
 
 def declared_titles(dom: HtmlElement, declared: Declared) -> list[str]:
-    tab = next(
-        (title.text or "" for title in dom.iter("title") if not any(True for _ in title.iterancestors("svg"))), ""
-    )
+    outside_svg = (title for title in dom.iter("title") if next(title.iterancestors("svg"), None) is None)
+    tab = next((title.text or "" for title in outside_svg), "")
     titles = [*declared.linked("headline"), *declared.meta("og:title", "twitter:title"), " ".join(tab.split())]
     return [title[:_MAX_LENGTH] for title in titles if title]
 
@@ -35,7 +34,7 @@ def find_headline(titles: list[str], declared: Declared, blocks: list[Block]) ->
 
 
 def heading_above(blocks: list[Block], start: int) -> int | None:
-    """For a page whose declared title is only the site's name."""
+    """The index of a heading just above block `start`, for a page whose declared title is only the site's name."""
     for index in reversed(range(max(start - _MAX_GAP, 0), min(start + 1, len(blocks)))):
         block = blocks[index]
         is_marked = block.element.tag in ("h1", "h2", "h3") or "title" in block.element.get("class", "").lower()

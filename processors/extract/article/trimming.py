@@ -40,7 +40,7 @@ def trimmed(blocks: list[Block]) -> list[Block]:
 
 
 def _before_other_pages(blocks: list[Block]) -> list[Block]:
-    """A heading such as "Related" ends the text, unless much follows it."""
+    """The blocks before a heading such as "Related", or all of them if much text follows that heading."""
     left = total = sum(len(block.text) for block in blocks)
     for index, block in enumerate(blocks):
         if left < total / 5 and len(block.text) < _LABEL_LENGTH and _HEADS_OTHER_PAGES.fullmatch(block.text):
@@ -67,7 +67,7 @@ def _is_in_an_inline_aside(block: Block) -> bool:
 
 
 def _is_label(block: Block) -> bool:
-    """Such a block is dropped from either end of the text."""
+    """Whether a block is a heading, link, time stamp or short label. Those are dropped from either end of the text."""
     if block.element.tag in HEADINGS or block.link_density > 0.6:
         return True
     length = length_of(block.text)

@@ -23,7 +23,7 @@ def _largest(srcset: str) -> str:
 
 
 def _candidates(element: HtmlElement) -> Iterator[str]:
-    """Where there is a lazy attribute, `src` is a placeholder."""
+    """An element's possible picture URLs, best first. Where there is a lazy attribute, `src` is a placeholder."""
     tag, attributes = str(element.tag), dict(element.attrib)
     for name, value in attributes.items():
         if name not in (*_NO_PICTURE, "srcset", "src") and (rule := embed_rule(tag, name)):
@@ -41,7 +41,7 @@ def _own_picture(element: HtmlElement) -> str | None:
 
 
 def picture_references(element: HtmlElement) -> list[str]:
-    """Its own picture, or else those within it."""
+    """The element's own picture, or else the pictures within it."""
     if own := _own_picture(element):
         return [own]
     return [found for inner in element.iterdescendants("img", "amp-img") if (found := _own_picture(inner))]

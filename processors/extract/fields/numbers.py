@@ -48,7 +48,7 @@ def uses_decimal_comma(language: str) -> bool:
 
 
 def parse_number(text: str, decimal_comma: bool = False) -> int | float | None:
-    """The first number. `decimal_comma` settles `1.299` and `1,299`, unless a currency beside it does."""
+    """The first number. `decimal_comma` decides `1.299` and `1,299`, unless a currency beside the number does."""
     return next((price["amount"] for price in _amounts(text, decimal_comma)), None)
 
 
@@ -106,4 +106,4 @@ def _decimal(digits: str, decimal_comma: bool, currency: str | None, has_factor:
         is_fraction = decimal_comma and not currency
     else:
         is_fraction = has_factor or not (decimal_comma or currency in _WRITTEN_WITH_COMMA)
-    return Decimal("".join(groups) + "." * is_fraction + last)
+    return Decimal("".join(groups) + ("." if is_fraction else "") + last)

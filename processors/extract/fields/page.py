@@ -1,4 +1,4 @@
-"""A page, with what its templates read from it made once."""
+"""A page as templates read it. Its JSON-LD, `meta` tags and base URL are each worked out once."""
 
 from datetime import datetime
 from functools import cached_property
@@ -44,7 +44,7 @@ class Page:
             return own
 
     def resolve(self, reference: str) -> str | None:
-        """None unless it gives an http(s) URL."""
+        """A reference as an absolute http(s) URL, or None if it gives none."""
         if not reference.strip() or len(reference) > MAX_URL_LENGTH:
             return None
         try:

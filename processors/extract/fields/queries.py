@@ -23,7 +23,7 @@ def looks_like_xpath(text: str) -> bool:
 
 @lru_cache(4096)
 def css_query(selector: str) -> etree.XPath:
-    """It can match the element that it is run on."""
+    """Compile a CSS selector. The query can match the element that it is run on."""
     try:
         return xpath_query(cssselect.HTMLTranslator().css_to_xpath(selector))
     except (cssselect.SelectorError, ValueError, RecursionError) as error:

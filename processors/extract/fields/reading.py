@@ -1,4 +1,4 @@
-"""Applies a template to a page. On a page built to be slow this takes any time: a crawl calls it through `Readers`."""
+"""Applies a template to a page. A page built to be slow can take any time, so a crawl does this in a worker."""
 
 import copy
 import json
@@ -34,7 +34,7 @@ _MACHINE_NUMBER = re.compile(r"\s*-?\d+(?:\.\d+)?\s*")
 
 
 def read_records(template: Template, page: Page) -> list[Record]:
-    """Each has every field, with None for an empty one. A record with nothing in it is left out."""
+    """The page's records. Each has every field, with None for an empty one. A record with nothing in it is left out."""
     records = (
         {name: read_field(template.sources(name), page, scope) for name in template.fields}
         for scope in scopes_of(template.each, page)
@@ -122,7 +122,7 @@ def _texts(source: Source, match: Match) -> list[str]:
 
 
 def _price_text(element: HtmlElement) -> str:
-    """Without a former price that is struck out, and with raised cents after a point."""
+    """An element's text without a former price that is struck out, and with raised cents after a point."""
     if element.find(".//sup") is not None:
         element = copy.deepcopy(element)
         for raised in element.iterdescendants("sup"):
@@ -137,14 +137,14 @@ def _price_text(element: HtmlElement) -> str:
 
 
 def _search(pattern: str, text: str) -> Iterator[str]:
-    """Of each match, the first group that took part, or else all of it."""
+    """For each match of the pattern, the first group that took part, or else the whole match."""
     for found in pattern_of(pattern).finditer(text if isinstance(text, _Markup) else tidy(text)):
         part = next((group for group in found.groups() if group is not None), found[0])
         yield _unescaped(part) if isinstance(text, _Markup) else part
 
 
 def _unescaped(source: str) -> str:
-    """Text cut from markup or from a script."""
+    """Undo the JSON escapes and character references in text that was cut from markup or from a script."""
     source = re.sub(r"(?:\\u[0-9a-fA-F]{4})+|\\/", lambda escape: json.loads(f'"{escape[0]}"'), source)
     return without_references(source)
 

@@ -98,7 +98,7 @@ class Source(Place):
 
 
 def _one_or_several(given: object, _: Any) -> Source | list[Source]:
-    """Unlike a union's, its errors are those of the one form that was meant."""
+    """Validate a field's source or list of sources. Unlike a union, it gives only the errors of the form meant."""
     if not isinstance(given, list):
         return Source.model_validate(given)
     if not given:

@@ -35,7 +35,7 @@ class Labelled(NamedTuple):
 
     @property
     def is_sure(self) -> bool:
-        """Whether it is marked as a label, by a colon or by its place in a table."""
+        """Whether the label is marked as one, by a colon or by its place in a table."""
         holder, parent = self.holder, self.holder.getparent()
         cell = holder if holder.tag in ("td", "th", "dt", "label") or parent is None else parent
         if cell.tag == "td":
@@ -48,12 +48,12 @@ def tidy(text: str) -> str:
 
 
 def label_key(text: str) -> str:
-    """Chinese pages space out short labels to line them up."""
+    """A label without spaces, case or colon, to compare it by. Chinese pages space out short labels to line them up."""
     return "".join(tidy(text).split()).rstrip(":：").casefold()
 
 
 def text_of(part: Part, without: Container[str] = UNSHOWN) -> str:
-    """On one line, with a space between blocks."""
+    """The visible text on one line, with a space between blocks."""
     if isinstance(part, str):
         return tidy(part)
     pieces, walk = [], etree.iterwalk(part, events=("start", "end", "comment", "pi"))
@@ -158,7 +158,7 @@ def _is_icon(part: Part) -> bool:
 
 
 def _run(parts: list[Part]) -> Part:
-    """Up to the end of the line or the next label."""
+    """The value that these parts begin with, up to the end of the line or the next label."""
     first = next((index for index, part in enumerate(parts) if not (_is_blank(part) or _is_icon(part))), None)
     if first is None or (first and _is_label(parts[first])):
         return ""

@@ -5,7 +5,7 @@ import math
 import msgspec
 
 USUAL_SHARE = 0.9
-"""What was filled less often than this is only sometimes there, and is not watched."""
+"""A field that was filled less often than this is only sometimes there, and is not watched."""
 _CHANCE = 1e-4
 _FEWEST = 3
 _NOTABLE_FALL = 0.2
@@ -23,13 +23,13 @@ class Tally(msgspec.Struct, array_like=True):
         return self.filled > 0 and self.filled >= USUAL_SHARE * self.total
 
     def improbable_run(self) -> int:
-        """How many misses in a row would hardly come by chance, after these."""
+        """How many misses in a row would hardly come by chance, after this tally."""
         miss = (self.total - self.filled + 1) / (self.total + 2)
         return max(_FEWEST, math.ceil(math.log(_CHANCE) / math.log(miss)))
 
 
 class Watch(msgspec.Struct):
-    """The fortunes of one field over records, or of one template over pages."""
+    """How often one field is filled over records, or one template finds something over pages."""
 
     before: Tally = msgspec.field(default_factory=Tally)
     """The last pass in which nothing was wrong."""
@@ -37,7 +37,7 @@ class Watch(msgspec.Struct):
     never_filled: int = 0
     """Misses of this pass on pages that had missed in earlier passes too. They are not in `now`."""
     run: int = 0
-    """How many of the last were misses."""
+    """How many misses in a row came last."""
     example: str = ""
     is_raised: bool = False
 
@@ -67,7 +67,7 @@ class Watch(msgspec.Struct):
         return None
 
     def next_pass(self) -> "Watch":
-        """What has gone wrong does not become the measure."""
+        """The monitor for the next pass. A pass that raised a warning does not become the baseline."""
         if not self.is_raised:
             return Watch(self.now + Tally(0, self.never_filled) if self.now.total else self.before)
         return Watch(self.before if self.before.is_usual or not self.now.filled else self._until_the_run())

@@ -1,4 +1,4 @@
-"""The program that `Readers` runs: templates and then pages on its standard input, records on its output."""
+"""The template worker process: templates and then pages come on its standard input, and records go to its output."""
 
 import signal
 import sys
@@ -25,7 +25,7 @@ class Request(msgspec.Struct):
 
 class Reply(msgspec.Struct):
     records: list[list[Record]] = []
-    """For each template that was asked for."""
+    """The records of each template that was asked for."""
     error: str = ""
 
 
@@ -35,7 +35,7 @@ def send(pipe: IO[bytes], message: bytes) -> None:
 
 
 def receive(pipe: IO[bytes]) -> bytes:
-    """Empty if the other side has gone."""
+    """Read one message. It is empty if the other side has gone."""
     length = int.from_bytes(pipe.read(8))
     return message if len(message := pipe.read(length)) == length else b""
 

@@ -53,7 +53,7 @@ class PageLinks:
 
 
 def outranks(hop: Hop | None, other: Hop | None) -> bool:
-    """Of two ways to one URL, an embed counts before a link, and a redirect before both."""
+    """Whether `hop` wins over `other` as the way to one URL: an embed counts before a link, a redirect before both."""
     return _STRENGTH[hop] > _STRENGTH[other]
 
 
@@ -62,7 +62,7 @@ def seconds_for(length: int) -> float:
 
 
 class Collector:
-    """Use it in the thread that made it: it counts that thread's time."""
+    """Resolves references into links. Use it in the thread that made it: it counts that thread's time."""
 
     def __init__(self, seconds: float, max_links: int | None = None) -> None:
         self.links: dict[str, Link] = {}
@@ -82,11 +82,11 @@ class Collector:
         return self.cut == "time"
 
     def _is_overdue(self) -> bool:
-        """What was read before time ran out is still worth resolving, for a little longer."""
+        """Whether the grace period is over too. What was read in time is still worth resolving for a little longer."""
         return time.thread_time() > self._deadline + self._grace and self.is_late()
 
     def is_full(self) -> bool:
-        """Past the limit on links, more are still read to be logged. This is the end of that, too."""
+        """Whether to stop reading. Past the limit on links, more are still read to be logged, up to a second limit."""
         is_logged_out = len(self._dropped) >= MAX_DROPPED and len(self.links) >= self._max_links
         if is_full := is_logged_out or self._characters > 2 * MAX_LINK_CHARACTERS:
             self.cut = self.cut or "links"
@@ -105,7 +105,7 @@ class Collector:
     def take(
         self, references: Iterable[tuple[str, Source]], base_url: str, charset: str = "utf-8", page_url: str = ""
     ) -> None:
-        """`page_url` is given where the base may be another. This loop runs for every link of every page."""
+        """Add references as links. `page_url` is given where the base may differ. The loop runs for every link."""
         resolve, links, max_links = Base(base_url, charset).resolve, self.links, self._max_links
         cheap_length, is_at_home = _SHORT - len(base_url), page_url in ("", base_url)
         for count, (reference, (hop, context)) in enumerate(references, 1):
@@ -146,11 +146,11 @@ class Collector:
                 links[url].data = {EXPECTED: _EXPECTED_TYPES[type(reference)], **inherited}
 
     def _take_markup(self, text: str, context: str, base_url: str, charset: str) -> None:
-        """For a subclass whose references hold markup."""
+        """Read a reference that holds markup. Only a subclass that has such references implements this."""
         raise NotImplementedError
 
     def _is_affordable(self, reference: str, hop: Hop) -> bool:
-        """For a long reference or base: a long international host name takes quadratic time at every use."""
+        """Whether to resolve a long reference or base: a long international host takes quadratic time at every use."""
         if is_within_the_page(reference):
             return False
         if len(reference) > MAX_REFERENCE_CHARACTERS:
@@ -160,5 +160,5 @@ class Collector:
 
 
 def _is_blank(reference: str) -> bool:
-    """Nothing, or only a fragment. That loads nothing, and leaves the page only if a base points elsewhere."""
+    """Whether it is empty or only a fragment. That loads nothing, and leaves the page only by a base elsewhere."""
     return reference.lstrip(TRIMMED)[:1] in ("", "#")

@@ -50,7 +50,7 @@ def link_header_references(value: str) -> Iterator[tuple[str, Hop]]:
 
 
 def _parameters(text: str) -> dict[str, str]:
-    """Of a repeated parameter, the first counts."""
+    """The parameters of one link, by lower-case name. Of a repeated parameter, the first counts."""
     parameters: dict[str, str] = {}
     for name, quoted, bare in _PARAMETER.findall(text):
         parameters.setdefault(name.lower(), _QUOTED_PAIR.sub(r"\1", quoted) if quoted else bare.strip(" \t'"))

@@ -52,7 +52,7 @@ _PATH_OR_QUERY = re.compile(r"[\w.~%-]++[/?]\S++")
 
 
 def link_hop(attributes: Attributes) -> Hop | None:
-    """What a `<link>` is, if anything."""
+    """The hop of a `<link>` element, or None if it is not to be followed."""
     if _names_a_preview(attributes):
         return Hop.EMBED
     hop = hop_for_relation(attributes.get("rel", ""))
@@ -72,7 +72,7 @@ def embed_rule(tag: str, attribute: str) -> EmbedRule | None:
 
 
 def is_plausible_url(value: str) -> bool:
-    """For attributes that only scripts read: they also hold ids, captions, JSON and unfilled templates."""
+    """Whether a value that only scripts read is a URL. Such attributes also hold ids, captions, JSON and templates."""
     value = value.strip()
     return bool(_ROOTED.match(value) or _FILE_NAME.match(value)) and not _NOT_IN_A_URL.search(value)
 
@@ -93,7 +93,7 @@ def _lazy(value: str, _: Attributes) -> Iterable[str]:
 
 
 def _lazy_source(value: str, attributes: Attributes) -> Iterable[str]:
-    """On an element that has a source, the usual names hold a URL, even one such as `thumb/7`."""
+    """Like `_lazy`, on an element that has a source. There the usual names hold a URL, even one such as `thumb/7`."""
     is_relative = _PATH_OR_QUERY.fullmatch(value.strip()) and not _NOT_IN_A_URL.search(value)
     return (value,) if is_relative else _lazy(value, attributes)
 
@@ -127,16 +127,8 @@ _LAZY_ATTRIBUTES = (
 )  # fmt: skip
 # Elsewhere than on an image, these names could mean anything. Discuz shows attachments through file and zoomfile.
 _LAZY_IMAGE_ATTRIBUTES = (
-    "file",
-    "zoomfile",
-    "original",
-    "_src",
-    "src2",
-    "data-url",
-    "data-zoom-image",
-    "lowsrc",
-    "longdesc",
-)
+    "file", "zoomfile", "original", "_src", "src2", "data-url", "data-zoom-image", "lowsrc", "longdesc",
+)  # fmt: skip
 
 _ON_ANY_TAG: dict[str, EmbedRule] = {
     **dict.fromkeys(_LAZY_ATTRIBUTES, _lazy),

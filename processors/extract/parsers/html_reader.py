@@ -36,7 +36,7 @@ MAX_DIRECTIVE_LENGTH = 1000
 # Above this size a page is read in pieces, with a look at the limits after each.
 QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
-# The sieve cannot be stopped halfway, and it takes out the tags that show how deep a larger page is nested.
+# The prefilter cannot be stopped halfway, and it takes out the tags that show how deep a larger page is nested.
 SIEVED_BYTES = 262_144
 # Anchors and simple tags are read without the parser, up to this many, and while it is seldom needed between them.
 _PIECES_WITHOUT_A_LOOK = 1000
@@ -148,7 +148,7 @@ class QuickReader:
         self._parser = etree.HTMLParser(target=cast(Any, self), encoding="utf-8", huge_tree=True)
 
     def read(self, utf8: bytes, is_late: Callable[[], bool], earlier: Markup | None = None) -> Markup:
-        """`earlier` is what the page has said so far. It is added to."""
+        """Read markup. `earlier` is what the page has said so far, and is added to."""
         markup = self._begin(earlier or Markup(), is_late)
         try:
             if utf8:
@@ -241,7 +241,7 @@ class QuickReader:
 
 
 class FullReader(QuickReader):
-    """Also hears text and end tags, and reads in pieces, so that it can stop at a limit."""
+    """A reader that also hears text and end tags, and reads in pieces, so that it can stop at a limit."""
 
     def __init__(self) -> None:
         self._depth = 0
@@ -292,7 +292,7 @@ class FullReader(QuickReader):
 
 
 class _Readers(threading.local):
-    """Making a parser takes a tenth as long as reading a page, so each thread keeps its own."""
+    """The readers of one thread. Making a parser takes a tenth as long as reading a page, so they are kept."""
 
     def __init__(self) -> None:
         self.quick = QuickReader()

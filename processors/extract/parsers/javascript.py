@@ -51,7 +51,7 @@ def looks_like_a_url(text: str) -> bool:
 
 
 def guesses(code: str, is_late: Callable[[], bool] = lambda: False) -> Iterator[Guess]:
-    """From the string literals of JavaScript or JSON. A string that is joined to another is only part of a URL."""
+    """The likely URLs among the strings of JavaScript or JSON. A string joined to another is only part of a URL."""
     for count, token in enumerate(_TOKEN.finditer(code, 0, MAX_CODE), 1):
         if not count & 1023 and is_late():
             return

@@ -53,11 +53,8 @@ def _target(owner: Any) -> Iterator[str]:
 
 def main() -> int:
     logging.disable()
-    for limit, amount in (
-        (resource.RLIMIT_AS, MAX_MEMORY),
-        (resource.RLIMIT_CPU, MAX_SECONDS),
-        (resource.RLIMIT_CORE, 0),
-    ):
+    limits = {resource.RLIMIT_AS: MAX_MEMORY, resource.RLIMIT_CPU: MAX_SECONDS, resource.RLIMIT_CORE: 0}
+    for limit, amount in limits.items():
         with contextlib.suppress(ValueError, OSError):  # it is lower already, or the system does not have it
             resource.setrlimit(limit, (amount, amount))
     left = MAX_OUTPUT

@@ -14,7 +14,7 @@ _FOLLOWED = frozenset({
 
 
 def hop_for_relation(rel: str) -> Hop | None:
-    """None unless the relation is known to name a document: the others name hosts, APIs and vocabularies."""
+    """A relation's hop. None unless it is known to name a document: the others name hosts, APIs and vocabularies."""
     relations = rel.lower().split()
     if not _LOADED.isdisjoint(relations):
         return Hop.EMBED

@@ -75,7 +75,7 @@ def find_listed_links(
     wants: Callable[[str], bool] | None = None,
     dates: ListedDates | None = None,
 ) -> PageLinks | None:
-    """None if it is neither sitemap nor feed. A list of URLs in plain text counts only if it `is_named` as a sitemap.
+    """The links of a sitemap or feed, or None if it is neither. Plain text counts only if it `is_named` as a sitemap.
 
     An entry's images are dropped unless `wants` its page. Its date is added to `dates`.
     """
@@ -133,7 +133,7 @@ def _text_references(pieces: Iterable[str], collector: Collector) -> Iterator[Re
 
 
 def _without_entities(references: Iterable[Reference], collector: Collector) -> Iterator[Reference]:
-    """A DTD's entities are never expanded, so a URL that uses one is not known."""
+    """Drop the references that use an entity. A DTD's entities are never expanded, so those URLs are not known."""
     for reference, source in references:
         if _ENTITY.search(reference):
             collector.drop(INVALID, reference, source[0] or Hop.LINK)
@@ -149,7 +149,7 @@ def _xml_references(
     collector: Collector,
     dates: ListedDates | None,
 ) -> Iterator[Reference]:
-    """Embeds come last, so that it is not the pages that a limit cuts off."""
+    """The references of an XML listing. Embeds come last, so that it is not the pages that a limit cuts off."""
     embeds: list[Reference] = []
     for entry in _entries(scan(text, _NAMES), root, collector):
         if dates is not None and entry.date and len(dates) < MAX_LINKS and (dated := _resolved(base, entry.page)):
@@ -224,7 +224,7 @@ def _in_a_sitemap(tag: Tag, root: str, entry: _Entry, previous: str) -> tuple[st
 
 
 def _in_a_feed(tag: Tag) -> tuple[str, Hop]:
-    """The reference is empty if the tag holds none."""
+    """The reference in a feed's tag, and its hop. The reference is empty if the tag holds none."""
     if tag.name in _EMBEDDED_TEXT or tag.name == "url":
         return tag.text, Hop.EMBED
     attributes = tag.attributes

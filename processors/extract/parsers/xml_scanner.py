@@ -13,7 +13,7 @@ from toecrawl.engine.web.mime import xml_root
 from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS, Sheet, Source
 
 MAX_TOKEN = 4 * MAX_REFERENCE_CHARACTERS
-"""Of a tag with the text after it. Whatever is longer holds no URL that would be taken."""
+"""The longest tag, with the text after it. Whatever is longer holds no URL that would be taken."""
 
 _SECTION = re.compile(r"<!--|<!\[CDATA\[")
 _SECTION_ENDS = {"<!--": "-->", "<![CDATA[": "]]>"}
@@ -24,7 +24,7 @@ _STYLE_SHEET = re.compile(r"<\?xml-stylesheet\s([^<>]*+)>")
 
 
 class Tag(NamedTuple):
-    """`name` is in lower case. `text` is what follows the tag, up to the next one."""
+    """A start or end tag. `name` is in lower case. `text` is what follows the tag, up to the next one."""
 
     is_end: bool
     prefix: str
@@ -89,7 +89,7 @@ def _whole_tokens(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _without_sections(pieces: Iterable[str]) -> Iterator[str]:
-    """Comments are taken out, and CDATA becomes ordinary text."""
+    """The same text, with comments taken out and CDATA made ordinary text."""
     held, end = "", ""
     for piece in pieces:
         text, position, kept = held + piece, 0, []

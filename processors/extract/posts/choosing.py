@@ -14,7 +14,7 @@ MAX_SERIES = 24
 MAX_LONE_ANCHORS = 24
 MAX_LEVELS = 9
 MAX_STEPS = 600_000
-"""Elements looked at, after which no further reading is tried."""
+"""How many elements may be looked at before no further reading is tried."""
 
 
 class _Taken:
@@ -45,7 +45,7 @@ def _parts(record: Record) -> list[Node]:
 
 
 def choose_posts(page: Outline, names: list[Mark], dates: list[Mark], address: str) -> list[Record]:
-    """In document order: the best series, replies within it that are marked up otherwise, and an opening post."""
+    """The posts in document order: the best series, replies in it that are marked up otherwise, and an opening post."""
     reader, taken = Reader(page, names, dates), _Taken()
     bodies = [node for node in page.nodes if node.roles & roles.POST_BODY and not node.within & roles.QUOTE]
     anchors = [
@@ -78,7 +78,7 @@ def choose_posts(page: Outline, names: list[Mark], dates: list[Mark], address: s
 
 
 def _groups(anchors: list[list[Node]]) -> list[list[Node]]:
-    """Anchors in the same place of a template, those with most members first."""
+    """Group the anchors by their place in the template, the largest groups first."""
     groups: dict[tuple[int, str], dict[Node, None]] = defaultdict(dict)
     for sort, nodes in enumerate(anchors):
         for node in nodes:
@@ -105,7 +105,7 @@ def _voice(record: Record) -> tuple[str, str]:
 
 
 def _signs(record: Record) -> float:
-    """Two of an author, a date and a body that is named as a post's make a post."""
+    """Score a record's signs of being a post. Two of an author, a date and a body named as a post's make one."""
     author = min(record.author.strength, 2) / 2 if record.author else 0
     is_named = record.body and record.body.roles & roles.POST_BODY
     is_reply = any(root.roles & roles.REPLY for root in record.roots)
@@ -157,13 +157,13 @@ def _opens(page: Outline, record: Record, taken: _Taken, address: str) -> bool:
 
 
 def _nearness(page: Outline, record: Record) -> float:
-    """An opening post is at its thread's title."""
+    """A factor that favours a record just after the thread's title, where an opening post is."""
     first = record.body.first_piece if record.body else 0
     return 1.5 if any(0 <= first - heading.first_piece < 40 for heading in page.headings[:5]) else 1.0
 
 
 def _best_around(reader: Reader, anchor: Node, taken: _Taken, tried: dict[range, Record | None]) -> Record | None:
-    """With no like to compare it with, a post is the smallest part of the page that has all that a post has."""
+    """The lone post around an anchor. With no others to compare, it is the smallest part that has all a post has."""
     best, best_worth = None, 0.0
     for roots in _widening(anchor, taken):
         record = Record(roots)

@@ -1,4 +1,4 @@
-"""The posts of a page."""
+"""Finds the posts of a page, and gives each its id, permalink, author, date and text."""
 
 import re
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _NUMERIC_DATE = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(?:\d\d){1,2}(?![\
 class Post(msgspec.Struct):
     id: str
     url: str | None
-    """Its permalink, or else its page."""
+    """The post's permalink, or else its page."""
     author: str | None
     author_url: str | None
     date: str | None
@@ -41,13 +41,13 @@ class Sighting:
 
     post: Post
     thread: str | None
-    """None if the page gives the post an id that holds for the whole site."""
+    """The thread's digest. None if the page gives the post an id that holds for the whole site."""
     position: str
     is_date_fixed: bool
 
 
 def find_posts(dom: HtmlElement, url: str, now: datetime) -> list[Post]:
-    """In the page's order. `url` may be empty. `now` is the time of the fetch, in the site's zone or `datetime.UTC`."""
+    """The posts in order. `url` may be empty. `now` is the fetch's time, in the site's zone or `datetime.UTC`."""
     return [sighting.post for sighting in find_sightings(dom, url, now)]
 
 
@@ -66,7 +66,8 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> list[Sighting]:
     for record, anchor in zip(records, anchors_of(page, records), strict=True):
         text, quotes = text_of(page, record)
         author, date = record.author, record.date
-        name, is_fixed = author.value if author else None, bool(date and not date.is_relative)
+        name = author.value if author else None
+        is_fixed = bool(date and not date.is_relative)
         likeness = (thread, name, date.value if date and is_fixed else "", text)
         post_id = digest(site, anchor.key) if anchor.is_site_wide else digest(*likeness, anchor.key)
         if post_id in seen or not (text or _has_pictures(record)):
@@ -102,7 +103,7 @@ def _resolve(base: str, href: str | None) -> str | None:
 
 
 def _on_the_sites_clock(page: Outline, now: datetime) -> datetime:
-    """Most forums state their time zone at the foot of the page."""
+    """`now` in the site's time zone, if the page states that at its foot, as most forums do."""
     if now.tzinfo is UTC and (stated := _STATED_ZONE.search("\n".join(page.pieces[-60:]).replace("are\n", "are "))):
         offset = timedelta(hours=int(stated[2]), minutes=int(stated[3] or 0))
         return now.astimezone(timezone(-offset if stated[1] == "-" else offset, "site"))
@@ -110,7 +111,7 @@ def _on_the_sites_clock(page: Outline, now: datetime) -> datetime:
 
 
 def _is_day_first(page: Outline, dom: HtmlElement) -> bool | None:
-    """By the page's dates that can be read only one way, or else by its language."""
+    """Whether the day comes before the month: by dates that can be read only one way, or else by the language."""
     dates = _NUMERIC_DATE.findall("\n".join(piece for piece in page.pieces if len(piece) < 60))
     if lead := sum((int(first) > 12) - (int(second) > 12) for first, _, second in dates):
         return lead > 0

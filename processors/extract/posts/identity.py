@@ -31,7 +31,7 @@ class Anchor(NamedTuple):
 
     key: str = ""
     is_site_wide: bool = False
-    """If not, it may be only the post's place in its thread or on its page."""
+    """Whether the key is unique on the site. If not, it may be only the post's place in its thread or page."""
     href: str | None = None
 
 
@@ -52,7 +52,7 @@ def anchors_of(page: Outline, records: list[Record]) -> list[Anchor]:
 
 
 def _numbered_names(page: Outline, record: Record) -> Iterator[tuple[str, str, str]]:
-    """Prefix, number and fragment. From the body outwards, so that it is the same whether the post is alone or not."""
+    """Each id's prefix, number and fragment, from the body outwards, so that a post gives the same alone or not."""
     if not record.body:
         return
     core = common_ancestor([record.body, *(mark.node for mark in record.byline)])
@@ -74,14 +74,12 @@ def _numbered_names(page: Outline, record: Record) -> Iterator[tuple[str, str, s
 
 
 def _around(page: Outline, record: Record) -> list[Node]:
-    """The record's elements outside its body, in which links and ids may be those of a quoted post."""
+    """The record's elements outside its body. Links and ids within the body may be those of a quoted post."""
     body, span = record.body, record.span
     if body is None or any(body.holds(mark.node) for mark in record.byline):
         return page.nodes[span.start : min(span.stop, span.start + 300)]
-    return (
-        page.nodes[max(span.start, body.number - 300) : body.number]
-        + page.nodes[body.end : min(span.stop, body.end + 100)]
-    )
+    before = page.nodes[max(span.start, body.number - 300) : body.number]
+    return before + page.nodes[body.end : min(span.stop, body.end + 100)]
 
 
 def _is_a_position(page: Outline, record: Record, number: str) -> bool:
@@ -96,13 +94,11 @@ def _permalink(page: Outline, record: Record, number: str) -> str | None:
         href = node.element.get("href", "") if node.tag == "a" else ""
         if len(href) < 2 or href == "#top" or (record.author and href == record.author.href):
             continue
-        is_labelled = bool(record.date and node.holds(record.date.node)) or bool(
-            re.fullmatch(r"#\d+", page.words(node))
-        )
+        holds_the_date = bool(record.date and node.holds(record.date.node))
+        is_labelled = holds_the_date or bool(re.fullmatch(r"#\d+", page.words(node)))
         is_named = "permalink" in f"{node.element.get('class')} {node.element.get('title')}".lower()
-        has_number = bool(
-            number and re.search(rf"[#=/a-z_-]{number}(?:/?$|[&#])" if len(number) > 2 else rf"#\D*{number}$", href)
-        )
+        pattern = rf"[#=/a-z_-]{number}(?:/?$|[&#])" if len(number) > 2 else rf"#\D*{number}$"
+        has_number = bool(number and re.search(pattern, href))
         if (is_labelled or is_named or has_number) and not href.startswith("javascript:"):
             is_action = _NOT_A_PERMALINK.search(href.rpartition("/")[2] or href[-12:]) and not (is_labelled or is_named)
             if not is_action and (is_labelled or is_named or "#" in href or _POST_LINK.search(href)):

@@ -53,18 +53,15 @@ def _linked_title(page: Outline, record: Record) -> str | None:
             continue
         around = [*node.line(3), *node.children[:3]]
         is_titled = any(one.roles & roles.TITLE and not one.roles & roles.PERSON for one in around)
-        is_aside = any(
-            one.roles & (roles.TRIMMING | roles.PERSON | roles.QUOTE)
-            for one in node.line(4)
-            if one.number > record.span.start
-        )
+        inside = (one for one in node.line(4) if one.number > record.span.start)
+        is_aside = any(one.roles & (roles.TRIMMING | roles.PERSON | roles.QUOTE) for one in inside)
         if not is_aside and ((is_titled and node.number < body.end) or page.size(node) > record.prose):
             return words
     return None
 
 
 def forum_signs(page: Outline, record: Record, address: str) -> int:
-    """A lone post is marked up much as an article is. Two signs that this is a forum tell them apart."""
+    """Count the signs that this is a forum. A lone post is marked up much as an article is; two tell them apart."""
     if not record.body:
         return 0
     line = list(record.body.line())

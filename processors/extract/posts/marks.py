@@ -1,4 +1,4 @@
-"""What may be a post's date or its author's name, anywhere on a page."""
+"""Finds marks: the texts anywhere on a page that may be a post's date or its author's name."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -67,7 +67,7 @@ class Mark:
 
     @cached_property
     def slot(self) -> str:
-        """Its place in the template, whatever colour or emphasis a moderator's name is given."""
+        """The mark's place in the template, whatever colour or emphasis a moderator's name is given."""
         for above in self.node.line(4):
             if above.roles & roles.NAME:
                 return "name in " + next((one.kind for one in above.line(6) if one.tag not in roles.INLINE), "")
@@ -75,7 +75,7 @@ class Mark:
 
 
 def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mark]:
-    """In document order, without the dates of joining and of edits."""
+    """The possible dates of posts, in document order, without the dates of joining and of edits."""
     marks: dict[Node, Mark] = {}
     for index, piece in islice(_likely_dates(page), MAX_DATES):
         node = page.owners[index]
@@ -159,7 +159,7 @@ def _exact_date(node: Node, now: datetime, day_first: bool | None, levels: int =
 
 
 def find_names(page: Outline, dates: list[Mark]) -> list[Mark]:
-    """In document order. A strength of 2 or more comes from the markup; less is a guess from a date's being near."""
+    """The possible names, in order. A strength of 2 or more comes from the markup; less is a guess by a nearby date."""
     dated = {mark.piece for mark in dates}
     near_a_date = {index + step for index in dated for step in (-3, -2, -1, 1, 2)}
     pictured = {node.link.element.get("href") for node in page.nodes if node.tag == "img" and node.link} - {None}

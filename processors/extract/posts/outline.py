@@ -46,7 +46,7 @@ class Node:
         return self.number <= other.number < self.end
 
     def line(self, length: int = 1000) -> Iterator["Node"]:
-        """Itself and its ancestors, upwards."""
+        """The node and its ancestors, upwards, `length` at most."""
         node: Node | None = self
         while node and length:
             yield node
@@ -54,7 +54,7 @@ class Node:
 
     @property
     def place(self) -> str:
-        """The same for the elements that fill one slot of a template."""
+        """A key that is the same for the elements that fill one slot of a template."""
         return f"{self.parent.kind if self.parent else ''} {self.kind}"
 
 
@@ -105,13 +105,13 @@ class Outline:
         return {node.element.get("id") or node.element.get("name") for node in self.nodes}
 
     def is_beside_the_content(self, node: Node) -> bool:
-        """Whether it is in a sidebar or the like."""
+        """Whether the node is in a sidebar or the like."""
         return bool((node.within | node.roles) & roles.SURROUNDINGS) and any(
             above.roles & roles.SURROUNDINGS and self._is_of_the_page(above) for above in node.line(40)
         )
 
     def _is_of_the_page(self, part: Node) -> bool:
-        """A post has a footer and a sidebar of its own, and a wrapper of everything may be named for a sidebar."""
+        """Whether a footer or sidebar is the page's. A post has its own, and a wrapper of all may be named for one."""
         if self.size(part) < 300 and any(_OF_A_POST.search(above.kind) for above in part.line(2)):
             return bool(part.roles & roles.REPLY and re.search("recent|latest", part.kind))
         if "foot" in part.kind:

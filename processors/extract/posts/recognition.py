@@ -1,4 +1,4 @@
-"""Knows a post again, where its page gives it no id: by thread, author, date and likeness of text."""
+"""Recognises a post that has no id on its page: by thread, author, date and likeness of text."""
 
 import re
 from collections import defaultdict
@@ -13,9 +13,9 @@ from toecrawl.processors.extract.posts.identity import digest
 
 SKETCH_SIZE = 24
 MAX_REMEMBERED = 500
-"""The latest posts of one author in one thread. An older one keeps its id for as long as it is not edited."""
+"""How many posts of one author in one thread are remembered. An older one keeps its id until it is edited."""
 MAX_COMPARISONS = 20_000
-"""For one page. Beyond them only a post that is unchanged is known again."""
+"""The limit for one page. Beyond it, only a post that is unchanged is recognised."""
 
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
@@ -30,7 +30,7 @@ class _Known(NamedTuple):
 
 
 def sketch_of(text: str) -> list[int]:
-    """The smallest hashes of its words and pairs of words: a sample by which two texts can be compared."""
+    """A MinHash sketch of a text: the smallest hashes of its words and pairs of words."""
     words = _TOKEN.findall(text[:5000].lower()) or [text[:100]]
     features = {*words, *map(" ".join, pairwise(words))}
     return sorted(xxhash.xxh32_intdigest(feature.encode(errors="replace")) for feature in features)[:SKETCH_SIZE]
@@ -67,7 +67,7 @@ def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state:
 
 
 def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dict[int, _Known]:
-    """One to one, the surest first."""
+    """Pair the posts seen now, by index, with earlier ones: one to one, the surest first."""
     if is_thorough:
         rated = [(_sureness(new, old), n, old) for n, new in enumerate(seen) for old in before]
     else:
@@ -83,7 +83,7 @@ def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dic
 
 
 def _sureness(new: _Known, old: _Known) -> float:
-    """Zero if they are two posts."""
+    """How sure it is that two sightings are of one post. Zero if they are two posts."""
     is_in_place = new.page == old.page and new.position == old.position
     if new.date and old.date and new.date != old.date:
         # Some forums show the date of the last edit.

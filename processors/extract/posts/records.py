@@ -25,11 +25,11 @@ class Record:
     date: Mark | None = None
     body: Node | None = None
     prose: float = 0.0
-    """How much its body says, in letters."""
+    """How much the body says, in letters."""
     fit: float = 0.0
-    """What the markup says of its body: under 1 for a notice or a profile, over 1 if it is named as text."""
+    """What the markup says of the body: under 1 for a notice or a profile, over 1 if it is named as text."""
     byline: list[Mark] = field(default_factory=list)
-    """Those of its author and date that fill a slot of the template."""
+    """The marks of the author and date, where they fill a slot of the template."""
 
     @property
     def span(self) -> range:
@@ -41,7 +41,7 @@ class Record:
 
     @property
     def is_compact(self) -> bool:
-        """Whether its author and date are near enough to its body to belong to it."""
+        """Whether the author and date are near enough to the body to belong to it."""
         body = self.body
         if body is None:
             return False
@@ -51,7 +51,7 @@ class Record:
 
     @property
     def worth(self) -> float:
-        """How much it looks like a post."""
+        """How much the record looks like a post."""
         if not self.body:
             return 0.0
         signs = 0.3 + bool(self.date) + (min(self.author.strength, 2) / 2 if self.author else 0)
@@ -87,14 +87,13 @@ def records_around(anchors: list[Node]) -> list[Record]:
 
 
 def _lead(siblings: list[Node], places: list[int]) -> int:
-    """How many siblings before its anchor's a record begins: those that all have, unless the last has them after."""
+    """How many siblings before its anchor a record begins: those that all have, unless the last has them after."""
     period, lead = min(b - a for a, b in pairwise(places)), 0
     while lead + 1 < period and places[0] > lead and len({siblings[n - lead - 1].kind for n in places}) == 1:
         after_the_last = places[-1] + period - lead - 1
-        is_trailing = (
-            after_the_last < len(siblings) and siblings[after_the_last].kind == siblings[places[0] - lead - 1].kind
-        )
-        if is_trailing and siblings[after_the_last].end_piece > siblings[after_the_last].first_piece:
+        leading = siblings[places[0] - lead - 1]
+        trailing = siblings[after_the_last] if after_the_last < len(siblings) else None
+        if trailing and trailing.kind == leading.kind and trailing.end_piece > trailing.first_piece:
             break
         lead += 1
     return lead
@@ -106,7 +105,7 @@ class Reader:
     def __init__(self, page: Outline, names: list[Mark], dates: list[Mark]) -> None:
         self.page, self.names, self.dates = page, names, dates
         self.steps = 0
-        """The elements that it has looked at."""
+        """How many elements have been looked at."""
         self._weights = [
             (0.1 if len(piece) < 20 and CONTROL.fullmatch(piece) else length_of(piece)) * (0.2 if owner.link else 1)
             for piece, owner in zip(page.pieces, page.owners, strict=True)
@@ -117,7 +116,7 @@ class Reader:
         self.dates = [mark for mark in self.dates if not is_taken(mark.node)]
 
     def fill(self, records: list[Record]) -> list[Record]:
-        """Those that have a body."""
+        """Give each record its author, date and body, and return the records that have a body."""
         self.steps += sum(len(record.span) for record in records)
         for record, author, date in zip(records, _elect(records, self.names), _elect(records, self.dates), strict=True):
             record.author, record.date = author[0], date[0]
@@ -160,7 +159,7 @@ class Reader:
         return offers
 
     def _candidates(self, record: Record, marked: set[Node]) -> Iterator[tuple[Node, float]]:
-        """Each with a factor, which is small inside a profile, a signature or the like."""
+        """The elements that may be the body, each with a factor that is small inside a profile or signature."""
         waiting = [(root, 1.0) for root in reversed(record.roots)]
         while waiting:
             node, factor = waiting.pop()
@@ -182,7 +181,7 @@ class Reader:
 Offer = list[tuple[Node, float, float]]
 """Elements that might be a record's body, each with its prose and a factor for what its markup says."""
 Offers = dict[str, Offer]
-"""By their place in the template."""
+"""Body candidates by their place in the template."""
 
 
 def _is_paragraph(node: Node) -> bool:
@@ -218,7 +217,7 @@ def _elect(records: list[Record], marks: list[Mark]) -> Iterator[tuple[Mark | No
 
 
 def _is_said(mark: Mark) -> bool:
-    """Whether it seems to be a mention within the text."""
+    """Whether the mark seems to be a mention within the text."""
     for above in mark.node.line(4):
         if above.roles & _ABOUT_THE_POST:
             return False
@@ -228,7 +227,7 @@ def _is_said(mark: Mark) -> bool:
 
 
 def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str:
-    """A wrapper has all the prose of the body within it, and that of a heading or a footer too."""
+    """The place of the body itself, not of a wrapper, which has all its prose and a heading's or footer's too."""
     for rival in sorted(votes, key=votes.__getitem__, reverse=True)[1:6]:
         pairs = [(offer[place][0], offer.get(rival, [])) for offer in offers if place in offer]
         kept = [
@@ -243,7 +242,7 @@ def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str
 
 
 def _nearest_offer(offer: Offers, place: str, votes: dict[str, float]) -> Offer:
-    """For a record that lacks the usual body: one of the same kind, or else one that is named as a post's text."""
+    """Candidates for a record that lacks the usual body: of the same kind, or else named as a post's text."""
     kind = place.rpartition(" ")[2]
     for other in sorted(offer, key=votes.__getitem__, reverse=True):
         node, prose, factor = offer[other][0]

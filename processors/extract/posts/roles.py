@@ -27,7 +27,7 @@ REPLY = 2048
 FORUM = 4096
 TITLE = 8192
 CODE = 16384
-"""Its classes are a highlighter's, and mean nothing."""
+"""Code, whose classes are a highlighter's and mean nothing."""
 HEADER = 32768
 SIGNATURE = 65536
 

@@ -108,7 +108,7 @@ def _is_quote(page: Outline, node: Node) -> bool:
 
 
 def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
-    """Where the text has no element of its own: its header, and whatever comes before that."""
+    """The nodes to leave out where the text has no element of its own: its header, and whatever comes before."""
     found = set()
     for mark in record.byline:
         inside = list(takewhile(lambda above: above is not body and body.holds(above), mark.node.line()))
@@ -129,9 +129,8 @@ def _is_unsaid(page: Outline, node: Node, body: Node) -> bool:
     if node.tag == "a":
         href = node.element.get("href", "#")
         is_control = bool(CONTROL.fullmatch(words := page.words(node))) and any(map(str.isalpha, words))
-        return is_control and (
-            href.startswith(("#", "javascript:")) or node.parent is body or bool(node.roles & roles.TRIMMING)
-        )
+        goes_nowhere = href.startswith(("#", "javascript:"))
+        return is_control and (goes_nowhere or node.parent is body or bool(node.roles & roles.TRIMMING))
     if node.roles & roles.SIGNATURE:
         return True
     # A box with much text in it is the author's, whatever its name.

@@ -1,0 +1,3 @@
+"""What the extractors share for reading a page: its blocks of text, dates and JSON-LD, and signs of a CAPTCHA.
+
+Begin with `blocks.py`. It imports only the engine."""

@@ -63,7 +63,7 @@ def segment(dom: HtmlElement) -> list[Block]:
 
 
 def length_of(text: str) -> int:
-    """A Chinese character says about as much as three letters, which is its length in UTF-8."""
+    """A text's length in UTF-8, since a Chinese character says about as much as three letters."""
     return len(text) if text.isascii() else len(text.encode(errors="replace"))
 
 
@@ -74,7 +74,7 @@ def _kind_named(names: str) -> Kind | None:
 
 
 def _split(dom: HtmlElement) -> list[Block]:
-    """Until they are weighed, the blocks have the kind that their markup suggests."""
+    """Cut the page into blocks. Until they are weighed, they have the kind that their markup suggests."""
     blocks: list[Block] = []
     around: list[tuple[HtmlElement, Kind]] = [(dom, "content")]
     pieces: list[str] = []

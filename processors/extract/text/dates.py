@@ -54,18 +54,8 @@ _UNITS = {
     for word in words.split()
 }
 _ZONES = {
-    "z": 0,
-    "utc": 0,
-    "gmt": 0,
-    "cet": 1,
-    "mez": 1,
-    "cest": 2,
-    "mesz": 2,
-    "est": -5,
-    "edt": -4,
-    "pst": -8,
-    "pdt": -7,
-}
+    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "mez": 1, "cest": 2, "mesz": 2, "est": -5, "edt": -4, "pst": -8, "pdt": -7,
+}  # fmt: skip
 # One character for one, so that a match's place holds for the text as written.
 _PLAIN = str.maketrans("０１２３４５６７８９：／－．，’İ\xa0\u2009\u202f\u3000\n\r\t", "0123456789:/-.,'i       ")
 
@@ -93,7 +83,7 @@ class FoundDate(NamedTuple):
     start: int
     end: int
     is_relative: bool
-    """Whether it was reckoned from `now`, and so may come out otherwise at the next visit."""
+    """Whether the date was reckoned from `now`, and so may come out otherwise at the next visit."""
 
 
 class _Reading(NamedTuple):
@@ -131,7 +121,7 @@ def find_date(text: str, now: datetime, *, day_first: bool | None = None) -> Fou
 
 
 def _forms_for(plain: str) -> "_Forms":
-    """Trying every form on every text would be slow."""
+    """The date forms that this text may hold. Trying every form on every text would be slow."""
     words, has_digits = set(_WORD.findall(plain)), any(map(str.isdecimal, plain))
     is_chinese = max(plain, default="") > "\u3400"
     return [
@@ -172,7 +162,8 @@ def _on_day(reading: _Reading, year: str | None, month: int, day: int, *, needs_
     today = reading.now.date()
     if year is None:
         # A day of grace, as the site may be east of `now`.
-        number = today.year - (date(2000, month, day) > today.replace(year=2000) + timedelta(days=1))
+        is_ahead = date(2000, month, day) > today.replace(year=2000) + timedelta(days=1)
+        number = today.year - 1 if is_ahead else today.year
     elif (number := int(year.lstrip("'"))) < 100:
         number += 2000 if 2000 + number <= today.year + 1 else 1900
     return _with_time(date(number, month, day), reading.match, is_relative=year is None, needs_time=needs_time)

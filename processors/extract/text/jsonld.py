@@ -78,14 +78,9 @@ class LinkedData:
     """All of a page's JSON-LD, with broken JSON repaired. `top` holds the outermost nodes."""
 
     def __init__(self, dom: HtmlElement) -> None:
-        documents = _flat(_documents(dom, repair=True))
-        self.top = [
-            node
-            for document in documents
-            if isinstance(document, dict)
-            for node in [document, *_flat(document.get("@graph"))]
-            if isinstance(node, dict)
-        ]
+        documents = [each for each in _flat(_documents(dom, repair=True)) if isinstance(each, dict)]
+        nodes = (node for document in documents for node in [document, *_flat(document.get("@graph"))])
+        self.top = [node for node in nodes if isinstance(node, dict)]
         self._levels = [self.top]
         while inner := [
             each
@@ -99,8 +94,9 @@ class LinkedData:
         self._by_id = {node["@id"]: node for node in named if node.keys() - {"@id", "@type"}}
 
     def find(self, path: str, within: dict[str, Any] | None = None) -> list[Any]:
-        """A path may begin with a type. It goes through every item of an array, unless a number picks one."""
-        steps, found = path.split("."), self.top if within is None else [within]
+        """The values at a dotted path, which may begin with a type. All items of an array count, unless numbered."""
+        steps = path.split(".")
+        found = self.top if within is None else [within]
         if typed := self._of_type(steps[0], within):
             steps, found = steps[1:], typed
         for step in steps:
@@ -111,7 +107,7 @@ class LinkedData:
         return found
 
     def _of_type(self, name: str, within: dict[str, Any] | None) -> list[dict[str, Any]]:
-        """Only the outermost, so that a product is not mixed up with those that it names as related."""
+        """The outermost nodes of a type, so that a product is not mixed up with those that it names as related."""
         levels = self._levels if within is None else [[within], *self._levels]
         return next(filter(None, ([node for node in level if name in types_of(node)] for level in levels)), [])
 
@@ -125,10 +121,9 @@ class LinkedData:
 
 
 def without_references(text: str) -> str:
-    """Only whole character references are decoded: `&copy=1` in a URL is none. Half a surrogate pair becomes `?`."""
-    return (
-        re.sub(r"&#?\w{1,10};", lambda reference: html.unescape(reference[0]), text).encode(errors="replace").decode()
-    )
+    """Decode whole character references: `&copy=1` in a URL is none. Half a surrogate pair becomes `?`."""
+    text = re.sub(r"&#?\w{1,10};", lambda reference: html.unescape(reference[0]), text)
+    return text.encode(errors="replace").decode()
 
 
 def _exact(value: object, owner: dict[str, Any]) -> Exact:

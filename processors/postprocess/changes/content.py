@@ -2,7 +2,8 @@
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 import xxhash
 from lxml.html import HtmlElement
@@ -29,7 +30,7 @@ _OF_A_COUNTER = re.compile(rf"\s*{_COUNTED}[量数數]?\W*", re.IGNORECASE)
 
 
 def column_heading(cell: HtmlElement) -> str:
-    """What the first row of its table says above it."""
+    """What the first row of a cell's table says above the cell."""
     if cell.tag == "td" and (table := next(cell.iterancestors("table"), None)) is not None:
         row, head = cell.getparent(), table.find(".//tr")
         if row is not None and head is not None and head is not row and len(head) == len(row):
@@ -44,7 +45,7 @@ def _heading_of(cell: HtmlElement) -> str:
 
 
 def _without_counters(block: Block) -> str:
-    """A bare number is a counter if it stands under a heading such as "Views" or "Replies / Views"."""
+    """The block's text without bare numbers that stand under a heading such as "Views" or "Replies / Views"."""
     if not _ONLY_NUMBERS.fullmatch(block.text):
         return block.text
     are_counters = [_OF_A_COUNTER.fullmatch(part[:40]) for part in _heading_of(block.element).split("/")]
@@ -55,7 +56,7 @@ def _without_counters(block: Block) -> str:
 
 
 def content_lines(blocks: list[Block]) -> list[str]:
-    """A page of prose is its prose. On any other, such as a list of headlines or a price, all counts but the frame."""
+    """The lines to compare: a page of prose's prose, and of any other, such as a list or a price, all but the frame."""
     own = [block for block in blocks if block.text and not block.is_marked]
     prose = [block for block in own if block.kind == "content"]
     if sum(length_of(block.text) for block in prose) >= _PROSE_BYTES:
@@ -71,31 +72,28 @@ def content_digest(lines: Iterable[str]) -> int:
     return xxhash.xxh3_64_intdigest("\n".join(map(_steady, lines)).encode(errors="replace"))
 
 
+def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
+    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+    return next(differences, min(len(one), len(other)))
+
+
 def _shortened(line: str, other: str) -> str:
-    """From a little before where it first differs from the other."""
-    differs_at = next(
-        (at for at, (a, b) in enumerate(zip(line, other, strict=False)) if a != b), min(len(line), len(other))
-    )
-    start = max(0, differs_at - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0
-    return "…" * bool(start) + line[start : start + _DIFF_WIDTH] + "…" * (len(line) > start + _DIFF_WIDTH)
+    """The line cut to the diff's width, from a little before where it first differs from the other."""
+    start = max(0, _shared_start(line, other) - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0
+    return ("…" if start else "") + line[start : start + _DIFF_WIDTH] + ("…" if line[start + _DIFF_WIDTH :] else "")
 
 
 def short_diff(old: list[str], new: list[str]) -> str:
     before, after = list(map(_steady, old)), list(map(_steady, new))
-    same = next((at for at, (a, b) in enumerate(zip(before, after, strict=False)) if a != b), min(len(old), len(new)))
+    same = _shared_start(before, after)
     part = slice(same, same + _COMPARED_LINES)
-    old, new, lines = old[part], new[part], []
-    for kind, old_start, old_end, new_start, new_end in difflib.SequenceMatcher(
-        None, before[part], after[part]
-    ).get_opcodes():
+    matcher = difflib.SequenceMatcher(None, before[part], after[part])
+    old, new = old[part], new[part]
+    lines: list[str] = []
+    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         if kind != "equal":
             removed, added = old[old_start:old_end][: _DIFF_LINES // 2], new[new_start:new_end]
-            lines += [
-                f"- {_shortened(line, other)}"
-                for line, other in zip(removed, [*added, *[""] * len(removed)], strict=False)
-            ]
-            lines += [
-                f"+ {_shortened(line, other)}"
-                for line, other in zip(added, [*removed, *[""] * len(added)], strict=False)
-            ]
-    return "\n".join(lines[:_DIFF_LINES] + ["…"] * (len(lines) > _DIFF_LINES))
+            pairs = list(zip_longest(removed, added, fillvalue=""))
+            lines += [f"- {_shortened(line, other)}" for line, other in pairs[: len(removed)]]
+            lines += [f"+ {_shortened(line, other)}" for other, line in pairs[: len(added)]]
+    return "\n".join([*lines[:_DIFF_LINES], "…"] if len(lines) > _DIFF_LINES else lines)

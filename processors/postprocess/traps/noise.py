@@ -50,7 +50,7 @@ def _tokens(text: str) -> list[tuple[int, int]]:
 
 
 def without_noise(text: str) -> str:
-    """`text` has a line for each run of text. The result is in lower case."""
+    """The text in lower case, without times, counters and tokens. `text` has a line for each run of text."""
     text = _GAP.sub("\n", _MOMENT.sub("", _NONCE.sub("", text.lower())))
     if len(_CLOCK.findall(text)) == 1:
         text = _CLOCK.sub("", text)

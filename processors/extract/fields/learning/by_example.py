@@ -78,7 +78,7 @@ class _Example:
 
 
 def _patterns_around(part: str, text: str) -> list[str]:
-    """From the word and the marks on each side of it, and then from the marks alone, as the word may vary too."""
+    """Regexes that cut `part` out: by the word and marks beside it, then by the marks alone, as the word may vary."""
     if not (found := re.search(rf"(?<![A-Za-z0-9]){re.escape(part)}(?![A-Za-z0-9])", text)):
         return []
     before = re.search(r"([A-Za-z_]{1,30}|[^\W\d]{1,2}|)(\W{0,6})$", text[max(0, found.start() - 40) : found.start()])
@@ -106,9 +106,8 @@ def _innermost(example: _Example, sample: Sample) -> Iterator[tuple[HtmlElement,
 def _in_attributes(example: _Example, sample: Sample) -> Iterator[tuple[HtmlElement, list[tuple[float, Keys]]]]:
     for element in sample.elements:
         pictures = picture_references(element) if element.tag in ("img", "a") or element.get("style") else []
-        if any(map(example.is_address_of, pictures)) and (
-            element.tag != "a" or example.is_address_of(element.get("href", ""))
-        ):
+        shows_it = any(map(example.is_address_of, pictures))
+        if shows_it and (element.tag != "a" or example.is_address_of(element.get("href", ""))):
             yield element, [(0, {"type": "image"})]
         elif example.is_address_of(element.get("href", "")):
             yield element, [(0, {"type": "url"})]
@@ -124,29 +123,26 @@ def _candidates(example: _Example, sample: Sample, samples: Samples) -> Iterator
         if samples.is_common_label(found.label) or found.has_colon:
             cost = _SURE_LABEL if found.is_sure else _LIKELY_LABEL
             ways = list(example.readings(text_of(found.value), sample)) if found.is_sure or len(samples) > 1 else []
-            yield from (
-                (cost + more, {"label": found.label, **keys})
-                for more, keys in ways
-                if more < _CUT_OUT or found.has_colon
-            )
+            for more, keys in ways:
+                if more < _CUT_OUT or found.has_colon:
+                    yield cost + more, {"label": found.label, **keys}
         if found.is_sure and _fold(found.label) == example.folded.rstrip(":"):
             table = next(found.holder.iterancestors("table", "dl", "ul"), None)
             if table is not None and (source := samples.table_source([table], sample)):
                 yield 0, source.model_dump()
     for element, ways in [*_innermost(example, sample), *islice(_in_attributes(example, sample), _MOST_PLACES)]:
-        aside = _ASIDE * samples.is_beside_the_point(element)
+        aside = _ASIDE if samples.is_beside_the_point(element) else 0
         for cost, selector in samples.selectors(element, sample)[:2]:
             yield from ((aside + cost + more, {"css": selector, **keys}) for more, keys in ways)
         if selector_of_all := samples.selector_of_all(_with_its_like(element, sample), sample):
-            yield from (
-                (aside + _IN_THE_MARKUP + more, {"css": selector_of_all, "all": True, **keys}) for more, keys in ways
-            )
+            for more, keys in ways:
+                yield aside + _IN_THE_MARKUP + more, {"css": selector_of_all, "all": True, **keys}
     if sample.scope.tag == "html":
         yield from _in_the_head(example, sample)
 
 
 def _with_its_like(element: HtmlElement, sample: Sample) -> list[HtmlElement]:
-    """Those that stand as it does in the nearest list around it."""
+    """The elements that stand as this one does in the nearest list around it."""
     way = [element]
     while way[0] is not sample.scope and (parent := way[0].getparent()) is not None and len(way) <= 3:
         like = [parent]
@@ -171,7 +167,7 @@ def _in_the_head(example: _Example, sample: Sample) -> Iterator[tuple[float, Key
 
 
 def learn_field(name: str, texts: list[str], samples: Samples) -> tuple[list[Source], list[str]]:
-    """The field's sources, and those of the examples that they do not give."""
+    """Learn a field's sources. Also returns the examples that they do not give."""
     examples = [_Example(name, text) for text in texts]
     costs: dict[str, tuple[float, Source]] = {}
     for example in examples:
@@ -192,7 +188,7 @@ def learn_field(name: str, texts: list[str], samples: Samples) -> tuple[list[Sou
 
 
 def _likely(example: _Example, samples: Samples) -> Iterator[Sample]:
-    """Of many records, the few that may have the example."""
+    """The few samples that may have the example, or else all of them."""
     is_literal = example.amount is None and example.date is None
     having = [sample for sample in samples if is_literal and example.folded in _fold(text_of(sample.scope))]
     return iter(having[:3] or samples)

@@ -21,7 +21,7 @@ _SHORT = 40
 
 
 def is_aside(element: HtmlElement) -> bool:
-    """Whether it is in a menu, a footer, a box of related things or the like."""
+    """Whether the element is in a menu, a footer, a box of related things or the like."""
     return any(
         each.tag in ("nav", "footer", "aside", "select", "button")
         or _ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", f"{each.get('class', '')} {each.get('id', '')}"))
@@ -42,7 +42,7 @@ def is_date(text: str) -> bool:
 
 
 def price_in(element: HtmlElement) -> bool:
-    """Whether it holds a price and little else."""
+    """Whether the element holds a price and little else."""
     if len(element) > 6 or element.tag in ("del", "s", "strike", "body", "html"):
         return False
     text = text_of(element)
@@ -51,7 +51,7 @@ def price_in(element: HtmlElement) -> bool:
 
 
 def type_of(texts: list[str], name: str = "") -> FieldType:
-    """Digits alone stay text, since they may be a code that begins with 0."""
+    """The field type that suits these values. Digits alone stay text, since they may be a code that begins with 0."""
     if texts and all(is_price(text) or (PRICE_WORD.search(name) and parse_price(text)) for text in texts):
         return "price"
     return "date" if texts and all(map(is_date, texts)) else "text"

@@ -12,7 +12,7 @@ _SENTENCE_BYTES = 30
 
 
 def is_table(element: HtmlElement, samples: Samples) -> bool:
-    """Whether it has names that the samples share, with values that vary."""
+    """Whether the element is a table of names that the samples share, with values that vary."""
     is_list = element.tag in ("ul", "div")
     if element.find(".//table") is not None or (is_list and not _has_like_entries(element)):
         return False

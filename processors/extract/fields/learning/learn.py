@@ -1,4 +1,4 @@
-"""From a few pages of one site to a template."""
+"""Learns a template from a few pages of one site."""
 
 import os
 import re
@@ -16,11 +16,11 @@ Fields = dict[str, list[Source]]
 
 
 class NothingLearnt(Exception):
-    """It says why, a line for each reason."""
+    """No template could be learnt. The message has a line for each reason."""
 
 
 def learn(pages: Sequence[Page], examples: Mapping[str, list[str]], urls: Sequence[str] = ()) -> Template:
-    """`examples` has, for each field that is wanted, values that it takes on some of the pages."""
+    """Learn a template. `examples` has, for each wanted field, values that it takes on some of the pages."""
     samples = Samples(Sample(page, page.dom) for page in pages)
     repeats = find_repeats(samples)
     samples.repeated = frozenset(element for repeat in repeats for element in repeat.elements)
@@ -78,7 +78,7 @@ def _problem(name: str, text: str, pages: Samples) -> str:
 
 
 def url_pattern(urls: Sequence[str]) -> str | None:
-    """What the paths have in common, with their numbers and the parts that differ left open."""
+    """A regex for what the URLs' paths have in common, with their numbers and the parts that differ left open."""
     paths = [urlsplit(url).path.split("/") for url in dict.fromkeys(urls)]
     if len(paths) < 2 or len({len(path) for path in paths}) > 1:
         return None

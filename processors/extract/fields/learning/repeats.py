@@ -22,9 +22,9 @@ class Repeat:
     selector: str
     elements: set[HtmlElement]
     records: Samples
-    """Some of them, from every page."""
+    """Some of the elements as samples, from every page."""
     is_the_point: bool
-    """Whether the pages are lists of these, and not pages on something else that have some too."""
+    """Whether the pages are lists of these records, and not pages on something else that have some too."""
 
 
 def _shape(element: HtmlElement) -> set[tuple[object, ...]]:
@@ -32,7 +32,7 @@ def _shape(element: HtmlElement) -> set[tuple[object, ...]]:
 
 
 def _is_record(element: HtmlElement) -> bool:
-    """More than a menu's entry, and more than a name with its value."""
+    """Whether the element is more than a menu's entry, and more than a name with its value."""
     if element.tag in ("p", "tbody", "dd") or (element.tag == "tr" and element.find("td") is None):
         return False
     texts = list(texts_in(element))
@@ -54,9 +54,8 @@ def _runs(parent: HtmlElement, fewest: int) -> Iterator[list[HtmlElement]]:
         records = list(filter(_is_record, siblings)) if len(siblings) >= fewest else []
         if len(records) >= max(fewest, 0.7 * len(siblings)):
             shapes = list(map(_shape, records))
-            usual = {
-                part for part, count in Counter(p for shape in shapes for p in shape).items() if count > len(shapes) / 2
-            }
+            uses = Counter(part for shape in shapes for part in shape)
+            usual = {part for part, count in uses.items() if count > len(shapes) / 2}
             if sum(len(shape & usual) / (len(shape | usual) or 1) for shape in shapes) >= 0.65 * len(shapes):
                 yield records
 
@@ -67,15 +66,14 @@ def _varying_size(pages: Samples, element: HtmlElement) -> int:
 
 def _selectors(pages: Samples) -> Iterator[str]:
     for sample in pages:
-        runs = [
-            run for parent in sample.elements if len(parent) > 1 for run in _runs(parent, 2) if not is_aside(parent)
-        ]
+        parents = (parent for parent in sample.elements if len(parent) > 1)
+        runs = [run for parent in parents for run in _runs(parent, 2) if not is_aside(parent)]
         runs.sort(key=lambda run: -sum(_varying_size(pages, element) for element in run))
         yield from filter(None, (pages.selector_of_all(run, sample) for run in runs[:_CONSIDERED]))
 
 
 def find_repeats(pages: Samples) -> list[Repeat]:
-    """Those that hold most of what varies come first."""
+    """The kinds of record that the pages repeat. Those that hold most of what varies come first."""
     whole = sum(_varying_size(pages, sample.scope) for sample in pages)
     ranked = []
     for selector in dict.fromkeys(_selectors(pages)):
@@ -96,7 +94,7 @@ def find_repeats(pages: Samples) -> list[Repeat]:
 
 
 def _is_on_one_thing(pages: Samples, records: set[HtmlElement]) -> bool:
-    """As a product's page is, however long its reviews are: it has a price of its own."""
+    """Whether each page is about one product, however long its reviews are: it has a price outside the records."""
     are_priced = sum(any(map(price_in, shown_elements(record))) for record in records) > len(records) / 2
     for sample in pages:
         outside = [each for each in sample.elements if records.isdisjoint((each, *each.iterancestors()))]

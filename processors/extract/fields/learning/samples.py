@@ -83,11 +83,11 @@ class Samples(list[Sample]):
         return is_aside(element) or not self.repeated.isdisjoint((element, *element.iterancestors()))
 
     def is_fixture(self, element: HtmlElement) -> bool:
-        """Whether it is an image that every sample shows, such as a logo."""
+        """Whether the element is an image that every sample shows, such as a logo."""
         return element.tag == "img" and not self._pictures_everywhere.isdisjoint(picture_references(element))
 
     def stays(self, text: str) -> bool:
-        """With one sample, nothing is known to stay."""
+        """Whether most samples have this text. With one sample, nothing is known to stay."""
         return len(self) > 1 and self._text_counts[text] >= 0.8 * len(self)
 
     def varies(self, element: HtmlElement) -> bool:
@@ -100,7 +100,7 @@ class Samples(list[Sample]):
         return [read_field(sources, sample.page, sample.scope) for sample in self]
 
     def selectors(self, element: HtmlElement, sample: Sample) -> list[tuple[float, str]]:
-        """Those whose first match in `sample` is the element, each after its cost, cheapest first."""
+        """Selectors whose first match in `sample` is the element, each after its cost, cheapest first."""
         kinds = dict.fromkeys(counting_selectors(element, sample.scope), COUNTING)
         kinds = dict.fromkeys(named_selectors(element, sample.scope), UNIQUE) | kinds
         costs, path = [], tag_path(element)
@@ -112,14 +112,14 @@ class Samples(list[Sample]):
             is_vague |= any(len(found) > 1 for found in matches)
             wrong = sum(tag_path(found[0]) != path for found in matches if len(found) > 1) / len(self)
             empty = sum(not found for found in matches) / len(self)
-            cost = max(kind, AMBIGUOUS * is_vague) + _WRONG_EVERYWHERE * wrong + EMPTY_EVERYWHERE * empty
+            cost = max(kind, AMBIGUOUS if is_vague else 0) + _WRONG_EVERYWHERE * wrong + EMPTY_EVERYWHERE * empty
             is_of_one_page = "#" in selector and len(self) > 1 and sum(map(bool, matches)) == 1
-            cost += COUNTING * is_of_one_page
+            cost += COUNTING if is_of_one_page else 0
             costs.append((cost + rank / 1000, selector))
         return sorted(costs)
 
     def selector_of_all(self, elements: list[HtmlElement], sample: Sample) -> str | None:
-        """One that finds these and as little else as can be, on as many pages as can be."""
+        """A selector that finds these elements and as little else as can be, on as many pages as can be."""
 
         def cost(selector: str) -> tuple[int, int, int]:
             matches = [selected(selector, each.scope) for each in self]
@@ -135,7 +135,7 @@ class Samples(list[Sample]):
         return best + "".join(f':not([src="{src}"])' for src in dict.fromkeys(fixtures) if _QUOTABLE.fullmatch(src))
 
     def table_source(self, tables: list[HtmlElement], sample: Sample) -> Source | None:
-        """By their names if those tell them from other tables, and otherwise by a row that the samples share."""
+        """A source for the tables: by class or id if that sets them apart, or else by a row the samples share."""
         selector = self.selector_of_all(tables, sample)
         if selector and {*selected(selector, sample.scope)} == {*tables}:
             return Source(css=selector, type="table")

@@ -30,7 +30,7 @@ def classes_of(element: HtmlElement) -> list[str]:
 
 
 def names_of(element: HtmlElement) -> list[str]:
-    """What the markup calls it."""
+    """What the markup calls an element: its steady `itemprop`, test attributes, id and classes."""
     own = [element.get(attribute, "") for attribute in (*_NAMING_ATTRIBUTES, "id")]
     return [*filter(is_steady, own), *classes_of(element)]
 
@@ -59,7 +59,7 @@ def ancestors_within(element: HtmlElement, scope: HtmlElement) -> list[HtmlEleme
 
 
 def named_selectors(element: HtmlElement, scope: HtmlElement) -> list[str]:
-    """By its own names and its ancestors', without counting siblings."""
+    """Selectors by the element's own names and its ancestors', without counting siblings."""
     tag = tag_of(element)
     own = [*([tag] if tag == "h1" else []), *_handles(element)]
     selectors = [*own, *([tag] if scope.tag != "html" or tag in ("time", "address") else [])]
@@ -81,7 +81,7 @@ def _step(element: HtmlElement) -> str:
 
 
 def counting_selectors(element: HtmlElement, scope: HtmlElement) -> Iterator[str]:
-    """By its place below a named ancestor, or below the scope: the last resort."""
+    """Selectors by the element's place below a named ancestor, or below the scope: the last resort."""
     for ancestor in islice(filter(_handles, ancestors_within(element, scope)), 2):
         yield from (" > ".join([handle, *map(_step, _way_down(ancestor, element))]) for handle in _handles(ancestor))
     if element is not scope:

@@ -83,15 +83,12 @@ class _Learner:
             yield from ((element, sample) for element in elements if self._is_free(element))
 
     def _add(self, name: str, sources: list[Source], *, may_stay: bool = False, least: float = 0.5) -> bool:
-        """Unless it is mostly empty, never varies, or says what another field does."""
+        """Add a field, unless it is mostly empty, never varies, or repeats another. Returns whether it was added."""
         values = self._samples.values(*sources)
         filled = [repr(value) for value in values if value is not None]
         stays = len(filled) > 1 and len(set(filled)) == 1
-        if (
-            len(filled) < max(least * len(values), min(2, len(values)))
-            or (stays and not may_stay)
-            or values in self._values
-        ):
+        is_sparse = len(filled) < max(least * len(values), min(2, len(values)))
+        if is_sparse or (stays and not may_stay) or values in self._values:
             return False
         self._values.append(values)
         self._fields[self._unused(name)] = sources
@@ -117,11 +114,8 @@ class _Learner:
             Source.model_validate({"meta" if ":" in path else "jsonld": path, "type": kind, "all": kind == "image"})
             for path in ([] if self._are_records else paths)
         )
-        return [
-            each
-            for each in sources
-            if len({*map(repr, self._samples.values(each))} - {"None"}) >= min(2, len(self._samples))
-        ][:1]
+        needed = min(2, len(self._samples))
+        return [each for each in sources if len({*map(repr, self._samples.values(each))} - {"None"}) >= needed][:1]
 
     def _add_first(self, name: str, kind: FieldType, found: Iterable[tuple[HtmlElement, Sample]]) -> bool:
         fallback = self._stated(name) if name in _STATED else []
@@ -130,9 +124,8 @@ class _Learner:
                 label = self._label_of(element, sample) if cost >= AMBIGUOUS else None
                 source = Source(label=label, type=kind) if label else Source(css=selector, type=kind)
                 is_stated_better = kind == "date" or (cost >= AMBIGUOUS and not label)
-                if self._add(
-                    name, [*fallback, source] if is_stated_better else [source, *fallback], may_stay=kind == "price"
-                ):
+                sources = [*fallback, source] if is_stated_better else [source, *fallback]
+                if self._add(name, sources, may_stay=kind == "price"):
                     self._taken.update([] if kind == "url" else [element])
                     return True
         return self._add(name, fallback)
@@ -148,7 +141,7 @@ class _Learner:
             self._add("title", [Source(css="head > title")])
 
     def _rank_as_title(self, element: HtmlElement, sample: Sample) -> tuple[int, int] | None:
-        """The lowest is the likeliest."""
+        """The element's rank as the title, where the lowest is the likeliest. None if it cannot be the title."""
         is_heading = element.tag in HEADINGS
         if element.tag == "h1":
             return 0, 0
@@ -183,9 +176,8 @@ class _Learner:
     def _images(self) -> None:
         groups = defaultdict(list)
         for element, sample in self._free("img"):
-            names = [
-                name for each in (element, *ancestors_within(element, sample.scope)[:2]) for name in names_of(each)
-            ]
+            around = (element, *ancestors_within(element, sample.scope)[:2])
+            names = [name for each in around for name in names_of(each)]
             is_decoration = _DECORATION.search(" ".join([*names, *picture_references(element)]))
             if not is_decoration and picture_references(element) and not self._samples.is_fixture(element):
                 groups[sample, tag_path(element)].append(element)
@@ -214,17 +206,14 @@ class _Learner:
                 is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
                 if is_free and looks_like_a_label(found, self._samples):
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
-                    self._add(
-                        found.label,
-                        [Source(label=found.label, type=type_of(texts, found.label))],
-                        may_stay=found.has_colon and len(self._samples) < 4,
-                    )
+                    source = Source(label=found.label, type=type_of(texts, found.label))
+                    self._add(found.label, [source], may_stay=found.has_colon and len(self._samples) < 4)
         labels = {source.label for sources in self._fields.values() for source in sources}
         for found in (each for sample in self._samples for each in sample.labelled if each.label in labels):
             self._taken.update([found.holder] if isinstance(found.value, str) else [found.holder, found.value])
 
     def _prose(self) -> None:
-        """The element whose own paragraphs say the most."""
+        """Add the field `text`, from the element whose own paragraphs say the most."""
         sizes = Counter[tuple[HtmlElement, Sample]]()
         for paragraph, sample in self._free("p"):
             if (parent := paragraph.getparent()) is not None and self._samples.varies(paragraph):
