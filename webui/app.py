@@ -13,14 +13,14 @@ from toecrawl.webui.errors import Refusal, failure_of
 from toecrawl.webui.heritrix.routes import add_engine, engine_error
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages import add_pages, error_page, login_page
-from toecrawl.webui.security import MAX_BODY, Guard, is_for_the_engine
+from toecrawl.webui.security import MAX_BODY, AccessControl, is_for_the_engine
 
 
 def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
     """Build the console. It answers to any IP address, to localhost and to `allowed_hosts`."""
     app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
     app[MANAGER] = manager
-    Guard(token, allowed_hosts).install(app)
+    AccessControl(token, allowed_hosts).install(app)
     add_api(app)
     add_engine(app)
     add_pages(app)

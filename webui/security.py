@@ -89,7 +89,7 @@ async def read_form(request: web.Request) -> Mapping[str, object]:
         raise Refusal(400, "the form cannot be read") from None
 
 
-class Guard:
+class AccessControl:
     def __init__(self, token: str, allowed_hosts: Iterable[str]) -> None:
         if not token:
             raise ValueError("the token must not be empty")

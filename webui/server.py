@@ -14,7 +14,7 @@ from aiohttp import web
 from toecrawl.engine.errors import CrawlError, JobError
 
 # aiohttp logs a malformed request with a traceback and the request's own bytes, which may hold the token.
-_UNHEARD = logging.Logger("toecrawl.http", logging.CRITICAL + 1)
+_SILENT_LOG = logging.Logger("toecrawl.http", logging.CRITICAL + 1)
 _SHUTDOWN_SECONDS = 2
 
 
@@ -52,7 +52,7 @@ def bind(host: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, logger=_UNHEARD, shutdown_timeout=_SHUTDOWN_SECONDS)
+    runner = web.AppRunner(app, access_log=None, logger=_SILENT_LOG, shutdown_timeout=_SHUTDOWN_SECONDS)
     await runner.setup()
     try:
         await web.SockSite(runner, listener, ssl_context=tls).start()

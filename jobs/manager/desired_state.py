@@ -8,7 +8,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 
 
-class Intent(msgspec.Struct):
+class DesiredState(msgspec.Struct):
     wanted: Literal["running", "paused", "idle"] = "idle"
     pass_number: int = 0
     """The pass to run. A number rather than "a new one", so that starting twice cannot begin two."""
@@ -26,7 +26,7 @@ class Intent(msgspec.Struct):
     run_due: bool = False
 
     @classmethod
-    def load(cls, folder: CrawlFolder) -> "Intent":
+    def load(cls, folder: CrawlFolder) -> "DesiredState":
         try:
             return msgspec.json.decode((folder.state / "intent.json").read_bytes(), type=cls)
         except (OSError, msgspec.DecodeError):

@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from toecrawl.engine.errors import WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.manager.desired_state import Intent
+from toecrawl.jobs.manager.desired_state import DesiredState
 from toecrawl.jobs.manager.workers import RUN_LOG, start_crawl
 from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.rpc import NotListening, ask
@@ -44,7 +44,7 @@ class ManagedJob:
     def __init__(self, folder: CrawlFolder, on_change: Callable[[], None]) -> None:
         self.folder = folder
         self.name = folder.path.name
-        self.intent = Intent.load(folder)
+        self.desired = DesiredState.load(folder)
         self.lock = asyncio.Lock()
         """Held for each action, so that the action's check of the state stays true."""
         self._on_change = on_change
@@ -53,43 +53,43 @@ class ManagedJob:
         self._stopping = self._suspending = False
 
     @property
-    def has_child(self) -> bool:
+    def has_worker(self) -> bool:
         return self._process is not None
 
     @property
     def is_live(self) -> bool:
-        return self.has_child or self.folder.is_locked()
+        return self.has_worker or self.folder.is_locked()
 
     async def snapshot(self, details: bool = False) -> Snapshot:
         if not self.is_live:
-            return self._snapshot_at_rest()
+            return self._offline_snapshot()
         try:
             snapshot = await ask(self.folder, "snapshot", Snapshot, _STATUS_SECONDS, details=details)
         except (NotListening, TimeoutError) as error:
             if not self.is_live:
-                return self._snapshot_at_rest()
+                return self._offline_snapshot()
             snapshot = read_snapshot(self.folder)
-            snapshot.state = "pausing" if self.intent.starts_paused else "running"
+            snapshot.state = "pausing" if self.desired.starts_paused else "running"
             snapshot.rate = 0
             snapshot.reason = "its process does not answer" if isinstance(error, TimeoutError) else ""
         if self._stopping:
             snapshot.state = "stopping"
         elif snapshot.state in (*_ENDED, "new"):  # it has ended only when its process has let go of the folder
-            snapshot.state = "pausing" if self.intent.starts_paused else "running"
+            snapshot.state = "pausing" if self.desired.starts_paused else "running"
             snapshot.reason = ""
         return snapshot
 
-    def _snapshot_at_rest(self) -> Snapshot:
-        snapshot, intent = read_snapshot(self.folder), self.intent
+    def _offline_snapshot(self) -> Snapshot:
+        snapshot, desired = read_snapshot(self.folder), self.desired
         snapshot.rate = 0
         if snapshot.details:
             snapshot.details.toes, snapshot.details.idle = [], ""
-        if intent.wanted == "running":
+        if desired.wanted == "running":
             snapshot.state, snapshot.reason = "waiting", "waiting for its turn"
-        elif intent.wanted == "paused":
+        elif desired.wanted == "paused":
             snapshot.state, snapshot.reason = "paused", ""
-        elif intent.failure and intent.failed_after == snapshot_time(self.folder):
-            snapshot.state, snapshot.reason = "failed", intent.failure
+        elif desired.failure and desired.failed_after == snapshot_time(self.folder):
+            snapshot.state, snapshot.reason = "failed", desired.failure
         elif snapshot.state not in (*_ENDED, "new"):
             snapshot.state, snapshot.reason = "stopped", "its process was killed"
         return snapshot
@@ -111,43 +111,43 @@ class ManagedJob:
         }.get((action, snapshot.state), "; stop it first" if action in ("delete", "again") else "")
         raise WrongState(f"cannot {verb} {self.name}: it is {snapshot.state}{hint}")
 
-    def want(self, **changes: Any) -> None:
+    def set_desired(self, **changes: Any) -> None:
         if "wanted" in changes:  # a later command overrides a paused start
-            self.intent.starts_paused = False
+            self.desired.starts_paused = False
         for name, value in changes.items():
-            setattr(self.intent, name, value)
+            setattr(self.desired, name, value)
         log.debug("%s: desired state changes: %s", self.name, changes)
-        self.intent.save(self.folder)
+        self.desired.save(self.folder)
         self._on_change()
 
-    def join_the_line(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
+    def enqueue(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
         """Make the job wait for a free worker. A new pass also stands for a scheduled run that is due."""
         number = snapshot.totals.pass_number + (1 if new_pass and snapshot.state != "new" else 0)
-        run_due = self.intent.run_due and not new_pass
+        run_due = self.desired.run_due and not new_pass
         start = {"pass_number": number, "starts_paused": paused}
-        self.want(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
+        self.set_desired(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
 
     async def pause(self) -> None:
-        await self.tell("pause", type(None))
-        if self.has_child:
-            self.want(wanted="paused")
+        await self.call("pause", type(None))
+        if self.has_worker:
+            self.set_desired(wanted="paused")
 
     async def resume(self, snapshot: Snapshot) -> None:
         if not self.is_live:
-            self.join_the_line(snapshot)
+            self.enqueue(snapshot)
             return
-        await self.tell("resume", type(None))
-        if self.has_child:
-            self.want(wanted="running")
+        await self.call("resume", type(None))
+        if self.has_worker:
+            self.set_desired(wanted="running")
 
     async def stop(self) -> None:
-        self.want(wanted="idle", run_due=False)
-        if self.has_child:
+        self.set_desired(wanted="idle", run_due=False)
+        if self.has_worker:
             self._terminate()
         elif self.is_live:
-            await self.tell("stop", type(None))
+            await self.call("stop", type(None))
 
-    async def tell(self, name: str, kind: type[T], /, **arguments: Any) -> T:
+    async def call(self, name: str, kind: type[T], /, **arguments: Any) -> T:
         """Send a command or query to the running crawl, waiting for it to listen if it has only just begun."""
         deadline = time.monotonic() + _STARTUP_SECONDS
         while self.is_live and time.monotonic() < deadline:
@@ -162,11 +162,11 @@ class ManagedJob:
     async def launch(self) -> None:
         written = snapshot_time(self.folder)
         try:
-            self._process = await start_crawl(self.folder, self.intent.pass_number, self.intent.starts_paused)
+            self._process = await start_crawl(self.folder, self.desired.pass_number, self.desired.starts_paused)
         except OSError as error:
-            self.want(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
+            self.set_desired(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
         else:
-            log.debug("%s: started worker %d for pass %d", self.name, self._process.pid, self.intent.pass_number)
+            log.debug("%s: started worker %d for pass %d", self.name, self._process.pid, self.desired.pass_number)
             self._watching = asyncio.create_task(self._watch(self._process, written))
 
     async def _watch(self, process: asyncio.subprocess.Process, written: float) -> None:
@@ -182,7 +182,7 @@ class ManagedJob:
             return
         failure = "" if told or asked else f"its process {describe_exit(status)}; see {RUN_LOG}"
         with contextlib.suppress(OSError):  # the disk may be what failed
-            self.want(wanted="idle", failure=failure, failed_after=now_written)
+            self.set_desired(wanted="idle", failure=failure, failed_after=now_written)
 
     def _terminate(self) -> None:
         def send(number: int) -> None:
@@ -199,7 +199,7 @@ class ManagedJob:
 
     async def suspend(self) -> None:
         """Stop the worker, but keep the job's desired state for the next manager."""
-        if self._watching and self.has_child:
+        if self._watching and self.has_worker:
             self._suspending = True
             self._terminate()
             await self._watching

@@ -21,8 +21,8 @@ from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
 from toecrawl.jobs.manager.job_store import Download, NoSuchJob, Shelf, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
-from toecrawl.jobs.manager.scheduler import Timetable
-from toecrawl.jobs.manager.workers import ask_a_child
+from toecrawl.jobs.manager.scheduler import JobScheduler
+from toecrawl.jobs.manager.workers import ask_worker
 from toecrawl.jobs.state.checkpoints.restore import go_back
 from toecrawl.jobs.views import (
     Action,
@@ -50,11 +50,11 @@ class JobManager:
 
     def __init__(self, root: str | Path, max_running: int = 4) -> None:
         self.root, self.max_running = Path(root), max_running
-        self._shelf, self._timetable = Shelf(self.root), Timetable()
+        self._store, self._scheduler = Shelf(self.root), JobScheduler()
         self._jobs: dict[str, ManagedJob] = {}
         self._changed = asyncio.Event()
         self._editing, self._launching = asyncio.Lock(), asyncio.Lock()
-        self._children = asyncio.Semaphore(2)
+        self._query_slots = asyncio.Semaphore(2)
         self._resources = contextlib.ExitStack()
 
     async def __aenter__(self) -> Self:
@@ -63,8 +63,8 @@ class JobManager:
             self._resources.enter_context(hold_lock(self.root / ".lock", f"{self.root} is in use by another console"))
         except OSError as error:
             raise CrawlError(f"cannot use {self.root}: {error.strerror}") from error
-        self._shelf.sweep()
-        self._timetable.start()
+        self._store.sweep()
+        self._scheduler.start()
         await self._reconcile()
         self._task = asyncio.create_task(self._keep_reconciling())
         return self
@@ -72,29 +72,29 @@ class JobManager:
     async def __aexit__(self, *_: object) -> None:
         async with self._launching:
             self._task.cancel()
-        self._timetable.close()
+        self._scheduler.close()
         await asyncio.gather(*(job.suspend() for job in self._jobs.values()))
         self._resources.close()
 
     def names(self) -> list[str]:
-        return self._shelf.names()
+        return self._store.names()
 
     def folder(self, name: str) -> Path:
-        return self._shelf.folder(name).path
+        return self._store.folder(name).path
 
     def source(self, name: str) -> str:
         """The text of the job's job.yaml."""
-        with open_text(self._shelf.folder(name).job_file) as file:
+        with open_text(self._store.folder(name).job_file) as file:
             return file.read()
 
     def order(self, name: str) -> CrawlOrder:
         return parse_job(self.source(name), JOB_FILE, self.folder(name)).order
 
     def downloads(self, name: str) -> list[Download]:
-        return self._shelf.downloads(name)
+        return self._store.downloads(name)
 
     def download(self, name: str, path: str) -> Path:
-        return self._shelf.download(name, path)
+        return self._store.download(name, path)
 
     async def status(self, name: str, details: bool = False) -> JobStatus:
         job = self._job(name)
@@ -106,8 +106,8 @@ class JobManager:
             fetched=snapshot.totals.fetched,
             queued=snapshot.totals.queued,
             rate=snapshot.rate,
-            schedule=job.intent.schedule,
-            next_run=self._timetable.next_run(name),
+            schedule=job.desired.schedule,
+            next_run=self._scheduler.next_run(name),
             actions=job.actions(snapshot),
             totals=snapshot.totals,
             details=(snapshot.details or Details()) if details else None,
@@ -120,12 +120,12 @@ class JobManager:
     async def start(self, name: str, *, paused: bool = False) -> None:
         """Start the job, or go on where it stopped. It waits for its turn if `max_running` jobs are running."""
         async with self._acting(name, "start") as (job, snapshot):
-            job.join_the_line(snapshot, paused=paused)
+            job.enqueue(snapshot, paused=paused)
 
     async def again(self, name: str, *, paused: bool = False) -> None:
         """Begin a new pass."""
         async with self._acting(name, "again") as (job, snapshot):
-            job.join_the_line(snapshot, new_pass=True, paused=paused)
+            job.enqueue(snapshot, new_pass=True, paused=paused)
 
     async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
         """Restore a checkpoint, and start from it. Returns notes on what was set aside."""
@@ -134,7 +134,7 @@ class JobManager:
                 notes = (await asyncio.to_thread(go_back, job.folder, checkpoint)).notes
             except FolderInUse as error:
                 raise WrongState(str(error)) from None
-            job.join_the_line(await job.snapshot(), paused=paused)
+            job.enqueue(await job.snapshot(), paused=paused)
         return notes
 
     async def pause(self, name: str) -> None:
@@ -154,7 +154,7 @@ class JobManager:
         async with self._editing, self._acting(name, "delete") as (job, _):
             try:
                 with job.folder.locked():
-                    remains = self._shelf.set_aside(job.folder)
+                    remains = self._store.set_aside(job.folder)
             except FolderInUse as error:
                 raise WrongState(str(error)) from None
             self._forget(name)
@@ -164,8 +164,8 @@ class JobManager:
         """Like `save`, but the text is not checked: the job cannot run until it is filled in. Returns its folder."""
         async with self._editing:
             self._require_free(name)
-            with self._shelf.draft(name, text, {}) as draft:
-                self._shelf.adopt(name, draft, {})
+            with self._store.draft(name, text, {}) as draft:
+                self._store.adopt(name, draft, {})
         return self.folder(name)
 
     async def copy(self, name: str, new_name: str) -> None:
@@ -174,13 +174,13 @@ class JobManager:
             text = self.source(name)
             with contextlib.suppress(JobError):
                 text = with_values(text, {"name": new_name}) if self.order(name).name else text
-            await asyncio.to_thread(self._shelf.copy, self._shelf.folder(name), new_name, text)
+            await asyncio.to_thread(self._store.copy, self._store.folder(name), new_name, text)
         await self._reconcile()
 
     async def check(self, name: str, text: str, uploads: Uploads | None = None) -> Verdict:
         """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
-        with self._shelf.draft(name, text, uploads or {}) as draft:
-            return self._as_of(draft, (await asyncio.to_thread(judge_safely, draft))[0])
+        with self._store.draft(name, text, uploads or {}) as draft:
+            return self._with_job_paths(draft, (await asyncio.to_thread(judge_safely, draft))[0])
 
     async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
         """Create or replace a job, with files for its `files/`. Returns warnings; raises JobRefused if it is wrong.
@@ -224,40 +224,40 @@ class JobManager:
         """Have a running crawl write its reports. If it cannot do so now, those of its last run stay."""
         if (job := self._job(name)).is_live:
             with contextlib.suppress(WrongState, CrawlError):
-                await job.tell("write_reports", type(None))
+                await job.call("write_reports", type(None))
 
-    async def _ask(self, name: str, question: str, kind: type[T], **arguments: Any) -> T:
+    async def _ask(self, name: str, query: str, kind: type[T], **arguments: Any) -> T:
         job = self._job(name)
         try:
             if job.is_live:
-                return await job.tell(question, kind, **arguments)
+                return await job.call(query, kind, **arguments)
         except WrongState:
             if job.is_live:
                 raise
-        async with self._children:
-            return await ask_a_child(job.folder.path, question, kind, **arguments)
+        async with self._query_slots:
+            return await ask_worker(job.folder.path, query, kind, **arguments)
 
     async def _save(self, name: str, text: str, uploads: Uploads) -> list[str]:
         check_name(name)
-        with self._shelf.draft(name, text, uploads) as draft:
+        with self._store.draft(name, text, uploads) as draft:
             verdict, is_whole = await asyncio.to_thread(judge_safely, draft)
             if not is_whole:
                 try:
-                    verdict = await ask_a_child(draft.path, "judge", Verdict)
+                    verdict = await ask_worker(draft.path, "judge", Verdict)
                 except CrawlError as error:
                     verdict = Verdict([LineProblem(None, "", str(error))])
-            verdict = self._as_of(draft, verdict)
+            verdict = self._with_job_paths(draft, verdict)
             if verdict.problems:
                 raise JobRefused(verdict)
-            self._shelf.adopt(name, draft, uploads)
+            self._store.adopt(name, draft, uploads)
         job = self._job(name)
-        await self._timetable.follow(job)
+        await self._scheduler.read_schedule(job)
         with contextlib.suppress(WrongState):  # then it reads the file when it next starts
             if job.is_live:
-                return verdict.warnings + await job.tell("reload", list[str])
+                return verdict.warnings + await job.call("reload", list[str])
         return verdict.warnings
 
-    def _as_of(self, draft: CrawlFolder, verdict: Verdict) -> Verdict:
+    def _with_job_paths(self, draft: CrawlFolder, verdict: Verdict) -> Verdict:
         """The verdict on a draft, with its paths as they are within the job's folder."""
         text = msgspec.json.encode(verdict)
         for path in (draft.path.absolute(), draft.path):
@@ -266,23 +266,23 @@ class JobManager:
 
     def _require_free(self, name: str) -> None:
         check_name(name)
-        if self._shelf.has(name):
+        if self._store.has(name):
             raise WrongState(f"there is already a job called {name}")
 
     def _job(self, name: str) -> ManagedJob:
-        folder = self._shelf.folder(name)
+        folder = self._store.folder(name)
         if name not in self._jobs:
             self._jobs[name] = ManagedJob(folder, self._changed.set)
         return self._jobs[name]
 
     def _forget(self, name: str) -> None:
         self._jobs.pop(name, None)
-        self._timetable.forget(name)
+        self._scheduler.forget(name)
 
     @contextlib.asynccontextmanager
     async def _acting(self, name: str, action: Action) -> AsyncIterator[tuple[ManagedJob, Snapshot]]:
         async with (job := self._job(name)).lock:
-            self._shelf.folder(name)
+            self._store.folder(name)
             yield job, await job.require(action)
         await self._launch_waiting()
 
@@ -300,23 +300,23 @@ class JobManager:
     async def _reconcile(self) -> None:
         """Find new folders and changed schedules, and start what is due or waiting."""
         names = self.names()
-        for name in [name for name, job in self._jobs.items() if name not in names and not job.has_child]:
+        for name in [name for name, job in self._jobs.items() if name not in names and not job.has_worker]:
             self._forget(name)
         for name in names:
             with contextlib.suppress(NoSuchJob, FileNotFoundError):
-                await self._timetable.follow(job := self._job(name))
-                if job.intent.run_due and job.intent.wanted == "idle" and not job.lock.locked() and not job.is_live:
-                    job.join_the_line(await job.snapshot(), new_pass=True)
+                await self._scheduler.read_schedule(job := self._job(name))
+                if job.desired.run_due and job.desired.wanted == "idle" and not job.lock.locked() and not job.is_live:
+                    job.enqueue(await job.snapshot(), new_pass=True)
         await self._launch_waiting()
 
     async def _launch_waiting(self) -> None:
         async with self._launching:
-            jobs = sorted(self._jobs.values(), key=lambda job: job.intent.waiting_since)
+            jobs = sorted(self._jobs.values(), key=lambda job: job.desired.waiting_since)
             # A process that a killed manager left behind is still winding down, and keeps its job's place meanwhile.
-            running = sum(job.has_child or (job.intent.wanted == "running" and job.is_live) for job in jobs)
+            running = sum(job.has_worker or (job.desired.wanted == "running" and job.is_live) for job in jobs)
             for job in jobs:
-                if running < self.max_running and job.intent.wanted == "running" and not job.is_live:
+                if running < self.max_running and job.desired.wanted == "running" and not job.is_live:
                     async with job.lock:
-                        if job.intent.wanted == "running":
+                        if job.desired.wanted == "running":
                             await job.launch()
                             running += 1

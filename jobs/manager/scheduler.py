@@ -15,7 +15,7 @@ from toecrawl.jobs.config.schedule import make_trigger
 from toecrawl.jobs.manager.managed_job import ManagedJob
 
 
-class Timetable:
+class JobScheduler:
     def __init__(self) -> None:
         self._scheduler = AsyncIOScheduler(timezone=UTC, job_defaults={"misfire_grace_time": None, "coalesce": True})
         self._read_at: dict[str, tuple[int, int]] = {}
@@ -38,7 +38,7 @@ class Timetable:
         with contextlib.suppress(JobLookupError):
             self._scheduler.remove_job(name)
 
-    async def follow(self, job: ManagedJob) -> None:
+    async def read_schedule(self, job: ManagedJob) -> None:
         """Read the job's schedule again if its file has changed. While the file is broken, the old schedule holds."""
         stat = job.folder.job_file.stat()
         if self._read_at.get(job.name) == (version := (stat.st_mtime_ns, stat.st_ino)):
@@ -49,18 +49,19 @@ class Timetable:
 
     def _schedule(self, job: ManagedJob, schedule: ScheduleOrder | None) -> None:
         text, now = str(schedule or ""), time.time()
-        trigger = schedule and make_trigger(schedule, job.intent.schedule_since if text == job.intent.schedule else now)
-        if text != job.intent.schedule:
-            job.want(schedule=text, schedule_since=now, last_due=now, run_due=False)
+        since = job.desired.schedule_since if text == job.desired.schedule else now
+        trigger = schedule and make_trigger(schedule, since)
+        if text != job.desired.schedule:
+            job.set_desired(schedule=text, schedule_since=now, last_due=now, run_due=False)
         elif self._scheduler.get_job(job.name):
             return
         self._unschedule(job.name)
         if trigger:
-            missed = trigger.get_next_fire_time(None, datetime.fromtimestamp(job.intent.last_due + 0.001, UTC))
+            missed = trigger.get_next_fire_time(None, datetime.fromtimestamp(job.desired.last_due + 0.001, UTC))
             if missed.timestamp() <= now:
-                job.want(run_due=True, last_due=now)
+                job.set_desired(run_due=True, last_due=now)
             self._scheduler.add_job(_mark_due, trigger, [job], id=job.name)
 
 
 async def _mark_due(job: ManagedJob) -> None:
-    job.want(run_due=True, last_due=time.time())
+    job.set_desired(run_due=True, last_due=time.time())

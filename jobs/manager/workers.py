@@ -16,7 +16,7 @@ from toecrawl.jobs.rpc import request_line, result_of
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 RUN_LOG = "logs/run.log"
-QUESTION_SECONDS = 60
+QUERY_SECONDS = 60
 # -P keeps the working folder, which may hold anything, off the module path.
 _WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.launch.worker")
 
@@ -42,10 +42,10 @@ async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> as
         )
 
 
-async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
+async def ask_worker(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
     """Answer an offline query, about a folder in which no crawl runs, in a short-lived worker."""
     log.debug("%s: starting a worker for the query %s", path.name, name)
-    child = await asyncio.create_subprocess_exec(
+    worker = await asyncio.create_subprocess_exec(
         *(*_WORKER, "judge" if name == "judge" else "answer", path.absolute()),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
@@ -54,13 +54,13 @@ async def ask_a_child(path: Path, name: str, kind: type[T], /, **arguments: Any)
         start_new_session=True,
     )
     try:
-        line, _ = await asyncio.wait_for(child.communicate(request_line(name, arguments)), QUESTION_SECONDS)
+        line, _ = await asyncio.wait_for(worker.communicate(request_line(name, arguments)), QUERY_SECONDS)
     except TimeoutError:
-        raise CrawlError(f"loading the job and its plugins took over {QUESTION_SECONDS} s") from None
+        raise CrawlError(f"loading the job and its plugins took over {QUERY_SECONDS} s") from None
     finally:
         with contextlib.suppress(ProcessLookupError):
-            child.kill()
-        await child.wait()
+            worker.kill()
+        await worker.wait()
     if not line.endswith(b"\n"):
-        raise CrawlError(f"the process that loaded the job's plugins {describe_exit(child.returncode or 0)}")
+        raise CrawlError(f"the process that loaded the job's plugins {describe_exit(worker.returncode or 0)}")
     return result_of(line, kind)

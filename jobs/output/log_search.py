@@ -18,7 +18,7 @@ from toecrawl.engine.status import DISREGARDED
 from toecrawl.engine.web.urls import host_of, parse_seed
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.output.log_lines import parse_log_line
-from toecrawl.jobs.output.reverse_reader import Reader, Sieve, Stretch, read_back
+from toecrawl.jobs.output.reverse_reader import LineFilter, LogRange, Prefilter, search_backwards
 from toecrawl.jobs.output.shard_files import Cursor, by_slot
 from toecrawl.jobs.views import PassView
 
@@ -64,15 +64,15 @@ class ScopePage(Struct):
     after: str
 
 
-WHOLE = Stretch()
+WHOLE = LogRange()
 
 
-def stretch_of_pass(passes: Sequence[PassView], number: int, log: str) -> Stretch:
+def range_of_pass(passes: Sequence[PassView], number: int, log: str) -> LogRange:
     """The part of a log that one pass wrote. `log` is the log's path in the crawl folder."""
     starts = {each.number: Cursor(by_slot(log, each.log_offsets)) for each in passes}
     if number not in starts:
         raise JobError(f"the history has no pass {number}")
-    return Stretch(starts[number], next((start for later, start in starts.items() if later > number), None))
+    return LogRange(starts[number], next((start for later, start in starts.items() if later > number), None))
 
 
 def search_log(
@@ -84,7 +84,7 @@ def search_log(
     mime: str = "",
     before: str | None = None,
     after: str | None = None,
-    within: Stretch = WHOLE,
+    within: LogRange = WHOLE,
     limit: int = 100,
     counted_types: Collection[str] = (),
     seconds: float = SECONDS,
@@ -94,26 +94,26 @@ def search_log(
     `status` is a code, a class (`4xx`), `fetched`, `errors`, `failed` or `disregarded`. `mime` is a key of
     Statistics.types; `other` stands for every type that is not among `counted_types`.
     """
-    sieves: list[Sieve] = []
+    prefilters: list[Prefilter] = []
     tests: list[Callable[[LogLine], bool]] = []
     if needles := _needles(text):
-        sieves.append(_holding(needles))
+        prefilters.append(_holding(needles))
         tests.append(lambda line: _holds(needles, line.time, line.url, line.via, line.mime, line.annotations))
     if host := _host(host):
-        sieves.append(_holding([host]))
+        prefilters.append(_holding([host]))
         tests.append(lambda line: host_of(line.url) == host)
     if (mime := mime.strip().lower()) == "other":
         tests.append(lambda line: line.size is not None and line.mime not in counted_types)
     elif mime:
-        sieves.append(_holding([f" {mime} #"]))
+        prefilters.append(_holding([f" {mime} #"]))
         tests.append(lambda line: line.size is not None and line.mime == mime)
     if status := status.strip().lower():
         columns, test = _status_filter(status)
         match = re.compile(f".{{24}} +(?:{columns})".encode()).match
-        sieves.append(lambda lines: list(filter(match, lines)))
+        prefilters.append(lambda lines: list(filter(match, lines)))
         tests.append(test)
-    reader = Reader(_log_line, sieves, tests, is_dated=True)
-    return LogPage(*read_back(path, reader, within, after=after, before=before, limit=limit, seconds=seconds))
+    keep = LineFilter(_log_line, prefilters, tests, is_dated=True)
+    return LogPage(*search_backwards(path, keep, within, after=after, before=before, limit=limit, seconds=seconds))
 
 
 def search_scope_log(
@@ -122,21 +122,21 @@ def search_scope_log(
     rule: str = "",
     text: str = "",
     before: str | None = None,
-    within: Stretch = WHOLE,
+    within: LogRange = WHOLE,
     limit: int = 100,
     seconds: float = SECONDS,
 ) -> ScopePage:
     """Like `search_log`, for the links that scope turned away."""
-    sieves: list[Sieve] = []
+    prefilters: list[Prefilter] = []
     tests: list[Callable[[ScopeLine], bool]] = []
     if needles := _needles(text):
-        sieves.append(_holding(needles))
+        prefilters.append(_holding(needles))
         tests.append(lambda line: _holds(needles, line.url, line.via))
     if rule:
-        sieves.append(_holding([rule]))
+        prefilters.append(_holding([rule]))
         tests.append(lambda line: line.rule == rule)
-    reader = Reader(_scope_line, sieves, tests, is_dated=False)
-    return ScopePage(*read_back(path, reader, within, after=None, before=before, limit=limit, seconds=seconds))
+    keep = LineFilter(_scope_line, prefilters, tests, is_dated=False)
+    return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=seconds))
 
 
 def _filled(column: str) -> str:
@@ -217,13 +217,13 @@ def _holds(needles: Collection[str], *columns: str) -> bool:
     return any(needle in text for needle in needles)
 
 
-def _holding(needles: Collection[str]) -> Sieve:
+def _holding(needles: Collection[str]) -> Prefilter:
     wanted = [_folded(needle) for needle in needles]
 
-    def sieve(lines: list[bytes]) -> list[bytes]:
+    def prefilter(lines: list[bytes]) -> list[bytes]:
         whole = b"\n".join(lines)
         if present := [re.escape(needle) for needle in wanted if needle in whole]:
             return list(filter(re.compile(b"|".join(present)).search, lines))
         return []
 
-    return sieve
+    return prefilter

@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
-from toecrawl.jobs.output.shard_files import START, Backwards, Cursor, files_of
+from toecrawl.jobs.output.shard_files import START, Cursor, ReverseMerge, files_of
 
 T = TypeVar("T")
-Sieve = Callable[[list[bytes]], list[bytes]]
+Prefilter = Callable[[list[bytes]], list[bytes]]
 """Takes lines in lower case, and keeps at least those that match. It spares the rest from being parsed."""
 
 BLOCK = 1 << 18
@@ -21,7 +21,7 @@ _TIME = re.compile(rb"^[0-9]{4}-\S{19}", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class LogRange:
     """A part of a log. Without an end, it goes on to the newest line."""
 
     start: Cursor = START
@@ -29,9 +29,9 @@ class Stretch:
 
 
 @dataclass(frozen=True)
-class Reader(Generic[T]):
+class LineFilter(Generic[T]):
     parse: Callable[[str, str, int], T]
-    sieves: Sequence[Sieve]
+    prefilters: Sequence[Prefilter]
     tests: Sequence[Callable[[T], bool]]
     is_dated: bool
     """Whether lines begin with a time. If not, they are ranked by how far into their file they lie."""
@@ -45,7 +45,7 @@ class Reader(Generic[T]):
             return found[0] if (found := _TIME.search(lines)) else b"~"
 
         for block_start, block in blocks_backwards(path, start, end, BLOCK):
-            for offset, raw in _sifted(block, self.sieves):
+            for offset, raw in _prefiltered(block, self.prefilters):
                 with contextlib.suppress(ValueError):  # not a line of ours
                     line = self.parse(raw.decode(errors="replace"), path.name, place := block_start + offset)
                     if all(test(line) for test in self.tests):
@@ -53,8 +53,8 @@ class Reader(Generic[T]):
             yield rank(block, block_start), block_start, None
 
 
-def read_back(
-    path: Path, reader: Reader[T], within: Stretch, after: str | None, before: str | None, limit: int, seconds: float
+def search_backwards(
+    path: Path, keep: LineFilter[T], within: LogRange, after: str | None, before: str | None, limit: int, seconds: float
 ) -> tuple[list[T], str | None, str]:
     """The newest matching lines of a log, the cursor for older lines, and the cursor for later ones."""
     deadline = time.monotonic() + seconds
@@ -66,14 +66,14 @@ def read_back(
             size = os.fstat(file.fileno()).st_size
             ends[slot] = _line_start(file, min([size, *(ceiling[slot] for ceiling in ceilings if ceiling)]))
             starts[slot] = _line_start(file, min(max(within.start[slot], seen[slot]), ends[slot]))
-            walks[slot] = reader.walk(part, starts[slot], ends[slot], size)
-    going, found = Backwards(starts, ends), list[T]()
-    for line in going.merge(walks):
+            walks[slot] = keep.walk(part, starts[slot], ends[slot], size)
+    merged, found = ReverseMerge(starts, ends), list[T]()
+    for line in merged.merge(walks):
         if line is not None:
             found.append(line)
         if len(found) >= limit or (line is None and time.monotonic() >= deadline):
             break
-    return found, going.before, str(Cursor(ends))
+    return found, merged.before, str(Cursor(ends))
 
 
 def _line_start(file: BinaryIO, offset: int) -> int:
@@ -108,12 +108,12 @@ def blocks_backwards(
         end = low
 
 
-def _sifted(block: bytes, sieves: Sequence[Sieve]) -> Iterator[tuple[int, bytes]]:
+def _prefiltered(block: bytes, prefilters: Sequence[Prefilter]) -> Iterator[tuple[int, bytes]]:
     """The lines that pass every prefilter, last first, with their offsets in the block."""
     folded = b"\n" + block.lower()
     lines = folded.split(b"\n")[1:-1]
-    for sieve in sieves:
-        lines = sieve(lines)
+    for prefilter in prefilters:
+        lines = prefilter(lines)
     offset = len(block)
     for line in reversed(lines):
         offset = folded.rindex(b"\n" + line + b"\n", 0, offset + 1)

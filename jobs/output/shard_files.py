@@ -62,7 +62,7 @@ class Cursor:
 START = Cursor({})
 
 
-class Backwards:
+class ReverseMerge:
     """Merges several files, newest first, and keeps track of how far it has come in each."""
 
     def __init__(self, starts: Mapping[int, int], ends: Mapping[int, int]) -> None:

@@ -146,7 +146,7 @@ def test_a_finished_job_tells_what_it_did(call, site):
     assert [line["url"] for line in call("GET", DONE + "/rejected")["lines"]] == ["http://away.test/"]
 
 
-def test_a_running_job_is_steered_and_questioned(console, call, serve):
+def test_a_running_job_is_controlled_and_queried(console, call, serve):
     site = serve({"/": links(*(f"/{number}" for number in range(500))), "*": text("x", delay=0.05)})
     console.create("live", site.url())
     call("POST", "/api/jobs/live/start")

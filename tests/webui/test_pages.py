@@ -214,7 +214,7 @@ def test_an_impossible_action_is_explained(console):
     assert page.xpath("//a[@href='/jobs/cut']")
 
 
-def test_a_broken_job_file_can_still_be_seen_and_mended(console, site):
+def test_a_broken_job_file_can_still_be_seen_and_fixed(console, site):
     console.create("broken", [site.url()])
     (console.root / "broken/job.yaml").write_text("seeds: [\n")
     assert "job.yaml" in words(get(console, "/jobs/broken/frontier"))

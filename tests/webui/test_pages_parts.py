@@ -12,7 +12,7 @@ from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.views import LineProblem
 from toecrawl.webui.pages import formats
 from toecrawl.webui.pages.chart import plot, round_ceiling
-from toecrawl.webui.pages.flash import Keepsakes
+from toecrawl.webui.pages.flash import FlashStore
 from toecrawl.webui.pages.paths import why_path
 from toecrawl.webui.pages.short_form import errors_by_field, free_name, job_text, read_seeds
 
@@ -98,7 +98,7 @@ def test_problems_go_to_their_fields():
     assert errors_by_field(problems) == {"scope.exclude": "bad", "schedule": "bad", "": "fetch.timeout: bad"}
 
 
-def test_only_the_latest_keepsakes_are_kept_and_each_is_taken_once():
-    keepsakes = Keepsakes(2)
-    tickets = [keepsakes.keep(value) for value in "abc"]
-    assert [keepsakes.take(ticket) for ticket in [*tickets, tickets[2]]] == [None, "b", "c", None]
+def test_only_the_latest_flash_messages_are_kept_and_each_is_taken_once():
+    store = FlashStore(2)
+    keys = [store.keep(value) for value in "abc"]
+    assert [store.take(key) for key in [*keys, keys[2]]] == [None, "b", "c", None]

@@ -23,7 +23,7 @@ from toecrawl.jobs.manager.job_store import Download
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.output.items.files import item_file
 from toecrawl.jobs.output.items.search import ItemPage, search_items
-from toecrawl.jobs.output.log_search import WHOLE, LogPage, ScopePage, search_log, search_scope_log, stretch_of_pass
+from toecrawl.jobs.output.log_search import WHOLE, LogPage, ScopePage, range_of_pass, search_log, search_scope_log
 from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
 from toecrawl.webui.api import messages
 from toecrawl.webui.api.exports import export_response
@@ -124,7 +124,7 @@ async def _log_options(manager: JobManager, name: str, log: str, query: messages
     options, within = asdict(query), WHOLE
     if number := options.pop("pass_number"):
         details = (await manager.status(name, True)).details
-        within = stretch_of_pass(details.passes if details else [], number, log)
+        within = range_of_pass(details.passes if details else [], number, log)
     return {"path": manager.folder(name) / log, "within": within, **options}
 
 

@@ -12,8 +12,8 @@ from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.store import list_checkpoints
 from toecrawl.webui.heritrix.configuration import Configuration
-from toecrawl.webui.heritrix.job_state import Standing, standing_of
-from toecrawl.webui.heritrix.record import Record, note, now, remember, set_mark
+from toecrawl.webui.heritrix.job_state import HeritrixState, heritrix_state
+from toecrawl.webui.heritrix.metadata import HeritrixMetadata, log_to_job, now, set_mark, update_metadata
 
 ACTIONS = ("build", "launch", "pause", "unpause", "checkpoint", "terminate", "teardown")
 
@@ -28,17 +28,17 @@ class JobActions:
         if action not in ACTIONS:
             raise JobError(f"action must be one of {', '.join(ACTIONS)} (found {shown(action)})")
         try:
-            standing = await self._standing()
-            if action not in standing.actions and (action, standing.state) != ("build", "NASCENT"):
-                raise WrongState(f"cannot {action} {self._name}: it is {standing.description}")
+            current = await self._heritrix_state()
+            if action not in current.actions and (action, current.state) != ("build", "NASCENT"):
+                raise WrongState(f"cannot {action} {self._name}: it is {current.description}")
             outcome = await (self._launch(checkpoint) if action == "launch" else self._do(action))
-            note(self._folder, "INFO", outcome)
+            log_to_job(self._folder, "INFO", outcome)
         except (WrongState, JobError, CrawlError) as error:
-            note(self._folder, "WARNING" if isinstance(error, WrongState) else "SEVERE", str(error))
+            log_to_job(self._folder, "WARNING" if isinstance(error, WrongState) else "SEVERE", str(error))
             raise
 
-    async def _standing(self) -> Standing:
-        return standing_of(await self._manager.status(self._name), self._folder)
+    async def _heritrix_state(self) -> HeritrixState:
+        return heritrix_state(await self._manager.status(self._name), self._folder)
 
     async def _do(self, action: str) -> str:
         manager, name = self._manager, self._name
@@ -69,27 +69,28 @@ class JobActions:
         paused = await self._configuration.pauses_at_start()
         status = await manager.status(name)
         if checkpoint:
-            checkpoint = self._meant(checkpoint)
-            note(self._folder, "INFO", "\n".join(await manager.start_from(name, checkpoint, paused=paused)))
+            checkpoint = self._checkpoint_name(checkpoint)
+            log_to_job(self._folder, "INFO", "\n".join(await manager.start_from(name, checkpoint, paused=paused)))
         elif status.state == "failed" and status.queued:
             await manager.start(name, paused=paused)
         else:
             await manager.again(name, paused=paused)
         set_mark(self._folder, "launched")
-        remember(self._folder, launch_count=Record.load(self._folder).launch_count + 1, last_launch=now())
+        launches = HeritrixMetadata.load(self._folder).launch_count
+        update_metadata(self._folder, launch_count=launches + 1, last_launch=now())
         return f"Job launched from {checkpoint}" if checkpoint else "Job launched"
 
-    def _meant(self, checkpoint: str) -> str:
+    def _checkpoint_name(self, checkpoint: str) -> str:
         names = [each.name for each in list_checkpoints(self._folder)]
         return names[-1] if checkpoint == "latest" and names and checkpoint not in names else checkpoint
 
     async def _end(self) -> None:
         """Stop the job and wait for its end, since clients take the WARC files as soon as a teardown is answered."""
         deadline = time.monotonic() + KILL_SECONDS + 5
-        if "terminate" in (await self._standing()).actions:
+        if "terminate" in (await self._heritrix_state()).actions:
             with contextlib.suppress(WrongState):  # it has just ended by itself
                 await self._manager.stop(self._name)
-        while (await self._standing()).is_active:
+        while (await self._heritrix_state()).is_active:
             if time.monotonic() > deadline:
                 raise WrongState(f"{self._name} has not ended yet; tear it down again later")
             await asyncio.sleep(0.05)

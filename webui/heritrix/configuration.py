@@ -13,7 +13,7 @@ from toecrawl.jobs.heritrix.xml_tree import is_xml
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.heritrix.job_files import BEANS, is_input, write_privately
-from toecrawl.webui.heritrix.record import Record, note, remember
+from toecrawl.webui.heritrix.metadata import HeritrixMetadata, log_to_job, update_metadata
 from toecrawl.webui.heritrix.starter import STARTER_BEANS
 
 
@@ -24,8 +24,8 @@ class Configuration:
 
     @property
     def primary(self) -> str:
-        comes_from_beans = Record.load(self._folder).imported is not None and (self._folder.path / BEANS).is_file()
-        return BEANS if comes_from_beans else JOB_FILE
+        is_imported = HeritrixMetadata.load(self._folder).imported is not None
+        return BEANS if is_imported and (self._folder.path / BEANS).is_file() else JOB_FILE
 
     async def upload(self, path: str, content: bytes) -> list[str]:
         """Store a file, and return warnings. Files come in any order, so only `build` refuses an incomplete job."""
@@ -36,17 +36,17 @@ class Configuration:
             if not is_xml(content):
                 text = await asyncio.to_thread(lambda: as_text(io.BytesIO(content), path).read())
                 warnings = await self._manager.save(self._name, text)
-                remember(folder, imported=None)
+                update_metadata(folder, imported=None)
                 return warnings
             path = BEANS
-            remember(folder, imported="")
+            update_metadata(folder, imported="")
         await asyncio.to_thread(write_privately, folder.path / path, [content])
         if path.startswith("action/"):
             return []
-        remember(folder, uploads=sorted({*Record.load(folder).uploads, path}))
-        return await self.take_up()
+        update_metadata(folder, uploads=sorted({*HeritrixMetadata.load(folder).uploads, path}))
+        return await self.try_import()
 
-    async def take_up(self) -> list[str]:
+    async def try_import(self) -> list[str]:
         """Import the beans now if that can be done, so that the console shows the job. Returns warnings."""
         if self.primary != BEANS:
             return []
@@ -77,11 +77,11 @@ class Configuration:
         """Write job.yaml from the beans if they have changed. Until then, edits made in the console last."""
         imported = await self._read_beans()
         digest = hashlib.sha256(imported.text.encode()).hexdigest()
-        if digest == Record.load(self._folder).imported:
+        if digest == HeritrixMetadata.load(self._folder).imported:
             return []
         warnings = await self._manager.save(self._name, imported.text)
-        remember(self._folder, imported=digest)
+        update_metadata(self._folder, imported=digest)
         warnings += [f"not carried over: {each}" for each in imported.left_out]
-        note(self._folder, "WARNING", "\n".join(warnings))
-        note(self._folder, "INFO", f"imported {BEANS}; settings not carried over: {len(imported.left_out)}")
+        log_to_job(self._folder, "WARNING", "\n".join(warnings))
+        log_to_job(self._folder, "INFO", f"imported {BEANS}; settings not carried over: {len(imported.left_out)}")
         return warnings

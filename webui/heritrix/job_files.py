@@ -12,7 +12,7 @@ from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.job_store import DOWNLOADS
-from toecrawl.webui.heritrix.record import Record
+from toecrawl.webui.heritrix.metadata import HeritrixMetadata
 
 BEANS = "crawler-beans.cxml"
 _MAX_BEANS = 4 << 20
@@ -50,5 +50,5 @@ def named_files(home: Path) -> set[str]:
 
 def inputs(folder: CrawlFolder) -> list[str]:
     """The paths of the job's input files that a client may read."""
-    paths = {JOB_FILE, BEANS, *Record.load(folder).uploads}
+    paths = {JOB_FILE, BEANS, *HeritrixMetadata.load(folder).uploads}
     return sorted(path for path in paths if is_input(folder.path, path) and (folder.path / path).is_file())

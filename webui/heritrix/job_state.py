@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import JobState, JobStatus
-from toecrawl.webui.heritrix.record import mark_of
+from toecrawl.webui.heritrix.metadata import mark_of
 
 _ACTIVE: dict[JobState, tuple[str, list[str]]] = {
     "waiting": ("PREPARING", ["terminate", "teardown"]),
@@ -21,7 +21,7 @@ _LIMITS = {
 
 
 @dataclass(frozen=True)
-class Standing:
+class HeritrixState:
     description: str
     actions: list[str]
     state: str | None = None
@@ -33,19 +33,19 @@ class Standing:
         return self.state not in (None, "NASCENT", "FINISHED")
 
 
-def standing_of(status: JobStatus, folder: CrawlFolder) -> Standing:
+def heritrix_state(status: JobStatus, folder: CrawlFolder) -> HeritrixState:
     if status.state in _ACTIVE:
         state, actions = _ACTIVE[status.state]
-        return Standing(f"Active: {state}", actions, state)
+        return HeritrixState(f"Active: {state}", actions, state)
     mark = mark_of(folder)
     if mark == "built":
-        return Standing("Ready", ["launch", "teardown"], "NASCENT")
+        return HeritrixState("Ready", ["launch", "teardown"], "NASCENT")
     if mark == "torn down" or (status.state == "new" and not mark):
-        return Standing("Unbuilt", ["build", "launch"])
+        return HeritrixState("Unbuilt", ["build", "launch"])
     if status.state == "failed":
         ending = "FINISHED_ABNORMAL"
     elif status.state == "stopped" or mark == "launched":  # the latter was terminated before it could begin
         ending = "ABORTED"
     else:
         ending = _LIMITS.get(status.reason, "FINISHED")
-    return Standing(f"Finished: {ending}", ["build", "teardown"], "FINISHED", ending)
+    return HeritrixState(f"Finished: {ending}", ["build", "teardown"], "FINISHED", ending)

@@ -14,7 +14,7 @@ from toecrawl.jobs.manager.job_store import check_name
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.job_files import BEANS, inputs, named_files, write_privately
-from toecrawl.webui.heritrix.record import Record, remember
+from toecrawl.webui.heritrix.metadata import HeritrixMetadata, update_metadata
 from toecrawl.webui.heritrix.starter import BLANK_JOB, STARTER_BEANS
 
 log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ def _copy_files(source: Path, target: Path, paths: list[str]) -> None:
 async def create(manager: JobManager, name: str) -> None:
     folder = CrawlFolder(await manager.create_blank(name, BLANK_JOB))
     Disk().replace(folder.path / BEANS, [STARTER_BEANS])
-    remember(folder, imported="")
+    update_metadata(folder, imported="")
 
 
 async def add(manager: JobManager, path: str) -> list[str]:
@@ -42,9 +42,9 @@ async def add(manager: JobManager, path: str) -> list[str]:
         return await _adopt(manager, source.name)
     paths = sorted(await asyncio.to_thread(named_files, source))
     folder = CrawlFolder(await manager.create_blank(source.name, BLANK_JOB))
-    remember(folder, imported="", uploads=paths)
+    update_metadata(folder, imported="", uploads=paths)
     await asyncio.to_thread(_copy_files, source, folder.path, paths)
-    return await Configuration(manager, source.name).take_up()
+    return await Configuration(manager, source.name).try_import()
 
 
 async def rescan(manager: JobManager) -> list[str]:
@@ -66,15 +66,15 @@ async def _adopt(manager: JobManager, name: str) -> list[str]:
     folder = CrawlFolder(manager.root / name)
     if folder.path.is_symlink():
         raise JobError("a job's folder cannot be a symbolic link; add the folder that it leads to")
-    remember(folder, imported="", uploads=sorted(named_files(folder.path)))
+    update_metadata(folder, imported="", uploads=sorted(named_files(folder.path)))
     Disk().replace(folder.job_file, [BLANK_JOB.encode()])
-    return await Configuration(manager, name).take_up()
+    return await Configuration(manager, name).try_import()
 
 
 async def copy(manager: JobManager, name: str, new_name: str) -> None:
     source = CrawlFolder(manager.folder(name))
     await manager.copy(name, new_name)
-    folder, record = CrawlFolder(manager.folder(new_name)), Record.load(source)
+    folder, metadata = CrawlFolder(manager.folder(new_name)), HeritrixMetadata.load(source)
     paths = [path for path in inputs(source) if not (folder.path / path).exists()]
     await asyncio.to_thread(_copy_files, source.path, folder.path, paths)
-    remember(folder, imported=record.imported, uploads=record.uploads)
+    update_metadata(folder, imported=metadata.imported, uploads=metadata.uploads)

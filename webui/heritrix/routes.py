@@ -21,7 +21,7 @@ from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.documents import document
 from toecrawl.webui.heritrix.job_files import BEANS, inputs
 from toecrawl.webui.heritrix.logs import send_merged
-from toecrawl.webui.heritrix.record import JOB_LOG
+from toecrawl.webui.heritrix.metadata import JOB_LOG
 from toecrawl.webui.heritrix.status import REPORTS, engine_document, file_url, job_document, job_url
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.security import ENGINE, read_form
@@ -30,7 +30,7 @@ _JOB = ENGINE + "/job/{name}"
 _LOCKS = web.AppKey("engine_locks", defaultdict[str, asyncio.Lock])
 _NO_ANY_PATH = "toecrawl gives no access to files outside a job; a job's own are under /engine/job/NAME/jobdir/"
 _REFUSED = {
-    _JOB + "/script": "toecrawl runs no scripts, as it has no JVM; steer a job through /api, or give it a processor",
+    _JOB + "/script": "toecrawl runs no scripts, as it has no JVM; control a job through /api, or give it a processor",
     _JOB + "/beans": "toecrawl has no beans; to change a running job, use PATCH /api/jobs/NAME",
     ENGINE + "/anypath": _NO_ANY_PATH,
     ENGINE + "/jobsdir": _NO_ANY_PATH,

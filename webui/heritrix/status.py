@@ -15,9 +15,9 @@ from toecrawl.jobs.state.checkpoints.store import list_checkpoints
 from toecrawl.jobs.views import Details, JobStatus
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.job_files import inputs
-from toecrawl.webui.heritrix.job_state import Standing, standing_of
+from toecrawl.webui.heritrix.job_state import HeritrixState, heritrix_state
 from toecrawl.webui.heritrix.logs import tail
-from toecrawl.webui.heritrix.record import JOB_LOG, Record
+from toecrawl.webui.heritrix.metadata import JOB_LOG, HeritrixMetadata
 
 Document = dict[str, object]
 REPORTS = {
@@ -37,19 +37,19 @@ def file_url(engine_url: str, name: str, path: str) -> str:
     return f"{job_url(engine_url, name)}/jobdir/{quote(path, errors='surrogateescape')}"
 
 
-def _summary(manager: JobManager, name: str, standing: Standing, engine_url: str) -> Document:
+def _summary(manager: JobManager, name: str, current: HeritrixState, engine_url: str) -> Document:
     folder = CrawlFolder(manager.folder(name))
-    record, primary = Record.load(folder), Configuration(manager, name).primary
-    states = {"crawlControllerState": standing.state, "crawlExitStatus": standing.exit_status}
+    metadata, primary = HeritrixMetadata.load(folder), Configuration(manager, name).primary
+    states = {"crawlControllerState": current.state, "crawlExitStatus": current.exit_status}
     return {
         "shortName": name,
         "url": job_url(engine_url, name),
         **{key: value for key, value in states.items() if value},
-        "statusDescription": standing.description,
+        "statusDescription": current.description,
         "isProfile": False,
-        "launchCount": record.launch_count,
-        "lastLaunch": record.last_launch,
-        "hasApplicationContext": standing.state is not None,
+        "launchCount": metadata.launch_count,
+        "lastLaunch": metadata.last_launch,
+        "hasApplicationContext": current.state is not None,
         "primaryConfig": str(folder.path.absolute() / primary),
         "primaryConfigUrl": file_url(engine_url, name, primary),
     }
@@ -59,8 +59,8 @@ async def engine_document(manager: JobManager, engine_url: str) -> Document:
     jobs = []
     for status in await manager.statuses():
         with contextlib.suppress(NoSuchJob):
-            standing = standing_of(status, CrawlFolder(manager.folder(status.name)))
-            jobs.append(_summary(manager, status.name, standing, engine_url) | {"key": status.name})
+            current = heritrix_state(status, CrawlFolder(manager.folder(status.name)))
+            jobs.append(_summary(manager, status.name, current, engine_url) | {"key": status.name})
     return {
         "heritrixVersion": f"toecrawl-{VERSION}",
         "jobsDir": str(manager.root.absolute()),
@@ -120,13 +120,13 @@ def _size_of_warcs(folder: CrawlFolder) -> int:
 
 async def job_document(manager: JobManager, name: str, engine_url: str) -> Document:
     status, folder = await manager.status(name, details=True), CrawlFolder(manager.folder(name))
-    standing, home = standing_of(status, folder), folder.path.absolute()
+    current, home = heritrix_state(status, folder), folder.path.absolute()
     return {
-        **_summary(manager, name, standing, engine_url),
+        **_summary(manager, name, current, engine_url),
         "reason": status.reason or None,
-        "availableActions": standing.actions,
-        "isRunning": standing.is_active,
-        "isLaunchable": "launch" in standing.actions,
+        "availableActions": current.actions,
+        "isRunning": current.is_active,
+        "isLaunchable": "launch" in current.actions,
         "alertCount": len(status.totals.warnings) + sum(status.totals.processor_errors.values()),
         **_figures(status, _size_of_warcs(folder)),
         "jobLogTail": tail([folder.path / JOB_LOG], 5),

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new, watching
-from toecrawl.webui.pages.rendering import add_keepsakes, error_page, login_page
+from toecrawl.webui.pages.rendering import add_flash_stores, error_page, login_page
 
 __all__ = ["add_pages", "error_page", "login_page"]
 
@@ -16,7 +16,7 @@ _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def add_pages(app: web.Application) -> None:
-    add_keepsakes(app)
+    add_flash_stores(app)
     items.add_gallery(app)
     for module in (jobs, new, editor, job, log, frontier, listings, items, watching):
         app.add_routes(module.routes)

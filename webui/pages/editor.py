@@ -22,7 +22,7 @@ from toecrawl.webui.pages.short_form import free_name
 
 routes = web.RouteTableDef()
 _REFUSED = {"": "Nothing was saved: the job has problems."}
-_OVERTAKEN = {
+_EDIT_CONFLICT = {
     "": "Nothing was saved: the job file has changed since you opened it. Save again to replace it with this."
 }
 
@@ -93,7 +93,7 @@ async def save(request: web.Request) -> web.Response:
     manager, name = request.app[MANAGER], request.match_info["name"]
     typed, uploads = await typed_fields(request), await uploaded_files(request)
     if typed.get("version") != _version(manager.source(name)):
-        return await editor_page(request, typed, uploads, 409, errors=_OVERTAKEN)
+        return await editor_page(request, typed, uploads, 409, errors=_EDIT_CONFLICT)
     try:
         warnings = await manager.save(name, typed.get("text", ""), uploads)
     except JobRefused as refusal:

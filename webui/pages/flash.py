@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-class Keepsakes(Generic[T]):
+class FlashStore(Generic[T]):
     """Values that can each be taken once, by a random key. Only the latest few are kept, and only in memory."""
 
     def __init__(self, room: int) -> None:

@@ -21,7 +21,7 @@ from toecrawl.webui.pages.short_form import PACE_KEYS, errors_by_field, number_o
 
 routes = web.RouteTableDef()
 QUEUES_ON_A_PAGE = 25
-_TROUBLE = (JobError, CrawlError, WrongState)
+_JOB_ERRORS = (JobError, CrawlError, WrongState)
 
 
 def _pace(manager: JobManager, name: str) -> dict[str, str]:
@@ -41,7 +41,7 @@ async def _frontier_page(request: web.Request, typed: dict[str, str], errors: di
     if job.state == "running" or request.query.get("seen") != stamp:
         try:
             values["queues"] = await manager.queues(job.name, search, offset, QUEUES_ON_A_PAGE)
-        except _TROUBLE as error:
+        except _JOB_ERRORS as error:
             values["failure"] = str(error)
     if not is_poll(request):
         values["typed"] = await asyncio.to_thread(_pace, manager, job.name) | {"search": search} | typed
@@ -78,7 +78,7 @@ async def change(request: web.Request) -> web.Response:
     except JobRefused as refusal:
         errors = errors_by_field(refusal.verdict.problems)
         return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})
-    except _TROUBLE as error:
+    except _JOB_ERRORS as error:
         return await _frontier_page(request, typed, {"": str(error)})
     return see_other(request, job_path(name, "frontier"), done, warnings)
 
@@ -98,7 +98,7 @@ async def preview(request: web.Request) -> web.Response:
         return await show()
     try:
         return await show(preview=await request.app[MANAGER].preview_exclude(request.match_info["name"], pattern))
-    except _TROUBLE as error:
+    except _JOB_ERRORS as error:
         return await show(422, notices=[("bad", str(error))])
 
 

@@ -20,7 +20,7 @@ async def job_list(request: web.Request) -> web.Response:
 
 
 @routes.post("/jobs/{name}/{action:start|again|pause|resume|stop}")
-async def steer(request: web.Request) -> web.Response:
+async def control(request: web.Request) -> web.Response:
     name = request.match_info["name"]
     await getattr(request.app[MANAGER], request.match_info["action"])(name)
     return see_other(request, "/" if (await typed_fields(request)).get("back") == "list" else job_path(name))

@@ -9,8 +9,8 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.jobs.config.problems import shown
-from toecrawl.jobs.output.log_search import WHOLE, search_log, search_scope_log, stretch_of_pass
-from toecrawl.jobs.output.reverse_reader import Stretch
+from toecrawl.jobs.output.log_search import WHOLE, range_of_pass, search_log, search_scope_log
+from toecrawl.jobs.output.reverse_reader import LogRange
 from toecrawl.jobs.output.shard_files import Cursor
 from toecrawl.jobs.views import JobStatus
 from toecrawl.webui.keys import MANAGER
@@ -21,14 +21,14 @@ from toecrawl.webui.pages.rendering import is_poll
 routes = web.RouteTableDef()
 
 
-def _stretch(request: web.Request, job: JobStatus, log: str) -> Stretch:
+def _log_range(request: web.Request, job: JobStatus, log: str) -> LogRange:
     """The part of the log to search: that of the chosen pass, by default the present one."""
     passes, chosen = job.details.passes if job.details else [], request.query.get("pass", "")
     if chosen == "all" or not passes:
         return WHOLE
     if chosen and chosen not in [str(each.number) for each in passes]:
         raise JobError(f"the history has no pass {shown(chosen)}")
-    return stretch_of_pass(passes, int(chosen or passes[-1].number), log)
+    return range_of_pass(passes, int(chosen or passes[-1].number), log)
 
 
 def _filters(request: web.Request, *names: str) -> dict[str, str]:
@@ -40,7 +40,7 @@ async def crawl_log(request: web.Request) -> web.Response:
     job, typed = await status_of(request, details=True), _filters(request, "text", "status", "host", "type", "pass")
     show = partial(job_page, request, "log.html", "Log", job=job, typed=typed, page=None, following=False)
     try:
-        within, before = _stretch(request, job, CRAWL_LOG), request.query.get("before")
+        within, before = _log_range(request, job, CRAWL_LOG), request.query.get("before")
         search = partial(
             search_log,
             request.app[MANAGER].folder(job.name) / CRAWL_LOG,
@@ -70,7 +70,7 @@ async def crawl_log(request: web.Request) -> web.Response:
 @routes.get("/jobs/{name}/rejected")
 async def rejected_links(request: web.Request) -> web.Response:
     job, typed = await status_of(request, details=True), _filters(request, "text", "rule", "pass")
-    within, before = _stretch(request, job, SCOPE_LOG), request.query.get("before")
+    within, before = _log_range(request, job, SCOPE_LOG), request.query.get("before")
     path = request.app[MANAGER].folder(job.name) / SCOPE_LOG
     page = await asyncio.to_thread(
         search_scope_log, path, rule=typed["rule"], text=typed["text"], within=within, before=before

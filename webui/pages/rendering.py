@@ -13,14 +13,14 @@ from toecrawl.engine.order.units import format_size
 from toecrawl.jobs.config.problems import counted
 from toecrawl.webui.keys import MANAGER, csrf_token
 from toecrawl.webui.pages import formats, paths
-from toecrawl.webui.pages.flash import Keepsakes
+from toecrawl.webui.pages.flash import FlashStore
 from toecrawl.webui.security import MAX_BODY
 
 Notice = tuple[str, str]
 """A flash message: its kind (good, warn, bad or info) and its text."""
 
-UPLOADS = web.AppKey("uploads", Keepsakes[dict[str, bytes]])
-_NOTICES = web.AppKey("notices", Keepsakes[list[Notice]])
+UPLOADS = web.AppKey("uploads", FlashStore[dict[str, bytes]])
+_NOTICES = web.AppKey("notices", FlashStore[list[Notice]])
 _MAX_NOTICES = 10
 _HEADLINES = {403: "Not allowed", 404: "Not found", 409: "Not possible now", 413: "Too large", 422: "Cannot do that"}
 
@@ -57,8 +57,8 @@ _templates.globals |= {
 }
 
 
-def add_keepsakes(app: web.Application) -> None:
-    app[UPLOADS], app[_NOTICES] = Keepsakes(4), Keepsakes(100)
+def add_flash_stores(app: web.Application) -> None:
+    app[UPLOADS], app[_NOTICES] = FlashStore(4), FlashStore(100)
 
 
 def is_poll(request: web.Request) -> bool:

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.files import Item, pass_of
-from toecrawl.jobs.output.items.index import ItemIndex, Layout, conditions, progress, text_of
+from toecrawl.jobs.output.items.index import IndexLayout, ItemIndex, conditions, progress, text_of
 
 _SCHEMA = """
 CREATE TABLE IF NOT EXISTS changes (start INTEGER PRIMARY KEY, pass INTEGER, found TEXT, kind TEXT, change TEXT);
@@ -64,5 +64,5 @@ def _page(index: ItemIndex, wanted: ChangeFilter, before: int | None, limit: int
 
 
 async def find_changes(folder: CrawlFolder, wanted: ChangeFilter, before: int | None, limit: int) -> ChangePage:
-    index = await ItemIndex.of(folder, Layout("changes", _SCHEMA, ("changes",), _add))
+    index = await ItemIndex.of(folder, IndexLayout("changes", _SCHEMA, ("changes",), _add))
     return await asyncio.to_thread(_page, index, wanted, before, limit)

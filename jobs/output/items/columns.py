@@ -97,7 +97,7 @@ class Table:
                 "export them as jsonl"
             )
 
-    def settle(self) -> None:
+    def finalize(self) -> None:
         """Number the columns: in the order in which they first appeared, a mapping's together, and `pass` last."""
         top = self._root.children
         top["pass"] = top.pop("pass", Column("pass"))

@@ -17,7 +17,7 @@ from toecrawl.jobs.output.shard_files import Cursor, files_of
 
 SLOT = 1 << 42
 """The span of `start` for each file: 4 TiB. So every `start` stays a number that JavaScript holds exactly."""
-_PATIENCE = 60
+_LOCK_WAIT_SECONDS = 60
 _TAIL = 1000
 _PROGRESS = (
     "CREATE TABLE IF NOT EXISTS progress (slot INTEGER PRIMARY KEY, scanned INTEGER, tail BLOB, skipped INTEGER);"
@@ -45,7 +45,7 @@ def _is_damage(error: sqlite3.Error) -> bool:
 
 
 @dataclass(frozen=True)
-class Layout:
+class IndexLayout:
     name: str
     schema: str
     tables: tuple[str, ...]
@@ -56,13 +56,13 @@ class Layout:
 class ItemIndex:
     """The SQLite index of the items of one name. The methods block, and may be called from any thread."""
 
-    def __init__(self, folder: CrawlFolder, layout: Layout, parts: Mapping[int, ItemPart]) -> None:
+    def __init__(self, folder: CrawlFolder, layout: IndexLayout, parts: Mapping[int, ItemPart]) -> None:
         self._layout, self._parts = layout, parts
         self._items_path = folder.path / "items" / f"{layout.name}.jsonl"
         self._path = folder.state / f"{layout.name}.v1.sqlite"
 
     @classmethod
-    async def of(cls, folder: CrawlFolder, layout: Layout) -> "ItemIndex":
+    async def of(cls, folder: CrawlFolder, layout: IndexLayout) -> "ItemIndex":
         """The index of the items that are committed by now, which may be none."""
         exists = layout.name in item_names(folder)
         return cls(folder, layout, (await item_file(folder, layout.name)).parts if exists else {})
@@ -92,7 +92,7 @@ class ItemIndex:
     def _updated(self) -> sqlite3.Connection:
         if not self.is_empty:
             self._path.parent.mkdir(exist_ok=True)
-        database = sqlite3.connect(":memory:" if self.is_empty else self._path, timeout=_PATIENCE)
+        database = sqlite3.connect(":memory:" if self.is_empty else self._path, timeout=_LOCK_WAIT_SECONDS)
         try:
             database.executescript("PRAGMA cache_size=-32000;" + _PROGRESS + self._layout.schema)
             if not self.is_empty:

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct, field
 
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.files import Item, pass_of
-from toecrawl.jobs.output.items.index import SLOT, ItemIndex, Layout, conditions, progress, text_of
+from toecrawl.jobs.output.items.index import SLOT, IndexLayout, ItemIndex, conditions, progress, text_of
 from toecrawl.jobs.output.items.matches_csv import csv_pieces
 from toecrawl.jobs.output.items.read_marks import attach_marks
 from toecrawl.jobs.output.shard_files import Cursor
@@ -98,7 +98,7 @@ def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> N
     database.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?)", [(t, start) for t in words_of(item, "terms")])
 
 
-_LAYOUT = Layout("matches", _SCHEMA, ("matches", "terms"), _add)
+_LAYOUT = IndexLayout("matches", _SCHEMA, ("matches", "terms"), _add)
 
 
 def _where(wanted: MatchFilter) -> tuple[str, list[object]]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 from toecrawl.jobs.output.items.columns import as_text
 from toecrawl.jobs.output.items.files import Item, ItemFile, ItemPart, parse_item, pass_of
 from toecrawl.jobs.output.reverse_reader import blocks_backwards
-from toecrawl.jobs.output.shard_files import Backwards, Cursor
+from toecrawl.jobs.output.shard_files import Cursor, ReverseMerge
 
 BLOCK = 1 << 20
 MAX_LINE = PAGE_BYTES = 8 << 20
@@ -31,7 +31,7 @@ class _Step(Struct):
     is_skipped: bool = False
 
 
-def _sieve(words: list[str]) -> Callable[[bytes], bool]:
+def _prefilter(words: list[str]) -> Callable[[bytes], bool]:
     """A quick test of whether some JSON may hold all the words, which spares the rest from being parsed."""
     needles = [json.dumps(word, ensure_ascii=False)[1:-1].encode(errors="replace") for word in words]
     ascii_will_do = all(char.isascii() or char == char.upper() for char in "".join(words))
@@ -58,7 +58,7 @@ def _searchable(item: Item) -> str:
 
 def _walk(part: ItemPart, end: int, words: list[str]) -> Iterator[tuple[tuple[int, float], int, _Step]]:
     """One file's matching items, last first. Each is ranked by its pass, and then by how far into the file it lies."""
-    may_hold, number = _sieve(words), 2**62
+    may_hold, number = _prefilter(words), 2**62
     for start, block in blocks_backwards(part.path, 0, end, BLOCK, MAX_LINE):
         offset = start + len(block)
         for line in reversed(block.splitlines(keepends=True)) if may_hold(block) else ():
@@ -88,13 +88,13 @@ def search_items(
     cursor = Cursor.parse(before, "before")
     ends = {slot: min(cursor[slot], part.length) if cursor else part.length for slot, part in items.parts.items()}
     page, size = ItemPage([], None), 0
-    going = Backwards({}, ends)
-    for step in going.merge({slot: _walk(part, ends[slot], words) for slot, part in items.parts.items()}):
+    merged = ReverseMerge({}, ends)
+    for step in merged.merge({slot: _walk(part, ends[slot], words) for slot, part in items.parts.items()}):
         page.skipped += step.is_skipped
         if step.item is not None:
             page.items.append(step.item)
             size += step.size
         if len(page.items) >= limit or size > PAGE_BYTES or (step.item is None and time.monotonic() > deadline):
             break
-    page.before = going.before
+    page.before = merged.before
     return page

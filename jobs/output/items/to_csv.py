@@ -49,7 +49,7 @@ def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
 
     for line, item in items.read(pass_number):
         table.learn(item, measure if len(line) > _SURELY_SHORT_LINE else None)
-    table.settle()
+    table.finalize()
     names = [
         column.name[:1000] + (f" (part {part + 1})" if part else "")
         for column in table.columns

@@ -48,7 +48,7 @@ def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> No
     table = Table(MAX_COLUMNS, "parquet")
     for _, item in items.read(pass_number):
         table.learn(item)
-    table.settle()
+    table.finalize()
     names = distinct_names([column.name for column in table.columns], str.lower)  # most readers ignore letter case
     types = [_arrow_type(column) for column in table.columns]
     schema = pa.schema(zip(names, types, strict=True))

@@ -24,7 +24,7 @@ def write_sqlite(items: ItemFile, pass_number: int | None, path: Path) -> None:
     table = Table(MAX_COLUMNS, "sqlite")
     for _, item in items.read(pass_number):
         table.learn(item)
-    table.settle()
+    table.finalize()
     names = distinct_names([column.name for column in table.columns], str.lower)
     types = [_TYPES[column.cell_type] for column in table.columns]
     to_convert = [column.index for column in table.columns if types[column.index] == "TEXT" and column.kinds - {str}]

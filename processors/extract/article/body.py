@@ -32,10 +32,10 @@ def main_blocks(blocks: list[Block], headline: int | None, summary: str) -> list
     """The blocks of the main text. `headline` is the title block's index, and `summary` the declared description."""
     if not any(_prose(block) for index, block in enumerate(blocks) if index != headline):
         return []
-    page = _Page(blocks, headline, summary)
-    core = page.core()
-    root = page.widened(core)
-    return trimmed(page.blocks_in(page.narrowed(core) if root is core else root))
+    finder = _BodyFinder(blocks, headline, summary)
+    core = finder.core()
+    root = finder.widened(core)
+    return trimmed(finder.blocks_in(finder.narrowed(core) if root is core else root))
 
 
 def _prose(block: Block) -> float:
@@ -59,19 +59,19 @@ class _Sums:
         return self._before[box.end] - self._before[box.start]
 
 
-class _Page:
+class _BodyFinder:
     def __init__(self, blocks: list[Block], headline: int | None, summary: str) -> None:
         self._blocks, self._headline = blocks, headline
         self._opening = summary[:_OPENING] if len(summary) >= _OPENING else None
         by_element = boxes_of(blocks)
         self._boxes = list(by_element.values())
-        self._homes = [by_element[block.element] for block in blocks]
+        self._box_of = [by_element[block.element] for block in blocks]
         self._length = _Sums(length_of(block.text) for block in blocks)
         self._linked = _Sums(length_of(block.text) * block.link_density for block in blocks)
         self._prose = _Sums(0.0 if index == headline else _prose(block) for index, block in enumerate(blocks))
         self._teasers = self._find_teasers()
         trust = self._trust()
-        self._worth = _Sums(amount * trust[home] for amount, home in zip(self._prose.each, self._homes, strict=True))
+        self._worth = _Sums(amount * trust[box] for amount, box in zip(self._prose.each, self._box_of, strict=True))
 
     def _has_headline(self, box: Box) -> bool:
         return self._headline is not None and box.start <= self._headline < box.end
@@ -98,7 +98,7 @@ class _Page:
     def core(self) -> Box:
         """The box with the most prose right in it, soon after the headline."""
         scores: dict[Box, float] = defaultdict(float)
-        for block, box, worth in zip(self._blocks, self._homes, self._worth.each, strict=True):
+        for block, box, worth in zip(self._blocks, self._box_of, self._worth.each, strict=True):
             # A short article is easily outweighed, but the page's description often repeats its first words.
             if self._opening and self._opening in block.text:
                 worth += min(2 * worth, _CAPTION_LENGTH * 2)
@@ -141,15 +141,15 @@ class _Page:
 
     def _prose_like_that_of(self, core: Box) -> _Sums:
         """The worth of the blocks that are marked up as most of the core's are."""
-        looks = [_look(home) for home in self._homes]
+        looks = [_look(box) for box in self._box_of]
         inside, totals = range(core.start, core.end), dict.fromkeys(looks, 0.0)
         for index in inside:
             totals[looks[index]] += self._worth.each[index]
         usual = max(totals, key=totals.__getitem__)
-        shapes = {self._homes[index].shape for index in inside if looks[index] == usual}
+        shapes = {self._box_of[index].shape for index in inside if looks[index] == usual}
         return _Sums(
-            worth if home.shape in shapes or (look == usual and look[1]) else 0.0
-            for worth, home, look in zip(self._worth.each, self._homes, looks, strict=True)
+            worth if box.shape in shapes or (look == usual and look[1]) else 0.0
+            for worth, box, look in zip(self._worth.each, self._box_of, looks, strict=True)
         )
 
     def narrowed(self, root: Box) -> Box:
@@ -176,13 +176,13 @@ class _Page:
         start, headline = root.start, self._headline
         if headline is not None and start <= headline < root.end and self._prose.between(start, headline) <= half / 2:
             start = headline + 1
-        return [self._blocks[index] for index in range(start, root.end) if self._homes[index] in shown]
+        return [self._blocks[index] for index in range(start, root.end) if self._box_of[index] in shown]
 
     def _interrupts(self, box: Box) -> bool:
         element = box.element
         if box.is_aside:
             # Quoted posts sit in boxes with names such as `social-embed`.
-            return element.tag == "aside" or not all(_is_quoted(self._homes[i]) for i in range(box.start, box.end))
+            return element.tag == "aside" or not all(_is_quoted(self._box_of[i]) for i in range(box.start, box.end))
         if element.tag not in _INSETS:
             return False
         if self._linked[box] > self._length[box] / 2 and self._prose[box] < _CAPTION_LENGTH:

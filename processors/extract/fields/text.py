@@ -23,12 +23,12 @@ _COLON = re.compile(r"(?:(?<!\d)[:：]|[:：](?!\d))(?!//)")
 _NEXT_LABEL = re.compile(r"\s[|·]\s|\s(?=[^\s\d:：]{1,12}：)")
 _LABEL_FIRST = re.compile(r"[^\s\d:：]{1,12}(?:：|: )")
 
-Part = str | HtmlElement
+Fragment = str | HtmlElement
 
 
 class Labelled(NamedTuple):
     label: str
-    value: Part
+    value: Fragment
     holder: HtmlElement
     """The element that has the label as its own text."""
     has_colon: bool
@@ -52,7 +52,7 @@ def label_key(text: str) -> str:
     return "".join(tidy(text).split()).rstrip(":：").casefold()
 
 
-def text_of(part: Part, without: Container[str] = UNSHOWN) -> str:
+def text_of(part: Fragment, without: Container[str] = UNSHOWN) -> str:
     """The visible text on one line, with a space between blocks."""
     if isinstance(part, str):
         return tidy(part)
@@ -78,8 +78,8 @@ def shown_elements(scope: HtmlElement) -> Iterator[HtmlElement]:
             yield element
 
 
-def _parts(element: HtmlElement) -> list[Part]:
-    parts: list[Part] = [element.text or ""]
+def _parts(element: HtmlElement) -> list[Fragment]:
+    parts: list[Fragment] = [element.text or ""]
     for child in element:
         if isinstance(child.tag, str) and child.tag not in UNSHOWN:
             parts.append(child)
@@ -87,7 +87,7 @@ def _parts(element: HtmlElement) -> list[Part]:
     return parts
 
 
-def _parts_after(element: HtmlElement) -> Iterator[Part]:
+def _parts_after(element: HtmlElement) -> Iterator[Fragment]:
     yield element.tail or ""
     for sibling in element.itersiblings():
         if isinstance(sibling.tag, str) and sibling.tag not in UNSHOWN:
@@ -114,18 +114,20 @@ def labelled_values(scope: HtmlElement, wanted: str | None = None) -> Iterator[L
                 yield Labelled(label.strip(), value, holder, bool(rest))
 
 
-def _is_blank(part: Part) -> bool:
+def _is_blank(part: Fragment) -> bool:
     return not tidy(part).strip(":： ") if isinstance(part, str) else part.tag in ("br", "hr")
 
 
-def _is_label(part: Part) -> bool:
+def _is_label(part: Fragment) -> bool:
     if isinstance(part, str):
         return bool(re.match(r"\s+[^\s\d:：]{1,12}：", part))
     text = text_of(part)
     return part.tag == "dt" or bool(text.endswith((":", "：")) or _LABEL_FIRST.match(text))
 
 
-def _value_after(holder: HtmlElement, before: HtmlElement | None, start: str, label: str, scope: HtmlElement) -> Part:
+def _value_after(
+    holder: HtmlElement, before: HtmlElement | None, start: str, label: str, scope: HtmlElement
+) -> Fragment:
     following = _parts(holder)[1:] if before is None else list(_parts_after(before))[1:]
     # While the label is all that an element holds, the value lies beyond that element.
     while holder is not scope and (parent := holder.getparent()) is not None:
@@ -144,7 +146,7 @@ def _value_after(holder: HtmlElement, before: HtmlElement | None, start: str, la
     return _run([start, *following])
 
 
-def _section(parts: list[Part]) -> Part:
+def _section(parts: list[Fragment]) -> Fragment:
     """What stands under a heading, up to the next."""
     body = takewhile(lambda part: isinstance(part, str) or part.tag not in HEADINGS, parts)
     shown = [part for part in body if not _is_blank(part)]
@@ -153,11 +155,11 @@ def _section(parts: list[Part]) -> Part:
     return " ".join(map(text_of, shown))
 
 
-def _is_icon(part: Part) -> bool:
+def _is_icon(part: Fragment) -> bool:
     return not isinstance(part, str) and part.tag in ("i", "span") and not len(part) and not text_of(part)
 
 
-def _run(parts: list[Part]) -> Part:
+def _run(parts: list[Fragment]) -> Fragment:
     """The value that these parts begin with, up to the end of the line or the next label."""
     first = next((index for index, part in enumerate(parts) if not (_is_blank(part) or _is_icon(part))), None)
     if first is None or (first and _is_label(parts[first])):

@@ -42,7 +42,7 @@ _KEPT = [
     ),
     r".*",
 ]
-_SIEVE = re.compile(
+_PREFILTER = re.compile(
     rf"[^<]*+(?:<(?:{'|'.join(_PLAIN_MARKUP)})[^<]*+)*+(?:{_ANCHOR}|({'|'.join(_KEPT)}))".encode(), re.DOTALL
 )
 _SIMPLE_ATTRIBUTE = re.compile(rf"""[\t\n ]++([a-z][a-z0-9:_-]*+)(?:="((?:{_LITERAL})*+)")?""")
@@ -54,8 +54,8 @@ Piece = tuple[bytes, bytes]
 """Either the `href` of an `<a>` that says nothing else, in which `&amp;` is still to be undone, or other markup."""
 
 
-def sieved(utf8: bytes) -> list[Piece]:
-    return _SIEVE.findall(utf8)
+def prefiltered(utf8: bytes) -> list[Piece]:
+    return _PREFILTER.findall(utf8)
 
 
 def as_markup(pieces: Iterable[Piece]) -> bytes:

@@ -27,7 +27,7 @@ from toecrawl.processors.extract.parsers.html_attributes import (
     link_hop,
     link_reference,
 )
-from toecrawl.processors.extract.parsers.html_prefilter import Piece, as_markup, sieved, simple_tag
+from toecrawl.processors.extract.parsers.html_prefilter import Piece, as_markup, prefiltered, simple_tag
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_DEPTH = 100_000
@@ -80,10 +80,10 @@ def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
     markup = Markup()
     if len(utf8) > SIEVED_BYTES:
         return _parse(utf8, is_late, markup)
-    pieces, references = sieved(utf8), markup.references
+    pieces, references = prefiltered(utf8), markup.references
     parsed_from, parses = -1, 0  # where the run of pieces that wait for the parser begins, if there is one
     for index, (href, other) in enumerate(pieces[:_PIECES_WITHOUT_A_LOOK]):
-        said = None if href or len(other) > _LONGEST_REMEMBERED else _said_by(other)
+        said = None if href or len(other) > _LONGEST_REMEMBERED else _references_in(other)
         if not href and not said:
             if said is None and parsed_from < 0:
                 parsed_from = index
@@ -107,7 +107,7 @@ def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
 
 
 @lru_cache(4096)
-def _said_by(piece: bytes) -> tuple[tuple[str, Source], ...] | None:
+def _references_in(piece: bytes) -> tuple[tuple[str, Source], ...] | None:
     """The references of one tag, which the site's other pages are likely to have too. None leaves it to the parser."""
     if not piece or (piece.startswith(b"<!--") and piece.count(b"<") == 1):
         return ()

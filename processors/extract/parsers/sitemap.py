@@ -55,7 +55,7 @@ class ListedDates(dict[str, str]):
 
 
 @dataclass(slots=True)
-class _Entry:
+class _ListingEntry:
     """The references of one page, or of the feed itself."""
 
     name: str = ""
@@ -174,17 +174,17 @@ def _resolved(base: Base, reference: str) -> str | None:
     return None
 
 
-def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_Entry]:
+def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_ListingEntry]:
     is_sitemap = root in ("urlset", "sitemapindex")
     entry_names = ("url", "sitemap") if is_sitemap else ("item", "entry")
-    entry, root_base, previous, is_closed = _Entry(), "", "", False
+    entry, root_base, previous, is_closed = _ListingEntry(), "", "", False
     for tag in tags:
         if tag.name == root:
             is_closed = tag.is_end or tag.raw_attributes.endswith("/")
             entry.base = root_base = _based("", tag, "")
         elif tag.name in entry_names:
             yield entry
-            entry = _Entry(base=root_base) if tag.is_end else _Entry(tag.name, _based(root_base, tag, ""))
+            entry = _ListingEntry(base=root_base) if tag.is_end else _ListingEntry(tag.name, _based(root_base, tag, ""))
         elif tag.name in _DATES:
             if entry.name and not tag.is_end and (not entry.date or tag.name in _DATES[:2]):
                 entry.date = tag.text.strip()[:60]
@@ -197,7 +197,7 @@ def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_
                     entry.page = reference
                 if len(entry.references) >= 1000:
                     yield entry
-                    entry = _Entry(entry.name, entry.base, entry.page)
+                    entry = _ListingEntry(entry.name, entry.base, entry.page)
         previous = ("/" if tag.is_end else "") + tag.name
     yield entry
     if not is_closed:
@@ -215,7 +215,7 @@ def _based(base: str, tag: Tag, reference: str) -> str:
         return reference
 
 
-def _in_a_sitemap(tag: Tag, root: str, entry: _Entry, previous: str) -> tuple[str, Hop]:
+def _in_a_sitemap(tag: Tag, root: str, entry: _ListingEntry, previous: str) -> tuple[str, Hop]:
     if tag.name != "loc":
         return _in_a_feed(tag)
     if previous == "image" or tag.prefix == "image":

@@ -12,7 +12,7 @@ from toecrawl.processors.extract.posts.choosing import choose_posts
 from toecrawl.processors.extract.posts.identity import anchors_of, digest, thread_of
 from toecrawl.processors.extract.posts.marks import find_dates, find_names
 from toecrawl.processors.extract.posts.outline import Outline
-from toecrawl.processors.extract.posts.records import Record
+from toecrawl.processors.extract.posts.records import PostRecord
 from toecrawl.processors.extract.posts.text import text_of
 
 _STATED_ZONE = re.compile(
@@ -80,7 +80,7 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> list[Sighting]:
     return sightings
 
 
-def _has_pictures(record: Record) -> bool:
+def _has_pictures(record: PostRecord) -> bool:
     return bool(record.author and record.body and record.body.element.find(".//img") is not None)
 
 

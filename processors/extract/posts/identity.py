@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 import xxhash
 
 from toecrawl.processors.extract.posts.outline import Node, Outline, common_ancestor
-from toecrawl.processors.extract.posts.records import Record
+from toecrawl.processors.extract.posts.records import PostRecord
 
 _NUMBERED = re.compile(r"([a-z_-]{0,30}?)[_-]?([0-9]{1,20}(?:[_-][0-9]{1,20})?|[0-9a-f-]{24,36})(?:[_-][a-z]+)?", re.I)
 _OF_A_POST = re.compile(r"(?:^|[_-])[pcrm]$|pid|post|comment|msg|message|reply|answer|question|entry|^$", re.I)
@@ -35,12 +35,12 @@ class Anchor(NamedTuple):
     href: str | None = None
 
 
-def anchors_of(page: Outline, records: list[Record]) -> list[Anchor]:
-    offers = [list(_numbered_names(page, record)) for record in records]
-    uses = Counter(number for offer in offers for number in {number for _, number, _ in offer})
+def anchors_of(page: Outline, records: list[PostRecord]) -> list[Anchor]:
+    ids_by_record = [list(_numbered_names(page, record)) for record in records]
+    uses = Counter(number for ids in ids_by_record for number in {number for _, number, _ in ids})
     anchors = []
-    for record, offer in zip(records, offers, strict=True):
-        own = [(prefix, number, name) for prefix, number, name in offer if uses[number] == 1]
+    for record, ids in zip(records, ids_by_record, strict=True):
+        own = [(prefix, number, name) for prefix, number, name in ids if uses[number] == 1]
         wide = [one for one in own if not _is_a_position(page, record, one[1])]
         prefix, number, _ = (wide or own or [("", "", "")])[0]
         # Comments on answers are numbered apart from the answers.
@@ -51,17 +51,17 @@ def anchors_of(page: Outline, records: list[Record]) -> list[Anchor]:
     return anchors
 
 
-def _numbered_names(page: Outline, record: Record) -> Iterator[tuple[str, str, str]]:
+def _numbered_names(page: Outline, record: PostRecord) -> Iterator[tuple[str, str, str]]:
     """Each id's prefix, number and fragment, from the body outwards, so that a post gives the same alone or not."""
     if not record.body:
         return
     core = common_ancestor([record.body, *(mark.node for mark in record.byline)])
-    line = [node for node in record.body.line(20) if core.holds(node)]
+    lineage = [node for node in record.body.lineage(20) if core.holds(node)]
     around = _around(page, record)
     # An empty `a` just before an element stands for it.
-    above = [page.nodes[number] for node in core.line(6) for number in (node.number, node.number - 1) if number >= 0]
+    above = [page.nodes[number] for node in core.lineage(6) for number in (node.number, node.number - 1) if number >= 0]
     above = [node for node in above if node.holds(core) or (node.tag == "a" and not node.element.get("href"))]
-    for node in [*line, *around, *above]:
+    for node in [*lineage, *around, *above]:
         for attribute in (*_ID_ATTRIBUTES, "id", "name"):
             if (value := node.element.get(attribute)) and (match := _NUMBERED.fullmatch(value)):
                 if attribute.startswith("data-"):
@@ -73,7 +73,7 @@ def _numbered_names(page: Outline, record: Record) -> Iterator[tuple[str, str, s
             yield match[0], match[1], ""
 
 
-def _around(page: Outline, record: Record) -> list[Node]:
+def _around(page: Outline, record: PostRecord) -> list[Node]:
     """The record's elements outside its body. Links and ids within the body may be those of a quoted post."""
     body, span = record.body, record.span
     if body is None or any(body.holds(mark.node) for mark in record.byline):
@@ -82,13 +82,13 @@ def _around(page: Outline, record: Record) -> list[Node]:
     return before + page.nodes[body.end : min(span.stop, body.end + 100)]
 
 
-def _is_a_position(page: Outline, record: Record, number: str) -> bool:
+def _is_a_position(page: Outline, record: PostRecord, number: str) -> bool:
     if not number.isdecimal() or len(number) > 4:
         return False
     return len(number) < 3 or any(page.pieces[n].strip("#楼F ") == number for n in record.pieces)
 
 
-def _permalink(page: Outline, record: Record, number: str) -> str | None:
+def _permalink(page: Outline, record: PostRecord, number: str) -> str | None:
     rated = []
     for node in _around(page, record):
         href = node.element.get("href", "") if node.tag == "a" else ""

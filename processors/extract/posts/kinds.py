@@ -5,7 +5,7 @@ import re
 from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL, PROFILE_LINK
 from toecrawl.processors.extract.posts.outline import Node, Outline
-from toecrawl.processors.extract.posts.records import Record
+from toecrawl.processors.extract.posts.records import PostRecord
 
 _FORUM_ADDRESS = re.compile(r"forum|bbs|thread|topic|discuss|question|community|tieba|/[td]/|\btid=", re.I)
 _FORUM_TITLE = re.compile(r"[-|–•_] ?[^-|–•_]*(?:forums?|community|bbs|论坛|論壇|社区|贴吧)", re.I)
@@ -23,7 +23,7 @@ _COUNTS = re.compile(
 _RE = re.compile(r"^(?:(?:re|aw|回复) ?[:：] ?)+", re.I)
 
 
-def is_listing(page: Outline, records: list[Record]) -> bool:
+def is_listing(page: Outline, records: list[PostRecord]) -> bool:
     """Whether the records stand for other pages: each has a title of its own that links to one, or only counts."""
     titles = [title for record in records if (title := _linked_title(page, record))]
     if len(records) > 1 and len(set(titles)) > max(1, 0.6 * len(records)):
@@ -35,7 +35,7 @@ def is_listing(page: Outline, records: list[Record]) -> bool:
     return is_one_label or sum(bool(text and not _COUNTS.sub("", text[:200])) for text in texts) > 0.7 * len(records)
 
 
-def _linked_title(page: Outline, record: Record) -> str | None:
+def _linked_title(page: Outline, record: PostRecord) -> str | None:
     body, byline = record.body, [mark.node for mark in record.byline if mark.strength >= 2 or mark is record.date]
     for node in page.nodes[record.span.start : min(record.span.stop, record.span.start + 300)]:
         href = node.element.get("href", "") if node.tag == "a" else ""
@@ -51,32 +51,32 @@ def _linked_title(page: Outline, record: Record) -> str | None:
         is_in_the_text = body.holds(node) and not any(map(body.holds, byline))
         if is_in_the_text and body.roles & roles.POST_BODY:
             continue
-        around = [*node.line(3), *node.children[:3]]
+        around = [*node.lineage(3), *node.children[:3]]
         is_titled = any(one.roles & roles.TITLE and not one.roles & roles.PERSON for one in around)
-        inside = (one for one in node.line(4) if one.number > record.span.start)
+        inside = (one for one in node.lineage(4) if one.number > record.span.start)
         is_aside = any(one.roles & (roles.TRIMMING | roles.PERSON | roles.QUOTE) for one in inside)
         if not is_aside and ((is_titled and node.number < body.end) or page.size(node) > record.prose):
             return words
     return None
 
 
-def forum_signs(page: Outline, record: Record, address: str) -> int:
+def forum_signs(page: Outline, record: PostRecord, address: str) -> int:
     """Count the signs that this is a forum. A lone post is marked up much as an article is; two tell them apart."""
     if not record.body:
         return 0
-    line = list(record.body.line())
+    lineage = list(record.body.lineage())
     near = page.pieces[max(record.pieces.start - 40, 0) : record.pieces.stop + 20]
     words = {piece[:4] for piece in near if len(piece) < 40 and _FORUM_WORDS.fullmatch(piece)}
     is_member = bool(record.author and record.author.href and PROFILE_LINK.search(record.author.href[:500]))
-    is_in_an_article = any(node.tag == "article" and any(map(node.holds, page.headings[:3])) for node in line)
+    is_in_an_article = any(node.tag == "article" and any(map(node.holds, page.headings[:3])) for node in lineage)
     signs = [
         bool(_FORUM_ADDRESS.search(address)),
         is_member,
         is_member and record.prose < 1000 and not is_in_an_article,
-        bool(record.author and any(node.kind.endswith("username") for node in record.author.node.line(2))),
+        bool(record.author and any(node.kind.endswith("username") for node in record.author.node.lineage(2))),
         bool(_FORUM_TITLE.search(page.title)),
-        min(sum(bool(node.roles & roles.FORUM) for node in line), 2),
-        2 * any(map(_is_typed_as_a_post, line)),
+        min(sum(bool(node.roles & roles.FORUM) for node in lineage), 2),
+        2 * any(map(_is_typed_as_a_post, lineage)),
         min(len(words), 2),
     ]
     return sum(signs)

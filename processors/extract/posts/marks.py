@@ -68,10 +68,10 @@ class Mark:
     @cached_property
     def slot(self) -> str:
         """The mark's place in the template, whatever colour or emphasis a moderator's name is given."""
-        for above in self.node.line(4):
+        for above in self.node.lineage(4):
             if above.roles & roles.NAME:
-                return "name in " + next((one.kind for one in above.line(6) if one.tag not in roles.INLINE), "")
-        return next((above.place for above in self.node.line(4) if above.kind not in _EMPHASIS), self.node.place)
+                return "name in " + next((one.kind for one in above.lineage(6) if one.tag not in roles.INLINE), "")
+        return next((above.place for above in self.node.lineage(4) if above.kind not in _EMPHASIS), self.node.place)
 
 
 def find_dates(page: Outline, now: datetime, day_first: bool | None) -> list[Mark]:
@@ -112,7 +112,7 @@ def _written_date(page: Outline, index: int, piece: str, now: datetime, day_firs
     if not found or found.start >= end:
         return None
     before, rest = line[: found.start], found.start + max(end - found.end, 0)
-    is_named = any(above.roles & roles.DATE for above in node.line(3))
+    is_named = any(above.roles & roles.DATE for above in node.lineage(3))
     strength = 1 + is_named + ("T" in found.iso) + bool(_POSTED.search(before)) - (rest > 30) - (rest > 60)
     is_a_line_of_text = strength == 1 and page.owners[max(index - 3, 0) : index + 4].count(node) > 2
     if strength < 1 or is_a_line_of_text or _AN_EDIT_AFTER.match(line, found.end):
@@ -129,7 +129,7 @@ def _in_the_content(page: Outline, marks: Iterable[Mark]) -> list[Mark]:
 
 
 def _is_another_date(page: Outline, node: Node, index: int, before: str) -> bool:
-    near = list(node.line(3))
+    near = list(node.lineage(3))
     if len(before) < 4 and index > near[-1].first_piece and len(label := page.pieces[index - 1]) < 30:
         owner = page.owners[index - 1]
         # A label of its own, and not one that already has its value, a button, or a name.
@@ -144,7 +144,7 @@ def _is_another_date(page: Outline, node: Node, index: int, before: str) -> bool
 
 def _exact_date(node: Node, now: datetime, day_first: bool | None, levels: int = 2) -> FoundDate | None:
     """The date that an attribute gives for the text."""
-    for above in node.line(levels):
+    for above in node.lineage(levels):
         if above.end_piece - above.first_piece > 3:
             break
         for name in _DATE_ATTRIBUTES:
@@ -199,7 +199,7 @@ def _signs_of_a_name(page: Outline, node: Node, index: int, href: str | None) ->
     if href and PROFILE_LINK.search(href[:500]) and not _NOT_A_PROFILE.search(href[:500]):
         yield 2.5 if node.link and index == node.link.first_piece else 1.5
     best = 0.0
-    for above in node.line(5):
+    for above in node.lineage(5):
         # Only a small word, a number or an avatar's initial may come before the name.
         earlier = page.pieces[above.first_piece : min(index, above.first_piece + 4)]
         if len(earlier) > 3 or not all(len(text) < 2 or CONTROL.fullmatch(text) for text in earlier):
@@ -214,13 +214,13 @@ def _signs_of_a_name(page: Outline, node: Node, index: int, href: str | None) ->
         elif above.roles & roles.PERSON and not above.roles & roles.BODY:
             best = max(best, 2)
     yield best
-    if any("author" in above.element.get("itemprop", "") for above in node.line(3)):
+    if any("author" in above.element.get("itemprop", "") for above in node.lineage(3)):
         yield 0.5
     if best and node.kind.endswith("name"):
         yield 0.5
     if piece.startswith("@") or (len(piece) == 1 and piece.isascii()):
         yield -1.5
-    if any(above.roles & roles.HIDDEN for above in node.line(4)):
+    if any(above.roles & roles.HIDDEN for above in node.lineage(4)):
         yield -1
     before = page.pieces[index - 1][-60:] if index else ""
     if _OTHER_DATE.search(before) and page.owners[index - 1].holds(node):

@@ -45,7 +45,7 @@ class Node:
     def holds(self, other: "Node") -> bool:
         return self.number <= other.number < self.end
 
-    def line(self, length: int = 1000) -> Iterator["Node"]:
+    def lineage(self, length: int = 1000) -> Iterator["Node"]:
         """The node and its ancestors, upwards, `length` at most."""
         node: Node | None = self
         while node and length:
@@ -107,15 +107,15 @@ class Outline:
     def is_beside_the_content(self, node: Node) -> bool:
         """Whether the node is in a sidebar or the like."""
         return bool((node.within | node.roles) & roles.SURROUNDINGS) and any(
-            above.roles & roles.SURROUNDINGS and self._is_of_the_page(above) for above in node.line(40)
+            above.roles & roles.SURROUNDINGS and self._is_of_the_page(above) for above in node.lineage(40)
         )
 
     def _is_of_the_page(self, part: Node) -> bool:
         """Whether a footer or sidebar is the page's. A post has its own, and a wrapper of all may be named for one."""
-        if self.size(part) < 300 and any(_OF_A_POST.search(above.kind) for above in part.line(2)):
+        if self.size(part) < 300 and any(_OF_A_POST.search(above.kind) for above in part.lineage(2)):
             return bool(part.roles & roles.REPLY and re.search("recent|latest", part.kind))
         if "foot" in part.kind:
-            is_in_a_post = any(above.roles & roles.REPLY or above.tag == "li" for above in part.line(5))
+            is_in_a_post = any(above.roles & roles.REPLY or above.tag == "li" for above in part.lineage(5))
             if is_in_a_post or (self.size(part) < 300 and part.end_piece < len(self.pieces) - 8):
                 return False
         return not any(map(part.holds, self.headings[:3])) and self.size(part) < 0.8 * self._lengths[-1]

@@ -20,7 +20,7 @@ MAX_COMPARISONS = 20_000
 _TOKEN = re.compile(r"[\u3400-\u9fff]|[^\W\u3400-\u9fff]+")
 
 
-class _Known(NamedTuple):
+class _KnownPost(NamedTuple):
     id: str
     date: str
     """Empty if it was missing or reckoned from the time of the visit."""
@@ -46,16 +46,16 @@ def likeness(one: list[int], other: list[int]) -> float:
 def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state: MutableMapping[str, Any]) -> None:
     """Give each post the id that it had when first seen, and remember it as it is now. Each comes with its sketch."""
     page = digest(page_url)
-    by_author: dict[str, list[tuple[Post, _Known]]] = defaultdict(list)
+    by_author: dict[str, list[tuple[Post, _KnownPost]]] = defaultdict(list)
     for sighting, sketch in sightings:
         if sighting.thread is not None:
             post = sighting.post
             date = post.date if post.date and sighting.is_date_fixed else ""
-            known = _Known(post.id, date, sighting.position, page, sketch)
+            known = _KnownPost(post.id, date, sighting.position, page, sketch)
             by_author[f"by:{digest(sighting.thread, post.author)}"].append((post, known))
     budget = MAX_COMPARISONS
     for key, own in by_author.items():
-        before, seen = [_Known(*row) for row in state.get(key, [])], [known for _, known in own]
+        before, seen = [_KnownPost(*row) for row in state.get(key, [])], [known for _, known in own]
         budget -= len(seen) * len(before)
         for index, earlier in _pair(seen, before, is_thorough=budget >= 0).items():
             own[index][0].id = earlier.id
@@ -66,14 +66,14 @@ def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state:
             state[key] = [tuple(one) for one in after]
 
 
-def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dict[int, _Known]:
+def _pair(seen: list[_KnownPost], before: list[_KnownPost], *, is_thorough: bool) -> dict[int, _KnownPost]:
     """Pair the posts seen now, by index, with earlier ones: one to one, the surest first."""
     if is_thorough:
         rated = [(_sureness(new, old), n, old) for n, new in enumerate(seen) for old in before]
     else:
         same = {(old.date, *old.sketch): old for old in before}
         rated = [(1.0, n, old) for n, new in enumerate(seen) if (old := same.get((new.date, *new.sketch)))]
-    pairs: dict[int, _Known] = {}
+    pairs: dict[int, _KnownPost] = {}
     used = set()
     for _, index, old in sorted((one for one in rated if one[0] > 0), key=lambda one: -one[0]):
         if index not in pairs and old.id not in used:
@@ -82,7 +82,7 @@ def _pair(seen: list[_Known], before: list[_Known], *, is_thorough: bool) -> dic
     return pairs
 
 
-def _sureness(new: _Known, old: _Known) -> float:
+def _sureness(new: _KnownPost, old: _KnownPost) -> float:
     """How sure it is that two sightings are of one post. Zero if they are two posts."""
     is_in_place = new.page == old.page and new.position == old.position
     if new.date and old.date and new.date != old.date:

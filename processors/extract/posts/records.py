@@ -13,12 +13,12 @@ from toecrawl.processors.extract.posts.outline import Node, Outline, common_ance
 from toecrawl.processors.extract.text.blocks import length_of
 
 _PARAGRAPHS = roles.INLINE | roles.HEADINGS | {"p", "pre", "ul", "ol", "li", "figure", "center", "details"}
-_NOT_SAID = roles.TRIMMING | roles.HIDDEN
-_ABOUT_THE_POST = _NOT_SAID | roles.PERSON | roles.NAME | roles.HEADER | roles.DATE | roles.SURROUNDINGS
+_NOT_CONTENT = roles.TRIMMING | roles.HIDDEN
+_ABOUT_THE_POST = _NOT_CONTENT | roles.PERSON | roles.NAME | roles.HEADER | roles.DATE | roles.SURROUNDINGS
 
 
 @dataclass(slots=True, eq=False)
-class Record:
+class PostRecord:
     roots: list[Node]
     """Adjacent siblings: a post may be a row with its header and a row with its text."""
     author: Mark | None = None
@@ -46,7 +46,7 @@ class Record:
         if body is None:
             return False
         if self.fit <= 1 and self.byline and all(mark.piece >= body.end_piece for mark in self.byline):
-            return any(above.holds(body) for above in self.byline[0].node.line(4))
+            return any(above.holds(body) for above in self.byline[0].node.lineage(4))
         return all(body.first_piece - 80 < mark.piece < body.end_piece + 40 for mark in self.byline)
 
     @property
@@ -58,7 +58,7 @@ class Record:
         return signs * math.log(2 + self.prose) * math.sqrt(self.fit)
 
 
-def records_around(anchors: list[Node]) -> list[Record]:
+def records_around(anchors: list[Node]) -> list[PostRecord]:
     """For each of several anchors, in document order, the most of the page that it has to itself."""
     numbers = [anchor.number for anchor in anchors]
 
@@ -82,7 +82,7 @@ def records_around(anchors: list[Node]) -> list[Record]:
                 end = after - lead if after < len(siblings) and siblings[after] in own else after
                 if len(places) > 1 and here == places[-1]:
                     end = min(end, here - lead + max(b - a for a, b in pairwise(places)))
-                records.append(Record(siblings[max(before + 1, here - lead) : max(end, here + 1)]))
+                records.append(PostRecord(siblings[max(before + 1, here - lead) : max(end, here + 1)]))
     return sorted(records, key=lambda record: record.roots[0].number)
 
 
@@ -99,7 +99,7 @@ def _lead(siblings: list[Node], places: list[int]) -> int:
     return lead
 
 
-class Reader:
+class PostReader:
     """Fills in records. What most of them have in the same place wins over what one has."""
 
     def __init__(self, page: Outline, names: list[Mark], dates: list[Mark]) -> None:
@@ -115,7 +115,7 @@ class Reader:
         self.names = [mark for mark in self.names if not is_taken(mark.node)]
         self.dates = [mark for mark in self.dates if not is_taken(mark.node)]
 
-    def fill(self, records: list[Record]) -> list[Record]:
+    def fill(self, records: list[PostRecord]) -> list[PostRecord]:
         """Give each record its author, date and body, and return the records that have a body."""
         self.steps += sum(len(record.span) for record in records)
         for record, author, date in zip(records, _elect(records, self.names), _elect(records, self.dates), strict=True):
@@ -123,21 +123,22 @@ class Reader:
             record.byline = [mark for mark, is_usual in (author, date) if mark and is_usual]
         repeats = Counter(text for record in records for text in {self.page.pieces[n] for n in record.pieces})
         labels = {text for text, times in repeats.items() if times > max(1, len(records) / 2)}
-        offers = [self._bodies(record, labels) for record in records]
+        by_record = [self._bodies(record, labels) for record in records]
         votes: dict[str, float] = defaultdict(float)
-        for offer in offers:
-            for place, found in offer.items():
+        for candidates in by_record:
+            for place, found in candidates.items():
                 votes[place] += max((math.sqrt(prose) + 1) * factor for _, prose, factor in found)
         if not votes:
             return []
-        place = _innermost(max(votes, key=votes.__getitem__), votes, offers)
-        for record, offer in zip(records, offers, strict=True):
-            _settle(record, offer.get(place) or _nearest_offer(offer, place, votes))
+        place = _innermost(max(votes, key=votes.__getitem__), votes, by_record)
+        for record, candidates in zip(records, by_record, strict=True):
+            _assign_body(record, candidates.get(place) or _nearest_candidates(candidates, place, votes))
         return [record for record in records if record.body]
 
-    def _bodies(self, record: Record, labels: set[str]) -> "Offers":
+    def _bodies(self, record: PostRecord, labels: set[str]) -> "CandidatesByPlace":
         page, span = self.page, record.span
-        marked = {above for mark in record.byline for above in takewhile(lambda n: n.number in span, mark.node.line())}
+        lineages = (mark.node.lineage() for mark in record.byline)
+        marked = {above for lineage in lineages for above in takewhile(lambda node: node.number in span, lineage)}
         skipped = {mark.piece for mark in record.byline}
         # `whole` is all the prose in an element; `flow` only that of its own paragraphs.
         whole: dict[Node, float] = defaultdict(float)
@@ -146,19 +147,19 @@ class Reader:
                 whole[page.owners[index]] += self._weights[index] * (0.1 if page.pieces[index] in labels else 1)
         flow = whole.copy()
         for node in reversed(page.nodes[span.start : span.stop]):
-            if node in whole and node.parent and (not node.roles & _NOT_SAID or node.within & roles.CODE):
+            if node in whole and node.parent and (not node.roles & _NOT_CONTENT or node.within & roles.CODE):
                 whole[node.parent] += whole[node]
                 if node not in marked and _is_paragraph(node):
                     flow[node.parent] += whole[node] if node.roles & (roles.QUOTE | roles.CODE) else flow[node]
-        offers: Offers = defaultdict(list)
+        by_record: CandidatesByPlace = defaultdict(list)
         for node, factor in self._candidates(record, marked):
             is_named = node.roles & roles.BODY and node not in marked
             prose = whole[node] if is_named else flow[node]
             if prose or is_named:
-                offers[node.place].append((node, prose, factor * (0.7 if node in marked else _name_factor(node))))
-        return offers
+                by_record[node.place].append((node, prose, factor * (0.7 if node in marked else _name_factor(node))))
+        return by_record
 
-    def _candidates(self, record: Record, marked: set[Node]) -> Iterator[tuple[Node, float]]:
+    def _candidates(self, record: PostRecord, marked: set[Node]) -> Iterator[tuple[Node, float]]:
         """The elements that may be the body, each with a factor that is small inside a profile or signature."""
         waiting = [(root, 1.0) for root in reversed(record.roots)]
         while waiting:
@@ -170,7 +171,7 @@ class Reader:
             is_wrapper = node in marked and self.page.size(node) > 0.9 * sum(map(self.page.size, record.roots[:9]))
             if node.roles & _ABOUT_THE_POST and not is_wrapper:
                 factor = min(factor, 0.3)
-            if node.roles & roles.POST_BODY and not node.roles & _NOT_SAID:
+            if node.roles & roles.POST_BODY and not node.roles & _NOT_CONTENT:
                 factor = max(factor, 0.7)
             if node.parent in marked or node.roles & roles.BODY or not _is_paragraph(node) or node in record.roots:
                 yield node, factor * (0.3 if node.roles & roles.TITLE else 1)
@@ -178,9 +179,9 @@ class Reader:
                 waiting += [(child, factor) for child in reversed(node.children)]
 
 
-Offer = list[tuple[Node, float, float]]
+Candidates = list[tuple[Node, float, float]]
 """Elements that might be a record's body, each with its prose and a factor for what its markup says."""
-Offers = dict[str, Offer]
+CandidatesByPlace = dict[str, Candidates]
 """Body candidates by their place in the template."""
 
 
@@ -201,7 +202,7 @@ def within(marks: list[Mark], span: range) -> list[Mark]:
     return marks[start:stop]
 
 
-def _elect(records: list[Record], marks: list[Mark]) -> Iterator[tuple[Mark | None, bool]]:
+def _elect(records: list[PostRecord], marks: list[Mark]) -> Iterator[tuple[Mark | None, bool]]:
     """For each record its likeliest mark, and whether most records have one in that place."""
     choices = [within(marks, record.span)[:50] for record in records]
     places = Counter(place for choice in choices for place in {mark.slot for mark in choice})
@@ -210,15 +211,15 @@ def _elect(records: list[Record], marks: list[Mark]) -> Iterator[tuple[Mark | No
         values = Counter(place for place, _ in {(mark.slot, mark.value) for mark in choice})
         rated = []
         for order, mark in enumerate(choice):
-            doubts = 0.1 * min(order, 10) + _is_said(mark) + 0.7 * min(values[mark.slot] - 1, 2)
+            doubts = 0.1 * min(order, 10) + _is_mention(mark) + 0.7 * min(values[mark.slot] - 1, 2)
             rated.append((mark.strength + 8 * places[mark.slot] / len(records) - doubts, -order, mark))
         best = max(rated)[2] if rated else None
         yield best, bool(best and (best.strength > 2 or places[best.slot] * 2 > len(records)))
 
 
-def _is_said(mark: Mark) -> bool:
+def _is_mention(mark: Mark) -> bool:
     """Whether the mark seems to be a mention within the text."""
-    for above in mark.node.line(4):
+    for above in mark.node.lineage(4):
         if above.roles & _ABOUT_THE_POST:
             return False
         if above.roles & roles.BODY:
@@ -226,10 +227,10 @@ def _is_said(mark: Mark) -> bool:
     return False
 
 
-def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str:
+def _innermost(place: str, votes: dict[str, float], by_record: list[CandidatesByPlace]) -> str:
     """The place of the body itself, not of a wrapper, which has all its prose and a heading's or footer's too."""
     for rival in sorted(votes, key=votes.__getitem__, reverse=True)[1:6]:
-        pairs = [(offer[place][0], offer.get(rival, [])) for offer in offers if place in offer]
+        pairs = [(candidates[place][0], candidates.get(rival, [])) for candidates in by_record if place in candidates]
         kept = [
             (inner[0][1] + 1) / (prose + 1)
             for (outer, prose, _), inner in pairs
@@ -241,22 +242,22 @@ def _innermost(place: str, votes: dict[str, float], offers: list[Offers]) -> str
     return place
 
 
-def _nearest_offer(offer: Offers, place: str, votes: dict[str, float]) -> Offer:
+def _nearest_candidates(candidates: CandidatesByPlace, place: str, votes: dict[str, float]) -> Candidates:
     """Candidates for a record that lacks the usual body: of the same kind, or else named as a post's text."""
     kind = place.rpartition(" ")[2]
-    for other in sorted(offer, key=votes.__getitem__, reverse=True):
-        node, prose, factor = offer[other][0]
+    for other in sorted(candidates, key=votes.__getitem__, reverse=True):
+        node, prose, factor = candidates[other][0]
         if (node.kind == kind and kind != node.tag) or (prose and factor > 1):
-            return offer[other]
+            return candidates[other]
     return []
 
 
-def _settle(record: Record, offer: Offer) -> None:
-    if not offer:
+def _assign_body(record: PostRecord, candidates: Candidates) -> None:
+    if not candidates:
         return
-    record.body, record.prose, record.fit = max(offer, key=lambda one: (one[1] + 1) * one[2] ** 2)
+    record.body, record.prose, record.fit = max(candidates, key=lambda one: (one[1] + 1) * one[2] ** 2)
     # Several in one place are its paragraphs.
-    alike = [(node, prose) for node, prose, factor in offer if node.parent is record.body.parent and factor > 0.5]
+    alike = [(node, prose) for node, prose, factor in candidates if node.parent is record.body.parent and factor > 0.5]
     around = common_ancestor([node for node, _ in alike] or [record.body])
     if len(alike) > 1 and around.number >= record.span.start and record.body.tag not in ("td", "tr"):
         record.body, record.prose = around, sum(prose for _, prose in alike)

@@ -9,7 +9,7 @@ from lxml import etree
 from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL
 from toecrawl.processors.extract.posts.outline import UNSHOWN, Node, Outline
-from toecrawl.processors.extract.posts.records import Record
+from toecrawl.processors.extract.posts.records import PostRecord
 
 _EDIT_NOTICE = re.compile(
     r"\W*(?:(?:last edit(?:ed)?|edited|last modified)(?: by | on |:| \d| [A-Z]\w+ \d).*\d"
@@ -48,7 +48,7 @@ class _Lines:
             self.lines.append((line, self.quoted > 0))
 
 
-def text_of(page: Outline, record: Record) -> tuple[str, list[tuple[int, int]]]:
+def text_of(page: Outline, record: PostRecord) -> tuple[str, list[tuple[int, int]]]:
     """Lines of text, and the start and end of each quote in it."""
     lines = _lay_out(page, record, record.body) if record.body else []
     kept: list[str] = []
@@ -67,7 +67,7 @@ def text_of(page: Outline, record: Record) -> tuple[str, list[tuple[int, int]]]:
     return "\n".join(kept), quotes
 
 
-def _lay_out(page: Outline, record: Record, body: Node) -> list[tuple[str, bool]]:
+def _lay_out(page: Outline, record: PostRecord, body: Node) -> list[tuple[str, bool]]:
     nodes = {node.element: node for node in page.nodes[body.number : body.end]}
     byline = _byline_in(page, record, body)
     loose = {page.pieces[mark.piece] for mark in record.byline if mark.node is body and mark.piece < body.end_piece}
@@ -77,7 +77,7 @@ def _lay_out(page: Outline, record: Record, body: Node) -> list[tuple[str, bool]
     for event, element in walk:
         node, tag = nodes.get(element), element.tag
         if event == "start" and (
-            tag in UNSHOWN or (node and node is not body and (node in byline or _is_unsaid(page, node, body)))
+            tag in UNSHOWN or (node and node is not body and (node in byline or _is_left_out(page, node, body)))
         ):
             walk.skip_subtree()
             left_out = element
@@ -107,11 +107,11 @@ def _is_quote(page: Outline, node: Node) -> bool:
     return bool(is_captioned and node.tag in ("div", "table") and page.owners[first] is not node)
 
 
-def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
+def _byline_in(page: Outline, record: PostRecord, body: Node) -> set[Node]:
     """The nodes to leave out where the text has no element of its own: its header, and whatever comes before."""
     found = set()
     for mark in record.byline:
-        inside = list(takewhile(lambda above: above is not body and body.holds(above), mark.node.line()))
+        inside = list(takewhile(lambda above: above is not body and body.holds(above), mark.node.lineage()))
         found.update([above for above in inside if page.size(above) < 150 or above is mark.node][-1:])
     if found:
         blocks = [child for child in body.children if child.tag not in roles.INLINE]
@@ -119,7 +119,7 @@ def _byline_in(page: Outline, record: Record, body: Node) -> set[Node]:
     return found
 
 
-def _is_unsaid(page: Outline, node: Node, body: Node) -> bool:
+def _is_left_out(page: Outline, node: Node, body: Node) -> bool:
     if node.tag == "button":
         return True
     if node.within & roles.CODE and not body.within & roles.CODE:

@@ -95,7 +95,7 @@ class _Reading(NamedTuple):
 def parse_date(text: str, now: datetime, *, day_first: bool | None = None) -> str | None:
     """The first date in `text`. `now` is when the page was fetched, in the site's time zone if that is known.
 
-    If `now` is in plain `datetime.UTC`, Chinese words such as 昨天 go by the clock in China. `day_first` settles
+    If `now` is in plain `datetime.UTC`, Chinese words such as 昨天 go by the clock in China. `day_first` decides
     `03/04/2020`, which is otherwise read as in America unless it has dots or a French time.
     """
     found = find_date(text, now, day_first=day_first)

@@ -13,7 +13,7 @@ from toecrawl import CrawlError, JobError, WrongState
 from toecrawl.jobs.config.copying import yaml_text
 from toecrawl.jobs.config.editor_check import JobRefused
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.manager.desired_state import Intent
+from toecrawl.jobs.manager.desired_state import DesiredState
 from toecrawl.jobs.manager.job_store import NoSuchFile, NoSuchJob
 from toecrawl.jobs.manager.manager import JobManager
 
@@ -82,7 +82,7 @@ async def test_a_job_through_all_its_states(serve, manager, tmp_path):
     assert [path.name for path in sorted(tmp_path.iterdir())] == [".lock", "copy"]
 
 
-async def test_jobs_wait_in_line_and_a_crashing_plugin_takes_down_only_its_own(serve, manager):
+async def test_jobs_wait_their_turn_and_a_crashing_plugin_takes_down_only_its_own(serve, manager):
     site = serve({"/": "x"})
     await manager.save("a", job(site.url(), politeness=SLOW))
     await manager.save("b", job(site.url(), processors=["files/p.py:P"]), {"p.py": CRASHER})
@@ -212,9 +212,9 @@ async def test_missed_runs_are_made_up_once(serve, tmp_path):
         next_run = (await manager.status("a")).next_run
     async with JobManager(tmp_path) as manager:
         assert (await manager.status("a")).next_run == pytest.approx(next_run, abs=0.01)
-    intent = Intent.load(folder := CrawlFolder(tmp_path / "a"))
-    intent.schedule_since = intent.last_due = intent.last_due - 25 * 3600
-    intent.save(folder)
+    desired = DesiredState.load(folder := CrawlFolder(tmp_path / "a"))
+    desired.schedule_since = desired.last_due = desired.last_due - 25 * 3600
+    desired.save(folder)
     for _ in range(2):
         async with JobManager(tmp_path) as manager:
             status = await reaches(manager, "a", "finished")

@@ -4,9 +4,9 @@ import pytest
 
 from support.site import links, raw, redirect, reply, text
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.output import reverse_reader as log_reading
+from toecrawl.jobs.output import reverse_reader
 from toecrawl.jobs.output.log_search import LogLine, LogPage, search_log, search_scope_log
-from toecrawl.jobs.output.reverse_reader import Stretch
+from toecrawl.jobs.output.reverse_reader import LogRange
 from toecrawl.jobs.output.shard_files import Cursor
 
 
@@ -20,7 +20,7 @@ def line(url, status=200, mime="text/html", notes="-"):
 
 @pytest.fixture
 def log(tmp_path, monkeypatch):
-    monkeypatch.setattr(log_reading, "BLOCK", 700)
+    monkeypatch.setattr(reverse_reader, "BLOCK", 700)
     return tmp_path / "crawl.log"
 
 
@@ -77,7 +77,7 @@ def test_pages_hold_exactly_the_matching_lines(log, seconds):
             if offset >= floor and host in ("", row[0]) and word.title() in ("", row[1]) and row[2] in statuses
         ]
         found = all_pages(
-            log, host=host, text=word, status=status, within=Stretch(Cursor({0: floor})), limit=7, seconds=seconds
+            log, host=host, text=word, status=status, within=LogRange(Cursor({0: floor})), limit=7, seconds=seconds
         )
         assert [each.offset for each in found] == expected[::-1]
 
@@ -168,4 +168,4 @@ def test_the_scope_log_is_searched_by_rule_and_text(log):
     page = search_scope_log(log, rule="exclude", limit=1)
     assert urls(page) == urls(search_scope_log(log, text="中")) == ["http://a.test/%E4%B8%AD"]
     assert urls(search_scope_log(log, rule="exclude", before=page.before)) == ["http://a.test/1"]
-    assert urls(search_scope_log(log, within=Stretch(Cursor.parse(page.before, "before")))) == urls(page)
+    assert urls(search_scope_log(log, within=LogRange(Cursor.parse(page.before, "before")))) == urls(page)

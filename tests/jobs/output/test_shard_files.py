@@ -8,7 +8,7 @@ from support.items import write_items
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output import reverse_reader as log_reading
+from toecrawl.jobs.output import reverse_reader
 from toecrawl.jobs.output.items import search
 from toecrawl.jobs.output.items.changes import ChangeFilter, find_changes
 from toecrawl.jobs.output.items.files import item_file, item_names
@@ -43,7 +43,7 @@ def paged(find, *arguments, **options):
 @pytest.mark.parametrize("seconds", [0, 60])
 @pytest.mark.parametrize(("text", "step"), [("", 1), ("cat", 7)])
 def test_logs_are_merged_and_paged(tmp_path, monkeypatch, seconds, text, step):
-    monkeypatch.setattr(log_reading, "BLOCK", 500)
+    monkeypatch.setattr(reverse_reader, "BLOCK", 500)
     rng, wanted = random.Random(1), list(range(0, 300, step))
     for number in range(300):
         for name in ("crawl", "scope"):

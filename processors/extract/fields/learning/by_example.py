@@ -131,7 +131,7 @@ def _candidates(example: _Example, sample: Sample, samples: Samples) -> Iterator
             if table is not None and (source := samples.table_source([table], sample)):
                 yield 0, source.model_dump()
     for element, ways in [*_innermost(example, sample), *islice(_in_attributes(example, sample), _MOST_PLACES)]:
-        aside = _ASIDE if samples.is_beside_the_point(element) else 0
+        aside = _ASIDE if samples.is_peripheral(element) else 0
         for cost, selector in samples.selectors(element, sample)[:2]:
             yield from ((aside + cost + more, {"css": selector, **keys}) for more, keys in ways)
         if selector_of_all := samples.selector_of_all(_with_its_like(element, sample), sample):

@@ -35,7 +35,7 @@ def learn(pages: Sequence[Page], examples: Mapping[str, list[str]], urls: Sequen
 
 def _unaided(pages: Samples, repeats: list[Repeat]) -> tuple[Repeat | None, Fields]:
     for repeat in repeats:
-        if repeat.is_the_point and (fields := learn_fields(repeat.records)):
+        if repeat.is_main_content and (fields := learn_fields(repeat.records)):
             return repeat, fields
     if fields := learn_fields(pages):
         return None, fields
@@ -49,7 +49,7 @@ def _from_examples(
 ) -> tuple[Repeat | None, Fields]:
     whole = {name: learn_field(name, texts, pages) for name, texts in examples.items()}
     for repeat in repeats:
-        if repeat.is_the_point or all(_lies_in(repeat, sources, pages) for sources, _ in whole.values()):
+        if repeat.is_main_content or all(_lies_in(repeat, sources, pages) for sources, _ in whole.values()):
             records = Samples(
                 Sample(each.page, element)
                 for each in pages

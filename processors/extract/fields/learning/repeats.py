@@ -23,7 +23,7 @@ class Repeat:
     elements: set[HtmlElement]
     records: Samples
     """Some of the elements as samples, from every page."""
-    is_the_point: bool
+    is_main_content: bool
     """Whether the pages are lists of these records, and not pages on something else that have some too."""
 
 
@@ -87,9 +87,9 @@ def find_repeats(pages: Samples) -> list[Repeat]:
         records = Samples(
             Sample(sample.page, each) for sample, some in zip(pages, found, strict=True) for each in some[:most]
         )
-        is_the_point = size >= _LIST_SHARE * whole and all(found) and not _is_on_one_thing(pages, elements)
+        is_main_content = size >= _LIST_SHARE * whole and all(found) and not _is_on_one_thing(pages, elements)
         # A grid's rows hold as much as its cells do, but are fewer.
-        ranked.append(((-round(size / whole, 1), -len(elements)), Repeat(selector, elements, records, is_the_point)))
+        ranked.append(((-round(size / whole, 1), -len(elements)), Repeat(selector, elements, records, is_main_content)))
     return [repeat for _, repeat in sorted(ranked, key=lambda pair: pair[0])]
 
 

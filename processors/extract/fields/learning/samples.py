@@ -79,7 +79,7 @@ class Samples(list[Sample]):
         shown = [{url for each in sample.scope.iter("img") for url in picture_references(each)} for sample in self]
         return set.intersection(*shown) if len(shown) > 1 else set()
 
-    def is_beside_the_point(self, element: HtmlElement) -> bool:
+    def is_peripheral(self, element: HtmlElement) -> bool:
         return is_aside(element) or not self.repeated.isdisjoint((element, *element.iterancestors()))
 
     def is_fixture(self, element: HtmlElement) -> bool:

@@ -39,7 +39,7 @@ def test_prices(text, amount, currency):
     assert parse_price(text) == {"amount": amount, "currency": currency}
 
 
-def test_the_language_settles_three_digits_after_a_mark():
+def test_the_language_decides_three_digits_after_a_mark():
     assert [parse_number(text, decimal_comma=True) for text in ("1.299", "1,299", "1.5")] == [1299, 1.299, 1.5]
 
 

@@ -1,4 +1,4 @@
-"""A sieved page must say what the whole page says."""
+"""A prefiltered page must say what the whole page says."""
 
 import gzip
 import random
@@ -8,7 +8,7 @@ import pytest
 
 from support.data import shared_data
 from toecrawl.processors.extract.parsers.html_attributes import WATCHED
-from toecrawl.processors.extract.parsers.html_prefilter import _PLAIN_ATTRIBUTES, as_markup, sieved
+from toecrawl.processors.extract.parsers.html_prefilter import _PLAIN_ATTRIBUTES, as_markup, prefiltered
 from toecrawl.processors.extract.parsers.html_reader import FullReader, read_markup
 
 PIECES = """<p>|</p>|<div class="a">|<a href="N">|<a href=N>|<img src='N'/>|<a title="<p>" href="N<b>">|</a>
@@ -64,5 +64,5 @@ def test_bad_bytes_are_read_as_in_the_decoded_page():
 
 def test_what_it_takes_out():
     page = b'<title>T</title><div class="a"><p>Text <a id="b" href="x">link</a><img src=y></p></div>'
-    assert as_markup(sieved(page)) == b'<a href="x"><img src=y>'
+    assert as_markup(prefiltered(page)) == b'<a href="x"><img src=y>'
     assert WATCHED.isdisjoint(_PLAIN_ATTRIBUTES.split("|"))

@@ -136,7 +136,7 @@ def test_relative_dates_go_by_the_sites_clock():
     assert dated("Yesterday, 10:30", "Today, 01:00", foot="All times are GMT +10.")[1] == "2024-07-01T01:00:00"
 
 
-def test_one_plain_date_settles_the_order_of_day_and_month():
+def test_one_plain_date_decides_the_order_of_day_and_month():
     assert dated("03/04/2024 10:00", "25/04/2024 10:00")[0] == "2024-04-03T10:00:00"
     assert dated("03/04/2024 10:00", "03/25/2024 10:00")[0] == "2024-03-04T10:00:00"
 

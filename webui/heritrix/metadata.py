@@ -11,11 +11,11 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.snapshots import snapshot_time
 
 JOB_LOG = "logs/job.log"
-Mark = Literal["", "built", "launched", "torn down"]
+BuildMark = Literal["", "built", "launched", "torn down"]
 
 
-class Record(msgspec.Struct):
-    mark: Mark = ""
+class HeritrixMetadata(msgspec.Struct):
+    mark: BuildMark = ""
     marked_after: float = 0.0
     """The modification time of status.json when `mark` was set. Any later run makes the mark stale."""
     launch_count: int = 0
@@ -25,32 +25,32 @@ class Record(msgspec.Struct):
     uploads: list[str] = []
 
     @classmethod
-    def load(cls, folder: CrawlFolder) -> "Record":
+    def load(cls, folder: CrawlFolder) -> "HeritrixMetadata":
         try:
             return msgspec.json.decode((folder.state / "heritrix.json").read_bytes(), type=cls)
         except (OSError, msgspec.DecodeError):
             return cls()
 
 
-def remember(folder: CrawlFolder, **changes: Any) -> None:
-    record = msgspec.structs.replace(Record.load(folder), **changes)
-    Disk().replace(folder.state / "heritrix.json", [msgspec.json.encode(record)])
+def update_metadata(folder: CrawlFolder, **changes: Any) -> None:
+    metadata = msgspec.structs.replace(HeritrixMetadata.load(folder), **changes)
+    Disk().replace(folder.state / "heritrix.json", [msgspec.json.encode(metadata)])
 
 
-def set_mark(folder: CrawlFolder, mark: Mark) -> None:
-    remember(folder, mark=mark, marked_after=snapshot_time(folder))
+def set_mark(folder: CrawlFolder, mark: BuildMark) -> None:
+    update_metadata(folder, mark=mark, marked_after=snapshot_time(folder))
 
 
-def mark_of(folder: CrawlFolder) -> Mark:
-    record = Record.load(folder)
-    return record.mark if record.marked_after == snapshot_time(folder) else ""
+def mark_of(folder: CrawlFolder) -> BuildMark:
+    metadata = HeritrixMetadata.load(folder)
+    return metadata.mark if metadata.marked_after == snapshot_time(folder) else ""
 
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def note(folder: CrawlFolder, level: Literal["INFO", "WARNING", "SEVERE"], message: str) -> None:
+def log_to_job(folder: CrawlFolder, level: Literal["INFO", "WARNING", "SEVERE"], message: str) -> None:
     path = folder.path / JOB_LOG
     path.parent.mkdir(exist_ok=True)
     with path.open("a", encoding="utf-8") as file:
