@@ -45,7 +45,7 @@ def check_name(text: str, what: str = "a job's name") -> None:
         raise JobError(f"{what} must be up to 100 letters, digits, dots, dashes and underscores (found {shown(text)})")
 
 
-class Shelf:
+class JobStore:
     def __init__(self, root: Path) -> None:
         self.root = root
 

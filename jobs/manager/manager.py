@@ -19,7 +19,7 @@ from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
-from toecrawl.jobs.manager.job_store import Download, NoSuchJob, Shelf, Uploads, check_name
+from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
 from toecrawl.jobs.manager.workers import ask_worker
@@ -50,7 +50,7 @@ class JobManager:
 
     def __init__(self, root: str | Path, max_running: int = 4) -> None:
         self.root, self.max_running = Path(root), max_running
-        self._store, self._scheduler = Shelf(self.root), JobScheduler()
+        self._store, self._scheduler = JobStore(self.root), JobScheduler()
         self._jobs: dict[str, ManagedJob] = {}
         self._changed = asyncio.Event()
         self._editing, self._launching = asyncio.Lock(), asyncio.Lock()

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toecrawl.engine.web.urls import without_userinfo
-from toecrawl.jobs.output.archive.extent import OnFault, Part
+from toecrawl.jobs.output.archive.extent import CommittedFile, OnFault
 
 
-class LogLine(NamedTuple):
+class ParsedLogLine(NamedTuple):
     """One line of crawl.log, and its offset in the file. A text column that says `-` is empty here."""
 
     offset: int
@@ -29,17 +29,17 @@ class LogLine(NamedTuple):
     notes: str
 
 
-def parse_log_line(text: str, offset: int) -> LogLine:
+def parse_log_line(text: str, offset: int) -> ParsedLogLine:
     """Parse one line of crawl.log, or raise ValueError."""
     columns = ["" if column == "-" else column for column in text.rstrip().split(maxsplit=11)]
     time, status, size, url, hops, via, mime, toe, fetch, digest, seed, notes = columns
     code = int(status[:9])  # a damaged line's number must still fit SQLite
     length = int(size) if size else None
     began = fetch.partition("+")[0]
-    return LogLine(offset, time, code, length, url, hops, via, mime, int(toe[1:]), began, digest, seed, notes)
+    return ParsedLogLine(offset, time, code, length, url, hops, via, mime, int(toe[1:]), began, digest, seed, notes)
 
 
-def log_lines(log: Part, on_fault: OnFault) -> Iterator[LogLine]:
+def log_lines(log: CommittedFile, on_fault: OnFault) -> Iterator[ParsedLogLine]:
     """A log's lines, in order, with URLs as the archive has them (no userinfo) and only letters in `hops`."""
     for offset, text in log.lines():
         try:

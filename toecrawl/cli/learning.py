@@ -13,8 +13,8 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.output.saved_pages import NOWHERE, read_pages
 from toecrawl.processors.extract.fields.learning.learn import NothingLearnt, learn
-from toecrawl.processors.extract.fields.page import Page
-from toecrawl.processors.extract.fields.reading import Record, read_records
+from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.fields.reading import FieldValues, read_records
 from toecrawl.processors.extract.fields.template import TAKEN_NAMES, Place, Template
 
 MAX_PAGES, MAX_ELEMENTS = 20, 30_000
@@ -51,14 +51,14 @@ def _refuse(message: str) -> None:
     raise JobError(message)
 
 
-def _read(paths: list[Path]) -> Iterator[Page]:
+def _read(paths: list[Path]) -> Iterator[TemplatePage]:
     if any(str(path).startswith(("http:/", "https:/")) for path in paths):
         raise JobError("learn reads saved pages, not URLs; save the pages first, and name the files")
     for source, curi in read_pages(dict.fromkeys(paths), _refuse):
         if curi.status == 200 and curi.is_html:
             if sum(1 for _ in curi.dom.iter()) > MAX_ELEMENTS:
                 raise JobError(f"{source} has more than {MAX_ELEMENTS:,} elements, which is too many to learn from")
-            yield Page(curi.text, curi.url, curi.charset, datetime.now(UTC))
+            yield TemplatePage(curi.text, curi.url, curi.charset, datetime.now(UTC))
 
 
 def _scalar(value: object) -> str:
@@ -79,7 +79,7 @@ def _shown(value: Any) -> str:
     return printable(text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "...")
 
 
-def _field_lines(template: Template, name: str, found: list[list[Record]]) -> Iterator[str]:
+def _field_lines(template: Template, name: str, found: list[list[FieldValues]]) -> Iterator[str]:
     sources = [_place(source) for source in template.sources(name)]
     if len(sources) == 1:
         yield f"{_scalar(name)}: {sources[0]}"
@@ -94,7 +94,7 @@ def _field_lines(template: Template, name: str, found: list[list[Record]]) -> It
         yield f"  # empty in {len(values) - len(filled)} of {len(values)}"
 
 
-def _lines(template: Template, pages: list[Page]) -> Iterator[str]:
+def _lines(template: Template, pages: list[TemplatePage]) -> Iterator[str]:
     found = [read_records(template, page) for page in pages]
     records = counted(sum(map(len, found)), "record")
     yield f"# It finds {records} on {counted(len(pages), 'page')}. The comments show the first values."

@@ -31,7 +31,7 @@ def open_part(path: Path) -> BinaryIO:
 
 
 @dataclass(frozen=True)
-class Part:
+class CommittedFile:
     path: Path
     length: int
     """The committed length. A crawl never changes the bytes before it."""
@@ -72,9 +72,9 @@ class Part:
 @dataclass(frozen=True)
 class Extent:
     folder: CrawlFolder
-    warcs: list[Part]
-    logs: list[Part]
-    scope_logs: list[Part]
+    warcs: list[CommittedFile]
+    logs: list[CommittedFile]
+    scope_logs: list[CommittedFile]
     short: dict[Path, tuple[int, int]]
     """The files that have lost committed bytes: how many they have, and should have."""
     uncommitted: int
@@ -115,7 +115,8 @@ def measure(folder: CrawlFolder) -> Extent:
     while groups != (groups := _files(folder)):  # or else a file was begun or closed meanwhile
         committed = {folder.path / name: size for name, size in asyncio.run(lengths_committed_in(folder)).items()}
     sizes = {path: _size(path) for paths in (*groups, committed) for path in paths}
-    parts = [[Part(path, min(sizes[path], committed.get(path, sizes[path]))) for path in paths] for paths in groups]
+    lengths = {path: min(size, committed.get(path, size)) for path, size in sizes.items()}
+    parts = [[CommittedFile(path, lengths[path]) for path in paths] for paths in groups]
     short = {path: (sizes[path], length) for path, length in committed.items() if sizes[path] < length}
     uncommitted = sum(sizes[part.path] - part.length for group in parts for part in group)
     warcs, logs, scope_logs = parts

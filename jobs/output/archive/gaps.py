@@ -14,7 +14,7 @@ from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
-from toecrawl.jobs.output.log_lines import LogLine, log_lines
+from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
 
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
@@ -61,7 +61,7 @@ def _cut(notes: str) -> str:
     return next((note for note in notes.split(",") if note in _CUTS), "")
 
 
-def _is_whole(line: LogLine) -> bool:
+def _is_whole(line: ParsedLogLine) -> bool:
     return (200 <= line.status <= 300 or line.status == 304) and not _cut(line.notes)
 
 
@@ -95,7 +95,7 @@ class Gaps:
             if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
                 self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
 
-    def _keep_try(self, line: LogLine, time: str) -> None:
+    def _keep_try(self, line: ParsedLogLine, time: str) -> None:
         """After a reshard, a URL's tries lie in several logs, in any order."""
         key, began = canonical_key(line.url), line.began if line.digest and line.status > 0 else None
         if line.hops.endswith(Hop.PREREQUISITE):

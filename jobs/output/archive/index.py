@@ -18,7 +18,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import parse_url
 from toecrawl.jobs.folder import hold_lock
-from toecrawl.jobs.output.archive.extent import Extent, OnFault, Part, open_part
+from toecrawl.jobs.output.archive.extent import CommittedFile, Extent, OnFault, open_part
 from toecrawl.jobs.output.archive.keys import index_key
 from toecrawl.jobs.output.sorting import sorted_lines
 
@@ -67,7 +67,7 @@ class _Covered(msgspec.Struct):
     """How far each file was read, and a mark of the bytes before that place."""
 
 
-def _mark(part: Part, length: int) -> tuple[int, str]:
+def _mark(part: CommittedFile, length: int) -> tuple[int, str]:
     with open_part(part.path) as file:
         start = file.seek(max(0, length - _MARKED_BYTES))
         return length, xxhash.xxh3_64_hexdigest(file.read(min(length, part.length) - min(start, part.length)))
@@ -93,7 +93,7 @@ def _describe(record: WarcRecord) -> tuple[str, dict[str, str]] | None:
     return f"{key} {time}", {name: value for name, value in facts.items() if value}
 
 
-def _lines_of(part: Part, start: int, on_fault: OnFault) -> Iterator[str]:
+def _lines_of(part: CommittedFile, start: int, on_fault: OnFault) -> Iterator[str]:
     for offset, end, found in part.read(_describe, on_fault, start):
         if found:
             place = {"length": str(end - offset), "offset": str(offset), "filename": part.path.name}

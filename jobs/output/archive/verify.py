@@ -12,7 +12,7 @@ from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.outputs import next_serial, place_in_series
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.extent import Extent, OnFault, Part
+from toecrawl.jobs.output.archive.extent import CommittedFile, Extent, OnFault
 from toecrawl.jobs.output.archive.fixity import check_record
 from toecrawl.jobs.output.archive.index import digits_of
 from toecrawl.jobs.output.log_lines import log_lines
@@ -43,7 +43,7 @@ class Verified:
     """Lines without a record, of a job that archives only some URLs."""
 
 
-def _files_begun(folder: CrawlFolder, log: Part) -> int:
+def _files_begun(folder: CrawlFolder, log: CommittedFile) -> int:
     """By the shard that writes this log. If that cannot be known, any number may have been."""
     number = max(0, part_number(CRAWL_LOG, log.path.name) or 0)
     with contextlib.suppress(CrawlError, OSError, IndexError):
@@ -70,7 +70,7 @@ class _Verifier:
         self.result.faults += 1
         self._on_fault(path, offset, cause)
 
-    def read_warc(self, number: int, part: Part) -> None:
+    def read_warc(self, number: int, part: CommittedFile) -> None:
         if not part.length:
             self.fault(part.path, 0, "the file is empty")
         last_kind = "metadata"
@@ -88,7 +88,7 @@ class _Verifier:
         if last_kind in ("response", "revisit", "request"):
             self.fault(part.path, part.length, "the file ends before the last URL's metadata record")
 
-    def read_log(self, number: int, log: Part) -> None:
+    def read_log(self, number: int, log: CommittedFile) -> None:
         """Lines are in the order of their records. So those of a file that was moved away lie in a gap of serials."""
         last_serial = -1
         for line in log_lines(log, self.fault):

@@ -21,7 +21,7 @@ from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc.reader import PIECE
 from toecrawl.engine.web.mime import HTML_TYPES
 from toecrawl.jobs.output.archive.captures import Archive, NotInArchive
-from toecrawl.jobs.output.archive.extent import Part, open_part
+from toecrawl.jobs.output.archive.extent import CommittedFile, open_part
 from toecrawl.jobs.output.archive.index import Entry, batched, parse_entry
 
 _LINES_A_BLOCK = 1000
@@ -45,7 +45,7 @@ def _sha256(data: bytes) -> str:
     return "sha256:" + hashlib.sha256(data).hexdigest()
 
 
-def _bytes_of(part: Part) -> Iterator[bytes]:
+def _bytes_of(part: CommittedFile) -> Iterator[bytes]:
     left = part.length
     with open_part(part.path) as file:
         while left:

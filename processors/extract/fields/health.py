@@ -4,9 +4,9 @@ import msgspec
 import xxhash
 
 from toecrawl.engine.processor import Processor
-from toecrawl.processors.extract.fields.reading import Record
+from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import Template
-from toecrawl.processors.extract.fields.watch import Watch
+from toecrawl.processors.extract.fields.watch import FillMonitor
 
 STATE_VERSION = 1
 _RECORDS = ""
@@ -15,7 +15,7 @@ _RECORDS = ""
 
 class _Watches(msgspec.Struct):
     pass_number: int = 0
-    by_field: dict[str, Watch] = {}
+    by_field: dict[str, FillMonitor] = {}
     last_page: str = ""
     """The last that gave records, in any pass."""
 
@@ -27,7 +27,7 @@ class Health:
     def subjects(self) -> list[str]:
         return [self._subject(name) for name in (_RECORDS, *self._template.fields)]
 
-    def count(self, url: str, records: list[Record]) -> None:
+    def count(self, url: str, records: list[FieldValues]) -> None:
         watches, state = self._load(), self._processor.state
         counts = {_RECORDS: (int(bool(records)), 1)}
         for name in self._template.fields if records else ():
@@ -55,7 +55,7 @@ class Health:
         old = watches.by_field
         if watches.pass_number != (present := self._processor.crawl.pass_number):
             watches.pass_number, old = present, {name: watch.next_pass() for name, watch in old.items()}
-        watches.by_field = {name: old.get(name) or Watch() for name in (_RECORDS, *self._template.fields)}
+        watches.by_field = {name: old.get(name) or FillMonitor() for name in (_RECORDS, *self._template.fields)}
         return watches
 
     def _judge(self, watches: _Watches, at_the_end: bool) -> None:
@@ -66,7 +66,7 @@ class Health:
             watch.is_raised = bool(message)
         self._processor.state[self._key] = msgspec.to_builtins(watches)
 
-    def _message(self, name: str, watch: Watch, at_the_end: bool) -> str | None:
+    def _message(self, name: str, watch: FillMonitor, at_the_end: bool) -> str | None:
         template = self._template.name
         if name != _RECORDS:
             trouble = watch.trouble("records", at_the_end=at_the_end)

@@ -12,7 +12,7 @@ from toecrawl.processors.extract.fields.numbers import uses_decimal_comma
 from toecrawl.processors.extract.text.jsonld import Exact, LinkedData
 
 
-class Page:
+class TemplatePage:
     def __init__(self, text: str, url: str, charset: str, fetched: datetime) -> None:
         self.text, self.url, self.charset, self.fetched = text, url, charset, fetched
         self.dom: HtmlElement = parse_page(text.encode(), url)[0]

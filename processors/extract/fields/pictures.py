@@ -6,7 +6,7 @@ from typing import Any
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.fields.reading import Record
+from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import FILE_SUFFIX
 from toecrawl.processors.write.mirror import Mirror
 from toecrawl.processors.write.mirror_names import mirror_path
@@ -23,7 +23,7 @@ class Pictures:
             if order.enabled and (order.use in ("mirror", Mirror) or isinstance(order.use, Mirror))
         ]
 
-    def tie(self, curi: CrawlURI, records: list[Record], fields: list[str]) -> list[Record]:
+    def tie(self, curi: CrawlURI, records: list[FieldValues], fields: list[str]) -> list[FieldValues]:
         """With `mirror`, each image field is followed by one that names its files."""
         values = (record[name] for record in records for name in fields if record[name])
         urls = dict.fromkeys(url for value in values for url in _listed(value))
@@ -56,7 +56,7 @@ class Pictures:
         curi.emit(REDIRECT_ITEMS, self._with_files(item, ["image"]) if self._mirrors else item)
         self._want(curi, target)
 
-    def _with_files(self, record: Record, fields: list[str]) -> Record:
+    def _with_files(self, record: FieldValues, fields: list[str]) -> FieldValues:
         result = {}
         for name, value in record.items():
             result[name] = value

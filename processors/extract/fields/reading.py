@@ -11,7 +11,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.numbers import Price, parse_number, parse_price
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.queries import css_query, pattern_of, xpath_query
 from toecrawl.processors.extract.fields.template import FieldType, Place, Source, Template
 from toecrawl.processors.extract.fields.text import UNSHOWN, labelled_values, table_rows, text_of, tidy
@@ -21,7 +21,7 @@ from toecrawl.processors.extract.text.jsonld import Exact, plain_value, without_
 Scope = HtmlElement | dict[str, Any]
 """What one record is read from: the page's root, an element, or an object of its JSON-LD."""
 Match = Scope | str
-Record = dict[str, Any]
+FieldValues = dict[str, Any]
 
 _STRUCK_OUT = UNSHOWN | {"del", "s", "strike"}
 _JSON_KEYS = {
@@ -33,7 +33,7 @@ _JSON_KEYS = {
 _MACHINE_NUMBER = re.compile(r"\s*-?\d+(?:\.\d+)?\s*")
 
 
-def read_records(template: Template, page: Page) -> list[Record]:
+def read_records(template: Template, page: TemplatePage) -> list[FieldValues]:
     """The page's records. Each has every field, with None for an empty one. A record with nothing in it is left out."""
     records = (
         {name: read_field(template.sources(name), page, scope) for name in template.fields}
@@ -42,18 +42,18 @@ def read_records(template: Template, page: Page) -> list[Record]:
     return [record for record in records if any(value is not None for value in record.values())]
 
 
-def scopes_of(each: Place | None, page: Page) -> list[Scope]:
+def scopes_of(each: Place | None, page: TemplatePage) -> list[Scope]:
     if each is None:
         return [page.dom]
     return [match for match in _matches(each, page, page.dom) if not isinstance(match, str)]
 
 
-def read_field(sources: Iterable[Source], page: Page, scope: Scope) -> Any:
+def read_field(sources: Iterable[Source], page: TemplatePage, scope: Scope) -> Any:
     """The value from the first source that gives one."""
     return next((value for source in sources if (value := _read(source, page, scope)) is not None), None)
 
 
-def _read(source: Source, page: Page, scope: Scope) -> Any:
+def _read(source: Source, page: TemplatePage, scope: Scope) -> Any:
     matches = _source_matches(source, page, scope)
     if source.type == "table":
         return _table(matches) or None
@@ -66,7 +66,7 @@ def _read(source: Source, page: Page, scope: Scope) -> Any:
     return list(dict.fromkeys(values) if source.type in ("url", "image") else values) or None
 
 
-def _matches(place: Place, page: Page, scope: Scope) -> list[Match]:
+def _matches(place: Place, page: TemplatePage, scope: Scope) -> list[Match]:
     if place.jsonld:
         return page.linked_data.find(place.jsonld, scope if isinstance(scope, dict) else None)
     query = css_query(place.css) if place.css else xpath_query(place.xpath or ".")
@@ -82,7 +82,7 @@ def _matches(place: Place, page: Page, scope: Scope) -> list[Match]:
     ]
 
 
-def _source_matches(source: Source, page: Page, scope: Scope) -> Iterable[Match]:
+def _source_matches(source: Source, page: TemplatePage, scope: Scope) -> Iterable[Match]:
     element = page.dom if isinstance(scope, dict) else scope
     if source.meta:
         return page.metas.get(source.meta.lower(), [])
@@ -149,7 +149,7 @@ def _unescaped(source: str) -> str:
     return without_references(source)
 
 
-def _typed(kind: FieldType, text: str, page: Page) -> Any:
+def _typed(kind: FieldType, text: str, page: TemplatePage) -> Any:
     if kind in ("url", "image"):
         return page.resolve(text)
     if kind == "date":

@@ -28,7 +28,7 @@ class Tally(msgspec.Struct, array_like=True):
         return max(_FEWEST, math.ceil(math.log(_CHANCE) / math.log(miss)))
 
 
-class Watch(msgspec.Struct):
+class FillMonitor(msgspec.Struct):
     """How often one field is filled over records, or one template finds something over pages."""
 
     before: Tally = msgspec.field(default_factory=Tally)
@@ -66,11 +66,11 @@ class Watch(msgspec.Struct):
             return f"the last {self.run:,} {unit}, against {_misses(history)} before"
         return None
 
-    def next_pass(self) -> "Watch":
+    def next_pass(self) -> "FillMonitor":
         """The monitor for the next pass. A pass that raised a warning does not become the baseline."""
         if not self.is_raised:
-            return Watch(self.now + Tally(0, self.never_filled) if self.now.total else self.before)
-        return Watch(self.before if self.before.is_usual or not self.now.filled else self._until_the_run())
+            return FillMonitor(self.now + Tally(0, self.never_filled) if self.now.total else self.before)
+        return FillMonitor(self.before if self.before.is_usual or not self.now.filled else self._until_the_run())
 
 
 def _misses(tally: Tally) -> str:

@@ -7,8 +7,8 @@ from typing import IO
 
 import msgspec
 
-from toecrawl.processors.extract.fields.page import Page
-from toecrawl.processors.extract.fields.reading import Record, read_records
+from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.fields.reading import FieldValues, read_records
 from toecrawl.processors.extract.fields.template import Template
 
 MAX_REPLY_BYTES = 16 << 20
@@ -24,7 +24,7 @@ class Request(msgspec.Struct):
 
 
 class Reply(msgspec.Struct):
-    records: list[list[Record]] = []
+    records: list[list[FieldValues]] = []
     """The records of each template that was asked for."""
     error: str = ""
 
@@ -42,7 +42,7 @@ def receive(pipe: IO[bytes]) -> bytes:
 
 def _answer(request: Request, templates: list[Template]) -> bytes:
     try:
-        page = Page(request.text, request.url, request.charset, datetime.fromtimestamp(request.fetched, UTC))
+        page = TemplatePage(request.text, request.url, request.charset, datetime.fromtimestamp(request.fetched, UTC))
         reply = msgspec.json.encode(Reply([read_records(templates[index], page) for index in request.templates]))
     except Exception as error:
         return msgspec.json.encode(Reply(error=ascii(error)))

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 import msgspec
 
 from toecrawl.processors.extract.fields import worker
-from toecrawl.processors.extract.fields.reading import Record
+from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import Template
 
 # Processor time, which other work on the machine does not use up.
@@ -79,7 +79,7 @@ class Readers:
         """The others start only if pages of several hosts come at once."""
         self._all[-1].start()
 
-    def read(self, templates: list[int], text: str, url: str, charset: str, fetched: float) -> list[list[Record]]:
+    def read(self, templates: list[int], text: str, url: str, charset: str, fetched: float) -> list[list[FieldValues]]:
         seconds = MAX_SECONDS + MAX_SECONDS_PER_CHARACTER * len(text)
         reader = self._idle.get()
         try:

@@ -8,7 +8,7 @@ from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import deliver, search
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.extract.parsers.html_reader import SIEVED_BYTES
+from toecrawl.processors.extract.parsers.html_reader import PREFILTER_BYTES
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
 _READ = HTML_TYPES | {SVG, WEB_MANIFEST}
@@ -23,7 +23,7 @@ def _needs_no_decoding(curi: CrawlURI) -> bool:
     """The reader mends a small page's bad bytes itself. An earlier processor may have set the text."""
     if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
         return False
-    return len(curi.body) <= SIEVED_BYTES and not curi.body.startswith(BOM_UTF8)
+    return len(curi.body) <= PREFILTER_BYTES and not curi.body.startswith(BOM_UTF8)
 
 
 class HtmlLinks(Processor):

@@ -37,7 +37,7 @@ MAX_DIRECTIVE_LENGTH = 1000
 QUICK_BYTES = 65_536
 PIECE_BYTES = 16_384
 # The prefilter cannot be stopped halfway, and it takes out the tags that show how deep a larger page is nested.
-SIEVED_BYTES = 262_144
+PREFILTER_BYTES = 262_144
 # Anchors and simple tags are read without the parser, up to this many, and while it is seldom needed between them.
 _PIECES_WITHOUT_A_LOOK = 1000
 _MAX_PARSES = 20
@@ -75,10 +75,10 @@ class Markup:
 def read_markup(utf8: bytes, is_late: Callable[[], bool]) -> Markup:
     """Read by the quickest means that will miss nothing. Gives up, keeping what it has, once `is_late()`.
 
-    Up to SIEVED_BYTES, bytes that are not UTF-8 are read as U+FFFD.
+    Up to PREFILTER_BYTES, bytes that are not UTF-8 are read as U+FFFD.
     """
     markup = Markup()
-    if len(utf8) > SIEVED_BYTES:
+    if len(utf8) > PREFILTER_BYTES:
         return _parse(utf8, is_late, markup)
     pieces, references = prefiltered(utf8), markup.references
     parsed_from, parses = -1, 0  # where the run of pieces that wait for the parser begins, if there is one

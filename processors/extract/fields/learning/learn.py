@@ -9,7 +9,7 @@ from toecrawl.processors.extract.fields.learning.by_example import learn_field
 from toecrawl.processors.extract.fields.learning.repeats import Repeat, find_repeats
 from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected
 from toecrawl.processors.extract.fields.learning.unaided import learn_fields
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.template import Place, Source, Template
 
 Fields = dict[str, list[Source]]
@@ -19,7 +19,7 @@ class NothingLearnt(Exception):
     """No template could be learnt. The message has a line for each reason."""
 
 
-def learn(pages: Sequence[Page], examples: Mapping[str, list[str]], urls: Sequence[str] = ()) -> Template:
+def learn(pages: Sequence[TemplatePage], examples: Mapping[str, list[str]], urls: Sequence[str] = ()) -> Template:
     """Learn a template. `examples` has, for each wanted field, values that it takes on some of the pages."""
     samples = Samples(Sample(page, page.dom) for page in pages)
     repeats = find_repeats(samples)

@@ -12,7 +12,7 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning.guesses import is_aside
 from toecrawl.processors.extract.fields.learning.selectors import counting_selectors, named_selectors, tag_of, tag_path
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.queries import css_query, xpath_query
 from toecrawl.processors.extract.fields.reading import read_field
 from toecrawl.processors.extract.fields.template import Source
@@ -46,7 +46,7 @@ def selected(selector: str, scope: HtmlElement) -> list[HtmlElement]:
 
 @dataclass(eq=False)
 class Sample:
-    page: Page
+    page: TemplatePage
     scope: HtmlElement
 
     @cached_property

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.text.jsonld import types_of
 
 _DEPTH = 5
 
 
-def stated_values(page: Page) -> Iterator[tuple[dict[str, Any], str]]:
+def stated_values(page: TemplatePage) -> Iterator[tuple[dict[str, Any], str]]:
     for node in page.linked_data.top:
         for kind in filter(str.isalnum, types_of(node)[:1]):
             for path in dict.fromkeys(_paths(node, kind, _DEPTH)):

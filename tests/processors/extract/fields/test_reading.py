@@ -5,7 +5,7 @@ import pytest
 
 from toecrawl import JobError
 from toecrawl.jobs.launch.open_crawl import check_job_file
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.reading import read_records
 from toecrawl.processors.extract.fields.template import Template
 
@@ -13,7 +13,7 @@ SITE = "https://shop.example"
 
 
 def read(html, fields, **more):
-    page = Page(html, f"{SITE}/a/b.html", "utf-8", datetime(2024, 5, 2, 3, tzinfo=UTC))
+    page = TemplatePage(html, f"{SITE}/a/b.html", "utf-8", datetime(2024, 5, 2, 3, tzinfo=UTC))
     return read_records(Template(name="x", fields=fields, **more), page)
 
 

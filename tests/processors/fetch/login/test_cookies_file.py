@@ -9,7 +9,7 @@ from support.crawling import Output
 from support.logging_in import Forum, assert_kept_secret, paused
 from toecrawl import JobError, open_crawl
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.jobs.manager.job_store import Shelf
+from toecrawl.jobs.manager.job_store import JobStore
 from toecrawl.processors.fetch.login.cookies_file import read_cookies
 
 CREDENTIAL = CredentialOrder(site="bbs.example.org", cookies_file="c.txt")
@@ -84,7 +84,7 @@ async def test_the_file_logs_in_and_its_copy_is_private(serve, crawl, tmp_path, 
     assert_kept_secret(output.folder, *forum.issued)
     (copy,) = output.folder.glob("files/private/*")
     assert (copy.stat().st_mode & 0o777, copy.parent.stat().st_mode & 0o777) == (0o600, 0o700)
-    offered = [download.path for download in Shelf(tmp_path).downloads("out")]
+    offered = [download.path for download in JobStore(tmp_path).downloads("out")]
     assert offered and not [path for path in offered if "c.txt" in path]
 
 

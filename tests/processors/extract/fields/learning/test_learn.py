@@ -11,7 +11,7 @@ from toecrawl import JobError
 from toecrawl.cli.learning import print_template
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.processors.extract.fields.learning.learn import url_pattern
-from toecrawl.processors.extract.fields.page import Page
+from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.reading import read_records
 from toecrawl.processors.extract.fields.template import Template
 
@@ -25,7 +25,7 @@ def pasted(text):
 
 
 def records(template, html):
-    return read_records(template, Page(html, SITE + "/", "utf-8", datetime.now(UTC)))
+    return read_records(template, TemplatePage(html, SITE + "/", "utf-8", datetime.now(UTC)))
 
 
 def photos(n):
