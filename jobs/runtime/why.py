@@ -1,7 +1,6 @@
 """Why a URL was fetched, or was not."""
 
 import asyncio
-import mmap
 from collections.abc import Container
 from pathlib import Path
 
@@ -21,10 +20,11 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.log_lines import parse_log_line
+from toecrawl.jobs.output.reverse_reader import BLOCK, blocks_backwards
 from toecrawl.jobs.views import Explanation, PathStep
 
 _MAX_PATH = 1000
-_BLOCK = 8 << 20
 
 
 def _hop_name(hops: str) -> str:
@@ -33,41 +33,33 @@ def _hop_name(hops: str) -> str:
     return Hop(hops[-1]).name.lower() if hops else "seed"
 
 
-def _last_line(path: Path, url: str, column: int) -> list[str]:
-    """The columns of the log's last line that has the URL in this one."""
-    if not path.exists() or not path.stat().st_size:
-        return []
+def _last_line(path: Path, url: str, column: int) -> str:
+    """The log's last line that has the URL in this column, or ""."""
     needle = f" {url} ".encode()
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
-        end = len(text)
-        while end > 0:
-            # In blocks, since a search holds the interpreter's lock.
-            if (at := text.rfind(needle, max(0, end - _BLOCK - len(needle)), end)) < 0:
-                end -= _BLOCK
-                continue
-            end = text.rfind(b"\n", 0, at) + 1
-            columns = text[end : text.find(b"\n", at)].decode(errors="replace").split()
-            if columns[column : column + 1] == [url]:
-                return columns
-    return []
+    for _, block in blocks_backwards(path, 0, path.stat().st_size if path.exists() else 0, BLOCK):
+        for line in reversed(block.split(b"\n")) if needle in block else ():
+            if needle in line and line.split()[column : column + 1] == [needle.strip()]:
+                return line.decode(errors="replace")
+    return ""
 
 
-def _last_of(folder: Path, log: str, url: str, column: int) -> list[str]:
-    """Of whichever shard's log has the URL last."""
-    return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default=[])
+def _last_of(folder: Path, log: str, url: str, column: int) -> str:
+    """Like `_last_line`, from whichever shard's log has the URL last."""
+    return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default="")
 
 
 def _last_rejection(folder: Path, url: str) -> tuple[str, str, str] | None:
     """The rule, hops and via of the URL's last line in scope.log."""
-    columns = _last_of(folder, SCOPE_LOG, url, 1)
+    columns = _last_of(folder, SCOPE_LOG, url, 1).split()
     return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
 
 
 def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
-    if len(columns := _last_of(folder, CRAWL_LOG, url, 3)) < 6:
+    try:
+        line = parse_log_line(_last_of(folder, CRAWL_LOG, url, 3), offset=0)
+    except ValueError:
         return None
-    hops, via = (column.removeprefix("-") for column in columns[4:6])
-    return UrlRecord(RECORD_VERSION, pass_number, hops.rpartition("+")[2], via, status=int(columns[1]))
+    return UrlRecord(RECORD_VERSION, pass_number, line.hops.rpartition("+")[2], line.via, status=line.status)
 
 
 class Explainer:

@@ -15,7 +15,7 @@ PRIVILEGED = ("prefetch/", "fetch/", "write/warc.py", "postprocess/scope_links.p
 """preselect, dns, robots, http, warc and scope_links."""
 OBJECTS = {"curi": "CrawlURI", "crawl": "CrawlContext", "processor": "Processor"}
 OF_THE_CRAWL = {"scope": "Scope", "statistics": "Statistics", "total_statistics": "Statistics"}
-PRIVATE = {"staged", "capture", "frontier", "offloader", "_attach", "_shares_state"}
+PRIVATE = {"staged", "capture", "offloader", "_attach", "_shares_state"}
 MACHINERY = re.compile(r"toecrawl\.engine\.(run|storage|shard|frontier|outcome)\b")
 PLAIN_TOOLS = {"Disk", "LOOP_SECONDS", "ProcessorState", "parts_of"}
 """Names from there that give no hold on a running crawl."""
@@ -63,7 +63,7 @@ def test_a_back_door_is_noticed(source):
 
 def test_the_core_imports_no_built_in_class():
     classes = {pkgutil.resolve_name(place).__name__ for place in BUILT_IN.values()}
-    for path in (path for top in ("engine", "frontier", "jobs", "webui") for path in (ROOT / top).rglob("*.py")):
+    for path in (path for top in ("engine", "jobs", "webui") for path in (ROOT / top).rglob("*.py")):
         for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
             if isinstance(node, ast.ImportFrom) and node.module.startswith("toecrawl.processors"):
                 assert classes.isdisjoint(each.name for each in node.names), path

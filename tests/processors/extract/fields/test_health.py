@@ -1,6 +1,7 @@
 """Whole passes are played to a Health: `x` is a page with the field, `.` one without, `-` one with no record."""
 
 import random
+from types import SimpleNamespace
 
 import pytest
 
@@ -19,6 +20,7 @@ def warnings_after(*passes, new_urls=False):
     health = Health(processor, Template(name="phones", fields={"title": "h1", "price": "b"}), "phones")
     for number, pages in enumerate(passes, 1):
         staged, standing = Staged(number), {}
+        processor.crawl = SimpleNamespace(pass_number=number)
         token = current_staged.set(staged)
         for index, page in enumerate(pages):
             health.count(f"/{number * 1000 * new_urls + index}", RECORDS[page])
