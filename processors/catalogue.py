@@ -12,7 +12,7 @@ BUILT_IN = {
         "css_links": "extract.links.css:CssLinks",
         "sitemap_links": "extract.links.sitemaps:SitemapLinks",
         "script_links": "extract.links.scripts:ScriptLinks",
-        "json_links": "extract.links.json:JsonLinks",
+        "json_links": "extract.links.scripts:JsonLinks",
         "pdf_links": "extract.links.pdf:PdfLinks",
         "article": "extract.article.processor:ArticleFinder",
         "posts": "extract.posts.processor:ForumPosts",

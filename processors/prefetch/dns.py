@@ -1,3 +1,7 @@
+"""The `dns` processor: resolves the host and checks its addresses before anything is requested."""
+
+import logging
+
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI
@@ -6,6 +10,7 @@ from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.failure import FetchFailed
 
 _FAILURE_SECONDS_ON_RETRY = 0.5
+log = logging.getLogger(__name__)
 
 
 class Dns(Processor):
@@ -21,15 +26,17 @@ class Dns(Processor):
         self._guard = AddressGuard(self.crawl)
 
     async def process(self, curi: CrawlURI) -> None:
-        host, dns = curi.host, self.crawl.dns
+        host = curi.host
         try:
             if self.crawl.order.for_host(host).fetch.proxy:
-                self._guard.check_for_proxy(host, (await dns.look_up_briefly(host)).addresses)
+                self._guard.check_for_proxy(host, (await self.crawl.dns.look_up_briefly(host)).addresses)
                 return
-            answer = await dns.look_up(host, FAILURE_SECONDS if curi.attempt == 1 else _FAILURE_SECONDS_ON_RETRY)
+            failure_seconds = FAILURE_SECONDS if curi.attempt == 1 else _FAILURE_SECONDS_ON_RETRY
+            answer = await self.crawl.dns.look_up(host, failure_seconds)
             if answer.addresses:
                 self._guard.permitted(host, answer.addresses)
             elif not answer.out_of_descriptors:  # `http` waits for one, and asks again
+                log.debug("DNS failed %s: %s", "for good" if answer.final else "for now", answer.reason)
                 curi.finish(Status.DNS_FAILED, answer.reason, retry=not answer.final)
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)

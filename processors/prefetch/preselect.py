@@ -1,3 +1,5 @@
+"""The `preselect` processor: the last check of the scope before a fetch."""
+
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI

@@ -1,3 +1,6 @@
+"""The `robots` processor: has each origin's robots.txt fetched, caches its rules, and applies them."""
+
+import logging
 import secrets
 from dataclasses import dataclass
 
@@ -15,16 +18,17 @@ VALID_SECONDS = 24 * 3600
 UNREACHABLE_SECONDS = 600
 MAX_REDIRECTS = 5
 CACHE_BYTES = 48 << 20
+log = logging.getLogger(__name__)
 
 
 @dataclass(slots=True)
-class _Known:
+class _CachedRobots:
     expires: float
     rules: RobotsRules | None
     pass_number: int
     failure: str = ""
     awaited: bool = False
-    """The URL that asked has not yet learnt of the failure. Among many hosts, its turn can be long in coming."""
+    """Whether the URL that asked has yet to learn of the failure. Among many hosts, its turn can come late."""
 
 
 class Robots(Processor):
@@ -39,17 +43,18 @@ class Robots(Processor):
 
     def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
         super()._attach(crawl, state)
-        self._cache: LruCache[_Known] = LruCache(CACHE_BYTES)
-        self._run = secrets.token_hex(8)
+        self._cache: LruCache[_CachedRobots] = LruCache(CACHE_BYTES)
+        self._run_id = secrets.token_hex(8)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
 
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url)
-        known = self._known(origin)
+        known = self._look_up(origin)
         if known and known.awaited:
-            known.awaited, known.expires = False, self.crawl.clock() + UNREACHABLE_SECONDS
+            known.awaited = False
+            known.expires = self.crawl.clock() + UNREACHABLE_SECONDS
             self._store_failure(origin, known)
         if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.pass_number:
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
@@ -63,7 +68,7 @@ class Robots(Processor):
         origin, target = split_url(url)
         if self.crawl.order.for_host(host_of(url)).politeness.robots == "ignore":
             return "ignored, as the job says"
-        if (known := self._known(origin)) is None:
+        if (known := self._look_up(origin)) is None:
             return "not known: this site's has not been read"
         if known.rules is None:
             return f"could not be fetched: {known.failure}"
@@ -85,39 +90,43 @@ class Robots(Processor):
             elif cut_short and curi.status < 300:
                 self._unreachable(origin, "it was cut short", awaited=origin == origins[0])
             else:
-                self._learn(origin, curi.body[: MAX_ROBOTS_BYTES + 1] if 200 <= curi.status < 300 else b"")
+                self._store_rules(origin, curi.body[: MAX_ROBOTS_BYTES + 1] if 200 <= curi.status < 300 else b"")
 
-    def _known(self, origin: str) -> _Known | None:
+    def _look_up(self, origin: str) -> _CachedRobots | None:
         if known := self._cache.get(origin):
             return known
         if stored := self.state.get(origin):
             fetched, body, pass_number = stored
-            known = _Known(fetched + VALID_SECONDS, self._parse(origin, body), pass_number)
+            known = _CachedRobots(fetched + VALID_SECONDS, self._parse(origin, body), pass_number)
         run, expires, *failed = self.state.get(f"failed {origin}", (None, None))
-        if run == self._run:
-            known = _Known(expires, known.rules if known else None, *failed)
-        return self._remember(origin, known) if known else None
+        if run == self._run_id:
+            known = _CachedRobots(expires, known.rules if known else None, *failed)
+        return self._put_in_cache(origin, known) if known else None
 
     def _parse(self, origin: str, body: bytes) -> RobotsRules:
         return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
 
-    def _learn(self, origin: str, body: bytes) -> None:
-        now, pass_number = self.crawl.clock(), self.crawl.pass_number
-        self.state[origin] = [now, body, pass_number]
+    def _store_rules(self, origin: str, body: bytes) -> None:
+        log.debug("read the robots.txt of %s: %d bytes", origin, len(body))
+        now = self.crawl.clock()
+        self.state[origin] = [now, body, self.crawl.pass_number]
         self.state.pop(f"failed {origin}", None)
-        self._remember(origin, _Known(now + VALID_SECONDS, self._parse(origin, body), pass_number))
+        self._put_in_cache(
+            origin, _CachedRobots(now + VALID_SECONDS, self._parse(origin, body), self.crawl.pass_number)
+        )
 
     def _unreachable(self, origin: str, failure: str, awaited: bool) -> None:
-        old = self._known(origin)
+        log.debug("the robots.txt of %s could not be fetched: %s", origin, failure)
+        old = self._look_up(origin)
         expires = self.crawl.clock() + UNREACHABLE_SECONDS
-        known = _Known(expires, old.rules if old else None, self.crawl.pass_number, failure, awaited)
-        self._store_failure(origin, self._remember(origin, known))
+        known = _CachedRobots(expires, old.rules if old else None, self.crawl.pass_number, failure, awaited)
+        self._store_failure(origin, self._put_in_cache(origin, known))
 
-    def _store_failure(self, origin: str, known: _Known) -> None:
-        """So that it outlasts the cache. It holds for this run only: the next one asks again."""
-        self.state[f"failed {origin}"] = [self._run, known.expires, known.pass_number, known.failure, known.awaited]
+    def _store_failure(self, origin: str, known: _CachedRobots) -> None:
+        """Store a failure so that it outlasts the cache. It holds for this run only: the next one asks again."""
+        self.state[f"failed {origin}"] = [self._run_id, known.expires, known.pass_number, known.failure, known.awaited]
 
-    def _remember(self, origin: str, known: _Known) -> _Known:
+    def _put_in_cache(self, origin: str, known: _CachedRobots) -> _CachedRobots:
         size = 700 + len(origin) + len(known.failure) + (known.rules.size if known.rules else 0)
         self._cache.put(origin, known, size)
         if known.rules:

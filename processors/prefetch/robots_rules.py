@@ -36,7 +36,7 @@ class _Rule(NamedTuple):
     text: str
 
     def matches_after_prefix(self, target: str) -> bool:
-        """Taking each part at its first place always leaves the most room, so there is no backtracking."""
+        """Whether the rest of the rule matches. A part's first place leaves the most room, so nothing backtracks."""
         position = len(self.prefix)
         if not self.after_wildcards:
             return not self.anchored or position == len(target)
@@ -69,7 +69,7 @@ class RobotsRules:
 
     @property
     def size(self) -> int:
-        """About how many bytes of memory it takes."""
+        """About how many bytes of memory the rules take."""
         rules = sum(250 + 3 * len(rule.text) + 90 * len(rule.after_wildcards) for rule in self._rules)
         return rules + sum(60 + len(url) for url in self.sitemaps)
 
@@ -103,7 +103,7 @@ def parse_robots(body: bytes, agent: str) -> RobotsRules:
     sitemaps: dict[str, None] = {}
     group: set[str] = set()
     group_has_rules = False
-    for key, value in _records(body):
+    for key, value in _directives(body):
         if key in (b"user-agent", b"useragent", b"user agent"):
             if group_has_rules:
                 group, group_has_rules = set(), False
@@ -136,7 +136,7 @@ def product_token(user_agent: str) -> str:
     return next((token for token in tokens if token.lower() not in _BROWSERS), DEFAULT_TOKEN)
 
 
-def _records(body: bytes) -> Iterator[tuple[bytes, bytes]]:
+def _directives(body: bytes) -> Iterator[tuple[bytes, bytes]]:
     """Each line's lower-case key and its value."""
     text = body[:MAX_ROBOTS_BYTES]
     if text.startswith((b"\xff\xfe", b"\xfe\xff")):
@@ -162,13 +162,13 @@ def _rule(allow: bool, pattern: bytes) -> _Rule:
     anchored = pattern.endswith(b"$")
     parts = [_comparable(part) for part in pattern.removesuffix(b"$").decode("latin-1").split("*")]
     # The length is that of the rule in a URL's spelling, however the file spelt it.
-    length = anchored + sum(1 if character < "\x80" else 3 for character in "*".join(parts))
+    length = int(anchored) + sum(1 if character < "\x80" else 3 for character in "*".join(parts))
     text = f"{'Allow' if allow else 'Disallow'}: {escape_bytes(pattern)}"
     return _Rule(length, allow, parts[0], tuple(parts[1:]), anchored, text)
 
 
 def _comparable(text: str) -> str:
-    """One character for each byte, escaped or not, so that no match can start or end inside an escape."""
+    """The text with one character for each byte, escaped or not, so that no match starts or ends inside an escape."""
     return _ESCAPE.sub(_unescape, text) if "%" in text else text
 
 

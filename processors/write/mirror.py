@@ -1,3 +1,5 @@
+"""The `mirror` processor: each response as a plain file."""
+
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,7 +12,7 @@ MAX_INFLATION = 100
 
 
 class _TooLarge(Exception):
-    pass
+    """The body decompresses to more than is allowed."""
 
 
 def _content(curi: CrawlURI) -> Iterator[bytes]:

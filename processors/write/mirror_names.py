@@ -94,7 +94,7 @@ def _tagged(stem: str, identity: str) -> str:
 
 
 def _readable(escaped: str) -> str:
-    """Only for show, so a guess will do: what is not UTF-8 is most often GBK."""
+    """Decode a part of a URL for display. A guess will do: what is not UTF-8 is most often GBK."""
     raw = unquote_to_bytes(escaped[: 30 * MAX_STEM_BYTES])
     for encoding in ("utf-8", "gb18030"):
         with suppress(UnicodeDecodeError):
@@ -103,7 +103,7 @@ def _readable(escaped: str) -> str:
 
 
 def _made_safe(name: str) -> str:
-    """Never empty, hidden (`.git`), like a command's option or a Windows device, and with no risky character."""
+    """The name without risky characters, and never empty, hidden (`.git`), or like an option or a Windows device."""
     name = "".join(character if _is_safe(character) else "_" for character in name)
     return f"_{name}" if not name or name.startswith((".", "-", " ")) or _DEVICE.match(name) else name
 

@@ -1,3 +1,5 @@
+"""The `mongodb` processor: upserts each commit's items."""
+
 import asyncio
 import hashlib
 import logging
@@ -19,19 +21,19 @@ if TYPE_CHECKING:
 
 MAX_DOCUMENT = 16_000_000
 MAX_DEPTH = 50
-_BYTES_A_CALL, _DOCUMENTS_A_CALL = 4 << 20, 1000
+_MAX_GROUP_BYTES, _MAX_GROUP_DOCUMENTS = 4 << 20, 1000
 ItemName = Annotated[str, Field(pattern=r"^[a-z0-9_]{1,100}$")]
 log = logging.getLogger(__name__)
 
 
 def _field_name(key: str) -> str:
-    """MongoDB reads `$` as an operator and `.` as a path, so they become their full-width twins."""
+    """The key as a field name. MongoDB reads `$` as an operator and `.` as a path, so they become full-width."""
     name = key.replace(".", "．").replace("\0", "\ufffd")
     return "＄" + name[1:] if name.startswith("$") else "_id_" if name == "_id" else name
 
 
 def storable(value: Any, depth: int = 0) -> Any:
-    """What BSON cannot hold becomes text: integers of over 64 bits, and whatever is nested too deeply."""
+    """The value with what BSON cannot hold made text: integers of over 64 bits, and whatever is nested too deeply."""
     if isinstance(value, dict | list) and depth >= MAX_DEPTH:
         return msgspec.json.encode(value).decode()
     if isinstance(value, list):
@@ -55,7 +57,7 @@ def _look_up(item: Any, path: str) -> Any:
 
 
 def key_of(item: Document, fields: list[str]) -> str | None:
-    """None unless every field is filled, or else all the items that lack one would replace each other."""
+    """A digest of the key fields. None unless all are filled, or the items that lack one would replace each other."""
     values = [_look_up(item, field) for field in fields]
     if not values or any(value in (None, "", [], {}) for value in values):
         return None
@@ -107,11 +109,11 @@ class MongoDb(Processor):
             # The batch is forgotten once this returns, so the server must have it on disk.
             self._durable = self._durable or durable_writes(self._client)
             collection = self._client[self.settings.database].get_collection(name, write_concern=self._durable)
-            for replacements in self._calls(name, batch):
+            for replacements in self._upsert_groups(name, batch):
                 collection.bulk_write(replacements, ordered=False)
 
-    def _calls(self, name: str, batch: Batch) -> Iterator[list[Any]]:
-        """A few upserts at a time, so that no call times out."""
+    def _upsert_groups(self, name: str, batch: Batch) -> Iterator[list[Any]]:
+        """The batch's upserts in groups small enough that no call times out."""
         import bson
         from bson.raw_bson import RawBSONDocument
         from pymongo import ReplaceOne
@@ -121,19 +123,20 @@ class MongoDb(Processor):
             key_of(item, fields) or f"{self._crawl_id}-{batch.number:010}-{index:06}": item
             for index, item in enumerate(batch.items[name])
         }
-        call: list[Any] = []
+        group: list[Any] = []
         size = 0
         for identity, item in latest.items():
             document = bson.encode({"_id": identity, **storable(item)})
             if len(document) > MAX_DOCUMENT:  # trying again would hold up all later items for ever
                 log.warning("%s: an item of over 16 MB is left out; it stays in items/%s.jsonl", self.name, name)
                 continue
-            call.append(ReplaceOne({"_id": identity}, RawBSONDocument(document), upsert=True))
-            if (size := size + len(document)) > _BYTES_A_CALL or len(call) == _DOCUMENTS_A_CALL:
-                yield call
-                call, size = [], 0
-        if call:
-            yield call
+            group.append(ReplaceOne({"_id": identity}, RawBSONDocument(document), upsert=True))
+            size += len(document)
+            if size > _MAX_GROUP_BYTES or len(group) == _MAX_GROUP_DOCUMENTS:
+                yield group
+                group, size = [], 0
+        if group:
+            yield group
 
     async def close(self) -> None:
         if self._client is not None:

@@ -1,3 +1,5 @@
+"""The `warc` processor: builds each exchange's WARC records, and deduplicates payloads."""
+
 import socket
 from functools import partial
 
@@ -12,17 +14,7 @@ from toecrawl.engine.storage.outputs import Series, Unpacked
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION
-from toecrawl.engine.warc.records import (
-    FIELDS,
-    Draft,
-    fields_block,
-    packed,
-    record,
-    record_id,
-    response_record,
-    revisit_draft,
-    warc_date,
-)
+from toecrawl.engine.warc import records
 from toecrawl.engine.web.urls import split_url
 
 _REQUEST = "application/http; msgtype=request"
@@ -75,53 +67,58 @@ class Warc(Processor):
             "robots": order.politeness.robots,
             "http-header-user-agent": order.user_agent,
         }
-        headers = f"WARC-Date: {warc_date(self.crawl.clock())}\r\nWARC-Filename: {filename}\r\n"
-        block = fields_block((name, value) for name, value in fields.items() if value)
-        return record("warcinfo", record_id(), headers, FIELDS, block)
+        headers = f"WARC-Date: {records.warc_date(self.crawl.clock())}\r\nWARC-Filename: {filename}\r\n"
+        block = records.fields_block((name, value) for name, value in fields.items() if value)
+        return records.record("warcinfo", records.record_id(), headers, records.FIELDS, block)
 
     async def process(self, curi: CrawlURI) -> None:
-        capture, history, now = curi.capture, self.crawl.history, curi.fetch_started or self.crawl.clock()
+        capture = curi.capture
         assert capture
+        now = curi.fetch_started or self.crawl.clock()
         url = "".join(split_url(curi.url))
-        own = FullCapture(url, warc_date(now), record_id(), capture.payload_digest, capture.payload.size)
+        own = FullCapture(
+            url, records.warc_date(now), records.record_id(), capture.payload_digest, capture.payload.size
+        )
         own.is_chunked = capture.framed.size != capture.payload.size
         has_history = capture.status == 200 and not capture.truncated and not curi.is_prerequisite
-        earlier = self._earlier(curi, own) if has_history and not curi.revisit else None
+        earlier = self._earlier_capture(curi, own) if has_history and not curi.revisit else None
         # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
         if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)
-        records = await self.offload(curi, self._records, own, curi)
-        curi.staged.records.append((self._series, records))
+        built = await self.offload(curi, self._records, own, curi)
+        curi.staged.records.append((self._series, built))
         if curi.revisit:
             curi.annotate(f"warcRevisit:{curi.revisit.kind}")
         elif has_history and self.crawl.order.deduplicate == "any_url":
-            history.share(curi, own)
+            self.crawl.history.share(curi, own)
         if has_history and not curi.archived:
-            history.keep(curi, curi.revisit.of if curi.revisit else own, now)
+            self.crawl.history.keep(curi, curi.revisit.of if curi.revisit else own, now)
 
-    def _earlier(self, curi: CrawlURI, own: FullCapture) -> FullCapture | None:
+    def _earlier_capture(self, curi: CrawlURI, own: FullCapture) -> FullCapture | None:
         mode = self.crawl.order.deduplicate
         if mode != "never" and curi.history and curi.history.capture.payload_digest == own.payload_digest:
             return curi.history.capture
         return self.crawl.history.with_payload(own.payload_digest) if mode == "any_url" and own.size else None
 
     def _records(self, own: FullCapture, curi: CrawlURI) -> bytes | Spool | Unpacked:
-        """In one piece, so that a new file never begins between them."""
-        capture, identity = curi.capture, own.record_id
+        """The exchange's records in one piece, so that a new file never begins between them."""
+        capture = curi.capture
         assert capture
         shared = f"WARC-Target-URI: {own.url}\r\nWARC-Date: {own.date}\r\n"
         address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
         if curi.revisit:
-            response: Draft | Spool = revisit_draft(identity, shared + address, curi.revisit, capture.head)
+            response: records.Draft | Spool = records.revisit_draft(
+                own.record_id, shared + address, curi.revisit, capture.head
+            )
         else:
-            response = response_record(identity, shared + address, capture, self.crawl.scratch)
-        shared += f"WARC-Concurrent-To: {identity}\r\n"
-        others = [("metadata", record_id(), shared, FIELDS, _metadata(curi))]
+            response = records.response_record(own.record_id, shared + address, capture, self.crawl.scratch)
+        shared += f"WARC-Concurrent-To: {own.record_id}\r\n"
+        others = [("metadata", records.record_id(), shared, records.FIELDS, _metadata(curi))]
         if capture.request:
-            others.insert(0, ("request", record_id(), shared + address, _REQUEST, capture.request))
+            others.insert(0, ("request", records.record_id(), shared + address, _REQUEST, capture.request))
         if isinstance(response, Spool):
-            response.write(packed(others))
+            response.write(records.packed(others))
             return response
         drafts = [response, *others]
         size = sum([len(draft[-1]) for draft in drafts])
-        return Unpacked(partial(packed, drafts), size) if size < _PACKED_LATER else packed(drafts)
+        return Unpacked(partial(records.packed, drafts), size) if size < _PACKED_LATER else records.packed(drafts)

@@ -1,3 +1,5 @@
+"""The `article` processor: each page's main text and metadata."""
+
 from datetime import UTC, datetime
 
 import msgspec
@@ -18,10 +20,10 @@ class ArticleFinder(Processor):
         return is_content(curi) and curi.is_html
 
     async def process(self, curi: CrawlURI) -> None:
-        article = curi.results[Article] = await self.offload(curi, _find, curi)
+        article = curi.results[Article] = await self.offload(curi, article_of, curi)
         if article.text:
             curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article)})
 
 
-def _find(curi: CrawlURI) -> Article:
+def article_of(curi: CrawlURI) -> Article:
     return find_article(curi.dom, curi.url, datetime.fromtimestamp(curi.fetched_at, UTC), blocks_of(curi))

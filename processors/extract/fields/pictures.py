@@ -1,7 +1,6 @@
-"""Has a record's images fetched, and says where each can be found."""
+"""Queues the images that a record names, and says where each one's file is or where it redirects."""
 
 import re
-from typing import Any
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor
@@ -14,7 +13,7 @@ from toecrawl.processors.write.mirror_names import mirror_path
 REDIRECT_ITEMS = "image_redirects"
 
 
-class Pictures:
+class RecordImages:
     def __init__(self, processor: Processor) -> None:
         self._state = processor.state
         self._mirrors = [
@@ -23,10 +22,10 @@ class Pictures:
             if order.enabled and (order.use in ("mirror", Mirror) or isinstance(order.use, Mirror))
         ]
 
-    def tie(self, curi: CrawlURI, records: list[FieldValues], fields: list[str]) -> list[FieldValues]:
-        """With `mirror`, each image field is followed by one that names its files."""
+    def link_images(self, curi: CrawlURI, records: list[FieldValues], fields: list[str]) -> list[FieldValues]:
+        """Stage the records' images as embeds. With `mirror`, return records with a field of files after each image."""
         values = (record[name] for record in records for name in fields if record[name])
-        urls = dict.fromkeys(url for value in values for url in _listed(value))
+        urls = dict.fromkeys(url for value in values for url in (value if isinstance(value, list) else [value]))
         for link in curi.links:
             if link.url in urls and link.hop in (Hop.LINK, Hop.SPECULATIVE):
                 link.hop = Hop.EMBED  # which may lie outside the prefixes
@@ -34,27 +33,27 @@ class Pictures:
         for url in urls:
             if url not in linked:
                 curi.add_link(url, Hop.EMBED, context="fields")
-            self._want(curi, url)
+            self._note_image(curi, url)
         return [self._with_files(record, fields) for record in records] if self._mirrors else records
 
     def note_redirect(self, curi: CrawlURI) -> None:
-        """An image is fetched once a pass, perhaps before any record names it. So either may come first."""
+        """Remember a redirect. An image is fetched once a pass, which may be before or after a record names it."""
         self._state[f"moved {curi.url}"] = [curi.pass_number, curi.redirect]
         if self._state.get(f"image {curi.url}") == curi.pass_number:
-            self._tell(curi, curi.url, curi.redirect)
+            self._emit_redirect(curi, curi.url, curi.redirect)
 
-    def _want(self, curi: CrawlURI, url: str) -> None:
-        present = curi.pass_number
-        if self._state.get(f"image {url}") != present:
-            self._state[f"image {url}"] = present
+    def _note_image(self, curi: CrawlURI, url: str) -> None:
+        pass_number = curi.pass_number
+        if self._state.get(f"image {url}") != pass_number:
+            self._state[f"image {url}"] = pass_number
             moved_in, target = self._state.get(f"moved {url}", (0, ""))
-            if moved_in == present:
-                self._tell(curi, url, target)
+            if moved_in == pass_number:
+                self._emit_redirect(curi, url, target)
 
-    def _tell(self, curi: CrawlURI, url: str, target: str) -> None:
+    def _emit_redirect(self, curi: CrawlURI, url: str, target: str) -> None:
         item = {"url": url, "image": target}
         curi.emit(REDIRECT_ITEMS, self._with_files(item, ["image"]) if self._mirrors else item)
-        self._want(curi, target)
+        self._note_image(curi, target)
 
     def _with_files(self, record: FieldValues, fields: list[str]) -> FieldValues:
         result = {}
@@ -66,7 +65,3 @@ class Pictures:
 
     def _file(self, url: str | None) -> str | None:
         return f"mirror/{mirror_path(url)}" if url and any(when.search(url) for when in self._mirrors) else None
-
-
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]

@@ -1,3 +1,5 @@
+"""The `fields` processor: applies the job's templates to each page."""
+
 import asyncio
 from collections import Counter
 from urllib.parse import unquote
@@ -6,11 +8,11 @@ from pydantic import Field
 
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.fields.health import Health
-from toecrawl.processors.extract.fields.pictures import Pictures
+from toecrawl.processors.extract.fields.health import TemplateHealth
+from toecrawl.processors.extract.fields.pictures import RecordImages
 from toecrawl.processors.extract.fields.queries import pattern_of
 from toecrawl.processors.extract.fields.template import Template
-from toecrawl.processors.extract.fields.worker_pool import Readers
+from toecrawl.processors.extract.fields.worker_pool import WorkerPool
 
 _URL_SECONDS = 0.1
 
@@ -32,16 +34,17 @@ class Fields(Processor):
     async def open(self) -> None:
         self._templates: list[Template] = self.settings.templates
         self._has_images = any(template.image_fields() for template in self._templates)
-        self._pictures = Pictures(self)
-        self._watch_templates()
-        self._readers = Readers(self._templates)
-        await asyncio.to_thread(self._readers.open)
+        self._images = RecordImages(self)
+        self._monitor_templates()
+        self._workers = WorkerPool(self._templates)
+        await asyncio.to_thread(self._workers.open)
 
-    def _watch_templates(self) -> None:
-        self._health, namesakes = [], Counter[str]()
+    def _monitor_templates(self) -> None:
+        self._health = []
+        counts = Counter[str]()  # templates may share a name
         for template in self._templates:
-            namesakes[template.name] += 1
-            self._health.append(Health(self, template, f"{template.name} {namesakes[template.name]}"))
+            counts[template.name] += 1
+            self._health.append(TemplateHealth(self, template, f"{template.name} {counts[template.name]}"))
         subjects = [subject for health in self._health for subject in health.subjects()]
         for gone in set(self.state.get("subjects", ())).difference(subjects):
             self.warn(gone, None)
@@ -52,18 +55,18 @@ class Fields(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.redirect:
-            self._pictures.note_redirect(curi)
+            self._images.note_redirect(curi)
             return
         chosen = [index for index, template in enumerate(self._templates) if _is_for(template, curi.url)]
         if not chosen:
             return
         found = await self.offload(
-            curi, lambda: self._readers.read(chosen, curi.text, curi.url, curi.charset, curi.fetched_at), heavy=True
+            curi, lambda: self._workers.read(chosen, curi.text, curi.url, curi.charset, curi.fetched_at), heavy=True
         )
         for index, records in zip(chosen, found, strict=True):
             template = self._templates[index]
             self._health[index].count(curi.url, records)
-            for record in self._pictures.tie(curi, records, template.image_fields()):
+            for record in self._images.link_images(curi, records, template.image_fields()):
                 curi.emit(template.name, {"url": curi.url, **record})
 
     async def pass_ended(self, complete: bool) -> None:
@@ -71,11 +74,11 @@ class Fields(Processor):
             health.pass_completed()
 
     async def close(self) -> None:
-        await asyncio.to_thread(self._readers.close)
+        await asyncio.to_thread(self._workers.close)
 
 
 def _is_for(template: Template, url: str) -> bool:
-    """The pattern is also tried with the URL's escapes decoded, so that it can be written in Chinese."""
+    """Whether the template's `url` matches. It is also tried with escapes decoded, so it can be written in Chinese."""
     if template.url is None:
         return True
     forms = (url, unquote(url)) if "%" in url else (url,)

@@ -1,4 +1,4 @@
-"""Templates are applied in child processes, because nothing else can interrupt an XPath that has gone astray."""
+"""Applies templates in child processes, because nothing else can interrupt a runaway XPath."""
 
 import contextlib
 import os
@@ -18,21 +18,21 @@ from toecrawl.processors.extract.fields.template import Template
 MAX_SECONDS = 2.0
 MAX_SECONDS_PER_CHARACTER = 1e-6
 _PROCESSES = 2
-"""So that one host's slow pages hold up no other's."""
+"""More than one, so that one host's slow pages hold up no other's."""
 
 
 class Unreadable(Exception):
     """A page that the templates could not be applied to."""
 
 
-class _Reader:
+class _WorkerProcess:
     def __init__(self, templates: bytes) -> None:
         self._templates = templates
         self._process: subprocess.Popen[bytes] | None = None
 
     def start(self) -> "subprocess.Popen[bytes]":
-        if (process := self._process) and process.poll() is None:
-            return process
+        if self._process and self._process.poll() is None:
+            return self._process
         self.stop()
         self._process = process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {worker.__name__} import main; main()"],
@@ -64,37 +64,37 @@ class _Reader:
                 process.kill()
 
 
-class Readers:
-    """Its methods block, and may be called from several threads."""
+class WorkerPool:
+    """The child processes. These methods block, and may be called from several threads."""
 
     def __init__(self, templates: Sequence[Template]) -> None:
         encoded = msgspec.json.encode([template.model_dump() for template in templates])
-        self._all = [_Reader(encoded) for _ in range(_PROCESSES)]
-        self._idle: queue.LifoQueue[_Reader] = queue.LifoQueue()
+        self._all = [_WorkerProcess(encoded) for _ in range(_PROCESSES)]
+        self._idle: queue.LifoQueue[_WorkerProcess] = queue.LifoQueue()
         self._is_closed = False
-        for reader in self._all:
-            self._idle.put(reader)
+        for child in self._all:
+            self._idle.put(child)
 
     def open(self) -> None:
-        """The others start only if pages of several hosts come at once."""
+        """Start one process. The others start only if pages of several hosts come at once."""
         self._all[-1].start()
 
     def read(self, templates: list[int], text: str, url: str, charset: str, fetched: float) -> list[list[FieldValues]]:
         seconds = MAX_SECONDS + MAX_SECONDS_PER_CHARACTER * len(text)
-        reader = self._idle.get()
+        child = self._idle.get()
         try:
             if self._is_closed:
                 raise Unreadable("the crawl has ended")
-            reply = reader.ask(worker.Request(templates, text, url, charset, fetched, seconds))
+            reply = child.ask(worker.Request(templates, text, url, charset, fetched, seconds))
         finally:
-            self._idle.put(reader)
+            self._idle.put(child)
         if reply.error:
             raise Unreadable(reply.error)
         return reply.records
 
     def close(self) -> None:
-        """Waits for the pages in hand."""
+        """Wait for the pages being read, then stop the processes."""
         self._is_closed = True
-        for reader in [self._idle.get() for _ in self._all]:
-            reader.stop()
-            self._idle.put(reader)
+        for child in [self._idle.get() for _ in self._all]:
+            child.stop()
+            self._idle.put(child)

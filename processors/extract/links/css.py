@@ -1,3 +1,5 @@
+"""The `css_links` processor: the URLs that a style sheet refers to."""
+
 from functools import partial
 
 from toecrawl.engine.link import Hop
@@ -5,7 +7,7 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import CSS
 from toecrawl.processors.extract.links.damage import note_damage
-from toecrawl.processors.extract.links.stage_links import deliver, search
+from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 
@@ -28,5 +30,5 @@ class CssLinks(Processor):
         return curi.content_type == CSS
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await search(self, curi, partial(_find, curi), is_heavy=curi.is_large)
-        deliver(curi, found, self.crawl)
+        found = await run_finder(self, curi, partial(_find, curi), is_heavy=curi.is_large)
+        stage_links(curi, found, self.crawl)

@@ -16,7 +16,7 @@ _USUAL_ENDINGS = (b"</html>", b"</HTML>", b"</svg>", b"}", b"*/")
 
 
 def note_damage(curi: CrawlURI) -> None:
-    """Annotates `badCoding`. It decodes a second time, but only a body that does not end as whole ones do."""
+    """Annotate `badCoding` if decoding broke off. Only a body with an unusual ending is decoded again to check."""
     coding = curi.headers.get("Content-Encoding", "").strip().lower()
     if not coding or curi.truncated or max(curi.payload_size, len(curi.body)) >= MAX_BODY:
         return
@@ -37,10 +37,9 @@ def _decodes_whole(packed: bytes, coding: str) -> bool:
             frame.decompress(packed, MAX_BODY)
             return frame.eof
         if coding in ("gzip", "x-gzip", "deflate"):
-            has_header = packed.startswith(b"\x1f\x8b") or (
-                packed[0] & 0x8F == 8 and int.from_bytes(packed[:2]) % 31 == 0
-            )
-            stream = zlib.decompressobj(zlib.MAX_WBITS | 32 if has_header else -zlib.MAX_WBITS)
+            is_gzip = packed.startswith(b"\x1f\x8b")
+            is_zlib = packed[0] & 0x8F == 8 and int.from_bytes(packed[:2]) % 31 == 0
+            stream = zlib.decompressobj(zlib.MAX_WBITS | 32 if is_gzip or is_zlib else -zlib.MAX_WBITS)
             stream.decompress(packed, MAX_BODY)
             return stream.eof
     except (zlib.error, brotli.error, zstd.ZstdError):

@@ -1,3 +1,5 @@
+"""The `header_links` processor: redirects and the other links in response headers."""
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -6,8 +8,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import escape_bytes
-from toecrawl.processors.extract.links.nofollow import header_directives, obey_nofollow
-from toecrawl.processors.extract.links.stage_links import deliver, search
+from toecrawl.processors.extract.links.stage_links import header_directives, obey_nofollow, run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, seconds_for
 from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
 
@@ -45,7 +46,7 @@ class HeaderLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):
-            found = await search(self, curi, partial(_find, curi))
-            deliver(curi, found, self.crawl, follow=curi.status < 400)
+            found = await run_finder(self, curi, partial(_find, curi))
+            stage_links(curi, found, self.crawl, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

@@ -1,3 +1,5 @@
+"""The `html_links` processor: the links of HTML pages, SVG images and web app manifests."""
+
 from codecs import BOM_UTF8
 from functools import partial
 
@@ -5,22 +7,22 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import HTML_TYPES, SVG, WEB_MANIFEST
 from toecrawl.processors.extract.links.damage import note_damage
-from toecrawl.processors.extract.links.stage_links import deliver, search
+from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.extract.parsers.html_reader import PREFILTER_BYTES
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
-_READ = HTML_TYPES | {SVG, WEB_MANIFEST}
+_PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
 
 
 def _as_utf8(curi: CrawlURI) -> bytes:
     note_damage(curi)
-    return curi.body if _needs_no_decoding(curi) else curi.text.encode()
+    return curi.body if _needs_no_decoding(curi) else curi.text.encode()  # the parser fixes bad bytes itself
 
 
 def _needs_no_decoding(curi: CrawlURI) -> bool:
-    """The reader mends a small page's bad bytes itself. An earlier processor may have set the text."""
+    """Whether the parser can take the body as it is: small UTF-8 HTML whose text no earlier processor has set."""
     if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
         return False
     return len(curi.body) <= PREFILTER_BYTES and not curi.body.startswith(BOM_UTF8)
@@ -32,13 +34,13 @@ class HtmlLinks(Processor):
     stage = Stage.EXTRACT
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.content_type in _READ or curi.declared_type in HTML_TYPES
+        return curi.content_type in _PARSED_TYPES or curi.declared_type in HTML_TYPES
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.content_type != curi.declared_type:
             curi.annotate(f"sniffed:{curi.content_type}")
-        if curi.content_type in _READ:
-            deliver(curi, await self._find(curi), self.crawl)
+        if curi.content_type in _PARSED_TYPES:
+            stage_links(curi, await self._find(curi), self.crawl)
 
     async def _find(self, curi: CrawlURI) -> PageLinks:
         utf8 = await self.offload(curi, _as_utf8, curi)
@@ -46,4 +48,4 @@ class HtmlLinks(Processor):
             find = partial(find_manifest_links, utf8, curi.url)
         else:
             find = partial(find_html_links, utf8, curi.url, curi.charset)
-        return await search(self, curi, find)
+        return await run_finder(self, curi, find)

@@ -1,3 +1,5 @@
+"""Resolves the references in a page's DOM against its `<base>`, as the link extractor does."""
+
 import contextlib
 from collections.abc import Callable
 
@@ -7,13 +9,16 @@ from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTE
 from toecrawl.processors.extract.parsers.html import declared_base
 
 
-def resolver_of(curi: CrawlURI) -> Callable[[str], str]:
-    """Turns a reference in `curi.dom` into the URL that it has among `curi.links`, or into nothing."""
-    base = curi.url
+def page_base(curi: CrawlURI) -> str:
     if (element := curi.dom.find(".//base[@href]")) is not None:
         with contextlib.suppress(ValueError):
-            base = declared_base(element.get("href", ""), base, curi.charset)
-    resolve = Base(base, curi.charset).resolve
+            return declared_base(element.get("href", ""), curi.url, curi.charset)
+    return curi.url
+
+
+def resolver_of(curi: CrawlURI) -> Callable[[str], str]:
+    """A function that turns a reference in `curi.dom` into its URL among `curi.links`, or into an empty string."""
+    resolve = Base(page_base(curi), curi.charset).resolve
 
     def resolved(reference: str) -> str:
         try:

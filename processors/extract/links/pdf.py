@@ -1,3 +1,5 @@
+"""The `pdf_links` processor, which reads each PDF in a child process that can be killed."""
+
 import asyncio
 import importlib.util
 import json
@@ -13,18 +15,18 @@ from pydantic import model_validator
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.links.stage_links import deliver, is_content
+from toecrawl.processors.extract.links.stage_links import is_content, stage_links
 from toecrawl.processors.extract.parsers import pdf_reader
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 
 MAX_BYTES = 256 << 20
 MAX_SECONDS = 2 * pdf_reader.MAX_SECONDS
-_AT_ONCE = 2
-_CUTS = {0: "", pdf_reader.TOO_MANY: "links", -signal.SIGKILL: "time", -signal.SIGXCPU: "time"}
+_MAX_PROCESSES = 2
+_CUT_BY_EXIT_STATUS = {0: "", pdf_reader.TOO_MANY: "links", -signal.SIGKILL: "time", -signal.SIGXCPU: "time"}
 
 
 def _copy(curi: CrawlURI, path: Path) -> bool:
-    """A PDF is read from its end, so it is needed whole, as a file. False if it is too large."""
+    """Copy the body to a file, since a PDF is read from its end. Returns False if it is too large."""
     with path.open("wb") as file:
         for piece in curi.stream():
             file.write(piece)
@@ -34,7 +36,7 @@ def _copy(curi: CrawlURI, path: Path) -> bool:
 
 
 async def _read(path: Path) -> tuple[bytes, int]:
-    """The reader's output and exit status. `-P` keeps its folder, with html.py, off its import path."""
+    """Run `pdf_reader` for its output and exit status. `-P` keeps its folder, with html.py, off its import path."""
     output = path.with_suffix(".links")
     with path.open("rb") as source, output.open("wb") as sink:
         reader = await asyncio.create_subprocess_exec(
@@ -54,7 +56,7 @@ async def _read(path: Path) -> tuple[bytes, int]:
 def _collect(output: bytes, status: int, url: str) -> PageLinks:
     collector = Collector(seconds_for(len(output)))
     collector.take_all(map(json.loads, output.split(b"\n")[:-1]), (Hop.LINK, "pdf"), url)
-    collector.cut = collector.cut or _CUTS.get(status, "malformed")
+    collector.cut = collector.cut or _CUT_BY_EXIT_STATUS.get(status, "malformed")
     return collector.found()
 
 
@@ -71,13 +73,13 @@ class PdfLinks(Processor):
             return self
 
     async def open(self) -> None:
-        self._readers = asyncio.Semaphore(_AT_ONCE)
+        self._process_limit = asyncio.Semaphore(_MAX_PROCESSES)
 
     def should_process(self, curi: CrawlURI) -> bool:
         return is_content(curi) and (curi.content_type == "application/pdf" or curi.body_start.startswith(b"%PDF-"))
 
     async def process(self, curi: CrawlURI) -> None:
-        async with self._readers:
+        async with self._process_limit:
             with tempfile.TemporaryDirectory(dir=self.crawl.scratch) as folder:
                 path = Path(folder, "document.pdf")
                 if await self.offload(curi, _copy, curi, path, heavy=True):
@@ -85,4 +87,4 @@ class PdfLinks(Processor):
                     found = await self.offload(curi, _collect, output, status, curi.url, heavy=True)
                 else:
                     found = PageLinks(cut="size")
-        deliver(curi, found, self.crawl)
+        stage_links(curi, found, self.crawl)

@@ -1,4 +1,5 @@
-import contextlib
+"""The `script_links` and `json_links` processors, which guess at URLs in JavaScript and JSON."""
+
 from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote
@@ -6,12 +7,14 @@ from urllib.parse import unquote
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.links.stage_links import deliver_guesses, is_content, search
+from toecrawl.processors.extract.links.page_base import page_base
+from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_guesses
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
-from toecrawl.processors.extract.parsers.html import declared_base
 from toecrawl.processors.extract.parsers.javascript import MAX_CODE, guesses
 
 _SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
+# JSON does not say what its paths are relative to, so a bare file name is not guessed at.
+_ANCHORED = ("/", "http://", "https://")
 
 
 def _is_script(curi: CrawlURI) -> bool:
@@ -32,20 +35,14 @@ def _inline_code(curi: CrawlURI) -> Iterator[str]:
                 yield unquote(value.partition(":")[2])
 
 
-def _page_base(curi: CrawlURI) -> str:
-    element = curi.dom.find(".//base[@href]")
-    with contextlib.suppress(ValueError):
-        return curi.url if element is None else declared_base(element.get("href", ""), curi.url, curi.charset)
-    return curi.url
-
-
-def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
+def _find_in_scripts(curi: CrawlURI, seconds: float | None) -> PageLinks:
     if curi.is_html:
-        sources, page_base = _inline_code(curi), _page_base(curi)
-        script_base = page_base
+        sources = _inline_code(curi)
+        document_base = script_base = page_base(curi)
     else:
-        sources, script_base = iter([curi.text]), curi.url
-        page_base = curi.via if curi.hops.endswith(Hop.EMBED) else curi.url
+        sources = iter([curi.text])
+        script_base = curi.url
+        document_base = curi.via if curi.hops.endswith(Hop.EMBED) else curi.url
     collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_CODE)))
     for code in sources:
         if collector.is_late():
@@ -53,7 +50,7 @@ def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
         if len(code) > MAX_CODE:
             collector.cut = "size"
         found = dict.fromkeys(guesses(code, collector.is_late))
-        for base, is_import in ((page_base, False), (script_base, True)):
+        for base, is_import in ((document_base, False), (script_base, True)):
             if references := [guess.reference for guess in found if guess.is_import == is_import]:
                 collector.take_all(references, (Hop.SPECULATIVE, "script"), base, curi.charset)
     return collector.found()
@@ -68,5 +65,27 @@ class ScriptLinks(Processor):
         return is_content(curi) and (curi.is_html or _is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await search(self, curi, partial(_find, curi), is_heavy=curi.is_large)
-        deliver_guesses(curi, found, self.crawl)
+        found = await run_finder(self, curi, partial(_find_in_scripts, curi), is_heavy=curi.is_large)
+        stage_guesses(curi, found, self.crawl)
+
+
+def _find_in_json(curi: CrawlURI, seconds: float | None) -> PageLinks:
+    collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_CODE)))
+    if len(curi.text) > MAX_CODE:
+        collector.cut = "size"
+    references = (guess.reference for guess in guesses(curi.text, collector.is_late))
+    collector.take_all((each for each in references if each.startswith(_ANCHORED)), (Hop.SPECULATIVE, "json"), curi.url)
+    return collector.found()
+
+
+class JsonLinks(Processor):
+    """Guesses URLs in JSON: strings that are an absolute URL or a path from the root, and links in HTML strings."""
+
+    stage = Stage.EXTRACT
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return is_content(curi) and curi.content_type.endswith("json")
+
+    async def process(self, curi: CrawlURI) -> None:
+        found = await run_finder(self, curi, partial(_find_in_json, curi), is_heavy=curi.is_large)
+        stage_guesses(curi, found, self.crawl)

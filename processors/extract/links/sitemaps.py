@@ -1,3 +1,5 @@
+"""The `sitemap_links` processor: sitemaps and feeds, and the Sitemap lines of robots.txt."""
+
 from functools import partial
 
 from toecrawl.engine.link import Hop
@@ -6,7 +8,7 @@ from toecrawl.engine.scope.rules.hops import is_a_seeds_page, leads_to_a_sitemap
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
 from toecrawl.engine.web.urls import host_of, split_url
-from toecrawl.processors.extract.links.stage_links import deliver, is_content, search
+from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.sitemap import ListedDates, find_listed_links
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
@@ -51,29 +53,33 @@ class SitemapLinks(Processor):
         text = curi.body[: MAX_ROBOTS_BYTES + 1]
         if b"sitemap" not in text.lower().replace(b"\0", b""):
             return
-        origins, home = curi.data["origins"], split_url(curi.url)[0]
-        asker = curi.hops.rstrip(Hop.PREREQUISITE)
-        is_crawled = any(self._is_crawled(origin, asker) for origin in (*origins, home))
+        own_origin = split_url(curi.url)[0]
+        origins = [*curi.data["origins"], own_origin]
+        page_hops = curi.hops.rstrip(Hop.PREREQUISITE)
+        is_crawled = any(self._is_crawled(origin, page_hops) for origin in origins)
         if not (is_crawled or self.crawl.scope.is_open):
             return
-        found = await search(self, curi, partial(_find_in_robots, text, curi.url))
-        urls, found.links = [link.url for link in found.links], []
-        deliver(curi, found, self.crawl)
+        found = await run_finder(self, curi, partial(_find_in_robots, text, curi.url))
+        urls = [link.url for link in found.links]
+        found.links = []
+        stage_links(curi, found, self.crawl)
         # A site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
-        is_seeds = self.crawl.scope.follows_seeds and not asker.strip(Hop.REDIRECT)
-        if not is_crawled or (is_seeds and not self._is_crawled(home, asker)):
-            self.state.update({f"held {origin}": urls for origin in (*origins, home)})
+        is_for_a_seed = self.crawl.scope.follows_seeds and not page_hops.strip(Hop.REDIRECT)
+        if not is_crawled or (is_for_a_seed and not self._is_crawled(own_origin, page_hops)):
+            self.state.update({f"held {origin}": urls for origin in origins})
         else:
             self._follow(curi, urls)
 
     def _is_linked_in_an_open_scope(self, curi: CrawlURI) -> bool:
         return self.crawl.scope.is_open and curi.hops.rstrip(Hop.REDIRECT).endswith(Hop.LINK)
 
-    def _is_crawled(self, origin: str, asker: str) -> bool:
+    def _is_crawled(self, origin: str, page_hops: str) -> bool:
         scope = self.crawl.scope
         if scope.reaches(origin):
             return True
-        is_embedded = asker.rstrip(Hop.REDIRECT).endswith(Hop.EMBED) and host_of(origin + "/") not in scope.seed_hosts
+        is_embedded = (
+            page_hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED) and host_of(origin + "/") not in scope.seed_hosts
+        )
         return scope.is_open and not is_embedded
 
     def _follow(self, curi: CrawlURI, urls: list[str]) -> None:
@@ -82,15 +88,15 @@ class SitemapLinks(Processor):
             self.state[f"named {url}"] = True
 
     async def _read_list(self, curi: CrawlURI) -> None:
-        is_packed = curi.body_start.startswith(_GZIP)
+        is_gzipped = curi.body_start.startswith(_GZIP)
         is_named = leads_to_a_sitemap(curi.hops) or (
-            (is_packed or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
+            (is_gzipped or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
         )
         head = leading_text(curi.body_start)
         found: PageLinks | None = None
-        if is_named or is_packed or xml_root(head)[0] in LISTING_ROOTS:
+        if is_named or is_gzipped or xml_root(head)[0] in LISTING_ROOTS:
             find = partial(self._find_in_list, curi, is_named)
-            found = await search(self, curi, find, is_heavy=is_packed or curi.is_large)
+            found = await run_finder(self, curi, find, is_heavy=is_gzipped or curi.is_large)
         if found is None and is_named:
             curi.annotate("notSitemap")
         elif found is None and text_kind(curi.content_type) == "xml":
@@ -98,20 +104,19 @@ class SitemapLinks(Processor):
             collector.take(style_sheet_references(head), curi.url)
             found = collector.found()
         if found:
-            deliver(curi, found, self.crawl)
+            stage_links(curi, found, self.crawl)
 
     def _find_in_list(self, curi: CrawlURI, is_named: bool, seconds: float | None) -> PageLinks | None:
         declared = ",".join(curi.headers.getall("Content-Type", ()))
-        wants = partial(self._wants, curi.hops + Hop.LINK) if leads_to_a_sitemap(curi.hops) else None
+        wants = partial(self._is_in_scope, curi.hops + Hop.LINK) if leads_to_a_sitemap(curi.hops) else None
         dates = ListedDates() if self.crawl.order.is_adaptive else None
-        found = find_listed_links(
-            curi.stream(), curi.url, declared, seconds, is_named=is_named, wants=wants, dates=dates
-        )
+        body = curi.stream()
+        found = find_listed_links(body, curi.url, declared, seconds, is_named=is_named, wants=wants, dates=dates)
         if found and dates is not None:
             curi.results[ListedDates] = dates
         return found
 
-    def _wants(self, hops: str, url: str) -> bool:
+    def _is_in_scope(self, hops: str, url: str) -> bool:
         return self.crawl.scope.decide(url, hops)[0]
 
 

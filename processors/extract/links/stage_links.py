@@ -1,18 +1,22 @@
-"""Runs a link finder, and stages what it found on the URI, so that nothing is left out in silence."""
+"""Runs a link finder and stages what it found: each link is kept, or dropped with a reason such as nofollow."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.dropped import ERROR_PAGE
+from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
 from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Processor
 from toecrawl.engine.run.offload import LOOP_SECONDS
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.links.nofollow import obey_nofollow
 from toecrawl.processors.extract.parsers.collector import PageLinks
+from toecrawl.processors.prefetch.robots_rules import product_token
 
 Found = TypeVar("Found", PageLinks, PageLinks | None)
+_NOFOLLOW_HOPS = (Hop.LINK, Hop.SPECULATIVE)
+_WITH_ROBOT_NAME = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE | re.DOTALL)
 
 
 def is_content(curi: CrawlURI) -> bool:
@@ -20,7 +24,7 @@ def is_content(curi: CrawlURI) -> bool:
     return 200 <= curi.status <= 300
 
 
-async def search(
+async def run_finder(
     processor: Processor, curi: CrawlURI, find: Callable[[float | None], Found], *, is_heavy: bool = False
 ) -> Found:
     """Call `find` with the seconds that it may take, or None for its own limit.
@@ -34,14 +38,18 @@ async def search(
     return await processor.offload(curi, find, None, heavy=True)
 
 
-def deliver(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow: bool | None = None) -> None:
-    """Unless `follow` says otherwise, the links of an error page are only logged."""
-    if is_content(curi) if follow is None else follow:
+def stage_links(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow: bool | None = None) -> None:
+    """Stage the links that were found. Unless `follow` says otherwise, those of an error page are only logged."""
+    if follow is None:
+        follow = is_content(curi)
+    if follow:
         curi.links += found.links
         if len(found.links) == 1 and _reloads_for_a_cookie(curi, found.links[0]):
             curi.redirect = found.links[0].url  # so it is fetched once more, as after a Location
     else:
-        _log_as_of_an_error_page(curi, found, crawl)
+        followed = {curi.url, *(link.url for link in curi.links)}
+        unknown = [link for link in found.links if not (link.url in followed or crawl.is_known(link.url))]
+        curi.drop_links(unknown, ERROR_PAGE)
     for reason in dict.fromkeys(reason for reason, _ in found.dropped):
         curi.drop_links([link for its_reason, link in found.dropped if its_reason == reason], reason)
     if found.cut:
@@ -53,15 +61,26 @@ def _reloads_for_a_cookie(curi: CrawlURI, link: Link) -> bool:
     return link.hop == Hop.REDIRECT and link.url == curi.url and "Set-Cookie" in curi.headers
 
 
-def deliver_guesses(curi: CrawlURI, found: PageLinks, crawl: CrawlContext) -> None:
-    """A guess at a URL that the page is known to link to adds nothing."""
+def stage_guesses(curi: CrawlURI, found: PageLinks, crawl: CrawlContext) -> None:
+    """Stage guessed links, except those to URLs that the page is already known to link to."""
     known = {link.url for link in curi.links}
     found.links = [link for link in found.links if link.url not in known]
-    deliver(curi, found, crawl)
+    stage_links(curi, found, crawl)
 
 
-def _log_as_of_an_error_page(curi: CrawlURI, found: PageLinks, crawl: CrawlContext) -> None:
-    followed = {curi.url, *(link.url for link in curi.links)}
-    curi.drop_links(
-        [link for link in found.links if not (link.url in followed or crawl.is_known(link.url))], ERROR_PAGE
-    )
+def header_directives(curi: CrawlURI) -> list[tuple[str, str]]:
+    """The X-Robots-Tag headers in the form of meta tags: the robot that each addresses, and its directives."""
+    values = curi.headers.getall("X-Robots-Tag", ())
+    return [(match[1], match[2]) if (match := _WITH_ROBOT_NAME.match(value)) else ("robots", value) for value in values]
+
+
+def obey_nofollow(curi: CrawlURI, directives: Iterable[tuple[str, str]], order: CrawlOrder) -> None:
+    """Drop the links found so far if the page says nofollow, now or earlier. Its embeds and redirect stay."""
+    for name, content in directives:
+        order = order.for_host(curi.host)
+        is_for_us = name.strip().lower() in ("robots", product_token(order.user_agent).lower())
+        words = re.split(r"[\s,;]+", re.sub(r":\s+", ":", content.lower()))
+        if order.politeness.robots == "obey" and is_for_us and ("nofollow" in words or "none" in words):
+            curi.annotate(NOFOLLOW)
+    if NOFOLLOW in curi.annotations:
+        curi.drop_links([link for link in curi.links if link.hop in _NOFOLLOW_HOPS], NOFOLLOW)

@@ -1,3 +1,5 @@
+"""The `posts` processor: emits each forum post that is new or edited."""
+
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 

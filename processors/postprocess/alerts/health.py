@@ -9,7 +9,7 @@ import xxhash
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.posts import Posts
-from toecrawl.processors.extract.text.captcha import is_challenge
+from toecrawl.processors.extract.text.captcha import is_captcha
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
@@ -51,7 +51,7 @@ class Health(msgspec.Struct):
         before = now = memory.get(key, 0)
         has_posts, is_good = bool(curi.results.get(Posts)), 200 <= curi.status < 300
         symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
-        if curi.status in _REFUSALS or (not has_posts and is_challenge(curi)):
+        if curi.status in _REFUSALS or (not has_posts and is_captcha(curi)):
             symptom, cause = BLOCKED, cause if curi.status in _REFUSALS else _CAPTCHA
             self.refusals.setdefault(cause, Symptom()).note(curi, cause, True)
         elif is_transient(curi.status) or curi.status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):

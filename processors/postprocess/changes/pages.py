@@ -8,7 +8,7 @@ from toecrawl.engine.processor import Processor
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.posts.processor import Posts
-from toecrawl.processors.extract.text.captcha import is_challenge
+from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.changes.content import short_diff
 from toecrawl.processors.postprocess.changes.readers import Readers
 from toecrawl.processors.postprocess.changes.reading import Content, Record, read_content
@@ -67,7 +67,7 @@ class Comparer:
         """A captcha, or a login form where there were records, says nothing of the page behind it."""
         if not curi.is_html:
             return False
-        return is_challenge(curi) or (self.records.are_on(key) and bool(curi.dom.xpath("//input[@type='password']")))
+        return is_captcha(curi) or (self.records.are_on(key) and bool(curi.dom.xpath("//input[@type='password']")))
 
     def _is_comparable(self, curi: CrawlURI, era: int | None, kind: str) -> bool:
         """Whether records of this kind are looked for as they were when the page was last read, if it ever was."""

@@ -1,4 +1,4 @@
-"""Whole passes are played to a Health: `x` is a page with the field, `.` one without, `-` one with no record."""
+"""Whole passes are played to a TemplateHealth: `x` is a page with the field, `.` one without, `-` one with no record."""
 
 import random
 from types import SimpleNamespace
@@ -8,7 +8,7 @@ import pytest
 from toecrawl import Processor
 from toecrawl.engine.storage.staging import Staged, current_staged
 from toecrawl.engine.warnings import take_warnings
-from toecrawl.processors.extract.fields.health import Health
+from toecrawl.processors.extract.fields.health import TemplateHealth
 from toecrawl.processors.extract.fields.template import Template
 
 RECORDS = {"x": [{"title": "t", "price": 1}], ".": [{"title": "t", "price": None}], "-": []}
@@ -17,7 +17,7 @@ RECORDS = {"x": [{"title": "t", "price": 1}], ".": [{"title": "t", "price": None
 def warnings_after(*passes, new_urls=False):
     processor = Processor()
     processor.name, processor.state = "fields", {}
-    health = Health(processor, Template(name="phones", fields={"title": "h1", "price": "b"}), "phones")
+    health = TemplateHealth(processor, Template(name="phones", fields={"title": "h1", "price": "b"}), "phones")
     for number, pages in enumerate(passes, 1):
         staged, standing = Staged(number), {}
         processor.crawl = SimpleNamespace(pass_number=number)

@@ -5,10 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.site import reply
-from toecrawl.processors.extract.links import json as json_links
-from toecrawl.processors.extract.links.json import JsonLinks
-from toecrawl.processors.extract.links.scripts import ScriptLinks
-from toecrawl.processors.extract.parsers import javascript as guessing
+from toecrawl.processors.extract.links import scripts
+from toecrawl.processors.extract.links.scripts import JsonLinks, ScriptLinks
+from toecrawl.processors.extract.parsers import javascript
 from toecrawl.processors.extract.parsers.javascript import guesses
 from toecrawl.testing import run_processor
 
@@ -51,8 +50,8 @@ def test_json_gives_only_urls_that_need_no_base():
 
 
 def test_oversized_json_is_cut(monkeypatch):
-    monkeypatch.setattr(guessing, "MAX_CODE", 12)
-    monkeypatch.setattr(json_links, "MAX_CODE", 12)
+    monkeypatch.setattr(javascript, "MAX_CODE", 12)
+    monkeypatch.setattr(scripts, "MAX_CODE", 12)
     result = run_processor(JsonLinks(), '["/one", "/two"]', headers={"Content-Type": "application/json"})
     assert (len(result.links), result.curi.annotations) == (1, ["linksTrunc:size"])
 
