@@ -17,7 +17,7 @@ _ENDS_IN_A_NUMBER = re.compile(r"(?:^|\.)(?:[0-9]+|0x[0-9a-f]*)$")
 
 
 def _destination(text: str) -> IPv4Address | IPv6Address:
-    """An IPv6 address that stands for an IPv4 address gives that one."""
+    """The address that the text leads to: for an IPv6 address that stands for an IPv4 address, the latter."""
     address = ip_address(text)
     if isinstance(address, IPv4Address):
         return address
@@ -69,7 +69,7 @@ def _refusal(what: str) -> FetchFailed:
 
 
 class AddressGuard:
-    """The seeds are looked at each time, since they can change while the crawl runs."""
+    """Permits public and listed addresses, and the seeds' hosts, which are read each time since they can change."""
 
     def __init__(self, crawl: CrawlContext) -> None:
         self._scope, self._listed = crawl.scope, AllowList(crawl.order.fetch.allow_private)
@@ -81,7 +81,7 @@ class AddressGuard:
         return is_public(address) or self._listed.has_address(address)
 
     def permitted(self, host: str, addresses: Sequence[str]) -> Sequence[str]:
-        """Those of the host's addresses that may be connected to. Raises FetchFailed if there is none."""
+        """The host's addresses that may be connected to. Raises FetchFailed if there is none."""
         if self._trusts(host):
             return addresses
         if allowed := [address for address in addresses if self._allows(address)]:
@@ -89,7 +89,7 @@ class AddressGuard:
         raise _refusal(addresses[0])
 
     def check_for_proxy(self, host: str, addresses: Sequence[str]) -> None:
-        """A proxy chooses among the addresses itself, so all must be permitted. None may be known."""
+        """Raise FetchFailed unless every address is permitted, since the proxy chooses. The list may be empty."""
         name = host.rstrip(".")  # as some proxies read it
         if not addresses and ("." + name).endswith(".localhost"):
             addresses = ["127.0.0.1"]

@@ -1,3 +1,5 @@
+"""The exception that ends a try with one of the crawler's own statuses."""
+
 from dataclasses import dataclass
 
 from toecrawl.engine.status import Status

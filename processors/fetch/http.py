@@ -1,3 +1,5 @@
+"""The `http` processor: one fetch, conditional if the URL has a history."""
+
 import asyncio
 from functools import partial
 from http import HTTPStatus
@@ -12,8 +14,9 @@ from toecrawl.engine.warc.read_back import can_read_back, read_back
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.cookies.store import Jars
-from toecrawl.processors.fetch.request import Headers, JobHeaders, Request
-from toecrawl.processors.fetch.transport.client import FetchFailed, HttpClient
+from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.request import Headers, HttpRequest, JobHeaders
+from toecrawl.processors.fetch.transport.client import HttpClient
 
 if TYPE_CHECKING:
     from toecrawl.processors.fetch.login.logins import Logins
@@ -32,7 +35,8 @@ class Http(Processor):
 
     async def open(self) -> None:
         self._client = HttpClient(self.crawl)
-        self._headers, self._jars = JobHeaders(self.crawl), Jars(self.state)
+        self._headers = JobHeaders(self.crawl)
+        self._jars = Jars(self.state)
         self._logins = self._open_logins() if self.crawl.order.credentials else None
 
     def _open_logins(self) -> "Logins":
@@ -50,16 +54,15 @@ class Http(Processor):
         return curi.capture is None
 
     async def process(self, curi: CrawlURI) -> None:
-        request = Request.of(curi)
+        request = HttpRequest.of(curi)
         headers, secret = self._headers.for_host(curi.host)
         try:
             if secret or request.secrets or (self._logins and self._logins.covers_host(curi.host)):
                 self._logins = self._logins or self._open_logins()
                 capture = await self._logins.fetch(curi)
             else:
-                capture = await self._fetch_if_changed(curi, request, headers) or await self._fetch(
-                    curi, request, headers
-                )
+                conditional = await self._fetch_if_changed(curi, request, headers)
+                capture = conditional or await self._fetch(curi, request, headers)
         except FetchFailed as failure:
             curi.finish(failure.status, failure.reason, retry=failure.retry)
             return
@@ -73,25 +76,25 @@ class Http(Processor):
         if self._logins:
             self._logins.save(curi.host, may_be_dropped=curi.may_retry)
 
-    async def _fetch_if_changed(self, curi: CrawlURI, request: Request, headers: Headers) -> Capture | None:
-        """None if it has to be asked for outright: a page's links must be found again, here or in the archive."""
-        known, folder = curi.history, self.crawl.folder
+    async def _fetch_if_changed(self, curi: CrawlURI, request: HttpRequest, headers: Headers) -> Capture | None:
+        """Make a conditional request. None if a plain one is needed, as when the old links cannot be read back."""
+        known = curi.history
         if known is None or curi.custom_request or self.crawl.order.deduplicate == "never":
             return None
         validators = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
         conditions = {name.lower(): (name, value) for name, value in validators.items() if value}
-        if not conditions or (known.holds_links and not can_read_back(folder, known.capture)):
+        if not conditions or (known.holds_links and not can_read_back(self.crawl.folder, known.capture)):
             return None
         capture = await self._fetch(curi, request, headers | conditions)
         if capture.status == HTTPStatus.NOT_MODIFIED:
-            read = partial(read_back, folder, known.capture, self.crawl.scratch)
+            read = partial(read_back, self.crawl.folder, known.capture, self.crawl.scratch)
             old = await asyncio.to_thread(read) if known.capture.size > SMALL_BODY else read()
             if old is None and known.holds_links:
                 return None
             curi.archived, curi.revisit = old, Revisit("notModified", known.capture)
         return capture
 
-    async def _fetch(self, curi: CrawlURI, request: Request, headers: Headers) -> Capture:
+    async def _fetch(self, curi: CrawlURI, request: HttpRequest, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
         watch = self.crawl.scope.watch(curi.url, curi.hops)
         capture = await self._client.fetch(split_url(curi.url)[0], request.as_bytes(headers, cookies), watch)

@@ -11,13 +11,13 @@ from toecrawl.engine.web.codings import ACCEPT_ENCODING
 from toecrawl.engine.web.urls import split_url
 
 Headers = dict[str, tuple[str, str]]
-"""Name and value, by the name in lower case. Latin-1 stands for raw bytes in a value, as it does in the cookies."""
+"""Each header's name and value, by its name in lower case. A value is raw bytes as Latin-1, like a cookie's."""
 
 _ACCEPT = "text/html,application/xhtml+xml,application/xml;q=0.9,*/*;q=0.8"
 
 
 def referer_for(url: str, via: str) -> str:
-    """As a browser sends it by default: other origins learn only the origin, and http nothing from https."""
+    """The Referer as a browser sends it by default: only the origin to other origins, and none from https to http."""
     if not via or is_downgrade(via, url):
         return ""
     origin, target = split_url(via)
@@ -29,7 +29,7 @@ def is_downgrade(earlier: str, later: str) -> bool:
 
 
 @dataclass(slots=True)
-class Request:
+class HttpRequest:
     url: str
     via: str = ""
     content_type: str = ""
@@ -39,14 +39,14 @@ class Request:
     """The headers that a processor gave. They win over the job's."""
 
     @classmethod
-    def of(cls, curi: CrawlURI) -> "Request":
+    def of(cls, curi: CrawlURI) -> "HttpRequest":
         if custom := curi.custom_request:
             return cls(curi.url, curi.via, "", custom.body, custom.method, custom.headers)
         return cls(curi.url, "" if curi.is_prerequisite else curi.via)
 
     @property
     def method(self) -> str:
-        """Unless a processor chose it, a request with a `content_type` is a POST."""
+        """The method that a processor chose; otherwise POST with a `content_type`, and GET without."""
         return self.own_method or ("POST" if self.content_type else "GET")
 
     @property
@@ -67,7 +67,8 @@ class Request:
             headers.setdefault("referer", ("Referer", referer))
         if cookies:
             headers["cookie"] = "Cookie", f"{headers['cookie'][1]}; {cookies}" if "cookie" in headers else cookies
-        if (method := self.method) != "GET":
+        method = self.method
+        if method != "GET":
             headers.setdefault("origin", ("Origin", split_url(self.via or self.url)[0]))
         if self.content_type:
             headers["content-type"] = "Content-Type", self.content_type
@@ -89,25 +90,24 @@ class JobHeaders:
         self._order, self._scope = crawl.order, crawl.scope
         self._overrides = crawl.order.overrides
         self._has_secrets = any(is_secret_header(*header) for header in crawl.order.fetch.headers.items())
-        self._made: dict[tuple[bool, ...], HostHeaders] = {}
+        self._cache: dict[tuple[bool, ...], HostHeaders] = {}
 
     def for_host(self, host: str) -> HostHeaders:
         if self._overrides is not self._order.overrides:  # the job was changed while it runs
-            self._overrides, self._made = self._order.overrides, {}
-        is_seeds = self._has_secrets and host in self._scope.seed_hosts
-        key = (is_seeds, *[each.covers(host) for each in self._overrides]) if self._overrides else (is_seeds,)
-        if key not in self._made:
-            self._made[key] = self._make(host, is_seeds)
-        return self._made[key]
+            self._overrides, self._cache = self._order.overrides, {}
+        is_seed_host = self._has_secrets and host in self._scope.seed_hosts
+        key = (is_seed_host, *[each.covers(host) for each in self._overrides]) if self._overrides else (is_seed_host,)
+        if key not in self._cache:
+            self._cache[key] = self._make(host, is_seed_host)
+        return self._cache[key]
 
-    def _make(self, host: str, is_seeds: bool) -> HostHeaders:
+    def _make(self, host: str, is_seed_host: bool) -> HostHeaders:
         agent = self._order.for_host(host).user_agent
         given = [("User-Agent", agent), ("Accept", _ACCEPT), ("Accept-Encoding", ACCEPT_ENCODING)]
         made = HostHeaders({name.lower(): (name, _as_sent(value)) for name, value in given}, {})
-        for name, value in [
-            *(header for header in self._order.fetch.headers.items() if is_seeds or not is_secret_header(*header)),
-            *(header for each in self._overrides if each.covers(host) for header in each.fetch.headers.items()),
-        ]:
+        own = [header for header in self._order.fetch.headers.items() if is_seed_host or not is_secret_header(*header)]
+        overriding = [header for each in self._overrides if each.covers(host) for header in each.fetch.headers.items()]
+        for name, value in own + overriding:
             if is_secret_header(name, value):
                 made.secret[name.lower()] = name, _as_sent(reveal(value))
             else:

@@ -7,8 +7,6 @@ from typing import Any, Self
 from toecrawl.engine.web.urls import split_origin, split_url
 from toecrawl.processors.fetch.cookies.set_cookie import Cookie, parse_set_cookie
 
-__all__ = ["MAX_COOKIES", "MAX_HEADER_BYTES", "Cookie", "SiteCookies"]
-
 MAX_COOKIES = 180
 # Common servers refuse a header line of more than 8 KiB.
 MAX_HEADER_BYTES = 8000
@@ -16,7 +14,7 @@ _OBJECT_BYTES = 400
 
 
 class SiteCookies:
-    """At most `MAX_COOKIES` cookies. Those without an expiry last as long as the store does."""
+    """A jar of at most `MAX_COOKIES` cookies. Cookies without an expiry last as long as the store does."""
 
     __slots__ = ("_cookies",)
 

@@ -27,7 +27,7 @@ _DATE_FIELDS = {
 
 @dataclass(frozen=True, slots=True)
 class Cookie:
-    """Name and value are the wire's bytes as latin-1 text. Raises ValueError if a header could not carry them."""
+    """A cookie, whose name and value are the wire's bytes as latin-1. Raises ValueError if no header could carry it."""
 
     name: str
     value: str
@@ -81,14 +81,15 @@ def parse_set_cookie(header: bytes, host: str, request_path: str, now: float) ->
     if not path.startswith("/"):
         path = request_path.rpartition("/")[0] or "/"
     expires = by_date if by_age is None else by_age
+    name, value = name.strip(_BLANK), value.strip(_BLANK)
     try:
-        return Cookie(name.strip(_BLANK), value.strip(_BLANK), domain or host, path, not shared, secure, expires)
+        return Cookie(name, value, domain or host, path, host_only=not shared, secure=secure, expires=expires)
     except ValueError:
         return None
 
 
 def parse_cookie_date(text: str) -> float | None:
-    """Unix time. The fields may come in nearly any order and spelling; a time zone is ignored."""
+    """The date as Unix time, or None. The fields may come in nearly any order and spelling; a time zone is ignored."""
     fields: dict[str, str] = {}
     for token in _DATE_DELIMITER.split(text.lower()):
         for field, pattern in _DATE_FIELDS.items():

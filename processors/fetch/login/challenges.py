@@ -11,14 +11,14 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 _HASHES = {"MD5": "md5", "SHA-256": "sha256", "SHA-512-256": "sha512_256"}
-"""Weakest first."""
+"""Digest's algorithms and hashlib's names for them, weakest first."""
 _PART = re.compile(r'([^\s,="]++)(?:\s*+=\s*+(?:"((?:[^"\\]|\\.)*+)"?|([^\s,]*+)))?')
 _MAX_HEADER = 8192
 
 
 @dataclass
 class Challenge:
-    """Text is the wire's bytes as Latin-1."""
+    """One challenge of WWW-Authenticate. Its text is the wire's bytes as Latin-1."""
 
     scheme: str
     parameters: dict[str, str] = field(default_factory=dict)
@@ -34,10 +34,10 @@ class Challenge:
 
     @property
     def strength(self) -> int:
-        """Zero if it cannot be answered."""
+        """The challenge's rank, higher for a stronger hash. Zero if it cannot be answered."""
         if self.scheme == "basic":
             return 1
-        is_whole = self.scheme == "digest" and "nonce" in self.parameters and self._protection is not None
+        is_whole = self.scheme == "digest" and "nonce" in self.parameters and self._qop is not None
         return 2 + list(_HASHES).index(self._hash) if is_whole and self._hash in _HASHES else 0
 
     @property
@@ -45,12 +45,12 @@ class Challenge:
         return self.parameters.get("algorithm", "MD5").upper().removesuffix("-SESS")
 
     @property
-    def _protection(self) -> str | None:
+    def _qop(self) -> str | None:
         offered = self.parameters.get("qop", "").lower().replace(",", " ").split()
         return next((qop for qop in ("auth", "auth-int") if qop in offered), None) if offered else ""
 
     def answer(self, user: str, password: str, method: str, target: str, body: bytes, cnonce: str) -> str:
-        """The value of Authorization."""
+        """The value of the Authorization header that answers the challenge."""
         if self.scheme == "basic":
             return "Basic " + basic_token(user, password)
 
@@ -58,10 +58,13 @@ class Challenge:
             return hashlib.new(_HASHES[self._hash], ":".join(parts).encode("latin-1")).hexdigest()
 
         self.uses += 1
-        given, qop, count = self.parameters, self._protection, f"{self.uses:08x}"
-        name, nonce = user.encode().decode("latin-1"), given["nonce"]
+        given = self.parameters
+        qop, nonce = self._qop, given["nonce"]
+        count = f"{self.uses:08x}"
+        name = user.encode().decode("latin-1")
         secret = digest(name, self.realm, password.encode().decode("latin-1"))
-        if has_session := given.get("algorithm", "").upper().endswith("-SESS"):
+        has_session = given.get("algorithm", "").upper().endswith("-SESS")
+        if has_session:
             secret = digest(secret, nonce, cnonce)
         request = digest(method, target, *([digest(body.decode("latin-1"))] if qop == "auth-int" else []))
         response = digest(secret, nonce, count, cnonce, qop, request) if qop else digest(secret, nonce, request)
@@ -87,7 +90,7 @@ def _quoted(name: str, value: str) -> str:
 
 
 def best_challenge(headers: Iterable[str]) -> Challenge | None:
-    """The strongest that can be answered. One header may hold several."""
+    """The strongest challenge that can be answered. One header may hold several."""
     found: list[Challenge] = []
     for part in _PART.finditer(", ".join(headers)[:_MAX_HEADER]):
         name, quoted, bare = part.groups()

@@ -14,7 +14,7 @@ from toecrawl.processors.fetch.login.session import Session, Visit
 
 
 class FileSession(Session):
-    """The file is read at each start and after each pause. Unless it has changed, the site's later cookies count."""
+    """Reads the file at each start and after each pause. Unless it has changed, the site's later cookies count."""
 
     def __init__(self, order: CredentialOrder, crawl: CrawlContext, hold: Hold, saved: dict[str, Any]) -> None:
         super().__init__(order, crawl, hold, saved)
@@ -25,20 +25,21 @@ class FileSession(Session):
     def dump(self) -> dict[str, Any]:
         return super().dump() | {"file": self._digest}
 
-    async def _prepare(self, curi: CrawlURI, visit: Visit) -> None:
+    async def _ensure_login(self, curi: CrawlURI, visit: Visit) -> None:
         if self._must_read:
             try:
                 self._path, cookies = load_cookies(self._crawl.job_folder, self.order)
             except JobError as error:
                 raise self.hold.begin(str(error)) from None
-            self._must_read, digest = False, hashlib.sha256(repr(cookies).encode()).hexdigest()
-            if digest != self._digest or not self._is_alive():
+            self._must_read = False
+            digest = hashlib.sha256(repr(cookies).encode()).hexdigest()
+            if digest != self._digest or not self._has_login_cookie():
                 self._digest = digest
-                self._take(SiteCookies.of(cookies))
-        if not self._is_alive():
-            self._try_again("its cookies have expired", renewed=False)
+                self._use_jar(SiteCookies.of(cookies))
+        if not self._has_login_cookie():
+            self._handle_lost_login("its cookies have expired", renewed=False)
 
-    def _try_again(self, why: str, renewed: bool) -> bool:
+    def _handle_lost_login(self, why: str, renewed: bool) -> bool:
         self._must_read = True
         raise self.hold.begin(
             f"not logged in to {self.order.site}: {why}. Save fresh cookies as {self._path} and resume; "

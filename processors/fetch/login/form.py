@@ -12,7 +12,7 @@ from lxml.html import HtmlElement
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.charset import encode_query
 from toecrawl.engine.web.urls import Base
-from toecrawl.processors.fetch.request import Request
+from toecrawl.processors.fetch.request import HttpRequest
 
 _CONTROLS = ("input", "select", "textarea", "button")
 _TEXT_TYPES = ("text", "email", "tel", "number")
@@ -47,20 +47,21 @@ def _forms(dom: HtmlElement) -> dict[HtmlElement, list[HtmlElement]]:
     """Each form's controls. One outside any form, as broken tables leave them, goes to the form before it."""
     forms: dict[HtmlElement, list[HtmlElement]] = {form: [] for form in dom.iter("form")}
     by_id = {form.get("id"): form for form in forms if form.get("id")}
-    latest, strays_welcome = None, False
+    latest = None
+    takes_outside_controls = False
     for element in dom.iter("form", *_CONTROLS):
         if element.tag == "form":
             latest = element
-            strays_welcome = not any(map(is_password, element.iter("input")))
+            takes_outside_controls = not any(map(is_password, element.iter("input")))
         elif element.get("disabled") is None:
-            inside = next(element.iterancestors("form"), latest if strays_welcome else None)
+            inside = next(element.iterancestors("form"), latest if takes_outside_controls else None)
             if (owner := by_id.get(element.get("form"), inside)) is not None:
                 forms[owner].append(element)
     return forms
 
 
 def _login_form(dom: HtmlElement, wanted: Mapping[str, str]) -> tuple[HtmlElement, list[HtmlElement]]:
-    def merit(entry: tuple[HtmlElement, list[HtmlElement]]) -> tuple[int, ...]:
+    def score(entry: tuple[HtmlElement, list[HtmlElement]]) -> tuple[int, ...]:
         form, controls = entry
         return (
             sum(map(is_password, controls)) == 1,  # a form to register has two
@@ -72,11 +73,11 @@ def _login_form(dom: HtmlElement, wanted: Mapping[str, str]) -> tuple[HtmlElemen
     forms = [entry for entry in _forms(dom).items() if any(is_password(each) and each.get("name") for each in entry[1])]
     if not forms:
         raise FormError("it has no form with a named password field; if a script makes the form, use cookies_file")
-    return max(forms[:_MAX_FORMS], key=merit)
+    return max(forms[:_MAX_FORMS], key=score)
 
 
 def _user_field(controls: list[HtmlElement], password: HtmlElement, taken: Mapping[str, str]) -> str:
-    def merit(control: HtmlElement) -> tuple[int, ...]:
+    def score(control: HtmlElement) -> tuple[int, ...]:
         distance = controls.index(password) - controls.index(control)
         is_hinted = bool(_USER_NAME.search(control.get("name", "")))
         return "username" in control.get("autocomplete", ""), distance > 0, is_hinted, -abs(distance)
@@ -84,7 +85,7 @@ def _user_field(controls: list[HtmlElement], password: HtmlElement, taken: Mappi
     texts = [each for each in controls if _type(each) in _TEXT_TYPES and each.get("name", "") not in ("", *taken)]
     if not texts:
         raise FormError("its form has no field for the user; leave user out, and name the field under fields")
-    return max(texts[:100], key=merit).get("name", "")
+    return max(texts[:100], key=score).get("name", "")
 
 
 def _values(control: HtmlElement) -> Iterator[str]:
@@ -109,9 +110,8 @@ def _entries(controls: list[HtmlElement], button: HtmlElement | None) -> Iterato
         if control is button and _type(control) == "image":
             yield from ((f"{name}.{axis}".lstrip("."), "1") for axis in "xy")
         elif name:
-            yield from (
-                (name, value) for value in ([control.get("value", "")] if control is button else _values(control))
-            )
+            for value in [control.get("value", "")] if control is button else _values(control):
+                yield name, value
 
 
 def _multipart(pairs: list[tuple[bytes, bytes]]) -> tuple[str, bytes]:
@@ -129,7 +129,7 @@ def _charset(form: HtmlElement, page: CrawlURI) -> str:
     return next((encoding.name for encoding in named), page.charset)
 
 
-def fill_in(page: CrawlURI, user: str | None, password: str, fields: Mapping[str, str]) -> Request:
+def fill_in(page: CrawlURI, user: str | None, password: str, fields: Mapping[str, str]) -> HttpRequest:
     """The request that logs in. Hidden fields and defaults are kept, and the first button is pressed."""
     form, controls = _login_form(page.dom, fields)
     passwords = [each for each in controls if is_password(each) and each.get("name")]
@@ -154,7 +154,7 @@ def fill_in(page: CrawlURI, user: str | None, password: str, fields: Mapping[str
         raise FormError("its form is sent by a script; use cookies_file")
     query = "&".join(f"{quote_plus(name)}={quote_plus(value)}" for name, value in pairs)
     if setting("method").lower() != "post":
-        return Request(f"{action.partition('?')[0]}?{query}", page.url)
+        return HttpRequest(f"{action.partition('?')[0]}?{query}", page.url)
     if setting("enctype").lower() == "multipart/form-data":
-        return Request(action, page.url, *_multipart(pairs))
-    return Request(action, page.url, "application/x-www-form-urlencoded", query.encode())
+        return HttpRequest(action, page.url, *_multipart(pairs))
+    return HttpRequest(action, page.url, "application/x-www-form-urlencoded", query.encode())

@@ -9,10 +9,11 @@ from toecrawl.processors.fetch.failure import FetchFailed
 
 
 class Hold:
-    """The URIs that meet it go back to their queues. It lasts until the operator resumes, or for `seconds`."""
+    """A pause that sends the login's URIs back to their queues, until the operator resumes or its time is up."""
 
     def __init__(self, crawl: CrawlContext, name: str) -> None:
-        self._holds, self._name = crawl.holds, name
+        self._holds = crawl.holds
+        self._name = name
         self._timer: asyncio.TimerHandle | None = None
 
     def check(self) -> None:
@@ -20,7 +21,7 @@ class Hold:
             raise FetchFailed(Status.UNTRIED, self._holds[self._name], retry=False)
 
     def begin(self, reason: str, seconds: float | None = None) -> FetchFailed:
-        """Returns what to raise."""
+        """Pause the crawl, for `seconds` if given, and return the exception to raise."""
         self.close()
         self._holds[self._name] = printable(reason)
         if seconds is not None:

@@ -1,6 +1,7 @@
 """Basic and Digest for one site."""
 
 import asyncio
+import logging
 import os
 from collections import Counter
 from collections.abc import Awaitable, Callable
@@ -13,14 +14,15 @@ from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.login.challenges import Challenge, basic_token, best_challenge
 from toecrawl.processors.fetch.login.hold import Hold
 from toecrawl.processors.fetch.login.masking import Secrets
-from toecrawl.processors.fetch.request import Request
+from toecrawl.processors.fetch.request import HttpRequest
 
-Send = Callable[[Request, str], Awaitable[Capture]]
-"""Sends a request with this Authorization, if it is not empty."""
+Send = Callable[[HttpRequest, str], Awaitable[Capture]]
+"""A function that sends a request with this Authorization, if it is not empty."""
 
 MAX_REFUSALS = 3
 _MAX_FOLDERS = 1000
 _MAX_STALE = 2
+log = logging.getLogger(__name__)
 
 
 def _folder(url: str) -> str:
@@ -32,7 +34,7 @@ def _challenge(capture: Capture) -> Challenge | None:
 
 
 class HttpAuth:
-    """The password is sent once it is asked for, and from then on unasked within that folder, as browsers do."""
+    """Sends the password once it is asked for, and from then on unasked within that folder, as browsers do."""
 
     def __init__(self, order: CredentialOrder, hold: Hold, secrets: Secrets, saved: dict[str, Any]) -> None:
         self.order, self.hold = order, hold
@@ -41,26 +43,27 @@ class HttpAuth:
         self._folders: dict[str, Challenge] = {}
         self._accepted_realms: set[str] = set()
         self._refusals: Counter[str] = Counter()
-        self._witness: str = saved.get("witness", "")
+        self._probe_url: str = saved.get("witness", "")
         """A URL that asked for the password and took it."""
-        self._one_at_a_time = asyncio.Lock()
+        self._lock = asyncio.Lock()
 
     def dump(self) -> dict[str, Any]:
-        return {"witness": self._witness}
+        return {"witness": self._probe_url}
 
-    async def fetch(self, request: Request, send: Send, *, may_pause: bool) -> Capture:
+    async def fetch(self, request: HttpRequest, send: Send, *, may_pause: bool) -> Capture:
         self.hold.check()
-        known = self._known(request.url)
+        known = self._known_challenge(request.url)
         capture = await send(request, self._answer(known, request) if known else "")
-        if (challenge := _challenge(capture)) is None:
+        challenge = _challenge(capture)
+        if challenge is None:
             return capture
-        async with self._one_at_a_time:  # so that many toes do not all try a wrong password
+        async with self._lock:  # so that many toes do not all try a wrong password
             self.hold.check()
             realm = challenge.realm
             if self._refusals[realm] >= MAX_REFUSALS or self._refusals.total() >= MAX_REFUSALS**2:
                 return capture
             if not (known and known.scheme == challenge.scheme == "basic"):
-                capture = await self._meet(challenge, request, send)
+                capture = await self._authenticate(challenge, request, send)
             if capture.status == 401 and may_pause:
                 if not await self._still_works(send):
                     raise self.hold.begin(
@@ -71,39 +74,41 @@ class HttpAuth:
                     self._refusals[realm] += 1
             return capture
 
-    async def _meet(self, challenge: Challenge, request: Request, send: Send) -> Capture:
+    async def _authenticate(self, challenge: Challenge, request: HttpRequest, send: Send) -> Capture:
         for _ in range(1 + _MAX_STALE):
             capture = await send(request, self._answer(challenge, request))
-            if not ((renewed := _challenge(capture)) and renewed.is_stale):
+            renewed = _challenge(capture)
+            if not (renewed and renewed.is_stale):
                 break
             challenge = renewed
+        log.debug("%s login to %s: status %d", challenge.scheme, self.order.site, capture.status)
         if capture.status != 401:
             self._remember(request, challenge, is_proof=capture.status < 400)
         return capture
 
     async def _still_works(self, send: Send) -> bool:
-        """Tells a page that is closed to this user from a password that is wrong."""
-        if not self._witness:
+        """Try the probe URL, to tell a page that is closed to this user from a password that is wrong."""
+        if not self._probe_url:
             return False
-        request = Request(self._witness)
+        request = HttpRequest(self._probe_url)
         challenge = _challenge(await send(request, ""))
-        return challenge is None or (await self._meet(challenge, request, send)).status != 401
+        return challenge is None or (await self._authenticate(challenge, request, send)).status != 401
 
-    def _remember(self, request: Request, challenge: Challenge, is_proof: bool) -> None:
+    def _remember(self, request: HttpRequest, challenge: Challenge, is_proof: bool) -> None:
         if len(self._folders) >= _MAX_FOLDERS:
             self._folders.clear()
             self._accepted_realms.clear()
         self._folders[_folder(request.url)] = challenge
         self._accepted_realms.add(challenge.realm)
         if is_proof and request.method == "GET":
-            self._witness = request.url.partition("?")[0]  # a form may have put a password in the query
+            self._probe_url = request.url.partition("?")[0]  # a form may have put a password in the query
 
-    def _known(self, url: str) -> Challenge | None:
+    def _known_challenge(self, url: str) -> Challenge | None:
         folder = _folder(url)
         while folder not in self._folders and folder.count("/") > 2:
             folder = folder.rpartition("/")[0]
         return self._folders.get(folder)
 
-    def _answer(self, challenge: Challenge, request: Request) -> str:
-        target, cnonce = split_url(request.url)[1], os.urandom(16).hex()
-        return challenge.answer(self._user, self._password, request.method, target, request.body, cnonce)
+    def _answer(self, challenge: Challenge, request: HttpRequest) -> str:
+        target = split_url(request.url)[1]
+        return challenge.answer(self._user, self._password, request.method, target, request.body, os.urandom(16).hex())

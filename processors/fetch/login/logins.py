@@ -21,16 +21,16 @@ from toecrawl.processors.fetch.login.hold import Hold
 from toecrawl.processors.fetch.login.http_auth import HttpAuth
 from toecrawl.processors.fetch.login.logout_rule import Logout
 from toecrawl.processors.fetch.login.masking import Secrets, cookie_pairs, without_masked_fields
-from toecrawl.processors.fetch.login.page import Page
 from toecrawl.processors.fetch.login.session import Session
-from toecrawl.processors.fetch.request import JobHeaders, Request, is_downgrade
+from toecrawl.processors.fetch.login.signs import UnmaskedPage
+from toecrawl.processors.fetch.request import HttpRequest, JobHeaders, is_downgrade
 from toecrawl.processors.fetch.transport.client import HttpClient
 
 _FORMAT = 1
 
 
 def _state_key(order: CredentialOrder) -> str:
-    """Another account does not take over the old one's cookies. No site's name has a space."""
+    """A state key for each account, so that none takes over another's cookies. No site's name has a space."""
     user = REFERENCE.sub(lambda match: secret_value(match[1]), order.user or "")
     account = repr((order.form, user, bool(order.cookies_file)))
     return f"login {_FORMAT} {order.site} {hashlib.sha256(account.encode()).hexdigest()[:16]}"
@@ -38,19 +38,20 @@ def _state_key(order: CredentialOrder) -> str:
 
 class Logins:
     def __init__(self, http: Processor, client: HttpClient, headers: JobHeaders, jars: Jars) -> None:
-        crawl, state = http.crawl, http.state
+        crawl = http.crawl
         self.offload = http.offload
         self.crawl, self.client, self.headers, self.jars = crawl, client, headers, jars
-        self.earned_jars = Jars(state, "earned ")
+        self.authenticated_jars = Jars(http.state, "earned ")
         """Cookies that were set in answer to a password or a secret header. They go only where that goes."""
         self.secrets = Secrets()
         self.logout = Logout.within(crawl.scope, crawl.order)
-        self._state = state
+        self._state = http.state
         self._saved: dict[str, Any] = {}
         self._logins: dict[str, HttpAuth | Session] = {}
         for order in crawl.order.credentials:
             key = _state_key(order)
-            hold, saved = Hold(crawl, key), self._saved.setdefault(key, state.get(key, {}))
+            hold = Hold(crawl, key)
+            saved = self._saved.setdefault(key, http.state.get(key, {}))
             if order.form:
                 self._logins[key] = FormSession(order, crawl, hold, saved)
             elif order.cookies_file:
@@ -76,14 +77,14 @@ class Logins:
         return found[-1] if found else None
 
     async def fetch(self, curi: CrawlURI) -> Capture:
-        """The exchange, masked. Raises FetchFailed, with the status UNTRIED if the crawl has to pause."""
-        return await _Errand(self, curi).run()
+        """Fetch the URI and mask the exchange. Raises FetchFailed, with status UNTRIED if the crawl has to pause."""
+        return await _AuthenticatedFetch(self, curi).run()
 
     def save(self, host: str | None = None, *, may_be_dropped: bool = False) -> None:
         if host is None:
-            self.earned_jars.save_all()
+            self.authenticated_jars.save_all()
         else:
-            self.earned_jars.save(host, may_be_dropped=may_be_dropped)
+            self.authenticated_jars.save(host, may_be_dropped=may_be_dropped)
         for key, login in self._logins.items():
             if (host is None or login.order.covers_host(host)) and (dumped := login.dump()) != self._saved[key]:
                 self._state[key] = dumped
@@ -96,7 +97,7 @@ class Logins:
             login.hold.close()
 
 
-class _Errand:
+class _AuthenticatedFetch:
     """All the requests that it takes to fetch one URI."""
 
     def __init__(self, logins: Logins, curi: CrawlURI) -> None:
@@ -107,14 +108,14 @@ class _Errand:
 
     async def run(self) -> Capture:
         logins, curi, session = self._logins, self._curi, self._session
-        request = replace(Request.of(curi), url=without_masked_fields(curi.url))
+        request = replace(HttpRequest.of(curi), url=without_masked_fields(curi.url))
         for value in request.secrets.values():
             logins.add_secrets(value if isinstance(value, Secret) else "")
         if session and not curi.is_prerequisite:
             page = await session.fetch(curi, request, self._visit)
         else:
             page = await self._visit(request, session.jar if session else None)
-        if not (session or request.secrets or self._bears_secrets(curi.url)):
+        if not (session or request.secrets or self._carries_secrets(curi.url)):
             curi.annotate("credentialsWithheld")
         masker = logins.secrets.masker()
         logins.logout.learn(masker.scrub(url.encode()).decode() for url in page.signs.logout_links)
@@ -124,7 +125,7 @@ class _Errand:
             curi.annotate("bodyMasked")
         return capture
 
-    async def _visit(self, request: Request, jar: SiteCookies | None) -> Page:
+    async def _visit(self, request: HttpRequest, jar: SiteCookies | None) -> UnmaskedPage:
         send = partial(self._send, jar=jar)
         if self._is_trusted and (auth := self._logins.auth_for(request.url)):
             capture = await auth.fetch(request, send, may_pause=not self._curi.is_prerequisite)
@@ -133,23 +134,24 @@ class _Errand:
         answer = CrawlURI(request.url)
         answer.receive(capture)
         order = self._session.order if self._session else None
-        return await self._logins.offload(answer, Page.read, answer, capture, order)
+        return await self._logins.offload(answer, UnmaskedPage.read, answer, capture, order)
 
-    async def _send(self, request: Request, authorization: str, jar: SiteCookies | None) -> Capture:
-        logins, crawl, host = self._logins, self._crawl, host_of(request.url)
+    async def _send(self, request: HttpRequest, authorization: str, jar: SiteCookies | None) -> Capture:
+        logins, crawl = self._logins, self._crawl
+        host = host_of(request.url)
         if not self._is_first:
             await asyncio.sleep(crawl.order.for_host(host).politeness.min_delay)
         self._is_first = False
         headers, secret = logins.headers.for_host(host)
         if self._may_send_headers(request.url):
             headers = headers | secret
-        self._learn_headers(host)
+        self._add_header_secrets(host)
         if authorization:
             headers = headers | {"authorization": ("Authorization", authorization)}
-        jars = logins.earned_jars if self._bears_secrets(request.url) else logins.jars
+        jars = logins.authenticated_jars if self._carries_secrets(request.url) else logins.jars
         cookies = (jars.of(host) if jar is None else jar).header_for(request.url, crawl.clock())
-        is_the_uris_own = request.url == without_masked_fields(self._curi.url)  # and no step of a login
-        watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_the_uris_own else None
+        is_own_url = request.url == without_masked_fields(self._curi.url)  # and no step of a login
+        watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_own_url else None
         capture = await logins.client.fetch(split_url(request.url)[0], request.as_bytes(headers, cookies), watch)
         values = capture.headers.getall("Set-Cookie", [])
         if jar is None:
@@ -157,28 +159,27 @@ class _Errand:
         else:
             jar.store(request.url, [value.encode("latin-1") for value in values], crawl.clock())
         pairs = cookie_pairs(cookies) + [cookie_pairs(value)[0] for value in values]
-        logins.secrets.add_cookies(pairs, self._session.names if self._session else ())
+        logins.secrets.add_cookies(pairs, self._session.cookie_names if self._session else ())
         return capture
 
-    def _bears_secrets(self, url: str) -> bool:
+    def _carries_secrets(self, url: str) -> bool:
         return bool(self._is_trusted and self._logins.auth_for(url)) or self._may_send_headers(url)
 
-    def _learn_headers(self, host: str) -> None:
+    def _add_header_secrets(self, host: str) -> None:
         secrets = self._logins.secrets
         if secret := self._logins.headers.for_host(host).secret:
             for text in self._crawl.order.for_host(host).fetch.headers.values():
                 self._logins.add_secrets(text)
         for key, (_, value) in secret.items():
             if key == "cookie":
-                secrets.add_cookies(pairs := cookie_pairs(value), [name for name, _ in pairs])
+                pairs = cookie_pairs(value)
+                secrets.add_cookies(pairs, [name for name, _ in pairs])
             elif key.endswith("authorization"):
                 secrets.add(value.rpartition(" ")[2])
 
     def _may_send_headers(self, url: str) -> bool:
-        """Over plain HTTP, only if the crawl did not come to this site by https."""
-        host, curi = host_of(url), self._curi
-        came_by_https = any(
-            is_downgrade(earlier, url) and site_of(host_of(earlier)) == site_of(host)
-            for earlier in (curi.seed, curi.via)
-        )
+        """Whether secret headers go to this URL. Over plain HTTP, only if the crawl did not reach the site by https."""
+        host = host_of(url)
+        downgraded_from = [earlier for earlier in (self._curi.seed, self._curi.via) if is_downgrade(earlier, url)]
+        came_by_https = any(site_of(host_of(earlier)) == site_of(host) for earlier in downgraded_from)
         return self._is_trusted and not came_by_https and bool(self._logins.headers.for_host(host).secret)

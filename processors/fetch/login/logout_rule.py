@@ -26,15 +26,16 @@ class Logout(ScopeRule):
 
     @classmethod
     def within(cls, scope: Scope, order: CrawlOrder) -> "Logout":
-        """The scope's own, which is added if it has none."""
+        """The scope's logout rule, which is added if it has none."""
         for rule in scope.added_rules:
             if isinstance(rule, cls):
                 return rule
-        scope.added_rules.append(added := cls(order, scope))
+        added = cls(order, scope)
+        scope.added_rules.append(added)
         return added
 
     def learn(self, urls: Iterable[str]) -> None:
-        """Links that only their text gives away."""
+        """Remember logout links that only their text gives away."""
         for key in map(canonical_key, urls):
             self._labelled[key] = self._labelled.pop(key, None)
             if len(self._labelled) > _REMEMBERED:

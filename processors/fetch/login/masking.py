@@ -16,7 +16,7 @@ from toecrawl.engine.web.http1 import parse_headers
 
 MASK = b"***"
 ECHO_MASK = "x" * 32
-"""It can stand anywhere in a URL or a page, and still passes for a session id when URLs are compared."""
+"""What replaces an echoed secret. It fits anywhere in a URL or a page, and still passes for a session id."""
 MIN_SECRET = 6
 MIN_TOKEN = 12
 MAX_TOKENS = 64
@@ -32,10 +32,12 @@ _MASKED_FIELD = re.compile(rf"(?<=[?&])[^&=]*={ECHO_MASK}(?:&|$)|;[^;/?=]*={ECHO
 
 
 def _spellings(character: str) -> bytes:
-    """A pattern for it as it is, and as a URL, HTML or JSON may escape it."""
+    """A pattern for the character as it is, and as a URL, HTML or JSON may escape it."""
     if character.isascii() and character.isalnum():
         return character.encode()
-    forms = [rb"&(?:amp;)?#?\w{1,8};", rb"(?:\\u[0-9a-fA-F]{4}){1,2}", *([rb"\+", rb"%2[bB]"] * (character == " "))]
+    forms = [rb"&(?:amp;)?#?\w{1,8};", rb"(?:\\u[0-9a-fA-F]{4}){1,2}"]
+    if character == " ":
+        forms += [rb"\+", rb"%2[bB]"]
     for encoding in ("utf-8", "gb18030", "latin-1"):
         with suppress(UnicodeError):
             raw = character.encode(encoding)
@@ -46,21 +48,22 @@ def _spellings(character: str) -> bytes:
 class _Needle:
     def __init__(self, text: str) -> None:
         self.text = text
-        self.sign = max(re.findall("[A-Za-z0-9]*", text), key=len).encode()
-        """No escaping changes letters and digits, so a quick search for these comes first."""
+        self.literal = max(re.findall("[A-Za-z0-9]*", text), key=len).encode()
+        """The longest run of letters and digits. No escaping changes it, so a quick search for it comes first."""
 
     @cached_property
     def pattern(self) -> re.Pattern[bytes]:
         spelt = b"".join(map(_spellings, self.text))
-        if len(self.text) < 10 and (self.text.isdigit() or self.text.isalpha()):  # may be part of an honest word
+        if len(self.text) < 10 and (self.text.isdigit() or self.text.isalpha()):  # may be part of an ordinary word
             kind = rb"[0-9]" if self.text.isdigit() else rb"[A-Za-z]"
             spelt = rb"(?:(?<!%s)|(?<=%%..))%s(?!%s)" % (kind, spelt, kind)
         return re.compile(spelt)
 
 
 def _needles(secret: str) -> list[_Needle]:
-    """It, and its base64 at each of the three places where it may begin within a longer text."""
-    raw, forms = secret.encode(), [secret]
+    """The secret, and its base64 at each of the three places where it may begin within a longer text."""
+    raw = secret.encode()
+    forms = [secret]
     for encode in (b64encode, urlsafe_b64encode):
         forms.append(encode(raw).decode().rstrip("="))
         forms += [encode(raw[skip : len(raw) - (len(raw) - skip) % 3]).decode() for skip in range(3)]
@@ -68,7 +71,7 @@ def _needles(secret: str) -> list[_Needle]:
 
 
 def without_masked_fields(url: str) -> str:
-    """A server may take a masked session id for a wrong one, where with none it goes by the cookie."""
+    """The URL without masked session ids. A server may take one for wrong, where with none it goes by the cookie."""
     return _MASKED_FIELD.sub("", url).rstrip("?&") if ECHO_MASK in url else url
 
 
@@ -80,15 +83,15 @@ class Secrets:
     """What to look for in responses: the job's secrets, and the latest values of the cookies that hold a login."""
 
     def __init__(self) -> None:
-        self._lasting: dict[str, list[_Needle]] = {}
+        self._job_secrets: dict[str, list[_Needle]] = {}
         self._tokens: dict[str, list[_Needle]] = {}
 
     def add(self, secret: str) -> None:
-        if len(secret) >= MIN_SECRET and secret not in self._lasting:
-            self._lasting[secret] = _needles(secret)
+        if len(secret) >= MIN_SECRET and secret not in self._job_secrets:
+            self._job_secrets[secret] = _needles(secret)
 
     def add_cookies(self, pairs: Iterable[tuple[str, str]], login_names: Collection[str] = ()) -> None:
-        """Values such as a language, a date or a path are left alone, since pages hold them for other reasons."""
+        """Add session tokens. A language, a date or a path is left alone, since pages hold those for other reasons."""
         for name, value in pairs:
             if name in login_names or _SESSION_NAME.search(name):
                 token = unquote(value.strip('"'), "latin-1")
@@ -98,18 +101,20 @@ class Secrets:
             del self._tokens[next(iter(self._tokens))]
 
     def masker(self) -> "Masker":
-        return Masker([needle for each in (self._lasting, self._tokens) for some in each.values() for needle in some])
+        return Masker(
+            [needle for each in (self._job_secrets, self._tokens) for some in each.values() for needle in some]
+        )
 
 
 class Masker:
-    """It does not change, so a thread may use it."""
+    """Masks a fixed set of secrets. It is immutable, so a thread may use it."""
 
     def __init__(self, needles: list[_Needle]) -> None:
         self._needles = sorted(needles, key=lambda needle: -len(needle.text))
 
     def scrub(self, data: bytes) -> bytes:
         for needle in self._needles:
-            if needle.sign in data:
+            if needle.literal in data:
                 data = needle.pattern.sub(ECHO_MASK.encode(), data)
         return data
 
@@ -138,15 +143,16 @@ class Masker:
         return capture.framed is not capture.payload and any(self.scrub(piece) != piece for piece in capture.framed)
 
     def _mask_body(self, capture: Capture, scratch: Path | None) -> None:
-        """The body is kept decoded, and the headers that told how it was sent are renamed."""
-        body, tail, size = Spool(scratch), b"", 0
+        """Replace the body with a decoded and masked one, and rename the headers that told how it was sent."""
+        body = Spool(scratch)
+        tail, size = b"", 0
         for piece in _content(capture):
             size += len(piece)
             data = self.scrub(tail + piece)
             body.write(data[:-_OVERLAP])
             tail = data[-_OVERLAP:]
         body.write(tail)
-        if size > _room(capture):
+        if size > _max_decoded_size(capture):
             capture.truncated = "length"
         if capture.head:
             head = _FRAMING.sub(b"X-Archive-Orig-", capture.head).rstrip(b"\r\n")
@@ -155,12 +161,12 @@ class Masker:
         capture.payload_digest = sha1_label(body)
 
 
-def _room(capture: Capture) -> int:
+def _max_decoded_size(capture: Capture) -> int:
     return max(MAX_BODY, MAX_INFLATION * capture.payload.size)
 
 
 def _content(capture: Capture) -> Iterator[bytes]:
-    room = _room(capture)
+    room = _max_decoded_size(capture)
     for piece in capture.content():
         yield piece
         room -= len(piece)
@@ -175,7 +181,8 @@ def _mask_cookie(pair: bytes) -> bytes:
 
 def _mask_fields(head: bytes, names: Collection[str]) -> bytes:
     def masked(field: re.Match[bytes]) -> bytes:
-        name, value = field[1].decode("latin-1").lower(), field[3].removesuffix(b"\r")
+        name = field[1].decode("latin-1").lower()
+        value = field[3].removesuffix(b"\r")
         if name == "cookie":
             value = b";".join(map(_mask_cookie, value.split(b";")))
         elif name in ("set-cookie", "set-cookie2"):
@@ -183,6 +190,6 @@ def _mask_fields(head: bytes, names: Collection[str]) -> bytes:
             value = _mask_cookie(pair) + semicolon + attributes
         elif name in names:
             value = MASK
-        return field[1] + field[2] + value + b"\r" * field[3].endswith(b"\r")
+        return field[1] + field[2] + value + (b"\r" if field[3].endswith(b"\r") else b"")
 
     return _FIELD.sub(masked, head)

@@ -4,11 +4,14 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Self
 from urllib.parse import unquote
 
 from lxml.html import HtmlElement
 
+from toecrawl.engine.order.credentials import CredentialOrder
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.login.form import base_of, is_password
 
@@ -16,7 +19,7 @@ _SCRIPT = r"(?:\.(?:php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm|s?html?))?"
 _OWNER = r"(?:(?:do|user|users|member|account|auth|wp|customer|ajax|session)[-_.]?|special:user|\w+!)?"
 _LOGOUT = re.compile(rf"{_OWNER}(?:(?:log|sign)[-_]?(?:out|off)|loginout|tuichu|退出|退出登录){_SCRIPT}")
 _LOGIN = re.compile(rf"{_OWNER}(?:(?:log|sign)[-_]?(?:in|on)|denglu|登录){_SCRIPT}")
-_LEAVING = re.compile(r"(?:action|act|do|op|mode?|a|ac)=(?:quit|exit)")
+_QUIT_ACTION = re.compile(r"(?:action|act|do|op|mode?|a|ac)=(?:quit|exit)")
 _NOT_AN_ACTION = re.compile(r"(?:q|s|kw|wd|query|search|keywords?|tags?|highlight|hilit|srchtxt)=")
 _LOGOUT_TEXT = re.compile(
     r"\W*(?:(?:安全)?(?:退出|登出|注销|註銷)(?:登录|登陆|登錄|登入|系统|系統|论坛|論壇|账号|帐号|账户|帳號)?"
@@ -29,8 +32,8 @@ _MAX_PARTS = 12
 _MAX_FORMS = 50
 
 
-def _names(pattern: re.Pattern[str], url: str) -> bool:
-    """Whether a whole step of the path, or a whole name or value in the query, is that word."""
+def _has_word(pattern: re.Pattern[str], url: str) -> bool:
+    """Whether the pattern matches a whole step of the path, or a whole name or value in the query."""
     path, _, query = split_url(url)[1].lower().partition("?")
     if path.endswith(_FILES):
         return False
@@ -42,45 +45,49 @@ def _names(pattern: re.Pattern[str], url: str) -> bool:
 
 
 def is_logout_url(url: str) -> bool:
-    return _names(_LOGOUT, url) or any(map(_LEAVING.fullmatch, re.split("[&;]", url.lower().partition("?")[2])))
+    return _has_word(_LOGOUT, url) or any(map(_QUIT_ACTION.fullmatch, re.split("[&;]", url.lower().partition("?")[2])))
 
 
 def is_login_url(url: str, form: str | None) -> bool:
     if form:
-        (page, _, query), (form_page, _, form_query) = url.partition("?"), form.partition("?")
+        page, _, query = url.partition("?")
+        form_page, _, form_query = form.partition("?")
         is_home = split_url(form)[1] in ("/", "/index.php")  # the form stands on a page that is there for everyone
         if page == form_page and not is_home and set(form_query.split("&")) - {""} <= set(query.split("&")):
             return True
-    return _names(_LOGIN, url)
+    return _has_word(_LOGIN, url)
 
 
 @dataclass
-class Signs:
+class LoginSigns:
     logout_links: list[str] = field(default_factory=list)
     offers_logout: bool = False
-    """By a link or a button, even one that only a script can follow."""
+    """Whether there is a link or a button to log out, even one that only a script can follow."""
     offers_login: bool = False
     asks_for_password: bool = False
 
 
 def _says_logout(element: HtmlElement) -> bool:
     labels = [element.get(name) for name in ("title", "aria-label", "value")]
-    if len(inside := list(islice(element.iter(), _MAX_PARTS))) < _MAX_PARTS:
+    inside = list(islice(element.iter(), _MAX_PARTS))
+    if len(inside) < _MAX_PARTS:
         labels += [element.text_content(), *(part.get("alt") for part in inside if part.tag == "img")]
     texts = [" ".join(label.split()).lower() for label in labels if label]
     return any(len(text) <= _MAX_TEXT and _LOGOUT_TEXT.fullmatch(text) for text in texts)
 
 
-def read_signs(page: CrawlURI, form: str | None) -> Signs:
-    signs = Signs()
+def read_signs(page: CrawlURI, form: str | None) -> LoginSigns:
+    signs = LoginSigns()
     if not page.is_html:
         return signs
-    base, passwords = base_of(page), 0
+    base = base_of(page)
+    passwords = 0
     for element in page.dom.iter("a", "area", "form", "button", "input"):
         if element.tag == "input" and is_password(element):
             passwords += 1
             continue
-        url, reference = None, element.get("action" if element.tag == "form" else "href", "")
+        url = None
+        reference = element.get("action" if element.tag == "form" else "href", "")
         says_logout = element.tag != "form" and _says_logout(element)
         with suppress(ValueError):
             url = base.resolve(reference) if reference.strip()[:1] not in ("", "#") else None
@@ -96,3 +103,44 @@ def read_signs(page: CrawlURI, form: str | None) -> Signs:
         sum(map(is_password, each.iter("input"))) == 1 for each in islice(page.dom.iter("form"), _MAX_FORMS)
     )
     return signs
+
+
+@dataclass
+class UnmaskedPage:
+    """A response as it came, secrets and all. It never leaves the fetch."""
+
+    curi: CrawlURI
+    capture: Capture
+    signs: LoginSigns
+    is_logged_in: bool = False
+    """Whether the page proves that the login holds."""
+
+    @classmethod
+    def read(cls, curi: CrawlURI, capture: Capture, order: CredentialOrder | None) -> Self:
+        signs = read_signs(curi, order.form if order else None)
+        if order and order.logged_in is not None:
+            return cls(curi, capture, signs, curi.is_html and bool(re.search(order.logged_in, curi.text)))
+        return cls(curi, capture, signs, signs.offers_logout and not signs.asks_for_password)
+
+    @property
+    def is_content(self) -> bool:
+        return self.curi.status == 200 and self.curi.is_html
+
+    def why_logged_out(self, order: CredentialOrder, *, site_shows_proof: bool) -> str:
+        """Why the page suggests that the login is lost. Empty if it does not."""
+        curi = self.curi
+        if self.is_logged_in or is_login_url(curi.url, order.form):
+            return ""
+        if curi.redirect:
+            return "redirects to the login page" if is_login_url(curi.redirect, order.form) else ""
+        if curi.status == 401:
+            return "answers 401"
+        if order.logged_in is not None and self.is_content:
+            return "does not match logged_in"
+        if self.signs.offers_logout:
+            return ""
+        if self.signs.asks_for_password:
+            return "asks for a password"
+        if site_shows_proof and curi.status == 403:
+            return "answers 403"
+        return "offers to log in" if site_shows_proof and self.signs.offers_login else ""

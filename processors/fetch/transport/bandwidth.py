@@ -10,8 +10,8 @@ BURST_SECONDS = 0.25
 CACHE_BYTES = 8 << 20
 
 
-class Bucket:
-    """Two running totals, so that readers are served in turn and the rate can change while they wait."""
+class TokenBucket:
+    """A token bucket as two running totals, so that readers are served in turn and the rate can change as they wait."""
 
     __slots__ = ("_earned", "_time", "spent")
 
@@ -23,7 +23,7 @@ class Bucket:
         self._time = now
 
     def spend(self, count: int, rate: int, now: float) -> int:
-        """Returns the mark to wait for."""
+        """Spend `count` bytes, and return the total that must be earned before the reader goes on."""
         self._earn(rate, now)
         self.spent += count
         return self.spent
@@ -34,32 +34,32 @@ class Bucket:
 
 
 class Bandwidth:
-    """The buckets of one shard. It has an equal part of the whole crawl's cap, and all of each of its hosts'."""
+    """The buckets of one shard, which has an equal part of the crawl's cap and the whole cap of each of its hosts."""
 
     def __init__(self, order: CrawlOrder, clock: Clock, active_shards: Callable[[], int] = lambda: 1) -> None:
         self.clock, self._order, self._active_shards = clock, order, active_shards
-        self._whole = Bucket(clock())
-        self._hosts: LruCache[Bucket] = LruCache(CACHE_BYTES)
+        self._crawl_bucket = TokenBucket(clock())
+        self._hosts: LruCache[TokenBucket] = LruCache(CACHE_BYTES)
 
-    def caps(self, host: str) -> list[tuple[Bucket, int]]:
+    def caps(self, host: str) -> list[tuple[TokenBucket, int]]:
         """The buckets that bind this host now, each with its rate."""
         politeness = self._order.for_host(host).politeness
         whole = politeness.max_bandwidth
-        caps = [(self._whole, max(1, whole // self._active_shards()))] if whole else []
+        caps = [(self._crawl_bucket, max(1, whole // self._active_shards()))] if whole else []
         if politeness.max_bandwidth_per_host:
-            bucket = self._hosts.get(host) or self._hosts.put(host, Bucket(self.clock()), 400 + len(host))
+            bucket = self._hosts.get(host) or self._hosts.put(host, TokenBucket(self.clock()), 400 + len(host))
             caps.append((bucket, politeness.max_bandwidth_per_host))
         return caps
 
 
 class Meter:
-    """One fetch's place in the line. It begins behind all that was read before it."""
+    """Counts one fetch's bytes against the caps. The fetch first waits for all that was read before it."""
 
     __slots__ = ("_bandwidth", "_host", "_marks")
 
     def __init__(self, bandwidth: Bandwidth, host: str) -> None:
         self._bandwidth, self._host = bandwidth, host
-        self._marks: dict[Bucket, int] = {}
+        self._marks: dict[TokenBucket, int] = {}
         self.count(0)
 
     def count(self, size: int) -> None:
@@ -67,7 +67,7 @@ class Meter:
         self._marks = {bucket: bucket.spend(size, rate, clock()) for bucket, rate in caps} if caps else {}
 
     def wait(self) -> float:
-        """The seconds until it may read again, at the present rates."""
+        """The seconds until the fetch may read again, at the present rates."""
         if not self._marks:
             return 0
         caps, now = self._bandwidth.caps(self._host), self._bandwidth.clock()

@@ -17,29 +17,30 @@ from toecrawl.engine.web.urls import split_origin
 from toecrawl.processors.fetch.failure import FetchFailed
 from toecrawl.processors.fetch.transport.bandwidth import Bandwidth, Meter
 from toecrawl.processors.fetch.transport.connections import Connections
-from toecrawl.processors.fetch.transport.exchange import LOOK_AGAIN_SECONDS, Exchange
-from toecrawl.processors.fetch.transport.pool import tap_of
+from toecrawl.processors.fetch.transport.exchange import RECHECK_SECONDS, Exchange
+from toecrawl.processors.fetch.transport.pool import protocol_of
 from toecrawl.processors.fetch.transport.proxy import Proxy, absolute_form, is_the_proxys_own, refusal
 
-__all__ = ["FetchFailed", "HttpClient"]
 _FEW_FILES = "only %s toes can fetch at once, for lack of open files; `ulimit -n %d` would let them all"
 log = logging.getLogger(__name__)
 
 
 class HttpClient:
     def __init__(self, crawl: CrawlContext) -> None:
-        self._crawl, self._loop = crawl, asyncio.get_running_loop()
+        self._crawl = crawl
+        self._loop = asyncio.get_running_loop()
         self._connections = Connections(crawl)
         self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards)
-        self._proxy = cache(Proxy.parse)
+        self._parse_proxy = cache(Proxy.parse)
         # The other descriptors are left for idle connections, large bodies, the archive and the store.
-        self._room = asyncio.Semaphore(room := descriptor_limit() // 3)
+        room = descriptor_limit() // 3
+        self._fetch_limit = asyncio.Semaphore(room)
         if room < crawl.order.toe_threads:
             log.warning(_FEW_FILES, f"{room:,}", 3 * crawl.order.toe_threads)
-        self._large: WeakSet[Spool] = WeakSet()
+        self._large_bodies: WeakSet[Spool] = WeakSet()
 
     async def close(self) -> None:
-        for spool in self._large:  # a thread may still be packing it for a toe that has been stopped
+        for spool in self._large_bodies:  # a thread may still be packing it for a toe that has been stopped
             spool.interrupt_readers()
         await self._connections.close()
 
@@ -48,59 +49,57 @@ class HttpClient:
         host = split_origin(origin)[1]
         meter = Meter(self._bandwidth, host)
         while seconds := meter.wait():
-            await asyncio.sleep(min(seconds + 0.001, LOOK_AGAIN_SECONDS))
+            await asyncio.sleep(min(seconds + 0.001, RECHECK_SECONDS))
         order = self._crawl.order.for_host(host)
-        proxy = self._proxy(order.fetch.proxy) if order.fetch.proxy else None
+        proxy = self._proxy_for(order)
         if proxy is None or origin.startswith("https:"):
-            capture = await self._send(origin, request, order, proxy, meter, watch)
+            capture = await self._send(origin, request, order, meter, watch)
         else:
             request = absolute_form(origin, request)
-            capture = await self._send(origin, proxy.authorized(request), order, proxy, meter, watch)
+            capture = await self._send(origin, proxy.authorized(request), order, meter, watch)
             if is_the_proxys_own(capture):
                 raise refusal(capture.status)
             if proxy.is_quoted_in(capture):
                 raise FetchFailed(Status.CONNECT_FAILED, "the answer quotes the proxy's password", retry=False)
         capture.request = request
         if capture.framed.size > MEMORY_LIMIT:
-            self._large.update((capture.framed, capture.payload))
+            self._large_bodies.update((capture.framed, capture.payload))
         return capture
 
+    def _proxy_for(self, order: CrawlOrder) -> Proxy | None:
+        return self._parse_proxy(order.fetch.proxy) if order.fetch.proxy else None
+
     async def _send(
-        self,
-        origin: str,
-        request: bytes,
-        order: CrawlOrder,
-        proxy: Proxy | None,
-        meter: Meter,
-        watch: ResponseWatch | None,
+        self, origin: str, request: bytes, order: CrawlOrder, meter: Meter, watch: ResponseWatch | None
     ) -> Capture:
+        proxy = self._proxy_for(order)
         repeatable = request.startswith(b"GET ")
-        async with self._room:
+        async with self._fetch_limit:
             deadline = self._loop.time() + order.fetch.timeout
             while True:
                 connection = await self._connections.take(origin, order, proxy, deadline)
-                tap = tap_of(connection)
-                reused = tap.used
+                protocol = protocol_of(connection)
+                reused = protocol.used
                 if reused and not repeatable:  # if it proved dead, nobody could say whether the request had arrived
-                    self._connections.give_back(connection, reusable=False)
+                    self._connections.release(connection, reusable=False)
                     continue
                 reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch, watch)
-                exchange = Exchange(tap, reader, meter, order.fetch.idle_timeout, deadline)
+                exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
                 try:
                     await exchange.run(request)
                 except BadResponse as error:
                     raise FetchFailed(Status.CONNECTION_LOST, f"bad response: {error}", retry=False) from None
                 finally:
-                    self._connections.give_back(connection, reader.reusable)
+                    self._connections.release(connection, reader.reusable)
                 capture = reader.capture()
                 if reused and not exchange.timed_out and _had_expired(reader, capture):
                     continue
                 if capture:
-                    capture.address = tap.address
+                    capture.address = protocol.address
                     return capture
                 if exchange.timed_out:
-                    raise FetchFailed(Status.TIMEOUT, "no response", repeatable)
-                raise FetchFailed(Status.CONNECTION_LOST, "closed without a response", repeatable)
+                    raise FetchFailed(Status.TIMEOUT, "no response", retry=repeatable)
+                raise FetchFailed(Status.CONNECTION_LOST, "closed without a response", retry=repeatable)
 
 
 def _had_expired(reader: ResponseReader, capture: Capture | None) -> bool:

@@ -7,7 +7,7 @@ import os
 import socket
 import ssl
 from collections.abc import Hashable
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -24,13 +24,13 @@ from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin
 from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.failure import FetchFailed
-from toecrawl.processors.fetch.transport.exchange import Tap
-from toecrawl.processors.fetch.transport.pool import IdleConnections, discard, tap_of
+from toecrawl.processors.fetch.transport.exchange import RawProtocol
+from toecrawl.processors.fetch.transport.pool import IdleConnections, discard, protocol_of
 from toecrawl.processors.fetch.transport.proxy import Proxy, refusal
-from toecrawl.processors.fetch.transport.tls import TlsContexts, check_name, handshake_failure, needs_name_check
+from toecrawl.processors.fetch.transport.tls import check_name, handshake_failure, needs_name_check, tls_context
 
 MAX_IDLE = 512
-"""For each `_TOES` toes."""
+"""The most idle connections that are kept for each `_TOES` toes."""
 _TOES = 500
 _DESCRIPTOR_WAIT = 0.1
 _FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
@@ -68,7 +68,7 @@ class _Resolver(AbstractResolver):
 
 
 def _peer_address(connection: Connection) -> str:
-    """Empty if it has been closed."""
+    """The server's address. Empty if the connection has been closed."""
     peer = connection.transport and connection.transport.get_extra_info("peername")
     return str(peer[0]) if peer else ""
 
@@ -80,7 +80,9 @@ def _direct_route(origin: str, order: FetchOrder) -> Hashable:
 class Connections:
     def __init__(self, crawl: CrawlContext) -> None:
         self._loop = asyncio.get_running_loop()
-        self._dns, self._guard, self._tls = crawl.dns, AddressGuard(crawl), TlsContexts()
+        self._dns = crawl.dns
+        self._guard = AddressGuard(crawl)
+        self._tls_context = cache(tls_context)
         self._direct, self._proxied = self._connector(self._guard), self._connector(None)
         self._destination = lru_cache(4096)(self._describe_destination)
         self._idle = IdleConnections()
@@ -89,7 +91,7 @@ class Connections:
 
     def _connector(self, guard: AddressGuard | None) -> aiohttp.TCPConnector:
         connector = aiohttp.TCPConnector(limit=0, resolver=_Resolver(self._dns, guard), use_dns_cache=False)
-        connector._factory = partial(Tap, loop=self._loop)  # type: ignore[assignment]
+        connector._factory = partial(RawProtocol, loop=self._loop)  # type: ignore[assignment]
         return connector
 
     async def close(self) -> None:
@@ -98,12 +100,12 @@ class Connections:
         await self._proxied.close(abort_ssl=True)
 
     async def take(self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float) -> Connection:
-        """A new or a kept connection, to be handed to `give_back`. Raises FetchFailed."""
+        """A new or a kept connection, to be handed to `release`. Raises FetchFailed."""
         scheme, host, _ = split_origin(origin)
         connection = self._idle.take(_direct_route(origin, order.fetch)) if proxy is None else None
-        connection = connection or await self._once_there_is_a_descriptor(origin, order, proxy, deadline)
+        connection = connection or await self._connect_when_descriptor_is_free(origin, order, proxy, deadline)
         try:
-            if peer := tap_of(connection).address:  # it may have been made while the host was a seed's
+            if peer := protocol_of(connection).address:  # it may have been made while the host was a seed's
                 self._guard.permitted(host, [peer])
             if scheme == "https" and needs_name_check(host, order.fetch) and connection.transport:
                 check_name(host, connection.transport.get_extra_info("peercert"))
@@ -112,18 +114,18 @@ class Connections:
             raise
         return connection
 
-    def give_back(self, connection: Connection, reusable: bool) -> None:
-        tap = tap_of(connection)
-        if reusable and not tap.should_close:
-            self._idle.keep(connection, tap.route)
+    def release(self, connection: Connection, reusable: bool) -> None:
+        protocol = protocol_of(connection)
+        if reusable and not protocol.should_close:
+            self._idle.keep(connection, protocol.route)
             self._idle.trim(self._max_idle)
         else:
             discard(connection)
 
-    async def _once_there_is_a_descriptor(
+    async def _connect_when_descriptor_is_free(
         self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float
     ) -> Connection:
-        """A lack of them is not the URL's fault. If it lasts, the run ends and the URL stays in its queue."""
+        """Connect, waiting out a lack of descriptors. If it lasts, the run ends and the URL stays in its queue."""
         seconds = max(0.001, min(order.fetch.connect_timeout, deadline - self._loop.time()))
         while True:
             try:
@@ -148,15 +150,19 @@ class Connections:
             self._guard.check_for_proxy(host, answer.addresses)
         elif is_address(host):  # aiohttp does not ask the resolver about these
             self._guard.permitted(host, [host.strip("[]")])
-        tls = self._tls.for_host(host, order.fetch) if scheme == "https" else None
+        match_name = not needs_name_check(host, order.fetch)
+        is_tls = scheme == "https"
+        tls = self._tls_context(order.fetch.verify_certificates, order.fetch.legacy_tls, match_name) if is_tls else None
         destination = self._destination(origin, tls, proxy, order.user_agent if proxy else "")
         route = destination.connection_key if proxy else _direct_route(origin, order.fetch)
         if kept := self._idle.take(route):
             return kept
         connector = self._proxied if proxy else self._direct
         connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
-        tap = tap_of(connection)
-        tap.route, tap.address = route, "" if proxy else _peer_address(connection)
+        protocol = protocol_of(connection)
+        protocol.route = route
+        protocol.address = "" if proxy else _peer_address(connection)
+        log.debug("new connection to %s %s", origin, f"through {proxy.origin}" if proxy else f"at {protocol.address}")
         return connection
 
     def _describe_destination(
@@ -173,7 +179,7 @@ class Connections:
 
 
 def _failure(error: Exception, order: FetchOrder, proxy: Proxy | None, seconds: float) -> FetchFailed:
-    """aiohttp's own messages are not passed on, as some of them quote headers."""
+    """Put a failure to connect in our own words, since some of aiohttp's messages quote headers."""
     if isinstance(error, aiohttp.ClientHttpProxyError):
         return refusal(error.status)
     cause: BaseException = error

@@ -1,7 +1,7 @@
 """One request and its response, on a connection that aiohttp made.
 
 aiohttp's parser refuses responses that browsers show, and its writer changes URLs and header bytes, so each connection
-is tapped: we write the request and read the response.
+gets a protocol of our own: we write the request and read the response.
 """
 
 import asyncio
@@ -14,44 +14,45 @@ from aiohttp.client_proto import ResponseHandler
 from toecrawl.engine.web.http1 import ResponseReader
 from toecrawl.processors.fetch.transport.bandwidth import Meter
 
-LOOK_AGAIN_SECONDS = 1
-"""While waiting for a bandwidth cap, which may be raised meanwhile."""
+RECHECK_SECONDS = 1
+"""How often to recheck a bandwidth cap while waiting for it, since it may be raised meanwhile."""
 
 
-class Tap(ResponseHandler):
+class RawProtocol(ResponseHandler):
     exchange: "Exchange | None" = None
     used = False
     address = ""
-    """The server's; empty through a proxy."""
+    """The server's address. Empty through a proxy."""
     route: Hashable = None
-    """The same for connections that can stand in for each other."""
-    _alarm: asyncio.TimerHandle | None = None
-    _alarm_due = math.inf
+    """A key that is the same for connections that can stand in for each other."""
+    _timer: asyncio.TimerHandle | None = None
+    _timer_due = math.inf
 
-    def wake_by(self, due: float) -> None:
-        """One timer serves many exchanges, each of which is due later than the one before."""
-        if due < self._alarm_due:
-            self._stop_alarm()
+    def set_timer(self, due: float) -> None:
+        """Check for a timeout by `due`. One timer serves many exchanges, each due later than the one before."""
+        if due < self._timer_due:
+            self._stop_timer()
             # The toe's context would keep its URI's records in memory.
-            self._alarm, self._alarm_due = self._loop.call_at(due, self._on_alarm, context=Context()), due
+            self._timer = self._loop.call_at(due, self._on_timer, context=Context())
+            self._timer_due = due
 
-    def _stop_alarm(self) -> None:
-        if self._alarm:
-            self._alarm.cancel()
-        self._alarm, self._alarm_due = None, math.inf
+    def _stop_timer(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer, self._timer_due = None, math.inf
 
-    def _on_alarm(self) -> None:
-        self._stop_alarm()
+    def _on_timer(self) -> None:
+        self._stop_timer()
         if self.exchange:
             self.exchange.check_time()
 
     def abort(self) -> None:
-        self._stop_alarm()
+        self._stop_timer()
         super().abort()
 
     def data_received(self, data: bytes) -> None:
         if self.exchange:
-            self.exchange.heard(data)
+            self.exchange.received(data)
         elif self.used:  # nobody asked, and it must not be taken for the next response
             self.force_close()
             self.abort()
@@ -72,62 +73,66 @@ def _pause_reading(transport: asyncio.Transport) -> None:
 
 
 class Exchange:
-    def __init__(self, tap: Tap, reader: ResponseReader, meter: Meter, idle_timeout: float, deadline: float) -> None:
+    def __init__(
+        self, protocol: RawProtocol, reader: ResponseReader, meter: Meter, idle_timeout: float, deadline: float
+    ) -> None:
         self.timed_out = False
-        self._loop = tap._loop
-        self._tap, self._reader, self._meter = tap, reader, meter
+        self._loop = protocol._loop
+        self._protocol, self._reader, self._meter = protocol, reader, meter
         self._ended: asyncio.Future[None] = self._loop.create_future()
         self._idle_timeout, self._deadline = idle_timeout, deadline
-        self._last_heard = self._loop.time()
+        self._last_received = self._loop.time()
         self._pause: asyncio.Handle | None = None
 
     async def run(self, request: bytes) -> None:
-        """Returns when the response is whole or cannot go on. Raises what the reader raises."""
-        tap, transport = self._tap, self._tap.transport
-        tap.exchange, tap.used = self, True
-        tap.wake_by(self._due())
+        """Send the request, and return when the response is whole or cannot go on. Raises what the reader raises."""
+        protocol = self._protocol
+        transport = protocol.transport
+        protocol.exchange = self
+        protocol.used = True
+        protocol.set_timer(self._due())
         try:
-            if tap._tail:  # the server spoke first
-                self.heard(tap._tail)
+            if protocol._tail:  # the server spoke first
+                self.received(protocol._tail)
             if transport is None or transport.is_closing():
                 self.lost(clean_close=True)
             else:
                 transport.write(request)
             await self._ended
         finally:
-            tap.exchange = None
+            protocol.exchange = None
             if self._pause:
                 self._pause.cancel()
                 self._reader.reusable = False
 
-    def heard(self, data: bytes) -> None:
-        self._last_heard = self._loop.time()
+    def received(self, data: bytes) -> None:
+        self._last_received = self._loop.time()
         self._meter.count(len(data))
         self._step(self._reader.feed, data)
-        if not self._ended.done() and not self._pause and self._meter.wait() and self._tap.transport:
-            _pause_reading(self._tap.transport)
+        if not self._ended.done() and not self._pause and self._meter.wait() and self._protocol.transport:
+            _pause_reading(self._protocol.transport)
             self._wait_for_the_cap()
 
     def lost(self, clean_close: bool) -> None:
         self._step(self._reader.end, "disconnect", clean_close)
 
     def _wait_for_the_cap(self) -> None:
-        self._last_heard = self._loop.time()
+        self._last_received = self._loop.time()
         if seconds := self._meter.wait():
-            self._pause = self._loop.call_later(min(seconds + 0.001, LOOK_AGAIN_SECONDS), self._wait_for_the_cap)
+            self._pause = self._loop.call_later(min(seconds + 0.001, RECHECK_SECONDS), self._wait_for_the_cap)
             return
         self._pause = None
-        if transport := self._tap.transport:
+        if transport := self._protocol.transport:
             transport.resume_reading()
 
     def _due(self) -> float:
-        return min(self._deadline, self._last_heard + self._idle_timeout)
+        return min(self._deadline, self._last_received + self._idle_timeout)
 
     def check_time(self) -> None:
-        if self._pause:  # the silence is ours
-            self._last_heard = self._loop.time()
+        if self._pause:  # we stopped reading, so the server is not idle
+            self._last_received = self._loop.time()
         if self._loop.time() < self._due():
-            self._tap.wake_by(self._due() + 0.001)
+            self._protocol.set_timer(self._due() + 0.001)
         else:
             self.timed_out = True
             self._step(self._reader.end, "time")

@@ -7,19 +7,19 @@ from contextvars import Context
 
 from aiohttp.connector import Connection
 
-from toecrawl.processors.fetch.transport.exchange import Tap
+from toecrawl.processors.fetch.transport.exchange import RawProtocol
 
 KEEP_ALIVE_SECONDS = 15
 
 
-def tap_of(connection: Connection) -> Tap:
-    tap = connection.protocol
-    assert isinstance(tap, Tap)
-    return tap
+def protocol_of(connection: Connection) -> RawProtocol:
+    protocol = connection.protocol
+    assert isinstance(protocol, RawProtocol)
+    return protocol
 
 
 def discard(connection: Connection) -> None:
-    tap_of(connection).abort()
+    protocol_of(connection).abort()
     connection.close()
 
 
@@ -34,13 +34,13 @@ class IdleConnections:
         return len(self._by_age)
 
     def take(self, route: Hashable) -> Connection | None:
-        """The one that was used last, since the server is least likely to have given it up."""
+        """The route's most recently used connection, since the server is least likely to have closed that one."""
         while kept := self._by_route.get(route):
             connection = kept.popitem()[0]
             del self._by_age[connection]
             if not kept:
                 del self._by_route[route]
-            if tap_of(connection).is_connected():
+            if protocol_of(connection).is_connected():
                 return connection
             discard(connection)
         return None
@@ -51,7 +51,7 @@ class IdleConnections:
         self._sweep = self._sweep or self._loop.call_later(KEEP_ALIVE_SECONDS, self._close_expired, context=Context())
 
     def trim(self, count: int) -> None:
-        """Close the oldest until only so many are left."""
+        """Close the oldest connections until at most `count` are left."""
         while len(self._by_age) > count:
             connection, (route, _) = self._by_age.popitem(last=False)
             del self._by_route[route][connection]
@@ -61,7 +61,7 @@ class IdleConnections:
 
     def _close_expired(self) -> None:
         now = self._loop.time()
-        self.trim(sum(expiry > now for _, expiry in self._by_age.values()))
+        self.trim(sum(1 for _, expiry in self._by_age.values() if expiry > now))
         self._sweep = self._loop.call_later(1, self._close_expired) if self._by_age else None
 
     def close(self) -> None:

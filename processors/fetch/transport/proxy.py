@@ -23,7 +23,7 @@ class Proxy:
 
     @classmethod
     def parse(cls, setting: str) -> Self:
-        """Secrets are filled in after it is split, so they may hold any character. Raises JobError if one is unset."""
+        """Read `fetch.proxy`. Secrets go in after splitting, so may hold any character; an unset one is a JobError."""
         userinfo, _, address = setting.removeprefix("http://").rpartition("@")
         user, _, password = userinfo.partition(":")
         pair = f"{reveal(unquote(user))}:{reveal(password)}".encode()
@@ -36,7 +36,7 @@ class Proxy:
         return b"%s\r\nProxy-Authorization: %s%s%s" % (head, self.authorization.encode(), end, body)
 
     def is_quoted_in(self, capture: Capture) -> bool:
-        """As in an error page that repeats the request."""
+        """Whether the response holds the proxy's credentials, as an error page that repeats the request does."""
         secret = self.authorization.rstrip("=").encode()
         return bool(secret) and (secret in capture.head or secret in next(iter(capture.payload)))
 
@@ -47,19 +47,14 @@ def absolute_form(origin: str, request: bytes) -> bytes:
 
 
 def is_the_proxys_own(capture: Capture) -> bool:
-    """Outside a tunnel, only the status or a header (RFC 9209's, Squid's, Tinyproxy's) shows who answered."""
+    """Whether the proxy itself answered, as told by the status or a header (RFC 9209's, Squid's, Tinyproxy's)."""
     headers = capture.headers
-    return capture.status in _FROM_A_GATEWAY or (
-        capture.status >= 400
-        and (
-            "X-Squid-Error" in headers
-            or headers.get("Server", "").startswith("tinyproxy")
-            or any(_ERROR_PARAMETER.search(value) for value in headers.getall("Proxy-Status", ()))
-        )
-    )
+    is_known_proxy = "X-Squid-Error" in headers or headers.get("Server", "").startswith("tinyproxy")
+    reports_error = any(_ERROR_PARAMETER.search(value) for value in headers.getall("Proxy-Status", ()))
+    return capture.status in _FROM_A_GATEWAY or (capture.status >= 400 and (is_known_proxy or reports_error))
 
 
 def refusal(status: int) -> FetchFailed:
-    """None of the proxy's own words are kept, since an error page may quote the credentials."""
+    """The failure for a proxy's own answer. Its words are not kept, since an error page may quote the credentials."""
     advice = " (check the user and password in fetch.proxy)" if status == 407 else ""
     return FetchFailed(Status.CONNECT_FAILED, f"the proxy answered {describe(status)}{advice}", is_transient(status))

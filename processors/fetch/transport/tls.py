@@ -2,7 +2,6 @@
 
 import ssl
 import warnings
-from functools import cache
 from typing import Any
 
 from toecrawl.engine.order.order import FetchOrder
@@ -16,7 +15,8 @@ _TRY_LEGACY = "(fetch.legacy_tls: true may allow it)"
 _TRY_UNVERIFIED = "(fetch.verify_certificates: false allows it)"
 
 
-def _context(verify: bool, legacy: bool, match_name: bool) -> ssl.SSLContext:
+def tls_context(verify: bool, legacy: bool, match_name: bool) -> ssl.SSLContext:
+    """A new context, which is slow to make. Without `match_name`, follow the handshake with `check_name`."""
     require_a_descriptor()  # without one, OpenSSL loads no authority and says nothing
     context = ssl.create_default_context()
     context.set_alpn_protocols(["http/1.1"])
@@ -32,19 +32,8 @@ def _context(verify: bool, legacy: bool, match_name: bool) -> ssl.SSLContext:
     return context
 
 
-class TlsContexts:
-    """Each is made on first use, since loading the authorities is slow."""
-
-    def __init__(self) -> None:
-        self._context = cache(_context)
-
-    def for_host(self, host: str, order: FetchOrder) -> ssl.SSLContext:
-        """Follow the handshake with `check_name` if `needs_name_check`."""
-        return self._context(order.verify_certificates, order.legacy_tls, not needs_name_check(host, order))
-
-
 def needs_name_check(host: str, order: FetchOrder) -> bool:
-    """Unlike browsers, OpenSSL lets no wildcard stand for a label with an underscore."""
+    """Whether we must match the name ourselves: unlike browsers, OpenSSL lets no wildcard cover an underscore."""
     return order.verify_certificates and "_" in host
 
 

@@ -8,7 +8,7 @@ from support.fetching import client_of, fetch
 from support.site import links, redirect
 from toecrawl.engine.web import dns
 from toecrawl.processors.fetch.address_guard import AllowList, is_public
-from toecrawl.processors.fetch.transport.client import FetchFailed
+from toecrawl.processors.fetch.failure import FetchFailed
 
 GUARDED = {"allow_private": []}
 PRIVATE_V4 = [

@@ -1,4 +1,4 @@
-"""Whole passes are played to a TemplateHealth: `x` is a page with the field, `.` one without, `-` one with no record."""
+"""Plays passes to a TemplateHealth: `x` is a page with the field, `.` one without, `-` one with no record."""
 
 import random
 from types import SimpleNamespace

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from toecrawl.processors.fetch.cookies.jar import MAX_COOKIES, MAX_HEADER_BYTES, Cookie, SiteCookies
+from toecrawl.processors.fetch.cookies.jar import MAX_COOKIES, MAX_HEADER_BYTES, SiteCookies
+from toecrawl.processors.fetch.cookies.set_cookie import Cookie
 
 NOW = 1_000_000_000
 URL = "http://h.test/"

@@ -7,7 +7,7 @@ from support.fetching import client_of, fetch
 from support.retention import retaining_under
 from support.site import raw, text
 from toecrawl.processors.fetch.transport import exchange
-from toecrawl.processors.fetch.transport.bandwidth import BURST_SECONDS, Bandwidth, Bucket, Meter
+from toecrawl.processors.fetch.transport.bandwidth import BURST_SECONDS, Bandwidth, Meter, TokenBucket
 
 
 class Time:
@@ -18,14 +18,14 @@ class Time:
 
 
 def test_readers_are_served_in_turn_at_the_rate():
-    bucket = Bucket(0)
+    bucket = TokenBucket(0)
     first, second = bucket.spend(500, 1000, 0), bucket.spend(1500, 1000, 0)
     assert [bucket.seconds_until(mark, 1000, 0) for mark in (first, second)] == [0.5, 2]
     assert [bucket.seconds_until(mark, 1000, 1) for mark in (first, second)] == [0, 1]
 
 
-def test_a_long_rest_earns_only_a_short_burst():
-    bucket = Bucket(0)
+def test_a_long_idle_time_earns_only_a_short_burst():
+    bucket = TokenBucket(0)
     assert bucket.seconds_until(bucket.spend(1000, 1000, 3600), 1000, 3600) == 1 - BURST_SECONDS
 
 
@@ -69,7 +69,7 @@ def test_memory_does_not_grow_with_the_hosts(monkeypatch):
 @pytest.fixture
 def capped(opened, monkeypatch):
     """A crawl whose cap earns nothing until the test moves its clock."""
-    monkeypatch.setattr(exchange, "LOOK_AGAIN_SECONDS", 0.01)
+    monkeypatch.setattr(exchange, "RECHECK_SECONDS", 0.01)
 
     def open_it(url, key="max_bandwidth", **fetch_settings):
         controller = opened(url, politeness={key: 1000}, fetch=fetch_settings)

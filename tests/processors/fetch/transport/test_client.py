@@ -15,9 +15,9 @@ from support.fetching import client_of, fetch
 from support.site import in_turn, links, raw, reply, text
 from toecrawl import CrawlError
 from toecrawl.engine.storage.spool import MEMORY_LIMIT
+from toecrawl.processors.fetch.failure import FetchFailed
 from toecrawl.processors.fetch.transport import connections
-from toecrawl.processors.fetch.transport.client import FetchFailed
-from toecrawl.processors.fetch.transport.exchange import Tap
+from toecrawl.processors.fetch.transport.exchange import RawProtocol
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -166,7 +166,10 @@ async def test_nothing_is_kept_of_a_connection_that_was_closed_to_make_room(serv
             await fetch(client, site.url(host=f"h{number}.test"))
         await asyncio.sleep(0)
         gc.collect()
-        assert sum(type(each) is Tap and each._loop is asyncio.get_running_loop() for each in gc.get_objects()) == 5
+        assert (
+            sum(type(each) is RawProtocol and each._loop is asyncio.get_running_loop() for each in gc.get_objects())
+            == 5
+        )
 
 
 async def test_fetches_at_once_leave_descriptors_for_the_archive(serve, opened, monkeypatch):

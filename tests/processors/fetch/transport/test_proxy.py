@@ -11,7 +11,7 @@ from support.crawling import toecrawl
 from support.fetching import Proxy, client_of, fetch, server_tls, trust_the_authority
 from support.site import links, raw, text
 from toecrawl.engine.web import dns
-from toecrawl.processors.fetch.transport.client import FetchFailed
+from toecrawl.processors.fetch.failure import FetchFailed
 
 PASSWORD = "p@ss:/茶 word"
 TOKEN = b64encode(f"a@b:{PASSWORD}".encode()).decode()

@@ -12,7 +12,7 @@ import uvloop
 from support.crawling import toecrawl, write_job
 from support.fetching import client_of, fetch, old_cipher_tls, server_tls, tls_1_0, trust_the_authority, weak_dh_tls
 from support.site import links, raw
-from toecrawl.processors.fetch.transport.client import FetchFailed
+from toecrawl.processors.fetch.failure import FetchFailed
 
 both_loops = pytest.mark.parametrize("run", [asyncio.run, uvloop.run], ids=["asyncio", "uvloop"])
 
