@@ -1,3 +1,5 @@
+"""The `scope_links` processor: the scope's verdict on each link that was found."""
+
 import asyncio
 
 from toecrawl.engine.context import CrawlContext
@@ -13,13 +15,13 @@ _AT_ONCE = 2000
 class ScopeLinks(Processor):
     """Drops the links that are out of scope. The commit then queues those whose canonical key is new.
 
-    Where the scope comes from the seeds, it follows a seed that redirects to a new home.
+    Where the scope comes from the seeds, the target of a seed's redirect joins the scope.
     """
 
     stage = Stage.POSTPROCESS
     warns_on_reshard = False
     sees_prerequisites = True
-    _shares_state = True  # a seed's new home is in scope on every shard
+    _shares_state = True  # the target of a seed's redirect is in scope on every shard
 
     def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
         super()._attach(crawl, state)
@@ -40,8 +42,8 @@ class ScopeLinks(Processor):
                     accepted, rule = decide(link.url, curi.hops + link.hop)
                     if not accepted:
                         rejected.setdefault(rule, []).append(link)
-        for rule, some in rejected.items():
-            curi.drop_links(some, rule)
+        for rule, its_links in rejected.items():
+            curi.drop_links(its_links, rule)
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):

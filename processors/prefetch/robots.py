@@ -111,9 +111,8 @@ class Robots(Processor):
         now = self.crawl.clock()
         self.state[origin] = [now, body, self.crawl.pass_number]
         self.state.pop(f"failed {origin}", None)
-        self._put_in_cache(
-            origin, _CachedRobots(now + VALID_SECONDS, self._parse(origin, body), self.crawl.pass_number)
-        )
+        rules = self._parse(origin, body)
+        self._put_in_cache(origin, _CachedRobots(now + VALID_SECONDS, rules, self.crawl.pass_number))
 
     def _unreachable(self, origin: str, failure: str, awaited: bool) -> None:
         log.debug("the robots.txt of %s could not be fetched: %s", origin, failure)

@@ -76,9 +76,8 @@ class Warc(Processor):
         assert capture
         now = curi.fetch_started or self.crawl.clock()
         url = "".join(split_url(curi.url))
-        own = FullCapture(
-            url, records.warc_date(now), records.record_id(), capture.payload_digest, capture.payload.size
-        )
+        date = records.warc_date(now)
+        own = FullCapture(url, date, records.record_id(), capture.payload_digest, capture.payload.size)
         own.is_chunked = capture.framed.size != capture.payload.size
         has_history = capture.status == 200 and not capture.truncated and not curi.is_prerequisite
         earlier = self._earlier_capture(curi, own) if has_history and not curi.revisit else None
@@ -106,10 +105,9 @@ class Warc(Processor):
         assert capture
         shared = f"WARC-Target-URI: {own.url}\r\nWARC-Date: {own.date}\r\n"
         address = f"WARC-IP-Address: {capture.address}\r\n" if capture.address else ""
+        response: records.Draft | Spool
         if curi.revisit:
-            response: records.Draft | Spool = records.revisit_draft(
-                own.record_id, shared + address, curi.revisit, capture.head
-            )
+            response = records.revisit_draft(own.record_id, shared + address, curi.revisit, capture.head)
         else:
             response = records.response_record(own.record_id, shared + address, capture, self.crawl.scratch)
         shared += f"WARC-Concurrent-To: {own.record_id}\r\n"

@@ -60,9 +60,7 @@ class Fields(Processor):
         chosen = [index for index, template in enumerate(self._templates) if _is_for(template, curi.url)]
         if not chosen:
             return
-        found = await self.offload(
-            curi, lambda: self._workers.read(chosen, curi.text, curi.url, curi.charset, curi.fetched_at), heavy=True
-        )
+        found = await self.offload(curi, self._workers.read, chosen, curi, heavy=True)
         for index, records in zip(chosen, found, strict=True):
             template = self._templates[index]
             self._health[index].count(curi.url, records)

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.fields import worker
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import Template
@@ -79,13 +80,13 @@ class WorkerPool:
         """Start one process. The others start only if pages of several hosts come at once."""
         self._all[-1].start()
 
-    def read(self, templates: list[int], text: str, url: str, charset: str, fetched: float) -> list[list[FieldValues]]:
-        seconds = MAX_SECONDS + MAX_SECONDS_PER_CHARACTER * len(text)
+    def read(self, templates: list[int], curi: CrawlURI) -> list[list[FieldValues]]:
+        seconds = MAX_SECONDS + MAX_SECONDS_PER_CHARACTER * len(curi.text)
         child = self._idle.get()
         try:
             if self._is_closed:
                 raise Unreadable("the crawl has ended")
-            reply = child.ask(worker.Request(templates, text, url, charset, fetched, seconds))
+            reply = child.ask(worker.Request(templates, curi.text, curi.url, curi.charset, curi.fetched_at, seconds))
         finally:
             self._idle.put(child)
         if reply.error:

@@ -77,10 +77,8 @@ class SitemapLinks(Processor):
         scope = self.crawl.scope
         if scope.reaches(origin):
             return True
-        is_embedded = (
-            page_hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED) and host_of(origin + "/") not in scope.seed_hosts
-        )
-        return scope.is_open and not is_embedded
+        is_embedded = page_hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
+        return scope.is_open and (not is_embedded or host_of(origin + "/") in scope.seed_hosts)
 
     def _follow(self, curi: CrawlURI, urls: list[str]) -> None:
         for url in urls:
@@ -89,9 +87,8 @@ class SitemapLinks(Processor):
 
     async def _read_list(self, curi: CrawlURI) -> None:
         is_gzipped = curi.body_start.startswith(_GZIP)
-        is_named = leads_to_a_sitemap(curi.hops) or (
-            (is_gzipped or curi.content_type == "text/plain") and f"named {curi.url}" in self.state
-        )
+        is_untyped = is_gzipped or curi.content_type == "text/plain"
+        is_named = leads_to_a_sitemap(curi.hops) or (is_untyped and f"named {curi.url}" in self.state)
         head = leading_text(curi.body_start)
         found: PageLinks | None = None
         if is_named or is_gzipped or xml_root(head)[0] in LISTING_ROOTS:

@@ -6,6 +6,7 @@ from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.order.secrets import is_secret_header
 from toecrawl.engine.scope.rules.base import ScopeRule
 from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.processors.fetch.login.signs import is_logout_url
 
@@ -22,7 +23,7 @@ class Logout(ScopeRule):
     def __init__(self, order: CrawlOrder, scope: Scope) -> None:
         self._order, self._scope = order, scope
         self._seeds_are_private = has_secret(order.fetch.headers)
-        self._labelled: dict[str, None] = {}
+        self._labelled: LruCache[bool] = LruCache(_REMEMBERED)
 
     @classmethod
     def within(cls, scope: Scope, order: CrawlOrder) -> "Logout":
@@ -36,13 +37,11 @@ class Logout(ScopeRule):
 
     def learn(self, urls: Iterable[str]) -> None:
         """Remember logout links that only their text gives away."""
-        for key in map(canonical_key, urls):
-            self._labelled[key] = self._labelled.pop(key, None)
-            if len(self._labelled) > _REMEMBERED:
-                del self._labelled[next(iter(self._labelled))]
+        for url in urls:
+            self._labelled.put(canonical_key(url), True, size=1)
 
     def decide(self, url: str, hops: str) -> bool | None:
-        if self._is_private(host_of(url)) and (is_logout_url(url) or canonical_key(url) in self._labelled):
+        if self._is_private(host_of(url)) and (is_logout_url(url) or self._labelled.peek(canonical_key(url))):
             return False
         return None
 

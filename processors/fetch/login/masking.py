@@ -101,9 +101,8 @@ class Secrets:
             del self._tokens[next(iter(self._tokens))]
 
     def masker(self) -> "Masker":
-        return Masker(
-            [needle for each in (self._job_secrets, self._tokens) for some in each.values() for needle in some]
-        )
+        groups = [*self._job_secrets.values(), *self._tokens.values()]
+        return Masker([needle for group in groups for needle in group])
 
 
 class Masker:

@@ -99,9 +99,8 @@ def read_signs(page: CrawlURI, form: str | None) -> LoginSigns:
                 signs.logout_links.append(url)
         elif url and not signs.offers_login:
             signs.offers_login = is_login_url(url, form)
-    signs.asks_for_password = passwords == 1 or any(
-        sum(map(is_password, each.iter("input"))) == 1 for each in islice(page.dom.iter("form"), _MAX_FORMS)
-    )
+    forms = islice(page.dom.iter("form"), _MAX_FORMS)
+    signs.asks_for_password = passwords == 1 or any(sum(map(is_password, each.iter("input"))) == 1 for each in forms)
     return signs
 
 

@@ -51,17 +51,13 @@ class _Resolver(AbstractResolver):
             raise FetchFailed(Status.DNS_FAILED, answer.reason, not answer.final)
         if not answer.addresses:
             raise FetchFailed(Status.CONNECT_FAILED, f"the proxy: {answer.reason}")
-        return [
-            ResolveResult(
-                hostname=host,
-                host=address,
-                port=port,
-                family=socket.AF_INET6 if ":" in address else socket.AF_INET,
-                proto=0,
-                flags=socket.AI_NUMERICHOST,
-            )
-            for address in (self._guard.permitted(host, answer.addresses) if self._guard else answer.addresses)
-        ]
+        addresses = self._guard.permitted(host, answer.addresses) if self._guard else answer.addresses
+        results = []
+        for address in addresses:
+            family = socket.AF_INET6 if ":" in address else socket.AF_INET
+            flags = socket.AI_NUMERICHOST
+            results.append(ResolveResult(hostname=host, host=address, port=port, family=family, proto=0, flags=flags))
+        return results
 
     async def close(self) -> None:
         pass
@@ -103,7 +99,7 @@ class Connections:
         """A new or a kept connection, to be handed to `release`. Raises FetchFailed."""
         scheme, host, _ = split_origin(origin)
         connection = self._idle.take(_direct_route(origin, order.fetch)) if proxy is None else None
-        connection = connection or await self._connect_when_descriptor_is_free(origin, order, proxy, deadline)
+        connection = connection or await self._wait_and_connect(origin, order, proxy, deadline)
         try:
             if peer := protocol_of(connection).address:  # it may have been made while the host was a seed's
                 self._guard.permitted(host, [peer])
@@ -122,7 +118,7 @@ class Connections:
         else:
             discard(connection)
 
-    async def _connect_when_descriptor_is_free(
+    async def _wait_and_connect(
         self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float
     ) -> Connection:
         """Connect, waiting out a lack of descriptors. If it lasts, the run ends and the URL stays in its queue."""

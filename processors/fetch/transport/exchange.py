@@ -25,29 +25,29 @@ class RawProtocol(ResponseHandler):
     """The server's address. Empty through a proxy."""
     route: Hashable = None
     """A key that is the same for connections that can stand in for each other."""
-    _timer: asyncio.TimerHandle | None = None
-    _timer_due = math.inf
+    _timeout_check: asyncio.TimerHandle | None = None
+    _check_due = math.inf
 
-    def set_timer(self, due: float) -> None:
+    def check_timeout_by(self, due: float) -> None:
         """Check for a timeout by `due`. One timer serves many exchanges, each due later than the one before."""
-        if due < self._timer_due:
-            self._stop_timer()
+        if due < self._check_due:
+            self._cancel_check()
             # The toe's context would keep its URI's records in memory.
-            self._timer = self._loop.call_at(due, self._on_timer, context=Context())
-            self._timer_due = due
+            self._timeout_check = self._loop.call_at(due, self._on_check, context=Context())
+            self._check_due = due
 
-    def _stop_timer(self) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer, self._timer_due = None, math.inf
+    def _cancel_check(self) -> None:
+        if self._timeout_check:
+            self._timeout_check.cancel()
+        self._timeout_check, self._check_due = None, math.inf
 
-    def _on_timer(self) -> None:
-        self._stop_timer()
+    def _on_check(self) -> None:
+        self._cancel_check()
         if self.exchange:
             self.exchange.check_time()
 
     def abort(self) -> None:
-        self._stop_timer()
+        self._cancel_check()
         super().abort()
 
     def data_received(self, data: bytes) -> None:
@@ -90,7 +90,7 @@ class Exchange:
         transport = protocol.transport
         protocol.exchange = self
         protocol.used = True
-        protocol.set_timer(self._due())
+        protocol.check_timeout_by(self._due())
         try:
             if protocol._tail:  # the server spoke first
                 self.received(protocol._tail)
@@ -132,7 +132,7 @@ class Exchange:
         if self._pause:  # we stopped reading, so the server is not idle
             self._last_received = self._loop.time()
         if self._loop.time() < self._due():
-            self._protocol.set_timer(self._due() + 0.001)
+            self._protocol.check_timeout_by(self._due() + 0.001)
         else:
             self.timed_out = True
             self._step(self._reader.end, "time")

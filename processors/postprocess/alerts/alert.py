@@ -6,13 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
-Kind = Literal["trouble", "summary", "match", "change", "test"]
+AlertKind = Literal["trouble", "summary", "match", "change", "test"]
 _MAX_TEXT, _MAX_WORD, _MAX_WORDS, _MAX_URL = 1000, 200, 20, 4000
 
 
 class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
     id: str
-    kind: Kind
+    kind: AlertKind
     pass_number: int
     time: str
     title: str
@@ -26,7 +26,7 @@ class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
 
     @property
     def rank(self) -> int:
-        """The lowest goes first."""
+        """The alert's place in the order of sending, lowest first."""
         return {"trouble": 0, "match": 1 if self.attention else 3, "change": 4}.get(self.kind, 2)
 
 
@@ -39,22 +39,25 @@ def timestamp() -> str:
 
 
 def _text(value: object, length: int = _MAX_WORD) -> str:
-    """Any processor may emit an item, so no field is taken on trust."""
+    """An item's field as text of bounded length. Any processor may emit an item, so no field is trusted."""
     return str(value or "")[:length]
 
 
 def _words(value: object) -> list[str]:
-    return [_text(word) for word in value[:_MAX_WORDS]] if isinstance(value, list) else [_text(value)] * bool(value)
+    if isinstance(value, list):
+        return [_text(word) for word in value[:_MAX_WORDS]]
+    return [_text(value)] if value else []
 
 
-def of_match(watch: object, item: dict[str, Any]) -> Alert:
-    terms, change = _words(item.get("terms")), _text(item.get("change")) or "new"
+def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
+    terms = _words(item.get("terms"))
+    change = _text(item.get("change")) or "new"
     return Alert(
-        stable_id(watch, "match", item),
-        "match",
-        item["pass"],
-        timestamp(),
-        f"{change.capitalize()} match: {', '.join(terms)}",
+        id=stable_id(baseline_began, "match", item),
+        kind="match",
+        pass_number=item["pass"],
+        time=timestamp(),
+        title=f"{change.capitalize()} match: {', '.join(terms)}",
         text=_text(item.get("snippet") or item.get("text"), _MAX_TEXT),
         url=_text(item.get("url"), _MAX_URL),
         author=_text(item.get("author")),
@@ -65,14 +68,14 @@ def of_match(watch: object, item: dict[str, Any]) -> Alert:
     )
 
 
-def of_change(watch: object, item: dict[str, Any]) -> Alert:
+def of_change(baseline_began: object, item: dict[str, Any]) -> Alert:
     change, kind, title = (_text(item.get(key)) for key in ("change", "kind", "title"))
     return Alert(
-        stable_id(watch, "change", item),
-        "change",
-        item["pass"],
-        timestamp(),
-        f"{change.capitalize()} {kind}" + (f": {title}" if title else ""),
+        id=stable_id(baseline_began, "change", item),
+        kind="change",
+        pass_number=item["pass"],
+        time=timestamp(),
+        title=f"{change.capitalize()} {kind}" + (f": {title}" if title else ""),
         text=_text(item.get("diff"), _MAX_TEXT),
         url=_text(item.get("url"), _MAX_URL),
         change=change,

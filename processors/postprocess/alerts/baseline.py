@@ -1,4 +1,4 @@
-"""Which matches were there before the watch began, and so are only counted."""
+"""Tells which matches were there before monitoring began, and so are only counted."""
 
 from datetime import UTC, datetime
 from typing import Any
@@ -13,7 +13,7 @@ class Baseline(msgspec.Struct):
     quiet_pass: int = 1
     """The first pass that read a page."""
     complete_pass: int = 0
-    """The first that read all of them. Until then, a match that is new to the crawl may be an old post."""
+    """The first pass that read all pages. Until then, a match that is new to the crawl may be an old post."""
 
     def covers(self, match: dict[str, Any]) -> bool:
         if match["pass"] <= self.quiet_pass:
@@ -27,7 +27,7 @@ class Baseline(msgspec.Struct):
         return written.replace(tzinfo=written.tzinfo or UTC).timestamp() < self.began - _ANY_TIME_ZONE
 
     def pass_ended(self, number: int, complete: bool, pages_read: int) -> None:
-        if not pages_read:
-            self.quiet_pass += number == self.quiet_pass
-        elif complete:
+        if not pages_read and number == self.quiet_pass:
+            self.quiet_pass += 1
+        elif pages_read and complete:
             self.complete_pass = self.complete_pass or number

@@ -16,18 +16,18 @@ TIMEOUT = 20
 
 
 class NotDelivered(Exception):
-    """Its message holds no secret."""
+    """A message was not delivered. The reason holds no secret."""
 
     def __init__(self, reason: str, *, wait: float = 0, for_content: bool = False) -> None:
         super().__init__(reason)
         self.wait = wait
         """How long the receiver wants to be left alone."""
         self.for_content = for_content
-        """Whether it might take another message."""
+        """Whether only this message's content was refused, so that another might be taken."""
 
 
 def connection_trouble(error: BaseException) -> str:
-    """A library's own message would name the URL."""
+    """Why the connection failed, in our own words: a library's message would name the URL."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, TimeoutError):
@@ -53,7 +53,7 @@ class Channel(ABC):
 
     @abstractmethod
     async def send(self, digest: Digest) -> None:
-        """Raises NotDelivered."""
+        """Deliver one message, or raise NotDelivered."""
 
     def size(self, digest: Digest) -> int:
         return len(digest.text.encode())
@@ -68,10 +68,11 @@ class Channel(ABC):
         return of(1 + bisect_left(counts, True, key=lambda count: self.size(of(count)) > self.max_bytes))
 
     def masked(self, answer: object) -> str:
-        """A receiver's words, which may repeat what it was sent."""
-        order, text = self.order, str(answer)
+        """A receiver's answer without secrets, since it may repeat what it was sent."""
+        order = self.order
         names = REFERENCE.findall(f"{order.url} {order.secret} {order.user} {order.password}")
         hidden = {self.url, *map(secret_value, names), *re.findall(r"[^/?&=:@]{8,}", self.url)}
+        text = str(answer)
         for secret in sorted(hidden, key=len, reverse=True):
             text = text.replace(secret, "***")
         return one_line(text[:200])

@@ -30,13 +30,13 @@ def _cut(text: str, size: int) -> str:
     return text if len(data) <= size else data[: size - 3].decode(errors="ignore") + "…"
 
 
-def inert(text: str, size: int) -> str:
-    """One line of at most `size` bytes. Chat and mail programs make a link of anything that looks like an address."""
+def defanged(text: str, size: int) -> str:
+    """One line of at most `size` bytes, with addresses defanged so that chat and mail programs do not link them."""
     return _cut(_LINK_DOT.sub("[.]", one_line(text).translate(_LOOK_ALIKES)).replace("://", "[:]//"), size)
 
 
 def link(alert: Alert) -> str:
-    """Empty unless it is a plain web address. Of one that is too long for a message, only the site."""
+    """The alert's URL, or only its site if it is too long for a message. Empty unless it is a plain web address."""
     if not _WEB_URL.fullmatch(alert.url):
         return ""
     url = quote(alert.url, safe="%/:?#[]=&+,;!$'()*~")
@@ -44,13 +44,13 @@ def link(alert: Alert) -> str:
 
 
 def heading(alert: Alert) -> str:
-    attention = f"[Attention: {inert(', '.join(alert.attention), 80)}] " if alert.attention else ""
-    return attention + inert(alert.title, 160)
+    attention = f"[Attention: {defanged(', '.join(alert.attention), 80)}] " if alert.attention else ""
+    return attention + defanged(alert.title, 160)
 
 
 def body(alert: Alert) -> str:
-    byline = ", ".join(filter(None, [inert(alert.author, 60), inert(alert.date, 32)]))
-    text = inert(alert.text, 540)
+    byline = ", ".join(filter(None, [defanged(alert.author, 60), defanged(alert.date, 32)]))
+    text = defanged(alert.text, 540)
     if text and alert.kind in ("match", "change"):
         text = f"“{text}”"
     return f"{byline}: {text}" if byline else text
@@ -63,7 +63,7 @@ class Digest:
     job: str
     alerts: Sequence[Alert]
     more: int = 0
-    """How many are left for later messages."""
+    """How many alerts are left for later messages."""
 
     @property
     def id(self) -> str:
@@ -72,15 +72,14 @@ class Digest:
     @property
     def subject(self) -> str:
         counts = Counter(alert.kind for alert in self.alerts)
-        parts = [f"{count} {_NOUNS[kind][count > 1]}" for kind, count in counts.items()]
+        parts = [f"{count} {_NOUNS[kind][0 if count == 1 else 1]}" for kind, count in counts.items()]
         if urgent := sum(bool(alert.attention) for alert in self.alerts):
             parts.append(f"{urgent} for attention")
-        return f"toecrawl {inert(self.job, 100)}: {', '.join(parts)}"
+        return f"toecrawl {defanged(self.job, 100)}: {', '.join(parts)}"
 
     @property
     def text(self) -> str:
-        entries = [
-            "\n".join(filter(None, [f"{heading(alert)} (id {alert.id})", body(alert), link(alert)]))
-            for alert in self.alerts
-        ]
-        return "\n\n".join([self.subject, *entries, *([f"{self.more:,} more to follow."] if self.more else [])])
+        parts = [self.subject]
+        for alert in self.alerts:
+            parts.append("\n".join(filter(None, [f"{heading(alert)} (id {alert.id})", body(alert), link(alert)])))
+        return "\n\n".join([*parts, f"{self.more:,} more to follow."] if self.more else parts)

@@ -21,7 +21,7 @@ _READ, _HAD_POSTS, _LOST = 1, 2, 4
 class Symptom(msgspec.Struct):
     pages: int = 0
     fresh: int = 0
-    """Those that were well the last time that they were fetched."""
+    """How many of the pages were fine the last time that they were fetched."""
     has_seed: bool = False
     cause: str = ""
     url: str = ""
@@ -34,26 +34,27 @@ class Symptom(msgspec.Struct):
         self.has_seed |= curi.is_seed
 
 
-class Health(msgspec.Struct):
-    """Of one pass."""
+class PassHealth(msgspec.Struct):
+    """What one pass could and could not read."""
 
     read: int = 0
     known: int = 0
     """Pages that were asked for, and had been read in an earlier pass."""
     known_with_posts: int = 0
     lost: dict[str, Symptom] = {}
-    """What has become of known pages."""
+    """The known pages that can no longer be read, by symptom."""
     refusals: dict[str, Symptom] = {}
-    """Of any page, by cause."""
+    """The refusals of any page, by cause."""
 
-    def observe(self, curi: CrawlURI, memory: MutableMapping[str, Any]) -> None:
+    def observe(self, curi: CrawlURI, state: MutableMapping[str, Any]) -> None:
         key = "page " + xxhash.xxh3_64_hexdigest(curi.url.encode())
-        before = now = memory.get(key, 0)
-        has_posts, is_good = bool(curi.results.get(Posts)), 200 <= curi.status < 300
+        before = now = state.get(key, 0)
+        has_posts = bool(curi.results.get(Posts))
+        is_good = 200 <= curi.status < 300
         symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
         if curi.status in _REFUSALS or (not has_posts and is_captcha(curi)):
             symptom, cause = BLOCKED, cause if curi.status in _REFUSALS else _CAPTCHA
-            self.refusals.setdefault(cause, Symptom()).note(curi, cause, True)
+            self.refusals.setdefault(cause, Symptom()).note(curi, cause, is_fresh=True)
         elif is_transient(curi.status) or curi.status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
             symptom = UNREACHABLE
         elif curi.status <= 0:  # the job's own doing
@@ -61,7 +62,7 @@ class Health(msgspec.Struct):
         elif before & _HAD_POSTS and not has_posts:
             symptom, is_fresh = NO_POSTS, is_fresh and curi.status not in (404, 410)
         elif is_good:
-            now = _READ | _HAD_POSTS * has_posts
+            now = (_READ | _HAD_POSTS) if has_posts else _READ
         self.read += is_good and symptom != BLOCKED
         self.known += bool(before)
         self.known_with_posts += bool(before & _HAD_POSTS)
@@ -69,15 +70,15 @@ class Health(msgspec.Struct):
             self.lost.setdefault(symptom, Symptom()).note(curi, cause, is_fresh)
             now = 0 if curi.status in (404, 410) else before | _LOST
         if now != before:
-            memory[key] = now
+            state[key] = now
 
     @property
-    def closed_areas(self) -> set[str]:
-        """The refusals that are a site's standing rules, which a pass that fetches little may happen not to meet."""
+    def permanent_refusals(self) -> set[str]:
+        """The refusals that are a site's permanent rules, which a pass that fetches little may happen not to meet."""
         return self.refusals.keys() - {_CAPTCHA, describe(429)}
 
     def troubles(self, usual: Collection[str], early: bool) -> Iterator[tuple[str, str, str]]:
-        """Each one's title, text and example. One closed thread is told of once at most; a closed site each pass.
+        """Each trouble's title, text and example URL. One closed thread is reported once; a closed site each pass.
 
         The `usual` refusals are no news on a page that was never read. `early` in a pass, a few pages are no sample.
         """

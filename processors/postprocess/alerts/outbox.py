@@ -39,7 +39,7 @@ class Backlog:
 
 
 class Outbox:
-    """Its methods wait for the disk, and may be called from any thread. They raise sqlite3.Error."""
+    """The database. Its methods wait for the disk, may be called from any thread, and raise sqlite3.Error."""
 
     def __init__(self, crawl_folder: Path) -> None:
         self.path = crawl_folder / "state" / "alerts.sqlite"
@@ -53,8 +53,8 @@ class Outbox:
             yield database
 
     @contextlib.asynccontextmanager
-    async def alone(self, task: str) -> AsyncIterator[None]:
-        """The shards on a machine share the outbox. They take turns at what must be done once."""
+    async def lock(self, task: str) -> AsyncIterator[None]:
+        """Hold a file lock for a task that must be done once, since the shards on a machine share the outbox."""
         with self.path.with_name(f"alerts-{task}.lock").open("a") as file:
             while True:
                 with contextlib.suppress(BlockingIOError):
@@ -68,17 +68,16 @@ class Outbox:
         return not database.execute("PRAGMA user_version").fetchone()[0]
 
     def prepare(self, destinations: Collection[str], pass_number: int) -> None:
-        """A new destination takes over what waits for those that are gone: it is probably one of them, corrected."""
+        """Create or prune the tables. A new destination inherits the alerts of removed ones: it is probably a fix."""
         with self._transaction() as database:
             if self._is_new(database):
                 database.executescript(_TABLES)
             known = {name for (name,) in database.execute("SELECT destination FROM destinations")}
-            gone, new = known - set(destinations), set(destinations) - known
+            gone = known - set(destinations)
+            new = set(destinations) - known
             for old in gone if new else ():
-                database.executemany(
-                    "INSERT OR IGNORE INTO waiting SELECT ?, id, 0 FROM waiting WHERE destination = ?",
-                    [(name, old) for name in new],
-                )
+                copy = "INSERT OR IGNORE INTO waiting SELECT ?, id, 0 FROM waiting WHERE destination = ?"
+                database.executemany(copy, [(name, old) for name in new])
                 database.execute("DELETE FROM waiting WHERE destination = ?", [old])
                 database.execute("DELETE FROM destinations WHERE destination = ?", [old])
             database.executemany("INSERT INTO destinations VALUES (?)", [(name,) for name in new])
@@ -93,21 +92,17 @@ class Outbox:
             for alert in alerts:
                 row = alert.id, alert.kind, alert.pass_number, alert.rank, time.time(), msgspec.json.encode(alert)
                 if database.execute("INSERT OR IGNORE INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?)", row).rowcount:
-                    database.executemany(
-                        "INSERT INTO waiting VALUES (?, ?, 0)",
-                        [(name, alert.id) for name, wants in wants_changes.items() if wants or alert.kind != "change"],
-                    )
+                    names = [name for name, wants in wants_changes.items() if wants or alert.kind != "change"]
+                    database.executemany("INSERT INTO waiting VALUES (?, ?, 0)", [(name, alert.id) for name in names])
 
     def backlog(self, destination: str) -> Backlog:
         with self._transaction() as database:
-            count, since, rank = database.execute(
-                "SELECT count(*), min(added), min(rank) FROM waiting JOIN alerts USING (id) WHERE destination = ?",
-                [destination],
-            ).fetchone()
+            query = "SELECT count(*), min(added), min(rank) FROM waiting JOIN alerts USING (id) WHERE destination = ?"
+            count, since, rank = database.execute(query, [destination]).fetchone()
         return Backlog(count, since or 0.0, rank == 0)
 
     def next_for(self, destination: str, count: int) -> list[Alert]:
-        """Alerts whose message was refused go last, and one by one, so that a bad one holds up no other."""
+        """The next alerts to send. Refused ones go last, and one by one, so that a bad one holds up no other."""
         with self._transaction() as database:
             rows = database.execute(
                 "SELECT refusals, json FROM waiting JOIN alerts USING (id) WHERE destination = ? "
@@ -127,14 +122,13 @@ class Outbox:
             rows = [(destination, alert.id) for alert in alerts]
             database.executemany(f"{statement} WHERE destination = ? AND id = ?", rows)
 
-    def take_turn(self, destination: str, per_minute: int) -> float:
+    def reserve_request(self, destination: str, per_minute: int) -> float:
         """Counts a request and returns 0, or returns how long to wait. The count outlasts the run."""
         now = time.time()
         with self._transaction() as database:
             database.execute("DELETE FROM requests WHERE time NOT BETWEEN ? AND ?", [now - 60, now + 60])
-            count, first = database.execute(
-                "SELECT count(*), min(time) FROM requests WHERE destination = ?", [destination]
-            ).fetchone()
+            query = "SELECT count(*), min(time) FROM requests WHERE destination = ?"
+            count, first = database.execute(query, [destination]).fetchone()
             if count >= per_minute:
                 return float(first + 61 - now)
             database.execute("INSERT INTO requests VALUES (?, ?)", [destination, now])

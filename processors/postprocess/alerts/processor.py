@@ -6,7 +6,6 @@ import itertools
 import sqlite3
 import time
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
@@ -14,18 +13,18 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.postprocess.alerts.alert import Alert, Kind, of_change, of_match, stable_id, timestamp
+from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import Baseline
-from toecrawl.processors.postprocess.alerts.health import Health
+from toecrawl.processors.postprocess.alerts.health import PassHealth
 from toecrawl.processors.postprocess.alerts.outbox import Outbox
-from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, Courier, channels
+from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender, channels
 
 _TICK = 0.5
 _TICKS_BETWEEN_CHECKS = 120
 
 
-class _Pass(msgspec.Struct):
-    health: Health = msgspec.field(default_factory=Health)
+class _PassCounts(msgspec.Struct):
+    health: PassHealth = msgspec.field(default_factory=PassHealth)
     old_matches: int = 0
     old_for_attention: int = 0
 
@@ -35,57 +34,58 @@ class Alerts(Processor):
     warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
-        """Its work is in `uri_finished`, since it must also see the URIs that got no response."""
+        """Never: the work is in `uri_finished`, which also sees the URIs that got no response."""
         return False
 
     async def open(self) -> None:
         crawl = self.crawl
-        self._number = crawl.statistics.pass_number
+        self._pass_number = crawl.statistics.pass_number
         self._baseline = msgspec.convert(self.state.setdefault("baseline", {"began": time.time()}), Baseline)
-        self._outbox, self._raised = Outbox(crawl.folder), set[str]()
-        couriers = (Courier(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
-        self._couriers = {courier.key: courier for courier in couriers}
+        self._outbox = Outbox(crawl.folder)
+        self._enqueued_ids: set[str] = set()
+        senders = (AlertSender(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
+        self._senders = {sender.key: sender for sender in senders}
         try:
-            async with self._outbox.alone("opening"):
-                await asyncio.to_thread(self._outbox.prepare, self._couriers, self._number)
+            async with self._outbox.lock("opening"):
+                await asyncio.to_thread(self._outbox.prepare, self._senders, self._pass_number)
         except (sqlite3.Error, OSError) as error:
             raise CrawlError(f"cannot use {self._outbox.path}: {error}") from error
-        self.state.pop(f"pass {self._number - 3}", None)
-        self._deliveries = [asyncio.create_task(courier.run()) for courier in self._couriers.values()]
-        self._lookout = asyncio.create_task(self._look_out())
+        self.state.pop(f"pass {self._pass_number - 3}", None)
+        self._deliveries = [asyncio.create_task(sender.run()) for sender in self._senders.values()]
+        self._monitor = asyncio.create_task(self._monitor_pass())
 
-    def _pass(self, number: int) -> _Pass:
-        return msgspec.convert(self.state.get(f"pass {number}", {}), _Pass)
+    def _counts(self, number: int) -> _PassCounts:
+        return msgspec.convert(self.state.get(f"pass {number}", {}), _PassCounts)
 
     def uri_finished(self, curi: CrawlURI) -> None:
         matches = curi.emitted_items.get("matches", [])
         is_page = not curi.is_prerequisite and not curi.hops.endswith(Hop.EMBED)
         if is_page or matches:
-            present = self._pass(self._number)
+            counts = self._counts(self._pass_number)
             if is_page:
-                present.health.observe(curi, self.state)
+                counts.health.observe(curi, self.state)
             for match in filter(self._baseline.covers, matches):
-                present.old_matches += 1
-                present.old_for_attention += bool(match.get("attention"))
-            self.state[f"pass {self._number}"] = present
+                counts.old_matches += 1
+                counts.old_for_attention += bool(match.get("attention"))
+            self.state[f"pass {self._pass_number}"] = counts
 
     async def committed(self, batch: Batch) -> None:
         baseline = self._baseline
-        alerts = [
-            of_match(baseline.began, item) for item in batch.items.get("matches", ()) if not baseline.covers(item)
-        ]
+        matches = batch.items.get("matches", ())
+        alerts = [of_match(baseline.began, item) for item in matches if not baseline.covers(item)]
         if any(order.changes for order in self.crawl.order.alerts):
-            changes: list[dict[str, Any]] = batch.items.get("changes", [])
-            alerts += [of_change(baseline.began, item) for item in changes if item["pass"] > baseline.quiet_pass]
-        await self._post(alerts)
+            changes = [item for item in batch.items.get("changes", ()) if item["pass"] > baseline.quiet_pass]
+            alerts += [of_change(baseline.began, item) for item in changes]
+        await self._enqueue(alerts)
 
     async def pass_ended(self, complete: bool) -> None:
         number = self.crawl.pass_number
-        ended, alerts = self._pass(number), list[Alert]()
-        if ended.health.read or number == self._number:  # or else it failed, and has said so
+        ended = self._counts(number)
+        alerts: list[Alert] = []
+        if ended.health.read or number == self._pass_number:  # or else it failed, and has said so
             alerts += self._symptoms(number)
         if ended.health.read:
-            self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.closed_areas})
+            self.state["closed areas"] = sorted({*self.state.get("closed areas", ()), *ended.health.permanent_refusals})
         if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
             alerts.append(self._summary(number, ended, complete))
         pages_read = ended.health.read
@@ -93,60 +93,60 @@ class Alerts(Processor):
             pages_read = self.crawl.total_statistics.good_documents
         self._baseline.pass_ended(number, complete, pages_read)
         self.state["baseline"] = self._baseline
-        await self._raise(alerts)
+        await self._enqueue_once(alerts)
 
     async def close(self) -> None:
-        self._lookout.cancel()
+        self._monitor.cancel()
         try:
-            await self._raise([*self._pauses(), *self._warnings(), *self._failure()])
+            await self._enqueue_once([*self._pauses(), *self._warnings(), *self._failure()])
         finally:
-            await self._last_deliveries()
+            await self._drain_senders()
         for key, warning in list(self.crawl.statistics.warnings.items()):
             if warning.processor == self.name:
                 self.warn(key.partition(" ")[2], None)
-        for key, courier in self._couriers.items():
-            if not courier.is_through and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
+        for key, sender in self._senders.items():
+            if not sender.is_drained and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
                 waiting = "1 alert stays" if count == 1 else f"{count:,} alerts stay"
-                why = courier.failure or "the run ended first"
-                self.warn(key, f"{waiting} in the outbox for {courier.name}, until the next run: {why}")
+                why = sender.failure or "the run ended first"
+                self.warn(key, f"{waiting} in the outbox for {sender.name}, until the next run: {why}")
 
-    async def _last_deliveries(self) -> None:
-        for courier in self._couriers.values():
-            courier.end()
+    async def _drain_senders(self) -> None:
+        for sender in self._senders.values():
+            sender.end()
         try:
             if self._deliveries:
                 await asyncio.wait(self._deliveries, timeout=LAST_WAIT)
         finally:
             for task in self._deliveries:
                 task.cancel()
-            await asyncio.gather(self._lookout, *self._deliveries, return_exceptions=True)
+            await asyncio.gather(self._monitor, *self._deliveries, return_exceptions=True)
 
-    async def _look_out(self) -> None:
-        """A pass that is paused or refused may not end for hours."""
+    async def _monitor_pass(self) -> None:
+        """Check for trouble while the pass runs, since one that is paused or refused may not end for hours."""
         for tick in itertools.count(1):
             await asyncio.sleep(_TICK)
             alerts = list(self._pauses())
             if tick % _TICKS_BETWEEN_CHECKS == 0:
-                alerts += [*self._warnings(), *self._symptoms(self._number, early=True)]
+                alerts += [*self._warnings(), *self._symptoms(self._pass_number, early=True)]
             with contextlib.suppress(sqlite3.Error):  # the disk may be full; the next tick tries again
-                await self._raise(alerts)
+                await self._enqueue_once(alerts)
 
-    async def _post(self, alerts: list[Alert]) -> None:
+    async def _enqueue(self, alerts: list[Alert]) -> None:
         if alerts:
-            wants_changes = {key: courier.channel.order.changes for key, courier in self._couriers.items()}
+            wants_changes = {key: sender.channel.order.changes for key, sender in self._senders.items()}
             await asyncio.to_thread(self._outbox.add, alerts, wants_changes)
-            for courier in self._couriers.values():
-                courier.wake()
+            for sender in self._senders.values():
+                sender.wake()
 
-    async def _raise(self, alerts: list[Alert]) -> None:
-        await self._post([alert for alert in alerts if alert.id not in self._raised])
-        self._raised.update(alert.id for alert in alerts)
+    async def _enqueue_once(self, alerts: list[Alert]) -> None:
+        await self._enqueue([alert for alert in alerts if alert.id not in self._enqueued_ids])
+        self._enqueued_ids.update(alert.id for alert in alerts)
 
-    def _notice(self, number: int, title: str, text: str, url: str = "", kind: Kind = "trouble") -> Alert:
-        """Its id is made of the pass and the title, so it is sent once a pass."""
+    def _notice(self, number: int, title: str, text: str, url: str = "", kind: AlertKind = "trouble") -> Alert:
+        """An alert about the crawl itself. Its id is made of the pass and the title, so it is sent once a pass."""
         return Alert(stable_id(self._baseline.began, number, title), kind, number, timestamp(), title, text, url)
 
-    def _summary(self, number: int, ended: _Pass, complete: bool) -> Alert:
+    def _summary(self, number: int, ended: _PassCounts, complete: bool) -> Alert:
         text = (
             f"Pages read: {ended.health.read:,}. Matches that were there already: {ended.old_matches:,}, "
             f"of which {ended.old_for_attention:,} for attention. They are in the file of matches, and are not sent."
@@ -158,16 +158,16 @@ class Alerts(Processor):
         return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
 
     def _symptoms(self, number: int, early: bool = False) -> Iterator[Alert]:
-        health = self._pass(number).health
-        usual = {*self.state.get("closed areas", ()), *self._pass(number - 1).health.refusals}
+        health = self._counts(number).health
+        usual = {*self.state.get("closed areas", ()), *self._counts(number - 1).health.refusals}
         if "closed areas" not in self.state:  # there is no pass to compare with
-            usual |= health.closed_areas
+            usual |= health.permanent_refusals
         for title, text, url in health.troubles(usual, early):
             yield self._notice(number, title, text, url)
 
     def _pauses(self) -> Iterator[Alert]:
         for name, reason in self.crawl.pause_reasons.items():
-            alert = self._notice(self._number, "Crawl paused", reason)
+            alert = self._notice(self._pass_number, "Crawl paused", reason)
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 
     def _warnings(self) -> Iterator[Alert]:
@@ -175,15 +175,14 @@ class Alerts(Processor):
         for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
             first, *others = (each for each in warnings if each.processor == name)
             text = first.message + (f" (and {len(others)} more, in the warnings report)" if others else "")
-            yield self._notice(self._number, f"Warning from {name}", text, first.url)
+            yield self._notice(self._pass_number, f"Warning from {name}", text, first.url)
         for name, count in self.crawl.statistics.processor_errors.items():
-            yield self._notice(
-                self._number, f"Errors in {name}", f"Times that it failed: {count:,}. See the error log."
-            )
+            text = f"Times that it failed: {count:,}. See the error log."
+            yield self._notice(self._pass_number, f"Errors in {name}", text)
 
     def _failure(self) -> Iterator[Alert]:
         if self.crawl.failure:
-            health = self._pass(self._number).health
+            health = self._counts(self._pass_number).health
             seen = next(iter((health.refusals | health.lost).values()), None)
             text = self.crawl.failure + (f" ({seen.cause})" if seen and seen.cause not in self.crawl.failure else "")
-            yield self._notice(self._number, "Crawl failed", text, seen.url if seen else "")
+            yield self._notice(self._pass_number, "Crawl failed", text, seen.url if seen else "")

@@ -14,8 +14,8 @@ from toecrawl.processors.postprocess.alerts.format import Digest
 _THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
-class Mail(Channel):
-    """To the first of `to` alone: each address is a destination of its own, so that one that fails stops no other."""
+class EmailChannel(Channel):
+    """Sends to the first of `to` alone: each address is its own destination, so one that fails stops no other."""
 
     max_alerts = 200
     per_minute = 20

@@ -42,7 +42,8 @@ class Webhook(Channel):
         return len(msgspec.json.encode(self.payload(digest)))
 
     async def send(self, digest: Digest) -> None:
-        body, answer = msgspec.json.encode(self.payload(digest)), b""
+        body = msgspec.json.encode(self.payload(digest))
+        answer = b""
         headers = {"Content-Type": "application/json; charset=utf-8", "User-Agent": f"toecrawl/{VERSION}"}
         try:
             async with (
@@ -56,11 +57,9 @@ class Webhook(Channel):
         if not 200 <= response.status < 300:
             word = self.masked(answer.decode()) if re.fullmatch(rb"[a-z_]{1,60}", answer) else ""
             asked = response.headers.get("Retry-After", "")
-            raise NotDelivered(
-                describe(response.status, word),
-                wait=min(int(asked), _MAX_WAIT) if re.fullmatch("[0-9]{1,9}", asked) else 0,
-                for_content=response.status in (400, 413, 422),
-            )
+            wait = min(int(asked), _MAX_WAIT) if re.fullmatch("[0-9]{1,9}", asked) else 0
+            for_content = response.status in (400, 413, 422)
+            raise NotDelivered(describe(response.status, word), wait=wait, for_content=for_content)
         self.check(answer)
 
 
@@ -73,13 +72,13 @@ class Slack(Webhook):
         return {"text": text, "mrkdwn": False, "unfurl_links": False, "unfurl_media": False}
 
 
-class _Robot(Webhook):
-    """It answers 200 whatever happens, with a code that is 0 for success."""
+class _ChatBot(Webhook):
+    """A group chat's robot, which answers 200 whatever happens, with a code that is 0 for success."""
 
     code_key: ClassVar[str] = "errcode"
     message_key: ClassVar[str] = "errmsg"
     waits: ClassVar[dict[int, float]] = {}
-    """For the codes that mean "too fast"."""
+    """The seconds to wait after each code that means "too fast"."""
     content_codes: ClassVar[tuple[int, ...]] = ()
 
     def payload(self, digest: Digest) -> dict[str, Any]:
@@ -99,7 +98,7 @@ class _Robot(Webhook):
             raise NotDelivered(reason, wait=self.waits.get(code, 0), for_content=code in self.content_codes)
 
 
-class DingTalk(_Robot):
+class DingTalk(_ChatBot):
     max_bytes = 18_000  # of 20,000
     per_minute = 18  # over 20, it is silenced for ten minutes
     waits: ClassVar = {130101: 600, 410100: 600}
@@ -113,7 +112,7 @@ class DingTalk(_Robot):
         return self.url + ("&" if "?" in self.url else "?") + query
 
 
-class Feishu(_Robot):
+class Feishu(_ChatBot):
     max_bytes = 18_000  # of 20 KB
     per_minute = 90  # of 100, and 5 a second
     gap = 0.25
@@ -127,7 +126,7 @@ class Feishu(_Robot):
         return {**signed, "msg_type": "text", "content": {"text": digest.text}}
 
 
-class WeCom(_Robot):
+class WeCom(_ChatBot):
     max_bytes = 2048
     per_minute = 18  # of 20
     waits: ClassVar = {45009: 60}

@@ -1,19 +1,21 @@
+"""The `changes` processor: chooses the pages to compare, and loads the comparing code only if there are any."""
+
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key
-from toecrawl.processors.postprocess.changes.readers import Readers
+from toecrawl.processors.postprocess.changes.readers import ExtractorHistory
 
 if TYPE_CHECKING:
-    from toecrawl.processors.postprocess.changes.pages import Comparer
+    from toecrawl.processors.postprocess.changes.pages import PageComparer
 
 _EXTRACTORS = ("posts", "article", "fields")
 
 
 def _name_of(use: object) -> str:
-    """From Python, a job may give a class or an instance."""
+    """A processor's name, whether the job gives a string or, from Python, a class or an instance."""
     return use if isinstance(use, str) else (use if isinstance(use, type) else type(use)).__qualname__
 
 
@@ -31,16 +33,16 @@ class Changes(Processor):
         extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
         templates = [template for each in extractors for template in each.settings.get("templates", ())]
         chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
-        self._readers = Readers.note(self.state, chain, templates, self.crawl.pass_number)
+        self._extractors = ExtractorHistory.note(self.state, chain, templates, self.crawl.pass_number)
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
-        self._made: Comparer | None = None
+        self._loaded: PageComparer | None = None
 
     @property
-    def _comparer(self) -> "Comparer":
-        from toecrawl.processors.postprocess.changes.pages import Comparer  # slow, and most crawls have one pass
+    def _comparer(self) -> "PageComparer":
+        from toecrawl.processors.postprocess.changes.pages import PageComparer  # slow, and most crawls have one pass
 
-        self._made = self._made or Comparer(self, self._readers)
-        return self._made
+        self._loaded = self._loaded or PageComparer(self, self._extractors)
+        return self._loaded
 
     def should_process(self, curi: CrawlURI) -> bool:
         # Any processor may give posts. Their class is told by its name, since importing it is slow.
@@ -49,9 +51,8 @@ class Changes(Processor):
             return False
         if curi.truncated or curi.status not in (200, 404, 410):
             return False
-        return (
-            must_read or curi.payload_digest != curi.previous_digest or f"page {canonical_key(curi.url)}" in self.state
-        )
+        has_new_payload = curi.payload_digest != curi.previous_digest
+        return must_read or has_new_payload or f"page {canonical_key(curi.url)}" in self.state
 
     async def process(self, curi: CrawlURI) -> None:
         await self._comparer.compare(curi)

@@ -11,27 +11,27 @@ def _digest(value: object) -> str:
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode(value, enc_hook=str))
 
 
-class Readers(msgspec.Struct):
+class ExtractorHistory(msgspec.Struct):
     """An era lasts while the chain and its templates stay the same. Each page notes the era in which it was read."""
 
     era: int = 0
     first_pass: int = 1
-    """Of this era."""
+    """The first pass of this era."""
     chain: list[str] = []
     templates: dict[str, tuple[str, int]] = {}
-    """Each one's digest, and the era since which it has been so."""
+    """Each template's digest, and the era since which it has had that digest."""
 
     @classmethod
     def note(
         cls, state: MutableMapping[str, Any], chain: list[str], templates: list[dict[str, Any]], pass_number: int
-    ) -> "Readers":
+    ) -> "ExtractorHistory":
         old = msgspec.convert(state.get("readers", {}), cls)
         names = {each["name"] for each in templates}
         digests = {name: _digest([each for each in templates if each["name"] == name]) for name in names}
         kept = {name: known for name, known in old.templates.items() if digests.get(name) == known[0]}
         if chain == old.chain and len(kept) == len(digests) == len(old.templates):
             return old
-        era = old.era + bool(old.chain or pass_number > 1)
+        era = old.era + 1 if old.chain or pass_number > 1 else old.era
         new = cls(era, pass_number, chain, {name: (digest, era) for name, digest in digests.items()} | kept)
         state["readers"] = msgspec.to_builtins(new)
         return new

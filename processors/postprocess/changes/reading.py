@@ -16,7 +16,7 @@ MAX_CHARACTERS = 1_000_000
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
 
 
-class Record(NamedTuple):
+class TrackedRecord(NamedTuple):
     kind: str
     id: str
     url: str
@@ -29,15 +29,15 @@ class Record(NamedTuple):
 
 
 @dataclass
-class Content:
-    """In `curi.results`."""
+class PageContent:
+    """What is compared of a page. Later processors find it in `curi.results`."""
 
     digest: int
     basis: str
-    """What it was read as. Contents of another basis cannot be compared with it."""
+    """What the page was read as, such as `posts` or `article`. Only contents of one basis can be compared."""
     title: str = ""
     lines: list[str] = field(default_factory=list)
-    records: list[Record] = field(default_factory=list)
+    records: list[TrackedRecord] = field(default_factory=list)
 
 
 def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -48,30 +48,31 @@ def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{name}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
 
 
-def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[Record]:
-    """A record is known by its `id`. Without one, a page's only record is known by the page, and others by a name."""
+def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord]:
+    """The templates' records, each known by its `id`; else by the page if it is the only one; else by a name."""
     emitted = curi.emitted_items if names else {}
     items = [(name, item) for name in emitted if name in names for item in emitted[name]]
-    counts, taken = Counter(name for name, _ in items), Counter[str]()
+    counts = Counter(name for name, _ in items)
+    taken = Counter[str]()
     for name, item in items:
         url = str(item.pop("url", None) or curi.url)
         label = next((str(value) for value in [*map(item.get, _NAMING_FIELDS), *item.values()] if value), "")[:300]
         identity = label if item.get("id") or (counts[name] > 1 and url == curi.url) else canonical_key(url)
         taken[name + identity] += 1
-        identity += f" ({taken[name + identity]})" * (taken[name + identity] > 1)
-        yield Record(
-            name, identity, url, str(item.get("title") or item.get("name") or label)[:300], list(_lines_of(item))
-        )
+        if taken[name + identity] > 1:
+            identity += f" ({taken[name + identity]})"
+        title = str(item.get("title") or item.get("name") or label)[:300]
+        yield TrackedRecord(name, identity, url, title, list(_lines_of(item)))
 
 
-def read_content(curi: CrawlURI, template_names: set[str]) -> Content:
+def read_content(curi: CrawlURI, template_names: set[str]) -> PageContent:
     records = list(_template_records(curi, template_names))
     title = " ".join((curi.dom.findtext(".//title") or "").split())[:300] if curi.is_html else ""
     if posts := curi.results.get(Posts):
         basis, lines = "posts", [line for post in posts for line in post.text.splitlines()]
-        records += [
-            Record("posts", each.id, each.url or curi.url, each.author or "", each.text.splitlines()) for each in posts
-        ]
+        for post in posts:
+            url = post.url or curi.url
+            records.append(TrackedRecord("posts", post.id, url, post.author or "", post.text.splitlines()))
     elif (article := curi.results.get(Article)) and article.text and not records:
         basis, lines = "article", [article.title or "", *article.text.splitlines()]
     elif curi.is_html:
@@ -79,5 +80,5 @@ def read_content(curi: CrawlURI, template_names: set[str]) -> Content:
     elif curi.content_type.startswith("text/") and len(curi.body) <= MAX_CHARACTERS:
         basis, lines = "text", curi.text.splitlines()
     else:
-        return Content(content_digest([curi.payload_digest]), "payload")
-    return Content(content_digest(lines), basis, title, lines, records)
+        return PageContent(content_digest([curi.payload_digest]), "payload")
+    return PageContent(content_digest(lines), basis, title, lines, records)

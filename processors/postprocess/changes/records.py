@@ -8,79 +8,74 @@ import xxhash
 
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.processors.postprocess.changes.content import short_diff
-from toecrawl.processors.postprocess.changes.reading import Record
+from toecrawl.processors.postprocess.changes.reading import TrackedRecord
 
-Report = Callable[[str, Record, str], None]
-"""It is told the change, the record and the diff."""
+ReportChange = Callable[[str, TrackedRecord, str], None]
+"""A function that is given the change, the record and the diff."""
 
+KindTest = Callable[[str], bool]
 _MISSING = "missing "
 _KEPT_CHARACTERS = 20_000
-_MAY_BE_EMPTIED = 0.1
-_PATIENCE = 10
+_MAX_EMPTIED_SHARE = 0.1
+_MAX_PARTIAL_PASSES = 10
 
 
-class Census(msgspec.Struct):
-    """Of the pages that hold records. One that could not be read may hold the record that is missed elsewhere."""
+class PageCount(msgspec.Struct):
+    """Counts the pages that hold records. One that could not be read may hold a record that is missed elsewhere."""
 
     pass_number: int = 0
     baseline: int = 0
     """The last whole pass."""
     expected: int = 0
-    """Pages that have held records in it or since."""
-    met: int = 0
+    """Pages that have held records in the baseline pass or since."""
+    met: int = 0  # expected pages that this pass has read
     emptied: int = 0
-    """Those that answered without any, as a login page or a captcha does."""
-    newcomers: int = 0
-    holders: int = 0
+    """Pages that answered without any record, as a login page or a captcha does."""
+    newcomers: int = 0  # pages of this pass that were not expected
+    holders: int = 0  # pages of this pass that are not gone
 
     @property
     def is_whole(self) -> bool:
-        return self.met >= self.expected and self.emptied <= _MAY_BE_EMPTIED * self.expected
+        return self.met >= self.expected and self.emptied <= _MAX_EMPTIED_SHARE * self.expected
 
 
 def recount_pages(state: ProcessorState, old_states: Iterable[Mapping[str, Any]]) -> None:
     """Count a new shard's pages anew. In doubt the pass is taken for less whole than it is, which puts a `gone` off."""
-    old = [msgspec.convert(each["census"], Census) for each in old_states if "census" in each]
+    old = [msgspec.convert(each["census"], PageCount) for each in old_states if "census" in each]
     if not old:
         return
     number = max(each.pass_number for each in old)
-    census = Census(number, min(each.baseline for each in old))
+    count = PageCount(number, min(each.baseline for each in old))
     for key in state.keys_under("records "):
         last_pass, records = state[key]
-        if records and last_pass >= census.baseline:
-            census.expected += 1
-            census.met += last_pass == number
-    census.holders = census.met
-    census.emptied = min(census.met, sum(each.emptied for each in old if each.pass_number == number))
+        if records and last_pass >= count.baseline:
+            count.expected += 1
+            count.met += last_pass == number
+    count.holders = count.met
+    count.emptied = min(count.met, sum(each.emptied for each in old if each.pass_number == number))
     state.pop("census", None)
-    if census.expected:
-        state["census"] = msgspec.to_builtins(census)
+    if count.expected:
+        state["census"] = msgspec.to_builtins(count)
 
 
-class RecordBook:
-    def __init__(self, state: ProcessorState, report: Report) -> None:
+class RecordTracker:
+    def __init__(self, state: ProcessorState, report: ReportChange) -> None:
         self._state, self._report = state, report
 
-    def _census(self, pass_number: int) -> Census:
-        old = msgspec.convert(self._state.get("census", {}), Census)
+    def _page_count(self, pass_number: int) -> PageCount:
+        old = msgspec.convert(self._state.get("census", {}), PageCount)
         if old.pass_number == pass_number:
             return old
         expected = old.holders if old.baseline == old.pass_number else old.expected + old.newcomers
-        return Census(pass_number, old.baseline, expected)
+        return PageCount(pass_number, old.baseline, expected)
 
     def are_on(self, page: str) -> bool:
         return bool(self._state.get(f"records {page}", (0, []))[1])
 
     def page_read(
-        self,
-        page: str,
-        records: list[Record],
-        pass_number: int,
-        is_comparable: Callable[[str], bool],
-        *,
-        is_gone: bool = False,
+        self, page: str, records: list[TrackedRecord], pass_number: int, is_comparable: KindTest, is_gone: bool = False
     ) -> None:
-        """Records of a kind that is not comparable are only noted, or forgotten."""
+        """Compare a page's records with the stored ones. A kind that is not comparable is only noted, or forgotten."""
         last_pass, before = self._state.get(f"records {page}", (0, []))
         if not (records or before):
             return
@@ -88,11 +83,8 @@ class RecordBook:
             self._compare(record, page, self._report if is_comparable(record.kind) else lambda *_: None)
         keys = [record.key for record in records]
         for key in set(before).difference(keys):
-            if (
-                (stored := self._state.get(f"record {key}"))
-                and stored[0] == page
-                and is_comparable(key.partition(" ")[0])
-            ):
+            stored = self._state.get(f"record {key}")
+            if stored and stored[0] == page and is_comparable(key.partition(" ")[0]):
                 self._state[_MISSING + key] = is_gone
         if last_pass < pass_number:
             self._count(pass_number, last_pass if before else None, bool(records), is_gone)
@@ -101,19 +93,22 @@ class RecordBook:
         self._state[f"records {page}"] = pass_number, keys or missed
 
     def _count(self, pass_number: int, last_pass: int | None, has_records: bool, is_gone: bool) -> None:
-        census = self._census(pass_number)
-        if last_pass is not None and last_pass >= census.baseline:
-            census.met += 1
-        else:
-            census.newcomers += not is_gone
-        census.emptied += not (has_records or is_gone)
-        census.holders += not is_gone
-        self._state["census"] = msgspec.to_builtins(census)
+        count = self._page_count(pass_number)
+        if last_pass is not None and last_pass >= count.baseline:
+            count.met += 1
+        elif not is_gone:
+            count.newcomers += 1
+        if not is_gone:
+            count.emptied += not has_records
+            count.holders += 1
+        self._state["census"] = msgspec.to_builtins(count)
 
-    def _compare(self, record: Record, page: str, report: Report) -> None:
+    def _compare(self, record: TrackedRecord, page: str, report: ReportChange) -> None:
         text = "\n".join(record.lines)
-        kept, digest = text[:_KEPT_CHARACTERS], xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
-        stored = self._state.get(key := f"record {record.key}")
+        kept = text[:_KEPT_CHARACTERS]
+        digest = xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
+        key = f"record {record.key}"
+        stored = self._state.get(key)
         if stored is None:
             report("new", record, short_diff([], record.lines))
         elif stored[1] != digest:
@@ -124,17 +119,17 @@ class RecordBook:
             self._state.pop(_MISSING + record.key, None)
 
     def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> None:
-        """A pass that is not `full` has left pages out, so only a 404 or 410 counts in it."""
-        census = self._census(pass_number)
+        """Report missing records as gone. A pass that is not full has left pages out, so only a 404 or 410 counts."""
+        count = self._page_count(pass_number)
         for marker in self._state.keys_under(_MISSING) if is_complete else ():
-            if (is_full and census.is_whole) or (not is_full and self._state[marker]):
+            if (is_full and count.is_whole) or (not is_full and self._state[marker]):
                 key = marker.removeprefix(_MISSING)
                 _, _, url, title, text = self._state.pop(f"record {key}")
                 kind, _, identity = key.partition(" ")
-                self._report("gone", Record(kind, identity, url, title, []), short_diff(text.splitlines(), []))
+                self._report("gone", TrackedRecord(kind, identity, url, title, []), short_diff(text.splitlines(), []))
                 del self._state[marker]
-        if is_complete and is_full and census.holders:
+        if is_complete and is_full and count.holders:
             # Pages that stay unreadable are given up in the end, or nothing would ever be gone again.
-            if census.is_whole or pass_number - census.baseline > _PATIENCE:
-                census.baseline = pass_number
-            self._state["census"] = msgspec.to_builtins(census)
+            if count.is_whole or pass_number - count.baseline > _MAX_PARTIAL_PASSES:
+                count.baseline = pass_number
+            self._state["census"] = msgspec.to_builtins(count)

@@ -28,12 +28,13 @@ def host_id(url: str) -> int:
 def graph_record(url: str, targets: Iterable[str]) -> bytes:
     links = {page_id(target): host_id(target) for target in targets}
     links.pop(page_id(url), None)
-    name, ids = url.encode(), [number for pair in links.items() for number in pair]
+    name = url.encode()
+    ids = [number for pair in links.items() for number in pair]
     return _HEAD.pack(len(name), len(links)) + name + bytes(-len(name) % 8) + struct.pack(f"<{len(ids)}Q", *ids)
 
 
 def record_at(data: mmap, offset: int) -> tuple[str, int, int]:
-    """The URL, where its links begin, and how many they are."""
+    """The record at an offset: its URL, where its links begin, and how many they are."""
     length, count = _HEAD.unpack_from(data, offset)
     start = offset + _HEAD.size
     return data[start : start + length].decode("ascii", "replace"), start + length + -length % 8, count

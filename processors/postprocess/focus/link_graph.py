@@ -1,3 +1,5 @@
+"""The `link_graph` processor: records the link graph, and can order the frontier by PageRank."""
+
 import asyncio
 
 import numpy as np
@@ -20,17 +22,17 @@ class LinkGraph(Processor):
     stage = Stage.POSTPROCESS
 
     async def open(self) -> None:
-        self._steers = self.crawl.order.frontier.order == "page_rank"
-        self._priorities = read_priorities(self.crawl.folder) if self._steers else None
+        self._orders_by_rank = self.crawl.order.frontier.order == "page_rank"
+        self._priorities = read_priorities(self.crawl.folder) if self._orders_by_rank else None
 
     def should_process(self, curi: CrawlURI) -> bool:
-        """A page that has lost its links is recorded too, so that they leave the graph."""
-        return curi.is_html or bool(curi.redirect) or (bool(curi.links) and self._steers)
+        """Take every page, even one that has lost its links, so that they leave the graph."""
+        return curi.is_html or bool(curi.redirect) or (bool(curi.links) and self._orders_by_rank)
 
     async def process(self, curi: CrawlURI) -> None:
-        await self.offload(curi, self._take, curi)
+        await self.offload(curi, self._record_and_prioritise, curi)
 
-    def _take(self, curi: CrawlURI) -> None:
+    def _record_and_prioritise(self, curi: CrawlURI) -> None:
         if curi.is_html or curi.redirect:
             targets = (link.url for link in curi.links if link.hop in (Hop.LINK, Hop.REDIRECT))
             curi.append(GRAPH, graph_record(curi.url, targets))
@@ -44,7 +46,8 @@ class LinkGraph(Processor):
                 link.priority += round(int(priority) * share)
 
     async def pass_ended(self, complete: bool) -> None:
-        # When a pass ends all the shards are at rest, so one can rank for them all.
-        if self._steers and self.crawl.shard_number == 0 and any((self.crawl.folder / GRAPH).parent.glob("links*")):
+        # When a pass ends all the shards are idle, so one can rank for them all.
+        ranks_here = self._orders_by_rank and self.crawl.shard_number == 0
+        if ranks_here and any((self.crawl.folder / GRAPH).parent.glob("links*")):
             await asyncio.to_thread(rank_crawl, self.crawl.folder)
             self._priorities = read_priorities(self.crawl.folder)

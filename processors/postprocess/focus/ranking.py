@@ -4,7 +4,7 @@ import io
 import mmap
 import tempfile
 from array import array
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -17,18 +17,14 @@ from toecrawl.engine.link import PRIORITY_LIMIT
 from toecrawl.engine.shard.partition import parts_of
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.web.urls import host_of
-from toecrawl.processors.postprocess.focus.graph_file import (
-    GRAPH,
-    LINK_BYTES,
-    graph_records,
-    host_id,
-    page_id,
-    record_at,
-)
-from toecrawl.processors.postprocess.focus.page_rank import page_rank
+from toecrawl.processors.postprocess.focus import graph_file
+from toecrawl.processors.postprocess.focus.graph_file import GRAPH, LINK_BYTES, graph_records
 
 PRIORITIES = "graph/priorities.npy"
 PAGES_REPORT, HOSTS_REPORT = "reports/page-rank-report.txt", "reports/host-rank-report.txt"
+DAMPING = 0.85
+_TOLERANCE = 1e-7
+_MAX_ROUNDS = 100
 _LINES_AT_ONCE = 10_000
 Ids = NDArray[np.uint64]
 
@@ -42,12 +38,13 @@ class Ranking:
 
 
 class _Graph:
-    """The fetched pages, each as it was fetched last."""
+    """The link graph of the fetched pages, each as it was fetched last."""
 
     def __init__(self, data: mmap.mmap) -> None:
-        self._data, columns = data, array("Q")
+        self._data = data
+        columns = array("Q")
         for offset, url, start, count in graph_records(data):
-            columns.extend((page_id(url), host_id(url), offset, start, count))
+            columns.extend((graph_file.page_id(url), graph_file.host_id(url), offset, start, count))
         rows = np.frombuffer(columns, np.uint64).reshape(-1, 5)[::-1]
         latest = rows[np.unique(rows[:, 0], return_index=True)[1]]
         self.pages, self.hosts = latest[:, 0], latest[:, 1]
@@ -62,7 +59,19 @@ class _Graph:
         return words.take(positions)
 
     def url(self, page: int) -> str:
-        return record_at(self._data, int(self.offsets[page]))[0]
+        return graph_file.record_at(self._data, int(self.offsets[page]))[0]
+
+
+def page_rank(sources: NDArray[np.intp], targets: NDArray[np.intp], nodes: int) -> NDArray[np.float64]:
+    """PageRank by power iteration over the links. The ranks add up to 1; a node without links gives to all alike."""
+    shares = DAMPING / np.maximum(np.bincount(sources, minlength=nodes), 1)
+    ranks = np.full(nodes, 1 / nodes)
+    for _ in range(_MAX_ROUNDS):
+        passed_on = np.bincount(targets, (ranks * shares)[sources], nodes)
+        before, ranks = ranks, passed_on + (1 - passed_on.sum()) / nodes
+        if np.abs(ranks - before).sum() < _TOLERANCE:
+            break
+    return ranks
 
 
 def _ranked(own: Ids, sources: NDArray[np.intp], targets: Ids) -> tuple[Ids, NDArray[np.float64]]:
@@ -79,8 +88,8 @@ def _best_first(ids: Ids, ranks: NDArray[np.float64], own: Ids) -> Iterator[tupl
     return ((int(indexes[place]), float(values[place])) for place in np.argsort(-values, kind="stable"))
 
 
-def _write_report(path: Path, heading: str, lines: Iterable[str]) -> list[str]:
-    top = list(islice(lines := iter(lines), 10))
+def _write_report(path: Path, heading: str, lines: Iterator[str]) -> list[str]:
+    top = list(islice(lines, 10))
     every = chain([heading], top, lines)
     Disk().replace(path, iter(lambda: "".join(f"{line}\n" for line in islice(every, _LINES_AT_ONCE)).encode(), b""))
     return top
@@ -89,7 +98,8 @@ def _write_report(path: Path, heading: str, lines: Iterable[str]) -> list[str]:
 def _write_priorities(path: Path, ids: Ids, ranks: NDArray[np.float64]) -> None:
     heights = np.log(ranks / ranks.min())
     priorities = np.rint(heights * (PRIORITY_LIMIT / max(heights.max(), 1e-6))).astype(np.uint64)
-    np.save(file := io.BytesIO(), np.stack([ids, priorities]))
+    file = io.BytesIO()
+    np.save(file, np.stack([ids, priorities]))
     Disk().replace(path, [file.getvalue()])
 
 
@@ -99,7 +109,7 @@ def _mapped(path: Path) -> mmap.mmap:
 
 
 def _joined(parts: list[Path]) -> mmap.mmap:
-    """The whole records of several shards' files, in one that has no name."""
+    """The whole records of several shards' files, joined in a temporary file."""
     with tempfile.TemporaryFile(dir=parts[0].parent) as file:
         for data in map(_mapped, sorted(parts, key=lambda path: path.stat().st_mtime)):
             end = max((start + count * LINK_BYTES for _, _, start, count in graph_records(data)), default=0)
@@ -126,7 +136,8 @@ def rank_crawl(folder: Path) -> Ranking:
         top_pages = _write_report(folder / PAGES_REPORT, "[rank] [url]", lines)
         _write_priorities(folder / PRIORITIES, ids, ranks)
 
-        leaves_its_host = (hosts := graph.targets(1)) != graph.hosts[sources]
+        hosts = graph.targets(1)
+        leaves_its_host = hosts != graph.hosts[sources]
         ids, ranks = _ranked(graph.hosts, sources[leaves_its_host], hosts[leaves_its_host])
         lines = (f"{rank:.4f} {host_of(graph.url(page))}" for page, rank in _best_first(ids, ranks, graph.hosts))
         top_hosts = _write_report(folder / HOSTS_REPORT, "[rank] [host]", lines)

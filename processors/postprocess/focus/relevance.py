@@ -17,14 +17,14 @@ _LABEL, _CONTEXT = 300, 1000
 _LISTS = ("ul", "ol", "dl")
 _URL_PARTS = re.compile(r"[^\W\d_]+|\d+")
 
-# What each sign is worth, where the anchor's own words are worth 1.
-URL, BLOCK, SECTION, PARENT, KINSHIP = 0.8, 0.3, 0.6, 0.3, 0.5
+# What each signal is worth, where the anchor's own words are worth 1.
+URL, BLOCK, SECTION, PARENT, SIMILAR_PATH = 0.8, 0.3, 0.6, 0.3, 0.5
 INHERITED = 0.7
 """A page passes on at least this share of what was expected of it, which carries a crawl across a page without text."""
 
 
 @dataclass(slots=True)
-class Signs:
+class LinkSignals:
     """What a page says of one link, each from 0 to 1."""
 
     anchor: float = 0
@@ -45,15 +45,15 @@ def page_relevance(topic: Topic, url: str, dom: HtmlElement, blocks: list[Block]
 
 
 def _outline_level(block: Block) -> int:
-    """Headings rank by their number, and list entries below them by their depth. Other blocks head nothing."""
+    """A block's level in the outline: a heading's number, below those a list entry's depth, and 0 for the rest."""
     element = block.element
     if element.tag in HEADINGS:
         return int(str(element.tag)[1])
     return 6 + sum(1 for _ in element.iterancestors(*_LISTS)) if element.tag in ("li", "dt") else 0
 
 
-def link_signs(topic: Topic, blocks: list[Block]) -> Iterator[tuple[str, Signs]]:
-    """Each link's reference, as written, with its signs."""
+def link_signals(topic: Topic, blocks: list[Block]) -> Iterator[tuple[str, LinkSignals]]:
+    """Each link's reference, as written, with its signals."""
     outline: list[tuple[int, float]] = []
     for block in blocks:
         level = _outline_level(block)
@@ -69,7 +69,7 @@ def link_signs(topic: Topic, blocks: list[Block]) -> Iterator[tuple[str, Signs]]
             label = " ".join([link.text_content()[:_LABEL], link.get("title", "")[:_LABEL]])
             label = label if label.strip() else " ".join(image.get("alt", "") for image in link.iter("img"))[:_LABEL]
             prominence = 1 if block.kind != "boilerplate" else 0.7
-            yield link.get("href", ""), Signs(topic.of_a_label(label), around, section, prominence)
+            yield link.get("href", ""), LinkSignals(topic.of_a_label(label), around, section, prominence)
         if level:
             outline.append((level, own if len(block.text) < _LABEL else 0))
 
@@ -78,7 +78,7 @@ def _url_parts(url: str) -> list[str]:
     return _URL_PARTS.findall(url.partition("://")[2][:_LABEL].partition("/")[2])
 
 
-def kinship(parent: str, url: str) -> float:
+def path_similarity(parent: str, url: str) -> float:
     """The share of the parent's path that the link's begins with: a site keeps one subject under one name."""
     if parent.split("/", 3)[2] != url.split("/", 3)[2]:
         return 0
@@ -87,6 +87,7 @@ def kinship(parent: str, url: str) -> float:
     return min(1, shared / max(1, len(ours) - 2))  # its last two parts are its own name and its suffix
 
 
-def link_relevance(topic: Topic, url: str, signs: Signs, parent_url: str, parent: float) -> float:
-    from_parent = parent * signs.prominence * any_of(PARENT, KINSHIP * kinship(parent_url, url))
-    return any_of(signs.anchor, URL * topic.of_a_url(url), BLOCK * signs.block, SECTION * signs.section, from_parent)
+def link_relevance(topic: Topic, url: str, signals: LinkSignals, parent_url: str, parent: float) -> float:
+    from_parent = parent * signals.prominence * any_of(PARENT, SIMILAR_PATH * path_similarity(parent_url, url))
+    from_url = URL * topic.of_a_url(url)
+    return any_of(signals.anchor, from_url, BLOCK * signals.block, SECTION * signals.section, from_parent)

@@ -1,3 +1,5 @@
+"""The processor behind a job's `topic`."""
+
 import logging
 from pathlib import Path
 from typing import Annotated
@@ -10,20 +12,13 @@ from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.postprocess.focus import relevance
 from toecrawl.processors.postprocess.focus.examples import learn_terms, read_example
-from toecrawl.processors.postprocess.focus.relevance import (
-    INHERITED,
-    MAX_TEXT,
-    Signs,
-    link_relevance,
-    link_signs,
-    page_relevance,
-)
 from toecrawl.processors.postprocess.focus.topic import Topic
 
-_CARRIED = "toecrawl.topic"
-"""In a link's data: its predicted relevance, and how many off-topic pages in a row lead to it."""
-_NO_SIGNS = [Signs()]
+_DATA_KEY = "toecrawl.topic"
+"""The key in a link's data of its predicted relevance, and of how many off-topic pages in a row lead to it."""
+_NO_SIGNALS = [relevance.LinkSignals()]
 log = logging.getLogger(__name__)
 
 
@@ -32,10 +27,11 @@ def _readable(path: Path) -> Path:
     return path
 
 
-def _signs_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[Signs]]:
-    resolve, found = resolver_of(curi), dict[str, list[Signs]]()
-    for reference, signs in link_signs(topic, blocks_of(curi)):
-        found.setdefault(resolve(reference), []).append(signs)
+def _signals_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[relevance.LinkSignals]]:
+    resolve = resolver_of(curi)
+    found: dict[str, list[relevance.LinkSignals]] = {}
+    for reference, signals in relevance.link_signals(topic, blocks_of(curi)):
+        found.setdefault(resolve(reference), []).append(signals)
     return found
 
 
@@ -64,40 +60,41 @@ class TopicScorer(Processor):
         return 200 <= curi.status < 300 and (curi.is_html or curi.content_type == "text/plain" or bool(curi.links))
 
     async def process(self, curi: CrawlURI) -> None:
-        await self.offload(curi, self._judge, curi)
+        await self.offload(curi, self._score, curi)
 
-    def _judge(self, curi: CrawlURI) -> None:
-        topic, signs = self._topic, {}
-        predicted, off_topic = curi.data.get(_CARRIED, (0, 0))
+    def _score(self, curi: CrawlURI) -> None:
+        topic, signals = self._topic, {}
+        predicted, off_topic = curi.data.get(_DATA_KEY, (0, 0))
         is_page = curi.is_html or (curi.content_type == "text/plain" and not curi.links)
         if curi.is_html:
-            score, signs = page_relevance(topic, curi.url, curi.dom, blocks_of(curi)), _signs_by_url(topic, curi)
+            score = relevance.page_relevance(topic, curi.url, curi.dom, blocks_of(curi))
+            signals = _signals_by_url(topic, curi)
         else:
-            score = topic.of_a_text(curi.text[:MAX_TEXT]) if is_page else predicted
+            score = topic.of_a_text(curi.text[: relevance.MAX_TEXT]) if is_page else predicted
         if is_page:
             off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
             curi.annotate(f"topic:{score:.2f}")
             curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
-        parent, unpromising = max(score, INHERITED * predicted), []
+        parent = max(score, relevance.INHERITED * predicted)
+        unpromising = []
         for link in curi.links:
             if link.hop in (Hop.LINK, Hop.SPECULATIVE):
-                relevance = max(
-                    link_relevance(topic, link.url, each, curi.url, parent) for each in signs.get(link.url, _NO_SIGNS)
-                )
-                if not self._is_worth_following(relevance, off_topic):
+                places = signals.get(link.url, _NO_SIGNALS)
+                expected = max(relevance.link_relevance(topic, link.url, each, curi.url, parent) for each in places)
+                if not self._is_worth_following(expected, off_topic):
                     unpromising.append(link)
                     continue
-                link.priority += round(PRIORITY_LIMIT * relevance)
-                _carry(link, relevance, off_topic)
+                link.priority += round(PRIORITY_LIMIT * expected)
+                _carry(link, expected, off_topic)
             elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
                 _carry(link, 0, off_topic)
         curi.drop_links([link for link in unpromising if not self.crawl.is_known(link.url)], "topic")
         curi.drop_links(unpromising, None)
 
-    def _is_worth_following(self, relevance: float, off_topic: int) -> bool:
-        """A link that does not promise the threshold will probably lead to one more off-topic page."""
-        return relevance >= self.settings.threshold or off_topic < self.settings.max_off_topic
+    def _is_worth_following(self, expected: float, off_topic: int) -> bool:
+        """Whether to follow a link. One below the threshold will probably lead to one more off-topic page."""
+        return expected >= self.settings.threshold or off_topic < self.settings.max_off_topic
 
 
-def _carry(link: Link, relevance: float, off_topic: int) -> None:
-    link.data = {**(link.data or {}), _CARRIED: (round(relevance, 3), off_topic)}
+def _carry(link: Link, expected: float, off_topic: int) -> None:
+    link.data = {**(link.data or {}), _DATA_KEY: (round(expected, 3), off_topic)}

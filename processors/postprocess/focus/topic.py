@@ -58,7 +58,7 @@ class Topic:
         return found
 
     def _combined(self, strengths: Mapping[int, float]) -> float:
-        """Each term is evidence of its own, so two that are mentioned say more than one."""
+        """One score from the terms' strengths. Each is evidence of its own, so two terms say more than one."""
         chances = [self._weights[index] * strength for index, strength in strengths.items()]
         in_favour = 1 - math.prod(1 - chance for chance in chances if chance > 0)
         return in_favour * math.prod(1 + chance for chance in chances if chance < 0)
@@ -67,11 +67,11 @@ class Topic:
         return self._combined({index: _ONE_MENTION * share for index, share in sorted(mentions)}) if mentions else 0
 
     def of_a_label(self, text: str) -> float:
-        """For a title or an anchor, where one mention says it all."""
+        """The score of a title or an anchor, where one mention is enough."""
         return self._of_few_words(self._mentions(words(text)))
 
     def of_a_url(self, url: str) -> float:
-        """Here words are often run together."""
+        """The score of a URL, where words are often run together."""
         target = unquote(split_url(url)[1][:300])
         mentions = self._mentions(words(_CAMEL_CASE.sub(" ", target)))
         mentions.update((self._glued[stem], 0.75) for stem in self._glued_pattern.findall(target.lower()))

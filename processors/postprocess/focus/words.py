@@ -13,7 +13,7 @@ _LONGEST_WORD = 40
 
 
 class _Stemmers(threading.local):
-    """One may not be shared between threads."""
+    """A stemmer for each thread, since one may not be shared."""
 
     def __init__(self) -> None:
         self.english = Stemmer.Stemmer("english")
@@ -31,7 +31,7 @@ def words(text: str) -> list[str]:
 
 
 def is_character(word: str) -> bool:
-    """Whether it is from a script that puts no spaces between words."""
+    """Whether the word is one character of a script that puts no spaces between words."""
     return bool(_IS_UNSPACED(word))
 
 

@@ -22,13 +22,14 @@ def snippet_of(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
     end = start + SNIPPET_LENGTH
     if end < len(text) and (space := text.rfind(" ", max(end - 20, spans[0][1]), end)) > 0:
         end = space
-    opening, shown = "…" * bool(start), list[Span]()
+    opening = "…" if start else ""
+    shown: list[Span] = []
     shift = len(opening) - start
     for left, right in ((left + shift, min(right, end) + shift) for left, right in spans if left < end):
         if shown and left < shown[-1][1]:
             left, right = shown[-1][0], max(shown.pop()[1], right)
         shown.append((left, right))
-    return opening + re.sub(r"\s", " ", text[start:end]) + "…" * (end < len(text)), shown
+    return opening + re.sub(r"\s", " ", text[start:end]) + ("…" if end < len(text) else ""), shown
 
 
 def mark_of(text: str) -> int:
@@ -36,7 +37,7 @@ def mark_of(text: str) -> int:
 
 
 def page_marks(text: str, spans: list[Span]) -> tuple[set[int], set[int]]:
-    """Marks of the sentences and numbers that matched, and of all of them.
+    """Hashes of the sentences and numbers that matched, and hashes of all of them.
 
     A sentence is taken without its numbers, since those outside a match are so often counters and clocks.
     """

@@ -52,7 +52,7 @@ class AllOf:
 class Near:
     first: "Expression"
     others: tuple[tuple[int, "Expression"], ...]
-    """Each with the most words that may lie between it and one of those before it."""
+    """The other operands, each with the most words that may lie between it and one of those before it."""
 
 
 Expression: TypeAlias = Phrase | Regex | AnyOf | AllOf | Near
@@ -71,7 +71,7 @@ class _Token(NamedTuple):
 
 
 def parse_term(text: str) -> Term:
-    """It is named after its first alias. Raises ValueError."""
+    """Parse a term, which is named after its first alias. Raises ValueError."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"a term may have up to {MAX_LENGTH:,} characters")
     text = text.strip()
@@ -135,7 +135,7 @@ def _distance(operator: str) -> int:
 
 @dataclass
 class _Parser:
-    """NEAR binds tightest, then AND and NOT, then OR."""
+    """Parses one alias. NEAR binds tightest, then AND and NOT, then OR."""
 
     tokens: deque[_Token]
 

@@ -16,7 +16,7 @@ Found = dict[str, list[Span]]
 """The name of each term that a text matches, in the order of the terms, with the places that made it match."""
 
 REGEX_SECONDS = 0.2
-"""For each 100,000 characters, or part of that."""
+"""A regex's time limit for each 100,000 characters, or part of that."""
 MAX_TIMEOUTS = 3
 
 _INSIDE_A_WORD = regex.compile(rf"(?<={LETTER}){LETTER}|[\u0300-\u036f\u3099\u309a]")
@@ -40,22 +40,22 @@ def _leaves(expression: Expression) -> Iterator[Phrase | Regex]:
 
 
 def _spellings(phrase: Phrase) -> set[str]:
-    """Some people put a space between Chinese and Latin, and some do not."""
+    """The phrase with and without a space between Chinese and Latin, since people write both."""
     return {phrase.folded, *(_BETWEEN_SCRIPTS.sub(gap, phrase.folded) for gap in ("", " "))}
 
 
 class Matcher:
     def __init__(self, terms: Iterable[Term]) -> None:
         self._terms = list(terms)
-        self._users: dict[Phrase | Regex, set[int]] = defaultdict(set)
+        self._terms_by_leaf: dict[Phrase | Regex, set[int]] = defaultdict(set)
         for number, term in enumerate(self._terms):
             for leaf in _leaves(term.expression):
-                self._users[leaf].add(number)
-        spelt = [(text, leaf) for leaf in self._users if isinstance(leaf, Phrase) for text in _spellings(leaf)]
+                self._terms_by_leaf[leaf].add(number)
+        spelt = [(text, leaf) for leaf in self._terms_by_leaf if isinstance(leaf, Phrase) for text in _spellings(leaf)]
         self._phrases = [phrase for _, phrase in spelt]
         # The most compact kind: with many terms, the time goes on misses of the CPU's cache.
         self._automaton = AhoCorasick([text for text, _ in spelt], implementation=Implementation.ContiguousNFA)
-        self._regexes = [leaf for leaf in self._users if isinstance(leaf, Regex)]
+        self._regexes = [leaf for leaf in self._terms_by_leaf if isinstance(leaf, Regex)]
         self.timeouts: dict[str, int] = {}
         """How often each regex ran out of time. After `MAX_TIMEOUTS` it is no longer tried."""
 
@@ -64,10 +64,10 @@ class Matcher:
         hits = self._hits(folded)
         if not hits:
             return {}
-        judge, found = _Judge(folded, hits), defaultdict[str, set[Span]](set)
-        for number in sorted({number for leaf in hits for number in self._users[leaf]}):
+        evaluator, found = _Evaluator(folded, hits), defaultdict[str, set[Span]](set)
+        for number in sorted({number for leaf in hits for number in self._terms_by_leaf[leaf]}):
             name, expression = self._terms[number]
-            if spans := judge.spans(expression):
+            if spans := evaluator.spans(expression):
                 found[name].update(spans)
         places = origins(text) if found else []
         return {name: sorted((places[a], places[b - 1] + 1) for a, b in spans) for name, spans in found.items()}
@@ -86,20 +86,19 @@ class Matcher:
         seconds = REGEX_SECONDS * (1 + len(folded) // 100_000)
         try:
             # The limit counts the whole process's CPU time, so other threads must wait.
-            return [
-                hit.span() for hit in pattern.compiled.finditer(folded, timeout=seconds, concurrent=False) if hit[0]
-            ]
+            hits = pattern.compiled.finditer(folded, timeout=seconds, concurrent=False)
+            return [hit.span() for hit in hits if hit[0]]
         except (TimeoutError, MemoryError):
             self.timeouts[pattern.source] = self.timeouts.get(pattern.source, 0) + 1
             return []
 
 
-class _Judge:
+class _Evaluator:
     def __init__(self, folded: str, hits: dict[Phrase | Regex, list[Span]]) -> None:
         self._folded, self._hits = folded, hits
 
     def spans(self, expression: Expression) -> list[Span]:
-        """Empty if the text does not match."""
+        """The places that make the text match the expression. Empty if it does not match."""
         match expression:
             case AnyOf(parts):
                 return [span for part in parts for span in self.spans(part)]
@@ -111,7 +110,7 @@ class _Judge:
                 spans = self.spans(first)
                 for distance, other in others:
                     theirs = self.spans(other)
-                    spans = list({*self._close(spans, theirs, distance), *self._close(theirs, spans, distance)})
+                    spans = list({*self._near(spans, theirs, distance), *self._near(theirs, spans, distance)})
                 return spans
             case _:
                 return self._hits.get(expression, [])
@@ -123,11 +122,10 @@ class _Judge:
     def _words_between(self, start: int, end: int) -> int:
         return bisect_left(self._word_starts, end) - bisect_left(self._word_starts, start)
 
-    def _close(self, spans: list[Span], others: list[Span], distance: int) -> Iterator[Span]:
+    def _near(self, spans: list[Span], others: list[Span], distance: int) -> Iterator[Span]:
         starts, ends = sorted(start for start, _ in others), sorted(end for _, end in others)
         for start, end in spans:
             after, before = bisect_left(starts, end), bisect_right(ends, start)
-            if (after < len(starts) and self._words_between(end, starts[after]) <= distance) or (
-                before and self._words_between(ends[before - 1], start) <= distance
-            ):
+            precedes_one = after < len(starts) and self._words_between(end, starts[after]) <= distance
+            if precedes_one or (before and self._words_between(ends[before - 1], start) <= distance):
                 yield start, end

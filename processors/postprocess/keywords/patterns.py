@@ -20,7 +20,7 @@ def _adapted(piece: regex.Match[str]) -> str:
 
 
 def _unrolled_size(source: str) -> int:
-    """The compiler writes out each repeat, and no time limit covers that."""
+    """The pattern's size with its repeats written out, as the compiler does. No time limit covers that."""
     sizes, last = [0], 0
     for piece in _PIECE.finditer(source):
         if piece[0] == "(":

@@ -8,10 +8,10 @@ from pydantic import AfterValidator, FilePath, model_validator
 from toecrawl.engine.order.order import ProcessorOrder
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.processors.extract.article import Article, find_article
+from toecrawl.processors.extract.article import Article
+from toecrawl.processors.extract.article.processor import article_of
 from toecrawl.processors.extract.posts import Post, Posts
 from toecrawl.processors.extract.posts.processor import ForumPosts
-from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.postprocess.keywords.excerpts import mark_of, page_marks, snippet_of
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS, Matcher, Span
@@ -104,14 +104,12 @@ class Keywords(Processor):
     def _article(self, curi: CrawlURI) -> Article:
         if Article in curi.results:
             return curi.results[Article]
-        if not curi.is_html:
-            return Article(None, curi.text, None, None, None)
-        now = datetime.fromtimestamp(curi.fetched_at, UTC)
-        return find_article(curi.dom, curi.url, now, blocks_of(curi))
+        return article_of(curi) if curi.is_html else Article(None, curi.text, None, None, None)
 
     def _change_of_post(self, post: Post, page_url: str) -> str | None:
-        """Its words are kept for each page, or a post that two pages show differently would be edited on every pass."""
-        key, page, words = f"post:{post.id}", mark_of(page_url), mark_of("".join(_own_words(post)))
+        """`new`, `edited` or None. A post's words are kept for each page, since two pages may show it differently."""
+        key = f"post:{post.id}"
+        page, words = mark_of(page_url), mark_of("".join(_own_words(post)))
         known = dict(self.state.get(key, []))
         if known.get(page) != words:
             others = [pair for pair in known.items() if pair[0] != page]
@@ -119,7 +117,7 @@ class Keywords(Processor):
         return None if words in known.values() else "edited" if known else "new"
 
     def _change_of_page(self, match: _Match, url: str) -> str | None:
-        """All its sentences are kept, so that an old one which matches a new term is not taken for an edit."""
+        """`new`, `edited` or None. All sentences are kept, so that an old one that matches a new term is no edit."""
         matched, present = page_marks(match.searched, match.spans)
         key = f"page:{url}"
         known = set(self.state.get(key, []))

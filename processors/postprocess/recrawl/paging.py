@@ -1,4 +1,4 @@
-"""The pages of one thread or list."""
+"""Pagination: finds and orders the pages of a *series*, which is one thread or list."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -17,24 +17,23 @@ _ORNAMENTS = " \t\r\n\u00a0.…«»‹›<>[]()|→←"
 
 
 def subject_of(url: str) -> str:
-    """What a thread's pages have in common. It is a guess: pages of different threads may share it."""
+    """A key that a series' pages have in common. It is a guess: pages of different threads may share it."""
     return f"{split_url(url)[0].partition('://')[2]} {thread_of(canonical_key(url))}"
 
 
 def page_order(url: str) -> tuple[int, list[int]]:
-    """Of the pages of one subject, a later one sorts higher. The first often has no number at all."""
+    """A sort key for the pages of one series, by the numbers in their URLs. The first often has none."""
     numbers = [int(digits) for digits in re.findall(r"[0-9]{1,18}", split_url(canonical_key(url))[1])]
     return len(numbers), numbers
 
 
 def other_pages(dom: HtmlElement, url: str, resolve: Callable[[str], str]) -> Iterator[str]:
     """Where the page's numbers and its Next and Last lead."""
-    subject = subject_of(url)
+    series = subject_of(url)
     for link in dom.iter("a", "link"):
         is_marked = link.get("rel", "").lower() in ("next", "prev", "last")
-        if is_marked or (
-            link.tag == "a" and len(link) < 4 and _LABEL.fullmatch(link.text_content().strip(_ORNAMENTS)[:30])
-        ):
+        is_short = link.tag == "a" and len(link) < 4
+        if is_marked or (is_short and _LABEL.fullmatch(link.text_content().strip(_ORNAMENTS)[:30])):
             target = resolve(link.get("href", ""))
-            if target and target != url and subject_of(target) == subject:
+            if target and target != url and subject_of(target) == series:
                 yield target

@@ -10,7 +10,7 @@ from xxhash import xxh3_64_intdigest
 from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.dates import find_date, without_dates
-from toecrawl.processors.postprocess.traps.families import NUMBER, Family, Kind, skeleton
+from toecrawl.processors.postprocess.traps.families import NUMBER, Family, TrapKind, skeleton
 from toecrawl.processors.postprocess.traps.ids import ID, carrier_of, id_in_place, mask_ids
 from toecrawl.processors.postprocess.traps.noise import without_noise
 
@@ -30,7 +30,7 @@ def digest(text: str) -> int:
 
 
 def _text(markup: str, family: Family) -> str:
-    """A line for each run of text. Scripts stay, since a page's content may be in one."""
+    """The page's text without echoes of its URL, a line for each run. Scripts stay, since content may be in one."""
     text = _TAG.sub("\n", markup)
     own_numbers = [number for number in family.numbers if family.leap and number in text]
     for echo in (family.target, family.target.partition("?")[0]):
@@ -48,10 +48,10 @@ def _is_page(link: Link) -> bool:
 
 
 def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
-    """The links that lead on through the family come out the same for each of its pages."""
+    """The page's links, in a form in which those that lead on through the family are the same on all its pages."""
     origin, stem = family.origin, family.stem
-    masked = stem if family.kind is Kind.CHANGING_IDS else mask_ids(family.target)[0]
-    carrier = carrier_of(masked) if ID in masked else ""
+    masked = stem if family.kind is TrapKind.CHANGING_IDS else mask_ids(family.target)[0]
+    slot = carrier_of(masked) if ID in masked else ""
     own_fields = set(family.target.partition("?")[2].split("&"))
     for link in links:
         url = link.url if _is_page(link) else _CACHE_BUSTER.sub("", link.url)
@@ -59,15 +59,15 @@ def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
         if family.leap:
             yield "" if skeleton(target) == skeleton(family.target) else url
             continue
-        if carrier and (carrier in target if carrier.endswith("=") else target.startswith(carrier) and _is_page(link)):
+        if slot and (slot in target if slot.endswith("=") else target.startswith(slot) and _is_page(link)):
             url = target = masked if id_in_place(target, masked, family.ids) else mask_ids(target)[0]
-        if family.kind is Kind.CALENDAR and _is_page(link) and find_date(target):
+        if family.kind is TrapKind.CALENDAR and _is_page(link) and find_date(target):
             yield without_dates(_DATE_NUMBER.sub("", url))
-        elif family.kind is Kind.PARAMETER_MIX:
+        elif family.kind is TrapKind.PARAMETER_MIX:
             if not target.startswith(stem):
                 path, _, query = url.partition("?")
                 yield " ".join([path, *(each for each in query.split("&") if each and each not in own_fields)])
-        elif family.kind is not Kind.ONE_BODY or not target.startswith(stem):
+        elif family.kind is not TrapKind.ONE_BODY or not target.startswith(stem):
             yield url
         elif not _is_page(link):
             yield url.rpartition("/")[2] if family.grows else url
@@ -77,7 +77,7 @@ def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
 
 def fingerprint(markup: str, links: Sequence[Link], family: Family) -> int:
     text = _text(markup, family)
-    words = (without_dates(text) if family.kind is Kind.CALENDAR else text).split()
+    words = (without_dates(text) if family.kind is TrapKind.CALENDAR else text).split()
     return digest(" ".join(words + sorted(set(_links(links, family)))))
 
 

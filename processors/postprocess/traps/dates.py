@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 DATE_PART = "\2"
-"""Stands for a month or day that comes before the year in a URL."""
+"""The placeholder for a month or day that comes before the year in a URL."""
 
 _YEAR = r"(?P<year>[12]\d{3})"
 _MONTH = r"(?:0?[1-9]|1[0-2])"
@@ -46,7 +46,7 @@ class Dated(NamedTuple):
     """The request target up to the year."""
     year: int
     is_sure: bool
-    """`/t/2031/5` may as well be the fifth page of a thread."""
+    """Whether it is surely a date: `/t/2031/5` may as well be the fifth page of a thread."""
 
 
 def find_date(target: str) -> Dated | None:
@@ -62,7 +62,7 @@ def find_date(target: str) -> Dated | None:
 
 
 def without_dates(text: str) -> str:
-    """Other numbers stay, as they may be the content, unless the page is a month's grid of days."""
+    """The text without dates. Other numbers stay, as they may be the content, except in a month's grid of days."""
     is_grid = set(map(int, _SMALL_NUMBER.findall(text))) >= _DAYS_OF_ANY_MONTH
     text = _IN_TEXT.sub("", text)
     return _SMALL_NUMBER.sub("", text) if is_grid else text

@@ -1,3 +1,6 @@
+"""The `traps` processor: samples pages, gathers evidence on their families, and retires the URLs of traps."""
+
+import logging
 import re
 from array import array
 from collections.abc import Iterator
@@ -13,18 +16,19 @@ from toecrawl.engine.status import Status
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
-from toecrawl.processors.postprocess.traps.evidence import Carrier, Evidence
-from toecrawl.processors.postprocess.traps.families import Family, Kind, family_of, skeleton
+from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot
+from toecrawl.processors.postprocess.traps.families import Family, TrapKind, family_of, skeleton
 from toecrawl.processors.postprocess.traps.ids import ID, carrier_of
 from toecrawl.processors.postprocess.traps.sampling import Sampler
 
-Record = TypeVar("Record", bound=msgspec.Struct)
-_FIRST_WAIT = {Kind.CHANGING_IDS: 3, Kind.PARAMETER_MIX: 8, Kind.ONE_BODY: 8}
+Stored = TypeVar("Stored", bound=msgspec.Struct)
+_FIRST_WAIT = {TrapKind.CHANGING_IDS: 3, TrapKind.PARAMETER_MIX: 8, TrapKind.ONE_BODY: 8}
 _REMEMBERED_PIECES = 10_000
 STATE_VERSION = 1
 _TRAP = "trap "
 _SUSPICION = "suspicion"
 _FRAMES = ("iframe/@src", "frame/@src")
+log = logging.getLogger(__name__)
 
 
 class Trap(msgspec.Struct, array_like=True):
@@ -39,8 +43,8 @@ class Trap(msgspec.Struct, array_like=True):
 class Traps(Processor):
     """Retires calendars, growing paths, changing ids, endless mixes of parameters and endless URLs with one body.
 
-    A trap is a family of URLs whose barren pages keep leading to more barren pages. Its URLs are logged as -4000,
-    but only those that a barren page led to: what a page with content links to is still fetched.
+    A trap is a family of URLs whose repetitive pages keep leading to more of them. Its URLs are logged as -4000,
+    but only those that a repetitive page led to: what a page with content links to is still fetched.
     """
 
     stage = Stage.POSTPROCESS
@@ -54,107 +58,112 @@ class Traps(Processor):
     async def open(self) -> None:
         self._sampler = Sampler()
         self._spared = [re.compile(pattern) for pattern in self.settings.spare]
-        self._is_suspicious = bool(self._read(_SUSPICION))
+        self._is_checking = bool(self._read(_SUSPICION))
 
     def should_process(self, curi: CrawlURI) -> bool:
         return bool(curi.redirect) or (curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large)
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.status != 200:
-            if self._read(_barren(curi.via)):  # a redirect adds nothing to the page that led to it
-                self._write(_barren(curi.url), True)
+            if self._read(_repetitive_key(curi.via)):  # a redirect adds nothing to the page that led to it
+                self._write(_repetitive_key(curi.url), True)
             return
         family = self._family(curi)
-        if family and self._deserves_a_look(curi, family):
-            self._look(curi, family)
+        if family and self._should_sample(curi, family):
+            self._sample(curi, family)
 
     def _family(self, curi: CrawlURI) -> Family | None:
         if self._spared and any(pattern.search(curi.url) for pattern in self._spared):
             return None
         return family_of(curi.url, curi.via, self.crawl.clock())
 
-    def _deserves_a_look(self, curi: CrawlURI, family: Family) -> bool:
-        if family.kind is Kind.CALENDAR:
+    def _should_sample(self, curi: CrawlURI, family: Family) -> bool:
+        if family.kind is TrapKind.CALENDAR:
             start = family.origin + re.split(f"[{ID}{DATE_PART}]", family.stem)[0]
             if not any(link.url.startswith(start) and link.url != curi.url for link in curi.links):
                 return False
             if years := self._load(family.key, Evidence).content_years:  # up to these, nothing is retired anyway
                 return family.year > years[1] if family.variant == "future" else family.year < years[0]
             return True
-        if family.kind is Kind.CHANGING_IDS and self._is_suspicious and self._carrier_is_idle(family):
+        if family.kind is TrapKind.CHANGING_IDS and self._is_checking and self._slot_is_irrelevant(family):
             return self._sampler.is_due(family.key, 0)
         return self._sampler.is_due(family.key, _FIRST_WAIT[family.kind])
 
-    def _look(self, curi: CrawlURI, family: Family) -> None:
+    def _sample(self, curi: CrawlURI, family: Family) -> None:
         evidence = self._load(family.key, Evidence)
-        if family.kind is Kind.PARAMETER_MIX:
-            is_novel, is_rich = self._judge_pieces(curi, family)
+        if family.kind is TrapKind.PARAMETER_MIX:
+            is_novel, is_rich = self._compare_pieces(curi, family)
         else:
             body = fingerprint(curi.text, _links_of(curi), family)
             is_novel = is_rich = evidence.is_new_body(body, family.year)
-            if family.kind is Kind.CHANGING_IDS and family.follows and evidence.novel and not family.leap:
-                self._judge_carrier(family, body, is_novel)
+            if family.kind is TrapKind.CHANGING_IDS and family.follows and evidence.novel and not family.leap:
+                self._update_slot(family, body, is_novel)
         self._sampler.looked(family.key, is_rich)
         if is_novel:
-            evidence.novel, evidence.run = evidence.novel + 1, 0
+            evidence.novel += 1
+            evidence.run = 0
         else:
             evidence.barren += 1
-            self._write(_barren(curi.url), True)
+            self._write(_repetitive_key(curi.url), True)
             # Only random numbers also leap backwards: the pages of a numbered tree lead to ever higher ones.
-            if family.follows and family.leap <= 0 and self._read(_barren(curi.via)):
-                if family.kind is not Kind.ONE_BODY or evidence.is_no_series(family, digest(skeleton(curi.url))):
+            if family.follows and family.leap <= 0 and self._read(_repetitive_key(curi.via)):
+                if family.kind is not TrapKind.ONE_BODY or evidence.is_no_series(family, digest(skeleton(curi.url))):
                     evidence.lengthen_run(family)
                 if evidence.is_trap(family, self.settings.patience):
-                    self._suspect()
+                    self._start_checking()
         self._write(family.key, evidence)
 
-    def _judge_pieces(self, curi: CrawlURI, family: Family) -> tuple[bool, bool]:
-        known = array("Q", self._read(key := f"pieces {family.key}") or b"")
+    def _compare_pieces(self, curi: CrawlURI, family: Family) -> tuple[bool, bool]:
+        key = f"pieces {family.key}"
+        known = array("Q", self._read(key) or b"")
         new, has_prose = new_pieces(curi.text, curi.links, family, set(known))
         if new:
             known.extend(new)
             self._write(key, known[-_REMEMBERED_PIECES:].tobytes())
         return bool(new), has_prose
 
-    def _judge_carrier(self, family: Family, body: int, is_novel: bool) -> None:
-        carrier = self._load(key := _carrier(family), Carrier)
+    def _update_slot(self, family: Family, body: int, is_novel: bool) -> None:
+        slot = self._load(_slot_key(family), IdSlot)
         if is_novel:
-            carrier.mattered()
+            slot.repeats //= 2
         else:
-            carrier.repeated(body)
-        self._write(key, carrier)
-        if carrier.is_idle(self.settings.patience):
-            self._suspect()
+            slot.repeated(body)
+        self._write(_slot_key(family), slot)
+        if slot.is_irrelevant(self.settings.patience):
+            self._start_checking()
 
-    def _carrier_is_idle(self, family: Family) -> bool:
-        return not family.leap and self._load(_carrier(family), Carrier).is_idle(self.settings.patience)
+    def _slot_is_irrelevant(self, family: Family) -> bool:
+        return not family.leap and self._load(_slot_key(family), IdSlot).is_irrelevant(self.settings.patience)
 
-    def _suspect(self) -> None:
-        """Until this is called in a pass, no URL needs checking before its fetch."""
+    def _start_checking(self) -> None:
+        """Start checking URLs before their fetch, which is not needed until a pass has found a trap."""
         if not self._read(_SUSPICION):
             self._write(_SUSPICION, True)
-        self._is_suspicious = True
+        self._is_checking = True
 
     def before_fetch(self, curi: CrawlURI) -> None:
         """Retire the URI if it belongs to a trap."""
-        if not self._is_suspicious or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
+        if not self._is_checking or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
             return
         evidence = self._load(family.key, Evidence)
         if evidence.run:
             self._sampler.suspect(family.key)
         if not evidence.barren or not self._is_trapped(curi, family, evidence):
             return
-        kind, pattern = evidence.kind(family), evidence.pattern(family, self.crawl.clock())
+        kind = evidence.kind(family)
+        pattern = evidence.pattern(family, self.crawl.clock())
         if re.search(pattern, curi.url):
             trap = self._load(_TRAP + pattern, Trap)
+            if not trap.retired:
+                log.debug("found a %s trap at %s: %s", kind, curi.url, pattern)
             self._write(_TRAP + pattern, Trap(str(kind), pattern, trap.example or curi.url, trap.retired + 1))
             curi.finish(Status.TRAP, f"{kind} {pattern}")
 
     def _is_trapped(self, curi: CrawlURI, family: Family, evidence: Evidence) -> bool:
-        if family.kind is Kind.CHANGING_IDS and evidence.novel == 1 and self._carrier_is_idle(family):
+        if family.kind is TrapKind.CHANGING_IDS and evidence.novel == 1 and self._slot_is_irrelevant(family):
             return True  # this very page has been fetched twice, and came out the same
         is_trap = evidence.is_trap(family, self.settings.patience)
-        return is_trap and family.follows and bool(self._read(_barren(curi.via)))
+        return is_trap and family.follows and bool(self._read(_repetitive_key(curi.via)))
 
     def report_lines(self) -> Iterator[ReportLine]:
         for key in self.state.keys_under(_TRAP):
@@ -165,11 +174,11 @@ class Traps(Processor):
                 yield ReportLine(f"{trap.retired} {trap.kind} {trap.pattern} {trap.example}", trap.retired, summary)
 
     def _read(self, key: str) -> Any:
-        """What an earlier pass wrote counts for nothing."""
+        """A value that this pass has stored, or None. What an earlier pass wrote does not count."""
         version, pass_number, value = self.state.get(key) or (0, 0, None)
         return value if (version, pass_number) == (STATE_VERSION, self.crawl.pass_number) else None
 
-    def _load(self, key: str, kind: type[Record]) -> Record:
+    def _load(self, key: str, kind: type[Stored]) -> Stored:
         return msgspec.convert(self._read(key) or [], kind)
 
     def _write(self, key: str, value: object) -> None:
@@ -177,15 +186,15 @@ class Traps(Processor):
 
 
 def _links_of(curi: CrawlURI) -> list[Link]:
-    """A frame within a frame leads on as a link does."""
+    """The page's links, in which a frame within a frame counts as a link."""
     if not curi.hops.endswith(Hop.EMBED):
         return curi.links
     return [Link(link.url) if link.context in _FRAMES else link for link in curi.links]
 
 
-def _barren(url: str) -> str:
+def _repetitive_key(url: str) -> str:
     return f"barren {digest(url):x}"
 
 
-def _carrier(family: Family) -> str:
+def _slot_key(family: Family) -> str:
     return f"carrier {family.origin} {carrier_of(family.stem)}"

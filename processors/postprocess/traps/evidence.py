@@ -5,22 +5,22 @@ import os
 import msgspec
 
 from toecrawl.processors.postprocess.traps.dates import years_pattern
-from toecrawl.processors.postprocess.traps.families import SUBJECT, Family, Kind, literally, this_year
+from toecrawl.processors.postprocess.traps.families import SUBJECT, Family, TrapKind, as_pattern, this_year
 from toecrawl.processors.postprocess.traps.ids import ID_PATTERN
 
 _REMEMBERED_BODIES = 6
 _REMEMBERED_SKELETONS = 32
 _DEEPER_THAN_ANY_SERIES = 9
-_PAGES_THAT_PROVE_A_CARRIER = 3
+_PAGES_THAT_PROVE_A_SLOT = 3
 
 
 class Evidence(msgspec.Struct, array_like=True):
-    """A page is barren if it has nothing that the family has not shown before."""
+    """What a family's sampled pages have shown. A page is repetitive if it has nothing that is new to the family."""
 
     novel: int = 0
-    barren: int = 0
+    barren: int = 0  # repetitive pages
     run: int = 0
-    """Barren pages that barren pages led to, since the last novel one."""
+    """Repetitive pages that repetitive pages led to, since the last novel one."""
     bodies: list[tuple[int, int]] = []
     """The latest fingerprints, each with the year of its URL until it is seen again."""
     content_years: list[int] = []
@@ -45,7 +45,7 @@ class Evidence(msgspec.Struct, array_like=True):
         return is_new
 
     def is_no_series(self, family: Family, skeleton: int) -> bool:
-        """A numbered series comes back to the same few skeletons, even if its pages link to pages of another."""
+        """Note a URL's skeleton, and say whether it rules out a numbered series, which keeps to a few skeletons."""
         is_new = skeleton not in self.skeletons
         self.skeletons = [*(each for each in self.skeletons if each != skeleton), skeleton][-_REMEMBERED_SKELETONS:]
         return is_new or family.target.count("/") >= _DEEPER_THAN_ANY_SERIES
@@ -61,59 +61,56 @@ class Evidence(msgspec.Struct, array_like=True):
         self.least_filters, self.least_depth = min(self.least_filters, family.filters), min(self.least_depth, depth)
         self.shortest, self.longest = min(self.shortest, len(target)), max(self.longest, len(target))
 
-    def kind(self, family: Family) -> Kind:
-        return Kind.GROWING_PATH if 2 * self.growing > self.run else family.kind
+    def kind(self, family: Family) -> TrapKind:
+        return TrapKind.GROWING_PATH if 2 * self.growing > self.run else family.kind
 
     def is_trap(self, family: Family, patience: int) -> bool:
-        """Where there has been real content, a barren stretch is more likely a gap in it."""
-        if family.kind is Kind.CALENDAR:
+        """Whether the run makes a trap. It must be longer where there has been content, since it may be only a gap."""
+        if family.kind is TrapKind.CALENDAR:
             has_content = bool(self._years_with_content())
             factor = (4 if has_content else 1) if family.variant == "future" else (20 if has_content else 4)
         else:
-            factor = 4 if self.novel > _REMEMBERED_BODIES and self.kind(family) is not Kind.GROWING_PATH else 1
+            factor = 4 if self.novel > _REMEMBERED_BODIES and self.kind(family) is not TrapKind.GROWING_PATH else 1
         return self.run >= patience * factor
 
     def _years_with_content(self) -> list[int]:
         return [*self.content_years, *(year for _, year in self.bodies if year)]
 
     def pattern(self, family: Family, now: float) -> str:
-        """For `scope.exclude`. Only URLs that match it are retired."""
+        """The trap's regular expression, for `scope.exclude`. Only URLs that match it are retired."""
         start = family.start_pattern
-        if family.kind is Kind.CALENDAR:
+        if family.kind is TrapKind.CALENDAR:
             years, present = self._years_with_content(), this_year(now)
             if family.variant == "future":
                 return start + years_pattern(max([present, *years]) + 1, 9999)
             return start + years_pattern(1000, min([present + 1, *years]) - 1)
-        if family.kind is Kind.CHANGING_IDS:
+        if family.kind is TrapKind.CHANGING_IDS:
             if self.run and len(family.ids) == 1 and "?" not in family.stem:  # short names in that folder are spared
                 start = start.replace(ID_PATTERN, f"{ID_PATTERN[:-1]}{{{self.shortest - len(family.stem) + 1},}}")
             return start + "$"
-        if family.kind is Kind.PARAMETER_MIX:
-            subject = "".join(f"(?=(?:.*&)?{literally(each)}(?:&|$))" for each in family.variant.split("&") if each)
+        if family.kind is TrapKind.PARAMETER_MIX:
+            subject = "".join(f"(?=(?:.*&)?{as_pattern(each)}(?:&|$))" for each in family.variant.split("&") if each)
             if not subject:
                 return f"{start}(?!(?:.*&)?{SUBJECT})(?:[^&]*&){{{self.least_filters - 1}}}"
             return f"{start}{subject}(?:[^&]*&){{{self.least_filters + family.variant.count('&')}}}"
         prefix = self.prefix[: max(map(self.prefix.rfind, "/?=")) + 1]
-        start = "^" + literally(family.origin + prefix)
-        if self.kind(family) is Kind.GROWING_PATH:
+        start = "^" + as_pattern(family.origin + prefix)
+        if self.kind(family) is TrapKind.GROWING_PATH:
             return f"{start}(?:[^/?]*/){{{self.least_depth - prefix.count('/')}}}"
         least = max(1, self.shortest - len(prefix))
         return f"{start}[^/]{{{least},{self.longest - 1}}}$" if prefix == "/" else f"{start}.{{{least}}}"
 
 
-class Carrier(msgspec.Struct, array_like=True):
-    """A place for ids on a site, such as `token=`. What makes no difference to some pages may make none to any."""
+class IdSlot(msgspec.Struct, array_like=True):
+    """A place for ids on a site, such as `token=`. An id that changes nothing on some pages may change none."""
 
     repeats: int = 0
     bodies: list[int] = []
 
     def repeated(self, fingerprint: int) -> None:
         self.repeats += 1
-        if fingerprint not in self.bodies and len(self.bodies) < _PAGES_THAT_PROVE_A_CARRIER:
+        if fingerprint not in self.bodies and len(self.bodies) < _PAGES_THAT_PROVE_A_SLOT:
             self.bodies.append(fingerprint)
 
-    def mattered(self) -> None:
-        self.repeats //= 2
-
-    def is_idle(self, patience: int) -> bool:
-        return self.repeats >= patience and len(self.bodies) == _PAGES_THAT_PROVE_A_CARRIER
+    def is_irrelevant(self, patience: int) -> bool:
+        return self.repeats >= patience and len(self.bodies) == _PAGES_THAT_PROVE_A_SLOT

@@ -7,16 +7,9 @@ from enum import StrEnum
 from functools import lru_cache
 
 from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.postprocess.traps import ids as url_ids
 from toecrawl.processors.postprocess.traps.dates import DATE_PART, find_date
-from toecrawl.processors.postprocess.traps.ids import (
-    ID,
-    ID_PATTERN,
-    STEP_OF_A_SERIES,
-    has_changed,
-    id_in_place,
-    is_the_time,
-    mask_ids,
-)
+from toecrawl.processors.postprocess.traps.ids import ID, ID_PATTERN, STEP_OF_A_SERIES
 
 SUBJECT = (
     r"(?i:\w*id|t|f|p|pg|q|page\w*|start|offset|topic|thread|post|forum|board|title|item|product|article|show\w+)="
@@ -31,7 +24,7 @@ _FILTERS_THAT_ARE_NO_SERIES = 4
 _SHORT = 500
 
 
-class Kind(StrEnum):
+class TrapKind(StrEnum):
     CALENDAR = "calendar"
     CHANGING_IDS = "changing-ids"
     PARAMETER_MIX = "parameter-mix"
@@ -43,24 +36,24 @@ class Kind(StrEnum):
 class Family:
     """A URL, seen as a member of its family. Growing paths belong to a ONE_BODY family."""
 
-    kind: Kind
+    kind: TrapKind
     origin: str
     target: str
     stem: str
     """What the members' targets have in common."""
     variant: str = ""
     follows: bool = True
-    """Whether it comes from its via as a trap's pages do. If not, it is neither evidence of a trap nor retired."""
+    """Whether the URL comes from its via as a trap's pages do. If not, it is neither evidence nor retired."""
     ids: list[str] = field(default_factory=list)
     numbers: list[str] = field(default_factory=list)
-    """Those of the ids that may be places in a series."""
+    """The ids that may be places in a series."""
     year: int = 0
     filters: int = 0
     grows: bool = False
     is_numbered: bool = False
-    """Whether it differs from its via only in numbers."""
+    """Whether the URL differs from its via only in numbers."""
     leap: int = 0
-    """By how much its one id, a plain number, is larger than its via's."""
+    """By how much the URL's one id, a plain number, is larger than its via's."""
 
     @property
     def key(self) -> str:
@@ -68,17 +61,17 @@ class Family:
 
     @property
     def start_pattern(self) -> str:
-        return "^" + literally(self.origin + self.stem)
+        return "^" + as_pattern(self.origin + self.stem)
 
 
-def literally(masked: str) -> str:
-    """As a regular expression without quotes or spaces, so that it can be pasted into a job file."""
+def as_pattern(masked: str) -> str:
+    """A masked URL as a regular expression without quotes or spaces, so that it can be pasted into a job file."""
     escaped = re.sub(r"[.^$*+?{}\[\]\\|()]", r"\\\g<0>", masked).replace("'", r"\x27")
     return escaped.replace(ID, ID_PATTERN).replace(DATE_PART, r"\w+")
 
 
 def skeleton(url: str) -> str:
-    """The same for all the pages of a numbered series."""
+    """The URL with every number made 0, which is the same for all the pages of a numbered series."""
     return _DIGITS.sub("0", url)
 
 
@@ -87,7 +80,7 @@ def this_year(now: float) -> int:
 
 
 def _far_number(origin: str, target: str, via_target: str) -> Family | None:
-    """A long number that is nowhere near its via's may have been drawn at random."""
+    """The family of a URL with a long number that is nowhere near its via's, and so may be drawn at random."""
     if not _LONG_NUMBER.search(target):
         return None
     pairs = zip(_DIGITS.finditer(target), _DIGITS.findall(via_target), strict=False)
@@ -98,12 +91,12 @@ def _far_number(origin: str, target: str, via_target: str) -> Family | None:
     if not _LONG_NUMBER.fullmatch(number[0]) or abs(leap := int(number[0]) - int(earlier[:20])) <= STEP_OF_A_SERIES:
         return None
     masked = target[: number.start()] + ID + target[number.end() :]
-    return Family(Kind.CHANGING_IDS, origin, target, masked, "far", ids=[number[0]], numbers=[number[0]], leap=leap)
+    return Family(TrapKind.CHANGING_IDS, origin, target, masked, "far", ids=[number[0]], numbers=[number[0]], leap=leap)
 
 
 def _read_via(via: str) -> tuple[str, str, str, list[str]]:
     target = split_url(via)[1] if via else ""
-    return skeleton(via), target, *mask_ids(target)
+    return skeleton(via), target, *url_ids.mask_ids(target)
 
 
 _recent_via = lru_cache(1024)(_read_via)
@@ -111,37 +104,31 @@ _recent_via = lru_cache(1024)(_read_via)
 
 def family_of(url: str, via: str, now: float) -> Family | None:
     origin, target = split_url(url)
-    masked, ids = mask_ids(target)
+    masked, ids = url_ids.mask_ids(target)
     if dated := find_date(masked):
         era = "future" if dated.year > this_year(now) else "past"
-        return Family(Kind.CALENDAR, origin, target, dated.before, era, ids=ids, year=dated.year, follows=dated.is_sure)
+        stem, year, is_sure = dated
+        return Family(TrapKind.CALENDAR, origin, target, stem, era, ids=ids, year=year, follows=is_sure)
     via_skeleton, via_target, masked_via, earlier = (_recent_via if len(via) < _SHORT else _read_via)(via)
     is_numbered = skeleton(url) == via_skeleton
-    if earlier and not ids and (ids := id_in_place(target, masked_via, earlier)):
+    if earlier and not ids and (ids := url_ids.id_in_place(target, masked_via, earlier)):
         masked = masked_via
     if ids:
-        earlier = earlier or id_in_place(via_target, masked, ids)
-        follows = bool(earlier) and any(has_changed(each, earlier, now) for each in ids)
+        earlier = earlier or url_ids.id_in_place(via_target, masked, ids)
+        follows = bool(earlier) and any(url_ids.has_changed(each, earlier, now) for each in ids)
         follows &= not is_numbered or any(each.removeprefix("0.").isdecimal() for each in ids)
-        numbers = [each for each in ids if each.isdecimal() and not is_the_time(each, now)]
-        return Family(Kind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids, numbers=numbers)
+        numbers = [each for each in ids if each.isdecimal() and not url_ids.is_the_time(each, now)]
+        return Family(TrapKind.CHANGING_IDS, origin, target, masked, follows=follows, ids=ids, numbers=numbers)
     path, mark, query = target.partition("?")
     if "&" in query:
         fields = query.split("&")
         subject = [each for each in fields if _is_subject(each)]
         if (filters := len(fields) - len(subject)) > 1:
             follows = not is_numbered or filters >= _FILTERS_THAT_ARE_NO_SERIES
-            variant = "&".join(sorted(set(subject)))
-            return Family(
-                Kind.PARAMETER_MIX,
-                origin,
-                target,
-                path + mark,
-                variant,
-                follows,
-                filters=filters,
-                is_numbered=is_numbered,
-            )
+            family = Family(TrapKind.PARAMETER_MIX, origin, target, path + mark, follows=follows, filters=filters)
+            family.variant = "&".join(sorted(set(subject)))
+            family.is_numbered = is_numbered
+            return family
     stem = path + mark if mark else path[: path.find("/", 1) + 1] or "/"
     if is_numbered:
         return _far_number(origin, target, via_target)
@@ -150,4 +137,4 @@ def family_of(url: str, via: str, now: float) -> Family | None:
     grows = not mark and url.count("/") > via.count("/") and url.startswith(via[: via.rindex("/") + 1])
     if not grows and NUMBER.search(target, len(stem)):
         return None
-    return Family(Kind.ONE_BODY, origin, target, stem, grows=grows)
+    return Family(TrapKind.ONE_BODY, origin, target, stem, grows=grows)

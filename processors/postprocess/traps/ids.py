@@ -3,7 +3,7 @@
 import re
 
 ID = "\1"
-"""Stands for an id in a masked URL."""
+"""The placeholder for an id in a masked URL."""
 ID_PATTERN = r"[^/?&;]+"
 
 _CANDIDATE = re.compile(r"(?<![\w%-])(?:0\.\d{6,}|[\w-]{8,})(?![\w%-])", re.ASCII)
@@ -55,7 +55,7 @@ def id_in_place(target: str, masked: str, ids: list[str]) -> list[str]:
 
 
 def carrier_of(masked: str) -> str:
-    """Where the last id stands: `token=` for a parameter, and otherwise the path up to it."""
+    """The slot of the last id: `token=` for a parameter, and otherwise the path up to the id."""
     before = masked[: masked.rindex(ID)]
     return re.split("[?&;]", before)[-1] if before.endswith("=") else before
 
@@ -65,7 +65,7 @@ def is_the_time(digits: str, now: float) -> bool:
 
 
 def has_changed(identifier: str, earlier: list[str], now: float) -> bool:
-    """Whether it is a new id, and not one of the earlier ones or the next number of a series."""
+    """Whether an id is new, and not one of the earlier ones or the next number of a series."""
     if identifier in earlier:
         return False
     if not identifier.isdecimal() or len(identifier) > _LONGEST or is_the_time(identifier, now):

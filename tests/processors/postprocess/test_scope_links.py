@@ -18,7 +18,7 @@ async def test_each_rule_turns_links_away_and_is_counted(serve, crawl):
     assert output.controller.statistics.rejected == dict.fromkeys(rules, 1)
 
 
-async def test_a_seed_that_moved_is_crawled_at_its_new_home_even_after_a_resume(serve, crawl):
+async def test_the_target_of_a_seeds_redirect_is_crawled_even_after_a_resume(serve, crawl):
     home = serve({"/": links("/a"), "/a": links("/b"), "/b": "x"}, host="www.h.test")
     old = serve({"/": redirect(home.url())}, host="h.test")
     await crawl(old.url(), limits={"max_documents": 2})
@@ -26,7 +26,7 @@ async def test_a_seed_that_moved_is_crawled_at_its_new_home_even_after_a_resume(
     assert home.pages == ["/", "/a", "/b"]
 
 
-async def test_a_seed_that_redirects_within_its_home_leaves_no_state(serve, opened):
+async def test_a_seed_that_redirects_within_its_prefix_leaves_no_state(serve, opened):
     moved = serve({"/": redirect(serve({"/": "x"}, host="www.h.test").url())}, host="h.test")
     stayed = serve({"/": redirect("/index.html"), "/index.html": "x"}, host="s.test")
     controller, rows = opened([moved.url(), stayed.url()]), []

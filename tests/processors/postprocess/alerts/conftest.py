@@ -6,7 +6,7 @@ from support.alerting import MENTIONS, alerts_of, board
 from support.crawling import loopback_resolver, order
 from support.site import text
 from toecrawl import CrawlError, open_crawl
-from toecrawl.processors.postprocess.alerts import sender as courier
+from toecrawl.processors.postprocess.alerts import sender
 
 
 class Watch:
@@ -34,5 +34,5 @@ class Watch:
 
 @pytest.fixture
 def watch(serve, tmp_path, monkeypatch):
-    monkeypatch.setattr(courier, "_FIRST_RETRY", 0.02)
+    monkeypatch.setattr(sender, "_FIRST_RETRY", 0.02)
     return Watch(serve, tmp_path / "out")

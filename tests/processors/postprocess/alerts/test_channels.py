@@ -17,7 +17,7 @@ from support.crawling import toecrawl, write_job
 from support.site import text
 from toecrawl import JobError, open_crawl
 from toecrawl.engine.order.alerts import AlertOrder
-from toecrawl.processors.postprocess.alerts import smtp as mail
+from toecrawl.processors.postprocess.alerts import smtp
 from toecrawl.processors.postprocess.alerts.alert import of_match
 from toecrawl.processors.postprocess.alerts.channel import NotDelivered
 from toecrawl.processors.postprocess.alerts.format import Digest
@@ -116,7 +116,7 @@ async def test_a_refusal_is_noticed_even_within_a_200(serve, use, answer, reason
 def test_the_rate_limit_outlasts_a_run(tmp_path):
     (tmp_path / "state").mkdir()
     Outbox(tmp_path).prepare(["a", "b"], 1)
-    assert [Outbox(tmp_path).take_turn(name, 2) > 0 for name in "aaab"] == [False, False, True, False]
+    assert [Outbox(tmp_path).reserve_request(name, 2) > 0 for name in "aaab"] == [False, False, True, False]
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
@@ -147,7 +147,7 @@ async def test_mail_logs_in_over_tls_and_takes_no_header_from_a_post(scheme, tmp
 
 
 async def test_a_password_goes_to_no_other_machine_without_tls(monkeypatch):
-    monkeypatch.setattr(mail, "_THIS_MACHINE", ())
+    monkeypatch.setattr(smtp, "_THIS_MACHINE", ())
     with MailServer(auth_require_tls=False) as server, pytest.raises(NotDelivered, match="STARTTLS"):
         made = channel("email", f"smtp://127.0.0.1:{server.port}", to="a@b.test", user="me", password="${SECRET}")
         await made.send(Digest("job", [match()]))

@@ -7,8 +7,7 @@ from support.crawling import loopback_resolver, order, toecrawl
 from support.site import links
 from toecrawl import open_crawl
 from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record
-from toecrawl.processors.postprocess.focus.page_rank import DAMPING, page_rank
-from toecrawl.processors.postprocess.focus.ranking import rank_crawl
+from toecrawl.processors.postprocess.focus.ranking import DAMPING, page_rank, rank_crawl
 
 HUB = {"/": links("/a", "/b", "/c", "/hub"), "/hub": links("/"), "*": links("/hub")}
 

@@ -10,7 +10,7 @@ from support.site import in_turn, redirect, reply
 from toecrawl.engine.web.dom import parse_page
 from toecrawl.processors.extract.text.blocks import segment
 from toecrawl.processors.postprocess.focus.examples import learn_terms, read_example
-from toecrawl.processors.postprocess.focus.relevance import kinship, link_signs
+from toecrawl.processors.postprocess.focus.relevance import link_signals, path_similarity
 from toecrawl.processors.postprocess.focus.topic import Topic
 
 FILLER = "The harbour was quiet that morning, and the boats lay still on the mud. " * 5
@@ -55,17 +55,25 @@ def test_urls():
     )
     assert topic.of_a_url("http://camera.test/") == 0
     parent = "http://a.test/lenses/zoom/1.html"
-    assert kinship(parent, "http://a.test/lenses/zoom/2.html") > kinship(parent, "http://a.test/lenses/") > 0
-    assert kinship(parent, "http://a.test/jobs/") == kinship(parent, "http://b.test/lenses/zoom/1.html") == 0
+    assert (
+        path_similarity(parent, "http://a.test/lenses/zoom/2.html")
+        > path_similarity(parent, "http://a.test/lenses/")
+        > 0
+    )
+    assert (
+        path_similarity(parent, "http://a.test/jobs/")
+        == path_similarity(parent, "http://b.test/lenses/zoom/1.html")
+        == 0
+    )
 
 
 def test_a_link_is_judged_by_its_block_and_by_what_it_stands_under():
     markup = f"""<h2>Cameras</h2><p><a href=under>one</a></p><h2>Other</h2>
     <ul><li>Cameras<ul><li><a href=nested>two</a></ul><li><a href=after>three</a></ul>
     <p>{FILLER} Of the camera there is <a href=prose>more</a>.</p><p><a href=image><img alt=camera></a></p>"""
-    signs = dict(link_signs(Topic({"camera": 1}), segment(parse_page(markup.encode(), "")[0])))
-    assert [name for name, each in signs.items() if each.section] == ["under", "nested"]
-    assert signs["prose"].block > 0.5 and signs["image"].anchor > 0.5 and not signs["after"].block
+    signals = dict(link_signals(Topic({"camera": 1}), segment(parse_page(markup.encode(), "")[0])))
+    assert [name for name, each in signals.items() if each.section] == ["under", "nested"]
+    assert signals["prose"].block > 0.5 and signals["image"].anchor > 0.5 and not signals["after"].block
 
 
 async def test_the_best_goes_first_and_moves_up(serve, crawl):
