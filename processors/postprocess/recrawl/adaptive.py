@@ -108,7 +108,7 @@ class Adaptive(Processor):
     def _note_row_layouts(self, host: str, entries: dict[str, Entry]) -> None:
         if len(entries) >= _HUB_ENTRIES:
             known = self.state.get(f"rows {host}", [])
-            if new := {entry.build for entry in entries.values()} - {0, *known}:
+            if new := {entry.layout for entry in entries.values()} - {0, *known}:
                 self.state[f"rows {host}"] = [*known, *sorted(new)][-_LAYOUTS_A_HOST:]
 
     def _note_first_page(self, own: str, entries: dict[str, Entry]) -> None:

@@ -34,28 +34,28 @@ _PROFILE = re.compile(r"member|profile|space[-.]|[?&;]uid=|/u(?:sers?)?/|showuse
 @dataclass(slots=True)
 class Entry:
     urls: list[str]
-    """Those of the row that share one subject."""
+    """The row's URLs that belong to one series."""
     title: str
-    """The longest of their anchors."""
+    """The longest anchor text of those URLs."""
     signature: int
-    """It changes with a reply, but not with a view or the passing of time."""
+    """A hash of the row that changes with a reply, but not with a view or the passing of time."""
     active_at: float
     """The latest time that a date such as "5 minutes ago" or a bare day can mean, or 0."""
     counts_replies: bool
-    build: int = 0
-    """By this a row is known where it has no sibling, as on a list's last page."""
+    layout: int = 0
+    """A hash of the row's markup, by which it is known where it has no sibling, as on a list's last page."""
 
 
 def _shape(element: HtmlElement) -> tuple[object, ...]:
     return element.tag, *((child.tag, (child.get("class") or "").partition(" ")[0]) for child in element[:8])
 
 
-def _build(element: HtmlElement) -> int:
+def _layout(element: HtmlElement) -> int:
     name = (element.get("class") or "").partition(" ")[0]
     return xxhash.xxh32_intdigest(ascii((name, _shape(element))).encode()) if name else 0
 
 
-def _rows(dom: HtmlElement, builds: Collection[int]) -> Iterator[HtmlElement]:
+def _rows(dom: HtmlElement, layouts: Collection[int]) -> Iterator[HtmlElement]:
     """The outermost small elements that are built like a sibling, or are a table's row or a list's entry."""
     parents = [dom]
     while parents:
@@ -63,7 +63,7 @@ def _rows(dom: HtmlElement, builds: Collection[int]) -> Iterator[HtmlElement]:
         shapes = Counter(_shape(child) for child in children if child.tag in _ROWS)
         for child in children:
             is_like_a_row = child.tag in _ROWS and (
-                child.tag in ("tr", "li") or shapes[_shape(child)] > 1 or _build(child) in builds
+                child.tag in ("tr", "li") or shapes[_shape(child)] > 1 or _layout(child) in layouts
             )
             if is_like_a_row and _is_one_row(child):
                 yield child
@@ -103,7 +103,7 @@ def _meaning(labels: Iterator[str]) -> str:
 
 
 def _without_views(counts: list[tuple[str, str]], words: str) -> list[str]:
-    """Each has its meaning. Where that settles nothing, a thread has more views than replies."""
+    """A row's counts without its views. Where their labels settle nothing, a thread has more views than replies."""
     meanings = [meaning for _, meaning in counts]
     if meanings.count("views") == 1:
         return [number for number, meaning in counts if meaning != "views"]
@@ -160,35 +160,35 @@ def _joined(rows: list[Entry]) -> Entry:
         reduce(xor, {row.signature for row in rows}),
         max(row.active_at for row in rows),
         any(row.counts_replies for row in rows),
-        rows[0].build,
+        rows[0].layout,
     )
 
 
 def find_entries(
-    dom: HtmlElement, resolve: Callable[[str], str], now: datetime, builds: Collection[int] = ()
+    dom: HtmlElement, resolve: Callable[[str], str], now: datetime, layouts: Collection[int] = ()
 ) -> dict[str, Entry]:
-    """By subject. One that several rows link to, such as their category, has none, unless it is the title of each.
+    """The page's entries, by series. A series that several rows link to has none, unless it is the title of each.
 
-    That is so of a thread that is also among the latest posts, beside the list.
+    So a category has none, but a thread has one even if it is also among the latest posts, beside the list.
     """
     entries, asides = dict[str, list[Entry]](), set[str]()
-    for row in _rows(dom, builds):
-        subjects: dict[str, list[tuple[str, str]]] = {}
+    for row in _rows(dom, layouts):
+        by_series: dict[str, list[tuple[str, str]]] = {}
         for link in row.iter("a"):
             if (url := resolve(link.get("href", ""))) and not _PROFILE.search(split_url(url)[1]):
-                subjects.setdefault(subject_of(url), []).append((url, link.text_content().strip()[:40]))
-        if subjects and (activity := _activity(row, now)):
-            titles = {subject: max((text for _, text in links), key=len) for subject, links in subjects.items()}
+                by_series.setdefault(subject_of(url), []).append((url, link.text_content().strip()[:40]))
+        if by_series and (activity := _activity(row, now)):
+            titles = {series: max((text for _, text in links), key=len) for series, links in by_series.items()}
             longest = max(map(len, titles.values()))
-            asides.update(subject for subject, title in titles.items() if len(title) < longest)
-            for subject, links in subjects.items():
-                entries.setdefault(subject, []).append(
-                    Entry([url for url, _ in links], titles[subject], *activity, _build(row))
+            asides.update(series for series, title in titles.items() if len(title) < longest)
+            for series, links in by_series.items():
+                entries.setdefault(series, []).append(
+                    Entry([url for url, _ in links], titles[series], *activity, _layout(row))
                 )
     return {
-        subject: _joined(rows)
-        for subject, rows in entries.items()
-        if len(rows) == 1 or (len(rows) <= _ROWS_A_THREAD and subject not in asides and _share_a_title(rows))
+        series: _joined(rows)
+        for series, rows in entries.items()
+        if len(rows) == 1 or (len(rows) <= _ROWS_A_THREAD and series not in asides and _share_a_title(rows))
     }
 
 
