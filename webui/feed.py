@@ -17,7 +17,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.postprocess.alerts import format as wording
 from toecrawl.processors.postprocess.alerts.alert import Alert, timestamp
-from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.security import FEED_ROUTE
@@ -61,7 +61,7 @@ async def feed(request: web.Request) -> web.Response:
         raise Refusal(409, "the job file has an error") from None
     if not feeds:
         raise Refusal(404, "this job has no feed any more")
-    outbox, changes = Outbox(manager.folder(name)), any(order.changes for order in feeds)
+    outbox, changes = AlertOutbox(manager.folder(name)), any(order.changes for order in feeds)
     try:
         alerts = await asyncio.to_thread(outbox.latest, _ENTRIES, changes)
     except sqlite3.Error as error:

@@ -73,9 +73,9 @@ def check_cookie_files(loader: PluginLoader) -> None:
 
 def with_logout_rule(scope: Scope, order: CrawlOrder) -> Scope:
     if order.credentials or any(_secret_headers(order)):
-        from toecrawl.processors.fetch.login.logout_rule import Logout  # most jobs have no use for it
+        from toecrawl.processors.fetch.login.logout_rule import LogoutRule  # most jobs have no use for it
 
-        Logout.within(scope, order)
+        LogoutRule.within(scope, order)
     return scope
 
 

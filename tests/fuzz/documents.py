@@ -21,7 +21,7 @@ from toecrawl.processors.extract.parsers.javascript import guesses, looks_like_a
 from toecrawl.processors.extract.parsers.sitemap import find_listed_links
 from toecrawl.processors.extract.parsers.xml_scanner import scan, unescape
 from toecrawl.processors.postprocess.traps.dates import find_date, without_dates
-from toecrawl.processors.postprocess.traps.ids import ID, carrier_of, has_changed, mask_ids
+from toecrawl.processors.postprocess.traps.ids import ID, has_changed, mask_ids, slot_of
 
 PAGE = "http://a.example/b/c"
 _CHARSETS = ["utf-8", "utf-16be", "gbk", "big5", "shift_jis", "euc-jp", "euc-kr", "iso-2022-jp", "latin1", "koi8-r"]
@@ -176,5 +176,5 @@ def dates_and_ids(data):
     masked, ids = mask_ids(path)
     assert masked.count(ID) == len(ids) and len(masked) + sum(map(len, ids)) - len(ids) == len(path)
     if ids:
-        assert carrier_of(masked) in masked
+        assert slot_of(masked) in masked
         assert not has_changed(ids[0], ids, 0) and has_changed(ids[0], [], 0)

@@ -19,7 +19,7 @@ from toecrawl.processors.fetch.login.file_session import FileSession
 from toecrawl.processors.fetch.login.form_session import FormSession
 from toecrawl.processors.fetch.login.hold import Hold
 from toecrawl.processors.fetch.login.http_auth import HttpAuth
-from toecrawl.processors.fetch.login.logout_rule import Logout
+from toecrawl.processors.fetch.login.logout_rule import LogoutRule
 from toecrawl.processors.fetch.login.masking import Secrets, cookie_pairs, without_masked_fields
 from toecrawl.processors.fetch.login.session import Session
 from toecrawl.processors.fetch.login.signs import UnmaskedPage
@@ -44,7 +44,7 @@ class Logins:
         self.authenticated_jars = Jars(http.state, "earned ")
         """Cookies that were set in answer to a password or a secret header. They go only where that goes."""
         self.secrets = Secrets()
-        self.logout = Logout.within(crawl.scope, crawl.order)
+        self.logout = LogoutRule.within(crawl.scope, crawl.order)
         self._state = http.state
         self._saved: dict[str, Any] = {}
         self._logins: dict[str, HttpAuth | Session] = {}

@@ -17,7 +17,7 @@ def has_secret(headers: dict[str, str]) -> bool:
     return any(is_secret_header(name, value) for name, value in headers.items())
 
 
-class Logout(ScopeRule):
+class LogoutRule(ScopeRule):
     name = "logout"
 
     def __init__(self, order: CrawlOrder, scope: Scope) -> None:
@@ -26,7 +26,7 @@ class Logout(ScopeRule):
         self._labelled: LruCache[bool] = LruCache(_REMEMBERED)
 
     @classmethod
-    def within(cls, scope: Scope, order: CrawlOrder) -> "Logout":
+    def within(cls, scope: Scope, order: CrawlOrder) -> "LogoutRule":
         """The scope's logout rule, which is added if it has none."""
         for rule in scope.added_rules:
             if isinstance(rule, cls):

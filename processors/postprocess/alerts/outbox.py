@@ -38,7 +38,7 @@ class Backlog:
     has_trouble: bool
 
 
-class Outbox:
+class AlertOutbox:
     """The database. Its methods wait for the disk, may be called from any thread, and raise sqlite3.Error."""
 
     def __init__(self, crawl_folder: Path) -> None:

@@ -16,7 +16,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import Baseline
 from toecrawl.processors.postprocess.alerts.health import PassHealth
-from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender, channels
 
 _TICK = 0.5
@@ -41,7 +41,7 @@ class Alerts(Processor):
         crawl = self.crawl
         self._pass_number = crawl.statistics.pass_number
         self._baseline = msgspec.convert(self.state.setdefault("baseline", {"began": time.time()}), Baseline)
-        self._outbox = Outbox(crawl.folder)
+        self._outbox = AlertOutbox(crawl.folder)
         self._enqueued_ids: set[str] = set()
         senders = (AlertSender(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
         self._senders = {sender.key: sender for sender in senders}

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.processors.postprocess.alerts.alert import stable_id
 from toecrawl.processors.postprocess.alerts.channel import Channel, NotDelivered
-from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.processors.postprocess.alerts.smtp import EmailChannel
 from toecrawl.processors.postprocess.alerts.webhooks import DingTalk, Feishu, Slack, Webhook, WeCom
 
@@ -39,7 +39,7 @@ def channels(orders: Sequence[AlertOrder]) -> Iterator[tuple[str, Channel]]:
 
 
 class AlertSender:
-    def __init__(self, name: str, channel: Channel, outbox: Outbox, job: str) -> None:
+    def __init__(self, name: str, channel: Channel, outbox: AlertOutbox, job: str) -> None:
         self.name, self.channel = name, channel
         self.key = stable_id(channel.order.use, channel.order.url, channel.order.to)
         self.failure = ""

@@ -16,8 +16,8 @@ from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.dates import parse_date
 from toecrawl.processors.postprocess.changes.reading import PageContent
 from toecrawl.processors.postprocess.recrawl.change_rates import ChangeRate, ChangeRates
-from toecrawl.processors.postprocess.recrawl.entries import Entry, find_entries
-from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_order, subject_of
+from toecrawl.processors.postprocess.recrawl.entries import IndexEntry, find_entries
+from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_order, series_of
 
 _LISTS_A_SERIES, _LAYOUTS_A_HOST = 8, 32
 _HUB_ENTRIES, _HUB_HOPS = 3, 2
@@ -47,13 +47,15 @@ def _list_id(series: str) -> str:
     return xxhash.xxh32_hexdigest(series.encode())
 
 
-def _read(curi: CrawlURI, now: datetime, layouts: list[int], may_be_a_list: bool) -> tuple[set[str], dict[str, Entry]]:
+def _read(
+    curi: CrawlURI, now: datetime, layouts: list[int], may_be_a_list: bool
+) -> tuple[set[str], dict[str, IndexEntry]]:
     resolve = resolver_of(curi)
     has_posts = bool(curi.results.get(Posts))
     entries = find_entries(curi.dom, resolve, now, layouts) if may_be_a_list or not has_posts else {}
     if has_posts and sum(entry.counts_replies for entry in entries.values()) < _HUB_ENTRIES:
         entries = {}
-    entries.pop(subject_of(curi.url), None)
+    entries.pop(series_of(curi.url), None)
     return set(other_pages(curi.dom, curi.url, resolve)), entries
 
 
@@ -77,8 +79,8 @@ class Adaptive(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         now = datetime.fromtimestamp(curi.fetched_at, UTC)
-        own = subject_of(curi.url)
-        pages, entries = set[str](), dict[str, Entry]()
+        own = series_of(curi.url)
+        pages, entries = set[str](), dict[str, IndexEntry]()
         if curi.status == 200 and curi.is_html:
             # The rows of a list may have been taken for posts.
             may_be_a_list = f"front {own}" in self.state or (_is_near_a_seed(curi) and f"entry {own}" not in self.state)
@@ -105,13 +107,13 @@ class Adaptive(Processor):
         self._note_fetch(curi, own, now, entries, bool(changed), is_first)
         await self._choose_links(curi, pages, known_threads)
 
-    def _note_row_layouts(self, host: str, entries: dict[str, Entry]) -> None:
+    def _note_row_layouts(self, host: str, entries: dict[str, IndexEntry]) -> None:
         if len(entries) >= _HUB_ENTRIES:
             known = self.state.get(f"rows {host}", [])
             if new := {entry.layout for entry in entries.values()} - {0, *known}:
                 self.state[f"rows {host}"] = [*known, *sorted(new)][-_LAYOUTS_A_HOST:]
 
-    def _note_first_page(self, own: str, entries: dict[str, Entry]) -> None:
+    def _note_first_page(self, own: str, entries: dict[str, IndexEntry]) -> None:
         """Learns whether a reply brings a thread to the first page of this list."""
         before = self.state.get(f"front {own}", entries)
         for series in entries.keys() - before:
@@ -120,12 +122,12 @@ class Adaptive(Processor):
                 self.state[f"bumps {own}"] = True
         self.state[f"front {own}"] = list(entries)
 
-    def _is_known(self, series: str, entry: Entry) -> bool:
+    def _is_known(self, series: str, entry: IndexEntry) -> bool:
         """Whether the entry is of a thread that was read before. Its title tells it from others of the same series."""
         has_posts = self.state.get(f"last {series}", _NO_LAST)[1]
         return bool(has_posts) and self.state.get(f"entry {series}", _NO_ENTRY)[2] == entry.title
 
-    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: Entry) -> bool:
+    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: IndexEntry) -> bool:
         """Whether the entry has changed. If so, mark its thread's last page as changed, or else its target."""
         list_id = _list_id(own)
         signatures, counts_replies, _ = self.state.get(f"entry {series}", _NO_ENTRY)
@@ -157,7 +159,7 @@ class Adaptive(Processor):
                 self.state[f"last {own}"] = new
 
     def _note_fetch(
-        self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, Entry], has_news: bool, is_first: bool
+        self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, IndexEntry], has_news: bool, is_first: bool
     ) -> None:
         old, content = self._rates.of(curi.url), curi.results.get(PageContent)
         if len(entries) >= _HUB_ENTRIES and old:
@@ -182,7 +184,7 @@ class Adaptive(Processor):
         rate.is_hub = is_hub or ListedDates in curi.results
         self._rates.fetched(curi.url, rate, is_page=curi.is_html or not curi.hops.endswith(Hop.EMBED))
 
-    def _lists_threads(self, entries: dict[str, Entry]) -> bool:
+    def _lists_threads(self, entries: dict[str, IndexEntry]) -> bool:
         have_posts = (self.state.get(f"last {series}", _NO_LAST)[1] for series in entries)
         return any(entry.counts_replies for entry in entries.values()) or any(have_posts)
 

@@ -16,7 +16,7 @@ from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.text.dates import find_date
 from toecrawl.processors.postprocess.changes.content import column_heading
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
-from toecrawl.processors.postprocess.recrawl.paging import subject_of
+from toecrawl.processors.postprocess.recrawl.paging import series_of
 
 _ROWS = frozenset({"tr", "li", "tbody", "div", "article", "section", "dl", "ul", "p"})
 _MAX_ELEMENTS, _MAX_CHARACTERS = 150, 800
@@ -32,7 +32,7 @@ _PROFILE = re.compile(r"member|profile|space[-.]|[?&;]uid=|/u(?:sers?)?/|showuse
 
 
 @dataclass(slots=True)
-class Entry:
+class IndexEntry:
     urls: list[str]
     """The row's URLs that belong to one series."""
     title: str
@@ -153,8 +153,8 @@ def _activity(row: HtmlElement, now: datetime) -> tuple[int, float, bool] | None
     return signature, active_at if counts_replies else max(active_at, day_ends), counts_replies
 
 
-def _joined(rows: list[Entry]) -> Entry:
-    return Entry(
+def _joined(rows: list[IndexEntry]) -> IndexEntry:
+    return IndexEntry(
         [url for row in rows for url in row.urls],
         max((row.title for row in rows), key=len),
         reduce(xor, {row.signature for row in rows}),
@@ -166,24 +166,24 @@ def _joined(rows: list[Entry]) -> Entry:
 
 def find_entries(
     dom: HtmlElement, resolve: Callable[[str], str], now: datetime, layouts: Collection[int] = ()
-) -> dict[str, Entry]:
+) -> dict[str, IndexEntry]:
     """The page's entries, by series. A series that several rows link to has none, unless it is the title of each.
 
     So a category has none, but a thread has one even if it is also among the latest posts, beside the list.
     """
-    entries, asides = dict[str, list[Entry]](), set[str]()
+    entries, asides = dict[str, list[IndexEntry]](), set[str]()
     for row in _rows(dom, layouts):
         by_series: dict[str, list[tuple[str, str]]] = {}
         for link in row.iter("a"):
             if (url := resolve(link.get("href", ""))) and not _PROFILE.search(split_url(url)[1]):
-                by_series.setdefault(subject_of(url), []).append((url, link.text_content().strip()[:40]))
+                by_series.setdefault(series_of(url), []).append((url, link.text_content().strip()[:40]))
         if by_series and (activity := _activity(row, now)):
             titles = {series: max((text for _, text in links), key=len) for series, links in by_series.items()}
             longest = max(map(len, titles.values()))
             asides.update(series for series, title in titles.items() if len(title) < longest)
             for series, links in by_series.items():
                 entries.setdefault(series, []).append(
-                    Entry([url for url, _ in links], titles[series], *activity, _layout(row))
+                    IndexEntry([url for url, _ in links], titles[series], *activity, _layout(row))
                 )
     return {
         series: _joined(rows)
@@ -192,6 +192,6 @@ def find_entries(
     }
 
 
-def _share_a_title(rows: list[Entry]) -> bool:
+def _share_a_title(rows: list[IndexEntry]) -> bool:
     longest = max((row.title for row in rows), key=len)
     return all(longest.startswith(row.title.rstrip(".… ")) for row in rows)

@@ -16,7 +16,7 @@ _LABEL = re.compile(
 _ORNAMENTS = " \t\r\n\u00a0.…«»‹›<>[]()|→←"
 
 
-def subject_of(url: str) -> str:
+def series_of(url: str) -> str:
     """A key that a series' pages have in common. It is a guess: pages of different threads may share it."""
     return f"{split_url(url)[0].partition('://')[2]} {thread_of(canonical_key(url))}"
 
@@ -29,11 +29,11 @@ def page_order(url: str) -> tuple[int, list[int]]:
 
 def other_pages(dom: HtmlElement, url: str, resolve: Callable[[str], str]) -> Iterator[str]:
     """Where the page's numbers and its Next and Last lead."""
-    series = subject_of(url)
+    series = series_of(url)
     for link in dom.iter("a", "link"):
         is_marked = link.get("rel", "").lower() in ("next", "prev", "last")
         is_short = link.tag == "a" and len(link) < 4
         if is_marked or (is_short and _LABEL.fullmatch(link.text_content().strip(_ORNAMENTS)[:30])):
             target = resolve(link.get("href", ""))
-            if target and target != url and subject_of(target) == series:
+            if target and target != url and series_of(target) == series:
                 yield target

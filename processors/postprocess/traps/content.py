@@ -11,7 +11,7 @@ from toecrawl.engine.link import Hop, Link
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.dates import find_date, without_dates
 from toecrawl.processors.postprocess.traps.families import NUMBER, Family, TrapKind, skeleton
-from toecrawl.processors.postprocess.traps.ids import ID, carrier_of, id_in_place, mask_ids
+from toecrawl.processors.postprocess.traps.ids import ID, id_in_place, mask_ids, slot_of
 from toecrawl.processors.postprocess.traps.noise import without_noise
 
 _TAG = re.compile(r"<[^<>]*>")
@@ -51,7 +51,7 @@ def _links(links: Sequence[Link], family: Family) -> Iterator[str]:
     """The page's links, in a form in which those that lead on through the family are the same on all its pages."""
     origin, stem = family.origin, family.stem
     masked = stem if family.kind is TrapKind.CHANGING_IDS else mask_ids(family.target)[0]
-    slot = carrier_of(masked) if ID in masked else ""
+    slot = slot_of(masked) if ID in masked else ""
     own_fields = set(family.target.partition("?")[2].split("&"))
     for link in links:
         url = link.url if _is_page(link) else _CACHE_BUSTER.sub("", link.url)

@@ -18,7 +18,7 @@ from toecrawl.processors.postprocess.traps.content import digest, fingerprint, n
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot
 from toecrawl.processors.postprocess.traps.families import Family, TrapKind, family_of, skeleton
-from toecrawl.processors.postprocess.traps.ids import ID, carrier_of
+from toecrawl.processors.postprocess.traps.ids import ID, slot_of
 from toecrawl.processors.postprocess.traps.sampling import Sampler
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
@@ -197,4 +197,4 @@ def _repetitive_key(url: str) -> str:
 
 
 def _slot_key(family: Family) -> str:
-    return f"carrier {family.origin} {carrier_of(family.stem)}"
+    return f"carrier {family.origin} {slot_of(family.stem)}"

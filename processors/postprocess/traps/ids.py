@@ -54,7 +54,7 @@ def id_in_place(target: str, masked: str, ids: list[str]) -> list[str]:
     return []
 
 
-def carrier_of(masked: str) -> str:
+def slot_of(masked: str) -> str:
     """The slot of the last id: `token=` for a parameter, and otherwise the path up to the id."""
     before = masked[: masked.rindex(ID)]
     return re.split("[?&;]", before)[-1] if before.endswith("=") else before

@@ -21,7 +21,7 @@ from toecrawl.processors.postprocess.alerts import smtp
 from toecrawl.processors.postprocess.alerts.alert import of_match
 from toecrawl.processors.postprocess.alerts.channel import NotDelivered
 from toecrawl.processors.postprocess.alerts.format import Digest
-from toecrawl.processors.postprocess.alerts.outbox import Outbox
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.processors.postprocess.alerts.sender import channels
 
 HOSTILE = '@everyone <!channel> <at user_id="all">\r\nBcc: x\u202e <https://evil.example|here> www.evil.example &lt;'
@@ -115,8 +115,8 @@ async def test_a_refusal_is_noticed_even_within_a_200(serve, use, answer, reason
 
 def test_the_rate_limit_outlasts_a_run(tmp_path):
     (tmp_path / "state").mkdir()
-    Outbox(tmp_path).prepare(["a", "b"], 1)
-    assert [Outbox(tmp_path).reserve_request(name, 2) > 0 for name in "aaab"] == [False, False, True, False]
+    AlertOutbox(tmp_path).prepare(["a", "b"], 1)
+    assert [AlertOutbox(tmp_path).reserve_request(name, 2) > 0 for name in "aaab"] == [False, False, True, False]
 
 
 @pytest.mark.filterwarnings("ignore:Requiring AUTH", "ignore:Session.login_data")
