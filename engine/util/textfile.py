@@ -1,69 +1,56 @@
-"""Text files as people save them: UTF-8 with or without a BOM, UTF-16, or a legacy charset such as GBK."""
+"""Opens a user's file as text, in the encoding that chardet finds: UTF-8, UTF-16, UTF-32, GBK, Big5 or Windows-1252."""
 
-import codecs
 import io
+import logging
+import re
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.web.charset_guess import guess_charset
+
+log = logging.getLogger(__name__)
 
 _SAMPLE = 1 << 20
-_BOMS = (
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
+# With more candidates, a file that holds only a word or two of Chinese is misread more often.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_ENCODINGS = ("ascii", *_UNICODE, "gb18030", "big5hkscs", "cp1252")
+_GZIP = b"\x1f\x8b"
+# Bytes that chardet is not shown, since they tell nothing of the encoding. Bytes below \a are signs of a binary file.
+_FILLER = re.compile(
+    rb"""(?<=\A\xef\xbb\xbf).*  # what follows UTF-8's BOM: one bad byte there would overrule it
+    | \A[\a-\x7f]{5}[\0\a-\x7f]*\Z  # a file of ASCII: for an empty sample, 25 MB of models stay unloaded
+    | (?<=[\a-\x7f])(?:[\a-\x7f]{2}){1,999}(?=[\a-\x7f])  # runs of ASCII, which drown a Chinese URL; by twos for UTF-16
+    """,
+    re.DOTALL | re.VERBOSE,
 )
-_TRADITIONAL = {"gbk": "gb18030", "big5": "big5hkscs"}
-_NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or ZIP file",
-    b"\xd0\xcf\x11\xe0": "an Office file",
-    b"\x1f\x8b": "a gzip file",
-}
 
 
-def _decoded(sample: bytes, encoding: str) -> str | None:
-    try:
-        return codecs.getincrementaldecoder(encoding)().decode(sample, final=len(sample) < _SAMPLE)
-    except UnicodeDecodeError:
-        return None
+def detect_encoding(content: bytes) -> str | None:
+    """Python's name for the encoding of a file, from its first MiB. None if the file is binary."""
+    import chardet  # a crawl that reads no file never loads it
 
-
-def _looks_chinese(text: str) -> bool:
-    """Western text read as GBK gives rare characters: an accented letter swallows the plain one after it."""
-    wide = [char for char in text if not char.isascii()]
-    return 2 * len("".join(wide).encode("gb2312", "ignore")) > 3 * len(wide)
-
-
-def _encoding(sample: bytes, name: str) -> str:
-    for bom, encoding in _BOMS:
-        if sample.startswith(bom):
-            return encoding
-    for magic, kind in _NOT_TEXT.items():
-        if sample.startswith(magic):
-            raise JobError(f"{name}: this is {kind}; save it as plain text or CSV")
-    if sample.count(0) > len(sample) / 10:
-        return "utf-16-be" if sample[0::2].count(0) > sample[1::2].count(0) else "utf-16-le"
-    if _decoded(sample, "utf-8") is not None:
-        return "utf-8"
-    as_utf8 = sample.decode(errors="replace")
-    if sum(not char.isascii() for char in as_utf8) > 10 * as_utf8.count("\ufffd"):  # UTF-8 with a damaged spot
-        return "utf-8"
-    if (text := _decoded(sample, "gb18030")) and _looks_chinese(text):
-        return "gb18030"
-    return _TRADITIONAL.get(guess_charset(sample), "cp1252")
+    return chardet.detect(
+        _FILLER.sub(b"", content[:_SAMPLE].rstrip(b"\x1a")),  # DOS ends a file with Ctrl-Z
+        include_encodings=_ENCODINGS,
+        compat_names=False,
+        empty_input_encoding="ascii",
+        no_match_encoding="gb18030",  # chardet does not recognise GBK's traditional characters
+    )["encoding"]
 
 
 def as_text(file: BinaryIO, name: str) -> TextIO:
-    """Any line ending reads as a newline, and an undecodable byte as U+FFFD."""
-    encoding = _encoding(file.read(_SAMPLE), name)
+    """Streams a seekable file as text. Any line ending reads as a newline, and an undecodable byte as U+FFFD."""
+    start = file.read(_SAMPLE)
+    encoding = detect_encoding(start)
+    if encoding is None or start.startswith(_GZIP):  # a small gzip file passes for UTF-16
+        raise JobError(f"{name}: this is a spreadsheet, ZIP, gzip or other binary file; save it as plain text or CSV")
+    log.debug("reading %s as %s", name, encoding)
     file.seek(0)
-    return io.TextIOWrapper(file, encoding, errors="replace")
+    return io.TextIOWrapper(file, "utf-8" if encoding == "ascii" else encoding, errors="replace")
 
 
 def open_text(path: Path) -> TextIO:
+    """Opens a file or a pipe for `as_text`. Raises JobError if it cannot be read or is binary."""
     try:
         file = path.open("rb")
     except OSError as error:

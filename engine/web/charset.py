@@ -10,6 +10,7 @@ from typing import Literal
 
 import webencodings
 
+from toecrawl.engine.util.textfile import detect_encoding
 from toecrawl.engine.web.charset_declared import (
     charset_named,
     css_charset,
@@ -74,6 +75,15 @@ def decode(body: bytes, charset: str) -> str:
     if charset == "replacement":
         return "\ufffd" if body else ""
     return codecs.charmap_decode(body, "replace", _single_byte_table(charset))[0]
+
+
+def decode_saved_page(body: bytes) -> str:
+    """The text of a page on disk. Editors save one in or out of Unicode, and leave its `meta` charset as it was."""
+    encoding = detect_encoding(body)
+    if encoding and encoding.startswith("utf"):
+        return body.decode(encoding, "replace")
+    charset = sniff_charset(body)
+    return decode(body, guess_charset(body) if charset == "utf-8" else charset)
 
 
 def encode_query(text: str, charset: str) -> bytes:

@@ -3,8 +3,6 @@
 import codecs
 import re
 
-from toecrawl.engine.web.charset_declared import charset_named
-
 MAX_SAMPLE = 4096
 
 # No multi-byte charset uses these ASCII bytes inside a character.
@@ -13,7 +11,20 @@ _WORD = re.compile(rb"[^\0-/<>]*[\0-/<>]*")
 _ASCII = bytes(range(0x80))
 _LETTERS_BEFORE = 8
 _MULTI_BYTE = {"gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "euc-jp": "euc_jp"}
-_DETECTOR_NAMES = {"gb18030": "gbk", "cp874": "windows-874"}
+# The legacy charsets that browsers guess among: the WHATWG name of each, under chardet's name.
+_CANDIDATES = {
+    "gb18030": "gbk",
+    "big5hkscs": "big5",
+    "cp932": "shift_jis",
+    "cp949": "euc-kr",
+    "euc_jis_2004": "euc-jp",
+    "cp874": "windows-874",
+    "cp866": "ibm866",
+    "koi8-r": "koi8-r",
+    "koi8-u": "koi8-u",
+    **{f"cp{number}": f"windows-{number}" for number in range(1250, 1259)},
+    **{f"iso8859-{number}": f"iso-8859-{number}" for number in (2, 4, 5, 6, 7, 8, 13)},
+}
 
 
 def guess_charset(body: bytes) -> str:
@@ -69,10 +80,7 @@ def _without_bad_words(sample: bytes, codec: str) -> bytes | None:
 
 
 def _detect(sample: bytes) -> str:
-    """Ask Firefox's detector, which most crawls never need to load."""
-    from chardetng_py.detector import EncodingDetector  # type: ignore[import-untyped]
+    import chardet  # most crawls never need to load it
 
-    detector = EncodingDetector()
-    detector.feed(sample, last=False)
-    name = detector.guess(tld=None, allow_utf8=False)
-    return _DETECTOR_NAMES.get(name) or charset_named(name) or "windows-1252"
+    found = chardet.detect(sample, include_encodings=_CANDIDATES, compat_names=False)
+    return _CANDIDATES.get(found["encoding"] or "", "windows-1252")

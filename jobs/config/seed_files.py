@@ -12,6 +12,7 @@ from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.secrets import LOGIN_IN_SEED
 from toecrawl.engine.scope.prefixes import written_surts
+from toecrawl.engine.util.csv_sniffer import sniff_delimiter, stated_delimiter
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.engine.web.urls import host_of, parse_seed, without_userinfo
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, shown
@@ -85,15 +86,16 @@ def _cells(line: str, delimiter: str) -> list[str]:
 class _Layout:
     """Where the URL is in a line: it is the whole line, or one column of a table."""
 
-    def __init__(self, sample: list[str], is_csv: bool) -> None:
-        self.delimiter, self.column = "\t", 0
-        best = 0
-        for delimiter in _DELIMITERS:
-            rows = [cells for line in sample if len(cells := _cells(line, delimiter)) > 1]
-            # URLs hold commas too, so a comma needs a sign: a heading, quotes, or a line that is no URL as a whole.
-            signs = [line for line in sample if delimiter in line and (not _is_url(line) or line.endswith(delimiter))]
-            if 2 * len(rows) > len(sample) and (is_csv or signs) and len(rows) > best:
-                best, self.delimiter, self.column = len(rows), delimiter, self._url_column(rows)
+    def __init__(self, sample: list[str], is_csv: bool, stated: str | None) -> None:
+        # URLs hold commas too, so a comma needs a sign: a heading, quotes, or a line that is no URL as a whole.
+        signs = "".join(line[-1] if _is_url(line) else line for line in sample)
+        candidates = [delimiter for delimiter in _DELIMITERS if is_csv or delimiter in signs]
+        delimiter = stated or sniff_delimiter(sample, candidates) or "\t"
+        rows = [_cells(line, delimiter) for line in sample]
+        rows = [cells for cells in rows if len(cells) > 1]
+        is_table = 2 * len(rows) > len(sample)
+        self.delimiter = delimiter if is_table else "\t"
+        self.column = self._url_column(rows) if is_table else 0
 
     @staticmethod
     def _url_column(rows: list[list[str]]) -> int:
@@ -127,8 +129,11 @@ def seed_entries(file: TextIO, name: str) -> Iterator[tuple[int, str]]:
     """Each seed, `+` or `-` line as it was written, after its line's number."""
     lines = _lines(file, name)
     sample = list(islice(lines, _SAMPLE_LINES))
+    stated = stated_delimiter(sample[0][1]) if sample else None
+    if stated:
+        del sample[0]
     rows = [_COMMENT.sub("", line) for _, line in sample if not _SURT_LINE.match(line)]
-    layout = _Layout(rows, name.lower().endswith(".csv"))
+    layout = _Layout(rows, name.lower().endswith(".csv"), stated)
     for index, (number, line) in enumerate(chain(sample, lines)):
         text = _COMMENT.sub("", line if _SURT_LINE.match(line) else layout.pick(line)).strip(_INVISIBLE)
         is_heading = index < 3 and len(text) < 30 and _URL_HEADING.search(text) and not re.search("[:/.]", text)

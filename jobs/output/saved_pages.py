@@ -15,8 +15,7 @@ from urllib.parse import quote
 from toecrawl.engine.storage.outputs import OPEN
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.warc.reader import DamagedWarc
-from toecrawl.engine.web.charset import decode, sniff_charset
-from toecrawl.engine.web.charset_guess import guess_charset
+from toecrawl.engine.web.charset import decode_saved_page
 from toecrawl.engine.web.urls import host_of, parse_url
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.warc_pages import read_warc
@@ -101,7 +100,7 @@ def _saved_page(body: bytes, name: str, saved: float) -> CrawlURI:
             if part.get_content_type() == "text/html" and isinstance(payload := part.get_payload(decode=True), bytes):
                 body, addresses = payload, [str(part.get("Content-Location", ""))]
                 break
-    text = _decoded(body)
+    text = decode_saved_page(body)
     curi = CrawlURI(NOWHERE + quote(os.fsencode(name)))
     curi.respond(200, {"Content-Type": "text/html; charset=utf-8"}, text.encode())
     if not curi.is_html or (_BINARY.search(text[:_OPENING]) and not text.lstrip().startswith("<")):
@@ -117,16 +116,3 @@ def _saved_page(body: bytes, name: str, saved: float) -> CrawlURI:
         curi.host = host_of(url)
         break
     return curi
-
-
-def _decoded(body: bytes) -> str:
-    """Editors and scripts save a page as UTF-8 or UTF-16 and leave its `meta` charset as it was."""
-    if body.startswith((b"<\0", b"\0<")):
-        return decode(body, "utf-16le" if body[0] else "utf-16be")
-    try:
-        if not body.isascii():
-            return body.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        pass
-    charset = sniff_charset(body)
-    return decode(body, guess_charset(body) if charset == "utf-8" else charset)

@@ -9,7 +9,7 @@ from itertools import chain, groupby, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from toecrawl.engine.web.charset import decode, sniff_charset
+from toecrawl.engine.web.charset import decode_saved_page
 from toecrawl.engine.web.dom import parse_page
 from toecrawl.processors.extract.article import find_article
 from toecrawl.processors.extract.text.blocks import segment
@@ -100,7 +100,7 @@ def read_example(path: Path) -> Example:
         raise ValueError(f"cannot read {path.name}: {error.strerror}") from None
     if len(data) > MAX_BYTES:
         raise ValueError(f"{path.name} is larger than {MAX_BYTES // 10**6} MB")
-    text = decode(data, sniff_charset(data, ""))
+    text = decode_saved_page(data)
     if text.startswith(("%PDF", "PK\3\4")) or "\0" in text[:2000]:
         raise ValueError(f"{path.name} is neither HTML nor plain text")
     dom = parse_page(text.encode(), "")[0]

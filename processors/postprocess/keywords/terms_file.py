@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.util.csv_sniffer import sniff_delimiter, stated_delimiter
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.processors.postprocess.keywords.expressions import Term, any_of, parse_term
 from toecrawl.processors.postprocess.keywords.folding import fold
@@ -19,6 +20,7 @@ _ALIASES = re.compile(
     r"(?:alias(?:es)?|synonyms?|variants?|other names?|english name|别名|别称|简称|同义词|英文名称?)[ _]?\d*"
 )
 _COMMENT = re.compile(r"^\s*[#＃].*|\s#(?:\s[^\"”/]*)?$")
+_CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # around a list that was pasted from a chat
 _BETWEEN_ALIASES = re.compile(r"[;；，、\n]")
 
 
@@ -36,7 +38,7 @@ def read_terms(path: Path) -> list[Term]:
         raise ValueError(str(error)) from None
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"{path}: a file of terms may have up to {MAX_CHARACTERS:,} characters")
-    lines = text.replace("\ufeff", "").rstrip("\x1a").split("\n")
+    lines = _CODE_FENCE.sub("", text.replace("\ufeff", "").rstrip("\x1a")).split("\n")
     rows = [row for row in (_table_rows(lines, path) if _is_table(path) else _text_rows(lines)) if any(row.cells)]
     terms = []
     for line, cells in _under_the_headings(rows, path):
@@ -62,14 +64,10 @@ def _text_rows(lines: list[str]) -> Iterator[_Row]:
 
 
 def _table_rows(lines: list[str], path: Path) -> Iterator[_Row]:
-    stated = re.fullmatch(r'"?sep=([^"])"?', lines[0])
+    stated = stated_delimiter(lines[0])
     lines = ["" if line.lstrip().startswith("#") or (stated and not n) else line for n, line in enumerate(lines)]
-    sample = [re.sub(r'"[^"]*"', "", line) for line in lines[:100]]
-    delimiter = (
-        stated[1] if stated else max("\t,;", key=lambda sign: (sum(sign in line for line in sample), sign != ";"))
-    )
-    if not stated and not any(delimiter in line for line in sample):
-        delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+    usual = "\t" if path.suffix.lower() == ".tsv" else ","
+    delimiter = stated or sniff_delimiter(lines[:100], "\t,;") or usual
     reader = csv.reader((line + "\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
     try:

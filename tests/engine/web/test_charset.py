@@ -123,7 +123,7 @@ def test_a_misspelt_meta_is_left_to_the_guess():
 def test_utf8_needs_no_detector():
     program = (
         "import sys; from toecrawl.engine.web.charset import sniff_charset as sniff;"
-        r"print(sniff(b''), sniff(b'tea'), sniff(b'\xe8\x8c\xb6\xe8\x8c'), 'chardetng_py' in sys.modules)"
+        r"print(sniff(b''), sniff(b'tea'), sniff(b'\xe8\x8c\xb6\xe8\x8c'), 'chardet' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "utf-8 utf-8 utf-8 False\n"
 

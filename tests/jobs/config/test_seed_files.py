@@ -39,6 +39,7 @@ def test_other_legacy_charsets(text, encoding):
     [
         'name,url\n"Shop, big",a.test/论坛/\n,,\nB,"https://b.test/x,y"\n',
         "名称;网址\n手机;a.test/论坛/\n相机;https://b.test/x,y\n",
+        "sep=;\nShop, big;a.test/论坛/\nB;https://b.test/x,y\n",
         "Site\tSeed URL\nshop.test\ta.test/论坛/\nother.test\thttps://b.test/x,y\n",
         'URL\n"a.test/论坛/"\n"https://b.test/x,y"\n',
     ],

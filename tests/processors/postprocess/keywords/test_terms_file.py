@@ -8,6 +8,8 @@ FILES = [
     ("a.txt", "# 公司\n\n青峰科技 | QingFeng | 青峰  # ours\n  C#\nAcme, Inc."),
     ("a.txt", "关键词：\n青峰科技\tQingFeng\t青峰\nC#\nAcme, Inc.\n"),
     ("a.csv", '青峰科技,QingFeng,青峰\nC#,,\n,,\n"Acme, Inc.",,\n'),
+    ("a.csv", '```csv\n青峰科技,QingFeng,青峰\nC#\n"Acme, Inc."\n```\n'),
+    ("a.csv", "term;alias;price, net\n青峰科技;QingFeng、青峰;1,5\nC#;;2,5\nAcme, Inc.;;3,5\n"),
     ("a.CSV", "sep=;\nOur list;;\n\nNo.;Term;Alias 1;Alias 2\n1;青峰科技;QingFeng;青峰\n2;C#\n3;Acme, Inc.\n"),
     ("a.csv", '监测名单,,\n公司名称,别名,备注\n青峰科技,QingFeng、青峰,"两行\n备注"\n# no\nC#,,\n"Acme, Inc.",,\n'),
 ]
