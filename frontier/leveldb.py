@@ -15,7 +15,10 @@ else:
 
 
 class _Batch(Changes):
-    """plyvel lets go of the interpreter's lock at each key, so filling a batch in a thread holds up the event loop."""
+    """Changes that fill a write batch as they come.
+
+    plyvel releases the GIL at each key, so filling a batch in a thread would hold up the event loop.
+    """
 
     def __init__(self, database: Any, changes: Changes) -> None:
         super().__init__(changes)
@@ -35,7 +38,7 @@ class _Batch(Changes):
 
 
 class LevelStore:
-    """The caller holds the folder's lock: LevelDB's own is lost when a process opens the database twice."""
+    """A Store on disk. The caller holds the folder's lock: LevelDB's own is lost if a process opens it twice."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

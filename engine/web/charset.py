@@ -1,6 +1,6 @@
 """Charsets as browsers understand them (WHATWG Encoding): finding a document's, decoding it, encoding its queries.
 
-Python's codecs do the work. They are mended where real pages would lose text; a few rare symbols still differ.
+Python's codecs do the work. They are corrected where real pages would lose text; a few rare symbols still differ.
 """
 
 import codecs
@@ -110,7 +110,7 @@ def _reference(character: str) -> str:
 
 
 def _encode_character(character: str, charset: str) -> bytes:
-    """Empty if the charset lacks it."""
+    """A character's bytes in `charset`, or none if the charset lacks it."""
     if charset not in _MULTI_BYTE:
         byte = _single_byte_table(charset).find(character)
         return b"" if byte < 0 or character == "\ufffd" else bytes([byte])

@@ -72,7 +72,7 @@ def meta_charset(body: bytes) -> str | None:
 
 @lru_cache(256)
 def _prescan_opening(opening: bytes) -> str | None:
-    """Up to their declaration, the pages of a site tend to be alike."""
+    """The prescan, cached: up to their declaration, the pages of a site tend to be alike."""
     return _prescan(opening)
 
 
@@ -98,6 +98,6 @@ def _charset_of_meta(source: bytes) -> str | None:
 
 
 def _named_in_ascii(label: bytes) -> str | None:
-    """A document whose label could be read as ASCII is not UTF-16, whatever it says."""
+    """The charset of a label inside a document. One that could be read as ASCII is not UTF-16, whatever it says."""
     charset = charset_named(label.decode("latin-1"))
     return "utf-8" if charset in ("utf-16le", "utf-16be") else charset

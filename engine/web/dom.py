@@ -10,7 +10,7 @@ from lxml import etree
 
 MAX_NODES = 500_000
 MAX_ATTRIBUTES = 2000
-"""Of one element: a tree takes quadratic time over them."""
+"""The most attributes of one element: building a tree takes quadratic time over them."""
 MAX_SECONDS = 1.0
 # lxml keeps every tag and attribute name that a thread has met for as long as the thread lives.
 MAX_KEPT_NAMES = 500_000
@@ -36,7 +36,7 @@ def parse_page(utf8: bytes, url: str) -> tuple[lxml.html.HtmlElement, bool]:
 
 
 def _parse(utf8: bytes, url: str) -> tuple[lxml.html.HtmlElement, bool]:
-    length = len(utf8) if len(utf8) <= _HARMLESS_BYTES else _Survey().affordable_length(utf8)
+    length = len(utf8) if len(utf8) <= _HARMLESS_BYTES else _SizeProbe().affordable_length(utf8)
     parser = lxml.html.HTMLParser(encoding="utf-8", huge_tree=True)
     root: lxml.html.HtmlElement | None = etree.fromstring(utf8[:length], parser, base_url=url)
     is_cut = length < len(utf8) or any(error.type_name == "ERR_RESOURCE_LIMIT" for error in parser.error_log)
@@ -53,15 +53,16 @@ def _body_of(root: lxml.html.HtmlElement) -> lxml.html.HtmlElement:
 
 
 def _end_the_head(root: lxml.html.HtmlElement) -> None:
-    """lxml leaves tags that it does not know, such as `<main>`, in the head. For browsers they begin the body."""
+    """Moves tags that lxml does not know, such as `<main>`, from the head to the body, where browsers put them."""
     if strays := [each for each in root.iterfind("head/*") if each.tag not in _IN_THE_HEAD]:
         body = _body_of(root)
-        strays[-1].tail, body.text = (strays[-1].tail or "") + (body.text or ""), None
+        strays[-1].tail = (strays[-1].tail or "") + (body.text or "")
+        body.text = None
         body[:0] = strays
 
 
 def _adopt_what_follows(root: lxml.html.HtmlElement) -> None:
-    """lxml puts whatever follows `</html>` beside the root, where `iter` misses it. Browsers put it in the body."""
+    """Moves whatever follows `</html>` into the body, as browsers do. Beside the root, `iter` would miss it."""
     if strays := list(root.itersiblings("html")):
         body = _body_of(root)
         body.extend(strays)
@@ -70,7 +71,7 @@ def _adopt_what_follows(root: lxml.html.HtmlElement) -> None:
         etree.strip_tags(body, "toecrawl-stray")
 
 
-class _Survey:
+class _SizeProbe:
     """A parser target that finds how much of a large page can be made into a tree."""
 
     def __init__(self) -> None:
@@ -96,4 +97,4 @@ class _Survey:
         self._nodes += 1
 
     def close(self) -> None:
-        """lxml requires this of a target."""
+        """Does nothing, but lxml requires it of a target."""

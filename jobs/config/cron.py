@@ -1,4 +1,7 @@
-"""Cron lines, with the meaning that cron gives them."""
+"""Parses cron lines, and finds their next run.
+
+cronsim would refuse `fri-sun` and `friday`, and would skip or double a run of `30 */2 * * *` when the clocks change.
+"""
 
 import re
 from collections.abc import Iterator
@@ -23,7 +26,7 @@ _LARGEST_CLOCK_CHANGE = timedelta(hours=3)
 
 
 @dataclass(frozen=True)
-class _Field:
+class _CronField:
     title: str
     low: int
     high: int
@@ -58,25 +61,26 @@ class _Field:
 
 
 _FIELDS = (
-    _Field("minute", 0, 59),
-    _Field("hour", 0, 23),
-    _Field("day of the month", 1, 31),
-    _Field("month", 1, 12, _MONTHS),
-    _Field("weekday", 0, 7, _WEEKDAYS),
+    _CronField("minute", 0, 59),
+    _CronField("hour", 0, 23),
+    _CronField("day of the month", 1, 31),
+    _CronField("month", 1, 12, _MONTHS),
+    _CronField("weekday", 0, 7, _WEEKDAYS),
 )
 
 
 class CronLine:
-    """Raises ValueError with the reason if the line is wrong or never fires."""
+    """A parsed cron line. Making one raises ValueError with the reason if the line is wrong or never fires."""
 
     def __init__(self, line: str) -> None:
         line = line.strip().lower()
-        if len(fields := _ALIASES.get(line, line).split()) != len(_FIELDS):
+        fields = _ALIASES.get(line, line).split()
+        if len(fields) != len(_FIELDS):
             raise ValueError(
                 "must be a cron line of five fields (minute, hour, day, month, weekday) such as '0 3 * * *', "
                 "a word such as '@daily', or an interval such as 'every 6h'"
             )
-        self._minutes, self._hours, self._days, self._months, weekdays = map(_Field.values, _FIELDS, fields)
+        self._minutes, self._hours, self._days, self._months, weekdays = map(_CronField.values, _FIELDS, fields)
         self._weekdays = {weekday % 7 for weekday in weekdays}
         # As in Vixie cron, the first character decides, so `*/2` does not count as a restriction here.
         self._either_day = not (fields[2].startswith("*") or fields[4].startswith("*"))
@@ -94,7 +98,7 @@ class CronLine:
         return None
 
     def _moments(self, wall: datetime, zone: tzinfo | None) -> list[float]:
-        """A time that the clocks repeat runs once, and one they skip runs as they jump. Hourly lines just go on."""
+        """The runs for a wall time: one if clocks repeat it, and at the jump if they skip it. Hourly lines go on."""
         if len(self._hours) == 24:
             return _occurrences(wall, zone)
         while not (moments := _occurrences(wall, zone)):

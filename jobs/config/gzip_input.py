@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 _CHUNK = 1 << 20
 
 
-class _UpToTheDamage(io.RawIOBase):
+class _ReaderUntilDamage(io.RawIOBase):
     def __init__(self, packed: gzip.GzipFile) -> None:
         self._packed = packed
         self.damage = ""
@@ -39,14 +39,14 @@ class _UpToTheDamage(io.RawIOBase):
 
 
 class Packed:
-    """Whether it is gzipped is told by its bytes, since browsers unpack a download and keep its name."""
+    """A file that may be gzipped. Its first bytes tell, since browsers unpack a download and keep its name."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
         with path.open("rb") as file:
             self.is_gzip = file.read(2) == b"\x1f\x8b"
         self.damage = ""
-        """Known once it has been read to its end."""
+        """What is wrong with the gzip stream, if anything. Known once the file has been read to its end."""
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[BinaryIO]:
@@ -54,7 +54,7 @@ class Packed:
             with self._path.open("rb") as file:
                 yield file
             return
-        with gzip.GzipFile(self._path) as packed, io.BufferedReader(raw := _UpToTheDamage(packed)) as unpacked:
+        with gzip.GzipFile(self._path) as packed, io.BufferedReader(raw := _ReaderUntilDamage(packed)) as unpacked:
             yield unpacked
             self.damage = raw.damage
 

@@ -25,7 +25,7 @@ Model = TypeVar("Model", bound=BaseModel)
 class Job:
     order: CrawlOrder
     base: Path
-    """The folder that its paths are relative to."""
+    """The folder that the job's paths are relative to."""
     document: YamlDocument | None = None
 
     def problem(self, key: Key, message: str) -> Problem:
@@ -46,7 +46,7 @@ def _problem(document: YamlDocument | None, key: Key, message: str) -> Problem:
 
 
 def _validated(document: YamlDocument | None, model: type[Model], given: dict[str, Any], key: Key) -> Model:
-    """Where text is wanted and YAML saw a number, the text counts as it was typed: `1.10` is not `1.1`."""
+    """Validates a section. Where text is wanted and YAML saw a number, it counts as typed: `1.10` is not `1.1`."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
@@ -66,7 +66,7 @@ def as_name(text: str) -> str:
 
 
 def parse_job(text: str | bytes, name: str, base: Path) -> Job:
-    """`name` is what error messages call the text."""
+    """Parses and validates a job file's text. `name` is what error messages call it."""
     if isinstance(text, bytes):
         text = as_text(io.BytesIO(text), name).read(MAX_CHARACTERS + 1)
     document = YamlDocument(text, name)

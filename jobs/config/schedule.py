@@ -17,7 +17,10 @@ _LONGEST_DAYS = 3650
 
 
 class _CronTrigger(BaseTrigger):  # type: ignore[misc]
-    """APScheduler's own counts weekdays from Monday, wants both day fields to match, and doubles runs in autumn."""
+    """Fires by a cron line.
+
+    APScheduler's own trigger counts weekdays from Monday, wants both day fields to match, and doubles runs in autumn.
+    """
 
     def __init__(self, line: CronLine, zone: tzinfo | None) -> None:
         self._line, self._zone = line, zone
@@ -29,8 +32,9 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
 
 
 def make_trigger(schedule: "ScheduleOrder", since: float) -> BaseTrigger:
-    """An interval first fires one interval after `since`. A wrong schedule raises ValueError with the reason."""
-    zone, line = _zone(schedule.timezone), schedule.at.strip().lower()
+    """The schedule's trigger, or ValueError with the reason. An interval first fires one interval after `since`."""
+    zone = _zone(schedule.timezone)
+    line = schedule.at.strip().lower()
     if not line.startswith("every"):
         return _CronTrigger(CronLine(line), zone)
     seconds = _interval(line.removeprefix("every"))

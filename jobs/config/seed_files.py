@@ -34,7 +34,7 @@ _SAMPLE_LINES = 50
 
 
 def seed_url(text: str) -> str:
-    """Raises ValueError with the reason. Stricter than a browser, so that a title is not taken for a host."""
+    """A seed's URL, or ValueError with the reason. Stricter than a browser, so that a title is not taken for a host."""
     text = text.strip(_INVISIBLE)
     if "\ufffd" in text:
         raise ValueError("it has unreadable bytes; save the file as UTF-8")
@@ -61,8 +61,9 @@ class ScopeLines:
     minus: list[str] = field(default_factory=list)
 
     def read(self, line: str) -> None:
-        """Raises ValueError with the reason."""
-        surts, text = self.plus if line[0] == "+" else self.minus, line[1:]
+        """Adds the prefixes of a `+` or `-` line, or raises ValueError with the reason."""
+        surts = self.plus if line[0] == "+" else self.minus
+        text = line[1:]
         if not text or text[0] in _INVISIBLE + "+-":
             # It may as well be an item of a list, which a guess would turn from a seed into its opposite.
             raise ValueError(f"a prefix must follow {line[0]} at once; for a seed, take the {line[0]} away")
@@ -78,9 +79,8 @@ def _is_url(text: str) -> bool:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    return [
-        cell.strip(_INVISIBLE) for cell in next(csv.reader([line.replace("\0", "\ufffd")], delimiter=delimiter), [])
-    ]
+    cells = next(csv.reader([line.replace("\0", "\ufffd")], delimiter=delimiter), [])
+    return [cell.strip(_INVISIBLE) for cell in cells]
 
 
 class _Layout:

@@ -29,7 +29,7 @@ _SHOWN_PROBLEMS = 20
 _WORD = 8
 
 
-class _Survey(msgspec.Struct):
+class _SeedsSurvey(msgspec.Struct):
     """What one reading of a seeds file found, apart from the fingerprints."""
 
     digest: str
@@ -47,12 +47,12 @@ class _Survey(msgspec.Struct):
 
 
 class JobSeeds:
-    """Making one reads the seeds file only up to its first seed. Raises JobError if there is no seed at all."""
+    """All of a job's seeds. Making one reads the file only up to its first seed, and raises JobError if none exists."""
 
     def __init__(self, job: Job) -> None:
         self._job = job
         self._skipped: list[Problem] = []
-        self._kept: tuple[_Survey, ListedSeeds] | None = None
+        self._saved: tuple[_SeedsSurvey, ListedSeeds] | None = None
         self.own = dict.fromkeys(self._own_seeds())
         self.path = None if job.order.seeds_file is None else job.path(job.order.seeds_file).absolute()
         if self.path and not os.path.isfile(self.path):  # noqa: PTH113 - Path's own raises on a name that is too long
@@ -100,10 +100,10 @@ class JobSeeds:
         return f"{digest}{self.path.suffix.lower()} {VERSION} {sys.byteorder}"
 
     @cached_property
-    def _surveyed(self) -> tuple[_Survey, ListedSeeds]:
-        if self._kept:
-            return self._kept
-        survey = _Survey(self.file_digest)
+    def _surveyed(self) -> tuple[_SeedsSurvey, ListedSeeds]:
+        if self._saved:
+            return self._saved
+        survey = _SeedsSurvey(self.file_digest)
         listed = ListedSeeds.of(self._read(survey.skip, survey.lines))
         survey.key, survey.count = listed.key, listed.count
         return survey, listed
@@ -115,7 +115,7 @@ class JobSeeds:
         return [*shown, f"{more:,} more seeds were skipped"] if more else shown
 
     def scope(self, rules: Sequence[ScopeRule] | None = None) -> Scope:
-        """It builds the job's `scope.rules`, unless it is handed them."""
+        """The scope of these seeds. The job's `scope.rules` are built here, unless `rules` gives them."""
         survey, listed = self._surveyed
         rules = build_rules(PluginLoader(self._job)) if rules is None else rules
         scope = Scope(self._job.order.scope, survey.lines.plus, survey.lines.minus, listed, rules)
@@ -124,18 +124,17 @@ class JobSeeds:
         return scope
 
     def recall(self, folder: CrawlFolder) -> None:
-        """Spare reading the file, if the folder has a whole survey of the very same one."""
+        """Loads the folder's survey of the seeds file, to spare reading it, if the survey is whole and of this file."""
         with contextlib.suppress(OSError, ValueError, msgspec.DecodeError), folder.seeds_survey.open("rb") as file:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
             end = _WORD + int.from_bytes(data[:_WORD])
-            survey = msgspec.msgpack.decode(data[end:], type=_Survey)
-            if (survey.digest, survey.fingerprints_digest) == (
-                self.file_digest,
-                xxhash.xxh3_64_intdigest(data[_WORD:end]),
-            ):
-                self._kept = survey, ListedSeeds(survey.key, data[_WORD:end].cast("Q"), survey.count)
+            survey = msgspec.msgpack.decode(data[end:], type=_SeedsSurvey)
+            is_whole = survey.fingerprints_digest == xxhash.xxh3_64_intdigest(data[_WORD:end])
+            if survey.digest == self.file_digest and is_whole:
+                self._saved = survey, ListedSeeds(survey.key, data[_WORD:end].cast("Q"), survey.count)
 
     def keep(self, folder: CrawlFolder, disk: Disk) -> None:
+        """Saves the survey of the seeds file in the folder, for the next start."""
         survey, listed = self._surveyed
         if self.path and isinstance(listed.fingerprints, array):
             data = listed.fingerprints.tobytes()

@@ -27,8 +27,8 @@ class Opaque:
 Value: TypeAlias = "str | Bean | Opaque | list[Value] | dict[str, Value] | None"
 
 
-def spelling(name: str) -> str:
-    """Version 1 writes `max-hops` and `regexp` where version 3 has `maxHops` and `regex`."""
+def property_key(name: str) -> str:
+    """A property's name in one form: version 1 writes `max-hops` and `regexp` for `maxHops` and `regex`."""
     return name.replace("-", "").lower().replace("regexp", "regex")
 
 
@@ -39,14 +39,14 @@ class Property:
     place: str
     is_read: bool = False
     remarks: list[str] = field(default_factory=list)
-    """How it was lost, in whole or in part."""
+    """How the property was lost, in whole or in part."""
 
     def remark(self, text: str) -> None:
         self.is_read = True
         self.remarks.append(text)
 
     def as_text(self, value: Value) -> str | None:
-        """Its value or an item of it, if that is text. A placeholder is not: the job would take it for a secret."""
+        """The value, or one item of it, as text. None for a placeholder, which the job would take for a secret."""
         if isinstance(value, str):
             if not (found := PLACEHOLDER.search(value)):
                 return value.strip() or None
@@ -65,16 +65,16 @@ class Property:
 @dataclass(eq=False)
 class Bean:
     name: str
-    """Its id, or else the way to it."""
+    """The bean's id, or else its property path."""
     java_class: str
     place: str
     owner: "Bean | None" = field(default=None, repr=False)
     properties: dict[str, Property] = field(default_factory=dict, repr=False)
     is_read: bool = False
     is_in_use: bool = False
-    """A property that was read holds it."""
+    """Whether a property that was read holds this bean."""
     is_idle: bool = False
-    """It had no effect in Heritrix either."""
+    """Whether this bean had no effect in Heritrix either."""
     remarks: list[str] = field(default_factory=list)
 
     @cached_property
@@ -86,10 +86,10 @@ class Bean:
         return role_by_class(self.kind) or (None if self.owner else role_by_id(self.name))
 
     def put(self, name: str, value: Value, place: str) -> None:
-        self.properties[spelling(name)] = Property(name, value, place)
+        self.properties[property_key(name)] = Property(name, value, place)
 
     def peek(self, *names: str) -> Property | None:
-        return next(filter(None, (self.properties.get(spelling(name)) for name in names)), None)
+        return next(filter(None, (self.properties.get(property_key(name)) for name in names)), None)
 
     def take(self, *names: str) -> Property | None:
         """The property that has one of these names. From now on it counts as carried over."""
@@ -98,20 +98,23 @@ class Bean:
         return found
 
     def remark(self, text: str, *names: str) -> None:
-        """On the named property, or else on the bean."""
+        """Records a loss on the named property, or else on the bean."""
         if found := self.peek(*names):
             found.remark(text)
         else:
             self.remarks.append(text)
 
     def text(self, *names: str) -> str | None:
-        return found.as_text(found.value) if (found := self.take(*names)) else None
+        found = self.take(*names)
+        return found.as_text(found.value) if found else None
 
     def texts(self, *names: str) -> list[str]:
-        return list(filter(None, map(found.as_text, found.items))) if (found := self.take(*names)) else []
+        found = self.take(*names)
+        return list(filter(None, map(found.as_text, found.items))) if found else []
 
     def beans(self, *names: str) -> Iterator["Bean"]:
-        for item in found.items if (found := self.take(*names)) else ():
+        found = self.take(*names)
+        for item in found.items if found else ():
             if isinstance(item, Bean):
                 item.is_in_use = True
                 yield item
@@ -146,10 +149,10 @@ class HeritrixJob:
     version: int
     folder: JobFolder
     beans: list[Bean] = field(default_factory=list)
-    """All of them, the inner ones too."""
+    """Every bean, inner ones included."""
     by_id: dict[str, Bean] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
-    """On what is neither a bean nor a property."""
+    """Losses that belong to no bean or property."""
     files: set[str] = field(default_factory=set)
     """The paths that the job file names."""
     _work: int = 0
@@ -160,13 +163,13 @@ class HeritrixJob:
         return self.beans[-1]
 
     def spend(self, work: int = 1) -> None:
-        """References and placeholders can make a small file mean a huge one."""
+        """Counts work towards a limit, since references and placeholders can make a small file mean a huge one."""
         self._work += work
         if self._work > _MAX_WORK:
             raise JobError(f"{self.name}: the job is too large once its references and placeholders are followed")
 
-    def weigh(self, bean: Bean) -> None:
-        """Spends what one reading of it costs."""
+    def spend_on(self, bean: Bean) -> None:
+        """Counts the work of reading the bean's values once."""
         values: list[Value] = [each.value for each in bean.properties.values()]
         while values:
             value = values.pop()

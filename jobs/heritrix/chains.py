@@ -2,7 +2,7 @@
 
 from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, size
+from toecrawl.jobs.heritrix.draft import Commented, Section, size
 from toecrawl.jobs.heritrix.roles import Role
 
 _USUAL = (Role.HEADER_LINKS, Role.HTML_LINKS, Role.CSS_LINKS, Role.SITEMAP_LINKS)
@@ -15,17 +15,16 @@ _MEMBERS = {
 }
 
 
-def set_aside_idle(job: HeritrixJob) -> None:
-    """A processor that is switched off, or stands in no chain, did nothing."""
+def mark_idle_processors(job: HeritrixJob) -> None:
+    """Marks the processors that did nothing in Heritrix: those that are switched off, or are in no chain."""
     chains = [chain for role in _MEMBERS for chain in job.having(role)]
     chained = {bean for chain in chains for bean in chain.beans("processors")}
     must_be_chained = {role for chain in chains if chain.role for role in _MEMBERS[chain.role]}
     for chain in chains:
         chain.is_read = True
     for bean in job.beans:
-        if bean.role in (*_MEMBERS[Role.FETCH_CHAIN], *_WRITERS, Role.PRESELECTOR) or (
-            bean in chained and not bean.role
-        ):
+        is_known = bean.role in (*_MEMBERS[Role.FETCH_CHAIN], *_WRITERS, Role.PRESELECTOR)
+        if is_known or (bean in chained and not bean.role):
             is_off = not bean.flag("enabled", default=True)
             bean.is_idle |= is_off or (bean.role in must_be_chained and bean not in chained)
     for role in (Role.PRECONDITIONS, Role.DNS, Role.CANDIDATES, Role.DISPOSITION):
@@ -33,42 +32,43 @@ def set_aside_idle(job: HeritrixJob) -> None:
 
 
 def carry_chains(job: HeritrixJob, draft: Section) -> None:
-    processors = draft["processors"] = [*_extractors(job), *_writers(job)]
-    processors.append(Noted({"use": "traps", "enabled": False}, "Heritrix has no trap detector; remove this to use it"))
+    traps = Commented({"use": "traps", "enabled": False}, "Heritrix has no trap detector; remove this to use it")
+    draft["processors"] = [*_extractors(job), *_writers(job), traps]
 
 
-def _extractors(job: HeritrixJob) -> list[Noted]:
-    is_listed, changes = bool(job.having(Role.FETCH_CHAIN)), []
+def _extractors(job: HeritrixJob) -> list[Commented]:
+    changes = []
+    is_listed = bool(job.having(Role.FETCH_CHAIN))
     has_own = any(
         "Extract" in bean.kind and not bean.role and not bean.java_class.startswith("org.archive.")
         for bean in job.beans
     )
     for role in (*_USUAL, *_OPTIONAL):
         use, beans = role.name.lower(), job.having(role)
-        is_said = is_listed or any(bean.role is role for bean in job.beans)
+        is_mentioned = is_listed or any(bean.role is role for bean in job.beans)
         for bean in beans:
             bean.is_read = True
         if role in _OPTIONAL and beans:
-            changes.append(Noted(use, beans[0].name))
-        elif role in _USUAL and not beans and is_said and not (role is Role.HTML_LINKS and has_own):
-            changes.append(Noted({"use": use, "enabled": False}, "the job has no such extractor"))
+            changes.append(Commented(use, beans[0].name))
+        elif role in _USUAL and not beans and is_mentioned and not (role is Role.HTML_LINKS and has_own):
+            changes.append(Commented({"use": use, "enabled": False}, "the job has no such extractor"))
     html = job.one(Role.HTML_LINKS)
     if not html.flag("extractJavascript", default=True) and job.having(Role.SCRIPT_LINKS):
         html.remark("script_links also reads the scripts within pages", "extractJavascript")
     return changes
 
 
-def _writers(job: HeritrixJob) -> list[Noted]:
+def _writers(job: HeritrixJob) -> list[Commented]:
     changes = []
     if job.having(Role.MIRROR):
-        changes.append(Noted("mirror", job.one(Role.MIRROR).name))
+        changes.append(Commented("mirror", job.one(Role.MIRROR).name))
     if job.having(Role.WARC) or job.having(Role.ARC):
         writer = job.one(Role.WARC if job.having(Role.WARC) else Role.ARC)
         if writer.role is Role.ARC:
             writer.remark("WARC files are written in place of ARC files")
-        changes.append(Noted(_warc(writer, job.version), writer.name))
+        changes.append(Commented(_warc(writer, job.version), writer.name))
     elif any(bean.role in _WRITERS for bean in job.beans):
-        changes.append(Noted({"use": "warc", "enabled": False}, "the job writes no archive"))
+        changes.append(Commented({"use": "warc", "enabled": False}, "the job writes no archive"))
     return changes
 
 

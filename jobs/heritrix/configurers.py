@@ -33,7 +33,7 @@ def apply_configurers(job: HeritrixJob) -> None:
 
 
 def _pairs(job: HeritrixJob, configurer: Bean) -> Iterator[tuple[str, Value, str]]:
-    """What a file says beats what stands in the bean."""
+    """A configurer's keys and values, each with its place. Those of its files come last, so that they win."""
     configurer.is_read = True
     if own := configurer.take("properties"):
         file, _, line = own.place.rpartition(":")
@@ -66,24 +66,26 @@ def assign(job: HeritrixJob, bean: Bean, path: str, value: Value, place: str) ->
             if not here.peek(step):  # Heritrix has a default there
                 is_list = steps[number].isdecimal()
                 here.put(step, [] if is_list else job.add(f"{here.name}.{step}", "", place, here), place)
-            here = found.value if (found := here.peek(step)) else None
+            found = here.peek(step)
+            here = found.value if found else None
         elif isinstance(here, dict):
             if is_last:
                 here[step] = value
                 return
             here = here.get(step)
-        elif isinstance(here, list) and step.isdecimal() and len(step) < 9 and int(step) < len(here) + is_last:
+        elif isinstance(here, list) and step.isdecimal() and len(step) < 9 and int(step) <= len(here):
+            index = int(step)
             if is_last:
-                here[int(step) : int(step) + 1] = [value]
+                here[index : index + 1] = [value]  # an index just past the end appends
                 return
-            here = here[int(step)]
+            here = here[index] if index < len(here) else None
         else:
             break
     job.remarks.append(f"{place}: {bean.name}.{path}: it leads to nothing in the file")
 
 
 def _filled(job: HeritrixJob, value: Value, known: dict[str, str], depth: int = 0) -> Value:
-    """Spring would also look in the environment. That is not done: it holds this machine's secrets."""
+    """The value with its placeholders filled. Unlike Spring, it never looks in the environment, which has secrets."""
     job.spend()
     if depth > _MAX_STEPS:
         return Opaque("its lists are nested too deeply")

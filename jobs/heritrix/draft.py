@@ -13,29 +13,32 @@ Section = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Noted:
+class Commented:
+    """A value of the job file, and the YAML comment beside it."""
+
     value: Any
     comment: str
 
 
-def bare(value: Any) -> Any:
-    if isinstance(value, Noted):
-        return bare(value.value)
+def without_comments(value: Any) -> Any:
+    if isinstance(value, Commented):
+        return without_comments(value.value)
     if isinstance(value, dict):
-        return {key: bare(each) for key, each in value.items()}
-    return list(map(bare, value)) if isinstance(value, list) else value
+        return {key: without_comments(each) for key, each in value.items()}
+    return list(map(without_comments, value)) if isinstance(value, list) else value
 
 
-def objection(part: Section) -> str | None:
-    """Why a job file could not hold this, if it could not."""
+def validation_error(part: Section) -> str | None:
+    """Why a job file could not hold these keys, or None if it could."""
     try:
-        CrawlOrder.model_validate({"seeds": ["example.org"]} | bare(part))
+        CrawlOrder.model_validate({"seeds": ["example.org"]} | without_comments(part))
     except ValidationError as error:
         return "here it " + next(explain(CrawlOrder, error))[1].partition(" (found ")[0]
     return None
 
 
 def size(count: float) -> int | str:
+    """A number of bytes, in the first unit that divides it."""
     units = {"TB": 10**12, "GB": 10**9, "GiB": 2**30, "MB": 10**6, "MiB": 2**20, "KiB": 2**10}
     return next((f"{int(count // unit)}{name}" for name, unit in units.items() if count % unit == 0), int(count))
 
@@ -44,8 +47,8 @@ def carry(draft: Section, key: str, value: Any, bean: Bean, *names: str, caveat:
     """Sets a key such as `fetch.timeout`, with a comment that says where it came from."""
     section, _, last = key.rpartition(".")
     found = bean.peek(*names)
-    if reason := objection({section: {last: value}} if section else {last: value}):
+    if reason := validation_error({section: {last: value}} if section else {last: value}):
         bean.remark(reason, *names)
         return
     source = f"{bean.name}.{found.name}" if found and not found.remarks else "Heritrix's default"
-    (draft.setdefault(section, {}) if section else draft)[last] = Noted(value, source + (caveat and f"; {caveat}"))
+    (draft.setdefault(section, {}) if section else draft)[last] = Commented(value, source + (caveat and f"; {caveat}"))

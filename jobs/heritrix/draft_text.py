@@ -6,7 +6,7 @@ from typing import Any
 
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.text import printable
-from toecrawl.jobs.heritrix.draft import Noted, Section, bare
+from toecrawl.jobs.heritrix.draft import Commented, Section, without_comments
 
 _WORD = re.compile(r"(?!(?i:null|true|false|yes|no|on|off|[yn])$)[A-Za-z][A-Za-z0-9_./-]*|\d+(?:[KMGT]i?B)")
 _WIDTH = 100
@@ -35,17 +35,19 @@ def _flow(value: Any) -> str:
 
 
 def _lines(lead: str, value: Any, depth: int) -> Iterator[str]:
-    """`lead` is a key with its colon, or a dash."""
+    """The YAML lines of one value. `lead` is its key with the colon, or a dash."""
     indent, remark = "  " * depth, ""
-    if isinstance(value, Noted):
+    if isinstance(value, Commented):
         value, remark = value.value, comment(value.comment) if value.comment else ""
-    line = f"{indent}{lead} {_flow(bare(value))}"
-    if not isinstance(value, dict | list) or not value or (depth and len(line) <= _WIDTH and value == bare(value)):
+    line = f"{indent}{lead} {_flow(without_comments(value))}"
+    fits_a_line = depth and len(line) <= _WIDTH and value == without_comments(value)
+    if not isinstance(value, dict | list) or not value or fits_a_line:
         yield f"{line:32}  {remark}".rstrip()
         return
-    entries = (
-        [(f"{_scalar(key)}:", value[key]) for key in value] if isinstance(value, dict) else [("-", v) for v in value]
-    )
+    if isinstance(value, dict):
+        entries = [(f"{_scalar(key)}:", each) for key, each in value.items()]
+    else:
+        entries = [("-", each) for each in value]
     inner = [each for entry in entries for each in _lines(*entry, depth + 1)]
     if remark:
         yield indent + remark
@@ -59,5 +61,6 @@ def _lines(lead: str, value: Any, depth: int) -> Iterator[str]:
 def job_lines(job: Section) -> Iterator[str]:
     for key in CrawlOrder.model_fields:
         if value := job.get(key):
-            yield from [""] * (key != "contact")
+            if key != "contact":
+                yield ""
             yield from _lines(f"{key}:", value, 0)

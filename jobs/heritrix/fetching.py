@@ -7,7 +7,7 @@ from urllib.parse import quote
 from toecrawl.engine.order.secrets import is_secret_header
 from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, carry, objection
+from toecrawl.jobs.heritrix.draft import Commented, Section, carry, validation_error
 from toecrawl.jobs.heritrix.logins import SECRET_NAME, variable
 from toecrawl.jobs.heritrix.roles import Role
 
@@ -27,14 +27,14 @@ def carry_fetching(job: HeritrixJob, draft: Section) -> None:
         carry(draft, "contact", contact or sender, metadata, "operatorContactUrl", "operatorFrom", "from")
     carry_agent(job, metadata, draft)
     carry_robots(job.one(Role.ROBOTS_POLICY) if job.version == 1 else metadata, draft)
-    if sender and not objection({"fetch": {"headers": {"From": sender}}}):
+    if sender and not validation_error({"fetch": {"headers": {"From": sender}}}):
         draft.setdefault("fetch", {})["headers"] = {"From": sender}
     carry_requests(http, draft)
     carry_trust(http, draft)
 
 
 def carry_site_fetching(job: HeritrixJob, bean: Bean, site: Section) -> None:
-    """`bean` holds only what a sheet sets."""
+    """Carries over a sheet's fetch settings for one site. `bean` holds only what the sheet sets."""
     if bean.role is Role.METADATA and bean.peek(*_AGENT_NAMES):
         carry_agent(job, bean, site)
     if bean.role in (Role.METADATA, Role.ROBOTS_POLICY) and bean.peek(*_ROBOTS_NAMES):
@@ -81,17 +81,19 @@ def carry_trust(http: Bean, draft: Section) -> None:
 def carry_requests(http: Bean, draft: Section) -> None:
     for line in http.texts("acceptHeaders"):
         name, colon, value = (part.strip() for part in line.partition(":"))
-        if not colon or objection({"fetch": {"headers": {name: value}}}):
+        if not colon or validation_error({"fetch": {"headers": {name: value}}}):
             http.remark("one of them is not a header", "acceptHeaders")
             continue
         is_secret = is_secret_header(name, value) or SECRET_NAME.search(name)
-        header = Noted(variable("HEADER", name), "set it to the header's value") if is_secret else value
+        header = Commented(variable("HEADER", name), "set it to the header's value") if is_secret else value
         draft.setdefault("fetch", {}).setdefault("headers", {})[name] = header
     if host := http.text("httpProxyHost"):
-        if not re.fullmatch(r"[\w.:\[\]-]+", host := host.removeprefix("http://")):
+        host = host.removeprefix("http://")
+        if not re.fullmatch(r"[\w.:\[\]-]+", host):
             http.remark("it is not a host", "httpProxyHost")
             return
-        port, user = int(http.number("httpProxyPort")), http.text("httpProxyUser")
+        port = int(http.number("httpProxyPort"))
+        user = http.text("httpProxyUser")
         login = quote(user or "", safe="")
         if user and http.take("httpProxyPassword"):
             login += ":" + variable("PROXY_PASSWORD", host)

@@ -9,14 +9,14 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.secrets import without_url_password
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.job import parse_job
-from toecrawl.jobs.heritrix.accounts import account_for
 from toecrawl.jobs.heritrix.beans import HeritrixJob
-from toecrawl.jobs.heritrix.chains import carry_chains, set_aside_idle
+from toecrawl.jobs.heritrix.chains import carry_chains, mark_idle_processors
 from toecrawl.jobs.heritrix.draft import Section
 from toecrawl.jobs.heritrix.draft_text import comment, job_lines
 from toecrawl.jobs.heritrix.fetching import carry_fetching
 from toecrawl.jobs.heritrix.job_folder import JobFolder
 from toecrawl.jobs.heritrix.logins import carry_logins
+from toecrawl.jobs.heritrix.omissions import find_omissions
 from toecrawl.jobs.heritrix.order_xml import read_order
 from toecrawl.jobs.heritrix.queues import carry_queues
 from toecrawl.jobs.heritrix.quotas import carry_quotas
@@ -47,8 +47,9 @@ class Imported:
 def import_job(
     content: bytes, name: str, folder: Path | None, *, is_trusted: bool = False, known_as: str | None = None
 ) -> Imported:
-    """`name` is what messages call the file, and `folder` holds the files that it names. Raises JobError.
+    """Translates a Heritrix job into a job file, or raises JobError.
 
+    `name` is what messages call the file, and `folder` holds the files that it names.
     No file outside the folder is read or named, unless the job `is_trusted`. A short list of seeds is copied into the
     job file. A long one is named by its absolute path or, if the folder is `known_as` `files/`, as `files/NAME`.
     """
@@ -58,21 +59,20 @@ def import_job(
     version, read = _READERS[root.tag]
     job = HeritrixJob(name, version, JobFolder(folder, is_trusted, known_as))
     read(root, job)
-    draft, heading = _translated(job), list(_heading(job))
-    account = account_for(job)
-    pauses_at_start = job.one(Role.FRONTIER if version == 1 else Role.CONTROLLER).flag(
-        "pauseAtStart", default=version == 3
-    )
-    left_out = [printable(without_url_password(entry[:_LONGEST_REMARK])) for entry in account.left_out]
+    draft = _translated(job)
+    heading = list(_heading(job))
+    omissions = find_omissions(job)
+    pauser = job.one(Role.FRONTIER if version == 1 else Role.CONTROLLER)
+    pauses_at_start = pauser.flag("pauseAtStart", default=version == 3)
+    left_out = [printable(without_url_password(entry[:_LONGEST_REMARK])) for entry in omissions.left_out]
     lines = [*map(comment, heading)]
     if left_out:
         lines += ["#", comment("Not carried over, or not exactly:"), *(comment(f"  {entry}") for entry in left_out)]
     lines += job_lines(draft)
-    if account.needless:
-        lines += ["", comment("Not needed here, as they were unused or only kept Heritrix's own books:")]
-        lines += [
-            comment(f"  {line}") for line in textwrap.wrap(", ".join(account.needless), 110, break_on_hyphens=False)
-        ]
+    if omissions.needless:
+        lines += ["", comment("Not needed here, as they were unused or only held Heritrix's own state:")]
+        names = textwrap.wrap(", ".join(omissions.needless), 110, break_on_hyphens=False)
+        lines += [comment(f"  {line}") for line in names]
     text = "\n".join(lines) + "\n"
     parse_job(text, f"the job made of {name}", Path())  # it may be past a job file's limits
     return Imported(text, left_out, frozenset(job.files), pauses_at_start)
@@ -80,7 +80,7 @@ def import_job(
 
 def _translated(job: HeritrixJob) -> Section:
     draft: Section = {}
-    set_aside_idle(job)
+    mark_idle_processors(job)
     carry_scope(job, draft, carry_seeds(job, draft))
     for carry in (carry_numbers, carry_fetching, carry_queues, carry_quotas, carry_logins, carry_sheets, carry_chains):
         carry(job, draft)

@@ -29,7 +29,7 @@ _RENAMED = {r"\z": r"\Z", r"\Z": "$", "(?<": "(?P<"}
 
 
 def python_pattern(java: str) -> str:
-    """Raises ValueError with the reason."""
+    """Translates a Java pattern. Raises ValueError with the reason if Python has no equivalent."""
     out: list[str] = []
     # Java's `(?i)` may stand anywhere and lasts to the end of its group, so it becomes a group of its own.
     switches: list[list[str]] = [[]]
@@ -50,7 +50,8 @@ def python_pattern(java: str) -> str:
         elif token[0] == "[":
             in_class = True
         elif token.startswith("(?") and token.endswith(")"):
-            switches[-1].append(token := token[:-1] + ":")
+            token = token[:-1] + ":"
+            switches[-1].append(token)
             if len(switches[-1]) > 10:
                 raise ValueError("it switches its flags too often")
         elif token[0] == "(":

@@ -14,7 +14,7 @@ _SMALL = 100_000
 class JobFolder:
     path: Path | None
     is_trusted: bool = False
-    """Whether the job may name files outside it."""
+    """Whether the job may name files outside the folder."""
     known_as: str | None = None
     """What the job file calls the folder, such as `files/`. Without it, paths are absolute."""
 
@@ -24,7 +24,7 @@ class JobFolder:
         return self.is_trusted or Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self.path))
 
     def find(self, named: str) -> Path | None:
-        """A path is often that of another machine, so the file is also looked for by its name alone."""
+        """The file that the job names. Its path is often another machine's, so its name alone is tried too."""
         if self.path is None or "\0" in named:
             return None
         named = named.replace("\\", "/").removeprefix("file:")
@@ -32,7 +32,7 @@ class JobFolder:
         return next((path for path in paths if os.path.isfile(path) and self.holds(path)), None)  # noqa: PTH113
 
     def small_text(self, named: str) -> str | None:
-        """None if the file is missing, or too large to be written into a job file."""
+        """The file's text. None if it is missing, or too large to be written into a job file."""
         if not (path := self.find(named)) or path.stat().st_size > _SMALL:
             return None
         with open_text(path) as file:

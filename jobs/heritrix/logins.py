@@ -4,7 +4,7 @@ import re
 
 from toecrawl.engine.web.urls import host_of, parse_seed
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, objection
+from toecrawl.jobs.heritrix.draft import Commented, Section, validation_error
 from toecrawl.jobs.heritrix.roles import Role
 
 SECRET_NAME = re.compile(r"pass|pwd|secret|token|key|auth|answer|pin\b|session|code", re.IGNORECASE)
@@ -15,7 +15,7 @@ _DOMAIN = ("domain", "credential-domain")
 
 
 def variable(what: str, whose: str) -> str:
-    """The prefix keeps a file from choosing a variable that holds something else."""
+    """An environment variable for a secret. Its prefix keeps a file from choosing one that holds something else."""
     return "${CRAWL_" + f"{what}_{re.sub(r'[^A-Za-z0-9]', '_', whose)}".upper() + "}"
 
 
@@ -33,11 +33,12 @@ def carry_logins(job: HeritrixJob, draft: Section) -> None:
             continue
         site = f"https://{domain.removesuffix(':443')}" if domain.endswith(":443") else f"http://{domain}"
         entry: Section = {"site": site, **(_form(bean, domain) if is_form else _challenge(bean))}
-        entry["password"] = Noted(variable("FORM_PASSWORD" if is_form else "PASSWORD", host), "set it to the password")
-        if reason := objection({"credentials": [entry]}):
+        password = variable("FORM_PASSWORD" if is_form else "PASSWORD", host)
+        entry["password"] = Commented(password, "set it to the password")
+        if reason := validation_error({"credentials": [entry]}):
             bean.remark(reason)
         else:
-            draft.setdefault("credentials", []).append(Noted(entry, bean.name))
+            draft.setdefault("credentials", []).append(Commented(entry, bean.name))
 
 
 def _challenge(bean: Bean) -> Section:

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Section
-from toecrawl.jobs.heritrix.rules import REJECT_MATCHES, depth_rule, hops, pattern_rules, place_rules, repeat_rules
-from toecrawl.jobs.heritrix.seed_lists import Listing
+from toecrawl.jobs.heritrix.rules import REJECT_MATCHES, depth_rule, hops, pattern_rules, prefix_rules, repeat_rules
+from toecrawl.jobs.heritrix.seed_lists import SeedList
 
 OLD_SCOPES = {
     "BroadScope": None,
@@ -16,21 +16,18 @@ OLD_SCOPES = {
 }
 
 
-def old_scope_rules(job: HeritrixJob, scope: Bean, seeds: Listing) -> Iterator[Section]:
+def old_scope_rules(job: HeritrixJob, scope: Bean, seeds: SeedList) -> Iterator[Section]:
     embeds = hops(scope, "max-trans-hops", 5)
     if use := OLD_SCOPES[scope.kind]:
-        yield from place_rules(job, scope, {"use": use, "decision": "accept"}, seeds)
+        yield from prefix_rules(job, scope, {"use": use, "decision": "accept"}, seeds)
         yield {"use": "transclusion", "max_hops": embeds}
     else:
         yield {"use": "accept_all"}
     if limit := hops(scope, "max-link-hops", 25):
         yield {"use": "max_hops", "limit": limit, "max_embed_hops": min(embeds, 20)}
     for group in scope.beans("exclude-filter"):
-        if (
-            group.kind == "OrFilter"
-            and group.flag("if-matches-return", default=True)
-            and group.flag("enabled", default=True)
-        ):
+        is_excluding = group.kind == "OrFilter" and group.flag("if-matches-return", default=True)
+        if is_excluding and group.flag("enabled", default=True):
             group.is_read = True
             for each in group.beans("filters"):
                 if not each.flag("enabled", default=True):
@@ -41,7 +38,7 @@ def old_scope_rules(job: HeritrixJob, scope: Bean, seeds: Listing) -> Iterator[S
 
 
 def _excluding(bean: Bean) -> list[Section] | None:
-    """None if there is no such rule here."""
+    """The rules that do what an exclude filter did, or None if there are no such rules."""
     match bean.kind:
         case "URIRegexFilter":
             negate = {} if bean.flag("if-match-return", default=True) else {"negate": True}

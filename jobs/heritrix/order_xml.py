@@ -4,7 +4,7 @@ from itertools import islice
 from pathlib import Path
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Opaque, Value
-from toecrawl.jobs.heritrix.xml_tree import MAX_BYTES, Element, read_xml
+from toecrawl.jobs.heritrix.xml_tree import MAX_BYTES, XmlElement, read_xml
 
 _OBJECTS = ("newObject", "object", "controller")
 _CHAINS = {
@@ -16,7 +16,7 @@ _CHAINS = {
 }
 
 
-def read_order(root: Element, job: HeritrixJob) -> None:
+def read_order(root: XmlElement, job: HeritrixJob) -> None:
     metadata = job.add("meta", "CrawlMetadata", root.place)
     controller = job.add("controller", "CrawlController", root.place)
     for section in root.children:
@@ -43,12 +43,12 @@ def read_order(root: Element, job: HeritrixJob) -> None:
         _read_sites(job, job.folder.path / (named if named.strip(".") else "settings")[:100])
 
 
-def _fill(job: HeritrixJob, bean: Bean, element: Element) -> None:
+def _fill(job: HeritrixJob, bean: Bean, element: XmlElement) -> None:
     for child in element.children:
         bean.put(child.get("name") or child.tag, _value(job, child, bean), child.place)
 
 
-def _value(job: HeritrixJob, element: Element, owner: Bean | None) -> Value:
+def _value(job: HeritrixJob, element: XmlElement, owner: Bean | None) -> Value:
     if element.tag in _OBJECTS:
         bean = job.add(element.get("name") or element.tag, element.get("class") or "", element.place, owner)
         job.by_id.setdefault(bean.name, bean)
@@ -62,7 +62,7 @@ def _value(job: HeritrixJob, element: Element, owner: Bean | None) -> Value:
 
 
 def _read_sites(job: HeritrixJob, settings: Path) -> None:
-    """`settings/org/example/settings.xml` holds for example.org and its subdomains, as a sheet would."""
+    """Makes a sheet of each site's file: `settings/org/example/settings.xml` is for example.org and its subdomains."""
     for path in sorted(islice(settings.rglob("settings.xml"), 100_000)) if job.folder.holds(settings) else ():
         if not (path.is_file() and job.folder.holds(path)):
             continue
@@ -81,7 +81,7 @@ def _read_sites(job: HeritrixJob, settings: Path) -> None:
         binding.put("targetSheetNames", [name], root.place)
 
 
-def _flatten(element: Element, owner: str, entries: dict[str, Value]) -> None:
+def _flatten(element: XmlElement, owner: str, entries: dict[str, Value]) -> None:
     for child in element.children:
         name = child.get("name") or child.tag
         if child.tag.endswith("List"):

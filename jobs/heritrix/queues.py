@@ -3,7 +3,7 @@
 import re
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, carry
+from toecrawl.jobs.heritrix.draft import Commented, Section, carry
 from toecrawl.jobs.heritrix.roles import Role
 
 _POLICIES = {
@@ -21,14 +21,14 @@ def carry_queues(job: HeritrixJob, draft: Section) -> None:
     use = next((name for name, classes in _POLICIES.items() if re.fullmatch(classes, policy.kind[:200])), None)
     if policy.kind and not use:
         policy.remark(f"there is no such queue policy here, so {usual} is used")
-    frontier = draft["frontier"] = {"queue_policy": Noted(use or usual, policy.kind if use else "Heritrix's default")}
+    source = policy.kind if use else "Heritrix's default"
+    frontier = draft["frontier"] = {"queue_policy": Commented(use or usual, source)}
     if use == "elfhash":
-        frontier["queues_per_host"] = Noted(101, "the usual class has 100; a prime spreads URLs better")
-        draft["politeness"]["max_connections_per_host"] = Noted(
-            6, "Heritrix has no such cap; raise it if the site agrees"
-        )
+        frontier["queues_per_host"] = Commented(101, "the usual class has 100; a prime spreads URLs better")
+        advice = "Heritrix has no such cap; raise it if the site agrees"
+        draft["politeness"]["max_connections_per_host"] = Commented(6, advice)
     elif (count := policy.number("parallelQueues")) > 1:
-        frontier["queue_policy"] = Noted("elfhash", policy.kind)
+        frontier["queue_policy"] = Commented("elfhash", policy.kind)
         carry(draft, "frontier.queues_per_host", count, policy, "parallelQueues")
         carry(draft, "politeness.max_connections_per_host", count, policy, "parallelQueues")
         policy.remark("a host's URLs are spread by a hash of the whole URL", "parallelQueues")
@@ -40,7 +40,7 @@ def carry_queues(job: HeritrixJob, draft: Section) -> None:
 
 
 def policy_bean(job: HeritrixJob, role: Role, *names: str) -> Bean:
-    """Version 1 gives the class's name. Version 3 gives a bean, or finds the one that stands alone."""
+    """The bean of a policy. Version 1 names its class; version 3 gives a bean, or finds the one that stands alone."""
     holder = job.one(Role.FRONTIER if job.version == 1 else Role.PREPARER)
     if job.version == 1 and (named := holder.text(*names)) and (found := holder.peek(*names)):
         policy = job.add(f"{holder.name}.{found.name}", named, found.place)
@@ -48,6 +48,7 @@ def policy_bean(job: HeritrixJob, role: Role, *names: str) -> Bean:
         policy = next(holder.beans(*names), None) or job.one(role)
         if not policy.kind and (alone := job.one(role)) is not policy and alone.kind:  # an override has set a property
             alone.properties |= policy.properties
-            policy.is_read, policy = True, alone
+            policy.is_read = True
+            policy = alone
     policy.is_read = True
     return policy

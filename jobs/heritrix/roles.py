@@ -5,7 +5,7 @@ from enum import Enum
 
 
 class Role(Enum):
-    """The usual id, and the classes."""
+    """Each value is the bean's usual id, and a pattern for the names of its Java classes."""
 
     METADATA = "metadata", "CrawlMetadata"
     ROBOTS_POLICY = "", "RobotsHonoringPolicy"

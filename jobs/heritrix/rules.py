@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from toecrawl.engine.scope.prefixes import written_surts
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Section, objection, size
+from toecrawl.jobs.heritrix.draft import Section, size, validation_error
 from toecrawl.jobs.heritrix.java_regex import python_pattern
-from toecrawl.jobs.heritrix.seed_lists import Listing, read_listing
+from toecrawl.jobs.heritrix.seed_lists import SeedList, read_seed_list
 
 ALL = {"accept": "accept_all", "reject": "reject_all"}
 REJECT_MATCHES = {"use": "regex", "decision": "reject"}
-_PLACES = {"SurtPrefixed": "surts", "OnHosts": "hosts", "OnDomains": "domains"}
+_PREFIX_RULES = {"SurtPrefixed": "surts", "OnHosts": "hosts", "OnDomains": "domains"}
 _PATTERNS = {
     "MatchesRegex": "regex",
     "MatchesListRegex": "regex",
@@ -25,27 +25,27 @@ _ENDINGS = {
     "video": "asf asx avi flv mov mp4 mpeg mpg qt ram rm smil wmv",
     "misc": "doc pdf ppt swf",
 }
-_MOST_HOPS = 10_000
-_MOST_REPEATS = 99
+_MAX_HOPS = 10_000
+_MAX_REPEATS = 99
 
 
-def rules_for(job: HeritrixJob, bean: Bean, seeds: Listing) -> list[Section] | None:
-    """None if there is no such rule here."""
+def rules_for(job: HeritrixJob, bean: Bean, seeds: SeedList) -> list[Section] | None:
+    """The scope rules that do what a decide rule did, or None if there are no such rules."""
     kind = bean.kind.removesuffix("DecideRule")
     positive, negate = kind.replace("Not", "", 1), "Not" in kind
     if kind in ("Accept", "Reject"):
         return [{"use": ALL[kind.lower()]}]
     if kind in ("SeedAccept", "SchemeNotInSet"):  # seeds are always in scope, and only http and https ever are
         return []
-    if positive not in _PLACES and positive not in _PATTERNS:
+    if positive not in _PREFIX_RULES and positive not in _PATTERNS:
         return _limit_rule(job, bean, kind)
     decision = (bean.text("decision") or "accept").lower()
     if decision not in ALL:
         bean.is_idle = decision in ("none", "pass")
         return None
-    rule = {"use": (_PLACES | _PATTERNS)[positive], "decision": decision} | ({"negate": True} if negate else {})
-    if positive in _PLACES:
-        return place_rules(job, bean, rule, seeds)
+    rule = {"use": (_PREFIX_RULES | _PATTERNS)[positive], "decision": decision} | ({"negate": True} if negate else {})
+    if positive in _PREFIX_RULES:
+        return prefix_rules(job, bean, rule, seeds)
     if positive == "MatchesFilePattern" and (endings := _preset(bean)):
         return [rule | {"whole": True, "patterns": [rf"(?i).*\.({'|'.join(endings)})"]}]
     needs_all = not bean.flag("listLogicalOr", default=True) or (bean.text("list-logic") or "").upper() == "AND"
@@ -66,43 +66,44 @@ def pattern_rules(bean: Bean, rule: Section, *names: str) -> list[Section]:
         except ValueError as error:
             bean.remark(f"{java}: {error}", *names)
     # With one pattern less, these would match more than they did.
-    is_whole = not (found := bean.peek(*names)) or not found.remarks
+    found = bean.peek(*names)
+    is_whole = not found or not found.remarks
     if patterns and not is_whole and bool(rule.get("all")) != bool(rule.get("negate")):
         bean.remark("so the whole rule is left out", *names)
         return []
     return [rule | {"whole": True, "patterns": patterns}] if patterns else []
 
 
-def place_rules(job: HeritrixJob, bean: Bean, rule: Section, seeds: Listing) -> list[Section]:
-    use, has_seeds = rule["use"], bean.flag("seedsAsSurtPrefixes", default=True)
+def prefix_rules(job: HeritrixJob, bean: Bean, rule: Section, seeds: SeedList) -> list[Section]:
+    use = rule["use"]
+    has_seeds = bean.flag("seedsAsSurtPrefixes", default=True)
     source = bean.take("surtsSource", "surtsSourceFile")
-    listing = read_listing(job, source)
+    seed_list = read_seed_list(job, source)
     is_keeping = (rule["decision"] == "accept") != bool(rule.get("negate"))
-    if listing.minus and is_keeping and source:
+    if seed_list.minus and is_keeping and source:
         source.remark("its - lines belong in a rule that rejects")
-    own = listing.plain + listing.plus + ([] if is_keeping else listing.minus)
+    own = seed_list.plain + seed_list.plus + ([] if is_keeping else seed_list.minus)
     own += seeds.plus if is_keeping else []
     job.spend(len(own))
     if use == "surts":
-        rule |= (
-            {"seeds": has_seeds} | ({"surts": own} if own else {}) | ({"file": listing.file} if listing.file else {})
-        )
+        lists = {"surts": own, "file": seed_list.file}
     else:
-        if listing.file and source:
+        if seed_list.file and source:
             source.remark(f"list its hosts under `{use}`")
         if seeds.file and is_keeping:
             bean.remark(f"if the seeds file has + lines, list their hosts under `{use}`")
-        rule |= {"seeds": has_seeds} | ({use: hosts} if (hosts := _hosts(bean, own, use == "domains")) else {})
+        lists = {use: _hosts(bean, own, without_www=use == "domains")}
+    rule |= {"seeds": has_seeds} | {key: value for key, value in lists.items() if value}
     if has_seeds or use in rule or "file" in rule:
         return [rule]
     return [{"use": ALL[rule["decision"]]}] if rule.get("negate") else []
 
 
 def host_in(surt: str) -> str | None:
-    """`(org,example,` as example.org."""
+    """The host that a SURT prefix names, if any: example.org for `(org,example,`."""
     labels = re.split(r"[:)]", surt.removeprefix("("))[0].strip(",").split(",")
     host = ".".join(reversed(labels))
-    return None if objection({"overrides": [{"site": host}]}) else host
+    return None if validation_error({"overrides": [{"site": host}]}) else host
 
 
 def _hosts(bean: Bean, lines: Iterable[str], without_www: bool) -> list[str]:
@@ -113,7 +114,7 @@ def _hosts(bean: Bean, lines: Iterable[str], without_www: bool) -> list[str]:
 
 
 def hops(bean: Bean, name: str, default: int) -> int:
-    return int(min(max(bean.number(name, default=default), 0), _MOST_HOPS))
+    return int(min(max(bean.number(name, default=default), 0), _MAX_HOPS))
 
 
 def depth_rule(bean: Bean) -> Section:
@@ -121,7 +122,7 @@ def depth_rule(bean: Bean) -> Section:
 
 
 def repeat_rules(most: int) -> list[Section]:
-    return [{"use": "repeated_segments", "limit": min(most, _MOST_REPEATS), "as_heritrix": True}] if most > 0 else []
+    return [{"use": "repeated_segments", "limit": min(most, _MAX_REPEATS), "as_heritrix": True}] if most > 0 else []
 
 
 def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None:
@@ -135,10 +136,8 @@ def _limit_rule(job: HeritrixJob, bean: Bean, kind: str) -> list[Section] | None
         case "TooManyHops":
             rule = {"use": "max_hops", "limit": hops(bean, "maxHops", 20), "as_heritrix": True}
         case "Transclusion":
-            most, guesses = (
-                hops(bean, "maxTransHops", 3 if job.version == 1 else 2),
-                hops(bean, "maxSpeculativeHops", 1),
-            )
+            most = hops(bean, "maxTransHops", 3 if job.version == 1 else 2)
+            guesses = hops(bean, "maxSpeculativeHops", 1)
             rule = {"use": "transclusion", "max_hops": most, "max_speculative_hops": guesses}
         case "TooManyPathSegments":
             rule = depth_rule(bean)

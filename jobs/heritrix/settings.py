@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section, carry, size
+from toecrawl.jobs.heritrix.draft import Commented, Section, carry, size
 from toecrawl.jobs.heritrix.roles import Role
 
 _MILLISECONDS, _KB = 0.001, 1024
 # Heritrix never retries a 429 or 5xx, and its delay does not double. Here its 30 retries at 900 s would let one broken
 # page hold a crawl open for a day, and one 503 slow a host for hours. These add up to about one of its delays.
-_MOST_RETRIES, _LONGEST_RETRY_DELAY = 5, 30
+_MAX_RETRIES, _LONGEST_RETRY_DELAY = 5, 30
 _WHY_CUT = "here a 429 or 5xx is tried again too, and the delay doubles"
 
 
@@ -21,7 +21,7 @@ class Setting:
     role: Role
     name: str
     old_role: Role | None = None
-    """In version 1, where it differs. So too the name and the default."""
+    """The role in version 1, where it differs. `old_name` and `old_default` are likewise."""
     old_name: str = ""
     default: float = 0
     old_default: float | None = None
@@ -41,18 +41,18 @@ class Setting:
         return size(number * self.unit) if is_size else number * self.unit
 
 
-_PAUSE, _QUEUES, _HTTP = Role.DISPOSITION, Role.FRONTIER, Role.HTTP
+_DELAYS, _QUEUES, _HTTP = Role.DISPOSITION, Role.FRONTIER, Role.HTTP
 _LIMITER, _CONTROLLER = Role.LIMITER, Role.CONTROLLER
 SETTINGS = (
     Setting("toe_threads", _CONTROLLER, "maxToeThreads", default=25, old_default=50, unlimited=1),
-    Setting("politeness.delay_factor", _PAUSE, "delayFactor", _QUEUES, default=5, old_default=4),
-    Setting("politeness.min_delay", _PAUSE, "minDelayMs", _QUEUES, default=3000, old_default=2000, unit=_MILLISECONDS),
+    Setting("politeness.delay_factor", _DELAYS, "delayFactor", _QUEUES, default=5, old_default=4),
+    Setting("politeness.min_delay", _DELAYS, "minDelayMs", _QUEUES, default=3000, old_default=2000, unit=_MILLISECONDS),
     Setting(
-        "politeness.max_delay", _PAUSE, "maxDelayMs", _QUEUES, default=30000, old_default=20000, unit=_MILLISECONDS
+        "politeness.max_delay", _DELAYS, "maxDelayMs", _QUEUES, default=30000, old_default=20000, unit=_MILLISECONDS
     ),
     Setting(
         "politeness.max_crawl_delay",
-        _PAUSE,
+        _DELAYS,
         "respectCrawlDelayUpToSeconds",
         _QUEUES,
         "respect-crawl-delay-up-to-secs",
@@ -60,13 +60,13 @@ SETTINGS = (
     ),
     Setting("politeness.max_bandwidth", _QUEUES, "total-bandwidth-usage-KB-sec", unit=_KB, unlimited=None),
     Setting(
-        "politeness.max_bandwidth_per_host", _PAUSE, "maxPerHostBandwidthUsageKbSec", _QUEUES, unit=_KB, unlimited=None
+        "politeness.max_bandwidth_per_host", _DELAYS, "maxPerHostBandwidthUsageKbSec", _QUEUES, unit=_KB, unlimited=None
     ),
     Setting("fetch.timeout", _HTTP, "timeoutSeconds", default=1200, unlimited="365d"),
     Setting("fetch.connect_timeout", _HTTP, "soTimeoutMs", default=20000, unit=_MILLISECONDS, unlimited="365d"),
     Setting("fetch.idle_timeout", _HTTP, "soTimeoutMs", default=20000, unit=_MILLISECONDS, unlimited="365d"),
     Setting("fetch.max_bytes", _HTTP, "maxLengthBytes", unlimited="1000TB"),
-    Setting("fetch.max_retries", _QUEUES, "maxRetries", default=30, most=_MOST_RETRIES),
+    Setting("fetch.max_retries", _QUEUES, "maxRetries", default=30, most=_MAX_RETRIES),
     Setting("fetch.retry_delay", _QUEUES, "retryDelaySeconds", default=900, most=_LONGEST_RETRY_DELAY),
     Setting(
         "limits.max_documents", _LIMITER, "maxDocumentsDownload", _CONTROLLER, "max-document-download", unlimited=None
@@ -90,18 +90,18 @@ def carry_numbers(job: HeritrixJob, draft: Section) -> None:
 
 
 def _keep_delays_in_order(job: HeritrixJob, politeness: Section) -> None:
-    """Where the shortest delay is above the longest, Heritrix takes the longest and toecrawl the shortest."""
+    """Cuts a min_delay that is above max_delay, since Heritrix would take max_delay and toecrawl min_delay."""
     least, most = politeness.get("min_delay"), politeness.get("max_delay")
     if not (least and most and least.value > most.value):
         return
     if job.having(Role.SHEET_BINDING):  # a site may have a longer one, and then needs the shortest as it is
         job.remarks.append(f"{job.name}: min_delay is above max_delay; here it wins, in Heritrix it did not")
     else:
-        politeness["min_delay"] = Noted(most.value, f"{least.comment}; cut to max_delay, as Heritrix did")
+        politeness["min_delay"] = Commented(most.value, f"{least.comment}; cut to max_delay, as Heritrix did")
 
 
 def carry_site_numbers(bean: Bean, version: int, site: Section) -> None:
-    """`bean` holds only what a sheet sets."""
+    """Carries over a sheet's numbers for one site. `bean` holds only what the sheet sets."""
     for setting in SETTINGS:
         role, name = setting.place(version)
         is_per_site = setting.key.startswith(("politeness", "fetch")) and setting.key != "politeness.max_bandwidth"

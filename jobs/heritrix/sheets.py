@@ -3,7 +3,7 @@
 from toecrawl.engine.scope.prefixes import written_surts
 from toecrawl.engine.web.urls import is_address
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
-from toecrawl.jobs.heritrix.draft import Noted, Section
+from toecrawl.jobs.heritrix.draft import Commented, Section
 from toecrawl.jobs.heritrix.fetching import carry_site_fetching
 from toecrawl.jobs.heritrix.roles import Role
 from toecrawl.jobs.heritrix.rules import host_in
@@ -31,9 +31,13 @@ class _Sheet:
 def _parts(job: HeritrixJob, sheet: Bean) -> list[Bean]:
     """A stand-in for each bean that the sheet changes, which holds only those changes."""
     parts: dict[str, Bean] = {}
-    if (entries := sheet.take("map")) and not isinstance(entries.value, dict):
+    entries = sheet.take("map")
+    if not entries:
+        return []
+    if not isinstance(entries.value, dict):
         entries.remark("it is not a map")
-    for key, value in entries.value.items() if entries and isinstance(entries.value, dict) else ():
+        return []
+    for key, value in entries.value.items():
         name, _, path = key.partition(".")
         if name not in parts:
             parts[name] = Bean(name, job.by_id[name].java_class if name in job.by_id else "", sheet.place)
@@ -46,7 +50,8 @@ def carry_sheets(job: HeritrixJob, draft: Section) -> None:
     sheets: dict[Bean, _Sheet] = {}
     bound: list[tuple[str, _Sheet, Bean]] = []
     for binding in job.having(Role.SHEET_BINDING):
-        binding.is_read, surts = True, _surts(binding)
+        binding.is_read = True
+        surts = _surts(binding)
         for name in binding.texts("targetSheetNames"):
             if (bean := by_name.get(name)) is None:
                 binding.remark(f"the file has no sheet called {name}", "targetSheetNames")
@@ -58,9 +63,10 @@ def carry_sheets(job: HeritrixJob, draft: Section) -> None:
     for surt, sheet, binding in sorted(bound, key=lambda each: len(each[0])):  # the longer prefix wins
         if sheet.blocks:
             rule = {"use": "surts", "decision": "reject", "surts": [f"http://{surt}"]}
-            draft["scope"]["rules"].append(Noted(rule, f"the sheet {sheet.name}"))
+            draft["scope"]["rules"].append(Commented(rule, f"the sheet {sheet.name}"))
         if sheet.settings and (site := _site(surt, sheet, binding)):
-            draft.setdefault("overrides", []).append(Noted({"site": site, **sheet.settings}, f"the sheet {sheet.name}"))
+            override = Commented({"site": site, **sheet.settings}, f"the sheet {sheet.name}")
+            draft.setdefault("overrides", []).append(override)
 
 
 def _surts(binding: Bean) -> list[str]:
@@ -74,7 +80,8 @@ def _surts(binding: Bean) -> list[str]:
 
 
 def _site(surt: str, sheet: _Sheet, binding: Bean) -> str | None:
-    host, (authority, closed, path) = host_in(surt), surt.partition(")")
+    host = host_in(surt)
+    authority, closed, path = surt.partition(")")
     if host is None or path.strip("/"):
         binding.remark(f"{sheet.name} at http://{surt}: settings can differ only by site", "surtPrefixes")
         return None

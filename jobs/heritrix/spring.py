@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Opaque, Value
 from toecrawl.jobs.heritrix.configurers import apply_configurers, assign
-from toecrawl.jobs.heritrix.xml_tree import Element
+from toecrawl.jobs.heritrix.xml_tree import XmlElement
 
 _LISTS = ("list", "set", "array")
 _MAPS = ("map", "props", "properties")
@@ -17,29 +17,29 @@ _SCRIPTS = ("groovy", "bsh", "jruby", "std")
 _SAY_NOTHING = ("description", "annotation-config", "meta", "qualifier")
 
 
-def read_spring(root: Element, job: HeritrixJob) -> None:
-    _Reader(job).read(root)
+def read_spring(root: XmlElement, job: HeritrixJob) -> None:
+    _SpringReader(job).read(root)
     for bean in job.beans:
-        job.weigh(bean)
+        job.spend_on(bean)
     apply_configurers(job)
 
 
-def _ids(element: Element) -> list[str]:
+def _ids(element: XmlElement) -> list[str]:
     return re.findall(r"[^\s,;]+", f"{element.get('id') or ''} {element.get('name') or ''}")
 
 
-def _parts(element: Element) -> list[Element]:
+def _parts(element: XmlElement) -> list[XmlElement]:
     return [child for child in element.children if child.tag not in _SAY_NOTHING]
 
 
-class _Reader:
+class _SpringReader:
     def __init__(self, job: HeritrixJob) -> None:
         self._job = job
         self._collections: dict[str, tuple[Bean, Value]] = {}
         self._parents: dict[Bean, str] = {}
         self._deep: list[tuple[Bean, str, Value, str]] = []
 
-    def read(self, root: Element) -> None:
+    def read(self, root: XmlElement) -> None:
         job, elements = self._job, _parts(root)
         # All are named before any is filled, since a reference may come before its bean.
         declared = [(self._declare(each), each) for each in elements if each.tag in ("bean", *_CONFIGURERS, *_SCRIPTS)]
@@ -59,12 +59,11 @@ class _Reader:
         for bean, path, value, place in self._deep:
             assign(job, bean, path, value, place)
 
-    def _declare(self, element: Element) -> Bean:
+    def _declare(self, element: XmlElement) -> Bean:
         java_class = "ScriptBean" if element.tag in _SCRIPTS else _CONFIGURERS.get(element.tag, element.get("class"))
         names = _ids(element)
-        bean = self._job.add(
-            names[0] if names else (java_class or "bean").rpartition(".")[2], java_class or "", element.place
-        )
+        title = names[0] if names else (java_class or "bean").rpartition(".")[2]
+        bean = self._job.add(title, java_class or "", element.place)
         bean.is_idle = element.get("abstract") == "true"
         for name in names:
             if earlier := self._job.by_id.get(name):
@@ -72,7 +71,7 @@ class _Reader:
             self._job.by_id[name] = bean
         return bean
 
-    def _fill(self, bean: Bean, element: Element) -> None:
+    def _fill(self, bean: Bean, element: XmlElement) -> None:
         if parent := element.get("parent"):
             self._parents[bean] = parent
         for name, text in element.attributes.items():
@@ -88,16 +87,18 @@ class _Reader:
                 bean.put(name, value, child.place)
 
     def _inherit(self, bean: Bean) -> None:
-        heir, seen = bean, {bean}
-        while heir in self._parents:
-            parent = self._job.by_id.get(self._parents[heir])
+        child, seen = bean, {bean}
+        while child in self._parents:
+            parent = self._job.by_id.get(self._parents[child])
             if parent is None or parent in seen:
-                bean.remark(f"its parent {self._parents[heir]} is not in the file")
+                bean.remark(f"its parent {self._parents[child]} is not in the file")
                 return
             self._job.spend(1 + len(parent.properties))
             inherited = {key: replace(each, remarks=[]) for key, each in parent.properties.items()}
-            bean.java_class, bean.properties = bean.java_class or parent.java_class, inherited | bean.properties
-            seen.add(heir := parent)
+            bean.java_class = bean.java_class or parent.java_class
+            bean.properties = inherited | bean.properties
+            seen.add(parent)
+            child = parent
 
     def _referred(self, name: str) -> Value:
         if name in self._collections:
@@ -106,7 +107,7 @@ class _Reader:
             return value
         return self._job.by_id.get(name) or Opaque(f"the file has no bean called {name}")
 
-    def _held(self, element: Element, owner: Bean, path: str) -> Value:
+    def _held(self, element: XmlElement, owner: Bean, path: str) -> Value:
         """The value of a property or of a map's entry."""
         if (text := element.get("value")) is not None:
             return text
@@ -115,7 +116,7 @@ class _Reader:
         inner = [child for child in _parts(element) if child.tag != "key"]
         return self._value(inner[0], owner, path) if inner else element.text
 
-    def _value(self, element: Element, owner: Bean, path: str) -> Value:
+    def _value(self, element: XmlElement, owner: Bean, path: str) -> Value:
         if element.tag in _LISTS:
             return [self._value(child, owner, f"{path}[{index}]") for index, child in enumerate(_parts(element))]
         if element.tag in _MAPS and not element.get("location"):
@@ -132,7 +133,7 @@ class _Reader:
         plain = {"value": element.text, "null": None}
         return plain.get(element.tag, Opaque(f"<{element.tag}> is never evaluated"))
 
-    def _entry(self, entry: Element, owner: Bean, path: str) -> tuple[str, Value]:
+    def _entry(self, entry: XmlElement, owner: Bean, path: str) -> tuple[str, Value]:
         spelt = (value.text for key in entry.children if key.tag == "key" for value in key.children)
         key = (entry.get("key") or next(spelt, "")).strip()
         return key, self._held(entry, owner, f"{path}[{key[:100]}]")

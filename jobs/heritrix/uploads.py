@@ -17,7 +17,7 @@ def is_heritrix_file(name: str) -> bool:
 
 
 def import_uploads(uploads: Uploads) -> tuple[Imported, dict[str, bytes]]:
-    """Also gives the files that the job still needs. The others may hold passwords, so they are not to be kept."""
+    """The imported job, and the files that it still needs. The others may hold passwords, so must not be kept."""
     jobs = list(filter(is_heritrix_file, uploads)) or [name for name in uploads if is_xml(uploads[name])]
     if len(jobs) != 1:
         raise JobError("give one crawler-beans.cxml or order.xml, with the files that it names")

@@ -21,13 +21,13 @@ _HINTS = {
 
 
 @dataclass
-class Element:
+class XmlElement:
     tag: str
-    """Without its namespace's prefix."""
+    """The element's name, without its namespace prefix."""
     attributes: dict[str, str]
     place: str
     """The file and line."""
-    children: list["Element"] = field(default_factory=list)
+    children: list["XmlElement"] = field(default_factory=list)
     pieces: list[str] = field(default_factory=list)
 
     @property
@@ -45,25 +45,26 @@ def is_xml(content: bytes) -> bool:
         return False
 
 
-def read_xml(content: bytes, name: str) -> Element:
+def read_xml(content: bytes, name: str) -> XmlElement:
     if len(content) > MAX_BYTES:
         raise JobError(f"{name}: larger than {MAX_BYTES:,} bytes; move long lists of seeds to a file of their own")
     text = as_text(io.BytesIO(content), name).read().rstrip("\x1a")
     text = _STANDS_ALONE + _DECLARATION.sub(lambda found: "\n" * found[0].count("\n"), text)
     parser = expat.ParserCreate()
     parser.buffer_text = parser.specified_attributes = True
-    opened, count = [Element("", {}, name)], 0
+    opened, count = [XmlElement("", {}, name)], 0
 
     def place() -> str:
         return f"{name}:{parser.CurrentLineNumber}"
 
     def start(tag: str, attributes: dict[str, str]) -> None:
         nonlocal count
-        if (count := count + 1) > MAX_ELEMENTS:
+        count += 1
+        if count > MAX_ELEMENTS:
             raise JobError(f"{place()}: more than {MAX_ELEMENTS:,} elements")
         if len(opened) > MAX_DEPTH:
             raise JobError(f"{place()}: nested deeper than {MAX_DEPTH} levels")
-        element = Element(tag.rpartition(":")[2], attributes, place())
+        element = XmlElement(tag.rpartition(":")[2], attributes, place())
         opened[-1].children.append(element)
         opened.append(element)
 

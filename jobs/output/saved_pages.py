@@ -36,11 +36,11 @@ class SavedPage(NamedTuple):
 
 
 class _Unreadable(Exception):
-    """Its message says why, without the file's name."""
+    """A file that holds no page. The message says why, without the file's name."""
 
 
 def read_pages(paths: Iterable[Path], complain: Callable[[str], None]) -> Iterator[SavedPage]:
-    """In order. A file that cannot be read is complained of, and the rest are still read."""
+    """The pages of these files and folders, in order. An unreadable file goes to `complain`, and the rest are read."""
     for path in paths:
         for file in _files(path, complain) if os.path.isdir(path) else [path]:  # noqa: PTH112
             try:
@@ -60,7 +60,7 @@ def read_pages(paths: Iterable[Path], complain: Callable[[str], None]) -> Iterat
 
 
 def _files(folder: Path, complain: Callable[[str], None]) -> list[Path]:
-    """By name, with numbers in their order. Of a crawl folder, only the archive counts."""
+    """A folder's HTML and WARC files by name, with numbers in their order. In a crawl folder, only the archive."""
     found: list[Path] = []
     for parent, folders, names in os.walk(
         folder, onerror=lambda e: complain(f"cannot read {e.filename}: {e.strerror}")
@@ -75,7 +75,7 @@ def _files(folder: Path, complain: Callable[[str], None]) -> list[Path]:
 
 
 def _read(path: Path) -> Iterator[CrawlURI]:
-    """What a file is goes by its first bytes, not by its name."""
+    """The pages in one file, whose kind is told by its first bytes, not by its name."""
     if path.suffix == OPEN and not path.exists() and path.with_suffix("").exists():
         path = path.with_suffix("")  # the crawl has closed it since the folder was listed
     with path.open("rb") as file:

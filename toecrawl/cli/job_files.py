@@ -20,7 +20,7 @@ def _described(name: str, settings: dict[str, object]) -> str:
 
 
 def print_effective_job(path: Path) -> None:
-    """What it prints is itself a job file; the scope rules and the chain are in comments."""
+    """Prints the job with all its defaults, as a job file. The scope rules and the chain are in comments."""
     checked = check_job_file(locate(path, None)[0])
     order, warnings = checked.job.order, checked.warnings
     print(yaml_text(plain(order, defaults=True)))

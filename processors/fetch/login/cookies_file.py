@@ -20,7 +20,7 @@ _COLUMNS = "domain, subdomains, path, secure, expiry, name and value"
 
 
 def read_cookies(file: TextIO, name: str, credential: CredentialOrder) -> list[Cookie]:
-    """Those that are for the credential's site, expired or not. A JobError never quotes the file: it is a secret."""
+    """The cookies for the credential's site, expired or not. A JobError never quotes the file, which is a secret."""
     text = file.read(MAX_CHARACTERS + 1)
     if len(text) > MAX_CHARACTERS:
         raise JobError(f"{name}: it is longer than {MAX_CHARACTERS >> 20} MiB; save only this site's cookies")
@@ -52,7 +52,8 @@ def _cookie(line: str, credential: CredentialOrder) -> Cookie | None:
     domain, subdomains, path, secure, expiry, name, value = [*(column.strip(" ") for column in columns), "", ""][:7]
     if subdomains.upper() not in _FLAGS or secure.upper() not in _FLAGS:
         raise ValueError("the second and fourth columns must be TRUE or FALSE")
-    host, expires = _host(domain), _expiry(expiry)
+    host = _host(domain)
+    expires = _expiry(expiry)
     shared = (_FLAGS[subdomains.upper()] or domain.startswith(".")) and not is_address(host)
     own = split_origin(credential.site)[1]
     from_above = shared and own.endswith("." + host) and len(host) >= len(site_of(own))
@@ -63,7 +64,7 @@ def _cookie(line: str, credential: CredentialOrder) -> Cookie | None:
 
 
 def _host(domain: str) -> str:
-    """Empty if it is none: a browser also keeps cookies for files and extensions. wget adds a port."""
+    """A cookie's host, without the port that wget adds. Empty for a browser's cookies of files and extensions."""
     domain = domain.removeprefix(".")
     try:
         return host_of(parse_url(f"http://[{domain}]" if re.match(r"[^\[]*:.*:", domain) else f"http://{domain}"))
@@ -77,7 +78,9 @@ def _expiry(text: str) -> float | None:
     time = float(text or 0)
     if time > 1e16:  # Chrome's own count
         return time / 1e6 + _CHROME_EPOCH
-    return None if time <= 0 else time / 1000 if time > 1e12 else time
+    if time > 1e12:  # milliseconds
+        return time / 1000
+    return time if time > 0 else None
 
 
 def load_cookies(job_folder: Path, credential: CredentialOrder) -> tuple[Path, list[Cookie]]:

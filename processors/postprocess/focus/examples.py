@@ -62,7 +62,7 @@ def _pairs(run: list[_Word], joint: str) -> list[_Word]:
 
 
 def _character_pairs(runs: list[list[_Word]]) -> Iterator[_Word]:
-    """The commonest are taken first, so that none is made of the end of one word and the start of the next."""
+    """Pairs of characters, the commonest first, so that none joins the end of one word to the start of the next."""
     counts = Counter(pair for run in runs for pair in _pairs(run, ""))
     for run in runs:
         taken: set[int] = set()
@@ -83,7 +83,7 @@ def _phrases(runs: list[list[_Word]]) -> Iterator[_Word]:
 
 
 def _terms(example: Example) -> Iterator[_Word]:
-    """Each as often as it is mentioned."""
+    """An example's words, phrases and character pairs, each as often as it is mentioned."""
     text = list(_runs(example.text))
     runs = list(_runs(example.title)) * _TITLE_MENTIONS + text
     yield from (word for run in runs for word in run if not is_character(word.stem))
@@ -92,7 +92,7 @@ def _terms(example: Example) -> Iterator[_Word]:
 
 
 def read_example(path: Path) -> Example:
-    """Raises ValueError with the reason."""
+    """The title and main text of an HTML or text file. Raises ValueError with the reason if it is of no use."""
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -113,11 +113,12 @@ def read_example(path: Path) -> Example:
 
 
 def learn_terms(examples: Iterable[Example]) -> dict[str, float]:
-    """Those that the examples dwell on, and that several of them share. The heaviest weighs 1."""
+    """The terms that the examples dwell on and share, with their weights. The heaviest weighs 1."""
     scores: defaultdict[str, float] = defaultdict(float)
     spellings: Counter[_Word] = Counter()
     for example in examples:
-        spellings.update(found := list(_terms(example)))
+        found = list(_terms(example))
+        spellings.update(found)
         counts = Counter(term.stem for term in found)
         most = max(counts.values())
         for stem, count in counts.items():

@@ -24,13 +24,13 @@ _CODE_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # around a list that was pa
 _BETWEEN_ALIASES = re.compile(r"[;；，、\n]")
 
 
-class _Row(NamedTuple):
+class _TermRow(NamedTuple):
     line: int
     cells: list[str]
 
 
 def read_terms(path: Path) -> list[Term]:
-    """Raises ValueError, naming the file and the line."""
+    """The terms of a file. A mistake raises ValueError, which names the file and the line."""
     try:
         with open_text(path) as file:
             text = file.read(MAX_CHARACTERS + 1)
@@ -39,7 +39,8 @@ def read_terms(path: Path) -> list[Term]:
     if len(text) > MAX_CHARACTERS:
         raise ValueError(f"{path}: a file of terms may have up to {MAX_CHARACTERS:,} characters")
     lines = _CODE_FENCE.sub("", text.replace("\ufeff", "").rstrip("\x1a")).split("\n")
-    rows = [row for row in (_table_rows(lines, path) if _is_table(path) else _text_rows(lines)) if any(row.cells)]
+    all_rows = _table_rows(lines, path) if _is_table(path) else _text_rows(lines)
+    rows = [row for row in all_rows if any(row.cells)]
     terms = []
     for line, cells in _under_the_headings(rows, path):
         try:
@@ -58,12 +59,12 @@ def _is_table(path: Path) -> bool:
     return path.suffix.lower() in (".csv", ".tsv")
 
 
-def _text_rows(lines: list[str]) -> Iterator[_Row]:
+def _text_rows(lines: list[str]) -> Iterator[_TermRow]:
     for number, line in enumerate(lines, 1):
-        yield _Row(number, [cell.strip() for cell in _COMMENT.sub("", line).split("\t")])
+        yield _TermRow(number, [cell.strip() for cell in _COMMENT.sub("", line).split("\t")])
 
 
-def _table_rows(lines: list[str], path: Path) -> Iterator[_Row]:
+def _table_rows(lines: list[str], path: Path) -> Iterator[_TermRow]:
     stated = stated_delimiter(lines[0])
     lines = ["" if line.lstrip().startswith("#") or (stated and not n) else line for n, line in enumerate(lines)]
     usual = "\t" if path.suffix.lower() == ".tsv" else ","
@@ -72,13 +73,13 @@ def _table_rows(lines: list[str], path: Path) -> Iterator[_Row]:
     number = 1
     try:
         for cells in reader:
-            yield _Row(number, [cell.strip() for cell in cells])
+            yield _TermRow(number, [cell.strip() for cell in cells])
             number = reader.line_num + 1
     except csv.Error as error:
         raise ValueError(f"{path}:{number}: this is not valid CSV ({error}); check its quotes") from None
 
 
-def _under_the_headings(rows: list[_Row], path: Path) -> Iterator[_Row]:
+def _under_the_headings(rows: list[_TermRow], path: Path) -> Iterator[_TermRow]:
     """The term and its aliases from each row. Without a row of headings, that is every cell."""
     for index, row in enumerate(rows[: _TITLE_ROWS + 1]):
         headings = [fold(cell).strip(" :") for cell in row.cells]
@@ -96,7 +97,7 @@ def _under_the_headings(rows: list[_Row], path: Path) -> Iterator[_Row]:
                     raise ValueError(f"{path}:{line}: this row has more cells than the headings on line {row.line}")
                 cells = cells + [""] * len(headings)
                 if cells[: len(headings)] != row.cells:
-                    yield _Row(line, [cells[own[0]], *(alias for n in aliases for alias in _aliases(cells[n]))])
+                    yield _TermRow(line, [cells[own[0]], *(alias for n in aliases for alias in _aliases(cells[n]))])
             return
     yield from rows
 

@@ -1,19 +1,19 @@
-"""Says what became of every bean and property that no part of the import read."""
+"""Lists the beans and properties that the import did not read, each with the reason."""
 
 import re
 from dataclasses import dataclass, field
 
-from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Property, Value, spelling
+from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Property, Value, property_key
 from toecrawl.jobs.heritrix.roles import Role, role_by_class
 
-# They keep Heritrix's own books. Nothing that they hold changes what is crawled.
-_MACHINERY = re.compile(
+# Beans for Heritrix's own state and reports. Apart from _STILL_MATTERS, nothing in them changes what is crawled.
+_INTERNAL_BEANS = re.compile(
     r"Bdb(Module|ServerCache|UriUniqFilter|CookieStor(e|age))|StatisticsTracker|CrawlerLoggerModule|\w+Report"
     r"|SheetOverlaysManager|ConfigPathConfigurer|ActionDirectory|CheckpointService|CostUriPrecedencePolicy"
 )
 _STILL_MATTERS = {"cookiesloadfile", "checkpointintervalminutes"}
-_BOOKKEEPING = set(
-    spelling(
+_INTERNAL_PROPERTIES = set(
+    property_key(
         """disk-path logs-path checkpoints-path state-path scratch-path scratchDir settings-directory date
         recorder-in-buffer-bytes recorder-out-buffer-bytes bdb-cache-percent checkpoint-copy-bdbje-logs bdb
         recover-retain-failures recover-scope-includes recover-scope-enqueues recovery-log-enabled
@@ -25,8 +25,8 @@ _BOOKKEEPING = set(
     ).split()
 )
 # With these values Heritrix does what toecrawl always does.
-_ALIKE = {
-    spelling(name): value
+_EQUIVALENT_VALUES = {
+    property_key(name): value
     for value, names in {
         "true": """enabled compress digest-content send-referer send-if-modified-since send-if-none-match
             treat-frames-as-embed-links ignore-unexpected-html ignore-form-action-urls extract-only-form-gets
@@ -50,7 +50,7 @@ _REASONS = {
     "Script|BeanShell|Groovy": "scripts are never run",
     "SheetAssociation": "only sheets that are bound by SURT prefixes are carried over",
     "DecideRule|Filter$(?<!UniqFilter)": "there is no such rule here, so the scope may differ",
-    "Canonicaliz|LowercaseRule|^Strip|^Fixup|RegexRule": "URLs are told apart by toecrawl's own rules",
+    "Canonicaliz|LowercaseRule|^Strip|^Fixup|RegexRule": "URLs are reported apart by toecrawl's own rules",
     "History|Persist|Resched|ChangeEvaluator": "later passes are set by `recrawl` and `schedule`",
     "UniqFilter": "the seen filter is set by `frontier.seen`",
 }
@@ -66,61 +66,59 @@ _ADVICE = {
 
 
 @dataclass
-class Account:
+class Omissions:
     left_out: list[str] = field(default_factory=list)
-    """What may make the crawl differ, each with its place and the reason."""
+    """Omissions that may make the crawl differ, each with its file, line and reason."""
     needless: list[str] = field(default_factory=list)
-    """The names of what has no bearing on it."""
+    """The names of the beans and properties that have no bearing on the crawl."""
 
 
-def account_for(job: HeritrixJob) -> Account:
-    account, told = Account(), set()
+def find_omissions(job: HeritrixJob) -> Omissions:
+    omissions = Omissions()
+    reported: set[Bean] = set()  # a bean inside one of these needs no line of its own
     binds_by_rules = any(bean.kind == "DecideRuledSheetAssociation" for bean in job.beans)
     for bean in job.beans:
         is_unbound = bean.role is Role.SHEET and not binds_by_rules
         title = f"{bean.name} ({bean.kind})" if bean.kind not in ("", bean.name) else bean.name
-        if bean.owner in told and not bean.is_read and not bean.is_in_use:
-            told.add(bean)
+        if bean.owner in reported and not bean.is_read and not bean.is_in_use:
+            reported.add(bean)
         elif bean.is_idle or (not bean.is_read and (_is_empty(bean) or is_unbound)):
-            told.add(bean)
-            account.needless += [] if _is_empty(bean) else [bean.name]
-        elif _MACHINERY.fullmatch(bean.kind):
-            told.add(bean)
-            account.needless.append(bean.name)
-            _account_for_properties(
-                bean, [bean.properties[key] for key in bean.properties if key in _STILL_MATTERS], account
-            )
+            reported.add(bean)
+            omissions.needless += [] if _is_empty(bean) else [bean.name]
+        elif _INTERNAL_BEANS.fullmatch(bean.kind):
+            reported.add(bean)
+            omissions.needless.append(bean.name)
+            mattering = [each for key, each in bean.properties.items() if key in _STILL_MATTERS]
+            _add_unread_properties(bean, mattering, omissions)
         elif not bean.is_read:
-            told.add(bean)
-            account.left_out.append(f"{bean.place}: {title}: {_reason(bean)}")
+            reported.add(bean)
+            omissions.left_out.append(f"{bean.place}: {title}: {_reason(bean)}")
         else:
             is_foreign = bean.role and bean.kind not in ("", "DecideRuleSequence") and not role_by_class(bean.kind)
-            own = (
-                ["its properties are read, but its own code is not run"]
-                if is_foreign and "DecideRule" not in bean.kind
-                else []
-            )
-            account.left_out += [f"{bean.place}: {title}: {remark}" for remark in bean.remarks or own]
-            _account_for_properties(bean, list(bean.properties.values()), account)
-    return Account(list(dict.fromkeys(account.left_out + job.remarks)), list(dict.fromkeys(account.needless)))
+            remarks = bean.remarks
+            if not remarks and is_foreign and "DecideRule" not in bean.kind:
+                remarks = ["its properties are read, but its own code is not run"]
+            omissions.left_out += [f"{bean.place}: {title}: {remark}" for remark in remarks]
+            _add_unread_properties(bean, list(bean.properties.values()), omissions)
+    return Omissions(list(dict.fromkeys(omissions.left_out + job.remarks)), list(dict.fromkeys(omissions.needless)))
 
 
-def _account_for_properties(bean: Bean, properties: list[Property], account: Account) -> None:
+def _add_unread_properties(bean: Bean, properties: list[Property], omissions: Omissions) -> None:
     for each in properties:
-        name, key = f"{bean.name}.{each.name}", spelling(each.name)
-        account.left_out += [f"{each.place}: {name}: {remark}" for remark in each.remarks]
-        is_alike = isinstance(each.value, str) and each.value.strip().lower() == _ALIKE.get(key)
-        is_told_as_beans = all(isinstance(item, Bean) and item.owner is bean for item in each.items)
-        if each.is_read or is_alike or is_told_as_beans or _is_empty(each.value):
+        name, key = f"{bean.name}.{each.name}", property_key(each.name)
+        omissions.left_out += [f"{each.place}: {name}: {remark}" for remark in each.remarks]
+        is_alike = isinstance(each.value, str) and each.value.strip().lower() == _EQUIVALENT_VALUES.get(key)
+        is_reported_as_beans = all(isinstance(item, Bean) and item.owner is bean for item in each.items)
+        if each.is_read or is_alike or is_reported_as_beans or _is_empty(each.value):
             continue
-        if key in _BOOKKEEPING:
-            account.needless.append(name)
+        if key in _INTERNAL_PROPERTIES:
+            omissions.needless.append(name)
         else:
-            account.left_out.append(f"{each.place}: {name}: {_ADVICE.get(key, _NO_EQUAL)}")
+            omissions.left_out.append(f"{each.place}: {name}: {_ADVICE.get(key, _NO_EQUAL)}")
 
 
 def _reason(bean: Bean) -> str:
-    key = spelling(bean.name.rpartition(".")[2])
+    key = property_key(bean.name.rpartition(".")[2])
     if bean.owner and key in _ADVICE:
         return _ADVICE[key]
     if bean.owner and key.endswith(("shouldprocessrule", "#deciderules")):
