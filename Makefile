@@ -34,8 +34,8 @@ docs: .venv/installed-dev
 
 # pip is the last thing that venv makes, so a half-made environment is made again.
 $(BIN)/pip:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
-		echo "toecrawl needs Python 3.11 or newer, and $(PYTHON) is $$($(PYTHON) -V 2>/dev/null || echo missing)." >&2; \
+	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))' 2>/dev/null || { \
+		echo "toecrawl needs Python 3.11 to 3.14, and $(PYTHON) is $$($(PYTHON) -V 2>/dev/null || echo missing)." >&2; \
 		echo "Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1; }
 	$(PYTHON) -m venv .venv
 
