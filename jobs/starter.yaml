@@ -20,7 +20,7 @@ scope:
   # rules: []                    # ordered rules, such as [{use: domains, domains: [partner.example]}]
 
 politeness:
-  # delay_factor: 2              # a queue rests this many times as long as its last fetch took,
+  # delay_factor: 2              # a queue waits this many times as long as its last fetch took,
   # min_delay: 0.5               # but at least this many seconds,
   # max_delay: 30                # and at most this many
   # max_connections_per_host: 6

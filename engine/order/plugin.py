@@ -1,4 +1,4 @@
-"""What every class that a job file can name has in common."""
+"""The base class of every plugin: processors, scope rules, queue policies and seen filters."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ from toecrawl.engine.order.types import Section
 
 
 class Configurable:
-    """Has a nested pydantic model, `Settings`, that validates the keys beside `use` in the job file."""
+    """A plugin, whose nested pydantic model `Settings` validates the keys beside `use` in the job file."""
 
     class Settings(Section):
         pass
@@ -14,6 +14,6 @@ class Configurable:
     settings: Any
 
     def __init__(self, **settings: Any) -> None:
-        # One that a job names has its settings before this runs.
+        # A plugin that a job names is given its settings before this runs.
         if settings or not hasattr(self, "settings"):
             self.settings = self.Settings(**settings)

@@ -14,7 +14,7 @@ _SECRET_HEADERS = ("authorization", "proxy-authorization", "cookie")
 
 
 class SecretInJob(ValueError):
-    """Its message must not be followed by the value that was found."""
+    """A secret is written out in the job. The error message must not quote the value that was found."""
 
     def __init__(
         self, advice: str = "write ${NAME} for the password, and put it in the environment variable NAME"
@@ -23,7 +23,7 @@ class SecretInJob(ValueError):
 
 
 def without_url_password(text: str) -> str:
-    """For quoting what a person typed, which need not be a valid URL."""
+    """Mask the password in text that a person typed, which need not be a valid URL."""
     return _PASSWORD_IN_URL.sub("***", text)
 
 
@@ -37,7 +37,7 @@ def secret_value(name: str) -> str:
 
 
 def reveal(text: str) -> str:
-    """The text with each `${NAME}` replaced. Raises JobError if one is not set."""
+    """Replace each `${NAME}` in the text by its environment variable. Raises JobError if one is not set."""
     return REFERENCE.sub(lambda match: secret_value(match[1]), text)
 
 

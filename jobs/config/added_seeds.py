@@ -25,14 +25,14 @@ def _added_files(folder: CrawlFolder) -> list[Path]:
 
 
 def write_added(path: Path, seeds: Iterable[str], lines: ScopeLines, disk: Disk) -> None:
-    """`lines` fills while `seeds` is read."""
+    """Write the seeds and then the scope lines, which fill while `seeds` is read. With neither, write no file."""
 
     def all_lines() -> Iterator[str]:
         yield from seeds
         yield from (sign + surt for sign, surts in (("+", lines.plus), ("-", lines.minus)) for surt in surts)
 
-    rest = all_lines()
-    chunks = iter(lambda: "".join(f"{line}\n" for line in itertools.islice(rest, _LINES_AT_ONCE)).encode(), b"")
+    unwritten = all_lines()
+    chunks = iter(lambda: "".join(f"{line}\n" for line in itertools.islice(unwritten, _LINES_AT_ONCE)).encode(), b"")
     if first := next(chunks, None):
         disk.replace(path, itertools.chain([first], chunks))
 
@@ -46,7 +46,7 @@ def read_added(path: Path, lines: ScopeLines) -> Iterator[str]:
                 yield line[:-1]
 
 
-class _WithAdded(JobSeeds):
+class _SeedsWithAdded(JobSeeds):
     def __init__(self, job: Job, added: list[Path]) -> None:
         self._added = added
         super().__init__(job)
@@ -63,4 +63,4 @@ class _WithAdded(JobSeeds):
 
 
 def with_added_seeds(seeds: JobSeeds, job: Job, folder: CrawlFolder) -> JobSeeds:
-    return _WithAdded(job, added) if (added := _added_files(folder)) else seeds
+    return _SeedsWithAdded(job, added) if (added := _added_files(folder)) else seeds

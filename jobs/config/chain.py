@@ -9,20 +9,20 @@ from toecrawl.engine.order.order import ProcessorOrder
 from toecrawl.engine.processor import RESERVED_KEYS, Processor, Stage
 from toecrawl.engine.run.chain import Chain, Step
 from toecrawl.jobs.config.job import Job
-from toecrawl.jobs.config.plugins import Kind, PluginLoader
+from toecrawl.jobs.config.plugins import PluginKind, PluginLoader
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting, suggestion
 from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 
-PROCESSORS = Kind(Processor, BUILT_IN, "toecrawl.processors")
+PROCESSORS = PluginKind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
 _ADAPTIVE = "toecrawl.processors.postprocess.recrawl.adaptive:Adaptive"
 _TOPIC = "toecrawl.processors.postprocess.focus.scorer:TopicScorer"
 _ALERTS = "toecrawl.processors.postprocess.alerts.processor:Alerts"
-_Entries = dict[str, tuple[ProcessorOrder, Key]]
+_Orders = dict[str, tuple[ProcessorOrder, Key]]
 
 
 def default_name(use: object) -> str:
-    """A built-in's or entry point's own name; otherwise the class's, `WordCount` as `word_count`."""
+    """Name a plugin: a built-in or entry point as it is called, and a class such as `WordCount` as `word_count`."""
     if isinstance(use, str) and ":" not in use:
         return use
     name = use.rpartition(":")[2] if isinstance(use, str) else getattr(use, "__name__", type(use).__name__)
@@ -35,37 +35,35 @@ def _step(loader: PluginLoader, name: str, order: ProcessorOrder, key: Key) -> S
         stages = ", ".join(f"Stage.{stage.name}" for stage in Stage)
         raise loader.job.error((*key, "use"), f"{type(processor).__name__}.stage must be one of {stages}")
     if taken := sorted(RESERVED_KEYS & set(processor.Settings.model_fields)):
-        raise loader.job.error(
-            (*key, "use"), f"its Settings may not have a field called {taken[0]}: the key is reserved"
-        )
+        message = f"its Settings may not have a field called {taken[0]}: the key is reserved"
+        raise loader.job.error((*key, "use"), message)
     return Step(name, processor, re.compile(order.when) if order.when else None)
 
 
-def _entries(job: Job) -> _Entries:
-    entries: _Entries = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
+def _orders_by_name(job: Job) -> _Orders:
+    orders: _Orders = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
     if job.order.frontier.order == "page_rank":
-        entries["link_graph"] = ProcessorOrder(use="link_graph"), ()
+        orders["link_graph"] = ProcessorOrder(use="link_graph"), ()
     if topic := job.order.topic:
-        entries["topic"] = ProcessorOrder(use=_TOPIC, **topic.model_dump(exclude_unset=True)), ("topic",)
+        orders["topic"] = ProcessorOrder(use=_TOPIC, **topic.model_dump(exclude_unset=True)), ("topic",)
     if job.order.alerts:
-        entries["alerts"] = ProcessorOrder(use=_ALERTS), ("alerts",)
+        orders["alerts"] = ProcessorOrder(use=_ALERTS), ("alerts",)
     for index, order in enumerate(job.order.processors):
         key, name = ("processors", index), order.name or default_name(order.use)
-        if name in entries and entries[name][1]:
+        if name in orders and orders[name][1]:
             raise job.error(key, f"{name} is listed twice; give one of them another `name`")
-        if name in entries and order.name is None and order.use != name:
-            raise job.error(
-                key, f"the chain already has a {name}; give yours another `name`, or `name: {name}` to replace it"
-            )
-        entries[name] = order, key
+        if name in orders and order.name is None and order.use != name:
+            advice = f"give yours another `name`, or `name: {name}` to replace it"
+            raise job.error(key, f"the chain already has a {name}; {advice}")
+        orders[name] = order, key
     if job.order.is_adaptive:  # it drops links, so it comes after all that want to see them
-        entries["adaptive"] = ProcessorOrder(use=_ADAPTIVE), ("recrawl",)
-    last = entries.pop(_LAST)
-    return entries | {_LAST: last}
+        orders["adaptive"] = ProcessorOrder(use=_ADAPTIVE), ("recrawl",)
+    last = orders.pop(_LAST)
+    return orders | {_LAST: last}
 
 
 def _anchor(job: Job, steps: dict[str, Step], name: str, order: ProcessorOrder, key: Key) -> tuple[str, str]:
-    """The side, and the name of the step that this one stands beside."""
+    """Return "before" or "after", and the name of the step that this step is to stand beside."""
     if order.before and order.after:
         raise job.error((*key, "after"), "give `before` or `after`, not both")
     side, wanted = ("before", order.before) if order.before else ("after", order.after or "")
@@ -73,18 +71,17 @@ def _anchor(job: Job, steps: dict[str, Step], name: str, order: ProcessorOrder, 
     if wanted not in others:
         raise job.error((*key, side), f"there is no other {wanted} in the chain; {suggestion(wanted, others)}")
     own, other = steps[name].processor.stage, steps[wanted].processor.stage
-    # Across stages the wish is either true already or impossible.
+    # Across stages the order asked for is either true already or impossible.
     if own != other and (own < other) != (side == "before"):
-        raise job.error(
-            (*key, side), f"{name} is in the {own.name.lower()} stage, and {wanted} in {other.name.lower()}"
-        )
+        message = f"{name} is in the {own.name.lower()} stage, and {wanted} in {other.name.lower()}"
+        raise job.error((*key, side), message)
     return side, wanted
 
 
-def _arranged(job: Job, steps: dict[str, Step], entries: _Entries) -> list[Step]:
-    """A step moves with the one that it stands beside. Those that ask for the same place keep the job's order."""
+def _arranged(job: Job, steps: dict[str, Step], orders: _Orders) -> list[Step]:
+    """Order the steps. A step moves with its anchor, and steps that ask for the same place keep the job's order."""
     beside, free = defaultdict(list), dict(steps)
-    for name, (order, key) in sorted(entries.items(), key=lambda entry: entry[1][1]):
+    for name, (order, key) in sorted(orders.items(), key=lambda item: item[1][1]):
         if order.before or order.after:
             beside[_anchor(job, steps, name, order, key)].append(free.pop(name))
 
@@ -96,17 +93,18 @@ def _arranged(job: Job, steps: dict[str, Step], entries: _Entries) -> list[Step]
 
     arranged = list(with_neighbours(sorted(free.values(), key=lambda step: step.processor.stage)))
     if circle := [name for name in steps if steps[name] not in arranged]:
-        raise job.error(entries[circle[0]][1], f"`before` and `after` go round in a circle: {', '.join(circle)}")
+        raise job.error(orders[circle[0]][1], f"`before` and `after` go round in a circle: {', '.join(circle)}")
     return arranged
 
 
 def build_chain(loader: PluginLoader) -> Chain:
-    """A new processor goes to the end of its stage, except that scope_links stays last."""
-    entries, steps = _entries(loader.job), {}
+    """Build the job's chain. A new processor goes to the end of its stage, except that scope_links stays last."""
+    orders = _orders_by_name(loader.job)
+    steps: dict[str, Step] = {}
     problems: list[Problem] = []
-    for name, (order, key) in entries.items():
+    for name, (order, key) in orders.items():
         with noting(problems):
             steps[name] = _step(loader, name, order, key)
     if problems:
         raise ProblemsFound(problems)
-    return Chain([step for step in _arranged(loader.job, steps, entries) if entries[step.name][0].enabled])
+    return Chain([step for step in _arranged(loader.job, steps, orders) if orders[step.name][0].enabled])

@@ -33,6 +33,12 @@ class _Representer(RoundTripRepresenter):
 _Representer.add_representer(type(None), SafeRepresenter.represent_none)
 
 
+def editable_yaml(text: str) -> Any:
+    yaml = YAML()
+    yaml.preserve_quotes = True
+    return yaml.load(text)
+
+
 def yaml_text(data: object) -> str:
     yaml, text = YAML(), io.StringIO()
     yaml.Representer = _Representer
@@ -43,7 +49,7 @@ def yaml_text(data: object) -> str:
 
 
 def plain(value: object, *, defaults: bool) -> Any:
-    """An order, or part of one, as a job file would hold it."""
+    """Turn an order, or a part of one, into the plain data that a job file would hold."""
     if isinstance(value, list):
         return [plain(item, defaults=defaults) for item in value]
     if isinstance(value, float) and value.is_integer():
@@ -74,25 +80,25 @@ def _normal(path: Path) -> Path:
     return Path(os.path.abspath(path))  # noqa: PTH100 - unlike resolve, it keeps symbolic links
 
 
-def _place(path: Path, base: Path, home: Path, folder: CrawlFolder) -> Path:
-    """Where the copy goes, relative to the crawl folder."""
-    if path.is_relative_to(home / folder.files.name) or (base == home and path.is_relative_to(home)):
-        return path.relative_to(home)
+def _place_of_copy(path: Path, base: Path, crawl_path: Path, folder: CrawlFolder) -> Path:
+    """Choose the path of a file's copy, relative to the crawl folder."""
+    if path.is_relative_to(crawl_path / folder.files.name) or (base == crawl_path and path.is_relative_to(crawl_path)):
+        return path.relative_to(crawl_path)
     if path.is_relative_to(base):
         return folder.files.name / path.relative_to(base)
     return Path(folder.files.name, hashlib.sha1(bytes(path.parent)).hexdigest()[:8], path.name)
 
 
-def _keep_secret(path: Path, home: Path, folder: CrawlFolder, disk: Disk) -> Path:
-    """Like `_place` and `_copy`, for a file that only the owner may read. The console offers nothing in files/."""
-    if path.is_relative_to(home / folder.files.name) or path.parent == home:
-        place = path.relative_to(home)
+def _copy_secret(path: Path, crawl_path: Path, folder: CrawlFolder, disk: Disk) -> Path:
+    """Copy a file so that only the owner may read it, and return its place. The console offers nothing in files/."""
+    if path.is_relative_to(crawl_path / folder.files.name) or path.parent == crawl_path:
+        place = path.relative_to(crawl_path)
     else:
         place = Path(folder.files.name, "private", f"{hashlib.sha1(bytes(path.parent)).hexdigest()[:8]}-{path.name}")
-        disk.make_folder(home / place.parent)
-        _restrict(home / place.parent, 0o700)
-        _copy(path, home / place, disk)
-    _restrict(home / place, 0o600)
+        disk.make_folder(crawl_path / place.parent)
+        _restrict(crawl_path / place.parent, 0o700)
+        _copy(path, crawl_path / place, disk)
+    _restrict(crawl_path / place, 0o600)
     return place
 
 
@@ -102,7 +108,7 @@ def _restrict(path: Path, mode: int) -> None:
 
 
 def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
-    """Such a job.yaml may be the user's only one, so it is left exactly as it is."""
+    """Whether the job is the folder's own job.yaml. That may be the user's only copy, so it is left as it is."""
     if job.document is None or not folder.job_file.exists() or job.base.resolve() != folder.path.resolve():
         return False
     with open_text(folder.job_file) as file:
@@ -110,10 +116,8 @@ def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
 
 
 def _with_settings(text: str, settings: Mapping[Key, object]) -> str:
-    """A default path would mean another file beside the copy, so the copy spells it out."""
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    root = yaml.load(text)
+    """Spell out these default settings in the job, since a default path would mean another file beside the copy."""
+    root = editable_yaml(text)
     for (*outer, name), value in settings.items():
         section = root
         for part in outer:
@@ -125,13 +129,13 @@ def _with_settings(text: str, settings: Mapping[Key, object]) -> str:
 
 
 def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
-    """Returns the copy's text: the job as it was typed, but with paths that lead to the copied files."""
+    """Copy the job and its files. Returns the job as it was typed, but with paths that lead to the copied files."""
     job = checked.job
     document = job.document or YamlDocument(yaml_text(plain(job.order, defaults=False)), "the order")
-    base, home = _normal(job.base), _normal(folder.path)
+    base, crawl_path = _normal(job.base), _normal(folder.path)
     if _is_the_folders_own(job, folder):
         for named in checked.paths:
-            if named.is_secret and _normal(named.path).is_relative_to(home):
+            if named.is_secret and _normal(named.path).is_relative_to(crawl_path):
                 _restrict(named.path, 0o600)
         return document.text
     if defaults := dict(named.default for named in checked.paths if named.default):
@@ -140,13 +144,13 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
     for named in checked.paths:
         place = _normal(named.path)
         if named.is_secret:
-            place = _keep_secret(place, home, folder, disk)
+            place = _copy_secret(place, crawl_path, folder, disk)
         elif named.is_input:
-            place = _place(place, base, home, folder)
+            place = _place_of_copy(place, base, crawl_path, folder)
             _copy(named.path, folder.path / place, disk)
             for companion in named.companions:
                 _copy(companion, folder.path / place.parent / companion.relative_to(named.path.parent), disk)
-        elif base == home:
+        elif base == crawl_path:
             continue
         replacements[named.key] = place.as_posix() + named.suffix
         if named.suffix:  # a plugin without settings may be written as just its `use`

@@ -1,4 +1,4 @@
-"""What a job's credentials and secret headers need before it can start."""
+"""Checks a job's credentials and secrets before it starts, and adds the scope rule against logging out."""
 
 from collections.abc import Collection, Iterable, Iterator
 
@@ -20,9 +20,9 @@ def _fetch_sections(order: CrawlOrder) -> Iterator[tuple[Key, FetchOrder]]:
 
 def _secret_headers(order: CrawlOrder) -> Iterator[tuple[Key, str]]:
     for key, fetch in _fetch_sections(order):
-        yield from (
-            ((*key, "headers", name), text) for name, text in fetch.headers.items() if is_secret_header(name, text)
-        )
+        for name, text in fetch.headers.items():
+            if is_secret_header(name, text):
+                yield (*key, "headers", name), text
 
 
 def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
@@ -36,30 +36,27 @@ def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
         yield from ((("alerts", index, key), getattr(alert, key)) for key in ("url", "secret", "user", "password"))
 
 
-def unset_variables(job: Job, texts: Iterable[tuple[Key, str | None]]) -> Iterator[Problem]:
-    """A problem for each `${NAME}` in the texts that the environment does not have."""
-    for key, text in texts:
+def unset_secrets(job: Job, of_plugins: Iterable[tuple[Key, str]]) -> Iterator[Problem]:
+    """Yield a problem for each `${NAME}` that the environment lacks, and for each alert URL that is bad once filled."""
+    for key, text in (*_secret_fields(job.order), *of_plugins):
         for name in REFERENCE.findall(text or ""):
             try:
                 secret_value(name)
             except JobError as error:
                 yield job.problem(key, str(error))
-
-
-def unset_secrets(job: Job) -> Iterator[Problem]:
-    yield from unset_variables(job, _secret_fields(job.order))
     for index, alert in enumerate(job.order.alerts):
         try:
             if alert.url:
                 alert.check_url(reveal(alert.url))
-        except JobError:  # told above
+        except JobError:  # reported above
             continue
         except ValueError as error:
             yield job.problem(("alerts", index), str(error))
 
 
 def check_cookie_files(loader: PluginLoader) -> None:
-    job, problems = loader.job, []
+    job = loader.job
+    problems: list[Problem] = []
     for index, credential in enumerate(job.order.credentials):
         if credential.cookies_file is not None:
             key = ("credentials", index, "cookies_file")

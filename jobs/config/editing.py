@@ -3,17 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from ruamel.yaml import YAML
-
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.config.copying import yaml_text
+from toecrawl.jobs.config.copying import editable_yaml, yaml_text
 from toecrawl.jobs.config.problems import shown
 
 
 def _edited(text: str, key: str, new_value: Callable[[Any], Any]) -> str:
-    yaml = YAML()
-    yaml.preserve_quotes = True
-    section = root = yaml.load(text)
+    section = root = editable_yaml(text)
     *outer, name = key.split(".")
     for part in outer:
         if section.get(part) is None:
@@ -26,14 +22,14 @@ def _edited(text: str, key: str, new_value: Callable[[Any], Any]) -> str:
 
 
 def with_values(text: str, values: Mapping[str, Any]) -> str:
-    """The job with these keys (such as `politeness.min_delay`) set."""
+    """Return the job's text with these keys, such as `politeness.min_delay`, set."""
     for key, value in values.items():
         text = _edited(text, key, lambda old, value=value: value)  # type: ignore[misc]
     return text
 
 
 def with_more(text: str, key: str, values: Iterable[str]) -> str:
-    """The job with those of the values added to the list at `key` (such as `scope.exclude`) that it lacks."""
+    """Return the job's text with the values added to the list at `key`, such as `scope.exclude`, unless it has them."""
     added: list[str] = []
 
     def extended(present: list[str] | None) -> list[str]:

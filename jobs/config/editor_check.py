@@ -1,4 +1,4 @@
-"""A job's check as data, for an editor to show."""
+"""Checks a job and returns its problems as data, for an editor to show."""
 
 from importlib.metadata import entry_points
 from typing import Any
@@ -7,7 +7,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.order import CrawlOrder, FrontierOrder
 from toecrawl.jobs.config.chain import PROCESSORS
 from toecrawl.jobs.config.job import Job, parse_job
-from toecrawl.jobs.config.plugins import Kind
+from toecrawl.jobs.config.plugins import PluginKind
 from toecrawl.jobs.config.problems import ProblemsFound, key_name
 from toecrawl.jobs.config.scope_rules import RULES
 from toecrawl.jobs.config.validate import POLICIES, SEEN_FILTERS, check_job
@@ -18,13 +18,13 @@ JOB_FILE = "job.yaml"
 
 
 class JobRefused(JobError):
-    def __init__(self, verdict: Verdict) -> None:
-        self.verdict = verdict
-        places = [(f"{JOB_FILE}:{p.line}" if p.line else "", p.key, p.message) for p in verdict.problems]
+    def __init__(self, result: Verdict) -> None:
+        self.verdict = result
+        places = [(f"{JOB_FILE}:{p.line}" if p.line else "", p.key, p.message) for p in result.problems]
         super().__init__("\n".join(": ".join(filter(None, place)) for place in places))
 
 
-def _runs_users_code(kind: Kind[Any], use: object) -> bool:
+def _runs_users_code(kind: PluginKind[Any], use: object) -> bool:
     if not isinstance(use, str) or use in kind.built_in:
         return False
     return ":" in use or use in entry_points(group=kind.entry_point_group).names
@@ -40,12 +40,11 @@ def _uses_plugins(order: CrawlOrder) -> bool:
 def _refusal(error: JobError) -> Verdict:
     if not isinstance(error, ProblemsFound):
         return Verdict([LineProblem(None, "", str(error))])
-    return Verdict(
-        [
-            LineProblem(p.line, key_name(p.key), p.message) if p.file == JOB_FILE else LineProblem(None, "", str(p))
-            for p in error.problems
-        ]
-    )
+    problems = [
+        LineProblem(p.line, key_name(p.key), p.message) if p.file == JOB_FILE else LineProblem(None, "", str(p))
+        for p in error.problems
+    ]
+    return Verdict(problems)
 
 
 def _read(folder: CrawlFolder) -> Job:
@@ -53,7 +52,7 @@ def _read(folder: CrawlFolder) -> Job:
 
 
 def judge(folder: CrawlFolder) -> Verdict:
-    """The whole check. It runs the plugins' code."""
+    """Check the folder's job in full, which runs its plugins' code."""
     try:
         return Verdict(warnings=check_job(_read(folder)).warnings)
     except JobError as error:
@@ -61,11 +60,12 @@ def judge(folder: CrawlFolder) -> Verdict:
 
 
 def judge_safely(folder: CrawlFolder) -> tuple[Verdict, bool]:
-    """The check as far as it goes without running a plugin, and whether that is all of it."""
+    """Check the folder's job without running any plugin. Also returns whether that was the full check."""
     try:
         job = _read(folder)
         if has_plugins := _uses_plugins(job.order):
-            job.order.processors, job.order.frontier = [], FrontierOrder()
+            job.order.frontier = FrontierOrder()
+            job.order.processors = []
             job.order.scope.rules = []
         return Verdict(warnings=check_job(job).warnings), not has_plugins
     except JobError as error:

@@ -16,7 +16,7 @@ _FILE = PathType("file")
 
 
 def _choices(annotation: Any, is_file: bool = False) -> Iterator[tuple[Any, bool]]:
-    """The members of a union, each with whether it is a FilePath."""
+    """Yield the members of a union, each with whether it is a FilePath."""
     if get_origin(annotation) is Annotated:
         inner, *marks = get_args(annotation)
         yield from _choices(inner, is_file or _FILE in marks)
@@ -32,21 +32,17 @@ def _key_of(name: str, info: FieldInfo) -> str:
 
 
 def _as_given(value: object) -> object:
-    """A default, as a job would have written it."""
+    """Turn a default value into the data that a job would have written for it."""
     if isinstance(value, BaseModel):
-        fields = type(value).model_fields
-        return {
-            _key_of(name, fields[name]): _as_given(getattr(value, name))
-            for name in fields
-            if name in value.model_fields_set
-        }
+        given = {name: info for name, info in type(value).model_fields.items() if name in value.model_fields_set}
+        return {_key_of(name, info): _as_given(getattr(value, name)) for name, info in given.items()}
     if isinstance(value, list | tuple | set | frozenset):
         return [_as_given(item) for item in value]
     return {name: _as_given(item) for name, item in value.items()} if isinstance(value, dict) else value
 
 
 class PathSettings:
-    """`replace` is given each path, its key, whether it is a FilePath, and the default that it is part of."""
+    """Rewrites the paths in settings. `replace` gets each path, its key, whether it is a FilePath, and its default."""
 
     def __init__(self, replace: Callable[[str | Path, Key, bool, Default], str]) -> None:
         self._replace = replace
@@ -65,7 +61,7 @@ class PathSettings:
         return settings
 
     def _default(self, annotation: Any, value: object, key: Key, outer: Default) -> object:
-        """None if it holds no relative path."""
+        """Return a default value with its paths replaced, or None if it holds no relative path."""
         relative: list[bool] = []
 
         def note(path: str | Path, *_: object) -> str:

@@ -28,7 +28,7 @@ def _imported_names(path: Path) -> Iterator[str]:
 
 
 def siblings_of(path: Path) -> list[Path]:
-    """The files beside it that it imports. The source is read, as an import inside a method has not run yet."""
+    """List the files beside a plugin that it imports. Its source is read, as an import in a method has not run yet."""
     files, names = [path], {"toecrawl", *sys.stdlib_module_names}
     for file in files:
         for name in sorted(set(_imported_names(file)) - names):
@@ -39,7 +39,7 @@ def siblings_of(path: Path) -> list[Path]:
 
 
 def _search_first(folder: str) -> None:
-    """Before other plugins' folders, but after what is installed, which a plugin called json.py must not hide."""
+    """Put the folder on sys.path before other plugins', but after what is installed, which a json.py must not hide."""
     if folder in _folders or folder not in sys.path:
         others = [entry for entry in sys.path if entry not in _folders]
         _folders[:] = dict.fromkeys([folder, *_folders])
@@ -48,7 +48,7 @@ def _search_first(folder: str) -> None:
 
 
 def _forget_outdated(folder: Path, sources: dict[Path, bytes]) -> None:
-    """One process may load two jobs that each have a helpers.py, or one job again after an edit."""
+    """Unload stale modules: a process may load two jobs that each have a helpers.py, or one job after an edit."""
     edited = any(_sources.get(file, source) != source for file, source in sources.items())
     names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in sources}
     for name, module in list(sys.modules.items()):
@@ -60,7 +60,7 @@ def _forget_outdated(folder: Path, sources: dict[Path, bytes]) -> None:
 
 
 def _module_name(path: Path, source: bytes) -> str:
-    """Its own name where that is free, so that another plugin that imports it gets the same classes."""
+    """Name the module after its file if that name is free, so that a plugin that imports it gets the same classes."""
     try:
         spec = find_spec(path.stem) if path.stem.isidentifier() else None
     except ValueError:

@@ -1,6 +1,7 @@
 """Finds the class that `use` names, and builds it with validated settings."""
 
 import importlib
+import logging
 import os
 import traceback
 from collections.abc import Iterator, Mapping
@@ -21,11 +22,12 @@ from toecrawl.jobs.config.path_settings import PathSettings
 from toecrawl.jobs.config.plugin_files import import_file, siblings_of
 from toecrawl.jobs.config.problems import ProblemsFound, shown, suggestion
 
+log = logging.getLogger(__name__)
 T = TypeVar("T", bound=Configurable)
 
 
 @dataclass(frozen=True)
-class Kind(Generic[T]):
+class PluginKind(Generic[T]):
     base: type[T]
     built_in: Mapping[str, str]
     entry_point_group: str
@@ -43,7 +45,7 @@ class NamedPath:
     """The modules beside a plugin's file that it imports."""
     is_secret: bool = False
     default: tuple[Key, object] | None = None
-    """The setting that holds it, and its value, if the job leaves that to the plugin's default."""
+    """The setting that holds the path, and its value, if the job leaves that to the plugin's default."""
 
 
 def _where_it_failed(error: BaseException) -> str:
@@ -70,19 +72,18 @@ class PluginLoader:
     job: Job
     paths: list[NamedPath] = field(default_factory=list)
     secrets: list[tuple[Key, str]] = field(default_factory=list)
-    """The settings of type Secret of all that has been built."""
+    """The settings of type Secret in all the plugins built so far."""
 
-    def build(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
+    def build(self, kind: PluginKind[T], order: PluginOrder, key: Key) -> T:
         plugin = self._plugin(kind, order, key)
         self.secrets += _secrets_in(plugin.settings, key)
         return plugin
 
-    def _plugin(self, kind: Kind[T], order: PluginOrder, key: Key) -> T:
+    def _plugin(self, kind: PluginKind[T], order: PluginOrder, key: Key) -> T:
         if isinstance(order.use, kind.base):
             if order.settings:
-                raise self.job.error(
-                    (*key, next(iter(order.settings))), "an instance takes its settings when it is made"
-                )
+                first = next(iter(order.settings))
+                raise self.job.error((*key, first), "an instance takes its settings when it is made")
             if not hasattr(order.use, "settings"):  # its __init__ does not call ours
                 order.use.settings = self.job.validated(order.use.Settings, {}, key)
             return order.use
@@ -93,7 +94,7 @@ class PluginLoader:
             raise self.job.error((*key, "use"), f"{cls.__name__}.Settings must subclass {kind.base.__name__}.Settings")
         return self._construct(cls, order.settings, key)
 
-    def _find(self, kind: Kind[T], use: object, key: Key) -> object:
+    def _find(self, kind: PluginKind[T], use: object, key: Key) -> object:
         if not isinstance(use, str):
             return use
         if not use.isprintable():
@@ -116,6 +117,8 @@ class PluginLoader:
 
     def _import(self, where: str, class_name: str, key: Key) -> ModuleType:
         path = self.job.path(where).absolute()
+        if not where.startswith("toecrawl."):
+            log.debug("loading the plugin %s from %s", class_name, where)
         if where.endswith(".py") and not os.path.isfile(path):  # noqa: PTH113
             raise self.job.error((*key, "use"), f"there is no file {path}; paths are relative to the job file")
         try:
@@ -128,7 +131,7 @@ class PluginLoader:
         self.paths.append(NamedPath((*key, "use"), path, suffix=f":{class_name}", companions=tuple(companions)))
         return module
 
-    def _from_entry_point(self, kind: Kind[T], name: str, key: Key) -> object:
+    def _from_entry_point(self, kind: PluginKind[T], name: str, key: Key) -> object:
         from importlib.metadata import entry_points  # slow, and seldom needed
 
         installed = entry_points(group=kind.entry_point_group)
@@ -153,7 +156,7 @@ class PluginLoader:
         return plugin
 
     def _with_full_paths(self, model: type[Section], given: dict[str, Any], key: Key) -> dict[str, Any]:
-        """A setting of type Path is relative to the job file. One of type FilePath is an input, too."""
+        """Make the Path settings absolute, from the job file's folder, and note them. A FilePath counts as an input."""
 
         def full(path: str | Path, key: Key, is_input: bool, default: tuple[Key, object] | None) -> str:
             self.paths.append(NamedPath(key, self.job.path(path).absolute(), is_input, default=default))

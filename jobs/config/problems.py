@@ -1,4 +1,4 @@
-"""What is wrong with a job, in words that say how to mend it."""
+"""What is wrong with a job, in words that say how to fix it."""
 
 import contextlib
 import difflib
@@ -58,7 +58,7 @@ class ProblemsFound(JobError):
 
 @contextlib.contextmanager
 def noting(problems: list[Problem]) -> Iterator[None]:
-    """Adds what is raised to `problems`, so that the user learns of several at once."""
+    """Add the problems that the block raises to `problems`, so that the user learns of several at once."""
     try:
         yield
     except ProblemsFound as found:
@@ -101,9 +101,8 @@ def _unknown_key(model: type[BaseModel], key: Key) -> str:
         if part in section.model_fields:
             section = _model_in(section.model_fields[str(part)].annotation) or section
     if elsewhere := [path for path in _all_keys(model) if path[-1] == word]:
-        return "unknown key here; it belongs " + " or ".join(
-            f"under {path[0]}" if len(path) > 1 else "at the top level" for path in elsewhere
-        )
+        places = (f"under {path[0]}" if len(path) > 1 else "at the top level" for path in elsewhere)
+        return f"unknown key here; it belongs {' or '.join(places)}"
     if not difflib.get_close_matches(word[:100].lower(), section.model_fields, 1):
         nested = {str(path[-1]): key_name(path) for path in _all_keys(model)}
         if close := difflib.get_close_matches(word[:100].lower(), nested, 1, 0.7):
@@ -118,9 +117,8 @@ def _message(model: type[BaseModel], error: ErrorDetails) -> str:
     if kind == "missing":
         return "is required"
     text = _EXPECTED.get(kind) or error["msg"].removeprefix("Value error, ").replace("Input should", "must")
-    if (isinstance(given, dict) and kind == "value_error") or isinstance(
-        error.get("ctx", {}).get("error"), SecretInJob
-    ):
+    is_secret = isinstance(error.get("ctx", {}).get("error"), SecretInJob)
+    if is_secret or (isinstance(given, dict) and kind == "value_error"):
         return text
     text += f" (found {shown(given)})"
     if kind == "literal_error" and isinstance(given, str):

@@ -14,11 +14,11 @@ from toecrawl.engine.scope.rules.guarded import Guarded
 from toecrawl.engine.scope.rules.places import Surts
 from toecrawl.jobs.config.chain import default_name
 from toecrawl.jobs.config.job import Job
-from toecrawl.jobs.config.plugins import Kind, PluginLoader
+from toecrawl.jobs.config.plugins import PluginKind, PluginLoader
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting, shown
 from toecrawl.jobs.config.seed_files import file_surts
 
-RULES = Kind(ScopeRule, BUILT_IN, "toecrawl.scope_rules")
+RULES = PluginKind(ScopeRule, BUILT_IN, "toecrawl.scope_rules")
 
 
 def build_rules(loader: PluginLoader) -> list[ScopeRule]:

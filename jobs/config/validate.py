@@ -1,5 +1,6 @@
-"""A job with everything that it names loaded and checked, so that nothing can be wrong once a folder is touched."""
+"""Loads and checks everything that a job names, so that nothing can be wrong once a folder is touched."""
 
+import logging
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,22 +15,17 @@ from toecrawl.frontier.seen import catalogue
 from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.chain import build_chain
-from toecrawl.jobs.config.credentials import (
-    check_cookie_files,
-    login_warnings,
-    unset_secrets,
-    unset_variables,
-    with_logout_rule,
-)
+from toecrawl.jobs.config.credentials import check_cookie_files, login_warnings, unset_secrets, with_logout_rule
 from toecrawl.jobs.config.job import Job, as_name
-from toecrawl.jobs.config.plugins import Kind, NamedPath, PluginLoader
-from toecrawl.jobs.config.problems import ProblemsFound, noting
+from toecrawl.jobs.config.plugins import NamedPath, PluginKind, PluginLoader
+from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting
 from toecrawl.jobs.config.scope_rules import build_rules, rule_warnings
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.folder import CrawlFolder
 
-POLICIES = Kind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
-SEEN_FILTERS = Kind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
+log = logging.getLogger(__name__)
+POLICIES = PluginKind(QueueAssignmentPolicy, BUILT_IN, "toecrawl.queue_policies")
+SEEN_FILTERS = PluginKind(SeenFilter, catalogue.BUILT_IN, "toecrawl.seen_filters")
 
 
 @dataclass
@@ -42,11 +38,11 @@ class CheckedJob:
     rules: list[ScopeRule]
     paths: list[NamedPath]
     has_default_name: bool = False
-    """If so, it keeps the name that it has in its crawl folder."""
+    """Whether the job gave no name. If so, it keeps the name that it has in its crawl folder."""
 
     @cached_property
     def scope(self) -> Scope:
-        """This and `warnings` read the whole seeds file, unless `seeds` has recalled it, and may raise JobError."""
+        """The scope. Like `warnings`, it may raise JobError, and reads the seeds file unless a survey is loaded."""
         return with_logout_rule(self.seeds.scope(self.rules), self.job.order)
 
     def load_seeds(self, folder: CrawlFolder) -> None:
@@ -85,12 +81,13 @@ def _check_schedule(job: Job) -> None:
 
 
 def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool = True) -> CheckedJob:
-    """Raises JobError. It also gives the order its name: `default_name`, or else the first seed's host."""
+    """Build all that the job names, or raise JobError. A nameless order gets `default_name` or its first host."""
     loader, order = PluginLoader(job), job.order
-    problems = list(unset_secrets(job)) if needs_secrets else []
+    problems: list[Problem] = []
     with noting(problems):
         chain = build_chain(loader)
-    problems += unset_variables(job, loader.secrets) if needs_secrets else []
+    if needs_secrets:
+        problems += unset_secrets(job, loader.secrets)
     with noting(problems):
         check_cookie_files(loader)
     with noting(problems):
@@ -109,4 +106,5 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     order.name = order.name or as_name(default_name or host_of(seeds.first))
     if seeds.path:
         loader.paths.append(NamedPath(("seeds_file",), seeds.path))
+    log.debug("loaded the job %s, with the chain %s", order.name, ", ".join(step.name for step in chain.steps))
     return CheckedJob(job, chain, policy, seen, seeds, rules, loader.paths, has_default_name)

@@ -31,7 +31,7 @@ class _TooManyValues(Exception):
 
 
 class _CountingComposer(Composer):
-    """The parser is slow, so it is stopped at the limit rather than checked afterwards."""
+    """Stops the parser at MAX_VALUES. It is too slow for the count to be checked afterwards."""
 
     values = 0
 
@@ -66,14 +66,14 @@ class YamlDocument:
         return node.value if node and node.tag != _TAG + "null" else None
 
     def lookalike(self) -> ProblemsFound | None:
-        """The likely cause of text that makes no sense: a colon or space from a Chinese keyboard or a web page."""
+        """Look for a likely cause of unreadable YAML: a colon or space from a Chinese keyboard or a web page."""
         if found := _LOOKALIKE.search(self.text):
             wrong = "a full-width colon" if found[1] == "：" else f"a special space (U+{ord(found[1]):04X})"
             return self._problem(self._line_at(found.start()), f"this line has {wrong}; type a plain one")
         return None
 
     def with_scalars(self, replacements: Mapping[Key, str]) -> str:
-        """The text with these values replaced, and all else as it was typed."""
+        """Return the text with these values replaced, and all else as it was typed."""
         spans = {
             (node.start_mark.index, node.end_mark.index): (f"&{node.anchor} " if node.anchor else "")
             + json.dumps(value, ensure_ascii=False)
@@ -113,9 +113,8 @@ class YamlDocument:
 
     def _syntax_problem(self, error: MarkedYAMLError) -> ProblemsFound:
         problem, context, mark = str(error.problem), str(error.context), error.problem_mark or error.context_mark
-        if error.context_mark and any(
-            part in context for part in ("flow sequence", "flow mapping", "quoted", "simple key")
-        ):
+        is_unclosed = any(part in context for part in ("flow sequence", "flow mapping", "quoted", "simple key"))
+        if is_unclosed and error.context_mark:
             mark = error.context_mark
         hints = {
             "'\\t'": "indent with spaces, not tabs",

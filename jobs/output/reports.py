@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,15 +27,15 @@ from toecrawl.engine.warnings import StandingWarning
 from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.frontier.seen.journal import is_filtered
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.index import batched
 from toecrawl.jobs.output.sorting import sorted_lines
 
 log = logging.getLogger(__name__)
 LISTING_SECONDS = 10.0
 """How long a crawl that was told to stop may take to go through its seeds and hosts."""
 LIVE_LISTING_SECONDS = 2.0
-"""The same for a crawl that goes on, and stands still meanwhile."""
+"""How long a running crawl may take for that. It stands still meanwhile."""
 MAX_REDIRECTS = 21
-_LINES_A_WRITE = 5000
 _TAKEN_NAMES = {"completeness", "crawl", "hosts", "mimetype", "responsecode", "seeds", "warnings"}
 Name = TypeVar("Name")
 
@@ -48,10 +48,10 @@ class _OutOfTime(Exception):
 class SeedResult:
     url: str
     status: int
-    """0 while it is queued."""
+    """0 while the seed is queued."""
     redirect: str
     failure: str
-    """Why it gave no page, even at the end of its redirects; empty if it did or still may."""
+    """Why the seed gave no page, even at the end of its redirects; empty if it did or still may."""
 
 
 def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Iterator[SeedResult]:
@@ -68,9 +68,8 @@ def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Itera
         elif record.redirect:
             failure = "the redirects go round in a loop"
         else:
-            failure = (
-                "" if record.status in (None, 304, *range(200, 300)) else describe(record.status or 0, record.reason)
-            )
+            is_fine = record.status in (None, 304, *range(200, 300))
+            failure = "" if is_fine else describe(record.status or 0, record.reason)
         if failure and last_url != url:
             failure = f"it redirects to {last_url}: {failure}"
         yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
@@ -96,7 +95,8 @@ def _seeds(seeds: Iterable[SeedResult], scratch: Path, counts: Counter[str]) -> 
 def _hosts(hosts: Iterable[tuple[str, HostTally]], scratch: Path, counts: Counter[str]) -> Iterator[str]:
     def row(host: str, tally: HostTally) -> tuple[list[object], str]:
         fetched = f"{tally.fetched} {tally.bytes}"
-        counts["visited"] += tally.fetched > 0
+        if tally.fetched > 0:
+            counts["visited"] += 1
         novel = f"{tally.fetched - tally.duplicates - tally.not_modified} {tally.bytes - tally.duplicate_bytes}"
         known = f"{tally.duplicates} {tally.duplicate_bytes} {tally.not_modified} 0"
         return [-tally.fetched, host], f"{fetched} {host} {tally.refused_by_robots} {tally.queued} {novel} {known}"
@@ -108,7 +108,7 @@ def _hosts(hosts: Iterable[tuple[str, HostTally]], scratch: Path, counts: Counte
     yield from sorted_lines(starmap(row, hosts), scratch)
 
 
-def _of_a_processor(step: Step, lines: Iterable[ReportLine], scratch: Path) -> Iterator[str]:
+def _processor_report(step: Step, lines: Iterable[ReportLine], scratch: Path) -> Iterator[str]:
     if header := step.processor.report_header:
         yield printable(header)
     yield from sorted_lines((([-line.weight], line.text) for line in lines), scratch)
@@ -124,7 +124,7 @@ def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
 
 
 def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
-    """To be read after the seeds and hosts reports, which fill `counts` and `left_out`."""
+    """Yield the crawl report. Read it after the seeds and hosts reports, which fill `counts` and `left_out`."""
     totals = controller.statistics
     seconds = max(totals.seconds, 0.001)
     facts = {
@@ -151,12 +151,6 @@ def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str
     yield from (f"{name}: {value}" for name, value in facts.items() if name.split()[0] not in left_out)
 
 
-def _in_chunks(lines: Iterable[str]) -> Iterator[bytes]:
-    lines = iter(lines)
-    while some := list(islice(lines, _LINES_A_WRITE)):
-        yield "".join(f"{line}\n" for line in some).encode()
-
-
 def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
     return sorted(counts.items(), key=lambda pair: -pair[1])
 
@@ -181,13 +175,13 @@ def write_reports(controller: CrawlController, has_listings: bool = True) -> Non
         }
         for step in controller.chain.with_hook("report_lines"):
             if (own := controller.report_lines(step)) is not None:
-                reports[report_name(step.name)] = _of_a_processor(step, own, scratch)
+                reports[report_name(step.name)] = _processor_report(step, own, scratch)
         for name, lines in reports.items():
             path = folder.reports / f"{name}-report.txt"
             try:
                 if name in ("seeds", "hosts") and not has_listings:
                     raise _OutOfTime
-                controller.crawl.disk.replace(path, _in_chunks(lines))
+                controller.crawl.disk.replace(path, batched(f"{line}\n" for line in lines))
             except _OutOfTime:
                 left_out.append(name)
                 why = "it would take too long" if has_listings else "not every shard answered in time"

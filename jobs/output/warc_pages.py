@@ -1,4 +1,4 @@
-"""The responses in a WARC file, as the CrawlURIs that they were."""
+"""Reads the responses in a WARC file back into CrawlURIs."""
 
 import contextlib
 import io
@@ -15,29 +15,29 @@ _STATUS_LINE = re.compile(rb"HTTP/\S* +\d{3}")
 
 
 def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
-    """`stream` is unpacked. Every response before any damage is given; then EOFError or DamagedWarc is raised."""
-    held, identity = None, None
+    """Yield the responses of a decompressed WARC stream, up to any damage. Then raise EOFError or DamagedWarc."""
+    pending, record_id = None, None
     try:
         for record in records(iter(lambda: stream.read1(PIECE), b"")):
             # A metadata record follows its response, and says how the crawl came to it.
-            if record.kind == "metadata" and held and record.fields.get("WARC-Concurrent-To") == identity:
-                _recall_the_way(held, record)
+            if record.kind == "metadata" and pending and record.fields.get("WARC-Concurrent-To") == record_id:
+                _read_back_discovery_path(pending, record)
             elif record.kind in ("response", "resource"):
                 fetched = _fetched(record)
                 record.finish()
-                if held:
-                    yield held
-                held, identity = fetched, record.fields.get("WARC-Record-ID")
+                if pending:
+                    yield pending
+                pending, record_id = fetched, record.fields.get("WARC-Record-ID")
     except Exception:
-        if held:
-            yield held
+        if pending:
+            yield pending
         raise
-    if held:
-        yield held
+    if pending:
+        yield pending
 
 
 def _fetched(record: WarcRecord) -> CrawlURI | None:
-    """None for what did not come over HTTP, such as a DNS answer."""
+    """Make a record's CrawlURI. Returns None for what did not come over HTTP, such as a DNS answer."""
     try:
         curi = CrawlURI(parse_url(record.url))
     except ValueError:
@@ -53,7 +53,7 @@ def _fetched(record: WarcRecord) -> CrawlURI | None:
     return curi if curi.capture else None
 
 
-def _recall_the_way(curi: CrawlURI, record: WarcRecord) -> None:
+def _read_back_discovery_path(curi: CrawlURI, record: WarcRecord) -> None:
     fields = {name: value for name, value in record.block_fields() if name in ("via", "hopsFromSeed", "sourceTag")}
     curi.via, curi.hops = fields.get("via", ""), fields.get("hopsFromSeed", "")
     curi.seed = fields.get("sourceTag", curi.seed)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import logging
 
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.outcome import Outcome
@@ -22,10 +23,11 @@ from toecrawl.jobs.runtime.monitor import Monitor
 from toecrawl.jobs.state.checkpoints.create import save_running_shard
 from toecrawl.jobs.state.snapshots import job_digest
 
+log = logging.getLogger(__name__)
 _LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "overrides", "limits", "schedule", "name"}
 
 
-def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
+def _read_job(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     digest, job = job_digest(folder), load_job(folder.job_file)
     seeds = with_added_seeds(JobSeeds(job), job, folder)
     seeds.recall(folder)
@@ -33,7 +35,7 @@ def _read(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
 
 
 class ControlSocket(Service):
-    """Answers for all the services of a whole crawl. For one shard among several, its server does."""
+    """Serves the commands and queries of a whole crawl's services. A shard among several has its own server."""
 
     def __init__(self, controller: CrawlController) -> None:
         self._controller = controller
@@ -66,32 +68,33 @@ class Commands(Monitor):
         }
 
     async def _reload(self) -> list[str]:
-        """Take up what can change in a running crawl from the folder's job.yaml. Returns what has to wait."""
+        """Apply the live keys of the folder's job.yaml to the running crawl. Returns notes on the changes that wait."""
         async with self._reloading, self._local.being_changed():
-            digest, new, seeds, scope = await asyncio.to_thread(_read, CrawlFolder(self._folder.path))
+            digest, new, seeds, scope = await asyncio.to_thread(_read_job, CrawlFolder(self._folder.path))
             controller, crawl = self._local, self._local.crawl
-            order, narrower = crawl.order, (crawl.order.scope, crawl.order.seeds) != (new.scope, new.seeds)
+            order = crawl.order
+            may_be_narrower = (order.scope, order.seeds) != (new.scope, new.seeds)
             new_delays = (order.politeness, order.overrides) != (new.politeness, new.overrides)
             order.overrides = new.overrides
             order.toe_threads, order.politeness, order.limits = new.toe_threads, new.politeness, new.limits
             order.scope, order.seeds = new.scope, new.seeds
-            narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
+            may_be_narrower |= scope.minus.prefixes != crawl.scope.minus.prefixes
             crawl.scope.replace_with(scope)
             if new_delays:
                 self._frontier.politeness_changed(crawl.clock())
+            log.debug("reloaded the job: scope or seeds changed: %s, delays changed: %s", may_be_narrower, new_delays)
             controller.order_changed()
             await controller.queue_seeds(seeds)
-            if narrower:
+            if may_be_narrower:
                 await self._drop_out_of_scope()
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
             if not later:
                 self.job_digest = digest
-        return [
-            f"the change to {key} takes effect at the next {'pass' if key == 'frontier' else 'start'}" for key in later
-        ]
+        when = {key: "pass" if key == "frontier" else "start" for key in later}
+        return [f"the change to {key} takes effect at the next {when[key]}" for key in later]
 
     async def _drop_out_of_scope(self) -> None:
-        """Those that are left when the crawl stops are dropped when their turn comes."""
+        """Drop the queued URLs that are out of scope now. If the crawl stops first, the rest go when leased."""
         controller, crawl = self._local, self._local.crawl
         for chunk in self._frontier.waiting():
             if controller.state is CrawlState.STOPPING:
@@ -100,7 +103,8 @@ class Commands(Monitor):
             for entry in chunk:
                 accepted, rule = crawl.scope.decide(entry.row.url, entry.row.hops)
                 if not accepted:
-                    dropped.append(self._frontier.withdraw(entry, crawl.clock()))
-                    dropped[-1].finish(Status.OUT_OF_SCOPE, rule)
-                    dropped[-1].annotate(rule)
+                    curi = self._frontier.withdraw(entry, crawl.clock())
+                    curi.finish(Status.OUT_OF_SCOPE, rule)
+                    curi.annotate(rule)
+                    dropped.append(curi)
             await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

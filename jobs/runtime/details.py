@@ -1,4 +1,4 @@
-"""What one process shows of itself beyond its totals: its toes, hosts, seeds and passes."""
+"""The details in a shard's snapshot, beyond its totals: its toes, hosts, seeds and passes."""
 
 from toecrawl.engine.run.controller import ENDED
 from toecrawl.engine.run.local_controller import LocalController
@@ -11,7 +11,7 @@ from toecrawl.jobs.state.snapshots import read_snapshot
 from toecrawl.jobs.views import Details, ToeView
 
 SHOWN_PASSES = 100
-_LOOK_SECONDS, _LAST_LOOK_SECONDS = 0.03, 3.0
+_SCAN_SECONDS, _LAST_SCAN_SECONDS = 0.03, 3.0
 
 
 class OwnDetails:
@@ -24,10 +24,10 @@ class OwnDetails:
 
     def _hosts_and_seeds(self) -> Details:
         if self._controller.state not in ENDED:
-            return self._lists.latest(_LOOK_SECONDS)
+            return self._lists.latest(_SCAN_SECONDS)
         self._lists.reset()
         try:
-            return self._lists.latest(_LAST_LOOK_SECONDS)
+            return self._lists.latest(_LAST_SCAN_SECONDS)
         finally:
             self._lists.reset()
 

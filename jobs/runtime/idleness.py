@@ -17,7 +17,7 @@ _WORDS = {
     WaitCause.FETCHING: "fetching",
     WaitCause.READY: "ready",
     WaitCause.PREREQUISITE: "waiting for robots.txt or another prerequisite",
-    WaitCause.DELAY: "resting {}",
+    WaitCause.DELAY: "delayed {} for politeness",
     WaitCause.RETRY: "waiting {} to retry",
     WaitCause.RETRY_AFTER: "waiting for Retry-After, {} more",
     WaitCause.CRAWL_DELAY: "keeping the Crawl-delay of robots.txt",

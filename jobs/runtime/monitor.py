@@ -1,4 +1,4 @@
-"""Watches a crawl from inside: its rate, its history, and the snapshots that others read."""
+"""Samples a running crawl's rate and history, and saves the snapshots that other processes read."""
 
 import asyncio
 import contextlib

@@ -52,7 +52,7 @@ class Mode(Enum):
 
 @dataclass
 class Environment:
-    """What a caller may replace or add."""
+    """The parts of a shard that a caller may replace, and the services that it may add."""
 
     resolver: Resolver = system_resolver
     disk: Disk = field(default_factory=Disk)
@@ -75,7 +75,7 @@ def open_shard(
     stored_job: Job | None = None,
     crawl_totals: tuple[int, int] | None = None,
 ) -> LocalController:
-    """Call it with the folder locked. The controller takes over `resources`, and closes them when it ends.
+    """Build a shard's controller, which closes `resources` when it ends. Call it with the folder locked.
 
     A new pass begins if the shard is not yet at `pass_number`, or if that is None. `stored_job` is the job as the
     folder has it, if `checked` came from elsewhere. `crawl_totals` are all shards' good documents and queued URLs.

@@ -14,7 +14,7 @@ class Queries(Service):
     def __init__(self, controller: CrawlController, queues: QueueFrontier, unqueued_seeds: Container[str]) -> None:
         self._store = controller.store
         self._views = QueueViews(queues, controller.crawl.clock)
-        self._explainer = Explainer(controller.crawl, controller.chain, controller.store, queues, unqueued_seeds)
+        self._explainer = Explainer(controller, queues, unqueued_seeds)
 
     @property
     def handlers(self) -> Handlers:

@@ -1,4 +1,4 @@
-"""Answers questions about what is queued."""
+"""Answers queries about what is queued."""
 
 import asyncio
 import heapq
@@ -33,16 +33,18 @@ def _place(cursor: str) -> tuple[str, int, int]:
 
 
 class QueueViews:
-    """Long searches give way to the crawl between chunks."""
+    """Lists queues and queued URLs. A long search yields to the crawl between chunks."""
 
     def __init__(self, frontier: QueueFrontier, clock: Clock) -> None:
         self._frontier, self._clock = frontier, clock
 
     async def queues(self, search: str, offset: int, limit: int) -> QueueList:
-        """Of very many queues, only those that it gets to in time are counted and ranked."""
+        """List the queues, the largest first. Of very many, only those reached in time are counted and ranked."""
         frontier, search, offset = self._frontier, search.strip().lower(), max(0, offset)
         sizes: list[tuple[int, str]] = []
-        deadline, wanted, total = time.monotonic() + SEARCH_SECONDS, offset + min(limit, MAX_LISTED), 0
+        deadline = time.monotonic() + SEARCH_SECONDS
+        wanted = offset + min(limit, MAX_LISTED)
+        total = 0
         for count, name in enumerate(frontier.queues.names(), 1):
             if search in name.lower() and (queue := frontier.queues.peek(name)) and queue.size:
                 sizes.append((-queue.size, name))
@@ -54,18 +56,11 @@ class QueueViews:
                 await asyncio.sleep(0)
         largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.queues.peek(name))]
         now = self._clock()
-        return QueueList(
-            total,
-            [
-                QueueView(
-                    queue.name,
-                    queue.size,
-                    describe_queue(frontier, queue, now),
-                    [entry.row.url for entry in islice(queue.waiting(), _NEXT_URLS)],
-                )
-                for queue in largest[offset:]
-            ],
-        )
+        views = []
+        for queue in largest[offset:]:
+            next_urls = [entry.row.url for entry in islice(queue.waiting(), _NEXT_URLS)]
+            views.append(QueueView(queue.name, queue.size, describe_queue(frontier, queue, now), next_urls))
+        return QueueList(total, views)
 
     async def queued(self, queue: str, host: str, after: str, limit: int) -> QueuedUrls:
         urls: list[QueuedUrl] = []
@@ -84,7 +79,7 @@ class QueueViews:
         return QueuedUrls(urls, "")
 
     async def preview_exclude(self, pattern: str) -> ExcludePreview:
-        """Seeds are never dropped."""
+        """Count the queued URLs that this `scope.exclude` pattern would drop. Seeds are never dropped."""
         try:
             rule = Exclude([pattern])
         except (re.error, RecursionError, OverflowError) as error:
@@ -92,7 +87,8 @@ class QueueViews:
         preview = ExcludePreview(0, 0, self._frontier.queued, [])
         deadline = time.monotonic() + SEARCH_SECONDS
         for chunk in self._frontier.waiting():
-            urls = [t.row.url for t in chunk if t.row.hops and rule.decide(t.row.url, t.row.hops) is False]
+            rows = (entry.row for entry in chunk)
+            urls = [row.url for row in rows if row.hops and rule.decide(row.url, row.hops) is False]
             preview.searched += len(chunk)
             preview.matched += len(urls)
             preview.urls += urls[: PREVIEWED_URLS - len(preview.urls)]

@@ -25,7 +25,7 @@ def failed_first(seed: SeedView) -> tuple[bool, str]:
 
 
 def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
-    """Now and then, and at the end, it leaves the best so far in `best` and yields how many it has seen."""
+    """Keep the first `size` views by `key` in `best`. Yields the count seen, whenever `best` is up to date."""
     count = 0
     for count, view in enumerate(views, 1):
         best.append(view)
@@ -44,7 +44,7 @@ class TopLists:
         self._spent = self._stale_at = 0.0
 
     def latest(self, seconds: float) -> Details:
-        """After looking for at most about this long."""
+        """Scan for about this long at most, and return the last complete lists, or else the partial ones."""
         started = time.monotonic()
         if self._scan is None and started >= self._stale_at:
             self._scan, self._spent = self._scanning(), 0
@@ -58,7 +58,7 @@ class TopLists:
         return self._whole or self._partial
 
     def reset(self) -> None:
-        """Let go of the store. The next look starts afresh."""
+        """Close the scan, which releases the store. The next scan starts afresh."""
         if self._scan:
             self._scan.close()
         self._scan, self._stale_at = None, 0

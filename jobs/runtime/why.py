@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Container
 from pathlib import Path
 
-from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.dropped import REASONS, as_logged
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
-from toecrawl.engine.run.chain import Chain, hook_errors
+from toecrawl.engine.run.chain import hook_errors
+from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status, describe
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.scope_log import SCOPE_LOG
-from toecrawl.engine.storage.store import Store
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
@@ -63,25 +62,20 @@ def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None
 
 
 class Explainer:
-    def __init__(
-        self,
-        crawl: CrawlContext,
-        chain: Chain,
-        store: Store,
-        frontier: QueueFrontier,
-        unqueued_seeds: Container[str] = (),
-    ) -> None:
+    """Answers the `why` query. Offline, `unqueued_seeds` are the job's seeds, which may not be queued yet."""
+
+    def __init__(self, controller: CrawlController, frontier: QueueFrontier, unqueued_seeds: Container[str]) -> None:
+        self._crawl, self._chain, self._store = controller.crawl, controller.chain, controller.store
+        self._frontier = frontier
         self._unqueued_seeds = unqueued_seeds
-        self._crawl, self._chain, self._store, self._frontier = crawl, chain, store, frontier
 
     async def why(self, url: str) -> Explanation:
         try:
             url = parse_seed(url)
         except ValueError as error:
-            held = await self._rejection(url)
-            raise JobError(
-                f"{shown(url)} is {error}" + (f"; the link to it on {held[2]} was left out" if held else "")
-            ) from None
+            rejection = await self._rejection(url)
+            more = f"; the link to it on {rejection[2]} was left out" if rejection else ""
+            raise JobError(f"{shown(url)} is {error}{more}") from None
         record = await self._record(url)
         rejection = None if record else await self._rejection(url)
         hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
@@ -106,9 +100,9 @@ class Explainer:
             notes=notes,
         )
         if record:
-            self._of_a_known_url(answer, record.pass_number, record.redirect)
+            self._summarise_known_url(answer, record.pass_number, record.redirect)
             if accepted and status == Status.OUT_OF_SCOPE:
-                self._of_a_download_broken_off(answer, hops, record.reason)
+                self._summarise_aborted_download(answer, hops, record.reason)
         elif rejection and rejection[0] in REASONS:
             answer.state = "rejected"
             answer.summary = f"A link to it was left out ({rejection[0]}): {REASONS[rejection[0]].meaning}."
@@ -126,18 +120,18 @@ class Explainer:
         return await asyncio.to_thread(_last_rejection, self._crawl.folder, as_logged(url))
 
     async def _record(self, url: str) -> UrlRecord | None:
-        """With a seen filter, a finished URL is left only in the log."""
+        """Find the URL's record. With a seen filter a finished URL has none, so it is rebuilt from the crawl log."""
         if (record := read_record(self._store, url)) or self._crawl.order.frontier.seen.use == "leveldb":
             return record
         pass_number = Statistics.load(self._store).pass_number
         return await asyncio.to_thread(_logged_record, self._crawl.folder, url, pass_number)
 
-    def _of_a_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
+    def _summarise_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
         is_old = pass_number != Statistics.load(self._store).pass_number
         if answer.status is not None:
             answer.state = "finished"
             answer.summary = f"It was {'fetched' if answer.status > 0 else 'not fetched'}"
-            answer.summary += f"{f' in pass {pass_number}' * is_old}: {answer.meaning}."
+            answer.summary += f" in pass {pass_number}: {answer.meaning}." if is_old else f": {answer.meaning}."
             answer.summary += f" It redirects to {redirect}" if redirect else ""
         elif is_old:
             answer.summary = f"It was still queued when pass {pass_number} was left, and this pass has not come to it."
@@ -145,7 +139,7 @@ class Explainer:
             answer.state = "queued"
             answer.summary = "It is queued." if answer.accepted else "It is queued, but out of scope by now."
 
-    def _of_a_download_broken_off(self, answer: Explanation, hops: str, name: str) -> None:
+    def _summarise_aborted_download(self, answer: Explanation, hops: str, name: str) -> None:
         watch = self._crawl.scope.watch(answer.url, hops)
         if rules := [rule for rule in (watch.last_first if watch else ()) if rule.name == name]:
             answer.accepted, answer.rule = False, name

@@ -11,9 +11,9 @@ from toecrawl.jobs.folder import CrawlFolder
 
 class Progress(msgspec.Struct, array_like=True):
     whole: int = 0
-    """A commit ended here, so it may be read this far."""
+    """The length at which a commit ended, so the file may be read this far."""
     synced: int = 0
-    """Collecting goes on from here."""
+    """The length that is on disk, from which collecting goes on."""
 
 
 def _file(folder: CrawlFolder) -> Path:
@@ -34,5 +34,5 @@ def save_progress(folder: CrawlFolder, progress: dict[str, Progress]) -> None:
 
 
 def collected_lengths(folder: CrawlFolder) -> dict[str, int]:
-    """What a local crawl's committed lengths are to its folder."""
+    """Return how far each collected file may be read. This stands in for a local crawl's committed lengths."""
     return {name: progress.whole for name, progress in load_progress(folder).items()}

@@ -21,7 +21,7 @@ _PATIENCE = 30
 
 
 async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
-    """By the files' paths in the folder. A file that is not among them is whole."""
+    """Return the committed lengths, by the files' paths in the folder. A file that is not among them is whole."""
     if not folder.has_crawl:
         return {}
     folder.check_format()
@@ -33,7 +33,7 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
         with contextlib.suppress(NotListening, TimeoutError, WrongState):
             return await ask(folder, "committed_lengths", dict[str, int], seconds)
         with contextlib.suppress(FolderInUse):
-            return await asyncio.to_thread(_lengths_at_rest, folder)
+            return await asyncio.to_thread(_lengths_offline, folder)
         shards = folder.shards()
         for shard in shards if len(shards) > 1 else ():
             with contextlib.suppress(NotListening, TimeoutError, WrongState, FolderInUse):  # a patch runs one at a time
@@ -44,18 +44,18 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
 
 @contextlib.contextmanager
 def store_at_rest(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
-    """Raises FolderInUse if the shard is running."""
+    """Open the store of a shard that is not running. Raises FolderInUse if it is."""
     with shard.database_locked(patience), contextlib.closing(LevelStore(shard.database)) as store:
         yield store
 
 
 def require_database(shard: CrawlFolder) -> None:
-    """Opening a lost one would make it anew, empty. A shard that was killed before it began has no log either."""
+    """Refuse a shard with a log but no database, which opening would make anew. One that never began has neither."""
     if not (shard.database / "CURRENT").exists() and (shard.path / shard.shard.file_name(CRAWL_LOG)).exists():
-        raise CrawlError(f"{shard.database} is missing; put it back, or go back to a checkpoint")
+        raise CrawlError(f"{shard.database} is missing; put it back, or restore a checkpoint")
 
 
-def _lengths_at_rest(folder: CrawlFolder) -> dict[str, int]:
+def _lengths_offline(folder: CrawlFolder) -> dict[str, int]:
     if not os.access(folder.state, os.W_OK):
         # LevelDB cannot be opened without writing, but a crawl that finished left no tails.
         if read_snapshot(folder).state == "finished" and not folder.is_locked():

@@ -1,6 +1,7 @@
 """Passes over one crawl folder: beginning a new one, and the history of the old ones."""
 
 import contextlib
+import logging
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -18,12 +19,13 @@ from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.frontier import QUEUED
 from toecrawl.frontier.records import decode_record
-from toecrawl.jobs.state.reconcile import thaw
+from toecrawl.jobs.state.reconcile import unfreeze_frontier
 from toecrawl.jobs.views import PassView
 
-_BEGINNING = Table.META.key("beginning a pass")
+log = logging.getLogger(__name__)
+_STARTING_A_PASS = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
-_OF_ONE_PASS = (
+_CLEARED_EACH_PASS = (
     Table.ACTIVATION,
     Table.OUTBOX,
     Table.QUEUES,
@@ -37,7 +39,7 @@ _AT_ONCE = 5000
 
 
 def _chunks(store: Store, table: Table) -> Iterator[list[tuple[bytes, bytes]]]:
-    """No iterator stays open between chunks, so the store may be written or closed meanwhile."""
+    """Yield a table's rows in chunks. No iterator stays open between them, so the store may be written or closed."""
     start = b""
     while True:
         with contextlib.closing(table.scan(store, start)) as rows:
@@ -73,45 +75,47 @@ def _log_lengths(store: Store) -> dict[str, int]:
     return {
         name: length
         for name, length in committed_lengths(store).items()
-        if any(part_number(log, name.removeprefix("logs/")) is not None for log in (CRAWL_LOG, SCOPE_LOG))
+        if any(part_number(each, name.removeprefix("logs/")) is not None for each in (CRAWL_LOG, SCOPE_LOG))
     }
 
 
 def reach_pass(store: Store, number: int | None) -> None:
     """Begin a new pass if the crawl is not yet at `number`; with None, in any case, unless it has only just begun.
 
-    It also completes a beginning that a crash cut short.
+    If a crash interrupted the start of a pass, this completes it.
     """
     old = Statistics.load(store)
     is_wanted = bool(old.started) if number is None else old.pass_number < number
-    if not (is_wanted or store.get(_BEGINNING)):
+    if not (is_wanted or store.get(_STARTING_A_PASS)):
         return
-    store.write({_BEGINNING: b"1"})
-    for table in _OF_ONE_PASS:
+    new_number = max(old.pass_number + 1, number or 0)
+    log.debug("beginning pass %d, and dropping the %d URLs that are still queued", new_number, old.queued)
+    store.write({_STARTING_A_PASS: b"1"})
+    for table in _CLEARED_EACH_PASS:
         for chunk in _chunks(store, table):
             store.write({key: None for key, _ in chunk})
     ended = present_pass(old)
     if not old.pass_ended:
         ended.outcome, ended.ended = "abandoned", old.updated
     changes: Changes = {
-        _BEGINNING: None,
+        _STARTING_A_PASS: None,
         QUEUED: None,
         _HISTORY + old.pass_number.to_bytes(8): msgspec.msgpack.encode(ended),
     }
     Statistics(
-        pass_number=max(old.pass_number + 1, number or 0),
+        pass_number=new_number,
         commits=old.commits,
         follows_abandoned_pass=not old.pass_ended,
         log_offsets=_log_lengths(store),
     ).save(changes)
-    thaw(store, changes)
+    unfreeze_frontier(store, changes)
     store.write(changes)
 
 
 def unvisited_urls(
     store: Store, crawl: CrawlContext, priority_of: Callable[[str, int | None], int | None]
 ) -> Iterator[list[KnownUrl]]:
-    """The URLs of earlier passes that are still in scope, and that no link has led to in this one."""
+    """Yield the URLs of earlier passes that are still in scope, and that no link has led to in this one."""
     pass_number = crawl.statistics.pass_number
     for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
         found = []

@@ -13,14 +13,14 @@ from toecrawl.jobs.folder import CrawlFolder
 
 class Home(msgspec.Struct):
     mark: str
-    """It is on the shard's disk too, and that is how the shard is found."""
+    """A token that is on the shard's disk too, by which the shard is found."""
     last_seen: str
-    """Only for telling the user."""
+    """The folder and node where the shard last was. It is only used in messages."""
 
 
 class Placement(msgspec.Struct):
     crawl: str
-    """The name of its folder on every node, which no other crawl has."""
+    """The name of the crawl's folder on every node, which no other crawl has."""
     homes: dict[int, Home] = {}
     """A shard is entered here before it first runs, and is never placed again."""
 
@@ -44,7 +44,7 @@ def _file(folder: CrawlFolder) -> Path:
 
 
 def is_on_a_cluster(folder: CrawlFolder) -> bool:
-    """If so, the shards' databases are not in the folder, and its outputs are what `toecrawl collect` has brought."""
+    """Whether the shards' databases are on a cluster. If so, the folder's output is what `toecrawl collect` brought."""
     return os.path.isfile(_file(folder))  # noqa: PTH113 - Path's own raises on a name that is too long
 
 

@@ -1,4 +1,4 @@
-"""What a resumed crawl takes over from a changed job, and what it cannot."""
+"""Compares a resumed crawl's job with the stored settings, and says which changes apply and which cannot."""
 
 import logging
 from collections.abc import Iterator
@@ -9,13 +9,14 @@ import xxhash
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order.order import CrawlOrder, FrontierOrder
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.web.urls import CANONICALISER_VERSION, PARTITIONS
 from toecrawl.frontier.records import read_record
+from toecrawl.frontier.seen.catalogue import IN_SERVERS
 from toecrawl.jobs.config.copying import plain
 from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.config.seeds import JobSeeds
-from toecrawl.jobs.state.seen import can_replace
 
 log = logging.getLogger(__name__)
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
@@ -43,8 +44,8 @@ def frozen_frontier(store: Store) -> FrontierOrder | None:
     return FrontierOrder.model_validate(frontier) if frontier else None
 
 
-def thaw(store: Store, changes: Changes) -> None:
-    """A new pass has new queues, so it takes the job's `frontier` section as it is."""
+def unfreeze_frontier(store: Store, changes: Changes) -> None:
+    """Forget the frozen `frontier` section. A new pass has new queues, so it takes the job's as it is."""
     if stored := store.get(_SETTINGS):
         changes[_SETTINGS] = msgspec.json.encode(msgspec.json.decode(stored) | {"frontier": {}})
 
@@ -58,10 +59,17 @@ def warn_of_removed_seeds(seeds: JobSeeds, store: Store) -> None:
     if (first := next(queued, None)) is None:
         store.write({_SEEDS_CHECKED: digest})
     else:
-        log.warning(
-            "not applied: the queue still holds %s that the job no longer has, such as %s",
-            *(counted(1 + sum(1 for _ in queued), "seed"), first),
-        )
+        count = counted(1 + sum(1 for _ in queued), "seed")
+        log.warning("not applied: the queue still holds %s that the job no longer has, such as %s", count, first)
+
+
+def _can_replace_seen(old: object, new: object, store: Store) -> bool:
+    """Whether `frontier.seen` may change within a pass. The two are as a job file would hold them.
+
+    It may before the first commit. So may a server's settings, since the journal can fill any server again.
+    """
+    old_use, new_use = (seen["use"] if isinstance(seen, dict) else seen for seen in (old, new))
+    return not Statistics.load(store).started or (old_use == new_use and old_use in IN_SERVERS)
 
 
 def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
@@ -75,15 +83,14 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
     new = plain(order, defaults=True)
     stored = store.get(_SETTINGS)
     old = msgspec.json.decode(stored) if stored else new
-    before, applied = dict(_flat(old)), []
-    if can_replace(old["frontier"].get("seen"), new["frontier"]["seen"], store):
+    before = dict(_flat(old))
+    applied = []
+    if _can_replace_seen(old["frontier"].get("seen"), new["frontier"]["seen"], store):
         old["frontier"] = old["frontier"] | {"seen": new["frontier"]["seen"]}
     for key, value in _flat(new):
         if key.startswith("frontier.") and old["frontier"].get(key.partition(".")[2], value) != value:
-            log.warning(
-                "not applied: %s stays %s, not %s, as the queues were built with it; it takes a new pass (--again)",
-                *(key, shown(before[key]), shown(value)),
-            )
+            reason = "as the queues were built with it; it takes a new pass (--again)"
+            log.warning("not applied: %s stays %s, not %s, %s", key, shown(before[key]), shown(value), reason)
         elif before.get(key, value) != value and key not in _FIXED_ELSEWHERE:
             applied.append(key)
     if applied:

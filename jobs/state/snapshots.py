@@ -1,4 +1,4 @@
-"""`state/status.json`: how a crawl stood when it last said so, for those who cannot open its database."""
+"""`state/status.json`: a crawl's latest snapshot, for readers that cannot open its database."""
 
 import hashlib
 
@@ -27,12 +27,13 @@ def write_snapshot(folder: CrawlFolder, snapshot: Snapshot, durable: bool = True
 
 
 def job_digest(folder: CrawlFolder) -> str:
-    """It changes with job.yaml, and with an upload such as a new seeds file."""
+    """Return a digest that changes with job.yaml, and with an upload such as a new seeds file."""
     try:
         digest = hashlib.sha1(folder.job_file.read_bytes())
         for path in sorted(folder.files.glob("[!.]*")):
             if path.is_file():
-                digest.update(repr((path.name, (found := path.stat()).st_size, found.st_mtime_ns)).encode())
+                found = path.stat()
+                digest.update(repr((path.name, found.st_size, found.st_mtime_ns)).encode())
     except OSError:
         return ""
     return digest.hexdigest()

@@ -22,7 +22,7 @@ def add_counts(counts: Iterable[Mapping[Key, int]]) -> dict[Key, int]:
 
 
 def merge_totals(parts: Sequence[Statistics]) -> Statistics:
-    """The crawl's totals. A shard that has not yet reached the latest pass counts for nothing."""
+    """Add up the shards' totals. A shard that has not yet reached the latest pass counts for nothing."""
     number = max(part.pass_number for part in parts)
     parts = [part if part.pass_number == number else Statistics(pass_number=number) for part in parts]
     sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in _NUMBERS}

@@ -26,7 +26,7 @@ def numbers(folder):
     return [json.loads(line)["n"] for line in done.stdout.splitlines()]
 
 
-async def test_only_committed_items_are_exported_from_a_crawl_running_or_at_rest(serve, opened, tmp_path):
+async def test_only_committed_items_are_exported_from_a_crawl_running_or_offline(serve, opened, tmp_path):
     site = serve({"/": page_of({"n": 1}, {"n": 2}, links=["/slow"]), "/slow": page_of(delay=60)})
     controller, path = opened(site.url(), processors=[emitter(tmp_path)]), tmp_path / "out/items/things.jsonl"
     running = asyncio.create_task(controller.run())

@@ -56,7 +56,7 @@ def jobs(*words):
     return CliRunner().invoke(app, ["jobs", *map(str, words)], catch_exceptions=False).stdout
 
 
-def test_a_console_is_steered_from_the_command_line_and_stops_cleanly(start_console, serve, tmp_path):
+def test_a_console_is_controlled_from_the_command_line_and_stops_cleanly(start_console, serve, tmp_path):
     process, link = start_console()
     assert (link.hostname, link.path) == ("127.0.0.1", "/login")
     console, root = Client(link.port, parse_qs(link.query)["token"][0]), tmp_path / "root"

@@ -1,4 +1,7 @@
-"""The `toecrawl` command."""
+"""The `toecrawl` command. `commands/` declares the options, and the other modules do each command's work.
+
+Begin with `main`, then `crawling.py`. It may import any other package of toecrawl but `testing`.
+"""
 
 import contextlib
 import io
@@ -22,7 +25,7 @@ def _prepare_streams() -> None:
 
 
 def _drop_unwritable_output() -> None:
-    """Otherwise Python tries again as it exits, and replaces the exit status."""
+    """Discard output that cannot be flushed, or Python would try again as it exits and replace the exit status."""
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
@@ -35,7 +38,7 @@ def main() -> None:
     _prepare_streams()
     if [word for word in sys.argv[1:3] if word != "--verbose"][:1] == ["crawl"]:
         only_to_crawl()
-    from toecrawl.cli.commands import app  # slow, so interrupts are seen to first
+    from toecrawl.cli.commands import app  # slow, so interrupts are handled first
 
     try:
         app(prog_name="toecrawl")

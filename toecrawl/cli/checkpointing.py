@@ -6,7 +6,7 @@ import shlex
 import time
 from pathlib import Path
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from toecrawl.cli.messages import show_messages
 from toecrawl.engine.util.text import printable
@@ -21,18 +21,19 @@ log = logging.getLogger(__name__)
 
 def _open(path: Path) -> CrawlFolder:
     show_messages()
-    require_crawl(folder := CrawlFolder(path))
+    folder = CrawlFolder(path)
+    require_crawl(folder)
     finish_return(folder)
     return folder
 
 
-def _standing(checkpoint: Checkpoint) -> str:
+def _described(checkpoint: Checkpoint) -> str:
     return f"pass {checkpoint.pass_number}, {checkpoint.fetched:,} fetched, {checkpoint.queued:,} queued"
 
 
 def make(path: Path, name: str) -> None:
     checkpoint = asyncio.run(make_checkpoint(_open(path), name))
-    log.info("made a checkpoint at %s", _standing(checkpoint))
+    log.info("made a checkpoint at %s", _described(checkpoint))
     print(checkpoint.name)
 
 
@@ -42,7 +43,7 @@ def print_list(path: Path) -> None:
     width = max((cell_len(each.name) for each in checkpoints), default=0)
     for each in checkpoints:
         made = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(each.made))
-        print(printable(f"{each.name}{' ' * (width - cell_len(each.name))}  {made}  {_standing(each)}"))
+        print(printable(f"{set_cell_size(each.name, width)}  {made}  {_described(each)}"))
 
 
 def restore(path: Path, name: str) -> None:
@@ -50,7 +51,7 @@ def restore(path: Path, name: str) -> None:
     for note in done.notes:
         log.warning("%s", note)
     aside = done.set_aside if done.set_aside.exists() else "nothing"
-    print(printable(f"Back at {name}: {_standing(done.checkpoint)}"))
+    print(printable(f"Restored {name}: {_described(done.checkpoint)}"))
     print(printable(f"  Set aside  {aside}"))
     print(printable(f"  To go on   toecrawl crawl {shlex.quote(str(path))}"))
 

@@ -1,10 +1,10 @@
 """`toecrawl collect`."""
 
 import asyncio
-import sys
 from pathlib import Path
 
 from toecrawl.cli import FAILED
+from toecrawl.cli.messages import note
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.util.text import printable
@@ -25,10 +25,12 @@ def run_collect(path: Path) -> int:
     join_that_of(folder)
     from toecrawl.jobs.distributed.ray.collecting import collect
 
-    haul = asyncio.run(collect(folder))
-    for fault in haul.faults:
-        print(printable(f"error: {fault}"), file=sys.stderr)
-    amount = f"{format_size(haul.size)} of {counted(haul.files, 'file')}" if haul.files else "nothing new"
-    missing = f"; run it again for {counted(len(haul.faults), 'shard')} more" if haul.faults else ""
+    collected = asyncio.run(collect(folder))
+    for fault in collected.faults:
+        note(f"error: {fault}")
+    amount = (
+        f"{format_size(collected.size)} of {counted(collected.files, 'file')}" if collected.files else "nothing new"
+    )
+    missing = f"; run it again for {counted(len(collected.faults), 'shard')} more" if collected.faults else ""
     print(printable(f"Collected {amount} into {path}{missing}."))
-    return FAILED if haul.faults else 0
+    return FAILED if collected.faults else 0

@@ -55,7 +55,7 @@ def check_output(output: Path, folder: CrawlFolder) -> None:
 
 @contextlib.contextmanager
 def draft_in(folder: Path) -> Iterator[Path]:
-    """A free name. Whatever has it is removed afterwards, also on Ctrl-C."""
+    """Yield a free path for a temporary file, which is removed afterwards, also on Ctrl-C."""
     draft = folder / f".toecrawl-{secrets.token_hex(8)}.tmp"
 
     def give_up() -> None:

@@ -17,11 +17,11 @@ from typing import Any, TextIO
 import msgspec
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.cli.messages import note
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.run.chain import ERROR_LOG, Chain
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.util.text import printable
 from toecrawl.engine.warnings import StandingWarning, take_warnings
 from toecrawl.jobs.distributed.ray.connect import join
 from toecrawl.jobs.output.saved_pages import NOWHERE, SavedPage, read_pages
@@ -49,11 +49,7 @@ class _Errors:
 
     def __call__(self, message: str) -> None:
         self.count += 1
-        _say(f"error: {message}")
-
-
-def _say(message: str) -> None:
-    print(printable(message), file=sys.stderr)
+        note(f"error: {message}")
 
 
 def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None, ray: str | None = None) -> int:
@@ -69,7 +65,7 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
         sys.stdout.reconfigure(encoding="utf-8")  # as JSON is, whatever the locale
     errors, out = _Errors(), sys.stdout
     if ray is not None:
-        sys.stdout = sys.stderr  # Ray prints its news there, such as that a node has died
+        sys.stdout = sys.stderr  # Ray prints its notices there, such as that a node has died
     pages = read_pages(paths, errors)
     if job is None:
         _print_found(pages, str(kind), errors, out, ray)
@@ -79,7 +75,7 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
 
 
 def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
-    """The page's line, or else what went wrong, if anything."""
+    """Return the page's JSON line and an error message. At most one of them is not empty."""
     source, curi = page
     if not (is_content(curi) and curi.is_html and not curi.is_prerequisite):
         return b"", ""
@@ -111,7 +107,7 @@ class _ItemPrinter:
         self._wanted, self._errors, self._out = wanted, errors, out
         self._counts: Counter[str] = Counter()
         self._traced: set[str] = set()
-        self._standing: dict[str, StandingWarning] = {}
+        self._warnings: dict[str, StandingWarning] = {}
 
     def __call__(self, source: str | None, staged: Staged) -> None:
         for name, line in staged.items:
@@ -127,15 +123,15 @@ class _ItemPrinter:
             if processor not in self._traced:
                 self._traced.add(processor)
                 print(*trace, sep="\n", file=sys.stderr)
-        take_warnings(staged.rows, self._standing)
+        take_warnings(staged.rows, self._warnings)
 
     def sum_up(self) -> None:
-        for warning in self._standing.values():
-            _say(f"warning: {warning.message}")
+        for warning in self._warnings.values():
+            note(f"warning: {warning.message}")
         if not self._counts:
-            _say("warning: the job's processors emitted no items for these pages")
+            note("warning: the job's processors emitted no items for these pages")
         elif self._wanted and self._wanted not in self._counts:
-            _say(f"warning: no item is called {self._wanted}; there are: {', '.join(sorted(self._counts))}")
+            note(f"warning: no item is called {self._wanted}; there are: {', '.join(sorted(self._counts))}")
 
 
 def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, ray: str | None) -> None:

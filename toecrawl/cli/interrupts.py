@@ -1,4 +1,4 @@
-"""Ctrl-C and SIGTERM."""
+"""Handles Ctrl-C and SIGTERM."""
 
 import os
 import signal
@@ -9,11 +9,11 @@ INTERRUPTED = 130
 
 
 def on_interrupt(action: Callable[[], object]) -> None:
-    """Unlike the event loop's handlers, this one runs even while a processor blocks the loop."""
+    """Run `action` on Ctrl-C or SIGTERM. Unlike the event loop's handlers, it runs even if the loop is blocked."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda number, frame: action())
 
 
 def quit_at_once() -> NoReturn:
-    """A crawl folder survives a kill at any moment, whereas a KeyboardInterrupt can be lost inside an import."""
+    """Exit without clean-up. A crawl folder survives that, whereas a KeyboardInterrupt can be lost in an import."""
     os._exit(INTERRUPTED)

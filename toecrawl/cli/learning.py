@@ -85,9 +85,8 @@ def _field_lines(template: Template, name: str, found: list[list[FieldValues]]) 
         yield f"{_scalar(name)}: {sources[0]}"
     else:
         yield from (f"{_scalar(name)}:", *(f"  - {source}" for source in sources))
-    values = [record[name] for records in found for record in records] + [
-        None for records in found if not records and not template.each
-    ]
+    values = [record[name] for records in found for record in records]
+    values += [None for records in found if not records and not template.each]
     filled = [value for value in values if value is not None]
     yield from (f"  # {_shown(value)}" for value in filled[:_SHOWN_VALUES])
     if len(filled) < len(values):

@@ -1,10 +1,12 @@
-"""Shows toecrawl's log messages on stderr."""
+"""What the commands print on stderr: log messages, notes, and the faults that are met in an archive."""
 
 import contextlib
 import logging
 import sys
 import time
+from pathlib import Path
 
+from toecrawl.cli import FAILED
 from toecrawl.engine.util.text import printable
 
 _root = logging.getLogger("toecrawl")
@@ -31,3 +33,22 @@ def show_messages(level: int = logging.INFO) -> None:
     _root.addHandler(_handler)
     _root.setLevel(min(level, _root.level or level))
     _root.propagate = False
+
+
+def fault_line(path: Path, offset: int, cause: str) -> str:
+    return printable(f"{path}, offset {offset}: {cause}")
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+class FaultWarnings:
+    """Prints an archive's faults as warnings, for a command that does what it can with the rest."""
+
+    def __init__(self) -> None:
+        self.exit_status = 0
+
+    def __call__(self, path: Path, offset: int, cause: str) -> None:
+        self.exit_status = FAILED
+        note(f"warning: {fault_line(path, offset, cause)}")

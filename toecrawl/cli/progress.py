@@ -24,7 +24,7 @@ def _is_live() -> bool:
 
 
 def restore_cursor() -> None:
-    """For quitting without ending the live line, which hides the cursor."""
+    """Show the cursor again, which the live line hides, before quitting without ending that line."""
     with contextlib.suppress(OSError):
         if _is_live():
             os.write(2, b"\x1b[?25h\n")
@@ -56,15 +56,15 @@ class _Meter:
 
 
 class _PauseNotes:
-    """The crawl itself says why it has paused. This adds the way out, and keeps both near the end of a log."""
+    """Says how to stop a crawl that has paused itself, and repeats it and the reason now and then."""
 
     def __init__(self, controller: CrawlController) -> None:
         self._controller = controller
         self._since: float | None = None
         self._noted = 0.0
 
-    def look(self, remind: bool = False) -> bool:
-        """Whether the crawl has paused itself."""
+    def update(self, remind: bool = False) -> bool:
+        """Log any note that is due, and return whether the crawl has paused itself."""
         reason, now = self._controller.reason, time.monotonic()
         if not reason or self._controller.state not in (CrawlState.PAUSING, CrawlState.PAUSED):
             self._since = None
@@ -81,7 +81,7 @@ class _PauseNotes:
 
 
 async def show_progress(controller: CrawlController) -> None:
-    """Runs until it is cancelled."""
+    """Show the crawl's progress until this task is cancelled."""
     totals, name = controller.statistics, controller.crawl.order.name
     if totals.queued or not totals.fetched:
         verb = "resuming" if totals.queued else "crawling"
@@ -91,7 +91,7 @@ async def show_progress(controller: CrawlController) -> None:
         due = time.monotonic() + PLAIN_EVERY
         while True:
             await asyncio.sleep(min(_LIVE_EVERY, PLAIN_EVERY))
-            if not pause.look(remind=True) and time.monotonic() >= due:
+            if not pause.update(remind=True) and time.monotonic() >= due:
                 due = time.monotonic() + PLAIN_EVERY
                 log.info("%s", meter.line())
     from rich.console import Console
@@ -102,11 +102,10 @@ async def show_progress(controller: CrawlController) -> None:
     spinner = Spinner("dots", style="green")
     console = Console(stderr=True, soft_wrap=True)
     # What a processor prints goes above the line, unless stdout leads elsewhere.
-    with Live(
-        spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty()
-    ) as live:
+    live = Live(spinner, console=console, auto_refresh=False, transient=True, redirect_stdout=sys.stdout.isatty())
+    with live:
         while True:
-            pause.look()
+            pause.update()
             spinner.update(text=Text(meter.line()))
             live.refresh()
             await asyncio.sleep(_LIVE_EVERY)

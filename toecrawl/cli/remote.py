@@ -1,4 +1,4 @@
-"""`toecrawl jobs`: steers a running console through its API."""
+"""`toecrawl jobs`: controls a running console through its API."""
 
 import contextlib
 import ssl
@@ -9,16 +9,9 @@ from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import msgspec
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
-from toecrawl.cli.console_address import (
-    DEFAULT_PORT,
-    DEFAULT_ROOT,
-    TOKEN_VARIABLE,
-    Address,
-    find_published,
-    token_from_environment,
-)
+from toecrawl.cli.console_address import DEFAULT_PORT, Address, find_console
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.views import JobStatus
@@ -33,34 +26,21 @@ class _Failure(msgspec.Struct):
 
 
 def print_jobs(root: Path | None, url: str | None) -> None:
-    rows = [("NAME", "STATE", "FETCHED", "QUEUED", "NEXT RUN", "REASON")]
-    for job in _call(_find(root, url), "GET", "/api/jobs", list[JobStatus]):
+    rows = [["NAME", "STATE", "FETCHED", "QUEUED", "NEXT RUN", "REASON"]]
+    for job in _call(find_console(root, url), "GET", "/api/jobs", list[JobStatus]):
         next_run = time.strftime("%Y-%m-%d %H:%M", time.localtime(job.next_run)) if job.next_run else "-"
-        rows.append(
-            (printable(job.name), job.state, str(job.fetched), str(job.queued), next_run, printable(job.reason))
-        )
+        cells = (job.name, job.state, str(job.fetched), str(job.queued), next_run, job.reason)
+        rows.append([printable(cell) for cell in cells])
     widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(
-            "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)).rstrip()
-        )
+        print("  ".join(map(set_cell_size, row, widths)).rstrip())
 
 
 def act(action: str, name: str, root: Path | None, url: str | None) -> None:
-    job = _call(_find(root, url), "POST", f"/api/jobs/{quote(name, safe='', errors='replace')}/{action}", JobStatus)
+    job = _call(
+        find_console(root, url), "POST", f"/api/jobs/{quote(name, safe='', errors='replace')}/{action}", JobStatus
+    )
     print(printable(f"{job.name}: {job.state}" + (f" ({job.reason})" if job.reason else "")))
-
-
-def _find(root: Path | None, url: str | None) -> Address:
-    if root and url:
-        raise JobError("give --dir or --url, not both")
-    if not url and (address := find_published(root or DEFAULT_ROOT)):
-        return address
-    if not root and (token := token_from_environment()):
-        return Address(url or f"http://127.0.0.1:{DEFAULT_PORT}", token)
-    if url:
-        raise JobError(f"--url needs the console's token in ${TOKEN_VARIABLE}")
-    raise CrawlError(f"no console of yours is serving {root or DEFAULT_ROOT}; start `toecrawl serve`, or give --url")
 
 
 def _connect(address: Address) -> HTTPConnection:

@@ -24,13 +24,7 @@ _SHORTEST_GOOD_TOKEN = 16
 
 
 def run_console(
-    root: Path,
-    host: str,
-    port: int,
-    allowed_hosts: Sequence[str],
-    max_running: int,
-    cert: Path | None,
-    key: Path | None,
+    root: Path, host: str, port: int, allowed_hosts: list[str], max_running: int, cert: Path | None, key: Path | None
 ) -> None:
     show_messages()
     if (cert is None) != (key is None):

@@ -24,7 +24,7 @@ _SEARCHED_SEEDS = 50_000
 _SHOWN_RESULTS = 12
 _SHOWN_REPORT_LINES = 5
 _SHOWN_WARNINGS = 10
-_TURNED_AWAY = {
+_REJECTIONS = {
     "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
     "reject_all": "that no rule of scope.rules accepts",
     "max_hops": "past scope.max_hops",
@@ -43,7 +43,7 @@ _TURNED_AWAY = {
 def _headline(controller: CrawlController) -> str:
     name, folder = controller.crawl.order.name, controller.crawl.folder
     if controller.state is CrawlState.FAILED:
-        return f"Failed: {name}: {controller.reason}. Once that is mended, the same command goes on."
+        return f"Failed: {name}: {controller.reason}. Once that is fixed, the same command goes on."
     if controller.state is CrawlState.STOPPED:
         return f"Stopped: {name}. The same command goes on from here."
     if controller.reason:
@@ -76,12 +76,12 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):
-        yield "Links turned away", count, _TURNED_AWAY.get(rule, f"by {rule}")
+        yield "Links turned away", count, _REJECTIONS.get(rule, f"by {rule}")
     for name, count in _largest_first(totals.processor_errors):
         yield "Processor errors", count, f"in {name}"
 
 
-def _of_a_processor(controller: CrawlController, step: Step) -> Iterator[str]:
+def _processor_summary(controller: CrawlController, step: Step) -> Iterator[str]:
     with contextlib.suppress(CrawlError):  # the report has failed too, and has said so
         lines = (line for line in controller.report_lines(step) or () if line.summary)
         first = heapq.nlargest(_SHOWN_REPORT_LINES + 1, lines, key=lambda line: line.weight)
@@ -103,7 +103,7 @@ def _failed_seeds(controller: CrawlController) -> Iterator[str]:
 
 
 def _place(folder: Path, name: str) -> str:
-    """With several shards, a pattern for the shell."""
+    """Return an output's path, or with several shards a shell pattern for all its files."""
     is_divided = any(path != folder / name for path in CrawlFolder(folder).parts_of(name))
     return f"{folder}/{name.replace('.', '*.' if (folder / name).exists() else '-*.') if is_divided else name}"
 
@@ -120,7 +120,7 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     if len(totals.warnings) > _SHOWN_WARNINGS:
         yield "Warnings", "and more, in the warnings report"
     for step in controller.chain.with_hook("report_lines"):
-        yield from ((step.name.capitalize(), text) for text in _of_a_processor(controller, step))
+        yield from ((step.name.capitalize(), text) for text in _processor_summary(controller, step))
     yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
         yield "Items", f"{_place(folder, f'items/{name}.jsonl')} ({counted(count, 'item')})"

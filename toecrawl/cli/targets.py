@@ -35,7 +35,7 @@ def resolve_targets(words: list[str], folder: Path | None) -> tuple[CheckedJob, 
 
 
 def _from_urls(words: list[str], path: Path | None) -> tuple[CheckedJob, Path]:
-    """In a folder that has a crawl, the URLs join its seeds, and its settings stay."""
+    """Make a job of these URLs. In a folder that has a crawl, they join its seeds, and its settings stay."""
     urls = []
     for word in words:
         try:

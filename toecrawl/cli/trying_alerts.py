@@ -27,6 +27,7 @@ def _try(name: str, channel: Channel, digest: Digest) -> bool:
 def send_test_alert(path: Path) -> int:
     order = check_job_file(locate(path, None)[0]).job.order
     alert = Alert(stable_id(time.time()), "test", 0, timestamp(), "Test", "This job's alerts will arrive here.")
-    if not (results := [_try(*each, Digest(str(order.name), [alert])) for each in channels(order.alerts)]):
+    results = [_try(name, channel, Digest(str(order.name), [alert])) for name, channel in channels(order.alerts)]
+    if not results:
         raise JobError(f"{path} has no webhook or email under `alerts`")
     return 0 if all(results) else FAILED

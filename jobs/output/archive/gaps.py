@@ -19,7 +19,11 @@ from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
 _MAX_REDIRECTS = 21
-_CUTS = {"lostTrunc": "the connection ended", "timeTrunc": "it timed out", "lenTrunc": "it is over fetch.max_bytes"}
+_TRUNCATIONS = {
+    "lostTrunc": "the connection ended",
+    "timeTrunc": "it timed out",
+    "lenTrunc": "it is over fetch.max_bytes",
+}
 _SCHEMA = """
 CREATE TABLE tries (
     key PRIMARY KEY, url, status, hops, via, seed, began, notes, is_whole, redirect, time
@@ -50,19 +54,16 @@ class End(NamedTuple):
     def has_failed(self) -> bool:
         """Whether another try may go better."""
         is_unanswered = self.status < 0 and self.status not in DISREGARDED
-        return (
-            is_unanswered
-            or is_transient(self.status)
-            or (self.status < 300 and _cut(self.notes) not in ("", "lenTrunc"))
-        )
+        is_broken_off = self.status < 300 and _truncation(self.notes) not in ("", "lenTrunc")
+        return is_unanswered or is_transient(self.status) or is_broken_off
 
 
-def _cut(notes: str) -> str:
-    return next((note for note in notes.split(",") if note in _CUTS), "")
+def _truncation(notes: str) -> str:
+    return next((note for note in notes.split(",") if note in _TRUNCATIONS), "")
 
 
 def _is_whole(line: ParsedLogLine) -> bool:
-    return (200 <= line.status <= 300 or line.status == 304) and not _cut(line.notes)
+    return (200 <= line.status <= 300 or line.status == 304) and not _truncation(line.notes)
 
 
 def _outlinks(record: WarcRecord) -> tuple[str, str, list[list[str]]] | None:
@@ -96,7 +97,7 @@ class Gaps:
                 self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
 
     def _keep_try(self, line: ParsedLogLine, time: str) -> None:
-        """After a reshard, a URL's tries lie in several logs, in any order."""
+        """Keep this try unless a later one is known. After a reshard, tries lie in several logs, in any order."""
         key, began = canonical_key(line.url), line.began if line.digest and line.status > 0 else None
         if line.hops.endswith(Hop.PREREQUISITE):
             time = ""  # robots.txt may redirect to a page, and is then not searched for that page's links
@@ -124,7 +125,7 @@ class Gaps:
                 self._sql("INSERT INTO links VALUES (?, ?, ?, ?)", (page, hops + hop, seed, url))
 
     def _follow(self, url: str, hops: str, via: str) -> End | None:
-        """None if it leads to a whole capture."""
+        """Follow a URL's redirects to where they end. Returns None if that is a whole capture."""
         for _ in range(_MAX_REDIRECTS):
             query = "SELECT status, notes, is_whole, redirect FROM tries WHERE key = ?"
             if not (found := self._sql(query, [canonical_key(url)]).fetchone()):
@@ -143,14 +144,16 @@ class Gaps:
             rule = self._sql("SELECT rule FROM rejected WHERE key = ?", [end.url]).fetchone()
             cause = f"turned away by {rule[0]}" if rule else "not fetched"
         else:
-            cause = f"cut short: {_CUTS[_cut(end.notes)]}" if 0 < end.status <= 300 else describe(end.status)
+            cause = (
+                f"cut short: {_TRUNCATIONS[_truncation(end.notes)]}" if 0 < end.status <= 300 else describe(end.status)
+            )
         return cause if end.url == url else f"it redirects to {end.url}: {cause}"
 
     def _add(self, seed: str, kind: Kind, url: str, page: str, end: End) -> None:
         row = (seed, kind.value, url, page, self._cause(url, end), canonical_key(end.url), *end)
         self._sql("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
-    def judge(self) -> None:
+    def classify(self) -> None:
         for page, hops, seed, url in self._sql("SELECT * FROM links"):
             if end := self._follow(url, hops, page):
                 if hops.endswith(Hop.EMBED):
@@ -165,14 +168,14 @@ class Gaps:
             if end and not hops:
                 self._add(seed, Kind.FAILURE, url, "", end)
             elif end and end.has_failed and end.url == url:
-                way = hops.rstrip(Hop.REDIRECT)[-1:]
+                last_hop = hops.rstrip(Hop.REDIRECT)[-1:]
                 is_listed = self._sql("SELECT 1 FROM gaps WHERE key = ?", [canonical_key(url)]).fetchone()
-                if way not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
-                    self._add(seed, Kind.EMBED if way == Hop.EMBED else Kind.FAILURE, url, via, end)
+                if last_hop not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
+                    self._add(seed, Kind.EMBED if last_hop == Hop.EMBED else Kind.FAILURE, url, via, end)
         self._sql("CREATE INDEX by_seed ON gaps (seed, kind, url, page)")
 
     def seeds(self) -> Iterator[tuple[str, int]]:
-        """Each with the number of whole captures that it led to."""
+        """Yield each seed, with the number of whole captures that it led to."""
         return self._sql("SELECT seed, sum(is_whole AND hops NOT LIKE '%P') FROM tries GROUP BY seed ORDER BY seed")
 
     def counts(self, seed: str) -> dict[Kind, int]:
@@ -180,12 +183,12 @@ class Gaps:
         return {kind: found.get(kind, 0) for kind in Kind}
 
     def listed(self, seed: str, kind: Kind) -> Iterator[tuple[str, str, str]]:
-        """The URL, the cause and a page that holds it, once for each such page."""
+        """Yield a gap's URL, its cause and a page that links to it, once for each such page."""
         query = "SELECT url, cause, page FROM gaps WHERE seed = ? AND kind = ? ORDER BY url, page"
         return self._sql(query, (seed, kind.value))
 
     def missing(self) -> Iterator[tuple[str, str, End]]:
-        """The key, seed and end of each way to a missing embed or a failure, with those of one key together."""
+        """Yield the key, seed and end of each path to a missing embed or a failure, grouped by key."""
         query = (
             "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind != ? ORDER BY key, length(hops)"
         )
@@ -200,5 +203,5 @@ def find_gaps(extent: Extent, on_fault: OnFault) -> Iterator[Gaps]:
         extent.report_losses(on_fault)
         gaps.read_logs(extent, on_fault)
         gaps.read_links(extent, on_fault)
-        gaps.judge()
+        gaps.classify()
         yield gaps

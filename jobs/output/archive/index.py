@@ -26,13 +26,13 @@ INDEXES = "indexes"
 REVISIT = "warc/revisit"
 LINES_IN_MEMORY = 200_000
 _PATIENCE = 600
-_MARKED_BYTES = 256
+_HASHED_BYTES = 256
 
 
 class Entry(msgspec.Struct, kw_only=True):
     key: str = ""
     time: str = ""
-    """Fourteen digits."""
+    """The time of the capture, as fourteen digits."""
     url: str
     mime: str = ""
     status: str = ""
@@ -64,17 +64,17 @@ class _Covered(msgspec.Struct):
 
     size: int = -1
     files: dict[str, tuple[int, str]] = {}
-    """How far each file was read, and a mark of the bytes before that place."""
+    """How far each file was read, and a hash of the bytes just before that place."""
 
 
-def _mark(part: CommittedFile, length: int) -> tuple[int, str]:
+def _fingerprint(part: CommittedFile, length: int) -> tuple[int, str]:
     with open_part(part.path) as file:
-        start = file.seek(max(0, length - _MARKED_BYTES))
+        start = file.seek(max(0, length - _HASHED_BYTES))
         return length, xxhash.xxh3_64_hexdigest(file.read(min(length, part.length) - min(start, part.length)))
 
 
 def _describe(record: WarcRecord) -> tuple[str, dict[str, str]] | None:
-    """The start of its line, and the facts that do not depend on where it lies."""
+    """Return the start of a record's index line, and the fields that do not depend on where the record lies."""
     if record.kind not in ("response", "revisit"):
         return None
     try:
@@ -118,10 +118,12 @@ def _update(extent: Extent, path: Path, on_fault: OnFault) -> None:
         if (stored := msgspec.json.decode(note.read_bytes(), type=_Covered)).size == path.stat().st_size:
             old = stored
     parts = {part.path.name: part for part in extent.warcs}
-    now = {name: _mark(part, part.length) for name, part in parts.items()}
+    now = {name: _fingerprint(part, part.length) for name, part in parts.items()}
     if old.size >= 0 and old.files == now:
         return
-    starts = {name: was[0] for name, was in old.files.items() if name in parts and _mark(parts[name], was[0]) == was}
+    starts = {
+        name: was[0] for name, was in old.files.items() if name in parts and _fingerprint(parts[name], was[0]) == was
+    }
 
     def note_damage(file: Path, offset: int, cause: str) -> None:
         now[file.name] = 0, "damaged"  # so it is read again, in case a sound copy has been put back
@@ -138,13 +140,13 @@ def _update(extent: Extent, path: Path, on_fault: OnFault) -> None:
 
 @dataclass(frozen=True)
 class Index:
-    """It stays as it is while it is open, whoever else brings the file up to date."""
+    """An open index. It stays as it is, even if another process brings the file up to date."""
 
     path: Path
     file: BinaryIO
 
     def lines(self, start: int = 0) -> Iterator[str]:
-        """Others may read the index between one line and the next."""
+        """Yield the lines from this offset. Other methods may be called between one line and the next."""
         while True:
             self.file.seek(start)
             if not (some := self.file.readlines(1 << 13)):
@@ -153,7 +155,7 @@ class Index:
             yield from (line.decode(errors="replace") for line in some)
 
     def captures(self, url: str) -> list[Entry]:
-        """Of all the URLs that share this one's key, oldest first."""
+        """Return the captures of all the URLs that share this URL's key, the oldest first."""
         prefix = index_key(url) + " "
         low, high = 0, self.file.seek(0, 2)
         while low < high:
@@ -164,7 +166,7 @@ class Index:
         return list(map(parse_entry, lines))
 
     def _seek_line(self, offset: int) -> int:
-        """To the first line that begins there or later."""
+        """Seek to the first line that begins at this offset or later, and return its offset."""
         self.file.seek(max(0, offset - 1))
         if offset:
             self.file.readline()
@@ -173,7 +175,7 @@ class Index:
 
 @contextlib.contextmanager
 def open_index(extent: Extent, on_fault: OnFault, home: Path | None = None) -> Iterator[Index]:
-    """Only what the archive has gained is read. The lines of files that are gone are dropped."""
+    """Update the index and open it. Only new records are read, and the lines of files that are gone are dropped."""
     path = (home or extent.folder.path / INDEXES) / "index.cdxj"
     extent.report_losses(on_fault, of_warcs_only=True)
     Disk().make_folder(path.parent)

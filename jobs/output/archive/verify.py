@@ -25,7 +25,7 @@ CREATE TABLE captures (
 CREATE INDEX by_fetch ON captures (url, began);
 CREATE TABLE unmatched (url, began, log, offset, is_elsewhere);
 CREATE INDEX unmatched_by_fetch ON unmatched (url, began);
-CREATE INDEX unsettled ON unmatched (is_elsewhere);
+CREATE INDEX unclassified ON unmatched (is_elsewhere);
 """
 _TARGET = ("WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date")
 
@@ -40,11 +40,11 @@ class Verified:
     """Lines of the log whose records lie in files that are not here."""
     targets_elsewhere: int = 0
     lines_left_out: int = 0
-    """Lines without a record, of a job that archives only some URLs."""
+    """Lines of the log that have no record, in a job that archives only some URLs."""
 
 
 def _files_begun(folder: CrawlFolder, log: CommittedFile) -> int:
-    """By the shard that writes this log. If that cannot be known, any number may have been."""
+    """Return how many WARC files this log's shard has begun, or sys.maxsize if that cannot be known."""
     number = max(0, part_number(CRAWL_LOG, log.path.name) or 0)
     with contextlib.suppress(CrawlError, OSError, IndexError):
         if (shard := folder.shards()[number]).database.exists():
@@ -89,7 +89,7 @@ class _Verifier:
             self.fault(part.path, part.length, "the file ends before the last URL's metadata record")
 
     def read_log(self, number: int, log: CommittedFile) -> None:
-        """Lines are in the order of their records. So those of a file that was moved away lie in a gap of serials."""
+        """Match a log's lines to records. Both have one order, so a moved file's lines lie in a gap of serials."""
         last_serial = -1
         for line in log_lines(log, self.fault):
             self.result.lines += 1
@@ -98,9 +98,8 @@ class _Verifier:
             query = "SELECT rowid, file, digest, is_logged FROM captures WHERE url = ? AND began = ? ORDER BY is_logged"
             if not (found := self._sql(query, (line.url, line.began)).fetchone()):
                 if line.status > 0:  # or else a processor ended it before it was written
-                    self._sql(
-                        "INSERT INTO unmatched VALUES (?, ?, ?, ?, NULL)", (line.url, line.began, number, line.offset)
-                    )
+                    unmatched = (line.url, line.began, number, line.offset)
+                    self._sql("INSERT INTO unmatched VALUES (?, ?, ?, ?, NULL)", unmatched)
                 continue
             row, file, digest, is_logged = found
             self._sql("UPDATE captures SET is_logged = 1 WHERE rowid = ?", [row])
@@ -109,11 +108,11 @@ class _Verifier:
             elif digest != line.digest and line.status != 304:
                 self.fault(log.path, line.offset, f"{line.url} is logged as {line.digest}, but its record has {digest}")
             serial = place_in_series(self._extent.warcs[file].path.name)[1]
-            self._settle(is_elsewhere=serial > last_serial + 1)
+            self._classify_unmatched(is_elsewhere=serial > last_serial + 1)
             last_serial = serial
-        self._settle(is_elsewhere=_files_begun(self._extent.folder, log) > last_serial + 1)
+        self._classify_unmatched(is_elsewhere=_files_begun(self._extent.folder, log) > last_serial + 1)
 
-    def _settle(self, is_elsewhere: bool) -> None:
+    def _classify_unmatched(self, is_elsewhere: bool) -> None:
         self._sql("UPDATE unmatched SET is_elsewhere = ? WHERE is_elsewhere IS NULL", [is_elsewhere])
 
     def compare_with_log(self) -> None:

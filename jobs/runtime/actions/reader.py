@@ -20,12 +20,12 @@ MAX_SEEDS_BYTES = 2_000_000_000
 _KEPT_PROBLEMS = 1000
 How = Literal["queue", "force", "include"]
 Steps = Generator[KnownUrl | None, None, None]
-"""None is a line that asks for nothing."""
+"""An action file's steps. None stands for a line that asks for nothing."""
 _HOW: dict[str, How] = {"include": "include", "schedule": "queue", "force": "force"}
 
 
 class ActionFile:
-    """Its methods block. They raise JobError only before the first step, so a bad file is refused whole."""
+    """Reads an action file, blocking. JobError is raised only before the first step, so a bad file is refused whole."""
 
     def __init__(self, path: Path, name: str) -> None:
         self._path, self._name, self._packed = path, name, Packed(path)
@@ -50,7 +50,7 @@ class ActionFile:
         if self.damage:
             raise JobError(self.damage)
 
-    def keep_seeds(self, kept: Path, scratch: Path, disk: Disk) -> None:
+    def save_seeds(self, kept: Path, scratch: Path, disk: Disk) -> None:
         """Write its seeds and scope lines to `kept`, unless it has none."""
         with tempfile.NamedTemporaryFile(dir=scratch) as unpacked:
             if self._packed.is_gzip:
@@ -61,7 +61,8 @@ class ActionFile:
                 seeds = file_seeds(source, lambda problem: self._skip(problem.line, problem.message), lines)
                 write_added(kept, seeds, lines, disk)
             except JobError as error:
-                raise JobError(f"line {cause}" if (cause := _without(source, error))[0].isdigit() else cause) from None
+                cause = _without(source, error)
+                raise JobError(f"line {cause}" if cause[0].isdigit() else cause) from None
 
     def seeds(self, kept: Path) -> Steps:
         yield from (KnownUrl(url, "", "", url, how="seed") for url in read_added(kept, ScopeLines()))
@@ -69,15 +70,15 @@ class ActionFile:
     def urls(self, kind: str) -> Steps:
         if kind == "recover":
             # Twice, as Heritrix does: a URL's F+ comes long before its Fs.
-            yield from self._entries("include", ("Fs ", "Fi "), lambda line, message: None)
-            yield from self._entries("queue", ("F+ ",), self._skip)
+            yield from self._steps("include", ("Fs ", "Fi "), lambda line, message: None)
+            yield from self._steps("queue", ("F+ ",), self._skip)
         else:
             for _ in self._whole() if self._packed.is_gzip else ():
                 yield None
-            yield from self._entries(_HOW[kind], (), self._skip)
+            yield from self._steps(_HOW[kind], (), self._skip)
 
-    def _entries(self, how: How, tags: tuple[str, ...], skip: Callable[[int, str], None]) -> Steps:
-        """With `tags` it is a log, of which only such lines count, and only if they were written to their end."""
+    def _steps(self, how: How, tags: tuple[str, ...], skip: Callable[[int, str], None]) -> Steps:
+        """Yield a step for each line. With `tags` it is a recovery log, and only whole lines with them count."""
         for number, line in self._lines():
             entry = None
             try:

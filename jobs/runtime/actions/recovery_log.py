@@ -16,7 +16,7 @@ _OUR_HOPS = str.maketrans(
 """Heritrix also has I for what it infers, such as a favicon, and S for a submitted form."""
 
 
-class Entry(NamedTuple):
+class RecoveryLine(NamedTuple):
     tag: str
     url: str
     hops: str
@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 def _hops(text: str) -> str | None:
-    """Heritrix writes a long way as its last 50 hops, after the number of the others."""
+    """Translate a hop path, or return None. Heritrix writes a long one as a count and then its last 50 hops."""
     if not (found := _HOPS.fullmatch(text)):
         return "" if text == "-" else None
     return (Hop.LINK * min(int(found[1] or 0), _MAX_HOPS) + found[2].translate(_OUR_HOPS))[-_MAX_HOPS:]
@@ -37,8 +37,8 @@ def _via(text: str) -> str:
         return ""
 
 
-def parse_line(line: str) -> Entry | None:
-    """None if there is no page in it, as in a comment, a time stamp or a DNS lookup. Raises ValueError."""
+def parse_line(line: str) -> RecoveryLine | None:
+    """Parse a line, or raise ValueError. Returns None if it names no page: a comment, time stamp or DNS lookup."""
     words = line.strip("\ufeff\x1a").split()
     words = words[: next((index for index, word in enumerate(words) if word.startswith("#")), None)]
     if not words or words[0] in ("T", "E"):
@@ -56,4 +56,4 @@ def parse_line(line: str) -> Entry | None:
         raise ValueError("only hops, such as LLE, and a via may follow the URL; write %20 for a space")
     if hops and hops.endswith(Hop.PREREQUISITE):  # the crawl asks for its own
         return None
-    return Entry(tag, url, hops or "", _via(rest[0] if rest else ""))
+    return RecoveryLine(tag, url, hops or "", _via(rest[0] if rest else ""))

@@ -16,22 +16,22 @@ from toecrawl.jobs.state.snapshots import job_digest
 _PATIENCE = 3600
 
 
-class Widening:
+class ScopeSync:
     def __init__(self, crawl: CrawlContext, job: Job, folder: CrawlFolder) -> None:
         self._crawl, self._job, self._folder = crawl, job, folder
         self._job_digest = job_digest(folder)
         self._busy = asyncio.Lock()
 
-    async def here(self) -> None:
-        """Answers `widen`."""
+    async def update_own(self) -> None:
+        """Rebuild this shard's scope with the added seeds."""
         async with self._busy:
             self._crawl.scope.replace_with(await asyncio.to_thread(self._scope))
 
-    async def everywhere(self) -> None:
-        """The others first, since a shard drops a link that it is sent if its own scope does not take it."""
+    async def update_all(self) -> None:
+        """Rebuild every shard's scope, this one's last, since a shard drops a link that its own scope does not take."""
         others = [shard for shard in self._folder.shards() if shard != self._folder]
-        await asyncio.gather(*map(_widen, others))
-        await self.here()
+        await asyncio.gather(*map(_ask_to_update, others))
+        await self.update_own()
 
     def _scope(self) -> Scope:
         if job_digest(self._folder) != self._job_digest:  # it has been edited while it runs
@@ -43,6 +43,6 @@ class Widening:
         return with_added_seeds(JobSeeds(job), job, self._folder).scope()
 
 
-async def _widen(shard: CrawlFolder) -> None:
+async def _ask_to_update(shard: CrawlFolder) -> None:
     with contextlib.suppress(NotListening, WrongState):  # it reads the added seeds when it begins
-        await ask(shard, "widen", type(None), _PATIENCE)
+        await ask(shard, "update_scope", type(None), _PATIENCE)

@@ -1,4 +1,4 @@
-"""Makes a checkpoint: a part from each shard, whether it runs or not, and then the name."""
+"""Makes a checkpoint: each shard, running or not, saves its part into a draft, which is then renamed."""
 
 import asyncio
 import contextlib
@@ -17,14 +17,7 @@ from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.rpc import NotListening, ask
 from toecrawl.jobs.state.checkpoints.parts import PartSaver, read_part
 from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
-from toecrawl.jobs.state.checkpoints.store import (
-    LABEL,
-    Checkpoint,
-    check_new_name,
-    list_checkpoints,
-    new_draft,
-    shelf_locked,
-)
+from toecrawl.jobs.state.checkpoints.store import MANIFEST, Checkpoint, new_draft, number_and_name, store_locked
 from toecrawl.jobs.state.checkpoints.trees import explained, move, remove
 from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import is_on_a_cluster
@@ -35,23 +28,21 @@ _ACTION = "make a checkpoint"
 
 
 async def make_checkpoint(folder: CrawlFolder, name: str = "", disk: Disk | None = None) -> Checkpoint:
-    """Raises JobError for a bad name, and CrawlError if it cannot be made."""
+    """Make a checkpoint. Raises JobError for a bad name, and CrawlError if it cannot be made."""
     disk = disk or Disk()
     if is_on_a_cluster(folder):
         raise CrawlError(f"{folder.path} is a crawl on a cluster, of which no checkpoint can be made")
     await asyncio.to_thread(finish_return, folder)
-    with explained(_ACTION), shelf_locked(folder):
+    with explained(_ACTION), store_locked(folder):
         folder.check_format()
-        number = 1 + max((each.number for each in list_checkpoints(folder)), default=0)
-        name = name or f"cp{number:05}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}"
-        check_new_name(folder, name)
+        number, name = number_and_name(folder, name)
         draft = new_draft(folder)
         try:
             count = await _gather_parts(folder, draft, disk)
             parts = [read_part(draft, shard) for shard in range(count)]
             fetched, queued = sum(part.totals.fetched for part in parts), sum(part.totals.queued for part in parts)
             checkpoint = Checkpoint(name, number, parts[0].made, parts[0].totals.pass_number, fetched, queued, count)
-            disk.replace(draft / LABEL, [msgspec.json.encode(checkpoint)])
+            disk.replace(draft / MANIFEST, [msgspec.json.encode(checkpoint)])
             move(draft, folder.checkpoints / name, disk)
         finally:
             with contextlib.suppress(OSError):
@@ -60,7 +51,7 @@ async def make_checkpoint(folder: CrawlFolder, name: str = "", disk: Disk | None
 
 
 async def _gather_parts(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
-    """Returns how many there are. A crawl that is starting or ending holds the folder, and does not answer."""
+    """Save every shard's part, and return their number. It waits out a crawl that is starting or ending."""
     deadline = None
     while True:
         remove(draft)
@@ -72,15 +63,17 @@ async def _gather_parts(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
             return len(folder.shards())
         if not any(draft.iterdir()):
             with contextlib.suppress(FolderInUse):
-                return await asyncio.to_thread(_save_at_rest, folder, draft, disk)
-        if time.monotonic() > (deadline := deadline or time.monotonic() + _PATIENCE):
+                return await asyncio.to_thread(_save_offline, folder, draft, disk)
+        deadline = deadline or time.monotonic() + _PATIENCE
+        if time.monotonic() > deadline:
             raise CrawlError(f"the crawl that is running in {folder.path} does not answer")
         await asyncio.sleep(0.1)
 
 
-def _save_at_rest(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
+def _save_offline(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
     with folder.locked():
-        for shard in (shards := folder.shards()):
+        shards = folder.shards()
+        for shard in shards:
             require_database(shard)
             disk.make_folder(shard.database)  # a run may have been killed before this shard began
             with shard.database_locked(), contextlib.closing(LevelStore(shard.database)) as store:
@@ -94,7 +87,7 @@ def _save_at_rest(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
 async def save_running_shard(
     controller: LocalController, frontier: QueueFrontier, shard: CrawlFolder, draft: str
 ) -> None:
-    """Answers `save_checkpoint`. Fetches go on, and those that are not yet committed count as queued."""
+    """Save a running shard's part. Fetches go on, and those that are not yet committed count as queued."""
     saver = PartSaver(shard, controller.store, shard.checkpoints / draft, controller.crawl.disk)
 
     def freeze() -> None:
@@ -110,5 +103,5 @@ async def save_running_shard(
             with explained(_ACTION):
                 await asyncio.shield(copying)
         finally:  # if the crawl is stopped, its store must stay open until the thread has let go
-            saver.given_up.set()
+            saver.cancelled.set()
             await asyncio.gather(copying, return_exceptions=True)

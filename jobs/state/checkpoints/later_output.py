@@ -18,7 +18,7 @@ _WARCS_SHARD = re.compile(r"-\d{14}-\d+-(\d+)\.[^-]+$")
 
 
 class LaterOutput:
-    """Names are paths within the crawl folder. Each part is of its own moment, so only a file's writer is believed."""
+    """Names later files by their paths in the crawl folder. Parts differ in time, so only a file's writer counts."""
 
     def __init__(self, folder: CrawlFolder, parts: Sequence[Part]) -> None:
         self._folder, self._parts = folder, parts
@@ -38,7 +38,7 @@ class LaterOutput:
         return sorted(self._name(path) for path in place.glob("[!.]*") if path.is_file())
 
     def appended(self, known_now: Iterable[str]) -> dict[str, int]:
-        """The files that have grown, each with the length that it had. Raises CrawlError if one has lost any."""
+        """Return the files that have grown, each with its length then. Raises CrawlError if one has lost bytes."""
         for name, length in self._lengths.items():
             path = self._folder.path / name
             if (size := path.stat().st_size if path.exists() else 0) < length:
@@ -56,7 +56,7 @@ class LaterOutput:
         return grown
 
     def is_later_warc(self, path: Path) -> bool:
-        """An earlier one may have been away at the checkpoint, so its serial must agree. Serials never go back."""
+        """Whether a WARC file came later. An earlier file may have been moved away then, so its serial must agree."""
         part = self._writer(_WARCS_SHARD.search(path.name))
         return f"warcs/{path.name}" not in part.sizes and place_in_series(path.name)[1] >= part.serial
 
@@ -67,7 +67,7 @@ class LaterOutput:
         return [name for name in self._files(self._folder.added_seeds) if name not in self._taken]
 
     def action_files(self) -> Iterator[tuple[str, str | None]]:
-        """Each with its name at the checkpoint, or None if it had not been taken yet."""
+        """Yield each taken action file, with its name at the checkpoint, or None if it had not been taken then."""
         places = ("done", "working")
         for name in (name for place in places for name in self._files(self._folder.actions / place)):
             earlier = (self._name(self._folder.actions / place / Path(name).name) for place in places)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import itertools
+import logging
 import threading
 import time
 from collections.abc import Generator
@@ -18,10 +19,11 @@ from toecrawl.engine.storage.outputs import committed_lengths, next_serial
 from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.state.checkpoints.seen import check_filter
 from toecrawl.jobs.state.checkpoints.trees import copy
+from toecrawl.jobs.state.seen import check_restorable
 
-_LABEL = "part.json"
+log = logging.getLogger(__name__)
+_MANIFEST = "part.json"
 _BATCH_BYTES = 4 << 20
 
 
@@ -29,13 +31,13 @@ class Part(msgspec.Struct):
     made: float
     totals: Statistics
     lengths: dict[str, int]
-    """Of the files that this shard appends to, by their paths in the crawl folder."""
+    """The committed lengths of the files that this shard appends to, by their paths in the crawl folder."""
     serial: int
-    """Of its next WARC file. Those before it are closed."""
+    """The serial of the shard's next WARC file. The files before it are closed."""
     sizes: dict[str, int]
-    """Of all that lay in the folders of the output and of the action files."""
+    """The sizes of all output files and action files."""
     digests: dict[str, str] = {}
-    """Of the part's own files."""
+    """The digests of the part's own files."""
 
 
 def part_folder(checkpoint: Path, number: int) -> Path:
@@ -63,28 +65,29 @@ def _sizes(folder: CrawlFolder, lengths: dict[str, int]) -> dict[str, int]:
 
 
 class PartSaver:
-    """`freeze` is quick, and needs the shard at rest. `finish` is slow, and the crawl may go on meanwhile."""
+    """Saves a shard's part. `freeze` is quick, and no commit may run during it. `finish` is slow, and commits may."""
 
     def __init__(self, shard: CrawlFolder, store: Store, checkpoint: Path, disk: Disk) -> None:
         self._shard, self._store, self._disk = shard, store, disk
-        self._home = part_folder(checkpoint, shard.shard.number)
-        self.given_up = threading.Event()
+        self._target = part_folder(checkpoint, shard.shard.number)
+        self.cancelled = threading.Event()
 
     def freeze(self) -> None:
-        """Call it between commits, with the WARC files and the seen filter closed."""
+        """Fix what the part will hold. Call it between commits, with the WARC files and the seen filter closed."""
         shard, store = self._shard, self._store
         totals, lengths = Statistics.load(store), committed_lengths(store)
         seen = shard.state / f"seen-{totals.pass_number}"
-        check_filter(store, seen)
+        check_restorable(store, seen)
         if seen.exists():
-            copy(seen, self._home / "state" / seen.name, self._disk)
+            copy(seen, self._target / "state" / seen.name, self._disk)
         self._part = Part(time.time(), totals, lengths, next_serial(store), _sizes(shard, lengths))
         # Rows are copied, not files, since LevelDB rewrites those at any time. A scan sees the store as at its start.
         self._rows: Generator[tuple[bytes, bytes], None, None] = store.scan(b"")
+        log.debug("copying the state at %d fetched into %s", totals.fetched, self._target)
         self._first = list(itertools.islice(self._rows, 1))
 
     def finish(self) -> None:
-        database = self._home / "state" / self._shard.database.name
+        database = self._target / "state" / self._shard.database.name
         self._disk.make_folder(database)
         with contextlib.closing(self._rows), contextlib.closing(LevelStore(database)) as saved:
             batch: Changes = {}
@@ -93,27 +96,28 @@ class PartSaver:
                 batch[key] = value
                 size += len(key) + len(value)
                 if size > _BATCH_BYTES:
-                    if self.given_up.is_set():
+                    if self.cancelled.is_set():
                         return
                     saved.write(batch)
                     batch, size = {}, 0
             saved.write(batch)
-        (database / "LOG").unlink(missing_ok=True)  # LevelDB's own diary
+        (database / "LOG").unlink(missing_ok=True)  # LevelDB's own log
         self._disk.sync_folder(database)
         self._part.digests = _digests(database.parent)
-        self._disk.replace(self._home / _LABEL, [msgspec.json.encode(self._part)])
+        self._disk.replace(self._target / _MANIFEST, [msgspec.json.encode(self._part)])
+        log.debug("saved %s in %.1f s", self._target, time.time() - self._part.made)
 
 
 def read_part(checkpoint: Path, number: int) -> Part:
-    label = part_folder(checkpoint, number) / _LABEL
+    manifest = part_folder(checkpoint, number) / _MANIFEST
     try:
-        return msgspec.json.decode(label.read_bytes(), type=Part)
+        return msgspec.json.decode(manifest.read_bytes(), type=Part)
     except (OSError, msgspec.DecodeError):
-        raise CrawlError(f"the checkpoint is damaged: {label} cannot be read") from None
+        raise CrawlError(f"the checkpoint is damaged: {manifest} cannot be read") from None
 
 
 def unpack_part(checkpoint: Path, number: int, part: Part, state: Path, disk: Disk) -> None:
-    """Copy it into `state`, and check the copy."""
+    """Copy a part's files into `state`, and check their digests."""
     saved = part_folder(checkpoint, number) / "state"
     for name in part.digests:
         if (saved / name).is_file():

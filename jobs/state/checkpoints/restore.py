@@ -1,7 +1,8 @@
-"""Goes back to a checkpoint. All that can fail is tried beside the crawl, before anything of it is changed."""
+"""Restores a checkpoint. All that can fail is prepared in a work folder, before the crawl is changed."""
 
 import contextlib
 import itertools
+import logging
 import shlex
 import time
 from dataclasses import dataclass, field
@@ -18,49 +19,50 @@ from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.state.checkpoints.parts import Part, read_part, unpack_part
-from toecrawl.jobs.state.checkpoints.restore_plan import Plan, carry_out, finish_return, new_state, tails
-from toecrawl.jobs.state.checkpoints.seen import fresh_start_in_servers
-from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, shelf_locked
+from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_return, new_state, tails
+from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, store_locked
 from toecrawl.jobs.state.checkpoints.trees import chunks_of, copy, explained, remove
+from toecrawl.jobs.state.seen import changes_to_restore_filter
 from toecrawl.jobs.state.totals import merge_totals
 from toecrawl.jobs.views import Snapshot
 
+log = logging.getLogger(__name__)
 SET_ASIDE = "set-aside"
-_MADE_FROM_THE_OUTPUT = ("reports", "indexes")
-_OF_THE_LATER_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
-"""In `state/`. The SQLite files with a version in their names are indexes of the output, and are made again."""
+_DERIVED_OUTPUT = ("reports", "indexes")
+_DISCARDED_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
+"""Patterns in `state/`. SQLite files with a version in their names are indexes of the output, and are made again."""
 
 
 @dataclass
-class Return:
+class Restored:
     checkpoint: Checkpoint
     set_aside: Path
-    """It does not exist if there was nothing to set aside."""
+    """The folder of the later output. It does not exist if there was nothing to set aside."""
     notes: list[str] = field(default_factory=list)
 
 
-def go_back(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Return:
-    """Raises JobError if there is no such checkpoint, FolderInUse while the crawl runs, and CrawlError."""
+def go_back(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Restored:
+    """Restore a checkpoint. Raises JobError if the name is unknown, FolderInUse while crawling, or CrawlError."""
     disk = disk or Disk()
     finish_return(folder)
-    with explained("go back"), shelf_locked(folder), contextlib.ExitStack() as locks:
+    with explained("restore the checkpoint"), store_locked(folder), contextlib.ExitStack() as locks:
         folder.check_format()
         if (checkpoint := find_checkpoint(folder, name)).format != FORMAT:
             raise CrawlError(f"the checkpoint {name} has format {checkpoint.format}; upgrade toecrawl")
         try:
             locks.enter_context(folder.locked())
         except FolderInUse as error:
-            raise FolderInUse(f"{error}; stop it before going back") from None
+            raise FolderInUse(f"{error}; stop it before restoring a checkpoint") from None
         for shard in folder.shards():
             if shard.state.is_dir():
                 locks.enter_context(shard.database_locked())
-        workplace = folder.return_plan.parent
-        remove(workplace)
+        work_folder = folder.return_plan.parent
+        remove(work_folder)
         planner = _Planner(folder, checkpoint, disk)
         try:
             plan = planner.prepare()
         except (OSError, CrawlError):
-            remove(workplace)
+            remove(work_folder)
             raise
         disk.replace(folder.return_plan, [msgspec.json.encode(plan)])
         carry_out(folder, disk)
@@ -79,24 +81,25 @@ class _Planner:
         self._saved = folder.checkpoints / checkpoint.name
         self._parts = [read_part(self._saved, number) for number in range(checkpoint.shards)]
         self._later = LaterOutput(folder, self._parts)
-        self._plan = Plan(checkpoint.name, [], {}, [])
+        self._plan = RestorePlan(checkpoint.name, [], {}, [])
         self._known_now: set[str] = set()
         self._serials_now: list[int] = []
-        self.result = Return(checkpoint, _unused_folder(folder, checkpoint.name))
+        self.result = Restored(checkpoint, _unused_folder(folder, checkpoint.name))
 
-    def prepare(self) -> Plan:
-        self._look_at_the_present()
+    def prepare(self) -> RestorePlan:
+        self._recover_present_state()
         self._plan_output()
         self._plan_actions()
         self._plan_later_checkpoints()
         self._unpack_state()
-        if (now := len(self._folder.shards())) != (then := len(self._parts)):
+        now, then = len(self._folder.shards()), len(self._parts)
+        if now != then:
             self.result.notes.append(
                 f"the crawl has {counted(then, 'shard')} again, as at the checkpoint; "
                 f"for {now}, run: toecrawl reshard {shlex.quote(str(self._folder.path))} {now}"
             )
         replaced = {piece.name for piece in new_state(self._folder).iterdir()}
-        old = (path for pattern in _OF_THE_LATER_STATE for path in self._folder.state.glob(pattern))
+        old = (path for pattern in _DISCARDED_STATE for path in self._folder.state.glob(pattern))
         self._plan.discards = [self._name(path) for path in old if path.name not in replaced]
         return self._plan
 
@@ -106,8 +109,8 @@ class _Planner:
     def _set_aside(self, name: str) -> None:
         self._plan.moves.append((name, self._name(self.result.set_aside / name)))
 
-    def _look_at_the_present(self) -> None:
-        """Recovery takes off what a killed run never committed. A damaged state may be the very reason to go back."""
+    def _recover_present_state(self) -> None:
+        """Drop what a killed run never committed. Damage is only noted, since it may be the reason for the restore."""
         for shard in self._folder.shards():
             try:
                 if not (shard.database / "CURRENT").exists():
@@ -117,9 +120,8 @@ class _Planner:
                     self._serials_now.append(next_serial(store))
                     Outputs(self._folder.path, store, self._disk).recover()
             except CrawlError:
-                self.result.notes.append(
-                    "the crawl was damaged, so a file that is set aside may end in half a record or line"
-                )
+                note = "the crawl was damaged, so a file that is set aside may end in half a record or line"
+                self.result.notes.append(note)
                 break
 
     def _plan_output(self) -> None:
@@ -131,12 +133,12 @@ class _Planner:
                 self._plan.cuts[name] = length
             else:
                 self._set_aside(name)
-        for name in (*self._later.warcs(), *_MADE_FROM_THE_OUTPUT):
+        for name in (*self._later.warcs(), *_DERIVED_OUTPUT):
             self._set_aside(name)
         self._note_warcs_away()
 
     def _note_warcs_away(self) -> None:
-        """A reshard makes serials jump to the highest, so only a serial that no shard's file has is surely missed."""
+        """Count later WARC files that are gone. A reshard skips serials, so only those that no file has count."""
         begun = range(max(part.serial for part in self._parts), max(self._serials_now, default=0))
         if away := len(set(begun) - {place_in_series(path.name)[1] for path in self._all_warcs()}):
             some = "" if len(self._parts) == len(self._serials_now) == 1 else "at least "
@@ -162,7 +164,7 @@ class _Planner:
             self.result.notes.append(f"undone and set aside: {counted(undone, 'later action file')}")
 
     def _plan_later_checkpoints(self) -> None:
-        """They rest on the output that is set aside, so they go with it."""
+        """Set the later checkpoints aside, since they depend on the output that is set aside."""
         later = [each.name for each in list_checkpoints(self._folder) if each.number > self._checkpoint.number]
         for name in later:
             self._set_aside(self._name(self._folder.checkpoints / name))
@@ -171,24 +173,24 @@ class _Planner:
 
     def _unpack_state(self) -> None:
         folder, disk, state = self._folder, self._disk, new_state(self._folder)
+        log.debug("unpacking and checking %s in %s", self._saved, state)
         for shard, part in zip(folder.divided(len(self._parts)), self._parts, strict=True):
-            home = state / shard.state.relative_to(folder.state)
-            unpack_part(self._saved, shard.shard.number, part, home, disk)
-            with contextlib.closing(LevelStore(home / shard.database.name)) as store:
-                changes = fresh_start_in_servers(home / f"seen-{part.totals.pass_number}")
+            target = state / shard.state.relative_to(folder.state)
+            unpack_part(self._saved, shard.shard.number, part, target, disk)
+            with contextlib.closing(LevelStore(target / shard.database.name)) as store:
+                changes = changes_to_restore_filter(target / f"seen-{part.totals.pass_number}")
                 store.write(changes | {SERIAL: b"%d" % self._next_serial(shard.shard.number, part)})
-            disk.sync_folder(home / shard.database.name)
+            disk.sync_folder(target / shard.database.name)
             if not shard.shard.is_alone:
-                copy(folder.state / "format", home / "format", disk)
+                copy(folder.state / "format", target / "format", disk)
         if len(self._parts) > 1:
             disk.replace(state / folder.shards_file.name, [b"%d\n" % len(self._parts)])
         totals = merge_totals([part.totals for part in self._parts])
         disk.replace(state / "status.json", [msgspec.json.encode(Snapshot("stopped", totals=totals))])
 
     def _next_serial(self, number: int, part: Part) -> int:
-        """Serials go on, so that no new WARC file takes the name of one that is set aside."""
+        """Choose a shard's next serial, so that no new WARC file takes the name of one that is set aside."""
         if len(self._serials_now) == len(self._parts):
             return max(part.serial, self._serials_now[number])
-        return max(
-            part.serial, 0, *self._serials_now, *(place_in_series(path.name)[1] + 1 for path in self._all_warcs())
-        )
+        after_the_files = (place_in_series(path.name)[1] + 1 for path in self._all_warcs())
+        return max(part.serial, 0, *self._serials_now, *after_the_files)

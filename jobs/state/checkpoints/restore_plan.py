@@ -1,7 +1,7 @@
-"""A return to a checkpoint, once it is decided. Every step may be repeated, so whoever comes next can finish it.
+"""Carries out a planned restore of a checkpoint. Every step may be repeated, so whoever comes next can finish it.
 
 `state/returning/` holds the new state in `state/`, and the later ends of appended files in `tails/`. Until
-`plan.json` is there too, the crawl is as it was, and the rest is only litter.
+`plan.json` is there too, the crawl is as it was, and the rest can be deleted.
 """
 
 import logging
@@ -18,8 +18,8 @@ from toecrawl.jobs.state.checkpoints.trees import explained, move, remove
 log = logging.getLogger(__name__)
 
 
-class Plan(msgspec.Struct):
-    """Paths are within the crawl folder."""
+class RestorePlan(msgspec.Struct):
+    """What a restore moves, truncates and deletes, by paths within the crawl folder."""
 
     checkpoint: str
     moves: list[tuple[str, str]]
@@ -36,18 +36,19 @@ def tails(folder: CrawlFolder) -> Path:
 
 
 def finish_return(folder: CrawlFolder) -> None:
-    """If one was cut short. Call it without the folder's lock."""
+    """Complete a restore that was interrupted, if there is one. Call it without the folder's lock."""
     if os.path.isfile(folder.return_plan):  # noqa: PTH113 - Path's own raises on a name that is too long
-        with explained("finish going back to a checkpoint"), folder.locked():
+        with explained("finish restoring a checkpoint"), folder.locked():
             if folder.return_plan.exists():
-                log.info("finished going back to the checkpoint %s", carry_out(folder, Disk()).checkpoint)
+                log.info("finished restoring the checkpoint %s", carry_out(folder, Disk()).checkpoint)
 
 
-def carry_out(folder: CrawlFolder, disk: Disk) -> Plan:
+def carry_out(folder: CrawlFolder, disk: Disk) -> RestorePlan:
     try:
-        plan = msgspec.json.decode(folder.return_plan.read_bytes(), type=Plan)
+        plan = msgspec.json.decode(folder.return_plan.read_bytes(), type=RestorePlan)
     except msgspec.DecodeError as error:
         raise CrawlError(f"{folder.return_plan} is damaged: {error}") from None
+    log.debug("restoring %s: %d moves and %d truncations", plan.checkpoint, len(plan.moves), len(plan.cuts))
     for source, target in plan.moves:
         if (folder.path / source).exists():
             move(folder.path / source, folder.path / target, disk)

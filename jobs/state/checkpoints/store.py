@@ -1,8 +1,9 @@
-"""`checkpoints/`: a folder for each checkpoint, which gets its name only once it is complete."""
+"""The checkpoint store, `checkpoints/`: a folder for each checkpoint, which is named only once it is complete."""
 
 import contextlib
 import re
 import secrets
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from toecrawl.jobs.folder import CrawlFolder, hold_lock
 from toecrawl.jobs.state.checkpoints.trees import explained, remove
 
 FORMAT = 1
-LABEL = "checkpoint.json"
+MANIFEST = "checkpoint.json"
 _NAME = re.compile(r"\w[\w.-]{0,49}")
 _DRAFT = ".draft-"
 
@@ -23,7 +24,7 @@ _DRAFT = ".draft-"
 class Checkpoint(msgspec.Struct, frozen=True):
     name: str
     number: int
-    """A later checkpoint has a higher one, whatever the clock did."""
+    """A later checkpoint has a higher number, whatever the clock did."""
     made: float
     pass_number: int
     fetched: int
@@ -33,12 +34,12 @@ class Checkpoint(msgspec.Struct, frozen=True):
 
 
 def list_checkpoints(folder: CrawlFolder) -> list[Checkpoint]:
-    """The oldest first. Each is called what its folder is called."""
+    """List the checkpoints, the oldest first. Each takes its name from its folder."""
     found = []
-    for label in folder.checkpoints.glob(f"[!.]*/{LABEL}"):
+    for manifest in folder.checkpoints.glob(f"[!.]*/{MANIFEST}"):
         with contextlib.suppress(OSError, msgspec.DecodeError):
-            stored = msgspec.json.decode(label.read_bytes(), type=Checkpoint)
-            found.append(msgspec.structs.replace(stored, name=label.parent.name))
+            stored = msgspec.json.decode(manifest.read_bytes(), type=Checkpoint)
+            found.append(msgspec.structs.replace(stored, name=manifest.parent.name))
     return sorted(found, key=lambda checkpoint: checkpoint.number)
 
 
@@ -47,7 +48,7 @@ def find_checkpoint(folder: CrawlFolder, name: str) -> Checkpoint:
     if name in checkpoints:
         return checkpoints[name]
     if _exists(folder, name):
-        raise CrawlError(f"the checkpoint {name} is damaged: its {LABEL} cannot be read")
+        raise CrawlError(f"the checkpoint {name} is damaged: its {MANIFEST} cannot be read")
     others = f"the latest are: {', '.join(list(checkpoints)[-5:])}" if checkpoints else "it has none at all"
     raise JobError(f"{folder.path} has no checkpoint called {shown(name)}; {others}")
 
@@ -56,11 +57,15 @@ def _exists(folder: CrawlFolder, name: str) -> bool:
     return bool(_NAME.fullmatch(name)) and (folder.checkpoints / name).exists()
 
 
-def check_new_name(folder: CrawlFolder, name: str) -> None:
+def number_and_name(folder: CrawlFolder, name: str) -> tuple[int, str]:
+    """Return the next checkpoint's number, and `name` or else a default. Raises JobError for a bad or taken name."""
+    number = 1 + max((each.number for each in list_checkpoints(folder)), default=0)
+    name = name or f"cp{number:05}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}"
     if not _NAME.fullmatch(name):
         raise JobError(f"{shown(name)} cannot name a checkpoint: use up to 50 letters, digits, -, _ and .")
     if _exists(folder, name):
         raise JobError(f"there is already a checkpoint called {name}; choose another name, or delete it")
+    return number, name
 
 
 def require_crawl(folder: CrawlFolder) -> None:
@@ -69,12 +74,12 @@ def require_crawl(folder: CrawlFolder) -> None:
 
 
 def new_draft(folder: CrawlFolder) -> Path:
-    """The next holder of the shelf removes whatever is left there."""
+    """Return a path for a draft. Whoever next locks the checkpoint store removes what is left there."""
     return folder.checkpoints / f"{_DRAFT}{secrets.token_hex(8)}"
 
 
 @contextlib.contextmanager
-def shelf_locked(folder: CrawlFolder) -> Iterator[None]:
+def store_locked(folder: CrawlFolder) -> Iterator[None]:
     require_crawl(folder)
     with hold_lock(folder.state / "checkpoints.lock", f"the checkpoints of {folder.path} are being changed"):
         for draft in folder.checkpoints.glob(f"{_DRAFT}*"):
@@ -84,9 +89,10 @@ def shelf_locked(folder: CrawlFolder) -> Iterator[None]:
 
 
 def delete_checkpoint(folder: CrawlFolder, name: str) -> None:
-    with explained("delete the checkpoint"), shelf_locked(folder):
+    with explained("delete the checkpoint"), store_locked(folder):
         if not _exists(folder, name):
             find_checkpoint(folder, name)
-        Disk().rename(folder.checkpoints / name, draft := new_draft(folder))
+        draft = new_draft(folder)
+        Disk().rename(folder.checkpoints / name, draft)
         Disk().sync_folder(folder.checkpoints)
         remove(draft)

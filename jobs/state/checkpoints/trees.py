@@ -45,7 +45,7 @@ def remove(path: Path) -> None:
 
 
 def move(source: Path, target: Path, disk: Disk) -> None:
-    """It may be repeated after a crash, for as long as `source` exists."""
+    """Move a file or folder, even to another disk. It may be repeated after a crash, for as long as `source` exists."""
     disk.make_folder(target.parent)
     try:
         disk.rename(source, target)

@@ -42,7 +42,7 @@ SEEDS = "seeds: [http://a.test/]\n"
     ],
     ids=lambda value: value[:30],
 )
-def test_a_wrong_setting_gets_its_line_key_and_cure(refusal, text, expected):
+def test_a_wrong_setting_gets_its_line_key_and_fix(refusal, text, expected):
     assert refusal(SEEDS + text).startswith(f"job.yaml:{expected}")
 
 

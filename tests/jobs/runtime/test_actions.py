@@ -13,8 +13,8 @@ from toecrawl import open_crawl
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.runtime.actions import action_folder as taking
-from toecrawl.jobs.runtime.actions.recovery_log import Entry, parse_line
+from toecrawl.jobs.runtime.actions import action_folder
+from toecrawl.jobs.runtime.actions.recovery_log import RecoveryLine, parse_line
 from toecrawl.jobs.state import action_inbox as inbox
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.restore import go_back
@@ -54,17 +54,17 @@ def cut_short(text):
 @pytest.mark.parametrize(
     ("line", "entry"),
     [
-        ("a.org/x  # mine", Entry("", "http://a.org/x", "", "")),
-        ("F+ http://a.org/ ", Entry("F+", "http://a.org/", "", "")),
-        ("F+ http://a.org/  http://b.org/", Entry("F+", "http://a.org/", "", "http://b.org/")),
-        ("Fs http://a.org/p 3+SXI http://a.org/", Entry("Fs", "http://a.org/p", "LLLLXE", "http://a.org/")),
-        ("F+ http://a.org/p - -", Entry("F+", "http://a.org/p", "", "")),
+        ("a.org/x  # mine", RecoveryLine("", "http://a.org/x", "", "")),
+        ("F+ http://a.org/ ", RecoveryLine("F+", "http://a.org/", "", "")),
+        ("F+ http://a.org/  http://b.org/", RecoveryLine("F+", "http://a.org/", "", "http://b.org/")),
+        ("Fs http://a.org/p 3+SXI http://a.org/", RecoveryLine("Fs", "http://a.org/p", "LLLLXE", "http://a.org/")),
+        ("F+ http://a.org/p - -", RecoveryLine("F+", "http://a.org/p", "", "")),
         ("F+ dns:a.org P http://a.org/", None),
         ("F+ http://a.org/robots.txt LP http://a.org/", None),
         ("T 2024-01-01T00:00:00Z", None),
     ],
 )
-def test_journal_lines(line, entry):
+def test_recovery_log_lines(line, entry):
     assert parse_line(line + "\n") == entry
 
 
@@ -120,11 +120,11 @@ def test_a_file_is_not_ready_while_it_is_new_or_open(actions, monkeypatch):
     with path.open("w") as file:
         file.write("http://a.org/ha")
         file.flush()
-        assert box.look() == ([], [path])
-        monkeypatch.setattr(inbox, "SETTLE_SECONDS", 0)
+        assert box.scan() == ([], [path])
+        monkeypatch.setattr(inbox, "QUIET_SECONDS", 0)
         if sys.platform == "linux":
-            assert box.look() == ([], [path])
-    assert box.look() == ([path], [])
+            assert box.scan() == ([], [path])
+    assert box.scan() == ([path], [])
 
 
 async def test_a_kill_midway_neither_loses_nor_doubles(serve, crawl, drop, tmp_path, monkeypatch):
@@ -132,7 +132,7 @@ async def test_a_kill_midway_neither_loses_nor_doubles(serve, crawl, drop, tmp_p
     await crawl(site.url("/"))
     wanted = [f"/{n}" for n in range(5)]
     drop("a.force", "\n".join(map(site.url, wanted)))
-    monkeypatch.setattr(taking, "AT_ONCE", 2)
+    monkeypatch.setattr(action_folder, "AT_ONCE", 2)
 
     def write_and_copy(store, changes):
         write(store, changes)

@@ -58,7 +58,7 @@ async def test_new_delays_and_seeds_apply_at_once_and_the_rest_is_named(serve, r
     site, other = serve({"/": links("/a"), "/a": "x"}), serve({"/": links("/b"), "/b": "x"})
     crawl = running(site.url(), politeness=SLOW)
     await crawl.fetched(1)
-    assert re.match("1 queue, resting (9|10) min", (await crawl.details()).idle)
+    assert re.match("1 queue, delayed (9|10) min.* for politeness", (await crawl.details()).idle)
     later = await crawl.become([site.url(), other.url()], fetch={"timeout": 5})
     await crawl.task
     assert later == ["the change to fetch takes effect at the next start"]
@@ -104,7 +104,7 @@ async def test_queues_and_their_urls_page_by_page(serve, running):
     await until(lambda: other.pages)
     first, second = (await crawl.ask("queues", QueueList, search="", offset=0, limit=9)).queues
     assert (first.size, first.next_urls) == (4, [site.url(f"/{n}") for n in "123"])
-    assert (first.state[:7], second.state) == ("resting", "fetching")
+    assert (first.state[:7], second.state) == ("delayed", "fetching")
     urls, after = [], ""
     for _ in range(3):
         page = await crawl.ask("queued", QueuedUrls, queue="", host="", after=after, limit=2)
@@ -136,12 +136,12 @@ async def test_it_says_why_toes_are_idle(serve, running, routes, settings, words
     assert crawl.controller.state is CrawlState.RUNNING
 
 
-async def test_the_rest_that_is_named_is_a_typical_one(serve, running):
+async def test_the_delay_that_is_named_is_a_typical_one(serve, running):
     site = serve({"/": links("/a"), "/a": "x"})
     seeds = [site.url().replace("127.0.0.1", f"{name}.test") for name in "abc"]
     crawl = running(seeds, politeness=SLOW, overrides=[{"site": "a.test", "politeness": {"min_delay": 90}}])
     await crawl.fetched(3)
-    assert re.match("3 queues, resting (9|10) min", (await crawl.details()).idle)
+    assert re.match("3 queues, delayed (9|10) min.* for politeness", (await crawl.details()).idle)
 
 
 class NoLogin(Processor):
@@ -192,7 +192,7 @@ async def test_why(serve, tmp_path):
     await task
 
 
-def test_why_on_the_command_line_for_a_crawl_at_rest(serve, tmp_path):
+def test_why_on_the_command_line_for_an_offline_crawl(serve, tmp_path):
     site = serve({"/robots.txt": text("User-agent: *\nDisallow: /b\x1b"), "/": links("/a"), "/a": links("/b\x1b[0m")})
     toecrawl("crawl", write_job(tmp_path / "job.yaml", site.url()), "--dir", tmp_path / "out")
     result = toecrawl("why", tmp_path / "out", site.url("/a"))

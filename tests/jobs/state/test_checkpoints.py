@@ -106,7 +106,7 @@ async def checkpoint_in_mid_crawl(chain):
     await until(lambda: chain.site.asked("/4"))
     try:
         checkpoint = await make_checkpoint(chain.folder, "mid")
-        with pytest.raises(FolderInUse, match="stop it before going back"):
+        with pytest.raises(FolderInUse, match="stop it before restoring a checkpoint"):
             go_back(chain.folder, "mid")
     finally:
         made = True
@@ -115,7 +115,7 @@ async def checkpoint_in_mid_crawl(chain):
 
 
 @pytest.mark.parametrize("seen", ["leveldb", "bloom", "sqlite", "redis", "mongodb"])
-async def test_a_running_crawl_goes_back_and_then_archives_each_page_once(chain, seen, tmp_path, request):
+async def test_a_running_crawl_is_restored_and_then_archives_each_page_once(chain, seen, tmp_path, request):
     if server := SERVERS.get(seen):
         if not server.executable():
             pytest.skip(f"{server.program} is not installed")
@@ -138,7 +138,7 @@ async def test_a_running_crawl_goes_back_and_then_archives_each_page_once(chain,
     assert not {path.name for path in output.warcs} & {path.name for path in Output(aside).warcs}
 
 
-async def test_going_back_undoes_later_passes_checkpoints_actions_and_indexes(chain, tmp_path):
+async def test_a_restore_undoes_later_passes_checkpoints_actions_and_indexes(chain, tmp_path):
     folder = chain.folder
     await chain.crawl(3)
     await make_checkpoint(folder, "早")
@@ -183,7 +183,7 @@ async def test_a_kill_at_any_step_leaves_a_whole_checkpoint_or_none(chain):
         assert list(copy.checkpoints.iterdir()) == [copy.checkpoints / "a"]
 
 
-async def test_a_kill_at_any_step_of_going_back_leaves_the_crawl_as_it_was_or_is_completed(chain):
+async def test_a_kill_at_any_step_of_a_restore_leaves_the_crawl_as_it_was_or_is_completed(chain):
     await chain.crawl(3)
     await make_checkpoint(chain.folder, "a")
     await chain.crawl()
@@ -203,7 +203,7 @@ async def test_a_kill_at_any_step_of_going_back_leaves_the_crawl_as_it_was_or_is
     assert chain.archived(await chain.crawl()) == chain.pages
 
 
-async def test_a_damaged_crawl_goes_back_and_a_damaged_checkpoint_changes_nothing(chain):
+async def test_a_damaged_crawl_is_restored_and_a_damaged_checkpoint_changes_nothing(chain):
     folder = chain.folder
     await chain.crawl(3)
     await make_checkpoint(folder, "good")
@@ -227,7 +227,7 @@ async def test_a_damaged_crawl_goes_back_and_a_damaged_checkpoint_changes_nothin
     assert chain.archived(await chain.crawl()) == chain.pages
 
 
-async def test_the_number_of_shards_goes_back_too(chain):
+async def test_the_number_of_shards_is_restored_too(chain):
     folder = chain.folder
     await chain.crawl(3)
     await make_checkpoint(folder, "one")

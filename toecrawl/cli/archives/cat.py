@@ -6,7 +6,7 @@ import sys
 from datetime import datetime
 from pathlib import Path
 
-from toecrawl.cli.archives.faults import Warnings, note
+from toecrawl.cli.messages import FaultWarnings, note
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.status import describe
 from toecrawl.engine.uri import CrawlURI
@@ -31,7 +31,7 @@ def _time_digits(text: str) -> str:
 
 
 def _show_on_a_terminal(url: str, head: bytes, response: Capture) -> None:
-    """In the terminal's own charset, and with nothing that it would obey."""
+    """Print a capture in the terminal's own charset, with its control characters escaped."""
     page = CrawlURI(url)
     page.receive(response)
     is_binary = "\0" in page.text[:1024] or page.content_type.startswith(("audio/", "video/", "application/pdf"))
@@ -47,9 +47,10 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
         url = parse_seed(typed.encode(errors="replace").decode())
     except ValueError as error:
         raise JobError(f"{shown(typed)} is {error}") from None
-    with open_archive(measure(folder), Warnings()) as archive:
+    with open_archive(measure(folder), FaultWarnings()) as archive:
         entry = archive.find(url, until)
-        response, head = archive.response(entry), archive.head(entry) if with_headers else b""
+        response = archive.response(entry)
+        head = archive.head(entry) if with_headers else b""
     if entry.url != url:
         note(f"this is the capture of {entry.url}")
     if response.status != 200:

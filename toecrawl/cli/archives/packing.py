@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from toecrawl.cli.archives.faults import Warnings, note
 from toecrawl.cli.exporting import check_output, draft_in
+from toecrawl.cli.messages import FaultWarnings, note
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.util.text import printable
@@ -16,7 +16,7 @@ from toecrawl.jobs.output.archive.wacz import write_wacz
 
 
 def run_index(path: Path) -> int:
-    extent, warnings = measure(crawl_folder(path)), Warnings()
+    extent, warnings = measure(crawl_folder(path)), FaultWarnings()
     with open_index(extent, warnings) as index:
         captures = counted(sum(1 for _ in map(parse_entry, index.lines())), "capture")
         print(printable(f"{index.path}: {captures} in {counted(len(extent.warcs), 'WARC file')}"))
@@ -24,8 +24,9 @@ def run_index(path: Path) -> int:
 
 
 def run_pack(path: Path, output: Path | None) -> int:
-    folder, name, warnings = crawl_folder(path), path.resolve().name, Warnings()
-    check_output(output := output or path / f"{name}.wacz", folder)
+    folder, name, warnings = crawl_folder(path), path.resolve().name, FaultWarnings()
+    output = output or path / f"{name}.wacz"
+    check_output(output, folder)
     if output == Path("-") or (output.exists() and not output.is_file()):
         raise JobError(f"{output} is not a file; a WACZ cannot be written to a pipe or a device")
     if not (extent := measure(folder)).warcs:

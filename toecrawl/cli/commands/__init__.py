@@ -1,4 +1,7 @@
-"""The commands and their options. Each imports what it needs, so that `--help` is quick."""
+"""The commands and their options, in the groups that `--help` shows.
+
+Begin with `root.py`. A command imports what it needs only when it runs, so that `--help` is quick.
+"""
 
 import importlib
 import pkgutil

@@ -1,13 +1,11 @@
-"""The commands that read, check and mend a crawl's archive."""
+"""The commands that read, check and patch a crawl's archive."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from toecrawl.cli.commands.root import Group, app
-
-Folder = Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]
+from toecrawl.cli.commands.root import Folder, Group, app
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
@@ -55,7 +53,7 @@ def verify(folder: Folder) -> None:
 
     Exit status: 0 no faults, 1 faults, each named by file and offset, 2 bad usage, 3 WARC files are not there.
     """
-    from toecrawl.cli.archives.verifying import run_verify
+    from toecrawl.cli.archives.checking import run_verify
 
     raise typer.Exit(run_verify(folder))
 
@@ -63,7 +61,7 @@ def verify(folder: Folder) -> None:
 @app.command(rich_help_panel=Group.ARCHIVES)
 def completeness(folder: Folder) -> None:
     """Report each seed's missing embeds, failures and broken links."""
-    from toecrawl.cli.archives.completeness import run_completeness
+    from toecrawl.cli.archives.checking import run_completeness
 
     raise typer.Exit(run_completeness(folder))
 
@@ -74,6 +72,6 @@ def patch(folder: Folder) -> None:
 
     Exit status: 0 all were tried, 1 failed, 2 bad usage or job file, 130 interrupted and resumable.
     """
-    from toecrawl.cli.archives.completeness import run_patch
+    from toecrawl.cli.archives.checking import run_patch
 
     raise typer.Exit(run_patch(folder))

@@ -1,4 +1,4 @@
-"""The console, and the commands that steer its jobs."""
+"""The console, and the commands that control its jobs."""
 
 from pathlib import Path
 from typing import Annotated
@@ -17,7 +17,7 @@ def serve(
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A host name to answer to. It may be repeated.")
     ] = None,
-    max_running: Annotated[int, typer.Option(metavar="N", min=1, help="More jobs than this wait in line.")] = 4,
+    max_running: Annotated[int, typer.Option(metavar="N", min=1, help="Further jobs wait until one ends.")] = 4,
     cert: Annotated[Path | None, typer.Option(metavar="FILE", help="A PEM certificate, for TLS.")] = None,
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="The certificate's PEM key.")] = None,
 ) -> None:
@@ -30,7 +30,7 @@ def serve(
     run_console(root, host, port, allow_host or [], max_running, cert, key)
 
 
-jobs = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List and steer the jobs of a running console.")
+jobs = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="List and control the jobs of a running console.")
 app.add_typer(jobs, name="jobs", rich_help_panel=Group.CONSOLE)
 JobName = Annotated[str, typer.Argument(metavar="NAME", hidden=True)]
 ConsoleRoot = Annotated[

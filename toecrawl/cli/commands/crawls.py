@@ -1,11 +1,11 @@
-"""The commands that run a crawl and look into it."""
+"""The commands that run a crawl, look into it, and manage its checkpoints."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from toecrawl.cli.commands.root import Group, app
+from toecrawl.cli.commands.root import Folder, Group, app
 
 
 @app.command(rich_help_panel=Group.CRAWLS)
@@ -31,15 +31,52 @@ def crawl(
 
 
 @app.command(rich_help_panel=Group.CRAWLS)
-def why(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)],
-    url: Annotated[str, typer.Argument(metavar="URL", hidden=True)],
-) -> None:
+def why(folder: Folder, url: Annotated[str, typer.Argument(metavar="URL", hidden=True)]) -> None:
     """Say why a URL was fetched, or why it was not.
 
-    It gives the scope rule, the robots verdict, the queue, the status and the pages that led there. The crawl in DIR
-    may be running.
+    It gives the scope rule, what robots.txt says, the queue, the status and the pages that led there. The crawl in
+    DIR may be running.
     """
     from toecrawl.cli.why import print_why
 
     print_why(folder, url)
+
+
+checkpoints = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Make or restore a checkpoint of a crawl.")
+app.add_typer(checkpoints, name="checkpoint", rich_help_panel=Group.CRAWLS)
+Name = Annotated[str, typer.Argument(metavar="NAME", hidden=True)]
+
+
+@checkpoints.command()
+def make(folder: Folder, name: Name = "") -> None:
+    """Make a checkpoint of a crawl, running or not, and print its name."""
+    from toecrawl.cli.checkpointing import make
+
+    make(folder, name)
+
+
+@checkpoints.command("list")
+def list_checkpoints(folder: Folder) -> None:
+    """List the checkpoints, the oldest first."""
+    from toecrawl.cli.checkpointing import print_list
+
+    print_list(folder)
+
+
+@checkpoints.command()
+def restore(folder: Folder, name: Name) -> None:
+    """Restore a stopped crawl to a checkpoint.
+
+    All that it has written since goes to a new folder in DIR/set-aside. `toecrawl crawl DIR` then goes on from there.
+    """
+    from toecrawl.cli.checkpointing import restore
+
+    restore(folder, name)
+
+
+@checkpoints.command()
+def delete(folder: Folder, name: Name) -> None:
+    """Delete a checkpoint. The crawl and its output stay as they are."""
+    from toecrawl.cli.checkpointing import delete
+
+    delete(folder, name)

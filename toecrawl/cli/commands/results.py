@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from toecrawl.cli.commands.root import Group, app
+from toecrawl.cli.commands.root import Folder, Group, app
 
 
 @app.command(rich_help_panel=Group.RESULTS)
@@ -33,7 +33,7 @@ def extract(
 
 @app.command(rich_help_panel=Group.RESULTS)
 def export(
-    folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)],
+    folder: Folder,
     name: Annotated[str, typer.Argument(metavar="NAME", hidden=True)],
     format_name: Annotated[
         str | None,
@@ -73,7 +73,7 @@ def learn(
 
 
 @app.command(rich_help_panel=Group.RESULTS)
-def rank(folder: Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]) -> None:
+def rank(folder: Folder) -> None:
     """Compute PageRank for a crawl's pages and hosts.
 
     The crawl's job must have link_graph among its processors.

@@ -2,12 +2,15 @@
 
 import logging
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from toecrawl.engine.version import VERSION
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", hidden=True)]
 
 
 class Group(StrEnum):

@@ -1,13 +1,14 @@
-"""`toecrawl completeness` and `toecrawl patch`."""
+"""`toecrawl verify` and `completeness`, which check an archive, and `toecrawl patch`, which fills its gaps."""
 
 import asyncio
 from pathlib import Path
 
-from toecrawl.cli.archives.faults import Warnings, note
+from toecrawl.cli import FAILED
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
-from toecrawl.cli.messages import show_messages
+from toecrawl.cli.messages import FaultWarnings, fault_line, note, show_messages
 from toecrawl.cli.progress import PLAIN_EVERY
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.order.units import format_size
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
@@ -15,8 +16,35 @@ from toecrawl.jobs.launch.patch import Patch
 from toecrawl.jobs.output.archive.completeness import REPORT, in_words, write_completeness
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import Gaps, find_gaps
+from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.state.snapshots import read_snapshot
+
+INCOMPLETE = 3
+
+
+def run_verify(path: Path) -> int:
+    extent = measure(crawl_folder(path))
+    result = verify(extent, lambda *fault: print(fault_line(*fault)))
+    no_faults = "No faults"
+    if result.lines_elsewhere:
+        targets = f" and {counted(result.targets_elsewhere, 'revisit target')}" if result.targets_elsewhere else ""
+        print(
+            f"INCOMPLETE: the records of {counted(result.lines_elsewhere, 'log line')}{targets} are not in "
+            f"{printable(str(path / 'warcs'))}. Unless you have moved WARC files away, they are lost."
+        )
+        no_faults = "Otherwise no faults"
+    print(
+        f"{counted(result.faults, 'fault') if result.faults else no_faults} in {counted(result.records, 'record')} "
+        f"({counted(result.revisits, 'revisit')}) of {counted(len(extent.warcs), 'WARC file')}, "
+        f"and {counted(result.lines, 'log line')}."
+    )
+    if left_out := result.lines_left_out:
+        print(f"Not checked: {counted(left_out, 'log line')} without a record; the job archives only some URLs.")
+    if extent.uncommitted:
+        why = "the crawl is running" if extent.folder.is_locked() else "the next run removes them"
+        print(f"Not checked: {format_size(extent.uncommitted)} at the ends of files, which are not committed; {why}.")
+    return FAILED if result.faults else INCOMPLETE if result.lines_elsewhere else 0
 
 
 def _report(folder: CrawlFolder, gaps: Gaps) -> None:
@@ -32,7 +60,7 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
 
 
 def run_completeness(path: Path) -> int:
-    folder, warnings = crawl_folder(path), Warnings()
+    folder, warnings = crawl_folder(path), FaultWarnings()
     with find_gaps(measure(folder), warnings) as gaps:
         _report(folder, gaps)
     return warnings.exit_status
@@ -63,8 +91,10 @@ def run_patch(path: Path) -> int:
     if folder.is_locked():
         raise FolderInUse(f"{path} is in use by another crawl")
     show_messages()
-    with find_gaps(extent := measure(folder), Warnings()) as gaps:
-        run_in_this_process(_run(patch := Patch(extent, gaps)))
+    extent = measure(folder)
+    with find_gaps(extent, FaultWarnings()) as gaps:
+        patch = Patch(extent, gaps)
+        run_in_this_process(_run(patch))
         if patch.is_stopped:
             print(f"Stopped: {_progress(patch)}. The same command goes on from here.")
             return INTERRUPTED
