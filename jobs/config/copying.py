@@ -156,7 +156,6 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
         if named.suffix:  # a plugin without settings may be written as just its `use`
             replacements[named.key[:-1]] = replacements[named.key]
     text = document.with_scalars(replacements)
-    is_the_copy = folder.job_file.exists() and folder.job_file.read_bytes() == text.encode()
-    if not is_the_copy:
+    if not folder.job_file.exists() or folder.job_file.read_bytes() != text.encode():
         disk.replace(folder.job_file, [text.encode()])
     return text

@@ -11,7 +11,7 @@ from weakref import WeakSet
 
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.run.local_controller import LocalController
-from toecrawl.engine.run.service import Service, in_background
+from toecrawl.engine.run.service import Service
 from toecrawl.engine.storage.spool import WATCHERS, Spool
 
 log = logging.getLogger(__name__)
@@ -38,10 +38,11 @@ class DiskSpace(Service):
         self._thread = threading.get_ident()
         self._check()
         WATCHERS[self._crawl.scratch] = self._download_grew
+        checking = asyncio.create_task(self._keep_checking())
         try:
-            async with in_background(self._keep_checking()):
-                yield
+            yield
         finally:
+            checking.cancel()
             del WATCHERS[self._crawl.scratch]
 
     async def _keep_checking(self) -> None:

@@ -14,7 +14,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.runtime.actions import action_folder
-from toecrawl.jobs.runtime.actions.recovery_log import RecoveryLine, parse_line
+from toecrawl.jobs.runtime.actions.reader import RecoveryLine, parse_line
 from toecrawl.jobs.state import action_inbox as inbox
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.restore import go_back

@@ -1,4 +1,4 @@
 """The commands that read an archive: `cat`, `index`, `pack`, `verify`, `completeness` and `patch`.
 
-Begin with `cat.py`. It imports the rest of `cli`, `jobs` and `engine`.
+Begin with `reading.py`. It imports the rest of `cli`, `jobs` and `engine`.
 """

@@ -19,7 +19,7 @@ def cat(
     ] = None,
 ) -> None:
     """Print a URL's latest capture, decompressed."""
-    from toecrawl.cli.archives.cat import print_capture
+    from toecrawl.cli.archives.reading import print_capture
 
     print_capture(folder, url, headers, at)
 
@@ -27,7 +27,7 @@ def cat(
 @app.command(rich_help_panel=Group.ARCHIVES)
 def index(folder: Folder) -> None:
     """Make or update a crawl's CDXJ index, for replay with pywb."""
-    from toecrawl.cli.archives.packing import run_index
+    from toecrawl.cli.archives.reading import run_index
 
     raise typer.Exit(run_index(folder))
 
@@ -40,7 +40,7 @@ def pack(
     ] = None,
 ) -> None:
     """Pack a crawl's archive into one WACZ file."""
-    from toecrawl.cli.archives.packing import run_pack
+    from toecrawl.cli.archives.reading import run_pack
 
     raise typer.Exit(run_pack(folder, output))
 

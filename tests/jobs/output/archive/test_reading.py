@@ -8,8 +8,7 @@ import pytest
 
 from support.crawling import COMMAND, toecrawl
 from toecrawl import JobError
-from toecrawl.cli.archives.cat import print_capture
-from toecrawl.cli.archives.packing import run_pack
+from toecrawl.cli.archives.reading import print_capture, run_pack
 from toecrawl.engine.errors import CrawlError
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive import index

@@ -1,22 +1,26 @@
-"""`toecrawl cat`."""
+"""`toecrawl cat`, `index` and `pack`, which read an archive through its index."""
 
 import contextlib
+import os
 import re
 import sys
 from datetime import datetime
 from pathlib import Path
 
+from toecrawl.cli.exporting import check_output, draft_in
 from toecrawl.cli.messages import FaultWarnings, note
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.order.units import format_size
 from toecrawl.engine.status import describe
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import parse_seed
-from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.output.archive.captures import open_archive
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
-from toecrawl.jobs.output.archive.index import digits_of
+from toecrawl.jobs.output.archive.index import digits_of, open_index, parse_entry
+from toecrawl.jobs.output.archive.wacz import write_wacz
 
 _TIME = re.compile(r"\d{4}(-?\d\d(-?\d\d([T ]?\d\d(:?\d\d(:?\d\d(\.\d+|\d{3})?)?)?Z?)?)?)?", re.ASCII)
 _EARLIEST = "00000101000000"
@@ -64,3 +68,36 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
             with open(1, "wb", closefd=False) as stdout:
                 stdout.write(head)
                 stdout.writelines(response.content())
+
+
+def run_index(path: Path) -> int:
+    extent, warnings = measure(crawl_folder(path)), FaultWarnings()
+    with open_index(extent, warnings) as index:
+        captures = counted(sum(1 for _ in map(parse_entry, index.lines())), "capture")
+        print(printable(f"{index.path}: {captures} in {counted(len(extent.warcs), 'WARC file')}"))
+    return warnings.exit_status
+
+
+def run_pack(path: Path, output: Path | None) -> int:
+    folder, name, warnings = crawl_folder(path), path.resolve().name, FaultWarnings()
+    output = output or path / f"{name}.wacz"
+    check_output(output, folder)
+    if output == Path("-") or (output.exists() and not output.is_file()):
+        raise JobError(f"{output} is not a file; a WACZ cannot be written to a pipe or a device")
+    if not (extent := measure(folder)).warcs:
+        raise CrawlError(f"{path / 'warcs'} has no WARC files to pack")
+    with open_archive(extent, warnings) as archive, draft_in(output.resolve().parent) as draft:
+        try:
+            with draft.open("wb") as file:
+                packed = write_wacz(archive, name, file)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(output.resolve())
+        except OSError as error:
+            what = f"write {output}" if error.filename in (None, str(draft)) else f"read {error.filename}"
+            raise CrawlError(f"cannot {what}: {error.strerror}") from None
+    if packed.unresolved:
+        note(f"warning: {counted(packed.unresolved, 'URL')} will not replay: the WARC files that they revisit are gone")
+    contents = f"{counted(packed.pages, 'page')}, {counted(packed.captures, 'capture')}"
+    print(printable(f"{output}: {contents}, {format_size(output.stat().st_size)}"))
+    return warnings.exit_status
