@@ -74,7 +74,7 @@ class CrawlFolder:
         return self.path / "checkpoints"
 
     @property
-    def return_plan(self) -> Path:
+    def restore_plan(self) -> Path:
         """While it exists, the crawl is half way back to a checkpoint."""
         return self.path / "state" / "returning" / "plan.json"
 
@@ -142,8 +142,8 @@ class CrawlFolder:
         return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", patience)
 
     def check_format(self) -> None:
-        if self.return_plan.exists():
-            raise CrawlError(f"{self.path} is half way back to a checkpoint; `toecrawl checkpoint list` completes that")
+        if self.restore_plan.exists():
+            raise CrawlError(f"{self.path} has a half restored checkpoint; `toecrawl checkpoint list` completes it")
         stamp = self.state / "format"
         if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
             raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")

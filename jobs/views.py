@@ -101,7 +101,7 @@ class QueueView(Struct):
     name: str
     size: int
     state: str
-    """In words, such as `fetching` or `resting 2 s`."""
+    """In words, such as `fetching` or `delayed 2 s for politeness`."""
     next_urls: list[str]
 
 

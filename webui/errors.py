@@ -50,7 +50,7 @@ def failure_of(request: web.Request, error: Exception) -> tuple[int, Failure]:
         return 400, Failure("the request's body cannot be read")
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
-            return status, Failure(str(error), error.verdict.problems if isinstance(error, JobRefused) else [])
+            return status, Failure(str(error), error.problems if isinstance(error, JobRefused) else [])
     # The path only: a query may hold the token.
     log.error("%s %s failed: %s", request.method, printable(request.path), printable(repr(error)))
     reason = str(error) if isinstance(error, OSError) else "its terminal has the cause"

@@ -19,7 +19,7 @@ JOB_FILE = "job.yaml"
 
 class JobRefused(JobError):
     def __init__(self, result: Verdict) -> None:
-        self.verdict = result
+        self.problems = result.problems
         places = [(f"{JOB_FILE}:{p.line}" if p.line else "", p.key, p.message) for p in result.problems]
         super().__init__("\n".join(": ".join(filter(None, place)) for place in places))
 
@@ -51,7 +51,7 @@ def _read(folder: CrawlFolder) -> Job:
     return parse_job(folder.job_file.read_bytes(), JOB_FILE, folder.path)
 
 
-def judge(folder: CrawlFolder) -> Verdict:
+def check_with_plugins(folder: CrawlFolder) -> Verdict:
     """Check the folder's job in full, which runs its plugins' code."""
     try:
         return Verdict(warnings=check_job(_read(folder)).warnings)
@@ -59,7 +59,7 @@ def judge(folder: CrawlFolder) -> Verdict:
         return _refusal(error)
 
 
-def judge_safely(folder: CrawlFolder) -> tuple[Verdict, bool]:
+def check_without_plugins(folder: CrawlFolder) -> tuple[Verdict, bool]:
     """Check the folder's job without running any plugin. Also returns whether that was the full check."""
     try:
         job = _read(folder)

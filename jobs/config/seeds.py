@@ -123,7 +123,7 @@ class JobSeeds:
             scope.add_seed(seed)
         return scope
 
-    def recall(self, folder: CrawlFolder) -> None:
+    def load_survey(self, folder: CrawlFolder) -> None:
         """Loads the folder's survey of the seeds file, to spare reading it, if the survey is whole and of this file."""
         with contextlib.suppress(OSError, ValueError, msgspec.DecodeError), folder.seeds_survey.open("rb") as file:
             data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
@@ -133,7 +133,7 @@ class JobSeeds:
             if survey.digest == self.file_digest and is_whole:
                 self._saved = survey, ListedSeeds(survey.key, data[_WORD:end].cast("Q"), survey.count)
 
-    def keep(self, folder: CrawlFolder, disk: Disk) -> None:
+    def save_survey(self, folder: CrawlFolder, disk: Disk) -> None:
         """Saves the survey of the seeds file in the folder, for the next start."""
         survey, listed = self._surveyed
         if self.path and isinstance(listed.fingerprints, array):

@@ -48,7 +48,7 @@ class CheckedJob:
     def load_seeds(self, folder: CrawlFolder) -> None:
         """Add the seeds that action files have brought to this crawl, and read the seeds file's saved survey."""
         self.seeds = with_added_seeds(self.seeds, self.job, folder)
-        self.seeds.recall(folder)
+        self.seeds.load_survey(folder)
 
     @property
     def warnings(self) -> list[str]:

@@ -10,7 +10,7 @@ from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
 from toecrawl.jobs.rpc import NotListening
-from toecrawl.jobs.runtime.queue_views import MAX_LISTED, PREVIEWED_URLS
+from toecrawl.jobs.runtime.queries import MAX_LISTED, PREVIEWED_URLS
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrl, QueuedUrls, QueueList, QueueView
 
 T = TypeVar("T")

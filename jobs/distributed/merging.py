@@ -5,8 +5,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from toecrawl.jobs.runtime.details import SHOWN_PASSES
-from toecrawl.jobs.runtime.top_lists import SHOWN_SEEDS, TOP_HOSTS, busiest_first, failed_first
+from toecrawl.jobs.runtime.details import SHOWN_PASSES, SHOWN_SEEDS, TOP_HOSTS, busiest_first, failed_first
 from toecrawl.jobs.state.totals import add_counts
 from toecrawl.jobs.views import Details, PassView
 

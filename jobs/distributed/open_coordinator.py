@@ -29,7 +29,7 @@ from toecrawl.jobs.runtime.commands import ControlSocket
 from toecrawl.jobs.runtime.monitor import Monitor
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.action_inbox import has_actions
-from toecrawl.jobs.state.collected import collected_lengths
+from toecrawl.jobs.state.placement import collected_lengths
 from toecrawl.jobs.state.snapshots import job_digest, read_snapshot
 from toecrawl.jobs.views import Snapshot
 

@@ -5,7 +5,7 @@ import os
 
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.state.placement import refuse_a_move
+from toecrawl.jobs.state.placement import check_placement
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def count_shards(order: CrawlOrder, folder: CrawlFolder) -> int:
     """A crawl that has begun keeps its number, since that decided where each site's URLs lie."""
     wanted = order.cluster.shards if order.cluster else order.processes
     has_begun = folder.shards_file.exists() or (folder.database / "CURRENT").exists()
-    refuse_a_move(folder, order.cluster is not None, has_begun)
+    check_placement(folder, order.cluster is not None, has_begun)
     if not has_begun:
         return _cores() if wanted == "auto" else wanted
     count = len(folder.shards())

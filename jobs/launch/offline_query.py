@@ -15,8 +15,7 @@ from toecrawl.jobs.distributed.ray.connect import join_that_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import answer
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
-from toecrawl.jobs.state.collected import collected_lengths
-from toecrawl.jobs.state.placement import is_on_a_cluster
+from toecrawl.jobs.state.placement import collected_lengths, is_on_a_cluster
 
 
 async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:

@@ -11,7 +11,7 @@ from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.rpc import serving
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
-from toecrawl.jobs.state.committed import store_at_rest
+from toecrawl.jobs.state.committed import offline_store
 from toecrawl.jobs.state.reconcile import stored_name
 from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
 from toecrawl.jobs.state.totals import merge_totals
@@ -48,7 +48,7 @@ class _StandIn(Service):
         whole, parts = CrawlFolder(self._own.path), [self._controller.statistics]
         for shard in whole.shards():
             if shard != self._own and shard.database.exists():
-                with store_at_rest(shard, _PATIENCE) as store:
+                with offline_store(shard, _PATIENCE) as store:
                     parts.append(Statistics.load(store))
         snapshot = read_snapshot(whole)
         snapshot.totals = merge_totals(parts)

@@ -17,7 +17,7 @@ from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.distributed.shard_count import count_shards
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
-from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
+from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
 from toecrawl.jobs.state.reconcile import stored_name
 
 DEFAULT_ROOT = Path("crawls")
@@ -74,7 +74,7 @@ def assemble(
     """
     order, disk = checked.job.order, environment.disk
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
-    finish_return(folder)
+    finish_restore(folder)
     checked.load_seeds(folder)
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
@@ -90,7 +90,7 @@ def assemble(
             elif environment.wrap_frontier:
                 raise JobError("a crawl in several processes cannot be given a frontier")
             text = copy_job(checked, folder, disk)
-            checked.seeds.keep(folder, disk)
+            checked.seeds.save_survey(folder, disk)
         for warning in warnings:
             log.warning("%s", warning)
         if count == 1:

@@ -31,7 +31,7 @@ from toecrawl.jobs.launch.one_shard import open_alone
 from toecrawl.jobs.launch.open_crawl import assemble, check_job_file
 from toecrawl.jobs.launch.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.output.archive.extent import Extent
-from toecrawl.jobs.output.archive.gaps import End, Gaps
+from toecrawl.jobs.output.archive.gaps import Gaps, RedirectEnd
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import is_on_a_cluster
@@ -43,7 +43,7 @@ Wanted = tuple[KnownUrl, int]
 """With its last status."""
 
 
-def _is_worth_a_try(end: End) -> bool:
+def _is_worth_a_try(end: RedirectEnd) -> bool:
     """An embed is asked for again whatever the answer was, unless it is too large or its redirects lead nowhere."""
     is_embed = end.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
     return end.has_failed or (is_embed and not 0 < end.status < 400)

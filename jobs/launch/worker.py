@@ -1,6 +1,6 @@
 """The worker process that the manager starts for a job.
 
-`crawl DIR PASS [paused] [verbose]` runs the job, `judge DIR` checks it, and `answer DIR` answers a query offline.
+`crawl DIR PASS [paused] [verbose]` runs the job, `check DIR` checks it, and `answer DIR` answers a query offline.
 """
 
 import asyncio
@@ -17,7 +17,7 @@ from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.util.text import printable
-from toecrawl.jobs.config.editor_check import judge
+from toecrawl.jobs.config.editor_check import check_with_plugins
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
@@ -88,8 +88,8 @@ def _answer(folder: CrawlFolder, command: str) -> int:
     os.dup2(2, 1)  # a plugin may print
     signal.alarm(120)  # in case the manager, which would kill a stuck child, is gone
     try:
-        if command == "judge":
-            reply = asyncio.run(answer({"judge": lambda: judge(folder)}, request))
+        if command == "check":
+            reply = asyncio.run(answer({"check": lambda: check_with_plugins(folder)}, request))
         else:
             reply = asyncio.run(answer_at_rest(folder, request))
     except (JobError, CrawlError, WrongState) as error:

@@ -14,7 +14,7 @@ from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.editing import with_more, with_values
-from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, judge_safely
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, check_without_plugins
 from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
@@ -23,7 +23,7 @@ from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploa
 from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
 from toecrawl.jobs.manager.workers import ask_worker
-from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
 from toecrawl.jobs.views import (
     Action,
     Details,
@@ -131,7 +131,7 @@ class JobManager:
         """Restore a checkpoint, and start from it. Returns notes on what was set aside."""
         async with self._acting(name, "again") as (job, _):
             try:
-                notes = (await asyncio.to_thread(go_back, job.folder, checkpoint)).notes
+                notes = (await asyncio.to_thread(restore_checkpoint, job.folder, checkpoint)).notes
             except FolderInUse as error:
                 raise WrongState(str(error)) from None
             job.enqueue(await job.snapshot(), paused=paused)
@@ -180,7 +180,7 @@ class JobManager:
     async def check(self, name: str, text: str, uploads: Uploads | None = None) -> Verdict:
         """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
         with self._store.draft(name, text, uploads or {}) as draft:
-            return self._with_job_paths(draft, (await asyncio.to_thread(judge_safely, draft))[0])
+            return self._with_job_paths(draft, (await asyncio.to_thread(check_without_plugins, draft))[0])
 
     async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
         """Create or replace a job, with files for its `files/`. Returns warnings; raises JobRefused if it is wrong.
@@ -240,10 +240,10 @@ class JobManager:
     async def _save(self, name: str, text: str, uploads: Uploads) -> list[str]:
         check_name(name)
         with self._store.draft(name, text, uploads) as draft:
-            verdict, is_whole = await asyncio.to_thread(judge_safely, draft)
+            verdict, is_whole = await asyncio.to_thread(check_without_plugins, draft)
             if not is_whole:
                 try:
-                    verdict = await ask_worker(draft.path, "judge", Verdict)
+                    verdict = await ask_worker(draft.path, "check", Verdict)
                 except CrawlError as error:
                     verdict = Verdict([LineProblem(None, "", str(error))])
             verdict = self._with_job_paths(draft, verdict)

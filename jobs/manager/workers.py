@@ -46,7 +46,7 @@ async def ask_worker(path: Path, name: str, kind: type[T], /, **arguments: Any) 
     """Answer an offline query, about a folder in which no crawl runs, in a short-lived worker."""
     log.debug("%s: starting a worker for the query %s", path.name, name)
     worker = await asyncio.create_subprocess_exec(
-        *(*_WORKER, "judge" if name == "judge" else "answer", path.absolute()),
+        *(*_WORKER, "check" if name == "check" else "answer", path.absolute()),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

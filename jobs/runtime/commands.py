@@ -30,7 +30,7 @@ _LIVE_KEYS = {"seeds", "seeds_file", "toe_threads", "scope", "politeness", "over
 def _read_job(folder: CrawlFolder) -> tuple[str, CrawlOrder, JobSeeds, Scope]:
     digest, job = job_digest(folder), load_job(folder.job_file)
     seeds = with_added_seeds(JobSeeds(job), job, folder)
-    seeds.recall(folder)
+    seeds.load_survey(folder)
     return digest, job.order, seeds, seeds.scope()
 
 

@@ -1,17 +1,93 @@
 """The details in a shard's snapshot, beyond its totals: its toes, hosts, seeds and passes."""
 
+import time
+from collections.abc import Callable, Generator, Iterable
+from typing import Any, TypeVar
+
+from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.run.controller import ENDED
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.statistics import host_tallies
+from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.reports import seed_results
 from toecrawl.jobs.runtime.idleness import why_toes_are_idle
-from toecrawl.jobs.runtime.top_lists import TopLists
 from toecrawl.jobs.state.passes import earlier_passes, present_pass
 from toecrawl.jobs.state.snapshots import read_snapshot
-from toecrawl.jobs.views import Details, ToeView
+from toecrawl.jobs.views import Details, HostView, SeedView, ToeView
 
+TOP_HOSTS, SHOWN_SEEDS = 20, 200
 SHOWN_PASSES = 100
 _SCAN_SECONDS, _LAST_SCAN_SECONDS = 0.03, 3.0
+_AT_ONCE = 250
+_SHARE_OF_TIME = 0.005
+View = TypeVar("View")
+
+
+def busiest_first(host: HostView) -> tuple[int, int, str]:
+    return -host.fetched, -host.queued, host.host
+
+
+def failed_first(seed: SeedView) -> tuple[bool, str]:
+    return not seed.failure, seed.url
+
+
+def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
+    """Keep the first `size` views by `key` in `best`. Yields the count seen, whenever `best` is up to date."""
+    count = 0
+    for count, view in enumerate(views, 1):
+        best.append(view)
+        if count % _AT_ONCE == 0:
+            best[:] = sorted(best, key=key)[:size]
+            yield count
+    best[:] = sorted(best, key=key)[:size]
+    yield count
+
+
+class TopLists:
+    """The hosts and seeds that the console shows. With a million of them, they are found a little at a time."""
+
+    def __init__(self, store: Store, crawl: CrawlContext, before: Details | None) -> None:
+        self._store, self._crawl, self._whole = store, crawl, before
+        self._partial = Details()
+        self._scan: Generator[None, None, None] | None = None
+        self._spent = self._stale_at = 0.0
+
+    def latest(self, seconds: float) -> Details:
+        """Scan for about this long at most, and return the last complete lists, or else the partial ones."""
+        started = time.monotonic()
+        if self._scan is None and started >= self._stale_at:
+            self._scan, self._spent = self._scanning(), 0
+        if self._scan:
+            cpu_before = time.thread_time()
+            is_done = all(time.thread_time() < cpu_before + seconds for _ in self._scan)
+            self._spent += time.thread_time() - cpu_before
+            if is_done:
+                self._whole, self._scan = self._partial, None
+                self._stale_at = started + self._spent / _SHARE_OF_TIME
+        return self._whole or self._partial
+
+    def reset(self) -> None:
+        """Close the scan, which releases the store. The next scan starts afresh."""
+        if self._scan:
+            self._scan.close()
+        self._scan, self._stale_at = None, 0
+
+    def _scanning(self) -> Generator[None, None, None]:
+        found = self._partial = Details()
+        hosts = (
+            HostView(host, each.fetched, each.bytes, each.queued, each.refused_by_robots)
+            for host, each in host_tallies(self._store)
+        )
+        for count in _keep_best(found.hosts, hosts, TOP_HOSTS, busiest_first):
+            found.host_count = count
+            yield
+        results = seed_results(self._store, self._crawl.scope, self._crawl.shard)
+        seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in results)
+        for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, failed_first):
+            found.seed_count = count
+            yield
 
 
 class OwnDetails:

@@ -1,13 +1,107 @@
-"""The queries that a shard answers, whether or not it is running."""
+"""The queries that a shard answers, whether or not it is running. Most are about what is queued."""
 
+import asyncio
+import heapq
+import re
+import time
 from collections.abc import Container
+from itertools import islice
 
+from toecrawl.engine.errors import JobError
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.run.service import Handlers, Service
+from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.jobs.runtime.queue_views import QueueViews
+from toecrawl.frontier.queues.rows import QueueEntry
+from toecrawl.jobs.runtime.idleness import describe_queue
 from toecrawl.jobs.runtime.why import Explainer
+from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList, QueueView
+
+MAX_LISTED = 1000
+SEARCH_SECONDS = 5.0
+_NEXT_URLS, PREVIEWED_URLS = 3, 100
+
+
+def _cursor(entry: QueueEntry) -> str:
+    return f"{entry.rank}-{entry.index + 1}-{entry.queue}"
+
+
+def _place(cursor: str) -> tuple[str, int, int]:
+    if not cursor:
+        return "", 0, 0
+    if not (parts := re.fullmatch(r"(\d{1,9})-(\d{1,18})-(.*)", cursor, re.ASCII)):
+        raise JobError("`after` must be the cursor of an earlier answer")
+    return parts[3], int(parts[1]), int(parts[2])
+
+
+class QueueViews:
+    """Lists queues and queued URLs. A long search yields to the crawl between chunks."""
+
+    def __init__(self, frontier: QueueFrontier, clock: Clock) -> None:
+        self._frontier, self._clock = frontier, clock
+
+    async def queues(self, search: str, offset: int, limit: int) -> QueueList:
+        """List the queues, the largest first. Of very many, only those reached in time are counted and ranked."""
+        frontier, search, offset = self._frontier, search.strip().lower(), max(0, offset)
+        sizes: list[tuple[int, str]] = []
+        deadline = time.monotonic() + SEARCH_SECONDS
+        wanted = offset + min(limit, MAX_LISTED)
+        total = 0
+        for count, name in enumerate(frontier.queues.names(), 1):
+            if search in name.lower() and (queue := frontier.queues.peek(name)) and queue.size:
+                sizes.append((-queue.size, name))
+                total += 1
+            if count % 1000 == 0:
+                sizes = heapq.nsmallest(wanted, sizes)
+                if time.monotonic() > deadline:
+                    break
+                await asyncio.sleep(0)
+        largest = [queue for _, name in heapq.nsmallest(wanted, sizes) if (queue := frontier.queues.peek(name))]
+        now = self._clock()
+        views = []
+        for queue in largest[offset:]:
+            next_urls = [entry.row.url for entry in islice(queue.waiting(), _NEXT_URLS)]
+            views.append(QueueView(queue.name, queue.size, describe_queue(frontier, queue, now), next_urls))
+        return QueueList(total, views)
+
+    async def queued(self, queue: str, host: str, after: str, limit: int) -> QueuedUrls:
+        urls: list[QueuedUrl] = []
+        deadline = time.monotonic() + SEARCH_SECONDS
+        for chunk in self._frontier.waiting(_place(after), only=queue, host=host):
+            for entry in chunk:
+                row = entry.row
+                if not host or host_of(row.url) == host:
+                    if len(urls) >= max(1, min(limit, MAX_LISTED)):
+                        return QueuedUrls(urls, after)
+                    urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
+                after = _cursor(entry)
+            if chunk and time.monotonic() > deadline:
+                return QueuedUrls(urls, after)
+            await asyncio.sleep(0)
+        return QueuedUrls(urls, "")
+
+    async def preview_exclude(self, pattern: str) -> ExcludePreview:
+        """Count the queued URLs that this `scope.exclude` pattern would drop. Seeds are never dropped."""
+        try:
+            rule = Exclude([pattern])
+        except (re.error, RecursionError, OverflowError) as error:
+            raise JobError(f"the pattern is not a valid regular expression: {error}") from None
+        preview = ExcludePreview(0, 0, self._frontier.queued, [])
+        deadline = time.monotonic() + SEARCH_SECONDS
+        for chunk in self._frontier.waiting():
+            rows = (entry.row for entry in chunk)
+            urls = [row.url for row in rows if row.hops and rule.decide(row.url, row.hops) is False]
+            preview.searched += len(chunk)
+            preview.matched += len(urls)
+            preview.urls += urls[: PREVIEWED_URLS - len(preview.urls)]
+            if time.monotonic() > deadline:
+                return preview
+            await asyncio.sleep(0)
+        preview.queued = preview.searched  # the others are being fetched
+        return preview
 
 
 class Queries(Service):

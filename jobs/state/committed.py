@@ -13,8 +13,7 @@ from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.rpc import NotListening, ask
-from toecrawl.jobs.state.collected import collected_lengths
-from toecrawl.jobs.state.placement import is_on_a_cluster
+from toecrawl.jobs.state.placement import collected_lengths, is_on_a_cluster
 from toecrawl.jobs.state.snapshots import read_snapshot
 
 _PATIENCE = 30
@@ -43,7 +42,7 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
 
 
 @contextlib.contextmanager
-def store_at_rest(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
+def offline_store(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
     """Open the store of a shard that is not running. Raises FolderInUse if it is."""
     with shard.database_locked(patience), contextlib.closing(LevelStore(shard.database)) as store:
         yield store
@@ -70,6 +69,6 @@ def _lengths_of(shards: list[CrawlFolder]) -> dict[str, int]:
     lengths: dict[str, int] = {}
     for shard in shards:
         if shard.database.exists():
-            with store_at_rest(shard) as store:
+            with offline_store(shard) as store:
                 lengths |= committed_lengths(store)
     return lengths

@@ -1,4 +1,4 @@
-"""What the driver's folder remembers of a crawl on a cluster. It does not import Ray."""
+"""What the driver keeps of a cluster crawl: where its shards are, and what is collected. It does not import Ray."""
 
 import os
 import secrets
@@ -11,7 +11,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 
 
-class Home(msgspec.Struct):
+class ShardLocation(msgspec.Struct):
     mark: str
     """A token that is on the shard's disk too, by which the shard is found."""
     last_seen: str
@@ -21,7 +21,7 @@ class Home(msgspec.Struct):
 class Placement(msgspec.Struct):
     crawl: str
     """The name of the crawl's folder on every node, which no other crawl has."""
-    homes: dict[int, Home] = {}
+    homes: dict[int, ShardLocation] = {}
     """A shard is entered here before it first runs, and is never placed again."""
 
     @classmethod
@@ -31,24 +31,24 @@ class Placement(msgspec.Struct):
     @classmethod
     def load(cls, folder: CrawlFolder) -> "Placement":
         try:
-            return msgspec.json.decode(_file(folder).read_bytes(), type=cls)
+            return msgspec.json.decode(_placement_file(folder).read_bytes(), type=cls)
         except msgspec.DecodeError as error:
-            raise CrawlError(f"{_file(folder)} is damaged: {error}") from None
+            raise CrawlError(f"{_placement_file(folder)} is damaged: {error}") from None
 
     def save(self, folder: CrawlFolder) -> None:
-        Disk().replace(_file(folder), [msgspec.json.encode(self), b"\n"])
+        Disk().replace(_placement_file(folder), [msgspec.json.encode(self), b"\n"])
 
 
-def _file(folder: CrawlFolder) -> Path:
+def _placement_file(folder: CrawlFolder) -> Path:
     return folder.path / "state" / "cluster.json"
 
 
 def is_on_a_cluster(folder: CrawlFolder) -> bool:
     """Whether the shards' databases are on a cluster. If so, the folder's output is what `toecrawl collect` brought."""
-    return os.path.isfile(_file(folder))  # noqa: PTH113 - Path's own raises on a name that is too long
+    return os.path.isfile(_placement_file(folder))  # noqa: PTH113 - Path's own raises on a name that is too long
 
 
-def refuse_a_move(folder: CrawlFolder, wants_a_cluster: bool, has_begun: bool) -> None:
+def check_placement(folder: CrawlFolder, wants_a_cluster: bool, has_begun: bool) -> None:
     if is_on_a_cluster(folder):
         if not wants_a_cluster:
             raise JobError(
@@ -60,3 +60,34 @@ def refuse_a_move(folder: CrawlFolder, wants_a_cluster: bool, has_begun: bool) -
             f"the crawl in {folder.path} began on this machine, and cannot move to a cluster; "
             "take `cluster` out of the job, or crawl into another folder"
         )
+
+
+class CollectedLength(msgspec.Struct, array_like=True):
+    whole: int = 0
+    """The length at which a commit ended, so the file may be read this far."""
+    synced: int = 0
+    """The length that is on disk, from which collecting goes on."""
+
+
+def _collected_file(folder: CrawlFolder) -> Path:
+    return folder.path / "state" / "collected.json"
+
+
+def load_progress(folder: CrawlFolder) -> dict[str, CollectedLength]:
+    try:
+        return msgspec.json.decode(_collected_file(folder).read_bytes(), type=dict[str, CollectedLength])
+    except FileNotFoundError:
+        return {}
+    except msgspec.DecodeError:
+        raise CrawlError(
+            f"{_collected_file(folder)} is damaged; delete it, and run: toecrawl collect {folder.path}"
+        ) from None
+
+
+def save_progress(folder: CrawlFolder, progress: dict[str, CollectedLength]) -> None:
+    Disk().replace(_collected_file(folder), [msgspec.json.encode(progress)])
+
+
+def collected_lengths(folder: CrawlFolder) -> dict[str, int]:
+    """Return how far each collected file may be read. This stands in for a local crawl's committed lengths."""
+    return {name: progress.whole for name, progress in load_progress(folder).items()}

@@ -10,7 +10,7 @@ from support.crawling import Output, loopback_resolver, toecrawl
 from support.stored import CRAWLS, LIMIT, PAGES, job, routes
 from toecrawl import open_crawl
 from toecrawl.jobs.folder import FORMAT, CrawlFolder
-from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
 
 STORED = Path(__file__).with_name("stored")
 
@@ -38,5 +38,5 @@ async def test_it_goes_on_where_it_was_and_can_go_back(stored, name, serve, tmp_
     verified = toecrawl("verify", output.folder)
     assert verified.returncode == 0, verified.stdout
 
-    await asyncio.to_thread(go_back, CrawlFolder(output.folder), "first-pass")
+    await asyncio.to_thread(restore_checkpoint, CrawlFolder(output.folder), "first-pass")
     assert sorted(line[3] for line in output.log if line[3] in PAGES) == PAGES

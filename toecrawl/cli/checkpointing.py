@@ -12,8 +12,8 @@ from toecrawl.cli.messages import show_messages
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
-from toecrawl.jobs.state.checkpoints.restore import go_back
-from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
+from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
 from toecrawl.jobs.state.checkpoints.store import Checkpoint, delete_checkpoint, list_checkpoints, require_crawl
 
 log = logging.getLogger(__name__)
@@ -23,7 +23,7 @@ def _open(path: Path) -> CrawlFolder:
     show_messages()
     folder = CrawlFolder(path)
     require_crawl(folder)
-    finish_return(folder)
+    finish_restore(folder)
     return folder
 
 
@@ -47,7 +47,7 @@ def print_list(path: Path) -> None:
 
 
 def restore(path: Path, name: str) -> None:
-    done = go_back(_open(path), name)
+    done = restore_checkpoint(_open(path), name)
     for note in done.notes:
         log.warning("%s", note)
     aside = done.set_aside if done.set_aside.exists() else "nothing"

@@ -76,7 +76,7 @@ async def save_new(request: web.Request) -> web.Response:
     try:
         return await create(request, name, text, uploads, start=typed.get("then") == "start")
     except JobRefused as refusal:
-        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.verdict.problems)
+        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.problems)
     except (JobError, WrongState) as error:
         return await editor_page(request, typed, uploads, 422, errors={"name": str(error)})
     except (CrawlError, OSError) as error:
@@ -97,7 +97,7 @@ async def save(request: web.Request) -> web.Response:
     try:
         warnings = await manager.save(name, typed.get("text", ""), uploads)
     except JobRefused as refusal:
-        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.verdict.problems)
+        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.problems)
     except (JobError, WrongState, CrawlError, OSError) as error:
         return await editor_page(request, typed, uploads, 422, errors={"": str(error)})
     return see_other(request, job_path(name, "edit"), "Saved.", warnings)

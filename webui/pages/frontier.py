@@ -76,7 +76,7 @@ async def change(request: web.Request) -> web.Response:
             warnings = await manager.change(name, changed)
             done = "The pace is set."
     except JobRefused as refusal:
-        errors = errors_by_field(refusal.verdict.problems)
+        errors = errors_by_field(refusal.problems)
         return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})
     except _JOB_ERRORS as error:
         return await _frontier_page(request, typed, {"": str(error)})

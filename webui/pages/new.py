@@ -47,7 +47,7 @@ async def submit(request: web.Request) -> web.Response:
     try:
         return await create(request, name, text, uploads, start=typed.get("then") == "start")
     except JobRefused as refusal:
-        return _form_page(request, typed, uploads, errors_by_field(refusal.verdict.problems))
+        return _form_page(request, typed, uploads, errors_by_field(refusal.problems))
     except (JobError, WrongState) as error:
         return _form_page(request, typed, uploads, {"name": str(error)})
     except (CrawlError, OSError) as error:

@@ -14,7 +14,7 @@ from toecrawl.jobs.distributed.ray.node_disk import Entry, lengths_of, listing, 
 from toecrawl.jobs.distributed.ray.nodes import Node
 from toecrawl.jobs.distributed.ray.remote_query import Visit
 from toecrawl.jobs.folder import CrawlFolder, hold_lock, naming_the_file
-from toecrawl.jobs.state.collected import Progress, load_progress, save_progress
+from toecrawl.jobs.state.placement import CollectedLength, load_progress, save_progress
 
 _SHARDS_AT_ONCE = 8
 _PIECES_A_SYNC = 16
@@ -46,7 +46,7 @@ async def collect(folder: CrawlFolder) -> Haul:
     return haul
 
 
-def _drop_superseded(folder: CrawlFolder, progress: dict[str, Progress]) -> None:
+def _drop_superseded(folder: CrawlFolder, progress: dict[str, CollectedLength]) -> None:
     """The beginning of a WARC file that its user has since moved here whole would be read twice."""
     for name in [name for name in progress if name.endswith(OPEN)]:
         beginning, whole = folder.path / name, folder.path / name.removesuffix(OPEN)
@@ -60,7 +60,7 @@ class _Carrier:
     """For one shard."""
 
     def __init__(
-        self, node: Node, there: CrawlFolder, here: CrawlFolder, progress: dict[str, Progress], haul: Haul
+        self, node: Node, there: CrawlFolder, here: CrawlFolder, progress: dict[str, CollectedLength], haul: Haul
     ) -> None:
         self._node, self._there, self._here, self._progress, self._haul = node, there, here, progress, haul
         self._disk = Disk()
@@ -98,7 +98,7 @@ class _Carrier:
     async def _extend(self, name: str, length: int) -> None:
         path, progress = self._here.path / name, self._progress.get(name)
         if not (progress and path.exists() and path.stat().st_size >= progress.synced):
-            progress = self._progress[name] = Progress()
+            progress = self._progress[name] = CollectedLength()
             save_progress(self._here, self._progress)
         elif progress.whole >= length and path.stat().st_size == progress.synced:
             return

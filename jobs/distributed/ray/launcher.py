@@ -22,7 +22,7 @@ from toecrawl.jobs.distributed.ray.job_bundle import Shipment
 from toecrawl.jobs.distributed.ray.node_disk import make_shard
 from toecrawl.jobs.distributed.ray.nodes import Lost, Node, Nodes, absence, find_shard, plain_errors
 from toecrawl.jobs.folder import CrawlFolder, naming_the_file
-from toecrawl.jobs.state.placement import Home, Placement, is_on_a_cluster
+from toecrawl.jobs.state.placement import Placement, ShardLocation, is_on_a_cluster
 
 _LOOK_SECONDS, _SILENT_SECONDS, _REMINDER_SECONDS = 0.5, 15.0, 60.0
 log = logging.getLogger(__name__)
@@ -112,7 +112,7 @@ class ClusterCrew(Actors):
                 node, mark = min(nodes, key=lambda each: (given[each] + 1) / each.cores), secrets.token_hex(8)
                 given[node] += 1
                 path = node.shards[mark] = await node.run(make_shard, placement.crawl, Shard(number, self._count), mark)
-                homes[number] = Home(mark, f"{path} on {node.name}")
+                homes[number] = ShardLocation(mark, f"{path} on {node.name}")
             placement.homes |= homes
             self._save()
             log.info("placed %s on %s", counted(len(rest), "shard"), counted(len(given), "node"))

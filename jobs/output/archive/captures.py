@@ -13,7 +13,7 @@ from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, parse_url
 from toecrawl.jobs.output.archive.extent import Extent, OnFault, open_part
-from toecrawl.jobs.output.archive.index import INDEXES, REVISIT, Entry, Index, digits_of, open_index
+from toecrawl.jobs.output.archive.index import INDEXES, REVISIT, Index, IndexEntry, digits_of, open_index
 
 
 class NotInArchive(CrawlError):
@@ -26,7 +26,7 @@ class Archive:
     index: Index
 
     @contextlib.contextmanager
-    def _member(self, entry: Entry) -> Iterator[GzipMember]:
+    def _member(self, entry: IndexEntry) -> Iterator[GzipMember]:
         path = self.extent.folder.path / "warcs" / entry.filename
         try:
             with open_part(path) as file:
@@ -35,16 +35,16 @@ class Archive:
             cause = str(error) or "it is cut short"
             raise CrawlError(f"{path}, offset {entry.offset}: the record is damaged: {cause}") from None
 
-    def _field(self, entry: Entry, name: str) -> str:
+    def _field(self, entry: IndexEntry, name: str) -> str:
         with self._member(entry) as member:
             return member.record.fields.get(name, "")
 
-    def latest(self, entries: Sequence[Entry]) -> Entry:
+    def latest(self, entries: Sequence[IndexEntry]) -> IndexEntry:
         """The newest of some entries in the index's order. The index has only whole seconds, so records break ties."""
         last = [entry for entry in entries if entry.time == entries[-1].time]
         return max(last, key=lambda entry: self._field(entry, "WARC-Date")) if len(last) > 1 else last[0]
 
-    def find(self, url: str, until: str = "") -> Entry:
+    def find(self, url: str, until: str = "") -> IndexEntry:
         """The URL's latest capture up to `until`, a time's first digits. If it has none, another spelling will do."""
         entries = self.index.captures(url)
         entries = [entry for entry in entries if canonical_key(entry.url) == canonical_key(url)] or entries
@@ -54,7 +54,7 @@ class Archive:
             raise NotInArchive(f"the first capture of {url} is later than that: {entries[0].time}")
         return self.latest(early)
 
-    def original(self, entry: Entry) -> Entry:
+    def original(self, entry: IndexEntry) -> IndexEntry:
         """The response that a revisit stands for."""
         if entry.mime != REVISIT:
             return entry
@@ -68,12 +68,12 @@ class Archive:
             "put back the WARC file of that time"
         )
 
-    def head(self, entry: Entry) -> bytes:
+    def head(self, entry: IndexEntry) -> bytes:
         """The capture's status line and headers. The revisit of a 304 has none, and gives its original's."""
         with self._member(entry if entry.status else self.original(entry)) as member:
             return head.head if (head := member.record.head()) else b""
 
-    def response(self, entry: Entry, max_bytes: int = sys.maxsize) -> Capture:
+    def response(self, entry: IndexEntry, max_bytes: int = sys.maxsize) -> Capture:
         """The captured response, or a revisit's original. If it is read whole, it is checked against its digest."""
         entry = self.original(entry)
         with self._member(entry) as member:

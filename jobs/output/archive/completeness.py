@@ -9,11 +9,11 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.gaps import Gaps, Kind
+from toecrawl.jobs.output.archive.gaps import GapKind, Gaps
 from toecrawl.jobs.output.archive.index import batched
 
 REPORT = "reports/completeness-report.txt"
-_NOUNS = {Kind.EMBED: "missing embed", Kind.FAILURE: "failure", Kind.BROKEN_LINK: "broken link"}
+_NOUNS = {GapKind.EMBED: "missing embed", GapKind.FAILURE: "failure", GapKind.BROKEN_LINK: "broken link"}
 _SHOWN_SEEDS = 20
 
 
@@ -21,13 +21,13 @@ _SHOWN_SEEDS = 20
 class Completeness:
     seeds: int = 0
     incomplete: int = 0
-    gaps: Counter[Kind] = field(default_factory=Counter)
+    gaps: Counter[GapKind] = field(default_factory=Counter)
     headlines: list[str] = field(default_factory=list)
     """The summary lines of the first few seeds that have gaps."""
 
 
-def in_words(counts: Mapping[Kind, int]) -> str:
-    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in Kind if counts.get(kind)) or "nothing missing"
+def in_words(counts: Mapping[GapKind, int]) -> str:
+    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in GapKind if counts.get(kind)) or "nothing missing"
 
 
 def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
@@ -41,7 +41,7 @@ def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
             totals.gaps.update(counts)
             if totals.incomplete <= _SHOWN_SEEDS:
                 totals.headlines.append(headline)
-        for kind in filter(counts.get, Kind):
+        for kind in filter(counts.get, GapKind):
             for (url, cause), rows in groupby(gaps.listed(seed, kind), lambda row: row[:2]):
                 yield f"  {_NOUNS[kind]} {url} {cause}"
                 yield from (f"    on {page}" for _, _, page in rows if page)

@@ -35,13 +35,13 @@ CREATE INDEX by_key ON gaps (key);
 """
 
 
-class Kind(IntEnum):
+class GapKind(IntEnum):
     EMBED = 0
     FAILURE = 1
     BROKEN_LINK = 2
 
 
-class End(NamedTuple):
+class RedirectEnd(NamedTuple):
     """Where a URL leads, after any redirects, and how the crawl would get there."""
 
     url: str
@@ -124,20 +124,20 @@ class Gaps:
             elif hop != Hop.SPECULATIVE and not self._is_archived(url):
                 self._sql("INSERT INTO links VALUES (?, ?, ?, ?)", (page, hops + hop, seed, url))
 
-    def _follow(self, url: str, hops: str, via: str) -> End | None:
+    def _follow(self, url: str, hops: str, via: str) -> RedirectEnd | None:
         """Follow a URL's redirects to where they end. Returns None if that is a whole capture."""
         for _ in range(_MAX_REDIRECTS):
             query = "SELECT status, notes, is_whole, redirect FROM tries WHERE key = ?"
             if not (found := self._sql(query, [canonical_key(url)]).fetchone()):
-                return End(url, hops, via)
+                return RedirectEnd(url, hops, via)
             status, notes, is_whole, redirect = found
-            end = End(url, hops, via, status, notes)
+            end = RedirectEnd(url, hops, via, status, notes)
             if not redirect:
                 return None if is_whole or (self.unread and 300 < status < 400) else end
             url, hops, via = redirect, hops + Hop.REDIRECT, url
         return end
 
-    def _cause(self, url: str, end: End) -> str:
+    def _cause(self, url: str, end: RedirectEnd) -> str:
         if 300 < end.status < 400:
             return "its redirects lead nowhere"
         if end.status == Status.UNTRIED:
@@ -149,7 +149,7 @@ class Gaps:
             )
         return cause if end.url == url else f"it redirects to {end.url}: {cause}"
 
-    def _add(self, seed: str, kind: Kind, url: str, page: str, end: End) -> None:
+    def _add(self, seed: str, kind: GapKind, url: str, page: str, end: RedirectEnd) -> None:
         row = (seed, kind.value, url, page, self._cause(url, end), canonical_key(end.url), *end)
         self._sql("INSERT INTO gaps VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
 
@@ -157,42 +157,42 @@ class Gaps:
         for page, hops, seed, url in self._sql("SELECT * FROM links"):
             if end := self._follow(url, hops, page):
                 if hops.endswith(Hop.EMBED):
-                    self._add(seed, Kind.EMBED, url, page, end)
+                    self._add(seed, GapKind.EMBED, url, page, end)
                 elif end.has_failed or 0 < end.status <= 300:
-                    self._add(seed, Kind.FAILURE, url, page, end)
+                    self._add(seed, GapKind.FAILURE, url, page, end)
                 elif end.status > 0:
-                    self._add(seed, Kind.BROKEN_LINK, url, page, end)
+                    self._add(seed, GapKind.BROKEN_LINK, url, page, end)
         # Seeds have no page that holds them, and nor has what was linked from a WARC file that is gone.
         for url, hops, via, seed in self._sql("SELECT url, hops, via, seed FROM tries WHERE NOT is_whole"):
             end = self._follow(url, hops, via)
             if end and not hops:
-                self._add(seed, Kind.FAILURE, url, "", end)
+                self._add(seed, GapKind.FAILURE, url, "", end)
             elif end and end.has_failed and end.url == url:
                 last_hop = hops.rstrip(Hop.REDIRECT)[-1:]
                 is_listed = self._sql("SELECT 1 FROM gaps WHERE key = ?", [canonical_key(url)]).fetchone()
                 if last_hop not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
-                    self._add(seed, Kind.EMBED if last_hop == Hop.EMBED else Kind.FAILURE, url, via, end)
+                    self._add(seed, GapKind.EMBED if last_hop == Hop.EMBED else GapKind.FAILURE, url, via, end)
         self._sql("CREATE INDEX by_seed ON gaps (seed, kind, url, page)")
 
     def seeds(self) -> Iterator[tuple[str, int]]:
         """Yield each seed, with the number of whole captures that it led to."""
         return self._sql("SELECT seed, sum(is_whole AND hops NOT LIKE '%P') FROM tries GROUP BY seed ORDER BY seed")
 
-    def counts(self, seed: str) -> dict[Kind, int]:
+    def counts(self, seed: str) -> dict[GapKind, int]:
         found = dict(self._sql("SELECT kind, count(DISTINCT url) FROM gaps WHERE seed = ? GROUP BY kind", [seed]))
-        return {kind: found.get(kind, 0) for kind in Kind}
+        return {kind: found.get(kind, 0) for kind in GapKind}
 
-    def listed(self, seed: str, kind: Kind) -> Iterator[tuple[str, str, str]]:
+    def listed(self, seed: str, kind: GapKind) -> Iterator[tuple[str, str, str]]:
         """Yield a gap's URL, its cause and a page that links to it, once for each such page."""
         query = "SELECT url, cause, page FROM gaps WHERE seed = ? AND kind = ? ORDER BY url, page"
         return self._sql(query, (seed, kind.value))
 
-    def missing(self) -> Iterator[tuple[str, str, End]]:
+    def missing(self) -> Iterator[tuple[str, str, RedirectEnd]]:
         """Yield the key, seed and end of each path to a missing embed or a failure, grouped by key."""
         query = (
             "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind != ? ORDER BY key, length(hops)"
         )
-        return ((key, seed, End(*end)) for key, seed, *end in self._sql(query, [Kind.BROKEN_LINK.value]))
+        return ((key, seed, RedirectEnd(*end)) for key, seed, *end in self._sql(query, [GapKind.BROKEN_LINK.value]))
 
 
 @contextlib.contextmanager

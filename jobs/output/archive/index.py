@@ -29,7 +29,7 @@ _PATIENCE = 600
 _HASHED_BYTES = 256
 
 
-class Entry(msgspec.Struct, kw_only=True):
+class IndexEntry(msgspec.Struct, kw_only=True):
     key: str = ""
     time: str = ""
     """The time of the capture, as fourteen digits."""
@@ -41,10 +41,10 @@ class Entry(msgspec.Struct, kw_only=True):
     filename: str
 
 
-_decode = msgspec.json.Decoder(Entry).decode
+_decode = msgspec.json.Decoder(IndexEntry).decode
 
 
-def parse_entry(line: str) -> Entry:
+def parse_entry(line: str) -> IndexEntry:
     try:
         key, time, facts = line.split(" ", 2)
         entry = _decode(facts)
@@ -154,7 +154,7 @@ class Index:
             start = self.file.tell()
             yield from (line.decode(errors="replace") for line in some)
 
-    def captures(self, url: str) -> list[Entry]:
+    def captures(self, url: str) -> list[IndexEntry]:
         """Return the captures of all the URLs that share this URL's key, the oldest first."""
         prefix = index_key(url) + " "
         low, high = 0, self.file.seek(0, 2)

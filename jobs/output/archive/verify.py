@@ -16,7 +16,7 @@ from toecrawl.jobs.output.archive.extent import CommittedFile, Extent, OnFault
 from toecrawl.jobs.output.archive.fixity import check_record
 from toecrawl.jobs.output.archive.index import digits_of
 from toecrawl.jobs.output.log_lines import log_lines
-from toecrawl.jobs.state.committed import store_at_rest
+from toecrawl.jobs.state.committed import offline_store
 
 _SCHEMA = """
 CREATE TABLE captures (
@@ -48,7 +48,7 @@ def _files_begun(folder: CrawlFolder, log: CommittedFile) -> int:
     number = max(0, part_number(CRAWL_LOG, log.path.name) or 0)
     with contextlib.suppress(CrawlError, OSError, IndexError):
         if (shard := folder.shards()[number]).database.exists():
-            with store_at_rest(shard) as store:
+            with offline_store(shard) as store:
                 return next_serial(store)
     return sys.maxsize
 

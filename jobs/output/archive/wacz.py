@@ -22,7 +22,7 @@ from toecrawl.engine.warc.reader import PIECE
 from toecrawl.engine.web.mime import HTML_TYPES
 from toecrawl.jobs.output.archive.captures import Archive, NotInArchive
 from toecrawl.jobs.output.archive.extent import CommittedFile, open_part
-from toecrawl.jobs.output.archive.index import Entry, batched, parse_entry
+from toecrawl.jobs.output.archive.index import IndexEntry, batched, parse_entry
 
 _LINES_A_BLOCK = 1000
 _BYTES_FOR_A_TITLE = 128 << 10
@@ -69,16 +69,16 @@ def _index_blocks(archive: Archive, packed: Packed, summary: list[str]) -> Itera
         yield block
 
 
-def _latest_captures(archive: Archive) -> Iterator[Entry]:
+def _latest_captures(archive: Archive) -> Iterator[IndexEntry]:
     for _, entries in groupby(map(parse_entry, archive.index.lines()), lambda entry: entry.key):
-        by_url: dict[str, list[Entry]] = {}
+        by_url: dict[str, list[IndexEntry]] = {}
         for entry in entries:
             if entry.status in ("200", ""):
                 by_url.setdefault(entry.url, []).append(entry)
         yield from map(archive.latest, by_url.values())
 
 
-def _title(archive: Archive, entry: Entry) -> str:
+def _title(archive: Archive, entry: IndexEntry) -> str:
     page = CrawlURI(entry.url)
     page.receive(archive.response(entry, _BYTES_FOR_A_TITLE))
     titles = page.dom.xpath("//title[not(ancestor::svg)]")

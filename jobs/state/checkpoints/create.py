@@ -16,7 +16,7 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.rpc import NotListening, ask
 from toecrawl.jobs.state.checkpoints.parts import PartSaver, read_part
-from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
+from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
 from toecrawl.jobs.state.checkpoints.store import MANIFEST, Checkpoint, new_draft, number_and_name, store_locked
 from toecrawl.jobs.state.checkpoints.trees import explained, move, remove
 from toecrawl.jobs.state.committed import require_database
@@ -32,7 +32,7 @@ async def make_checkpoint(folder: CrawlFolder, name: str = "", disk: Disk | None
     disk = disk or Disk()
     if is_on_a_cluster(folder):
         raise CrawlError(f"{folder.path} is a crawl on a cluster, of which no checkpoint can be made")
-    await asyncio.to_thread(finish_return, folder)
+    await asyncio.to_thread(finish_restore, folder)
     with explained(_ACTION), store_locked(folder):
         folder.check_format()
         number, name = number_and_name(folder, name)

@@ -10,7 +10,7 @@ from toecrawl.engine.storage.crawl_log import CRAWL_LOG
 from toecrawl.engine.storage.outputs import OPEN, place_in_series
 from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.state.checkpoints.parts import Part
+from toecrawl.jobs.state.checkpoints.parts import CheckpointPart
 
 _LOGS = (CRAWL_LOG, SCOPE_LOG, ERROR_LOG)
 _SHARD_NUMBER = re.compile(r"-(\d+)(?=(?:\.[^/]*)?$)")
@@ -20,12 +20,12 @@ _WARCS_SHARD = re.compile(r"-\d{14}-\d+-(\d+)\.[^-]+$")
 class LaterOutput:
     """Names later files by their paths in the crawl folder. Parts differ in time, so only a file's writer counts."""
 
-    def __init__(self, folder: CrawlFolder, parts: Sequence[Part]) -> None:
+    def __init__(self, folder: CrawlFolder, parts: Sequence[CheckpointPart]) -> None:
         self._folder, self._parts = folder, parts
         self._lengths = {name: length for part in parts for name, length in part.lengths.items()}
         self._taken = parts[0].sizes  # the first shard reads the action files
 
-    def _writer(self, number: re.Match[str] | None) -> Part:
+    def _writer(self, number: re.Match[str] | None) -> CheckpointPart:
         return self._parts[int(number[1]) if number and int(number[1]) < len(self._parts) else 0]
 
     def _length_then(self, name: str) -> int:

@@ -27,7 +27,7 @@ _MANIFEST = "part.json"
 _BATCH_BYTES = 4 << 20
 
 
-class Part(msgspec.Struct):
+class CheckpointPart(msgspec.Struct):
     made: float
     totals: Statistics
     lengths: dict[str, int]
@@ -80,7 +80,7 @@ class PartSaver:
         check_restorable(store, seen)
         if seen.exists():
             copy(seen, self._target / "state" / seen.name, self._disk)
-        self._part = Part(time.time(), totals, lengths, next_serial(store), _sizes(shard, lengths))
+        self._part = CheckpointPart(time.time(), totals, lengths, next_serial(store), _sizes(shard, lengths))
         # Rows are copied, not files, since LevelDB rewrites those at any time. A scan sees the store as at its start.
         self._rows: Generator[tuple[bytes, bytes], None, None] = store.scan(b"")
         log.debug("copying the state at %d fetched into %s", totals.fetched, self._target)
@@ -108,15 +108,15 @@ class PartSaver:
         log.debug("saved %s in %.1f s", self._target, time.time() - self._part.made)
 
 
-def read_part(checkpoint: Path, number: int) -> Part:
+def read_part(checkpoint: Path, number: int) -> CheckpointPart:
     manifest = part_folder(checkpoint, number) / _MANIFEST
     try:
-        return msgspec.json.decode(manifest.read_bytes(), type=Part)
+        return msgspec.json.decode(manifest.read_bytes(), type=CheckpointPart)
     except (OSError, msgspec.DecodeError):
         raise CrawlError(f"the checkpoint is damaged: {manifest} cannot be read") from None
 
 
-def unpack_part(checkpoint: Path, number: int, part: Part, state: Path, disk: Disk) -> None:
+def unpack_part(checkpoint: Path, number: int, part: CheckpointPart, state: Path, disk: Disk) -> None:
     """Copy a part's files into `state`, and check their digests."""
     saved = part_folder(checkpoint, number) / "state"
     for name in part.digests:

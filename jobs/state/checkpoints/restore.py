@@ -18,8 +18,8 @@ from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
-from toecrawl.jobs.state.checkpoints.parts import Part, read_part, unpack_part
-from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_return, new_state, tails
+from toecrawl.jobs.state.checkpoints.parts import CheckpointPart, read_part, unpack_part
+from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_restore, new_state, tails
 from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, store_locked
 from toecrawl.jobs.state.checkpoints.trees import chunks_of, copy, explained, remove
 from toecrawl.jobs.state.seen import changes_to_restore_filter
@@ -41,10 +41,10 @@ class Restored:
     notes: list[str] = field(default_factory=list)
 
 
-def go_back(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Restored:
+def restore_checkpoint(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Restored:
     """Restore a checkpoint. Raises JobError if the name is unknown, FolderInUse while crawling, or CrawlError."""
     disk = disk or Disk()
-    finish_return(folder)
+    finish_restore(folder)
     with explained("restore the checkpoint"), store_locked(folder), contextlib.ExitStack() as locks:
         folder.check_format()
         if (checkpoint := find_checkpoint(folder, name)).format != FORMAT:
@@ -56,7 +56,7 @@ def go_back(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Restore
         for shard in folder.shards():
             if shard.state.is_dir():
                 locks.enter_context(shard.database_locked())
-        work_folder = folder.return_plan.parent
+        work_folder = folder.restore_plan.parent
         remove(work_folder)
         planner = _Planner(folder, checkpoint, disk)
         try:
@@ -64,7 +64,7 @@ def go_back(folder: CrawlFolder, name: str, disk: Disk | None = None) -> Restore
         except (OSError, CrawlError):
             remove(work_folder)
             raise
-        disk.replace(folder.return_plan, [msgspec.json.encode(plan)])
+        disk.replace(folder.restore_plan, [msgspec.json.encode(plan)])
         carry_out(folder, disk)
     return planner.result
 
@@ -188,7 +188,7 @@ class _Planner:
         totals = merge_totals([part.totals for part in self._parts])
         disk.replace(state / "status.json", [msgspec.json.encode(Snapshot("stopped", totals=totals))])
 
-    def _next_serial(self, number: int, part: Part) -> int:
+    def _next_serial(self, number: int, part: CheckpointPart) -> int:
         """Choose a shard's next serial, so that no new WARC file takes the name of one that is set aside."""
         if len(self._serials_now) == len(self._parts):
             return max(part.serial, self._serials_now[number])

@@ -28,26 +28,26 @@ class RestorePlan(msgspec.Struct):
 
 
 def new_state(folder: CrawlFolder) -> Path:
-    return folder.return_plan.with_name("state")
+    return folder.restore_plan.with_name("state")
 
 
 def tails(folder: CrawlFolder) -> Path:
-    return folder.return_plan.with_name("tails")
+    return folder.restore_plan.with_name("tails")
 
 
-def finish_return(folder: CrawlFolder) -> None:
+def finish_restore(folder: CrawlFolder) -> None:
     """Complete a restore that was interrupted, if there is one. Call it without the folder's lock."""
-    if os.path.isfile(folder.return_plan):  # noqa: PTH113 - Path's own raises on a name that is too long
+    if os.path.isfile(folder.restore_plan):  # noqa: PTH113 - Path's own raises on a name that is too long
         with explained("finish restoring a checkpoint"), folder.locked():
-            if folder.return_plan.exists():
+            if folder.restore_plan.exists():
                 log.info("finished restoring the checkpoint %s", carry_out(folder, Disk()).checkpoint)
 
 
 def carry_out(folder: CrawlFolder, disk: Disk) -> RestorePlan:
     try:
-        plan = msgspec.json.decode(folder.return_plan.read_bytes(), type=RestorePlan)
+        plan = msgspec.json.decode(folder.restore_plan.read_bytes(), type=RestorePlan)
     except msgspec.DecodeError as error:
-        raise CrawlError(f"{folder.return_plan} is damaged: {error}") from None
+        raise CrawlError(f"{folder.restore_plan} is damaged: {error}") from None
     log.debug("restoring %s: %d moves and %d truncations", plan.checkpoint, len(plan.moves), len(plan.cuts))
     for source, target in plan.moves:
         if (folder.path / source).exists():
@@ -59,7 +59,7 @@ def carry_out(folder: CrawlFolder, disk: Disk) -> RestorePlan:
     for piece in sorted(new_state(folder).iterdir()):
         remove(folder.state / piece.name)
         move(piece, folder.state / piece.name, disk)
-    folder.return_plan.unlink()
-    disk.sync_folder(folder.return_plan.parent)
-    remove(folder.return_plan.parent)
+    folder.restore_plan.unlink()
+    disk.sync_folder(folder.restore_plan.parent)
+    remove(folder.restore_plan.parent)
     return plan

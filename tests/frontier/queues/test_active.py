@@ -17,7 +17,7 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
 from toecrawl.frontier.queues import active
 from toecrawl.frontier.queues.work_queue import WorkQueue
-from toecrawl.jobs.runtime import idleness, queue_views
+from toecrawl.jobs.runtime import idleness, queries
 
 
 @pytest.fixture(autouse=True)
@@ -115,11 +115,11 @@ def test_heads_that_were_overtaken_do_not_pile_up(store):
 
 
 async def test_a_search_for_a_host_that_runs_out_of_time_goes_on_where_it_was(store, monkeypatch):
-    monkeypatch.setattr(queue_views, "SEARCH_SECONDS", -1)
+    monkeypatch.setattr(queries, "SEARCH_SECONDS", -1)
     monkeypatch.setattr("toecrawl.frontier.frontier._CHUNK", 5)
     driver = Driver(store)
     driver.seed(hosts=40, pages=3)
-    views, found, after = queue_views.QueueViews(driver.frontier, lambda: driver.now), [], ""
+    views, found, after = queries.QueueViews(driver.frontier, lambda: driver.now), [], ""
     for _ in range(20):
         answer = await views.queued("", "h9.test", after, 100)
         found += [each.url for each in answer.urls]

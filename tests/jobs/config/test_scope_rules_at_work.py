@@ -9,7 +9,7 @@ import pytest
 from support.crawling import Output, loopback_resolver, toecrawl, until, write_job
 from support.site import links, raw, redirect, reply, text
 from toecrawl import ScopeRule, open_crawl
-from toecrawl.jobs.config.editor_check import judge, judge_safely
+from toecrawl.jobs.config.editor_check import check_with_plugins, check_without_plugins
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_query import answer_at_rest
 from toecrawl.jobs.rpc import ask, request_line, result_of
@@ -121,6 +121,6 @@ async def test_the_folder_keeps_the_rules_files_and_a_running_crawl_takes_up_a_c
 def test_the_editors_check_does_not_run_a_users_rule(tmp_path):
     (tmp_path / "rule.py").write_text("raise ValueError('it ran')")
     write_job(tmp_path / "job.yaml", "a.test", scope={"rules": ["rule.py:Rule"]})
-    verdict, is_whole = judge_safely(CrawlFolder(tmp_path))
+    verdict, is_whole = check_without_plugins(CrawlFolder(tmp_path))
     assert (verdict.problems, is_whole) == ([], False)
-    assert "it ran" in judge(CrawlFolder(tmp_path)).problems[0].message
+    assert "it ran" in check_with_plugins(CrawlFolder(tmp_path)).problems[0].message

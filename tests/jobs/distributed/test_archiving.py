@@ -23,8 +23,8 @@ from toecrawl.jobs.runtime.actions.action_folder import ActionFolder
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
-from toecrawl.jobs.state.checkpoints.parts import Part
-from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.state.checkpoints.parts import CheckpointPart
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
 from toecrawl.jobs.state.committed import lengths_committed_in
 
 
@@ -38,7 +38,7 @@ async def test_a_checkpoint_made_while_links_cross_can_be_gone_back_to(serve, op
     await running
     output = Output(folder.path)
     assert sum(int(line.split()[0]) for line in output.report("hosts")[1:]) == len(web.urls) + len(web.hosts)
-    await asyncio.to_thread(go_back, folder, "early")
+    await asyncio.to_thread(restore_checkpoint, folder, "early")
     assert 0 < len(output.log) == len(output.records()) == checkpoint.fetched
     assert pages_in(await crawl(web.seed, processes=2, **web.settings)) == (web.urls, web.urls)
 
@@ -108,8 +108,10 @@ def test_each_shard_is_believed_only_about_its_own_files(tmp_path):
     for name in (*of_first, *of_second, warcs[0]):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text("later")
-    first = Part(time.time(), Statistics(), {}, 5, dict.fromkeys([*of_second, "action/working/1.a.force"], 5))
-    later = LaterOutput(CrawlFolder(tmp_path), [first, Part(0, Statistics(), {}, 1, dict.fromkeys(of_first, 5))])
+    first = CheckpointPart(time.time(), Statistics(), {}, 5, dict.fromkeys([*of_second, "action/working/1.a.force"], 5))
+    later = LaterOutput(
+        CrawlFolder(tmp_path), [first, CheckpointPart(0, Statistics(), {}, 1, dict.fromkeys(of_first, 5))]
+    )
     assert (later.appended([]), later.warcs()) == ({"items/a-1.jsonl": 0}, warcs[1:])
     assert list(later.action_files()) == [("action/done/1.a.force", "action/working/1.a.force")]
     assert later.added_seeds() == of_first[1:]
@@ -121,7 +123,7 @@ async def test_going_back_undoes_a_reshard(serve, crawl):
     await make_checkpoint(folder, "one")
     await asyncio.to_thread(reshard, folder.path, 2)
     await crawl(web.seed, processes=2, **web.settings)
-    (note,) = (await asyncio.to_thread(go_back, folder, "one")).notes
+    (note,) = (await asyncio.to_thread(restore_checkpoint, folder, "one")).notes
     assert "1 shard again" in note
     assert pages_in(await crawl(web.seed, **web.settings)) == (web.urls, web.urls)
     assert (await asyncio.to_thread(toecrawl, "verify", folder.path)).returncode == 0

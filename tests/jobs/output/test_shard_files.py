@@ -15,8 +15,7 @@ from toecrawl.jobs.output.items.files import item_file, item_names
 from toecrawl.jobs.output.items.matches import Matches, MatchFilter
 from toecrawl.jobs.output.log_search import search_log, search_scope_log
 from toecrawl.jobs.output.shard_files import Cursor
-from toecrawl.jobs.state.collected import Progress, save_progress
-from toecrawl.jobs.state.placement import Placement
+from toecrawl.jobs.state.placement import CollectedLength, Placement, save_progress
 
 ENDINGS = ("", "-0", "-1", "-10")
 
@@ -96,7 +95,7 @@ async def test_a_driver_gives_what_was_collected_whole_and_makes_no_database(tmp
     Placement.new("test").save(folder)
     write_items(tmp_path, [{"n": 0}], "things-0")
     write_items(tmp_path, [b'{"n":1}\n', b'{"n":"to'], "things-1")
-    save_progress(folder, {"items/things-1.jsonl": Progress(8, 16)})
+    save_progress(folder, {"items/things-1.jsonl": CollectedLength(8, 16)})
     assert [item["n"] for _, item in (await item_file(folder, "things")).read()] == [0, 1]
     assert not list(tmp_path.rglob("leveldb"))
 

@@ -17,7 +17,7 @@ from toecrawl.jobs.runtime.actions import action_folder
 from toecrawl.jobs.runtime.actions.reader import RecoveryLine, parse_line
 from toecrawl.jobs.state import action_inbox as inbox
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
-from toecrawl.jobs.state.checkpoints.restore import go_back
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
 
 
 @pytest.fixture
@@ -153,7 +153,7 @@ async def test_a_kill_midway_neither_loses_nor_doubles(serve, crawl, drop, tmp_p
 
     for copy in copies:
         await assert_each_once(copy)
-    go_back(half_done, "half")
+    restore_checkpoint(half_done, "half")
     await assert_each_once(half_done.path)
 
 

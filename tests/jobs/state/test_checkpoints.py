@@ -17,8 +17,8 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
-from toecrawl.jobs.state.checkpoints.restore import go_back
-from toecrawl.jobs.state.checkpoints.restore_plan import finish_return
+from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
+from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
 from toecrawl.jobs.state.checkpoints.store import delete_checkpoint, list_checkpoints
 from toecrawl.jobs.state.snapshots import read_snapshot
 
@@ -107,7 +107,7 @@ async def checkpoint_in_mid_crawl(chain):
     try:
         checkpoint = await make_checkpoint(chain.folder, "mid")
         with pytest.raises(FolderInUse, match="stop it before restoring a checkpoint"):
-            go_back(chain.folder, "mid")
+            restore_checkpoint(chain.folder, "mid")
     finally:
         made = True
         await running
@@ -126,7 +126,7 @@ async def test_a_running_crawl_is_restored_and_then_archives_each_page_once(chai
     assert (checkpoint.fetched, checkpoint.queued) == (5, 1)
     assert chain.archived(Output(chain.folder.path)) == chain.pages
 
-    aside = go_back(chain.folder, "mid").set_aside
+    aside = restore_checkpoint(chain.folder, "mid").set_aside
     assert chain.archived(Output(chain.folder.path)) == chain.pages[:4]
     assert chain.archived(Output(aside)) == chain.pages[4:]
     assert (aside / "reports/crawl-report.txt").exists() and not chain.folder.reports.exists()
@@ -153,7 +153,7 @@ async def test_a_restore_undoes_later_passes_checkpoints_actions_and_indexes(cha
     (folder.state / "matches.v1.sqlite").touch()
     (folder.path / "warcs/of-another-tool.warc.gz").write_bytes(gzip.compress(b""))
 
-    done = go_back(folder, "早")
+    done = restore_checkpoint(folder, "早")
     assert [note.split(": ")[1].split(" that")[0] for note in done.notes] == [
         "1 later WARC file",
         "1 later action file",
@@ -168,7 +168,7 @@ async def test_a_restore_undoes_later_passes_checkpoints_actions_and_indexes(cha
     output = await chain.crawl()
     assert chain.site.pages == [f"/{n}" for n in range(3, PAGES)]
     assert (chain.archived(output), output.controller.statistics.pass_number) == (chain.pages, 1)
-    again = go_back(folder, "早")
+    again = restore_checkpoint(folder, "早")
     assert chain.archived(Output(again.set_aside)) == chain.pages[3:]
 
 
@@ -188,14 +188,14 @@ async def test_a_kill_at_any_step_of_a_restore_leaves_the_crawl_as_it_was_or_is_
     await make_checkpoint(chain.folder, "a")
     await chain.crawl()
     before, disk = output_of(chain.folder.path), CopyingDisk(chain.folder.path)
-    go_back(chain.folder, "a", disk)
+    restore_checkpoint(chain.folder, "a", disk)
     after, outcomes = output_of(chain.folder.path), Counter()
-    last = [copy for copy in disk.copies if copy.return_plan.exists()][-1]
-    with pytest.raises(CrawlError, match="half way back"):
+    last = [copy for copy in disk.copies if copy.restore_plan.exists()][-1]
+    with pytest.raises(CrawlError, match="half restored"):
         last.check_format()
     disk.copies.remove(last)
     for copy in disk.copies:
-        finish_return(copy)
+        finish_restore(copy)
         outcomes[documents := totals_of(copy).documents] += 1
         assert output_of(copy.path) == (before if documents == PAGES else after)
     assert set(outcomes) == {3, PAGES} and min(outcomes.values()) > 3
@@ -212,16 +212,16 @@ async def test_a_damaged_crawl_is_restored_and_a_damaged_checkpoint_changes_noth
     before = output_of(folder.path)
     next(folder.checkpoints.glob("bad/*/state/leveldb/*.log")).write_bytes(b"")
     with pytest.raises(CrawlError, match="the checkpoint is damaged"):
-        go_back(folder, "bad")
+        restore_checkpoint(folder, "bad")
     (folder.path / "logs/crawl.log").write_bytes(b"short")
     with pytest.raises(CrawlError, match=r"crawl\.log has 5 bytes, but had"):
-        go_back(folder, "good")
+        restore_checkpoint(folder, "good")
     (folder.path / "logs/crawl.log").write_bytes(before[Path("logs/crawl.log")])
     assert output_of(folder.path) == before
     delete_checkpoint(folder, "bad")
 
     shutil.rmtree(folder.database)
-    done = go_back(folder, "good")
+    done = restore_checkpoint(folder, "good")
     assert "damaged" in done.notes[0]
     assert chain.archived(Output(done.set_aside)) == chain.pages[3:]
     assert chain.archived(await chain.crawl()) == chain.pages
@@ -239,10 +239,10 @@ async def test_the_number_of_shards_is_restored_too(chain):
     (folder.path / "logs/crawl-1.log").write_text("a later line\n")
     shutil.rmtree(folder.divided(2)[1].state)
 
-    aside = go_back(folder, "two").set_aside
+    aside = restore_checkpoint(folder, "two").set_aside
     assert [totals_of(shard).documents for shard in folder.shards()] == [3, 3]
     assert (aside / "logs/crawl-1.log").read_text() == "a later line\n"
-    go_back(folder, "one")
+    restore_checkpoint(folder, "one")
     assert folder.shards() == [folder] and not list(folder.state.glob("shard*"))
     assert chain.archived(await chain.crawl()) == chain.pages
 
@@ -264,7 +264,7 @@ async def test_names(chain):
     for name, message in [("a", "already"), ("../state", "cannot name"), (".a", "cannot name"), ("x" * 51, "cannot")]:
         with pytest.raises(JobError, match=message):
             await make_checkpoint(chain.folder, name)
-    for action in (go_back, delete_checkpoint):
+    for action in (restore_checkpoint, delete_checkpoint):
         with pytest.raises(JobError, match=r"no checkpoint called .*; the latest are: a"):
             action(chain.folder, "../state")
 

@@ -16,7 +16,7 @@ from support.site import Site, reply
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import ask
-from toecrawl.jobs.state.collected import Progress, load_progress, save_progress
+from toecrawl.jobs.state.placement import CollectedLength, load_progress, save_progress
 from toecrawl.jobs.views import Snapshot
 
 pytestmark = pytest.mark.timeout(300)
@@ -189,7 +189,7 @@ def test_collecting_removes_the_beginning_of_a_file_that_was_moved_here_whole(st
     folder, whole = CrawlFolder(story.folder), story.folder / "warcs/moved.warc.gz"
     whole.write_bytes(b"begun and ended")
     (beginning := whole.with_suffix(".gz.open")).write_bytes(b"begun")
-    save_progress(folder, load_progress(folder) | {"warcs/moved.warc.gz.open": Progress(5, 5)})
+    save_progress(folder, load_progress(folder) | {"warcs/moved.warc.gz.open": CollectedLength(5, 5)})
     story.run("collect", story.folder)
     assert whole.read_bytes() == b"begun and ended" and not beginning.exists()
     whole.unlink()
