@@ -20,7 +20,8 @@ _CAUTION = 2.5
 """How much slower than expected a page may well be."""
 _FIRST_SECONDS_A_BYTE = 0.5e-6
 _BYTES_A_PAGE, _BYTES_A_LINK = 4096, 100
-_DECAY = 0.9
+_HALF_LIFE_BYTES = 64 << 10
+"""A slow page counts half as much once this much more has been worked on."""
 log = logging.getLogger(__name__)
 
 
@@ -58,7 +59,7 @@ class Offloader:
             result, seconds = await self.in_thread(curi.host, lambda: _timed(work, time.thread_time))
         else:
             result, seconds = _timed(work, time.perf_counter)
-        self._seconds_a_byte[kind] = max(seconds / size, rate * _DECAY)
+        self._seconds_a_byte[kind] = max(seconds / size, rate * 0.5 ** (size / _HALF_LIFE_BYTES))
         return result
 
     async def in_thread(self, host: str, work: Callable[[], T]) -> T:

@@ -38,7 +38,7 @@ class _ReaderUntilDamage(io.RawIOBase):
         return 0
 
 
-class Packed:
+class MaybeGzipped:
     """A file that may be gzipped. Its first bytes tell, since browsers unpack a download and keep its name."""
 
     def __init__(self, path: Path) -> None:

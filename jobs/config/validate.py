@@ -86,8 +86,6 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     problems: list[Problem] = []
     with noting(problems):
         chain = build_chain(loader)
-    if needs_secrets:
-        problems += unset_secrets(job, loader.secrets)
     with noting(problems):
         check_cookie_files(loader)
     with noting(problems):
@@ -100,6 +98,8 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
         _check_schedule(job)
     with noting(problems):
         seeds = JobSeeds(job)
+    if needs_secrets:
+        problems += unset_secrets(job, loader.secrets)
     if problems:
         raise ProblemsFound(problems)
     has_default_name = order.name is None

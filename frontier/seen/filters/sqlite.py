@@ -77,7 +77,9 @@ class SqliteSeen(SeenFilter):
             size = self._path.stat().st_size
             if not size or size % 512:  # SQLite would make up the rest of a page
                 raise unusable(self._path, "it is truncated")
-            self._database = sqlite3.connect(self._path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False)
+            self._database = sqlite3.connect(
+                self._path, timeout=_LOCK_SECONDS, isolation_level=None, check_same_thread=False
+            )
             header = dict(self._run("SELECT name, value FROM header"))
             require_match(self._path, header, wanted)
             if (verdict := self._run("PRAGMA quick_check(1)")[0][0]) != "ok":

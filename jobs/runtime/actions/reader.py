@@ -14,7 +14,7 @@ from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.util.textfile import as_text
 from toecrawl.engine.web.urls import parse_url
 from toecrawl.jobs.config.added_seeds import read_added, write_added
-from toecrawl.jobs.config.gzip_input import Packed
+from toecrawl.jobs.config.gzip_input import MaybeGzipped
 from toecrawl.jobs.config.problems import Problem, shown
 from toecrawl.jobs.config.seed_files import MAX_LINE, ScopeLines, file_seeds, seed_url
 
@@ -82,7 +82,7 @@ class ActionFile:
     """Reads an action file, blocking. JobError is raised only before the first step, so a bad file is refused whole."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self._path, self._name, self._packed = path, name, Packed(path)
+        self._path, self._name, self._packed = path, name, MaybeGzipped(path)
         self.problems: list[str] = []
         self.skipped = 0
 

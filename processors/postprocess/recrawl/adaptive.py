@@ -16,7 +16,7 @@ from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.dates import parse_date
 from toecrawl.processors.postprocess.changes.reading import PageContent
 from toecrawl.processors.postprocess.recrawl.change_rates import ChangeRate, ChangeRates
-from toecrawl.processors.postprocess.recrawl.entries import IndexEntry, find_entries
+from toecrawl.processors.postprocess.recrawl.entries import ListingEntry, find_entries
 from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_order, series_of
 
 _LISTS_A_SERIES, _LAYOUTS_A_HOST = 8, 32
@@ -49,7 +49,7 @@ def _list_id(series: str) -> str:
 
 def _read(
     curi: CrawlURI, now: datetime, layouts: list[int], may_be_a_list: bool
-) -> tuple[set[str], dict[str, IndexEntry]]:
+) -> tuple[set[str], dict[str, ListingEntry]]:
     resolve = resolver_of(curi)
     has_posts = bool(curi.results.get(Posts))
     entries = find_entries(curi.dom, resolve, now, layouts) if may_be_a_list or not has_posts else {}
@@ -80,7 +80,7 @@ class Adaptive(Processor):
     async def process(self, curi: CrawlURI) -> None:
         now = datetime.fromtimestamp(curi.fetched_at, UTC)
         own = series_of(curi.url)
-        pages, entries = set[str](), dict[str, IndexEntry]()
+        pages, entries = set[str](), dict[str, ListingEntry]()
         if curi.status == 200 and curi.is_html:
             # The rows of a list may have been taken for posts.
             may_be_a_list = f"front {own}" in self.state or (_is_near_a_seed(curi) and f"entry {own}" not in self.state)
@@ -107,13 +107,13 @@ class Adaptive(Processor):
         self._note_fetch(curi, own, now, entries, bool(changed), is_first)
         await self._choose_links(curi, pages, known_threads)
 
-    def _note_row_layouts(self, host: str, entries: dict[str, IndexEntry]) -> None:
+    def _note_row_layouts(self, host: str, entries: dict[str, ListingEntry]) -> None:
         if len(entries) >= _HUB_ENTRIES:
             known = self.state.get(f"rows {host}", [])
             if new := {entry.layout for entry in entries.values()} - {0, *known}:
                 self.state[f"rows {host}"] = [*known, *sorted(new)][-_LAYOUTS_A_HOST:]
 
-    def _note_first_page(self, own: str, entries: dict[str, IndexEntry]) -> None:
+    def _note_first_page(self, own: str, entries: dict[str, ListingEntry]) -> None:
         """Learns whether a reply brings a thread to the first page of this list."""
         before = self.state.get(f"front {own}", entries)
         for series in entries.keys() - before:
@@ -122,12 +122,12 @@ class Adaptive(Processor):
                 self.state[f"bumps {own}"] = True
         self.state[f"front {own}"] = list(entries)
 
-    def _is_known(self, series: str, entry: IndexEntry) -> bool:
+    def _is_known(self, series: str, entry: ListingEntry) -> bool:
         """Whether the entry is of a thread that was read before. Its title tells it from others of the same series."""
         has_posts = self.state.get(f"last {series}", _NO_LAST)[1]
         return bool(has_posts) and self.state.get(f"entry {series}", _NO_ENTRY)[2] == entry.title
 
-    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: IndexEntry) -> bool:
+    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: ListingEntry) -> bool:
         """Whether the entry has changed. If so, mark its thread's last page as changed, or else its target."""
         list_id = _list_id(own)
         signatures, counts_replies, _ = self.state.get(f"entry {series}", _NO_ENTRY)
@@ -159,7 +159,7 @@ class Adaptive(Processor):
                 self.state[f"last {own}"] = new
 
     def _note_fetch(
-        self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, IndexEntry], has_news: bool, is_first: bool
+        self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, ListingEntry], has_news: bool, is_first: bool
     ) -> None:
         old, content = self._rates.of(curi.url), curi.results.get(PageContent)
         if len(entries) >= _HUB_ENTRIES and old:
@@ -184,7 +184,7 @@ class Adaptive(Processor):
         rate.is_hub = is_hub or ListedDates in curi.results
         self._rates.fetched(curi.url, rate, is_page=curi.is_html or not curi.hops.endswith(Hop.EMBED))
 
-    def _lists_threads(self, entries: dict[str, IndexEntry]) -> bool:
+    def _lists_threads(self, entries: dict[str, ListingEntry]) -> bool:
         have_posts = (self.state.get(f"last {series}", _NO_LAST)[1] for series in entries)
         return any(entry.counts_replies for entry in entries.values()) or any(have_posts)
 

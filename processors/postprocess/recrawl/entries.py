@@ -32,7 +32,7 @@ _PROFILE = re.compile(r"member|profile|space[-.]|[?&;]uid=|/u(?:sers?)?/|showuse
 
 
 @dataclass(slots=True)
-class IndexEntry:
+class ListingEntry:
     urls: list[str]
     """The row's URLs that belong to one series."""
     title: str
@@ -153,8 +153,8 @@ def _activity(row: HtmlElement, now: datetime) -> tuple[int, float, bool] | None
     return signature, active_at if counts_replies else max(active_at, day_ends), counts_replies
 
 
-def _joined(rows: list[IndexEntry]) -> IndexEntry:
-    return IndexEntry(
+def _joined(rows: list[ListingEntry]) -> ListingEntry:
+    return ListingEntry(
         [url for row in rows for url in row.urls],
         max((row.title for row in rows), key=len),
         reduce(xor, {row.signature for row in rows}),
@@ -166,12 +166,12 @@ def _joined(rows: list[IndexEntry]) -> IndexEntry:
 
 def find_entries(
     dom: HtmlElement, resolve: Callable[[str], str], now: datetime, layouts: Collection[int] = ()
-) -> dict[str, IndexEntry]:
+) -> dict[str, ListingEntry]:
     """The page's entries, by series. A series that several rows link to has none, unless it is the title of each.
 
     So a category has none, but a thread has one even if it is also among the latest posts, beside the list.
     """
-    entries, asides = dict[str, list[IndexEntry]](), set[str]()
+    entries, asides = dict[str, list[ListingEntry]](), set[str]()
     for row in _rows(dom, layouts):
         by_series: dict[str, list[tuple[str, str]]] = {}
         for link in row.iter("a"):
@@ -183,7 +183,7 @@ def find_entries(
             asides.update(series for series, title in titles.items() if len(title) < longest)
             for series, links in by_series.items():
                 entries.setdefault(series, []).append(
-                    IndexEntry([url for url, _ in links], titles[series], *activity, _layout(row))
+                    ListingEntry([url for url, _ in links], titles[series], *activity, _layout(row))
                 )
     return {
         series: _joined(rows)
@@ -192,6 +192,6 @@ def find_entries(
     }
 
 
-def _share_a_title(rows: list[IndexEntry]) -> bool:
+def _share_a_title(rows: list[ListingEntry]) -> bool:
     longest = max((row.title for row in rows), key=len)
     return all(longest.startswith(row.title.rstrip(".… ")) for row in rows)
