@@ -44,12 +44,12 @@ REASONS = {
 
 
 def is_within_the_page(reference: str) -> bool:
-    """Whether it names nothing that could be fetched, as `data:` and `javascript:` do."""
+    """Whether a reference names nothing that could be fetched, as `data:` and `javascript:` do."""
     return reference.lstrip(TRIMMED)[:11].lower().startswith(_WITHIN_THE_PAGE)
 
 
 def as_logged(reference: str) -> str:
-    """One word of ASCII, for scope.log, without a password. Of an overlong reference only the start is kept."""
+    """A reference as scope.log shows it: one word of ASCII, without a password, and cut short if it is overlong."""
     if len(reference) > MAX_URL_LENGTH:
         reference = reference[:_LOGGED_LENGTH] + "..."
     if "@" in reference:
@@ -58,7 +58,7 @@ def as_logged(reference: str) -> str:
 
 
 def fit_to_log(link: Link) -> Link:
-    """The link itself, unless its URL would break a line of scope.log."""
+    """The link itself, or an escaped copy if its URL would break a line of scope.log."""
     url = link.url
     if 0 < len(url) <= MAX_URL_LENGTH and url.isascii() and url.isprintable() and " " not in url:
         return link

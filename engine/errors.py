@@ -20,4 +20,4 @@ class WrongState(Exception):
 
 
 class Unavailable(Exception):
-    """A server that the crawl needs is away. The crawl pauses with this as its reason, and tries again."""
+    """A server that the crawl needs cannot be reached. The crawl pauses with this as its reason, and tries again."""

@@ -15,11 +15,11 @@ class Hop(StrEnum):
     REDIRECT = "R"
     PREREQUISITE = "P"
     PAGE = "N"
-    """To another page of the same thread or list, in an adaptive crawl."""
+    """A link to another page of the same thread or list, in an adaptive crawl."""
     MANIFEST = "M"
-    """To a sitemap."""
+    """A link to a sitemap."""
     SPECULATIVE = "X"
-    """Guessed, as from a script."""
+    """A link that was guessed, as from a script."""
 
 
 @dataclass(slots=True)

@@ -48,14 +48,14 @@ class Statistics(msgspec.Struct):
     items: dict[str, int] = {}
     processor_errors: dict[str, int] = {}
     warnings: dict[str, StandingWarning] = {}
-    """By processor and subject."""
+    """The processors' warnings that are in force, by processor and subject."""
     probably_skipped: int = 0
     """How many new URLs a lossy seen filter has probably taken for seen ones."""
     seen_warning: str = ""
     pass_number: int = 1
     pass_ended: bool = False
     follows_abandoned_pass: bool = False
-    """Until the processors have been told that the pass before ended incomplete."""
+    """True until the processors have been told that the pass before ended incomplete."""
     started: float = 0.0
     updated: float = 0.0
     log_offsets: dict[str, int] = {}
@@ -63,7 +63,7 @@ class Statistics(msgspec.Struct):
     seeds_file: str = ""
     """The digest of the seeds file that has been queued to its end."""
     ended_after: int = 0
-    """Of a shard: how many URIs all the shards had finished when it last ended this pass."""
+    """In one shard among several: how many URIs they had all finished when this one last ended the pass."""
 
     @property
     def processed(self) -> int:
@@ -71,7 +71,7 @@ class Statistics(msgspec.Struct):
 
     @property
     def errors(self) -> int:
-        """URIs that failed or ended in an HTTP error. A missing robots.txt is none."""
+        """URIs that failed or ended in an HTTP error. A missing robots.txt does not count."""
         return self.failed + self.bad_documents
 
     @classmethod

@@ -1,6 +1,6 @@
-"""Standing warnings: what a processor wants the operator to know, for as long as it is true.
+"""Processors' warnings, which the operator is shown until the processor withdraws them.
 
-One is staged as a row, so that it is dropped, ordered and committed exactly as the processor's state is.
+A warning is staged as a row, so that it is dropped, ordered and committed exactly as the processor's state is.
 """
 
 import msgspec
@@ -14,11 +14,11 @@ _MAX_CHARACTERS = 500
 _PREFIX = Table.META.key("warning ")
 
 
-class StandingWarning(msgspec.Struct):
+class StandingWarning(msgspec.Struct):  # the name is public, in the API's schema
     processor: str
     message: str
     url: str = ""
-    """A page that shows it."""
+    """A page that shows the problem."""
 
     def __str__(self) -> str:
         return f"{self.processor}: {self.message}" + (f"; see {self.url}" if self.url else "")
@@ -29,13 +29,13 @@ def stage_warning(processor: str, subject: str, message: str | None, url: str = 
     staged_now().rows[_PREFIX + f"{processor} {subject}".encode()] = msgspec.json.encode(warning) if warning else None
 
 
-def take_warnings(rows: Changes, standing: dict[str, StandingWarning]) -> None:
-    """Move those among `rows` to `standing`, which has room for only so many of each processor."""
+def take_warnings(rows: Changes, active: dict[str, StandingWarning]) -> None:
+    """Move the warnings among `rows` to `active`, which holds at most MAX_WARNINGS of each processor."""
     for key in [key for key in rows if key.startswith(_PREFIX)]:
         name, stored = key.removeprefix(_PREFIX).decode(), rows.pop(key)
         if stored is None:
-            standing.pop(name, None)
+            active.pop(name, None)
             continue
         warning = msgspec.json.decode(stored, type=StandingWarning)
-        if name in standing or sum(each.processor == warning.processor for each in standing.values()) < MAX_WARNINGS:
-            standing[name] = warning
+        if name in active or sum(each.processor == warning.processor for each in active.values()) < MAX_WARNINGS:
+            active[name] = warning

@@ -14,16 +14,16 @@ from toecrawl.engine.shard.partition import MAX_SHARDS, ONLY_SHARD, Shard, parts
 from toecrawl.engine.storage.disk import Disk
 
 FORMAT = 1
-_QUESTION_SECONDS = 30
+_QUERY_SECONDS = 30
 
 
 class FolderInUse(CrawlError):
-    pass
+    """Another process holds the lock of the folder or of its database."""
 
 
 @contextlib.contextmanager
 def hold_lock(path: Path, refusal: str, patience: float = 0.2) -> Iterator[None]:
-    """The system lets go of it when the process ends, however it ends. The patience outlasts an `is_locked`."""
+    """Lock a file until the context or the process ends. It waits `patience` seconds, to outlast an `is_locked`."""
     deadline = time.monotonic() + patience
     with path.open("a+") as file:
         while True:
@@ -33,7 +33,8 @@ def hold_lock(path: Path, refusal: str, patience: float = 0.2) -> Iterator[None]
             except BlockingIOError:
                 if time.monotonic() > deadline:
                     file.seek(0)
-                    holder = f" (process {pid})" if (pid := file.read(20).strip()).isdigit() else ""
+                    pid = file.read(20).strip()
+                    holder = f" (process {pid})" if pid.isdigit() else ""
                     raise FolderInUse(refusal + holder) from None
                 time.sleep(0.01)
         with contextlib.suppress(OSError):  # a full disk must not keep anyone from deleting a job
@@ -44,7 +45,7 @@ def hold_lock(path: Path, refusal: str, patience: float = 0.2) -> Iterator[None]
 
 @dataclass(frozen=True)
 class CrawlFolder:
-    """With `shard`, it is the folder as one of several shards sees it: the same files, and a `state` of its own."""
+    """The paths and locks of a crawl folder. Given a `shard`, it has the same files but that shard's own `state`."""
 
     path: Path
     shard: Shard = ONLY_SHARD
@@ -75,7 +76,7 @@ class CrawlFolder:
 
     @property
     def restore_plan(self) -> Path:
-        """While it exists, the crawl is half way back to a checkpoint."""
+        """A file that exists only while the restore of a checkpoint is unfinished."""
         return self.path / "state" / "returning" / "plan.json"
 
     @property
@@ -88,11 +89,11 @@ class CrawlFolder:
 
     @property
     def shards_file(self) -> Path:
-        """It holds their number. A crawl of one shard has none."""
+        """The file that holds the number of shards. A crawl of one shard has no such file."""
         return self.path / "state" / "shards"
 
     def shards(self) -> list["CrawlFolder"]:
-        """Each has a database. A crawl of one process is its own only shard."""
+        """The folders of the shards, each with its own database. A crawl of one process is its own only shard."""
         try:
             count = int(self.shards_file.read_bytes())
         except (FileNotFoundError, NotADirectoryError):
@@ -114,8 +115,12 @@ class CrawlFolder:
         return self.state / "leveldb"
 
     @property
+    def has_database(self) -> bool:
+        return (self.database / "CURRENT").exists()
+
+    @property
     def seeds_survey(self) -> Path:
-        """Only a cache: it is made again if it is missing or does not fit."""
+        """A cache of what was found in the seeds file. It is made again if it is missing or out of date."""
         return self.path / "state" / "seeds.survey"
 
     @property
@@ -124,7 +129,7 @@ class CrawlFolder:
 
     @contextlib.contextmanager
     def locked(self, patience: float = 0.2) -> Iterator[None]:
-        """Held by the one crawl that may run here."""
+        """Hold the lock of the one crawl that may run here."""
         Disk().make_folder(self.state)
         with hold_lock(self.state / "lock", f"{self.path} is in use by another crawl", patience):
             yield
@@ -137,8 +142,8 @@ class CrawlFolder:
             return isinstance(error, BlockingIOError)
         return False
 
-    def database_locked(self, patience: float = _QUESTION_SECONDS) -> contextlib.AbstractContextManager[None]:
-        """Held by whoever has the database open: a crawl, or for a moment a question about a crawl at rest."""
+    def database_locked(self, patience: float = _QUERY_SECONDS) -> contextlib.AbstractContextManager[None]:
+        """Hold the lock of whoever has the database open: a crawl, or for a moment an offline query."""
         return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", patience)
 
     def check_format(self) -> None:
@@ -148,7 +153,7 @@ class CrawlFolder:
         if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
             raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")
 
-    def take_over(self, resources: contextlib.ExitStack, disk: Disk, patience: float = 0.2) -> None:
+    def lock_and_prepare(self, resources: contextlib.ExitStack, disk: Disk, patience: float = 0.2) -> None:
         """Lock the folder and its database for a run, and prepare it. The locks are held by `resources`."""
         resources.enter_context(self.locked(patience))
         self.prepare(disk)
@@ -167,7 +172,8 @@ class CrawlFolder:
 
 
 @contextlib.contextmanager
-def naming_the_file(folder: CrawlFolder) -> Iterator[None]:
+def file_errors(folder: CrawlFolder) -> Iterator[None]:
+    """Turn an OSError into a CrawlError that names the file."""
     try:
         yield
     except OSError as error:

@@ -15,13 +15,13 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 def calm_the_collector() -> None:
-    """A crawl makes many short-lived objects and few cycles, so the collector's default pace is wasted work."""
+    """Collect garbage less often: a crawl makes many short-lived objects and few cycles."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
 
 
 def keep_large_blocks_off_the_heap() -> None:
-    """Left alone, glibc soon puts a commit's buffers among long-lived blocks, and keeps the holes that they leave."""
+    """Have glibc map large blocks, or it keeps the holes that a commit's buffers leave among long-lived blocks."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
         mallopt(_M_TRIM_THRESHOLD, 4 << 20)

@@ -1,4 +1,4 @@
-"""The socket through which a running crawl is asked and steered: one JSON line each way."""
+"""RPC over a Unix socket, for the queries and control commands of a running crawl: one JSON line each way."""
 
 import asyncio
 import contextlib
@@ -46,7 +46,9 @@ async def answer(handlers: Handlers, line: bytes) -> bytes:
     try:
         request = msgspec.json.decode(line, type=_Request)
         result = handlers[request.name](**request.arguments)
-        reply = _Reply(msgspec.Raw(msgspec.json.encode(await result if inspect.isawaitable(result) else result)))
+        if inspect.isawaitable(result):
+            result = await result
+        reply = _Reply(msgspec.Raw(msgspec.json.encode(result)))
     except Exception as error:
         return error_line(error)
     return msgspec.json.encode(reply) + b"\n"
@@ -58,7 +60,7 @@ def error_line(error: Exception) -> bytes:
 
 
 def result_of(line: bytes, kind: type[T]) -> T:
-    """Raises here what the handler raised there."""
+    """Decode a reply line, or raise the error that the handler raised."""
     reply = msgspec.json.decode(line, type=_Reply)
     if reply.error:
         raise _ERRORS[reply.error](reply.message)
@@ -66,7 +68,7 @@ def result_of(line: bytes, kind: type[T]) -> T:
 
 
 def _address(folder: CrawlFolder) -> Path:
-    """Not in the crawl folder: a socket's path must be short, and a socket trips up tools that copy folders."""
+    """The socket's path. It is outside the crawl folder, as it must be short, and trips up tools that copy folders."""
     home = Path(f"/tmp/toecrawl-{os.getuid()}")
     home.mkdir(mode=0o700, exist_ok=True)
     found, state = home.lstat(), folder.state.stat()
@@ -77,17 +79,18 @@ def _address(folder: CrawlFolder) -> Path:
 
 @contextlib.asynccontextmanager
 async def serving(folder: CrawlFolder, handlers: Handlers, is_needed: bool = False) -> AsyncIterator[None]:
-    """Call it with the folder's lock held. Only a shard fails for want of the socket."""
-    talks: set[asyncio.Task[None]] = set()
+    """Answer on the socket of a folder whose lock is held. Failing to listen is only a warning, unless `is_needed`."""
+    calls: set[asyncio.Task[None]] = set()
 
-    async def talk(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve_call(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with contextlib.closing(writer), contextlib.suppress(OSError, ValueError):
             writer.write(await answer(handlers, await reader.readline()))
             await writer.drain()
 
     def accept(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        talks.add(task := asyncio.create_task(talk(reader, writer)))
-        task.add_done_callback(talks.discard)
+        task = asyncio.create_task(serve_call(reader, writer))
+        calls.add(task)
+        task.add_done_callback(calls.discard)
 
     try:
         address = _address(folder)
@@ -103,9 +106,9 @@ async def serving(folder: CrawlFolder, handlers: Handlers, is_needed: bool = Fal
         yield
     finally:
         server.close()
-        for task in talks:
+        for task in calls:
             task.cancel()
-        await asyncio.gather(*talks, return_exceptions=True)
+        await asyncio.gather(*calls, return_exceptions=True)
         address.unlink(missing_ok=True)
 
 
@@ -123,6 +126,6 @@ async def exchange(folder: CrawlFolder, request: bytes) -> bytes:
 
 
 async def ask(folder: CrawlFolder, name: str, kind: type[T], seconds: float = 30, /, **arguments: Any) -> T:
-    """Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
+    """Call a handler of a running crawl. Raises NotListening, or TimeoutError if the crawl is too busy to answer."""
     async with asyncio.timeout(seconds):
         return result_of(await exchange(folder, request_line(name, arguments)), kind)

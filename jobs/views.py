@@ -1,4 +1,4 @@
-"""What a crawl tells of itself. These cross the control socket and the console's API as JSON."""
+"""The views of a crawl's status, which cross the control socket and the console's API as JSON."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ Action = Literal["start", "again", "pause", "resume", "stop", "delete"]
 class ToeView(Struct):
     number: int
     stage: str = ""
-    """prefetch, fetch, extract, write or postprocess; empty while it is idle."""
+    """prefetch, fetch, extract, write or postprocess; empty while the toe is idle."""
     url: str = ""
     seconds: float = 0.0
 
@@ -29,7 +29,7 @@ class HostView(Struct):
 class SeedView(Struct):
     url: str
     status: int
-    """0 while it is queued."""
+    """0 while the seed is queued."""
     redirect: str
     failure: str
 
@@ -50,7 +50,7 @@ class PassView(Struct):
     bytes: int
     seconds: float
     log_offsets: dict[str, int] = {}
-    """Where its lines begin in each log, by the log's path in the crawl folder. A missing log begins at 0."""
+    """Where the pass's lines begin in each log, by the log's path in the crawl folder. A missing log begins at 0."""
     revisits: int | None = None
     """Documents that were not stored again. Like `items`, it is None for a pass that did not record it."""
     items: dict[str, int] | None = None
@@ -62,13 +62,13 @@ class Details(Struct):
     """Why toes are idle, if some are."""
     history: list[Sample] = []
     hosts: list[HostView] = []
-    """Those with the most URLs fetched."""
+    """The hosts with the most URLs fetched."""
     host_count: int = 0
     seeds: list[SeedView] = []
-    """Some of them, failed ones first."""
+    """Some of the seeds, failed ones first."""
     seed_count: int = 0
     passes: list[PassView] = []
-    """The latest, oldest first. The last is the present one."""
+    """The latest passes, oldest first. The last is the present one."""
 
 
 class Snapshot(Struct):
@@ -78,7 +78,7 @@ class Snapshot(Struct):
     totals: Statistics = field(default_factory=Statistics)
     details: Details | None = None
     job_digest: str = ""
-    """Of the job.yaml that it ran."""
+    """The digest of the job.yaml that the crawl ran."""
 
 
 class JobStatus(Struct):
@@ -92,7 +92,7 @@ class JobStatus(Struct):
     schedule: str
     next_run: float | None
     actions: list[Action]
-    """What its state allows."""
+    """The actions that the job's state allows."""
     totals: Statistics
     details: Details | None = None
 
@@ -101,7 +101,7 @@ class QueueView(Struct):
     name: str
     size: int
     state: str
-    """In words, such as `fetching` or `delayed 2 s for politeness`."""
+    """The queue's state in words, such as `fetching` or `delayed 2 s for politeness`."""
     next_urls: list[str]
 
 
@@ -120,21 +120,21 @@ class QueuedUrl(Struct):
 class QueuedUrls(Struct):
     urls: list[QueuedUrl]
     cursor: str
-    """Pass it as `after` for more. Empty at the end."""
+    """The value of `after` that gives the next URLs. Empty at the end."""
 
 
 class ExcludePreview(Struct):
     matched: int
     searched: int
     queued: int
-    """More than `searched` if time ran out."""
+    """How many URLs are queued: more than `searched` if time ran out."""
     urls: list[str]
 
 
 class PathStep(Struct):
     url: str
     hop: str
-    """How it was reached: seed, link, embed, redirect, prerequisite, sitemap or speculative."""
+    """How the URL was reached: seed, link, embed, redirect, prerequisite, sitemap or speculative."""
     status: int | None
 
 
@@ -151,7 +151,7 @@ class Explanation(Struct):
     status: int | None
     meaning: str
     path: list[PathStep]
-    """From the seed to this URL. Empty if no page is known to lead to it."""
+    """The steps from the seed to this URL. Empty if no page is known to lead to it."""
     notes: dict[str, str] = {}
     """What processors say of the URL, by their names."""
 

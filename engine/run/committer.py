@@ -11,9 +11,9 @@ from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.frontier import QueueUpdates
 from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.run.chain import Chain
-from toecrawl.engine.run.hook_journal import Journal, journal_entry
-from toecrawl.engine.run.quotas import Quotas, told_by
-from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.run.hook_journal import HookJournal, journal_entry
+from toecrawl.engine.run.quotas import Quotas, seed_usage_key
+from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import tally_hosts
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG, log_line
 from toecrawl.engine.storage.outputs import OnPlaced, Output, Outputs, Unpacked
@@ -33,7 +33,7 @@ log = logging.getLogger(__name__)
 
 
 def _weight(outcome: Outcome) -> float:
-    """The share of the allowed uncommitted memory that it takes."""
+    """The outcome's share of the memory that uncommitted work may take."""
     size = sum(len(data) for _, data in outcome.staged.records) + sum(len(line) for _, line in outcome.staged.items)
     links = len(outcome.curi.links) if outcome.curi else 0
     return size / MAX_UNCOMMITTED_BYTES + links / MAX_UNCOMMITTED_LINKS + sum(map(_weight, outcome.exchanges))
@@ -46,14 +46,14 @@ class CommitListener(Protocol):
         """Whether the toes have other work than what a commit would give them."""
 
     def after_commit(self) -> None:
-        """A commit is on disk."""
+        """Called once a commit is on disk."""
 
     def on_stall(self) -> bool:
         """Called again and again while a commit waits for a seen filter's server. False gives the commit up."""
 
 
 class Committer:
-    """Takes all finished work as soon as it is free, and writes it in a thread of its own.
+    """Commits in a thread of its own. Each commit takes all the work that has finished since the one before.
 
     Writes to processor state are committed in the order in which they became visible to others, and URIs whose writes
     interleave are committed together. So whatever moment a crash picks, the state that survives was computed only
@@ -71,8 +71,8 @@ class Committer:
     ) -> None:
         self.quotas = Quotas(crawl.order, store, crawl.shard)
         shared = [Table.PROCESSOR_STATE.key(f"{s.name}\0") for s in chain.steps if s.processor._shares_state]
-        self.mail = Mail(store, crawl.shard, (told_by(crawl.shard.number), *shared))
-        self.journals = [Journal(step, store, self.submit_rows) for step in chain.with_hook("committed")]
+        self.outbox = LinkOutbox(store, crawl.shard, (seed_usage_key(crawl.shard.number), *shared))
+        self.hook_journals = [HookJournal(step, store, self.submit_rows) for step in chain.with_hook("committed")]
         self._crawl, self._store, self._overlay = crawl, store, overlay
         self._frontier, self._listener = frontier, listener
         self._statistics = crawl.statistics
@@ -81,10 +81,11 @@ class Committer:
         self._scope_log = ScopeLog()
         self._thread = ThreadPoolExecutor(1, "commit")
         self._finished: list[Outcome] = []
-        self._line: list[tuple[Staged, Changes]] = []
+        self._pending_writes: list[tuple[Staged, Changes]] = []
+        """Uncommitted writes to state, each with its owner, in the order in which they became visible."""
         self._last_writes: dict[Staged, Changes] = {}
         self._writes_taken: list[Changes] = []
-        self._finished_in_line: dict[Staged, Outcome] = {}
+        self._finished_with_writes: dict[Staged, Outcome] = {}
         self._uncommitted: dict[Outcome, float] = {}
         self._weight = 0.0
         self._work = asyncio.Event()
@@ -102,16 +103,17 @@ class Committer:
         The owner is `staged` itself, or for a further exchange what its page has staged.
         """
         rows, staged.rows = staged.rows, {}
-        self._line.append((owner, rows))
+        self._pending_writes.append((owner, rows))
         self._last_writes[owner] = rows
         self._overlay.publish(rows)
 
     def submit(self, outcome: Outcome) -> None:
+        """Hand in finished work. The next commit takes it, unless an unfinished URI wrote to state before it."""
         staged = outcome.staged
         if staged.rows:
             self.publish(staged, staged)
         if staged in self._last_writes:
-            self._finished_in_line[staged] = outcome
+            self._finished_with_writes[staged] = outcome
         else:
             self._finished.append(outcome)
         self._uncommitted[outcome] = weight = _weight(outcome)
@@ -122,15 +124,15 @@ class Committer:
         self.submit(Outcome(Staged(rows=rows)))
 
     def drop_unfinished(self) -> None:
-        """The toes are stopped: forget the writes of URIs that they did not finish, and all that came after those."""
-        del self._line[self._committable() :]
-        kept = {staged for staged, _ in self._line}
+        """Once the toes are stopped, forget the writes of the URIs that they did not finish, and all later writes."""
+        del self._pending_writes[self._committable() :]
+        kept = {staged for staged, _ in self._pending_writes}
         for staged in self._last_writes.keys() - kept:
             del self._last_writes[staged]
-            if outcome := self._finished_in_line.pop(staged, None):
+            if outcome := self._finished_with_writes.pop(staged, None):
                 del self._uncommitted[outcome]
         self._overlay.clear()
-        for rows in [*self._writes_taken, *(rows for _, rows in self._line)]:
+        for rows in [*self._writes_taken, *(rows for _, rows in self._pending_writes)]:
             self._overlay.publish(rows)
 
     async def room(self) -> None:
@@ -139,7 +141,7 @@ class Committer:
             await self._next_commit()
 
     async def flush(self) -> None:
-        """Wait until all that can be committed is."""
+        """Wait until everything that can be committed is on disk."""
         while self._writing or self._work.is_set():
             await self._next_commit()
 
@@ -158,7 +160,7 @@ class Committer:
             raise self._failure
 
     async def run(self) -> None:
-        """Never returns. A failed write is not retried, since a second sync may succeed with the data gone."""
+        """Commit until cancelled. A failed write is not retried: a second sync may succeed with the data gone."""
         try:
             while True:
                 await self._work.wait()
@@ -175,29 +177,30 @@ class Committer:
             raise
 
     async def _let_work_gather(self) -> None:
-        """A commit costs as much processor time as a page does, so a crawl at full speed makes only so many."""
+        """Space out the commits of a crawl at full speed, since each costs as much processor time as a page."""
         loop = asyncio.get_running_loop()
         is_little = len(self._uncommitted) < self._crawl.order.toe_threads and self._weight < 0.5
-        if is_little and self._listener.can_wait() and (rest := self._last_began + GATHER_SECONDS - loop.time()) > 0:
-            await asyncio.sleep(rest)
+        delay = self._last_began + GATHER_SECONDS - loop.time()
+        if is_little and self._listener.can_wait() and delay > 0:
+            await asyncio.sleep(delay)
         self._last_began = loop.time()
 
     def _take(self) -> list[Outcome]:
         batch, self._finished = self._finished, []
         count = self._committable()
-        for staged, rows in self._line[:count]:
+        for staged, rows in self._pending_writes[:count]:
             self._writes_taken.append(rows)
             if self._last_writes[staged] is rows:
                 del self._last_writes[staged]
-                batch.append(self._finished_in_line.pop(staged))
-        del self._line[:count]
+                batch.append(self._finished_with_writes.pop(staged))
+        del self._pending_writes[:count]
         return batch
 
     def _committable(self) -> int:
-        """The longest start of the line that holds all the writes of some finished URIs, and no others."""
+        """The length of the longest prefix of the pending writes that holds only finished URIs, each one whole."""
         count, with_more_writes = 0, set()
-        for length, (staged, rows) in enumerate(self._line, 1):
-            if staged not in self._finished_in_line:
+        for length, (staged, rows) in enumerate(self._pending_writes, 1):
+            if staged not in self._finished_with_writes:
                 break
             with_more_writes.add(staged)
             if self._last_writes[staged] is rows:
@@ -209,27 +212,25 @@ class Committer:
     async def _commit(self, submitted: list[Outcome]) -> None:
         # Exchanges come first, so that their page's links to them are no longer new.
         batch = [each for outcome in submitted for each in (*outcome.exchanges, outcome)]
-        await self._look_up(batch)
+        await self._look_up_seen(batch)
         await self._in_thread(self._outputs.commit, *self._prepare(batch))
         follow_up = self._frontier.committed(self._crawl.clock())
-        self.mail.committed()
+        self.outbox.committed()
         while self._writes_taken:
-            self._overlay.settle(self._writes_taken.pop())
-        log.debug(
-            "commit %d: %d results, %d URIs queued", self._statistics.commits, len(batch), self._statistics.queued
-        )
+            self._overlay.committed(self._writes_taken.pop())
+        log.debug("commit %d: %d results, %d queued", self._statistics.commits, len(batch), self._statistics.queued)
         for outcome in submitted:
             del self._uncommitted[outcome]
         for outcome in batch:
-            self.quotas.let_go(outcome.curi)
+            self.quotas.release(outcome.curi)
         self._weight = sum(self._uncommitted.values())
-        for journal in self.journals:
+        for journal in self.hook_journals:
             journal.wake()
         self._listener.after_commit()
         if follow_up:
             await self._in_thread(follow_up)
 
-    async def _look_up(self, batch: list[Outcome]) -> None:
+    async def _look_up_seen(self, batch: list[Outcome]) -> None:
         while work := self._frontier.before_plan(batch):
             try:
                 await self._in_thread(work)
@@ -242,15 +243,16 @@ class Committer:
         self._crawl.holds.pop(_HOLD, None)
 
     def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]:
+        """Plan a commit on the event loop. Returns the arguments of `Outputs.commit`."""
         changes: Changes = {}
         records: list[tuple[Output, bytes | Spool]] = []
         items: list[tuple[str, bytes]] = []
-        watchers: dict[int, OnPlaced] = {}
+        callbacks: dict[int, OnPlaced] = {}
         statistics, now = self._statistics, self._crawl.clock()
         for outcome in batch:
             statistics.count(outcome)
             if on_placed := outcome.staged.on_placed:
-                watchers[len(records) + on_placed[0]] = on_placed[1]
+                callbacks[len(records) + on_placed[0]] = on_placed[1]
             records += [
                 (to, data.pack() if isinstance(data, Unpacked) else data) for to, data in outcome.staged.records
             ]
@@ -268,17 +270,17 @@ class Committer:
         statistics.started = statistics.started or now
         queued = self._frontier.plan(batch, changes, now)
         self.quotas.plan(finished, changes)
-        self.mail.plan(self._frontier.for_other_shards(), changes)
+        self.outbox.plan(self._frontier.for_other_shards(), changes)
         self._frontier.report(statistics)
         tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
         statistics.save(changes)
-        if self.journals and (finished or items):
+        if self.hook_journals and (finished or items):
             entry = journal_entry(statistics.commits, finished, items)
-            for journal in self.journals:
+            for journal in self.hook_journals:
                 journal.add(statistics.commits, entry, changes)
-        return records, self._store.prepare(changes), watchers
+        return records, self._store.prepare(changes), callbacks
 
     async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
         try:

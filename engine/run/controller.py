@@ -37,7 +37,7 @@ ServiceFactory = Callable[[Any], Service]
 
 
 class CrawlController(ABC):
-    """Runs once. To go on with a stopped crawl, open its folder again.
+    """Controls one run of a crawl. To go on with a stopped crawl, open its folder again.
 
     `pause`, `resume` and `stop` are called on the crawl's event loop and return at once; `state` follows.
     When `run` returns, `reason` says why if the crawl reached a limit or failed.
@@ -51,7 +51,7 @@ class CrawlController(ABC):
         services: Sequence[ServiceFactory],
         resources: contextlib.ExitStack,
     ) -> None:
-        """A subclass calls this last, since the services are given the controller. It takes over `resources`."""
+        """Build the services and take over `resources`. A subclass calls this last, as services get the controller."""
         self.crawl, self.chain, self.store = crawl, chain, store
         self.state = CrawlState.NEW
         self.reason = ""
@@ -71,7 +71,7 @@ class CrawlController(ABC):
 
     @abstractmethod
     def report_lines(self, step: Step) -> Iterator[ReportLine] | None:
-        """The lines of a processor's report, of all the shards and in any order. None if they cannot be had."""
+        """The lines of a processor's report from all the shards, in any order. None if they are not available."""
 
     @property
     @abstractmethod
@@ -82,9 +82,9 @@ class CrawlController(ABC):
         return self.crawl.order.toe_threads
 
     def pause(self) -> None:
-        """Lease no more. Fetches under way have ten seconds to finish; then they go back to their queues."""
+        """Stop leasing. Fetches under way have ten seconds to finish; then they go back to their queues."""
         self._require("pause", CrawlState.RUNNING)
-        self._wind_down(CrawlState.PAUSING)
+        self._begin_grace_period(CrawlState.PAUSING)
 
     def resume(self) -> None:
         self._require("resume", CrawlState.PAUSING, CrawlState.PAUSED)
@@ -99,7 +99,7 @@ class CrawlController(ABC):
             self._grace_ends = 0
         else:
             self.reason = ""
-            self._wind_down(CrawlState.STOPPING)
+            self._begin_grace_period(CrawlState.STOPPING)
 
     async def wait_for(self, *states: CrawlState) -> CrawlState:
         """Wait until the crawl is in one of these states, or has ended."""
@@ -108,8 +108,8 @@ class CrawlController(ABC):
         return self.state
 
     def close(self) -> None:
-        """Let go of the folder without running."""
-        self._let_go()
+        """Release the folder without running."""
+        self._release()
         self._resources.close()
 
     async def run(self) -> Statistics:
@@ -136,13 +136,12 @@ class CrawlController(ABC):
     @abstractmethod
     async def _run(self) -> CrawlState: ...
 
-    @abstractmethod
-    def _let_go(self) -> None:
-        """Nothing more will be committed. Leave in `statistics` what has been."""
+    def _release(self) -> None:  # noqa: B027 - a coordinator has nothing to release
+        """Called when nothing more will be committed. It must leave the committed totals in `statistics`."""
 
     def _end(self, state: CrawlState) -> None:
         try:
-            self._let_go()
+            self._release()
             self._set_state(state)
             for service in self.services:
                 service.ended()
@@ -150,26 +149,26 @@ class CrawlController(ABC):
             self._resources.close()
 
     def _follow_holds(self) -> None:
-        """A pause that the crawl takes itself has a reason, and lifts itself."""
+        """Pause while `crawl.holds` names a reason, and resume once it names none. An operator's pause stays."""
         reason = "; ".join(self.crawl.holds.values())
         if reason and self.state is CrawlState.RUNNING:
-            self._announce(logging.WARNING, f"paused: {reason}")
+            self._log_hold(logging.WARNING, f"paused: {reason}")
             self.pause()
             self.reason = reason
         elif self.reason and self.state in (CrawlState.PAUSING, CrawlState.PAUSED):
             self.reason = reason
             if not reason:
-                self._announce(logging.INFO, "going on")
+                self._log_hold(logging.INFO, "going on")
                 self._set_state(CrawlState.RUNNING)
 
-    def _announce(self, level: int, message: str) -> None:
+    def _log_hold(self, level: int, message: str) -> None:
         log.log(level, "%s", message)
 
     def _require(self, action: str, *states: CrawlState) -> None:
         if self.state not in states:
             raise WrongState(f"cannot {action} a crawl that is {self.state}")
 
-    def _wind_down(self, state: CrawlState) -> None:
+    def _begin_grace_period(self, state: CrawlState) -> None:
         self._grace_ends = self.crawl.clock() + GRACE_SECONDS
         self._set_state(state)
 

@@ -10,8 +10,8 @@ from toecrawl.engine.frontier import Leases
 from toecrawl.engine.uri import CrawlURI
 
 
-class Share(Struct):
-    """What one shard among several may spend of the limits, with what it has spent."""
+class LimitShare(Struct):
+    """One shard's share of the crawl's limits. Each number includes what the shard has already spent."""
 
     max_documents: int | None = 0
     max_bytes: int | None = None
@@ -25,14 +25,15 @@ class Dispatcher:
         self.open = False
         self.busy = 0
         self.site_answers = statistics.good_documents > 0
+        """Whether any site has answered a request for a document. Until then, retries are quick."""
         self.last_failure: CrawlURI | None = None
-        self.quiet = asyncio.Event()
-        """Set whenever the last busy toe finishes."""
+        self.wake_controller = asyncio.Event()
+        """Set when the last busy toe finishes, or whenever else the controller should look at the crawl at once."""
         self.documents, self._bytes = statistics.documents, statistics.bytes
-        self.share: Share | None = None
-        """It stands in for the job's limits, of which a shard may have read another version than its coordinator."""
+        self.share: LimitShare | None = None
+        """Replaces the job's limits, since a shard may have read another version of the job than its coordinator."""
         self.is_held_back = False
-        """While other shards are behind with its links."""
+        """Back-pressure: nothing is leased while another shard is far behind with this one's links."""
         self._crawl, self._frontier, self._statistics = crawl, frontier, statistics
         self._waiting: deque[asyncio.Future[CrawlURI]] = deque()
         self._timer: asyncio.TimerHandle | None = None
@@ -46,7 +47,7 @@ class Dispatcher:
             return "max_documents"
         if limits.max_bytes is not None and self._bytes >= limits.max_bytes:
             return "max_bytes"
-        if isinstance(limits, Share):
+        if isinstance(limits, LimitShare):
             return limits.reached or None
         if limits.max_time is not None and self._statistics.seconds >= limits.max_time:
             return "max_time"
@@ -56,11 +57,11 @@ class Dispatcher:
         future: asyncio.Future[CrawlURI] = asyncio.get_running_loop().create_future()
         self._waiting.append(future)
         if len(self._waiting) == 1 or self._waiting[0].cancelled():  # or else another toe has just found nothing
-            self.poke()
+            self.dispatch()
         return future
 
     def fetched(self, curi: CrawlURI, final: bool) -> None:
-        """A leased URI is past the fetch stage, or will not get there."""
+        """Count a leased URI that is past the fetch stage or will not get there. It is `final` unless tried again."""
         if final and curi.capture:
             self._bytes += curi.capture.payload.size
         elif not curi.is_prerequisite:
@@ -70,20 +71,20 @@ class Dispatcher:
         elif curi.capture:
             self.last_failure = None
             self.site_answers |= not curi.is_prerequisite
-        self.poke()
+        self.dispatch()
 
     def exchanged(self, curi: CrawlURI) -> None:
-        """A further exchange has let go of its host. It counts for `max_bytes`, but is no document."""
+        """Count a further exchange that has released its host: towards `max_bytes`, but not as a document."""
         self._bytes += curi.payload_size
-        self.poke()
+        self.dispatch()
 
     def done(self) -> None:
         self.busy -= 1
         if not self.busy:
-            self.quiet.set()
+            self.wake_controller.set()
 
-    def poke(self) -> None:
-        """Something has changed: see what can be leased now."""
+    def dispatch(self) -> None:
+        """Lease URIs to the waiting toes. Call it after any change that may allow a lease."""
         try:
             self._lease()
         except Exception as error:  # raised in a toe it ends the crawl; in a timer it would only be logged
@@ -112,4 +113,4 @@ class Dispatcher:
 
     def _on_timer(self) -> None:
         self._timer = None
-        self.poke()
+        self.dispatch()

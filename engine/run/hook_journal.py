@@ -1,4 +1,4 @@
-"""Delivers each commit to the processors that have a `committed` hook, at least once and in order."""
+"""The hook journal: delivers each commit to the processors' `committed` hooks, at least once and in order."""
 
 import asyncio
 import contextlib
@@ -24,31 +24,31 @@ def journal_entry(number: int, finished: Sequence[CrawlURI], items: Sequence[tup
     return msgspec.json.encode({"number": number, "statuses": {c.url: c.status for c in finished}, "items": by_name})
 
 
-class Journal:
+class HookJournal:
     """One processor's undelivered batches. They wait on disk, so a slow or failing hook never holds the crawl up."""
 
     def __init__(self, step: Step, store: Store, commit: Callable[[Changes], None]) -> None:
         self._step, self._store, self._commit = step, store, commit
         self._prefix = self._cursor = Table.JOURNAL.key(step.name + "\0")
-        self._news = asyncio.Event()
+        self._has_new = asyncio.Event()
         self._ending = asyncio.Event()
 
     def add(self, number: int, entry: bytes, changes: Changes) -> None:
         changes[self._prefix + number.to_bytes(8)] = entry
 
     def wake(self) -> None:
-        self._news.set()
+        self._has_new.set()
 
     def end(self) -> None:
         """Let `run` return once it has caught up, or has failed once more."""
         self._ending.set()
-        self._news.set()
+        self._has_new.set()
 
     async def run(self) -> None:
         wait = 1
         while True:
             last_round = self._ending.is_set()
-            self._news.clear()
+            self._has_new.clear()
             try:
                 await self._catch_up()
             except FAULTS as error:
@@ -63,7 +63,7 @@ class Journal:
             else:
                 wait = 1
                 if not last_round:
-                    await self._news.wait()
+                    await self._has_new.wait()
             if last_round:
                 return
 

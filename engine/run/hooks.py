@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outcome import Outcome
@@ -21,25 +21,26 @@ class Hooks:
         self._deliveries: list[asyncio.Task[None]] = []
 
     async def open(self) -> None:
-        """A processor that cannot open fails the crawl: it may be a guard."""
+        """Open the processors and start the deliveries. One that cannot open fails the crawl: it may be a guard."""
         for step in self._steps:
-            self._submit(await self._call(step, "open", step.processor.open))
+            self._committer.submit(Outcome(await self._call(step, "open")))
             self._opened.append(step)
-        self._deliveries = [asyncio.create_task(journal.run()) for journal in self._committer.journals]
+        self._deliveries = [asyncio.create_task(journal.run()) for journal in self._committer.hook_journals]
 
     async def pass_ended(self, complete: bool, after: int = 0) -> None:
-        """What the hooks stage is committed together with the fact that they ran."""
+        """Call the `pass_ended` hooks, and commit what they stage together with the fact that they ran."""
         totals = self._statistics
-        results = [await self._try(step, "pass_ended", step.processor.pass_ended, complete) for step in self._steps]
+        results = [await self._call_or_log(step, "pass_ended", complete) for step in self._steps]
         for staged in results:
-            self._submit(staged)
+            self._committer.submit(Outcome(staged))
         totals.ended_after = after
-        totals.pass_ended, totals.follows_abandoned_pass = not totals.follows_abandoned_pass, False
+        totals.pass_ended = not totals.follows_abandoned_pass
+        totals.follows_abandoned_pass = False
         await self._committer.flush()
 
     async def deliver(self, out_of_time: Callable[[], bool]) -> None:
         """Let the `committed` hooks catch up. What they do not get to waits for the next run."""
-        for journal in self._committer.journals:
+        for journal in self._committer.hook_journals:
             journal.end()
         while not all(task.done() for task in self._deliveries) and not out_of_time():
             await asyncio.wait(self._deliveries, timeout=0.1)
@@ -49,27 +50,24 @@ class Hooks:
             task.cancel()
         await asyncio.gather(*self._deliveries, return_exceptions=True)
         while self._opened:
-            step = self._opened.pop()
-            self._submit(await self._try(step, "close", step.processor.close))
+            staged = await self._call_or_log(self._opened.pop(), "close")
+            self._committer.submit(Outcome(staged))
 
-    def _submit(self, staged: Staged) -> None:
-        self._committer.submit(Outcome(staged))
-
-    async def _call(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
+    async def _call(self, step: Step, name: str, *arguments: object) -> Staged:
         ends_earlier_pass = name == "pass_ended" and self._statistics.follows_abandoned_pass
         staged = Staged(self._statistics.pass_number - 1 if ends_earlier_pass else self._statistics.pass_number)
         token = current_staged.set(staged)
         log.debug("calling %s.%s", step.name, name)
         try:
             with hook_errors(step, name):
-                await await_if_needed(hook(*arguments))
+                await await_if_needed(getattr(step.processor, name)(*arguments))
         finally:
             current_staged.reset(token)
         return staged
 
-    async def _try(self, step: Step, name: str, hook: Callable[..., Awaitable[None]], *arguments: object) -> Staged:
+    async def _call_or_log(self, step: Step, name: str, *arguments: object) -> Staged:
         try:
-            return await self._call(step, name, hook, *arguments)
+            return await self._call(step, name, *arguments)
         except CrawlError as error:
             log.error("%s", error)
             return Staged(failed_processors=[step.name])

@@ -17,8 +17,7 @@ from toecrawl.engine.run.dispatcher import Dispatcher
 from toecrawl.engine.run.fetcher import Fetcher
 from toecrawl.engine.run.hooks import Hooks
 from toecrawl.engine.run.pipeline import Pipeline
-from toecrawl.engine.run.seeding import commit_seeds
-from toecrawl.engine.run.seeds import Seeds
+from toecrawl.engine.run.seeding import Seeds, commit_seeds
 from toecrawl.engine.run.toe import ToeParts, ToeThread
 from toecrawl.engine.run.toe_pool import ToePool
 from toecrawl.engine.statistics import Statistics
@@ -65,12 +64,12 @@ class LocalController(CrawlController):
         self._toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer)
         self._pool = ToePool(self._start_toe)
         self.toes = self._pool.toes
-        self._changes = 0
+        self._changes_under_way = 0
         self._crawling = asyncio.Event()
         self._failure: BaseException | None = None
-        self._winding_up = self._leftovers_queued = False
+        self._is_ending = self._unvisited_queued = False
         # In crawling time, so that a pause uses none of it.
-        self._patience = crawl.statistics.seconds + FIRST_RESPONSE_SECONDS
+        self._response_deadline = crawl.statistics.seconds + FIRST_RESPONSE_SECONDS
         super().__init__(crawl, chain, parts.store, parts.services, resources)
 
     def report_lines(self, step: Step) -> Iterator[ReportLine]:
@@ -92,21 +91,21 @@ class LocalController(CrawlController):
 
     @contextlib.asynccontextmanager
     async def being_changed(self) -> AsyncIterator[None]:
-        """Within it the order may be changed and work committed, and the crawl does not finish."""
+        """A context in which the order may be changed and work committed. The crawl does not finish meanwhile."""
         await self._crawling.wait()
-        if self._winding_up:
+        if self._is_ending:
             raise WrongState("the crawl is ending")
-        self._changes += 1
+        self._changes_under_way += 1
         try:
             yield
         finally:
-            self._changes -= 1
+            self._changes_under_way -= 1
 
     def order_changed(self) -> None:
         """Start or retire toes until there are `toe_threads`, and see what the new limits and delays allow."""
-        if not self._winding_up:
+        if not self._is_ending:
             self._pool.resize(self.crawl.order.toe_threads)
-            self._dispatcher.poke()
+            self._dispatcher.dispatch()
 
     async def queue_seeds(self, seeds: Seeds) -> None:
         await commit_seeds(seeds, self._committer, self.statistics, lambda: self.state is CrawlState.STOPPING)
@@ -127,7 +126,7 @@ class LocalController(CrawlController):
             await self._hooks.open()
             if self.statistics.follows_abandoned_pass:
                 await self._hooks.pass_ended(complete=False)
-            await self._before_the_seeds()
+            await self._before_seeds()
             await self.queue_seeds(self._seeds)
             ending = await self._crawl()
             await self._stop_toes()
@@ -155,7 +154,7 @@ class LocalController(CrawlController):
                 committing.cancel()
                 await self._committer.finish_frontier()
 
-    async def _before_the_seeds(self) -> None:
+    async def _before_seeds(self) -> None:
         for service in self.services:
             await service.before_seeds()
 
@@ -163,17 +162,17 @@ class LocalController(CrawlController):
         for service in self.services:
             service.before_fetch()
 
-    async def _queue_leftovers(self) -> None:
+    async def _queue_unvisited(self) -> None:
         for known in self._unvisited:
             await self.commit([Outcome(Staged(known=known))] if known else [])
             self._count_time()
             if self.state is not CrawlState.RUNNING or self._failure:
                 return
-        self._leftovers_queued = True
+        self._unvisited_queued = True
 
     async def _crawl(self) -> CrawlState:
         dispatcher, committer, frontier = self._dispatcher, self._committer, self.frontier
-        self._leftovers_queued = self.nothing_to_do = self._had_ended()
+        self._unvisited_queued = self.nothing_to_do = self._had_ended()
         self.order_changed()
         self._crawling.set()
         next_empty_commit = 0.0
@@ -182,52 +181,53 @@ class LocalController(CrawlController):
                 raise self._failure
             self._count_time()
             self._follow_holds()
-            at_rest = not dispatcher.busy and committer.idle
+            is_idle = not dispatcher.busy and committer.idle
             if self.state is CrawlState.STOPPING:
-                if at_rest or self._grace_is_over():
+                if is_idle or self._grace_is_over():
                     return CrawlState.STOPPED
             elif self.state is CrawlState.PAUSING:
-                if at_rest:
+                if is_idle:
                     self._set_state(CrawlState.PAUSED)
                 elif self._grace_is_over():
                     self.interrupt_fetches()
-            elif self.state is CrawlState.RUNNING and at_rest and not self._changes:
-                had_leftovers = not self._leftovers_queued
+            elif self.state is CrawlState.RUNNING and is_idle and not self._changes_under_way:
+                had_unvisited = not self._unvisited_queued
                 if await self._is_done():
                     return CrawlState.FINISHED
-                if had_leftovers and self._leftovers_queued:
+                if had_unvisited and self._unvisited_queued:
                     continue
             if frontier.wants_commit and committer.idle and self.crawl.clock() >= next_empty_commit:
                 next_empty_commit = self.crawl.clock() + _TICK
                 committer.submit(Outcome(Staged()))
-            dispatcher.quiet.clear()
+            dispatcher.wake_controller.clear()
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(_TICK):
-                    await dispatcher.quiet.wait()
+                    await dispatcher.wake_controller.wait()
 
     def _follow_holds(self) -> None:
         super()._follow_holds()
         if self.state is CrawlState.RUNNING:
-            self._dispatcher.poke()  # a hold may have come and gone since the last look
+            self._dispatcher.dispatch()  # a hold may have come and gone since the last look
 
     def _had_ended(self) -> bool:
         return self.statistics.pass_ended and (not self.frontier.queued or bool(self._dispatcher.limit))
 
     async def _is_done(self) -> bool:
-        """It is running, and no toe has work."""
+        """Whether the pass is over, asked while the crawl is running and idle. It may queue the unvisited URLs."""
         frontier = self.frontier
-        if not frontier.queued and not self._leftovers_queued:
-            await self._queue_leftovers()
+        if not frontier.queued and not self._unvisited_queued:
+            await self._queue_unvisited()
             return False
         if not frontier.queued or self._dispatcher.limit:
             return True
-        if silence := self._silence():
-            raise CrawlError(silence)
+        if no_response := self._no_response():
+            raise CrawlError(no_response)
         return False
 
-    def _silence(self) -> str:
-        """Why to give up, if no site has answered and the next try is too far off."""
-        failure, due = self._dispatcher.last_failure, self.crawl.clock() + self._patience - self.statistics.seconds
+    def _no_response(self) -> str:
+        """The reason to give up, if no site has answered and the next try is too far off. Otherwise empty."""
+        failure = self._dispatcher.last_failure
+        due = self.crawl.clock() + self._response_deadline - self.statistics.seconds
         if failure and not self._dispatcher.site_answers and (self.frontier.next_wake() or 0) > due:
             return f"{NO_SEED}. {failure.url}: {describe(failure.status, failure.reason)}"
         return ""
@@ -246,12 +246,13 @@ class LocalController(CrawlController):
         return toe
 
     async def _stop_toes(self) -> None:
-        self._dispatcher.open, self._winding_up = False, True
+        self._dispatcher.open = False
+        self._is_ending = True
         self._crawling.set()
         await self._pool.stop()
         self._dispatcher.busy = 0
 
-    def _let_go(self) -> None:
+    def _release(self) -> None:
         self._committer.close()
         self.statistics = Statistics.load(self.store)  # without what a failed commit had counted
 
@@ -262,23 +263,24 @@ class LocalController(CrawlController):
         self._follow_holds()
         if self.state is CrawlState.PAUSING and not self._dispatcher.busy:
             self._set_state(CrawlState.PAUSED)
-        return self.state is not CrawlState.STOPPING and not self._winding_up
+        return self.state is not CrawlState.STOPPING and not self._is_ending
 
     def after_commit(self) -> None:
-        self._dispatcher.poke()
+        self._dispatcher.dispatch()
         if not self._dispatcher.busy:
-            self._dispatcher.quiet.set()
+            self._dispatcher.wake_controller.set()
 
     def watch(self, task: asyncio.Task[None]) -> asyncio.Task[None]:
-        """The crawl fails if the task does."""
+        """Make the crawl fail if this task fails. Returns the task."""
 
         def note_failure(task: asyncio.Task[None]) -> None:
             # The crawl cancels these tasks only once it has stopped looking at `_failure`.
             cancelled = CrawlError(f"{task.get_name()} was cancelled, and not by the crawl")
-            if error := cancelled if task.cancelled() else task.exception():
+            error = cancelled if task.cancelled() else task.exception()
+            if error:
                 self._failure = self._failure or error
                 self._dispatcher.open = False
-                self._dispatcher.quiet.set()
+                self._dispatcher.wake_controller.set()
 
         task.add_done_callback(note_failure)
         return task
@@ -286,5 +288,5 @@ class LocalController(CrawlController):
     def _set_state(self, state: CrawlState) -> None:
         super()._set_state(state)
         self._dispatcher.open = state is CrawlState.RUNNING
-        self._dispatcher.poke()
-        self._dispatcher.quiet.set()
+        self._dispatcher.dispatch()
+        self._dispatcher.wake_controller.set()

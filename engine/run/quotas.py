@@ -17,7 +17,7 @@ from toecrawl.engine.web.urls import partition_of
 _PER = ("host", "seed")
 
 
-class _Spent(msgspec.Struct, array_like=True):
+class _Usage(msgspec.Struct, array_like=True):
     documents: int = 0
     bytes: int = 0
     largest: int = 0
@@ -28,14 +28,14 @@ class _Spent(msgspec.Struct, array_like=True):
         self.largest = max(self.largest, size)
 
 
-_decode = msgspec.msgpack.Decoder(_Spent).decode
+_decode = msgspec.msgpack.Decoder(_Usage).decode
 
 
 @dataclass(slots=True)
 class _Account:
-    """It is in memory while a URI that it covers is between its admission and its commit."""
+    """The usage of one host or seed, kept in memory while any of its URIs is between admission and commit."""
 
-    spent: _Spent
+    spent: _Usage
     fetching: int = 0
     holders: int = 0
 
@@ -45,7 +45,7 @@ class _Account:
         return "bytes" if size is not None and self.spent.bytes >= size else ""
 
     def may_be_reached(self, documents: int | None, size: int | None) -> bool:
-        """By the fetches under way, each taken to be as large as the largest so far."""
+        """Whether the fetches under way may reach the quota, each taken to be as large as the largest so far."""
         spent = self.spent
         if documents is not None and spent.documents + self.fetching >= documents:
             return True
@@ -57,8 +57,8 @@ def _keys(host: str, seed: str) -> tuple[bytes, bytes]:
     return Table.QUOTAS.key(host, partition_of(host)), Table.QUOTAS.key(seed)
 
 
-def told_by(shard: int, seed: str = "") -> bytes:
-    """The key of the copy that a shard sends the others of what it has spent of a seed's quota."""
+def seed_usage_key(shard: int, seed: str = "") -> bytes:
+    """The key under which a shard tells the others how much it has spent of a seed's quota."""
     return Table.OUTBOX.key(f"spent {shard} {seed}")
 
 
@@ -70,10 +70,10 @@ def _quotas(limits: LimitsOrder) -> list[tuple[int | None, int | None]]:
 
 
 class Quotas:
-    """It counts even where no quota is set, so that one that is added later covers the whole pass.
+    """Enforces the quotas. Usage is counted even where none is set, so that one added later covers the whole pass.
 
-    A host is on one shard, but a seed may lead to all. So they tell each other, and its quota may be passed by what
-    they fetch until that arrives.
+    A host is on one shard, but a seed may lead to all. So the shards send each other their usage of a seed, and its
+    quota may be passed by what they fetch until that arrives.
     """
 
     def __init__(self, order: CrawlOrder, store: Store, shard: Shard = ONLY_SHARD) -> None:
@@ -83,7 +83,7 @@ class Quotas:
         self._fetch_ended = asyncio.Event()
 
     async def admit(self, curi: CrawlURI) -> None:
-        """Finish the URI if it is over a quota. While that hangs on fetches under way, wait for them."""
+        """Finish the URI if it is over a quota. If that depends on fetches under way, wait for them."""
         if _quotas(self._order.limits) == [(None, None), (None, None)] or curi.is_prerequisite or curi.finished:
             return
         keys = _keys(curi.host, curi.seed)
@@ -108,14 +108,14 @@ class Quotas:
         if documents is None and size is None:
             return None, None
         shard = self._shard
-        spent = [self._stored(told_by(other, seed)) for other in range(shard.count) if other != shard.number]
+        spent = [self._stored(seed_usage_key(other, seed)) for other in range(shard.count) if other != shard.number]
         return (
             None if documents is None else documents - sum(each.documents for each in spent),
             None if size is None else size - sum(each.bytes for each in spent),
         )
 
     def fetched(self, curi: CrawlURI, final: bool) -> None:
-        """A URI is past the fetch stage, or will not get there."""
+        """Count a URI that is past the fetch stage or will not get there, and wake the URIs that wait in `admit`."""
         if curi not in self._admitted:
             return
         for key in _keys(curi.host, curi.seed):
@@ -123,12 +123,12 @@ class Quotas:
             if final and curi.capture:
                 self._accounts[key].spent.add(curi.capture.payload.size)
         if not final:
-            self.let_go(curi)
+            self.release(curi)
         self._fetch_ended.set()
         self._fetch_ended.clear()
 
     def plan(self, finished: Sequence[CrawlURI], changes: Changes) -> None:
-        totals: dict[bytes, _Spent] = {}
+        totals: dict[bytes, _Usage] = {}
         for curi in finished:
             if curi.capture and not curi.is_prerequisite:
                 for key in _keys(curi.host, curi.seed):
@@ -140,10 +140,10 @@ class Quotas:
         if not self._shard.is_alone and _quotas(self._order.limits)[1] != (None, None):
             for seed in {curi.seed for curi in finished}:
                 if (key := Table.QUOTAS.key(seed)) in totals:
-                    changes[told_by(self._shard.number, seed)] = changes[key]
+                    changes[seed_usage_key(self._shard.number, seed)] = changes[key]
 
-    def let_go(self, curi: CrawlURI | None) -> None:
-        """The store now holds whatever this URI has spent."""
+    def release(self, curi: CrawlURI | None) -> None:
+        """Drop a URI's claim on its accounts, once the store holds whatever it has spent."""
         if curi and curi in self._admitted:
             self._admitted.remove(curi)
             for key in _keys(curi.host, curi.seed):
@@ -151,5 +151,5 @@ class Quotas:
                 if not self._accounts[key].holders:
                     del self._accounts[key]
 
-    def _stored(self, key: bytes) -> _Spent:
-        return _decode(value) if (value := self._store.get(key)) else _Spent()
+    def _stored(self, key: bytes) -> _Usage:
+        return _decode(value) if (value := self._store.get(key)) else _Usage()

@@ -10,7 +10,7 @@ class ToePool:
     def __init__(self, start_toe: Callable[[int], ToeThread]) -> None:
         self.toes: list[ToeThread] = []
         self._retired: list[ToeThread] = []
-        """They may still have a URI in hand."""
+        """Toes that were told to end, and may still be working on a URI."""
         self._start_toe = start_toe
 
     def resize(self, size: int) -> None:

@@ -1,11 +1,10 @@
-"""What one shard sends another, so that it arrives exactly once.
+"""The outbox, through which links and shared rows reach another shard exactly once.
 
-Each commit adds numbered parcels for other shards to the outbox. The receiver commits a parcel's number together with
-its contents, and the sender keeps the parcel until it has heard of that.
+Each commit adds link batches for other shards, with sequence numbers. The receiver commits a batch's number together
+with its contents, and the sender keeps the batch until that is acknowledged.
 """
 
-import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 import msgspec
 
@@ -14,21 +13,21 @@ from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.staging import KnownUrl, Staged, encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
 
-MAX_PARCEL_URLS = 1000
-"""However long they are, a parcel must fit in one message."""
+MAX_BATCH_URLS = 1000
+"""A link batch must fit in one message, however long its URLs are."""
 _MAX_SENT_BYTES = 1 << 20
 
 
-class Parcel(msgspec.Struct, array_like=True):
+class LinkBatch(msgspec.Struct, array_like=True):
     urls: list[KnownUrl] = []
     rows: Changes = {}
 
 
-_decode_parcel = msgspec.msgpack.Decoder(Parcel).decode
+_decode_batch = msgspec.msgpack.Decoder(LinkBatch).decode
 
 
-class Ledger(msgspec.Struct):
-    """For each other shard, the number of the last parcel."""
+class SequenceNumbers(msgspec.Struct):
+    """The numbers of the last link batches that a shard has exchanged. Each list is indexed by the other shard."""
 
     sent: list[int]
     acknowledged: list[int]
@@ -41,7 +40,7 @@ def mismatch(one: int, other: int) -> CrawlError:
     )
 
 
-def _parcel_key(destination: int, number: int) -> bytes:
+def _batch_key(destination: int, number: int) -> bytes:
     return Table.OUTBOX.key("#") + destination.to_bytes(2) + number.to_bytes(8)
 
 
@@ -49,22 +48,22 @@ def _counter(name: str, other: int) -> bytes:
     return Table.OUTBOX.key(f"{name} {other}")
 
 
-class Mail:
-    """Parcels are numbered from 1 between each two shards, anew in each pass."""
+class LinkOutbox:
+    """A shard's end of the exchange. Batches are numbered from 1 between each two shards, anew in each pass."""
 
     def __init__(self, store: Store, shard: Shard, shared_prefixes: tuple[bytes, ...] = ()) -> None:
         self.shared_prefixes = shared_prefixes
-        """Changes to the keys that begin so are sent to every shard."""
+        """Changes to keys with these prefixes are sent to every shard."""
         self._store, self._shard = store, shard
-        self.sent, self.acknowledged, self._taken = (self._read(name) for name in ("sent", "acknowledged", "received"))
-        self.received = list(self._taken)
-        """As `sent`, for each shard: the last number that is committed."""
-        self._planned: dict[int, list[Parcel]] = {}
+        self.sent, self.acknowledged, self.received = map(self._read, ("sent", "acknowledged", "received"))
+        self._accepted = list(self.received)
+        """Like `received`, but it includes the batches that are not yet committed."""
+        self._planned: dict[int, list[LinkBatch]] = {}
         self._arrived: list[tuple[int, int]] = []
         self._from_others: set[bytes] = set()
 
-    def ledger(self) -> Ledger:
-        return Ledger(self.sent, self.acknowledged, self.received)
+    def sequences(self) -> SequenceNumbers:
+        return SequenceNumbers(self.sent, self.acknowledged, self.received)
 
     def _read(self, name: str) -> list[int]:
         return [int(self._store.get(_counter(name, other)) or 0) for other in range(self._shard.count)]
@@ -76,62 +75,57 @@ class Mail:
             return
         shared = {key: value for key, value in changes.items() if key.startswith(self.shared_prefixes)}
         if own := {key: value for key, value in shared.items() if key not in self._from_others}:
-            planned |= {other: [Parcel(rows=own)] for other in range(shard.count) if other != shard.number}
+            planned |= {other: [LinkBatch(rows=own)] for other in range(shard.count) if other != shard.number}
         self._from_others -= shared.keys()
         for known in urls:
-            parcels = planned.setdefault(shard.owner_of(known.url), [])
-            if not parcels or len(parcels[-1].urls) >= MAX_PARCEL_URLS:
-                parcels.append(Parcel())
-            parcels[-1].urls.append(known)
-        for other, parcels in planned.items():
-            for number, parcel in enumerate(parcels, self.sent[other] + 1):
-                changes[_parcel_key(other, number)] = encode_value(parcel)
-            changes[_counter("sent", other)] = b"%d" % (self.sent[other] + len(parcels))
+            batches = planned.setdefault(shard.owner_of(known.url), [])
+            if not batches or len(batches[-1].urls) >= MAX_BATCH_URLS:
+                batches.append(LinkBatch())
+            batches[-1].urls.append(known)
+        for other, batches in planned.items():
+            for number, batch in enumerate(batches, self.sent[other] + 1):
+                changes[_batch_key(other, number)] = encode_value(batch)
+            changes[_counter("sent", other)] = b"%d" % (self.sent[other] + len(batches))
         self._arrived = [
             (other, int(last))
-            for other, taken in enumerate(self._taken)
-            if taken > self.received[other] and (last := changes.get(_counter("received", other)))
+            for other, accepted in enumerate(self._accepted)
+            if accepted > self.received[other] and (last := changes.get(_counter("received", other)))
         ]
 
     def committed(self) -> None:
-        for other, parcels in self._planned.items():
-            self.sent[other] += len(parcels)
+        for other, batches in self._planned.items():
+            self.sent[other] += len(batches)
         for other, number in self._arrived:
             self.received[other] = number
         self._planned, self._arrived = {}, []
 
-    def next_parcels(self, destination: int) -> tuple[int, list[bytes]]:
-        """The oldest that wait, after the number of the first."""
-        first, parcels, size = self.acknowledged[destination] + 1, [], 0
+    def next_batches(self, destination: int) -> tuple[int, list[bytes]]:
+        """The sequence number of the oldest unacknowledged batch, and about a megabyte of batches from there on."""
+        first, batches, size = self.acknowledged[destination] + 1, [], 0
         for number in range(first, self.sent[destination] + 1):
-            parcels.append(self._store.get(_parcel_key(destination, number)) or b"")
-            if (size := size + len(parcels[-1])) > _MAX_SENT_BYTES:
+            batches.append(self._store.get(_batch_key(destination, number)) or b"")
+            size += len(batches[-1])
+            if size > _MAX_SENT_BYTES:
                 break
-        return first, parcels
+        return first, batches
 
     def acknowledge(self, destination: int, last: int) -> Changes:
-        """Returns what to commit. If that is lost, the parcels are sent again, and ignored."""
+        """The changes that drop the batches up to `last`. If they are lost, the batches are sent again and ignored."""
         numbers = range(self.acknowledged[destination] + 1, last + 1)
         self.acknowledged[destination] = last
-        done: Changes = {_parcel_key(destination, number): None for number in numbers}
+        done: Changes = {_batch_key(destination, number): None for number in numbers}
         return done | {_counter("acknowledged", destination): b"%d" % last}
 
-    def receive(self, source: int, first: int, parcels: list[bytes]) -> Staged | None:
-        """What to commit of them, if any is new."""
-        already = self._taken[source] + 1 - first
-        if not 0 <= already < len(parcels):
+    def receive(self, source: int, first: int, batches: list[bytes]) -> Staged | None:
+        """Stage the batches that are new, of those numbered from `first` on. None if none is new, or there is a gap."""
+        already = self._accepted[source] + 1 - first
+        if not 0 <= already < len(batches):
             return None
         staged = Staged()
-        for parcel in map(_decode_parcel, parcels[already:]):
-            staged.known += parcel.urls
-            staged.rows |= parcel.rows
+        for batch in map(_decode_batch, batches[already:]):
+            staged.known += batch.urls
+            staged.rows |= batch.rows
         self._from_others |= {key for key in staged.rows if key.startswith(self.shared_prefixes)}
-        self._taken[source] = last = first + len(parcels) - 1
+        self._accepted[source] = last = first + len(batches) - 1
         staged.rows[_counter("received", source)] = b"%d" % last
         return staged
-
-    def unreceived(self, destination: int, received: int) -> Iterator[Parcel]:
-        """For a crawl at rest: those after the last that the destination has."""
-        start = _parcel_key(destination, received + 1)
-        with contextlib.closing(self._store.scan(start[:-8], start)) as rows:
-            yield from (_decode_parcel(value) for _, value in rows)

@@ -19,7 +19,7 @@ class Shard:
         return self.count == 1
 
     def owner_of(self, url: str) -> int:
-        """The number of the shard that crawls it. Stored crawls depend on this never changing."""
+        """The number of the shard that crawls this URL. Stored crawls depend on this never changing."""
         return partition_of(host_of(url)) % self.count
 
     def owns(self, url: str) -> bool:
@@ -33,7 +33,7 @@ class Shard:
         return self.state_in(folder) / "scratch"
 
     def file_name(self, name: str) -> str:
-        """Shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""
+        """This shard's name for an output: shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""
         if self.is_alone:
             return name
         stem, suffix = _split(name)

@@ -20,7 +20,7 @@ class Disk:
         getattr(os, "fdatasync", os.fsync)(descriptor)
 
     def cut(self, path: Path, length: int) -> None:
-        """A file that is missing or no longer is left as it is."""
+        """Truncate a file to `length`. One that is missing, or not longer than that, is left alone."""
         if path.exists() and path.stat().st_size > length:
             descriptor = self.open(path)
             try:

@@ -13,8 +13,6 @@ from toecrawl.engine.web.urls import canonical_key, host_of, partition_of
 
 HISTORY_VERSION = 1
 _VALIDATOR = re.compile(r"[ -~\x80-\xff]{1,300}")
-
-
 _decode_history = msgspec.msgpack.Decoder(UrlHistory).decode
 _decode_capture = msgspec.msgpack.Decoder(FullCapture).decode
 
@@ -31,7 +29,7 @@ def _validators(capture: Capture) -> tuple[str, str]:
 
 
 class History:
-    """Only whole 200 responses have one. Without `read`, nothing is known or kept."""
+    """The history of the URLs that gave a whole 200 response. Without `read`, nothing is known or kept."""
 
     def __init__(self, read: Callable[[bytes], bytes | None] | None = None) -> None:
         self._read = read
@@ -49,18 +47,18 @@ class History:
         return placed.capture if placed and placed.capture.record_id == first.record_id else first
 
     def share(self, curi: CrawlURI, capture: FullCapture) -> None:
-        """It is staged as state is, so no URI that refers to it can be committed before it."""
+        """Offer a capture to `with_payload`. It is staged like state, so no revisit of it can be committed first."""
         curi.staged.rows[Table.PAYLOADS.key(capture.payload_digest)] = msgspec.msgpack.encode(capture)
 
     def keep(self, curi: CrawlURI, capture: FullCapture, now: float) -> None:
-        """For a URI whose records have just been staged. They begin with `capture`, unless it is a revisit."""
+        """Stage the history of a URI whose records were just staged. They begin with `capture`, except in a revisit."""
         if self._read is None or curi.capture is None:
             return
         is_same = curi.history is not None and curi.history.capture.payload_digest == capture.payload_digest
         changed_at = curi.history.changed_at if curi.history and is_same else now
-        entry = UrlHistory(
-            HISTORY_VERSION, capture, *_validators(curi.capture), curi.is_html or bool(curi.links), changed_at
-        )
+        etag, last_modified = _validators(curi.capture)
+        holds_links = curi.is_html or bool(curi.links)
+        entry = UrlHistory(HISTORY_VERSION, capture, etag, last_modified, holds_links, changed_at)
         key, is_new = _key(curi.identity), curi.revisit is None
 
         def placed(file: str, offset: int, changes: Changes) -> None:

@@ -14,7 +14,7 @@ class FullCapture(msgspec.Struct, array_like=True):
     payload_digest: str
     size: int
     file: str = ""
-    """Within the crawl folder, as it is named once it is closed. Empty if that is not known."""
+    """The WARC file's path in the crawl folder, as it is named once closed. Empty if that is not known."""
     offset: int = 0
     is_chunked: bool = False
 
@@ -26,11 +26,11 @@ class UrlHistory(msgspec.Struct, array_like=True):
     last_modified: str
     holds_links: bool
     changed_at: float
-    """When its payload was last seen to be another."""
+    """When the payload was last found to have changed."""
 
 
 class Revisit(NamedTuple):
-    """The response is not stored again, since `of` has it."""
+    """Marks a response that is not stored again, since the earlier capture `of` has its payload."""
 
     kind: Literal["notModified", "digest"]
     of: FullCapture

@@ -1,5 +1,6 @@
 """The append-only files of a crawl, each with a committed length in the store."""
 
+import logging
 import os
 import re
 import time
@@ -20,6 +21,7 @@ SERIAL = Table.META.key("serial")
 _IN_A_SERIES = re.compile(r"-(\d{14})-(\d{5,18})(?:-\d+)?\.[^-/]+$")
 _OWN_OUTPUT = re.compile(r"[a-z0-9_]{1,100}/[a-z0-9_][a-z0-9_.]{0,100}")
 _CRAWLS_FOLDERS = {"action", "checkpoints", "files", "indexes", "items", "logs", "mirror", "reports", "state", "warcs"}
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,7 @@ class Unpacked:
 Output = str | Series
 """A series, or the path of one file within the crawl folder."""
 OnPlaced = Callable[[str, int, Changes], None]
-"""It is told a record's file, by its final name, and its offset there, and may add to the commit's changes."""
+"""A callback that is told a record's file, by its final name, and its offset. It may add to the commit's changes."""
 
 
 def check_own_output(path: str) -> None:
@@ -65,15 +67,14 @@ class _Committed(msgspec.Struct, array_like=True):
     closing: bool = False  # it may already have lost its ".open", and then been moved away
 
 
-def committed_length(store: Store, name: str) -> int:
-    value = store.get(Table.FILES.key(name))
-    return msgspec.msgpack.decode(value, type=_Committed).length if value else 0
+def _growing_files(store: Store) -> dict[str, _Committed]:
+    prefix, decode = Table.FILES.key(), msgspec.msgpack.Decoder(_Committed).decode
+    return {key[len(prefix) :].decode(): decode(value) for key, value in store.scan(prefix)}
 
 
 def committed_lengths(store: Store) -> dict[str, int]:
-    """Of each file that may still grow, by its path in the crawl folder."""
-    prefix, decode = Table.FILES.key(), msgspec.msgpack.Decoder(_Committed).decode
-    return {key[len(prefix) :].decode(): decode(value).length for key, value in store.scan(prefix)}
+    """The committed length of each file that may still grow, by its path in the crawl folder."""
+    return {name: committed.length for name, committed in _growing_files(store).items()}
 
 
 def next_serial(store: Store) -> int:
@@ -89,7 +90,7 @@ class _File:
 
 
 class Outputs:
-    """Only the committer's thread uses it. Any OSError leaves the files fit for `recover` and nothing else."""
+    """Writes a shard's files, in the committer's thread only. After an OSError they are fit only for `recover`."""
 
     def __init__(self, folder: Path, store: Store, disk: Disk, shard: Shard = ONLY_SHARD) -> None:
         self._folder, self._store, self._disk, self._shard = folder, store, disk, shard
@@ -99,15 +100,12 @@ class Outputs:
 
     def recover(self) -> None:
         """Cut each file back to its committed length, and close the series' files that a crash left open."""
-        prefix = Table.FILES.key()
-        known = {
-            key[len(prefix) :].decode(): msgspec.msgpack.decode(value, type=_Committed)
-            for key, value in self._store.scan(prefix)
-        }
+        known = _growing_files(self._store)
         for name, committed in known.items():
             self._check(self._folder / name, committed)
         for name, committed in known.items():
             self.last_path = self._folder / name
+            log.debug("recovery: cutting off whatever %s has beyond %d bytes", name, committed.length)
             self._disk.cut(self.last_path, committed.length)
         self._seal({name: committed.length for name, committed in known.items() if name.endswith(OPEN)})
         self._disk.sync_folder(self._folder)  # a killed run may have made a folder here, and not synced its name
@@ -124,14 +122,14 @@ class Outputs:
             )
 
     def commit(
-        self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes, watchers: Mapping[int, OnPlaced]
+        self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes, on_placed: Mapping[int, OnPlaced]
     ) -> None:
         """Append and sync the records, then write `changes` together with the files' new lengths."""
         touched: dict[str, _File] = {}
         for index, (output, data) in enumerate(records):
             file = self._file_for(output)
-            if index in watchers:
-                watchers[index](file.name.removesuffix(OPEN), file.length, changes)
+            if index in on_placed:
+                on_placed[index](file.name.removesuffix(OPEN), file.length, changes)
             touched[file.name] = file
             self._append(file, data)
         for file in touched.values():
@@ -164,12 +162,13 @@ class Outputs:
         serial = next_serial(self._store)
         name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}"
         name += output.suffix if self._shard.is_alone else f"-{self._shard.number}{output.suffix}"
+        log.debug("beginning %s%s", name, f", since {file.name} is full" if file else "")
         file = self._open(output, name + OPEN, {SERIAL: b"%d" % (serial + 1)})
         self._append(file, output.header(Path(name).name))
         return file
 
     def _open(self, output: Output, name: str, changes: Changes) -> _File:
-        """A file is recorded, and its folder synced, before anything is written to it."""
+        """Open a file for appending. It is recorded in the store, and its folder synced, before anything is written."""
         self.last_path = path = self._folder / name
         length = path.stat().st_size if path.exists() else 0
         self._store.write(changes | {Table.FILES.key(name): msgspec.msgpack.encode(_Committed(length))})

@@ -9,7 +9,7 @@ _REMEMBERED = 100_000
 
 
 class ScopeLog:
-    """A link that stands on every page would fill the disk, so one that was logged lately is not logged again."""
+    """Makes the lines of scope.log. A link logged lately is left out: one on every page would fill the disk."""
 
     def __init__(self) -> None:
         self._recent: set[tuple[str, str]] = set()

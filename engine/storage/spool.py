@@ -12,7 +12,7 @@ from toecrawl.engine.errors import CrawlError
 MEMORY_LIMIT = 1 << 20
 _SLOW_TO_FREE = 32 << 20
 WATCHERS: dict[Path | None, Callable[["Spool"], None]] = {}
-"""By folder: who is told whenever a temporary file there has grown."""
+"""For each folder, a callback that is told whenever a spool's temporary file there has grown."""
 
 
 class Spool:
@@ -55,7 +55,7 @@ class Spool:
                 yield os.pread(self._descriptor, MEMORY_LIMIT, offset)
 
     def interrupt_readers(self) -> None:
-        """Those that are part of the way through it get a CrawlError. A thread cannot be cancelled any other way."""
+        """Make the iterations under way raise CrawlError. A thread that reads cannot be cancelled any other way."""
         self._interruptions += 1
 
     def __len__(self) -> int:
@@ -63,7 +63,7 @@ class Spool:
 
 
 def _close(descriptor: int) -> None:
-    """The last close frees the file's blocks, which for gigabytes would stall the event loop."""
+    """Close a temporary file; a large one in a thread, since freeing gigabytes would stall the event loop."""
     if os.fstat(descriptor).st_size < _SLOW_TO_FREE:
         os.close(descriptor)
     else:

@@ -47,11 +47,11 @@ class Staged:
 
     pass_number: int = 1
     partition: int = SHARD
-    """That of the URI's site."""
+    """The partition of the URI's site, or SHARD for a hook."""
     items: list[tuple[str, bytes]] = field(default_factory=list)
     records: list[tuple[Output, bytes | Spool | Unpacked]] = field(default_factory=list)
     on_placed: tuple[int, OnPlaced] | None = None
-    """For one of `records`, by its index."""
+    """The index of one of `records`, and the callback that is told where it was written."""
     rows: Changes = field(default_factory=dict)
     seeds: list[str] = field(default_factory=list)
     known: list[KnownUrl] = field(default_factory=list)

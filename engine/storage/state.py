@@ -14,12 +14,12 @@ def decode_state(stored: bytes) -> Any:
 
 
 def site_of_state(stored: bytes) -> int:
-    """The partition of the last URI that wrote it, or SHARD. When the shards change, it goes where that site goes."""
+    """The partition of the last URI that wrote a value, or SHARD. In a reshard the value follows that site."""
     return int.from_bytes(stored[-2:])
 
 
 class Overlay:
-    """The store, as it will be once the writes that have their place in line are committed."""
+    """The store, as it will be once the committer's pending writes are committed."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -29,7 +29,7 @@ class Overlay:
     def publish(self, rows: Changes) -> None:
         self._pending |= dict.fromkeys(rows, rows)
 
-    def settle(self, rows: Changes) -> None:
+    def committed(self, rows: Changes) -> None:
         for key in rows:
             if self._pending.get(key) is rows:
                 del self._pending[key]
@@ -41,7 +41,7 @@ class Overlay:
         return self._pending[key][key] if key in self._pending else self._store.get(key)
 
     def keys(self, prefix: bytes) -> set[bytes]:
-        """It may include keys whose deletion is pending."""
+        """The keys that begin with `prefix`, including any whose deletion is pending."""
         return {key for key, _ in self._store.scan(prefix)} | {key for key in self._pending if key.startswith(prefix)}
 
 
@@ -75,7 +75,8 @@ class ProcessorState(MutableMapping[str, Any]):
     def __setitem__(self, name: str, value: Any) -> None:
         key, staged = self._key(name), staged_now()
         old = self._read(key) if staged.partition == SHARD else None
-        staged.rows[key] = encode_value(value) + (site_of_state(old) if old else staged.partition).to_bytes(2)
+        site = site_of_state(old) if old else staged.partition  # a hook's write leaves a value with its site
+        staged.rows[key] = encode_value(value) + site.to_bytes(2)
 
     def __delitem__(self, name: str) -> None:
         if name not in self:

@@ -20,7 +20,7 @@ class Store(Protocol):
         """The rows whose keys begin with `prefix`, in order, from the key `start` on."""
 
     def write(self, changes: Changes) -> None:
-        """All or nothing, and on disk when it returns. It may be called from a thread."""
+        """Apply all the changes or none, and sync them to disk. It may be called from a thread."""
 
     def prepare(self, changes: Changes) -> Changes:
         """The same changes, in a form that a thread can `write` with less work. Keys may still be set in it."""

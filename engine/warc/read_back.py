@@ -20,7 +20,9 @@ def can_read_back(folder: Path, capture: FullCapture) -> bool:
 
 def read_back(folder: Path, wanted: FullCapture, scratch: Path) -> Capture | None:
     """The archived response. None if it is gone or damaged, or larger than processors are shown."""
-    for suffix in (OPEN, "") if can_read_back(folder, wanted) else ():
+    if not can_read_back(folder, wanted):
+        return None
+    for suffix in (OPEN, ""):
         with contextlib.suppress(OSError, EOFError, DamagedWarc), (folder / (wanted.file + suffix)).open("rb") as file:
             member = GzipMember(file, wanted.offset)
             capture = member.record.response(_MAX_FRAMED, scratch)

@@ -14,7 +14,7 @@ Truncation = Literal["", "length", "time", "disconnect", "unspecified"]
 
 
 def _spreading_steps() -> Iterator[tuple[int, int, int]]:
-    """Each halves the groups of bits, until each five of 160 have a byte of their own."""
+    """The masks and shifts that spread 160 bits over 32 bytes, five bits to a byte. Each step halves the groups."""
     for fives in (16, 8, 4, 2, 1):
         low = sum((1 << 5 * fives) - 1 << 16 * fives * group for group in range(16 // fives))
         yield low, low << 5 * fives, 3 * fives
@@ -25,7 +25,7 @@ _BASE32 = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567" * 8
 
 
 def digest_label(sha1: bytes) -> str:
-    """In base 32. Every page needs four, and the base64 module takes four times as long."""
+    """A digest as `sha1:` and base 32. Every page needs four, and the base64 module takes four times as long."""
     bits = int.from_bytes(sha1)
     for low, high, shift in _STEPS:
         bits = bits & low | (bits & high) << shift
@@ -41,7 +41,7 @@ def sha1_label(chunks: Iterable[bytes]) -> str:
 
 @dataclass(slots=True)
 class Capture:
-    """`head` and then `framed` are the response. `payload` is `framed` without its chunk framing.
+    """An HTTP exchange. The response is `head` and then `framed`; `payload` is `framed` without its chunk framing.
 
     Header values are read as Latin-1, so `.encode("latin-1")` gives their bytes back.
     """

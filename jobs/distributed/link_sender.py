@@ -1,68 +1,70 @@
-"""Carries a shard's outbox to the others, until each has acknowledged its parcels."""
+"""The link sender: delivers the link batches in a shard's outbox, again and again until they are acknowledged."""
 
 import asyncio
 import contextlib
+import logging
 from collections.abc import AsyncIterator
 
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.shard.controller import ShardController
 from toecrawl.engine.shard.outbox import mismatch
-from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
+from toecrawl.jobs.distributed.protocol import RpcTransport, ask_shard
 from toecrawl.jobs.rpc import NotListening
 
 MAX_BACKLOG = 400
-"""With more parcels than this for a shard that is taking them, no more is fetched. One that is away holds nobody up."""
-_LOOK_SECONDS, _SECONDS_A_SHARD = 0.02, 0.005
+"""Fetching waits while more batches than this wait for a reachable shard. An unreachable one holds nobody up."""
+_LOOK_SECONDS, _SECONDS_PER_SHARD = 0.02, 0.005
 _RETRY_SECONDS, _ANSWER_SECONDS = 0.2, 30
+log = logging.getLogger(__name__)
 
 
-class Post(Service):
-    def __init__(self, controller: ShardController, others: Switchboard) -> None:
-        self._controller, self._others = controller, others
-        self._mail, self._shard = controller.mail, controller.crawl.shard
+class LinkSender(Service):
+    def __init__(self, controller: ShardController, transport: RpcTransport) -> None:
+        self._controller, self._transport = controller, transport
+        self._outbox, self._shard = controller.outbox, controller.crawl.shard
         self._under_way: dict[int, asyncio.Task[None]] = {}
-        self._away: set[int] = set()
+        self._unreachable: set[int] = set()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
-        rounds = asyncio.create_task(self._go_round())
+        rounds = asyncio.create_task(self._send_rounds())
         try:
             yield
         finally:
             for task in (rounds, *self._under_way.values()):
                 task.cancel()
 
-    async def _go_round(self) -> None:
-        mail = self._mail
+    async def _send_rounds(self) -> None:
+        controller, outbox = self._controller, self._outbox
         while True:
-            # With many shards it goes less often, so that the number of calls grows only with theirs.
-            await asyncio.sleep(max(_LOOK_SECONDS, _SECONDS_A_SHARD * self._shard.count))
-            backlog = {
-                other: waiting for other, sent in enumerate(mail.sent) if (waiting := sent - mail.acknowledged[other])
-            }
-            for other in () if self._controller.keeps_parcels else backlog.keys() - self._under_way.keys():
-                self._controller.is_sending = True
-                self._under_way[other] = self._controller.watch(
-                    asyncio.create_task(self._deliver(other), name="the post")
-                )
-            self._controller.hold_back(any(backlog[other] > MAX_BACKLOG for other in backlog.keys() - self._away))
+            # With many shards rounds are rarer, so that calls grow with the number of shards and not its square.
+            await asyncio.sleep(max(_LOOK_SECONDS, _SECONDS_PER_SHARD * self._shard.count))
+            backlog = [sent - acknowledged for sent, acknowledged in zip(outbox.sent, outbox.acknowledged, strict=True)]
+            for other, waiting in enumerate(backlog):
+                if waiting and other not in self._under_way and not controller.is_outbox_frozen:
+                    controller.is_sending = True
+                    delivery = asyncio.create_task(self._deliver(other), name="the link sender")
+                    self._under_way[other] = controller.watch(delivery)
+            reachable = (waiting for other, waiting in enumerate(backlog) if other not in self._unreachable)
+            controller.hold_back(any(waiting > MAX_BACKLOG for waiting in reachable))
 
     async def _deliver(self, destination: int) -> None:
-        first, parcels = self._mail.next_parcels(destination)
-        sender = {"source": self._shard.number, "pass_number": self._controller.statistics.pass_number}
+        first, batches = self._outbox.next_batches(destination)
+        pass_number = self._controller.statistics.pass_number
+        request = {"source": self._shard.number, "pass_number": pass_number, "first": first, "batches": batches}
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
-                last = await ask_shard(
-                    self._others, destination, "deliver", int, first=first, parcels=parcels, **sender
-                )
+                last = await ask_shard(self._transport, destination, "deliver", int, **request)
         except (NotListening, TimeoutError, WrongState, CrawlError):  # a shard reports its own failure
-            self._away.add(destination)
+            if destination not in self._unreachable:
+                log.debug("shard %d takes no links now, so its batches are kept from number %d on", destination, first)
+            self._unreachable.add(destination)
             await asyncio.sleep(_RETRY_SECONDS)
         else:
-            if not first - 1 <= last <= self._mail.sent[destination]:
+            if not first - 1 <= last <= self._outbox.sent[destination]:
                 raise mismatch(self._shard.number, destination)
-            self._away.discard(destination)
+            self._unreachable.discard(destination)
             self._controller.acknowledge(destination, last)
         del self._under_way[destination]
         self._controller.is_sending = bool(self._under_way)

@@ -17,31 +17,32 @@ from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.statistics import HostTally
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.records import decode_record, record_key
-from toecrawl.jobs.distributed.protocol import Switchboard, ask_shard
+from toecrawl.jobs.distributed.protocol import RpcTransport, ask_shard
 from toecrawl.jobs.output.reports import LISTING_SECONDS, MAX_REDIRECTS
 from toecrawl.jobs.rpc import NotListening
 
+_Rows = list[tuple[bytes, bytes]]
 log = logging.getLogger(__name__)
 _decode_tally = msgspec.msgpack.Decoder(HostTally).decode
 
 
-async def copy_listings(shards: Switchboard, count: int, controller: CrawlController, hurry: bool) -> bool:
-    """Copy from every shard into the controller's store. Returns whether all of it could be had."""
+async def copy_listings(transport: RpcTransport, count: int, controller: CrawlController, hurry: bool) -> bool:
+    """Copy from every shard into the controller's store. Returns whether everything could be copied."""
     store = controller.store
     try:
         async with asyncio.timeout(LISTING_SECONDS / 2 if hurry else None):
             while old := [key for key, _ in islice(Table.TALLIES.scan(store), 5000)]:  # of an earlier copy
                 store.write(dict.fromkeys(old))
             for number in range(count):
-                async for rows in _rows(shards, number, Table.SEEN_JOURNAL, "progress"):
+                async for rows in _read_rows(transport, number, Table.SEEN_JOURNAL, "progress"):
                     store.write(dict(rows))
-                async for rows in _rows(shards, number, Table.TALLIES):
+                async for rows in _read_rows(transport, number, Table.TALLIES):
                     store.write({key: add_tallies(store.get(key), value) for key, value in rows})
-                async for rows in _rows(shards, number, Table.SEEDS):
+                async for rows in _read_rows(transport, number, Table.SEEDS):
                     store.write(dict(rows))
-                    await _copy_records(shards, count, [url.decode() for _, url in rows], store)
+                    await _copy_records(transport, count, [url.decode() for _, url in rows], store)
             for step in controller.chain.with_hook("report_lines"):
-                await _copy_report(shards, count, step.name, store)
+                await _copy_report(transport, count, step.name, store)
     except (NotListening, TimeoutError, CrawlError):
         return False
     return True
@@ -52,12 +53,12 @@ def _report_key(processor: str, part: int | None = None) -> bytes:
     return Table.META.key(f"report {processor}\0") + (b"" if part is None else part.to_bytes(8))
 
 
-async def _copy_report(shards: Switchboard, count: int, processor: str, store: Store) -> None:
+async def _copy_report(transport: RpcTransport, count: int, processor: str, store: Store) -> None:
     store.write({key: None for key, _ in store.scan(_report_key(processor))})
     parts = itertools.count()
     try:
         for number in range(count):
-            ask = partial(ask_shard, shards, number, "report_lines", list[ReportLine], processor=processor)
+            ask = partial(ask_shard, transport, number, "report_lines", list[ReportLine], processor=processor)
             lines = await ask(is_first=True)
             while lines:
                 store.write({_report_key(processor, next(parts)): msgspec.msgpack.encode(lines)})
@@ -79,24 +80,22 @@ def copied_report(store: Store, processor: str) -> Iterator[ReportLine] | None:
 
 
 def add_tallies(old: bytes | None, new: bytes) -> bytes:
-    """A host is on a second shard if a robots.txt of that shard's redirects to it."""
+    """Add two tallies of one host. A second shard has one if a robots.txt of its own redirects to that host."""
     if old is None:
         return new
     sums = map(sum, zip(astuple(_decode_tally(old)), astuple(_decode_tally(new)), strict=True))
     return msgspec.msgpack.encode(HostTally(*sums))
 
 
-async def _rows(
-    shards: Switchboard, number: int, table: Table, name: str = ""
-) -> AsyncIterator[list[tuple[bytes, bytes]]]:
-    start, kind = b"", list[tuple[bytes, bytes]]
-    while rows := await ask_shard(shards, number, "rows", kind, table=table.name, name=name, start=start):
+async def _read_rows(transport: RpcTransport, number: int, table: Table, name: str = "") -> AsyncIterator[_Rows]:
+    start = b""
+    while rows := await ask_shard(transport, number, "rows", _Rows, table=table.name, name=name, start=start):
         yield rows
         start = rows[-1][0] + b"\0"
 
 
-async def _copy_records(shards: Switchboard, count: int, urls: Sequence[str], store: Store) -> None:
-    """Those of the URLs, and of wherever they redirect."""
+async def _copy_records(transport: RpcTransport, count: int, urls: Sequence[str], store: Store) -> None:
+    """Copy the frontier's records of these URLs, and of the URLs that they redirect to."""
     found: Changes = {}
     for _ in range(MAX_REDIRECTS + 1):
         by_owner: dict[int, list[bytes]] = {}
@@ -105,7 +104,7 @@ async def _copy_records(shards: Switchboard, count: int, urls: Sequence[str], st
                 by_owner.setdefault(Shard(0, count).owner_of(url), []).append(key)
         urls = []
         for owner, keys in by_owner.items():
-            values = await ask_shard(shards, owner, "values", list[bytes | None], keys=keys)
+            values = await ask_shard(transport, owner, "values", list[bytes | None], keys=keys)
             found.update(zip(keys, values, strict=True))
             urls += [decode_record(value).redirect for value in values if value]
     store.write(found)

@@ -19,10 +19,10 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.distributed.coordinator import Coordinator
-from toecrawl.jobs.distributed.fanout import JointQuestions
-from toecrawl.jobs.distributed.local_launcher import Processes
-from toecrawl.jobs.distributed.merging import merge_details
+from toecrawl.jobs.distributed.fanout import QueryFanout, merge_details
+from toecrawl.jobs.distributed.local_launcher import ProcessLauncher
 from toecrawl.jobs.distributed.ray.connect import join
+from toecrawl.jobs.distributed.startup_barrier import next_pass
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import write_reports
 from toecrawl.jobs.runtime.commands import ControlSocket
@@ -34,13 +34,13 @@ from toecrawl.jobs.state.snapshots import job_digest, read_snapshot
 from toecrawl.jobs.views import Snapshot
 
 if TYPE_CHECKING:
-    from toecrawl.jobs.distributed.ray.launcher import ClusterCrew
+    from toecrawl.jobs.distributed.ray.launcher import RayLauncher
 
 log = logging.getLogger(__name__)
 
 
-def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:
-    """Another process can only import things by name."""
+def _require_importable(checked: CheckedJob, resolver: Resolver) -> None:
+    """Refuse plugins and resolvers that a shard's process could not import by name."""
     kinds = [type(step.processor) for step in checked.chain.steps] + [type(checked.policy), type(checked.seen)]
     for part in (*kinds, resolver):
         name = getattr(part, "__qualname__", repr(part))
@@ -54,24 +54,24 @@ def _refuse_what_stays_here(checked: CheckedJob, resolver: Resolver) -> None:
         raise JobError(f"the resolver cannot be sent to the shards: {error}") from None
 
 
-def _refuse_a_missing_shard(folder: CrawlFolder) -> None:
-    """An empty one in its place would fetch and archive its sites again."""
+def _require_databases(folder: CrawlFolder) -> None:
+    """Refuse a crawl that has lost a shard: an empty one in its place would fetch and archive its sites again."""
     for shard in folder.shards():
-        if not (shard.database / "CURRENT").exists():
+        if not shard.has_database:
             raise CrawlError(f"{shard.database} is missing; put it back, or crawl into a new folder")
 
 
-def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "ClusterCrew | None":
+def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "RayLauncher | None":
     if not order.cluster:
         return None
     join(order.cluster.ray)
-    from toecrawl.jobs.distributed.ray.launcher import ClusterCrew
+    from toecrawl.jobs.distributed.ray.launcher import RayLauncher
 
     if has_actions(folder.actions):
         log.warning("the files in %s are left where they are: a crawl on a cluster takes none", folder.actions)
     if order.frontier.order == "page_rank":
         log.warning("frontier.order: page_rank has little effect on a cluster, where no shard has the whole link graph")
-    return ClusterCrew(folder, str(order.name), count, resolver)
+    return RayLauncher(folder, str(order.name), count, resolver)
 
 
 def open_coordinator(
@@ -82,49 +82,45 @@ def open_coordinator(
     environment: Environment,
     resources: contextlib.ExitStack,
 ) -> Coordinator:
-    """Call it with the folder locked. The coordinator takes over `resources`, and starts the shards when it runs."""
+    """Build the coordinator of a locked folder. It takes over `resources`, and starts the shards when it runs."""
     order, resolver = checked.job.order, environment.resolver
-    _refuse_what_stays_here(checked, resolver)
+    _require_importable(checked, resolver)
     cluster = _cluster(order, folder, count, resolver)
     totals = read_snapshot(folder).totals
     if totals.processed and not cluster:
-        _refuse_a_missing_shard(folder)
+        _require_databases(folder)
     if not folder.shards_file.exists():
         Disk().replace(folder.shards_file, [b"%d\n" % count])
     if pass_number is None or pass_number > totals.pass_number:
-        totals = Statistics(pass_number=pass_number or totals.pass_number + bool(totals.started))
+        totals = Statistics(pass_number=pass_number or next_pass(totals))
     listings = resources.enter_context(contextlib.closing(LevelStore(folder.scratch / "listings")))
+    commands = partial(_CoordinatorCommands, cluster=cluster)
     return Coordinator(
         CrawlContext(order, folder.path, checked.scope, statistics=totals),
         checked.chain,
         listings,
-        [
-            *environment.first_services,
-            partial(_JointCommands, cluster=cluster),
-            ControlSocket,
-            *environment.last_services,
-        ],
+        [*environment.first_services, commands, ControlSocket, *environment.last_services],
         resources,
-        crew=cluster or Processes(folder.path, count, resolver),
+        launcher=cluster or ProcessLauncher(folder.path, count, resolver),
         count=count,
         pass_number=pass_number,
         keeps_stored_name=checked.has_default_name,
     )
 
 
-class _JointCommands(Monitor):
+class _CoordinatorCommands(Monitor):
     """The monitor, commands, queries and reports of the whole crawl, which it gets from the shards."""
 
-    def __init__(self, coordinator: Coordinator, cluster: "ClusterCrew | None") -> None:
-        super().__init__(coordinator, lambda: merge_details([each.details for each in coordinator.members]))
+    def __init__(self, coordinator: Coordinator, cluster: "RayLauncher | None") -> None:
+        super().__init__(coordinator, lambda: merge_details([each.details for each in coordinator.shards]))
         self._coordinator, self._cluster = coordinator, cluster
-        self._questions = JointQuestions(coordinator.crew, len(coordinator.members))
+        self._fanout = QueryFanout(coordinator.launcher, len(coordinator.shards))
 
     @property
     def handlers(self) -> Handlers:
         handlers: dict[str, Callable[..., Any]] = {
             **super().handlers,
-            **self._questions.handlers,
+            **self._fanout.handlers,
             "reload": self._reload,
             "write_reports": self._write_reports,
             "save_checkpoint": self._save_checkpoint,
@@ -136,7 +132,7 @@ class _JointCommands(Monitor):
     def snapshot(self, details: bool = False) -> Snapshot:
         snapshot = super().snapshot(details)
         if self._cluster and snapshot.state == "running":
-            snapshot.reason = self._cluster.trouble()
+            snapshot.reason = self._cluster.waiting_for()
         return snapshot
 
     def ended(self) -> None:
@@ -146,21 +142,21 @@ class _JointCommands(Monitor):
         super().ended()
 
     async def _write_reports(self) -> None:
-        coordinator = self._coordinator
-        write_reports(coordinator, await coordinator.copy_listings(hurry=True))
+        write_reports(self._coordinator, await self._coordinator.copy_listings(hurry=True))
 
     async def _save_checkpoint(self, draft: str) -> None:
-        async with self._coordinator.nothing_sent():
-            await self._questions.ask_all("save_checkpoint", type(None), draft=draft)
+        async with self._coordinator.outboxes_frozen():
+            await self._fanout.ask_all("save_checkpoint", type(None), draft=draft)
 
     async def _reload(self) -> list[str]:
         async with self._coordinator.being_changed():
-            digest, new = job_digest(self._folder), (await asyncio.to_thread(load_job, self._folder.job_file)).order
+            digest = job_digest(self._folder)
+            new = (await asyncio.to_thread(load_job, self._folder.job_file)).order
             if self._cluster:
-                await self._cluster.send_the_job()
+                await self._cluster.resend_job()
             order = self._coordinator.crawl.order
             order.limits, order.toe_threads = new.limits, new.toe_threads
-            waiting = (await self._questions.ask_all("reload", list[str]))[0]
+            waiting = (await self._fanout.ask_all("reload", list[str]))[0]
         if not waiting:
             self.job_digest = digest
         return waiting

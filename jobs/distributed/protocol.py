@@ -1,49 +1,49 @@
-"""What the coordinator needs of wherever the shards run, and what it says to them."""
+"""The interfaces through which the coordinator starts and calls its shards, and the messages of a heartbeat."""
 
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
 
-from toecrawl.engine.shard.controller import Standing
-from toecrawl.engine.shard.outbox import Ledger
+from toecrawl.engine.shard.controller import ShardStatus
+from toecrawl.engine.shard.outbox import SequenceNumbers
 from toecrawl.jobs.rpc import request_line, result_of
 from toecrawl.jobs.views import Details
 
 T = TypeVar("T")
 
 
-class Switchboard(Protocol):
+class RpcTransport(Protocol):
     async def exchange(self, number: int, request: bytes) -> bytes:
-        """A shard's reply line to a request line. Raises NotListening if it cannot be had."""
+        """Send a request line to a shard, and return its reply line. Raises NotListening if it cannot be reached."""
 
 
-class Crew(Switchboard, Protocol):
-    async def keep(self, number: int) -> str:
-        """Start a shard, and if it dies say how, as in `was killed by SIGKILL`. Cancelling this ends the shard."""
+class Launcher(RpcTransport, Protocol):
+    async def run_shard(self, number: int) -> str:
+        """Run a shard until it dies, and return how, as in `was killed by SIGKILL`. Cancelling this ends the shard."""
 
 
-async def ask_shard(shards: Switchboard, number: int, name: str, kind: type[T], /, **arguments: Any) -> T:
-    return result_of(await shards.exchange(number, request_line(name, arguments)), kind)
+async def ask_shard(transport: RpcTransport, number: int, name: str, kind: type[T], /, **arguments: Any) -> T:
+    return result_of(await transport.exchange(number, request_line(name, arguments)), kind)
 
 
-class Beginning(Struct):
-    """What no shard can know alone at the start of a run."""
+class ShardStart(Struct):
+    """The facts of the whole crawl that a shard needs to start a run. The start-up barrier gathers them."""
 
     name: str
     pass_number: int
     good_documents: int
     queued: int
     processed: int | None = None
-    """By this shard. If its disk says otherwise, it has been started again within the run."""
+    """This shard's own count at the barrier. If its disk says otherwise, it has been restarted within the run."""
     is_verbose: bool = False
 
 
-class Report(Struct):
-    standing: Standing
+class HeartbeatReply(Struct):
+    """A shard's status. Until it starts, it also sends its stored crawl `name` and its `sequences` for the barrier."""
+
+    status: ShardStatus
     name: str = ""
-    """Until it has begun: the name under which it has run before."""
-    ledger: Ledger | None = None
-    """Until it has begun, too."""
+    sequences: SequenceNumbers | None = None
     details: Details | None = None
     messages: list[tuple[int, str, str]] = []
-    """What it has logged since the last report, each message after its level and logger."""
+    """The level, logger and text of each message that the shard has logged since the last heartbeat."""

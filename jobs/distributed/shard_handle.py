@@ -1,82 +1,91 @@
-"""The coordinator's side of one shard: keeps it alive, gives it its orders, and knows how it last stood."""
+"""The coordinator's handle on one shard: restarts it when it dies, sends it heartbeats, and keeps its last status."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Callable
-from typing import Any
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.run.controller import ENDED, CrawlState
-from toecrawl.engine.shard.controller import Orders, Standing
-from toecrawl.engine.shard.outbox import Ledger
+from toecrawl.engine.shard.controller import DesiredShardState, ShardStatus
+from toecrawl.engine.shard.outbox import SequenceNumbers
 from toecrawl.engine.statistics import Statistics
-from toecrawl.jobs.distributed.protocol import Beginning, Crew, Report, ask_shard
+from toecrawl.jobs.distributed.protocol import HeartbeatReply, Launcher, ShardStart, ask_shard
 from toecrawl.jobs.rpc import NotListening
 from toecrawl.jobs.views import Details
 
-MAX_FRUITLESS_LIVES = 5
+MAX_FAILED_STARTS = 5
 SILENT_SECONDS = 60.0
 _DETAILS_SECONDS = 1.0
 _SILENT = "shard %d has not answered for %d s. If it hangs, kill its process, and it is started again from its disk"
 log = logging.getLogger(__name__)
 
 
-class Member:
+class ShardHandle:
     def __init__(
         self,
         number: int,
-        crew: Crew,
+        launcher: Launcher,
         period: float,
-        brief: Callable[["Member"], tuple[Orders, Beginning | None]],
-        heard: Callable[["Member", Report], None],
+        next_request: Callable[["ShardHandle"], tuple[DesiredShardState, ShardStart | None]],
+        on_reply: Callable[["ShardHandle", HeartbeatReply], None],
     ) -> None:
         self.number = number
-        self.standing: Standing | None = None
-        """None while it is away."""
+        self.status: ShardStatus | None = None
+        """None while the shard is starting or dead."""
         self.totals: Statistics | None = None
-        """The last that were heard."""
+        """The totals of the last status. They outlast the shard's death."""
         self.name = ""
-        self.ledger: Ledger | None = None
-        self.has_begun = False
-        """Whether it may have opened files in this run."""
+        self.sequences: SequenceNumbers | None = None
+        self.has_started = False
+        """Whether the shard was told to start in this run, and so may have opened files."""
         self.details = Details()
-        self.obeyed = Orders()
+        self.applied = DesiredShardState()
         self.asked_at = 0.0
-        """When the report behind `standing` was asked for."""
+        """When the heartbeat was sent that carried `applied`, and brought back `status`."""
         self.wake = asyncio.Event()
-        self._crew, self._period, self._brief, self._heard = crew, period, brief, heard
+        self._launcher, self._period = launcher, period
+        self._next_request, self._on_reply = next_request, on_reply
 
     @property
     def has_ended(self) -> bool:
-        return self.standing is not None and self.standing.state in ENDED
+        return self.status is not None and self.status.state in ENDED
+
+    @property
+    def is_paused(self) -> bool:
+        return self.applied.wanted == "paused" and self.status is not None and self.status.state is CrawlState.PAUSED
+
+    def has_stopped_sending(self, since: float) -> bool:
+        return self.asked_at > since and self.status is not None and not self.status.is_sending
 
     def _processed(self) -> int:
         return self.totals.processed if self.totals else 0
 
     def _was_idle(self, since: float) -> bool:
-        """A shard that had long had nothing to do is not to blame for having fetched nothing."""
-        last, is_old = self.standing, self.asked_at > since + SILENT_SECONDS
-        return bool(is_old and last and last.at_rest and (last.state is CrawlState.PAUSED or not last.totals.queued))
+        """Whether the shard lived long and had nothing to do, so that it is no fault that it fetched nothing."""
+        last = self.status
+        is_old = self.asked_at > since + SILENT_SECONDS
+        return bool(is_old and last and last.is_idle and (last.state is CrawlState.PAUSED or not last.totals.queued))
 
     async def run(self) -> None:
-        """Until it is cancelled, or the shard cannot run."""
-        fruitless = 0
+        """Keep the shard running until this is cancelled. Raises CrawlError if it keeps dying with nothing fetched."""
+        failed_starts = 0
         while True:
-            before, born = self._processed(), time.monotonic()
-            death = await self._live()
-            was_idle = self._was_idle(since=born)
+            log.debug("launching shard %d%s", self.number, " again" if self.has_started else "")
+            before, started_at = self._processed(), time.monotonic()
+            death = await self._run_once()
+            was_idle = self._was_idle(since=started_at)
             if self.has_ended:
                 await asyncio.Event().wait()
-            self.standing, self.details.toes = None, []
-            fruitless = fruitless + 1 if self._processed() <= before and not was_idle else 0
-            if fruitless >= MAX_FRUITLESS_LIVES:
-                raise CrawlError(f"shard {self.number} {death}, {fruitless} times in a row with nothing fetched")
+            self.status, self.details.toes = None, []
+            failed_starts = failed_starts + 1 if self._processed() <= before and not was_idle else 0
+            if failed_starts >= MAX_FAILED_STARTS:
+                raise CrawlError(f"shard {self.number} {death}, {failed_starts} times in a row with nothing fetched")
             log.warning("shard %d %s; it is started again from its disk", self.number, death)
-            await asyncio.sleep(0.1 * fruitless)
+            await asyncio.sleep(0.1 * failed_starts)
 
-    async def _live(self) -> str:
-        tasks = [asyncio.create_task(self._crew.keep(self.number)), asyncio.create_task(self._talk())]
+    async def _run_once(self) -> str:
+        tasks = [asyncio.create_task(self._launcher.run_shard(self.number)), asyncio.create_task(self._poll())]
         try:
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             return done.pop().result()
@@ -85,35 +94,36 @@ class Member:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
 
-    async def _ask(self, asking: dict[str, Any]) -> Report:
-        """A silent shard is not killed: it may only be reading a large seeds file or filter."""
+    async def _heartbeat(self, **request: object) -> HeartbeatReply:
+        """Send one heartbeat. A silent shard is not killed: it may only be reading a large seeds file or filter."""
         late = asyncio.get_running_loop().call_later(SILENT_SECONDS, log.warning, _SILENT, self.number, SILENT_SECONDS)
         try:
-            return await ask_shard(self._crew, self.number, "report", Report, **asking)
+            return await ask_shard(self._launcher, self.number, "heartbeat", HeartbeatReply, **request)
         finally:
             late.cancel()
 
-    async def _talk(self) -> str:
+    async def _poll(self) -> str:
         details_due = 0.0
         while not self.has_ended:
             self.wake.clear()
-            (orders, beginning), now = self._brief(self), time.monotonic()
-            asking = {"orders": orders, "beginning": beginning, "details": now >= details_due}
-            self.has_begun |= beginning is not None
+            desired, start = self._next_request(self)
+            now = time.monotonic()
+            self.has_started |= start is not None
             try:
-                report = await self._ask(asking)
+                reply = await self._heartbeat(desired=desired, start=start, details=now >= details_due)
             except NotListening:
                 pass
             else:
-                self.standing, self.totals = report.standing, report.standing.totals
-                self.obeyed, self.asked_at = orders, now
-                self.name, self.ledger = report.name or self.name, report.ledger or self.ledger
-                if report.details:
-                    self.details = report.details
-                    if report.details.toes:  # one that has only just begun has none
+                self.status, self.totals = reply.status, reply.status.totals
+                self.applied, self.asked_at = desired, now
+                self.name = reply.name or self.name
+                self.sequences = reply.sequences or self.sequences
+                if reply.details:
+                    self.details = reply.details
+                    if reply.details.toes:  # a shard that has only just started has none
                         details_due = now + _DETAILS_SECONDS
-                self._heard(self, report)
+                self._on_reply(self, reply)
             timer = asyncio.get_running_loop().call_later(self._period, self.wake.set)
             await self.wake.wait()
             timer.cancel()
-        return await asyncio.Future[str]()
+        return await asyncio.Future[str]()  # only the shard's death ends `_run_once`

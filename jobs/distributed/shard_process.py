@@ -1,4 +1,4 @@
-"""The process of one shard. Its standard input says which, and it ends the moment that this closes."""
+"""The entry point of a shard's process. It reads its folder from standard input, and ends when that closes."""
 
 import contextlib
 import ctypes
@@ -43,14 +43,14 @@ def main() -> None:
     import asyncio
 
     from toecrawl.engine.errors import CrawlError
-    from toecrawl.jobs.distributed.local_launcher import Sockets
-    from toecrawl.jobs.distributed.shard_server import ShardHost
+    from toecrawl.jobs.distributed.local_launcher import SocketTransport
+    from toecrawl.jobs.distributed.shard_server import ShardServer
     from toecrawl.jobs.process import run_in_this_process
     from toecrawl.jobs.rpc import serving
 
     async def serve() -> None:
-        host = ShardHost(folder, Sockets(folder.path, folder.shard.count), resolver)
-        async with serving(folder, host.handlers, is_needed=True):
+        server = ShardServer(folder, SocketTransport(folder.path, folder.shard.count), resolver)
+        async with serving(folder, server.handlers, is_needed=True):
             await asyncio.Event().wait()
 
     try:

@@ -1,49 +1,53 @@
-"""Decides when a crawl of several shards has ended."""
+"""Termination detection: decides when a crawl of several shards has ended."""
 
 from collections.abc import Sequence
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.order.order import LimitsOrder
 from toecrawl.engine.run.local_controller import NO_SEED
-from toecrawl.engine.shard.controller import Ending, Standing
+from toecrawl.engine.shard.controller import PassEnd, ShardStatus
 from toecrawl.engine.statistics import Statistics
-from toecrawl.jobs.distributed.shard_handle import Member
+from toecrawl.jobs.distributed.shard_handle import ShardHandle
 
 
-def is_in_transit(standings: Sequence[Standing]) -> bool:
-    """The standings may be of different moments. If all are at rest and this is False, none can have been woken since:
-    that would take a parcel from one that had itself been woken earlier."""
+def is_in_transit(statuses: Sequence[ShardStatus]) -> bool:
+    """Whether any shard has sent a link batch that its destination has not committed.
+
+    The statuses may be of different moments. If all are idle and this is False, none can have got work since: that
+    would take a batch from a shard that had itself got work earlier.
+    """
     return any(
         sender.sent[to] != receiver.received[source]
-        for source, sender in enumerate(standings)
-        for to, receiver in enumerate(standings)
+        for source, sender in enumerate(statuses)
+        for to, receiver in enumerate(statuses)
     )
 
 
-def at_rest(members: Sequence[Member], asked_after: float) -> list[Standing] | None:
-    """The shards' standings, if no toe has work and no link is in transit."""
-    fresh = [member.standing for member in members if member.asked_at > asked_after]
-    resting = [standing for standing in fresh if standing and standing.at_rest]
-    return resting if len(resting) == len(members) and not is_in_transit(resting) else None
+def idle_statuses(shards: Sequence[ShardHandle], asked_after: float) -> list[ShardStatus] | None:
+    """The shards' statuses if all are fresh and idle, and no link is in transit. Otherwise None."""
+    fresh = [shard.status for shard in shards if shard.asked_at > asked_after]
+    idle = [status for status in fresh if status and status.is_idle]
+    return idle if len(idle) == len(shards) and not is_in_transit(idle) else None
 
 
 def reached_limit(totals: Statistics, limits: LimitsOrder) -> str:
     spent = {"max_documents": totals.documents, "max_bytes": totals.bytes, "max_time": totals.seconds}
-    return next((name for name in spent if (most := getattr(limits, name)) is not None and spent[name] >= most), "")
+    allowed = {name: getattr(limits, name) for name in spent}
+    return next((name for name, most in allowed.items() if most is not None and spent[name] >= most), "")
 
 
-def has_leftovers(standings: Sequence[Standing], totals: Statistics) -> bool:
+def has_unvisited(statuses: Sequence[ShardStatus], totals: Statistics) -> bool:
     """Whether it is time to queue the URLs of earlier passes that no link has led to."""
-    return not totals.queued and totals.pass_number > 1 and any(standing.has_leftovers for standing in standings)
+    return not totals.queued and totals.pass_number > 1 and any(status.has_unvisited for status in statuses)
 
 
-def ending_of(standings: Sequence[Standing], totals: Statistics, is_at_limit: bool) -> Ending | None:
-    """For shards at rest. None if they only wait for a delay; raises CrawlError if no seed can be fetched."""
+def pass_end(statuses: Sequence[ShardStatus], totals: Statistics, is_at_limit: bool) -> PassEnd | None:
+    """How the pass of idle shards ends; None if they only wait for a delay. Raises CrawlError if all seeds fail."""
     if totals.queued and not is_at_limit:
-        silences = [standing.silence for standing in standings if standing.totals.queued]
-        if all(silences):
-            raise CrawlError(silences[0])
+        failures = [status.no_response for status in statuses if status.totals.queued]
+        if all(failures):
+            raise CrawlError(failures[0])
         return None
-    if not (totals.queued or totals.good_documents or standings[0].carries_on):
+    if not (totals.queued or totals.good_documents or statuses[0].carries_on):
         raise CrawlError(NO_SEED)
-    return Ending(not totals.queued, totals)
+    return PassEnd(complete=not totals.queued, totals=totals)

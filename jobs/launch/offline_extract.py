@@ -18,11 +18,11 @@ from toecrawl.jobs.output.saved_pages import SavedPage
 _ROWS_IN_MEMORY = 10_000
 
 Receiver = Callable[[str | None, Staged], None]
-"""Is given what each page staged, after its source; and what each hook staged, after None."""
+"""A callback for a page's source and what the page staged, or for None and what a hook staged."""
 
 
 async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, receive: Receiver) -> None:
-    """Processors begin with empty state, kept in `scratch`. `committed`, the place for side effects, is not called."""
+    """Run the processors on the pages, from empty state in `scratch`. `committed`, for side effects, is not called."""
     scorer = "topic" if checked.job.order.topic else None
     chain = Chain([s for s in checked.chain.steps if s.processor.stage == Stage.EXTRACT or s.name == scorer])
     processors = [step.processor for step in chain.steps]
@@ -46,7 +46,8 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
 
 class _Run:
     def __init__(self, store: Store, receive: Receiver) -> None:
-        self._store, self._receive, self.overlay = store, receive, Overlay(store)
+        self._store, self._receive = store, receive
+        self.overlay = Overlay(store)
         self._unwritten: Changes = {}
 
     def keep(self, source: str | None, staged: Staged) -> None:
@@ -59,7 +60,8 @@ class _Run:
         self._receive(source, staged)
 
     async def hook(self, processor: Processor, name: str, *arguments: object) -> None:
-        current_staged.set(staged := Staged())
+        staged = Staged()
+        current_staged.set(staged)
         try:
             await await_if_needed(getattr(processor, name)(*arguments))
         except FAULTS as error:

@@ -1,4 +1,4 @@
-"""Answers a question about a folder in which no crawl is running."""
+"""Answers a query offline: from a folder in which no crawl is running."""
 
 import asyncio
 import contextlib
@@ -10,7 +10,7 @@ from toecrawl.engine.run.service import Handlers
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
-from toecrawl.jobs.distributed.fanout import JointQuestions
+from toecrawl.jobs.distributed.fanout import QueryFanout
 from toecrawl.jobs.distributed.ray.connect import join_that_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import answer
@@ -19,7 +19,7 @@ from toecrawl.jobs.state.placement import collected_lengths, is_on_a_cluster
 
 
 async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
-    """It loads the job's plugins, and changes nothing. A crawl that starts meanwhile waits for it."""
+    """Answer a request line. It loads the job's plugins and changes nothing; a crawl that starts meanwhile waits."""
     with contextlib.ExitStack() as resources:
         if folder.has_crawl:
             folder.check_format()
@@ -28,7 +28,7 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
             return await answer(_on_the_nodes(folder), request)
         if len(shards := folder.shards()) == 1:
             return await answer(_open(folder, resources), request)
-        return await answer(JointQuestions(_AtRest(shards, resources), len(shards)).handlers, request)
+        return await answer(QueryFanout(_OfflineTransport(shards, resources), len(shards)).handlers, request)
 
 
 def _on_the_nodes(folder: CrawlFolder) -> Handlers:
@@ -36,10 +36,10 @@ def _on_the_nodes(folder: CrawlFolder) -> Handlers:
         join_that_of(folder)
     except CrawlError as error:
         raise CrawlError(f"the state of this crawl is on the nodes of its cluster; {error}") from None
-    from toecrawl.jobs.distributed.ray.remote_query import OnTheNodes
+    from toecrawl.jobs.distributed.ray.nodes import NodeTransport
 
-    joint = JointQuestions(OnTheNodes(folder, _answer_on_a_node), len(folder.shards()))
-    return {**joint.handlers, "committed_lengths": lambda: collected_lengths(folder)}
+    fanout = QueryFanout(NodeTransport(folder, _answer_on_a_node), len(folder.shards()))
+    return {**fanout.handlers, "committed_lengths": lambda: collected_lengths(folder)}
 
 
 def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
@@ -50,8 +50,8 @@ def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
     return asyncio.run(answering())
 
 
-class _AtRest:
-    """Opens each shard when it is first asked."""
+class _OfflineTransport:
+    """An RPC transport within this process, which opens each shard when it is first asked."""
 
     def __init__(self, shards: list[CrawlFolder], resources: contextlib.ExitStack) -> None:
         self._shards, self._resources = shards, resources

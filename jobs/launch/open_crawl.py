@@ -1,27 +1,36 @@
-"""From a job and a folder to a CrawlController that is ready to run."""
+"""Opens a crawl folder for a run: the whole crawl, or for a patch one shard alone."""
 
 import contextlib
 import logging
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.run.controller import CrawlController
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.run.service import Service
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.web.dns import Resolver, system_resolver
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.job import Job, load_job, parse_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
-from toecrawl.jobs.distributed.shard_count import count_shards
-from toecrawl.jobs.folder import CrawlFolder, naming_the_file
+from toecrawl.jobs.folder import CrawlFolder, file_errors
+from toecrawl.jobs.rpc import serving
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
+from toecrawl.jobs.state.committed import offline_store
+from toecrawl.jobs.state.placement import check_placement
 from toecrawl.jobs.state.reconcile import stored_name
+from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
+from toecrawl.jobs.state.totals import merge_totals
 
 DEFAULT_ROOT = Path("crawls")
 log = logging.getLogger(__name__)
+_PATIENCE = 30
 
 
 def open_crawl(
@@ -78,9 +87,9 @@ def assemble(
     checked.load_seeds(folder)
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
-        with naming_the_file(folder):
+        with file_errors(folder):
             _refuse_foreign_job(checked.job, folder)
-            folder.take_over(resources, disk)
+            folder.lock_and_prepare(resources, disk)
             count = count_shards(order, folder)
             if count == 1:
                 disk.make_folder(folder.database)
@@ -94,17 +103,17 @@ def assemble(
         for warning in warnings:
             log.warning("%s", warning)
         if count == 1:
-            copy = _the_copy(checked, text, folder)
+            copy = _stored_job(checked, text, folder)
             return open_shard(
                 Mode.SINGLE, checked, folder, store, environment, resources, pass_number=pass_number, stored_job=copy
             )
         from toecrawl.jobs.distributed.open_coordinator import open_coordinator  # slow, and most crawls have one shard
 
-        with naming_the_file(folder):
+        with file_errors(folder):
             return open_coordinator(checked, folder, count, pass_number, environment, resources)
 
 
-def _the_copy(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:
+def _stored_job(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:
     """The job as the folder has it, with paths that mean the same from one run to the next."""
     if checked.job.document and checked.job.document.text == text:
         return Job(checked.job.order, folder.path)
@@ -112,8 +121,67 @@ def _the_copy(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:
 
 
 def _refuse_foreign_job(job: Job, folder: CrawlFolder) -> None:
-    """A job.yaml in a folder without a crawl is someone's own file, which the copy must not replace."""
+    """Refuse a folder that has a job.yaml but no crawl: that is someone's own file, and must not be replaced."""
     if folder.job_file.exists() and not folder.has_crawl:
         source = Path(job.document.name) if job.document else None
         if not (source and source.exists() and source.samefile(folder.job_file)):
             raise JobError(f"{folder.path} is not a crawl folder, but has a job.yaml of its own; choose another")
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def count_shards(order: CrawlOrder, folder: CrawlFolder) -> int:
+    """How many shards to run. A crawl that has begun keeps its number, which decided where each site's URLs lie."""
+    wanted = order.cluster.shards if order.cluster else order.processes
+    has_begun = folder.shards_file.exists() or folder.has_database
+    check_placement(folder, order.cluster is not None, has_begun)
+    if not has_begun:
+        return _cores() if wanted == "auto" else wanted
+    count = len(folder.shards())
+    if order.cluster and wanted != count:
+        log.warning("not applied: cluster.shards stays %d, not %d, as long as the crawl folder lasts", count, wanted)
+    elif wanted not in ("auto", count):
+        log.warning(
+            "not applied: processes stays %d, not %d; to change it, stop the crawl and run: toecrawl reshard %s %d",
+            *(count, wanted, folder.path, wanted),
+        )
+    return count
+
+
+def open_alone(checked: CheckedJob, shard: CrawlFolder, environment: Environment) -> LocalController:
+    """Open one shard in this process, while no other runs. Links for the others wait in its outbox."""
+    whole = CrawlFolder(shard.path)
+    with contextlib.ExitStack() as resources, file_errors(shard):
+        for folder in (whole, shard):
+            if shard not in whole.shards():
+                raise CrawlError(f"the shards of {whole.path} have just been changed; run this again")
+            folder.lock_and_prepare(resources, environment.disk)
+        store = resources.enter_context(contextlib.closing(environment.open_store(shard.database)))
+        checked.job.order.name = stored_name(store) or checked.job.order.name
+        checked.load_seeds(shard)
+        environment = replace(environment, last_services=[_CoordinatorStandIn, *environment.last_services])
+        return open_shard(Mode.ALONE, checked, shard, store, environment, resources)
+
+
+class _CoordinatorStandIn(Service):
+    """Does what the missing shard server and coordinator would: answers readers, and saves the crawl's totals."""
+
+    def __init__(self, controller: LocalController) -> None:
+        self._controller = controller
+        self._own = CrawlFolder(controller.crawl.folder, controller.crawl.shard)
+
+    def running(self) -> contextlib.AbstractAsyncContextManager[None]:
+        return serving(self._own, {"committed_lengths": self._controller.handlers["committed_lengths"]})
+
+    def ended(self) -> None:
+        # From the stores, since a shard that was killed, restored or newly made has no true snapshot.
+        whole, parts = CrawlFolder(self._own.path), [self._controller.statistics]
+        for shard in whole.shards():
+            if shard != self._own and shard.database.exists():
+                with offline_store(shard, _PATIENCE) as store:
+                    parts.append(Statistics.load(store))
+        snapshot = read_snapshot(whole)
+        snapshot.totals = merge_totals(parts)
+        write_snapshot(whole, snapshot)

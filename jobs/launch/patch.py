@@ -20,15 +20,14 @@ from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.crawl_log import CRAWL_LOG
-from toecrawl.engine.storage.outputs import committed_length
+from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.util.clock import steady_clock
 from toecrawl.engine.web.dns import Resolver, system_resolver
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.one_shard import open_alone
-from toecrawl.jobs.launch.open_crawl import assemble, check_job_file
+from toecrawl.jobs.launch.open_crawl import assemble, check_job_file, open_alone
 from toecrawl.jobs.launch.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.output.archive.extent import Extent
 from toecrawl.jobs.output.archive.gaps import Gaps, RedirectEnd
@@ -40,29 +39,29 @@ from toecrawl.jobs.state.snapshots import read_snapshot
 AT_ONCE = 50_000
 _LOOK_SECONDS = 0.02
 Wanted = tuple[KnownUrl, int]
-"""With its last status."""
+"""A URL to fetch, and its last status."""
 
 
 def _is_worth_a_try(end: RedirectEnd) -> bool:
-    """An embed is asked for again whatever the answer was, unless it is too large or its redirects lead nowhere."""
+    """Whether to fetch it again: any failure, and any embed unless it is too large or its redirects lead nowhere."""
     is_embed = end.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
     return end.has_failed or (is_embed and not 0 < end.status < 400)
 
 
 @dataclass
 class Patch:
-    """`run` it once. `stop` is called on its event loop."""
+    """One patch of a crawl, a shard at a time. Call `run` once, and `stop` only on the same event loop."""
 
     extent: Extent
     gaps: Gaps
     resolver: Resolver = system_resolver
     tries: Counter[bool] = field(default_factory=Counter)
-    """How many URLs were got, and how many were not."""
+    """How many URLs were fetched (True), and how many failed again (False)."""
     is_stopped: bool = False
     _controller: LocalController | None = None
     _frontier: PatchFrontier | None = None
     _needed: dict[int, list[KnownUrl]] = field(default_factory=dict)
-    """By shard: the embeds and redirects of the new captures."""
+    """The embeds and redirects of the new captures, by the shard that owns them."""
 
     def stop(self) -> None:
         self.is_stopped = True
@@ -104,7 +103,8 @@ class Patch:
         return open_alone(checked, shard, environment)
 
     async def _run_on(self, controller: LocalController, shard: CrawlFolder, is_first_time: bool) -> None:
-        self._controller, frontier = controller, self._frontier
+        self._controller = controller
+        frontier = self._frontier
         assert frontier
         try:
             if is_first_time:
@@ -126,7 +126,7 @@ class Patch:
     def _check_that_nothing_ran(self, shard: CrawlFolder, controller: LocalController) -> None:
         name = shard.shard.file_name(CRAWL_LOG)
         read = sum(log.length for log in self.extent.logs if log.path == shard.path / name)
-        if committed_length(controller.store, name) > read:
+        if committed_lengths(controller.store).get(name, 0) > read:
             raise CrawlError(f"a crawl has run in {shard.path} while its archive was read; run this again")
 
     def _missing(self, shard: CrawlFolder, controller: LocalController) -> Iterator[Wanted]:
@@ -140,7 +140,7 @@ class Patch:
     async def _feed(
         self, shard: CrawlFolder, controller: LocalController, frontier: PatchFrontier, missing: Iterable[Wanted]
     ) -> None:
-        """What the new captures need comes last, and is not forced, so it cannot be fetched twice."""
+        """Fetch the missing URLs, and then what they need. That is not forced, so it cannot be fetched twice."""
         async with controller.being_changed():
             try:
                 await self._fetch(controller, frontier, iter(missing))
@@ -171,9 +171,9 @@ class _NoPass(Service):
     """A patch is no pass: the job's limits do not end it, and a crawl that had finished still reads so afterwards."""
 
     def __init__(self, controller: LocalController) -> None:
-        self._controller, crawl = controller, controller.crawl
+        self._controller = controller
         self._had_ended = controller.statistics.pass_ended
-        self._reason = read_snapshot(CrawlFolder(crawl.folder, crawl.shard)).reason
+        self._reason = read_snapshot(CrawlFolder(controller.crawl.folder, controller.crawl.shard)).reason
 
     def running(self) -> contextlib.AbstractAsyncContextManager[None]:
         self._controller.crawl.order.limits = LimitsOrder()

@@ -27,7 +27,7 @@ _PACING = {
 
 
 class ScratchStore(LevelStore):
-    """It begins with what the crawl knows of each host, such as a Retry-After that has not run out."""
+    """A temporary store that begins with what the crawl knows of each host, such as a Retry-After still in force."""
 
     def __init__(self, path: Path, crawls_own: Store) -> None:
         super().__init__(path)
@@ -49,9 +49,9 @@ def _links_of(curi: CrawlURI) -> list[KnownUrl]:
 
 
 class PatchFrontier:
-    """A chosen URL keeps its row in the crawl's own frontier until its commit, so a kill loses and doubles nothing.
+    """Wraps the crawl's own frontier. A temporary one, the pacer, sees to politeness, prerequisites and retries.
 
-    A second frontier, which is thrown away, sees to politeness, prerequisites and retries.
+    A chosen URL keeps its row in the crawl's own frontier until its commit, so a kill loses and doubles nothing.
     """
 
     def __init__(self, own: QueueFrontier, scratch: Store, clock: Clock, tries: Counter[bool]) -> None:
@@ -60,9 +60,9 @@ class PatchFrontier:
         totals = Statistics.load(own.store)
         self._had_ended, self._pass_number = totals.pass_ended, totals.pass_number
         self._chosen: dict[str, tuple[CrawlURI, int]] = {}
-        """By URL: as the crawl's own frontier has it, and its last status."""
+        """For each chosen URL, the URI as the crawl's own frontier has it, and its last status."""
         self._leased: WeakSet[CrawlURI] = WeakSet()
-        """Others come from the crawl's own frontier, when an operator narrows the scope."""
+        """The pacer's URIs. Others come from the crawl's own frontier, when an operator narrows the scope."""
         self._unpaced: list[KnownUrl] = []
         self._paced_changes: Changes = {}
         self._finished: list[CrawlURI] = []
@@ -75,7 +75,7 @@ class PatchFrontier:
 
     @property
     def queued(self) -> int:
-        """Never none, so that the run goes on until it is stopped."""
+        """The number of queued URLs, but at least 1, so that the run goes on until it is stopped."""
         return max(1, self._own.queued)
 
     @property
@@ -83,11 +83,12 @@ class PatchFrontier:
         return bool(self._chosen)
 
     def choose(self, last_statuses: Mapping[str, int]) -> set[str]:
-        """Those of these keys that are queued are leased after the next commit. Returns the others."""
+        """Choose the queued URLs with these keys, to be leased after the next commit. Returns the keys not queued."""
         left = set(last_statuses)
         for chunk in self._own.waiting() if left else ():
             for entry in chunk:
-                if (key := canonical_key((row := entry.row).url)) in left:
+                row = entry.row
+                if (key := canonical_key(row.url)) in left:
                     left.remove(key)
                     self._chosen[row.url] = self._own.withdraw(entry, self._clock()), last_statuses[key]
                     self._unpaced.append(KnownUrl(row.url, row.hops, row.via, row.seed, how="force"))
@@ -105,7 +106,7 @@ class PatchFrontier:
         return curi
 
     def release(self, curi: CrawlURI, now: float) -> None:
-        """An error that the archive has already is logged, but not processed and stored again."""
+        """Release the URI's host. An error that the archive has already is logged, but not processed or stored."""
         self._pacer.release(curi, now)
         is_useless = curi.capture and (curi.status >= 400 or curi.capture.truncated in ("time", "disconnect"))
         if is_useless and not curi.is_prerequisite and curi.status == self._chosen[curi.url][1]:
@@ -128,11 +129,13 @@ class PatchFrontier:
         return self._own.before_plan(self._as_its_own(outcomes))
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        own, paced = self._as_its_own(outcomes), [Outcome(Staged(known=self._unpaced))]
+        own = self._as_its_own(outcomes)
+        paced = [Outcome(Staged(known=self._unpaced))]
         for outcome in outcomes:
             if (curi := outcome.curi) and curi in self._leased:
                 paced.append(Outcome(Staged(), _with(curi, links=[]), outcome.fate, outcome.retry_at))
-                self._finished += [curi] if outcome.fate is Fate.DONE and not curi.is_prerequisite else []
+                if outcome.fate is Fate.DONE and not curi.is_prerequisite:
+                    self._finished.append(curi)
         self._pacer.plan(paced, self._paced_changes, now)
         self._unpaced = []
         changes |= {key: value for key, value in self._paced_changes.items() if key[2:3] == Table.HOSTS}
@@ -147,7 +150,8 @@ class PatchFrontier:
         self._paced_changes = {}
         self._pacer.committed(now)
         while self._finished:
-            del self._chosen[(curi := self._finished.pop()).url]
+            curi = self._finished.pop()
+            del self._chosen[curi.url]
             self._tries[bool(curi.capture and 0 < curi.status < 400 and not curi.capture.truncated)] += 1
             for link in _links_of(curi):
                 if link.hops.endswith((Hop.EMBED, Hop.REDIRECT)):

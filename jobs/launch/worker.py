@@ -101,6 +101,6 @@ def _answer(folder: CrawlFolder, command: str) -> int:
 
 if __name__ == "__main__":
     home = CrawlFolder(Path(sys.argv[2]))
-    # Not sys.exit, which would wait for any thread that a plugin has left running.
     command = sys.argv[1]
+    # Not sys.exit, which would wait for any thread that a plugin has left running.
     os._exit(_crawl(home, int(sys.argv[3]), sys.argv[4:]) if command == "crawl" else _answer(home, command))

@@ -9,14 +9,14 @@ from ray.exceptions import RayError
 
 from toecrawl.engine.web.dns import Resolver
 from toecrawl.jobs.distributed.ray.node_disk import mark_in
-from toecrawl.jobs.distributed.shard_server import ShardHost
+from toecrawl.jobs.distributed.shard_server import ShardServer
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.process import allow_many_files
 from toecrawl.jobs.rpc import NotListening, answer, serving
 
 
-class Actors:
-    """The switchboard of a cluster: the shards that are alive, as far as this process knows."""
+class ActorTransport:
+    """Calls the shards' actors. `handles` has those that are alive, as far as this process knows."""
 
     def __init__(self) -> None:
         self.handles: dict[int, Any] = {}
@@ -33,27 +33,28 @@ class Actors:
 
 class ShardActor:
     def __init__(self) -> None:
-        self._others, self._held = Actors(), contextlib.AsyncExitStack()
+        self._transport = ActorTransport()
+        self._held = contextlib.AsyncExitStack()
 
     async def open(self, folder: CrawlFolder, mark: str, resolver: Resolver) -> bool:
-        """False if the disk has gone since the driver looked."""
+        """Start the shard server. Returns False if the shard's folder has gone since the driver looked."""
         if mark_in(folder.path) != mark:
             return False
         allow_many_files()
-        self._host = ShardHost(folder, self._others, resolver)
+        self._server = ShardServer(folder, self._transport, resolver)
         # For `toecrawl collect`, which is no part of this run.
-        await self._held.enter_async_context(serving(folder, self._host.handlers))
+        await self._held.enter_async_context(serving(folder, self._server.handlers))
         return True
 
-    async def learn(self, secrets: dict[str, str]) -> None:
+    async def set_secrets(self, secrets: dict[str, str]) -> None:
         os.environ.update(secrets)
 
-    async def meet(self, others: dict[int, Any]) -> None:
-        self._others.handles |= others
+    async def add_peers(self, peers: dict[int, Any]) -> None:
+        self._transport.handles |= peers
 
     async def answer(self, request: bytes) -> bytes:
-        return await answer(self._host.handlers, request)
+        return await answer(self._server.handlers, request)
 
-    async def live(self) -> None:
-        """It never returns, so its caller learns of a death at once."""
+    async def wait_for_death(self) -> None:
+        """Never returns. The call fails when the actor dies, so the caller learns of that at once."""
         await asyncio.Event().wait()

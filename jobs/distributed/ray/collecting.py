@@ -4,102 +4,107 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import OPEN
 from toecrawl.jobs.distributed.ray.job_bundle import PIECE
-from toecrawl.jobs.distributed.ray.node_disk import Entry, lengths_of, listing, read_piece, read_unchanged
-from toecrawl.jobs.distributed.ray.nodes import Node
-from toecrawl.jobs.distributed.ray.remote_query import Visit
-from toecrawl.jobs.folder import CrawlFolder, hold_lock, naming_the_file
+from toecrawl.jobs.distributed.ray.node_disk import FileInfo, list_folder, read_piece, read_unchanged, shard_lengths
+from toecrawl.jobs.distributed.ray.nodes import Node, ShardLocator
+from toecrawl.jobs.folder import CrawlFolder, file_errors, hold_lock
 from toecrawl.jobs.state.placement import CollectedLength, load_progress, save_progress
 
 _SHARDS_AT_ONCE = 8
-_PIECES_A_SYNC = 16
+_PIECES_PER_SYNC = 16
 
 
 @dataclass
-class Haul:
+class CollectResult:
     files: int = 0
     size: int = 0
     faults: list[str] = field(default_factory=list)
-    """One for each shard that could not be collected whole."""
+    """An error message for each shard that could not be collected whole."""
 
 
-async def collect(folder: CrawlFolder) -> Haul:
+async def collect(folder: CrawlFolder) -> CollectResult:
     refusal = f"another `toecrawl collect` is at work in {folder.path}"
-    with naming_the_file(folder), hold_lock(folder.state / "collect.lock", refusal):
-        visit, progress, haul = Visit(folder), load_progress(folder), Haul()
-        turns = asyncio.Semaphore(_SHARDS_AT_ONCE)
+    with file_errors(folder), hold_lock(folder.state / "collect.lock", refusal):
+        locator = ShardLocator(folder)
+        progress, result = load_progress(folder), CollectResult()
+        slots = asyncio.Semaphore(_SHARDS_AT_ONCE)
 
-        async def bring(number: int) -> None:
-            async with turns:
+        async def collect_shard(number: int) -> None:
+            async with slots:
                 try:
-                    await _Carrier(*await visit.find(number), folder, progress, haul).bring_all()
+                    await _ShardCollector(*await locator.find(number), folder, progress, result).run()
                 except CrawlError as error:
-                    haul.faults.append(str(error))
+                    result.faults.append(str(error))
 
-        await asyncio.gather(*map(bring, range(len(folder.shards()))))
+        await asyncio.gather(*map(collect_shard, range(len(folder.shards()))))
         _drop_superseded(folder, progress)
-    return haul
+    return result
 
 
 def _drop_superseded(folder: CrawlFolder, progress: dict[str, CollectedLength]) -> None:
-    """The beginning of a WARC file that its user has since moved here whole would be read twice."""
+    """Delete the partial copy of a WARC file that the user has since moved here whole, or it would be read twice."""
     for name in [name for name in progress if name.endswith(OPEN)]:
-        beginning, whole = folder.path / name, folder.path / name.removesuffix(OPEN)
+        partial, whole = folder.path / name, folder.path / name.removesuffix(OPEN)
         if whole.exists() and whole.stat().st_size >= progress[name].synced:
-            beginning.unlink(missing_ok=True)
+            partial.unlink(missing_ok=True)
             del progress[name]
             save_progress(folder, progress)
 
 
-class _Carrier:
-    """For one shard."""
+class _ShardCollector:
+    """Copies one shard's files from its `remote` folder on a node to the driver's `local` one."""
 
     def __init__(
-        self, node: Node, there: CrawlFolder, here: CrawlFolder, progress: dict[str, CollectedLength], haul: Haul
+        self,
+        node: Node,
+        remote: CrawlFolder,
+        local: CrawlFolder,
+        progress: dict[str, CollectedLength],
+        result: CollectResult,
     ) -> None:
-        self._node, self._there, self._here, self._progress, self._haul = node, there, here, progress, haul
+        self._node, self._remote, self._local = node, remote, local
+        self._progress, self._result = progress, result
         self._disk = Disk()
 
-    async def bring_all(self) -> None:
+    async def run(self) -> None:
         # In this order, a WARC file that is closed meanwhile is in both lists, and not in neither.
-        growing = await self._node.run(lengths_of, self._there)
-        async for entry in self._finished("warcs"):
-            growing.pop(entry.name + OPEN, None)
-            await self._bring_closed(entry)
+        growing = await self._node.run(shard_lengths, self._remote)
+        async for file in self._finished("warcs"):
+            growing.pop(file.name + OPEN, None)
+            await self._copy_closed(file)
         for name, length in growing.items():
             if length:
                 await self._extend(name, length)
-        async for entry in self._finished("mirror"):
-            await self._replace(entry)
+        async for file in self._finished("mirror"):
+            await self._replace(file)
 
-    async def _finished(self, top: str) -> AsyncIterator[Entry]:
+    async def _finished(self, top: str) -> AsyncIterator[FileInfo]:
         folders = [top]
         while folders:
-            files, more = await self._node.run(listing, self._there.path, folders.pop())
+            files, more = await self._node.run(list_folder, self._remote.path, folders.pop())
             folders += more
-            for entry in files:
-                yield entry
+            for file in files:
+                yield file
 
-    async def _bring_closed(self, entry: Entry) -> None:
-        """It is `.open` until it is whole, as on the node, and an earlier collect may have brought its beginning."""
-        path, name = self._here.path / entry.name, entry.name + OPEN
-        if not (path.exists() and path.stat().st_size == entry.size):
-            await self._extend(name, entry.size)
-            self._disk.rename(self._here.path / name, path)
+    async def _copy_closed(self, file: FileInfo) -> None:
+        """Copy a closed WARC file. The copy is `.open` until it is whole, and an earlier collect may have begun it."""
+        path, name = self._local.path / file.name, file.name + OPEN
+        if not (path.exists() and path.stat().st_size == file.size):
+            await self._extend(name, file.size)
+            self._disk.rename(self._local.path / name, path)
             self._disk.sync_folder(path.parent)
         if self._progress.pop(name, None):
-            save_progress(self._here, self._progress)
+            save_progress(self._local, self._progress)
 
     async def _extend(self, name: str, length: int) -> None:
-        path, progress = self._here.path / name, self._progress.get(name)
+        path, progress = self._local.path / name, self._progress.get(name)
         if not (progress and path.exists() and path.stat().st_size >= progress.synced):
             progress = self._progress[name] = CollectedLength()
-            save_progress(self._here, self._progress)
+            save_progress(self._local, self._progress)
         elif progress.whole >= length and path.stat().st_size == progress.synced:
             return
         self._disk.make_folder(path.parent)
@@ -108,47 +113,45 @@ class _Carrier:
             self._disk.sync_folder(path.parent)
             os.ftruncate(descriptor, progress.synced)
             while progress.whole < length:
-                end = min(length, progress.synced + _PIECES_A_SYNC * PIECE)
+                end = min(length, progress.synced + _PIECES_PER_SYNC * PIECE)
                 await self._copy(name, progress.synced, end, descriptor)
-                progress.whole, progress.synced = end if end == length else progress.whole, end
-                save_progress(self._here, self._progress)
+                progress.synced = end
+                if end == length:
+                    progress.whole = end
+                save_progress(self._local, self._progress)
         finally:
             os.close(descriptor)
-        self._haul.files += 1
+        self._result.files += 1
 
-    async def _replace(self, entry: Entry) -> None:
-        path = self._here.path / entry.name
-        if path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) == (entry.size, entry.changed):
+    async def _replace(self, file: FileInfo) -> None:
+        path = self._local.path / file.name
+        if path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) == (file.size, file.changed):
             return
-        draft = self._draft()
+        draft = self._local.state / f"collecting-{self._remote.shard.number}"
+        draft.unlink(missing_ok=True)
         descriptor = self._disk.open(draft)
         try:
-            for offset in range(0, entry.size, PIECE):
-                data = await self._node.run(read_unchanged, self._there.path, entry, offset, PIECE)
+            for offset in range(0, file.size, PIECE):
+                data = await self._node.run(read_unchanged, self._remote.path, file, offset, PIECE)
                 if data is None:
                     return  # the next collect brings the new one
                 self._disk.append(descriptor, data)
-                self._haul.size += len(data)
+                self._result.size += len(data)
             await asyncio.to_thread(self._disk.sync, descriptor)
         finally:
             os.close(descriptor)
-        os.utime(draft, ns=(entry.changed, entry.changed))
+        os.utime(draft, ns=(file.changed, file.changed))
         self._disk.make_folder(path.parent)
         self._disk.rename(draft, path)
-        self._haul.files += 1
-
-    def _draft(self) -> Path:
-        draft = self._here.state / f"collecting-{self._there.shard.number}"
-        draft.unlink(missing_ok=True)
-        return draft
+        self._result.files += 1
 
     async def _copy(self, name: str, start: int, end: int, descriptor: int) -> None:
-        source = self._there.path / name
+        source = self._remote.path / name
         for offset in range(start, end, PIECE):
             size = min(PIECE, end - offset)
             data = await self._node.run(read_piece, source, offset, size)
             if len(data) < size:
                 raise CrawlError(f"on {self._node.name}: {source} has lost some of its {end:,} committed bytes")
             self._disk.append(descriptor, data)
-            self._haul.size += size
+            self._result.size += size
         await asyncio.to_thread(self._disk.sync, descriptor)

@@ -1,4 +1,4 @@
-"""Connects this process to a Ray cluster. The modules that import Ray are imported after it has."""
+"""Connects this process to a Ray cluster. The modules that import Ray are imported only after that."""
 
 import logging
 import socket
@@ -10,11 +10,11 @@ from toecrawl.engine.order.cluster import check_address
 from toecrawl.engine.util.server_url import require_extra
 from toecrawl.jobs.folder import CrawlFolder
 
-_KNOCK_SECONDS, _JOIN_SECONDS = 5, 60
+_CONNECT_SECONDS, _JOIN_SECONDS = 5, 60
 
 
 def join(address: str) -> None:
-    """A program that has connected to Ray itself keeps its connection. Raises JobError or CrawlError."""
+    """Connect to a cluster, unless the program has connected to Ray itself. Raises JobError or CrawlError."""
     try:
         check_address(address)
     except ValueError as error:
@@ -26,7 +26,7 @@ def join(address: str) -> None:
     try:
         if address != "auto":  # Ray itself would try for minutes
             host, _, port = address.rpartition(":")
-            socket.create_connection((host.strip("[]"), int(port)), _KNOCK_SECONDS).close()
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_SECONDS).close()
     except (OSError, UnicodeError) as error:
         cause = getattr(error, "strerror", None) or error
         raise CrawlError(f"cannot reach the Ray cluster at {address}: {cause}") from None

@@ -1,4 +1,4 @@
-"""A job and the files that it names, on their way to the nodes."""
+"""Packs a job with the files that it names, and sends them to the nodes."""
 
 import os
 import shutil
@@ -10,15 +10,15 @@ from toecrawl.engine.order.secrets import REFERENCE
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.validate import CheckedJob
-from toecrawl.jobs.distributed.ray.node_disk import digest_of, lacking, write_piece
+from toecrawl.jobs.distributed.ray.node_disk import digest_of, outdated_files, write_piece
 from toecrawl.jobs.distributed.ray.nodes import Node
 from toecrawl.jobs.folder import CrawlFolder
 
 PIECE = 8 << 20
 
 
-class Shipment:
-    """A copy that stands alone, and that no edit changes while it is sent."""
+class JobBundle:
+    """A self-contained copy of a job, which no edit changes while it is sent."""
 
     def __init__(self, checked: CheckedJob, scratch: Path, seeds_survey: Path | None = None) -> None:
         copy = CrawlFolder(Path(tempfile.mkdtemp(dir=scratch)))
@@ -33,10 +33,10 @@ class Shipment:
         self._digests = {str(path.relative_to(copy.path)): digest_of(path) for path in paths}
         named = REFERENCE.findall(repr(checked.job.document.data)) if checked.job.document else []
         self.secrets = {name: os.environ[name] for name in named if name in os.environ}
-        """Those that the job names. They are for a shard's memory, and are not among the files."""
+        """The environment variables that the job names. They go to a shard's memory, and are not among the files."""
 
     async def send(self, node: Node, folder: Path) -> None:
-        for name in await node.run(lacking, folder, self._digests):
+        for name in await node.run(outdated_files, folder, self._digests):
             with (self._path / name).open("rb") as file:
                 offset, is_last = 0, False
                 while not is_last:

@@ -1,4 +1,4 @@
-"""Runs on a node: where it keeps its shards, and the few things that the driver does to its disk."""
+"""Functions that the driver runs on a node, to find, make, read and write the shards' folders there."""
 
 import asyncio
 import contextlib
@@ -17,12 +17,13 @@ from toecrawl.engine.storage.outputs import OPEN, committed_lengths
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.rpc import NotListening, ask
+from toecrawl.jobs.state.committed import offline_store
 
 _MARK = "state/mark"
 _PATIENCE = 60
 
 
-class Entry(NamedTuple):
+class FileInfo(NamedTuple):
     name: str
     size: int
     changed: int
@@ -33,12 +34,13 @@ def _crawl_folder(crawl: str) -> Path:
 
 
 def shards_here(crawl: str) -> dict[str, Path]:
-    """Their folders, by their marks."""
+    """The folders of the crawl's shards on this node, by their marks."""
     return {mark: path for path in _crawl_folder(crawl).glob("shard-*") if (mark := mark_in(path))}
 
 
 def mark_in(path: Path) -> str:
-    """A folder without its database has none: LevelDB would begin a new one there, and delete what it found."""
+    """The random mark that identifies a shard's folder. Empty if the folder lacks its database."""
+    # LevelDB would begin a new database there, and delete what it found.
     has_database = any(path.glob("state/leveldb/CURRENT")) or any(path.glob("state/shard-*/leveldb/CURRENT"))
     return (path / _MARK).read_text(errors="replace") if has_database and (path / _MARK).is_file() else ""
 
@@ -48,7 +50,8 @@ def make_shard(crawl: str, shard: Shard, mark: str) -> Path:
     Disk().make_folder(path)
     with contextlib.suppress(PermissionError):  # some file systems have no modes
         path.chmod(0o700)  # it gets the job's cookie files
-    Disk().make_folder(database := CrawlFolder(path, shard).database)
+    database = CrawlFolder(path, shard).database
+    Disk().make_folder(database)
     LevelStore(database).close()
     Disk().sync_folder(database)
     Disk().replace(path / _MARK, [mark.encode()])
@@ -60,14 +63,13 @@ def digest_of(path: Path) -> str:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
-def lacking(folder: Path, digests: dict[str, str]) -> list[str]:
-    return [
-        name for name, digest in digests.items() if not (folder / name).is_file() or digest_of(folder / name) != digest
-    ]
+def outdated_files(folder: Path, digests: dict[str, str]) -> list[str]:
+    """The names of the files that are missing, or have another digest."""
+    return [name for name in digests if not (folder / name).is_file() or digest_of(folder / name) != digests[name]]
 
 
 def write_piece(path: Path, offset: int, data: bytes, is_last: bool) -> None:
-    """The file appears whole, or not at all."""
+    """Write the next piece of a file, which appears under its name only once it is whole."""
     draft = path.with_name(".arriving")
     Disk().make_folder(path.parent)
     with draft.open("ab" if offset else "wb") as file:
@@ -88,17 +90,17 @@ def read_piece(path: Path, offset: int, size: int) -> bytes:
         return file.read(size)
 
 
-def read_unchanged(folder: Path, entry: Entry, offset: int, size: int) -> bytes | None:
-    """None if the file has been replaced since it was listed."""
-    with (folder / entry.name).open("rb") as file:
+def read_unchanged(folder: Path, listed: FileInfo, offset: int, size: int) -> bytes | None:
+    """Read a piece of a file. Returns None if the file has been replaced since it was listed."""
+    with (folder / listed.name).open("rb") as file:
         found = os.fstat(file.fileno())
-        if (found.st_size, found.st_mtime_ns) != (entry.size, entry.changed):
+        if (found.st_size, found.st_mtime_ns) != (listed.size, listed.changed):
             return None
         file.seek(offset)
         return file.read(size)
 
 
-def listing(folder: Path, inner: str) -> tuple[list[Entry], list[str]]:
+def list_folder(folder: Path, inner: str) -> tuple[list[FileInfo], list[str]]:
     """The finished files and the folders in `inner`, by their paths in `folder`."""
     files, folders = [], []
     for path in sorted((folder / inner).glob("*")):
@@ -107,22 +109,18 @@ def listing(folder: Path, inner: str) -> tuple[list[Entry], list[str]]:
                 folders.append(f"{inner}/{path.name}")
             elif not (inner == "warcs" and path.name.endswith(OPEN)):
                 found = path.stat()
-                files.append(Entry(f"{inner}/{path.name}", found.st_size, found.st_mtime_ns))
+                files.append(FileInfo(f"{inner}/{path.name}", found.st_size, found.st_mtime_ns))
     return files, folders
 
 
-def lengths_of(folder: CrawlFolder) -> dict[str, int]:
-    """What the shard has committed, whether or not it is running."""
-    if not (folder.database / "CURRENT").exists():
+def shard_lengths(folder: CrawlFolder) -> dict[str, int]:
+    """The lengths that a shard has committed, whether or not it is running."""
+    if not folder.has_database:
         return {}
     deadline = time.monotonic() + _PATIENCE
     while time.monotonic() < deadline:
         with contextlib.suppress(NotListening, TimeoutError):
             return asyncio.run(ask(folder, "committed_lengths", dict[str, int]))
-        with (
-            contextlib.suppress(FolderInUse),
-            folder.database_locked(patience=0.1),
-            contextlib.closing(LevelStore(folder.database)) as store,
-        ):
+        with contextlib.suppress(FolderInUse), offline_store(folder) as store:
             return committed_lengths(store)
     raise CrawlError(f"the shard that is running in {folder.path} does not answer")

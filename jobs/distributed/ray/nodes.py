@@ -14,6 +14,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.version import VERSION
 from toecrawl.jobs.distributed.ray.node_disk import shards_here
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.placement import Placement
 
 T = TypeVar("T")
@@ -21,13 +22,13 @@ Arguments = TypeVarTuple("Arguments")
 _FRESH_SECONDS, _LOOK_SECONDS = 2.0, 90.0
 
 
-class Lost(CrawlError):
+class NodeLost(CrawlError):
     """The process that was asked has died, or its node has."""
 
 
 @contextmanager
 def plain_errors(where: str) -> Iterator[None]:
-    """What Ray raises holds a traceback."""
+    """Turn Ray's errors, whose text holds a traceback, into a CrawlError of one line."""
     try:
         yield
     except RayTaskError as error:
@@ -36,11 +37,11 @@ def plain_errors(where: str) -> Iterator[None]:
             raise CrawlError(f"on {where}: cannot use {cause.filename}: {cause.strerror}") from None
         raise CrawlError(f"on {where}: {cause if isinstance(cause, CrawlError | JobError) else repr(cause)}") from None
     except RayError as error:
-        raise Lost(f"lost touch with {where}") from error
+        raise NodeLost(f"lost touch with {where}") from error
 
 
 def _nested_functions() -> tuple[Any, Callable[[], str]]:
-    """Ray sends the code of these, not their names, so they run whichever toecrawl a node has, or none."""
+    """Make two functions that Ray sends as code, not by name, so they run whichever toecrawl a node has, or none."""
 
     def call(function: Callable[..., object], *arguments: object) -> object:
         return function(*arguments)
@@ -64,7 +65,7 @@ class Node:
         self.cores: float = facts["Resources"].get("CPU", 0)
         self.shards: dict[str, Path] = {}
         self.fault = ""
-        """Why it cannot be used."""
+        """Why the node cannot be used, if it cannot."""
         self.answered = 0.0
         # No core is reserved: a shard can run nowhere else, so it must not wait for one.
         self._here = {
@@ -81,7 +82,7 @@ class Node:
         return result
 
     def start(self, actor: type, **options: Any) -> Any:
-        """It dies with this process."""
+        """Start an actor on this node. It dies with this process."""
         return ray.remote(actor).options(**self._here, **options).remote()
 
     async def survey(self, crawl: str | None) -> None:
@@ -97,7 +98,7 @@ class Node:
         self.shards, self.fault, self.answered = shards, fault, time.monotonic()
 
     def forget(self) -> None:
-        """So that it is asked again."""
+        """Drop the last survey, so that the node is asked again."""
         self.shards, self.answered = {}, 0
 
 
@@ -107,7 +108,7 @@ class Nodes:
         self._surveys: dict[str, tuple[Node, asyncio.Task[None]]] = {}
 
     async def look(self, seconds: float = _LOOK_SECONDS) -> list[Node]:
-        """Those that are alive. One that is slow to answer is as it last was, and is not asked twice."""
+        """Survey the live nodes and return them. One that is slow keeps its last survey, and is not asked twice."""
         alive = {facts["NodeID"]: facts for facts in await asyncio.to_thread(ray.nodes) if facts["Alive"]}
         surveys = self._surveys = {key: each for key, each in self._surveys.items() if key in alive}
         for key, facts in alive.items():
@@ -119,11 +120,10 @@ class Nodes:
         return [node for node, _ in surveys.values()]
 
     async def with_cores(self) -> list[Node]:
-        """Those that can be given work. Raises CrawlError if any of them is not fit for it."""
+        """The nodes that have cores to work with. Raises CrawlError if any of them cannot be used."""
         nodes = [node for node in await self.look() if node.cores]
-        if faults := [
-            node.fault or f"{node.name} does not answer" for node in nodes if node.fault or not node.answered
-        ]:
+        faults = [node.fault or f"{node.name} does not answer" for node in nodes if node.fault or not node.answered]
+        if faults:
             raise CrawlError("\n".join(faults))
         if not nodes:
             raise CrawlError("no node of the Ray cluster has a core to work with")
@@ -135,9 +135,36 @@ def find_shard(nodes: list[Node], placement: Placement, number: int) -> tuple[No
     return next(((node, node.shards[mark]) for node in nodes if mark in node.shards), None)
 
 
-def absence(nodes: list[Node], placement: Placement, number: int) -> str:
+def why_missing(nodes: list[Node], placement: Placement, number: int) -> str:
     """Why `find_shard` found nothing."""
     faults = dict.fromkeys(node.fault for node in nodes if node.fault)
-    return "; ".join(
-        [f"shard {number} is on no node of the cluster; it was in {placement.homes[number].last_seen}", *faults]
-    )
+    last_seen = placement.homes[number].last_seen
+    return "; ".join([f"shard {number} is on no node of the cluster; it was in {last_seen}", *faults])
+
+
+class ShardLocator:
+    """Finds the shards of a crawl from outside its run, as for `toecrawl collect`."""
+
+    def __init__(self, folder: CrawlFolder) -> None:
+        self._placement, self._shards = Placement.load(folder), folder.shards()
+        self._looking = asyncio.create_task(Nodes(self._placement.crawl).look())
+
+    async def find(self, number: int) -> tuple[Node, CrawlFolder]:
+        """The shard's node, and its folder there. Raises CrawlError if no live node has it."""
+        if number not in self._placement.homes:
+            raise CrawlError(f"shard {number} has not run yet")
+        nodes = await self._looking
+        if not (found := find_shard(nodes, self._placement, number)):
+            raise CrawlError(why_missing(nodes, self._placement, number))
+        return found[0], CrawlFolder(found[1], self._shards[number].shard)
+
+
+class NodeTransport:
+    """The RPC transport for offline queries: it runs `answerer` on the node that has the shard's disk."""
+
+    def __init__(self, folder: CrawlFolder, answerer: Callable[[CrawlFolder, bytes], bytes]) -> None:
+        self._locator, self._answerer = ShardLocator(folder), answerer
+
+    async def exchange(self, number: int, request: bytes) -> bytes:
+        node, folder = await self._locator.find(number)
+        return await node.run(self._answerer, folder, request)

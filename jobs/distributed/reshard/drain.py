@@ -1,4 +1,4 @@
-"""Brings the old shards to rest. Each step is one that the next run would take, so a kill leaves them whole."""
+"""Drains the source shards. Each step is one that the next run would take, so a kill leaves them whole."""
 
 import time
 from collections import Counter
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.outcome import Outcome
-from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import Statistics, host_tallies, tally_hosts
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import Outputs
@@ -28,35 +28,35 @@ _SETTINGS = Table.META.key("settings")
 
 
 @dataclass
-class OldShard:
+class SourceShard:
     folder: CrawlFolder
     totals: Statistics
     shares: Counter[int]
-    """Roughly how much of its work goes to each new shard."""
+    """Roughly how much of its work goes to each target shard."""
     is_filtered: bool
-    has_whole_journal: bool
-    """Whether it still has all that its seen filter was told."""
+    has_whole_seen_journal: bool
+    """Whether its seen journal still has every key that its seen filter was given."""
 
     @property
     def number(self) -> int:
         return self.folder.shard.number
 
 
-def settle(folders: Sequence[CrawlFolder], checked: CheckedJob, new_count: int) -> list[OldShard]:
-    """Afterwards the files have no tails, all are in one pass, and no link is in transit.
+def drain(folders: Sequence[CrawlFolder], checked: CheckedJob, new_count: int) -> list[SourceShard]:
+    """Cut the files back to their commits, bring all shards to one pass, and deliver the links that are in transit.
 
     `checked` is given the `frontier` section that this pass was begun with.
     """
     _recover(folders)
     _agree_on_the_frontier(folders, checked)
-    _deliver_mail(folders, checked)
+    _deliver_outboxes(folders, checked)
     return [_survey(folder, new_count) for folder in folders]
 
 
 def _recover(folders: Sequence[CrawlFolder]) -> None:
-    missing = [folder for folder in folders if not (folder.database / "CURRENT").exists()]
+    missing = [folder for folder in folders if not folder.has_database]
     latest = 1
-    for folder in (folder for folder in folders if folder not in missing):
+    for folder in [folder for folder in folders if folder not in missing]:
         with opened(folder) as store:
             if missing and Statistics.load(store).commits:  # none commits until all have their databases
                 raise CrawlError(f"{missing[0].database} is missing; put it back")
@@ -69,12 +69,13 @@ def _recover(folders: Sequence[CrawlFolder]) -> None:
 
 
 def _agree_on_the_frontier(folders: Sequence[CrawlFolder], checked: CheckedJob) -> None:
-    """A shard that has yet to run in this pass takes the settings of one that has."""
+    """Give the shards that have yet to run in this pass the frontier settings of one that has."""
     settings, without = None, []
     for folder in folders:
         with opened(folder) as store:
             if frozen := frozen_frontier(store):
-                settings, checked.job.order.frontier = store.get(_SETTINGS), frozen
+                settings = store.get(_SETTINGS)
+                checked.job.order.frontier = frozen
             else:
                 without.append(folder)
     if settings:
@@ -85,15 +86,15 @@ def _agree_on_the_frontier(folders: Sequence[CrawlFolder], checked: CheckedJob) 
                 store.write({_SETTINGS: settings})
 
 
-def _deliver_mail(folders: Sequence[CrawlFolder], checked: CheckedJob) -> None:
+def _deliver_outboxes(folders: Sequence[CrawlFolder], checked: CheckedJob) -> None:
     sent, totals = [], []
     for folder in folders:
         with opened(folder) as store:
-            sent.append(Mail(store, folder.shard).sent)
+            sent.append(LinkOutbox(store, folder.shard).sent)
             totals.append(Statistics.load(store))
     for number, folder in enumerate(folders):
         with opened(folder) as store:
-            received = Mail(store, folder.shard).received
+            received = LinkOutbox(store, folder.shard).received
             if senders := [each for source, each in enumerate(folders) if sent[source][number] > received[source]]:
                 _receive(folder, store, senders, checked, merge_totals(totals))
 
@@ -101,18 +102,22 @@ def _deliver_mail(folders: Sequence[CrawlFolder], checked: CheckedJob) -> None:
 def _receive(
     folder: CrawlFolder, store: Store, senders: Sequence[CrawlFolder], checked: CheckedJob, of_all: Statistics
 ) -> None:
-    order, number, mail = checked.job.order, folder.shard.number, Mail(store, folder.shard)
+    """Commit to one shard the link batches that `senders` still hold for it."""
+    order, number = checked.job.order, folder.shard.number
+    receiver = LinkOutbox(store, folder.shard)
     included = build_included(checked.seen, order, store, folder, Disk())
     frontier = QueueFrontier(store, order, checked.policy, lambda host: None, included, folder.shard)
     frontier.set_prior_counts(of_all.good_documents, of_all.queued)
     try:
         for sender in senders:
             with opened(sender) as theirs:
-                source, outbox = sender.shard.number, Mail(theirs, sender.shard)
-                outbox.acknowledged[number] = mail.received[source]
-                while staged := mail.receive(source, *(some := outbox.next_parcels(number))):
+                source, outbox = sender.shard.number, LinkOutbox(theirs, sender.shard)
+                outbox.acknowledged[number] = receiver.received[source]
+                first, batches = outbox.next_batches(number)
+                while staged := receiver.receive(source, first, batches):
                     _commit(Outcome(staged), frontier, store)
-                    outbox.acknowledged[number] += len(some[1])
+                    outbox.acknowledged[number] += len(batches)
+                    first, batches = outbox.next_batches(number)
     finally:
         if work := frontier.at_end():
             work()
@@ -121,7 +126,8 @@ def _receive(
 def _commit(outcome: Outcome, frontier: QueueFrontier, store: Store) -> None:
     if look_up := frontier.before_plan([outcome]):
         look_up()
-    changes, totals, now = outcome.staged.rows, Statistics.load(store), time.time()
+    changes, now = outcome.staged.rows, time.time()
+    totals = Statistics.load(store)
     queued = frontier.plan([outcome], changes, now)
     frontier.report(totals)
     tally_hosts(store, [], queued, changes)
@@ -132,10 +138,10 @@ def _commit(outcome: Outcome, frontier: QueueFrontier, store: Store) -> None:
         learn()
 
 
-def _survey(folder: CrawlFolder, new_count: int) -> OldShard:
+def _survey(folder: CrawlFolder, new_count: int) -> SourceShard:
     with opened(folder) as store:
         shares = Counter(partition % new_count for partition in site_partitions(store))
         for host, tally in host_tallies(store):
             shares[partition_of(host) % new_count] += tally.fetched
         is_trimmed = int(store.get(Table.SEEN_JOURNAL.key("trimmed")) or 0) > 0
-        return OldShard(folder, Statistics.load(store), shares, is_filtered(store), not is_trimmed)
+        return SourceShard(folder, Statistics.load(store), shares, is_filtered(store), not is_trimmed)

@@ -11,55 +11,57 @@ from toecrawl.frontier.queues.rows import QueueEntry
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.frontier.records import decode_record, record_key
 from toecrawl.jobs.config.validate import CheckedJob
-from toecrawl.jobs.distributed.reshard.stores import Heirs, NewShard
+from toecrawl.jobs.distributed.reshard.stores import TargetShard, TargetShards
 
 
 class QueueMover:
-    """A queue that holds several sites, as one of the `ip` policy does, is split, and joined with its namesakes."""
+    """Moves the queues. One with several sites, as under the `ip` policy, is split and joined with its namesakes."""
 
-    def __init__(self, checked: CheckedJob, heirs: Heirs) -> None:
-        self.queued = Counter[int]()
-        """By new shard."""
+    def __init__(self, checked: CheckedJob, targets: TargetShards) -> None:
+        self.queued_by_target = Counter[int]()
         order = checked.job.order
         self._has_places = order.topic is not None or order.frontier.order == "page_rank"
-        self._within_site, self._heirs = checked.policy.within_site, heirs
-        self._lines = {heir: InactiveQueues(heir.store) for heir in heirs}
+        self._within_site, self._targets = checked.policy.within_site, targets
+        self._inactive = {target: InactiveQueues(target.store) for target in targets}
 
     def move(self, store: Store) -> None:
-        """After the URLs' records have been moved."""
+        """Move one source's queues. The records of its URLs must have been moved first."""
         for key, value in store.scan(Table.QUEUES.key()):
             self._move_queue(WorkQueue.load(key[3:].decode(), value, store))
 
     def _move_queue(self, old: WorkQueue) -> None:
-        parts: dict[NewShard, WorkQueue] = {}
+        parts: dict[TargetShard, WorkQueue] = {}
         for entry in old.waiting():
             partition = partition_of(host_of(entry.row.url))
-            if heir := self._heirs.of(partition):
-                if heir not in parts:
-                    parts[heir] = self._successor(old, heir, partition if self._within_site else SHARD)
-                self._add(entry, parts[heir], heir)
+            if target := self._targets.of(partition):
+                if target not in parts:
+                    parts[target] = self._target_queue(old, target, partition if self._within_site else SHARD)
+                self._add(entry, parts[target], target)
             elif self._within_site:
                 return
-        for heir, queue in parts.items():
+        for target, queue in parts.items():
             changes: Changes = {}
-            # Two places in the line cannot be compared, so a joined queue is called up at once, and then finds its own.
+            # Two activation keys cannot be compared, so a joined queue is activated at once and gets a new one.
             key = activation_key(ACTIVE_LANE, 0, queue.name) if queue.activation_key else old.activation_key
-            self._lines[heir].move(queue.activation_key, key, changes)
-            queue.activation_key, queue.delayed_until = key, max(queue.delayed_until, old.delayed_until)
+            self._inactive[target].move(queue.activation_key, key, changes)
+            queue.activation_key = key
+            queue.delayed_until = max(queue.delayed_until, old.delayed_until)
             queue.save(changes)
-            heir.put_all(changes)
+            target.put_all(changes)
 
-    def _successor(self, old: WorkQueue, heir: NewShard, partition: int) -> WorkQueue:
-        stored = heir.get(Table.QUEUES.key(old.name))
-        return WorkQueue.load(old.name, stored, heir.store) if stored else WorkQueue(old.name, partition, heir.store)
+    def _target_queue(self, old: WorkQueue, target: TargetShard, partition: int) -> WorkQueue:
+        stored = target.get(Table.QUEUES.key(old.name))
+        return (
+            WorkQueue.load(old.name, stored, target.store) if stored else WorkQueue(old.name, partition, target.store)
+        )
 
-    def _add(self, entry: QueueEntry, queue: WorkQueue, heir: NewShard) -> None:
+    def _add(self, entry: QueueEntry, queue: WorkQueue, target: TargetShard) -> None:
         changes: Changes = {}
         index = queue.add(entry.rank, entry.row, changes)
-        if self._has_places and index != entry.index and (stored := heir.get(key := record_key(entry.row.url))):
+        if self._has_places and index != entry.index and (stored := target.get(key := record_key(entry.row.url))):
             record = decode_record(stored)
             if record.place == (queue.name, entry.rank, entry.index):
                 record.place = (queue.name, entry.rank, index)
                 changes[key] = msgspec.msgpack.encode(record)
-        heir.put_all(changes)
-        self.queued[heir.number] += 1
+        target.put_all(changes)
+        self.queued_by_target[target.number] += 1

@@ -21,34 +21,34 @@ from toecrawl.frontier.seen.filters import in_memory, sqlite
 from toecrawl.frontier.seen.filters.filter_file import framed, unframed, unusable
 from toecrawl.frontier.seen.journal import JournalledFilter
 from toecrawl.jobs.config.validate import CheckedJob
-from toecrawl.jobs.distributed.reshard.drain import OldShard
-from toecrawl.jobs.distributed.reshard.stores import Heirs, NewShard
+from toecrawl.jobs.distributed.reshard.drain import SourceShard
+from toecrawl.jobs.distributed.reshard.stores import TargetShard, TargetShards
 
 _ENTRIES, _PROGRESS = Table.SEEN_JOURNAL.key("#"), Table.SEEN_JOURNAL.key("progress")
-_KEYS_AN_ENTRY = 5000
+_KEYS_PER_ENTRY = 5000
 _decode = msgspec.msgpack.Decoder(SeenBatch).decode
 
 
-class Way(Enum):
+class SeenStrategy(Enum):
     NO_FILTER = auto()
     JOURNAL = auto()
-    """It still has every key, so the new filters are filled from it."""
+    """The seen journal still has every key, so the new filters are filled from it."""
     COPY = auto()
-    """Each new shard has a part of one old shard's sites, and gets that one's whole filter."""
+    """Each target has a part of one source's sites, and gets that source's whole filter."""
     RECORDS = auto()
     """Nothing is left to fetch, so it is enough that the seeds are known, and their records are always kept."""
 
 
-def choose_way(old: Sequence[OldShard], totals: Statistics, checked: CheckedJob, count: int) -> Way:
+def choose_strategy(old: Sequence[SourceShard], totals: Statistics, checked: CheckedJob, count: int) -> SeenStrategy:
     is_a_file = isinstance(checked.seen, in_memory.InMemoryFilter | sqlite.SqliteSeen)
     if not any(shard.is_filtered for shard in old):
-        return Way.NO_FILTER
-    if all(shard.has_whole_journal for shard in old):
-        return Way.JOURNAL
+        return SeenStrategy.NO_FILTER
+    if all(shard.has_whole_seen_journal for shard in old):
+        return SeenStrategy.JOURNAL
     if is_a_file and count % len(old) == 0:
-        return Way.COPY
+        return SeenStrategy.COPY
     if totals.pass_ended and not totals.queued:
-        return Way.RECORDS
+        return SeenStrategy.RECORDS
     way_out = f", or choose a multiple of {len(old)}" if is_a_file else ""
     raise CrawlError(
         f"the seen filter of this pass ({type(checked.seen).__name__}) cannot be divided anew, so URLs would be "
@@ -57,64 +57,68 @@ def choose_way(old: Sequence[OldShard], totals: Statistics, checked: CheckedJob,
 
 
 class SeenMover:
-    """Each new shard gets an id of its own, since a server tells the shards' filters apart by it."""
+    """Moves the seen filter. Each target gets an id of its own, by which a server tells the shards' filters apart."""
 
-    def __init__(self, way: Way, seen: SeenFilter, totals: Statistics, heirs: Heirs) -> None:
-        self._way, self._totals, self._heirs = way, totals, heirs
-        self._home = f"seen-{totals.pass_number}"
-        self._ids = {heir: secrets.token_hex(16) for heir in heirs}
+    def __init__(self, strategy: SeenStrategy, seen: SeenFilter, totals: Statistics, targets: TargetShards) -> None:
+        self._strategy, self._totals, self._targets = strategy, totals, targets
+        self._folder_name = f"seen-{totals.pass_number}"
+        self._ids = {target: secrets.token_hex(16) for target in targets}
         self._journals = {
-            heir: JournalledFilter(seen, heir.store, SeenContext(heir.folder.state / self._home, "", "", 0))
-            for heir in heirs
+            target: JournalledFilter(
+                seen, target.store, SeenContext(target.folder.state / self._folder_name, "", "", 0)
+            )
+            for target in targets
         }
 
-    def move(self, store: Store, old: OldShard) -> None:
-        if self._way is Way.JOURNAL:
+    def move(self, store: Store, old: SourceShard) -> None:
+        if self._strategy is SeenStrategy.JOURNAL:
             for _, value in store.scan(_ENTRIES):
                 batch = _decode(value)
                 self._divide(batch.keys, batch.events)
-        elif self._way is Way.RECORDS:
+        elif self._strategy is SeenStrategy.RECORDS:
             number = self._totals.pass_number
             keys = (key for key, value in Table.URLS.rows(store) if decode_record(value).pass_number == number)
-            while some := list(islice(keys, _KEYS_AN_ENTRY)):
+            while some := list(islice(keys, _KEYS_PER_ENTRY)):
                 self._divide(some, [])
-        elif self._way is Way.COPY:
-            for heir in self._heirs:
-                if heir.number % old.folder.shard.count == old.number:
-                    self._copy(store, old, heir)
+        elif self._strategy is SeenStrategy.COPY:
+            for target in self._targets:
+                if target.number % old.folder.shard.count == old.number:
+                    self._copy(store, old, target)
 
-    def finish(self, heir: NewShard) -> None:
-        if self._way is not Way.NO_FILTER:
-            heir.put(Table.META.key("id"), self._ids[heir].encode())
-            written = msgspec.msgpack.decode(stored)[0] if (stored := heir.get(_PROGRESS)) else 0
-            skipped = 0 if heir.number else self._totals.probably_skipped
-            heir.put(_PROGRESS, msgspec.msgpack.encode((written, float(skipped))))
+    def finish(self, target: TargetShard) -> None:
+        if self._strategy is not SeenStrategy.NO_FILTER:
+            target.put(Table.META.key("id"), self._ids[target].encode())
+            progress = target.get(_PROGRESS)
+            written = msgspec.msgpack.decode(progress)[0] if progress else 0
+            skipped = 0 if target.number else self._totals.probably_skipped
+            target.put(_PROGRESS, msgspec.msgpack.encode((written, float(skipped))))
 
     def _divide(self, keys: Iterable[str], events: Iterable[UrlEvent]) -> None:
-        parts: dict[NewShard | None, tuple[list[str], list[UrlEvent]]] = {}
+        parts: dict[TargetShard | None, tuple[list[str], list[UrlEvent]]] = {}
         for key in keys:
-            parts.setdefault(self._heir_of(key), ([], []))[0].append(key)
+            parts.setdefault(self._target_of(key), ([], []))[0].append(key)
         for event in events:
-            parts.setdefault(self._heir_of(event.key), ([], []))[1].append(event)
-        for heir, part in parts.items():
-            if heir:
+            parts.setdefault(self._target_of(event.key), ([], []))[1].append(event)
+        for target, part in parts.items():
+            if target:
                 changes: Changes = {}
-                self._journals[heir].write(*part, 0.0, changes)
-                heir.put_all(changes)
+                self._journals[target].write(*part, 0.0, changes)
+                target.put_all(changes)
 
-    def _heir_of(self, key: str) -> NewShard | None:
-        return self._heirs.of(partition_of(host_of(key)))
+    def _target_of(self, key: str) -> TargetShard | None:
+        return self._targets.of(partition_of(host_of(key)))
 
-    def _copy(self, store: Store, old: OldShard, heir: NewShard) -> None:
+    def _copy(self, store: Store, old: SourceShard, target: TargetShard) -> None:
         for key, value in store.scan(Table.SEEN_JOURNAL.key()):
-            heir.put(key, value)
-        source, target = old.folder.state / self._home, heir.folder.state / self._home
+            target.put(key, value)
+        old_folder = old.folder.state / self._folder_name
+        new_folder = target.folder.state / self._folder_name
         for name, copy in ((in_memory.FILE_NAME, _copy_frames), (sqlite.FILE_NAME, _copy_database)):
-            if (source / name).exists():
-                Disk().make_folder(target)
-                copy(source / name, target / name, self._ids[heir])
-        if not (old.has_whole_journal or target.exists()):
-            raise unusable(source, "it is missing or empty")
+            if (old_folder / name).exists():
+                Disk().make_folder(new_folder)
+                copy(old_folder / name, new_folder / name, self._ids[target])
+        if not (old.has_whole_seen_journal or new_folder.exists()):
+            raise unusable(old_folder, "it is missing or empty")
 
 
 def _copy_frames(source: Path, target: Path, crawl_id: str) -> None:

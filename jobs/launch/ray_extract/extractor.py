@@ -1,28 +1,73 @@
-"""The Ray actor that runs a job's extract stage on the pages that it is handed."""
+"""The Ray actor that runs a job's extract stage, and the form in which saved pages are sent to it."""
 
 import asyncio
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from queue import SimpleQueue
+from typing import NamedTuple, Self
+
+from multidict import CIMultiDict
 
 from toecrawl.engine.run.chain import ERROR_LOG
 from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.web.capture import Capture
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_extract import rerun
-from toecrawl.jobs.launch.ray_extract.pages import Page
 from toecrawl.jobs.output.saved_pages import SavedPage
 
 Result = tuple[str | None, Staged]
 
 
+class PackedPage(NamedTuple):
+    source: str
+    url: str
+    hops: str
+    via: str
+    seed: str
+    fetched: float | None
+    status: int
+    head: bytes
+    headers: list[tuple[str, str]]
+    payload: bytes
+
+    @classmethod
+    def packed(cls, page: SavedPage) -> Self:
+        source, curi = page
+        assert curi.capture
+        headers = [(str(name), value) for name, value in curi.headers.items()]
+        response = curi.status, curi.capture.head, headers, b"".join(curi.capture.payload)
+        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response)
+
+    def unpacked(self) -> SavedPage:
+        curi = CrawlURI(self.url, self.hops, self.via, self.seed)
+        curi.fetch_started = self.fetched
+        capture = Capture.made_up(self.status, {}, self.payload)
+        capture.head, capture.headers = self.head, CIMultiDict(self.headers)  # they need not be UTF-8
+        curi.receive(capture)
+        return SavedPage(self.source, curi)
+
+
+def in_batches(pages: Iterable[SavedPage], most_pages: int, most_bytes: int) -> Iterator[list[PackedPage]]:
+    batch, size = list[PackedPage](), 0
+    for page in map(PackedPage.packed, pages):
+        batch.append(page)
+        size += len(page.payload)
+        if len(batch) >= most_pages or size >= most_bytes:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 class Extractor:
-    """`rerun` asks for pages, whereas an actor is given them, so it runs in a thread."""
+    """The actor. It runs `rerun` in a thread, since `rerun` asks for its pages whereas an actor is given them."""
 
     def __init__(self) -> None:
-        self._batches = SimpleQueue[list[Page] | None]()
+        self._batches = SimpleQueue[list[PackedPage] | None]()
         self._done = SimpleQueue[Exception | None]()
         self._results: list[Result] = []
 
@@ -30,8 +75,8 @@ class Extractor:
         checked = check_job(load_job(CrawlFolder(path).job_file), name, needs_secrets=False)
         threading.Thread(target=self._run, args=(checked, path), daemon=True).start()
 
-    def take(self, batch: list[Page] | None) -> list[Result]:
-        """None says that there are no more."""
+    def take(self, batch: list[PackedPage] | None) -> list[Result]:
+        """Process a batch and return its results. A batch of None says that there are no more pages."""
         self._batches.put(batch)
         if error := self._done.get():
             self._done.put(error)  # for the batches that are already on their way

@@ -159,7 +159,7 @@ async def test_max_bytes(serve, crawl):
         assert (len(site.pages), output.controller.reason) == (pages, "reached limits.max_bytes")
 
 
-async def test_max_time_counts_over_all_runs_and_ends_a_long_rest(serve, crawl):
+async def test_max_time_counts_over_all_runs_and_ends_a_long_delay(serve, crawl):
     site = serve({"/": links("/a"), "/a": "x"})
     for has_run in (False, True):
         output = await crawl(site.url(), limits={"max_time": 0.2}, politeness={"min_delay": "1h", **NO_ROBOTS})
@@ -277,7 +277,7 @@ async def test_a_failure_of_dns_is_retried_but_an_unknown_host_is_not(serve, cra
     assert output.controller.statistics.retries == 1
 
 
-async def test_a_frontier_that_fails_when_a_rest_ends_fails_the_crawl(serve, tmp_path):
+async def test_a_frontier_that_fails_when_a_delay_ends_fails_the_crawl(serve, tmp_path):
     site = serve({"/": links("/a")})
 
     def break_second_lease(frontier):

@@ -2,7 +2,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.sharded import hosts_of
-from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.shard.partition import Shard, part_number
 from toecrawl.engine.storage.staging import KnownUrl
 
@@ -10,23 +10,23 @@ HOST = hosts_of(1)[0]
 
 
 class End:
-    """A shard's mail over a plain dict. A crash loses all that was not written."""
+    """A shard's outbox over a plain dict. A crash loses all that was not written."""
 
     def __init__(self, number):
         self.shard, self.stored, self.urls = Shard(number, 2), {}, []
         self.crash()
 
     def crash(self):
-        self.mail, self.waiting = Mail(self.stored, self.shard), []
+        self.outbox, self.waiting = LinkOutbox(self.stored, self.shard), []
 
     def commit(self, urls=(), changes=None):
         changes = changes or {}
         for staged in self.waiting:
             changes |= staged.rows
             self.urls += [known.url for known in staged.known]
-        self.mail.plan(urls, changes)
+        self.outbox.plan(urls, changes)
         self.stored.update(changes)
-        self.mail.committed()
+        self.outbox.committed()
         self.waiting = []
 
 
@@ -41,18 +41,18 @@ def test_whatever_is_lost_or_repeated_each_url_arrives_once_and_in_order(steps):
         if step == "write":
             written.append(f"http://{HOST}/{len(written)}")
             sender.commit([KnownUrl(written[-1], "L", "", "", how="force")])
-        elif step == "deliver" and (staged := receiver.mail.receive(0, *sender.mail.next_parcels(1))):
+        elif step == "deliver" and (staged := receiver.outbox.receive(0, *sender.outbox.next_batches(1))):
             receiver.waiting.append(staged)
         elif step == "commit":
             receiver.commit()
         elif step.startswith("acknowledge"):
-            changes = sender.mail.acknowledge(1, receiver.mail.received[0])
+            changes = sender.outbox.acknowledge(1, receiver.outbox.received[0])
             if step == "acknowledge":
                 sender.commit(changes=changes)
         elif step.endswith("crashes"):
             (sender if step.startswith("sender") else receiver).crash()
     assert receiver.urls == written
-    assert sender.mail.next_parcels(1)[1] == []
+    assert sender.outbox.next_batches(1)[1] == []
     assert not [key for key, value in sender.stored.items() if value and b"#" in key[:4]]
 
 

@@ -16,8 +16,7 @@ from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.statistics import Statistics
 from toecrawl.jobs.distributed.reshard.reshard import reshard
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.one_shard import open_alone
-from toecrawl.jobs.launch.open_crawl import check_job_file
+from toecrawl.jobs.launch.open_crawl import check_job_file, open_alone
 from toecrawl.jobs.rpc import ask
 from toecrawl.jobs.runtime.actions.action_folder import ActionFolder
 from toecrawl.jobs.runtime.open_shard import Environment
@@ -28,7 +27,7 @@ from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
 from toecrawl.jobs.state.committed import lengths_committed_in
 
 
-async def test_a_checkpoint_made_while_links_cross_can_be_gone_back_to(serve, opened, crawl):
+async def test_a_checkpoint_made_while_links_cross_can_be_restored(serve, opened, crawl):
     web = Web(serve, pages=40, delay=0.03)
     controller = opened(web.seed, processes=2, **web.settings)
     folder, running = CrawlFolder(controller.crawl.folder), asyncio.create_task(controller.run())
@@ -117,7 +116,7 @@ def test_each_shard_is_believed_only_about_its_own_files(tmp_path):
     assert later.added_seeds() == of_first[1:]
 
 
-async def test_going_back_undoes_a_reshard(serve, crawl):
+async def test_a_restore_undoes_a_reshard(serve, crawl):
     web = Web(serve, pages=5)
     folder = CrawlFolder((await crawl(web.seed, limits={"max_documents": 8}, **web.settings)).folder)
     await make_checkpoint(folder, "one")

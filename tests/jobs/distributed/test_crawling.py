@@ -100,7 +100,7 @@ async def test_a_new_pass_reaches_what_no_link_leads_to_any_more(serve, crawl, t
     assert (totals.pass_number, totals.documents, site.pages) == (2, 2, ["/", "/a", "/", "/a"])
 
 
-async def test_a_seeds_new_home_on_another_shard_is_in_scope_and_a_dead_seed_fails_nothing(serve, crawl):
+async def test_a_seeds_redirect_to_another_shard_is_in_scope_and_a_dead_seed_fails_nothing(serve, crawl):
     site = serve({"/new/": links("a", "/outside"), "/new/a": "a"})
     site.routes["/old/"] = redirect(site.url("/new/", hosts_of(1, 3)[0]))
     dead = site.url("/gone/", hosts_of(2, 3)[0])
@@ -129,7 +129,7 @@ async def test_it_is_paused_asked_and_stopped_as_one_and_a_killed_shard_comes_ba
     controller.pause()
     assert await controller.wait_for(CrawlState.PAUSED) is CrawlState.PAUSED
     asked = len(web.site.pages)
-    await until(lambda: controller.at_rest() and controller.statistics.documents == asked)
+    await until(lambda: controller.idle_statuses() and controller.statistics.documents == asked)
     snapshot = await ask(folder, "snapshot", Snapshot, details=True)
     assert (snapshot.state, len(snapshot.details.toes)) == ("paused", 100)
     queued, after = [], ""
@@ -142,8 +142,8 @@ async def test_it_is_paused_asked_and_stopped_as_one_and_a_killed_shard_comes_ba
     controller.resume()
     await until(lambda: len(web.site.pages) > asked + 20)
     os.kill(victim := shard_process(folder.path, 0), signal.SIGKILL)  # it has the seed, which must not come again
-    await until(lambda: controller.members[0].standing is None)
-    await until(lambda: (back := controller.members[0].standing) and back.busy_toes, 60)
+    await until(lambda: controller.shards[0].status is None)
+    await until(lambda: (back := controller.shards[0].status) and back.busy_toes, 60)
     assert shard_process(folder.path, 0) != victim
     os.kill(shard_process(folder.path, 1), signal.SIGKILL)
     controller.stop()
@@ -154,7 +154,7 @@ async def test_it_is_paused_asked_and_stopped_as_one_and_a_killed_shard_comes_ba
 
 
 async def test_a_shard_that_keeps_dying_fails_the_crawl(serve, crawl, tmp_path, monkeypatch):
-    monkeypatch.setattr("toecrawl.jobs.distributed.shard_handle.MAX_FRUITLESS_LIVES", 2)
+    monkeypatch.setattr("toecrawl.jobs.distributed.shard_handle.MAX_FAILED_STARTS", 2)
     with pytest.raises(CrawlError, match="exited with status 9, 2 times in a row"):
         await crawl(serve({"/": "x"}).url(), processes=2, processors=plugin(tmp_path, FATAL, "Fatal"))
 

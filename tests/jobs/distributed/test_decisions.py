@@ -9,29 +9,29 @@ import pytest
 from support.crawling import order, until
 from toecrawl import CrawlError
 from toecrawl.engine.order.order import LimitsOrder
-from toecrawl.engine.run.dispatcher import Share
-from toecrawl.engine.shard.controller import Orders, Standing
-from toecrawl.engine.shard.outbox import Ledger
+from toecrawl.engine.run.dispatcher import LimitShare
+from toecrawl.engine.shard.controller import DesiredShardState, ShardStatus
+from toecrawl.engine.shard.outbox import SequenceNumbers
 from toecrawl.engine.statistics import Statistics
-from toecrawl.jobs.distributed.limits import Sharing
-from toecrawl.jobs.distributed.shard_count import count_shards
-from toecrawl.jobs.distributed.shard_handle import Member
-from toecrawl.jobs.distributed.startup_barrier import RollCall
-from toecrawl.jobs.distributed.termination import at_rest
+from toecrawl.jobs.distributed.limits import SharedLimits
+from toecrawl.jobs.distributed.shard_handle import ShardHandle
+from toecrawl.jobs.distributed.startup_barrier import StartupBarrier
+from toecrawl.jobs.distributed.termination import idle_statuses
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.launch.open_crawl import count_shards
 
 
-def member(number, sent=(0, 0), acknowledged=(0, 0), received=(0, 0), **totals):
-    one = Member(number, None, 1, None, None)
+def shard(number, sent=(0, 0), acknowledged=(0, 0), received=(0, 0), **totals):
+    one = ShardHandle(number, None, 1, None, None)
     one.totals, one.asked_at = Statistics(started=1, **totals), 1
-    one.ledger = Ledger(list(sent), list(acknowledged), list(received))
-    one.standing = Standing("running", one.totals, at_rest=True, sent=list(sent), received=list(received))
+    one.sequences = SequenceNumbers(list(sent), list(acknowledged), list(received))
+    one.status = ShardStatus("running", one.totals, is_idle=True, sent=list(sent), received=list(received))
     return one
 
 
-def begin(members, pass_number=1):
-    roll_call = RollCall(members, pass_number)
-    return roll_call.beginnings("name", roll_call.totals())
+def begin(shards, pass_number=1):
+    barrier = StartupBarrier(shards, pass_number)
+    return barrier.starts("name", barrier.totals())
 
 
 def test_auto_is_the_cores_at_the_first_start_and_then_stays(tmp_path, monkeypatch, caplog):
@@ -43,45 +43,45 @@ def test_auto_is_the_cores_at_the_first_start_and_then_stays(tmp_path, monkeypat
     assert (count_shards(job, folder), caplog.text) == (2, "")
 
 
-def test_idle_shards_are_not_at_rest_while_a_link_is_in_transit():
-    assert at_rest([member(0, sent=(0, 3)), member(1, received=(2, 0))], 0) is None
-    arrived = [member(0, sent=(0, 3)), member(1, received=(3, 0))]
-    assert (len(at_rest(arrived, 0)), at_rest(arrived, asked_after=2)) == (2, None)
+def test_idle_shards_are_not_done_while_a_link_is_in_transit():
+    assert idle_statuses([shard(0, sent=(0, 3)), shard(1, received=(2, 0))], 0) is None
+    arrived = [shard(0, sent=(0, 3)), shard(1, received=(3, 0))]
+    assert (len(idle_statuses(arrived, 0)), idle_statuses(arrived, asked_after=2)) == (2, None)
 
 
 def test_a_pass_that_only_one_shard_has_begun_is_taken_up_by_all():
-    members = [member(0, pass_number=2, fetched=1, sent=(0, 1)), member(1, fetched=50, sent=(9, 0), received=(9, 0))]
-    assert [(each.pass_number, each.processed) for each in begin(members)] == [(2, 1), (2, 0)]
+    shards = [shard(0, pass_number=2, fetched=1, sent=(0, 1)), shard(1, fetched=50, sent=(9, 0), received=(9, 0))]
+    assert [(each.pass_number, each.processed) for each in begin(shards)] == [(2, 1), (2, 0)]
 
 
 @pytest.mark.parametrize("received", [2, 6])
 def test_a_shard_from_another_time_is_refused_until_a_new_pass(received):
-    members = [member(0, sent=(0, 5), acknowledged=(0, 3)), member(1, received=(received, 0))]
+    shards = [shard(0, sent=(0, 5), acknowledged=(0, 3)), shard(1, received=(received, 0))]
     with pytest.raises(CrawlError, match="shards 0 and 1 do not belong together"):
-        begin(members)
-    assert begin(members, None)[0].pass_number == 2
+        begin(shards)
+    assert begin(shards, None)[0].pass_number == 2
 
 
 @pytest.mark.parametrize(
     ("limits", "share"),
     [
-        ({}, Share(None, None)),
-        ({"max_documents": 20, "max_bytes": 1000}, Share(4 + 5, 1000 - 300)),
-        ({"max_documents": 8}, Share(2, None, "max_documents")),
-        ({"max_time": 60}, Share(None, None, "max_time")),
+        ({}, LimitShare(None, None)),
+        ({"max_documents": 20, "max_bytes": 1000}, LimitShare(4 + 5, 1000 - 300)),
+        ({"max_documents": 8}, LimitShare(2, None, "max_documents")),
+        ({"max_time": 60}, LimitShare(None, None, "max_time")),
     ],
 )
 def test_a_shards_share_of_the_limits(limits, share):
-    members = [member(0, documents=4, bytes=100, queued=1), member(1, documents=6, bytes=300, queued=1)]
+    shards = [shard(0, documents=4, bytes=100, queued=1), shard(1, documents=6, bytes=300, queued=1)]
     totals = Statistics(documents=10, bytes=400, seconds=60)
-    assert Sharing(members, 1, 1).share_of(members[0], totals, LimitsOrder(**limits)) == share
+    assert SharedLimits(shards, 1, 1).share_of(shards[0], totals, LimitsOrder(**limits)) == share
 
 
 async def test_a_shard_goes_by_its_share_and_not_by_the_job_that_it_read_and_can_be_held_back(serve, opened):
     site = serve({"/": "<a href=a>a</a><a href=b>b</a>", "/a": "a", "/b": "b"})
     controller = opened(site.url(), limits={"max_documents": 1})
     dispatcher = controller._dispatcher
-    dispatcher.share, dispatcher.is_held_back = Share(2), True
+    dispatcher.share, dispatcher.is_held_back = LimitShare(2), True
     running = asyncio.create_task(controller.run())
     await until(lambda: controller.statistics.queued and dispatcher._waiting)
     assert not (controller.busy_toes or site.requests)
@@ -90,10 +90,12 @@ async def test_a_shard_goes_by_its_share_and_not_by_the_job_that_it_read_and_can
     assert site.pages == ["/", "/a"]
 
 
-async def test_a_shard_that_hangs_is_told_of(monkeypatch, caplog):
+async def test_a_shard_that_hangs_is_warned_of(monkeypatch, caplog):
     monkeypatch.setattr("toecrawl.jobs.distributed.shard_handle.SILENT_SECONDS", 0.01)
-    crew = SimpleNamespace(keep=lambda number: asyncio.sleep(60), exchange=lambda number, line: asyncio.sleep(60))
-    running = asyncio.create_task(Member(1, crew, 1, lambda member: (Orders(), None), None).run())
+    launcher = SimpleNamespace(
+        run_shard=lambda number: asyncio.sleep(60), exchange=lambda number, line: asyncio.sleep(60)
+    )
+    running = asyncio.create_task(ShardHandle(1, launcher, 1, lambda shard: (DesiredShardState(), None), None).run())
     await until(lambda: caplog.text)
     running.cancel()
     await asyncio.wait([running])

@@ -8,11 +8,11 @@ import pytest
 
 from support.crawling import until
 from support.sharded import hosts_of
-from toecrawl.engine.shard.outbox import MAX_PARCEL_URLS, Mail
+from toecrawl.engine.shard.outbox import MAX_BATCH_URLS, LinkOutbox
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.distributed.link_sender import MAX_BACKLOG, Post
+from toecrawl.jobs.distributed.link_sender import MAX_BACKLOG, LinkSender
 from toecrawl.jobs.rpc import NotListening, answer
 
 THEIRS = f"http://{hosts_of(1)[0]}/"
@@ -24,18 +24,18 @@ def store(tmp_path):
         yield store
 
 
-def send(mail, store, urls):
-    mail.plan([KnownUrl(url, "L", "", "", 0) for url in urls], changes := {})
+def send(outbox, store, urls):
+    outbox.plan([KnownUrl(url, "L", "", "", 0) for url in urls], changes := {})
     store.write(changes)
-    mail.committed()
+    outbox.committed()
 
 
-def test_many_links_go_in_several_parcels_and_arrive_once(store):
-    sender, receiver = Mail(store, Shard(0, 2)), Mail(store, Shard(1, 2))
-    send(sender, store, urls := [f"{THEIRS}{n}" for n in range(2 * MAX_PARCEL_URLS + 1)])
-    assert sender.sent == Mail(store, Shard(0, 2)).sent == [0, 3]
-    first, parcels = sender.next_parcels(1)
-    arrived = [receiver.receive(0, first, some) for some in (parcels[:1], parcels, parcels)]
+def test_many_links_go_in_several_batches_and_arrive_once(store):
+    sender, receiver = LinkOutbox(store, Shard(0, 2)), LinkOutbox(store, Shard(1, 2))
+    send(sender, store, urls := [f"{THEIRS}{n}" for n in range(2 * MAX_BATCH_URLS + 1)])
+    assert sender.sent == LinkOutbox(store, Shard(0, 2)).sent == [0, 3]
+    first, batches = sender.next_batches(1)
+    arrived = [receiver.receive(0, first, some) for some in (batches[:1], batches, batches)]
     assert [known.url for staged in arrived[:2] for known in staged.known] == urls
     assert arrived[2] is None
 
@@ -48,32 +48,32 @@ class Receiver:
         await self.may_answer.wait()
         if self.is_away:
             raise NotListening
-        return await answer({"deliver": lambda first, parcels, **_: first + len(parcels) - 1}, request)
+        return await answer({"deliver": lambda first, batches, **_: first + len(batches) - 1}, request)
 
 
 @pytest.mark.parametrize("is_away", [False, True])
 async def test_a_slow_shard_holds_the_sender_back_until_it_catches_up_or_is_away(store, is_away):
-    mail, receiver, held = Mail(store, shard := Shard(0, 2)), Receiver(), []
+    outbox, receiver, held = LinkOutbox(store, shard := Shard(0, 2)), Receiver(), []
     controller = SimpleNamespace(
-        mail=mail,
+        outbox=outbox,
         crawl=SimpleNamespace(shard=shard),
         statistics=SimpleNamespace(pass_number=1),
-        keeps_parcels=False,
+        is_outbox_frozen=False,
         watch=lambda task: task,
         hold_back=held.append,
-        acknowledge=mail.acknowledge,
+        acknowledge=outbox.acknowledge,
     )
-    send(mail, store, [THEIRS])
-    mail.sent[1] = MAX_BACKLOG
-    async with Post(controller, receiver).running():
+    send(outbox, store, [THEIRS])
+    outbox.sent[1] = MAX_BACKLOG
+    async with LinkSender(controller, receiver).running():
         await until(lambda: held)
         assert not any(held)
-        send(mail, store, [THEIRS])
+        send(outbox, store, [THEIRS])
         await until(lambda: held[-1])
         receiver.is_away = is_away
         receiver.may_answer.set()
         await until(lambda: not held[-1])
         if is_away:
-            assert mail.acknowledged == [0, 0]
+            assert outbox.acknowledged == [0, 0]
             receiver.is_away = False
-        await until(lambda: mail.acknowledged == mail.sent)
+        await until(lambda: outbox.acknowledged == outbox.sent)

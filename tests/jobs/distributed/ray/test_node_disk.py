@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from toecrawl.engine.shard.partition import Shard
-from toecrawl.jobs.distributed.ray.node_disk import listing, make_shard, read_unchanged, shards_here
+from toecrawl.jobs.distributed.ray.node_disk import list_folder, make_shard, read_unchanged, shards_here
 from toecrawl.jobs.folder import CrawlFolder
 
 
@@ -29,7 +29,7 @@ def test_a_shard_that_is_being_copied_under_another_name_is_found_once_renamed(t
 def test_a_file_that_was_replaced_after_the_listing_is_not_read(tmp_path, newer):
     (tmp_path / "mirror").mkdir()
     (page := tmp_path / "mirror/index.html").write_bytes(b"first page")
-    (entry,), _ = listing(tmp_path, "mirror")
+    (entry,), _ = list_folder(tmp_path, "mirror")
     assert read_unchanged(tmp_path, entry, 6, 100) == b"page"
     page.write_bytes(newer)
     assert read_unchanged(tmp_path, entry, 0, 100) is None

@@ -65,7 +65,7 @@ def test_a_full_disk_leaves_the_old_shards_and_no_new_ones(folder, monkeypatch):
     def fail(self):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr("toecrawl.jobs.distributed.reshard.stores.NewShard.flush", fail)
+    monkeypatch.setattr("toecrawl.jobs.distributed.reshard.stores.TargetShard.flush", fail)
     job = folder.job_file.read_text()
     with pytest.raises(CrawlError, match="No space left"):
         reshard(folder.path, 2)

@@ -12,7 +12,7 @@ from support.crawling import COMMAND, Output, loopback_resolver, until, write_jo
 from support.sharded import Web, hosts_of, pages_in
 from support.site import links, reply
 from toecrawl import open_crawl
-from toecrawl.engine.shard.outbox import Mail
+from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Table
@@ -42,7 +42,7 @@ def database(folder, number=0):
 
 
 def contents(folder):
-    """All but the line and the queues' own rows, which hold the times of rests."""
+    """All but the activation keys and the queues' own rows, which hold the ends of delays."""
     shards = []
     for number in range(len(CrawlFolder(folder).shards())):
         with database(folder, number) as store:
@@ -56,7 +56,7 @@ def post(folder, source, url):
     """Leaves a link in a shard's outbox, as a kill before its delivery does."""
     with database(folder, source) as store:
         changes = {}
-        Mail(store, CrawlFolder(folder).shards()[source].shard).plan([KnownUrl(url, "L", url, url)], changes)
+        LinkOutbox(store, CrawlFolder(folder).shards()[source].shard).plan([KnownUrl(url, "L", url, url)], changes)
         store.write(changes)
 
 

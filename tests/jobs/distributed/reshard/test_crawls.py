@@ -102,7 +102,7 @@ async def test_from_1_to_3_to_2_to_1_in_the_middle_of_two_passes(serve, crawl):
     assert new.log_offsets == log_lengths
 
 
-async def test_quotas_payloads_and_a_seeds_new_home_carry_over(serve, crawl):
+async def test_quotas_payloads_and_a_seeds_redirect_carry_over(serve, crawl):
     first, second = hosts_of(0)[0], hosts_of(1)[0]
     site = serve({"*": lambda request: reply("the same" * 50)})
     site.routes["/"] = reply(status=302, headers={"Location": site.url("/new/", second)})

@@ -11,7 +11,6 @@ from toecrawl.engine.storage.store import Table
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.frontier.records import read_record
-from toecrawl.jobs.distributed.reshard.migrate import TABLES
 from toecrawl.jobs.distributed.reshard.reshard import reshard
 from toecrawl.jobs.folder import CrawlFolder
 
@@ -51,8 +50,14 @@ def queued(folder):
     return sorted(found)
 
 
-def test_every_table_is_seen_to():
-    assert set(Table) == TABLES
+def test_every_table_is_moved():
+    """A new table must be moved by `Migration._fill`, and then be added here."""
+    handled = {
+        *(Table.HISTORY, Table.HOSTS, Table.PAYLOADS, Table.QUOTAS, Table.SEEDS, Table.TALLIES, Table.URLS),
+        *(Table.ACTIVATION, Table.QUEUES, Table.ROWS, Table.OUTBOX),
+        *(Table.FILES, Table.JOURNAL, Table.META, Table.PROCESSOR_STATE, Table.SEEN_JOURNAL),
+    }
+    assert set(Table) == handled
 
 
 async def test_a_best_first_queue_of_many_sites_is_split_and_joined(serve, crawl, tmp_path):
@@ -73,7 +78,7 @@ async def test_a_best_first_queue_of_many_sites_is_split_and_joined(serve, crawl
     assert pages_in(output) == (web.urls, web.urls)
 
 
-async def test_parked_queues_are_called_up(serve, crawl, monkeypatch):
+async def test_inactive_queues_are_activated(serve, crawl, monkeypatch):
     monkeypatch.setattr("toecrawl.frontier.queues.active.TARGET_ACTIVE", 2)
     web = Web(serve, pages=12)
     settings = web.settings | {"toe_threads": 1, "frontier": {"queue_policy": "elfhash"}}

@@ -2,7 +2,7 @@ import pickle
 
 import pytest
 
-from toecrawl.jobs.launch.ray_extract.pages import Page
+from toecrawl.jobs.launch.ray_extract.extractor import PackedPage
 from toecrawl.jobs.output.saved_pages import read_pages
 
 
@@ -16,6 +16,6 @@ def test_a_page_arrives_with_the_headers_that_were_archived(tmp_path, name):
         % (len(block), block)
     )
     (page,) = read_pages([warc], pytest.fail)
-    _, curi = pickle.loads(pickle.dumps(Page.packed(page))).unpacked()
+    _, curi = pickle.loads(pickle.dumps(PackedPage.packed(page))).unpacked()
     assert curi.headers["content-disposition"].encode("latin-1") == b"inline; filename=" + name
     assert (curi.status, curi.capture.head, curi.text) == (200, head, "<p>Hello")
