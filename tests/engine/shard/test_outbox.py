@@ -1,4 +1,4 @@
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from support.sharded import hosts_of
@@ -17,10 +17,10 @@ class End:
         self.crash()
 
     def crash(self):
-        self.outbox, self.waiting = LinkOutbox(self.stored, self.shard), []
+        self.outbox, self.waiting, self.unwritten = LinkOutbox(self.stored, self.shard), [], {}
 
-    def commit(self, urls=(), changes=None):
-        changes = changes or {}
+    def commit(self, urls=()):
+        changes, self.unwritten = self.unwritten, {}
         for staged in self.waiting:
             changes |= staged.rows
             self.urls += [known.url for known in staged.known]
@@ -35,6 +35,8 @@ STEPS = ["write", "deliver", "commit", "acknowledge", "acknowledge in memory", "
 
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(STEPS), max_size=40))
+@example(["write", "deliver", "commit", "acknowledge in memory"])
+@example(["write", "deliver", "commit", "acknowledge in memory", "sender crashes"])
 def test_whatever_is_lost_or_repeated_each_url_arrives_once_and_in_order(steps):
     sender, receiver, written = End(0), End(1), []
     for step in [*steps, "deliver", "commit", "acknowledge"]:
@@ -46,9 +48,9 @@ def test_whatever_is_lost_or_repeated_each_url_arrives_once_and_in_order(steps):
         elif step == "commit":
             receiver.commit()
         elif step.startswith("acknowledge"):
-            changes = sender.outbox.acknowledge(1, receiver.outbox.received[0])
+            sender.unwritten |= sender.outbox.acknowledge(1, receiver.outbox.received[0])
             if step == "acknowledge":
-                sender.commit(changes=changes)
+                sender.commit()
         elif step.endswith("crashes"):
             (sender if step.startswith("sender") else receiver).crash()
     assert receiver.urls == written
