@@ -22,7 +22,7 @@ from toecrawl.engine.storage.store import Changes
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
-from toecrawl.jobs.process import calm_the_collector
+from toecrawl.jobs.process import tune_garbage_collector
 
 TOES = 50
 NO_DELAY = {"min_delay": 0, "delay_factor": 0}
@@ -109,7 +109,7 @@ def _crawl_hosts(job: Path) -> None:
     async def resolver(host: str) -> list[str]:
         return ["127.0.0.1"]
 
-    calm_the_collector()
+    tune_garbage_collector()
     totals = uvloop.run(open_crawl(job, job.with_name("out"), resolver=resolver).run())
     print(f"  {totals.good_documents:,} hosts crawled, {totals.queued:,} still queued")
 
@@ -136,7 +136,7 @@ def main() -> None:
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--scale", type=float, default=1, help="such as 0.1, for a tenth of each size")
     options = parser.parse_args()
-    calm_the_collector()
+    tune_garbage_collector()
     for name in [options.only] if options.only else parts:
         print(name, flush=True)
         with scratch_folder() as scratch:

@@ -303,7 +303,7 @@ class CrawlURI:
 
     def respond(self, status: int, headers: Mapping[str, str], body: bytes) -> None:
         """Give this URI a response that was got some other way, so that `http` does not fetch it."""
-        self.receive(Capture.made_up(status, headers, body))
+        self.receive(Capture.synthetic(status, headers, body))
 
     def receive(self, capture: Capture) -> None:
         self._forget(_CONTENT_AND_TYPES)

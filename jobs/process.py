@@ -14,7 +14,7 @@ _WANTED_FILES = 65_536
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
-def calm_the_collector() -> None:
+def tune_garbage_collector() -> None:
     """Collect garbage less often: a crawl makes many short-lived objects and few cycles."""
     gc.freeze()
     gc.set_threshold(20_000, 10, 10)
@@ -42,6 +42,6 @@ def allow_many_files() -> None:
 
 def run_in_this_process(crawl: Coroutine[Any, Any, None]) -> None:
     allow_many_files()
-    calm_the_collector()
+    tune_garbage_collector()
     keep_large_blocks_off_the_heap()
     uvloop.run(crawl)

@@ -112,7 +112,7 @@ async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], s
         await await_if_needed(processor.pass_ended(True))
     finally:
         await await_if_needed(processor.close())
-    standing: dict[str, StandingWarning] = {}
-    take_warnings(curi.staged.rows, standing)
-    links, warnings = [] if curi.finished else curi.links, [warning.message for warning in standing.values()]
+    active: dict[str, StandingWarning] = {}
+    take_warnings(curi.staged.rows, active)
+    links, warnings = [] if curi.finished else curi.links, [warning.message for warning in active.values()]
     return Result(curi, defaultdict(list, curi.emitted_items), links, dict(processor.state), warnings)

@@ -15,9 +15,8 @@ from toecrawl.engine.run.hook_journal import HookJournal, journal_entry
 from toecrawl.engine.run.quotas import Quotas, seed_usage_key
 from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import tally_hosts
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG, log_line
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG, ScopeLog, log_line
 from toecrawl.engine.storage.outputs import OnPlaced, Output, Outputs, Unpacked
-from toecrawl.engine.storage.scope_log import SCOPE_LOG, ScopeLog
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.state import Overlay
@@ -135,7 +134,7 @@ class Committer:
         for rows in [*self._writes_taken, *(rows for _, rows in self._pending_writes)]:
             self._overlay.publish(rows)
 
-    async def room(self) -> None:
+    async def wait_for_room(self) -> None:
         """Back-pressure: wait until little enough is uncommitted."""
         while len(self._uncommitted) > 2 * self._crawl.order.toe_threads or self._weight > 1:
             await self._next_commit()

@@ -29,7 +29,7 @@ class HookJournal:
 
     def __init__(self, step: Step, store: Store, commit: Callable[[Changes], None]) -> None:
         self._step, self._store, self._commit = step, store, commit
-        self._prefix = self._cursor = Table.JOURNAL.key(step.name + "\0")
+        self._prefix = self._cursor = Table.HOOK_JOURNAL.key(step.name + "\0")
         self._has_new = asyncio.Event()
         self._ending = asyncio.Event()
 

@@ -53,7 +53,7 @@ class LocalController(CrawlController):
     def __init__(self, parts: ShardParts, resources: contextlib.ExitStack) -> None:
         crawl, chain = parts.crawl, parts.chain
         self.frontier = parts.frontier
-        self.carries_on = False
+        self.has_done_urls = False
         """Whether URLs were marked as done elsewhere, so that it is no failure to fetch none."""
         self._seeds, self._unvisited = parts.seeds, parts.unvisited
         self._committer = Committer(crawl, chain, parts.store, parts.overlay, self.frontier, listener=self)
@@ -235,7 +235,7 @@ class LocalController(CrawlController):
     async def _end_pass(self) -> None:
         complete = not self.frontier.queued
         self.reason = "" if complete else f"reached limits.{self._dispatcher.limit}"
-        if complete and not self.statistics.good_documents and not self.carries_on:
+        if complete and not self.statistics.good_documents and not self.has_done_urls:
             raise CrawlError(NO_SEED)
         if not self.statistics.pass_ended:
             await self._hooks.pass_ended(complete)

@@ -79,7 +79,7 @@ class ToeThread:
                 await self._work_on(self.curi)
                 self.curi = None
                 self._dispatcher.done()
-                await self._committer.room()
+                await self._committer.wait_for_room()
         finally:
             self.curi = None
 

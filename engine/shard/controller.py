@@ -61,7 +61,7 @@ class ShardStatus(Struct):
     received: list[int] = []
     accepts_links: bool = False
     is_sending: bool = False
-    carries_on: bool = False
+    has_done_urls: bool = False
 
 
 class ShardController(LocalController):
@@ -120,7 +120,7 @@ class ShardController(LocalController):
             received=self.outbox.received,
             accepts_links=self._accepts_links,
             is_sending=self.is_sending,
-            carries_on=self.carries_on,
+            has_done_urls=self.has_done_urls,
         )
 
     async def receive(self, source: int, first: int, batches: list[bytes]) -> int:

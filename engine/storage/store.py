@@ -33,7 +33,7 @@ class Table(bytes, Enum):
     FILES = b"f"
     HISTORY = b"y"
     HOSTS = b"h"
-    JOURNAL = b"j"
+    HOOK_JOURNAL = b"j"
     META = b"m"
     OUTBOX = b"o"
     PAYLOADS = b"d"

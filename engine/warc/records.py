@@ -9,8 +9,8 @@ from pathlib import Path
 
 from isal import isal_zlib
 
-from toecrawl.engine.storage.crawl_log import utc
 from toecrawl.engine.storage.history_entry import Revisit
+from toecrawl.engine.storage.logs import utc
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.capture import Capture, digest_label, sha1_label

@@ -59,7 +59,7 @@ class Capture:
     """The parts in which secrets were replaced: `request`, `response-headers` and `response-body`."""
 
     @classmethod
-    def made_up(cls, status: int, headers: Mapping[str, str], body: bytes) -> Self:
+    def synthetic(cls, status: int, headers: Mapping[str, str], body: bytes) -> Self:
         """A response that did not come over HTTP."""
         lines = [f"HTTP/1.1 {status} ", *(f"{name}: {value}" for name, value in headers.items())]
         if any("\n" in line or "\r" in line for line in lines):

@@ -21,7 +21,7 @@ from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.distributed.coordinator import Coordinator
 from toecrawl.jobs.distributed.fanout import QueryFanout, merge_details
 from toecrawl.jobs.distributed.local_launcher import ProcessLauncher
-from toecrawl.jobs.distributed.ray.connect import join
+from toecrawl.jobs.distributed.ray.connect import join_cluster
 from toecrawl.jobs.distributed.startup_barrier import next_pass
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import write_reports
@@ -64,7 +64,7 @@ def _require_databases(folder: CrawlFolder) -> None:
 def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "RayLauncher | None":
     if not order.cluster:
         return None
-    join(order.cluster.ray)
+    join_cluster(order.cluster.ray)
     from toecrawl.jobs.distributed.ray.launcher import RayLauncher
 
     if has_actions(folder.actions):

@@ -28,7 +28,7 @@ from toecrawl.jobs.distributed.link_sender import LinkSender
 from toecrawl.jobs.distributed.log_relay import LogBuffer
 from toecrawl.jobs.distributed.protocol import HeartbeatReply, RpcTransport, ShardStart
 from toecrawl.jobs.folder import CrawlFolder, file_errors
-from toecrawl.jobs.process import calm_the_collector, keep_large_blocks_off_the_heap
+from toecrawl.jobs.process import keep_large_blocks_off_the_heap, tune_garbage_collector
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.passes import reach_pass
 from toecrawl.jobs.state.reconcile import stored_name
@@ -110,7 +110,7 @@ class ShardServer:
             )
         controller = cast(ShardController, opened)
         self.handlers.maps.append(dict(controller.handlers))
-        calm_the_collector()
+        tune_garbage_collector()
         keep_large_blocks_off_the_heap()
         self._controller, self._running = controller, asyncio.create_task(self._run(controller))
 

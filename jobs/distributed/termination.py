@@ -48,6 +48,6 @@ def pass_end(statuses: Sequence[ShardStatus], totals: Statistics, is_at_limit: b
         if all(failures):
             raise CrawlError(failures[0])
         return None
-    if not (totals.queued or totals.good_documents or statuses[0].carries_on):
+    if not (totals.queued or totals.good_documents or statuses[0].has_done_urls):
         raise CrawlError(NO_SEED)
     return PassEnd(complete=not totals.queued, totals=totals)

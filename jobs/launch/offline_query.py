@@ -11,14 +11,14 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.distributed.fanout import QueryFanout
-from toecrawl.jobs.distributed.ray.connect import join_that_of
+from toecrawl.jobs.distributed.ray.connect import join_cluster_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import answer
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.placement import collected_lengths, is_on_a_cluster
 
 
-async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
+async def answer_offline(folder: CrawlFolder, request: bytes) -> bytes:
     """Answer a request line. It loads the job's plugins and changes nothing; a crawl that starts meanwhile waits."""
     with contextlib.ExitStack() as resources:
         if folder.has_crawl:
@@ -33,7 +33,7 @@ async def answer_at_rest(folder: CrawlFolder, request: bytes) -> bytes:
 
 def _on_the_nodes(folder: CrawlFolder) -> Handlers:
     try:
-        join_that_of(folder)
+        join_cluster_of(folder)
     except CrawlError as error:
         raise CrawlError(f"the state of this crawl is on the nodes of its cluster; {error}") from None
     from toecrawl.jobs.distributed.ray.nodes import NodeTransport

@@ -19,7 +19,7 @@ from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.status import Status
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.util.clock import steady_clock

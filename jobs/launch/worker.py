@@ -21,7 +21,7 @@ from toecrawl.jobs.config.editor_check import check_with_plugins
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
-from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.rpc import answer, error_line
@@ -91,7 +91,7 @@ def _answer(folder: CrawlFolder, command: str) -> int:
         if command == "check":
             reply = asyncio.run(answer({"check": lambda: check_with_plugins(folder)}, request))
         else:
-            reply = asyncio.run(answer_at_rest(folder, request))
+            reply = asyncio.run(answer_offline(folder, request))
     except (JobError, CrawlError, WrongState) as error:
         reply = error_line(error)
     with replies:

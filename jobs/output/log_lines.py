@@ -1,4 +1,4 @@
-"""The parser of crawl.log's lines, which `engine.storage.crawl_log` writes."""
+"""The parser of crawl.log's lines, which `engine.storage.logs` writes."""
 
 from collections.abc import Iterator
 from typing import NamedTuple

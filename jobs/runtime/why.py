@@ -11,8 +11,7 @@ from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status, describe
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 
 from toecrawl.engine.errors import CrawlError, WrongState
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.leveldb import LevelStore

@@ -12,9 +12,8 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.shard.partition import part_number
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.frontier import QUEUED

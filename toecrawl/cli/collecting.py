@@ -9,7 +9,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
-from toecrawl.jobs.distributed.ray.connect import join_that_of
+from toecrawl.jobs.distributed.ray.connect import join_cluster_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.placement import is_on_a_cluster
 
@@ -22,7 +22,7 @@ def run_collect(path: Path) -> int:
     if not is_on_a_cluster(folder):
         print(printable(f"Nothing to collect: the crawl in {path} has not run on a cluster."))
         return 0
-    join_that_of(folder)
+    join_cluster_of(folder)
     from toecrawl.jobs.distributed.ray.collecting import collect
 
     collected = asyncio.run(collect(folder))

@@ -23,7 +23,7 @@ from toecrawl.engine.run.chain import ERROR_LOG, Chain
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warnings import StandingWarning, take_warnings
-from toecrawl.jobs.distributed.ray.connect import join
+from toecrawl.jobs.distributed.ray.connect import join_cluster
 from toecrawl.jobs.output.saved_pages import NOWHERE, SavedPage, read_pages
 from toecrawl.processors.extract.links.stage_links import is_content
 
@@ -91,7 +91,7 @@ def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, out: Te
     find = partial(_find, kind)
     results: Iterable[tuple[bytes, str]] = map(find, pages)
     if ray is not None:
-        join(ray)
+        join_cluster(ray)
         from toecrawl.jobs.launch.ray_extract.extraction import map_pages
 
         results = map_pages(find, pages)
@@ -144,7 +144,7 @@ def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, r
     checked = check_job(load_job(path), path.stem, needs_secrets=False)
     run = rerun
     if ray is not None:
-        join(ray)
+        join_cluster(ray)
         from toecrawl.jobs.launch.ray_extract.extraction import rerun_across
 
         run = rerun_across

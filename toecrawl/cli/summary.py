@@ -13,7 +13,7 @@ from toecrawl.engine.run.controller import CrawlController, CrawlState
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder

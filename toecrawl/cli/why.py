@@ -6,7 +6,7 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import NotListening, ask, request_line, result_of
 from toecrawl.jobs.views import Explanation
 
@@ -15,7 +15,7 @@ async def _explanation(folder: CrawlFolder, url: str) -> Explanation:
     try:
         return await ask(folder, "why", Explanation, url=url)
     except NotListening:
-        return result_of(await answer_at_rest(folder, request_line("why", {"url": url})), Explanation)
+        return result_of(await answer_offline(folder, request_line("why", {"url": url})), Explanation)
     except TimeoutError:
         raise CrawlError(f"the crawl that is running in {folder.path} does not answer") from None
 

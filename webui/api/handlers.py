@@ -11,8 +11,7 @@ from urllib.parse import quote
 from aiohttp import hdrs, web
 from msgspec.structs import asdict
 
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.textfile import as_text
 from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.folder import CrawlFolder

@@ -9,7 +9,7 @@ from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
 from toecrawl.engine.errors import JobError, WrongState
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.job_store import NoSuchFile

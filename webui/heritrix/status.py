@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.version import VERSION
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.job_store import NoSuchJob

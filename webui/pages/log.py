@@ -6,8 +6,7 @@ from functools import partial
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.output.log_search import WHOLE, range_of_pass, search_log, search_scope_log
 from toecrawl.jobs.output.reverse_reader import LogRange

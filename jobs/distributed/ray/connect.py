@@ -13,7 +13,7 @@ from toecrawl.jobs.folder import CrawlFolder
 _CONNECT_SECONDS, _JOIN_SECONDS = 5, 60
 
 
-def join(address: str) -> None:
+def join_cluster(address: str) -> None:
     """Connect to a cluster, unless the program has connected to Ray itself. Raises JobError or CrawlError."""
     try:
         check_address(address)
@@ -54,9 +54,9 @@ def _connect(address: str, joined: Future[None]) -> None:
         joined.set_result(None)
 
 
-def join_that_of(folder: CrawlFolder) -> None:
+def join_cluster_of(folder: CrawlFolder) -> None:
     from toecrawl.jobs.config.job import load_job  # slow, and `toecrawl extract --as` has no job
 
     if not (cluster := load_job(folder.job_file).order.cluster):
         raise JobError(f"the crawl in {folder.path} is on a cluster, but {folder.job_file} has no `cluster` any more")
-    join(cluster.ray)
+    join_cluster(cluster.ray)

@@ -192,7 +192,7 @@ class HookJournalMover:
     def move(self, store: Store, source: int) -> None:
         is_main_source = source in self._main_sources
         if target := self._targets.of(self._main_sources.index(source) if is_main_source else source):
-            for key, entry in store.scan(Table.JOURNAL.key()):
+            for key, entry in store.scan(Table.HOOK_JOURNAL.key()):
                 if is_main_source:
                     target.put(key, entry)
                 else:

@@ -45,7 +45,7 @@ class PackedPage(NamedTuple):
     def unpacked(self) -> SavedPage:
         curi = CrawlURI(self.url, self.hops, self.via, self.seed)
         curi.fetch_started = self.fetched
-        capture = Capture.made_up(self.status, {}, self.payload)
+        capture = Capture.synthetic(self.status, {}, self.payload)
         capture.head, capture.headers = self.head, CIMultiDict(self.headers)  # they need not be UTF-8
         curi.receive(capture)
         return SavedPage(self.source, curi)

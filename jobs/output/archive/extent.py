@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from toecrawl.engine.errors import JobError
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.outputs import OPEN
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.engine.warc.reader import PIECE, DamagedWarc, GzipMember, WarcRecord
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.committed import lengths_committed_in

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.shard.partition import part_number
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.outputs import next_serial, place_in_series
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.folder import CrawlFolder

@@ -14,7 +14,7 @@ from itertools import groupby
 from typing import BinaryIO
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.storage.crawl_log import utc
+from toecrawl.engine.storage.logs import utc
 from toecrawl.engine.storage.outputs import OPEN
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION

@@ -64,7 +64,7 @@ class ActionFolder(Service):
         self._waited_for: set[Path] = set()
         self._last_errors: dict[Path, str] = {}
         self._has_included = Table.META.key(f"included in pass {self._pass}")
-        controller.carries_on = bool(controller.store.get(self._has_included))
+        controller.has_done_urls = bool(controller.store.get(self._has_included))
         self._reads_files = folder.shard.number == 0 and not self._crawl.order.cluster
         if self._reads_files:
             with contextlib.suppress(OSError):
@@ -177,7 +177,7 @@ class ActionFolder(Service):
         controller = self._controller
         rows = cursor.moved_to(position)
         if any(each.how == "include" for each in known):
-            controller.carries_on = True
+            controller.has_done_urls = True
             rows[self._has_included] = b"1"
         await controller.commit([Outcome(Staged(known=known, rows=rows))])
         while cursor.position != position:  # rows wait their turn behind those of unfinished URIs

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.run.chain import ERROR_LOG
-from toecrawl.engine.storage.crawl_log import CRAWL_LOG
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.outputs import OPEN, place_in_series
-from toecrawl.engine.storage.scope_log import SCOPE_LOG
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.parts import CheckpointPart
 

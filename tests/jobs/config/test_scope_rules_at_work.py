@@ -11,7 +11,7 @@ from support.site import links, raw, redirect, reply, text
 from toecrawl import ScopeRule, open_crawl
 from toecrawl.jobs.config.editor_check import check_with_plugins, check_without_plugins
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import ask, request_line, result_of
 from toecrawl.jobs.views import Explanation
 
@@ -20,7 +20,7 @@ OK = b"HTTP/1.1 200 OK\r\n"
 
 
 async def why(folder, url):
-    return result_of(await answer_at_rest(CrawlFolder(folder), request_line("why", {"url": url})), Explanation)
+    return result_of(await answer_offline(CrawlFolder(folder), request_line("why", {"url": url})), Explanation)
 
 
 def turned_away(output):

@@ -14,7 +14,7 @@ from support.sharded import Web, hosts_of, pages_in, shard_process
 from support.site import in_turn, links, redirect, reply
 from toecrawl import CrawlError, CrawlState, JobError, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import ask, request_line, result_of
 from toecrawl.jobs.state.snapshots import read_snapshot
 from toecrawl.jobs.views import Explanation, QueuedUrls, QueueList, Snapshot
@@ -50,7 +50,7 @@ def plugin(tmp_path, text, name):
 
 
 async def why(folder, url):
-    return result_of(await answer_at_rest(CrawlFolder(folder), request_line("why", {"url": url})), Explanation)
+    return result_of(await answer_offline(CrawlFolder(folder), request_line("why", {"url": url})), Explanation)
 
 
 async def test_links_cross_and_the_results_are_those_of_one_crawl(serve, crawl, tmp_path):

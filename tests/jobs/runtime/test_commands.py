@@ -10,7 +10,7 @@ from support.crawling import Output, loopback_resolver, order, toecrawl, until, 
 from support.site import links, redirect, reply, text
 from toecrawl import CrawlState, JobError, Processor, Stage, open_crawl
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.launch.offline_query import answer_at_rest
+from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import ask, request_line, result_of
 from toecrawl.jobs.views import ExcludePreview, Explanation, QueuedUrls, QueueList, Snapshot
 
@@ -225,5 +225,5 @@ async def test_why_names_the_sitemap_that_led_to_a_page(serve, running):
     )
     crawl = running(site.url())
     await crawl.task
-    reply = await answer_at_rest(crawl.folder, request_line("why", {"url": site.url("/listed")}))
+    reply = await answer_offline(crawl.folder, request_line("why", {"url": site.url("/listed")}))
     assert [step.hop for step in result_of(reply, Explanation).path] == ["seed", "prerequisite", "sitemap", "link"]

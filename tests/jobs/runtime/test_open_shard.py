@@ -21,7 +21,7 @@ async def test_a_large_body_is_read_back_after_a_304_where_only_the_shards_own_s
     shutil.rmtree(shard.path / "state/scratch")  # as on a cluster's node
     with contextlib.ExitStack() as resources:
         environment = Environment(loopback_resolver)
-        shard.take_over(resources, environment.disk)
+        shard.lock_and_prepare(resources, environment.disk)
         store = resources.enter_context(contextlib.closing(LevelStore(shard.database)))
         checked = check_job_file(shard.job_file)
         await open_shard(Mode.ALONE, checked, shard, store, environment, resources, pass_number=2).run()

@@ -55,7 +55,7 @@ def test_every_table_is_moved():
     handled = {
         *(Table.HISTORY, Table.HOSTS, Table.PAYLOADS, Table.QUOTAS, Table.SEEDS, Table.TALLIES, Table.URLS),
         *(Table.ACTIVATION, Table.QUEUES, Table.ROWS, Table.OUTBOX),
-        *(Table.FILES, Table.JOURNAL, Table.META, Table.PROCESSOR_STATE, Table.SEEN_JOURNAL),
+        *(Table.FILES, Table.HOOK_JOURNAL, Table.META, Table.PROCESSOR_STATE, Table.SEEN_JOURNAL),
     }
     assert set(Table) == handled
 

@@ -19,15 +19,15 @@ def warnings_after(*passes, new_urls=False):
     processor.name, processor.state = "fields", {}
     health = TemplateHealth(processor, Template(name="phones", fields={"title": "h1", "price": "b"}), "phones")
     for number, pages in enumerate(passes, 1):
-        staged, standing = Staged(number), {}
+        staged, active = Staged(number), {}
         processor.crawl = SimpleNamespace(pass_number=number)
         token = current_staged.set(staged)
         for index, page in enumerate(pages):
             health.count(f"/{number * 1000 * new_urls + index}", RECORDS[page])
         health.pass_completed()
         current_staged.reset(token)
-        take_warnings(staged.rows, standing)
-    return [str(warning).removeprefix("fields: ") for warning in standing.values()]
+        take_warnings(staged.rows, active)
+    return [str(warning).removeprefix("fields: ") for warning in active.values()]
 
 
 @pytest.mark.parametrize(

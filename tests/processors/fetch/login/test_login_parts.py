@@ -124,7 +124,7 @@ def test_a_weak_password_does_not_spoil_longer_numbers():
 
 def test_a_secret_across_two_pieces_of_a_large_body():
     before, after = os.urandom((1 << 20) - 4), os.urandom(1 << 20)
-    masked = masker("top-secret").mask(Capture.made_up(200, {}, before + b"top-secret" + after), ())
+    masked = masker("top-secret").mask(Capture.synthetic(200, {}, before + b"top-secret" + after), ())
     assert b"".join(masked.payload) == before + ECHO_MASK.encode() + after
 
 

@@ -1,6 +1,6 @@
 from support.crawling import sha1
 from toecrawl import CrawlURI
-from toecrawl.engine.storage.crawl_log import log_line
+from toecrawl.engine.storage.logs import log_line
 
 NOW = 1741083342.5
 

@@ -1,6 +1,11 @@
-"""crawl.log: one line for each finished URI, in Heritrix's twelve columns."""
+"""The lines of a crawl's two logs.
+
+crawl.log has one for each finished URI, in Heritrix's twelve columns. scope.log has the links that were turned away, as
+`RULE URL HOPS VIA`.
+"""
 
 import time
+from collections.abc import Iterator
 from functools import lru_cache
 
 from toecrawl.engine.uri import CrawlURI
@@ -8,6 +13,8 @@ from toecrawl.engine.util.text import printable
 
 CRAWL_LOG = "logs/crawl.log"
 _SHOWN_HOPS = 50
+SCOPE_LOG = "logs/scope.log"
+_REMEMBERED = 100_000
 
 
 @lru_cache(64)
@@ -27,3 +34,18 @@ def log_line(curi: CrawlURI, now: float) -> bytes:
         f"{curi.url} {hops or '-'} {curi.via or '-'} {curi.content_type or 'no-type'} #{curi.toe:03} {fetch} "
         f"{capture.payload_digest if capture else '-'} {curi.seed} {printable(','.join(notes)) or '-'}\n"
     ).encode()
+
+
+class ScopeLog:
+    """Makes the lines of scope.log. A link logged lately is left out: one on every page would fill the disk."""
+
+    def __init__(self) -> None:
+        self._recent: set[tuple[str, str]] = set()
+
+    def lines(self, curi: CrawlURI) -> Iterator[str]:
+        if len(self._recent) > _REMEMBERED:
+            self._recent.clear()
+        for rule, link in curi.staged.rejected:
+            if (rule, link.url) not in self._recent:
+                self._recent.add((rule, link.url))
+                yield f"{rule} {link.url} {curi.hops}{link.hop} {curi.url}\n"
