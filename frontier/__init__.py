@@ -1,4 +1,3 @@
 """The frontier: which URL is fetched next, how politely, and which URLs the crawl already includes.
 
-Begin with `frontier.py`, then `planner.py` for what a commit changes. It imports only `engine`.
-"""
+Begin with `frontier.py`, then `planner.py` for what a commit changes. It imports only `engine`."""

@@ -5,8 +5,7 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_address, ip_network
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.status import Status
+from toecrawl.engine.api import CrawlContext, Status
 from toecrawl.processors.fetch.failure import FetchFailed
 
 _NAT64 = IPv6Network("64:ff9b::/96")

@@ -5,11 +5,10 @@ from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
-from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.api import CrawlURI, Processor, Stage, Status
 from toecrawl.engine.scope.rules.responses import RuledOut
-from toecrawl.engine.status import Status
 from toecrawl.engine.storage.history_entry import Revisit
-from toecrawl.engine.uri import SMALL_BODY, CrawlURI
+from toecrawl.engine.uri import SMALL_BODY
 from toecrawl.engine.warc.read_back import can_read_back, read_back
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url

@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.order.secrets import Secret, is_secret_header, reveal
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlContext, CrawlURI, Secret
+from toecrawl.engine.order.secrets import is_secret_header, reveal
 from toecrawl.engine.web.codings import ACCEPT_ENCODING
 from toecrawl.engine.web.urls import split_url
 

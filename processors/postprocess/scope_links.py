@@ -2,12 +2,9 @@
 
 import asyncio
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.api import CrawlContext, CrawlURI, Hop, Link, Processor, Stage
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
 from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.engine.uri import CrawlURI
 
 _AT_ONCE = 2000
 

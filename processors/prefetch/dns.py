@@ -2,9 +2,7 @@
 
 import logging
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.status import Status
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage, Status
 from toecrawl.engine.web.dns import FAILURE_SECONDS
 from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.failure import FetchFailed

@@ -1,8 +1,6 @@
 """The `preselect` processor: the last check of the scope before a fetch."""
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.status import Status
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage, Status
 
 
 class Preselect(Processor):

@@ -4,11 +4,9 @@ import logging
 import secrets
 from dataclasses import dataclass
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.api import CrawlContext, CrawlURI, Processor, Stage, Status
+from toecrawl.engine.status import describe, is_transient
 from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import MAX_BODY, CrawlURI
+from toecrawl.engine.api import CrawlError, CrawlURI, Processor, Stage
+from toecrawl.engine.uri import MAX_BODY
 from toecrawl.processors.write.mirror_names import mirror_path
 
 MAX_INFLATION = 100

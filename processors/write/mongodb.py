@@ -10,9 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import msgspec
 from pydantic import Field, field_validator
 
-from toecrawl.engine.order.secrets import Secret
-from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import Batch, CrawlURI, Processor, Secret, Stage
 from toecrawl.engine.util.mongodb import Document, MongoSettings, connect, durable_writes, translated_errors
 from toecrawl.engine.util.server_url import ServerUrl
 

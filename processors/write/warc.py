@@ -5,14 +5,12 @@ from functools import partial
 
 from pydantic import Field
 
-from toecrawl.engine.link import Hop
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.order.types import JobName
 from toecrawl.engine.order.units import Size
-from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.storage.history_entry import FullCapture, Revisit
 from toecrawl.engine.storage.outputs import Series, Unpacked
 from toecrawl.engine.storage.spool import Spool
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc import records
 from toecrawl.engine.web.urls import split_url

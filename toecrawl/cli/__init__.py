@@ -1,7 +1,6 @@
 """The `toecrawl` command. `commands/` declares the options, and the other modules do each command's work.
 
-Begin with `main`, then `crawling.py`. It may import any other package of toecrawl but `testing`.
-"""
+Begin with `main`, then `crawling.py`. It may import any other package of toecrawl but `testing`."""
 
 import contextlib
 import io

@@ -1,4 +1,3 @@
 """Takes action files into a running crawl.
 
-Begin with `action_folder.py`. Of `jobs` it imports `config`, `state`, `folder` and `rpc`.
-"""
+Begin with `action_folder.py`. Of `jobs` it imports `config`, `state`, `folder` and `rpc`."""

@@ -4,8 +4,7 @@ from datetime import UTC, datetime
 
 import msgspec
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.processors.extract.article import Article, find_article
 from toecrawl.processors.extract.links.stage_links import is_content
 from toecrawl.processors.extract.text.blocks import blocks_of

@@ -3,7 +3,7 @@
 import msgspec
 import xxhash
 
-from toecrawl.engine.processor import Processor
+from toecrawl.engine.api import Processor
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import Template
 from toecrawl.processors.extract.fields.watch import FillMonitor

@@ -2,9 +2,7 @@
 
 import re
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import FILE_SUFFIX
 from toecrawl.processors.write.mirror import Mirror

@@ -6,8 +6,7 @@ from urllib.parse import unquote
 
 from pydantic import Field
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.processors.extract.fields.health import TemplateHealth
 from toecrawl.processors.extract.fields.pictures import RecordImages
 from toecrawl.processors.extract.fields.queries import pattern_of

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 from toecrawl.processors.extract.fields import worker
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import Template

@@ -2,9 +2,7 @@
 
 from functools import partial
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.web.mime import CSS
 from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links

@@ -5,7 +5,8 @@ import zlib
 
 import brotli
 
-from toecrawl.engine.uri import MAX_BODY, CrawlURI
+from toecrawl.engine.api import CrawlURI
+from toecrawl.engine.uri import MAX_BODY
 
 if sys.version_info >= (3, 14):
     from compression import zstd

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.dropped import NOFOLLOW
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import escape_bytes
 from toecrawl.processors.extract.links.stage_links import header_directives, obey_nofollow, run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, seconds_for

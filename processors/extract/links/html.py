@@ -3,8 +3,7 @@
 from codecs import BOM_UTF8
 from functools import partial
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.web.mime import HTML_TYPES, SVG, WEB_MANIFEST
 from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.urls import Base
 from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS
 from toecrawl.processors.extract.parsers.html import declared_base

@@ -12,9 +12,7 @@ from typing import Self
 
 from pydantic import model_validator
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.extract.links.stage_links import is_content, stage_links
 from toecrawl.processors.extract.parsers import pdf_reader
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for

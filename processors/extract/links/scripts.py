@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.extract.links.page_base import page_base
 from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_guesses
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for

@@ -2,10 +2,8 @@
 
 from functools import partial
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.scope.rules.hops import is_a_seeds_page, leads_to_a_sitemap
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
 from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_links

@@ -4,13 +4,9 @@ import re
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
-from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.api import CrawlContext, CrawlOrder, CrawlURI, Hop, Link, Processor
 from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
-from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.order.order import CrawlOrder
-from toecrawl.engine.processor import Processor
 from toecrawl.engine.run.offload import LOOP_SECONDS
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.prefetch.robots_rules import product_token
 

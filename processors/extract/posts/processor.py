@@ -6,8 +6,7 @@ from zoneinfo import ZoneInfo
 import msgspec
 from pydantic import field_validator
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of

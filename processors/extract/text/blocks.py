@@ -8,7 +8,7 @@ from typing import Any, Literal
 from lxml import etree
 from lxml.html import HtmlElement
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 
 Kind = Literal["content", "navigation", "boilerplate"]
 

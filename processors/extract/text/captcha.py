@@ -2,7 +2,7 @@
 
 import re
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 
 _CAPTCHA = re.compile(
     r"<(?:title|h1)[^<>]{0,200}>[^<]{0,100}?(?:captcha|just a moment|attention required|are you (?:a )?(?:robot|human)"

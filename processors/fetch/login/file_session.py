@@ -3,10 +3,8 @@
 import hashlib
 from typing import Any
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.api import CrawlContext, CrawlURI, JobError
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.login.cookies_file import load_cookies
 from toecrawl.processors.fetch.login.hold import Hold

@@ -9,7 +9,7 @@ from urllib.parse import quote_plus
 import webencodings
 from lxml.html import HtmlElement
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.charset import encode_query
 from toecrawl.engine.web.urls import Base
 from toecrawl.processors.fetch.request import HttpRequest

@@ -3,10 +3,10 @@
 import logging
 from contextlib import suppress
 
+from toecrawl.engine.api import CrawlURI, Status
 from toecrawl.engine.order.secrets import reveal
 from toecrawl.engine.run.retry import back_off
-from toecrawl.engine.status import Status, describe, is_transient
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.status import describe, is_transient
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.parsers.headers import refresh_target
 from toecrawl.processors.fetch.cookies.jar import SiteCookies

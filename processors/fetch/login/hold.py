@@ -2,8 +2,7 @@
 
 import asyncio
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.status import Status
+from toecrawl.engine.api import CrawlContext, Status
 from toecrawl.engine.util.text import printable
 from toecrawl.processors.fetch.failure import FetchFailed
 

@@ -6,11 +6,9 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from toecrawl.engine.link import Hop
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Secret
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.engine.order.secrets import REFERENCE, Secret, secret_value
-from toecrawl.engine.processor import Processor
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.order.secrets import REFERENCE, secret_value
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import host_of, site_of, split_url
 from toecrawl.processors.fetch.cookies.jar import SiteCookies

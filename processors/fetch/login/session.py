@@ -5,10 +5,9 @@ import logging
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.api import CrawlContext, CrawlURI, Status
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.status import is_transient
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.failure import FetchFailed
 from toecrawl.processors.fetch.login.hold import Hold

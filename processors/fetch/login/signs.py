@@ -9,8 +9,8 @@ from urllib.parse import unquote
 
 from lxml.html import HtmlElement
 
+from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.order.credentials import CredentialOrder
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.login.form import base_of, is_password

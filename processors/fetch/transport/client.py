@@ -5,10 +5,8 @@ import logging
 from functools import cache
 from weakref import WeakSet
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.api import CrawlContext, CrawlOrder, Status
 from toecrawl.engine.scope.rules.responses import ResponseWatch
-from toecrawl.engine.status import Status
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.util.descriptors import descriptor_limit
 from toecrawl.engine.web.capture import Capture

@@ -14,11 +14,9 @@ from aiohttp.abc import AbstractResolver, ResolveResult
 from aiohttp.connector import Connection
 from yarl import URL
 
-from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.order.order import CrawlOrder, FetchOrder
+from toecrawl.engine.api import CrawlContext, CrawlError, CrawlOrder, Status
+from toecrawl.engine.order.order import FetchOrder
 from toecrawl.engine.order.units import format_duration
-from toecrawl.engine.status import Status
 from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, too_many_open_files
 from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin

@@ -6,8 +6,8 @@ from typing import Any
 import msgspec
 import xxhash
 
-from toecrawl.engine.status import Status, describe, is_transient
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Status
+from toecrawl.engine.status import describe, is_transient
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
 

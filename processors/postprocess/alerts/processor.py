@@ -9,10 +9,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import Batch, CrawlError, CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import Baseline
 from toecrawl.processors.postprocess.alerts.health import PassHealth

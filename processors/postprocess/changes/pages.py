@@ -4,9 +4,7 @@ import time
 import zlib
 from functools import partial
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha

@@ -3,8 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.postprocess.changes.readers import ExtractorHistory
 

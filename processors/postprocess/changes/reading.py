@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.posts.processor import Posts

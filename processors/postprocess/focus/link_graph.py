@@ -4,9 +4,7 @@ import asyncio
 
 import numpy as np
 
-from toecrawl.engine.link import Hop
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.postprocess.focus.graph_file import GRAPH, graph_record, page_id
 from toecrawl.processors.postprocess.focus.ranking import rank_crawl, read_priorities
 

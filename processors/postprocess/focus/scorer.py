@@ -6,10 +6,9 @@ from typing import Annotated
 
 from pydantic import AfterValidator, FilePath
 
-from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage
+from toecrawl.engine.link import PRIORITY_LIMIT
 from toecrawl.engine.order.topic import TopicOrder
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.postprocess.focus import relevance

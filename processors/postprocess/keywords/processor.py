@@ -5,9 +5,8 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, FilePath, model_validator
 
+from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.order.order import ProcessorOrder
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.processor import article_of
 from toecrawl.processors.extract.posts import Post, Posts

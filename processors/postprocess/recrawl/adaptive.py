@@ -6,10 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import xxhash
 
-from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.processor import Processor, Stage
-from toecrawl.engine.status import Status, is_transient
-from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
+from toecrawl.engine.status import is_transient
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.parsers.sitemap import ListedDates
 from toecrawl.processors.extract.posts.processor import Posts

@@ -9,11 +9,8 @@ from typing import Any, TypeVar
 import msgspec
 from pydantic import Field
 
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
 from toecrawl.engine.order.types import Pattern
-from toecrawl.engine.processor import Processor, ReportLine, Stage
-from toecrawl.engine.status import Status
-from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot

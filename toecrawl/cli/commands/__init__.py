@@ -1,7 +1,6 @@
 """The commands and their options, in the groups that `--help` shows.
 
-Begin with `root.py`. A command imports what it needs only when it runs, so that `--help` is quick.
-"""
+Begin with `root.py`. A command imports what it needs only when it runs, so that `--help` is quick."""
 
 import importlib
 import pkgutil
