@@ -66,10 +66,18 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-@pytest.mark.parametrize("contents", ["README.md", "docs/index.md", "mkdocs.yml"])
-def test_every_page_is_listed(contents):
-    listed = {Path(contents).name, *re.findall(r"[\w-]+\.md", read(contents))}
+def test_every_page_is_listed():
+    listed = {"index.md", *re.findall(r"[\w-]+\.md", read("docs/index.md").partition("## This manual")[2])}
     assert [page.name for page in PAGES[1:] if page.name not in listed] == []
+
+
+def test_the_files_and_classes_that_the_architecture_names_exist():
+    text = read("docs/architecture.md")
+    paths = re.findall(r"`((?:engine|frontier|jobs|processors|tests|webui)/[\w/.]*)`", text)
+    assert len(paths) > 30 and [path for path in paths if not (ROOT / path).exists()] == []
+    for names, files in re.findall(r"^\| [^|]+ \| (`.*`) \| (`.*\.py.*`) \|$", text, re.MULTILINE):
+        source = "".join(read(path) for path in re.findall(r"[\w/]+\.py", files))
+        assert all(re.search(rf"(class|def) {name}\b", source) for name in re.findall(r"\w+", names)), names
 
 
 def test_the_job_reference_is_what_the_models_give():

@@ -53,6 +53,11 @@ class Dispatcher:
             return "max_time"
         return None
 
+    @property
+    def uncommitted_bytes(self) -> int:
+        """The size of the bodies that have been fetched and have yet to reach a commit."""
+        return self._bytes - self._statistics.bytes
+
     def take(self) -> asyncio.Future[CrawlURI]:
         future: asyncio.Future[CrawlURI] = asyncio.get_running_loop().create_future()
         self._waiting.append(future)

@@ -85,6 +85,10 @@ class LocalController(CrawlController):
     def limit(self) -> str | None:
         return self._dispatcher.limit
 
+    @property
+    def uncommitted_bytes(self) -> int:
+        return self._dispatcher.uncommitted_bytes
+
     def interrupt_fetches(self) -> None:
         """Give up the fetches under way. Their URIs go back to their queues."""
         self._pool.interrupt_fetches()

@@ -65,7 +65,7 @@ class DiskSpace(Service):
             if reserve is None:
                 reserve = min(DEFAULT_RESERVE, int(total * _SHARE_OF_A_SMALL_DISK))
             if reserve:
-                self._spare = free - reserve
+                self._spare = free - reserve - self._controller.uncommitted_bytes
         return reserve or 0
 
     def _check(self) -> None:
