@@ -18,7 +18,7 @@ Work = Callable[[], None]
 
 
 class Leases(Protocol):
-    """For the dispatcher and the toes: what is fetched next.
+    """What the dispatcher and the toes ask: which URI is fetched next.
 
     A leased URI is either handed to `give_back`, or to `release` and later, in an Outcome, to `QueueUpdates.plan`.
     """
@@ -40,7 +40,7 @@ class Leases(Protocol):
 
 
 class HostControl(Protocol):
-    """For whatever learns that a host should be spared."""
+    """The ways to slow down for a host, for whatever learns that it should be spared."""
 
     def hold_host(self, host: str, until: float) -> None:
         """Fetch nothing from the host before this time."""
@@ -50,7 +50,7 @@ class HostControl(Protocol):
 
 
 class HostSlots(Protocol):
-    """For the fetcher: a connection to a host, for an exchange that waits in no queue."""
+    """What the fetcher asks for: a connection to a host, for an exchange that waits in no queue."""
 
     def reserve_host(self, host: str) -> None:
         """Lease nothing of this host until `release_host`, so that its queues cannot starve the exchange."""
@@ -63,7 +63,7 @@ class HostSlots(Protocol):
 
 
 class QueueUpdates(Protocol):
-    """For the committer, which calls these in this order in each commit."""
+    """The frontier's part in a commit. The committer calls these methods in this order."""
 
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         """What has to be looked up before these can be planned. If that raises Unavailable, it is asked for again."""
@@ -85,7 +85,7 @@ class QueueUpdates(Protocol):
 
 
 class Backlog(Protocol):
-    """For the controller: how much is left."""
+    """What the controller asks: how much is left."""
 
     @property
     def queued(self) -> int:

@@ -60,11 +60,11 @@ class CrawlURI:
 
     # Rarely set, so their defaults cost a URI nothing.
     custom_request: Request | None = None
-    """For a further exchange that is no plain GET: its method, headers and body."""
+    """The method, headers and body of a further exchange that is no plain GET."""
     askers: tuple[str, ...] = ()
-    """For a further exchange: the processors that asked for it and for the exchanges that led to it."""
+    """The processors that asked for this further exchange, and for any that led to it. Empty for a leased URI."""
     fetcher: "Fetcher | None" = None
-    """Set once the URI is past the fetch stage."""
+    """What makes its further exchanges, once it is past the fetch stage."""
     checked_links: Sequence[tuple[Any, ...]] = ()
     """The fields of each link, as the chain last checked them."""
     dropped_urls: frozenset[str] = frozenset()
@@ -103,7 +103,7 @@ class CrawlURI:
         self.prerequisite: Link | None = None
         self.prerequisite_for = ""
         self.asked_by = ""
-        """For a prerequisite: the processor that required it."""
+        """The processor that required this URI, if it is a prerequisite."""
         self.history: UrlHistory | None = None
         """The URL's history as it was before this fetch."""
         self.revisit: Revisit | None = None
@@ -178,7 +178,7 @@ class CrawlURI:
 
     @cached_property
     def content_type(self) -> str:
-        """Such as `text/html`: in lower case and without parameters. A missing or wrong type is sniffed."""
+        """The media type, such as `text/html`, in lower case and without parameters. A missing or wrong type is sniffed."""
         declared, expected = self.declared_type, self._expected_type()
         if not is_doubtful(declared, expected):
             return declared

@@ -1,1 +1,3 @@
+"""The version of toecrawl, which pyproject.toml reads too."""
+
 VERSION = "0.1.0"

@@ -26,7 +26,7 @@ from toecrawl.engine.util.text import printable
 
 ERROR_LOG = "logs/errors.log"
 FAULTS = (Exception, SystemExit, asyncio.CancelledError)
-"""What is caught around a processor. Call `pass_on_cancellation` first."""
+"""The exceptions that are caught around a processor. A handler calls `pass_on_cancellation` first."""
 _SHOWN_ERRORS = 3
 _FETCH = Stage.FETCH
 _Savepoint = tuple[int, int, int, int, Changes | None, dict[type, Any] | None, tuple[int, str, bool, Link | None]]

@@ -18,7 +18,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import partition_of
 
 MAX_EXCHANGES = 1000
-"""For one page."""
+"""The most further exchanges that one page may make."""
 MAX_WAIT_SECONDS = 60.0
 """An exchange fails if its host may not be asked for longer than this, since its page holds a toe meanwhile."""
 _MAX_PREREQUISITES, _MAX_DEPTH = 10, 3

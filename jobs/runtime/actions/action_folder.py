@@ -25,7 +25,7 @@ from toecrawl.jobs.state.action_inbox import Action, Inbox, action_of
 
 AT_ONCE = 5000
 WAIT_SECONDS = 10.0
-"""For so long a file that is being written keeps the crawl from beginning or finishing."""
+"""How long a file that is being written keeps the crawl from beginning or finishing."""
 _EVERY = 0.5
 _SHOWN_PROBLEMS = 5
 _COUNTED_AS = {"seed": "added as seeds", "include": "marked as done", "queue": "queued unless known", "force": "queued"}
