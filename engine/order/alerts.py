@@ -1,13 +1,12 @@
 """An entry of a job's `alerts`."""
 
-import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import BeforeValidator, model_validator
 
 from toecrawl.engine.order.secrets import REFERENCE
-from toecrawl.engine.order.types import Line, SecretReference, Section
+from toecrawl.engine.order.types import Line, SecretReference, Section, matching
 from toecrawl.engine.order.units import Duration
 
 _KEYS = {
@@ -21,12 +20,6 @@ _KEYS = {
 }
 
 
-def _address(text: str) -> str:
-    if not re.fullmatch(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", text):
-        raise ValueError("must be one e-mail address, such as watch@example.org")
-    return text
-
-
 def _text_as_list(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
@@ -35,7 +28,8 @@ def _as_mapping(value: object) -> object:
     return {"use": value} if isinstance(value, str) else value
 
 
-Address = Annotated[str, AfterValidator(_address)]
+_ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
+Address = Annotated[str, matching(_ADDRESS, "must be one e-mail address, such as watch@example.org")]
 
 
 class AlertOrder(Section):

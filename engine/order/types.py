@@ -2,8 +2,9 @@
 
 import ipaddress
 import re
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated, Any, get_args
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
@@ -12,7 +13,22 @@ from toecrawl.engine.util import start_up
 from toecrawl.engine.web.urls import parse_seed, split_origin, split_url
 
 NAME_PATTERN = r"\w[\w.-]{0,99}"
-_HEADER_NAME = r"[A-Za-z0-9!#$%&'*+.^_`|~-]+"
+_NAME_ERROR = "must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder"
+
+
+def requiring(test: Callable[[Any], object], error: str) -> AfterValidator:
+    """A validator that refuses, with this error message, any value that fails the test."""
+
+    def check(value: object) -> object:
+        if not test(value):
+            raise ValueError(error)
+        return value
+
+    return AfterValidator(check)
+
+
+def matching(pattern: str, error: str) -> AfterValidator:
+    return requiring(lambda text: re.fullmatch(pattern, text), error)
 
 
 def _pattern(text: str) -> str:
@@ -20,24 +36,6 @@ def _pattern(text: str) -> str:
         re.compile(text)
     except (re.error, RecursionError, OverflowError) as error:
         raise ValueError(f"is not a valid regular expression: {error}") from None
-    return text
-
-
-def _one_line(text: str) -> str:
-    if not text.isprintable():
-        raise ValueError("must be one line of printable text")
-    return text
-
-
-def _job_name(text: str) -> str:
-    if not re.fullmatch(NAME_PATTERN, text):
-        raise ValueError("must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder")
-    return text
-
-
-def _header_name(text: str) -> str:
-    if not re.fullmatch(_HEADER_NAME, text):
-        raise ValueError("is not a valid header name")
     return text
 
 
@@ -68,18 +66,6 @@ def _not_boolean(value: object) -> object:
     if isinstance(value, bool):
         raise ValueError("must be a number")
     return value
-
-
-def _file_name(path: Path) -> Path:
-    if "\0" in str(path):
-        raise ValueError("must be a file's name")
-    return path
-
-
-def _step_name(text: str) -> str:
-    if not re.fullmatch(r"\w+", text):
-        raise ValueError("must be letters, digits and underscores")
-    return text
 
 
 def _only_a_reference(value: object) -> object:
@@ -121,14 +107,14 @@ def _proxy_url(text: str) -> str:
 
 NOT_BOOLEAN = BeforeValidator(_not_boolean)
 Pattern = Annotated[str, AfterValidator(_pattern)]
-Line = Annotated[str, AfterValidator(_one_line)]
-JobName = Annotated[str, AfterValidator(_job_name)]
-StepName = Annotated[str, AfterValidator(_step_name)]
-HeaderName = Annotated[str, AfterValidator(_header_name)]
+Line = Annotated[str, requiring(str.isprintable, "must be one line of printable text")]
+JobName = Annotated[str, matching(NAME_PATTERN, _NAME_ERROR)]
+StepName = Annotated[str, matching(r"\w+", "must be letters, digits and underscores")]
+HeaderName = Annotated[str, matching(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+", "is not a valid header name")]
 Prefix = Annotated[str, AfterValidator(_prefix)]
 Seed = Annotated[str, AfterValidator(_seed)]
 Suffix = Annotated[str, AfterValidator(_suffix)]
-FileName = Annotated[Path, AfterValidator(_file_name)]
+FileName = Annotated[Path, requiring(lambda path: "\0" not in str(path), "must be a file's name")]
 Host = Annotated[str, AfterValidator(_host)]
 HostOrNetwork = Annotated[str, AfterValidator(_host_or_network)]
 ProxyUrl = Annotated[Line, AfterValidator(_proxy_url)]

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.order.types import Section
@@ -23,19 +23,15 @@ _TIMEOUTS = {
 _LOGIN_REFUSED = {13, 18}
 # Shutting down, changing primary, or out of disk.
 _TRANSIENT_ERRORS = {6, 7, 50, 64, 89, 91, 189, 262, 9001, 10107, 11600, 11601, 11602, 13435, 13436, 14031}
+_MongoUrl = Annotated[str, AfterValidator(lambda url: check_url(url, ("mongodb", "mongodb+srv"), _DEFAULT_URL))]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$", max_length=63)]
 
 
 class MongoSettings(Section):
-    url: str = _DEFAULT_URL
+    url: _MongoUrl = _DEFAULT_URL
     """Any connection string. With a password: mongodb://user:${MONGODB_PASSWORD}@host:27017."""
     database: Name = "toecrawl"
     """The database to write to."""
-
-    @field_validator("url")
-    @classmethod
-    def _is_a_url(cls, url: str) -> str:
-        return check_url(url, ("mongodb", "mongodb+srv"), _DEFAULT_URL)
 
     @model_validator(mode="after")
     def _is_installed(self) -> Self:

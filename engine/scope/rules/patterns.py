@@ -5,23 +5,15 @@ from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
 from urllib.parse import unquote
 
-from pydantic import AfterValidator
-
-from toecrawl.engine.order.types import Pattern
+from toecrawl.engine.order.types import Pattern, requiring
 from toecrawl.engine.scope.rules.base import Decision, HopRule, MatchingRule
-
-
-def _not_empty(patterns: list[str]) -> list[str]:
-    if not patterns:
-        raise ValueError("must hold at least one regular expression")
-    return patterns
 
 
 class PatternRule(MatchingRule):
     class Settings(MatchingRule.Settings):
         decision: Decision
         """The rule's opinion on what it matches."""
-        patterns: Annotated[list[Pattern], AfterValidator(_not_empty)]
+        patterns: Annotated[list[Pattern], requiring(len, "must hold at least one regular expression")]
         """The rule matches if one of these is found."""
         whole: bool = False
         """`true` makes a pattern match only from start to end."""

@@ -2,9 +2,9 @@
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import AfterValidator, model_validator
 
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.order.types import JobName
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from redis import Redis
 
 _DEFAULT_URL = "redis://127.0.0.1:6379/0"
+_RedisUrl = Annotated[str, AfterValidator(lambda url: check_url(url, ("redis", "rediss"), _DEFAULT_URL))]
 _SETS = 4096
 _KEYS_A_CALL = 1000
 _TRANSIENT_ERRORS = ("BUSY", "MISCONF", "MASTERDOWN", "NOREPLICAS")
@@ -39,15 +40,10 @@ class RedisSeen(SeenFilter):
     """MD5 digests in Redis, spread over 4,096 sets. Jobs that name the same `namespace` share what they have seen."""
 
     class Settings(SeenFilter.Settings):
-        url: str = _DEFAULT_URL
+        url: _RedisUrl = _DEFAULT_URL
         """The server's URL. With a password: redis://:${REDIS_PASSWORD}@host:6379/0."""
         namespace: JobName | None = None
         """Jobs that name the same namespace share what they have seen."""
-
-        @field_validator("url")
-        @classmethod
-        def _is_a_url(cls, url: str) -> str:
-            return check_url(url, ("redis", "rediss"), _DEFAULT_URL)
 
         @model_validator(mode="after")
         def _is_installed(self) -> Self:
