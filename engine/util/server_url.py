@@ -4,6 +4,7 @@ import importlib.util
 import re
 from urllib.parse import quote
 
+from toecrawl.engine.errors import Unavailable
 from toecrawl.engine.order.secrets import REFERENCE, SecretInJob, secret_value
 
 CONNECT_SECONDS = 2
@@ -48,3 +49,6 @@ class ServerUrl:
         for secret in self._secrets:
             text = text.replace(secret, "***").replace(quote(secret, safe=""), "***")
         return f"{self.name} {what}: {text[:300].rstrip('.')}"
+
+    def lost_data_error(self) -> Unavailable:
+        return Unavailable(f"{self.name} no longer has all that this crawl gave it")

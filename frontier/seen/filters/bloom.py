@@ -5,17 +5,9 @@ from typing import Annotated, Self
 from pydantic import Field, model_validator
 
 from toecrawl.engine.order.types import Count
+from toecrawl.frontier.seen import sizing
 from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.frontier.seen.filters.fixed_bits import FixedBitsFilter
-from toecrawl.frontier.seen.sizing import (
-    MAX_HASHES,
-    ErrorRate,
-    LargeCount,
-    bloom_shape,
-    one_in,
-    predicted_error,
-    require_memory,
-)
 
 _WARNING_LOADS = (4, 2, 1.1, 0.8)
 
@@ -26,27 +18,27 @@ class BloomSeen(FixedBitsFilter):
     kind = "bloom"
 
     class Settings(SeenFilter.Settings):
-        capacity: LargeCount = 10_000_000
+        capacity: sizing.LargeCount = 10_000_000
         """How many URLs the filter is made for."""
-        error_rate: ErrorRate = 0.0001
+        error_rate: sizing.ErrorRate = 0.0001
         """The share of new URLs that the filter skips when it holds `capacity` URLs."""
-        bits: LargeCount | None = None
+        bits: sizing.LargeCount | None = None
         """The filter's size. Give it with `hashes`, instead of `capacity` and `error_rate`."""
-        hashes: Annotated[Count, Field(le=MAX_HASHES)] | None = None
+        hashes: Annotated[Count, Field(le=sizing.MAX_HASHES)] | None = None
         """How many bits each URL sets. It goes with `bits`."""
 
         @property
         def shape(self) -> tuple[int, int]:
             if self.bits and self.hashes:
                 return self.bits, self.hashes
-            return bloom_shape(self.capacity, self.error_rate)
+            return sizing.bloom_shape(self.capacity, self.error_rate)
 
         @model_validator(mode="after")
         def _is_sized_one_way_and_fits(self) -> Self:
             by_capacity = self.model_fields_set & {"capacity", "error_rate"}
             if bool(self.bits) != bool(self.hashes) or (self.bits and by_capacity):
                 raise ValueError("give either capacity and error_rate, or both bits and hashes")
-            require_memory(self.shape[0])
+            sizing.require_memory(self.shape[0])
             return self
 
     settings: Settings
@@ -59,10 +51,10 @@ class BloomSeen(FixedBitsFilter):
             return super().warning()
         capacity = self.settings.capacity
         for load in _WARNING_LOADS:
-            rate = predicted_error(*self.shape(), load * capacity)
+            rate = sizing.predicted_error(*self.shape(), load * capacity)
             if self.error_rate() >= rate:
                 return (
                     f"the bloom seen filter is at {load:.0%} of its capacity of {capacity:,} URLs: "
-                    f"it now skips at least {one_in(rate)} new URLs"
+                    f"it now skips at least {sizing.one_in(rate)} new URLs"
                 )
         return ""

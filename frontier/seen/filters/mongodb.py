@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.util.mongodb import Document, MongoSettings, Name, connect, durable_writes, translated_errors
+from toecrawl.engine.util.server_url import ServerUrl
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
 from toecrawl.frontier.seen.filters.digests import DIGEST_BYTES, md5_digests
-from toecrawl.frontier.seen.filters.server import SeenServer
 
 if TYPE_CHECKING:
     from pymongo import MongoClient
@@ -54,7 +54,7 @@ class MongoDbSeen(SeenFilter):
         self._positions = self._urls["positions"].with_options(write_concern=durable_writes(self._client))
 
     def open(self, context: SeenContext) -> int:
-        self._server = SeenServer("MongoDB", self.settings.url)
+        self._server = ServerUrl("MongoDB", self.settings.url)
         self._labels = {"job": context.job_name, "crawl": context.crawl_id, "pass": context.pass_number}
         crawl = md5_digests([context.crawl_id])[0][:8]
         self._prefix = crawl + context.pass_number.to_bytes(4)
@@ -90,7 +90,7 @@ class MongoDbSeen(SeenFilter):
                 found.update(self._urls.distinct("_id", {"_id": {"$in": chunk}}))
             # Asked afterwards, so that it covers every answer.
             if last not in found or not self._positions.find_one(self._progress):
-                raise self._server.lost_urls_error()
+                raise self._server.lost_data_error()
         return [each in found for each in ids]
 
     def add(self, batch: SeenBatch) -> None:
@@ -113,7 +113,7 @@ class MongoDbSeen(SeenFilter):
                 self._has(self._progress["last"])
                 and self._positions.replace_one(self._progress, progress).matched_count
             ):
-                raise self._server.lost_urls_error()
+                raise self._server.lost_data_error()
         self._progress = progress
 
     def _insert(self, documents: list[Document]) -> list[Document]:

@@ -8,10 +8,9 @@ from pydantic import AfterValidator, model_validator
 
 from toecrawl.engine.errors import CrawlError, Unavailable
 from toecrawl.engine.order.types import JobName
-from toecrawl.engine.util.server_url import ANSWER_SECONDS, CONNECT_SECONDS, check_url, require_extra
+from toecrawl.engine.util.server_url import ANSWER_SECONDS, CONNECT_SECONDS, ServerUrl, check_url, require_extra
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter
 from toecrawl.frontier.seen.filters.digests import md5_digests
-from toecrawl.frontier.seen.filters.server import SeenServer
 
 if TYPE_CHECKING:
     from redis import Redis
@@ -90,7 +89,7 @@ class RedisSeen(SeenFilter):
         return client
 
     def open(self, context: SeenContext) -> int:
-        self._server = SeenServer("Redis", self.settings.url)
+        self._server = ServerUrl("Redis", self.settings.url)
         namespace = self.settings.namespace
         owner = f"toecrawl:namespace:{namespace}" if namespace else f"toecrawl:crawl:{context.crawl_id}"
         self._prefix = f"{owner}:{context.pass_number}:"
@@ -132,7 +131,7 @@ class RedisSeen(SeenFilter):
                 pipeline.eval(_SCRIPT, 1, *call)
             answers = pipeline.execute()
         if not all(isinstance(answer, bytes) for answer in answers):
-            raise self._server.lost_urls_error()
+            raise self._server.lost_data_error()
         return b"".join(answers)
 
     def contains(self, keys: Sequence[str]) -> list[bool]:
