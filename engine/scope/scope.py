@@ -56,7 +56,6 @@ class Scope:
         given: Sequence[ScopeRule] = (),
     ) -> None:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
-        self._redirects: SeedRedirects | None = None
         self._given = given
         self.minus = SurtSet(minus)
         ignores_seeds = order.prefixes or replaces_defaults(given)
@@ -80,13 +79,12 @@ class Scope:
         self._seeds.add(url)
 
     def use_seed_redirects(self, redirects: SeedRedirects | None) -> None:
-        self._redirects = redirects
         self._seeds.use_redirects(redirects)
 
     def replace_with(self, other: "Scope") -> None:
         """Take over the rules of a changed job."""
         other.added_rules = self.added_rules
-        other.use_seed_redirects(self._redirects)
+        other.use_seed_redirects(self._seeds.redirects)
         vars(self).update(vars(other))
 
     def reaches(self, origin: str) -> bool:

@@ -14,7 +14,7 @@ class SeedPlaces:
         self.hosts, self.plus = SeedHosts(listed), list(plus)
         self.are_followed = False
         self._listed = listed
-        self._redirects: SeedRedirects | None = None
+        self.redirects: SeedRedirects | None = None
         self._sets: list[PrefixSet] = []
 
     def folders_with(self, surts: Iterable[str]) -> PrefixSet:
@@ -29,11 +29,11 @@ class SeedPlaces:
             prefixes.add(folder_prefix(url))
 
     def use_redirects(self, redirects: SeedRedirects | None) -> None:
-        self._redirects = redirects
+        self.redirects = redirects
         for prefixes in self._sets:
             prefixes.redirects = redirects
 
     def redirects_to(self, origin: str) -> bool:
         """Whether one of the seeds redirects to this site."""
-        seed = self._redirects.seed_of_site(origin) if self._redirects else None
+        seed = self.redirects.seed_of_site(origin) if self.redirects else None
         return seed is not None and host_of(seed) in self.hosts

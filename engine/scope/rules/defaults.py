@@ -4,16 +4,8 @@ from collections.abc import Sequence
 
 from toecrawl.engine.order.order import ScopeOrder
 from toecrawl.engine.scope.prefixes import PrefixSet, SurtSet
+from toecrawl.engine.scope.rules import hops
 from toecrawl.engine.scope.rules.base import ScopeRule
-from toecrawl.engine.scope.rules.hops import (
-    AcceptAll,
-    Embeds,
-    MaxHops,
-    MaxRedirects,
-    Prerequisites,
-    RejectAll,
-    Sitemaps,
-)
 from toecrawl.engine.scope.rules.paths import MaxLength, RepeatedSegments, SkipSuffixes
 from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.scope.rules.places import MinusLines, Prefixes
@@ -21,14 +13,14 @@ from toecrawl.engine.scope.rules.places import MinusLines, Prefixes
 
 def replaces_defaults(given: Sequence[ScopeRule]) -> bool:
     """Whether the job's rules replace all the default ones, as a sequence of Heritrix's does."""
-    return bool(given) and isinstance(given[0], AcceptAll | RejectAll)
+    return bool(given) and isinstance(given[0], hops.AcceptAll | hops.RejectAll)
 
 
 def displaced_keys(given: Sequence[ScopeRule]) -> dict[str, str]:
     """The short keys that these rules leave without effect, each with the rule that stands for it."""
     if replaces_defaults(given):
         return {"prefixes": "surts", "max_hops": "max_hops", "max_embed_hops": "embeds"}
-    kinds = {"max_hops": MaxHops, "max_embed_hops": Embeds}
+    kinds = {"max_hops": hops.MaxHops, "max_embed_hops": hops.Embeds}
     return {key: kind.name for key, kind in kinds.items() if any(isinstance(rule, kind) for rule in given)}
 
 
@@ -40,8 +32,8 @@ def rule_sequence(
         *([MinusLines(minus)] if minus else []),
         *([SkipSuffixes(suffixes=order.skip_suffixes)] if order.skip_suffixes else []),
         *([Exclude(order.exclude)] if order.exclude else []),
-        MaxRedirects(),
-        Prerequisites(),
+        hops.MaxRedirects(),
+        hops.Prerequisites(),
         MaxLength(),
     ]
 
@@ -49,9 +41,9 @@ def rule_sequence(
 def _among_the_defaults(order: ScopeOrder, given: Sequence[ScopeRule], prefixes: PrefixSet) -> list[ScopeRule]:
     """The job's rules among the defaults. The limits follow them, or an accepted domain would be crawled endlessly."""
     named = {type(rule): rule for rule in given}
-    embeds = named.get(Embeds) or Embeds(limit=order.max_embed_hops)
-    limit = named.get(MaxHops) or MaxHops(limit=order.max_hops, max_embed_hops=embeds.settings.limit)
-    before = [Prefixes(prefixes), embeds, Sitemaps(max_hops=limit.settings.limit)]
+    embeds = named.get(hops.Embeds) or hops.Embeds(limit=order.max_embed_hops)
+    limit = named.get(hops.MaxHops) or hops.MaxHops(limit=order.max_hops, max_embed_hops=embeds.settings.limit)
+    before = [Prefixes(prefixes), embeds, hops.Sitemaps(max_hops=limit.settings.limit)]
     return [
         *(rule for rule in before if type(rule) not in named),
         *given,
