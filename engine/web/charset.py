@@ -11,25 +11,11 @@ from typing import Literal
 import webencodings
 
 from toecrawl.engine.util.textfile import detect_encoding
-from toecrawl.engine.web.charset_declared import (
-    charset_named,
-    css_charset,
-    header_charset,
-    meta_charset,
-    split_bom,
-    xml_charset,
-)
-from toecrawl.engine.web.charset_guess import guess_charset
+from toecrawl.engine.web import charset_declared as declared
+from toecrawl.engine.web.charset_guess import MULTI_BYTE_CODECS, guess_charset
 
 _UNICODE = ("utf-8", "utf-16le", "utf-16be")
-_MULTI_BYTE = {
-    "gbk": "gb18030",
-    "gb18030": "gb18030",
-    "big5": "big5hkscs",
-    "shift_jis": "cp932",
-    "euc-jp": "euc_jp",
-    "euc-kr": "cp949",
-}
+_MULTI_BYTE = MULTI_BYTE_CODECS | {"gb18030": "gb18030"}
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _NON_ASCII = re.compile(r"([^\x00-\x7f])")
 
@@ -46,24 +32,24 @@ def sniff_charset(
 
     A style sheet that is not in UTF-8 has the `inherited` charset of its page in place of a guess.
     """
-    charset = split_bom(body)[0] or header_charset(content_type)
+    charset = declared.split_bom(body)[0] or declared.header_charset(content_type)
     if charset is None:
         if kind == "html":
-            charset = meta_charset(body) or xml_charset(body)
+            charset = declared.meta_charset(body) or declared.xml_charset(body)
         elif kind == "xml":
-            charset = xml_charset(body)
+            charset = declared.xml_charset(body)
         elif kind == "css":
-            charset = css_charset(body)
+            charset = declared.css_charset(body)
     if charset or not guess:
         return charset or "windows-1252"
     guessed = guess_charset(body)
-    return guessed if guessed == "utf-8" or body.isascii() else charset_named(inherited) or guessed
+    return guessed if guessed == "utf-8" or body.isascii() else declared.charset_named(inherited) or guessed
 
 
 def decode(body: bytes, charset: str) -> str:
     """The text, with U+FFFD for bad bytes. A BOM is dropped and overrides `charset`; an unknown charset is UTF-8."""
-    marked, bom_length = split_bom(body)
-    charset = marked or charset_named(charset) or "utf-8"
+    marked, bom_length = declared.split_bom(body)
+    charset = marked or declared.charset_named(charset) or "utf-8"
     if charset in _UNICODE:
         return body[bom_length:].decode(charset, "replace")
     if codec := _MULTI_BYTE.get(charset):
@@ -91,7 +77,7 @@ def encode_query(text: str, charset: str) -> bytes:
 
     A character that the charset lacks becomes its numeric reference, already escaped: `%26%23127861%3B`.
     """
-    charset = charset_named(charset) or "utf-8"
+    charset = declared.charset_named(charset) or "utf-8"
     text = _SURROGATE.sub("\ufffd", text)
     if charset in _UNICODE or charset == "replacement" or text.isascii():
         return text.encode()

@@ -10,7 +10,7 @@ _NON_ASCII_TEXT = re.compile(rb'[\x80-\xff][^<>"\r\n]*')
 _WORD = re.compile(rb"[^\0-/<>]*[\0-/<>]*")
 _ASCII = bytes(range(0x80))
 _LETTERS_BEFORE = 8
-_MULTI_BYTE = {"gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "euc-jp": "euc_jp"}
+MULTI_BYTE_CODECS = {"gbk": "gb18030", "big5": "big5hkscs", "shift_jis": "cp932", "euc-kr": "cp949", "euc-jp": "euc_jp"}
 # The legacy charsets that browsers guess among: the WHATWG name of each, under chardet's name.
 _CANDIDATES = {
     "gb18030": "gbk",
@@ -36,7 +36,7 @@ def guess_charset(body: bytes) -> str:
         return "utf-8"
     charset = _detect(sample)
     # One bad byte rules a charset out for the detector, and forums often cut a title in mid-character.
-    for candidate, codec in _MULTI_BYTE.items():
+    for candidate, codec in MULTI_BYTE_CODECS.items():
         repaired = None if candidate == charset else _without_bad_words(sample, codec)
         if repaired and _detect(repaired) == candidate:
             return candidate
