@@ -6,8 +6,4 @@ from toecrawl.jobs.manager.manager import JobManager
 
 MANAGER = web.AppKey("manager", JobManager)
 CSRF = web.RequestKey("csrf", str)
-
-
-def csrf_token(request: web.Request) -> str:
-    """What a page must send back, in `X-CSRF-Token` or the form field `csrf`. Empty unless a browser is logged in."""
-    return str(request.get(CSRF, ""))
+"""What a page must send back, in `X-CSRF-Token` or the form field `csrf`. Absent unless a browser is logged in."""

@@ -4,9 +4,9 @@ import asyncio
 import re
 from collections import defaultdict
 from collections.abc import Awaitable
+from functools import partial
 
 from aiohttp import hdrs, web
-from aiohttp.typedefs import Handler
 
 from toecrawl.engine.errors import JobError, WrongState
 from toecrawl.engine.storage.logs import CRAWL_LOG
@@ -47,19 +47,16 @@ def add_engine(app: web.Application) -> None:
     app.router.add_get(_JOB + "/report/{report}", _get_report)
     for path, reason in _REFUSED.items():
         for method in (hdrs.METH_GET, hdrs.METH_POST, hdrs.METH_PUT):
-            app.router.add_route(method, path, _refusing(reason))
-            app.router.add_route(method, path + "/{rest:.*}", _refusing(reason))
+            app.router.add_route(method, path, partial(_refuse, reason))
+            app.router.add_route(method, path + "/{rest:.*}", partial(_refuse, reason))
 
 
 def engine_error(request: web.Request, status: int, message: str) -> web.Response:
     return document(request, "failure", {"error": message}, status)
 
 
-def _refusing(reason: str) -> Handler:
-    async def refuse(request: web.Request) -> web.Response:
-        raise Refusal(403, reason)
-
-    return refuse
+async def _refuse(reason: str, request: web.Request) -> web.Response:
+    raise Refusal(403, reason)
 
 
 def _engine_url(request: web.Request) -> str:

@@ -2,10 +2,10 @@
 
 Begin with `rendering.py` and `job.py`. It imports the engine, `jobs`, and the console but for `heritrix`."""
 
+from functools import partial
 from pathlib import Path
 
 from aiohttp import web
-from aiohttp.typedefs import Handler
 
 from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new, watching
 from toecrawl.webui.pages.rendering import add_flash_stores, error_page, login_page
@@ -22,13 +22,8 @@ def add_pages(app: web.Application) -> None:
         app.add_routes(module.routes)
     for path in (Path(__file__).parents[1] / "static").iterdir():
         if path.suffix in _TYPES:
-            app.router.add_get(f"/static/{path.name}", _serving(path))
+            app.router.add_get(f"/static/{path.name}", partial(_serve, path.read_bytes(), _TYPES[path.suffix]))
 
 
-def _serving(path: Path) -> Handler:
-    body, kind = path.read_bytes(), _TYPES[path.suffix]
-
-    async def serve(request: web.Request) -> web.Response:
-        return web.Response(body=body, content_type=kind, charset="utf-8")
-
-    return serve
+async def _serve(body: bytes, content_type: str, request: web.Request) -> web.Response:
+    return web.Response(body=body, content_type=content_type, charset="utf-8")

@@ -11,7 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from toecrawl.engine.order.units import format_size
 from toecrawl.jobs.config.problems import counted
-from toecrawl.webui.keys import MANAGER, csrf_token
+from toecrawl.webui.keys import CSRF, MANAGER
 from toecrawl.webui.pages import formats, paths
 from toecrawl.webui.pages.flash import FlashStore
 from toecrawl.webui.security import MAX_BODY
@@ -69,7 +69,7 @@ def is_poll(request: web.Request) -> bool:
 def render(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
     """Fill a template. The value `poll` is the address that keeps the page fresh."""
     common = {
-        "csrf": csrf_token(request),
+        "csrf": request.get(CSRF, ""),
         "path": request.path,
         "polled": is_poll(request),
         "poll": "",
