@@ -178,7 +178,7 @@ class CrawlURI:
 
     @cached_property
     def content_type(self) -> str:
-        """The media type, such as `text/html`, in lower case and without parameters. A missing or wrong type is sniffed."""
+        """The bare media type in lower case, such as `text/html`. A missing or wrong type is sniffed."""
         declared, expected = self.declared_type, self._expected_type()
         if not is_doubtful(declared, expected):
             return declared

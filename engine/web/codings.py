@@ -81,6 +81,18 @@ def decode_content(chunks: Iterable[bytes], content_encoding: str) -> Iterator[b
     return _slices(chunks, MAX_PIECE)
 
 
+def decodes_whole(packed: bytes, coding: str, limit: int) -> bool:
+    """Whether the body's first stream ends, undamaged, within about `limit` decoded bytes. An unknown coding passes."""
+    if coding not in _CODINGS:
+        return True
+    if new_decoder := _recognise(packed[:_HEAD], coding):
+        decoder = new_decoder()
+        with suppress(*_ERRORS):
+            read_at_most(_drain(decoder, packed), limit)
+            return decoder.eof
+    return False
+
+
 def read_at_most(chunks: Iterable[bytes], limit: int) -> tuple[bytes, bool]:
     """The first `limit` bytes, and whether there were more."""
     kept = []

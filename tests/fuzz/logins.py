@@ -47,4 +47,4 @@ def cookies_file(data):
     for cookie in cookies:
         assert cookie.domain == "a.example" or _CREDENTIAL.covers_host(cookie.domain)
         assert not re.search(rb"[\r\n\0;]", f"{cookie.name}={cookie.value}".encode("latin-1"))
-    assert set(SiteCookies.of(cookies)) <= set(cookies)
+    assert set(SiteCookies(cookies)) <= set(cookies)

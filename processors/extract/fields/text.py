@@ -1,7 +1,7 @@
 """What a reader sees of an element: its text, the value beside a label, and the rows of a two-column table."""
 
 import re
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterable, Iterator
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -78,21 +78,14 @@ def shown_elements(scope: HtmlElement) -> Iterator[HtmlElement]:
             yield element
 
 
-def _parts(element: HtmlElement) -> list[Fragment]:
-    parts: list[Fragment] = [element.text or ""]
-    for child in element:
-        if isinstance(child.tag, str) and child.tag not in UNSHOWN:
-            parts.append(child)
-        parts.append(child.tail or "")
+def _parts(text: str | None, elements: Iterable[HtmlElement]) -> list[Fragment]:
+    """The text, and then each element that is shown and each element's tail."""
+    parts: list[Fragment] = [text or ""]
+    for element in elements:
+        if isinstance(element.tag, str) and element.tag not in UNSHOWN:
+            parts.append(element)
+        parts.append(element.tail or "")
     return parts
-
-
-def _parts_after(element: HtmlElement) -> Iterator[Fragment]:
-    yield element.tail or ""
-    for sibling in element.itersiblings():
-        if isinstance(sibling.tag, str) and sibling.tag not in UNSHOWN:
-            yield sibling
-        yield sibling.tail or ""
 
 
 def labelled_values(scope: HtmlElement, wanted: str | None = None) -> Iterator[Labelled]:
@@ -128,7 +121,7 @@ def _is_label(part: Fragment) -> bool:
 def _value_after(
     holder: HtmlElement, before: HtmlElement | None, start: str, label: str, scope: HtmlElement
 ) -> Fragment:
-    following = _parts(holder)[1:] if before is None else list(_parts_after(before))[1:]
+    following = _parts("", holder if before is None else before.itersiblings())[1:]
     # While the label is all that an element holds, the value lies beyond that element.
     while holder is not scope and (parent := holder.getparent()) is not None:
         is_cell = holder.tag in ("th", "td", "dt")
@@ -136,7 +129,7 @@ def _value_after(
             break
         if not is_cell and not all(_is_blank(part) or _is_icon(part) for part in following):
             break
-        following = list(_parts_after(holder))
+        following = _parts(holder.tail, holder.itersiblings())
         if is_cell:
             cell = next((part for part in following if not isinstance(part, str)), None)
             return "" if cell is None or cell.tag == "dt" else cell
@@ -211,5 +204,5 @@ def _definitions(term: HtmlElement) -> str:
 def _entry_pairs(entry: HtmlElement) -> Iterator[tuple[str, str]]:
     if found := [(each.label, text_of(each.value)) for each in labelled_values(entry) if each.has_colon]:
         yield from found
-    elif len(parts := [text for part in _parts(entry) if (text := text_of(part))]) == 2:
+    elif len(parts := [text for part in _parts(entry.text, entry) if (text := text_of(part))]) == 2:
         yield parts[0], parts[1]

@@ -2,10 +2,11 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 
 from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.urls import Base
-from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS
+from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS, resolved
 from toecrawl.processors.extract.parsers.html import declared_base
 
 
@@ -18,12 +19,4 @@ def page_base(curi: CrawlURI) -> str:
 
 def resolver_of(curi: CrawlURI) -> Callable[[str], str]:
     """A function that turns a reference in `curi.dom` into its URL among `curi.links`, or into an empty string."""
-    resolve = Base(page_base(curi), curi.charset).resolve
-
-    def resolved(reference: str) -> str:
-        try:
-            return (0 < len(reference) <= MAX_REFERENCE_CHARACTERS and resolve(reference)) or ""
-        except ValueError:
-            return ""
-
-    return resolved
+    return partial(resolved, Base(page_base(curi), curi.charset), max_length=MAX_REFERENCE_CHARACTERS)

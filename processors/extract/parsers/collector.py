@@ -61,6 +61,14 @@ def seconds_for(length: int) -> float:
     return MAX_SECONDS + length * MAX_SECONDS_PER_BYTE
 
 
+def resolved(base: Base, reference: str, max_length: int = MAX_URL_LENGTH) -> str:
+    """The reference's http(s) URL. Empty if it gives none, or is itself empty or too long."""
+    try:
+        return (0 < len(reference) <= max_length and base.resolve(reference)) or ""
+    except ValueError:
+        return ""
+
+
 class Collector:
     """Resolves references into links. Use it in the thread that made it: it counts that thread's time."""
 

@@ -1,6 +1,5 @@
 """The URLs in sitemaps, sitemap indexes, RSS and Atom, read as a stream."""
 
-import contextlib
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -9,7 +8,7 @@ from urllib.parse import urljoin
 
 import webencodings
 
-from toecrawl.engine.dropped import INVALID, MAX_URL_LENGTH, PAGE_OUT_OF_SCOPE
+from toecrawl.engine.dropped import INVALID, PAGE_OUT_OF_SCOPE
 from toecrawl.engine.link import Hop
 from toecrawl.engine.web.charset import sniff_charset
 from toecrawl.engine.web.codings import decode_content
@@ -20,6 +19,7 @@ from toecrawl.processors.extract.parsers.collector import (
     Collector,
     PageLinks,
     Source,
+    resolved,
     seconds_for,
 )
 from toecrawl.processors.extract.parsers.xml_scanner import MAX_TOKEN, Tag, scan, style_sheet_references
@@ -152,26 +152,20 @@ def _xml_references(
     """The references of an XML listing. Embeds come last, so that it is not the pages that a limit cuts off."""
     embeds: list[Reference] = []
     for entry in _entries(scan(text, _NAMES), root, collector):
-        if dates is not None and entry.date and len(dates) < MAX_LINKS and (dated := _resolved(base, entry.page)):
+        if dates is not None and entry.date and len(dates) < MAX_LINKS and (dated := resolved(base, entry.page)):
             dates[dated] = entry.date
         for reference, source in entry.references:
             if source[0] is not Hop.EMBED:
                 yield reference, source
             elif collector.is_late():
                 break
-            elif wants and (page := _resolved(base, entry.page)) and not wants(page):
-                collector.drop(PAGE_OUT_OF_SCOPE, _resolved(base, reference) or reference, Hop.EMBED)
+            elif wants and (page := resolved(base, entry.page)) and not wants(page):
+                collector.drop(PAGE_OUT_OF_SCOPE, resolved(base, reference) or reference, Hop.EMBED)
             elif len(embeds) < 2 * MAX_LINKS:
                 embeds.append((reference, source))
             else:
                 collector.cut = collector.cut or "links"
     yield from embeds
-
-
-def _resolved(base: Base, reference: str) -> str | None:
-    with contextlib.suppress(ValueError):
-        return base.resolve(reference) if 0 < len(reference) <= MAX_URL_LENGTH else None
-    return None
 
 
 def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_ListingEntry]:

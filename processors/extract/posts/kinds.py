@@ -4,7 +4,7 @@ import re
 
 from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL, PROFILE_LINK
-from toecrawl.processors.extract.posts.outline import Node, Outline
+from toecrawl.processors.extract.posts.outline import Outline
 from toecrawl.processors.extract.posts.records import PostRecord
 
 _FORUM_ADDRESS = re.compile(r"forum|bbs|thread|topic|discuss|question|community|tieba|/[td]/|\btid=", re.I)
@@ -20,6 +20,7 @@ _COUNTS = re.compile(
     r"\d+|repl\w+|views?|posts?|topics?|threads?|votes?|answers?|comments?|last|by|回复|查看|浏览|主题|帖[子数]|\W",
     re.I,
 )
+_POST_TYPES = ("DiscussionForumPosting", "Question", "QAPage")
 _RE = re.compile(r"^(?:(?:re|aw|回复) ?[:：] ?)+", re.I)
 
 
@@ -76,11 +77,7 @@ def forum_signs(page: Outline, record: PostRecord, address: str) -> int:
         bool(record.author and any(node.kind.endswith("username") for node in record.author.node.lineage(2))),
         bool(_FORUM_TITLE.search(page.title)),
         min(sum(bool(node.roles & roles.FORUM) for node in lineage), 2),
-        2 * any(map(_is_typed_as_a_post, lineage)),
+        2 * any(node.element.get("itemtype", "").endswith(_POST_TYPES) for node in lineage),
         min(len(words), 2),
     ]
     return sum(signs)
-
-
-def _is_typed_as_a_post(node: Node) -> bool:
-    return node.element.get("itemtype", "").endswith(("DiscussionForumPosting", "Question", "QAPage"))

@@ -18,9 +18,11 @@ class SiteCookies:
 
     __slots__ = ("_cookies",)
 
-    def __init__(self) -> None:
+    def __init__(self, cookies: Iterable[Cookie] = ()) -> None:
         # Oldest first: a replaced cookie keeps its place, as it keeps its creation time in the RFC.
         self._cookies: dict[tuple[str, str, str], Cookie] = {}
+        for cookie in cookies:
+            self.add(cookie)
 
     def __iter__(self) -> Iterator[Cookie]:
         return iter(self._cookies.values())
@@ -79,14 +81,7 @@ class SiteCookies:
 
     @classmethod
     def load(cls, dumped: Iterable[list[Any]]) -> Self:
-        return cls.of(Cookie(*row) for row in dumped)
-
-    @classmethod
-    def of(cls, cookies: Iterable[Cookie]) -> Self:
-        jar = cls()
-        for cookie in cookies:
-            jar.add(cookie)
-        return jar
+        return cls(Cookie(*row) for row in dumped)
 
     def _evict(self) -> None:
         """Drop the oldest cookie of the most repeated kind, such as `seen_123`: the oldest of all is often a login."""

@@ -33,7 +33,7 @@ class FileSession(Session):
             digest = hashlib.sha256(repr(cookies).encode()).hexdigest()
             if digest != self._digest or not self._has_login_cookie():
                 self._digest = digest
-                self._use_jar(SiteCookies.of(cookies))
+                self._use_jar(SiteCookies(cookies))
         if not self._has_login_cookie():
             self._handle_lost_login("its cookies have expired", renewed=False)
 

@@ -1,6 +1,7 @@
 """The `changes` processor: chooses the pages to compare, and loads the comparing code only if there are any."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
@@ -34,14 +35,12 @@ class Changes(Processor):
         chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
         self._extractors = ExtractorHistory.note(self.state, chain, templates, self.crawl.pass_number)
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
-        self._loaded: PageComparer | None = None
 
-    @property
+    @cached_property
     def _comparer(self) -> "PageComparer":
         from toecrawl.processors.postprocess.changes.pages import PageComparer  # slow, and most crawls have one pass
 
-        self._loaded = self._loaded or PageComparer(self, self._extractors)
-        return self._loaded
+        return PageComparer(self, self._extractors)
 
     def should_process(self, curi: CrawlURI) -> bool:
         # Any processor may give posts. Their class is told by its name, since importing it is slow.
