@@ -17,21 +17,11 @@ from toecrawl.engine.storage.outputs import check_own_output
 from toecrawl.engine.storage.staging import Staged, items_by_name
 from toecrawl.engine.util.cached_property import cached_property
 from toecrawl.engine.util.text import printable
+from toecrawl.engine.web import mime
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.charset import decode, sniff_charset
 from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.dom import parse_page
-from toecrawl.engine.web.mime import (
-    CSS,
-    EXPECTED,
-    HTML_TYPES,
-    INHERITED_CHARSET,
-    WEB_MANIFEST,
-    declared_type,
-    is_doubtful,
-    sniff_type,
-    text_kind,
-)
 from toecrawl.engine.web.urls import Base, escape_bytes, host_of, without_userinfo
 
 MAX_BODY = 32 << 20
@@ -174,27 +164,27 @@ class CrawlURI:
 
     @cached_property
     def declared_type(self) -> str:
-        return declared_type(self.headers)
+        return mime.declared_type(self.headers)
 
     @cached_property
     def content_type(self) -> str:
         """The bare media type in lower case, such as `text/html`. A missing or wrong type is sniffed."""
         declared, expected = self.declared_type, self._expected_type()
-        if not is_doubtful(declared, expected):
+        if not mime.is_doubtful(declared, expected):
             return declared
         nosniff = "nosniff" in self.headers.get("X-Content-Type-Options", "").lower()
-        return sniff_type(declared, self.body_start, expected, nosniff=nosniff)
+        return mime.sniff_type(declared, self.body_start, expected, nosniff=nosniff)
 
     def _expected_type(self) -> str:
         if "E" not in self.hops or not 200 <= self.status < 300:
             return ""
-        if (expected := self.data.get(EXPECTED)) in (CSS, WEB_MANIFEST):
+        if (expected := self.data.get(mime.EXPECTED)) in (mime.CSS, mime.WEB_MANIFEST):
             return str(expected)
-        return CSS if self.url.partition("?")[0].endswith(".css") else ""
+        return mime.CSS if self.url.partition("?")[0].endswith(".css") else ""
 
     @property
     def is_html(self) -> bool:
-        return self.content_type in HTML_TYPES
+        return self.content_type in mime.HTML_TYPES
 
     def stream(self, *, raw: bool = False) -> Iterator[bytes]:
         """The whole body in pieces, however large. With `raw`, its Content-Encoding is not undone."""
@@ -224,8 +214,8 @@ class CrawlURI:
     @cached_property
     def charset(self) -> str:
         declared = ",".join(self.headers.getall("Content-Type", ()))
-        inherited = str(self.data.get(INHERITED_CHARSET, "")) if self.content_type == CSS else ""
-        return sniff_charset(self.body, declared, kind=text_kind(self.content_type), inherited=inherited)
+        inherited = str(self.data.get(mime.INHERITED_CHARSET, "")) if self.content_type == mime.CSS else ""
+        return sniff_charset(self.body, declared, kind=mime.text_kind(self.content_type), inherited=inherited)
 
     @cached_property
     def text(self) -> str:

@@ -39,7 +39,8 @@ def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ())
     if before:
         kept = () if curi.finished else [link.url for link in links]
         gone = old_urls.difference(kept, curi.dropped_urls)
-        curi.staged.rejected += [(processor, Link(*fields)) for fields in before if fields[0] in gone] if gone else []
+        if gone:
+            curi.staged.rejected += [(processor, Link(*fields)) for fields in before if fields[0] in gone]
     curi.checked_links, curi.dropped_urls = after, frozenset()
 
 
