@@ -71,7 +71,7 @@ class Processor(Configurable):
     crawl: CrawlContext
     state: ProcessorState
 
-    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
+    def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
         """Become part of a shard, even one that is opened only to be asked about."""
         self.crawl, self.state = crawl, state
 

@@ -15,7 +15,7 @@ from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.storage.history_entry import Revisit, UrlHistory
 from toecrawl.engine.storage.outputs import check_own_output
 from toecrawl.engine.storage.staging import Staged, items_by_name
-from toecrawl.engine.util.cached_property import cached_property
+from toecrawl.engine.util.properties import cached_property, overridable_property
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web import mime
 from toecrawl.engine.web.capture import Capture
@@ -55,6 +55,8 @@ class CrawlURI:
     """The processors that asked for this further exchange, and for any that led to it. Empty for a leased URI."""
     fetcher: "Fetcher | None" = None
     """What makes its further exchanges, once it is past the fetch stage."""
+    asked_for: "CrawlURI | None" = None
+    """In the answer to a further exchange, the page that gets the links which are added to it."""
     checked_links: Sequence[tuple[Any, ...]] = ()
     """The fields of each link, as the chain last checked them."""
     dropped_urls: frozenset[str] = frozenset()
@@ -112,7 +114,7 @@ class CrawlURI:
         return self.hops[-1:] == "P"
 
     @property
-    def identity(self) -> str:
+    def history_url(self) -> str:
         """The URL under which it has its history and its seen key."""
         return self.custom_request.identity(self.url) if self.custom_request else self.url
 
@@ -125,35 +127,35 @@ class CrawlURI:
     def links(self, links: list[Link]) -> None:
         self.links_touched, self._links = True, links
 
-    @property
+    @overridable_property
     def pass_number(self) -> int:
         return self.staged.pass_number
 
-    @property
+    @overridable_property
     def fetched_at(self) -> float:
         """When the fetch began, in seconds since 1970. For a page that was not fetched, it is now."""
         return self.fetch_started or time.time()
 
-    @property
+    @overridable_property
     def payload_size(self) -> int:
         """The length of the body as it was sent."""
         return self.capture.payload.size if self.capture else 0
 
-    @property
+    @overridable_property
     def truncated(self) -> str:
         """Why the download ended early, in the words of WARC-Truncated. Empty if it did not."""
         return self.capture.truncated if self.capture else ""
 
-    @property
+    @overridable_property
     def payload_digest(self) -> str:
         return self.capture.payload_digest if self.capture else ""
 
-    @property
+    @overridable_property
     def previous_digest(self) -> str:
         """The digest of the URL's last whole 200 response in an earlier pass. Empty if there was none."""
         return self.history.capture.payload_digest if self.history else ""
 
-    @property
+    @overridable_property
     def emitted_items(self) -> dict[str, list[dict[str, Any]]]:
         """Copies of the items that have been emitted for this URI so far, by name."""
         return items_by_name(self.staged.items)
@@ -244,8 +246,9 @@ class CrawlURI:
             if not is_within_the_page(url):
                 self.log_dropped([Link(as_logged(url), hop)], SCHEME)
             return None
-        self.links.append(Link(absolute, hop, context, priority, data))
-        return self.links[-1]
+        link = Link(absolute, hop, context, priority, data)
+        (self.asked_for or self).links.append(link)
+        return link
 
     def resolve(self, url: str) -> str | None:
         """The absolute URL, or None if it is not http(s). Raises ValueError if it is no URL."""

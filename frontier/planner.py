@@ -28,7 +28,7 @@ def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
         if (curi := outcome.curi) and outcome.fate is Fate.DONE:
             yield from [link.url for link in curi.links]
             if curi.lease is None or curi.lease.rank == PREREQUISITE_RANK:
-                yield curi.identity
+                yield curi.history_url
 
 
 class Planner:
@@ -157,7 +157,7 @@ class Planner:
         """Include a further exchange that got a final answer. Any other is still fetched if a link leads to it."""
         if curi.capture is None or curi.may_retry or curi.is_prerequisite or not self._shard.owns(curi.url):
             return
-        row = Row(curi.identity, curi.hops, curi.via, curi.seed)
+        row = Row(curi.history_url, curi.hops, curi.via, curi.seed)
         if self._included.add(row, changes):
             self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
 

@@ -19,9 +19,10 @@ from toecrawl.engine.link import Link
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Batch, Processor, Stage
 from toecrawl.engine.run.chain import await_if_needed
+from toecrawl.engine.run.hook_check import has_hook
 from toecrawl.engine.run.link_check import check_links
 from toecrawl.engine.scope.scope import Scope
-from toecrawl.engine.storage.staging import current_staged
+from toecrawl.engine.storage.staging import current_staged, items_by_name
 from toecrawl.engine.storage.state import Overlay, ProcessorState
 from toecrawl.engine.storage.store import Store
 from toecrawl.engine.uri import CrawlURI
@@ -95,18 +96,20 @@ async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], s
     steps = [*(finders if processor.stage >= Stage.EXTRACT else []), processor]
     for step in steps:
         step.name = default_name(step)
-        step._attach(crawl, ProcessorState(Overlay(store), step.name))
+        step._join_shard(crawl, ProcessorState(Overlay(store), step.name))
     processor.state.update(state)
     await await_if_needed(processor.open())
     try:
-        processor.before_fetch(curi)
+        if has_hook(processor, "before_fetch"):
+            processor.before_fetch(curi)
         curi.chain_stage = processor.stage
         for step in steps if not curi.finished else ():
             if step.should_process(curi):
                 await await_if_needed(step.process(curi))
-        processor.uri_finished(curi)
+        if has_hook(processor, "uri_finished"):
+            processor.uri_finished(curi)
         check_links(curi, processor.name)
-        batch = Batch(1, {curi.url: curi.status}, curi.emitted_items)
+        batch = Batch(1, {curi.url: curi.status}, items_by_name(curi.staged.items))
         # As in a crawl, nothing can be staged from this hook.
         await asyncio.create_task(_deliver(processor, batch), context=Context())
         await await_if_needed(processor.pass_ended(True))
@@ -115,4 +118,4 @@ async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], s
     active: dict[str, StandingWarning] = {}
     take_warnings(curi.staged.rows, active)
     links, warnings = [] if curi.finished else curi.links, [warning.message for warning in active.values()]
-    return Result(curi, defaultdict(list, curi.emitted_items), links, dict(processor.state), warnings)
+    return Result(curi, defaultdict(list, items_by_name(curi.staged.items)), links, dict(processor.state), warnings)

@@ -10,6 +10,7 @@ import traceback
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from types import CoroutineType
 from typing import Any
 
@@ -17,6 +18,7 @@ from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Link
 from toecrawl.engine.processor import Processor, Stage
+from toecrawl.engine.run.hook_check import has_hook
 from toecrawl.engine.run.link_check import check_links, restore_links
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.state import Overlay, ProcessorState
@@ -110,12 +112,12 @@ class Chain:
 
     def with_hook(self, hook: str) -> list[Step]:
         """The steps whose processors define this hook."""
-        return [step for step in self.steps if getattr(type(step.processor), hook) is not getattr(Processor, hook)]
+        return [step for step in self.steps if has_hook(step.processor, hook)]
 
     def attach(self, crawl: CrawlContext, overlay: Overlay) -> None:
         """Give each processor its `crawl` and `state`."""
         for step in self.steps:
-            step.processor._attach(crawl, ProcessorState(overlay, step.name))
+            step.processor._join_shard(crawl, ProcessorState(overlay, step.name))
 
     async def run(self, stage: Stage, curi: CrawlURI, after_step: Callable[[CrawlURI], None] | None = None) -> None:
         """Run one stage. `after_step` is called after each processor that leaves state staged."""
@@ -157,14 +159,14 @@ class Chain:
     def uri_finished(self, curi: CrawlURI) -> None:
         for step in self._uri_finished:
             self._call(step, step.processor.uri_finished, curi)
+        if curi.checked_links and not curi.finished:  # one may have been changed through a reference that was kept
+            self._call(self.steps[-1], attrgetter("links"), curi)
 
     def _call(self, step: Step, hook: Callable[[CrawlURI], object], curi: CrawlURI) -> BaseException | None:
         """Call a hook that takes a URI. If it raises, undo what it staged and return the error."""
         savepoint = _savepoint(curi)
         try:
-            if isinstance(result := hook(curi), CoroutineType):
-                result.close()
-                raise TypeError(f"{hook.__name__} must be written without `async`")
+            hook(curi)
             if curi.prerequisite is not savepoint[-1][-1]:
                 raise RuntimeError("require works only in the prefetch stage")
             if curi.links_touched:

@@ -80,7 +80,7 @@ class Dispatcher:
 
     def exchanged(self, curi: CrawlURI) -> None:
         """Count a further exchange that has released its host: towards `max_bytes`, but not as a document."""
-        self._bytes += curi.payload_size
+        self._bytes += curi.capture.payload.size if curi.capture else 0
         self.dispatch()
 
     def done(self) -> None:

@@ -44,6 +44,7 @@ class Fetcher:
             await self._prefetch(curi, page)
         await self._fetch(curi)
         answer = curi.view()
+        answer.history, answer.toe, answer.fetcher = curi.history, curi.toe, page
         if curi.archived:
             answer.receive(curi.archived)
         await self._finish(curi, page)
@@ -58,6 +59,8 @@ class Fetcher:
             self._quotas.fetched(curi, final=False)
             failure = await self._get_prerequisite(curi, page, depth + 1)
             curi.prerequisite, curi.finished = None, False
+            curi.staged = Staged(curi.staged.pass_number, curi.staged.partition)  # a repeated try leaves nothing
+            current_staged.set(curi.staged)
             if failure:
                 curi.finish(Status.PREREQUISITE_FAILED, failure)
                 return
@@ -94,16 +97,24 @@ class Fetcher:
         self._hosts.reserve_host(host)
         try:
             async with self._lock("slot", host):
-                while seconds := self._hosts.take_slot(host, clock()):
-                    if seconds > MAX_WAIT_SECONDS:
-                        curi.finish(Status.TIMEOUT, f"its host may not be asked for another {seconds:.0f} s")
-                        return
-                    await asyncio.sleep(seconds)
+                await self._wait_for_slot(curi)
+            if curi.finished:
+                return
             await self._pipeline.fetch(curi)
             self._pipeline.obey_retry_after(curi, clock())
         finally:
             self._hosts.release_host(curi, clock())
             self._dispatcher.exchanged(curi)
+
+    async def _wait_for_slot(self, curi: CrawlURI) -> None:
+        """Take a connection to the URI's host, or finish the URI."""
+        while not curi.finished and (seconds := self._hosts.take_slot(curi.host, self._crawl.clock())):
+            self._quotas.fetched(curi, final=False)  # a URI that holds the connection may be waiting for this quota
+            if seconds > MAX_WAIT_SECONDS:
+                curi.finish(Status.TIMEOUT, f"its host may not be asked for another {seconds:.0f} s")
+            else:
+                await asyncio.sleep(seconds)
+                await self._quotas.admit(curi)
 
     async def _finish(self, curi: CrawlURI, page: "PageExchanges") -> None:
         await self._pipeline.process(curi, page.owner)
@@ -129,7 +140,7 @@ class PageExchanges:
 
     def new_uri(self, parent: CrawlURI, url: str, hop: Hop, askers: tuple[str, ...]) -> CrawlURI:
         curi = CrawlURI(url, parent.hops + hop, parent.url, parent.seed)
-        curi.staged.pass_number, curi.staged.partition = parent.pass_number, partition_of(curi.host)
+        curi.staged.pass_number, curi.staged.partition = parent.staged.pass_number, partition_of(curi.host)
         curi.toe, curi.askers, curi.fetcher = parent.toe, askers, self
         curi.annotate(f"for:{askers[-1]}")
         return curi
@@ -147,7 +158,8 @@ class PageExchanges:
         task = asyncio.create_task(self._fetcher.exchange(exchange, self))
         self._tasks.append(task)
         answer = await asyncio.shield(task)
-        answer.staged = curi.staged  # so that an item which is emitted on the answer is not lost
+        # What is staged on the answer goes with the page.
+        answer.staged, answer.asked_for, answer.askers = curi.staged, curi.asked_for or curi, curi.askers
         return answer
 
     async def join(self) -> None:

@@ -16,7 +16,8 @@ from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import parse_url
 
-_fields_of = attrgetter("url", "hop", "context", "priority", "data")
+# The hop's class too, since the text "L" equals Hop.LINK.
+_fields_of = attrgetter("url", "hop", "context", "priority", "data", "hop.__class__")
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _NUMBER = (int, float)
 _PREREQUISITE = Hop.PREREQUISITE
@@ -40,7 +41,7 @@ def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ())
         kept = () if curi.finished else [link.url for link in links]
         gone = old_urls.difference(kept, curi.dropped_urls)
         if gone:
-            curi.staged.rejected += [(processor, Link(*fields)) for fields in before if fields[0] in gone]
+            curi.staged.rejected += [(processor, Link(*fields[:5])) for fields in before if fields[0] in gone]
     curi.checked_links, curi.dropped_urls = after, frozenset()
 
 
@@ -57,10 +58,10 @@ def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[
     if link.data is not None:
         encoded = encode_value({**link.data})
         link.data, own_copy = _decode_data(encoded), _decode_data(encoded)  # as the queue will read it back
-    return link.url, link.hop, link.context, link.priority, own_copy
+    return link.url, link.hop, link.context, link.priority, own_copy, Hop
 
 
 def restore_links(curi: CrawlURI) -> None:
     """Undo all changes to the links since their last check."""
-    curi.links = [Link(*fields[:-1], deepcopy(fields[-1])) for fields in curi.checked_links]  # type: ignore[call-arg]
+    curi.links = [Link(*fields[:4], deepcopy(fields[4])) for fields in curi.checked_links]  # type: ignore[call-arg]
     curi.dropped_urls = frozenset()

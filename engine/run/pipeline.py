@@ -33,8 +33,8 @@ class Pipeline:
     async def fetch(self, curi: CrawlURI) -> None:
         crawl = self._crawl
         curi.fetch_started = started = crawl.clock()
-        if curi.pass_number > 1 and not curi.is_prerequisite:
-            curi.history = crawl.history.of(curi.identity)
+        if curi.staged.pass_number > 1 and not curi.is_prerequisite:
+            curi.history = crawl.history.of(curi.history_url)
         try:
             await self._chain.run(Stage.FETCH, curi)
         finally:

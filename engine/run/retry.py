@@ -1,4 +1,4 @@
-"""When a URI is tried again."""
+"""Whether a URI is tried again, and when."""
 
 from calendar import timegm
 from email.utils import parsedate_tz
@@ -28,6 +28,13 @@ def retry_after(curi: CrawlURI, order: CrawlOrder, now: float) -> float:
     else:  # measured on the server's own clock, which may be wrong
         seconds = _http_date(value, 0) - _http_date(curi.headers.get("Date", ""), now)
     return max(0, min(seconds, order.politeness.max_retry_after))
+
+
+def next_try(curi: CrawlURI, order: CrawlOrder, asked: float, site_answers: bool) -> float | None:
+    """The seconds until the URI's next try, or None if this was its last. `asked` is the server's `retry_after`."""
+    if not curi.may_retry or curi.attempt > order.fetch.max_retries:
+        return None
+    return asked or back_off(curi.attempt, order, site_answers)
 
 
 def back_off(attempt: int, order: CrawlOrder, site_answers: bool) -> float:

@@ -12,7 +12,7 @@ from toecrawl.engine.run.committer import Committer
 from toecrawl.engine.run.dispatcher import Dispatcher
 from toecrawl.engine.run.fetcher import Fetcher, PageExchanges
 from toecrawl.engine.run.pipeline import Pipeline
-from toecrawl.engine.run.retry import back_off
+from toecrawl.engine.run.retry import next_try
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.staging import Staged, current_staged
 from toecrawl.engine.uri import CrawlURI
@@ -133,10 +133,10 @@ class ToeThread:
         """Decide the URI's fate, and let its queue go on while the rest of the chain runs."""
         now, order = self._crawl.clock(), self._crawl.order.for_host(curi.host)
         asked = self._pipeline.obey_retry_after(curi, now) if curi.status >= 400 else 0
+        wait = next_try(curi, order, asked, self._dispatcher.site_answers)
         if not in_its_queue:
             outcome = Outcome(Staged(), curi, Fate.MOVE)
-        elif curi.may_retry and curi.attempt <= order.fetch.max_retries:
-            wait = asked or back_off(curi.attempt, order, self._dispatcher.site_answers)
+        elif wait is not None:
             log.debug("try %d of %s ended with %d; the next is in %g s", curi.attempt, curi.url, curi.status, wait)
             outcome = Outcome(Staged(), curi, Fate.RETRY, now + wait)
         else:

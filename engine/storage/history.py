@@ -59,7 +59,7 @@ class History:
         etag, last_modified = _validators(curi.capture)
         holds_links = curi.is_html or bool(curi.links)
         entry = UrlHistory(HISTORY_VERSION, capture, etag, last_modified, holds_links, changed_at)
-        key, is_new = _key(curi.identity), curi.revisit is None
+        key, is_new = _key(curi.history_url), curi.revisit is None
 
         def placed(file: str, offset: int, changes: Changes) -> None:
             if is_new:

@@ -18,7 +18,7 @@ _GZIP = b"\x1f\x8b"
 # Bytes that chardet is not shown, since they tell nothing of the encoding. Bytes below \a are signs of a binary file.
 _FILLER = re.compile(
     rb"""(?<=\A\xef\xbb\xbf).*  # what follows UTF-8's BOM: one bad byte there would overrule it
-    | \A[\a-\x7f]{5}[\0\a-\x7f]*\Z  # a file of ASCII: for an empty sample, 25 MB of models stay unloaded
+    | \A[\a-\x7f]{5}[\0-\x7f]*\Z  # a file of ASCII: for an empty sample, 25 MB of models stay unloaded
     | (?<=[\a-\x7f])(?:[\a-\x7f]{2}){1,999}(?=[\a-\x7f])  # runs of ASCII, which drown a Chinese URL; by twos for UTF-16
     """,
     re.DOTALL | re.VERBOSE,

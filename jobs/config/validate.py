@@ -7,6 +7,7 @@ from functools import cached_property
 
 from toecrawl.engine.order.order import FrontierOrder
 from toecrawl.engine.run.chain import Chain
+from toecrawl.engine.run.hook_check import hook_warnings
 from toecrawl.engine.scope.rules.base import ScopeRule
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.web.urls import host_of
@@ -55,6 +56,7 @@ class CheckedJob:
         warnings, order = self.seeds.warnings(), self.job.order
         warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
         warnings += map(str, rule_warnings(self.job, self.rules))
+        warnings += [warning for step in self.chain.steps for warning in hook_warnings(step.processor)]
         if not order.contact and not order.fetch.user_agent:
             warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
         return warnings

@@ -121,7 +121,7 @@ class YamlDocument:
             "'`'": "remove the ``` lines around the job",
             "escape": "put text with backslashes, such as a regular expression, in single quotes",
             "mapping values are not allowed": "check the indentation, and put text that holds ': ' in quotes",
-            "expected ',' or": "close the bracket, and put text that holds a comma or bracket in quotes",
+            "expected ',' or": "close the bracket, and put text that holds a comma, a bracket or ${NAME} in quotes",
             "expected ':'": "a key needs a colon and a space after it",
             "end of stream": "close the quote",
             "block end": "check the indentation",

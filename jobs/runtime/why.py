@@ -7,6 +7,7 @@ from pathlib import Path
 from toecrawl.engine.dropped import REASONS, as_logged
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
@@ -111,6 +112,8 @@ class Explainer:
                 answer.summary += " The scope as it is now accepts it."
         elif not hops:
             answer.summary = "It is a seed, and is queued when the crawl runs."
+        elif REQUEST_NOTE in await asyncio.to_thread(_last_of, self._crawl.folder, CRAWL_LOG, url, 3):
+            answer.summary = "No link has led to it, but a processor sent it a request of its own: see crawl.log."
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
         return answer

@@ -20,8 +20,8 @@ class ScopeLinks(Processor):
     sees_prerequisites = True
     _shares_state = True  # the target of a seed's redirect is in scope on every shard
 
-    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
-        super()._attach(crawl, state)
+    def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
+        super()._join_shard(crawl, state)
         self._redirects = SeedRedirects(state)
         crawl.scope.use_seed_redirects(self._redirects)
 

@@ -39,8 +39,8 @@ class Robots(Processor):
     stage = Stage.PREFETCH
     warns_on_reshard = False
 
-    def _attach(self, crawl: CrawlContext, state: ProcessorState) -> None:
-        super()._attach(crawl, state)
+    def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
+        super()._join_shard(crawl, state)
         self._cache: LruCache[_CachedRobots] = LruCache(CACHE_BYTES)
         self._run_id = secrets.token_hex(8)
 
@@ -54,7 +54,7 @@ class Robots(Processor):
             known.awaited = False
             known.expires = self.crawl.clock() + UNREACHABLE_SECONDS
             self._store_failure(origin, known)
-        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.pass_number:
+        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.staged.pass_number:
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
         elif known.rules is None:
             curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)

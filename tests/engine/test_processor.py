@@ -11,7 +11,7 @@ from support.plugins import plugin
 from support.sample_processors import FILE, Keyed
 from support.sharded import Web
 from support.site import links, redirect, reply
-from toecrawl import JobError, Stage, Status
+from toecrawl import JobError, Link, Stage, Status
 from toecrawl.engine import uri
 from toecrawl.testing import run_processor
 
@@ -101,14 +101,40 @@ async def test_the_hooks_around_a_uri_see_it_whatever_becomes_of_it(serve, crawl
     assert output.controller.statistics.processor_errors == {"hooks": 2}
 
 
-async def test_a_guard_that_was_written_with_async_lets_nothing_through(serve, crawl):
+async def test_a_plugin_may_use_the_names_of_hooks_and_facts_for_things_of_its_own(serve, crawl, caplog):
     async def before_fetch(self, curi):
-        pass
+        return "helper"
 
-    site = serve({"*": "x"})
-    with pytest.raises(Exception, match="no seed could be fetched"):
-        await crawl(site.url(), processors=[plugin("guard", Stage.PREFETCH, before_fetch=before_fetch)])
-    assert site.requests == []
+    async def process(self, curi):
+        curi.fetched_at = curi.payload_size = curi.emitted_items = await self.before_fetch(curi)
+        curi.emit("own", {"value": curi.fetched_at})
+
+    members = {"before_fetch": before_fetch, "uri_finished": lambda self: 1 / 0, "report_lines": []}
+    own = plugin("own", Stage.PREFETCH, process, **members)
+    site = serve({"/": "x"})
+    output = await crawl(site.url(), processors=[own])
+    assert output.status(site.url()) == 200 and output.controller.statistics.processor_errors == {}
+    assert output.items("own")[-1] == run_processor(own["use"]()).items["own"][0] == {"value": "helper", "pass": 1}
+    warnings = [message for message in caplog.messages if "hook" in message]
+    assert [warning.split()[0] for warning in warnings] == [f"own.{name}" for name in members]
+    assert "`def before_fetch(self, curi)`, without `async`" in warnings[0]
+
+
+async def test_a_link_is_checked_however_it_was_changed(serve, crawl):
+    def retype(self, curi):
+        curi.links[0].hop = "L"
+        curi.results[Link] = curi.links[0]
+
+    def spoil(self, curi):
+        if Link in curi.results:
+            curi.emit("hops", {"name": curi.results[Link].hop.name})
+            curi.results[Link].url = None
+
+    site = serve({"/": links("/next"), "/next": "x"})
+    retyping = plugin("retype", Stage.EXTRACT, retype) | {"when": "/$"}
+    output = await crawl(site.url(), processors=[retyping, plugin("spoil", Stage.EXTRACT, uri_finished=spoil)])
+    assert output.items("hops")[0]["name"] == "LINK"
+    assert site.pages == ["/", "/next"] and "err=" in output.line(site.url())[11]
 
 
 async def test_a_processor_orders_the_unvisited_urls_or_leaves_them_out(serve, tmp_path):

@@ -35,5 +35,8 @@ class Keyed(Processor):
 
 
 class FetchesWhatThePageSays(Processor):
+    class Settings(Processor.Settings):
+        method: str = "GET"
+
     async def process(self, curi):
-        await self.fetch(curi, curi.text)
+        await self.fetch(curi, curi.text, method=self.settings.method)

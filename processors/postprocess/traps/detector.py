@@ -149,7 +149,7 @@ class Traps(Processor):
             return
         kind = evidence.kind(family)
         pattern = evidence.pattern(family, self.crawl.clock())
-        if re.search(pattern, curi.url):
+        if re.search(pattern, curi.url) and self.crawl.scope.decide(curi.url, curi.hops)[0]:
             trap = self._load(_TRAP + pattern, Trap)
             if not trap.retired:
                 log.debug("found a %s trap at %s: %s", kind, curi.url, pattern)

@@ -121,6 +121,39 @@ async def test_exchanges_and_pages_keep_one_delay_between_them(serve, crawl, rul
     assert min(later.started - earlier.answered for earlier, later in itertools.pairwise(site.requests[1:])) > 0.045
 
 
+async def test_an_exchange_that_waits_for_its_host_does_not_hold_the_quota_that_a_page_waits_for(serve, crawl):
+    async def dawdle(self, curi):
+        await asyncio.sleep(0.1 if "for:asker" in curi.annotations else 0)
+
+    site = serve({"*": "x"})
+    processors = [asking("part", when="/a/$"), plugin("slow", Stage.PREFETCH, dawdle)]
+    settings = {"limits": {"max_documents_per_host": 2}, "politeness": {"min_delay": 0.05}}
+    await asyncio.wait_for(crawl([site.url("/a/"), site.url("/b/")], processors=processors, **settings), 30)
+    assert len(site.pages) == 2
+
+
+async def test_an_answer_can_be_followed_and_linked_from(serve, tmp_path):
+    async def follow(self, curi):
+        answer = await self.fetch(curi, "/old")
+        answer = await self.fetch(answer, answer.redirect)
+        answer.add_link(answer.text)
+        answer.emit("answers", {"is_same": answer.payload_digest == answer.previous_digest})
+
+    site = serve({"/": "x", "/old": redirect("/api/new"), "/api/new": "found", "/api/found": "x"})
+    for _ in range(2):
+        output = await next_pass(tmp_path, site.url(), processors=[plugin("f", Stage.EXTRACT, follow) | {"when": "/$"}])
+    assert [item["is_same"] for item in output.items("answers")] == [False, True]
+    assert output.log[-1][1:6:2] == ["200", site.url("/api/found"), site.url()]
+    assert_sound(output.folder)
+
+
+async def test_a_try_that_waited_for_robots_txt_leaves_nothing(serve, crawl):
+    site, other = serve({"/": "x"}), serve({"*": "x"}, host="other.test")
+    noting = plugin("noting", Stage.PREFETCH, lambda self, curi: curi.emit("tries", {})) | {"before": "robots"}
+    output = await crawl(site.url(), processors=[asking(other.url("/data")), noting | {"when": "data"}])
+    assert statuses(output) == [200] and len(output.items("tries")) == 1
+
+
 async def test_the_connection_cap_holds(serve, crawl):
     site = serve({"*": reply("x", delay=0.05)})
     asker = asking(*(f"/{number}" for number in range(9)))
@@ -248,3 +281,9 @@ async def test_why_explains_an_exchange(serve, crawl):
     site = serve({"/": "/data", "/data": "x"})
     output = await crawl(site.url(), processors=[f"{FILE}:FetchesWhatThePageSays"])
     assert "It was fetched" in toecrawl("why", output.folder, site.url("/data")).stdout
+
+
+async def test_why_knows_of_a_post(serve, crawl):
+    site = serve({"/": "/api", "/api": "x"})
+    output = await crawl(site.url(), processors=[{"use": f"{FILE}:FetchesWhatThePageSays", "method": "POST"}])
+    assert "a processor sent it a request" in toecrawl("why", output.folder, site.url("/api")).stdout

@@ -32,7 +32,7 @@ def test_a_large_file_streams_and_is_utf8_after_a_plain_start():
     assert text.read().endswith("\n论坛")
 
 
-@pytest.mark.parametrize("content", [b"a.test\n\x1a", b"a.test\n\x1b\n", b"a.test\n" + b"\0" * 99, b"BMW\n", b""])
+@pytest.mark.parametrize("content", [b"a.test\n\x1a", b"a.test\n\1\x1b\n", b"a.test\n" + b"\0" * 99, b"BMW\n", b""])
 def test_stray_control_characters_do_not_make_a_file_binary(content):
     assert read(content) == content.decode()
 
