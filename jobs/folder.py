@@ -12,6 +12,7 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard.partition import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.jobs.file_io import restrict
 
 FORMAT = 1
 _QUERY_SECONDS = 30
@@ -165,8 +166,7 @@ class CrawlFolder:
             self.check_format()
         else:
             disk.replace(self.state / "format", [b"%d\n" % FORMAT])
-        with contextlib.suppress(PermissionError):  # some file systems have no modes
-            self.state.chmod(0o700)  # it holds cookies
+        restrict(self.state, 0o700)  # it holds cookies
         shutil.rmtree(self.scratch, ignore_errors=True)
         disk.make_folder(self.scratch)
 

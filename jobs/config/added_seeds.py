@@ -15,13 +15,8 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.seed_files import Report, ScopeLines
 from toecrawl.jobs.config.seeds import JobSeeds
+from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
-
-_LINES_AT_ONCE = 5000
-
-
-def _added_files(folder: CrawlFolder) -> list[Path]:
-    return sorted(folder.added_seeds.glob("[!.]*")) if os.path.isdir(folder.added_seeds) else []  # noqa: PTH112
 
 
 def write_added(path: Path, seeds: Iterable[str], lines: ScopeLines, disk: Disk) -> None:
@@ -31,8 +26,7 @@ def write_added(path: Path, seeds: Iterable[str], lines: ScopeLines, disk: Disk)
         yield from seeds
         yield from (sign + surt for sign, surts in (("+", lines.plus), ("-", lines.minus)) for surt in surts)
 
-    unwritten = all_lines()
-    chunks = iter(lambda: "".join(f"{line}\n" for line in itertools.islice(unwritten, _LINES_AT_ONCE)).encode(), b"")
+    chunks = batched(f"{line}\n" for line in all_lines())
     if first := next(chunks, None):
         disk.replace(path, itertools.chain([first], chunks))
 
@@ -63,4 +57,5 @@ class _SeedsWithAdded(JobSeeds):
 
 
 def with_added_seeds(seeds: JobSeeds, job: Job, folder: CrawlFolder) -> JobSeeds:
-    return _SeedsWithAdded(job, added) if (added := _added_files(folder)) else seeds
+    added = sorted(folder.added_seeds.glob("[!.]*")) if os.path.isdir(folder.added_seeds) else []  # noqa: PTH112
+    return _SeedsWithAdded(job, added) if added else seeds

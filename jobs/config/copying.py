@@ -1,6 +1,5 @@
 """Copies a job, and the files that it names, into its crawl folder, so that the folder stands alone."""
 
-import contextlib
 import filecmp
 import hashlib
 import io
@@ -21,6 +20,7 @@ from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.config.yaml_document import YamlDocument
+from toecrawl.jobs.file_io import restrict
 from toecrawl.jobs.folder import CrawlFolder
 
 _CHUNK = 1 << 20
@@ -96,15 +96,10 @@ def _copy_secret(path: Path, crawl_path: Path, folder: CrawlFolder, disk: Disk) 
     else:
         place = Path(folder.files.name, "private", f"{hashlib.sha1(bytes(path.parent)).hexdigest()[:8]}-{path.name}")
         disk.make_folder(crawl_path / place.parent)
-        _restrict(crawl_path / place.parent, 0o700)
+        restrict(crawl_path / place.parent, 0o700)
         _copy(path, crawl_path / place, disk)
-    _restrict(crawl_path / place, 0o600)
+    restrict(crawl_path / place, 0o600)
     return place
-
-
-def _restrict(path: Path, mode: int) -> None:
-    with contextlib.suppress(PermissionError):  # some file systems have no modes
-        path.chmod(mode)
 
 
 def _is_the_folders_own(job: Job, folder: CrawlFolder) -> bool:
@@ -136,7 +131,7 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
     if _is_the_folders_own(job, folder):
         for named in checked.paths:
             if named.is_secret and _normal(named.path).is_relative_to(crawl_path):
-                _restrict(named.path, 0o600)
+                restrict(named.path, 0o600)
         return document.text
     if defaults := dict(named.default for named in checked.paths if named.default):
         document = YamlDocument(_with_settings(document.text, defaults), document.name)

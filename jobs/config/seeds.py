@@ -1,7 +1,6 @@
 """A job's seeds: its own list, and its seeds file, which is streamed and never held in memory."""
 
 import contextlib
-import hashlib
 import mmap
 import os
 import sys
@@ -23,6 +22,7 @@ from toecrawl.jobs.config.plugins import PluginLoader
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, shown
 from toecrawl.jobs.config.scope_rules import build_rules
 from toecrawl.jobs.config.seed_files import Report, ScopeLines, file_seeds, seed_url
+from toecrawl.jobs.file_io import digest_of
 from toecrawl.jobs.folder import CrawlFolder
 
 _SHOWN_PROBLEMS = 20
@@ -93,11 +93,9 @@ class JobSeeds:
         if self.path is None:
             return ""
         try:
-            with self.path.open("rb") as file:
-                digest = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
+            return f"{digest_of(self.path)}{self.path.suffix.lower()} {VERSION} {sys.byteorder}"
         except OSError as error:
             raise JobError(f"{self.path}: {error.strerror}") from None
-        return f"{digest}{self.path.suffix.lower()} {VERSION} {sys.byteorder}"
 
     @cached_property
     def _surveyed(self) -> tuple[_SeedsSurvey, ListedSeeds]:

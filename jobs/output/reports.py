@@ -26,8 +26,8 @@ from toecrawl.engine.util.text import printable
 from toecrawl.engine.warnings import StandingWarning
 from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.frontier.seen.journal import is_filtered
+from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.index import batched
 from toecrawl.jobs.output.sorting import sorted_lines
 
 log = logging.getLogger(__name__)

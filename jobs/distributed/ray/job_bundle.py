@@ -10,8 +10,9 @@ from toecrawl.engine.order.secrets import REFERENCE
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.validate import CheckedJob
-from toecrawl.jobs.distributed.ray.node_disk import digest_of, outdated_files, write_piece
+from toecrawl.jobs.distributed.ray.node_disk import outdated_files, write_piece
 from toecrawl.jobs.distributed.ray.nodes import Node
+from toecrawl.jobs.file_io import digest_of
 from toecrawl.jobs.folder import CrawlFolder
 
 PIECE = 8 << 20

@@ -2,20 +2,19 @@
 
 import asyncio
 import contextlib
-import hashlib
 import os
 import time
 from pathlib import Path
 from typing import NamedTuple
-
-import xxhash
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import OPEN, committed_lengths
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.file_io import digest_of, restrict
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.output.archive.extent import open_part
 from toecrawl.jobs.rpc import NotListening, ask
 from toecrawl.jobs.state.committed import offline_store
 
@@ -48,19 +47,13 @@ def mark_in(path: Path) -> str:
 def make_shard(crawl: str, shard: Shard, mark: str) -> Path:
     path = _crawl_folder(crawl) / f"shard-{shard.number}"
     Disk().make_folder(path)
-    with contextlib.suppress(PermissionError):  # some file systems have no modes
-        path.chmod(0o700)  # it gets the job's cookie files
+    restrict(path, 0o700)  # it gets the job's cookie files
     database = CrawlFolder(path, shard).database
     Disk().make_folder(database)
     LevelStore(database).close()
     Disk().sync_folder(database)
     Disk().replace(path / _MARK, [mark.encode()])
     return path
-
-
-def digest_of(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def outdated_files(folder: Path, digests: dict[str, str]) -> list[str]:
@@ -81,11 +74,7 @@ def write_piece(path: Path, offset: int, data: bytes, is_last: bool) -> None:
 
 
 def read_piece(path: Path, offset: int, size: int) -> bytes:
-    try:
-        file = path.open("rb")
-    except FileNotFoundError:
-        file = path.with_name(path.name.removesuffix(OPEN)).open("rb")
-    with file:
+    with open_part(path) as file:
         file.seek(offset)
         return file.read(size)
 

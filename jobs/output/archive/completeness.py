@@ -8,9 +8,9 @@ from itertools import groupby
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.gaps import GapKind, Gaps
-from toecrawl.jobs.output.archive.index import batched
 
 REPORT = "reports/completeness-report.txt"
 _NOUNS = {GapKind.EMBED: "missing embed", GapKind.FAILURE: "failure", GapKind.BROKEN_LINK: "broken link"}

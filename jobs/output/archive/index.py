@@ -4,9 +4,9 @@ import contextlib
 import heapq
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice, takewhile
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -17,6 +17,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import parse_url
+from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import hold_lock
 from toecrawl.jobs.output.archive.extent import CommittedFile, Extent, OnFault, open_part
 from toecrawl.jobs.output.archive.keys import index_key
@@ -98,12 +99,6 @@ def _lines_of(part: CommittedFile, start: int, on_fault: OnFault) -> Iterator[st
         if found:
             place = {"length": str(end - offset), "offset": str(offset), "filename": part.path.name}
             yield f"{found[0]} {json.dumps(found[1] | place)}\n"
-
-
-def batched(lines: Iterable[str], count: int = 5000) -> Iterator[bytes]:
-    lines = iter(lines)
-    while some := "".join(islice(lines, count)):
-        yield some.encode()
 
 
 def _old_lines(path: Path, names: set[str], is_all: bool) -> Iterator[str]:

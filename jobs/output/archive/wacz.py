@@ -20,9 +20,10 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc.reader import PIECE
 from toecrawl.engine.web.mime import HTML_TYPES
+from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.output.archive.captures import Archive, NotInArchive
 from toecrawl.jobs.output.archive.extent import CommittedFile, open_part
-from toecrawl.jobs.output.archive.index import IndexEntry, batched, parse_entry
+from toecrawl.jobs.output.archive.index import IndexEntry, parse_entry
 
 _LINES_A_BLOCK = 1000
 _BYTES_FOR_A_TITLE = 128 << 10

@@ -13,6 +13,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import Outputs
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.file_io import restrict
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.rpc import NotListening, ask
 from toecrawl.jobs.state.checkpoints.parts import PartSaver, read_part
@@ -56,8 +57,7 @@ async def _gather_parts(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
     while True:
         remove(draft)
         disk.make_folder(draft)
-        with contextlib.suppress(PermissionError):
-            draft.chmod(0o700)  # it holds cookies
+        restrict(draft, 0o700)  # it holds cookies
         with contextlib.suppress(NotListening, WrongState, TimeoutError):
             await ask(folder, "save_checkpoint", type(None), _COPYING_SECONDS, draft=draft.name)
             return len(folder.shards())

@@ -1,7 +1,6 @@
 """One shard's part of a checkpoint: its database, its seen filter's files, and how far its output had come."""
 
 import contextlib
-import hashlib
 import itertools
 import logging
 import threading
@@ -10,7 +9,6 @@ from collections.abc import Generator
 from pathlib import Path
 
 import msgspec
-import xxhash
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.statistics import Statistics
@@ -18,6 +16,7 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import committed_lengths, next_serial
 from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.frontier.leveldb import LevelStore
+from toecrawl.jobs.file_io import digest_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.trees import copy
 from toecrawl.jobs.state.seen import check_restorable
@@ -45,12 +44,7 @@ def part_folder(checkpoint: Path, number: int) -> Path:
 
 
 def _digests(state: Path) -> dict[str, str]:
-    found = {}
-    for path in state.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                found[str(path.relative_to(state))] = hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
-    return found
+    return {str(path.relative_to(state)): digest_of(path) for path in state.rglob("*") if path.is_file()}
 
 
 def _sizes(folder: CrawlFolder, lengths: dict[str, int]) -> dict[str, int]:

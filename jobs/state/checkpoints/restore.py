@@ -15,13 +15,14 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import SERIAL, Outputs, committed_lengths, next_serial, place_in_series
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.file_io import chunks_of
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.state.checkpoints.parts import CheckpointPart, read_part, unpack_part
 from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_restore, new_state, tails
 from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, store_locked
-from toecrawl.jobs.state.checkpoints.trees import chunks_of, copy, explained, remove
+from toecrawl.jobs.state.checkpoints.trees import copy, explained, remove
 from toecrawl.jobs.state.seen import changes_to_restore_filter
 from toecrawl.jobs.state.totals import merge_totals
 from toecrawl.jobs.views import Snapshot

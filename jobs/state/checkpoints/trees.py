@@ -8,8 +8,7 @@ from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
-
-_CHUNK = 1 << 20
+from toecrawl.jobs.file_io import chunks_of
 
 
 @contextlib.contextmanager
@@ -19,13 +18,6 @@ def explained(action: str) -> Iterator[None]:
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
         raise CrawlError(f"cannot {action}: {place}{error.strerror or error}") from error
-
-
-def chunks_of(path: Path, start: int = 0) -> Iterator[bytes]:
-    with path.open("rb") as file:
-        file.seek(start)
-        while chunk := file.read(_CHUNK):
-            yield chunk
 
 
 def copy(source: Path, target: Path, disk: Disk) -> None:
