@@ -265,6 +265,16 @@ async def test_a_trap_outlasts_a_run_but_not_a_pass(serve, opened, tmp_path):
     assert not reported(output) and site.asked(last.removeprefix(site.url("")))
 
 
+async def test_a_url_of_a_trap_that_is_now_excluded_is_logged_as_out_of_scope(serve, opened, crawl):
+    site, _ = trap_site(serve, *TRAPS["one body"][1:3])
+    controller = opened(site.url(), **SETTINGS | {"toe_threads": 1})
+    add_service(controller, before_fetch=lambda: controller.statistics.disregarded and controller.stop())
+    await controller.run()
+    output = await crawl(site.url(), **SETTINGS | {"scope": {"exclude": ["/w/"]}})
+    assert len(retired(output)) == controller.statistics.disregarded
+    assert "-5000" in [line[1] for line in output.log]
+
+
 async def test_a_trap_and_its_counts_survive_a_kill(serve, tmp_path):
     _, entrance, answer, _ = TRAPS["one body"]
     site, good = trap_site(serve, entrance, answer)
