@@ -15,18 +15,11 @@ from lxml import etree
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.web.dom import has_too_many_names, in_a_disposable_thread
+from toecrawl.processors.extract.parsers import html_attributes
 from toecrawl.processors.extract.parsers.collector import MAX_DROPPED, MAX_LINKS, Source, outranks
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.parsers.headers import refresh_target
-from toecrawl.processors.extract.parsers.html_attributes import (
-    CSS_ATTRIBUTES,
-    WATCHED,
-    WHOLE_VALUES,
-    Attributes,
-    embed_rule,
-    link_hop,
-    link_reference,
-)
+from toecrawl.processors.extract.parsers.html_attributes import CSS_ATTRIBUTES, WHOLE_VALUES, Attributes, embed_rule
 from toecrawl.processors.extract.parsers.html_prefilter import Piece, as_markup, prefiltered, simple_tag
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
@@ -47,7 +40,7 @@ SRCDOC: Source = (None, "iframe/@srcdoc")
 _ANCHOR: Source = WHOLE_VALUES["href"]["a"]
 _FALLBACK: Source = (None, "#text")
 
-_WATCHED = WATCHED | {"srcdoc"}
+_WATCHED = html_attributes.WATCHED | {"srcdoc"}
 _TEXT_TAGS = frozenset({"style", "iframe", "noframes", "noembed"})
 _UNFILLED = re.compile(r"\{[{%]|\$\{|<%")
 _NOFOLLOW = re.compile(r"\b(?:nofollow|none)\b")
@@ -197,8 +190,8 @@ class QuickReader:
             elif tag == "meta" and name == "content" and not self._open_templates:
                 self._read_meta(value, attributes)
         elif name == "href":
-            if tag == "link" and (hop := link_hop(attributes)):
-                self._add(link_reference(value, attributes), (hop, "link/@href"))
+            if tag == "link" and (hop := html_attributes.link_hop(attributes)):
+                self._add(html_attributes.link_reference(value, attributes), (hop, "link/@href"))
             elif tag == "base" and self._markup.base is None and not self._open_templates:
                 self._markup.base = value
         elif name == "srcdoc" and tag == "iframe":

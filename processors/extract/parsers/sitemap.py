@@ -14,20 +14,14 @@ from toecrawl.engine.web.charset import sniff_charset
 from toecrawl.engine.web.codings import decode_content
 from toecrawl.engine.web.mime import HEAD_BYTES, LISTING_ROOTS, leading_text, xml_root
 from toecrawl.engine.web.urls import Base
-from toecrawl.processors.extract.parsers.collector import (
-    MAX_REFERENCE_CHARACTERS,
-    Collector,
-    PageLinks,
-    Source,
-    resolved,
-    seconds_for,
-)
+from toecrawl.processors.extract.parsers import collector as collecting
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, resolved
 from toecrawl.processors.extract.parsers.xml_scanner import MAX_TOKEN, Tag, scan, style_sheet_references
 
 # The protocol allows 50 MiB and 50,000 pages, to which come their images.
 MAX_BYTES = 100 << 20
 MAX_LINKS = 200_000
-MAX_SECONDS = seconds_for(50 << 20)
+MAX_SECONDS = collecting.seconds_for(50 << 20)
 _PIECE = 65_536
 
 _ENTRIES = ("url", "sitemap", "item", "entry")
@@ -201,7 +195,7 @@ def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_
 def _based(base: str, tag: Tag, reference: str) -> str:
     """Applies xml:base."""
     own = tag.attributes.get("xml:base", "") if "xml:base" in tag.raw_attributes else ""
-    if not (base or own) or len(base) + len(own) > MAX_REFERENCE_CHARACTERS:
+    if not (base or own) or len(base) + len(own) > collecting.MAX_REFERENCE_CHARACTERS:
         return reference
     try:
         return urljoin(urljoin(base, own), reference)

@@ -9,6 +9,7 @@ from typing import Any
 
 from lxml.html import HtmlElement
 
+from toecrawl.processors.extract.fields import text as page_text
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning.guesses import is_aside
 from toecrawl.processors.extract.fields.learning.selectors import counting_selectors, named_selectors, tag_of, tag_path
@@ -16,14 +17,7 @@ from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.queries import css_query, xpath_query
 from toecrawl.processors.extract.fields.reading import read_field
 from toecrawl.processors.extract.fields.template import Source
-from toecrawl.processors.extract.fields.text import (
-    Labelled,
-    label_key,
-    labelled_values,
-    shown_elements,
-    table_rows,
-    tidy,
-)
+from toecrawl.processors.extract.fields.text import shown_elements, tidy
 
 # What it costs a selector to be of this kind. Each page that it finds nothing on, or the wrong thing, adds to that.
 UNIQUE, AMBIGUOUS, COUNTING = 1.0, 5.0, 6.0
@@ -58,8 +52,8 @@ class Sample:
         return tidy(self.page.dom.findtext(".//title", ""))
 
     @cached_property
-    def labelled(self) -> list[Labelled]:
-        return list(labelled_values(self.scope))
+    def labelled(self) -> list[page_text.Labelled]:
+        return list(page_text.labelled_values(self.scope))
 
 
 class Samples(list[Sample]):
@@ -72,7 +66,7 @@ class Samples(list[Sample]):
 
     @cached_property
     def _label_counts(self) -> Counter[str]:
-        return Counter(key for sample in self for key in {label_key(each.label) for each in sample.labelled})
+        return Counter(key for sample in self for key in {page_text.label_key(each.label) for each in sample.labelled})
 
     @cached_property
     def _pictures_everywhere(self) -> set[str]:
@@ -94,7 +88,7 @@ class Samples(list[Sample]):
         return not all(map(self.stays, texts_in(element)))
 
     def is_common_label(self, label: str) -> bool:
-        return self._label_counts[label_key(label)] >= max(min(2, len(self)), len(self) / 2)
+        return self._label_counts[page_text.label_key(label)] >= max(min(2, len(self)), len(self) / 2)
 
     def values(self, *sources: Source) -> list[Any]:
         return [read_field(sources, sample.page, sample.scope) for sample in self]
@@ -139,9 +133,13 @@ class Samples(list[Sample]):
         selector = self.selector_of_all(tables, sample)
         if selector and {*selected(selector, sample.scope)} == {*tables}:
             return Source(css=selector, type="table")
-        names = [name for name, _ in table_rows(tables[0]) if _QUOTABLE.fullmatch(name) and self.is_common_label(name)]
+        names = [
+            name
+            for name, _ in page_text.table_rows(tables[0])
+            if _QUOTABLE.fullmatch(name) and self.is_common_label(name)
+        ]
         if names:
-            name = max(names, key=lambda each: self._label_counts[label_key(each)])
+            name = max(names, key=lambda each: self._label_counts[page_text.label_key(each)])
             path = f'.//text()[starts-with(normalize-space(), "{name}")]/ancestor::{tag_of(tables[0])}[1]'
             if xpath_query(path)(sample.scope) == tables[:1]:
                 return Source(xpath=path, type="table")

@@ -9,15 +9,8 @@ from typing import Any
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.images import picture_references
+from toecrawl.processors.extract.fields.learning import layout
 from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, price_in, type_of
-from toecrawl.processors.extract.fields.learning.layout import (
-    column,
-    column_name,
-    is_label_of,
-    is_table,
-    is_within_a_sentence,
-    looks_like_a_label,
-)
 from toecrawl.processors.extract.fields.learning.samples import AMBIGUOUS, Sample, Samples, own_texts, selected
 from toecrawl.processors.extract.fields.learning.selectors import ancestors_within, names_of, tag_path
 from toecrawl.processors.extract.fields.queries import css_query, xpath_query
@@ -132,7 +125,7 @@ class _Learner:
 
     def _label_of(self, element: HtmlElement, sample: Sample) -> str | None:
         labels = (each for each in sample.labelled if self._samples.is_common_label(each.label) and each.is_sure)
-        return next((each.label for each in labels if is_label_of(each, element)), None)
+        return next((each.label for each in labels if layout.is_label_of(each, element)), None)
 
     def _title(self) -> None:
         ranked = [(rank, pair) for pair in self._free() if (rank := self._rank_as_title(*pair))]
@@ -145,7 +138,7 @@ class _Learner:
         is_heading = element.tag in HEADINGS
         if element.tag == "h1":
             return 0, 0
-        if not is_heading and (not any(own_texts(element)) or is_within_a_sentence(element)):
+        if not is_heading and (not any(own_texts(element)) or layout.is_within_a_sentence(element)):
             return None
         text = text_of(element)
         if not self._are_records and len(text) > 3 and text in sample.title:
@@ -191,10 +184,10 @@ class _Learner:
 
     def _tables(self) -> None:
         for element, sample in self._free("table", "dl", "ul", "div"):
-            if self._samples.repeated.isdisjoint(element) and is_table(element, self._samples):
+            if self._samples.repeated.isdisjoint(element) and layout.is_table(element, self._samples):
                 kind = tag_path(element), names_of(element)
                 like = [each for each in sample.elements if (tag_path(each), names_of(each)) == kind]
-                like = [each for each in like if is_table(each, self._samples)]
+                like = [each for each in like if layout.is_table(each, self._samples)]
                 name = "specs" if "specs" not in self._fields else next(iter(names_of(element)), "table")
                 if (source := self._samples.table_source(like, sample)) and self._add(name, [source]):
                     self._taken.update(like)
@@ -204,7 +197,7 @@ class _Learner:
             for found in sample.labelled:
                 is_free = self._is_free(found.holder) and (isinstance(found.value, str) or self._is_free(found.value))
                 is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
-                if is_free and looks_like_a_label(found, self._samples):
+                if is_free and layout.looks_like_a_label(found, self._samples):
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
                     source = Source(label=found.label, type=type_of(texts, found.label))
                     self._add(found.label, [source], may_stay=found.has_colon and len(self._samples) < 4)
@@ -226,12 +219,12 @@ class _Learner:
         blocks = [child for child in element if child.tag in BLOCKS and child.tag != "br"]
         if blocks:
             return bool(names_of(element)) and all(child.tag == "p" and not names_of(child) for child in blocks)
-        return (any(own_texts(element)) or element.tag == "td") and not is_within_a_sentence(element)
+        return (any(own_texts(element)) or element.tag == "td") and not layout.is_within_a_sentence(element)
 
     def _others(self) -> None:
         tried = set()
         for element, sample in self._free():
-            kind = tag_path(element), *names_of(element), self._are_records and column(element)
+            kind = tag_path(element), *names_of(element), self._are_records and layout.column(element)
             if kind in tried or not self._holds_one_value(element) or not self._samples.varies(element):
                 continue
             tried.add(kind)
@@ -240,7 +233,7 @@ class _Learner:
 
     def _add_other(self, element: HtmlElement, sample: Sample) -> None:
         around = [element, *ancestors_within(element, sample.scope)[:1]]
-        name = column_name(element) or next((name for each in around for name in names_of(each)), "")
+        name = layout.column_name(element) or next((name for each in around for name in names_of(each)), "")
         if is_date(text_of(element)) or element.tag == "time":
             self._add_first("date" if "date" not in self._fields else name, "date", [(element, sample)])
             return
