@@ -1,58 +1,39 @@
 """Templates, as a job file holds them."""
 
-import re
-from collections.abc import Callable
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, TypeAdapter, WrapValidator, model_serializer, model_validator
+from pydantic import Field, TypeAdapter, WrapValidator, model_serializer, model_validator
 
-from toecrawl.engine.order.types import Section
+from toecrawl.engine.order.types import Section, matching, requiring
 from toecrawl.processors.extract.fields.queries import css_query, looks_like_xpath, pattern_of, xpath_query
+from toecrawl.processors.validators import readable_by
 
 FieldType = Literal["text", "number", "price", "date", "url", "image", "table"]
 FILE_SUFFIX = "_file"
 TAKEN_NAMES = ("url", "pass")
 _PLACES = ("css", "xpath", "label", "jsonld", "meta")
 
-
-def _compiles(compile_it: Callable[[str], object]) -> AfterValidator:
-    def check(text: str) -> str:
-        compile_it(text)
-        return text
-
-    return AfterValidator(check)
-
-
-def _dotted_path(text: str) -> str:
-    if not re.fullmatch(r"[^\s.\[\]$]+(\.[^\s.\[\]]+)*", text):
-        raise ValueError("must be a dotted path, such as Product.offers.price or Product.image.0")
-    return text
-
-
-def _item_name(text: str) -> str:
-    if not re.fullmatch(r"[a-z0-9_]{1,100}", text):
-        raise ValueError("must be lower-case letters, digits and underscores, as it names a file")
-    return text
-
-
-def _field_name(text: str) -> str:
-    if text in TAKEN_NAMES:
-        raise ValueError("every record has this key already; choose another name, such as link")
-    if not text or not text.isprintable():
-        raise ValueError("a field's name must be one line of printable text")
-    return text
-
-
 Word = Annotated[str, Field(pattern=r"\S")]
-Regex = Annotated[str, _compiles(pattern_of)]
+Regex = Annotated[str, readable_by(pattern_of)]
+_DOTTED_PATH = matching(
+    r"[^\s.\[\]$]+(\.[^\s.\[\]]+)*", "must be a dotted path, such as Product.offers.price or Product.image.0"
+)
+_ITEM_NAME = matching(r"[a-z0-9_]{1,100}", "must be lower-case letters, digits and underscores, as it names a file")
+_FieldName = Annotated[
+    str,
+    requiring(
+        lambda name: name not in TAKEN_NAMES, "every record has this key already; choose another name, such as link"
+    ),
+    requiring(lambda name: name and name.isprintable(), "a field's name must be one line of printable text"),
+]
 
 
 class Place(Section):
     """Where on a page to look. Plain text stands for `css`, or for `xpath` if it begins like a path."""
 
-    css: Annotated[str, _compiles(css_query)] | None = None
-    xpath: Annotated[str, _compiles(xpath_query)] | None = None
-    jsonld: Annotated[str, AfterValidator(_dotted_path)] | None = None
+    css: Annotated[str, readable_by(css_query)] | None = None
+    xpath: Annotated[str, readable_by(xpath_query)] | None = None
+    jsonld: Annotated[str, _DOTTED_PATH] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -110,12 +91,10 @@ def _one_or_several(given: object, _: Any) -> Source | list[Source]:
 
 
 class Template(Section):
-    name: Annotated[str, AfterValidator(_item_name)]
+    name: Annotated[str, _ITEM_NAME]
     url: Regex | None = None
     each: Place | None = None
-    fields: dict[
-        Annotated[str, AfterValidator(_field_name)], Annotated[Source | list[Source], WrapValidator(_one_or_several)]
-    ]
+    fields: dict[_FieldName, Annotated[Source | list[Source], WrapValidator(_one_or_several)]]
 
     @model_validator(mode="after")
     def _has_usable_fields(self) -> Self:

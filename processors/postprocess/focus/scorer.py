@@ -1,10 +1,9 @@
 """The processor behind a job's `topic`."""
 
 import logging
-from pathlib import Path
 from typing import Annotated
 
-from pydantic import AfterValidator, FilePath
+from pydantic import FilePath
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage
 from toecrawl.engine.link import PRIORITY_LIMIT
@@ -14,16 +13,12 @@ from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.postprocess.focus import relevance
 from toecrawl.processors.postprocess.focus.examples import learn_terms, read_example
 from toecrawl.processors.postprocess.focus.topic import Topic
+from toecrawl.processors.validators import readable_by
 
 _DATA_KEY = "toecrawl.topic"
 """The key in a link's data of its predicted relevance, and of how many off-topic pages in a row lead to it."""
 _NO_SIGNALS = [relevance.LinkSignals()]
 log = logging.getLogger(__name__)
-
-
-def _readable(path: Path) -> Path:
-    read_example(path)
-    return path
 
 
 def _signals_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[relevance.LinkSignals]]:
@@ -41,7 +36,7 @@ class TopicScorer(Processor):
     warns_on_reshard = False
 
     class Settings(TopicOrder, Processor.Settings):
-        examples: list[Annotated[FilePath, AfterValidator(_readable)]] = []  # noqa: RUF012
+        examples: list[Annotated[FilePath, readable_by(read_example)]] = []  # noqa: RUF012
 
     settings: Settings
 

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime
 from typing import Annotated, NamedTuple, Self
 
-from pydantic import AfterValidator, FilePath, model_validator
+from pydantic import FilePath, model_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.order.order import ProcessorOrder
@@ -15,22 +15,11 @@ from toecrawl.processors.postprocess.keywords.excerpts import mark_of, page_mark
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS, Matcher, Span
 from toecrawl.processors.postprocess.keywords.terms_file import read_terms
+from toecrawl.processors.validators import readable_by
 
 _PAGES_OF_A_POST = 8
 _IN_PLACE_OF_A_QUOTE = " […] "
-
-
-def _valid_term(text: str) -> str:
-    parse_term(text)
-    return text
-
-
-def _valid_file(path: FilePath) -> FilePath:
-    read_terms(path)
-    return path
-
-
-_Terms = list[Annotated[str, AfterValidator(_valid_term)]]
+_Terms = list[Annotated[str, readable_by(parse_term)]]
 
 
 class _Match(NamedTuple):
@@ -50,7 +39,7 @@ class Keywords(Processor):
     class Settings(Processor.Settings):
         terms: _Terms = []  # noqa: RUF012
         """The terms to find. This or `terms_file` is required."""
-        terms_file: Annotated[FilePath, AfterValidator(_valid_file)] | None = None
+        terms_file: Annotated[FilePath, readable_by(read_terms)] | None = None
         """A text or CSV file of more terms."""
         warning_words: _Terms = []  # noqa: RUF012
         """Words that mark a match for attention."""
