@@ -2,8 +2,10 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from urllib.parse import quote_plus
 
 import webencodings
@@ -12,6 +14,7 @@ from lxml.html import HtmlElement
 from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.charset import encode_query
 from toecrawl.engine.web.urls import Base
+from toecrawl.processors.extract.parsers.collector import resolved
 from toecrawl.processors.fetch.request import HttpRequest
 
 _CONTROLS = ("input", "select", "textarea", "button")
@@ -25,13 +28,14 @@ class FormError(Exception):
     """The form cannot be filled in."""
 
 
-def base_of(page: CrawlURI) -> Base:
+def resolver_for(page: CrawlURI) -> Callable[[str], str]:
+    """A function that turns a reference of any length into its http(s) URL, or into an empty string."""
     base = Base(page.url, page.charset)
     element = page.dom.find(".//base[@href]")
     with suppress(ValueError):
         if element is not None and (url := base.resolve(element.get("href", ""))):
-            return Base(url, page.charset)
-    return base
+            base = Base(url, page.charset)
+    return partial(resolved, base, max_length=sys.maxsize)
 
 
 def _type(control: HtmlElement) -> str:
@@ -146,11 +150,8 @@ def fill_in(page: CrawlURI, user: str | None, password: str, fields: Mapping[str
     def setting(name: str) -> str:
         return ((button is not None and button.get("form" + name)) or form.get(name, "")).strip()
 
-    try:
-        action = base_of(page).resolve(setting("action")) if setting("action") else page.url
-    except ValueError:
-        action = None
-    if action is None:
+    action = resolver_for(page)(setting("action")) if setting("action") else page.url
+    if not action:
         raise FormError("its form is sent by a script; use cookies_file")
     query = "&".join(f"{quote_plus(name)}={quote_plus(value)}" for name, value in pairs)
     if setting("method").lower() != "post":

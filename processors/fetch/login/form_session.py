@@ -1,7 +1,6 @@
 """A login by a form."""
 
 import logging
-from contextlib import suppress
 
 from toecrawl.engine.api import CrawlURI, Status
 from toecrawl.engine.order.secrets import reveal
@@ -11,7 +10,7 @@ from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.parsers.headers import refresh_target
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.failure import FetchFailed
-from toecrawl.processors.fetch.login.form import FormError, base_of, fill_in
+from toecrawl.processors.fetch.login.form import FormError, fill_in, resolver_for
 from toecrawl.processors.fetch.login.session import Session, Visit
 from toecrawl.processors.fetch.login.signs import UnmaskedPage, is_logout_url
 from toecrawl.processors.fetch.request import HttpRequest, is_downgrade
@@ -28,9 +27,8 @@ def _refresh_url(page: UnmaskedPage) -> str:
         return ""
     metas = [each for each in curi.dom.iter("meta") if each.get("http-equiv", "").strip().lower() == "refresh"]
     for value in [*curi.headers.getall("Refresh", ()), *(each.get("content", "") for each in metas)]:
-        with suppress(ValueError):
-            if (target := refresh_target(value)) and (url := base_of(curi).resolve(target)) and url != curi.url:
-                return url
+        if (target := refresh_target(value)) and (url := resolver_for(curi)(target)) and url != curi.url:
+            return url
     return ""
 
 

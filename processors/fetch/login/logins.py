@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Secret
 from toecrawl.engine.order.credentials import CredentialOrder
@@ -24,6 +24,7 @@ from toecrawl.processors.fetch.login.signs import UnmaskedPage
 from toecrawl.processors.fetch.request import HttpRequest, JobHeaders, is_downgrade
 from toecrawl.processors.fetch.transport.client import HttpClient
 
+Login = TypeVar("Login", bound=HttpAuth | Session)
 _FORMAT = 1
 
 
@@ -66,12 +67,8 @@ class Logins:
     def covers_host(self, host: str) -> bool:
         return any(login.order.covers_host(host) for login in self._logins.values())
 
-    def auth_for(self, url: str) -> HttpAuth | None:
-        found = [each for each in self._logins.values() if isinstance(each, HttpAuth) and each.order.covers(url)]
-        return found[-1] if found else None
-
-    def session_for(self, url: str) -> Session | None:
-        found = [each for each in self._logins.values() if isinstance(each, Session) and each.order.covers(url)]
+    def login_for(self, kind: type[Login], url: str) -> Login | None:
+        found = [each for each in self._logins.values() if isinstance(each, kind) and each.order.covers(url)]
         return found[-1] if found else None
 
     async def fetch(self, curi: CrawlURI) -> Capture:
@@ -102,7 +99,7 @@ class _AuthenticatedFetch:
         self._logins, self._crawl, self._curi = logins, logins.crawl, curi
         self._is_first = True
         self._is_trusted = not (curi.hops.endswith(Hop.REDIRECT) and is_downgrade(curi.via, curi.url))
-        self._session = logins.session_for(curi.url) if self._is_trusted else None
+        self._session = logins.login_for(Session, curi.url) if self._is_trusted else None
 
     async def run(self) -> Capture:
         logins, curi, session = self._logins, self._curi, self._session
@@ -125,7 +122,7 @@ class _AuthenticatedFetch:
 
     async def _visit(self, request: HttpRequest, jar: SiteCookies | None) -> UnmaskedPage:
         send = partial(self._send, jar=jar)
-        if self._is_trusted and (auth := self._logins.auth_for(request.url)):
+        if self._is_trusted and (auth := self._logins.login_for(HttpAuth, request.url)):
             capture = await auth.fetch(request, send, may_pause=not self._curi.is_prerequisite)
         else:
             capture = await send(request, "")
@@ -161,7 +158,7 @@ class _AuthenticatedFetch:
         return capture
 
     def _carries_secrets(self, url: str) -> bool:
-        return bool(self._is_trusted and self._logins.auth_for(url)) or self._may_send_headers(url)
+        return bool(self._is_trusted and self._logins.login_for(HttpAuth, url)) or self._may_send_headers(url)
 
     def _add_header_secrets(self, host: str) -> None:
         secrets = self._logins.secrets

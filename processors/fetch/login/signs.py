@@ -1,7 +1,6 @@
 """What URLs and pages show of being logged in or out."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Self
@@ -13,7 +12,7 @@ from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.order.credentials import CredentialOrder
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
-from toecrawl.processors.fetch.login.form import base_of, is_password
+from toecrawl.processors.fetch.login.form import is_password, resolver_for
 
 _SCRIPT = r"(?:\.(?:php\d?|aspx?|ashx|jspa?|do|action|cgi|pl|cfm|s?html?))?"
 _OWNER = r"(?:(?:do|user|users|member|account|auth|wp|customer|ajax|session)[-_.]?|special:user|\w+!)?"
@@ -80,17 +79,15 @@ def read_signs(page: CrawlURI, form: str | None) -> LoginSigns:
     signs = LoginSigns()
     if not page.is_html:
         return signs
-    base = base_of(page)
+    resolve = resolver_for(page)
     passwords = 0
     for element in page.dom.iter("a", "area", "form", "button", "input"):
         if element.tag == "input" and is_password(element):
             passwords += 1
             continue
-        url = None
         reference = element.get("action" if element.tag == "form" else "href", "")
         says_logout = element.tag != "form" and _says_logout(element)
-        with suppress(ValueError):
-            url = base.resolve(reference) if reference.strip()[:1] not in ("", "#") else None
+        url = resolve(reference) if reference.strip()[:1] not in ("", "#") else ""
         if url and is_logout_url(url):
             signs.offers_logout = True
         elif says_logout:
