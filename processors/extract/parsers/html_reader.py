@@ -127,15 +127,11 @@ def _parse(utf8: bytes, is_late: Callable[[], bool], markup: Markup) -> Markup:
     return _readers.full.read(utf8, is_late, markup)
 
 
-def _never() -> bool:
-    return False
-
-
 class QuickReader:
     """A parser target that hears only start tags and comments: enough for a small page with no text worth reading."""
 
     def __init__(self) -> None:
-        self._begin(Markup(), _never)
+        self._begin(Markup())
         self._open_templates = 0
         # The encoding overrides any that the page declares. Without huge_tree, 10 MB of text ends the parse.
         self._parser = etree.HTMLParser(target=cast(Any, self), encoding="utf-8", huge_tree=True)
@@ -147,15 +143,15 @@ class QuickReader:
             if utf8:
                 self._parse(utf8)
         finally:
-            self._begin(Markup(), _never)
+            self._begin(Markup())
         return markup
 
     def read_tag(self, tag: str, attributes: Attributes) -> Markup:
-        markup = self._begin(Markup(), _never)
+        markup = self._begin(Markup())
         self.start(tag, attributes)
         return markup
 
-    def _begin(self, markup: Markup, is_late: Callable[[], bool]) -> Markup:
+    def _begin(self, markup: Markup, is_late: Callable[[], bool] = lambda: False) -> Markup:
         self._markup, self._references, self._is_late = markup, markup.references, is_late
         return markup
 
@@ -165,7 +161,7 @@ class QuickReader:
                 if name in _WATCHED:
                     if name in WHOLE_VALUES and (source := WHOLE_VALUES[name].get(tag)):
                         if self._references.setdefault(attributes[name], source) is not source:
-                            self._add(attributes[name], source)
+                            _add(self._references, attributes[name], source)
                     else:
                         self._read_attribute(tag, name, attributes)
 
@@ -191,7 +187,7 @@ class QuickReader:
                 self._read_meta(value, attributes)
         elif name == "href":
             if tag == "link" and (hop := html_attributes.link_hop(attributes)):
-                self._add(html_attributes.link_reference(value, attributes), (hop, "link/@href"))
+                _add(self._references, html_attributes.link_reference(value, attributes), (hop, "link/@href"))
             elif tag == "base" and self._markup.base is None and not self._open_templates:
                 self._markup.base = value
         elif name == "srcdoc" and tag == "iframe":
@@ -199,19 +195,16 @@ class QuickReader:
 
     def _read_meta(self, content: str, attributes: Attributes) -> None:
         if attributes.get("http-equiv", "").strip().lower() == "refresh" and (target := refresh_target(content)):
-            self._add(target, (Hop.LINK if self._markup.refreshes else Hop.REDIRECT, "meta/@content"))
+            _add(self._references, target, (Hop.LINK if self._markup.refreshes else Hop.REDIRECT, "meta/@content"))
             self._markup.refreshes = True
         if "name" in attributes and _NOFOLLOW.search(content := content[:MAX_DIRECTIVE_LENGTH].lower()):
             directive, known = (attributes["name"].strip().lower(), content), self._markup.robots
             if len(known) < MAX_DIRECTIVES and directive not in known:
                 known.append(directive)
 
-    def _add(self, reference: str, source: Source) -> None:
-        _add(self._references, reference, source)
-
     def _add_markup(self, text: str, source: Source) -> None:
         if "<" in text:
-            self._add(text, source)
+            _add(self._references, text, source)
 
     def _add_css(self, text: str, context: str) -> None:
         self._add_embeds(css_references(text, self._is_late), context)
@@ -221,7 +214,7 @@ class QuickReader:
     def _add_embeds(self, references: Iterable[str], context: str) -> None:
         source = (Hop.EMBED, context)
         for count, reference in enumerate(references, 1):
-            self._add(reference, source)
+            _add(self._references, reference, source)
             if count % 1000 == 0 and self._reached_a_limit():
                 return
 

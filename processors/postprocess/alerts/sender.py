@@ -17,14 +17,7 @@ from toecrawl.processors.postprocess.alerts.webhooks import DingTalk, Feishu, Sl
 LAST_WAIT = 8.0
 """How long the end of a run waits for the destinations."""
 _FIRST_RETRY, _LONGEST_RETRY, _LAST_TRIES = 1.0, 300.0, 2
-_CHANNELS: dict[str, type[Channel]] = {
-    "webhook": Webhook,
-    "slack": Slack,
-    "dingtalk": DingTalk,
-    "feishu": Feishu,
-    "wecom": WeCom,
-    "email": EmailChannel,
-}
+_WEBHOOKS = {"webhook": Webhook, "slack": Slack, "dingtalk": DingTalk, "feishu": Feishu, "wecom": WeCom}
 log = logging.getLogger(__name__)
 
 
@@ -35,7 +28,7 @@ def channels(orders: Sequence[AlertOrder]) -> Iterator[tuple[str, Channel]]:
             for address in order.to:
                 yield f"alerts[{index}] (email to {address})", EmailChannel(order.model_copy(update={"to": [address]}))
         elif order.use != "feed":
-            yield f"alerts[{index}] ({order.use})", _CHANNELS[order.use](order)
+            yield f"alerts[{index}] ({order.use})", _WEBHOOKS[order.use](order)
 
 
 class AlertSender:

@@ -2,8 +2,9 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from itertools import zip_longest
+from os.path import commonprefix
 
 import xxhash
 from lxml.html import HtmlElement
@@ -72,20 +73,15 @@ def content_digest(lines: Iterable[str]) -> int:
     return xxhash.xxh3_64_intdigest("\n".join(map(_steady, lines)).encode(errors="replace"))
 
 
-def _shared_start(one: Sequence[str], other: Sequence[str]) -> int:
-    differences = (at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differences, min(len(one), len(other)))
-
-
 def _shortened(line: str, other: str) -> str:
     """The line cut to the diff's width, from a little before where it first differs from the other."""
-    start = max(0, _shared_start(line, other) - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0
+    start = max(0, len(commonprefix([line, other])) - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0  # noqa: RUF071
     return ("…" if start else "") + line[start : start + _DIFF_WIDTH] + ("…" if line[start + _DIFF_WIDTH :] else "")
 
 
 def short_diff(old: list[str], new: list[str]) -> str:
     before, after = list(map(_steady, old)), list(map(_steady, new))
-    same = _shared_start(before, after)
+    same = len(commonprefix([before, after]))  # noqa: RUF071
     part = slice(same, same + _COMPARED_LINES)
     matcher = difflib.SequenceMatcher(None, before[part], after[part])
     old, new = old[part], new[part]

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from toecrawl.processors.extract.fields.learning.by_example import learn_field
 from toecrawl.processors.extract.fields.learning.repeats import Repeat, find_repeats
 from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected
-from toecrawl.processors.extract.fields.learning.unaided import learn_fields
+from toecrawl.processors.extract.fields.learning.unaided import FieldLearner
 from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.template import Place, Source, Template
 
@@ -35,9 +35,9 @@ def learn(pages: Sequence[TemplatePage], examples: Mapping[str, list[str]], urls
 
 def _unaided(pages: Samples, repeats: list[Repeat]) -> tuple[Repeat | None, Fields]:
     for repeat in repeats:
-        if repeat.is_main_content and (fields := learn_fields(repeat.records)):
+        if repeat.is_main_content and (fields := FieldLearner(repeat.records).learn()):
             return repeat, fields
-    if fields := learn_fields(pages):
+    if fields := FieldLearner(pages).learn():
         return None, fields
     raise NothingLearnt(
         "nothing varies between these pages; give pages on different things, or name values with --example"

@@ -40,11 +40,7 @@ _STATED: dict[str, tuple[FieldType, list[str]]] = {
 }
 
 
-def learn_fields(samples: Samples) -> dict[str, list[Source]]:
-    return _Learner(samples).learn()
-
-
-class _Learner:
+class FieldLearner:
     def __init__(self, samples: Samples) -> None:
         self._samples, self._searched = samples, samples[:: max(1, len(samples) // _SEARCHED)][: _SEARCHED + 2]
         self._are_records = samples[0].scope.tag != "html"
