@@ -1,13 +1,12 @@
 """The `header_links` processor: redirects and the other links in response headers."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.dropped import NOFOLLOW
 from toecrawl.engine.web.urls import escape_bytes
 from toecrawl.processors.extract.links.stage_links import header_directives, obey_nofollow, run_finder, stage_links
-from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, Source, seconds_for
+from toecrawl.processors.extract.parsers.collector import Source, collect
 from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
 
 
@@ -26,12 +25,6 @@ def _references(curi: CrawlURI) -> Iterator[tuple[str, Source]]:
             yield _escaped(target), (hop, "link:")
 
 
-def _find(curi: CrawlURI, seconds: float | None) -> PageLinks:
-    collector = Collector(seconds or seconds_for(0))
-    collector.take(_references(curi), curi.url)
-    return collector.found()
-
-
 class HeaderLinks(Processor):
     """Finds the links in Location, Refresh and Link headers, and obeys `X-Robots-Tag: nofollow`."""
 
@@ -44,7 +37,7 @@ class HeaderLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):
-            found = await run_finder(self, curi, partial(_find, curi))
+            found = await run_finder(self, curi, lambda seconds: collect(_references(curi), curi.url, seconds))
             stage_links(curi, found, self.crawl, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

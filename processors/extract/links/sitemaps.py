@@ -7,7 +7,7 @@ from toecrawl.engine.scope.rules.hops import is_a_seeds_page, leads_to_a_sitemap
 from toecrawl.engine.web.mime import LISTING_ROOTS, leading_text, text_kind, xml_root
 from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_links
-from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, collect, seconds_for
 from toecrawl.processors.extract.parsers.sitemap import ListedDates, find_listed_links
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, parse_robots
@@ -95,9 +95,7 @@ class SitemapLinks(Processor):
         if found is None and is_named:
             curi.annotate("notSitemap")
         elif found is None and text_kind(curi.content_type) == "xml":
-            collector = Collector(seconds_for(0))
-            collector.take(style_sheet_references(head), curi.url)
-            found = collector.found()
+            found = collect(style_sheet_references(head), curi.url)
         if found:
             stage_links(curi, found, self.crawl)
 

@@ -167,6 +167,13 @@ class Collector:
         return not self.is_late()
 
 
+def collect(references: Iterable[tuple[str, Source]], base_url: str, seconds: float | None = None) -> PageLinks:
+    """The links of a few references that need no limits of their own."""
+    collector = Collector(seconds or seconds_for(0))
+    collector.take(references, base_url)
+    return collector.found()
+
+
 def _is_blank(reference: str) -> bool:
     """Whether it is empty or only a fragment. That loads nothing, and leaves the page only by a base elsewhere."""
     return reference.lstrip(TRIMMED)[:1] in ("", "#")

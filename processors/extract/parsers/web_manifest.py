@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from toecrawl.engine.link import Hop
-from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.parsers.collector import PageLinks, collect
 
 MAX_BYTES = 1 << 20
 
@@ -16,9 +16,7 @@ def find_manifest_links(utf8: bytes, url: str, seconds: float | None = None) -> 
         manifest = json.loads(utf8)
     except (ValueError, RecursionError):
         return PageLinks(cut="malformed")
-    collector = Collector(seconds or seconds_for(0))
-    collector.take_all(_images(manifest), (Hop.EMBED, "manifest"), url)
-    return collector.found()
+    return collect(((image, (Hop.EMBED, "manifest")) for image in _images(manifest)), url, seconds)
 
 
 def _images(manifest: object) -> Iterator[str]:
