@@ -10,7 +10,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.images import picture_references
-from toecrawl.processors.extract.fields.numbers import Price, parse_number, parse_price
+from toecrawl.processors.extract.fields.numbers import parse_number, parse_price
 from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.queries import css_query, pattern_of, xpath_query
 from toecrawl.processors.extract.fields.template import FieldType, Place, Source, Template
@@ -35,17 +35,13 @@ _MACHINE_NUMBER = re.compile(r"\s*-?\d+(?:\.\d+)?\s*")
 
 def read_records(template: Template, page: TemplatePage) -> list[FieldValues]:
     """The page's records. Each has every field, with None for an empty one. A record with nothing in it is left out."""
+    matches = [page.dom] if template.each is None else _matches(template.each, page, page.dom)
     records = (
         {name: read_field(template.sources(name), page, scope) for name in template.fields}
-        for scope in scopes_of(template.each, page)
+        for scope in matches
+        if not isinstance(scope, str)
     )
     return [record for record in records if any(value is not None for value in record.values())]
-
-
-def scopes_of(each: Place | None, page: TemplatePage) -> list[Scope]:
-    if each is None:
-        return [page.dom]
-    return [match for match in _matches(each, page, page.dom) if not isinstance(match, str)]
 
 
 def read_field(sources: Iterable[Source], page: TemplatePage, scope: Scope) -> Any:
@@ -157,10 +153,8 @@ def _typed(kind: FieldType, text: str, page: TemplatePage) -> Any:
     if kind == "text":
         return tidy(text) or None
     decimal_comma = page.decimal_comma and not (isinstance(text, Exact) and _MACHINE_NUMBER.fullmatch(text))
-    return parse_number(text, decimal_comma) if kind == "number" else _price(text, decimal_comma)
-
-
-def _price(text: str, decimal_comma: bool) -> Price | None:
+    if kind == "number":
+        return parse_number(text, decimal_comma)
     price = parse_price(text, decimal_comma)
     if price and isinstance(text, Exact) and text.currency:
         price["currency"] = tidy(text.currency)

@@ -1,18 +1,26 @@
 """The `script_links` and `json_links` processors, which guess at URLs in JavaScript and JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import unquote
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.extract.links.page_base import page_base
-from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_guesses
+from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.javascript import MAX_CODE, guesses
 
 _SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
 # JSON does not say what its paths are relative to, so a bare file name is not guessed at.
 _ANCHORED = ("/", "http://", "https://")
+
+
+async def _stage_guesses(processor: Processor, curi: CrawlURI, find: Callable[[float | None], PageLinks]) -> None:
+    """Find and stage guessed links, except those to URLs that the page is already known to link to."""
+    found = await run_finder(processor, curi, find, is_heavy=curi.is_large)
+    known = {link.url for link in curi.links}
+    found.links = [link for link in found.links if link.url not in known]
+    stage_links(curi, found, processor.crawl)
 
 
 def _is_script(curi: CrawlURI) -> bool:
@@ -63,8 +71,7 @@ class ScriptLinks(Processor):
         return is_content(curi) and (curi.is_html or _is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await run_finder(self, curi, partial(_find_in_scripts, curi), is_heavy=curi.is_large)
-        stage_guesses(curi, found, self.crawl)
+        await _stage_guesses(self, curi, partial(_find_in_scripts, curi))
 
 
 def _find_in_json(curi: CrawlURI, seconds: float | None) -> PageLinks:
@@ -85,5 +92,4 @@ class JsonLinks(Processor):
         return is_content(curi) and curi.content_type.endswith("json")
 
     async def process(self, curi: CrawlURI) -> None:
-        found = await run_finder(self, curi, partial(_find_in_json, curi), is_heavy=curi.is_large)
-        stage_guesses(curi, found, self.crawl)
+        await _stage_guesses(self, curi, partial(_find_in_json, curi))

@@ -57,13 +57,6 @@ def _reloads_for_a_cookie(curi: CrawlURI, link: Link) -> bool:
     return link.hop == Hop.REDIRECT and link.url == curi.url and "Set-Cookie" in curi.headers
 
 
-def stage_guesses(curi: CrawlURI, found: PageLinks, crawl: CrawlContext) -> None:
-    """Stage guessed links, except those to URLs that the page is already known to link to."""
-    known = {link.url for link in curi.links}
-    found.links = [link for link in found.links if link.url not in known]
-    stage_links(curi, found, crawl)
-
-
 def header_directives(curi: CrawlURI) -> list[tuple[str, str]]:
     """The X-Robots-Tag headers in the form of meta tags: the robot that each addresses, and its directives."""
     values = curi.headers.getall("X-Robots-Tag", ())

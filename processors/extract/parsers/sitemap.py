@@ -42,6 +42,7 @@ _LINE = re.compile(r"\S[^\r\n]*+")
 _ENTITY = re.compile(r"&[\w.:-]++;")
 
 Reference = tuple[str, Source]
+UrlTest = Callable[[str], bool]
 
 
 class ListedDates(dict[str, str]):
@@ -66,7 +67,7 @@ def find_listed_links(
     seconds: float | None = None,
     *,
     is_named: bool = False,
-    wants: Callable[[str], bool] | None = None,
+    wants: UrlTest | None = None,
     dates: ListedDates | None = None,
 ) -> PageLinks | None:
     """The links of a sitemap or feed, or None if it is neither. Plain text counts only if it `is_named` as a sitemap.
@@ -90,7 +91,8 @@ def find_listed_links(
     text = (decoder.decode(piece, not piece) for piece in chain([head], pieces, [b""]))
     if root:
         collector.take(style_sheet_references(start), url, charset)
-        references = _xml_references(text, root, Base(url, charset), wants, collector, dates)
+        entries = _entries(scan(text, _NAMES), root, collector)
+        references = _xml_references(entries, Base(url, charset), wants, collector, dates)
         if "<!ENTITY" in start[:root_offset]:
             references = _without_entities(references, collector)
     else:
@@ -136,16 +138,11 @@ def _without_entities(references: Iterable[Reference], collector: Collector) -> 
 
 
 def _xml_references(
-    text: Iterable[str],
-    root: str,
-    base: Base,
-    wants: Callable[[str], bool] | None,
-    collector: Collector,
-    dates: ListedDates | None,
+    entries: Iterable[_ListingEntry], base: Base, wants: UrlTest | None, collector: Collector, dates: ListedDates | None
 ) -> Iterator[Reference]:
     """The references of an XML listing. Embeds come last, so that it is not the pages that a limit cuts off."""
     embeds: list[Reference] = []
-    for entry in _entries(scan(text, _NAMES), root, collector):
+    for entry in entries:
         if dates is not None and entry.date and len(dates) < MAX_LINKS and (dated := resolved(base, entry.page)):
             dates[dated] = entry.date
         for reference, source in entry.references:
