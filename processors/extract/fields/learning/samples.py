@@ -133,11 +133,8 @@ class Samples(list[Sample]):
         selector = self.selector_of_all(tables, sample)
         if selector and {*selected(selector, sample.scope)} == {*tables}:
             return Source(css=selector, type="table")
-        names = [
-            name
-            for name, _ in page_text.table_rows(tables[0])
-            if _QUOTABLE.fullmatch(name) and self.is_common_label(name)
-        ]
+        rows = page_text.table_rows(tables[0])
+        names = [name for name, _ in rows if _QUOTABLE.fullmatch(name) and self.is_common_label(name)]
         if names:
             name = max(names, key=lambda each: self._label_counts[page_text.label_key(each)])
             path = f'.//text()[starts-with(normalize-space(), "{name}")]/ancestor::{tag_of(tables[0])}[1]'
