@@ -4,27 +4,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
+from toecrawl.engine.order import types
 from toecrawl.engine.order.alerts import Destination
 from toecrawl.engine.order.cluster import ClusterOrder
 from toecrawl.engine.order.credentials import CredentialOrder
 from toecrawl.engine.order.topic import TopicOrder
-from toecrawl.engine.order.types import (
-    NOT_BOOLEAN,
-    Count,
-    FileName,
-    HeaderName,
-    Host,
-    HostOrNetwork,
-    JobName,
-    Line,
-    Pattern,
-    Prefix,
-    ProxyUrl,
-    Section,
-    Seed,
-    StepName,
-    Suffix,
-)
+from toecrawl.engine.order.types import Section
 from toecrawl.engine.order.units import Duration, PositiveDuration, Size, SizeOrZero
 from toecrawl.engine.shard.partition import MAX_SHARDS
 from toecrawl.engine.version import VERSION
@@ -53,7 +38,7 @@ Plugin = Annotated[PluginOrder, BeforeValidator(_as_mapping, json_schema_input_t
 class ProcessorOrder(PluginOrder):
     """Adds a processor to the chain, or configures one that is there. The other keys are its settings."""
 
-    name: StepName | None = None
+    name: types.StepName | None = None
     """The processor's name in the chain; by default `WordCount` is `word_count`. Give one to use a class twice, or a
     built-in's to replace that."""
     enabled: bool = True
@@ -62,30 +47,30 @@ class ProcessorOrder(PluginOrder):
     """Run it just before this processor of the same stage."""
     after: str | None = None
     """Run it just after this processor of the same stage."""
-    when: Pattern | None = None
+    when: types.Pattern | None = None
     """Run it only on URLs in which this regular expression is found."""
 
 
 class RuleOrder(PluginOrder):
     """A scope rule. The other keys are its settings."""
 
-    name: StepName | None = None
+    name: types.StepName | None = None
     """The rule's name in scope.log and `toecrawl why`."""
 
 
 _Processor = Annotated[ProcessorOrder, BeforeValidator(_as_mapping, json_schema_input_type=str | ProcessorOrder)]
-Hops = Annotated[int, Field(ge=0, le=10_000), NOT_BOOLEAN]
-EmbedHops = Annotated[int, Field(ge=0, le=20), NOT_BOOLEAN]
+Hops = Annotated[int, Field(ge=0, le=10_000), types.NOT_BOOLEAN]
+EmbedHops = Annotated[int, Field(ge=0, le=20), types.NOT_BOOLEAN]
 
 
 class ScopeOrder(Section):
     """Which URLs belong to the crawl."""
 
-    prefixes: list[Prefix] = []
+    prefixes: list[types.Prefix] = []
     """Follow links that begin with one of these; `*` is any. Empty means each seed's folder."""
-    skip_suffixes: list[Suffix] = []
+    skip_suffixes: list[types.Suffix] = []
     """Skip paths with these endings, in any letter case, such as `[.zip, .pdf]`."""
-    exclude: list[Pattern] = []
+    exclude: list[types.Pattern] = []
     """Skip URLs in which one of these is found, as written or with UTF-8 escapes decoded."""
     max_hops: Hops = 20
     """How many links away from a seed a page may be. Redirects are not counted."""
@@ -98,13 +83,13 @@ class ScopeOrder(Section):
 class PolitenessOrder(Section):
     """How hard a site is pressed."""
 
-    delay_factor: Annotated[float, Field(ge=0), NOT_BOOLEAN] = 2
+    delay_factor: Annotated[float, Field(ge=0), types.NOT_BOOLEAN] = 2
     """A queue's delay after a fetch is this many times as long as the fetch took."""
     min_delay: Duration = 0.5
     """The shortest delay between a queue's fetches."""
     max_delay: Duration = 30
     """The longest delay between a queue's fetches, unless `min_delay` is longer."""
-    max_connections_per_host: Count = 6
+    max_connections_per_host: types.Count = 6
     """Fetches at once from one host, over all its queues."""
     robots: Literal["obey", "ignore"] = "obey"
     """Whether robots.txt, robots meta tags and `X-Robots-Tag` are obeyed."""
@@ -123,7 +108,7 @@ class FrontierOrder(Section):
 
     queue_policy: Plugin = PluginOrder(use="hostname")
     """Assigns each URL to a queue: `hostname`, `elfhash`, `surt_authority`, `domain`, `ip`, or a plugin."""
-    queues_per_host: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 101
+    queues_per_host: Annotated[int, Field(ge=1, le=10_000), types.NOT_BOOLEAN] = 101
     """How many queues `elfhash` gives each host. A prime spreads URLs best."""
     order: Literal["breadth_first", "depth_first", "page_rank"] = "breadth_first"
     """Which pages go first, after prerequisites, embeds and redirects. With a topic, the most relevant do."""
@@ -142,28 +127,28 @@ class FetchOrder(Section):
     """How long a server may stay silent."""
     max_bytes: Size = 4_000_000_000
     """A response is cut at this size, and archived as truncated."""
-    max_retries: Annotated[int, Field(ge=0, le=100), NOT_BOOLEAN] = 3
+    max_retries: Annotated[int, Field(ge=0, le=100), types.NOT_BOOLEAN] = 3
     """Further tries after a network error, 429 or 5xx."""
     retry_delay: Duration = 30
     """The wait before the first retry. It doubles each time, up to an hour."""
-    user_agent: Line | None = None
+    user_agent: types.Line | None = None
     """The default is `toecrawl/VERSION (+CONTACT)`."""
-    headers: dict[HeaderName, Line] = {}
+    headers: dict[types.HeaderName, types.Line] = {}
     """Sent with every request. Authorization, Cookie and any that uses `${NAME}` go only to the seeds' hosts."""
-    proxy: ProxyUrl | None = None
+    proxy: types.ProxyUrl | None = None
     """An HTTP proxy, such as `http://proxy.example:3128`. Write a password in it as `${NAME}`."""
     verify_certificates: bool = True
     """`false` accepts any certificate. Best set for one site, under `overrides`."""
     legacy_tls: bool = False
     """`true` also accepts TLS 1.0 and weak ciphers and keys. Best set for one site, under `overrides`."""
-    allow_private: list[HostOrNetwork] = []
+    allow_private: list[types.HostOrNetwork] = []
     """Hosts, addresses or networks that may be fetched although they are private. The seeds' hosts always may."""
 
 
 class OverrideOrder(Section):
     """Settings for one site. Of several that cover a host, the later wins."""
 
-    site: Host
+    site: types.Host
     """A host. It covers its subdomains."""
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
     """Any key of `politeness` but `max_bandwidth`."""
@@ -184,17 +169,17 @@ class OverrideOrder(Section):
 class LimitsOrder(Section):
     """When the crawl ends early, the quotas of hosts and seeds, and the disk to keep free."""
 
-    max_documents: Count | None = None
+    max_documents: types.Count | None = None
     """End after this many responses of any status, not counting robots.txt."""
     max_bytes: Size | None = None
     """End after this many bytes of bodies."""
     max_time: PositiveDuration | None = None
     """End after this much time spent crawling, over all runs of the pass."""
-    max_documents_per_host: Count | None = None
+    max_documents_per_host: types.Count | None = None
     """A quota: past it, that host's URLs are logged as -5003, and the crawl goes on."""
     max_bytes_per_host: Size | None = None
     """A quota of bytes for each host."""
-    max_documents_per_seed: Count | None = None
+    max_documents_per_seed: types.Count | None = None
     """A quota for all that one seed leads to."""
     max_bytes_per_seed: Size | None = None
     """A quota of bytes for all that one seed leads to."""
@@ -214,9 +199,9 @@ class RecrawlOrder(Section):
 class ScheduleOrder(Section):
     """When the console begins a new pass. Text alone stands for `at`."""
 
-    at: Line
+    at: types.Line
     """A cron line such as `0 3 * * *`, or an interval such as `every 6h`."""
-    timezone: Line | None = None
+    timezone: types.Line | None = None
     """Such as `Asia/Shanghai`. The default is the machine's."""
 
     def __str__(self) -> str:
@@ -239,15 +224,15 @@ def _count_of_processes(value: object) -> object:
 class CrawlOrder(Section):
     """A toecrawl job. Only `seeds` or `seeds_file` is required."""
 
-    name: JobName | None = None
+    name: types.JobName | None = None
     """Names the crawl's folder and WARC files. The default is the job file's stem, or the first seed's host."""
-    contact: Line | None = None
+    contact: types.Line | None = None
     """A URL or e-mail address at which site owners can reach you. It goes into the User-Agent."""
-    seeds: list[Seed] = []
+    seeds: list[types.Seed] = []
     """The URLs to start from. `example.org/x` means `http://example.org/x`."""
-    seeds_file: FileName | None = None
+    seeds_file: types.FileName | None = None
     """A file of more seeds, one to a line."""
-    toe_threads: Annotated[int, Field(ge=1, le=10_000), NOT_BOOLEAN] = 50
+    toe_threads: Annotated[int, Field(ge=1, le=10_000), types.NOT_BOOLEAN] = 50
     """How many URLs each process may work on at once. A toe is an asyncio task."""
     processes: Annotated[int | Literal["auto"], BeforeValidator(_count_of_processes)] = 1
     """How many processes share the crawl's sites. `auto` is one for each core."""
