@@ -3,10 +3,10 @@
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import model_validator
 
 from toecrawl.engine.order.secrets import REFERENCE
-from toecrawl.engine.order.types import Line, SecretReference, Section, matching
+from toecrawl.engine.order.types import Line, SecretReference, Section, matching, shorthand
 from toecrawl.engine.order.units import Duration
 
 _KEYS = {
@@ -18,16 +18,6 @@ _KEYS = {
     "email": {"url", "digest", "to", "sender", "user", "password"},
     "feed": set(),
 }
-
-
-def _text_as_list(value: object) -> object:
-    return [value] if isinstance(value, str) else value
-
-
-def _as_mapping(value: object) -> object:
-    return {"use": value} if isinstance(value, str) else value
-
-
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
 Address = Annotated[str, matching(_ADDRESS, "must be one e-mail address, such as watch@example.org")]
 
@@ -42,7 +32,7 @@ class AlertOrder(Section):
     `smtps://HOST` (port 465), with any other `:PORT`."""
     secret: SecretReference = None
     """For `webhook`, `dingtalk` and `feishu`: the key that signs each message. Always `${NAME}`."""
-    to: Annotated[list[Address], BeforeValidator(_text_as_list, json_schema_input_type=str | list[str])] = []
+    to: Annotated[list[Address], shorthand(lambda address: [address], str | list[str])] = []
     """Required for `email`: one address, or a list. Each gets its own message."""
     sender: Address | None = None
     """For `email`: the From address. The default is `user` if that is an address, or else the recipient."""
@@ -85,4 +75,4 @@ class AlertOrder(Section):
             raise ValueError("url takes no account; give user and password")
 
 
-Destination = Annotated[AlertOrder, BeforeValidator(_as_mapping, json_schema_input_type=Literal["feed"] | AlertOrder)]
+Destination = Annotated[AlertOrder, shorthand(lambda use: {"use": use}, Literal["feed"] | AlertOrder)]

@@ -208,11 +208,7 @@ class ScheduleOrder(Section):
         return f"{self.at} ({self.timezone})" if self.timezone else self.at
 
 
-def _text_as_mapping(value: object) -> object:
-    return {"at": value} if isinstance(value, str) else value
-
-
-Schedule = Annotated[ScheduleOrder, BeforeValidator(_text_as_mapping, json_schema_input_type=str | ScheduleOrder)]
+Schedule = Annotated[ScheduleOrder, types.shorthand(lambda at: {"at": at}, str | ScheduleOrder)]
 
 
 def _count_of_processes(value: object) -> object:

@@ -4,12 +4,14 @@ from typing import Annotated, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from toecrawl.engine.order.types import NOT_BOOLEAN, FileName, Section
+from toecrawl.engine.order.types import NOT_BOOLEAN, FileName, Section, requiring
 
 MAX_TERMS = 5000
 
 _Term = Annotated[str, StringConstraints(pattern=r"\w", max_length=200)]
 _Weight = Annotated[float, Field(ge=-1000, le=1000), NOT_BOOLEAN]
+_URL_ERROR = "an example is a file; save the page and name that"
+_NOT_A_URL = requiring(lambda name: not str(name).lower().startswith(("http://", "https://")), _URL_ERROR, before=True)
 
 
 def _as_weights(given: object) -> object:
@@ -26,12 +28,6 @@ def _as_weights(given: object) -> object:
     return weights
 
 
-def _not_a_url(given: object) -> object:
-    if str(given).lower().startswith(("http://", "https://")):
-        raise ValueError("an example is a file; save the page and name that")
-    return given
-
-
 class TopicOrder(Section):
     """What the crawl is about. The links that are most likely to lead there go first."""
 
@@ -41,7 +37,7 @@ class TopicOrder(Section):
         BeforeValidator(_as_weights, json_schema_input_type=list[str | float | dict[str, float]] | dict[str, float]),
     ] = Field(default_factory=dict)
     """Up to 5,000 words and phrases, also as a plain list. `term: weight` sets a weight other than 1."""
-    examples: list[Annotated[FileName, BeforeValidator(_not_a_url)]] = Field(default_factory=list, max_length=100)
+    examples: list[Annotated[FileName, _NOT_A_URL]] = Field(default_factory=list, max_length=100)
     """Up to 100 saved pages or text files on the topic, of 10 MB each, from which terms are learnt."""
     threshold: Annotated[float, Field(ge=0, le=1), NOT_BOOLEAN] = 0
     """A page that scores less is off the topic. With 0, every link is followed in the end. Try 0.3."""

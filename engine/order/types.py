@@ -16,19 +16,24 @@ NAME_PATTERN = r"\w[\w.-]{0,99}"
 _NAME_ERROR = "must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder"
 
 
-def requiring(test: Callable[[Any], object], error: str) -> AfterValidator:
-    """A validator that refuses, with this error message, any value that fails the test."""
+def requiring(test: Callable[[Any], object], error: str, before: bool = False) -> AfterValidator | BeforeValidator:
+    """A validator that refuses, with this error message, any value that fails the test. `before` tests it unparsed."""
 
     def check(value: object) -> object:
         if not test(value):
             raise ValueError(error)
         return value
 
-    return AfterValidator(check)
+    return BeforeValidator(check) if before else AfterValidator(check)
 
 
-def matching(pattern: str, error: str) -> AfterValidator:
+def matching(pattern: str, error: str) -> AfterValidator | BeforeValidator:
     return requiring(lambda text: re.fullmatch(pattern, text), error)
+
+
+def shorthand(expand: Callable[[str], object], allowed: Any) -> BeforeValidator:
+    """A validator that expands text given for a list or a section. The schema shows the type `allowed`."""
+    return BeforeValidator(lambda v: expand(v) if isinstance(v, str) else v, json_schema_input_type=allowed)
 
 
 def _pattern(text: str) -> str:
@@ -60,12 +65,6 @@ def _suffix(text: str) -> str:
     if not suffix.strip("."):
         raise ValueError("must be an ending such as .zip")
     return suffix if "." in suffix else "." + suffix
-
-
-def _not_boolean(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be a number")
-    return value
 
 
 def _only_a_reference(value: object) -> object:
@@ -105,7 +104,7 @@ def _proxy_url(text: str) -> str:
     return text
 
 
-NOT_BOOLEAN = BeforeValidator(_not_boolean)
+NOT_BOOLEAN = requiring(lambda value: not isinstance(value, bool), "must be a number", before=True)
 Pattern = Annotated[str, AfterValidator(_pattern)]
 Line = Annotated[str, requiring(str.isprintable, "must be one line of printable text")]
 JobName = Annotated[str, matching(NAME_PATTERN, _NAME_ERROR)]
