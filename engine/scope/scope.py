@@ -21,9 +21,7 @@ _PLANS = 1024
 
 class _Seed(HopRule):
     name = "seed"
-
-    def explain(self, url: str, hops: str) -> str:
-        return "a seed is always in scope"
+    _explanation = "a seed is always in scope"
 
 
 def _plan(rules: Sequence[ScopeRule], hops: str) -> tuple[list[ScopeRule], tuple[bool, ScopeRule]]:

@@ -12,6 +12,7 @@ class ScopeRule(Configurable):
 
     name = ""
     """The rule's name in scope.log and `toecrawl why`."""
+    _explanation = "the rule says so"
 
     def decide(self, url: str, hops: str) -> bool | None:
         """True accepts, False rejects, and None has no opinion. It runs for every new link, at times in a thread."""
@@ -19,7 +20,7 @@ class ScopeRule(Configurable):
 
     def explain(self, url: str, hops: str) -> str:
         """The rule's opinion on this URL, in words."""
-        return "the rule says so"
+        return self._explanation
 
 
 class HopRule(ScopeRule):

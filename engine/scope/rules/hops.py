@@ -32,24 +32,20 @@ class AcceptAll(HopRule):
     """Accepts everything. First in the list, it replaces the default rules."""
 
     name = "accept_all"
+    _explanation = "no later rule rejects it"
 
     def decide(self, url: str, hops: str) -> bool | None:
         return True
-
-    def explain(self, url: str, hops: str) -> str:
-        return "no later rule rejects it"
 
 
 class RejectAll(HopRule):
     """Rejects everything. First in the list, it replaces the default rules."""
 
     name = "reject_all"
+    _explanation = "no later rule accepts it"
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False
-
-    def explain(self, url: str, hops: str) -> str:
-        return "no later rule accepts it"
 
 
 class MaxHops(HopRule):
@@ -94,6 +90,7 @@ class Transclusion(HopRule):
     """Heritrix's wider `embeds`: it also accepts guesses, and wherever any link redirects."""
 
     name = "transclusion"
+    _explanation = "only embeds, guesses or redirects lead to it from a page in scope"
 
     class Settings(HopRule.Settings):
         max_hops: Hops = 2
@@ -105,9 +102,6 @@ class Transclusion(HopRule):
         tail = hops[max(map(hops.rfind, (Hop.LINK, Hop.PAGE, Hop.MANIFEST))) + 1 :]
         is_near = len(tail) - tail.count(Hop.REDIRECT) <= self.settings.max_hops
         return True if tail and is_near and tail.count(Hop.SPECULATIVE) <= self.settings.max_speculative_hops else None
-
-    def explain(self, url: str, hops: str) -> str:
-        return "only embeds, guesses or redirects lead to it from a page in scope"
 
 
 class Sitemaps(HopRule):
@@ -136,21 +130,17 @@ class Sitemaps(HopRule):
 
 class MaxRedirects(HopRule):
     name = "max_redirects"
+    _explanation = f"more than {MAX_REDIRECTS} redirects in a row lead to it"
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if len(hops) - len(hops.rstrip(Hop.REDIRECT)) > MAX_REDIRECTS else None
-
-    def explain(self, url: str, hops: str) -> str:
-        return f"more than {MAX_REDIRECTS} redirects in a row lead to it"
 
 
 class Prerequisites(HopRule):
     """Accepts what is needed first, such as robots.txt. That is in scope without this rule too."""
 
     name = "prerequisite"
+    _explanation = "a prerequisite is always in scope"
 
     def decide(self, url: str, hops: str) -> bool | None:
         return True if hops.endswith(Hop.PREREQUISITE) else None
-
-    def explain(self, url: str, hops: str) -> str:
-        return "a prerequisite is always in scope"

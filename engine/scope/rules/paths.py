@@ -105,9 +105,7 @@ class RepeatedSegments(ScopeRule):
 
 class MaxLength(ScopeRule):
     name = TOO_LONG
+    _explanation = REASONS[TOO_LONG].meaning
 
     def decide(self, url: str, hops: str) -> bool | None:
         return False if len(url) > MAX_URL_LENGTH else None
-
-    def explain(self, url: str, hops: str) -> str:
-        return REASONS[TOO_LONG].meaning
