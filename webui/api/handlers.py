@@ -4,6 +4,7 @@ import asyncio
 import io
 import os
 import re
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -73,34 +74,15 @@ async def get_source(manager: JobManager, name: str) -> web.Response:
     return web.Response(text=manager.source(name), content_type="text/plain")
 
 
-async def start(manager: JobManager, name: str) -> JobStatus:
-    """Start a job, or go on where it stopped."""
-    await manager.start(name)
-    return await manager.status(name)
+def control(action: str, summary: str) -> Callable[[JobManager, str], Awaitable[JobStatus]]:
+    """Make the handler that calls the manager's method `action`, and answers with the job's status."""
 
+    async def handler(manager: JobManager, name: str) -> JobStatus:
+        await getattr(manager, action)(name)
+        return await manager.status(name)
 
-async def again(manager: JobManager, name: str) -> JobStatus:
-    """Begin a new pass."""
-    await manager.again(name)
-    return await manager.status(name)
-
-
-async def pause(manager: JobManager, name: str) -> JobStatus:
-    """Pause a running job."""
-    await manager.pause(name)
-    return await manager.status(name)
-
-
-async def resume(manager: JobManager, name: str) -> JobStatus:
-    """Resume a paused job."""
-    await manager.resume(name)
-    return await manager.status(name)
-
-
-async def stop(manager: JobManager, name: str) -> JobStatus:
-    """Stop a job. It can be started again."""
-    await manager.stop(name)
-    return await manager.status(name)
+    handler.__name__, handler.__doc__ = action, summary
+    return handler
 
 
 async def copy(manager: JobManager, name: str, body: messages.Copy) -> JobStatus:

@@ -66,19 +66,12 @@ def start(
     _act("again" if again else "start", name, root, url)
 
 
-@jobs.command()
-def pause(name: JobName, root: ConsoleRoot = None, url: ConsoleUrl = None) -> None:
-    """Pause a running job."""
-    _act("pause", name, root, url)
+def _add_action(action: str, summary: str) -> None:
+    @jobs.command(action, help=summary)
+    def command(name: JobName, root: ConsoleRoot = None, url: ConsoleUrl = None) -> None:
+        _act(action, name, root, url)
 
 
-@jobs.command()
-def resume(name: JobName, root: ConsoleRoot = None, url: ConsoleUrl = None) -> None:
-    """Resume a paused job."""
-    _act("resume", name, root, url)
-
-
-@jobs.command()
-def stop(name: JobName, root: ConsoleRoot = None, url: ConsoleUrl = None) -> None:
-    """Stop a job. It can be started again."""
-    _act("stop", name, root, url)
+_add_action("pause", "Pause a running job.")
+_add_action("resume", "Resume a paused job.")
+_add_action("stop", "Stop a job. It can be started again.")
