@@ -7,12 +7,14 @@ from aiohttp.typedefs import Handler
 
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui import feed
-from toecrawl.webui.api.routes import add_api
+from toecrawl.webui.api.routes import ROUTES
 from toecrawl.webui.api.routing import json_response
 from toecrawl.webui.errors import Refusal, failure_of
-from toecrawl.webui.heritrix.routes import add_engine, engine_error
+from toecrawl.webui.heritrix.documents import document
+from toecrawl.webui.heritrix.routes import add_engine
 from toecrawl.webui.keys import MANAGER
-from toecrawl.webui.pages import add_pages, error_page, login_page
+from toecrawl.webui.pages import add_pages
+from toecrawl.webui.pages.rendering import error_page, render
 from toecrawl.webui.security import MAX_BODY, AccessControl, is_for_the_engine
 
 
@@ -21,7 +23,7 @@ def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ())
     app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
     app[MANAGER] = manager
     AccessControl(token, allowed_hosts).install(app)
-    add_api(app)
+    app.add_routes([web.route(route.method, route.path, route.handle) for route in ROUTES])
     add_engine(app)
     add_pages(app)
     app.add_routes(feed.routes)
@@ -46,8 +48,10 @@ async def _explain_errors(request: web.Request, handler: Handler) -> web.StreamR
 def _error_response(request: web.Request, error: Exception) -> web.Response:
     status, failure = failure_of(request, error)
     if is_for_the_engine(request):
-        return engine_error(request, status, failure.error)
+        return document(request, "failure", {"error": failure.error}, status)
     if request.path.split("/")[1:2] in (["api"], ["metrics"]):
         failure.error = failure.error or "send the token, as in `Authorization: Bearer TOKEN`"
         return json_response(failure, status)
-    return login_page(request, failure.error) if status == 401 else error_page(request, status, failure.error)
+    if status == 401:
+        return render(request, "login.html", 401, message=failure.error)
+    return error_page(request, status, failure.error)

@@ -164,9 +164,8 @@ async def download(manager: JobManager, name: str, folder: str, filename: str) -
 
 
 def attachment(path: Path) -> web.StreamResponse:
-    filename = path.name
-    plain = re.sub(r"[^A-Za-z0-9._-]", "_", filename)
-    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(filename, safe='', errors='replace')}"
+    plain = re.sub(r"[^A-Za-z0-9._-]", "_", path.name)
+    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(path.name, safe='', errors='replace')}"
     return _ExactFile(path, headers={hdrs.CONTENT_TYPE: BYTES, hdrs.CONTENT_DISPOSITION: disposition})
 
 

@@ -1,22 +1,19 @@
 """The table of the API's routes."""
 
-from functools import cache
-
-import msgspec
 from aiohttp import web
 
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.api import handlers, watching
 from toecrawl.webui.api.metrics import get_metrics
 from toecrawl.webui.api.openapi import describe_api
-from toecrawl.webui.api.routing import BYTES, JSON, YAML, Route
+from toecrawl.webui.api.routing import BYTES, YAML, Route, json_response
 
 _JOB = "/api/jobs/{name}"
 
 
 async def get_openapi(manager: JobManager) -> web.Response:
     """Get this API's OpenAPI document."""
-    return web.Response(body=_document(), content_type=JSON)
+    return json_response(describe_api(ROUTES))
 
 
 ROUTES = (
@@ -51,12 +48,3 @@ ROUTES = (
     Route("GET", "/api/openapi.json", get_openapi),
     Route("GET", "/metrics", get_metrics, gives="text/plain"),
 )
-
-
-@cache
-def _document() -> bytes:
-    return msgspec.json.encode(describe_api(ROUTES))
-
-
-def add_api(app: web.Application) -> None:
-    app.add_routes([web.route(route.method, route.path, route.handle) for route in ROUTES])

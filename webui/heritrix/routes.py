@@ -51,10 +51,6 @@ def add_engine(app: web.Application) -> None:
             app.router.add_route(method, path + "/{rest:.*}", partial(_refuse, reason))
 
 
-def engine_error(request: web.Request, status: int, message: str) -> web.Response:
-    return document(request, "failure", {"error": message}, status)
-
-
 async def _refuse(reason: str, request: web.Request) -> web.Response:
     raise Refusal(403, reason)
 

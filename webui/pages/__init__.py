@@ -7,17 +7,17 @@ from pathlib import Path
 
 from aiohttp import web
 
+from toecrawl.webui.images.gallery import Gallery
 from toecrawl.webui.pages import editor, frontier, items, job, jobs, listings, log, new, watching
-from toecrawl.webui.pages.rendering import add_flash_stores, error_page, login_page
-
-__all__ = ["add_pages", "error_page", "login_page"]
+from toecrawl.webui.pages.rendering import add_flash_stores
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
 def add_pages(app: web.Application) -> None:
     add_flash_stores(app)
-    items.add_gallery(app)
+    gallery = app[items.GALLERY] = Gallery()
+    app.on_cleanup.append(gallery.close)
     for module in (jobs, new, editor, job, log, frontier, listings, items, watching):
         app.add_routes(module.routes)
     for path in (Path(__file__).parents[1] / "static").iterdir():

@@ -16,11 +16,6 @@ routes = web.RouteTableDef()
 GALLERY = web.AppKey("gallery", Gallery)
 
 
-def add_gallery(app: web.Application) -> None:
-    app[GALLERY] = Gallery()
-    app.on_cleanup.append(app[GALLERY].close)
-
-
 @routes.get("/jobs/{name}/items")
 async def items(request: web.Request) -> web.Response:
     folder, text = folder_of(request), request.query.get("text", "").strip()

@@ -100,7 +100,3 @@ def error_page(request: web.Request, status: int, message: str) -> web.Response:
         message = "The console has no page at this address."
     values = {"status": status, "headline": headline, "message": message, "name": name if is_a_job else ""}
     return render(request, "error.html", status, **values)
-
-
-def login_page(request: web.Request, message: str = "") -> web.Response:
-    return render(request, "login.html", 401, message=message)
