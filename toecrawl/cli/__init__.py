@@ -7,7 +7,7 @@ import io
 import os
 import sys
 
-from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.cli.interrupts import quit_on_the_next_interrupt
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.util.start_up import only_to_crawl
 from toecrawl.engine.util.text import printable
@@ -33,7 +33,7 @@ def _drop_unwritable_output() -> None:
 
 
 def main() -> None:
-    on_interrupt(quit_at_once)
+    quit_on_the_next_interrupt()
     _prepare_streams()
     if [word for word in sys.argv[1:3] if word != "--verbose"][:1] == ["crawl"]:
         only_to_crawl()

@@ -57,12 +57,7 @@ def check_output(output: Path, folder: CrawlFolder) -> None:
 def draft_in(folder: Path) -> Iterator[Path]:
     """Yield a free path for a temporary file, which is removed afterwards, also on Ctrl-C."""
     draft = folder / f".toecrawl-{secrets.token_hex(8)}.tmp"
-
-    def give_up() -> None:
-        draft.unlink(missing_ok=True)
-        quit_at_once()
-
-    on_interrupt(give_up)
+    on_interrupt(lambda: draft.unlink(missing_ok=True), quit_at_once)
     try:
         yield draft
     finally:

@@ -151,11 +151,6 @@ def _print_items(pages: Iterable[SavedPage], job: Path, printer: _ItemPrinter, r
     # The chain would point to a log that only a crawl writes.
     logging.getLogger(Chain.__module__).addFilter(lambda record: ERROR_LOG not in (record.args or ()))
     with tempfile.TemporaryDirectory(prefix="toecrawl-") as scratch:
-
-        def leave() -> None:
-            shutil.rmtree(scratch, ignore_errors=True)
-            quit_at_once()
-
-        on_interrupt(leave)
+        on_interrupt(lambda: shutil.rmtree(scratch, ignore_errors=True), quit_at_once)
         asyncio.run(run(checked, pages, Path(scratch), printer))
     printer.sum_up()

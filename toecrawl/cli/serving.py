@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from toecrawl.cli.console_address import TOKEN_VARIABLE, Address, published, token_from_environment
-from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.cli.interrupts import on_interrupt, quit_on_the_next_interrupt
 from toecrawl.cli.messages import show_messages
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.util.text import printable
@@ -67,12 +67,7 @@ async def _serve(
     greeting: str,
 ) -> None:
     loop, interrupted = asyncio.get_running_loop(), asyncio.Event()
-
-    def interrupt() -> None:
-        on_interrupt(quit_at_once)
-        loop.call_soon_threadsafe(interrupted.set)
-
-    on_interrupt(interrupt)
+    on_interrupt(quit_on_the_next_interrupt, lambda: loop.call_soon_threadsafe(interrupted.set))
     async with manager, serving(make_app(manager, address.token, allowed_hosts), listener, tls):
         with published(manager.root, address):
             print(greeting)

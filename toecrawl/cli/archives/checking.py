@@ -4,7 +4,7 @@ import asyncio
 from pathlib import Path
 
 from toecrawl.cli import FAILED
-from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
+from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_on_the_next_interrupt
 from toecrawl.cli.messages import FaultWarnings, fault_line, note, show_messages
 from toecrawl.cli.progress import PLAIN_EVERY
 from toecrawl.engine.errors import JobError
@@ -72,16 +72,11 @@ def _progress(patch: Patch) -> str:
 
 async def _run(patch: Patch) -> None:
     loop = asyncio.get_running_loop()
-
-    def interrupt() -> None:
-        on_interrupt(quit_at_once)
-        loop.call_soon_threadsafe(patch.stop)
-
-    on_interrupt(interrupt)
+    on_interrupt(quit_on_the_next_interrupt, lambda: loop.call_soon_threadsafe(patch.stop))
     running = asyncio.create_task(patch.run())
     while not (await asyncio.wait([running], timeout=PLAIN_EVERY))[0]:
         note(f"patching: {_progress(patch)} so far")
-    on_interrupt(quit_at_once)
+    quit_on_the_next_interrupt()
     await running
 
 

@@ -2,11 +2,6 @@
 
 Begin with `root.py`. A command imports what it needs only when it runs, so that `--help` is quick."""
 
-import importlib
-import pkgutil
-
-from toecrawl.cli.commands.root import app as app
-
 # Each module here adds its commands to `app`.
-for _module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{_module.name}")
+from toecrawl.cli.commands import archives, console, crawls, job_files, large_crawls, results  # noqa: F401
+from toecrawl.cli.commands.root import app as app

@@ -107,7 +107,7 @@ def test_a_terminal_is_not_sent_control_characters(two_passes, folder):
 
 
 def test_pack_refuses_bad_places_and_warns_of_lost_targets(folder, tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("toecrawl.cli.exporting.on_interrupt", lambda action: None)
+    monkeypatch.setattr("toecrawl.cli.exporting.on_interrupt", lambda *actions: None)
     for output, error in (folder / "warcs/a.wacz", JobError), (tmp_path, JobError), (tmp_path / "no/a", CrawlError):
         with pytest.raises(error):
             run_pack(folder, output)
