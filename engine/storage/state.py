@@ -9,10 +9,6 @@ from toecrawl.engine.storage.staging import Staged, current_staged, encode_value
 from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 
 
-def decode_state(stored: bytes) -> Any:
-    return msgspec.msgpack.decode(stored[:-2])
-
-
 def site_of_state(stored: bytes) -> int:
     """The partition of the last URI that wrote a value, or SHARD. In a reshard the value follows that site."""
     return int.from_bytes(stored[-2:])
@@ -70,7 +66,7 @@ class ProcessorState(MutableMapping[str, Any]):
         value = self._read(self._key(name))
         if value is None:
             raise KeyError(name)
-        return decode_state(value)
+        return msgspec.msgpack.decode(value[:-2])  # the last two bytes are its site
 
     def __setitem__(self, name: str, value: Any) -> None:
         key, staged = self._key(name), staged_now()

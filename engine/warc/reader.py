@@ -101,11 +101,11 @@ class WarcRecord:
             return False
         return "WARC-Truncated" in self.fields or bool(_FIRST_CHUNK.match(self.peek(PIECE * 2), len(head.head)))
 
-    def payload(self, head: Capture, scratch: Path | None = None) -> Iterator[bytes]:
+    def payload(self, head: Capture) -> Iterator[bytes]:
         """The body without its chunk framing."""
         if not self._is_chunked(head):
             return self.block(skip=len(head.head))
-        whole = _parsed(self.block(), sys.maxsize, scratch)
+        whole = _parsed(self.block(), sys.maxsize, None)
         return iter(whole.payload if whole else ())
 
     def response(self, max_bytes: int = sys.maxsize, scratch: Path | None = None) -> Capture | None:

@@ -70,12 +70,6 @@ def meta_charset(body: bytes) -> str | None:
     return _prescan_opening(opening) or _prescan(head) or _prescan(body[:MAX_PRESCAN].lower())
 
 
-@lru_cache(256)
-def _prescan_opening(opening: bytes) -> str | None:
-    """The prescan, cached: up to their declaration, the pages of a site tend to be alike."""
-    return _prescan(opening)
-
-
 def _prescan(head: bytes) -> str | None:
     last_mention = head.rfind(b"charset")
     for markup in _MARKUP.finditer(head):
@@ -84,6 +78,10 @@ def _prescan(head: bytes) -> str | None:
         if markup["closed"] and (charset := _charset_of_meta(markup["meta"])):
             return "windows-1252" if charset == "x-user-defined" else charset
     return None
+
+
+# Up to their declaration, the pages of a site tend to be alike.
+_prescan_opening = lru_cache(256)(_prescan)
 
 
 def _charset_of_meta(source: bytes) -> str | None:
