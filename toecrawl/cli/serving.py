@@ -6,7 +6,8 @@ import logging
 import secrets
 import socket
 import ssl
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 
 from toecrawl.cli.console_address import TOKEN_VARIABLE, Address, published, token_from_environment
@@ -42,7 +43,9 @@ def run_console(
         # The owner of a given token knows it, and this output may well end up in a log.
         link = f"{address.url}/ with ${TOKEN_VARIABLE}" if given_token else login_link(address.url, token)
         greeting = f"The console is serving {printable(str(root))}. Log in at {link}"
-        asyncio.run(_serve(JobManager(root, max_running), listener, tls, address, [host, *allowed_hosts], greeting))
+        manager = JobManager(root, max_running)
+        app = make_app(manager, token, [host, *allowed_hosts])
+        asyncio.run(_serve(manager, serving(app, listener, tls), address, greeting))
 
 
 def risks(bound_to: str, has_tls: bool, given_token: str) -> Iterator[str]:
@@ -58,17 +61,10 @@ def _url(listener: socket.socket, tls: ssl.SSLContext | None) -> str:
     return f"{'https' if tls else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
 
 
-async def _serve(
-    manager: JobManager,
-    listener: socket.socket,
-    tls: ssl.SSLContext | None,
-    address: Address,
-    allowed_hosts: Sequence[str],
-    greeting: str,
-) -> None:
+async def _serve(manager: JobManager, http: AbstractAsyncContextManager[None], address: Address, greeting: str) -> None:
     loop, interrupted = asyncio.get_running_loop(), asyncio.Event()
     on_interrupt(quit_on_the_next_interrupt, lambda: loop.call_soon_threadsafe(interrupted.set))
-    async with manager, serving(make_app(manager, address.token, allowed_hosts), listener, tls):
+    async with manager, http:
         with published(manager.root, address):
             print(greeting)
             await interrupted.wait()
