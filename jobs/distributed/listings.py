@@ -5,7 +5,6 @@ import itertools
 import logging
 from collections.abc import AsyncIterator, Iterator, Sequence
 from functools import partial
-from itertools import islice
 
 import msgspec
 from msgspec.structs import astuple
@@ -31,7 +30,7 @@ async def copy_listings(transport: RpcTransport, count: int, controller: CrawlCo
     store = controller.store
     try:
         async with asyncio.timeout(LISTING_SECONDS / 2 if hurry else None):
-            while old := [key for key, _ in islice(Table.TALLIES.scan(store), 5000)]:  # of an earlier copy
+            while old := [key for key, _ in itertools.islice(Table.TALLIES.scan(store), 5000)]:  # of an earlier copy
                 store.write(dict.fromkeys(old))
             for number in range(count):
                 async for rows in _read_rows(transport, number, Table.SEEN_JOURNAL, "progress"):

@@ -4,9 +4,8 @@ import asyncio
 import contextlib
 import logging
 import pickle
-from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, JobError
@@ -118,7 +117,7 @@ class _CoordinatorCommands(Monitor):
 
     @property
     def handlers(self) -> Handlers:
-        handlers: dict[str, Callable[..., Any]] = {
+        handlers = {
             **super().handlers,
             **self._fanout.handlers,
             "reload": self._reload,

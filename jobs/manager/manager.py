@@ -13,6 +13,7 @@ import msgspec
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.textfile import open_text
+from toecrawl.jobs import views
 from toecrawl.jobs.config.editing import with_more, with_values
 from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, check_without_plugins
 from toecrawl.jobs.config.job import parse_job
@@ -24,18 +25,6 @@ from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
 from toecrawl.jobs.manager.workers import ask_worker
 from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
-from toecrawl.jobs.views import (
-    Action,
-    Details,
-    ExcludePreview,
-    Explanation,
-    JobStatus,
-    LineProblem,
-    QueuedUrls,
-    QueueList,
-    Snapshot,
-    Verdict,
-)
 
 T = TypeVar("T")
 _TICK = 1.0
@@ -96,10 +85,10 @@ class JobManager:
     def download(self, name: str, path: str) -> Path:
         return self._store.download(name, path)
 
-    async def status(self, name: str, details: bool = False) -> JobStatus:
+    async def status(self, name: str, details: bool = False) -> views.JobStatus:
         job = self._job(name)
         snapshot = await job.snapshot(details)
-        return JobStatus(
+        return views.JobStatus(
             name=name,
             state=snapshot.state,
             reason=snapshot.reason,
@@ -110,12 +99,12 @@ class JobManager:
             next_run=self._scheduler.next_run(name),
             actions=job.actions(snapshot),
             totals=snapshot.totals,
-            details=(snapshot.details or Details()) if details else None,
+            details=(snapshot.details or views.Details()) if details else None,
         )
 
-    async def statuses(self) -> list[JobStatus]:
+    async def statuses(self) -> list[views.JobStatus]:
         found = await asyncio.gather(*map(self.status, self.names()), return_exceptions=True)
-        return [status for status in found if isinstance(status, JobStatus)]  # one may be deleted meanwhile
+        return [status for status in found if isinstance(status, views.JobStatus)]  # one may be deleted meanwhile
 
     async def start(self, name: str, *, paused: bool = False) -> None:
         """Start the job, or go on where it stopped. It waits for its turn if `max_running` jobs are running."""
@@ -177,7 +166,7 @@ class JobManager:
             await asyncio.to_thread(self._store.copy, self._store.folder(name), new_name, text)
         await self._reconcile()
 
-    async def check(self, name: str, text: str, uploads: Uploads | None = None) -> Verdict:
+    async def check(self, name: str, text: str, uploads: Uploads | None = None) -> views.Verdict:
         """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
         with self._store.draft(name, text, uploads or {}) as draft:
             return self._with_job_paths(draft, (await asyncio.to_thread(check_without_plugins, draft))[0])
@@ -207,18 +196,20 @@ class JobManager:
             text = with_values(self.source(name), values or {})
             return await self._save(name, with_more(with_more(text, "seeds", urls), "scope.exclude", exclude), {})
 
-    async def queues(self, name: str, search: str = "", offset: int = 0, limit: int = 50) -> QueueList:
+    async def queues(self, name: str, search: str = "", offset: int = 0, limit: int = 50) -> views.QueueList:
         """The queues whose names hold `search`, largest first."""
-        return await self._ask(name, "queues", QueueList, search=search, offset=offset, limit=limit)
+        return await self._ask(name, "queues", views.QueueList, search=search, offset=offset, limit=limit)
 
-    async def queued(self, name: str, queue: str = "", host: str = "", after: str = "", limit: int = 100) -> QueuedUrls:
-        return await self._ask(name, "queued", QueuedUrls, queue=queue, host=host, after=after, limit=limit)
+    async def queued(
+        self, name: str, queue: str = "", host: str = "", after: str = "", limit: int = 100
+    ) -> views.QueuedUrls:
+        return await self._ask(name, "queued", views.QueuedUrls, queue=queue, host=host, after=after, limit=limit)
 
-    async def preview_exclude(self, name: str, pattern: str) -> ExcludePreview:
-        return await self._ask(name, "preview_exclude", ExcludePreview, pattern=pattern)
+    async def preview_exclude(self, name: str, pattern: str) -> views.ExcludePreview:
+        return await self._ask(name, "preview_exclude", views.ExcludePreview, pattern=pattern)
 
-    async def why(self, name: str, url: str) -> Explanation:
-        return await self._ask(name, "why", Explanation, url=url)
+    async def why(self, name: str, url: str) -> views.Explanation:
+        return await self._ask(name, "why", views.Explanation, url=url)
 
     async def refresh_reports(self, name: str) -> None:
         """Have a running crawl write its reports. If it cannot do so now, those of its last run stay."""
@@ -243,9 +234,9 @@ class JobManager:
             verdict, is_whole = await asyncio.to_thread(check_without_plugins, draft)
             if not is_whole:
                 try:
-                    verdict = await ask_worker(draft.path, "check", Verdict)
+                    verdict = await ask_worker(draft.path, "check", views.Verdict)
                 except CrawlError as error:
-                    verdict = Verdict([LineProblem(None, "", str(error))])
+                    verdict = views.Verdict([views.LineProblem(None, "", str(error))])
             verdict = self._with_job_paths(draft, verdict)
             if verdict.problems:
                 raise JobRefused(verdict)
@@ -257,12 +248,12 @@ class JobManager:
                 return verdict.warnings + await job.call("reload", list[str])
         return verdict.warnings
 
-    def _with_job_paths(self, draft: CrawlFolder, verdict: Verdict) -> Verdict:
+    def _with_job_paths(self, draft: CrawlFolder, verdict: views.Verdict) -> views.Verdict:
         """The verdict on a draft, with its paths as they are within the job's folder."""
         text = msgspec.json.encode(verdict)
         for path in (draft.path.absolute(), draft.path):
             text = text.replace(msgspec.json.encode(f"{path}/")[1:-1], b"")
-        return msgspec.json.decode(text, type=Verdict)
+        return msgspec.json.decode(text, type=views.Verdict)
 
     def _require_free(self, name: str) -> None:
         check_name(name)
@@ -280,7 +271,7 @@ class JobManager:
         self._scheduler.forget(name)
 
     @contextlib.asynccontextmanager
-    async def _acting(self, name: str, action: Action) -> AsyncIterator[tuple[ManagedJob, Snapshot]]:
+    async def _acting(self, name: str, action: views.Action) -> AsyncIterator[tuple[ManagedJob, views.Snapshot]]:
         async with (job := self._job(name)).lock:
             self._store.folder(name)
             yield job, await job.require(action)

@@ -21,22 +21,11 @@ from toecrawl.jobs.config.editing import with_values
 from toecrawl.jobs.config.job import Job, load_job
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.config.validate import CheckedJob, check_job
+from toecrawl.jobs.distributed.reshard import tables
 from toecrawl.jobs.distributed.reshard.drain import SourceShard, drain
 from toecrawl.jobs.distributed.reshard.queues import QueueMover
 from toecrawl.jobs.distributed.reshard.seen import SeenMover, SeenStrategy, choose_strategy
 from toecrawl.jobs.distributed.reshard.stores import TargetShard, TargetShards, opened
-from toecrawl.jobs.distributed.reshard.tables import (
-    HookJournalMover,
-    merge_state,
-    move_file_lengths,
-    move_meta,
-    move_payloads,
-    move_seed_quotas,
-    move_sites,
-    move_state,
-    whole_totals,
-    write_totals,
-)
 from toecrawl.jobs.folder import CrawlFolder, file_errors
 from toecrawl.jobs.state.placement import is_on_a_cluster
 
@@ -132,7 +121,7 @@ class Migration:
 
     def __init__(self, old: Sequence[SourceShard], new: Sequence[CrawlFolder], checked: CheckedJob) -> None:
         """Plan the migration. Raises CrawlError if it cannot be done exactly."""
-        self.totals = whole_totals(old)
+        self.totals = tables.whole_totals(old)
         self._old, self._new, self._checked = old, new, checked
         self._strategy = choose_strategy(old, self.totals, checked, len(new))
         self._main_sources = [self._main_source_of(number) for number in range(len(new))]
@@ -161,26 +150,25 @@ class Migration:
     def _fill(self, targets: TargetShards) -> None:
         chain = self._checked.chain
         queues = QueueMover(self._checked, targets)
-        batches = HookJournalMover(self._old, self._main_sources, targets)
+        batches = tables.HookJournalMover(self._old, self._main_sources, targets)
         seen = SeenMover(self._strategy, self._checked.seen, self.totals, targets)
         for old in self._old:
             log.debug("moving shard %d to the targets %s", old.number, [target.number for target in targets])
             with opened(old.folder) as store:
-                move_sites(store, old.folder.shard, targets)
-                move_seed_quotas(store, targets, self._checked.job.order.limits)
-                move_payloads(store, targets)
-                move_meta(store, old.number, targets)
-                move_file_lengths(store, targets)
-                self._lost += move_state(store, old.number, chain, targets)
+                tables.move_sites(store, old.folder.shard, targets)
+                tables.move_seed_quotas(store, targets, self._checked.job.order.limits)
+                tables.move_payloads(store, targets)
+                tables.move_meta(store, old.number, targets)
+                tables.move_file_lengths(store, targets)
+                self._lost += tables.move_state(store, old.number, chain, targets)
                 queues.move(store)
                 batches.move(store, old.number)
                 seen.move(store, old)
         for target in targets:
-            merge_state(chain, [old.folder for old in self._old], target)
+            tables.merge_state(chain, [old.folder for old in self._old], target)
             seen.finish(target)
-            write_totals(
-                target, self.totals, queues.queued_by_target[target.number], batches.last_numbers[target.number]
-            )
+            queued, commits = queues.queued_by_target[target.number], batches.last_numbers[target.number]
+            tables.write_totals(target, self.totals, queued, commits)
             target.flush()
         self._queued += queues.queued_by_target.total()
         self._renumbered += batches.renumbered
