@@ -119,10 +119,7 @@ class JobManager:
     async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
         """Restore a checkpoint, and start from it. Returns notes on what was set aside."""
         async with self._acting(name, "again") as (job, _):
-            try:
-                notes = (await asyncio.to_thread(restore_checkpoint, job.folder, checkpoint)).notes
-            except FolderInUse as error:
-                raise WrongState(str(error)) from None
+            notes = (await asyncio.to_thread(restore_checkpoint, job.folder, checkpoint)).notes
             job.enqueue(await job.snapshot(), paused=paused)
         return notes
 
@@ -141,11 +138,8 @@ class JobManager:
     async def delete(self, name: str) -> None:
         """Delete the job and all that it has crawled."""
         async with self._editing, self._acting(name, "delete") as (job, _):
-            try:
-                with job.folder.locked():
-                    remains = self._store.set_aside(job.folder)
-            except FolderInUse as error:
-                raise WrongState(str(error)) from None
+            with job.folder.locked():
+                remains = self._store.set_aside(job.folder)
             self._forget(name)
         await asyncio.to_thread(shutil.rmtree, remains, ignore_errors=True)
 
@@ -274,7 +268,10 @@ class JobManager:
     async def _acting(self, name: str, action: views.Action) -> AsyncIterator[tuple[ManagedJob, views.Snapshot]]:
         async with (job := self._job(name)).lock:
             self._store.folder(name)
-            yield job, await job.require(action)
+            try:
+                yield job, await job.require(action)
+            except FolderInUse as error:
+                raise WrongState(str(error)) from None
         await self._launch_waiting()
 
     async def _keep_reconciling(self) -> None:

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import sys
+from asyncio.subprocess import DEVNULL, PIPE
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -21,38 +22,28 @@ QUERY_SECONDS = 60
 _WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.launch.worker")
 
 
-def _environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name != "TOECRAWL_TOKEN"}
+async def _start_worker(*arguments: str | Path, stdout: Any, stderr: Any) -> asyncio.subprocess.Process:
+    environment = {name: value for name, value in os.environ.items() if name != "TOECRAWL_TOKEN"}
+    return await asyncio.create_subprocess_exec(
+        *_WORKER, *arguments, stdin=PIPE, stdout=stdout, stderr=stderr, env=environment, start_new_session=True
+    )
 
 
 async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> asyncio.subprocess.Process:
     """Start a worker that runs a pass. It stops when its standard input closes, so it cannot outlive the manager."""
     path = folder.path / RUN_LOG
     path.parent.mkdir(exist_ok=True)
-    with path.open("ab") as output:
-        return await asyncio.create_subprocess_exec(
-            *(*_WORKER, "crawl", folder.path.absolute(), str(pass_number)),
-            *(["paused"] if paused else []),
-            *(["verbose"] if log.isEnabledFor(logging.DEBUG) else []),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=output,
-            stderr=output,
-            env=_environment(),
-            start_new_session=True,
-        )
+    flags = ["paused"] if paused else []
+    if log.isEnabledFor(logging.DEBUG):
+        flags.append("verbose")
+    with path.open("ab") as file:
+        return await _start_worker("crawl", folder.path.absolute(), str(pass_number), *flags, stdout=file, stderr=file)
 
 
 async def ask_worker(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
     """Answer an offline query, about a folder in which no crawl runs, in a short-lived worker."""
     log.debug("%s: starting a worker for the query %s", path.name, name)
-    worker = await asyncio.create_subprocess_exec(
-        *(*_WORKER, "check" if name == "check" else "answer", path.absolute()),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-        env=_environment(),
-        start_new_session=True,
-    )
+    worker = await _start_worker("check" if name == "check" else "answer", path.absolute(), stdout=PIPE, stderr=DEVNULL)
     try:
         line, _ = await asyncio.wait_for(worker.communicate(request_line(name, arguments)), QUERY_SECONDS)
     except TimeoutError:
