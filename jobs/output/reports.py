@@ -5,7 +5,6 @@ import math
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from itertools import starmap
 from pathlib import Path
 from typing import TypeVar
@@ -23,12 +22,12 @@ from toecrawl.engine.statistics import HostTally, host_tallies
 from toecrawl.engine.status import describe
 from toecrawl.engine.storage.store import Store
 from toecrawl.engine.util.text import printable
-from toecrawl.engine.warnings import StandingWarning
 from toecrawl.frontier.records import read_record, seed_records
 from toecrawl.frontier.seen.journal import is_filtered
 from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.sorting import sorted_lines
+from toecrawl.jobs.views import SeedView
 
 log = logging.getLogger(__name__)
 LISTING_SECONDS = 10.0
@@ -37,24 +36,14 @@ LIVE_LISTING_SECONDS = 2.0
 """How long a running crawl may take for that. It stands still meanwhile."""
 MAX_REDIRECTS = 21
 _TAKEN_NAMES = {"completeness", "crawl", "hosts", "mimetype", "responsecode", "seeds", "warnings"}
-Name = TypeVar("Name")
+Row = TypeVar("Row")
 
 
 class _OutOfTime(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class SeedResult:
-    url: str
-    status: int
-    """0 while the seed is queued."""
-    redirect: str
-    failure: str
-    """Why the seed gave no page, even at the end of its redirects; empty if it did or still may."""
-
-
-def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Iterator[SeedResult]:
+def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Iterator[SeedView]:
     drops_records = is_filtered(store)
     for url, first in seed_records(store):
         record, last_url = first, url
@@ -72,18 +61,18 @@ def seed_results(store: Store, scope: Scope, shard: Shard = ONLY_SHARD) -> Itera
             failure = "" if is_fine else describe(record.status or 0, record.reason)
         if failure and last_url != url:
             failure = f"it redirects to {last_url}: {failure}"
-        yield SeedResult(url, (first and first.status) or 0, first.redirect if first else "", failure)
+        yield SeedView(url, (first and first.status) or 0, first.redirect if first else "", failure)
 
 
-def _until(deadline: float, rows: Iterable[Name]) -> Iterator[Name]:
+def _until(deadline: float, rows: Iterable[Row]) -> Iterator[Row]:
     for row in rows:
         if time.monotonic() > deadline:
             raise _OutOfTime
         yield row
 
 
-def _seeds(seeds: Iterable[SeedResult], scratch: Path, counts: Counter[str]) -> Iterator[str]:
-    def row(seed: SeedResult) -> tuple[list[object], str]:
+def _seeds(seeds: Iterable[SeedView], scratch: Path, counts: Counter[str]) -> Iterator[str]:
+    def row(seed: SeedView) -> tuple[list[object], str]:
         word = "CRAWLED" if seed.status > 0 else "NOTCRAWLED"
         counts[word] += 1
         return [seed.status > 0, -seed.status, seed.url], f"{seed.status} {word} {seed.url} {seed.redirect}".rstrip()
@@ -119,10 +108,6 @@ def report_name(processor: str) -> str:
     return f"{processor}-processor" if processor in _TAKEN_NAMES else processor
 
 
-def _warnings(warnings: Iterable[StandingWarning]) -> Iterator[str]:
-    return (f"{each.processor} {each.url or '-'} {each.message}" for each in warnings)
-
-
 def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str]) -> Iterator[str]:
     """Yield the crawl report. Read it after the seeds and hosts reports, which fill `counts` and `left_out`."""
     totals = controller.statistics
@@ -151,10 +136,6 @@ def _crawl(controller: CrawlController, counts: Counter[str], left_out: list[str
     yield from (f"{name}: {value}" for name, value in facts.items() if name.split()[0] not in left_out)
 
 
-def _by_count(counts: dict[Name, int]) -> list[tuple[Name, int]]:
-    return sorted(counts.items(), key=lambda pair: -pair[1])
-
-
 def write_reports(controller: CrawlController, has_listings: bool = True) -> None:
     """Write all the reports. They can be made again from the state, so a failure is only a warning."""
     totals, folder = controller.statistics, CrawlFolder(controller.crawl.folder)
@@ -163,13 +144,14 @@ def write_reports(controller: CrawlController, has_listings: bool = True) -> Non
     deadline = time.monotonic() + (seconds if controller.state in ENDED else LIVE_LISTING_SECONDS)
     left_out: list[str] = []
     try:
-        types = (f"{count} {totals.type_bytes[kind]} {kind}" for kind, count in _by_count(totals.types))
-        statuses = (f"{count} {status}" for status, count in _by_count(totals.statuses))
+        types = (f"{count} {totals.type_bytes[kind]} {kind}" for kind, count in Counter(totals.types).most_common())
+        statuses = (f"{count} {status}" for status, count in Counter(totals.statuses).most_common())
+        warnings = (f"{each.processor} {each.url or '-'} {each.message}" for each in totals.warnings.values())
         reports: dict[str, Iterable[str]] = {
             "seeds": _seeds(_until(deadline, seed_results(controller.store, controller.crawl.scope)), scratch, counts),
             "hosts": _hosts(_until(deadline, host_tallies(controller.store)), scratch, counts),
             "crawl": _crawl(controller, counts, left_out),
-            "warnings": ["[processor] [example] [warning]", *_warnings(totals.warnings.values())],
+            "warnings": ["[processor] [example] [warning]", *warnings],
             "mimetype": ["[#urls] [#bytes] [mime-types]", *types],
             "responsecode": ["[#urls] [rescode]", *statuses],
         }

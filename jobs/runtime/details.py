@@ -83,8 +83,7 @@ class TopLists:
         for count in _keep_best(found.hosts, hosts, TOP_HOSTS, busiest_first):
             found.host_count = count
             yield
-        results = seed_results(self._store, self._crawl.scope, self._crawl.shard)
-        seeds = (SeedView(seed.url, seed.status, seed.redirect, seed.failure) for seed in results)
+        seeds = seed_results(self._store, self._crawl.scope, self._crawl.shard)
         for count in _keep_best(found.seeds, seeds, SHOWN_SEEDS, failed_first):
             found.seed_count = count
             yield
