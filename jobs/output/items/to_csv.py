@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from toecrawl.jobs.output.items.columns import MAX_DEPTH, Column, Table, as_text, distinct_names
@@ -11,6 +12,7 @@ from toecrawl.jobs.output.items.files import ItemFile
 MAX_COLUMNS = 16_384
 MAX_CELL = 32_000
 """Excel spills what is over 32,767 UTF-16 units into the next row, where it could begin a formula."""
+_CHUNK = 1 << 16
 _SURELY_SHORT_LINE = MAX_CELL // 8
 _FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-=+@－＝＋＠]|(?i:sep=)")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
@@ -30,6 +32,20 @@ def readable(value: object, depth: int = 0) -> str:
         text = ", ".join([f"{key}: {readable(inner, depth + 1)}" for key, inner in value.items() if inner is not None])
         return f"({text})" if depth > 1 else text
     return "" if value is None else as_text(value)
+
+
+def csv_chunks(header: list[str], rows: Iterable[list[str]]) -> Iterator[bytes]:
+    buffer = io.StringIO()
+    writer = csv.writer(buffer)
+    buffer.write("\ufeff")  # without it, Excel reads UTF-8 as the system's legacy charset
+    writer.writerow(header)
+    for row in rows:
+        writer.writerow(row)
+        if buffer.tell() > _CHUNK:
+            yield buffer.getvalue().encode()
+            buffer.seek(0)
+            buffer.truncate()
+    yield buffer.getvalue().encode()
 
 
 def _pieces(text: str) -> list[str]:
@@ -58,17 +74,12 @@ def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
     table.check_width(len(names))
     wide = sorted([(column.index, width) for column, width in widths.items()], reverse=True)
 
-    buffer = io.StringIO()
-    writer = csv.writer(buffer)
-    buffer.write("\ufeff")  # without it, Excel reads UTF-8 as the system's legacy charset
-    writer.writerow(distinct_names([inert(name) for name in names]))
-    for _, item in items.read(pass_number):
-        cells = [cell if type(cell) is str else "" if cell is None else readable(cell) for cell in table.row(item)]
-        for index, width in wide:
-            cells[index : index + 1] = (_pieces(cells[index]) + [""] * width)[:width]
-        writer.writerow([cell and inert(cell) for cell in cells])
-        if buffer.tell() > 1 << 16:
-            out.write(buffer.getvalue().encode())
-            buffer.seek(0)
-            buffer.truncate()
-    out.write(buffer.getvalue().encode())
+    def rows() -> Iterator[list[str]]:
+        for _, item in items.read(pass_number):
+            cells = [cell if type(cell) is str else "" if cell is None else readable(cell) for cell in table.row(item)]
+            for index, width in wide:
+                cells[index : index + 1] = (_pieces(cells[index]) + [""] * width)[:width]
+            yield [cell and inert(cell) for cell in cells]
+
+    for chunk in csv_chunks(distinct_names([inert(name) for name in names]), rows()):
+        out.write(chunk)
