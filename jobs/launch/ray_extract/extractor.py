@@ -15,6 +15,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.capture import Capture
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
+from toecrawl.jobs.file_io import by_size
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_extract import rerun
 from toecrawl.jobs.output.saved_pages import SavedPage
@@ -52,15 +53,7 @@ class PackedPage(NamedTuple):
 
 
 def in_batches(pages: Iterable[SavedPage], most_pages: int, most_bytes: int) -> Iterator[list[PackedPage]]:
-    batch, size = list[PackedPage](), 0
-    for page in map(PackedPage.packed, pages):
-        batch.append(page)
-        size += len(page.payload)
-        if len(batch) >= most_pages or size >= most_bytes:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return by_size(map(PackedPage.packed, pages), lambda page: len(page.payload), most_bytes, most_pages)
 
 
 class Extractor:

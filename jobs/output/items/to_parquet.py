@@ -6,6 +6,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from toecrawl.jobs.file_io import by_size
 from toecrawl.jobs.output.items.columns import Column, Table, as_text, distinct_names
 from toecrawl.jobs.output.items.files import ItemFile
 
@@ -32,17 +33,6 @@ def _array(column: Column, kind: Any, values: Any) -> Any:
     return pa.array(values, kind)
 
 
-def _row_batches(table: Table, items: ItemFile, pass_number: int | None) -> Iterator[list[list[Any]]]:
-    rows, size = [], 0
-    for line, item in items.read(pass_number):
-        rows.append(table.row(item))
-        if (size := size + len(line) + 2 * len(table.columns)) > _BATCH_BYTES:
-            yield rows
-            rows, size = [], 0
-    if rows:
-        yield rows
-
-
 def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
     """Write the items as Parquet. A list of plain values stays a list, and one of lists or mappings becomes JSON."""
     table = Table(MAX_COLUMNS, "parquet")
@@ -52,13 +42,13 @@ def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> No
     names = distinct_names([column.name for column in table.columns], str.lower)  # most readers ignore letter case
     types = [_arrow_type(column) for column in table.columns]
     schema = pa.schema(zip(names, types, strict=True))
+
+    def batches() -> Iterator[Any]:
+        rows = ((len(line), table.row(item)) for line, item in items.read(pass_number))
+        for some in by_size(rows, lambda each: each[0] + 2 * len(table.columns), _BATCH_BYTES):
+            columns = zip(*(row for _, row in some), strict=True)
+            yield pa.record_batch(list(map(_array, table.columns, types, columns)), schema=schema)
+
     with pq.ParquetWriter(out, schema, compression="zstd") as writer:
-        group, size = [], 0
-        for rows in _row_batches(table, items, pass_number):
-            arrays = list(map(_array, table.columns, types, zip(*rows, strict=True)))
-            group.append(pa.record_batch(arrays, schema=schema))
-            if (size := size + group[-1].nbytes) > _GROUP_BYTES:
-                writer.write_table(pa.Table.from_batches(group))
-                group, size = [], 0
-        if group:
+        for group in by_size(batches(), lambda batch: batch.nbytes, _GROUP_BYTES):
             writer.write_table(pa.Table.from_batches(group))

@@ -14,9 +14,9 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import committed_lengths, next_serial
-from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.leveldb import LevelStore
-from toecrawl.jobs.file_io import digest_of
+from toecrawl.jobs.file_io import by_size, digest_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.trees import copy
 from toecrawl.jobs.state.seen import check_restorable
@@ -84,17 +84,11 @@ class PartSaver:
         database = self._target / "state" / self._shard.database.name
         self._disk.make_folder(database)
         with contextlib.closing(self._rows), contextlib.closing(LevelStore(database)) as saved:
-            batch: Changes = {}
-            size = 0
-            for key, value in itertools.chain(self._first, self._rows):
-                batch[key] = value
-                size += len(key) + len(value)
-                if size > _BATCH_BYTES:
-                    if self.cancelled.is_set():
-                        return
-                    saved.write(batch)
-                    batch, size = {}, 0
-            saved.write(batch)
+            rows = itertools.chain(self._first, self._rows)
+            for batch in by_size(rows, lambda row: len(row[0]) + len(row[1]), _BATCH_BYTES):
+                if self.cancelled.is_set():
+                    return
+                saved.write(dict(batch))
         (database / "LOG").unlink(missing_ok=True)  # LevelDB's own log
         self._disk.sync_folder(database)
         self._part.digests = _digests(database.parent)
