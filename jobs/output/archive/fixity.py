@@ -1,22 +1,13 @@
 """Checks one record against the digests that it carries."""
 
 import hashlib
-from typing import NamedTuple
-
-from multidict import CIMultiDict
 
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.capture import digest_label, sha1_label
 
 
-class Checked(NamedTuple):
-    kind: str
-    url: str
-    fields: CIMultiDict[str]
-    faults: list[str]
-
-
-def check_record(record: WarcRecord) -> Checked:
+def check_record(record: WarcRecord) -> tuple[WarcRecord, list[str]]:
+    """Read a record to its end, and return it with a fault for each digest that does not match."""
     block, faults = hashlib.sha1(), []
     record.on_read = block.update
     payload = None
@@ -26,4 +17,4 @@ def check_record(record: WarcRecord) -> Checked:
     for name, found in ("WARC-Block-Digest", digest_label(block.digest())), ("WARC-Payload-Digest", payload):
         if found and found != (stated := record.fields.get(name, "missing")):
             faults.append(f"the {name} of the {record.kind} record of {record.url or '-'} is {stated}, not {found}")
-    return Checked(record.kind, record.url, record.fields, faults)
+    return record, faults

@@ -74,7 +74,8 @@ class _Verifier:
         if not part.length:
             self.fault(part.path, 0, "the file is empty")
         last_kind = "metadata"
-        for offset, end, (kind, url, fields, faults) in part.read(check_record, self.fault):
+        for offset, end, (record, faults) in part.read(check_record, self.fault):
+            kind, fields = record.kind, record.fields
             self.result.records += 1
             for cause in faults:
                 self.fault(part.path, offset, cause)
@@ -82,7 +83,7 @@ class _Verifier:
                 began, digest = digits_of(fields.get("WARC-Date", "")), fields.get("WARC-Payload-Digest", "")
                 target_id, target_url, date = (fields.get(name, "") for name in _TARGET)
                 target = (target_id, target_url, digits_of(date)) if kind == "revisit" else (None, None, None)
-                row = (url, began, number, offset, fields.get("WARC-Record-ID"), digest, *target)
+                row = (record.url, began, number, offset, fields.get("WARC-Record-ID"), digest, *target)
                 self._sql("INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 0)", row)
             last_kind = kind if end == part.length else "metadata"
         if last_kind in ("response", "revisit", "request"):

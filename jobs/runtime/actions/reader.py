@@ -4,7 +4,7 @@ import re
 import tempfile
 from collections.abc import Callable, Generator, Iterator
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.link import Hop
@@ -33,15 +33,6 @@ _OUR_HOPS = str.maketrans(
 """Heritrix also has I for what it infers, such as a favicon, and S for a submitted form."""
 
 
-class RecoveryLine(NamedTuple):
-    """A line of Heritrix's recovery log, `F+ URL HOPS VIA`, of which all but the URL may be left out."""
-
-    tag: str
-    url: str
-    hops: str
-    via: str
-
-
 def _hops(text: str) -> str | None:
     """Translate a hop path, or return None. Heritrix writes a long one as a count and then its last 50 hops."""
     if not (found := _HOPS.fullmatch(text)):
@@ -56,8 +47,11 @@ def _via(text: str) -> str:
         return ""
 
 
-def parse_line(line: str) -> RecoveryLine | None:
-    """Parse a line, or raise ValueError. Returns None if it names no page: a comment, time stamp or DNS lookup."""
+def parse_line(line: str, how: How = "queue") -> KnownUrl | None:
+    """Parse a line of Heritrix's recovery log, `F+ URL HOPS VIA`, of which all but the URL may be left out.
+
+    Returns None if it names no page: a comment, time stamp or DNS lookup. Raises ValueError for a bad line.
+    """
     words = line.strip("\ufeff\x1a").split()
     words = words[: next((index for index, word in enumerate(words) if word.startswith("#")), None)]
     if not words or words[0] in ("T", "E"):
@@ -75,7 +69,7 @@ def parse_line(line: str) -> RecoveryLine | None:
         raise ValueError("only hops, such as LLE, and a via may follow the URL; write %20 for a space")
     if hops and hops.endswith(Hop.PREREQUISITE):  # the crawl asks for its own
         return None
-    return RecoveryLine(tag, url, hops or "", _via(rest[0] if rest else ""))
+    return KnownUrl(url, hops or "", _via(rest[0] if rest else ""), "", how=how)
 
 
 class ActionFile:
@@ -141,12 +135,12 @@ class ActionFile:
                 if tags and not line.endswith("\n"):
                     raise ValueError("the log ends in the middle of this line")
                 if not tags or line.startswith(tags):
-                    entry = parse_line(line)
+                    entry = parse_line(line, how)
                 elif (line[0] != "F" or line[2:3] != " ") and parse_line(line):
                     raise ValueError("a line of a recover log begins with a tag, such as F+")
             except ValueError as error:
                 skip(number, f"skipped {shown(line.strip())}: {error}")
-            yield entry and KnownUrl(entry.url, entry.hops, entry.via, "", how=how)
+            yield entry
 
     def _lines(self) -> Iterator[tuple[int, str]]:
         with self._packed.opened() as file:

@@ -11,10 +11,11 @@ from support.crawling import Output, loopback_resolver, order, until
 from support.site import links
 from toecrawl import open_crawl
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.runtime.actions import action_folder
-from toecrawl.jobs.runtime.actions.reader import RecoveryLine, parse_line
+from toecrawl.jobs.runtime.actions.reader import parse_line
 from toecrawl.jobs.state import action_inbox as inbox
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
 from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
@@ -54,11 +55,11 @@ def cut_short(text):
 @pytest.mark.parametrize(
     ("line", "entry"),
     [
-        ("a.org/x  # mine", RecoveryLine("", "http://a.org/x", "", "")),
-        ("F+ http://a.org/ ", RecoveryLine("F+", "http://a.org/", "", "")),
-        ("F+ http://a.org/  http://b.org/", RecoveryLine("F+", "http://a.org/", "", "http://b.org/")),
-        ("Fs http://a.org/p 3+SXI http://a.org/", RecoveryLine("Fs", "http://a.org/p", "LLLLXE", "http://a.org/")),
-        ("F+ http://a.org/p - -", RecoveryLine("F+", "http://a.org/p", "", "")),
+        ("a.org/x  # mine", KnownUrl("http://a.org/x", "", "", "")),
+        ("F+ http://a.org/ ", KnownUrl("http://a.org/", "", "", "")),
+        ("F+ http://a.org/  http://b.org/", KnownUrl("http://a.org/", "", "http://b.org/", "")),
+        ("Fs http://a.org/p 3+SXI http://a.org/", KnownUrl("http://a.org/p", "LLLLXE", "http://a.org/", "")),
+        ("F+ http://a.org/p - -", KnownUrl("http://a.org/p", "", "", "")),
         ("F+ dns:a.org P http://a.org/", None),
         ("F+ http://a.org/robots.txt LP http://a.org/", None),
         ("T 2024-01-01T00:00:00Z", None),
