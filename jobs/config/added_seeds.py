@@ -45,8 +45,8 @@ class _SeedsWithAdded(JobSeeds):
         self._added = added
         super().__init__(job)
 
-    def _read(self, report: Report = lambda problem: None, lines: ScopeLines | None = None) -> Iterator[str]:
-        yield from super()._read(report, lines)
+    def of_the_file(self, report: Report = lambda problem: None, lines: ScopeLines | None = None) -> Iterator[str]:
+        yield from super().of_the_file(report, lines)
         for path in self._added:
             yield from read_added(path, lines or ScopeLines())
 

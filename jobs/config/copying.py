@@ -20,10 +20,8 @@ from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.config.yaml_document import YamlDocument
-from toecrawl.jobs.file_io import restrict
+from toecrawl.jobs.file_io import chunks_of, restrict
 from toecrawl.jobs.folder import CrawlFolder
-
-_CHUNK = 1 << 20
 
 
 class _Representer(RoundTripRepresenter):
@@ -72,8 +70,7 @@ def plain(value: object, *, defaults: bool) -> Any:
 
 def _copy(source: Path, target: Path, disk: Disk) -> None:
     if not (target.exists() and filecmp.cmp(source, target, shallow=False)):
-        with source.open("rb") as file:
-            disk.replace(target, iter(lambda: file.read(_CHUNK), b""))
+        disk.replace(target, chunks_of(source))
 
 
 def _normal(path: Path) -> Path:

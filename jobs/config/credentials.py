@@ -9,7 +9,7 @@ from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.plugins import NamedPath, PluginLoader
-from toecrawl.jobs.config.problems import Problem, ProblemsFound
+from toecrawl.jobs.config.problems import Problem
 from toecrawl.processors.fetch.login.cookies_file import load_cookies
 
 
@@ -54,18 +54,16 @@ def unset_secrets(job: Job, of_plugins: Iterable[tuple[Key, str]]) -> Iterator[P
             yield job.problem(("alerts", index), str(error))
 
 
-def check_cookie_files(loader: PluginLoader) -> None:
+def cookie_file_problems(loader: PluginLoader) -> Iterator[Problem]:
+    """Yield a problem for each cookies file that cannot be read, and add the others to the loader's paths."""
     job = loader.job
-    problems: list[Problem] = []
     for index, credential in enumerate(job.order.credentials):
         if credential.cookies_file is not None:
             key = ("credentials", index, "cookies_file")
             try:
                 loader.paths.append(NamedPath(key, load_cookies(job.base, credential)[0], is_secret=True))
             except JobError as error:
-                problems.append(job.problem(key, str(error)))
-    if problems:
-        raise ProblemsFound(problems)
+                yield job.problem(key, str(error))
 
 
 def with_logout_rule(scope: Scope, order: CrawlOrder) -> Scope:

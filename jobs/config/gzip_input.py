@@ -9,8 +9,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
-_CHUNK = 1 << 20
-
 
 class _ReaderUntilDamage(io.RawIOBase):
     def __init__(self, packed: gzip.GzipFile) -> None:
@@ -57,8 +55,3 @@ class MaybeGzipped:
         with gzip.GzipFile(self._path) as packed, io.BufferedReader(raw := _ReaderUntilDamage(packed)) as unpacked:
             yield unpacked
             self.damage = raw.damage
-
-    def chunks(self) -> Iterator[bytes]:
-        with self.opened() as file:
-            while chunk := file.read(_CHUNK):
-                yield chunk

@@ -52,7 +52,6 @@ class JobSeeds:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._skipped: list[Problem] = []
-        self._saved: tuple[_SeedsSurvey, ListedSeeds] | None = None
         self.own = dict.fromkeys(self._own_seeds())
         self.path = None if job.order.seeds_file is None else job.path(job.order.seeds_file).absolute()
         if self.path and not os.path.isfile(self.path):  # noqa: PTH113 - Path's own raises on a name that is too long
@@ -67,19 +66,17 @@ class JobSeeds:
             except ValueError as error:
                 self._skipped.append(self._job.problem(("seeds", index), f"skipped {shown(text)}: {error}"))
 
-    def _read(self, report: Report = lambda problem: None, lines: ScopeLines | None = None) -> Iterator[str]:
+    def of_the_file(self, report: Report = lambda problem: None, lines: ScopeLines | None = None) -> Iterator[str]:
         if self._job.order.seeds_file is not None:
             yield from file_seeds(self._job.path(self._job.order.seeds_file), report, lines or ScopeLines())
 
     def _first_of_the_file(self) -> str:
         problems = list(self._skipped)
-        if first := next(self._read(lambda problem: problems.append(problem) if len(problems) < 1000 else None), None):
+        seeds = self.of_the_file(lambda problem: problems.append(problem) if len(problems) < 1000 else None)
+        if first := next(seeds, None):
             return first
         key = ("seeds_file",) if self.path else ("seeds",)
         raise ProblemsFound([self._job.problem(key, "there is no valid seed"), *problems])
-
-    def of_the_file(self) -> Iterator[str]:
-        return self._read()
 
     def __contains__(self, url: object) -> bool:
         return url in self.own or self._surveyed[1].has_url(str(url))
@@ -99,10 +96,8 @@ class JobSeeds:
 
     @cached_property
     def _surveyed(self) -> tuple[_SeedsSurvey, ListedSeeds]:
-        if self._saved:
-            return self._saved
         survey = _SeedsSurvey(self.file_digest)
-        listed = ListedSeeds.of(self._read(survey.skip, survey.lines))
+        listed = ListedSeeds.of(self.of_the_file(survey.skip, survey.lines))
         survey.key, survey.count = listed.key, listed.count
         return survey, listed
 
@@ -129,7 +124,7 @@ class JobSeeds:
             survey = msgspec.msgpack.decode(data[end:], type=_SeedsSurvey)
             is_whole = survey.fingerprints_digest == xxhash.xxh3_64_intdigest(data[_WORD:end])
             if survey.digest == self.file_digest and is_whole:
-                self._saved = survey, ListedSeeds(survey.key, data[_WORD:end].cast("Q"), survey.count)
+                self._surveyed = survey, ListedSeeds(survey.key, data[_WORD:end].cast("Q"), survey.count)
 
     def save_survey(self, folder: CrawlFolder, disk: Disk) -> None:
         """Saves the survey of the seeds file in the folder, for the next start."""

@@ -16,7 +16,7 @@ from toecrawl.frontier.seen import catalogue
 from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.chain import build_chain
-from toecrawl.jobs.config.credentials import check_cookie_files, login_warnings, unset_secrets, with_logout_rule
+from toecrawl.jobs.config.credentials import cookie_file_problems, login_warnings, unset_secrets, with_logout_rule
 from toecrawl.jobs.config.job import Job, as_name
 from toecrawl.jobs.config.plugins import NamedPath, PluginKind, PluginLoader
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting
@@ -88,8 +88,7 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
     problems: list[Problem] = []
     with noting(problems):
         chain = build_chain(loader)
-    with noting(problems):
-        check_cookie_files(loader)
+    problems += cookie_file_problems(loader)
     with noting(problems):
         policy = build_policy(loader, order.frontier)
     with noting(problems):

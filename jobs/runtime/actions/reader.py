@@ -20,6 +20,7 @@ from toecrawl.jobs.config.seed_files import MAX_LINE, ScopeLines, file_seeds, se
 
 MAX_SEEDS_BYTES = 2_000_000_000
 _KEPT_PROBLEMS = 1000
+_CHUNK = 1 << 20
 How = Literal["queue", "force", "include"]
 Steps = Generator[KnownUrl | None, None, None]
 """An action file's steps. None stands for a line that asks for nothing."""
@@ -72,17 +73,14 @@ def parse_line(line: str, how: How = "queue") -> KnownUrl | None:
     return KnownUrl(url, hops or "", _via(rest[0] if rest else ""), "", how=how)
 
 
-class ActionFile:
+class ActionFile(MaybeGzipped):
     """Reads an action file, blocking. JobError is raised only before the first step, so a bad file is refused whole."""
 
     def __init__(self, path: Path, name: str) -> None:
-        self._path, self._name, self._packed = path, name, MaybeGzipped(path)
+        super().__init__(path)
+        self._name = name
         self.problems: list[str] = []
         self.skipped = 0
-
-    @property
-    def damage(self) -> str:
-        return self._packed.damage
 
     def _skip(self, line: int | None, message: str) -> None:
         self.skipped += 1
@@ -91,20 +89,22 @@ class ActionFile:
 
     def _whole(self, limit: float = float("inf")) -> Iterator[bytes]:
         size = 0
-        for chunk in self._packed.chunks():
-            if (size := size + len(chunk)) > limit:
-                raise JobError(f"it unpacks to more than {format_size(limit)}")
-            yield chunk
+        with self.opened() as file:
+            while chunk := file.read(_CHUNK):
+                size += len(chunk)
+                if size > limit:
+                    raise JobError(f"it unpacks to more than {format_size(limit)}")
+                yield chunk
         if self.damage:
             raise JobError(self.damage)
 
     def save_seeds(self, kept: Path, scratch: Path, disk: Disk) -> None:
         """Write its seeds and scope lines to `kept`, unless it has none."""
         with tempfile.NamedTemporaryFile(dir=scratch) as unpacked:
-            if self._packed.is_gzip:
+            if self.is_gzip:
                 unpacked.writelines(self._whole(MAX_SEEDS_BYTES))
                 unpacked.flush()
-            source, lines = Path(unpacked.name) if self._packed.is_gzip else self._path, ScopeLines()
+            source, lines = Path(unpacked.name) if self.is_gzip else self._path, ScopeLines()
             try:
                 seeds = file_seeds(source, lambda problem: self._skip(problem.line, problem.message), lines)
                 write_added(kept, seeds, lines, disk)
@@ -121,7 +121,7 @@ class ActionFile:
             yield from self._steps("include", ("Fs ", "Fi "), lambda line, message: None)
             yield from self._steps("queue", ("F+ ",), self._skip)
         else:
-            for _ in self._whole() if self._packed.is_gzip else ():
+            for _ in self._whole() if self.is_gzip else ():
                 yield None
             yield from self._steps(_HOW[kind], (), self._skip)
 
@@ -143,7 +143,7 @@ class ActionFile:
             yield entry
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        with self._packed.opened() as file:
+        with self.opened() as file:
             try:
                 text = as_text(file, "")
             except JobError as error:
