@@ -94,25 +94,23 @@ def search_log(
     `status` is a code, a class (`4xx`), `fetched`, `errors`, `failed` or `disregarded`. `mime` is a key of
     Statistics.types; `other` stands for every type that is not among `counted_types`.
     """
-    prefilters: list[Prefilter] = []
-    tests: list[Callable[[LogLine], bool]] = []
+    keep = LineFilter(_log_line, is_dated=True)
     if needles := _needles(text):
-        prefilters.append(_holding(needles))
-        tests.append(lambda line: _holds(needles, line.time, line.url, line.via, line.mime, line.annotations))
+        keep.prefilters.append(_holding(needles))
+        keep.tests.append(lambda line: _holds(needles, line.time, line.url, line.via, line.mime, line.annotations))
     if host := _host(host):
-        prefilters.append(_holding([host]))
-        tests.append(lambda line: host_of(line.url) == host)
+        keep.prefilters.append(_holding([host]))
+        keep.tests.append(lambda line: host_of(line.url) == host)
     if (mime := mime.strip().lower()) == "other":
-        tests.append(lambda line: line.size is not None and line.mime not in counted_types)
+        keep.tests.append(lambda line: line.size is not None and line.mime not in counted_types)
     elif mime:
-        prefilters.append(_holding([f" {mime} #"]))
-        tests.append(lambda line: line.size is not None and line.mime == mime)
+        keep.prefilters.append(_holding([f" {mime} #"]))
+        keep.tests.append(lambda line: line.size is not None and line.mime == mime)
     if status := status.strip().lower():
         columns, test = _status_filter(status)
         match = re.compile(f".{{24}} +(?:{columns})".encode()).match
-        prefilters.append(lambda lines: list(filter(match, lines)))
-        tests.append(test)
-    keep = LineFilter(_log_line, prefilters, tests, is_dated=True)
+        keep.prefilters.append(lambda lines: list(filter(match, lines)))
+        keep.tests.append(test)
     return LogPage(*search_backwards(path, keep, within, after=after, before=before, limit=limit, seconds=seconds))
 
 
@@ -124,19 +122,16 @@ def search_scope_log(
     before: str | None = None,
     within: LogRange = WHOLE,
     limit: int = 100,
-    seconds: float = SECONDS,
 ) -> ScopePage:
     """Like `search_log`, for the links that scope turned away."""
-    prefilters: list[Prefilter] = []
-    tests: list[Callable[[ScopeLine], bool]] = []
+    keep = LineFilter(_scope_line, is_dated=False)
     if needles := _needles(text):
-        prefilters.append(_holding(needles))
-        tests.append(lambda line: _holds(needles, line.url, line.via))
+        keep.prefilters.append(_holding(needles))
+        keep.tests.append(lambda line: _holds(needles, line.url, line.via))
     if rule:
-        prefilters.append(_holding([rule]))
-        tests.append(lambda line: line.rule == rule)
-    keep = LineFilter(_scope_line, prefilters, tests, is_dated=False)
-    return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=seconds))
+        keep.prefilters.append(_holding([rule]))
+        keep.tests.append(lambda line: line.rule == rule)
+    return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=SECONDS))
 
 
 def _filled(column: str) -> str:

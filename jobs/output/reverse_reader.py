@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Generic, TypeVar
 
@@ -31,10 +31,10 @@ class LogRange:
 @dataclass(frozen=True)
 class LineFilter(Generic[T]):
     parse: Callable[[str, str, int], T]
-    prefilters: Sequence[Prefilter]
-    tests: Sequence[Callable[[T], bool]]
     is_dated: bool
     """Whether lines begin with a time. If not, they are ranked by how far into their file they lie."""
+    prefilters: list[Prefilter] = field(default_factory=list)
+    tests: list[Callable[[T], bool]] = field(default_factory=list)
 
     def walk(self, path: Path, start: int, end: int, size: int) -> Iterator[tuple[bytes | float, int, T | None]]:
         """The rank, offset and parsed form of each matching line, last first, and a None after each block."""

@@ -4,7 +4,7 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from operator import itemgetter
+from itertools import repeat
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -70,8 +70,8 @@ class ReverseMerge:
 
     def merge(self, walks: Mapping[int, Iterable[tuple[Any, int, T]]]) -> Iterator[T]:
         """Yield the walks' finds by rank. Each walk gives a rank (higher for newer), an offset and its find."""
-        tagged = [_tagged(slot, walk) for slot, walk in walks.items()]
-        for _, slot, offset, found in heapq.merge(*tagged, key=itemgetter(0), reverse=True):
+        tagged = [zip(repeat(slot), walk) for slot, walk in walks.items()]
+        for slot, (_, offset, found) in heapq.merge(*tagged, key=lambda step: step[1][0], reverse=True):
             self._places[slot] = offset
             yield found
 
@@ -80,7 +80,3 @@ class ReverseMerge:
         """The cursor for what `merge` has not given yet. None if that is nothing."""
         is_done = all(place <= self._starts.get(slot, 0) for slot, place in self._places.items())
         return None if is_done else str(Cursor(self._places))
-
-
-def _tagged(slot: int, walk: Iterable[tuple[Any, int, T]]) -> Iterator[tuple[Any, int, int, T]]:
-    return ((rank, slot, offset, found) for rank, offset, found in walk)

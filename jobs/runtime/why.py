@@ -47,12 +47,6 @@ def _last_of(folder: Path, log: str, url: str, column: int) -> str:
     return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default="")
 
 
-def _last_rejection(folder: Path, url: str) -> tuple[str, str, str] | None:
-    """The rule, hops and via of the URL's last line in scope.log."""
-    columns = _last_of(folder, SCOPE_LOG, url, 1).split()
-    return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
-
-
 def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
     try:
         line = parse_log_line(_last_of(folder, CRAWL_LOG, url, 3), offset=0)
@@ -119,7 +113,9 @@ class Explainer:
         return answer
 
     async def _rejection(self, url: str) -> tuple[str, str, str] | None:
-        return await asyncio.to_thread(_last_rejection, self._crawl.folder, as_logged(url))
+        """The rule, hops and via of the URL's last line in scope.log."""
+        columns = (await asyncio.to_thread(_last_of, self._crawl.folder, SCOPE_LOG, as_logged(url), 1)).split()
+        return (columns[0], columns[2], columns[3]) if len(columns) == 4 else None
 
     async def _record(self, url: str) -> UrlRecord | None:
         """Find the URL's record. With a seen filter a finished URL has none, so it is rebuilt from the crawl log."""
