@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError
@@ -54,13 +55,10 @@ class _OfflineTransport:
     """An RPC transport within this process, which opens each shard when it is first asked."""
 
     def __init__(self, shards: list[CrawlFolder], resources: contextlib.ExitStack) -> None:
-        self._shards, self._resources = shards, resources
-        self._opened: dict[int, Handlers] = {}
+        self._handlers_of = cache(lambda number: _open(shards[number], resources))
 
     async def exchange(self, number: int, request: bytes) -> bytes:
-        if number not in self._opened:
-            self._opened[number] = _open(self._shards[number], self._resources)
-        return await answer(self._opened[number], request)
+        return await answer(self._handlers_of(number), request)
 
 
 def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:

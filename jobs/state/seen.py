@@ -34,9 +34,8 @@ def build_included(
         crawl_id = secrets.token_hex(16).encode()
         store.write({_CRAWL_ID: crawl_id})
     disk.make_folder(filter_folder)
-    journalled = JournalledFilter(
-        seen, store, SeenContext(filter_folder, crawl_id.decode(), str(order.name), pass_number)
-    )
+    context = SeenContext(filter_folder, crawl_id.decode(), str(order.name), pass_number)
+    journalled = JournalledFilter(seen, store, context)
     return FilteredIncluded(store, pass_number, journalled, keeps_history=order.keeps_history)
 
 

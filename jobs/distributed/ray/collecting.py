@@ -55,24 +55,20 @@ def _drop_superseded(folder: CrawlFolder, progress: dict[str, CollectedLength]) 
             save_progress(folder, progress)
 
 
+@dataclass
 class _ShardCollector:
     """Copies one shard's files from its `remote` folder on a node to the driver's `local` one."""
 
-    def __init__(
-        self,
-        node: Node,
-        remote: CrawlFolder,
-        local: CrawlFolder,
-        progress: dict[str, CollectedLength],
-        result: CollectResult,
-    ) -> None:
-        self._node, self._remote, self._local = node, remote, local
-        self._progress, self._result = progress, result
-        self._disk = Disk()
+    node: Node
+    remote: CrawlFolder
+    local: CrawlFolder
+    progress: dict[str, CollectedLength]
+    result: CollectResult
+    disk: Disk = field(default_factory=Disk)
 
     async def run(self) -> None:
         # In this order, a WARC file that is closed meanwhile is in both lists, and not in neither.
-        growing = await self._node.run(shard_lengths, self._remote)
+        growing = await self.node.run(shard_lengths, self.remote)
         async for file in self._finished("warcs"):
             growing.pop(file.name + OPEN, None)
             await self._copy_closed(file)
@@ -85,32 +81,32 @@ class _ShardCollector:
     async def _finished(self, top: str) -> AsyncIterator[FileInfo]:
         folders = [top]
         while folders:
-            files, more = await self._node.run(list_folder, self._remote.path, folders.pop())
+            files, more = await self.node.run(list_folder, self.remote.path, folders.pop())
             folders += more
             for file in files:
                 yield file
 
     async def _copy_closed(self, file: FileInfo) -> None:
         """Copy a closed WARC file. The copy is `.open` until it is whole, and an earlier collect may have begun it."""
-        path, name = self._local.path / file.name, file.name + OPEN
+        path, name = self.local.path / file.name, file.name + OPEN
         if not (path.exists() and path.stat().st_size == file.size):
             await self._extend(name, file.size)
-            self._disk.rename(self._local.path / name, path)
-            self._disk.sync_folder(path.parent)
-        if self._progress.pop(name, None):
-            save_progress(self._local, self._progress)
+            self.disk.rename(self.local.path / name, path)
+            self.disk.sync_folder(path.parent)
+        if self.progress.pop(name, None):
+            save_progress(self.local, self.progress)
 
     async def _extend(self, name: str, length: int) -> None:
-        path, progress = self._local.path / name, self._progress.get(name)
+        path, progress = self.local.path / name, self.progress.get(name)
         if not (progress and path.exists() and path.stat().st_size >= progress.synced):
-            progress = self._progress[name] = CollectedLength()
-            save_progress(self._local, self._progress)
+            progress = self.progress[name] = CollectedLength()
+            save_progress(self.local, self.progress)
         elif progress.whole >= length and path.stat().st_size == progress.synced:
             return
-        self._disk.make_folder(path.parent)
-        descriptor = self._disk.open(path)
+        self.disk.make_folder(path.parent)
+        descriptor = self.disk.open(path)
         try:
-            self._disk.sync_folder(path.parent)
+            self.disk.sync_folder(path.parent)
             os.ftruncate(descriptor, progress.synced)
             while progress.whole < length:
                 end = min(length, progress.synced + _PIECES_PER_SYNC * PIECE)
@@ -118,40 +114,40 @@ class _ShardCollector:
                 progress.synced = end
                 if end == length:
                     progress.whole = end
-                save_progress(self._local, self._progress)
+                save_progress(self.local, self.progress)
         finally:
             os.close(descriptor)
-        self._result.files += 1
+        self.result.files += 1
 
     async def _replace(self, file: FileInfo) -> None:
-        path = self._local.path / file.name
+        path = self.local.path / file.name
         if path.exists() and (path.stat().st_size, path.stat().st_mtime_ns) == (file.size, file.changed):
             return
-        draft = self._local.state / f"collecting-{self._remote.shard.number}"
+        draft = self.local.state / f"collecting-{self.remote.shard.number}"
         draft.unlink(missing_ok=True)
-        descriptor = self._disk.open(draft)
+        descriptor = self.disk.open(draft)
         try:
             for offset in range(0, file.size, PIECE):
-                data = await self._node.run(read_unchanged, self._remote.path, file, offset, PIECE)
+                data = await self.node.run(read_unchanged, self.remote.path, file, offset, PIECE)
                 if data is None:
                     return  # the next collect brings the new one
-                self._disk.append(descriptor, data)
-                self._result.size += len(data)
-            await asyncio.to_thread(self._disk.sync, descriptor)
+                self.disk.append(descriptor, data)
+                self.result.size += len(data)
+            await asyncio.to_thread(self.disk.sync, descriptor)
         finally:
             os.close(descriptor)
         os.utime(draft, ns=(file.changed, file.changed))
-        self._disk.make_folder(path.parent)
-        self._disk.rename(draft, path)
-        self._result.files += 1
+        self.disk.make_folder(path.parent)
+        self.disk.rename(draft, path)
+        self.result.files += 1
 
     async def _copy(self, name: str, start: int, end: int, descriptor: int) -> None:
-        source = self._remote.path / name
+        source = self.remote.path / name
         for offset in range(start, end, PIECE):
             size = min(PIECE, end - offset)
-            data = await self._node.run(read_piece, source, offset, size)
+            data = await self.node.run(read_piece, source, offset, size)
             if len(data) < size:
-                raise CrawlError(f"on {self._node.name}: {source} has lost some of its {end:,} committed bytes")
-            self._disk.append(descriptor, data)
-            self._result.size += size
-        await asyncio.to_thread(self._disk.sync, descriptor)
+                raise CrawlError(f"on {self.node.name}: {source} has lost some of its {end:,} committed bytes")
+            self.disk.append(descriptor, data)
+            self.result.size += size
+        await asyncio.to_thread(self.disk.sync, descriptor)

@@ -65,11 +65,10 @@ def _reshard(folder: CrawlFolder, count: int) -> Resharded:
         )
     if not any(shard.has_database for shard in old):
         raise JobError(f"{folder.path} has no shards yet; just set `processes` in {folder.job_file}")
-    done = Resharded(len(old))
     try:
         if count == len(old):
             _set_processes(job, folder, count)
-            return done
+            return Resharded(len(old))
         _wait_for(old)
         _delete_other_layouts(folder)
         checked = check_job(job, needs_secrets=False)
@@ -82,8 +81,7 @@ def _reshard(folder: CrawlFolder, count: int) -> Resharded:
         _switch(folder, count)
     finally:
         _delete_other_layouts(folder)
-    done.notes += migration.notes()
-    return done
+    return Resharded(len(old), list(migration.notes()))
 
 
 def _wait_for(shards: list[CrawlFolder]) -> None:

@@ -63,12 +63,10 @@ class SeenMover:
         self._strategy, self._totals, self._targets = strategy, totals, targets
         self._folder_name = f"seen-{totals.pass_number}"
         self._ids = {target: secrets.token_hex(16) for target in targets}
-        self._journals = {
-            target: JournalledFilter(
-                seen, target.store, SeenContext(target.folder.state / self._folder_name, "", "", 0)
-            )
-            for target in targets
-        }
+        self._journals: dict[TargetShard, JournalledFilter] = {}
+        for target in targets:
+            context = SeenContext(target.folder.state / self._folder_name, "", "", 0)
+            self._journals[target] = JournalledFilter(seen, target.store, context)
 
     def move(self, store: Store, old: SourceShard) -> None:
         if self._strategy is SeenStrategy.JOURNAL:

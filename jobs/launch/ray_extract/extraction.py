@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -81,10 +82,6 @@ async def rerun_across(checked: CheckedJob, pages: Iterable[SavedPage], scratch:
         await asyncio.gather(*left, *(each.end() for each in workers.values()), return_exceptions=True)
 
 
-def _make_folder() -> Path:
-    return Path(tempfile.mkdtemp(prefix="toecrawl-"))
-
-
 class _Worker:
     def __init__(self, node: Node, bundle: JobBundle, name: str) -> None:
         self._node, self._actor = node, node.start(Extractor)
@@ -93,7 +90,7 @@ class _Worker:
         self._opening = asyncio.create_task(self._open(bundle, name))
 
     async def _open(self, bundle: JobBundle, name: str) -> None:
-        self._folder = await self._node.run(_make_folder)
+        self._folder = Path(await self._node.run(partial(tempfile.mkdtemp, prefix="toecrawl-")))
         await bundle.send(self._node, self._folder)
         with plain_errors(self._node.name):
             await self._actor.open.remote(self._folder, name)

@@ -20,7 +20,7 @@ from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.checkpoints.later_output import LaterOutput
 from toecrawl.jobs.state.checkpoints.parts import CheckpointPart, read_part, unpack_part
-from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_restore, new_state, tails
+from toecrawl.jobs.state.checkpoints.restore_plan import RestorePlan, carry_out, finish_restore, new_state
 from toecrawl.jobs.state.checkpoints.store import FORMAT, Checkpoint, find_checkpoint, list_checkpoints, store_locked
 from toecrawl.jobs.state.checkpoints.trees import copy, explained, remove
 from toecrawl.jobs.state.seen import changes_to_restore_filter
@@ -128,7 +128,7 @@ class _Planner:
     def _plan_output(self) -> None:
         for name, length in self._later.appended(self._known_now).items():
             if length:
-                tail = tails(self._folder) / name
+                tail = self._folder.restore_plan.with_name("tails") / name
                 self._disk.replace(tail, chunks_of(self._folder.path / name, length))
                 self._plan.moves.append((self._name(tail), self._name(self.result.set_aside / name)))
                 self._plan.cuts[name] = length

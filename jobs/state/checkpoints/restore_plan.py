@@ -31,10 +31,6 @@ def new_state(folder: CrawlFolder) -> Path:
     return folder.restore_plan.with_name("state")
 
 
-def tails(folder: CrawlFolder) -> Path:
-    return folder.restore_plan.with_name("tails")
-
-
 def finish_restore(folder: CrawlFolder) -> None:
     """Complete a restore that was interrupted, if there is one. Call it without the folder's lock."""
     if os.path.isfile(folder.restore_plan):  # noqa: PTH113 - Path's own raises on a name that is too long
