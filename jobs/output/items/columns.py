@@ -1,7 +1,7 @@
 """Items as a table: which columns they have, of what type, and each item's row."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,10 @@ from toecrawl.jobs.output.items.files import Item
 
 MAX_DEPTH = 8
 """A mapping that lies deeper stays in one cell."""
+MAX_CELL = 32_000
+"""Excel spills what is over 32,767 UTF-16 units into the next row, where it could begin a formula."""
+_SURELY_SHORT_LINE = MAX_CELL // 8
+Watch = Callable[["Column", object], None]
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f]")
 
 
@@ -62,19 +66,25 @@ class Column:
 
 
 class Table:
-    """The columns of some items. `learn` every item, then `finalize`, and then ask for each item's `row`."""
+    """The columns of some items: in the order in which they first appeared, a mapping's together, and `pass` last."""
 
-    def __init__(self, max_columns: int, format_name: str) -> None:
-        self.columns: list[Column] = []
+    def __init__(
+        self, lines: Iterable[tuple[bytes, Item]], max_columns: int, format_name: str, watch: Watch | None = None
+    ) -> None:
+        """Learn the items' keys and types. `watch` is called with each cell of an item that has a long line."""
         self._root = Column("")
         self._max_columns, self._format_name = max_columns, format_name
         self._leaves = 1
+        for line, item in lines:
+            self._learn(self._root, item, 1, watch if len(line) > _SURELY_SHORT_LINE else None)
+        top = self._root.children
+        top["pass"] = top.pop("pass", Column("pass"))
+        self.columns = list(_with_cells(self._root))
+        self.check_width(len(self.columns))
+        for index, column in enumerate(self.columns):
+            column.index = index
 
-    def learn(self, item: Item, watch: Callable[[Column, object], None] | None = None) -> None:
-        """Add the item's keys and types to the columns. `watch` is called with each cell."""
-        self._learn(self._root, item, 1, watch)
-
-    def _learn(self, parent: Column, mapping: Item, depth: int, watch: Callable[[Column, object], None] | None) -> None:
+    def _learn(self, parent: Column, mapping: Item, depth: int, watch: Watch | None) -> None:
         for key, value in mapping.items():
             if (column := parent.children.get(key)) is None:
                 self._leaves += bool(parent.children)
@@ -96,15 +106,6 @@ class Table:
                 f"these items have over {self._max_columns:,} columns, which is the limit for {self._format_name}; "
                 "export them as jsonl"
             )
-
-    def finalize(self) -> None:
-        """Number the columns: in the order in which they first appeared, a mapping's together, and `pass` last."""
-        top = self._root.children
-        top["pass"] = top.pop("pass", Column("pass"))
-        self.columns = list(_with_cells(self._root))
-        self.check_width(len(self.columns))
-        for index, column in enumerate(self.columns):
-            column.index = index
 
     def row(self, item: Item) -> list[Any]:
         cells: list[Any] = [None] * len(self.columns)

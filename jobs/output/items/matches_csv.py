@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from toecrawl.jobs.output.items.columns import MAX_CELL
 from toecrawl.jobs.output.items.files import Item
 from toecrawl.jobs.output.items.index import text_of
-from toecrawl.jobs.output.items.to_csv import MAX_CELL, csv_chunks, inert, readable
+from toecrawl.jobs.output.items.to_csv import csv_chunks, inert, readable
 
 _COLUMNS = ("date", "author", "terms", "attention", "snippet", "url", "change", "found", "pass", "id")
 _CELL = MAX_CELL // 2  # a character may take two of Excel's units

@@ -6,14 +6,11 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from toecrawl.jobs.output.items.columns import MAX_DEPTH, Column, Table, as_text, distinct_names
+from toecrawl.jobs.output.items.columns import MAX_CELL, MAX_DEPTH, Column, Table, as_text, distinct_names
 from toecrawl.jobs.output.items.files import ItemFile
 
 MAX_COLUMNS = 16_384
-MAX_CELL = 32_000
-"""Excel spills what is over 32,767 UTF-16 units into the next row, where it could begin a formula."""
 _CHUNK = 1 << 16
-_SURELY_SHORT_LINE = MAX_CELL // 8
 _FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-=+@－＝＋＠]|(?i:sep=)")
 _NEGATIVE_NUMBER = re.compile(r"-[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 
@@ -57,15 +54,13 @@ def _pieces(text: str) -> list[str]:
 
 def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
     """Write the items as CSV. A text that is too long for a cell goes on in further columns."""
-    table, widths = Table(MAX_COLUMNS, "csv"), dict[Column, int]()
+    widths: dict[Column, int] = {}
 
     def measure(column: Column, value: object) -> None:
         if (width := len(_pieces(readable(value)))) > widths.get(column, 1):
             widths[column] = width
 
-    for line, item in items.read(pass_number):
-        table.learn(item, measure if len(line) > _SURELY_SHORT_LINE else None)
-    table.finalize()
+    table = Table(items.read(pass_number), MAX_COLUMNS, "csv", measure)
     names = [
         column.name[:1000] + (f" (part {part + 1})" if part else "")
         for column in table.columns

@@ -35,10 +35,7 @@ def _array(column: Column, kind: Any, values: Any) -> Any:
 
 def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
     """Write the items as Parquet. A list of plain values stays a list, and one of lists or mappings becomes JSON."""
-    table = Table(MAX_COLUMNS, "parquet")
-    for _, item in items.read(pass_number):
-        table.learn(item)
-    table.finalize()
+    table = Table(items.read(pass_number), MAX_COLUMNS, "parquet")
     names = distinct_names([column.name for column in table.columns], str.lower)  # most readers ignore letter case
     types = [_arrow_type(column) for column in table.columns]
     schema = pa.schema(zip(names, types, strict=True))

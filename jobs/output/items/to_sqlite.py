@@ -21,10 +21,7 @@ def _quoted(name: str) -> str:
 
 def write_sqlite(items: ItemFile, pass_number: int | None, path: Path) -> None:
     """Write the items into the empty file `path`, as a table with their name. A list becomes JSON."""
-    table = Table(MAX_COLUMNS, "sqlite")
-    for _, item in items.read(pass_number):
-        table.learn(item)
-    table.finalize()
+    table = Table(items.read(pass_number), MAX_COLUMNS, "sqlite")
     names = distinct_names([column.name for column in table.columns], str.lower)
     types = [_TYPES[column.cell_type] for column in table.columns]
     to_convert = [column.index for column in table.columns if types[column.index] == "TEXT" and column.kinds - {str}]
