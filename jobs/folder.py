@@ -108,6 +108,9 @@ class CrawlFolder:
     def divided(self, count: int) -> list["CrawlFolder"]:
         return [CrawlFolder(self.path, Shard(number, count)) for number in range(count)]
 
+    def name_of(self, path: Path) -> str:
+        return str(path.relative_to(self.path))
+
     def parts_of(self, name: str) -> list[Path]:
         return parts_of(self.path, name)
 
@@ -128,12 +131,10 @@ class CrawlFolder:
     def has_crawl(self) -> bool:
         return os.path.isfile(self.state / "format")  # noqa: PTH113 - Path's own raises on a name that is too long
 
-    @contextlib.contextmanager
-    def locked(self, patience: float = 0.2) -> Iterator[None]:
+    def locked(self, patience: float = 0.2) -> contextlib.AbstractContextManager[None]:
         """Hold the lock of the one crawl that may run here."""
         Disk().make_folder(self.state)
-        with hold_lock(self.state / "lock", f"{self.path} is in use by another crawl", patience):
-            yield
+        return hold_lock(self.state / "lock", f"{self.path} is in use by another crawl", patience)
 
     def is_locked(self) -> bool:
         try:

@@ -50,7 +50,7 @@ def offline_store(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
 
 def require_database(shard: CrawlFolder) -> None:
     """Refuse a shard with a log but no database, which opening would make anew. One that never began has neither."""
-    if not (shard.database / "CURRENT").exists() and (shard.path / shard.shard.file_name(CRAWL_LOG)).exists():
+    if not shard.has_database and (shard.path / shard.shard.file_name(CRAWL_LOG)).exists():
         raise CrawlError(f"{shard.database} is missing; put it back, or restore a checkpoint")
 
 

@@ -13,7 +13,7 @@ def read_snapshot(folder: CrawlFolder) -> Snapshot:
     try:
         return msgspec.json.decode((folder.state / "status.json").read_bytes(), type=Snapshot)
     except (OSError, msgspec.DecodeError):
-        has_run = (folder.database / "CURRENT").exists() or folder.shards_file.exists()
+        has_run = folder.has_database or folder.shards_file.exists()
         return Snapshot("stopped" if has_run else "new")
 
 

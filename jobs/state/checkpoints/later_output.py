@@ -30,11 +30,8 @@ class LaterOutput:
     def _length_then(self, name: str) -> int:
         return self._lengths.get(name, self._writer(_SHARD_NUMBER.search(name)).sizes.get(name, 0))
 
-    def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._folder.path))
-
     def _files(self, place: Path) -> list[str]:
-        return sorted(self._name(path) for path in place.glob("[!.]*") if path.is_file())
+        return sorted(self._folder.name_of(path) for path in place.glob("[!.]*") if path.is_file())
 
     def appended(self, known_now: Iterable[str]) -> dict[str, int]:
         """Return the files that have grown, each with its length then. Raises CrawlError if one has lost bytes."""
@@ -43,24 +40,24 @@ class LaterOutput:
             if (size := path.stat().st_size if path.exists() else 0) < length:
                 found = f"has {size:,} bytes" if path.exists() else "is missing"
                 raise CrawlError(f"{path} {found}, but had {length:,} bytes at the checkpoint; put the whole file back")
-        items = map(self._name, self._folder.path.glob("items/*.jsonl"))
+        items = map(self._folder.name_of, self._folder.path.glob("items/*.jsonl"))
         names = {name for name in (*self._lengths, *known_now, *items, *_LOGS) if not name.endswith(OPEN)}
         # Runs with another number of shards wrote parts that no present shard knows.
         paths = {path for name in names for path in self._folder.parts_of(_SHARD_NUMBER.sub("", name))}
         grown = {}
         for path in sorted(paths | {self._folder.path / name for name in names}):
-            name = self._name(path)
+            name = self._folder.name_of(path)
             if path.is_file() and path.stat().st_size > (length := self._length_then(name)):
                 grown[name] = length
         return grown
 
-    def is_later_warc(self, path: Path) -> bool:
+    def _is_later_warc(self, path: Path) -> bool:
         """Whether a WARC file came later. An earlier file may have been moved away then, so its serial must agree."""
         part = self._writer(_WARCS_SHARD.search(path.name))
         return f"warcs/{path.name}" not in part.sizes and place_in_series(path.name)[1] >= part.serial
 
     def warcs(self) -> list[str]:
-        return [name for name in self._files(self._folder.path / "warcs") if self.is_later_warc(Path(name))]
+        return [name for name in self._files(self._folder.path / "warcs") if self._is_later_warc(Path(name))]
 
     def added_seeds(self) -> list[str]:
         return [name for name in self._files(self._folder.added_seeds) if name not in self._taken]
@@ -69,5 +66,5 @@ class LaterOutput:
         """Yield each taken action file, with its name at the checkpoint, or None if it had not been taken then."""
         places = ("done", "working")
         for name in (name for place in places for name in self._files(self._folder.actions / place)):
-            earlier = (self._name(self._folder.actions / place / Path(name).name) for place in places)
+            earlier = (self._folder.name_of(self._folder.actions / place / Path(name).name) for place in places)
             yield name, next((each for each in earlier if each in self._taken), None)

@@ -54,7 +54,7 @@ def _sizes(folder: CrawlFolder, lengths: dict[str, int]) -> dict[str, int]:
     for place in (folder.actions / "working", folder.actions / "done", folder.added_seeds, *outputs):
         for path in place.glob("*"):
             with contextlib.suppress(FileNotFoundError):
-                found[str(path.relative_to(folder.path))] = path.stat().st_size
+                found[folder.name_of(path)] = path.stat().st_size
     return found
 
 

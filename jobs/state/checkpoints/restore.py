@@ -101,20 +101,17 @@ class _Planner:
             )
         replaced = {piece.name for piece in new_state(self._folder).iterdir()}
         old = (path for pattern in _DISCARDED_STATE for path in self._folder.state.glob(pattern))
-        self._plan.discards = [self._name(path) for path in old if path.name not in replaced]
+        self._plan.discards = [self._folder.name_of(path) for path in old if path.name not in replaced]
         return self._plan
 
-    def _name(self, path: Path) -> str:
-        return str(path.relative_to(self._folder.path))
-
-    def _set_aside(self, name: str) -> None:
-        self._plan.moves.append((name, self._name(self.result.set_aside / name)))
+    def _set_aside(self, name: str, source: str = "") -> None:
+        self._plan.moves.append((source or name, self._folder.name_of(self.result.set_aside / name)))
 
     def _recover_present_state(self) -> None:
         """Drop what a killed run never committed. Damage is only noted, since it may be the reason for the restore."""
         for shard in self._folder.shards():
             try:
-                if not (shard.database / "CURRENT").exists():
+                if not shard.has_database:
                     raise CrawlError(f"{shard.database} is missing")
                 with contextlib.closing(LevelStore(shard.database)) as store:
                     self._known_now.update(committed_lengths(store))
@@ -130,7 +127,7 @@ class _Planner:
             if length:
                 tail = self._folder.restore_plan.with_name("tails") / name
                 self._disk.replace(tail, chunks_of(self._folder.path / name, length))
-                self._plan.moves.append((self._name(tail), self._name(self.result.set_aside / name)))
+                self._set_aside(name, self._folder.name_of(tail))
                 self._plan.cuts[name] = length
             else:
                 self._set_aside(name)
@@ -168,7 +165,7 @@ class _Planner:
         """Set the later checkpoints aside, since they depend on the output that is set aside."""
         later = [each.name for each in list_checkpoints(self._folder) if each.number > self._checkpoint.number]
         for name in later:
-            self._set_aside(self._name(self._folder.checkpoints / name))
+            self._set_aside(self._folder.name_of(self._folder.checkpoints / name))
         if later:
             self.result.notes.append(f"later checkpoints are set aside too: {', '.join(later)}")
 
