@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.run.controller import ENDED, CrawlState
@@ -21,31 +22,26 @@ _SILENT = "shard %d has not answered for %d s. If it hangs, kill its process, an
 log = logging.getLogger(__name__)
 
 
+@dataclass(eq=False)
 class ShardHandle:
-    def __init__(
-        self,
-        number: int,
-        launcher: Launcher,
-        period: float,
-        next_request: Callable[["ShardHandle"], tuple[DesiredShardState, ShardStart | None]],
-        on_reply: Callable[["ShardHandle", HeartbeatReply], None],
-    ) -> None:
-        self.number = number
-        self.status: ShardStatus | None = None
-        """None while the shard is starting or dead."""
-        self.totals: Statistics | None = None
-        """The totals of the last status. They outlast the shard's death."""
-        self.name = ""
-        self.sequences: SequenceNumbers | None = None
-        self.has_started = False
-        """Whether the shard was told to start in this run, and so may have opened files."""
-        self.details = Details()
-        self.applied = DesiredShardState()
-        self.asked_at = 0.0
-        """When the heartbeat was sent that carried `applied`, and brought back `status`."""
-        self.wake = asyncio.Event()
-        self._launcher, self._period = launcher, period
-        self._next_request, self._on_reply = next_request, on_reply
+    number: int
+    _launcher: Launcher
+    _period: float
+    _next_request: Callable[["ShardHandle"], tuple[DesiredShardState, ShardStart | None]]
+    _on_reply: Callable[["ShardHandle", HeartbeatReply], None]
+    status: ShardStatus | None = None
+    """None while the shard is starting or dead."""
+    totals: Statistics | None = None
+    """The totals of the last status. They outlast the shard's death."""
+    name: str = ""
+    sequences: SequenceNumbers | None = None
+    has_started: bool = False
+    """Whether the shard was told to start in this run, and so may have opened files."""
+    details: Details = field(default_factory=Details)
+    applied: DesiredShardState = field(default_factory=DesiredShardState)
+    asked_at: float = 0.0
+    """When the heartbeat was sent that carried `applied`, and brought back `status`."""
+    wake: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
     def has_ended(self) -> bool:

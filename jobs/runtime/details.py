@@ -1,7 +1,8 @@
 """The details in a shard's snapshot, beyond its totals: its toes, hosts, seeds and passes."""
 
 import time
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
+from itertools import islice
 from typing import Any, TypeVar
 
 from toecrawl.engine.context import CrawlContext
@@ -33,16 +34,13 @@ def failed_first(seed: SeedView) -> tuple[bool, str]:
     return not seed.failure, seed.url
 
 
-def _keep_best(best: list[View], views: Iterable[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
+def _keep_best(best: list[View], views: Iterator[View], size: int, key: Callable[[View], Any]) -> Iterable[int]:
     """Keep the first `size` views by `key` in `best`. Yields the count seen, whenever `best` is up to date."""
     count = 0
-    for count, view in enumerate(views, 1):
-        best.append(view)
-        if count % _AT_ONCE == 0:
-            best[:] = sorted(best, key=key)[:size]
-            yield count
-    best[:] = sorted(best, key=key)[:size]
-    yield count
+    while some := list(islice(views, _AT_ONCE)):
+        best[:] = sorted(best + some, key=key)[:size]
+        count += len(some)
+        yield count
 
 
 class TopLists:

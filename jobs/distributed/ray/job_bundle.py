@@ -39,9 +39,6 @@ class JobBundle:
     async def send(self, node: Node, folder: Path) -> None:
         for name in await node.run(outdated_files, folder, self._digests):
             with (self._path / name).open("rb") as file:
-                offset, is_last = 0, False
-                while not is_last:
+                for offset in range(0, os.fstat(file.fileno()).st_size + 1, PIECE):
                     data = file.read(PIECE)
-                    is_last = len(data) < PIECE
-                    await node.run(write_piece, folder / name, offset, data, is_last)
-                    offset += len(data)
+                    await node.run(write_piece, folder / name, offset, data, len(data) < PIECE)
