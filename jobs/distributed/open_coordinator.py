@@ -4,8 +4,9 @@ import asyncio
 import contextlib
 import logging
 import pickle
+from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, JobError
@@ -113,11 +114,11 @@ class _CoordinatorCommands(Monitor):
     def __init__(self, coordinator: Coordinator, cluster: "RayLauncher | None") -> None:
         super().__init__(coordinator, lambda: merge_details([each.details for each in coordinator.shards]))
         self._coordinator, self._cluster = coordinator, cluster
-        self._fanout = QueryFanout(coordinator.launcher, len(coordinator.shards))
+        self._fanout = QueryFanout(coordinator.launcher.exchange, len(coordinator.shards))
 
     @property
     def handlers(self) -> Handlers:
-        handlers = {
+        handlers: dict[str, Callable[..., Any]] = {
             **super().handlers,
             **self._fanout.handlers,
             "reload": self._reload,

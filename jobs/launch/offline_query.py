@@ -29,7 +29,9 @@ async def answer_offline(folder: CrawlFolder, request: bytes) -> bytes:
             return await answer(_on_the_nodes(folder), request)
         if len(shards := folder.shards()) == 1:
             return await answer(_open(folder, resources), request)
-        return await answer(QueryFanout(_OfflineTransport(shards, resources), len(shards)).handlers, request)
+        handlers_of = cache(lambda number: _open(shards[number], resources))  # a shard opens when it is first asked
+        fanout = QueryFanout(lambda number, line: answer(handlers_of(number), line), len(shards))
+        return await answer(fanout.handlers, request)
 
 
 def _on_the_nodes(folder: CrawlFolder) -> Handlers:
@@ -37,9 +39,15 @@ def _on_the_nodes(folder: CrawlFolder) -> Handlers:
         join_cluster_of(folder)
     except CrawlError as error:
         raise CrawlError(f"the state of this crawl is on the nodes of its cluster; {error}") from None
-    from toecrawl.jobs.distributed.ray.nodes import NodeTransport
+    from toecrawl.jobs.distributed.ray.nodes import ShardLocator
 
-    fanout = QueryFanout(NodeTransport(folder, _answer_on_a_node), len(folder.shards()))
+    locator = ShardLocator(folder)
+
+    async def exchange(number: int, request: bytes) -> bytes:
+        node, shard = await locator.find(number)
+        return await node.run(_answer_on_a_node, shard, request)
+
+    fanout = QueryFanout(exchange, len(folder.shards()))
     return {**fanout.handlers, "committed_lengths": lambda: collected_lengths(folder)}
 
 
@@ -49,16 +57,6 @@ def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
             return await answer(_open(shard, resources), request)
 
     return asyncio.run(answering())
-
-
-class _OfflineTransport:
-    """An RPC transport within this process, which opens each shard when it is first asked."""
-
-    def __init__(self, shards: list[CrawlFolder], resources: contextlib.ExitStack) -> None:
-        self._handlers_of = cache(lambda number: _open(shards[number], resources))
-
-    async def exchange(self, number: int, request: bytes) -> bytes:
-        return await answer(self._handlers_of(number), request)
 
 
 def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:

@@ -157,14 +157,3 @@ class ShardLocator:
         if not (found := find_shard(nodes, self._placement, number)):
             raise CrawlError(why_missing(nodes, self._placement, number))
         return found[0], CrawlFolder(found[1], self._shards[number].shard)
-
-
-class NodeTransport:
-    """The RPC transport for offline queries: it runs `answerer` on the node that has the shard's disk."""
-
-    def __init__(self, folder: CrawlFolder, answerer: Callable[[CrawlFolder, bytes], bytes]) -> None:
-        self._locator, self._answerer = ShardLocator(folder), answerer
-
-    async def exchange(self, number: int, request: bytes) -> bytes:
-        node, folder = await self._locator.find(number)
-        return await node.run(self._answerer, folder, request)
