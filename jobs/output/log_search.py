@@ -122,6 +122,7 @@ def search_scope_log(
     before: str | None = None,
     within: LogRange = WHOLE,
     limit: int = 100,
+    seconds: float = SECONDS,
 ) -> ScopePage:
     """Like `search_log`, for the links that scope turned away."""
     keep = LineFilter(_scope_line, is_dated=False)
@@ -131,7 +132,7 @@ def search_scope_log(
     if rule:
         keep.prefilters.append(_holding([rule]))
         keep.tests.append(lambda line: line.rule == rule)
-    return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=SECONDS))
+    return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=seconds))
 
 
 def _filled(column: str) -> str:
