@@ -1,17 +1,14 @@
 """A job's `schedule` as an APScheduler trigger."""
 
 from datetime import UTC, datetime, tzinfo
-from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
 from apscheduler.triggers.base import BaseTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
+from toecrawl.engine.order.order import ScheduleOrder
 from toecrawl.engine.order.units import parse_duration
 from toecrawl.jobs.config.cron import CronLine
-
-if TYPE_CHECKING:
-    from toecrawl.engine.order.order import ScheduleOrder
 
 _LONGEST_DAYS = 3650
 
@@ -31,7 +28,7 @@ class _CronTrigger(BaseTrigger):  # type: ignore[misc]
         return None if moment is None else datetime.fromtimestamp(moment, UTC)
 
 
-def make_trigger(schedule: "ScheduleOrder", since: float) -> BaseTrigger:
+def make_trigger(schedule: ScheduleOrder, since: float) -> BaseTrigger:
     """The schedule's trigger, or ValueError with the reason. An interval first fires one interval after `since`."""
     zone = _zone(schedule.timezone)
     line = schedule.at.strip().lower()

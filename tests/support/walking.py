@@ -22,7 +22,8 @@ class Walk:
 async def walk(answer, exclude=None, limit=3000, **settings):
     """`answer` gives the HTML of a target. It fails if the site does not end."""
     traps, found = Traps(**settings), Walk()
-    traps.state, traps.crawl = {}, SimpleNamespace(pass_number=1, clock=time.time)
+    scope = SimpleNamespace(decide=lambda url, hops: (True, "accept_all"))
+    traps.state, traps.crawl = {}, SimpleNamespace(pass_number=1, clock=time.time, scope=scope)
     queue, seen = deque([CrawlURI(ORIGIN + "/")]), {ORIGIN + "/"}
     await traps.open()
     while queue:

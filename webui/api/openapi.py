@@ -1,7 +1,7 @@
 """The OpenAPI 3.1 document, made from the routes."""
 
 import re
-from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -15,7 +15,8 @@ Json = dict[str, Any]
 _FAILURES = "401: no valid token. 404: no such job or file. 409: impossible now. 413: too large. 422: bad input."
 
 
-def describe_api(routes: Sequence[Route]) -> Json:
+@cache
+def describe_api(routes: tuple[Route, ...]) -> Json:
     components: Json = {}
     paths: Json = {}
     for route in routes:

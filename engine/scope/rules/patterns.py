@@ -41,10 +41,8 @@ class PatternRule(MatchingRule):
     def _found(self, matches: Iterable[re.Match[str] | None]) -> str | None:
         if self.settings.all:
             return self.wanted if all(matches) else None
-        for match in matches:
-            if match:
-                return match.re.pattern
-        return None
+        first = next(filter(None, matches), None)
+        return first.re.pattern if first else None
 
 
 class Regex(PatternRule):
