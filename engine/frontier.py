@@ -65,6 +65,9 @@ class HostSlots(Protocol):
 class QueueUpdates(Protocol):
     """The frontier's part in a commit. The committer calls these methods in this order."""
 
+    def drop_known_links(self, curi: CrawlURI) -> None:
+        """Take out the links that a plan would ignore. That is much quicker while they are in the CPU's cache."""
+
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         """What has to be looked up before these can be planned. If that raises Unavailable, it is asked for again."""
 

@@ -339,7 +339,7 @@ class CrawlURI:
     def forget_content(self) -> None:
         """Let go of the memory that only processors need. The log and the statistics get the type as declared."""
         self._forget(_CONTENT)
-        self.content_type = self.declared_type
+        self.content_type, self.checked_links = self.declared_type, ()
 
     def _forget(self, names: tuple[str, ...]) -> None:
         known = self.__dict__

@@ -18,6 +18,8 @@ _MAX_CACHED_RANKS = 50_000
 class BestFirstPlanner(Planner):
     """Finds a queued URL's row through its record. Positions are reused, so a row is checked before it is moved."""
 
+    ignores_known_links = False
+
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._best_ranks: dict[int, int] = {}

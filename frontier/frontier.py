@@ -211,6 +211,11 @@ class QueueFrontier:
         self._scheduler.schedule(queue, now)
         return self._crawl_uri(entry)
 
+    def drop_known_links(self, curi: CrawlURI) -> None:
+        if self._planner.ignores_known_links:
+            recent = self.seen.recent
+            curi.links = [link for link in curi.links if link.url not in recent or link.hop == "R"]
+
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         return self.seen.look_up(mentioned_urls(outcomes))
 

@@ -32,6 +32,8 @@ def mentioned_urls(outcomes: Sequence[Outcome]) -> Iterator[str]:
 
 
 class Planner:
+    ignores_known_links = True
+
     def __init__(
         self,
         store: Store,

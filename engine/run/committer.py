@@ -109,6 +109,8 @@ class Committer:
     def submit(self, outcome: Outcome) -> None:
         """Hand in finished work. The next commit takes it, unless an unfinished URI wrote to state before it."""
         staged = outcome.staged
+        if outcome.curi:
+            self._frontier.drop_known_links(outcome.curi)
         if staged.rows:
             self.publish(staged, staged)
         if staged in self._last_writes:

@@ -4,9 +4,8 @@ The URI keeps the fields of its links as they were last checked. Comparing with 
 anything, and they are what the links go back to if it raises.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from copy import deepcopy
-from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -16,11 +15,9 @@ from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import parse_url
 
-# The hop's class too, since the text "L" equals Hop.LINK.
-_fields_of = attrgetter("url", "hop", "context", "priority", "data", "hop.__class__")
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _NUMBER = (int, float)
-_PREREQUISITE = Hop.PREREQUISITE
+_LINK, _PREREQUISITE = Hop.LINK, Hop.PREREQUISITE
 
 
 def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ()) -> None:
@@ -30,19 +27,32 @@ def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ())
     """
     links = curi.links = list(curi.links)
     before = curi.checked_links
-    try:
-        if not curi.finished and list(map(_fields_of, links)) == before:
-            return
-    except AttributeError:  # `_checked_fields` says what is wrong
-        pass
+    if len(links) == len(before) and not curi.finished and _are_unchanged(links, before):
+        return
     old_urls = {fields[0] for fields in before}
-    after = [_checked_fields(link, old_urls, known_urls) for link in links]
+    after = []
+    for link in links:
+        # Most links are of the plainest kind and to a known URL, and a call for each would slow the crawl.
+        is_plain = type(link) is Link and link.hop is _LINK and link.data is None and type(link.priority) is int
+        if is_plain and (link.url in known_urls or link.url in old_urls):
+            after.append((link.url, link.hop, link.context, link.priority, link.data))
+        else:
+            after.append(_checked_fields(link, old_urls, known_urls))
     if before:
         kept = () if curi.finished else [link.url for link in links]
         gone = old_urls.difference(kept, curi.dropped_urls)
         if gone:
-            curi.staged.rejected += [(processor, Link(*fields[:5])) for fields in before if fields[0] in gone]
+            curi.staged.rejected += [(processor, Link(*fields)) for fields in before if fields[0] in gone]
     curi.checked_links, curi.dropped_urls = after, frozenset()
+
+
+def _are_unchanged(links: list[Link], before: Sequence[tuple[Any, ...]]) -> bool:
+    for link, (url, hop, context, priority, data) in zip(links, before, strict=True):
+        if type(link) is not Link or link.url is not url or link.hop is not hop:
+            return False
+        if link.context is not context or link.priority is not priority or link.data != data:
+            return False
+    return True
 
 
 def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[str]) -> tuple[Any, ...]:
@@ -58,7 +68,7 @@ def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[
     if link.data is not None:
         encoded = encode_value({**link.data})
         link.data, own_copy = _decode_data(encoded), _decode_data(encoded)  # as the queue will read it back
-    return link.url, link.hop, link.context, link.priority, own_copy, Hop
+    return link.url, link.hop, link.context, link.priority, own_copy
 
 
 def restore_links(curi: CrawlURI) -> None:

@@ -125,6 +125,9 @@ class PatchFrontier:
                 own.append(Outcome(outcome.staged, _with(curi, lease=self._chosen[curi.url][0].lease)))
         return own
 
+    def drop_known_links(self, curi: CrawlURI) -> None:
+        """Keep them all, since a known embed may be missing from the archive too."""
+
     def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
         return self._own.before_plan(self._as_its_own(outcomes))
 

@@ -29,7 +29,8 @@ def _is_printable(text: str) -> bool:
 
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
-    outlinks = [f"outlink: {link.url} {_LETTERS[link.hop]} {link.context}" for link in curi.links]
+    # Reading `curi.links` would make the chain check them again.
+    outlinks = [f"outlink: {url} {_LETTERS[hop]} {context}" for url, hop, context, _, _ in curi.checked_links]
     if not _is_printable("".join(outlinks)):
         outlinks = [" ".join(line.split()) for line in outlinks]
     if curi.capture and curi.capture.masked:
