@@ -53,7 +53,8 @@ class Offloader:
         """Do the work on the loop or in a thread, by what it is expected to take for this page."""
         if curi.is_large:  # its size is not known until it is inflated
             return await self.in_thread(curi.host, work)
-        size = _BYTES_A_PAGE + len(curi.body_start) + _BYTES_A_LINK * len(curi.checked_links)
+        sent = curi.capture.payload.size if curi.capture else 0
+        size = _BYTES_A_PAGE + max(sent, len(curi.body_start)) + _BYTES_A_LINK * len(curi.checked_links)
         rate = self._seconds_a_byte.get(kind, _FIRST_SECONDS_A_BYTE)
         if rate * size * _CAUTION > LOOP_SECONDS:
             result, seconds = await self.in_thread(curi.host, lambda: _timed(work, time.thread_time))

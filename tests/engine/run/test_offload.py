@@ -1,4 +1,5 @@
 import asyncio
+import gzip
 import threading
 from types import SimpleNamespace
 
@@ -64,3 +65,12 @@ async def test_work_leaves_the_loop_if_its_page_is_large_or_such_work_has_proved
     quick = [await runs_on_the_loop("quick", 200_000, 0.001) for _ in range(30)]
     assert (quick[0], quick[-1]) == (False, True)
     assert not await runs_on_the_loop("quick", 300_000, 0.001)
+
+
+async def test_a_large_payload_leaves_the_loop_even_if_little_comes_of_inflating_it():
+    curi = CrawlURI("http://a.test/")
+    curi.respond(200, {"Content-Encoding": "gzip"}, gzip.compress(b"x") + bytes(900_000))
+    assert not curi.is_large
+    assert (
+        await offload.Offloader(None, lambda: 0).run("pack", curi, threading.current_thread) != threading.main_thread()
+    )
