@@ -159,7 +159,8 @@ class Chain:
     def uri_finished(self, curi: CrawlURI) -> None:
         for step in self._uri_finished:
             self._call(step, step.processor.uri_finished, curi)
-        if not (curi.links_touched or curi.finished):  # a link may have been changed through a kept reference
+        # A link may have been changed through a reference that a processor kept.
+        if curi.checked_links and not (curi.links_touched or curi.finished):
             self._call(self.steps[-1], attrgetter("links"), curi)
 
     def _call(self, step: Step, hook: Callable[[CrawlURI], object], curi: CrawlURI) -> BaseException | None:

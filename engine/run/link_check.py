@@ -73,5 +73,5 @@ def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[
 
 def restore_links(curi: CrawlURI) -> None:
     """Undo all changes to the links since their last check."""
-    curi.links = [Link(*fields[:4], deepcopy(fields[4])) for fields in curi.checked_links]  # type: ignore[call-arg]
+    curi.links = [Link(*fields[:-1], deepcopy(fields[-1])) for fields in curi.checked_links]  # type: ignore[call-arg]
     curi.dropped_urls = frozenset()

@@ -119,7 +119,7 @@ class Coordinator(CrawlController):
 
     async def copy_listings(self, hurry: bool) -> bool:
         async with self._copying:
-            return await copy_listings(self.launcher, len(self.shards), self, hurry)
+            return await copy_listings(self.launcher.exchange, len(self.shards), self, hurry)
 
     def idle_statuses(self) -> list[ShardStatus] | None:
         return idle_statuses(self.shards, self._fresh_after)

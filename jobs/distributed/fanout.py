@@ -1,7 +1,7 @@
 """Answers a query about a whole crawl by asking its shards, and merges what they say."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -12,7 +12,8 @@ from toecrawl.engine.run.service import Handlers
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs import views
-from toecrawl.jobs.rpc import NotListening, request_line, result_of
+from toecrawl.jobs.distributed.protocol import RpcTransport, ask_shard
+from toecrawl.jobs.rpc import NotListening
 from toecrawl.jobs.runtime.details import SHOWN_PASSES, SHOWN_SEEDS, TOP_HOSTS, busiest_first, failed_first
 from toecrawl.jobs.runtime.queries import MAX_LISTED, PREVIEWED_URLS
 from toecrawl.jobs.state.totals import add_counts
@@ -23,9 +24,8 @@ _OUTCOMES = ("open", "abandoned", "limit", "complete")
 
 
 class QueryFanout:
-    def __init__(self, exchange: Callable[[int, bytes], Awaitable[bytes]], count: int) -> None:
-        """`exchange` sends a request line to the shard of that number, and returns its reply line."""
-        self._exchange, self._count = exchange, count
+    def __init__(self, transport: RpcTransport, count: int) -> None:
+        self._transport, self._count = transport, count
         self._owner_of = Shard(0, count).owner_of
         self.handlers: Handlers = {
             "queues": self._queues,
@@ -37,7 +37,7 @@ class QueryFanout:
 
     async def _ask(self, number: int, name: str, kind: type[T], /, **arguments: Any) -> T:
         try:
-            return result_of(await self._exchange(number, request_line(name, arguments)), kind)
+            return await ask_shard(self._transport, number, name, kind, **arguments)
         except NotListening:
             raise WrongState(f"shard {number} does not answer just now") from None
 

@@ -1,5 +1,6 @@
 """The interfaces through which the coordinator starts and calls its shards, and the messages of a heartbeat."""
 
+from collections.abc import Awaitable, Callable
 from typing import Any, Protocol, TypeVar
 
 from msgspec import Struct
@@ -10,20 +11,20 @@ from toecrawl.jobs.rpc import request_line, result_of
 from toecrawl.jobs.views import Details
 
 T = TypeVar("T")
+RpcTransport = Callable[[int, bytes], Awaitable[bytes]]
+"""Sends a request line to the shard of that number, and returns its reply line. Raises NotListening if it cannot."""
 
 
-class RpcTransport(Protocol):
+class Launcher(Protocol):
     async def exchange(self, number: int, request: bytes) -> bytes:
-        """Send a request line to a shard, and return its reply line. Raises NotListening if it cannot be reached."""
+        """The RpcTransport to its shards."""
 
-
-class Launcher(RpcTransport, Protocol):
     async def run_shard(self, number: int) -> str:
         """Run a shard until it dies, and return how, as in `was killed by SIGKILL`. Cancelling this ends the shard."""
 
 
 async def ask_shard(transport: RpcTransport, number: int, name: str, kind: type[T], /, **arguments: Any) -> T:
-    return result_of(await transport.exchange(number, request_line(name, arguments)), kind)
+    return result_of(await transport(number, request_line(name, arguments)), kind)
 
 
 class ShardStart(Struct):

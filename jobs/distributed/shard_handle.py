@@ -94,7 +94,7 @@ class ShardHandle:
         """Send one heartbeat. A silent shard is not killed: it may only be reading a large seeds file or filter."""
         late = asyncio.get_running_loop().call_later(SILENT_SECONDS, log.warning, _SILENT, self.number, SILENT_SECONDS)
         try:
-            return await ask_shard(self._launcher, self.number, "heartbeat", HeartbeatReply, **request)
+            return await ask_shard(self._launcher.exchange, self.number, "heartbeat", HeartbeatReply, **request)
         finally:
             late.cancel()
 

@@ -49,7 +49,7 @@ def main() -> None:
     from toecrawl.jobs.rpc import serving
 
     async def serve() -> None:
-        server = ShardServer(folder, SocketTransport(folder.path, folder.shard.count), resolver)
+        server = ShardServer(folder, SocketTransport(folder.path, folder.shard.count).exchange, resolver)
         async with serving(folder, server.handlers, is_needed=True):
             await asyncio.Event().wait()
 

@@ -41,7 +41,7 @@ class ShardActor:
         if mark_in(folder.path) != mark:
             return False
         allow_many_files()
-        self._server = ShardServer(folder, self._transport, resolver)
+        self._server = ShardServer(folder, self._transport.exchange, resolver)
         # For `toecrawl collect`, which is no part of this run.
         await self._held.enter_async_context(serving(folder, self._server.handlers))
         return True

@@ -73,14 +73,17 @@ def parse_line(line: str, how: How = "queue") -> KnownUrl | None:
     return KnownUrl(url, hops or "", _via(rest[0] if rest else ""), "", how=how)
 
 
-class ActionFile(MaybeGzipped):
+class ActionFile:
     """Reads an action file, blocking. JobError is raised only before the first step, so a bad file is refused whole."""
 
     def __init__(self, path: Path, name: str) -> None:
-        super().__init__(path)
-        self._name = name
+        self._path, self._name, self._packed = path, name, MaybeGzipped(path)
         self.problems: list[str] = []
         self.skipped = 0
+
+    @property
+    def damage(self) -> str:
+        return self._packed.damage
 
     def _skip(self, line: int | None, message: str) -> None:
         self.skipped += 1
@@ -89,7 +92,7 @@ class ActionFile(MaybeGzipped):
 
     def _whole(self, limit: float = float("inf")) -> Iterator[bytes]:
         size = 0
-        with self.opened() as file:
+        with self._packed.opened() as file:
             while chunk := file.read(_CHUNK):
                 size += len(chunk)
                 if size > limit:
@@ -101,10 +104,10 @@ class ActionFile(MaybeGzipped):
     def save_seeds(self, kept: Path, scratch: Path, disk: Disk) -> None:
         """Write its seeds and scope lines to `kept`, unless it has none."""
         with tempfile.NamedTemporaryFile(dir=scratch) as unpacked:
-            if self.is_gzip:
+            if self._packed.is_gzip:
                 unpacked.writelines(self._whole(MAX_SEEDS_BYTES))
                 unpacked.flush()
-            source, lines = Path(unpacked.name) if self.is_gzip else self._path, ScopeLines()
+            source, lines = Path(unpacked.name) if self._packed.is_gzip else self._path, ScopeLines()
             try:
                 seeds = file_seeds(source, lambda problem: self._skip(problem.line, problem.message), lines)
                 write_added(kept, seeds, lines, disk)
@@ -121,7 +124,7 @@ class ActionFile(MaybeGzipped):
             yield from self._steps("include", ("Fs ", "Fi "), lambda line, message: None)
             yield from self._steps("queue", ("F+ ",), self._skip)
         else:
-            for _ in self._whole() if self.is_gzip else ():
+            for _ in self._whole() if self._packed.is_gzip else ():
                 yield None
             yield from self._steps(_HOW[kind], (), self._skip)
 
@@ -143,7 +146,7 @@ class ActionFile(MaybeGzipped):
             yield entry
 
     def _lines(self) -> Iterator[tuple[int, str]]:
-        with self.opened() as file:
+        with self._packed.opened() as file:
             try:
                 text = as_text(file, "")
             except JobError as error:

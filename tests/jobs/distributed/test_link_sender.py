@@ -65,7 +65,7 @@ async def test_a_slow_shard_holds_the_sender_back_until_it_catches_up_or_is_away
     )
     send(outbox, store, [THEIRS])
     outbox.sent[1] = MAX_BACKLOG
-    async with LinkSender(controller, receiver).running():
+    async with LinkSender(controller, receiver.exchange).running():
         await until(lambda: held)
         assert not any(held)
         send(outbox, store, [THEIRS])
