@@ -79,7 +79,7 @@ async def test_a_lossy_filter_says_about_how_many_it_skipped(crawl, serve, caplo
 
     site = serve({"*": chapter})
     seeds = [site.url(f"/{number}") for number in range(60)]
-    frontier = {"seen": {"use": "bitmap", "bits": 1000}}
+    frontier = {"seen": {"use": "bitmap", "bits": 1200}}  # whatever the port, fewer than half get set
     statistics = (await crawl(seeds, frontier=frontier)).controller.statistics
     skipped = 60 * 11 - len(site.pages)
     assert skipped > 100
