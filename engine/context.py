@@ -1,7 +1,7 @@
 """What a processor can know of the crawl that it runs in."""
 
 import asyncio
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,9 @@ class _NoHosts:
         pass
 
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
+        pass
+
+    def set_refusals(self, is_refused: Callable[[str], bool]) -> None:
         pass
 
 

@@ -29,6 +29,9 @@ class Leases(Protocol):
     def next_wake(self) -> float | None:
         """When `lease` may have more to give, if nothing else happens."""
 
+    def is_probe(self, curi: CrawlURI) -> bool:
+        """Whether the leased URI's host is not known to answer."""
+
     def belongs(self, curi: CrawlURI) -> bool:
         """False if the URI must be queued anew: its address puts it in another queue, or a Crawl-delay has come."""
 
@@ -47,6 +50,9 @@ class HostControl(Protocol):
 
     def set_crawl_delay(self, origin: str, seconds: float, now: float) -> None:
         """Fetch from this origin's host one URI at a time, with this delay between. Zero lifts it."""
+
+    def set_refusals(self, is_refused: Callable[[str], bool]) -> None:
+        """Say which URLs will not be fetched anyway, so that they wait for no delay of their host."""
 
 
 class HostSlots(Protocol):

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from toecrawl.engine.outcome import Fate, Outcome
-from toecrawl.engine.status import DISREGARDED, Status
+from toecrawl.engine.status import DISREGARDED, GIVEN_UP, Status
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warnings import StandingWarning
@@ -38,6 +38,8 @@ class Statistics(msgspec.Struct):
     missing_robots: int = 0
     """How many of the 404s were for a robots.txt."""
     retries: int = 0
+    given_up: int = 0
+    """How many of the failed URIs ended without a try, because their hosts were given up."""
     revisits: int = 0
     """Documents that the archive already had."""
     statuses: dict[int, int] = {}
@@ -103,6 +105,7 @@ class Statistics(msgspec.Struct):
                 self.disregarded += 1
             else:
                 self.failed += 1
+                self.given_up += GIVEN_UP in curi.annotations
             return
         size = curi.capture.payload.size
         self.fetched += 1

@@ -21,6 +21,8 @@ class Status(IntEnum):
     ROBOTS_DISALLOWED = -9998
 
 
+GIVEN_UP = "hostGivenUp"
+"""The annotation of a URI that was not tried, because its host is dead."""
 DISREGARDED = frozenset(status for status in Status if status <= Status.TRAP)
 
 _MEANINGS: dict[int, str] = {

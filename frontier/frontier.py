@@ -10,7 +10,7 @@ from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.status import Status
+from toecrawl.engine.status import GIVEN_UP, Status
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -44,13 +44,15 @@ class QueueFrontier:
         statistics = Statistics.load(store)
         self.store = store
         self.queued = int(store.get(QUEUED) or 0)
-        self.throttles = HostThrottles(store, order)
+        self.throttles = HostThrottles(store, order, statistics.pass_number)
         self.queues = ActiveQueues(store, self.throttles, order.toe_threads)
         self.seen = included or AlreadyIncluded(store, statistics.pass_number)
         self._order, self._policy, self._known_address = order, policy, known_address
         self._pass_number = statistics.pass_number
         self._scheduler = self.queues.scheduler
-        self._prerequisites = Prerequisites(self._scheduler, lambda url: self.queues.get_active(*self._queue_of(url)))
+        self._prerequisites = Prerequisites(
+            self._scheduler, self.throttles, lambda url: self.queues.get_active(*self._queue_of(url))
+        )
         planner = BestFirstPlanner if order.topic or order.frontier.order == "page_rank" else Planner
         self._waits_for_links = order.topic is not None
         self._holding_queues: set[CrawlURI] = set()
@@ -85,7 +87,14 @@ class QueueFrontier:
         if entry is None:
             return None
         entry.leased_at = now
-        return self._crawl_uri(entry)
+        curi = self._crawl_uri(entry)
+        if entry.is_probe and (outage := self.throttles.given_up(self.throttles[curi.host], curi.url, now)):
+            curi.finish(outage.status, outage.reason)
+            curi.annotate(GIVEN_UP)
+        return curi
+
+    def is_probe(self, curi: CrawlURI) -> bool:
+        return bool(curi.lease.is_probe)
 
     def _crawl_uri(self, entry: QueueEntry) -> CrawlURI:
         row = entry.row
@@ -100,6 +109,9 @@ class QueueFrontier:
         return self.queues.next_wake()
 
     def belongs(self, curi: CrawlURI) -> bool:
+        if curi.lease.is_early:
+            self._scheduler.is_refused = None  # it was wrong, as when `robots` has a `when`, and would be so again
+            return False
         if (throttle := self.throttles[curi.host]).crawl_delays and throttle.not_before > curi.lease.leased_at:
             return False  # it was leased just before robots.txt was read
         return not self._policy.needs_address or self.queue_name(curi.url) == curi.lease.queue
@@ -112,10 +124,14 @@ class QueueFrontier:
         if queue.busy:
             self._holding_queues.add(curi)
         throttle.connections -= 1
+        self.queues.probes -= curi.lease.is_probe
         if curi.fetch_started is not None:
             queue.served += 1
             queue.delayed_until = now + politeness_delay(throttle.order.politeness, curi.fetch_seconds)
             self.throttles.fetched(throttle, curi, now)
+        self.throttles.tried(throttle, curi, now)
+        if curi.capture and curi.lease.is_probe:
+            self._scheduler.host_answered(curi.host)
         self._scheduler.admit_next(throttle.name, now)
         self._scheduler.schedule(queue, now)
 
@@ -135,6 +151,9 @@ class QueueFrontier:
         host = split_origin(origin)[1]
         self.throttles.set_crawl_delay(self.throttles[host], origin, seconds, now)
         self._scheduler.admit_next(host, now)
+
+    def set_refusals(self, is_refused: Callable[[str], bool]) -> None:
+        self._scheduler.is_refused = is_refused
 
     def reserve_host(self, host: str) -> None:
         self.throttles[host].reservations += 1
@@ -228,6 +247,8 @@ class QueueFrontier:
             o for o in outcomes if o.curi and o.curi.lease and o.curi.lease.rank == PREREQUISITE_RANK
         ]
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
+        if self.queues.needs_room:
+            self._prerequisites.make_room(self.queues.active, now)
         self.queues.save(changes, now)
         self.throttles.save(changes)
         self.seen.plan(changes, now)

@@ -75,7 +75,13 @@ class CrawlController(ABC):
 
     @property
     @abstractmethod
-    def busy_toes(self) -> int: ...
+    def busy_toes(self) -> int:
+        """How many URIs are leased and not yet through the chain, those `waiting_for_hosts` included."""
+
+    @property
+    @abstractmethod
+    def waiting_for_hosts(self) -> int:
+        """How many URIs wait for DNS, a connection or a first response, without a toe."""
 
     @property
     def all_toes(self) -> int:

@@ -54,6 +54,12 @@ class Dispatcher:
         return None
 
     @property
+    def is_spent(self) -> bool:
+        """Whether a limit is reached however the leased URIs end."""
+        most = (self.share or self._crawl.order.limits).max_documents
+        return self.limit is not None and (self.limit != "max_documents" or self._statistics.documents >= (most or 0))
+
+    @property
     def uncommitted_bytes(self) -> int:
         """The size of the bodies that have been fetched and have yet to reach a commit."""
         return self._bytes - self._statistics.bytes

@@ -18,7 +18,7 @@ from toecrawl.engine.run.fetcher import Fetcher
 from toecrawl.engine.run.hooks import Hooks
 from toecrawl.engine.run.pipeline import Pipeline
 from toecrawl.engine.run.seeding import Seeds, commit_seeds
-from toecrawl.engine.run.toe import ToeParts, ToeThread
+from toecrawl.engine.run.toe import ToeParts
 from toecrawl.engine.run.toe_pool import ToePool
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
@@ -61,9 +61,9 @@ class LocalController(CrawlController):
         self._hooks = Hooks(chain, self._committer, crawl.statistics)
         pipeline = Pipeline(crawl, chain, self._committer, self._before_fetch)
         fetcher = Fetcher(crawl, pipeline, self.frontier, self._committer.quotas, self._dispatcher)
-        self._toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer)
-        self._pool = ToePool(self._start_toe)
-        self.toes = self._pool.toes
+        toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer)
+        self._pool = ToePool(toe_parts, self.watch)
+        self.toes, self.toes_aside = self._pool.toes, self._pool.aside
         self._changes_under_way = 0
         self._crawling = asyncio.Event()
         self._failure: BaseException | None = None
@@ -80,6 +80,10 @@ class LocalController(CrawlController):
     @property
     def busy_toes(self) -> int:
         return self._dispatcher.busy
+
+    @property
+    def waiting_for_hosts(self) -> int:
+        return len(self.toes_aside)
 
     @property
     def limit(self) -> str | None:
@@ -185,6 +189,8 @@ class LocalController(CrawlController):
                 raise self._failure
             self._count_time()
             self._follow_holds()
+            if self.state is not CrawlState.RUNNING or dispatcher.is_spent:
+                self._pool.interrupt_waits()
             is_idle = not dispatcher.busy and committer.idle
             if self.state is CrawlState.STOPPING:
                 if is_idle or self._grace_is_over():
@@ -243,11 +249,6 @@ class LocalController(CrawlController):
             raise CrawlError(NO_SEED)
         if not self.statistics.pass_ended:
             await self._hooks.pass_ended(complete)
-
-    def _start_toe(self, number: int) -> ToeThread:
-        toe = ToeThread(number, self._toe_parts)
-        self.watch(toe.task)
-        return toe
 
     async def _stop_toes(self) -> None:
         self._dispatcher.open = False

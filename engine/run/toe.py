@@ -1,8 +1,11 @@
 """The ToeThread: takes one URI at a time through the chain."""
 
 import asyncio
+import contextlib
 import logging
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Protocol
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.frontier import Leases
@@ -16,7 +19,10 @@ from toecrawl.engine.run.retry import next_try
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.staging import Staged, current_staged
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.waiting import Wait, current_toe
 
+PATIENCE_SECONDS = {Wait.DNS: 0.1, Wait.CONNECTION: 0.1, Wait.FIRST_RESPONSE: 1.0}
+"""How long a toe waits before it steps aside."""
 log = logging.getLogger(__name__)
 
 
@@ -32,22 +38,67 @@ class ToeParts:
     committer: Committer
 
 
+class Places(Protocol):
+    """What a toe asks of its pool."""
+
+    def step_aside(self, toe: "ToeThread") -> None: ...
+
+    async def rejoin(self, toe: "ToeThread") -> None: ...
+
+    def hand_over(self, toe: "ToeThread") -> None: ...
+
+
 class ToeThread:
     """An asyncio task that leases URIs. `curi` is the one in hand."""
 
-    def __init__(self, number: int, parts: ToeParts) -> None:
+    def __init__(self, number: int, parts: ToeParts, places: Places) -> None:
         self.number = number
         self.curi: CrawlURI | None = None
         self.busy_since = 0.0
+        self.wait: tuple[Wait, float] | None = None
+        """What the URI waits for from its host, and until when at most."""
+        self.is_retiring = False
+        self._places = places
         self._crawl, self._frontier, self._dispatcher = parts.crawl, parts.frontier, parts.dispatcher
         self._pipeline, self._fetcher, self._committer = parts.pipeline, parts.fetcher, parts.committer
-        self._interrupted = self._stopping = self._retiring = False
+        self._interrupted = self._stopping = False
         self._next: asyncio.Future[CrawlURI] | None = None
         self.task = asyncio.create_task(self._run(), name=f"toe {number}")
 
     @property
     def stage(self) -> Stage | None:
         return Stage(self.curi.chain_stage) if self.curi and self.curi.chain_stage else None
+
+    @property
+    def is_idle(self) -> bool:
+        return self._next is not None and not self._next.done()
+
+    def waiting_for(
+        self, wait: Wait, seconds: float, is_over: Callable[[], bool] | None
+    ) -> contextlib.AbstractContextManager[None]:
+        """See `engine/waiting.py`. A live host may be slow to respond, and still keeps its toe."""
+        if self.wait or not self.curi or (wait is Wait.FIRST_RESPONSE and not self._frontier.is_probe(self.curi)):
+            return contextlib.nullcontext()
+        return self._waiting(wait, seconds, is_over)
+
+    @contextlib.contextmanager
+    def _waiting(self, wait: Wait, seconds: float, is_over: Callable[[], bool] | None) -> Iterator[None]:
+        def lose_patience() -> None:
+            if is_over and is_over():
+                self.wait = None
+            else:
+                self._places.step_aside(self)
+
+        self.wait = wait, self._crawl.clock() + seconds
+        timer = asyncio.get_running_loop().call_later(PATIENCE_SECONDS[wait], lose_patience)
+        try:
+            yield
+        finally:
+            timer.cancel()
+            self.wait = None
+
+    async def rejoin(self) -> None:
+        await self._places.rejoin(self)
 
     def interrupt_fetch(self) -> None:
         """Give up a fetch that is under way. Its URI goes back to its queue."""
@@ -57,29 +108,34 @@ class ToeThread:
 
     def stop(self) -> None:
         """End the task. The URI in hand is not committed, so it is still queued in the next run."""
-        self._stopping = True
+        self._stopping = self.is_retiring = True
         self.task.cancel()
 
     def retire(self) -> None:
         """End the task once the URI in hand is finished."""
-        self._retiring = True
+        self.is_retiring = True
         if self._next:
             self._next.cancel()
 
     async def _run(self) -> None:
+        current_toe.set(self)
         try:
-            while not (self._stopping or self._retiring):  # a processor may have swallowed the cancellation
+            while not self._stopping:  # a processor may have swallowed the cancellation
+                if not self.is_retiring:
+                    await self._committer.wait_for_room()
+                self._places.hand_over(self)
+                if self.is_retiring:
+                    return
                 self._next = self._dispatcher.take()
                 try:
                     self.curi = await self._next
                 except asyncio.CancelledError:
-                    if self._retiring:
+                    if self.is_retiring and not self._stopping:
                         return
                     raise
                 await self._work_on(self.curi)
                 self.curi = None
                 self._dispatcher.done()
-                await self._committer.wait_for_room()
         finally:
             self.curi = None
 
@@ -103,6 +159,8 @@ class ToeThread:
             return
         outcome = self._release(curi, in_its_queue)
         if outcome.fate is Fate.DONE:
+            if self.is_retiring and curi.capture:
+                await self.rejoin()
             await self._process(curi, outcome)
         self._committer.submit(outcome)
 

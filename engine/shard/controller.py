@@ -52,6 +52,7 @@ class ShardStatus(Struct):
     reason: str = ""
     holds: list[str] = []
     busy_toes: int = 0
+    waiting_for_hosts: int = 0
     documents: int = 0
     """The documents that are fetched or leased."""
     is_idle: bool = False
@@ -112,6 +113,7 @@ class ShardController(LocalController):
             reason=self.reason if self.state in ENDED else "",
             holds=list(self.crawl.pause_reasons.values()),
             busy_toes=dispatcher.busy,
+            waiting_for_hosts=self.waiting_for_hosts,
             documents=dispatcher.documents,
             is_idle=is_idle,
             has_unvisited=not self._unvisited_queued,

@@ -3,12 +3,12 @@
 import asyncio
 import socket
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 from toecrawl.engine.util.clock import Clock
-from toecrawl.engine.util.descriptors import out_of_descriptors, require_a_descriptor
+from toecrawl.engine.util.descriptors import out_of_descriptors
 from toecrawl.engine.util.lru import LruCache
+from toecrawl.engine.waiting import Wait, waiting_for
 from toecrawl.engine.web.urls import is_address
 
 Resolver = Callable[[str], Awaitable[Sequence[str]]]
@@ -18,22 +18,6 @@ ANSWER_SECONDS = 3600
 FAILURE_SECONDS = 60
 BRIEF_SECONDS = 3
 CACHE_BYTES = 24 << 20
-
-# Threads of their own, so that dead name servers hold up nothing else.
-_threads = ThreadPoolExecutor(32, "dns")
-
-
-def _getaddrinfo(host: str) -> Sequence[str]:
-    try:
-        found = socket.getaddrinfo(host.encode(), None, socket.AF_UNSPEC, socket.SOCK_STREAM)
-    except socket.gaierror:
-        require_a_descriptor()  # without one, the C library may say that there is no such host
-        raise
-    return list(dict.fromkeys(str(entry[4][0]) for entry in found))
-
-
-async def system_resolver(host: str) -> Sequence[str]:
-    return await asyncio.get_running_loop().run_in_executor(_threads, _getaddrinfo, host)
 
 
 @dataclass(slots=True)
@@ -69,7 +53,8 @@ class DnsCache:
             return answer
         if host not in self._in_flight:
             self._in_flight[host] = asyncio.create_task(self._resolve(host, answer))
-        return await asyncio.shield(self._in_flight[host])
+        with waiting_for(Wait.DNS, self._timeout):
+            return await asyncio.shield(self._in_flight[host])
 
     async def look_up_briefly(self, host: str) -> Answer:
         """Look up a host behind a proxy, where local DNS may be dead: wait briefly, and cache a failure for long."""

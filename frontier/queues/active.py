@@ -7,10 +7,19 @@ from collections.abc import Iterator
 from itertools import islice
 
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.waiting import most_waits
 from toecrawl.engine.web.urls import host_of
+from toecrawl.frontier.liveness import Liveness
 from toecrawl.frontier.politeness import HostThrottles
-from toecrawl.frontier.queues.inactive import ACTIVE_LANE, SNOOZED_LANE, InactiveQueues, activation_key, position_of
-from toecrawl.frontier.queues.rows import QueueEntry
+from toecrawl.frontier.queues.inactive import (
+    ACTIVE_LANE,
+    SNOOZED_LANE,
+    InactiveQueues,
+    activation_key,
+    lane_of,
+    position_of,
+)
+from toecrawl.frontier.queues.rows import QueueEntry, precedence
 from toecrawl.frontier.queues.scheduler import Scheduler
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
@@ -18,6 +27,11 @@ TARGET_ACTIVE = 5000
 """How many queues are active. Up to twice as many are, for a better head or while all the active ones are snoozed."""
 SESSION_BUDGET = 50
 """After this many URIs a queue makes way for an inactive one. Until then its host's caches stay warm."""
+FAIR_SHARE = 10
+"""One lease in this many goes by rank alone, so that live hosts cannot keep the others waiting for ever."""
+_LATER = {Liveness.LIVE: 0, Liveness.UNTRIED: 5, Liveness.FAILING: 3600}
+"""When room is made, a queue counts as if it had this many more seconds to wait."""
+_LIVENESSES = tuple(Liveness)
 _TURN = Table.META.key("turn")
 _NAMES_AT_ONCE = 1000
 log = logging.getLogger(__name__)
@@ -29,6 +43,10 @@ class ActiveQueues:
         self.scheduler = Scheduler(throttles, self._forget)
         self._store, self._throttles, self._inactive = store, throttles, InactiveQueues(store)
         self._target = max(TARGET_ACTIVE, 2 * toes)
+        self.probes = 0
+        """How many leased URIs are from hosts that are not live."""
+        self._most_probes = max(most_waits(), toes)
+        self._leases = 0
         self._turn = int(store.get(_TURN) or 0)
         self._unsaved: dict[WorkQueue, bool] = {}
         """The queues that the next plan saves, each with whether it was loaded only to be given rows."""
@@ -41,6 +59,15 @@ class ActiveQueues:
     def is_at_limit(self) -> bool:
         """Whether so many queues are active that no more can be, until a commit has deactivated some."""
         return len(self.active) >= 2 * self._target
+
+    @property
+    def is_full_of_probes(self) -> bool:
+        """Whether failing hosts must wait for a probe to end. They may have half of the probes, untried ones all."""
+        return 2 * self.probes >= self._most_probes
+
+    @property
+    def needs_room(self) -> bool:
+        return len(self.active) - len(self._deactivating) > 1.5 * self._target
 
     def peek(self, name: str) -> WorkQueue | None:
         """The active queue of this name, or else a copy of the inactive one, which must not be changed."""
@@ -88,19 +115,46 @@ class ActiveQueues:
             self.active.pop(queue.name, None)
 
     def next_entry(self, now: float) -> QueueEntry | None:
-        """Lease the best entry, after activating queues with better heads. If none is ready, activate any others."""
-        while not self.is_at_limit and (lane := self._inactive.best_lane(now)) is not None:
-            ready = self.scheduler.best_rank(now)
-            is_better = ready is None or lane in (ACTIVE_LANE, SNOOZED_LANE) or lane < ready
-            if is_better or (lane == ready and len(self.active) < self._target):
-                self._activate_from(lane, now)
-            if not is_better:
-                break
-        while (entry := self.scheduler.next_entry(now)) is None:
-            if self.is_at_limit or (lane := self._inactive.best_lane(now)) is None:
-                return None
+        """Lease the best entry, after activating the queues that have better heads."""
+        while not self.is_at_limit and (lane := self._inactive.unranked_lane(now)) is not None:
             self._activate_from(lane, now)
-        return entry
+        self.scheduler.wake(now)
+        while best := self._best_heads():
+            liveness = self._choose(best)
+            rank = best[liveness]
+            if self.scheduler.best_rank(liveness) != rank:
+                self._activate_from(lane_of(liveness, rank), now)
+                continue
+            if len(self.active) < self._target and self._inactive.best_rank(liveness) == rank:
+                self._activate_from(lane_of(liveness, rank), now)
+            if entry := self.scheduler.take_best(liveness, now):
+                entry.is_probe = self._throttles.liveness(entry.row.url) is not Liveness.LIVE
+                self.probes += entry.is_probe
+                self._leases += 1
+                return entry
+        return None
+
+    def _best_heads(self) -> dict[Liveness, int]:
+        """The best rank on offer for each liveness."""
+        worst = Liveness.FAILING
+        if self.is_full_of_probes:
+            worst = Liveness.UNTRIED if self.probes < self._most_probes else Liveness.LIVE
+        may_activate, best = not self.is_at_limit, {}
+        for liveness in _LIVENESSES[: worst + 1]:
+            ready = self.scheduler.best_rank(liveness)
+            inactive = self._inactive.best_rank(liveness) if may_activate else None
+            if inactive is not None and (ready is None or inactive < ready):
+                best[liveness] = inactive
+            elif ready is not None:
+                best[liveness] = ready
+        return best
+
+    def _choose(self, best: dict[Liveness, int]) -> Liveness:
+        if len(best) == 1:
+            return next(iter(best))
+        if self._leases % FAIR_SHARE == FAIR_SHARE - 1:
+            return min(best, key=lambda liveness: (best[liveness], -liveness))
+        return min(best, key=lambda liveness: precedence(liveness, best[liveness]))
 
     def _activate_from(self, lane: int, now: float) -> None:
         key, name = self._inactive.pop(lane)
@@ -116,7 +170,6 @@ class ActiveQueues:
         """Add the changed queues to a plan, and deactivate those that should make room."""
         unsaved, self._unsaved = self._unsaved, {}
         self._pinned = set(unsaved)
-        best_inactive = self._inactive.best_lane(now)
         # The queues that came first may stay active, so later arrivals do not count yet.
         later_arrivals = list(unsaved.values()).count(True)
         for queue, only_given_rows in unsaved.items():
@@ -124,47 +177,56 @@ class ActiveQueues:
                 later_arrivals -= 1
             rank = queue.known_rank
             is_crowded = len(self.active) - len(self._deactivating) - later_arrivals > self._target
-            if rank is not None and self._should_deactivate(queue, rank, only_given_rows, is_crowded, best_inactive):
+            lane = None if rank is None else self._lane_to_leave_for(queue, rank, only_given_rows, is_crowded, now)
+            if lane is not None:
                 key = queue.activation_key
-                keeps_key = only_given_rows and key and position_of(key)[0] in (rank, SNOOZED_LANE)
-                self._deactivate(queue, key if keeps_key else self._key_at_back(rank, queue), changes, now)
+                keeps_key = only_given_rows and key and position_of(key)[0] in (lane, SNOOZED_LANE)
+                self._deactivate(queue, key if keeps_key else self._key_at_back(lane, queue), changes, now)
             else:
                 self._save_queue(queue, activation_key(ACTIVE_LANE, 0, queue.name) if queue.has_rows else b"", changes)
-        if len(self.active) - len(self._deactivating) > 1.5 * self._target:
+        if self.needs_room:
             self._make_room(changes, now)
         if self._deactivating:
             changes[_TURN] = b"%d" % self._turn
 
-    def _should_deactivate(
-        self, queue: WorkQueue, rank: int, only_given_rows: bool, is_crowded: bool, best_inactive: int | None
-    ) -> bool:
-        is_outranked = best_inactive is not None and best_inactive < rank and queue.served > 0
-        has_spent_budget = queue.served >= SESSION_BUDGET and best_inactive is not None and best_inactive <= rank
-        return (has_spent_budget or (is_crowded and (only_given_rows or is_outranked))) and queue.can_deactivate
+    def _lane_to_leave_for(
+        self, queue: WorkQueue, rank: int, only_given_rows: bool, is_crowded: bool, now: float
+    ) -> int | None:
+        """The lane in which a changed queue should wait on disk, or None if it stays active."""
+        if not (is_crowded or queue.served >= SESSION_BUDGET) or not queue.can_deactivate:
+            return None
+        liveness = self._throttles.liveness(queue.last_url) if queue.last_url else Liveness.LIVE
+        rival = 0 if self._inactive.unranked_lane(now) is not None else self._inactive.best_rank(liveness)
+        is_outranked = rival is not None and rival < rank and queue.served > 0
+        has_spent_budget = queue.served >= SESSION_BUDGET and rival is not None and rival <= rank
+        leaves = has_spent_budget or (is_crowded and (only_given_rows or is_outranked))
+        return lane_of(liveness, rank) if leaves else None
 
     def _make_room(self, changes: Changes, now: float) -> None:
         """Deactivate the queues that have longest to wait, until the target is met."""
         movable = [queue for queue in self.staying_active() if queue.can_deactivate and not queue.has_incoming]
-        starts = sorted(((self._next_start(queue, now), queue) for queue in movable), key=lambda pair: pair[0])
-        for (wake, rank), queue in starts[::-1][: len(self.active) - len(self._deactivating) - self._target]:
+        starts = [(queue, *self._next_start(queue, now)) for queue in movable]
+        starts.sort(key=lambda start: (start[1] + _LATER[start[2]], start[3]))
+        for queue, wake, liveness, rank in starts[::-1][: len(self.active) - len(self._deactivating) - self._target]:
             if wake > now or not rank:
                 key = activation_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
             else:
-                key = self._key_at_back(rank, queue)
+                key = self._key_at_back(lane_of(liveness, rank), queue)
             self._deactivate(queue, key, changes, now)
 
-    def _next_start(self, queue: WorkQueue, now: float) -> tuple[float, int]:
-        """When the queue could next be leased from, and the rank of its head, or 0 if no head is due."""
+    def _next_start(self, queue: WorkQueue, now: float) -> tuple[float, Liveness, int]:
+        """When the queue could next be leased from, its host's liveness, and its head's rank, or 0 if none is due."""
         entry, due = queue.head(now)
         wake = max(now, queue.delayed_until, (due or 0) if entry is None else 0)
-        if entry:
-            throttle = self._throttles[host_of(entry.row.url)]
-            wake = max(wake, throttle.not_before, now + 1 if throttle.is_full else 0)
-        return wake, entry.rank if entry else 0
+        if entry is None:
+            return wake, Liveness.LIVE, 0
+        throttle = self._throttles[host_of(entry.row.url)]
+        wake = max(wake, throttle.not_before, now + 1 if throttle.is_full else 0)
+        return wake, throttle.liveness(entry.row.url), entry.rank
 
-    def _key_at_back(self, rank: int, queue: WorkQueue) -> bytes:
+    def _key_at_back(self, lane: int, queue: WorkQueue) -> bytes:
         self._turn += 1
-        return activation_key(rank, self._turn, queue.name)
+        return activation_key(lane, self._turn, queue.name)
 
     def _deactivate(self, queue: WorkQueue, key: bytes, changes: Changes, now: float) -> None:
         log.debug("deactivating queue %s after %d fetches", queue.name, queue.served)

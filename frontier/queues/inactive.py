@@ -2,22 +2,30 @@
 
 import contextlib
 import struct
+from bisect import insort
 from collections import deque
 from dataclasses import dataclass, field
 from itertools import islice
 
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.frontier.liveness import Liveness
 
 ACTIVE_LANE = 0
 """The lane of the active queues. Only a new run reads it."""
 SNOOZED_LANE = 0xFFFFFFFF
-"""The lane ordered by wake time. Each other lane is the rank of its queues' heads, and is ordered by turn."""
+"""The lane ordered by wake time. Each other lane is made by `lane_of`, and is ordered by turn."""
+_RANK_BITS = 28
 
 _PREFIX = Table.ACTIVATION.key()
 _POSITION = struct.Struct(">IQ")
 _NAME_AT = len(_PREFIX) + _POSITION.size
 _LAST = 0xFFFFFFFFFFFFFFFF
 _READ_AT_ONCE = 128
+
+
+def lane_of(liveness: Liveness, rank: int) -> int:
+    """The lane of the queues whose heads have this rank, on hosts of this liveness."""
+    return liveness << _RANK_BITS | rank
 
 
 def activation_key(lane: int, position: int, name: str) -> bytes:
@@ -44,8 +52,8 @@ class InactiveQueues:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lanes: dict[int, _LaneReader] = {}
-        self._unread: list[int] = []
-        """The lanes that may have more keys, best first, without the snoozed lane."""
+        self._unread: tuple[list[int], ...] = tuple([] for _ in Liveness)
+        """For each liveness, the lanes that may have more keys, best first. The snoozed lane is not among them."""
         self._any_snoozed = False
         lane = ACTIVE_LANE
         while lane <= SNOOZED_LANE and (found := next(store.scan(_PREFIX, activation_key(lane, 0, "")), None)):
@@ -71,8 +79,8 @@ class InactiveQueues:
             lane.ahead.clear()
         if number == SNOOZED_LANE:
             self._any_snoozed = True
-        elif number not in self._unread:
-            self._unread = sorted([*self._unread, number])
+        elif number not in self._unread[number >> _RANK_BITS]:
+            insort(self._unread[number >> _RANK_BITS], number)
 
     def _first(self, number: int) -> bytes | None:
         lane = self._lanes[number]
@@ -91,15 +99,19 @@ class InactiveQueues:
         self._any_snoozed = key is not None
         return position_of(key)[1] / 1000 if key else None
 
-    def best_lane(self, now: float) -> int | None:
-        """The lane to activate a queue from. Snoozed queues that are due go first, since their rank is not known."""
+    def unranked_lane(self, now: float) -> int | None:
+        """A lane with a queue that must be activated before its rank is known: one that is due, or was active."""
         if self._any_snoozed and (due := self.next_due()) is not None and due <= now:
             return SNOOZED_LANE
-        while self._unread and self._first(self._unread[0]) is None:
-            del self._unread[0]
-        return self._unread[0] if self._unread else None
+        return ACTIVE_LANE if self.best_rank(Liveness.LIVE) == ACTIVE_LANE else None
+
+    def best_rank(self, liveness: Liveness) -> int | None:
+        unread = self._unread[liveness]
+        while unread and self._first(unread[0]) is None:
+            del unread[0]
+        return unread[0] - lane_of(liveness, 0) if unread else None
 
     def pop(self, lane: int) -> tuple[bytes, str]:
-        """Take the first key of the lane that `best_lane` gave, with its queue's name. The key may be stale."""
+        """Take the first key of a lane that was just found to have one, and its queue's name. It may be stale."""
         key = self._lanes[lane].ahead.popleft()
         return key, key[_NAME_AT:].decode()

@@ -6,6 +6,7 @@ from typing import Any
 import msgspec
 
 from toecrawl.engine.link import PRIORITY_LIMIT, Hop
+from toecrawl.frontier.liveness import Liveness
 
 PREREQUISITE_RANK = 0
 # Retries have the ranks between these, by their number of tries: equal waits keep each rank in order of time.
@@ -22,6 +23,11 @@ def rank_of(hops: str, priority: float, depth_first: bool) -> int:
         return EMBED_RANK | urgency
     depth = min(len(hops) - hops.count(Hop.REDIRECT) - hops.count(Hop.PAGE), _MAX_DEPTH)
     return LINK_RANK | urgency | (_MAX_DEPTH - depth if depth_first else depth)
+
+
+def precedence(liveness: Liveness, rank: int) -> tuple[bool, int, Liveness]:
+    """Orders the heads of live, untried and failing hosts. An untried one passes only as an embed, or by priority."""
+    return liveness is Liveness.FAILING, rank >> _DEPTH_BITS, liveness
 
 
 def best_first_rank(hops: str, priority: float) -> int:
@@ -59,3 +65,6 @@ class QueueEntry:
     awaited_as: str = ""
     """For a prerequisite, the URL under which others wait for it."""
     leased_at: float = 0.0
+    is_probe: bool = False
+    is_early: bool = False
+    """Whether it was leased during its host's delay, because it was not going to be fetched."""

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 
 from toecrawl.engine.web.urls import host_of
+from toecrawl.frontier.liveness import Liveness
 from toecrawl.frontier.politeness import HostThrottles
-from toecrawl.frontier.queues.rows import QueueEntry
+from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 _Candidate = tuple[int, int, WorkQueue, QueueEntry]
@@ -16,15 +17,19 @@ _Candidate = tuple[int, int, WorkQueue, QueueEntry]
 class Scheduler:
     """Keeps the active queues in heaps. One with a head that is due is a candidate: ready, or throttled by its host.
 
+    Ready queues have a heap for each liveness of their hosts.
     A queue in its politeness delay, or whose retry is not yet due, is snoozed.
     A stale candidate or snooze stays in its heap, and is skipped when it comes up.
     """
 
     def __init__(self, throttles: HostThrottles, on_unused: Callable[[WorkQueue], None]) -> None:
         self._throttles, self._on_unused = throttles, on_unused
+        self.is_refused: Callable[[str], bool] | None = None
         self._stale = 0
         self._candidates: dict[WorkQueue, _Candidate] = {}
-        self._ready: list[_Candidate] = []
+        self._ready: tuple[list[_Candidate], ...] = tuple([] for _ in Liveness)
+        self._not_live: dict[str, set[WorkQueue]] = {}
+        """By host, the queues that became candidates while it was not live."""
         self._snoozed_until: dict[WorkQueue, float] = {}
         self._snoozed: list[tuple[float, int, WorkQueue]] = []
         self._throttled: dict[str, list[_Candidate]] = {}
@@ -37,7 +42,7 @@ class Scheduler:
         """Make the queue a candidate, snooze it, or report it unused. Call it whenever the queue has changed."""
         if queue.busy:
             return
-        entry, due = (None, queue.delayed_until) if queue.delayed_until > now else queue.head(now)
+        entry, due = (None, queue.delayed_until) if queue.delayed_until > now else self._head(queue, now)
         if due is None:
             self._snoozed_until.pop(queue, None)
         elif self._snoozed_until.get(queue) != due:
@@ -49,10 +54,35 @@ class Scheduler:
         self._drop_candidate(queue, now)
         if entry:
             candidate = self._candidates[queue] = entry.rank, next(self._turns), queue, entry
-            heappush(self._ready, candidate)
+            self._make_ready(candidate)
         elif due is None and queue.is_unused:
             self._on_unused(queue)
         if old:
+            self._count_stale()
+
+    def _head(self, queue: WorkQueue, now: float) -> tuple[QueueEntry | None, float | None]:
+        """Like `queue.head`, but a retry for a host that is given up is due at once."""
+        entry, due = queue.head(now)
+        if entry is None and due and (retry := queue.head(due)[0]) and self._is_given_up(retry.row.url, now):
+            return retry, None
+        return entry, due
+
+    def _is_given_up(self, url: str, now: float) -> bool:
+        return self._throttles.given_up(self._throttles[host_of(url)], url, now) is not None
+
+    def _make_ready(self, candidate: _Candidate) -> None:
+        url = candidate[3].row.url
+        liveness = self._throttles.liveness(url)
+        heappush(self._ready[liveness], candidate)
+        if liveness is not Liveness.LIVE:
+            self._not_live.setdefault(host_of(url), set()).add(candidate[2])
+
+    def host_answered(self, host: str) -> None:
+        """Move the host's candidates to the heap of live hosts. They keep their turns."""
+        for queue in self._not_live.pop(host, ()):
+            rank, turn, _, entry = self._candidates[queue]
+            candidate = self._candidates[queue] = rank, turn, queue, entry
+            self._make_ready(candidate)
             self._count_stale()
 
     def remove(self, queue: WorkQueue, now: float) -> None:
@@ -71,17 +101,23 @@ class Scheduler:
         """Purge the heaps. Stale items may never come up, as in an ever deeper crawl, and they hold inactive queues."""
         self._stale = 0
         self._snoozed = sorted(snooze for snooze in self._snoozed if self._snoozed_until.get(snooze[2]) == snooze[0])
-        for heap in (self._ready, *self._throttled.values()):
+        for heap in (*self._ready, *self._throttled.values()):
             heap[:] = sorted(filter(self._is_current, heap))
 
-    def best_rank(self, now: float) -> int | None:
-        self._wake(now)
-        while self._ready and not self._is_current(self._ready[0]):
-            heappop(self._ready)
-        return self._ready[0][0] if self._ready else None
+    def best_rank(self, liveness: Liveness) -> int | None:
+        ready = self._ready[liveness]
+        while ready and not self._is_current(ready[0]):
+            heappop(ready)
+        return ready[0][0] if ready else None
 
     def _drop_candidate(self, queue: WorkQueue, now: float) -> None:
-        self._candidates.pop(queue, None)
+        candidate = self._candidates.pop(queue, None)
+        if candidate and self._not_live:
+            name = host_of(candidate[3].row.url)
+            if queues := self._not_live.get(name):
+                queues.discard(queue)
+                if not queues:
+                    del self._not_live[name]
         if host := self._admitted_by.pop(queue, None):
             self.admit_next(host, now)
 
@@ -101,7 +137,7 @@ class Scheduler:
         while waiting:
             if self._is_current(candidate := heappop(waiting)):
                 self._admitted_by[candidate[2]] = host
-                heappush(self._ready, candidate)
+                self._make_ready(candidate)
                 break
         if not waiting:
             del self._throttled[host]
@@ -110,27 +146,31 @@ class Scheduler:
         for host in list(self._throttled):
             self.admit_next(host, now)
 
-    def next_entry(self, now: float) -> QueueEntry | None:
-        self._wake(now)
-        while self._ready:
-            candidate = heappop(self._ready)
-            if not self._is_current(candidate):
-                continue
-            _, _, queue, entry = candidate
-            throttle = self._throttles[host_of(entry.row.url)]
-            if throttle.not_before > now or throttle.is_full:
-                heappush(self._throttled.setdefault(throttle.name, []), candidate)
-                if host := self._admitted_by.pop(queue, None):
-                    self.admit_next(host, now)
-                self.admit_next(throttle.name, now)
-                continue
-            throttle.connections += 1
-            queue.take(entry)
-            self._drop_candidate(queue, now)
-            return entry
-        return None
+    def take_best(self, liveness: Liveness, now: float) -> QueueEntry | None:
+        """Lease the best head of this liveness. None if there is none, or its host does not allow that yet."""
+        if self.best_rank(liveness) is None:
+            return None
+        candidate = heappop(self._ready[liveness])
+        _, _, queue, entry = candidate
+        throttle = self._throttles[host_of(entry.row.url)]
+        entry.is_early = throttle.not_before > now
+        if throttle.is_full or (entry.is_early and not self._needs_no_fetch(entry, now)):
+            heappush(self._throttled.setdefault(throttle.name, []), candidate)
+            if host := self._admitted_by.pop(queue, None):
+                self.admit_next(host, now)
+            self.admit_next(throttle.name, now)
+            return None
+        throttle.connections += 1
+        queue.take(entry)
+        self._drop_candidate(queue, now)
+        return entry
 
-    def _wake(self, now: float) -> None:
+    def _needs_no_fetch(self, entry: QueueEntry, now: float) -> bool:
+        is_refused = entry.rank != PREREQUISITE_RANK and self.is_refused and self.is_refused(entry.row.url)
+        return is_refused or self._is_given_up(entry.row.url, now)
+
+    def wake(self, now: float) -> None:
+        """Make ready the queues whose time has come."""
         while self._snoozed and self._snoozed[0][0] <= now:
             due, _, queue = heappop(self._snoozed)
             if self._snoozed_until.get(queue) == due:

@@ -1,6 +1,7 @@
 """What a queue is waiting for."""
 
 from enum import Enum, auto
+from typing import NamedTuple
 
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.politeness import HostThrottles
@@ -20,22 +21,31 @@ class WaitCause(Enum):
     COMMIT = auto()
 
 
-def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> tuple[WaitCause, float]:
-    """What the queue is waiting for, and the seconds left if they are known."""
+class QueueWait(NamedTuple):
+    cause: WaitCause
+    seconds: float = 0.0
+    """How long is left, if that is known."""
+    url: str = ""
+    """The URL whose turn is next."""
+
+
+def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> QueueWait:
     if queue.busy:
-        return WaitCause.FETCHING, 0
+        return QueueWait(WaitCause.FETCHING)
     entry, due = queue.head(now)
     upcoming = entry or (queue.head(due)[0] if due else None)
     if upcoming is None:
-        return WaitCause.PREREQUISITE if queue.blocked else WaitCause.COMMIT, 0
-    throttle = throttles[host_of(upcoming.row.url)]
+        return QueueWait(WaitCause.PREREQUISITE if queue.blocked else WaitCause.COMMIT)
+    url = upcoming.row.url
+    throttle = throttles[host_of(url)]
     if throttle.not_before - now > throttle.delay:
-        return WaitCause.RETRY_AFTER, throttle.not_before - now
+        return QueueWait(WaitCause.RETRY_AFTER, throttle.not_before - now, url)
     if due and not entry:
-        return WaitCause.RETRY, due - now
+        return QueueWait(WaitCause.RETRY, max(due, throttle.not_before) - now, url)
     if throttle.delay and (throttle.not_before > max(now, queue.delayed_until) or throttle.is_full):
         cause = WaitCause.CRAWL_DELAY if throttle.delay == throttle.crawl_delay else WaitCause.BACK_OFF
-        return cause, throttle.not_before - now
+        return QueueWait(cause, throttle.not_before - now, url)
     if queue.delayed_until > now:
-        return WaitCause.DELAY, queue.delayed_until - now
-    return WaitCause.CONNECTIONS if throttle.is_full else WaitCause.READY, 0
+        cause = WaitCause.RETRY if throttle.prerequisite_tries else WaitCause.DELAY
+        return QueueWait(cause, queue.delayed_until - now, url)
+    return QueueWait(WaitCause.CONNECTIONS if throttle.is_full else WaitCause.READY, 0, url)

@@ -60,6 +60,7 @@ class WorkQueue:
         "blocked",
         "busy",
         "delayed_until",
+        "last_url",
         "name",
         "prerequisites",
         "served",
@@ -70,6 +71,8 @@ class WorkQueue:
         self.delayed_until = 0.0
         self.activation_key = b""
         """The queue's key in the activation order (see `inactive.py`); empty if the queue is not stored."""
+        self.last_url = ""
+        """The URL that was last added or leased. Its host's liveness stands for the queue's."""
         self.served = 0
         """How many of the queue's URIs were fetched since it became active."""
         self.busy = False
@@ -135,6 +138,7 @@ class WorkQueue:
             lane = _Lane()
             self._lanes = dict(sorted({**self._lanes, rank: lane}.items()))
         changes[self._key(rank, lane.end)] = encode_value(row)
+        self.last_url = row.url
         lane.end += 1
         lane.incoming += 1
         return lane.end - 1
@@ -228,7 +232,7 @@ class WorkQueue:
 
     def take(self, entry: QueueEntry) -> None:
         """Lease the entry that `head` gave."""
-        self.busy = True
+        self.busy, self.last_url = True, entry.row.url
         if entry.rank == PREREQUISITE_RANK:
             self.prerequisites.remove(entry)
         else:

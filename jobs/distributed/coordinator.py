@@ -77,6 +77,10 @@ class Coordinator(CrawlController):
         return sum(shard.status.busy_toes for shard in self.shards if shard.status)
 
     @property
+    def waiting_for_hosts(self) -> int:
+        return sum(shard.status.waiting_for_hosts for shard in self.shards if shard.status)
+
+    @property
     def all_toes(self) -> int:
         return super().all_toes * len(self.shards)
 

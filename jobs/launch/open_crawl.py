@@ -14,7 +14,8 @@ from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.web.dns import Resolver, system_resolver
+from toecrawl.engine.web.dns import Resolver
+from toecrawl.engine.web.resolver import system_resolver
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.job import Job, load_job, parse_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job

@@ -23,7 +23,8 @@ from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.util.clock import steady_clock
-from toecrawl.engine.web.dns import Resolver, system_resolver
+from toecrawl.engine.web.dns import Resolver
+from toecrawl.engine.web.resolver import system_resolver
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder

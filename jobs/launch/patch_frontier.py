@@ -22,7 +22,7 @@ from toecrawl.jobs.output.archive.gaps import STILL_MISSING
 
 _PACING = {
     *("wants_commit", "next_wake", "belongs", "give_back", "hold_host", "set_crawl_delay"),
-    *("reserve_host", "take_slot", "release_host"),
+    *("reserve_host", "take_slot", "release_host", "is_probe", "set_refusals"),
 }
 
 

@@ -1,5 +1,6 @@
 """Says in words what a queue is waiting for, and why toes are idle."""
 
+import time
 from collections import Counter
 from itertools import islice
 from statistics import median
@@ -7,12 +8,16 @@ from statistics import median
 from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.status import describe
+from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.frontier.queues.waits import WaitCause, wait_of
+from toecrawl.frontier.queues.waits import QueueWait, WaitCause, wait_of
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.jobs.config.problems import counted
 
 _SAMPLED_QUEUES = 300
+_WORTH_A_TIME = 5
+"""For a wait of this many seconds, the time of its end is given too."""
 _WORDS = {
     WaitCause.FETCHING: "fetching",
     WaitCause.READY: "ready",
@@ -31,32 +36,72 @@ def _words(cause: WaitCause, seconds: float) -> str:
     return _WORDS[cause].format(format_duration(max(0.1, round(seconds, 0 if seconds > 2 else 1))))
 
 
+def _clock_time(when: float) -> str:
+    return time.strftime("%H:%M:%S", time.localtime(when))
+
+
 def describe_queue(frontier: QueueFrontier, queue: WorkQueue, now: float) -> str:
-    return _words(*wait_of(queue, frontier.throttles, now))
+    wait = wait_of(queue, frontier.throttles, now)
+    return _words(wait.cause, wait.seconds)
 
 
 def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier) -> str:
     order, now = controller.crawl.order, controller.crawl.clock()
-    if controller.state is not CrawlState.RUNNING or controller.busy_toes >= order.toe_threads:
+    busy = controller.busy_toes - controller.waiting_for_hosts
+    if controller.state is not CrawlState.RUNNING or busy >= order.toe_threads:
         return ""
-    if controller.limit:
-        return f"limits.{controller.limit} is reached"
-    in_use = (queue for queue in frontier.queues.active.values() if not queue.is_unused)
+    limit = controller.limit
+    queues = f"limits.{limit} is reached" if limit else _waits_of_queues(controller, frontier, now)
+    return "; ".join(filter(None, (_waits_for_hosts(controller), queues)))
+
+
+def _waits_for_hosts(controller: LocalController) -> str:
+    """The URIs that wait without a toe, and the oldest of them."""
+    waiting = [(toe.curi.host, *toe.wait) for toe in controller.toes_aside if toe.curi and toe.wait]
+    if not waiting:
+        return ""
+    host, wait, until = waiting[0]
+    oldest = f"{host}: waiting for {wait}, until {_clock_time(until)} at most"
+    return oldest if len(waiting) == 1 else f"{len(waiting):,} URLs wait for their hosts, such as {oldest}"
+
+
+def _waits_of_queues(controller: LocalController, frontier: QueueFrontier, now: float) -> str:
+    order = controller.crawl.order
+    aside = {toe.curi.lease.queue for toe in controller.toes_aside if toe.curi}
+    in_use = (queue for queue in frontier.queues.active.values() if not queue.is_unused and queue.name not in aside)
     waits = [wait_of(queue, frontier.throttles, now) for queue in islice(in_use, _SAMPLED_QUEUES)]
     if not waits:
-        return "all queues are waiting their turn" if frontier.queued else "nothing is queued"
-    causes = Counter(cause for cause, _ in waits)
+        return "" if aside else _waits_on_disk(frontier)
+    causes = Counter(wait.cause for wait in waits)
     held = [cause for cause, _ in causes.most_common() if cause not in (WaitCause.FETCHING, WaitCause.COMMIT)]
     cause = held[0] if held else causes.most_common(1)[0][0]
     if cause is WaitCause.READY:
-        return "waiting for the disk to take what is fetched"
+        return "" if frontier.queues.is_full_of_probes else "waiting for the disk to take what is fetched"
     total = len(waits) + sum(1 for _ in in_use)
     share = "" if causes[cause] == len(waits) else "most " if 2 * causes[cause] > len(waits) else "some "
-    typical = median(wait for each, wait in waits if each is cause)
+    typical = median(wait.seconds for wait in waits if wait.cause is cause)
     text = f"{counted(total, 'queue')}, {share}{_words(cause, typical)}"
     if cause is WaitCause.CONNECTIONS:
         return f"{text}: max_connections_per_host is {order.politeness.max_connections_per_host}"
     if cause in (WaitCause.FETCHING, WaitCause.DELAY) and total < min(order.toe_threads, frontier.queued):
         text += " one URL at a time" if cause is WaitCause.FETCHING else ""
-        return text + ("" if order.frontier.queue_policy.use == "elfhash" else ": try elfhash")
-    return text
+        text += "" if order.frontier.queue_policy.use == "elfhash" else ": try elfhash"
+    return text + _next_try(waits, frontier, now)
+
+
+def _next_try(waits: list[QueueWait], frontier: QueueFrontier, now: float) -> str:
+    """When the first of these waits ends, whose it is, and how that host has failed."""
+    first = min((wait for wait in waits if wait.seconds > 0), key=lambda wait: wait.seconds, default=None)
+    if first is None or (first.seconds < _WORTH_A_TIME and first.cause is WaitCause.DELAY):
+        return ""
+    host = host_of(first.url)
+    outage = frontier.throttles[host].outage(first.url)
+    failure = f" ({describe(outage.status, outage.reason)})" if outage else ""
+    return f"; next is {host} at {_clock_time(now + first.seconds)}{failure}"
+
+
+def _waits_on_disk(frontier: QueueFrontier) -> str:
+    if not frontier.queued:
+        return "nothing is queued"
+    wake = frontier.next_wake()
+    return "all queues are waiting their turn" + (f"; the next is at {_clock_time(wake)}" if wake else "")

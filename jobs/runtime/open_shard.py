@@ -22,7 +22,8 @@ from toecrawl.engine.storage.history import History
 from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Store
 from toecrawl.engine.util.clock import Clock, steady_clock
-from toecrawl.engine.web.dns import DnsCache, Resolver, system_resolver
+from toecrawl.engine.web.dns import DnsCache, Resolver
+from toecrawl.engine.web.resolver import system_resolver
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import Job

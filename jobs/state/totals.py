@@ -9,7 +9,7 @@ from toecrawl.engine.statistics import Statistics
 Key = TypeVar("Key")
 _NUMBERS = (
     *("fetched", "failed", "disregarded", "queued", "bytes", "documents", "good_documents", "bad_documents"),
-    *("missing_robots", "retries", "revisits", "probably_skipped", "commits"),
+    *("missing_robots", "retries", "given_up", "revisits", "probably_skipped", "commits"),
 )
 _COUNTS = ("statuses", "types", "type_bytes", "rejected", "items", "processor_errors")
 

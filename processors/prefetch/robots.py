@@ -44,6 +44,20 @@ class Robots(Processor):
         self._cache: LruCache[_CachedRobots] = LruCache(CACHE_BYTES)
         self._run_id = secrets.token_hex(8)
 
+    async def open(self) -> None:
+        self.crawl.hosts.set_refusals(self._is_known_to_refuse)
+
+    def _is_known_to_refuse(self, url: str) -> bool:
+        origin, target = split_url(url)
+        known = self._cache.get(origin)
+        if known is None or self._is_stale(known) or target == PATH:
+            return False
+        is_obeyed = self.crawl.order.for_host(host_of(url)).politeness.robots == "obey"
+        return is_obeyed and (known.rules is None or not known.rules.allows(target))
+
+    def _is_stale(self, known: _CachedRobots) -> bool:
+        return known.expires <= self.crawl.clock() or known.pass_number != self.crawl.pass_number
+
     def should_process(self, curi: CrawlURI) -> bool:
         return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
 
@@ -54,7 +68,7 @@ class Robots(Processor):
             known.awaited = False
             known.expires = self.crawl.clock() + UNREACHABLE_SECONDS
             self._store_failure(origin, known)
-        if known is None or known.expires <= self.crawl.clock() or known.pass_number != curi.staged.pass_number:
+        if known is None or self._is_stale(known):
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
         elif known.rules is None:
             curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)

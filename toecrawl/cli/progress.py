@@ -10,12 +10,14 @@ from collections import deque
 
 from toecrawl.engine.order.units import format_duration, format_size
 from toecrawl.engine.run.controller import CrawlController, CrawlState
+from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 
 PLAIN_EVERY = 10.0
 REMINDER_EVERY = 60.0
 _LIVE_EVERY = 0.25
 _RATE_WINDOW = 10.0
+_STALLED_SECONDS = 2.0
 log = logging.getLogger(__name__)
 
 
@@ -42,17 +44,37 @@ class _Meter:
             self._samples.popleft()
         then, fetched_then = self._samples[0]
         self._samples.append((now, totals.fetched))
+        waiting = controller.waiting_for_hosts
         parts = [
             f"{totals.fetched:,} fetched",
             f"{totals.queued:,} queued",
             f"{(totals.fetched - fetched_then) / max(now - then, 0.001):,.1f}/s",
-            f"{controller.busy_toes}/{controller.all_toes} toes",
+            f"{controller.busy_toes - waiting}/{controller.all_toes} toes",
+            *([f"{waiting:,} connecting"] if waiting else []),
             counted(totals.errors, "error"),
             *([counted(totals.retries, "retry", "retries")] if totals.retries else []),
             format_size(totals.bytes),
             format_duration(round(totals.seconds)),
         ]
         return ("" if controller.state is CrawlState.RUNNING else f"{controller.state}: ") + ", ".join(parts)
+
+
+class _StallNote:
+    """Says what a crawl is waiting for, once it has had no response for a while."""
+
+    def __init__(self, controller: CrawlController) -> None:
+        self._controller = controller
+        self._fetched = controller.statistics.fetched
+        self._due = time.monotonic() + _STALLED_SECONDS
+        self._text = ""
+
+    def update(self) -> str:
+        controller, now = self._controller, time.monotonic()
+        if controller.statistics.fetched != self._fetched:
+            self._fetched, self._due, self._text = controller.statistics.fetched, now + _STALLED_SECONDS, ""
+        elif now >= self._due:
+            self._due, self._text = now + 1, printable(controller.handlers["snapshot"](details=True).details.idle)
+        return self._text
 
 
 class _PauseNotes:
@@ -86,14 +108,15 @@ async def show_progress(controller: CrawlController) -> None:
     if totals.queued or not totals.fetched:
         verb = "resuming" if totals.queued else "crawling"
         log.info("%s %s in %s. Ctrl-C stops it; the same command goes on", verb, name, controller.crawl.folder)
-    meter, pause = _Meter(controller), _PauseNotes(controller)
+    meter, pause, stall = _Meter(controller), _PauseNotes(controller), _StallNote(controller)
     if not _is_live():
         due = time.monotonic() + PLAIN_EVERY
         while True:
             await asyncio.sleep(min(_LIVE_EVERY, PLAIN_EVERY))
+            waiting_for = stall.update()
             if not pause.update(remind=True) and time.monotonic() >= due:
                 due = time.monotonic() + PLAIN_EVERY
-                log.info("%s", meter.line())
+                log.info("%s%s", meter.line(), waiting_for and f"; {waiting_for}")
     from rich.console import Console
     from rich.live import Live
     from rich.spinner import Spinner
@@ -106,6 +129,8 @@ async def show_progress(controller: CrawlController) -> None:
     with live:
         while True:
             pause.update()
-            spinner.update(text=Text(meter.line()))
+            waiting_for = stall.update()
+            text = meter.line() + (waiting_for and f"\n  {waiting_for}")
+            spinner.update(text=Text(text, no_wrap=False, overflow="fold"))
             live.refresh()
             await asyncio.sleep(_LIVE_EVERY)

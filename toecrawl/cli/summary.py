@@ -73,6 +73,8 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
         yield "Results", sum(count for _, count in rest), "with other statuses"
     if totals.missing_robots:
         yield "Results", totals.missing_robots, "robots.txt not there, which allows everything"
+    if totals.given_up:
+        yield "Given up", totals.given_up, "of the failures are on dead hosts; `toecrawl patch` tries them again"
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):

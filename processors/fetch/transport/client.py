@@ -9,6 +9,7 @@ from toecrawl.engine.api import CrawlContext, CrawlOrder, Status
 from toecrawl.engine.scope.rules.responses import ResponseWatch
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.util.descriptors import descriptor_limit
+from toecrawl.engine.waiting import Wait, rejoin, waiting_for
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.http1 import BadResponse, ResponseReader
 from toecrawl.engine.web.urls import split_origin
@@ -82,9 +83,15 @@ class HttpClient:
                     self._connections.release(connection, reusable=False)
                     continue
                 reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch, watch)
-                exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
                 try:
-                    await exchange.run(request)
+                    if reused:
+                        exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
+                        await exchange.run(request)
+                    else:
+                        deadline += await self._seconds_to_rejoin()
+                        exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
+                        with waiting_for(Wait.FIRST_RESPONSE, order.fetch.idle_timeout, exchange.has_begun):
+                            await exchange.run(request)
                 except BadResponse as error:
                     raise FetchFailed(Status.CONNECTION_LOST, f"bad response: {error}", retry=False) from None
                 finally:
@@ -98,6 +105,12 @@ class HttpClient:
                 if exchange.timed_out:
                     raise FetchFailed(Status.TIMEOUT, "no response", retry=repeatable)
                 raise FetchFailed(Status.CONNECTION_LOST, "closed without a response", retry=repeatable)
+
+    async def _seconds_to_rejoin(self) -> float:
+        """Wait for a toe, if connecting took so long that this fetch has none. That time is not the server's fault."""
+        started = self._loop.time()
+        await rejoin()
+        return self._loop.time() - started
 
 
 def _had_expired(reader: ResponseReader, capture: Capture | None) -> bool:

@@ -18,6 +18,7 @@ from toecrawl.engine.api import CrawlContext, CrawlError, CrawlOrder, Status
 from toecrawl.engine.order.order import FetchOrder
 from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, too_many_open_files
+from toecrawl.engine.waiting import Wait, waiting_for
 from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin
 from toecrawl.processors.fetch.address_guard import AddressGuard
@@ -152,7 +153,8 @@ class Connections:
         if kept := self._idle.take(route):
             return kept
         connector = self._proxied if proxy else self._direct
-        connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
+        with waiting_for(Wait.CONNECTION, seconds):
+            connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
         protocol = protocol_of(connection)
         protocol.route = route
         protocol.address = "" if proxy else _peer_address(connection)

@@ -105,6 +105,9 @@ class Exchange:
                 self._pause.cancel()
                 self._reader.reusable = False
 
+    def has_begun(self) -> bool:
+        return bool(self._reader.received)
+
     def received(self, data: bytes) -> None:
         self._last_received = self._loop.time()
         self._meter.count(len(data))

@@ -111,7 +111,7 @@ def test_heads_that_were_overtaken_do_not_pile_up(store):
     driver.seed(hosts=1, pages=2)
     for _ in range(100):
         assert driver.fetch(lambda curi: [Link(curi.url + "x", priority=50)])
-    assert len(driver.frontier.queues.scheduler._ready) < 10
+    assert sum(map(len, driver.frontier.queues.scheduler._ready)) < 10
 
 
 async def test_a_search_for_a_host_that_runs_out_of_time_goes_on_where_it_was(store, monkeypatch):
@@ -133,4 +133,5 @@ def test_queues_that_are_all_on_disk_are_not_called_nothing(store):
     driver = Driver(store)
     crawl = SimpleNamespace(order=driver.job, clock=lambda: driver.now)
     controller = SimpleNamespace(crawl=crawl, state=CrawlState.RUNNING, busy_toes=0, limit=None)
+    controller.waiting_for_hosts, controller.toes_aside = 0, {}
     assert idleness.why_toes_are_idle(controller, driver.frontier) == "all queues are waiting their turn"
