@@ -69,6 +69,10 @@ class QueueFrontier:
         self._planner.nothing_fetched = not good_documents
         self._planner.had_ended = not queued
 
+    def expect_seeds(self, is_unqueued_seed: Callable[[str], bool]) -> None:
+        """Say which URLs are seeds that have yet to be queued, so that a link to one is taken for that seed."""
+        self._planner.is_unqueued_seed = is_unqueued_seed
+
     def pacer_in(self, store: Store) -> "QueueFrontier":
         """Another frontier with this one's policy and politeness, whose queues never wait for a page's links."""
         return QueueFrontier(store, self._order.model_copy(update={"topic": None}), self._policy, self._known_address)

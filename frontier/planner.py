@@ -45,6 +45,8 @@ class Planner:
     ) -> None:
         self.nothing_fetched = self.had_ended = False
         """Whether, before this run, the pass had no good document, and nothing queued. A lease clears the first."""
+        self.is_unqueued_seed: Callable[[str], bool] = lambda url: False
+        """Whether a URL is in a seeds file that is still being queued."""
         self._store, self._queues, self._included = store, queues, included
         self._queue_of, self._depth_first = queue_of, depth_first
         self._shard = shard
@@ -91,7 +93,8 @@ class Planner:
         """Queue a seed if it is new. A lossy or shared filter is not asked about the seeds that a pass begins with."""
         changes[record_key(url, Table.SEEDS)] = url.encode()
         row = Row(url)
-        if self._included.add(row, changes, force=self.nothing_fetched) or self._retry_seed(url, changes):
+        force = self.nothing_fetched or self.is_unqueued_seed(url)
+        if self._included.add(row, changes, force) or self._retry_seed(url, changes):
             self._enqueue(row, self._rank("", 0), changes)
 
     def _retry_seed(self, url: str, changes: Changes) -> bool:
@@ -124,6 +127,8 @@ class Planner:
         if not self._shard.owns(row.url):
             self._included.remember(row.url)
             self._forward(row, priority, "queue")
+        elif self.is_unqueued_seed(row.url):  # a link must not make it one hop deep
+            self._add_seed(row.url, changes)
         elif self._included.add(row, changes):
             self._enqueue(row, self._rank(row.hops, priority), changes)
         else:

@@ -17,7 +17,7 @@ from toecrawl.engine.run.dispatcher import Dispatcher
 from toecrawl.engine.run.fetcher import Fetcher
 from toecrawl.engine.run.hooks import Hooks
 from toecrawl.engine.run.pipeline import Pipeline
-from toecrawl.engine.run.seeding import Seeds, commit_seeds
+from toecrawl.engine.run.seeding import Seeding, Seeds
 from toecrawl.engine.run.toe import ToeParts
 from toecrawl.engine.run.toe_pool import ToePool
 from toecrawl.engine.statistics import Statistics
@@ -116,7 +116,32 @@ class LocalController(CrawlController):
             self._dispatcher.dispatch()
 
     async def queue_seeds(self, seeds: Seeds) -> None:
-        await commit_seeds(seeds, self._committer, self.statistics, lambda: self.state is CrawlState.STOPPING)
+        seeding = self._seeding_of(seeds)
+        await seeding.queue_first()
+        await seeding.queue_rest()
+
+    def _seeding_of(self, seeds: Seeds) -> Seeding:
+        return Seeding(seeds, self._committer, self.statistics, lambda: self.state is CrawlState.STOPPING)
+
+    async def _queue_rest(self, seeding: Seeding) -> None:
+        try:
+            await seeding.queue_rest()
+        finally:
+            self._changes_under_way -= 1
+
+    @contextlib.asynccontextmanager
+    async def _seeds_queued(self) -> AsyncIterator[None]:
+        """A context that begins with the first seeds queued. The others follow, and the crawl waits for them to end."""
+        seeding = self._seeding_of(self._seeds)
+        if not await seeding.queue_first():
+            yield
+            return
+        self._changes_under_way += 1
+        rest = self.watch(asyncio.create_task(self._queue_rest(seeding), name="the queuing of seeds"))
+        try:
+            yield
+        finally:
+            rest.cancel()
 
     async def commit(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:
@@ -135,8 +160,8 @@ class LocalController(CrawlController):
             if self.statistics.follows_abandoned_pass:
                 await self._hooks.pass_ended(complete=False)
             await self._before_seeds()
-            await self.queue_seeds(self._seeds)
-            ending = await self._crawl()
+            async with self._seeds_queued():
+                ending = await self._crawl()
             await self._stop_toes()
             await self._committer.flush()
             if ending is CrawlState.FINISHED:
@@ -220,7 +245,8 @@ class LocalController(CrawlController):
             self._dispatcher.dispatch()  # a hold may have come and gone since the last look
 
     def _had_ended(self) -> bool:
-        return self.statistics.pass_ended and (not self.frontier.queued or bool(self._dispatcher.limit))
+        is_spent = not self.frontier.queued or bool(self._dispatcher.limit)
+        return self.statistics.pass_ended and is_spent and not self._changes_under_way
 
     async def _is_done(self) -> bool:
         """Whether the pass is over, asked while the crawl is running and idle. It may queue the unvisited URLs."""

@@ -1,7 +1,7 @@
-"""Commits a crawl's seeds, a few thousand at a time."""
+"""Commits a crawl's seeds, a few hundred at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Protocol
 
 from toecrawl.engine.outcome import Outcome
@@ -9,7 +9,9 @@ from toecrawl.engine.run.committer import Committer
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import Staged
 
-_AT_ONCE = 5000
+_AT_ONCE = 500
+FIRST_SEEDS = 5000
+"""How many of a seeds file are queued before the first fetch. The rest are queued while the crawl runs."""
 
 
 class Seeds(Protocol):
@@ -26,18 +28,39 @@ class Seeds(Protocol):
     def of_the_file(self) -> Iterable[str]: ...
 
 
-async def commit_seeds(seeds: Seeds, committer: Committer, totals: Statistics, stopping: Callable[[], bool]) -> None:
-    """Queue the seeds. The seeds file is read once a pass, and again if it changes or every try so far has failed."""
-    await _commit(seeds.own, committer, stopping)
-    if totals.seeds_file != seeds.file_digest or (totals.statuses and not totals.good_documents):
-        await _commit(seeds.of_the_file(), committer, stopping)
-        if not stopping():
-            totals.seeds_file = seeds.file_digest
-            committer.submit_rows({})
+class Seeding:
+    """The seeds file is read once a pass, and again if it changes or every try so far has failed."""
 
+    def __init__(self, seeds: Seeds, committer: Committer, totals: Statistics, stopping: Callable[[], bool]) -> None:
+        self._seeds, self._committer, self._totals, self._stopping = seeds, committer, totals, stopping
+        self._rest: Iterator[str] | None = None
 
-async def _commit(urls: Iterable[str], committer: Committer, stopping: Callable[[], bool]) -> None:
-    urls = iter(urls)
-    while not stopping() and (some := list(itertools.islice(urls, _AT_ONCE))):
-        committer.submit(Outcome(Staged(seeds=some)))
-        await committer.next_flush()
+    async def queue_first(self) -> bool:
+        """Queue enough for the crawl to begin. Returns whether `queue_rest` has more to do."""
+        totals = self._totals
+        await self._commit(iter(self._seeds.own))
+        has_only_failed = totals.statuses and not totals.good_documents
+        if totals.seeds_file == self._seeds.file_digest and not has_only_failed:
+            return False
+        self._rest = iter(self._seeds.of_the_file())
+        # Failed seeds are queued again only until the first lease.
+        if await self._commit(itertools.islice(self._rest, None if has_only_failed else FIRST_SEEDS)) < FIRST_SEEDS:
+            await self.queue_rest()
+        return self._rest is not None
+
+    async def queue_rest(self) -> None:
+        if self._rest is None:
+            return
+        await self._commit(self._rest)
+        self._rest = None
+        if not self._stopping():
+            self._totals.seeds_file = self._seeds.file_digest
+            self._committer.submit_rows({})
+
+    async def _commit(self, urls: Iterator[str]) -> int:
+        count = 0
+        while not self._stopping() and (some := list(itertools.islice(urls, _AT_ONCE))):
+            self._committer.submit(Outcome(Staged(seeds=some)))
+            await self._committer.next_flush()
+            count += len(some)
+        return count

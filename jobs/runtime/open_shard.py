@@ -15,6 +15,7 @@ from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.frontier import Frontier
 from toecrawl.engine.run.controller import ServiceFactory
 from toecrawl.engine.run.local_controller import LocalController, ShardParts
+from toecrawl.engine.run.seeding import FIRST_SEEDS
 from toecrawl.engine.shard.controller import ShardController
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
@@ -120,6 +121,9 @@ def open_shard(
         history=History(overlay.get if order.keeps_history else None),
         job_folder=checked.job.base,
     )
+    if mode in (Mode.SINGLE, Mode.COORDINATED) and len(checked.seeds) >= FIRST_SEEDS:
+        seeds, totals = checked.seeds, crawl.statistics
+        queues.expect_seeds(lambda url: totals.seeds_file != seeds.file_digest and url in seeds)
     checked.chain.attach(crawl, overlay)
 
     services = list(environment.first_services)
