@@ -93,7 +93,7 @@ class QueueFrontier:
         entry.leased_at = now
         curi = self._crawl_uri(entry)
         if entry.is_probe and (outage := self.throttles.given_up(self.throttles[curi.host], curi.url, now)):
-            curi.finish(outage.status, outage.reason)
+            curi.finish(outage.status, outage.reason, retry=False)
             curi.annotate(GIVEN_UP)
         return curi
 

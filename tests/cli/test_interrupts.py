@@ -107,6 +107,19 @@ async def test_a_long_pause_stays_at_the_end_of_a_log(site, opened, monkeypatch,
     await running
 
 
+async def test_the_progress_line_says_what_a_stalled_crawl_waits_for(serve, opened, monkeypatch, caplog):
+    monkeypatch.setattr(progress, "PLAIN_EVERY", 0.1)
+    monkeypatch.setattr(progress, "_STALLED_SECONDS", 0)
+    caplog.set_level("INFO")
+    site = serve({"/": links("/a"), "/a": reply(status=500)})
+    controller = opened(site.url(), fetch={"retry_delay": 50})
+    running, showing = asyncio.create_task(controller.run()), asyncio.create_task(progress.show_progress(controller))
+    await until(lambda: re.search(r"1 queued, .* 0/50 toes, .*s to retry; next is 127.0.0.1 at [\d:]{8}", caplog.text))
+    showing.cancel()
+    controller.stop()
+    await running
+
+
 HANG = "Path('hanging').touch(); time.sleep(60)"
 HEAD = "import time\nfrom pathlib import Path\nfrom toecrawl import Processor\n"
 

@@ -1,9 +1,11 @@
+import asyncio
 from itertools import pairwise
 
 import pytest
 
+from support.crawling import order
 from support.site import in_turn, links, reply, text
-from toecrawl import CrawlURI
+from toecrawl import CrawlURI, open_crawl
 from toecrawl.frontier.back_off import BackOff
 
 
@@ -59,3 +61,36 @@ async def test_a_site_can_have_its_own_politeness_and_retries(serve, crawl):
     await crawl([own.url(), plain.url()], overrides=[override], fetch={"max_retries": 1})
     assert (own.pages, plain.pages) == (["/", "/a", "/b"], ["/", "/a", "/a"])
     assert min(after.started - before.answered for before, after in pairwise(own.requests)) >= 0.098
+
+
+def test_the_first_answer_after_an_outage_cuts_the_delay():
+    assert delays(*[503] * 7, 200, 200)[-3:] == [120, 2.62, 1.84]
+    assert delays(*[429] * 7, 200)[-1] == 84
+
+
+def test_a_host_that_refuses_again_after_the_cut_recovers_by_degrees():
+    assert delays(503, 503, 503, 200, 503, 503, 503, 200)[3:] == [2.62, 5.25, 10.5, 21, 14.7]
+
+
+async def test_a_new_pass_begins_without_the_back_off(serve, tmp_path):
+    site = serve({"/": links("/a"), "/a": in_turn(text("", status=503), "x")})
+    job = order(site.url(), fetch={"retry_delay": 8000, "max_retries": 0})
+    await open_crawl(job, tmp_path).run()
+    async with asyncio.timeout(60):
+        await open_crawl(job, tmp_path, again=True).run()
+    assert site.pages == ["/", "/a"] * 2
+
+
+async def test_a_url_that_robots_txt_forbids_waits_for_no_back_off(serve, crawl):
+    routes = {"/robots.txt": text("User-agent: *\nDisallow: /no"), "/": links("/a", "/no1", "/no2")}
+    site = serve({**routes, "/a": text("", status=503)})
+    async with asyncio.timeout(60):
+        output = await crawl(site.url(), fetch={"retry_delay": 8000, "max_retries": 0})
+    assert output.controller.statistics.statuses[-9998] == 2
+
+
+async def test_a_forbidden_url_that_is_fetched_all_the_same_keeps_the_delay(serve, crawl):
+    site = serve({"/robots.txt": text("User-agent: *\nDisallow: /no\nCrawl-delay: 0.2"), "/": links("/no1", "/no2")})
+    await crawl(site.url(), processors=[{"use": "robots", "when": "/$"}])
+    assert sorted(site.pages) == ["/", "/no1", "/no2"]
+    assert min(after.started - before.answered for before, after in pairwise(site.requests)) >= 0.198

@@ -136,6 +136,17 @@ async def test_it_says_why_toes_are_idle(serve, running, routes, settings, words
     assert crawl.controller.state is CrawlState.RUNNING
 
 
+async def test_it_names_the_host_that_it_waits_to_retry_with_the_cause_and_the_time(serve, running):
+    gone = serve()
+    gone.close()
+    site = serve({"/": f'<img src="{gone.url(host="fonts.test")}">'})
+    crawl = running(site.url(), fetch={"retry_delay": 90})
+    await until(lambda: crawl.controller.statistics.retries)
+    await crawl.fetched(2)
+    expected = r"1 queue, waiting 1 min .* to retry; next is fonts.test at [\d:]{8} \(could not connect: .*refused"
+    assert re.match(expected, (await crawl.details()).idle)
+
+
 async def test_the_delay_that_is_named_is_a_typical_one(serve, running):
     site = serve({"/": links("/a"), "/a": "x"})
     seeds = [site.url().replace("127.0.0.1", f"{name}.test") for name in "abc"]
