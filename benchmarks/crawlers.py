@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import resource
 import subprocess
 import sys
 import time
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from measuring import scratch_folder
+from measuring import PeakMemory, scratch_folder
 from sites import Site
 from warcio.archiveiterator import ArchiveIterator
 
@@ -23,6 +24,9 @@ class Timing:
     """From the first request until the command has exited."""
     command_seconds: float
     """Start-up included."""
+    cpu_seconds: float
+    megabytes: float
+    """The peak of the first process's resident memory, without mapped files."""
 
 
 def positive(text: str) -> int:
@@ -38,13 +42,21 @@ def _require_all(site: Site, found: set[str], where: str) -> None:
 
 def _timed(name: str, site: Site, *command: str | Path) -> Timing:
     site.asked, site.first_request = set(), 0.0
-    started = time.monotonic()
-    done = subprocess.run(command, capture_output=True, text=True)
-    ended = time.monotonic()
-    if done.returncode not in (0, _WGET_MET_AN_HTTP_ERROR):
-        sys.exit(f"{name} failed:\n{done.stdout}{done.stderr}")
+    started, cpu_before = time.monotonic(), _cpu_of_children()
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True) as process:
+        with PeakMemory(process.pid) as memory:
+            output = process.communicate()[0]
+        ended = time.monotonic()
+    if process.returncode not in (0, _WGET_MET_AN_HTTP_ERROR):
+        sys.exit(f"{name} failed:\n{output}")
     _require_all(site, site.asked, f"the crawl by {name}")
-    return Timing(len(site.pages) / (ended - site.first_request), ended - started)
+    rate = len(site.pages) / (ended - site.first_request)
+    return Timing(rate, ended - started, _cpu_of_children() - cpu_before, memory.megabytes)
+
+
+def _cpu_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _archived(folder: Path) -> set[str]:
@@ -63,7 +75,7 @@ def time_toecrawl(site: Site, queue_policy: str, processes: int = 1) -> Timing:
         "processes": processes,
         "toe_threads": CONCURRENCY,
         # A folder's pages may embed files from the web, which a benchmark must leave alone.
-        "scope": {"exclude": [r"^(?!http://127\.0\.\d+\.\d+:)"], "max_embed_hops": 0, "max_hops": 10_000},
+        "scope": {"exclude": [r"^(?!https?://127\.0\.\d+\.\d+:)"], "max_embed_hops": 0, "max_hops": 10_000},
         "politeness": {"delay_factor": 0, "min_delay": 0, "max_connections_per_host": CONCURRENCY},
         "frontier": {"queue_policy": queue_policy},
     }

@@ -2,12 +2,14 @@
 
 import asyncio
 import contextlib
+import gzip
 import mimetypes
 import random
 import socket
+import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote, unquote, urldefrag, urljoin
@@ -15,6 +17,8 @@ from urllib.parse import quote, unquote, urldefrag, urljoin
 import lxml.html
 import uvloop
 
+ServerTls = Callable[[str], ssl.SSLContext]
+"""Gives the TLS context of the host at an address."""
 LINKS_ON_A_PAGE = 50
 _WORDS = ["tide", "marsh", "curlew", "harbour", "the", "of", "and", "shingle", "estuary", "a", "channel", "reed"]
 
@@ -42,7 +46,8 @@ class _Connection(asyncio.Protocol):
         self._site, self._buffer = site, b""
 
     def connection_made(self, transport: asyncio.Transport) -> None:
-        self._transport, self._origin = transport, _origin(transport.get_extra_info("sockname"))
+        scheme = "https" if transport.get_extra_info("sslcontext") else "http"
+        self._transport, self._origin = transport, _origin(transport.get_extra_info("sockname"), scheme)
 
     def data_received(self, data: bytes) -> None:
         *requests, self._buffer = (self._buffer + data).split(b"\r\n\r\n")
@@ -61,20 +66,23 @@ class _Connection(asyncio.Protocol):
             self._transport.write(self._site.responses.get(url, _MISSING))
 
 
-def _origin(address: tuple[str, int]) -> str:
-    return f"http://{address[0]}:{address[1]}"
+def _origin(address: tuple[str, int], scheme: str) -> str:
+    return f"{scheme}://{address[0]}:{address[1]}"
 
 
-def listeners(count: int) -> tuple[list[socket.socket], list[str]]:
+def listeners(count: int, scheme: str = "http") -> tuple[list[socket.socket], list[str]]:
     """Each host is an address of its own, so no DNS is needed. Linux answers on all of 127.0.0.0/8."""
     sockets = [socket.create_server((f"127.0.{n // 250}.{n % 250 + 1}", 0), backlog=1024) for n in range(count)]
-    return sockets, [_origin(each.getsockname()) for each in sockets]
+    return sockets, [_origin(each.getsockname(), scheme) for each in sockets]
 
 
 @contextlib.contextmanager
-def _serving(site: Site, sockets: list[socket.socket]) -> Iterator[Site]:
+def _serving(site: Site, sockets: list[socket.socket], tls: ServerTls | None = None) -> Iterator[Site]:
     loop = uvloop.new_event_loop()
-    servers = [loop.run_until_complete(loop.create_server(lambda: _Connection(site), sock=each)) for each in sockets]
+    servers = []
+    for each in sockets:
+        context = tls(each.getsockname()[0]) if tls else None
+        servers.append(loop.run_until_complete(loop.create_server(lambda: _Connection(site), sock=each, ssl=context)))
     thread = threading.Thread(target=loop.run_forever)
     thread.start()
     try:
@@ -87,9 +95,11 @@ def _serving(site: Site, sockets: list[socket.socket]) -> Iterator[Site]:
         loop.close()
 
 
-def generated_site(hosts: int, pages_per_host: int, latency: float = 0.0) -> contextlib.AbstractContextManager[Site]:
+def generated_site(
+    hosts: int, pages_per_host: int, latency: float = 0.0, tls: ServerTls | None = None
+) -> contextlib.AbstractContextManager[Site]:
     """The same pages on every run. Two links of each form a tree that reaches all of its host; the rest are random."""
-    sockets, origins = listeners(hosts)
+    sockets, origins = listeners(hosts, "https" if tls else "http")
     chance, responses = random.Random(0), {}
     for origin in origins:
         for number in range(pages_per_host):
@@ -102,7 +112,26 @@ def generated_site(hosts: int, pages_per_host: int, latency: float = 0.0) -> con
             )
             page = f"<!doctype html><html><head><title>Page {number}</title></head><body>{text}</body></html>"
             responses[f"{origin}/{number}.html"] = response(page.encode())
-    return _serving(Site([f"{origin}/0.html" for origin in origins], responses, set(responses), latency), sockets)
+    return _serving(Site([f"{origin}/0.html" for origin in origins], responses, set(responses), latency), sockets, tls)
+
+
+def saved_pages(*folders: Path) -> list[bytes]:
+    """The HTML files in the folders, which may be gzipped."""
+    paths = sorted(path for folder in folders for path in folder.rglob("*.htm*") if path.is_file())
+    return [gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in paths]
+
+
+def saved_site(pages: list[bytes], hosts: int, pages_per_host: int) -> contextlib.AbstractContextManager[Site]:
+    """Saved pages in turn, each behind two links that form a tree. A `<base>` leads their own links off the site."""
+    sockets, origins = listeners(hosts)
+    responses = {}
+    for origin in origins:
+        for number in range(pages_per_host):
+            children = (f"{origin}/{child % pages_per_host}.html" for child in (2 * number + 1, 2 * number + 2))
+            start = '<!doctype html><base href="http://saved.invalid/">'
+            start += "".join(f'<a href="{child}">more</a>' for child in children)
+            responses[f"{origin}/{number}.html"] = response(start.encode() + pages[len(responses) % len(pages)])
+    return _serving(Site([f"{origin}/0.html" for origin in origins], responses, set(responses)), sockets)
 
 
 def folder_site(folder: Path) -> contextlib.AbstractContextManager[Site]:

@@ -1,4 +1,4 @@
-"""Crawls a generated many-host site and a folder of HTML with toecrawl and with other crawlers, in turn."""
+"""Crawls saved pages, generated ones and a site in a folder, with toecrawl and with other crawlers, in turn."""
 
 import argparse
 import shutil
@@ -10,9 +10,10 @@ from pathlib import Path
 from statistics import median
 
 from crawlers import Timing, positive, time_scrapy, time_toecrawl, time_wget, time_wget2
-from sites import Site, folder_site, generated_site
+from sites import Site, folder_site, generated_site, saved_pages, saved_site
 
 MANUAL = Path("/usr/share/doc/postgresql-doc-15/html")
+SAVED_HOSTS, SAVED_PAGES_PER_HOST = 20, 100
 PEERS = {"scrapy": time_scrapy, "wget": time_wget, "wget2": time_wget2}
 
 
@@ -38,12 +39,13 @@ def compare(title: str, site: Site, crawlers: Mapping[str, Callable[[Site], Timi
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--saved", type=Path, metavar="FOLDER", help="any saved pages: *.html or *.html.gz")
     parser.add_argument("--hosts", type=positive, default=100, help="of the generated site (default: 100)")
     parser.add_argument("--pages", type=positive, default=50, help="on each host (default: 50)")
     parser.add_argument("--folder", type=Path, help=f"has an index.html (default: {MANUAL})")
     parser.add_argument("--rounds", type=positive, default=3, help="the median is reported (default: 3)")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="(default: all)")
-    parser.add_argument("--processes", type=positive, default=2, help="also tried on the generated site (default: 2)")
+    parser.add_argument("--processes", type=positive, default=2, help="also tried on many hosts (default: 2)")
     options = parser.parse_args()
     peers = {name: PEERS[name] for name in options.peers}
     for name in peers.keys() - {"scrapy"}:
@@ -54,11 +56,20 @@ def main() -> None:
     if options.folder and not (options.folder / "index.html").is_file():
         parser.error(f"{options.folder} has no index.html")
 
+    saved = saved_pages(options.saved) if options.saved else []
+    if options.saved and not saved:
+        parser.error(f"{options.saved} has no HTML files")
+
     print(f"toecrawl {version('toecrawl')}, median of {options.rounds}")
+    ours = {"toecrawl": partial(time_toecrawl, queue_policy="hostname")}
+    if options.processes > 1:
+        ours[f"{options.processes} processes"] = partial(ours["toecrawl"], processes=options.processes)
+    if saved:
+        with saved_site(saved, SAVED_HOSTS, SAVED_PAGES_PER_HOST) as site:
+            compare(f"{len(saved):,} saved pages, repeated on {SAVED_HOSTS} hosts", site, ours | peers, options.rounds)
+    else:
+        print("No real pages were crawled: give a folder of them with --saved.")
     with generated_site(options.hosts, options.pages) as site:
-        ours = {"toecrawl": partial(time_toecrawl, queue_policy="hostname")}
-        if options.processes > 1:
-            ours[f"{options.processes} processes"] = partial(ours["toecrawl"], processes=options.processes)
         compare(f"{options.hosts} generated hosts", site, ours | peers, options.rounds)
     folder = options.folder or MANUAL
     if folder.is_dir():

@@ -1,13 +1,14 @@
-"""Connections to permitted addresses, directly or through a proxy. aiohttp makes them."""
+"""Connections to permitted addresses, directly or through a proxy. aiohttp makes them, and we add TLS."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import os
 import socket
 import ssl
 from collections.abc import Hashable
-from functools import cache, lru_cache, partial
+from functools import cache, partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -23,14 +24,21 @@ from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin
 from toecrawl.processors.fetch.address_guard import AddressGuard
 from toecrawl.processors.fetch.failure import FetchFailed
-from toecrawl.processors.fetch.transport.exchange import RawProtocol
 from toecrawl.processors.fetch.transport.pool import IdleConnections, discard, protocol_of
-from toecrawl.processors.fetch.transport.proxy import Proxy, refusal
-from toecrawl.processors.fetch.transport.tls import check_name, handshake_failure, needs_name_check, tls_context
+from toecrawl.processors.fetch.transport.protocol import RawProtocol
+from toecrawl.processors.fetch.transport.proxy import Proxy
+from toecrawl.processors.fetch.transport.tls import (
+    Sessions,
+    check_name,
+    handshake_failure,
+    needs_name_check,
+    tls_context,
+)
 
 MAX_IDLE = 512
 """The most idle connections that are kept for each `_TOES` toes."""
 _TOES = 500
+_NO_TIMEOUT = aiohttp.ClientTimeout()
 _DESCRIPTOR_WAIT = 0.1
 _FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
 log = logging.getLogger(__name__)
@@ -68,10 +76,6 @@ def _peer_address(connection: Connection) -> str:
     return str(peer[0]) if peer else ""
 
 
-def _direct_route(origin: str, order: FetchOrder) -> Hashable:
-    return origin, order.verify_certificates, order.legacy_tls
-
-
 class Connections:
     def __init__(self, crawl: CrawlContext) -> None:
         self._loop = asyncio.get_running_loop()
@@ -79,7 +83,7 @@ class Connections:
         self._guard = AddressGuard(crawl)
         self._tls_context = cache(tls_context)
         self._direct, self._proxied = self._connector(self._guard), self._connector(None)
-        self._destination = lru_cache(4096)(self._describe_destination)
+        self._sessions = Sessions()
         self._idle = IdleConnections()
         self._max_idle = min(MAX_IDLE * math.ceil(crawl.order.toe_threads / _TOES), descriptor_limit() // 4)
         self._warned = False
@@ -91,19 +95,17 @@ class Connections:
 
     async def close(self) -> None:
         self._idle.close()
-        await self._direct.close(abort_ssl=True)
-        await self._proxied.close(abort_ssl=True)
+        await self._direct.close()
+        await self._proxied.close()
 
     async def take(self, origin: str, order: CrawlOrder, proxy: Proxy | None, deadline: float) -> Connection:
         """A new or a kept connection, to be handed to `release`. Raises FetchFailed."""
-        scheme, host, _ = split_origin(origin)
-        connection = self._idle.take(_direct_route(origin, order.fetch)) if proxy is None else None
+        host = split_origin(origin)[1]
+        connection = self._idle.take(_route(origin, order, None)) if proxy is None else None
         connection = connection or await self._wait_and_connect(origin, order, proxy, deadline)
         try:
             if peer := protocol_of(connection).address:  # it may have been made while the host was a seed's
                 self._guard.permitted(host, [peer])
-            if scheme == "https" and needs_name_check(host, order.fetch) and connection.transport:
-                check_name(host, connection.transport.get_extra_info("peercert"))
         except FetchFailed:
             discard(connection)
             raise
@@ -111,6 +113,9 @@ class Connections:
 
     def release(self, connection: Connection, reusable: bool) -> None:
         protocol = protocol_of(connection)
+        if protocol.tls and protocol.tls.is_new:
+            protocol.tls.is_new = False
+            self._sessions.keep(protocol.route, protocol.tls.ssl)
         if reusable and not protocol.should_close:
             self._idle.keep(connection, protocol.route)
             self._idle.trim(self._max_idle)
@@ -127,7 +132,7 @@ class Connections:
                 return await self._connect(origin, order, proxy, seconds)
             except (aiohttp.ClientError, OSError, ValueError) as error:
                 if not out_of_descriptors(error):
-                    raise _failure(error, order.fetch, proxy, seconds) from None
+                    raise _failure(error, proxy, seconds) from None
             if not self._idle and not self._warned:
                 self._warned = True
                 log.warning("waiting: %s", _FEW_FILES)
@@ -145,53 +150,61 @@ class Connections:
             self._guard.check_for_proxy(host, answer.addresses)
         elif is_address(host):  # aiohttp does not ask the resolver about these
             self._guard.permitted(host, [host.strip("[]")])
-        match_name = not needs_name_check(host, order.fetch)
-        is_tls = scheme == "https"
-        tls = self._tls_context(order.fetch.verify_certificates, order.fetch.legacy_tls, match_name) if is_tls else None
-        destination = self._destination(origin, tls, proxy, order.user_agent if proxy else "")
-        route = destination.connection_key if proxy else _direct_route(origin, order.fetch)
+        route = _route(origin, order, proxy)
         if kept := self._idle.take(route):
             return kept
+        destination = aiohttp.ClientRequest("GET", _plain_url(proxy.origin if proxy else origin), loop=self._loop)
         connector = self._proxied if proxy else self._direct
-        with waiting_for(Wait.CONNECTION, seconds):
-            connection = await connector.connect(destination, [], aiohttp.ClientTimeout(connect=seconds))
-        protocol = protocol_of(connection)
-        protocol.route = route
-        protocol.address = "" if proxy else _peer_address(connection)
+        with waiting_for(Wait.CONNECTION, seconds), contextlib.ExitStack() as on_failure:
+            async with asyncio.timeout(seconds):
+                connection = await connector.connect(destination, [], _NO_TIMEOUT)
+                on_failure.callback(discard, connection)
+                protocol = protocol_of(connection)
+                protocol.route = route
+                protocol.address = "" if proxy else _peer_address(connection)
+                if scheme == "https":
+                    if proxy:
+                        await proxy.open_tunnel(protocol, origin, order.user_agent)
+                    await self._start_tls(protocol, host, order.fetch)
+            on_failure.pop_all()
         log.debug("new connection to %s %s", origin, f"through {proxy.origin}" if proxy else f"at {protocol.address}")
         return connection
 
-    def _describe_destination(
-        self, origin: str, tls: ssl.SSLContext | None, proxy: Proxy | None, user_agent: str
-    ) -> aiohttp.ClientRequest:
-        url = URL(proxy.origin if proxy and not tls else origin, encoded=True)
-        request = aiohttp.ClientRequest("GET", url, loop=self._loop, ssl=tls or True)
-        if proxy and tls:
-            headers = {"Host": request.headers["Host"], "User-Agent": user_agent}
-            if proxy.authorization:
-                headers["Proxy-Authorization"] = proxy.authorization
-            request.update_proxy(URL(proxy.origin, encoded=True), None, headers)
-        return request
+    async def _start_tls(self, protocol: RawProtocol, host: str, order: FetchOrder) -> None:
+        checks_name = needs_name_check(host, order)
+        context = self._tls_context(order.verify_certificates, order.legacy_tls, not checks_name)
+        session = self._sessions.for_handshake(protocol.route)
+        try:
+            tls = await protocol.start_tls(context, host, session)
+        except ssl.SSLError as error:
+            failure = handshake_failure(error, order)
+            if session:
+                self._sessions.refuse(protocol.route)
+                failure.retry = True
+            raise failure from None
+        if checks_name:
+            check_name(host, tls.ssl.getpeercert())
 
 
-def _failure(error: Exception, order: FetchOrder, proxy: Proxy | None, seconds: float) -> FetchFailed:
-    """Put a failure to connect in our own words, since some of aiohttp's messages quote headers."""
-    if isinstance(error, aiohttp.ClientHttpProxyError):
-        return refusal(error.status)
-    cause: BaseException = error
-    if isinstance(error, aiohttp.ClientConnectorCertificateError):
-        cause = error.certificate_error
-    elif isinstance(error, aiohttp.ClientConnectorError):
-        cause = error.os_error
-    # asyncio reports a close in mid-handshake as a reset without a number.
-    if isinstance(cause, ssl.SSLError) or (isinstance(cause, ConnectionResetError) and not cause.errno):
-        return handshake_failure(cause, order)
+def _route(origin: str, order: CrawlOrder, proxy: Proxy | None) -> Hashable:
+    if proxy and origin.startswith("http:"):
+        return proxy
+    return origin, order.fetch.verify_certificates, order.fetch.legacy_tls, proxy
+
+
+def _plain_url(origin: str) -> URL:
+    """The origin's host and port as an http URL, so that aiohttp does no more than connect."""
+    scheme, host, port = split_origin(origin)
+    return URL(f"http://{host}:{port or (443 if scheme == 'https' else 80)}", encoded=True)
+
+
+def _failure(error: Exception, proxy: Proxy | None, seconds: float) -> FetchFailed:
+    """Put a failure to connect in our own words."""
+    cause = error.os_error if isinstance(error, aiohttp.ClientConnectorError) else error
     if isinstance(cause, TimeoutError):
         reason = f"no answer in {format_duration(seconds)}"
     elif isinstance(cause, OSError) and cause.errno:
         reason = os.strerror(cause.errno).lower()
-    elif proxy and isinstance(cause, aiohttp.ClientError):
-        reason = "no proper answer to CONNECT"
     else:
         reason = str(cause) or type(cause).__name__
     return FetchFailed(Status.CONNECT_FAILED, f"the proxy: {reason}" if proxy else reason)

@@ -7,7 +7,7 @@ from contextvars import Context
 
 from aiohttp.connector import Connection
 
-from toecrawl.processors.fetch.transport.exchange import RawProtocol
+from toecrawl.processors.fetch.transport.protocol import RawProtocol
 
 KEEP_ALIVE_SECONDS = 15
 

@@ -9,10 +9,13 @@ from urllib.parse import unquote
 from toecrawl.engine.order.secrets import reveal
 from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.web.capture import Capture
-from toecrawl.engine.web.urls import parse_seed, split_url
+from toecrawl.engine.web.urls import parse_seed, split_origin, split_url
 from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.transport.protocol import RawProtocol
 
 _FROM_A_GATEWAY = (407, 502, 504)
+_ANSWER_TO_CONNECT = re.compile(rb"HTTP/1\.\d +(\d{3}).*?\n\r?\n", re.DOTALL)
+_MAX_ANSWER_BYTES = 16 << 10
 _ERROR_PARAMETER = re.compile(r";\s*error=")
 
 
@@ -34,6 +37,21 @@ class Proxy:
             return request
         head, end, body = request.partition(b"\r\n\r\n")
         return b"%s\r\nProxy-Authorization: %s%s%s" % (head, self.authorization.encode(), end, body)
+
+    async def open_tunnel(self, protocol: RawProtocol, origin: str, user_agent: str) -> None:
+        """Have the proxy connect to an https origin. Raises FetchFailed."""
+        _, host, port = split_origin(origin)
+        target, authority = f"{host}:{port or 443}", origin.removeprefix("https://")
+        request = f"CONNECT {target} HTTP/1.1\r\nHost: {authority}\r\nUser-Agent: {user_agent}\r\n\r\n"
+        protocol.send(self.authorized(request.encode()))
+        head = b""
+        while not (answer := _ANSWER_TO_CONNECT.match(head)):
+            data = await protocol.receive()
+            if not data or len(head) > _MAX_ANSWER_BYTES:
+                raise FetchFailed(Status.CONNECT_FAILED, "the proxy: no proper answer to CONNECT")
+            head += data
+        if not 200 <= int(answer[1]) < 300:
+            raise refusal(int(answer[1]))
 
     def is_quoted_in(self, capture: Capture) -> bool:
         """Whether the response holds the proxy's credentials, as an error page that repeats the request does."""

@@ -17,7 +17,7 @@ from toecrawl import CrawlError
 from toecrawl.engine.storage.spool import MEMORY_LIMIT
 from toecrawl.processors.fetch.failure import FetchFailed
 from toecrawl.processors.fetch.transport import connections
-from toecrawl.processors.fetch.transport.exchange import RawProtocol
+from toecrawl.processors.fetch.transport.protocol import RawProtocol
 
 if sys.version_info >= (3, 14):
     from compression import zstd

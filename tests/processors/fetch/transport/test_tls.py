@@ -2,6 +2,7 @@ import asyncio
 import contextlib
 import os
 import socket
+import ssl
 import threading
 from datetime import datetime
 
@@ -142,3 +143,39 @@ def test_a_capped_body_that_ends_with_its_connection_is_whole(serve, opened, run
 
     capture = run(visit())
     assert (capture.truncated, b"".join(capture.payload) == body) == ("", True)
+
+
+@pytest.mark.parametrize("newest", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+async def test_a_host_that_closes_every_connection_has_its_session_resumed(serve, opened, newest):
+    context = server_tls("*.h.test")
+    context.maximum_version = newest
+    site = serve({"*": raw(b"HTTP/1.0 200 OK\r\n\r\nx")}, host="my_bbs.h.test", tls=context)
+    async with client_of(opened(site.url())) as client:
+        statuses = [(await fetch(client, site.url())).status for _ in range(5)]
+    assert (statuses, context.session_stats()["hits"]) == ([200] * 5, 3)
+
+
+async def test_a_damaged_record_ends_a_body_as_cut_short(opened):
+    context = server_tls("127.0.0.1")
+
+    def answer():
+        with context.wrap_socket(listener.accept()[0], server_side=True) as connection:
+            connection.recv(1 << 16)
+            connection.sendall(b"HTTP/1.0 200 OK\r\n\r\nstart")
+            os.write(connection.fileno(), b"\x17\x03\x03\x00\x20" + bytes(32))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=answer, daemon=True).start()
+        url = f"https://127.0.0.1:{listener.getsockname()[1]}/"
+        async with client_of(opened(url)) as client:
+            capture = await fetch(client, url)
+    assert (capture.truncated, b"".join(capture.payload)) == ("disconnect", b"start")
+
+
+async def test_a_handshake_that_gets_no_answer_ends_at_the_connect_timeout(opened):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"https://127.0.0.1:{listener.getsockname()[1]}/"
+        async with client_of(opened(url, fetch={"connect_timeout": 0.2})) as client:
+            with pytest.raises(FetchFailed) as failure:
+                await fetch(client, url)
+    assert (failure.value.status, failure.value.retry) == (-2, True) and "no answer in" in failure.value.reason
