@@ -129,6 +129,8 @@ class ExcludePreview(Struct):
     queued: int
     """How many URLs are queued: more than `searched` if time ran out."""
     urls: list[str]
+    warning: str = ""
+    """Set if the pattern ran out of time on a URL, which it then would not drop."""
 
 
 class PathStep(Struct):

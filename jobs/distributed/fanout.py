@@ -83,6 +83,7 @@ class QueryFanout:
             searched=sum(each.searched for each in previews),
             queued=sum(each.queued for each in previews),
             urls=[url for each in previews for url in each.urls][:PREVIEWED_URLS],
+            warning=max(each.warning for each in previews),
         )
 
     async def _committed_lengths(self) -> dict[str, int]:
