@@ -1,10 +1,12 @@
 """The `scope_links` processor: the scope's verdict on each link that was found."""
 
 import asyncio
+import time
 
 from toecrawl.engine.api import CrawlContext, CrawlURI, Hop, Link, Processor, Stage
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
 from toecrawl.engine.storage.state import ProcessorState
+from toecrawl.engine.util.pacing import SLICE_SECONDS
 
 _AT_ONCE = 2000
 
@@ -22,6 +24,7 @@ class ScopeLinks(Processor):
 
     def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
         super()._join_shard(crawl, state)
+        self._slow_pages = asyncio.Lock()
         self._redirects = SeedRedirects(state)
         crawl.scope.use_seed_redirects(self._redirects)
 
@@ -31,6 +34,7 @@ class ScopeLinks(Processor):
     async def process(self, curi: CrawlURI) -> None:
         links, included, decide = curi.links, self.crawl.included, self.crawl.scope.decide
         rejected: dict[str, list[Link]] = {}
+        slice_ends = time.monotonic() + SLICE_SECONDS
         for start in range(0, len(links), _AT_ONCE):
             if start:
                 await asyncio.sleep(0)  # a sitemap has so many that other fetches would stall
@@ -39,6 +43,10 @@ class ScopeLinks(Processor):
                     accepted, rule = decide(link.url, curi.hops + link.hop)
                     if not accepted:
                         rejected.setdefault(rule, []).append(link)
+                    if time.monotonic() > slice_ends:  # a pattern may be slow on every link
+                        async with self._slow_pages:  # they take turns, or their slices would add up
+                            await asyncio.sleep(SLICE_SECONDS / 10)
+                        slice_ends = time.monotonic() + SLICE_SECONDS
         for rule, its_links in rejected.items():
             curi.drop_links(its_links, rule)
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
