@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import time
 from collections.abc import Callable, Iterator
 from itertools import islice
 
@@ -16,6 +17,7 @@ from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.pacing import SLICE_SECONDS
 from toecrawl.frontier.frontier import QUEUED
 from toecrawl.frontier.records import decode_record
 from toecrawl.jobs.state.reconcile import unfreeze_frontier
@@ -117,8 +119,12 @@ def unvisited_urls(
     """Yield the URLs of earlier passes that are still in scope, and that no link has led to in this one."""
     pass_number = crawl.statistics.pass_number
     for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
-        found = []
+        found: list[KnownUrl] = []
+        slice_ends = time.monotonic() + SLICE_SECONDS
         for key, value in chunk:
+            if time.monotonic() > slice_ends:  # a pattern may be slow on every URL
+                yield found
+                found, slice_ends = [], time.monotonic() + SLICE_SECONDS
             record = decode_record(value)
             # What was a seed and is none now has to be in scope like any page.
             url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
