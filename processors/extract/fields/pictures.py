@@ -1,8 +1,7 @@
 """Queues the images that a record names, and says where each one's file is or where it redirects."""
 
-import re
-
 from toecrawl.engine.api import CrawlURI, Hop, Processor
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import FILE_SUFFIX
 from toecrawl.processors.write.mirror import Mirror
@@ -15,7 +14,7 @@ class RecordImages:
     def __init__(self, processor: Processor) -> None:
         self._state = processor.state
         self._mirrors = [
-            re.compile(order.when or "")
+            UserPattern(order.when or "", "mirror.when", "mirror runs on such URLs")
             for order in processor.crawl.order.processors
             if order.enabled and (order.use in ("mirror", Mirror) or isinstance(order.use, Mirror))
         ]
@@ -62,4 +61,6 @@ class RecordImages:
         return result
 
     def _file(self, url: str | None) -> str | None:
-        return f"mirror/{mirror_path(url)}" if url and any(when.search(url) for when in self._mirrors) else None
+        if url and any(when.test(url, url) is not False for when in self._mirrors):
+            return f"mirror/{mirror_path(url)}"
+        return None

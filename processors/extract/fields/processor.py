@@ -7,13 +7,11 @@ from urllib.parse import unquote
 from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.processors.extract.fields.health import TemplateHealth
 from toecrawl.processors.extract.fields.pictures import RecordImages
-from toecrawl.processors.extract.fields.queries import pattern_of
 from toecrawl.processors.extract.fields.template import Template
 from toecrawl.processors.extract.fields.worker_pool import WorkerPool
-
-_URL_SECONDS = 0.1
 
 
 class Fields(Processor):
@@ -32,6 +30,10 @@ class Fields(Processor):
 
     async def open(self) -> None:
         self._templates: list[Template] = self.settings.templates
+        self._urls = [
+            UserPattern(each.url or "", f"{self.name}.url", f"{each.name} reads such pages", extended=bool(each.url))
+            for each in self._templates
+        ]
         self._has_images = any(template.image_fields() for template in self._templates)
         self._images = RecordImages(self)
         self._monitor_templates()
@@ -56,7 +58,7 @@ class Fields(Processor):
         if curi.redirect:
             self._images.note_redirect(curi)
             return
-        chosen = [index for index, template in enumerate(self._templates) if _is_for(template, curi.url)]
+        chosen = [index for index, pattern in enumerate(self._urls) if _is_for(pattern, curi.url)]
         if not chosen:
             return
         found = await self.offload(curi, self._workers.read, chosen, curi, heavy=True)
@@ -74,9 +76,7 @@ class Fields(Processor):
         await asyncio.to_thread(self._workers.close)
 
 
-def _is_for(template: Template, url: str) -> bool:
-    """Whether the template's `url` matches. It is also tried with escapes decoded, so it can be written in Chinese."""
-    if template.url is None:
-        return True
+def _is_for(pattern: UserPattern, url: str) -> bool:
+    """Whether a template's `url` matches. It is also tried with escapes decoded, so it can be written in Chinese."""
     forms = (url, unquote(url)) if "%" in url else (url,)
-    return any(pattern_of(template.url).search(form, timeout=_URL_SECONDS) for form in forms)
+    return any(pattern.test(form, url) is not False for form in forms)

@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import signal
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -134,9 +135,14 @@ def _price_text(element: HtmlElement) -> str:
 
 def _search(pattern: str, text: str) -> Iterator[str]:
     """For each match of the pattern, the first group that took part, or else the whole match."""
-    for found in pattern_of(pattern).finditer(text if isinstance(text, _Markup) else tidy(text)):
-        part = next((group for group in found.groups() if group is not None), found[0])
-        yield _unescaped(part) if isinstance(text, _Markup) else part
+    # Give up just before the worker's timer ends the process, when nothing could name the pattern.
+    seconds = 0.9 * signal.getitimer(signal.ITIMER_PROF)[0] or None
+    try:
+        for found in pattern_of(pattern).finditer(text if isinstance(text, _Markup) else tidy(text), timeout=seconds):
+            part = next((group for group in found.groups() if group is not None), found[0])
+            yield _unescaped(part) if isinstance(text, _Markup) else part
+    except TimeoutError:
+        raise TimeoutError(f"a field's regex /{pattern}/ ran out of time; simplify it") from None
 
 
 def _unescaped(source: str) -> str:

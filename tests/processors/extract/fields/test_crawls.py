@@ -75,15 +75,17 @@ async def test_an_image_that_redirected_before_a_record_named_it(serve, crawl):
 
 
 async def test_no_page_or_url_can_stall_the_crawl(serve, crawl, monkeypatch):
-    monkeypatch.setattr(worker_pool, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(worker_pool, "MAX_SECONDS", 0.5)
     slow = {"/regex": f"<h1>{'a' * 60}!</h1>", "/xpath": "<i></i>" * 4000, f"/{'a' * 60}!": "<h1>aa</h1>"}
     site = serve({"/": links(*slow, "/fine"), **slow, "/fine": "<h1>aa</h1>"})
     wanted = {"a": {"css": "h1", "regex": "^(?:a|aa)+$"}, "b": "//i[count(//i[count(//i) = 0]) > 0]"}
     template = {"name": "x", "url": "/(a|aa)+$|regex|xpath|fine", "fields": wanted}
     output = await crawl(site.url(), processors=[fields(template)])
-    assert [item["url"] for item in output.items("x")] == [site.url("/fine")]
-    assert output.controller.statistics.processor_errors == {"fields": 3}
+    assert {item["url"] for item in output.items("x")} == {site.url("/fine"), site.url(f"/{'a' * 60}!")}
+    assert output.controller.statistics.processor_errors == {"fields": 2}
+    assert "fields.url" in [each.processor for each in output.controller.statistics.warnings.values()]
     assert all(output.record(site.url(target)) for target in slow)
+    assert "regex /^(?:a|aa)+$/ ran out of time" in (output.folder / "logs/errors.log").read_text()
     assert (
         f"{site.url('/xpath')}: Unreadable: the templates took too long"
         in (output.folder / "logs/errors.log").read_text()
