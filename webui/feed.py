@@ -18,6 +18,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.postprocess.alerts import format as wording
 from toecrawl.processors.postprocess.alerts.alert import Alert, timestamp
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
+from toecrawl.webui.connections import trust_connection
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.security import FEED_ROUTE
@@ -55,6 +56,7 @@ async def feed(request: web.Request) -> web.Response:
             key = _key_file(manager.folder(name)).read_bytes().strip()
     if not (key and secrets.compare_digest(request.query.get("key", "").encode(errors="replace"), key)):
         raise Refusal(401, "the feed's key is wrong")
+    trust_connection(request)
     try:
         feeds = _feeds(request)
     except JobError:  # its words would show parts of the job

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from aiohttp import hdrs, web
 from aiohttp.typedefs import Handler
 
+from toecrawl.webui.connections import trust_connection
 from toecrawl.webui.digest import DigestAuthority
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import CSRF
@@ -111,6 +112,8 @@ class AccessControl:
         self._check_origin(request)
         is_open = request.rel_url.raw_path in OPEN_PATHS or request.match_info.route.name == FEED_ROUTE
         by_cookie = not is_open and self._authenticate(request)
+        if not is_open:
+            trust_connection(request)
         if (request.content_length or 0) > request.client_max_size:
             raise web.HTTPRequestEntityTooLarge(request.client_max_size, request.content_length or 0)
         if by_cookie and request.method not in _SAFE_METHODS:

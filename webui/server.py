@@ -12,6 +12,8 @@ from pathlib import Path
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.run.service import in_background
+from toecrawl.webui.connections import CONNECTIONS, IDLE_SECONDS, Connections
 
 # aiohttp logs a malformed request with a traceback and the request's own bytes, which may hold the token.
 _SILENT_LOG = logging.Logger("toecrawl.http", logging.CRITICAL + 1)
@@ -44,7 +46,7 @@ def bind(host: str, port: int) -> socket.socket:
         raise JobError(f"cannot listen on {host}: it is not an address or a known name") from None
     family, *_, address = min(found, key=lambda each: each[0] != socket.AF_INET)
     try:
-        return socket.create_server(address, family=family)
+        return socket.create_server(address, family=family, backlog=socket.SOMAXCONN)
     except OSError as error:
         hint = "; choose another with --port" if error.errno in (errno.EADDRINUSE, errno.EACCES) else ""
         raise CrawlError(f"cannot listen on {host} port {port}: {os.strerror(error.errno or 0)}{hint}") from None
@@ -52,10 +54,15 @@ def bind(host: str, port: int) -> socket.socket:
 
 @contextlib.asynccontextmanager
 async def serving(app: web.Application, listener: socket.socket, tls: ssl.SSLContext | None) -> AsyncIterator[None]:
-    runner = web.AppRunner(app, access_log=None, logger=_SILENT_LOG, shutdown_timeout=_SHUTDOWN_SECONDS)
+    app[CONNECTIONS] = connections = Connections()
+    runner = web.AppRunner(
+        app, access_log=None, logger=_SILENT_LOG, shutdown_timeout=_SHUTDOWN_SECONDS, keepalive_timeout=IDLE_SECONDS
+    )
     await runner.setup()
+    assert runner.server
     try:
-        await web.SockSite(runner, listener, ssl_context=tls).start()
-        yield
+        with listener:
+            async with in_background(connections.serve(listener, runner.server, tls)):
+                yield
     finally:
         await runner.cleanup()

@@ -1,5 +1,7 @@
+import contextlib
 import os
 import re
+import resource
 import signal
 import socket
 import stat
@@ -30,9 +32,11 @@ def start_console(tmp_path):
     """Gives the process and the address that it printed."""
     processes = []
 
-    def start(*options, **environment):
+    def start(*options, files=None, **environment):
         command = [*COMMAND, "serve", "--dir", tmp_path / "root", "--port", "0", *options]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if files:
+            pipes["preexec_fn"] = lambda: resource.setrlimit(resource.RLIMIT_NOFILE, files)
         processes.append(process := subprocess.Popen(command, env=os.environ | environment, text=True, **pipes))
         link = re.search(r"https?://\S+", process.stdout.readline())
         assert link, process.stderr.read()
@@ -140,3 +144,44 @@ def test_an_open_port_without_tls_and_a_short_token_are_warned_of():
     assert [*risks("127.0.0.1", False, TOKEN), *risks("::1", False, ""), *risks("0.0.0.0", True, "")] == []
     exposed, short = risks("0.0.0.0", False, "secret")
     assert "--cert" in exposed and "short" in short
+
+
+@pytest.fixture
+def many_files():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 < limits[1] < 2048:
+        pytest.skip("this system allows too few open files")
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(limits[0], 2048), limits[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+
+
+def connect_many(port, count, sent, stack):
+    for _ in range(count):
+        stack.enter_context(socket.create_connection(("127.0.0.1", port), timeout=30)).sendall(sent)
+
+
+@pytest.mark.parametrize("has_tls", [False, True])
+def test_1100_half_sent_requests_do_not_lock_a_user_out(start_console, many_files, pem, tmp_path, has_tls):
+    options = ("--cert", pem[0], "--key", pem[1]) if has_tls else ()
+    process, link = start_console(*options, files=(1024, 1024), TOECRAWL_TOKEN=TOKEN)
+    with contextlib.ExitStack() as stack:
+        for _ in range(2):
+            connect_many(link.port, 1100 // 2, b"\x16\x03\x01" if has_tls else b"GET / HTTP/1.1\r\nHost: loc", stack)
+            assert jobs("list", "--dir", tmp_path / "root").startswith("NAME")
+        process.terminate()
+        assert (process.communicate()[1].count("\n"), process.returncode) == (1, 0)
+
+
+def test_the_limit_on_files_is_raised_and_running_out_takes_one_line(start_console):
+    process, link = start_console(files=(40, 100), TOECRAWL_TOKEN=TOKEN)
+    request = f"GET /api/openapi.json HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {TOKEN}\r\n\r\n".encode()
+    with contextlib.ExitStack() as stack:
+        connect_many(link.port, 60, request, stack)
+        assert Client(link.port).get("/api/jobs").status == 200
+        connect_many(link.port, 200, request, stack)
+        assert "cannot take a connection: Too many open files" in process.stderr.readline()
+    assert Client(link.port).get("/api/jobs").status == 200
+    process.terminate()
+    messages = process.communicate()[1]
+    assert "Traceback" not in messages and "cannot take" not in messages

@@ -16,6 +16,7 @@ from toecrawl.cli.messages import show_messages
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.process import allow_many_files
 from toecrawl.webui.app import make_app
 from toecrawl.webui.security import is_host_name, login_link
 from toecrawl.webui.server import bind, serving, tls_context
@@ -28,6 +29,7 @@ def run_console(
     root: Path, host: str, port: int, allowed_hosts: list[str], max_running: int, cert: Path | None, key: Path | None
 ) -> None:
     show_messages()
+    allow_many_files()
     if (cert is None) != (key is None):
         raise JobError("--cert and --key go together")
     for name in allowed_hosts:
