@@ -49,11 +49,27 @@ def _words(value: object) -> list[str]:
     return [_text(value)] if value else []
 
 
+def _without(item: dict[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in item.items() if key not in keys}
+
+
+def _what_was_matched(item: dict[str, Any]) -> dict[str, Any]:
+    """The fields that come out the same when a restored crawl finds the match again. "An hour ago" gives another date.
+
+    A post is new only once, whichever pass finds it. An edit can be undone and made again, so it keeps its pass.
+    """
+    if not item.get("id"):
+        return _without(item, "found")
+    if item.get("change") == "new" and item.get("snippet"):
+        return _without(item, "found", "date", "pass", "text")
+    return _without(item, "found", "date")
+
+
 def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
     terms = _words(item.get("terms"))
     change = _text(item.get("change")) or "new"
     return Alert(
-        id=stable_id(baseline_began, "match", item),
+        id=stable_id(baseline_began, "match", _what_was_matched(item)),
         kind="match",
         pass_number=item["pass"],
         time=timestamp(),
@@ -71,7 +87,7 @@ def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
 def of_change(baseline_began: object, item: dict[str, Any]) -> Alert:
     change, kind, title = (_text(item.get(key)) for key in ("change", "kind", "title"))
     return Alert(
-        id=stable_id(baseline_began, "change", item),
+        id=stable_id(baseline_began, "change", _without(item, "found")),
         kind="change",
         pass_number=item["pass"],
         time=timestamp(),

@@ -5,8 +5,9 @@ import asyncio
 import pytest
 
 from support.alerting import alerts_of
-from support.crawling import until
+from support.crawling import toecrawl, until
 from support.site import redirect, reply, text
+from toecrawl.processors.postprocess.alerts.alert import of_match
 
 
 def titles(alerts):
@@ -151,3 +152,25 @@ async def test_being_logged_out_is_told_while_the_crawl_is_paused(watch, monkeyp
     await running
     (alert,) = alerts_of(watch.hook.requests)
     assert alert["title"] == "Crawl paused" and "refused the user and password" in alert["text"]
+
+
+async def test_what_is_found_again_after_a_restore_is_not_alerted_again(watch):
+    processors = [{"use": "keywords", "terms": ["kettle"]}]
+    watch.alerts[0]["changes"] = True
+    await watch.run(processors=processors)
+    assert toecrawl("checkpoint", "make", watch.folder, "before").returncode == 0
+    watch.site.routes["/a"] = "<p>The kettle is sold out, and no more will be made.</p>"
+    assert {each["kind"] for each in await watch.run(processors=processors)} == {"match", "change"}
+    assert toecrawl("checkpoint", "restore", watch.folder, "before").returncode == 0
+    await asyncio.sleep(1)  # the time of finding is in whole seconds
+    assert await watch.run(processors=processors) == []
+    assert watch.controller.statistics.items["matches"] == 1
+
+
+def test_a_new_match_keeps_its_id_in_a_later_pass_but_an_edit_that_is_made_again_is_news():
+    def id_of(change, number):
+        item = {"id": "7", "snippet": "Acme", "change": change, "pass": number, "date": f"2026-01-0{number}"}
+        return of_match(0, item).id
+
+    assert id_of("new", 2) == id_of("new", 3)
+    assert id_of("edited", 2) != id_of("edited", 4)
