@@ -47,9 +47,11 @@ def _cookie_lines(text: str) -> Iterator[tuple[int, str]]:
 
 def _cookie(line: str, credential: CredentialOrder) -> Cookie | None:
     columns = line.rstrip("\t ").split("\t") if "\t" in line else line.split(None, 6)  # pasting turns tabs to spaces
-    if len(columns) not in (6, 7) and line.count("\t") != 6:
+    is_nameless = len(columns) == 5 and line.count("\t") == 6
+    if len(columns) not in (6, 7) and not is_nameless:
         raise ValueError(f"a cookie's line has seven columns with tabs between: {_COLUMNS}")
-    domain, subdomains, path, secure, expiry, name, value = [*(column.strip(" ") for column in columns), "", ""][:7]
+    columns += [""] * (7 - len(columns))
+    domain, subdomains, path, secure, expiry, name, value = (column.strip(" ") for column in columns)
     if subdomains.upper() not in _FLAGS or secure.upper() not in _FLAGS:
         raise ValueError("the second and fourth columns must be TRUE or FALSE")
     host = _host(domain)

@@ -47,6 +47,7 @@ def test_lines_as_tools_write_them():
     ("text", "message"),
     [
         ("# title\n\nsid=hush", "c.txt:3: a cookie's line has seven columns"),
+        *(("hush" + "\tTRUE" * count + "\t" * (6 - count), "c.txt:1: a cookie's line has seven") for count in range(4)),
         ("bbs.example.org\thush\t/\tFALSE\t0\ta\tb", "c.txt:1: the second and fourth"),
         ("bbs.example.org\tTRUE\t/\tFALSE\thush\ta\tb", "c.txt:1: the fifth"),
         ("bbs.example.org\tTRUE\t/\tFALSE\t0\ta\thush;", "c.txt:1: a cookie cannot contain"),
