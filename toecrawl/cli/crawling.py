@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import itertools
 import logging
+import os
 from functools import partial
 from pathlib import Path
 
@@ -15,11 +16,14 @@ from toecrawl.cli.summary import Summary
 from toecrawl.cli.targets import resolve_targets
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
+from toecrawl.engine.run.service import in_background
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.runtime.open_shard import Environment
+from toecrawl.processors.fetch.login.hold import WAITS_FOR_OPERATOR
 
 log = logging.getLogger(__name__)
+_CHECK_SECONDS = 0.2
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 
@@ -29,13 +33,16 @@ def run_crawl(words: list[str], folder: Path | None, again: bool) -> int:
     checked, path = resolve_targets(words, folder)
     environment = Environment(last_services=[partial(Summary, lines=lines)])
     controller = assemble(checked, path, environment, pass_number=None if again else 1)
+    refusals: list[str] = []
     try:
-        run_in_this_process(_run(controller))
+        run_in_this_process(_run(controller, refusals))
     except CrawlError as error:
         log.error("%s", error)
     with contextlib.suppress(OSError):  # the exit status tells of the crawl, not of who reads stdout
         print(*lines, sep="\n")
-    return _EXIT[controller.state]
+    for refusal in refusals:
+        log.error("%s. The crawl has stopped, as nobody is at a terminal; the same command goes on", refusal)
+    return FAILED if refusals else _EXIT[controller.state]
 
 
 def _stop(controller: CrawlController) -> None:
@@ -45,7 +52,19 @@ def _stop(controller: CrawlController) -> None:
         controller.stop()
 
 
-async def _run(controller: CrawlController) -> None:
+async def _stop_if_refused(controller: CrawlController, refusals: list[str]) -> None:
+    """With nobody at a terminal, stop a crawl that a login has paused for good, and add the reasons to `refusals`."""
+    if os.isatty(0) and os.isatty(2):
+        return
+    while not refusals:
+        await asyncio.sleep(_CHECK_SECONDS)
+        if controller.state in (CrawlState.PAUSING, CrawlState.PAUSED):
+            lasting = (each for each in controller.crawl.holds.values() if each.endswith(WAITS_FOR_OPERATOR))
+            refusals += (reason.removesuffix(WAITS_FOR_OPERATOR) for reason in lasting)
+    controller.stop()
+
+
+async def _run(controller: CrawlController, refusals: list[str]) -> None:
     loop, interrupts = asyncio.get_running_loop(), itertools.count(1)
 
     def interrupt() -> None:
@@ -56,9 +75,5 @@ async def _run(controller: CrawlController) -> None:
             loop.call_soon_threadsafe(_stop, controller)
 
     on_interrupt(interrupt)
-    progress = asyncio.create_task(show_progress(controller))
-    try:
+    async with in_background(show_progress(controller)), in_background(_stop_if_refused(controller, refusals)):
         await controller.run()
-    finally:
-        progress.cancel()
-        await asyncio.wait([progress])
