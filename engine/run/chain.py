@@ -4,7 +4,6 @@ import asyncio
 import contextlib
 import inspect
 import logging
-import re
 import time
 import traceback
 from collections import Counter
@@ -17,6 +16,7 @@ from typing import Any
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Link
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.run.hook_check import has_hook
 from toecrawl.engine.run.link_check import check_links, restore_links
@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 class Step:
     name: str
     processor: Processor
-    when: re.Pattern[str] | None = None
+    when: UserPattern | None = None
 
     def __post_init__(self) -> None:
         self.processor.name = self.name
@@ -128,7 +128,9 @@ class Chain:
             if curi.finished:
                 return
             processor = step.processor
-            if (is_hidden and not processor.sees_prerequisites) or (step.when and not step.when.search(curi.url)):
+            if is_hidden and not processor.sees_prerequisites:
+                continue
+            if step.when and step.when.test(curi.url, curi.url) is False:
                 continue
             if askers and step.name in askers:
                 continue

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order.order import ProcessorOrder
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.processor import RESERVED_KEYS, Processor, Stage
 from toecrawl.engine.run.chain import Chain, Step
 from toecrawl.jobs.config.job import Job
@@ -37,7 +38,8 @@ def _step(loader: PluginLoader, name: str, order: ProcessorOrder, key: Key) -> S
     if taken := sorted(RESERVED_KEYS & set(processor.Settings.model_fields)):
         message = f"its Settings may not have a field called {taken[0]}: the key is reserved"
         raise loader.job.error((*key, "use"), message)
-    return Step(name, processor, re.compile(order.when) if order.when else None)
+    when = UserPattern(order.when, f"{name}.when", f"{name} runs on such URLs") if order.when else None
+    return Step(name, processor, when)
 
 
 def _orders_by_name(job: Job) -> _Orders:

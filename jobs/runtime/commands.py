@@ -3,14 +3,17 @@
 import asyncio
 import contextlib
 import logging
+import time
 
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.patterns.user_pattern import noting_timeouts
 from toecrawl.engine.run.controller import CrawlController, CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.status import Status
+from toecrawl.engine.util.pacing import SLICE_SECONDS
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.config.added_seeds import with_added_seeds
 from toecrawl.jobs.config.job import load_job
@@ -68,7 +71,7 @@ class Commands(Monitor):
         }
 
     async def _reload(self) -> list[str]:
-        """Apply the live keys of the folder's job.yaml to the running crawl. Returns notes on the changes that wait."""
+        """Apply the live keys of the folder's job.yaml to the running crawl. Returns notes for the operator."""
         async with self._reloading, self._local.being_changed():
             digest, new, seeds, scope = await asyncio.to_thread(_read_job, CrawlFolder(self._folder.path))
             controller, crawl = self._local, self._local.crawl
@@ -85,21 +88,24 @@ class Commands(Monitor):
             log.debug("reloaded the job: scope or seeds changed: %s, delays changed: %s", may_be_narrower, new_delays)
             controller.order_changed()
             await controller.queue_seeds(seeds)
-            if may_be_narrower:
-                await self._drop_out_of_scope()
+            with noting_timeouts() as timeouts:
+                if may_be_narrower:
+                    await self._drop_out_of_scope()
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
             if not later:
                 self.job_digest = digest
         when = {key: "pass" if key == "frontier" else "start" for key in later}
-        return [f"the change to {key} takes effect at the next {when[key]}" for key in later]
+        notes = [f"the change to {key} takes effect at the next {when[key]}" for key in later]
+        return [*notes, *map(str, timeouts.values())]
 
     async def _drop_out_of_scope(self) -> None:
         """Drop the queued URLs that are out of scope now. If the crawl stops first, the rest go when leased."""
         controller, crawl = self._local, self._local.crawl
-        for chunk in self._frontier.waiting():
+        chunks = self._frontier.waiting()
+        while (chunk := next(chunks, None)) is not None:
             if controller.state is CrawlState.STOPPING:
                 return
-            dropped = []
+            dropped, slice_ends = [], time.monotonic() + SLICE_SECONDS
             for entry in chunk:
                 accepted, rule = crawl.scope.decide(entry.row.url, entry.row.hops)
                 if not accepted:
@@ -107,4 +113,7 @@ class Commands(Monitor):
                     curi.finish(Status.OUT_OF_SCOPE, rule)
                     curi.annotate(rule)
                     dropped.append(curi)
+                if time.monotonic() > slice_ends:  # the rest of the chunk may change meanwhile, so it is read again
+                    chunks = self._frontier.waiting((entry.queue, entry.rank, entry.index + 1))
+                    break
             await controller.commit([Outcome(curi.staged, curi) for curi in dropped])

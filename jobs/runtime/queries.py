@@ -8,11 +8,13 @@ from collections.abc import Container
 from itertools import islice
 
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.patterns.user_pattern import noting_timeouts
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queues.rows import QueueEntry
@@ -86,19 +88,25 @@ class QueueViews:
     async def preview_exclude(self, pattern: str) -> ExcludePreview:
         """Count the queued URLs that this `scope.exclude` pattern would drop. Seeds are never dropped."""
         try:
-            rule = Exclude([pattern])
+            rule = await asyncio.to_thread(Exclude, [pattern])
         except (re.error, RecursionError, OverflowError) as error:
             raise JobError(f"the pattern is not a valid regular expression: {error}") from None
+        with noting_timeouts() as timeouts:
+            preview = await self._count_excluded(rule)
+        preview.warning = "".join(map(str, timeouts.values()))
+        return preview
+
+    async def _count_excluded(self, rule: Exclude) -> ExcludePreview:
         preview = ExcludePreview(0, 0, self._frontier.queued, [])
         deadline = time.monotonic() + SEARCH_SECONDS
         for chunk in self._frontier.waiting():
-            rows = (entry.row for entry in chunk)
-            urls = [row.url for row in rows if row.hops and rule.decide(row.url, row.hops) is False]
-            preview.searched += len(chunk)
-            preview.matched += len(urls)
-            preview.urls += urls[: PREVIEWED_URLS - len(preview.urls)]
-            if time.monotonic() > deadline:
-                return preview
+            async for row in paced([entry.row for entry in chunk]):
+                preview.searched += 1
+                if row.hops and rule.decide(row.url, row.hops) is False:
+                    preview.matched += 1
+                    preview.urls += [row.url] if len(preview.urls) < PREVIEWED_URLS else []
+                if time.monotonic() > deadline:
+                    return preview
             await asyncio.sleep(0)
         preview.queued = preview.searched  # the others are being fetched
         return preview

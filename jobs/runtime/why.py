@@ -7,6 +7,7 @@ from pathlib import Path
 from toecrawl.engine.dropped import REASONS, as_logged
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
+from toecrawl.engine.patterns.user_pattern import noting_timeouts
 from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
@@ -75,9 +76,15 @@ class Explainer:
         hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
         if not record and url in self._unqueued_seeds:
             hops, via, rejection = "", "", None
-        accepted, rule = self._crawl.scope.decide(url, hops)
+        with noting_timeouts() as timeouts:
+            accepted, rule = self._crawl.scope.decide(url, hops)
+            rule_detail = self._crawl.scope.explain(url, hops)
+            for step in self._chain.steps:
+                if step.when:
+                    step.when.test(url)
         status = record.status if record else None
-        notes = self._notes(url)
+        standing = [each for each in Statistics.load(self._store).warnings.values() if each.url == url]
+        notes = {each.processor: each.message for each in (*standing, *timeouts.values())} | self._notes(url)
         answer = Explanation(
             url=url,
             key=canonical_key(url),
@@ -85,7 +92,7 @@ class Explainer:
             summary="",
             accepted=accepted,
             rule=rule,
-            rule_detail=self._crawl.scope.explain(url, hops),
+            rule_detail=rule_detail,
             robots=notes.pop("robots", "ignored: the robots processor is not in the chain"),
             queue=self._frontier.queue_name(url),
             status=status,

@@ -97,9 +97,10 @@ async def preview(request: web.Request) -> web.Response:
     if not pattern.strip():
         return await show()
     try:
-        return await show(preview=await request.app[MANAGER].preview_exclude(request.match_info["name"], pattern))
+        found = await request.app[MANAGER].preview_exclude(request.match_info["name"], pattern)
     except _JOB_ERRORS as error:
         return await show(422, notices=[("bad", str(error))])
+    return await show(preview=found, notices=[("warn", found.warning)] if found.warning else [])
 
 
 @routes.post("/jobs/{name}/exclude")

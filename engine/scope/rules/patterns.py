@@ -1,11 +1,13 @@
 """Rules made of regular expressions."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, cycle
 from typing import Annotated, Any
 from urllib.parse import unquote
 
 from toecrawl.engine.order.types import Pattern, requiring
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.scope.rules.base import Decision, HopRule, MatchingRule
 
 
@@ -21,11 +23,15 @@ class PatternRule(MatchingRule):
         """`true` needs every pattern to match."""
 
     flags = re.NOFLAG
+    _setting = "scope.rules"
+    _outcome = "its rule has no opinion on such URLs"
 
     def __init__(self, **settings: Any) -> None:
         super().__init__(**settings)
-        compiled = [re.compile(pattern, self.flags) for pattern in self.settings.patterns]
-        self._tests = [each.fullmatch if self.settings.whole else each.search for each in compiled]
+        self._patterns = [
+            UserPattern(pattern, self._setting, self._outcome, flags=self.flags, whole=self.settings.whole)
+            for pattern in self.settings.patterns
+        ]
 
     @property
     def wanted(self) -> str:
@@ -34,15 +40,20 @@ class PatternRule(MatchingRule):
     def explain_for(self, subject: str) -> str:
         return f"{subject} {'does not match' if self.settings.negate else 'matches'} {self.wanted}"
 
-    def found_in(self, text: str) -> str | None:
-        """The pattern that matches, or all of them if all must."""
-        return self._found(test(text) for test in self._tests)
+    def opinion_on(self, text: str) -> bool | None:
+        found = self._combine(pattern.test(text) for pattern in self._patterns)
+        return None if found is None else self.opinion(found)
 
-    def _found(self, matches: Iterable[re.Match[str] | None]) -> str | None:
-        if self.settings.all:
-            return self.wanted if all(matches) else None
-        first = next(filter(None, matches), None)
-        return first.re.pattern if first else None
+    def _combine(self, results: Iterable[bool | None]) -> bool | None:
+        """Whether any pattern matches, or all if all must. None if that hangs on one that ran out of time."""
+        decisive = not self.settings.all
+        combined: bool | None = not decisive
+        for result in results:
+            if result is decisive:
+                return decisive
+            if result is None:
+                combined = None
+        return combined
 
 
 class Regex(PatternRule):
@@ -50,30 +61,32 @@ class Regex(PatternRule):
 
     name = "regex"
 
-    def __init__(self, **settings: Any) -> None:
-        super().__init__(**settings)
-        # As in Heritrix, a whole `.*=http://.*` must not match `?u=http%3A%2F%2F`.
-        self._decodes = [not (self.settings.whole and pattern.isascii()) for pattern in self.settings.patterns]
-
-    def matches(self, url: str, hops: str) -> bool:
-        return self._match(url) is not None
+    def decide(self, url: str, hops: str) -> bool | None:
+        found = self._combine(pattern.test(url, url) for pattern in self._patterns)
+        if not found and "%" in url:
+            found_decoded = self._combine(self._test_decoded(url))
+            found = found if found_decoded is False else found_decoded
+        return None if found is None else self.opinion(found)
 
     def explain(self, url: str, hops: str) -> str:
-        if (pattern := self._match(url)) is None:
+        if self.settings.negate or self.settings.all:
             return self.explain_for("it")
-        return f"it matches {pattern or repr(pattern)}"
+        as_written = (pattern.test(url, url) for pattern in self._patterns)
+        results = zip(cycle(self.settings.patterns), chain(as_written, self._test_decoded(url)))
+        matching = next((pattern for pattern, result in results if result), None)
+        return self.explain_for("it") if matching is None else f"it matches {matching or repr(matching)}"
 
-    def _match(self, url: str) -> str | None:
-        if (pattern := self.found_in(url)) is not None or "%" not in url:
-            return pattern
+    def _test_decoded(self, url: str) -> Iterator[bool | None]:
         decoded = unquote(url)
-        return self._found(
-            test(decoded if decodes else url) for test, decodes in zip(self._tests, self._decodes, strict=True)
-        )
+        for pattern in self._patterns:
+            # As in Heritrix, a whole `.*=http://.*` must not match `?u=http%3A%2F%2F`.
+            yield pattern.test(url if self.settings.whole and pattern.pattern.isascii() else decoded, url)
 
 
 class Exclude(Regex):
     name = "exclude"
+    _setting = "scope.exclude"
+    _outcome = "it does not exclude such URLs"
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.settings = self.Settings.model_construct(decision="reject", patterns=list(patterns))
@@ -85,8 +98,8 @@ class HopPath(PatternRule, HopRule):
 
     name = "hop_path"
 
-    def matches(self, url: str, hops: str) -> bool:
-        return self.found_in(hops) is not None
+    def decide(self, url: str, hops: str) -> bool | None:
+        return self.opinion_on(hops)
 
     def explain(self, url: str, hops: str) -> str:
         return self.explain_for(f"its hop path {hops}")

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from contextvars import Context, copy_context
+from dataclasses import dataclass, field
 
 from toecrawl.engine.order.units import Size
 from toecrawl.engine.scope.rules.base import ScopeRule
@@ -27,7 +28,7 @@ class ContentType(ResponseRule, PatternRule):
     flags = re.IGNORECASE
 
     def judge(self, headers: Mapping[str, str], size: int) -> bool | None:
-        return self.opinion(self.found_in(headers.get("Content-Type", "")) is not None)
+        return self.opinion_on(headers.get("Content-Type", ""))
 
     def explain(self, url: str, hops: str) -> str:
         return self.explain_for("the type of its response")
@@ -59,12 +60,14 @@ class ResponseWatch:
     """A callback for each part of a response that arrives. It raises RuledOut to break off the download."""
 
     last_first: Sequence[ResponseRule]
+    _context: Context = field(default_factory=copy_context)
+    """The fetch's own, so that a warning is staged with its URI. A connection calls in that of its first fetch."""
 
     def __call__(self, status: int, headers: Mapping[str, str], size: int) -> None:
         if not 200 <= status < 300:  # the type and size of a redirect or an error say nothing of the document
             return
         for rule in self.last_first:
-            if (accepted := rule.judge(headers, size)) is not None:
+            if (accepted := self._context.run(rule.judge, headers, size)) is not None:
                 if not accepted:
                     raise RuledOut(rule.name)
                 return

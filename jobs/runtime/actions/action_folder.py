@@ -15,6 +15,7 @@ from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Handlers, Service, in_background
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.problems import counted
@@ -154,7 +155,7 @@ class ActionFolder(Service):
         log.debug("applying a .%s file from step %d", action.kind, done)
         while some := await asyncio.to_thread(list, itertools.islice(steps, AT_ONCE)):
             self._check_running()
-            checked = [step and self._apply_scope(step, action, counts) for step in some]
+            checked = [step and self._apply_scope(step, action, counts) async for step in paced(some)]
             known = [step for step in checked[max(0, done - position) :] if step]
             position += len(some)
             if known:

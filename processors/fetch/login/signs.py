@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import islice
 from typing import Self
 from urllib.parse import unquote
@@ -10,6 +11,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.fetch.login.form import is_password, resolver_for
@@ -101,6 +103,11 @@ def read_signs(page: CrawlURI, form: str | None) -> LoginSigns:
     return signs
 
 
+@lru_cache(256)
+def _proof(pattern: str) -> UserPattern:
+    return UserPattern(pattern, "credentials.logged_in", "such pages are judged as if it were not set")
+
+
 @dataclass
 class UnmaskedPage:
     """A response as it came, secrets and all. It never leaves the fetch."""
@@ -110,12 +117,16 @@ class UnmaskedPage:
     signs: LoginSigns
     is_logged_in: bool = False
     """Whether the page proves that the login holds."""
+    lacks_proof: bool = False
+    """Whether `logged_in` is set, and is not found."""
 
     @classmethod
     def read(cls, curi: CrawlURI, capture: Capture, order: CredentialOrder | None) -> Self:
         signs = read_signs(curi, order.form if order else None)
         if order and order.logged_in is not None:
-            return cls(curi, capture, signs, curi.is_html and bool(re.search(order.logged_in, curi.text)))
+            is_found = curi.is_html and _proof(order.logged_in).test(curi.text)
+            if is_found is not None:
+                return cls(curi, capture, signs, is_found, lacks_proof=not is_found)
         return cls(curi, capture, signs, signs.offers_logout and not signs.asks_for_password)
 
     @property
@@ -131,7 +142,7 @@ class UnmaskedPage:
             return "redirects to the login page" if is_login_url(curi.redirect, order.form) else ""
         if curi.status == 401:
             return "answers 401"
-        if order.logged_in is not None and self.is_content:
+        if self.lacks_proof and self.is_content:
             return "does not match logged_in"
         if self.signs.offers_logout:
             return ""

@@ -11,6 +11,7 @@ from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
 from toecrawl.engine.order.types import Pattern
+from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot
@@ -54,7 +55,7 @@ class Traps(Processor):
 
     async def open(self) -> None:
         self._sampler = Sampler()
-        self._spared = [re.compile(pattern) for pattern in self.settings.spare]
+        self._spared = [UserPattern(each, f"{self.name}.spare", "such URLs are spared") for each in self.settings.spare]
         self._is_checking = bool(self._read(_SUSPICION))
 
     def should_process(self, curi: CrawlURI) -> bool:
@@ -70,7 +71,7 @@ class Traps(Processor):
             self._sample(curi, family)
 
     def _family(self, curi: CrawlURI) -> Family | None:
-        if self._spared and any(pattern.search(curi.url) for pattern in self._spared):
+        if self._spared and any(pattern.test(curi.url, curi.url) is not False for pattern in self._spared):
             return None
         return family_of(curi.url, curi.via, self.crawl.clock())
 

@@ -97,6 +97,17 @@ async def test_an_excluded_pattern_drops_what_its_preview_showed(serve, running)
     assert [line[1] for line in crawl.output.log].count("-5000") == 2396
 
 
+async def test_a_slow_pattern_is_named_by_its_preview_and_drops_what_it_can(serve, running):
+    slow = [f"/{'a' * 80}!{n}" for n in range(150)]
+    site = serve({"/": links(*(target for n in range(150) for target in (slow[n], f"/{n}/a")))})
+    crawl = running(site.url(), politeness={**SLOW, "robots": "ignore"})
+    await crawl.fetched(1)
+    preview = await crawl.ask("preview_exclude", ExcludePreview, pattern="/(a|aa)+$")
+    assert (preview.matched, preview.searched) == (150, 300) and "'/(a|aa)+$' ran out of time" in preview.warning
+    notes = await crawl.become(site.url(), politeness={**SLOW, "robots": "ignore"}, scope={"exclude": ["/(a|aa)+$"]})
+    assert (notes, crawl.controller.statistics.queued) == ([preview.warning], 150)
+
+
 async def test_queues_and_their_urls_page_by_page(serve, running):
     other = serve({"*": reply("x", delay=60)}, address="127.0.0.2")
     site = serve({"/": links("/1", "/2", "/3", "/4", other.url("/5"), other.url("/6"))})
