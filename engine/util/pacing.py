@@ -1,4 +1,4 @@
-"""Pacing for a loop over many items whose cost is not known beforehand, such as URLs to ask the scope about."""
+"""Long loops that must run on the event loop, as those that write a processor's state do."""
 
 import asyncio
 import time
@@ -9,11 +9,11 @@ T = TypeVar("T")
 SLICE_SECONDS = 0.01
 
 
-async def paced(items: Iterable[T]) -> AsyncIterator[T]:
-    """The items, with a turn for other tasks whenever the work on them has held the event loop for a slice."""
-    slice_ends = time.monotonic() + SLICE_SECONDS
-    for item in items:
-        yield item
-        if time.monotonic() > slice_ends:
+async def paced(values: Iterable[T]) -> AsyncIterator[T]:
+    """The values, with a turn for other tasks whenever the loop over them has run for a slice of time."""
+    due = time.monotonic() + SLICE_SECONDS
+    for value in values:
+        yield value
+        if time.monotonic() > due:
             await asyncio.sleep(0)
-            slice_ends = time.monotonic() + SLICE_SECONDS
+            due = time.monotonic() + SLICE_SECONDS

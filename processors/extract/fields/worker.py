@@ -44,8 +44,6 @@ def _answer(request: Request, templates: list[Template]) -> bytes:
     try:
         page = TemplatePage(request.text, request.url, request.charset, datetime.fromtimestamp(request.fetched, UTC))
         reply = msgspec.json.encode(Reply([read_records(templates[index], page) for index in request.templates]))
-    except TimeoutError as error:
-        return msgspec.json.encode(Reply(error=str(error)))
     except Exception as error:
         return msgspec.json.encode(Reply(error=ascii(error)))
     if len(reply) > MAX_REPLY_BYTES:

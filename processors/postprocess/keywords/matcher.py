@@ -8,7 +8,6 @@ from functools import cached_property
 import regex
 from ahocorasick_rs import AhoCorasick, Implementation
 
-from toecrawl.engine.patterns.deadline import find_all
 from toecrawl.processors.postprocess.keywords.expressions import AllOf, AnyOf, Expression, Near, Phrase, Regex, Term
 from toecrawl.processors.postprocess.keywords.folding import LETTER, UNSPACED, fold, origins
 
@@ -86,8 +85,10 @@ class Matcher:
     def _search(self, pattern: Regex, folded: str) -> list[Span]:
         seconds = REGEX_SECONDS * (1 + len(folded) // 100_000)
         try:
-            return find_all(pattern.compiled, folded, seconds)
-        except TimeoutError:
+            # The limit counts the whole process's CPU time, so other threads must wait.
+            hits = pattern.compiled.finditer(folded, timeout=seconds, concurrent=False)
+            return [hit.span() for hit in hits if hit[0]]
+        except (TimeoutError, MemoryError):
             self.timeouts[pattern.source] = self.timeouts.get(pattern.source, 0) + 1
             return []
 

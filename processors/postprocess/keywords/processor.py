@@ -7,7 +7,6 @@ from pydantic import FilePath, model_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.order.order import ProcessorOrder
-from toecrawl.engine.patterns.deadline import NeedsThread
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.processor import article_of
 from toecrawl.processors.extract.posts import Post, Posts
@@ -66,10 +65,7 @@ class Keywords(Processor):
         return curi.status == 200 and (curi.is_html or curi.content_type == "text/plain")
 
     async def process(self, curi: CrawlURI) -> None:
-        try:
-            matches = await self.offload(curi, self._find, curi)
-        except NeedsThread:
-            matches = await self.offload(curi, self._find, curi, heavy=True)
+        matches = await self.offload(curi, self._find, curi)
         # No await from here on, so that two pages with one post cannot both find it new.
         for match in matches:
             source = match.source

@@ -12,7 +12,7 @@ import regex
 
 from toecrawl.engine.patterns import user_pattern
 from toecrawl.engine.patterns.cost import cheap_length
-from toecrawl.engine.patterns.deadline import NeedsThread, find_all, within
+from toecrawl.engine.patterns.deadline import within
 from toecrawl.engine.patterns.syntax import parse
 from toecrawl.engine.patterns.translation import translate
 from toecrawl.engine.patterns.user_pattern import UserPattern, noting_timeouts
@@ -140,12 +140,3 @@ def test_a_rule_has_no_opinion_unless_its_other_patterns_settle_it(decision, neg
     assert opinion(SLOW) is opinion(SLOW, "absent") is opinion(SLOW, "test", all=True) is None
     assert opinion(SLOW, "test") is opinion("test")
     assert opinion(SLOW, "absent", all=True) is opinion("absent")
-
-
-async def test_a_long_search_leaves_the_loop_and_finds_everything():
-    pattern, text = regex.compile("(?<=b)(a|aa)+$|b"), "b" + ("a" * 16 + "b") * 100 + "a" * 27 + "b"
-    with pytest.raises(NeedsThread):
-        find_all(pattern, text, 60)
-    with ThreadPoolExecutor() as threads:
-        spans = threads.submit(find_all, pattern, text, 60).result()
-    assert spans == [(place, place + 1) for place, letter in enumerate(text) if letter == "b"]
