@@ -34,7 +34,7 @@ Every key of a [job file](job-file.md), and every built-in with its settings.
 | time | Seconds, or with a unit: `500ms`, `90s`, `5m`, `2h`, `1d`. |
 | size | Bytes, or with a unit from `KB` to `TB`: `10MB` is decimal, and `10MiB` binary. |
 | file | A path, relative to the job file. |
-| pattern | A regular expression, in Python's syntax. |
+| pattern | A regular expression, in Python's syntax, under a [time limit](scope.md#slow-patterns). |
 | plugin | A name, or a mapping of `use` and settings. |
 
 `${NAME}` stands for an [environment variable](logging-in.md#secrets)."""
