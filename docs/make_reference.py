@@ -46,6 +46,7 @@ GUIDES = {
     "politeness": "[Politeness](job-file.md#politeness)",
     "frontier": "[Queues](job-file.md#queues)",
     "fetch": "[Fetching](fetching.md)",
+    "browser": "[Sites that scripts build](browser.md)",
     "limits": "[Limits](job-file.md#limits)",
     "overrides": "[Overrides](job-file.md#overrides)",
     "credentials": "[Logging in](logging-in.md)",

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from toecrawl.engine.order import types
 from toecrawl.engine.order.alerts import Destination
+from toecrawl.engine.order.browser import BrowserOrder
 from toecrawl.engine.order.cluster import ClusterOrder
 from toecrawl.engine.order.credentials import CredentialOrder
 from toecrawl.engine.order.topic import TopicOrder
@@ -154,11 +155,13 @@ class OverrideOrder(Section):
     """Any key of `politeness` but `max_bandwidth`."""
     fetch: FetchOrder = Field(default_factory=FetchOrder)
     """Any key of `fetch` but `allow_private`. `headers` add up."""
+    browser: BrowserOrder = Field(default_factory=BrowserOrder)
+    """Any key of `browser` but `pages`, `executable` and `tabs`."""
 
     @model_validator(mode="after")
     def _only_what_a_site_can_have(self) -> Self:
-        given = self.politeness.model_fields_set | self.fetch.model_fields_set
-        for key in given & {"max_bandwidth", "allow_private"}:
+        given = self.politeness.model_fields_set | self.fetch.model_fields_set | self.browser.model_fields_set
+        for key in given & {"max_bandwidth", "allow_private", "pages", "executable", "tabs"}:
             raise ValueError(f"{key} holds for the whole crawl, and cannot be set for one site")
         return self
 
@@ -238,9 +241,10 @@ class CrawlOrder(Section):
     politeness: PolitenessOrder = Field(default_factory=PolitenessOrder)
     frontier: FrontierOrder = Field(default_factory=FrontierOrder)
     fetch: FetchOrder = Field(default_factory=FetchOrder)
+    browser: BrowserOrder = Field(default_factory=BrowserOrder)
     limits: LimitsOrder = Field(default_factory=LimitsOrder)
     overrides: list[OverrideOrder] = []
-    """Politeness and fetch settings for single sites."""
+    """Politeness, fetch and browser settings for single sites."""
     credentials: list[CredentialOrder] = []
     """How to log in, for each site that needs it."""
     schedule: Schedule | None = None
@@ -266,6 +270,12 @@ class CrawlOrder(Section):
         return self.frontier.seen.use == "leveldb" or self.schedule is not None or self.recrawl is not None
 
     @property
+    def uses_browser(self) -> bool:
+        """Whether any page may be rendered."""
+        modes = {self.browser.mode, *(each.browser.mode for each in self.overrides)}
+        return not modes.union(each.own_mode for each in self.browser.pages) <= {"never", None}
+
+    @property
     def is_adaptive(self) -> bool:
         return self.recrawl is not None and self.recrawl.mode == "adaptive"
 
@@ -282,14 +292,15 @@ class CrawlOrder(Section):
         order = self
         for override in self.overrides:
             if override.covers(host):
-                politeness, fetch = (
+                politeness, fetch, browser = (
                     {key: getattr(section, key) for key in section.model_fields_set}
-                    for section in (override.politeness, override.fetch)
+                    for section in (override.politeness, override.fetch, override.browser)
                 )
                 fetch["headers"] = order.fetch.headers | override.fetch.headers
                 sections = {
                     "politeness": order.politeness.model_copy(update=politeness),
                     "fetch": order.fetch.model_copy(update=fetch),
+                    "browser": order.browser.model_copy(update=browser),
                 }
                 order = order.model_copy(update=sections)
         return order

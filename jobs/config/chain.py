@@ -18,6 +18,7 @@ PROCESSORS = PluginKind(Processor, BUILT_IN, "toecrawl.processors")
 _LAST = "scope_links"
 _ADAPTIVE = "toecrawl.processors.postprocess.recrawl.adaptive:Adaptive"
 _TOPIC = "toecrawl.processors.postprocess.focus.scorer:TopicScorer"
+_BROWSER = "toecrawl.processors.fetch.browser.processor:Browser"
 _ALERTS = "toecrawl.processors.postprocess.alerts.processor:Alerts"
 _Orders = dict[str, tuple[ProcessorOrder, Key]]
 
@@ -43,7 +44,10 @@ def _step(loader: PluginLoader, name: str, order: ProcessorOrder, key: Key) -> S
 
 
 def _orders_by_name(job: Job) -> _Orders:
-    orders: _Orders = {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
+    orders: _Orders = {}
+    if job.order.uses_browser:  # first of its stage, so that all the others see the rendered page
+        orders["browser"] = ProcessorOrder(use=_BROWSER), ("browser",)
+    orders |= {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
     if job.order.frontier.order == "page_rank":
         orders["link_graph"] = ProcessorOrder(use="link_graph"), ()
     if topic := job.order.topic:

@@ -82,6 +82,17 @@ def _check_schedule(job: Job) -> None:
             raise job.error(("schedule",), str(error)) from None
 
 
+def _check_browser(job: Job) -> None:
+    if job.order.uses_browser:
+        from toecrawl.processors.fetch.browser.executable import NoBrowser, find_executable  # most jobs have none
+
+        given = job.order.browser.executable
+        try:
+            find_executable(given, job.base)
+        except NoBrowser as error:
+            raise job.error(("browser", "executable") if given else ("browser",), str(error)) from None
+
+
 def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool = True) -> CheckedJob:
     """Build all that the job names, or raise JobError. A nameless order gets `default_name` or its first host."""
     loader, order = PluginLoader(job), job.order
@@ -101,6 +112,8 @@ def check_job(job: Job, default_name: str | None = None, *, needs_secrets: bool 
         seeds = JobSeeds(job)
     if needs_secrets:
         problems += unset_secrets(job, loader.secrets)
+        with noting(problems):
+            _check_browser(job)
     if problems:
         raise ProblemsFound(problems)
     has_default_name = order.name is None
