@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from toecrawl.engine.frontier import HostControl
 from toecrawl.engine.order.order import CrawlOrder
@@ -32,6 +33,12 @@ class _NoHosts:
         pass
 
     def set_refusals(self, is_refused: Callable[[str], bool]) -> None:
+        pass
+
+    def reserve_host(self, host: str) -> None:
+        pass
+
+    def release_host(self, host: str, now: float) -> None:
         pass
 
 
@@ -71,6 +78,8 @@ class CrawlContext:
         """How many shards have URLs queued. They share `max_bandwidth` equally."""
         self.total_statistics = self.statistics
         """In `pass_ended`: the counters of all the shards, added up."""
+        self.cookies: Any = None
+        """The `http` processor's cookies, as the browser shares them. None until that processor is open."""
         self.failure = ""
         """In `close`: why the run has failed, if it has."""
 

@@ -32,6 +32,9 @@ class Leases(Protocol):
     def is_probe(self, curi: CrawlURI) -> bool:
         """Whether the leased URI's host is not known to answer."""
 
+    def is_first_visit(self, curi: CrawlURI) -> bool:
+        """False if the leased URI has been finished in this pass, and was queued again to be fetched anew."""
+
     def belongs(self, curi: CrawlURI) -> bool:
         """False if the URI must be queued anew: its address puts it in another queue, or a Crawl-delay has come."""
 
@@ -54,18 +57,21 @@ class HostControl(Protocol):
     def set_refusals(self, is_refused: Callable[[str], bool]) -> None:
         """Say which URLs will not be fetched anyway, so that they wait for no delay of their host."""
 
+    def reserve_host(self, host: str) -> None:
+        """Lease nothing of this host until `release_host`, as when its queues would starve an exchange."""
 
-class HostSlots(Protocol):
+    def release_host(self, host: str, now: float) -> None:
+        """End a reservation."""
+
+
+class HostSlots(HostControl, Protocol):
     """What the fetcher asks for: a connection to a host, for an exchange that waits in no queue."""
 
-    def reserve_host(self, host: str) -> None:
-        """Lease nothing of this host until `release_host`, so that its queues cannot starve the exchange."""
-
-    def take_slot(self, host: str, now: float) -> float:
+    def take_slot(self, curi: CrawlURI, now: float) -> float:
         """Take a connection to the reserved host and return 0, or return the seconds after which to ask again."""
 
-    def release_host(self, curi: CrawlURI, now: float) -> None:
-        """End the reservation, and free the connection if the URI was fetched."""
+    def release_slot(self, curi: CrawlURI, now: float) -> None:
+        """Free the connection that the URI was fetched on."""
 
 
 class QueueUpdates(Protocol):
@@ -109,5 +115,5 @@ class Backlog(Protocol):
         """Whether the frontier needs a commit to go on, even an empty one."""
 
 
-class Frontier(Leases, HostControl, HostSlots, QueueUpdates, Backlog, Protocol):
+class Frontier(Leases, HostSlots, QueueUpdates, Backlog, Protocol):
     """A whole frontier, as a controller is given it."""

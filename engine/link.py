@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 PRIORITY_LIMIT = 100
+ROUTE = "route"
+"""The context of a link that keeps its fragment, since the browser shows another page for it."""
 
 
 class Hop(StrEnum):

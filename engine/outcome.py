@@ -1,6 +1,6 @@
 """The unit of a commit."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
@@ -14,6 +14,8 @@ class Fate(Enum):
     DONE = "done"
     RETRY = "retry"
     MOVE = "move"
+    LOADED = "loaded"
+    """It leaves its queue without a trace: a page in the browser has fetched it, and so it is logged and counted."""
 
 
 @dataclass(slots=True, eq=False)
@@ -26,3 +28,4 @@ class Outcome:
     retry_at: float = 0.0
     exchanges: Sequence["Outcome"] = ()
     """The further exchanges that processors made for the URI. They are committed with it."""
+    on_committed: Callable[[], None] | None = None

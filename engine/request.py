@@ -4,6 +4,7 @@ import hashlib
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Protocol
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 REQUEST_NOTE = "request:"
@@ -37,3 +38,35 @@ class Request:
         headers = sorted((name.lower(), str(value)) for name, value in self.headers.items())
         digest = hashlib.sha256(repr(headers).encode() + self.body).hexdigest()[:24]
         return f"{url}{'&' if '?' in url else '?'}{IDENTITY_MARK}{self.method}-{digest}"
+
+
+class Progress(Protocol):
+    @property
+    def is_held_up(self) -> bool:
+        """Whether the fetch is waiting for politeness."""
+
+
+@dataclass(eq=False)
+class Resource:
+    """A request that a page makes in the browser."""
+
+    url: str
+    request: Request | None = None
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The browser's own headers, such as Origin. Unlike the script's, they do not make it another request."""
+    hop: str = "E"
+    max_seconds: float | None = None
+    """When its response is cut, if that is one that never ends."""
+    is_fresh: bool = False
+    """Whether it is fetched even if the pass has it."""
+    progress: Progress | None = None
+    """Set once it is being fetched."""
+
+    @property
+    def history_url(self) -> str:
+        return self.request.identity(self.url) if self.request else self.url
+
+    @property
+    def is_shared(self) -> bool:
+        """Whether one answer serves every page that asks."""
+        return self.request is None or self.request.method in ("GET", "OPTIONS")

@@ -10,7 +10,7 @@ from multidict import CIMultiDict
 
 from toecrawl.engine.dropped import INVALID, REASONS, SCHEME, as_logged, fit_to_log, is_within_the_page
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.request import Request
+from toecrawl.engine.request import Request, Resource
 from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.storage.history_entry import Revisit, UrlHistory
 from toecrawl.engine.storage.outputs import check_own_output
@@ -44,6 +44,8 @@ class Fetcher(Protocol):
 
     async def fetch(self, curi: "CrawlURI", url: str, request: Request | None, asker: str) -> "CrawlURI": ...
 
+    async def load(self, curi: "CrawlURI", resource: Resource) -> "CrawlURI": ...
+
 
 class CrawlURI:
     """Processors read a page from it and stage their results on it. Nothing is written before the commit."""
@@ -51,6 +53,12 @@ class CrawlURI:
     # Rarely set, so their defaults cost a URI nothing.
     custom_request: Request | None = None
     """The method, headers and body of a further exchange that is no plain GET."""
+    resource: Resource | None = None
+    """What a page in the browser asked for, if this is the exchange that gets it."""
+    is_shared = False
+    """Whether the pass holds its response for the browser's pages."""
+    is_borrowed = False
+    """Whether it is shown a document that was archived for another URI, as a route in the fragment is."""
     askers: tuple[str, ...] = ()
     """The processors that asked for this further exchange, and for any that led to it. Empty for a leased URI."""
     fetcher: "Fetcher | None" = None
@@ -112,6 +120,13 @@ class CrawlURI:
     @property
     def is_prerequisite(self) -> bool:
         return self.hops[-1:] == "P"
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether most processors pass it by. HTML that a tab has fetched is shown to them if a link leads to it."""
+        if self.resource and self.status in (200, 304) and self.declared_type in mime.HTML_TYPES:
+            return self.payload_size <= MAX_BODY or self.custom_request is not None
+        return self.is_prerequisite or self.custom_request is not None
 
     @property
     def history_url(self) -> str:
@@ -334,7 +349,13 @@ class CrawlURI:
         if self.capture:
             view.receive(self.capture)
         view.status, view.reason, view.fetch_started = self.status, self.reason, self.fetch_started
+        view.may_retry = self.may_retry
         return view
+
+    def replace_text(self, text: str) -> None:
+        """Show later processors this markup in `text` and `dom`."""
+        self._forget(("dom",))
+        self.text = text
 
     def forget_content(self) -> None:
         """Let go of the memory that only processors need. The log and the statistics get the type as declared."""

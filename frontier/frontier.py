@@ -23,6 +23,7 @@ from toecrawl.frontier.politeness import HostThrottles, politeness_delay
 from toecrawl.frontier.prerequisites import MAX_DEFERRALS, Prerequisites
 from toecrawl.frontier.queues.active import ActiveQueues
 from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry
+from toecrawl.frontier.records import read_record
 from toecrawl.frontier.seen.included import AlreadyIncluded
 
 QUEUED = Table.META.key("queued")
@@ -100,6 +101,10 @@ class QueueFrontier:
     def is_probe(self, curi: CrawlURI) -> bool:
         return bool(curi.lease.is_probe)
 
+    def is_first_visit(self, curi: CrawlURI) -> bool:
+        record = read_record(self.store, curi.url)
+        return record is not None and record.status is None
+
     def _crawl_uri(self, entry: QueueEntry) -> CrawlURI:
         row = entry.row
         curi = CrawlURI(row.url, row.hops, row.via, row.seed, row.data and dict(row.data))
@@ -162,17 +167,20 @@ class QueueFrontier:
     def reserve_host(self, host: str) -> None:
         self.throttles[host].reservations += 1
 
-    def take_slot(self, host: str, now: float) -> float:
-        return self.throttles[host].take_slot(now)
+    def release_host(self, host: str, now: float) -> None:
+        self.throttles[host].reservations -= 1
+        self._scheduler.admit_next(host, now)
 
-    def release_host(self, curi: CrawlURI, now: float) -> None:
+    def take_slot(self, curi: CrawlURI, now: float) -> float:
         throttle = self.throttles[curi.host]
-        throttle.reservations -= 1
-        if curi.fetch_started is not None:
-            throttle.connections -= 1
-            self.throttles.fetched(throttle, curi, now)
-            if delay := politeness_delay(throttle.order.politeness, curi.fetch_seconds):
-                self.throttles.hold(throttle, now + delay)  # it has no queue that could wait instead
+        return throttle.take_slot(now, throttle.order.politeness.min_delay if throttle.paces(curi) else 0)
+
+    def release_slot(self, curi: CrawlURI, now: float) -> None:
+        throttle = self.throttles[curi.host]
+        throttle.connections -= 1
+        self.throttles.fetched(throttle, curi, now)
+        if throttle.paces(curi) and (delay := politeness_delay(throttle.order.politeness, curi.fetch_seconds)):
+            self.throttles.hold(throttle, now + delay)  # it has no queue that could wait instead
         self._scheduler.admit_next(throttle.name, now)
 
     def politeness_changed(self, now: float) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
 from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.shard.partition import Shard
-from toecrawl.engine.status import Status, is_transient
+from toecrawl.engine.status import DISREGARDED, Status, is_transient
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -162,10 +162,16 @@ class Planner:
 
     def _add_exchange(self, curi: CrawlURI, changes: Changes) -> None:
         """Include a further exchange that got a final answer. Any other is still fetched if a link leads to it."""
-        if curi.capture is None or curi.may_retry or curi.is_prerequisite or not self._shard.owns(curi.url):
+        is_refused = curi.resource is not None and curi.status in DISREGARDED
+        if (curi.capture is None and not is_refused) or curi.may_retry or curi.is_prerequisite:
+            return
+        if curi.resource and curi.is_hidden and not curi.custom_request:  # it may yet be crawled as a page
             return
         row = Row(curi.history_url, curi.hops, curi.via, curi.seed)
-        if self._included.add(row, changes):
+        if not self._shard.owns(curi.url):
+            if curi.resource:  # or its page's link would have the other shard archive it too
+                self._included.remember(row.url)
+        elif self._included.add(row, changes):
             self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
 
     def _apply_fate(self, outcome: Outcome, curi: CrawlURI, changes: Changes) -> None:
@@ -174,13 +180,12 @@ class Planner:
         if outcome.fate is Fate.RETRY:
             entry.row = replace(row, tries=row.tries + 1, not_before=outcome.retry_at)
         # Where a prerequisite redirects may well be a page, which is still to be crawled as one.
-        if outcome.fate is Fate.DONE and (
-            not is_prerequisite or (entry.awaited_as == row.url and self._included.add(row, changes))
-        ):
+        is_done = outcome.fate in (Fate.DONE, Fate.LOADED)
+        if is_done and (not is_prerequisite or (entry.awaited_as == row.url and self._included.add(row, changes))):
             self._included.set_status(row, curi.status, curi.reason, curi.redirect, changes)
         if is_prerequisite:
             return
-        if outcome.fate is not Fate.DONE:
+        if not is_done:
             self._enqueue(entry.row, entry.row.tries if outcome.fate is Fate.RETRY else entry.rank, changes)
         self._queues.get_for_plan(entry.queue, 0).remove(entry, changes)
         self._growth[curi.host] -= 1

@@ -23,6 +23,7 @@ from toecrawl.frontier.liveness import (
 
 _SPARE_HOSTS = 10_000
 _POLL_SECONDS = 0.01
+_USUAL_MIN_DELAY = PolitenessOrder.model_fields["min_delay"].default
 log = logging.getLogger(__name__)
 
 
@@ -59,7 +60,7 @@ class HostThrottle:
     back_off: BackOff = field(default_factory=BackOff)
     connections: int = 0
     reservations: int = 0
-    """Further exchanges that wait for the host or are under way. While there is any, its queues get no turn."""
+    """Further exchanges for the host, and its pages that wait for a tab. While there is any, its queues get no turn."""
     last_fetch_ended: float = 0.0
     has_answered: bool = False
     outages: dict[str, Outage] = field(default_factory=dict)
@@ -93,9 +94,12 @@ class HostThrottle:
     def _has_no_connection_left(self) -> bool:
         return self.connections >= self.order.politeness.max_connections_per_host or self.delay > 0
 
-    def take_slot(self, now: float) -> float:
-        """Give an exchange a connection and return 0, or return how long it should wait. `min_delay` holds too."""
-        min_delay = self.order.politeness.min_delay
+    def paces(self, exchange: CrawlURI) -> bool:
+        """Whether the delay between pages holds for an exchange. For a browser's, only if the job has lengthened it."""
+        return exchange.resource is None or self.order.politeness.min_delay > _USUAL_MIN_DELAY
+
+    def take_slot(self, now: float, min_delay: float) -> float:
+        """Give an exchange a connection and return 0, or return how long it should wait."""
         if (wait := max(self.not_before, self.last_fetch_ended + min_delay) - now) > 0:
             return wait
         if self.connections and (min_delay or self._has_no_connection_left()):

@@ -266,8 +266,9 @@ class CrawlOrder(Section):
 
     @property
     def keeps_history(self) -> bool:
-        """Whether finished URLs keep their records. Other seen filters are to save disk, so only for a recrawl."""
-        return self.frontier.seen.use == "leveldb" or self.schedule is not None or self.recrawl is not None
+        """Whether finished URLs keep their records. Other seen filters are to save disk, so only if they must."""
+        is_recrawl = self.schedule is not None or self.recrawl is not None
+        return self.frontier.seen.use == "leveldb" or is_recrawl or self.uses_browser
 
     @property
     def uses_browser(self) -> bool:

@@ -122,7 +122,7 @@ class Chain:
     async def run(self, stage: Stage, curi: CrawlURI, after_step: Callable[[CrawlURI], None] | None = None) -> None:
         """Run one stage. `after_step` is called after each processor that leaves state staged."""
         curi.chain_stage = stage
-        is_hidden = stage > _FETCH and (curi.is_prerequisite or curi.custom_request is not None)
+        is_hidden = stage > _FETCH and curi.is_hidden
         askers = curi.askers
         for step in self._by_stage[stage]:
             if curi.finished:

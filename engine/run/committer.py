@@ -106,6 +106,10 @@ class Committer:
         self._last_writes[owner] = rows
         self._overlay.publish(rows)
 
+    def has_writes(self, owner: Staged) -> bool:
+        """Whether it has uncommitted writes, so that its commit may have to wait for that of others."""
+        return owner in self._last_writes
+
     def submit(self, outcome: Outcome) -> None:
         """Hand in finished work. The next commit takes it, unless an unfinished URI wrote to state before it."""
         staged = outcome.staged
@@ -222,6 +226,8 @@ class Committer:
         log.debug("commit %d: %d results, %d queued", self._statistics.commits, len(batch), self._statistics.queued)
         for outcome in submitted:
             del self._uncommitted[outcome]
+            if outcome.on_committed:
+                outcome.on_committed()
         for outcome in batch:
             self.quotas.release(outcome.curi)
         self._weight = sum(self._uncommitted.values())

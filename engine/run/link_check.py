@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link import ROUTE, Hop, Link
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.uri import CrawlURI
-from toecrawl.engine.web.urls import parse_url
+from toecrawl.engine.web.urls import parse_route, parse_url
 
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _NUMBER = (int, float)
@@ -59,7 +59,7 @@ def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[
     if not isinstance(link, Link) or not isinstance(link.priority, _NUMBER):
         raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
     if link.url not in old_urls and link.url not in known_urls:
-        link.url = parse_url(link.url)
+        link.url = parse_route(link.url) if link.context == ROUTE else parse_url(link.url)
     if type(link.hop) is not Hop:
         link.hop = Hop(link.hop)
     if link.hop is _PREREQUISITE:

@@ -61,7 +61,12 @@ class LocalController(CrawlController):
         self._hooks = Hooks(chain, self._committer, crawl.statistics)
         pipeline = Pipeline(crawl, chain, self._committer, self._before_fetch)
         fetcher = Fetcher(crawl, pipeline, self.frontier, self._committer.quotas, self._dispatcher)
-        toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer)
+        shared = None
+        if crawl.order.uses_browser:
+            from toecrawl.engine.run.resources import Resources  # most crawls have no browser
+
+            shared = Resources(crawl, self.frontier, fetcher, self._committer)
+        toe_parts = ToeParts(crawl, self.frontier, self._dispatcher, pipeline, fetcher, self._committer, shared)
         self._pool = ToePool(toe_parts, self.watch)
         self.toes, self.toes_aside = self._pool.toes, self._pool.aside
         self._changes_under_way = 0

@@ -5,7 +5,7 @@ import contextlib
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.frontier import Leases
@@ -20,6 +20,9 @@ from toecrawl.engine.status import Status
 from toecrawl.engine.storage.staging import Staged, current_staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.waiting import Wait, current_toe
+
+if TYPE_CHECKING:
+    from toecrawl.engine.run.resources import Resources
 
 PATIENCE_SECONDS = {Wait.DNS: 0.1, Wait.CONNECTION: 0.1, Wait.FIRST_RESPONSE: 1.0}
 """How long a toe waits before it steps aside."""
@@ -36,6 +39,7 @@ class ToeParts:
     pipeline: Pipeline
     fetcher: Fetcher
     committer: Committer
+    resources: "Resources | None" = None
 
 
 class Places(Protocol):
@@ -61,6 +65,7 @@ class ToeThread:
         self._places = places
         self._crawl, self._frontier, self._dispatcher = parts.crawl, parts.frontier, parts.dispatcher
         self._pipeline, self._fetcher, self._committer = parts.pipeline, parts.fetcher, parts.committer
+        self._resources = parts.resources
         self._interrupted = self._stopping = False
         self._next: asyncio.Future[CrawlURI] | None = None
         self.task = asyncio.create_task(self._run(), name=f"toe {number}")
@@ -142,6 +147,8 @@ class ToeThread:
     async def _work_on(self, curi: CrawlURI) -> None:
         curi.toe, self.busy_since = self.number, self._crawl.clock()
         current_staged.set(curi.staged)
+        if self._resources and await self._yield_to_tabs(curi, self._resources):
+            return
         try:
             in_its_queue = await self._fetch(curi)
         except asyncio.CancelledError:
@@ -158,31 +165,63 @@ class ToeThread:
             self._give_back(curi)
             return
         outcome = self._release(curi, in_its_queue)
+        if self._resources:
+            self._resources.fetched(curi, outcome if outcome.fate is Fate.DONE else None)
         if outcome.fate is Fate.DONE:
             if self.is_retiring and curi.capture:
                 await self.rejoin()
             await self._process(curi, outcome)
         self._committer.submit(outcome)
 
+    async def _yield_to_tabs(self, curi: CrawlURI, resources: "Resources") -> bool:
+        """Put the URI back if a page in the browser is fetching it, or drop it if one has. Returns whether it did."""
+        if committed := resources.is_being_loaded(curi):
+            outcome = self._release(curi, in_its_queue=False)  # first, since that fetch may need its connection
+            await committed.wait()
+        elif (holding := resources.was_loaded(curi)) and not holding.is_hidden:
+            outcome = self._release(curi, in_its_queue=False)
+            outcome.fate, curi.status, curi.redirect = Fate.LOADED, holding.status, holding.redirect
+        else:
+            return False
+        self._committer.submit(outcome)
+        return True
+
     async def _fetch(self, curi: CrawlURI) -> bool:
-        """Run prefetch and fetch. Returns False, without fetching, if the URI must move to another queue."""
+        """Run prefetch and fetch. Returns False, without fetching, if the URI must be queued anew."""
         await self._pipeline.prefetch(curi)
         if curi.finished:
             return True
         if not self._frontier.belongs(curi):
             return False
+        if resources := self._resources:
+            holding = resources.was_loaded(curi)
+            if resources.is_being_loaded(curi) or (holding and not holding.is_hidden):  # since its prefetch began
+                return False
+            if holding or "#" in curi.url:
+                resources.stand_in(curi)
+                return True
+            resources.claim(curi)
+        elif "#" in curi.url:
+            curi.finish(Status.BLOCKED, "a route in the fragment needs a browser")
+            return True
         await self._pipeline.fetch(curi)
         return True
 
     async def _process(self, curi: CrawlURI, outcome: Outcome) -> None:
-        exchanges = curi.fetcher = PageExchanges(self._fetcher, curi.staged)
+        exchanges = curi.fetcher = PageExchanges(self._fetcher, curi.staged, self._resources)
         try:
+            if curi.is_borrowed and self._resources:
+                await self._resources.borrow(curi, exchanges)
             await self._pipeline.process(curi, curi.staged)
             await exchanges.join()
+            if exchanges.follows_writes:  # writes are committed in order, so the page cannot pass its resources
+                self._committer.publish(curi.staged, curi.staged)
         finally:
             outcome.exchanges = exchanges.close()
 
     def _give_back(self, curi: CrawlURI) -> None:
+        if self._resources:
+            self._resources.fetched(curi, None)
         self._frontier.give_back(curi, self._crawl.clock())
         self._committer.quotas.fetched(curi, final=False)
         self._dispatcher.fetched(curi, final=False)

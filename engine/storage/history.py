@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import msgspec
 
-from toecrawl.engine.storage.history_entry import FullCapture, UrlHistory
+from toecrawl.engine.storage.history_entry import FullCapture, Holding, UrlHistory
 from toecrawl.engine.storage.store import Changes, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.capture import Capture
@@ -14,11 +14,12 @@ from toecrawl.engine.web.urls import canonical_key, host_of, partition_of
 HISTORY_VERSION = 1
 _VALIDATOR = re.compile(r"[ -~\x80-\xff]{1,300}")
 _decode_history = msgspec.msgpack.Decoder(UrlHistory).decode
+_decode_holding = msgspec.msgpack.Decoder(Holding).decode
 _decode_capture = msgspec.msgpack.Decoder(FullCapture).decode
 
 
-def _key(url: str) -> bytes:
-    return Table.HISTORY.key(canonical_key(url), partition_of(host_of(url)))
+def _key(url: str, kind: str = "") -> bytes:
+    return Table.HISTORY.key(kind + canonical_key(url), partition_of(host_of(url)))
 
 
 def _validators(capture: Capture) -> tuple[str, str]:
@@ -37,6 +38,27 @@ class History:
     def of(self, url: str) -> UrlHistory | None:
         value = self._read(_key(url)) if self._read else None
         return _decode_history(value) if value else None
+
+    def holding(self, url: str, pass_number: int) -> Holding | None:
+        """The committed response that this pass has for the URL, if `hold` was called for it."""
+        value = self._read(_key(url, "held ")) if self._read else None
+        holding = _decode_holding(value) if value else None
+        return holding if holding and holding.pass_number == pass_number else None
+
+    def hold(self, curi: CrawlURI, capture: FullCapture) -> None:
+        """Offer a response to `holding`. Call it after `keep`, and as that says."""
+        key, is_new, earlier = _key(curi.history_url, "held "), curi.revisit is None, curi.staged.on_placed
+        entry = Holding(HISTORY_VERSION, capture, "", "", False, 0, curi.staged.pass_number, curi.status, curi.redirect)
+        entry.is_resource, entry.is_hidden = curi.resource is not None, curi.is_hidden
+
+        def placed(file: str, offset: int, changes: Changes) -> None:
+            if earlier:
+                earlier[1](file, offset, changes)
+            if is_new:
+                capture.file, capture.offset = file, offset
+            changes[key] = msgspec.msgpack.encode(entry)
+
+        curi.staged.on_placed = len(curi.staged.records) - 1, placed
 
     def with_payload(self, digest: str) -> FullCapture | None:
         """The first capture of this payload at any URL, if `share` was called for it."""

@@ -29,6 +29,18 @@ class UrlHistory(msgspec.Struct, array_like=True):
     """When the payload was last found to have changed."""
 
 
+class Holding(UrlHistory, array_like=True):
+    """In a crawl with a browser: the response of any status that a pass has for a URL."""
+
+    pass_number: int = 0
+    status: int = 0
+    redirect: str = ""
+    is_resource: bool = False
+    """Whether a page in the browser asked for it."""
+    is_hidden: bool = False
+    """Whether most processors have yet to see it."""
+
+
 class Revisit(NamedTuple):
     """Marks a response that is not stored again, since the earlier capture `of` has its payload."""
 

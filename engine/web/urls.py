@@ -100,6 +100,15 @@ def parse_url(text: str) -> str:
     return url.partition("#")[0]
 
 
+def parse_route(text: str) -> str:
+    """Like `parse_url`, but a fragment that names a page, such as `#/guide`, is kept."""
+    fragment = text.partition("#")[2]
+    is_route = (fragment.startswith("!") or "/" in fragment) and fragment.strip("!/")
+    return parse_url(text) + (
+        "#" + quote_from_bytes(fragment.encode(errors="replace"), _PRINTABLE[1:]) if is_route else ""
+    )
+
+
 def parse_seed(text: str) -> str:
     """Like `parse_url`, for what a person typed: `example.org/x` gains `http://`."""
     text = text.strip()

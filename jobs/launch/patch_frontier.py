@@ -22,7 +22,7 @@ from toecrawl.jobs.output.archive.gaps import STILL_MISSING
 
 _PACING = {
     *("wants_commit", "next_wake", "belongs", "give_back", "hold_host", "set_crawl_delay"),
-    *("reserve_host", "take_slot", "release_host", "is_probe", "set_refusals"),
+    *("reserve_host", "take_slot", "release_slot", "release_host", "is_probe", "set_refusals"),
 }
 
 
@@ -81,6 +81,9 @@ class PatchFrontier:
     @property
     def is_busy(self) -> bool:
         return bool(self._chosen)
+
+    def is_first_visit(self, curi: CrawlURI) -> bool:
+        return False
 
     def choose(self, last_statuses: Mapping[str, int]) -> set[str]:
         """Choose the queued URLs with these keys, to be leased after the next commit. Returns the keys not queued."""

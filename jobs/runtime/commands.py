@@ -92,6 +92,8 @@ class Commands(Monitor):
                 if may_be_narrower:
                     await self._drop_out_of_scope()
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
+            if new.uses_browser and not self._at_start.uses_browser and "browser" not in later:
+                later.append("browser")  # an override asks for it
             if not later:
                 self.job_digest = digest
         when = {key: "pass" if key == "frontier" else "start" for key in later}

@@ -129,7 +129,7 @@ def unvisited_urls(
             # What was a seed and is none now has to be in scope like any page.
             url, hops = record.url or key[3:].decode(), record.hops if record.hops.strip(Hop.REDIRECT) else Hop.LINK
             is_page = not hops.endswith(Hop.PREREQUISITE) and IDENTITY_MARK not in url
-            if record.pass_number < pass_number and is_page:
+            if record.pass_number < pass_number and is_page and ("#" not in url or crawl.order.uses_browser):
                 priority = priority_of(url, record.status)
                 if priority is not None and crawl.scope.decide(url, hops)[0]:
                     found.append(KnownUrl(url, str(hops), record.via, record.seed, priority))

@@ -37,6 +37,10 @@ class Http(Processor):
         self._headers = JobHeaders(self.crawl)
         self._jars = Jars(self.state)
         self._logins = self._open_logins() if self.crawl.order.credentials else None
+        if self.crawl.order.uses_browser:
+            from toecrawl.processors.fetch.script_cookies import ScriptCookies  # most jobs have none
+
+            self.crawl.cookies = ScriptCookies(self._jars, lambda: self._logins, self.crawl.clock)
 
     def _open_logins(self) -> "Logins":
         from toecrawl.processors.fetch.login.logins import Logins  # most jobs have none
@@ -82,13 +86,14 @@ class Http(Processor):
             return None
         validators = {"If-None-Match": known.etag, "If-Modified-Since": known.last_modified}
         conditions = {name.lower(): (name, value) for name, value in validators.items() if value}
-        if not conditions or (known.holds_links and not can_read_back(self.crawl.folder, known.capture)):
+        needs_body = known.holds_links or curi.resource is not None
+        if not conditions or (needs_body and not can_read_back(self.crawl.folder, known.capture)):
             return None
         capture = await self._fetch(curi, request, headers | conditions)
         if capture.status == HTTPStatus.NOT_MODIFIED:
             read = partial(read_back, self.crawl.folder, known.capture, self.crawl.scratch)
             old = await asyncio.to_thread(read) if known.capture.size > SMALL_BODY else read()
-            if old is None and known.holds_links:
+            if old is None and needs_body:
                 return None
             curi.archived, curi.revisit = old, Revisit("notModified", known.capture)
         return capture
@@ -96,7 +101,8 @@ class Http(Processor):
     async def _fetch(self, curi: CrawlURI, request: HttpRequest, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
         watch = self.crawl.scope.watch(curi.url, curi.hops)
-        capture = await self._client.fetch(split_url(curi.url)[0], request.as_bytes(headers, cookies), watch)
+        seconds = curi.resource.max_seconds if curi.resource else None
+        capture = await self._client.fetch(split_url(curi.url)[0], request.as_bytes(headers, cookies), watch, seconds)
         if values := capture.headers.getall("Set-Cookie", None):
             self._jars.store(curi.host, curi.url, values, self.crawl.clock())
         return capture

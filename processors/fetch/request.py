@@ -19,7 +19,7 @@ def referer_for(url: str, via: str) -> str:
     """The Referer as a browser sends it by default: only the origin to other origins, and none from https to http."""
     if not via or is_downgrade(via, url):
         return ""
-    origin, target = split_url(via)
+    origin, target = split_url(via.partition("#")[0])
     return origin + (target if origin == split_url(url)[0] else "/")
 
 
@@ -39,7 +39,11 @@ class HttpRequest:
 
     @classmethod
     def of(cls, curi: CrawlURI) -> "HttpRequest":
-        if custom := curi.custom_request:
+        custom = curi.custom_request
+        if curi.resource and not curi.is_prerequisite:
+            headers = {**curi.resource.headers, **(custom.headers if custom else {})}
+            return cls(curi.url, curi.via, "", custom.body if custom else b"", custom.method if custom else "", headers)
+        if custom:
             return cls(curi.url, curi.via, "", custom.body, custom.method, custom.headers)
         return cls(curi.url, "" if curi.is_prerequisite else curi.via)
 

@@ -48,7 +48,7 @@ class Robots(Processor):
         self.crawl.hosts.set_refusals(self._is_known_to_refuse)
 
     def _is_known_to_refuse(self, url: str) -> bool:
-        origin, target = split_url(url)
+        origin, target = split_url(url.partition("#")[0])
         known = self._cache.get(origin)
         if known is None or self._is_stale(known) or target == PATH:
             return False
@@ -62,7 +62,7 @@ class Robots(Processor):
         return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
 
     async def process(self, curi: CrawlURI) -> None:
-        origin, target = split_url(curi.url)
+        origin, target = split_url(curi.url.partition("#")[0])
         known = self._look_up(origin)
         if known and known.awaited:
             known.awaited = False

@@ -70,6 +70,9 @@ class Warc(Processor):
         block = records.fields_block((name, value) for name, value in fields.items() if value)
         return records.record("warcinfo", records.record_id(), headers, records.FIELDS, block)
 
+    def should_process(self, curi: CrawlURI) -> bool:
+        return not curi.is_borrowed
+
     async def process(self, curi: CrawlURI) -> None:
         capture = curi.capture
         assert capture
@@ -91,6 +94,8 @@ class Warc(Processor):
             self.crawl.history.share(curi, own)
         if has_history and not curi.archived:
             self.crawl.history.keep(curi, curi.revisit.of if curi.revisit else own, now)
+        if curi.is_shared and not curi.may_retry:
+            self.crawl.history.hold(curi, curi.revisit.of if curi.revisit else own)
 
     def _earlier_capture(self, curi: CrawlURI, own: FullCapture) -> FullCapture | None:
         mode = self.crawl.order.deduplicate

@@ -75,9 +75,19 @@ class SiteCookies:
             self._evict()
         self._cookies[key] = cookie
 
+    def add_from_script(self, cookie: Cookie, now: float) -> None:
+        """Keep a cookie that a page has set, or drop one that it has expired. It cannot touch an HttpOnly one."""
+        old = self._cookies.get(_key(cookie))
+        if old and old.http_only:
+            return
+        if cookie.is_expired(now):
+            self._cookies.pop(_key(cookie), None)
+        else:
+            self.add(cookie)
+
     def dump(self) -> list[list[Any]]:
         """JSON-able rows for `load`."""
-        return [[c.name, c.value, c.domain, c.path, c.host_only, c.secure, c.expires] for c in self._cookies.values()]
+        return [[c.name, c.value, c.domain, c.path, c.host_only, c.secure, c.expires, c.http_only] for c in self]
 
     @classmethod
     def load(cls, dumped: Iterable[list[Any]]) -> Self:

@@ -36,6 +36,7 @@ class Cookie:
     host_only: bool = True
     secure: bool = False
     expires: float | None = None  # Unix time
+    http_only: bool = False
 
     def __post_init__(self) -> None:
         if not self.name or "=" in self.name:
@@ -58,7 +59,7 @@ def parse_set_cookie(header: bytes, host: str, request_path: str, now: float) ->
     if not equals:
         return None
     domain = path = ""
-    secure = False
+    secure = http_only = False
     by_date = by_age = None
     for attribute in attributes:
         key, _, text = attribute.partition("=")
@@ -71,6 +72,8 @@ def parse_set_cookie(header: bytes, host: str, request_path: str, now: float) ->
             path = text
         elif key == "secure":
             secure = True
+        elif key == "httponly":
+            http_only = True
         elif key == "max-age" and _MAX_AGE.fullmatch(text):
             by_age = now + min(max(int(text), 0), MAX_LIFETIME)
         elif key == "expires" and (date := parse_cookie_date(text)) is not None:
@@ -83,7 +86,7 @@ def parse_set_cookie(header: bytes, host: str, request_path: str, now: float) ->
     expires = by_date if by_age is None else by_age
     name, value = name.strip(_BLANK), value.strip(_BLANK)
     try:
-        return Cookie(name, value, domain or host, path, host_only=not shared, secure=secure, expires=expires)
+        return Cookie(name, value, domain or host, path, not shared, secure, expires, http_only)
     except ValueError:
         return None
 

@@ -33,9 +33,12 @@ class Jars:
         """Take in the values of a response's Set-Cookie headers."""
         jar = self.of(host)
         if jar.store(url, [value.encode("latin-1") for value in values], now):
-            site = self._key(host)
-            self._unsaved[site] = jar
-            self._cache.put(site, jar, _JAR_BYTES + jar.size)
+            self.changed(host, jar)
+
+    def changed(self, host: str, jar: SiteCookies) -> None:
+        site = self._key(host)
+        self._unsaved[site] = jar
+        self._cache.put(site, jar, _JAR_BYTES + jar.size)
 
     def save(self, host: str, *, may_be_dropped: bool) -> None:
         """Stage the site's changes. A retry drops what its URI staged, so with `may_be_dropped` they stay unsaved."""

@@ -40,12 +40,14 @@ def read_cookies(file: TextIO, name: str, credential: CredentialOrder) -> list[C
 
 def _cookie_lines(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.split("\n"), 1):
-        line = line.lstrip(" \ufeff").rstrip("\r").removeprefix(_HTTP_ONLY)
-        if line.strip() and not line.lstrip().startswith("#"):
+        line = line.lstrip(" \ufeff").rstrip("\r")
+        content = line.removeprefix(_HTTP_ONLY).strip()
+        if content and not content.startswith("#"):
             yield number, line
 
 
 def _cookie(line: str, credential: CredentialOrder) -> Cookie | None:
+    http_only, line = line.startswith(_HTTP_ONLY), line.removeprefix(_HTTP_ONLY)
     columns = line.rstrip("\t ").split("\t") if "\t" in line else line.split(None, 6)  # pasting turns tabs to spaces
     is_nameless = len(columns) == 5 and line.count("\t") == 6
     if len(columns) not in (6, 7) and not is_nameless:
@@ -62,7 +64,7 @@ def _cookie(line: str, credential: CredentialOrder) -> Cookie | None:
     if not name or not (credential.covers_host(host) or from_above):
         return None
     name, value = (text.encode().decode("latin-1") for text in (name, value))
-    return Cookie(name, value, host, path or "/", not shared, _FLAGS[secure.upper()], expires)
+    return Cookie(name, value, host, path or "/", not shared, _FLAGS[secure.upper()], expires, http_only)
 
 
 def _host(domain: str) -> str:

@@ -35,6 +35,14 @@ def _state_key(order: CredentialOrder) -> str:
     return f"login {_FORMAT} {order.site} {hashlib.sha256(account.encode()).hexdigest()[:16]}"
 
 
+def _is_forged(curi: CrawlURI) -> bool:
+    """Whether a script of another site sends more than a plain GET. That must not act in the user's name."""
+    if curi.resource is None or curi.custom_request is None:
+        return False
+    origin = curi.resource.headers.get("Origin", split_url(curi.via)[0])
+    return "://" not in origin or site_of(host_of(origin + "/")) != site_of(curi.host)
+
+
 class Logins:
     def __init__(self, http: Processor, client: HttpClient, headers: JobHeaders, jars: Jars) -> None:
         crawl = http.crawl
@@ -99,6 +107,7 @@ class _AuthenticatedFetch:
         self._logins, self._crawl, self._curi = logins, logins.crawl, curi
         self._is_first = True
         self._is_trusted = not (curi.hops.endswith(Hop.REDIRECT) and is_downgrade(curi.via, curi.url))
+        self._is_trusted &= not _is_forged(curi)
         self._session = logins.login_for(Session, curi.url) if self._is_trusted else None
 
     async def run(self) -> Capture:
@@ -147,7 +156,9 @@ class _AuthenticatedFetch:
         cookies = (jars.of(host) if jar is None else jar).header_for(request.url, crawl.clock())
         is_own_url = request.url == without_masked_fields(self._curi.url)  # and no step of a login
         watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_own_url else None
-        capture = await logins.client.fetch(split_url(request.url)[0], request.as_bytes(headers, cookies), watch)
+        seconds = self._curi.resource.max_seconds if is_own_url and self._curi.resource else None
+        sent = request.as_bytes(headers, cookies)
+        capture = await logins.client.fetch(split_url(request.url)[0], sent, watch, seconds)
         values = capture.headers.getall("Set-Cookie", [])
         if jar is None:
             jars.store(host, request.url, values, crawl.clock())

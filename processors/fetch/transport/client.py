@@ -43,13 +43,20 @@ class HttpClient:
             spool.interrupt_readers()
         await self._connections.close()
 
-    async def fetch(self, origin: str, request: bytes, watch: ResponseWatch | None = None) -> Capture:
-        """Send these bytes to the origin. Raises FetchFailed if no response begins. Only a GET is ever sent twice."""
+    async def fetch(
+        self, origin: str, request: bytes, watch: ResponseWatch | None = None, seconds: float | None = None
+    ) -> Capture:
+        """Send these bytes to the origin. Raises FetchFailed if no response begins. Only a GET is ever sent twice.
+
+        `seconds` takes the place of `fetch.timeout`.
+        """
         host = split_origin(origin)[1]
         meter = Meter(self._bandwidth, host)
-        while seconds := meter.wait():
-            await asyncio.sleep(min(seconds + 0.001, RECHECK_SECONDS))
+        while wait := meter.wait():
+            await asyncio.sleep(min(wait + 0.001, RECHECK_SECONDS))
         order = self._crawl.order.for_host(host)
+        if seconds:
+            order = order.model_copy(update={"fetch": order.fetch.model_copy(update={"timeout": seconds})})
         proxy = self._proxy_for(order)
         if proxy is None or origin.startswith("https:"):
             capture = await self._send(origin, request, order, meter, watch)

@@ -1,0 +1,314 @@
+"""Answers the requests of one page, and knows which of them are worth waiting for."""
+
+import asyncio
+import contextlib
+import contextvars
+import time
+from collections import Counter
+from collections.abc import Coroutine
+from dataclasses import dataclass, field
+
+from multidict import CIMultiDict
+
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor
+from toecrawl.engine.order.browser import BrowserOrder
+from toecrawl.engine.request import Resource
+from toecrawl.engine.status import DISREGARDED
+from toecrawl.engine.util.lru import LruCache
+from toecrawl.engine.web.urls import parse_url, without_userinfo
+from toecrawl.processors.fetch.browser.devtools import DevToolsError, Message
+from toecrawl.processors.fetch.browser.messages import SCRIPTS_OWN, lacks_permission, reply_for, resource_for
+from toecrawl.processors.fetch.browser.tabs import Tab
+from toecrawl.processors.fetch.login.signs import is_logout_url
+
+CONTEXT = "browser"
+"""The context of the links that only the browser has seen."""
+_UNSENT_KINDS = ("Ping", "CSPViolationReport")
+_DELIVERY_SECONDS = 1.0
+"""How long the page may take to say that it has received an answer. It never does for a worker's script."""
+_COMPILED_BYTES_A_SECOND = 4e6
+_IDLE_ROUNDS, _UNCHANGED_WEIGHT = 24, 8
+_KNOWN_ENDLESS, _BRIEF_PATIENCE = 2, 1.0
+_MOST_RELOADS = 2
+
+
+@dataclass(eq=False)
+class _Request:
+    event: Message
+    resource: Resource
+    waited: float = 0.0
+    is_overdue: bool = False
+    task: asyncio.Task[None] = field(init=False)
+
+    @property
+    def path(self) -> str:
+        return self.resource.url.partition("?")[0]
+
+    @property
+    def is_scripts_own(self) -> bool:
+        return self.event["resourceType"] in SCRIPTS_OWN
+
+    @property
+    def is_held_up(self) -> bool:
+        return self.resource.progress is not None and self.resource.progress.is_held_up
+
+
+@dataclass
+class _Path:
+    """What a script has asked of one path since the page last grew, which tells a poll from a series of pages."""
+
+    idle_rounds: int = 0
+    is_answered: bool = False
+    digest: str = ""
+
+
+class Traffic:
+    """`endless` counts, for each path, the requests in a row that were never answered. All pages share it."""
+
+    def __init__(self, owner: Processor, curi: CrawlURI, tab: Tab, order: BrowserOrder, endless: LruCache[int]) -> None:
+        self.links: dict[str, Link] = {}
+        """Where the page has tried to go, and what is left for the queues to fetch."""
+        self.asked: dict[str, None] = {}
+        self.cuts: dict[str, None] = {}
+        self.failures = 0
+        self.events = 0
+        """Rises with each sign that the page is still loading."""
+        self.was_pressed = self.wants_reload = False
+        self._owner, self._curi, self._tab, self._order, self._endless = owner, curi, tab, order, endless
+        self._context = contextvars.copy_context()
+        self._document = without_userinfo(curi.url.partition("#")[0])
+        self._requests: set[_Request] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._undelivered: dict[str, float] = {}
+        """By the page's own id, the requests that it has made and not yet received, each with when to give up."""
+        self._compiling_until = 0.0
+        self._paths: dict[str, _Path] = {}
+        self._refused_before: Counter[str] = Counter()
+        self._submitting: dict[str, str] = {}
+        self._count = self._bytes = self._documents = 0
+        self._error: BaseException | None = None
+        self._changed = asyncio.Event()
+
+    def on_event(self, method: str, event: Message) -> None:
+        if method == "Fetch.requestPaused":
+            self._on_request(event)
+        elif method == "Network.requestWillBeSent":
+            if event["request"]["url"].startswith("http"):
+                self._undelivered[event["requestId"]] = time.monotonic() + _DELIVERY_SECONDS
+                self.asked[event["request"]["url"]] = None
+        elif method in ("Network.loadingFinished", "Network.loadingFailed"):
+            self.events += self._undelivered.pop(event["requestId"], None) is not None
+            self._changed.set()
+        elif method == "Page.frameRequestedNavigation" and event["reason"].startswith("formSubmission"):
+            self._submitting[event["frameId"]] = event["url"].partition("#")[0]
+
+    def _on_request(self, event: Message) -> None:
+        request, kind = event["request"], event["resourceType"]
+        try:
+            url = without_userinfo(parse_url(request["url"]))
+            resource = resource_for(url, request, kind)
+        except ValueError:
+            self._fail(event)
+            return
+        is_submitted = self._submitting.get(event["frameId"]) == request["url"] or request["method"] != "GET"
+        if kind in _UNSENT_KINDS or (kind == "Document" and is_submitted):
+            self._ignore(event)
+        elif kind == "Document" and event["frameId"] == self._tab.frame:
+            self._spawn(self._navigate(event, url))
+        elif kind == "Other" and url.endswith("/favicon.ico"):  # the window's request, and not the page's
+            self._fail(event)
+        elif self._context.run(self._is_in_scope, url):
+            self._admit(_Request(event, resource))
+        else:
+            self._fail(event)
+
+    def _is_in_scope(self, url: str) -> bool:
+        accepted, rule = self._owner.crawl.scope.decide(url, self._curi.hops + Hop.EMBED)
+        if accepted and not is_logout_url(url):
+            return True
+        if len(self._curi.staged.rejected) < self._order.max_requests:
+            self._curi.log_dropped([Link(url, Hop.EMBED)], "logout" if accepted else rule)
+        return False
+
+    def _admit(self, request: _Request) -> None:
+        if request.is_scripts_own and self._is_poll(request.path):  # left unanswered, so that it is not repeated
+            self._undelivered.pop(request.event.get("networkId", ""), None)
+            return
+        self._count += 1
+        if self._count > self._order.max_requests or self._bytes > self._order.max_bytes:
+            self.cuts["requests" if self._count > self._order.max_requests else "bytes"] = None
+            self._fail(request.event)
+            return
+        self.events += 1
+        self._requests.add(request)
+        request.task = self._spawn(self._answer(request))
+
+    def _is_poll(self, name: str) -> bool:
+        path = self._paths.setdefault(name, _Path())
+        path.idle_rounds += path.is_answered
+        path.is_answered = False
+        return path.idle_rounds > _IDLE_ROUNDS
+
+    def page_grew(self) -> None:
+        self._paths.clear()
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work, context=self._context.copy())
+        self._tasks.add(task)
+        task.add_done_callback(self._on_done)
+        return task
+
+    def _on_done(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        if not task.cancelled() and not isinstance(task.exception(), DevToolsError):
+            self._error = self._error or task.exception()
+        self._changed.set()
+
+    def _fail(self, event: Message) -> None:
+        self._tab.tell("Fetch.failRequest", requestId=event["requestId"], errorReason="Failed")
+
+    def _ignore(self, event: Message) -> None:
+        """Answer with no content, which leaves a frame as it is."""
+        self._tab.tell("Fetch.fulfillRequest", requestId=event["requestId"], responseCode=204)
+
+    async def _navigate(self, event: Message, url: str) -> None:
+        """Give the tab the page's own document. Any other that it wants is a page of its own, and is queued."""
+        self.events += 1
+        if self._documents and url == self._document and "#" not in self._curi.url:
+            await self._tab.cookies.pull()
+            self.wants_reload = self._tab.cookies.have_changed and not self._curi.lease.row.revisit
+        if self._documents and (url != self._document or self.wants_reload or self._documents > _MOST_RELOADS):
+            if url != self._document and not is_logout_url(url):
+                target = url + event["request"].get("urlFragment", "")
+                self.links[target] = Link(target, Hop.LINK if self.was_pressed else Hop.REDIRECT, CONTEXT)
+            self._ignore(event)
+            return
+        self._documents += 1
+        curi = self._curi
+        reply = await self._owner.offload(
+            curi, reply_for, curi, event["request"], f"{curi.content_type}; charset={curi.charset}"
+        )
+        self._deliver(event, reply)
+
+    def _deliver(self, event: Message, reply: Message) -> None:
+        self._tab.tell("Fetch.fulfillRequest", requestId=event["requestId"], **reply)
+        self.events += 1
+        if (name := event.get("networkId")) is not None:
+            self._undelivered[name] = time.monotonic() + _DELIVERY_SECONDS
+        if event["resourceType"] == "Script":  # it is compiled in a thread, of which the page shows no sign
+            seconds = len(reply["body"]) / _COMPILED_BYTES_A_SECOND
+            self._compiling_until = max(self._compiling_until, time.monotonic() + seconds)
+
+    async def _answer(self, request: _Request) -> None:
+        event, cookies = request.event, self._tab.cookies
+        try:
+            if cookies.has_news(CIMultiDict[str](event["request"]["headers"]).get("Cookie", "")):
+                await cookies.pull()
+            answer = await self._load(request)
+            self._note(request, answer)
+            if answer.capture is None or answer.status < 200:
+                self._fail(event)
+                return
+            sets_cookie = "Set-Cookie" in answer.headers and cookies.shows_site_of(answer.url)
+            if sets_cookie or event["resourceType"] == "Document":
+                await cookies.push(answer.url)
+            reply = await self._owner.offload(answer, reply_for, answer, event["request"])
+            self._bytes += len(reply["body"]) * 3 // 4
+            self._deliver(event, reply)
+        finally:
+            self._requests.discard(request)
+
+    async def _load(self, request: _Request) -> CrawlURI:
+        fetcher, event = self._curi.fetcher, request.event
+        assert fetcher
+        request.resource.is_fresh = self._refused_before[request.resource.history_url] == 1
+        answer = await fetcher.load(self._curi, request.resource)
+        if lacks_permission(request.resource, answer):
+            request.resource = resource_for(answer.url, event["request"], event["resourceType"], varies_by_origin=True)
+            answer = await fetcher.load(self._curi, request.resource)
+        return answer
+
+    def _note(self, request: _Request, answer: CrawlURI) -> None:
+        if answer.status in (401, 403) or (answer.redirect and "Set-Cookie" in answer.headers):
+            self._refused_before[request.resource.history_url] += 1  # with a new cookie it may be let in
+        if answer.may_retry or (answer.capture is None and answer.status not in DISREGARDED):
+            self.failures += 1
+            self._leave_to_the_queue(request.resource)
+        elif self._endless.peek(request.path):
+            self._endless.put(request.path, 0, size=1)
+        if path := self._paths.get(request.path):
+            is_unchanged = answer.payload_digest == path.digest and not path.is_answered
+            path.idle_rounds += _UNCHANGED_WEIGHT * is_unchanged
+            path.is_answered, path.digest = True, answer.payload_digest
+
+    def _leave_to_the_queue(self, resource: Resource) -> None:
+        if resource.request is None:
+            self.links.setdefault(resource.url, Link(resource.url, Hop.EMBED, CONTEXT))
+
+    def pass_time(self, seconds: float) -> bool:
+        """Give up the requests that have gone unanswered for too long. Returns whether the time counts for the page."""
+        for request in [each for each in self._requests if not each.is_held_up and not each.is_overdue]:
+            request.waited += seconds
+            is_endless = (self._endless.peek(request.path) or 0) >= _KNOWN_ENDLESS
+            if request.waited > (_BRIEF_PATIENCE if is_endless else self._order.max_time / 3):
+                self._lose_patience(request)
+        return not any(request.is_held_up for request in self._requests)
+
+    def _lose_patience(self, request: _Request) -> None:
+        request.is_overdue = True
+        self._undelivered.pop(request.event.get("networkId", ""), None)
+        self._changed.set()
+        if request.is_scripts_own:  # probably a long poll, which would be repeated if it failed
+            self._endless.put(request.path, (self._endless.peek(request.path) or 0) + 1, size=1)
+            self._give_up(request)
+        elif request.event["resourceType"] != "Media" and not request.resource.url.startswith(self._own_origin):
+            self._fail(request.event)
+            self._give_up(request)
+        else:  # a large file, or a slow server that the page cannot do without
+            request.is_overdue = request.event["resourceType"] not in ("Script", "Stylesheet", "Document")
+
+    @property
+    def _own_origin(self) -> str:
+        return self._document[: self._document.index("/", 8) + 1]
+
+    def _give_up(self, request: _Request) -> None:
+        request.task.cancel()
+        self._requests.discard(request)
+        self.failures += 1
+        if not request.is_scripts_own:
+            self._leave_to_the_queue(request.resource)
+
+    def _seconds_to_wait(self) -> float:
+        if self._error:
+            raise self._error
+        if any(not request.is_overdue for request in self._requests):
+            return _DELIVERY_SECONDS
+        return max([self._compiling_until, *self._undelivered.values()]) - time.monotonic()
+
+    @property
+    def is_quiet(self) -> bool:
+        return self._seconds_to_wait() <= 0
+
+    async def until_quiet(self) -> None:
+        while (seconds := self._seconds_to_wait()) > 0:
+            self._changed.clear()
+            with contextlib.suppress(TimeoutError):
+                async with asyncio.timeout(seconds):
+                    await self._changed.wait()
+        self._undelivered.clear()
+
+    async def close(self, seconds: float) -> None:
+        """Give downloads so long to end, and a script's own requests only a moment. The others are broken off."""
+        try:
+            for share, are_scripts_own in (_BRIEF_PATIENCE, True), (seconds, False):
+                due = [request for request in self._requests if request.is_scripts_own == are_scripts_own]
+                if due and seconds:
+                    await asyncio.wait([request.task for request in due], timeout=share)
+                for request in self._requests.intersection(due):
+                    self._give_up(request)
+        finally:
+            for task in self._tasks:
+                task.cancel()
+            await asyncio.gather(*self._tasks, return_exceptions=True)
+        if self._error:
+            raise self._error
