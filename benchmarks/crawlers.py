@@ -69,7 +69,7 @@ def _archived(folder: Path) -> set[str]:
     return urls
 
 
-def time_toecrawl(site: Site, queue_policy: str, processes: int = 1) -> Timing:
+def time_toecrawl(site: Site, queue_policy: str, processes: int = 1, **settings: Any) -> Timing:
     job: dict[str, Any] = {
         "seeds": site.seeds,
         "processes": processes,
@@ -78,6 +78,7 @@ def time_toecrawl(site: Site, queue_policy: str, processes: int = 1) -> Timing:
         "scope": {"exclude": [r"^(?!https?://127\.0\.\d+\.\d+:)"], "max_embed_hops": 0, "max_hops": 10_000},
         "politeness": {"delay_factor": 0, "min_delay": 0, "max_connections_per_host": CONCURRENCY},
         "frontier": {"queue_policy": queue_policy},
+        **settings,
     }
     with scratch_folder() as scratch:
         job_file, folder = Path(scratch, "benchmark.yaml"), Path(scratch, "out")
@@ -92,6 +93,11 @@ def time_scrapy(site: Site) -> Timing:
     settings = [f"--set={name}={CONCURRENCY}" for name in ("CONCURRENT_REQUESTS", "CONCURRENT_REQUESTS_PER_DOMAIN")]
     arguments = ["runspider", spider, "-a", f"seeds={' '.join(site.seeds)}", *settings]
     return _timed("scrapy", site, sys.executable, "-m", "scrapy", *arguments)
+
+
+def time_playwright(site: Site, executable: str, tabs: int) -> Timing:
+    loop = Path(__file__).with_name("playwright_loop.py")
+    return _timed("Playwright", site, sys.executable, loop, executable, str(tabs), *site.seeds)
 
 
 def _recursively(folder: Path) -> list[str]:

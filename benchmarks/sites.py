@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import gzip
+import json
 import mimetypes
 import random
 import socket
@@ -113,6 +114,26 @@ def generated_site(
             page = f"<!doctype html><html><head><title>Page {number}</title></head><body>{text}</body></html>"
             responses[f"{origin}/{number}.html"] = response(page.encode())
     return _serving(Site([f"{origin}/0.html" for origin in origins], responses, set(responses), latency), sockets, tls)
+
+
+def scripted_site(hosts: int, pages_per_host: int, latency: float) -> contextlib.AbstractContextManager[Site]:
+    """Shops whose pages are one empty shell. A shared script gets each page's text, picture and links from an API."""
+    sockets, origins = listeners(hosts)
+    script = """fetch(`/api${location.pathname}`).then(answer => answer.json()).then(item => {
+        const links = item.next.map(number => `<a href="/${number}">next</a>`).join("");
+        document.body.innerHTML = `<p>${item.text}</p><img src="/picture${location.pathname}">${links}`;
+    });"""
+    shell = response(b'<!doctype html><title>Shop</title><body><script src="/shop.js" defer></script>')
+    picture = response(b'<svg xmlns="http://www.w3.org/2000/svg" width="40" height="40"/>', "image/svg+xml")
+    chance, responses = random.Random(0), {}
+    for origin in origins:
+        responses[f"{origin}/shop.js"] = response((script + "/* a framework */" * 15_000).encode(), "text/javascript")
+        for number in range(pages_per_host):
+            children = list(range(4 * number + 1, min(4 * number + 5, pages_per_host)))
+            item = {"text": " ".join(chance.choices(_WORDS, k=200)), "next": children}
+            responses[f"{origin}/{number}"], responses[f"{origin}/picture/{number}"] = shell, picture
+            responses[f"{origin}/api/{number}"] = response(json.dumps(item).encode(), "application/json")
+    return _serving(Site([f"{origin}/0" for origin in origins], responses, set(responses), latency), sockets)
 
 
 def saved_pages(*folders: Path) -> list[bytes]:

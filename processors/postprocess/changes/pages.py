@@ -9,7 +9,7 @@ from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.changes.content import short_diff
-from toecrawl.processors.postprocess.changes.readers import ExtractorHistory
+from toecrawl.processors.postprocess.changes.readers import ExtractorHistory, is_built
 from toecrawl.processors.postprocess.changes.reading import PageContent, TrackedRecord, read_content
 from toecrawl.processors.postprocess.changes.records import RecordTracker
 
@@ -50,7 +50,7 @@ class PageComparer:
             return
         is_comparable = partial(self._is_comparable, curi, None if old is None else era or 0)
         page = TrackedRecord("page", key, curi.url, content.title, [])
-        is_new_payload = curi.payload_digest != curi.previous_digest
+        is_new_payload = curi.payload_digest != curi.previous_digest or is_built(curi)
         if old is None or old.basis == _WAS_GONE:
             self._report_page("new", curi, page, short_diff([], content.lines))
         elif is_new_payload and old.digest != content.digest and old.basis in (content.basis, ""):

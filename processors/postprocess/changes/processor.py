@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.web.urls import canonical_key
-from toecrawl.processors.postprocess.changes.readers import ExtractorHistory
+from toecrawl.processors.postprocess.changes.readers import ExtractorHistory, is_built, is_unbuilt
 
 if TYPE_CHECKING:
     from toecrawl.processors.postprocess.changes.pages import PageComparer
@@ -45,9 +45,10 @@ class Changes(Processor):
     def should_process(self, curi: CrawlURI) -> bool:
         # Any processor may give posts. Their class is told by its name, since importing it is slow.
         must_read = self._reads_all or any(getattr(key, "__name__", "") == "Posts" for key in curi.results)
+        must_read |= is_built(curi)
         if not (must_read or curi.pass_number > 1) or not self.crawl.order.keeps_history:
             return False
-        if curi.truncated or curi.status not in (200, 404, 410):
+        if curi.truncated or curi.status not in (200, 404, 410) or is_unbuilt(curi):
             return False
         has_new_payload = curi.payload_digest != curi.previous_digest
         return must_read or has_new_payload or f"page {canonical_key(curi.url)}" in self.state

@@ -6,6 +6,18 @@ from typing import Any
 import msgspec
 import xxhash
 
+from toecrawl.engine.api import CrawlURI
+
+
+def is_built(curi: CrawlURI) -> bool:
+    """Whether the page may have changed although its payload is the archive's, as one that a browser has built."""
+    return "rendered" in curi.annotations or "fromArchive" in curi.annotations
+
+
+def is_unbuilt(curi: CrawlURI) -> bool:
+    """Whether the browser has failed on the page, so that what it seems to lack is not gone."""
+    return "rendered" not in curi.annotations and any(note.startswith("renderCut:") for note in curi.annotations)
+
 
 def _digest(value: object) -> str:
     return xxhash.xxh3_64_hexdigest(msgspec.json.encode(value, enc_hook=str))

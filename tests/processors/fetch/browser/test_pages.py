@@ -73,7 +73,7 @@ KINDS = {
         ["23489"],
     ),
     "cors": (
-        app("""get(`//other.test:${location.port}/cors`, {method: "POST", headers: {"X-Key": "1"}, body: "q"})
+        app("""get(`//other.test:${location.port}/api`, {method: "POST", headers: {"X-Key": "1"}, body: "q"})
             .then(pic)"""),
         ["allowed"],
     ),
@@ -114,8 +114,8 @@ OTHERS = {
     "/worker.js": js('fetch("/data?worker").then(() => postMessage("worked"))'),
     "/events": raw(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: streamed\n\n", then="keep"),
     "/file": reply("0123456789", "text/plain"),
-    "/cors": data("allowed", headers=ALLOWED),
-    "/frame": app("""pic("framed"); add(`<a href="//site.test:${location.port}/from-frame">x</a>`)"""),
+    "/api": data("allowed", headers=ALLOWED),
+    "/frame": app("""pic("framed"); add(`<a href="//127.0.0.1:${location.port}/from-frame">x</a>`)"""),
     "/prefetched": app('pic("as-a-page")'),
     "/old": redirect("/routes"),
 }
@@ -124,7 +124,7 @@ OTHERS = {
 @pytest.fixture(scope="module")
 def kinds(tmp_path_factory):
     routes = {f"/{name}": page for name, (page, _) in KINDS.items()} | OTHERS
-    site = Site({**routes, "*": lambda request: PNG if request.target.endswith(".png") else data(1)}, host="site.test")
+    site = Site({**routes, "*": lambda request: PNG if request.target.endswith(".png") else data(1)})
     pages = [{"when": "/steps$", "steps": STEPS}, {"when": "/never$", "mode": "never"}]
     job = order(
         [site.url(f"/{name}") for name in KINDS],
@@ -173,8 +173,8 @@ def test_nothing_is_submitted_confirmed_or_logged_out(kinds):
 
 def test_other_origins_work_as_on_the_web(kinds):
     site, output = kinds
-    assert [request.method for request in site.asked("/cors")] == ["OPTIONS", "POST"]
-    assert site.asked("/cors")[1].headers["origin"] == site.url("")
+    assert [request.method for request in site.asked("/api")] == ["OPTIONS", "POST"]
+    assert site.asked("/api")[1].headers["origin"] == site.url("")
     assert archived(output)[site.url("/framed.png", "other.test")] == len(site.asked("/frame")) == 1
     assert "range" not in site.asked("/file")[0].headers
 
