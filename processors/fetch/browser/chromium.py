@@ -38,6 +38,7 @@ _FLAGS = (
     "--deny-permission-prompts",
     "--block-new-web-contents",
     "--disable-site-isolation-trials",
+    "--renderer-process-limit=1",  # for each tab, since no two share a profile
     f"--disable-features={','.join(_DISABLED_FEATURES)}",
     # Every tab draws and runs as if it were in front.
     "--disable-background-timer-throttling",

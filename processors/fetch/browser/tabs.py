@@ -80,7 +80,7 @@ class Tab:
     async def clear(self) -> None:
         """Leave the page, so that nothing more of it runs. A tab that will not is broken."""
         self._is_blank.clear()
-        self.tell("Page.navigate", url="about:blank")
+        self.tell("Page.navigate", url="about:blank", transitionType="link")
         try:
             async with asyncio.timeout(_CLEARING_SECONDS):
                 await self._is_blank.wait()

@@ -109,7 +109,7 @@ class Visit:
 
     async def _drive(self, jars: ScriptCookies | None, steps: Sequence[BrowserStep]) -> None:
         await self._tab.cookies.begin_page(jars, self._curi.url)
-        if (await self._tab.ask("Page.navigate", url=self._curi.url)).get("errorText"):
+        if (await self._tab.ask("Page.navigate", url=self._curi.url, transitionType="link")).get("errorText"):
             self._result.cuts["refused"] = None
             return
         await self._has_loaded.wait()
