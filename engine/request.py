@@ -2,7 +2,7 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -61,6 +61,8 @@ class Resource:
     """Whether it is fetched even if the pass has it."""
     progress: Progress | None = None
     """Set once it is being fetched."""
+    bandwidth_wait: Callable[[], float] = float
+    """The seconds for which a bandwidth cap is holding its download."""
 
     @property
     def history_url(self) -> str:

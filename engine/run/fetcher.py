@@ -186,7 +186,8 @@ class PageExchanges:
     """
 
     # Only the browser's pages change these.
-    is_abandoned = is_held_up = False
+    is_abandoned = _is_waiting = False
+    _resource: Resource | None = None
     seconds_held_up = 0.0
     follows_writes = False
     """Whether the page was given a resource whose commit may have to wait."""
@@ -209,6 +210,7 @@ class PageExchanges:
     def new_resource(self, page: CrawlURI, resource: Resource) -> CrawlURI:
         curi = self.new_uri(page, resource.url, resource.hop, ("browser",))
         curi.resource, curi.is_shared = resource, resource.is_shared
+        self._resource = resource
         if resource.request:
             curi.custom_request = resource.request
             curi.annotate(REQUEST_NOTE + resource.request.method)
@@ -235,15 +237,19 @@ class PageExchanges:
         answer.staged, answer.asked_for, answer.askers = curi.staged, curi.asked_for or curi, curi.askers
         return answer
 
+    @property
+    def is_held_up(self) -> bool:
+        return self._is_waiting or (self._resource is not None and self._resource.bandwidth_wait() > 0)
+
     @contextlib.contextmanager
     def held_up(self) -> Iterator[None]:
         """A context around a wait for politeness."""
         loop = asyncio.get_running_loop()
-        self.is_held_up, began = True, loop.time()
+        self._is_waiting, began = True, loop.time()
         try:
             yield
         finally:
-            self.is_held_up = False
+            self._is_waiting = False
             self.seconds_held_up += loop.time() - began
 
     async def wait_politely(self, seconds: float) -> None:

@@ -40,7 +40,7 @@ class Http(Processor):
         if self.crawl.order.uses_browser:
             from toecrawl.processors.fetch.script_cookies import ScriptCookies  # most jobs have none
 
-            self.crawl.cookies = ScriptCookies(self._jars, lambda: self._logins, self.crawl.clock)
+            self.crawl.cookies = ScriptCookies(self._jars, self._headers, lambda: self._logins, self.crawl.clock)
 
     def _open_logins(self) -> "Logins":
         from toecrawl.processors.fetch.login.logins import Logins  # most jobs have none
@@ -101,8 +101,8 @@ class Http(Processor):
     async def _fetch(self, curi: CrawlURI, request: HttpRequest, headers: Headers) -> Capture:
         cookies = self._jars.of(curi.host).header_for(curi.url, self.crawl.clock())
         watch = self.crawl.scope.watch(curi.url, curi.hops)
-        seconds = curi.resource.max_seconds if curi.resource else None
-        capture = await self._client.fetch(split_url(curi.url)[0], request.as_bytes(headers, cookies), watch, seconds)
+        sent = request.as_bytes(headers, cookies)
+        capture = await self._client.fetch(split_url(curi.url)[0], sent, watch, curi.resource)
         if values := capture.headers.getall("Set-Cookie", None):
             self._jars.store(curi.host, curi.url, values, self.crawl.clock())
         return capture

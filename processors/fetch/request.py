@@ -7,7 +7,7 @@ from typing import NamedTuple
 from toecrawl.engine.api import CrawlContext, CrawlURI, Secret
 from toecrawl.engine.order.secrets import is_secret_header, reveal
 from toecrawl.engine.web.codings import ACCEPT_ENCODING
-from toecrawl.engine.web.urls import split_url
+from toecrawl.engine.web.urls import host_of, site_of, split_url
 
 Headers = dict[str, tuple[str, str]]
 """Each header's name and value, by its name in lower case. A value is raw bytes as Latin-1, like a cookie's."""
@@ -25,6 +25,11 @@ def referer_for(url: str, via: str) -> str:
 
 def is_downgrade(earlier: str, later: str) -> bool:
     return earlier.startswith("https:") and later.startswith("http:")
+
+
+def is_other_site(origin: str, host: str) -> bool:
+    """Whether the value of an Origin header, which may be `null`, names another site than the host's."""
+    return not origin.startswith(("http://", "https://")) or site_of(host_of(origin + "/")) != site_of(host)
 
 
 @dataclass(slots=True)

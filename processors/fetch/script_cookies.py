@@ -9,6 +9,7 @@ from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.cookies.set_cookie import Cookie
 from toecrawl.processors.fetch.cookies.store import Jars
 from toecrawl.processors.fetch.login.session import Session
+from toecrawl.processors.fetch.request import JobHeaders
 
 if TYPE_CHECKING:
     from toecrawl.processors.fetch.login.logins import Logins
@@ -17,8 +18,8 @@ if TYPE_CHECKING:
 class ScriptCookies:
     """Reaches whichever jars the `http` processor uses for a URL. HttpOnly cookies never enter the browser."""
 
-    def __init__(self, jars: Jars, logins: Callable[[], "Logins | None"], clock: Clock) -> None:
-        self._jars, self._logins, self._clock = jars, logins, clock
+    def __init__(self, jars: Jars, headers: JobHeaders, logins: Callable[[], "Logins | None"], clock: Clock) -> None:
+        self._jars, self._headers, self._logins, self._clock = jars, headers, logins, clock
 
     def _jars_for(self, url: str) -> Iterator[tuple[SiteCookies, Jars | None]]:
         """Each jar with its store. Where two have the same cookie, the later counts."""
@@ -28,6 +29,11 @@ class ScriptCookies:
             yield logins.authenticated_jars.of(host), logins.authenticated_jars
             if session := logins.login_for(Session, url):
                 yield session.jar, None
+
+    def is_private(self, host: str) -> bool:
+        """Whether the crawl has a login or a secret header for the host."""
+        logins = self._logins()
+        return bool(self._headers.for_host(host).secret or (logins and logins.covers_host(host)))
 
     def readable(self, url: str) -> list[Cookie]:
         """The cookies of the URL's site."""

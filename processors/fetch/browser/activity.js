@@ -5,6 +5,7 @@ const {setTimeout: later, clearTimeout: cancel, setInterval: every, requestAnima
 const whenIdle = window.requestIdleCallback;
 const now = performance.now.bind(performance);
 const NativePromise = Promise;
+const runsScripts = !matchMedia("(scripting: none)").matches; // In a sandbox, no callback of ours is called either.
 const ours = {};
 Object.defineProperty(window, Symbol.for("toecrawl"), {value: ours});
 
@@ -111,10 +112,14 @@ for (const [owner, name] of [[IDBFactory, "open"], [IDBObjectStore, "get"], [IDB
   });
 }
 
+// Once only: a document that a script opens again may never be closed.
+let isParsed = false;
+document.addEventListener("readystatechange", () => (isParsed = true));
+
 // The seconds for which the page is sure to be busy; 0 if it is not.
 function busySeconds() {
   for (const task of tasks) if (task.until < now()) tasks.delete(task);
-  if (tasks.size || document.readyState === "loading") return 0.02;
+  if (tasks.size || (window === top && runsScripts && !isParsed)) return 0.02;
   let soonest = Infinity;
   for (const timer of timers.values()) if (timer.isAwaited) soonest = Math.min(soonest, timer.due);
   return soonest === Infinity ? 0 : Math.max(soonest - now(), 1) / 1000;
@@ -122,6 +127,7 @@ function busySeconds() {
 
 // A frame that is out of sight is never drawn.
 function drawn() {
+  if (!runsScripts) return null;
   return new NativePromise(resolve => {
     nextFrame(() => later(resolve));
     later(resolve, window === top ? 2000 : 100);
@@ -136,7 +142,7 @@ function report() {
 
 // Reports once the page has drawn, its observers have been told, and it has no task left.
 async function look() {
-  if (window === top) {
+  if (window === top && runsScripts) {
     await drawn();
     await new NativePromise(resolve => whenIdle(resolve, {timeout: 200}));
   }

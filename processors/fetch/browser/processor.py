@@ -9,13 +9,13 @@ from toecrawl.engine.link import ROUTE
 from toecrawl.engine.order.browser import BrowserOrder, BrowserPages
 from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.web.urls import host_of, parse_route, without_userinfo
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.fetch.browser.auto import AutoPolicy
 from toecrawl.processors.fetch.browser.executable import NoBrowser, find_executable
+from toecrawl.processors.fetch.browser.polls import LongPolls
 from toecrawl.processors.fetch.browser.storing import store_rendering
 from toecrawl.processors.fetch.browser.tabs import Tabs
 from toecrawl.processors.fetch.browser.traffic import Traffic
@@ -25,7 +25,6 @@ from toecrawl.processors.fetch.login.signs import is_logout_url
 
 _CHALLENGES = (401, 403, 412, 429, 503, 521)
 """The statuses of pages whose script may set the cookie that lets the crawl in."""
-_REMEMBERED_PATHS = 1000
 _ADVICE = {
     "time": "were still busy at their time limit; raise browser.max_time",
     "requests": "made too many requests; raise browser.max_requests",
@@ -49,7 +48,7 @@ class Browser(Processor):
         super()._join_shard(crawl, state)
         self.auto = AutoPolicy(self)
         self._tabs: Tabs | None = None
-        self._endless: LruCache[int] = LruCache(_REMEMBERED_PATHS)
+        self._long_polls = LongPolls()
         self._patterns = [
             (UserPattern(each.when, "browser.pages.when", "it does not apply to such URLs"), each)
             for each in crawl.order.browser.pages
@@ -115,7 +114,7 @@ class Browser(Processor):
         steps = [step for entry in self._entries_for(curi.url) for step in entry.steps]
         async with self._place(curi, tabs):
             tab = await tabs.take()
-            traffic = Traffic(self, curi, tab, order, self._endless)
+            traffic = Traffic(self, curi, tab, order, self._long_polls)
             try:
                 rendering = await Visit(curi, tab, traffic, order).run(self.crawl.cookies, steps)
             except BaseException:

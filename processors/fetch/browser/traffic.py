@@ -14,12 +14,13 @@ from toecrawl.engine.api import CrawlURI, Hop, Link, Processor
 from toecrawl.engine.order.browser import BrowserOrder
 from toecrawl.engine.request import Resource
 from toecrawl.engine.status import DISREGARDED
-from toecrawl.engine.util.lru import LruCache
-from toecrawl.engine.web.urls import parse_url, without_userinfo
+from toecrawl.engine.web.urls import host_of, parse_url, without_userinfo
 from toecrawl.processors.fetch.browser.devtools import DevToolsError, Message
 from toecrawl.processors.fetch.browser.messages import SCRIPTS_OWN, lacks_permission, reply_for, resource_for
+from toecrawl.processors.fetch.browser.polls import LongPolls, Polls
 from toecrawl.processors.fetch.browser.tabs import Tab
 from toecrawl.processors.fetch.login.signs import is_logout_url
+from toecrawl.processors.fetch.request import is_other_site
 
 CONTEXT = "browser"
 """The context of the links that only the browser has seen."""
@@ -27,8 +28,7 @@ _UNSENT_KINDS = ("Ping", "CSPViolationReport")
 _DELIVERY_SECONDS = 1.0
 """How long the page may take to say that it has received an answer. It never does for a worker's script."""
 _COMPILED_BYTES_A_SECOND = 4e6
-_IDLE_ROUNDS, _UNCHANGED_WEIGHT = 24, 8
-_KNOWN_ENDLESS, _BRIEF_PATIENCE = 2, 1.0
+_LAST_MOMENT = 1.0
 _MOST_RELOADS = 2
 
 
@@ -53,19 +53,8 @@ class _Request:
         return self.resource.progress is not None and self.resource.progress.is_held_up
 
 
-@dataclass
-class _Path:
-    """What a script has asked of one path since the page last grew, which tells a poll from a series of pages."""
-
-    idle_rounds: int = 0
-    is_answered: bool = False
-    digest: str = ""
-
-
 class Traffic:
-    """`endless` counts, for each path, the requests in a row that were never answered. All pages share it."""
-
-    def __init__(self, owner: Processor, curi: CrawlURI, tab: Tab, order: BrowserOrder, endless: LruCache[int]) -> None:
+    def __init__(self, owner: Processor, curi: CrawlURI, tab: Tab, order: BrowserOrder, long_polls: LongPolls) -> None:
         self.links: dict[str, Link] = {}
         """Where the page has tried to go, and what is left for the queues to fetch."""
         self.asked: dict[str, None] = {}
@@ -74,7 +63,7 @@ class Traffic:
         self.events = 0
         """Rises with each sign that the page is still loading."""
         self.was_pressed = self.wants_reload = False
-        self._owner, self._curi, self._tab, self._order, self._endless = owner, curi, tab, order, endless
+        self._owner, self._curi, self._tab, self._order, self._long_polls = owner, curi, tab, order, long_polls
         self._context = contextvars.copy_context()
         self._document = without_userinfo(curi.url.partition("#")[0])
         self._requests: set[_Request] = set()
@@ -82,18 +71,22 @@ class Traffic:
         self._undelivered: dict[str, float] = {}
         """By the page's own id, the requests that it has made and not yet received, each with when to give up."""
         self._compiling_until = 0.0
-        self._paths: dict[str, _Path] = {}
+        self._polls = Polls()
         self._refused_before: Counter[str] = Counter()
         self._submitting: dict[str, str] = {}
         self._count = self._bytes = self._documents = 0
         self._error: BaseException | None = None
         self._changed = asyncio.Event()
 
+    @property
+    def is_spent(self) -> bool:
+        return "requests" in self.cuts or "bytes" in self.cuts
+
     def on_event(self, method: str, event: Message) -> None:
         if method == "Fetch.requestPaused":
             self._on_request(event)
         elif method == "Network.requestWillBeSent":
-            if event["request"]["url"].startswith("http"):
+            if event["request"]["url"].startswith("http") and not self.is_spent:
                 self._undelivered[event["requestId"]] = time.monotonic() + _DELIVERY_SECONDS
                 self.asked[event["request"]["url"]] = None
         elif method in ("Network.loadingFinished", "Network.loadingFailed"):
@@ -106,8 +99,9 @@ class Traffic:
         request, kind = event["request"], event["resourceType"]
         try:
             url = without_userinfo(parse_url(request["url"]))
-            resource = resource_for(url, request, kind)
+            resource = resource_for(url, request, kind, varies_by_origin=self._is_prying(url, request))
         except ValueError:
+            self.failures += kind not in _UNSENT_KINDS
             self._fail(event)
             return
         is_submitted = self._submitting.get(event["frameId"]) == request["url"] or request["method"] != "GET"
@@ -117,21 +111,23 @@ class Traffic:
             self._spawn(self._navigate(event, url))
         elif kind == "Other" and url.endswith("/favicon.ico"):  # the window's request, and not the page's
             self._fail(event)
-        elif self._context.run(self._is_in_scope, url):
-            self._admit(_Request(event, resource))
         else:
-            self._fail(event)
+            self._admit(_Request(event, resource))
+
+    def _is_prying(self, url: str, request: Message) -> bool:
+        """Whether another site's script could read the answer of a host that the crawl is logged in to."""
+        origin, host, jars = CIMultiDict[str](request["headers"]).get("Origin"), host_of(url), self._owner.crawl.cookies
+        return bool(origin and is_other_site(origin, host) and jars and jars.is_private(host))
 
     def _is_in_scope(self, url: str) -> bool:
         accepted, rule = self._owner.crawl.scope.decide(url, self._curi.hops + Hop.EMBED)
         if accepted and not is_logout_url(url):
             return True
-        if len(self._curi.staged.rejected) < self._order.max_requests:
-            self._curi.log_dropped([Link(url, Hop.EMBED)], "logout" if accepted else rule)
+        self._curi.log_dropped([Link(url, Hop.EMBED)], "logout" if accepted else rule)
         return False
 
     def _admit(self, request: _Request) -> None:
-        if request.is_scripts_own and self._is_poll(request.path):  # left unanswered, so that it is not repeated
+        if request.is_scripts_own and self._polls.is_poll(request.path):  # left unanswered, so that it is not repeated
             self._undelivered.pop(request.event.get("networkId", ""), None)
             return
         self._count += 1
@@ -139,18 +135,16 @@ class Traffic:
             self.cuts["requests" if self._count > self._order.max_requests else "bytes"] = None
             self._fail(request.event)
             return
+        if not self._context.run(self._is_in_scope, request.resource.url):
+            self._fail(request.event)
+            return
         self.events += 1
         self._requests.add(request)
         request.task = self._spawn(self._answer(request))
 
-    def _is_poll(self, name: str) -> bool:
-        path = self._paths.setdefault(name, _Path())
-        path.idle_rounds += path.is_answered
-        path.is_answered = False
-        return path.idle_rounds > _IDLE_ROUNDS
-
-    def page_grew(self) -> None:
-        self._paths.clear()
+    def page_changed(self) -> None:
+        """The page has grown, or something was done to it, so its next requests are no polls."""
+        self._polls = Polls()
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work, context=self._context.copy())
@@ -234,12 +228,9 @@ class Traffic:
         if answer.may_retry or (answer.capture is None and answer.status not in DISREGARDED):
             self.failures += 1
             self._leave_to_the_queue(request.resource)
-        elif self._endless.peek(request.path):
-            self._endless.put(request.path, 0, size=1)
-        if path := self._paths.get(request.path):
-            is_unchanged = answer.payload_digest == path.digest and not path.is_answered
-            path.idle_rounds += _UNCHANGED_WEIGHT * is_unchanged
-            path.is_answered, path.digest = True, answer.payload_digest
+        elif request.is_scripts_own:
+            self._long_polls.answered(request.path, request.waited)
+        self._polls.answered(request.path, answer.payload_digest)
 
     def _leave_to_the_queue(self, resource: Resource) -> None:
         if resource.request is None:
@@ -249,8 +240,7 @@ class Traffic:
         """Give up the requests that have gone unanswered for too long. Returns whether the time counts for the page."""
         for request in [each for each in self._requests if not each.is_held_up and not each.is_overdue]:
             request.waited += seconds
-            is_endless = (self._endless.peek(request.path) or 0) >= _KNOWN_ENDLESS
-            if request.waited > (_BRIEF_PATIENCE if is_endless else self._order.max_time / 3):
+            if request.waited > self._long_polls.patience(request.path, self._order.max_time / 3):
                 self._lose_patience(request)
         return not any(request.is_held_up for request in self._requests)
 
@@ -259,7 +249,7 @@ class Traffic:
         self._undelivered.pop(request.event.get("networkId", ""), None)
         self._changed.set()
         if request.is_scripts_own:  # probably a long poll, which would be repeated if it failed
-            self._endless.put(request.path, (self._endless.peek(request.path) or 0) + 1, size=1)
+            self._long_polls.missed(request.path)
             self._give_up(request)
         elif request.event["resourceType"] != "Media" and not request.resource.url.startswith(self._own_origin):
             self._fail(request.event)
@@ -300,7 +290,7 @@ class Traffic:
     async def close(self, seconds: float) -> None:
         """Give downloads so long to end, and a script's own requests only a moment. The others are broken off."""
         try:
-            for share, are_scripts_own in (_BRIEF_PATIENCE, True), (seconds, False):
+            for share, are_scripts_own in (_LAST_MOMENT, True), (seconds, False):
                 due = [request for request in self._requests if request.is_scripts_own == are_scripts_own]
                 if due and seconds:
                     await asyncio.wait([request.task for request in due], timeout=share)

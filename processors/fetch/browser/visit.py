@@ -121,7 +121,7 @@ class Visit:
                 break
             await self._settle()
         growths = 0
-        while not self._traffic.wants_reload and not self._is_spent:
+        while not self._traffic.wants_reload and not self._traffic.is_spent:
             may_grow = growths < self._order.max_scrolls
             done = await self._advance(may_grow)
             if done == "more":
@@ -131,10 +131,6 @@ class Visit:
             if await self._settle() and not done:
                 return
         await self._settle()
-
-    @property
-    def _is_spent(self) -> bool:
-        return "requests" in self._result.cuts or "bytes" in self._result.cuts
 
     async def _call(self, frame: str, expression: str) -> Any:
         """The value of the expression in the frame. None if it raises, or the frame is gone."""
@@ -173,15 +169,16 @@ class Visit:
             events = traffic.events
             looks = [await self._look(frame) for frame in self._frames()]
             if has_grown := any(look.grew for look in looks):
-                traffic.page_grew()
+                traffic.page_changed()
             busy = max(look.busy for look in looks)
-            if not (has_grown or busy) and traffic.events == events and traffic.is_quiet:
+            if traffic.is_quiet and (traffic.is_spent or not (has_grown or busy or traffic.events != events)):
                 return was_quiet
             was_quiet = False
             await asyncio.sleep(min(busy, _TICK))
 
     async def _advance(self, may_grow: bool) -> str:
         """Do the next thing in the first frame that has one left. See `advance` in behaviour.js for the words."""
+        self._traffic.page_changed()
         for frame in self._frames():
             done = await self._call(frame, f"{_OURS}.advance({json.dumps(may_grow)}, {self._order.max_scrolls})")
             if done == "press":
@@ -194,6 +191,7 @@ class Visit:
     async def _take_step(self, step: BrowserStep) -> str:
         """Returns how the step failed, if it did."""
         self._traffic.was_pressed = True
+        self._traffic.page_changed()
         selector, patience = step.wait_for or step.click, self._seconds + self._order.max_time / 3
         script = (
             f"return {_OURS}.find({json.dumps(selector)}, {json.dumps(bool(step.click))})" if selector else step.run

@@ -21,7 +21,7 @@ from toecrawl.processors.fetch.login.logout_rule import LogoutRule
 from toecrawl.processors.fetch.login.masking import Secrets, cookie_pairs, without_masked_fields
 from toecrawl.processors.fetch.login.session import Session
 from toecrawl.processors.fetch.login.signs import UnmaskedPage
-from toecrawl.processors.fetch.request import HttpRequest, JobHeaders, is_downgrade
+from toecrawl.processors.fetch.request import HttpRequest, JobHeaders, is_downgrade, is_other_site
 from toecrawl.processors.fetch.transport.client import HttpClient
 
 Login = TypeVar("Login", bound=HttpAuth | Session)
@@ -36,11 +36,10 @@ def _state_key(order: CredentialOrder) -> str:
 
 
 def _is_forged(curi: CrawlURI) -> bool:
-    """Whether a script of another site sends more than a plain GET. That must not act in the user's name."""
+    """Whether a script of another site sends the request, or may read its answer. It is not to act as the user."""
     if curi.resource is None or curi.custom_request is None:
         return False
-    origin = curi.resource.headers.get("Origin", split_url(curi.via)[0])
-    return "://" not in origin or site_of(host_of(origin + "/")) != site_of(curi.host)
+    return is_other_site(curi.resource.headers.get("Origin", split_url(curi.via)[0]), curi.host)
 
 
 class Logins:
@@ -156,9 +155,9 @@ class _AuthenticatedFetch:
         cookies = (jars.of(host) if jar is None else jar).header_for(request.url, crawl.clock())
         is_own_url = request.url == without_masked_fields(self._curi.url)  # and no step of a login
         watch = crawl.scope.watch(self._curi.url, self._curi.hops) if is_own_url else None
-        seconds = self._curi.resource.max_seconds if is_own_url and self._curi.resource else None
+        resource = self._curi.resource if is_own_url else None
         sent = request.as_bytes(headers, cookies)
-        capture = await logins.client.fetch(split_url(request.url)[0], sent, watch, seconds)
+        capture = await logins.client.fetch(split_url(request.url)[0], sent, watch, resource)
         values = capture.headers.getall("Set-Cookie", [])
         if jar is None:
             jars.store(host, request.url, values, crawl.clock())

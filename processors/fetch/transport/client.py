@@ -6,6 +6,7 @@ from functools import cache
 from weakref import WeakSet
 
 from toecrawl.engine.api import CrawlContext, CrawlOrder, Status
+from toecrawl.engine.request import Resource
 from toecrawl.engine.scope.rules.responses import ResponseWatch
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.util.descriptors import descriptor_limit
@@ -44,19 +45,22 @@ class HttpClient:
         await self._connections.close()
 
     async def fetch(
-        self, origin: str, request: bytes, watch: ResponseWatch | None = None, seconds: float | None = None
+        self, origin: str, request: bytes, watch: ResponseWatch | None = None, resource: Resource | None = None
     ) -> Capture:
         """Send these bytes to the origin. Raises FetchFailed if no response begins. Only a GET is ever sent twice.
 
-        `seconds` takes the place of `fetch.timeout`.
+        `resource` is the request of a page in the browser that this answers.
         """
         host = split_origin(origin)[1]
         meter = Meter(self._bandwidth, host)
-        while wait := meter.wait():
-            await asyncio.sleep(min(wait + 0.001, RECHECK_SECONDS))
+        if resource:
+            resource.bandwidth_wait = meter.wait
+        while seconds := meter.wait():
+            await asyncio.sleep(min(seconds + 0.001, RECHECK_SECONDS))
         order = self._crawl.order.for_host(host)
-        if seconds:
-            order = order.model_copy(update={"fetch": order.fetch.model_copy(update={"timeout": seconds})})
+        if resource and resource.max_seconds:
+            fetch = order.fetch.model_copy(update={"timeout": resource.max_seconds})
+            order = order.model_copy(update={"fetch": fetch})
         proxy = self._proxy_for(order)
         if proxy is None or origin.startswith("https:"):
             capture = await self._send(origin, request, order, meter, watch)

@@ -92,6 +92,21 @@ async def test_old_and_dead_browsers_and_tabs_are_replaced(serve, crawl, profile
 
 
 @needs_chromium
+async def test_a_page_that_a_stop_breaks_off_is_rendered_in_the_next_run(serve, opened, crawl, profiles):
+    site = serve(chain_of(2) | {"/0.png": Reply(delay=100)})
+    controller = opened(site.url("/0"), browser=ALWAYS | {"max_time": 100})
+    running = asyncio.create_task(controller.run())
+    await until(lambda: site.asked("/0.png"), 60)
+    controller.stop()
+    controller.stop()
+    await running
+    assert list(profiles.iterdir()) == []
+    del site.routes["/0.png"]
+    output = await crawl(site.url("/0"), browser=ALWAYS)
+    assert (len(archived(output)), set(archived(output).values())) == (6, {1})
+
+
+@needs_chromium
 async def test_a_killed_crawl_leaves_no_browser_and_archives_everything_once(serve, tmp_path, profiles):
     site = serve(chain_of(4))
     site.routes["/2.png"] = Reply(delay=100)

@@ -1,14 +1,17 @@
 """What the browser does on a page. Many pages share each crawl, since starting Chromium is the slow part."""
 
 import asyncio
+import io
 
 import pytest
+from PIL import Image
 
 from support.crawling import Output, loopback_resolver, order
 from support.passes import next_pass, tagged
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Site, raw, redirect, reply
 from toecrawl import open_crawl
+from toecrawl.processors.fetch.browser import processor
 
 pytestmark = needs_chromium
 TALL = '<div style="height:3000px"></div>'
@@ -17,7 +20,9 @@ TALL = '<div style="height:3000px"></div>'
 def batches(name):
     """A script whose `next` adds a picture, three times."""
     return f"""let n = 0; const next = async () => {{
-        if (n < 3) {{ await get(`/data?{name}${{++n}}`); add('<p style="height:900px">more', list); pic("{name}" + n, list) }}
+        if (n == 3) return;
+        await get(`/data?{name}${{++n}}`);
+        add('<p style="height:900px">more', list); pic("{name}" + n, list);
     }};"""
 
 
@@ -78,6 +83,22 @@ KINDS = {
         ["allowed"],
     ),
     "frames": (app("add(`<iframe src='//other.test:${location.port}/frame'></iframe>`)"), []),
+    "odd-frames": (
+        app(
+            'written.contentDocument.write("<p>never closed")',
+            f"<iframe id=written></iframe><iframe sandbox srcdoc='{TALL}'></iframe><iframe src=/file.zip></iframe>",
+        ),
+        [],
+    ),
+    "sandboxed": (app("", TALL, headers={"Content-Security-Policy": "sandbox"}), []),
+    "strict": (
+        reply(
+            "<br>" * 200 + '<script src="/strict.js"></script>',
+            headers={"Content-Security-Policy": "default-src 'self'"},
+        ),
+        ["strict"],
+    ),
+    "rewritten": (app("""onload = () => document.write('<img src="/written.png">')"""), ["written"]),
     "virtual": (app("""add('<a href="/fleeting">x</a>'); setTimeout(() => document.links[0].remove())"""), []),
     "next-page": (
         app(
@@ -98,8 +119,8 @@ KINDS = {
     "prefetches": (app("""fetch("/prefetched").then(() => add('<a href="/prefetched">x</a>'))"""), ["as-a-page"]),
     "routes": (
         app("""add(`<p id=part>route ${location.hash}</p>`);
-            for (const to of ["#/", "#/a", "#!b", "#part", "#/a?at=part", "/old#/c"].slice(0, location.hash == "#/a" ? 6 : 4))
-                add(`<a href="${to}"></a>`)"""),
+            const more = location.hash == "#/a" ? ["#/a?at=part", "/old#/c"] : [];
+            for (const to of ["#/", "#/a", "#!b", "#part", ...more]) add(`<a href="${to}"></a>`)"""),
         [],
     ),
     "steps": (
@@ -113,6 +134,8 @@ ALLOWED = {"Access-Control-Allow-Origin": "*", "Access-Control-Allow-Headers": "
 OTHERS = {
     "/worker.js": js('fetch("/data?worker").then(() => postMessage("worked"))'),
     "/events": raw(b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: streamed\n\n", then="keep"),
+    "/strict.js": js('onscroll = () => { new Image().src = "/strict.png" }'),
+    "/file.zip": reply("PK", "application/zip", headers={"Content-Disposition": "attachment"}),
     "/file": reply("0123456789", "text/plain"),
     "/api": data("allowed", headers=ALLOWED),
     "/frame": app("""pic("framed"); add(`<a href="//127.0.0.1:${location.port}/from-frame">x</a>`)"""),
@@ -166,8 +189,7 @@ def test_later_processors_see_the_rendered_page(kinds):
 def test_nothing_is_submitted_confirmed_or_logged_out(kinds):
     site, output = kinds
     unwanted = ("/sent", "/logout", "/beacon", "/confirmed", "/unwanted")
-    assert [request.target for request in site.requests if request.target.startswith(unwanted) and request.body] == []
-    assert [target for target in site.pages if target.startswith(unwanted[1:])] == []
+    assert [target for target in site.pages if target.startswith(unwanted)] == []
     assert notes(output, site.url("/never")) == ["-"]
 
 
@@ -222,6 +244,19 @@ async def test_a_page_past_a_limit_keeps_what_it_got_and_says_why(serve, crawl):
     messages = " ".join(warning.message for warning in output.controller.statistics.warnings.values())
     assert "raise browser.max_scrolls" in messages
     assert "step 1 raised ReferenceError: missing is not defined" in messages
+
+
+async def test_the_rendered_page_and_its_screenshot_are_handed_over_for_storing(serve, crawl, monkeypatch):
+    stored = []
+
+    async def store(owner, curi, html, screenshot):
+        stored.append((html, Image.open(io.BytesIO(screenshot)).convert("RGB")))
+
+    monkeypatch.setattr(processor, "store_rendering", store)
+    site = serve({"/": app("""add('<p style="height:2000px;background:red">' + 6 * 7)""")})
+    await crawl(site.url(), browser=ALWAYS | {"screenshot": True})
+    ((html, picture),) = stored
+    assert (">42</p>" in html, picture.width, picture.getpixel((600, 1900))) == (True, 1280, (255, 0, 0))
 
 
 async def test_a_later_pass_sees_new_data_in_an_unchanged_shell(serve, crawl):

@@ -51,6 +51,16 @@ async def test_the_crawls_rules_hold_and_waiting_for_them_is_not_the_pages_time(
     assert "exclude" in toecrawl("why", output.folder, site.url("/excluded.png")).stdout
 
 
+async def test_the_usual_delay_is_between_pages_and_a_bandwidth_cap_is_not_the_pages_time(serve, crawl):
+    script = 'fetch("/large").then(r => r.text()).then(() => [1, 2, 3].forEach(n => pic(n)))'
+    site = serve({"/": app(script), "/large": text("x" * 600_000), "*": Reply(PNG.parts, delay=1)})
+    politeness = {"min_delay": 0.5, "max_bandwidth": 100_000}
+    output = await crawl(site.url(), browser=ALWAYS | {"max_time": 9}, politeness=politeness)
+    pictures = [site.asked(f"/{n}.png")[0] for n in (1, 2, 3)]
+    assert notes(output, site.url()) == ["rendered"]
+    assert max(each.started for each in pictures) < min(each.answered for each in pictures)
+
+
 async def test_failures_are_tried_again_and_silent_hosts_cost_only_the_first_page(serve, crawl):
     silent = serve({"/robots.txt": Reply(delay=100)}, host="silent.test")
     page = app('get("/flaky").then(pic); get("/long-poll")', f'<script src="{silent.url("/t.js")}?N"></script>')
@@ -88,11 +98,14 @@ async def test_a_login_serves_its_own_pages_scripts_and_stays_secret(serve, craw
         'fetch("/private").then(r => r.text()).then(t => add(`<p>${t.slice(0, 7)} [${document.cookie}]`))'
     )
     site = serve(forum.routes, host="forum.test")
-    hostile = serve({"/": app(f'fetch("{site.url("/act")}", {{method: "POST", mode: "no-cors"}})')}, host="evil.test")
+    hostile = serve(
+        {"/": app(f'fetch("{site.url("/act")}", {{method: "POST", mode: "no-cors"}}); fetch("{site.url("/read")}")')},
+        host="evil.test",
+    )
     settings = {"browser": ALWAYS, "credentials": forum.credentials(site), "processors": [Texts]}
     output = await crawl([site.url(), hostile.url()], **settings)
     assert texts(output)[site.url()].endswith("members [visit=1]")
-    assert "member" not in site.asked("/act")[0].headers.get("cookie", "")
+    assert not any("member" in site.asked(target)[0].headers.get("cookie", "") for target in ("/act", "/read"))
     assert not [target for target in site.pages if "logout" in target]
     assert_kept_secret(output.folder, PASSWORD, *forum.issued)
 
