@@ -8,6 +8,7 @@ from pathlib import Path
 from toecrawl.engine.frontier import HostControl
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.run.offload import Offloader
+from toecrawl.engine.run.pure_calls import PureCalls
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.statistics import Statistics
@@ -62,6 +63,7 @@ class CrawlContext:
         self.scratch = self.shard.scratch_in(self.folder)
         """A folder for temporary files, which is emptied at each start."""
         self.offloader = Offloader(self.hosts, self.clock)
+        self.pure_calls = PureCalls(self.offloader, self.shard.count)
         self.holds: dict[str, str] = {}
         """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
         self.active_shards = 1

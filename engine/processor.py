@@ -1,5 +1,6 @@
 """The Processor: one step of the chain."""
 
+import inspect
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
@@ -15,6 +16,7 @@ from toecrawl.engine.warnings import stage_warning
 
 T = TypeVar("T")
 RESERVED_KEYS = frozenset({"use", "name", "enabled", "before", "after", "when"})
+_MAX_SECONDS = 1_000_000
 
 
 class Stage(IntEnum):
@@ -92,11 +94,27 @@ class Processor(Configurable):
         """
         stage_warning(self.name, subject, message, url)
 
-    async def offload(self, curi: CrawlURI, function: Callable[..., T], *arguments: Any, heavy: bool = False) -> T:
-        """Call `function(*arguments)`: in a thread if that would stall the crawl for this page, or if `heavy`."""
+    async def offload(
+        self,
+        curi: CrawlURI | None,
+        function: Callable[..., T],
+        *arguments: Any,
+        heavy: bool = False,
+        pure: bool = False,
+        seconds: float | None = None,
+    ) -> T:
+        """Call `function(*arguments)`: in a thread if that would stall the crawl for this page, or if `heavy`.
+
+        A `pure` function only reads its arguments and returns a result, so a worker process may take the thread's
+        place. With `seconds` one always does, and TimeoutError is raised after that much processor time.
+        In a hook, `curi` is None.
+        """
+        _check_offload(curi, function, pure, seconds)
+        if pure:
+            return await self.crawl.pure_calls.run(self.name, curi, function, arguments, heavy, seconds)
         work = partial(function, *arguments)
-        if heavy:
-            return await self.crawl.offloader.in_thread(curi.host, work)
+        if heavy or curi is None:
+            return await self.crawl.offloader.in_thread(curi.host if curi else "", work)
         kind = self.name, getattr(function, "__name__", "")
         return await self.crawl.offloader.run(kind, curi, work)
 
@@ -159,3 +177,18 @@ class Processor(Configurable):
 
     def merge_state(self, old_states: Iterable[Mapping[str, Any]]) -> None:
         """Called by `toecrawl reshard` for each new shard, to correct its `state` from those of the old shards."""
+
+
+def _check_offload(curi: object, function: object, pure: bool, seconds: object) -> None:
+    if curi is not None and not isinstance(curi, CrawlURI):
+        raise TypeError(f"offload takes the page first, as in offload(curi, function); it got {type(curi).__name__}")
+    if not callable(function):
+        raise TypeError(f"offload takes a function and then its arguments; it got {type(function).__name__}")
+    if inspect.iscoroutinefunction(function):
+        raise TypeError("offload takes a plain function; await an async one yourself")
+    if pure and isinstance(getattr(function, "__self__", None), Processor):
+        raise TypeError("a processor stays in its process; with pure=True, give a function from the top of a module")
+    if seconds is not None and not pure:
+        raise ValueError("seconds needs pure=True, since only a process can be interrupted")
+    if seconds is not None and not (isinstance(seconds, int | float) and 0 < seconds <= _MAX_SECONDS):
+        raise ValueError(f"seconds must be a number above 0 and up to {_MAX_SECONDS:,}, not {seconds!r}")

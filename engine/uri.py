@@ -28,7 +28,7 @@ MAX_BODY = 32 << 20
 SMALL_BODY = 256 << 10
 T = TypeVar("T")
 _WORD = re.compile(r"\w{1,100}")
-_CONTENT = ("body_start", "body", "charset", "text", "dom")
+_CONTENT = ("body_start", "body", "charset", "text", "dom", "_decoded", "shared_page")
 _CONTENT_AND_TYPES = (*_CONTENT, "declared_type", "content_type")
 
 
@@ -61,6 +61,10 @@ class CrawlURI:
     """The fields of each link, as the chain last checked them."""
     dropped_urls: frozenset[str] = frozenset()
     """The URLs that `drop_links` has accounted for since that check."""
+    shared_page: Any = None
+    """The page as pure functions have it. Letting go of it frees the worker's copy."""
+    _decoded: tuple[bytes, str, str] | None = None
+    """The body and the charset that `text` was made from, and that text."""
 
     def __init__(
         self, url: str, hops: str = "", via: str = "", seed: str = "", data: dict[str, Any] | None = None
@@ -222,7 +226,18 @@ class CrawlURI:
     @cached_property
     def text(self) -> str:
         """The body, decoded as a browser would."""
-        return decode(self.body, self.charset)
+        self._decoded = self.body, self.charset, decode(self.body, self.charset)
+        return self._decoded[2]
+
+    @property
+    def assigned_text(self) -> str | None:
+        """`text`, if a processor has made it differ from the decoded body."""
+        text: str | None = vars(self).get("text")
+        return None if text is None or self._decoded == (self.body, self.charset, text) else text
+
+    def take_body(self, body: bytes) -> None:
+        """Use content that was read from the response elsewhere."""
+        self.body, self.body_start = body, body[: SMALL_BODY + 1]
 
     @cached_property
     def dom(self) -> lxml.html.HtmlElement:

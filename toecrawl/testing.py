@@ -5,6 +5,7 @@ assert result.items["words"][0]["words"] == 2
 """
 
 import asyncio
+import contextlib
 import tempfile
 from collections import defaultdict
 from collections.abc import Mapping
@@ -90,8 +91,15 @@ async def _deliver(processor: Processor, batch: Batch) -> None:
 
 
 async def _run(processor: Processor, curi: CrawlURI, state: Mapping[str, Any], store: Store, folder: Path) -> Result:
-    current_staged.set(curi.staged)
     crawl = _context(curi.url, folder)
+    with contextlib.closing(crawl.pure_calls):
+        return await _run_in(crawl, processor, curi, state, store)
+
+
+async def _run_in(
+    crawl: CrawlContext, processor: Processor, curi: CrawlURI, state: Mapping[str, Any], store: Store
+) -> Result:
+    current_staged.set(curi.staged)
     finders = [cls() for cls in (HeaderLinks, HtmlLinks, CssLinks) if not isinstance(processor, cls)]
     steps = [*(finders if processor.stage >= Stage.EXTRACT else []), processor]
     for step in steps:

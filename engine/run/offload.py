@@ -16,6 +16,7 @@ LOOP_SECONDS = 0.05
 """The one rule: work is heavy if it may hold the event loop for longer than this."""
 MAX_BACKLOG_SECONDS = 1.0
 MAX_HOLD_SECONDS = 60.0
+_SHORT_HOLD_SECONDS = 0.25
 _CAUTION = 2.5
 """How much slower than expected a page may well be."""
 _FIRST_SECONDS_A_BYTE = 0.5e-6
@@ -49,19 +50,27 @@ class Offloader:
         self._seconds_a_byte: dict[Hashable, float] = {}
         self._by_host: dict[str, _HostWork] = {}
 
-    async def run(self, kind: Hashable, curi: CrawlURI, work: Callable[[], T]) -> T:
-        """Do the work on the loop or in a thread, by what it is expected to take for this page."""
+    async def run(self, kind: Hashable, curi: CrawlURI, work: Callable[[], T], least_rate: float = 0) -> T:
+        """Do the work on the loop or in a thread, by what it is expected to take for this page.
+
+        It is expected to take at least `least_rate` seconds for a byte, however quick it has been.
+        """
         if curi.is_large:  # its size is not known until it is inflated
             return await self.in_thread(curi.host, work)
         sent = curi.capture.payload.size if curi.capture else 0
         size = _BYTES_A_PAGE + max(sent, len(curi.body_start)) + _BYTES_A_LINK * len(curi.checked_links)
         rate = self._seconds_a_byte.get(kind, _FIRST_SECONDS_A_BYTE)
-        if rate * size * _CAUTION > LOOP_SECONDS:
+        if max(rate, least_rate) * size * _CAUTION > LOOP_SECONDS:
             result, seconds = await self.in_thread(curi.host, lambda: _timed(work, time.thread_time))
         else:
             result, seconds = _timed(work, time.perf_counter)
         self._seconds_a_byte[kind] = max(seconds / size, rate * 0.5 ** (size / _HALF_LIFE_BYTES))
         return result
+
+    def note_backlog(self, host: str, seconds: float) -> None:
+        """Hold the host for a moment if its pages wait too long for workers. The pool repeats this while they do."""
+        if seconds > MAX_BACKLOG_SECONDS:
+            self._hosts.hold_host(host, self._clock() + _SHORT_HOLD_SECONDS)
 
     async def in_thread(self, host: str, work: Callable[[], T]) -> T:
         """Each host gets one thread. While it has a backlog it is not fetched from, or it would take every toe."""

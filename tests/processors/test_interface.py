@@ -15,7 +15,7 @@ PRIVILEGED = ("prefetch/", "fetch/", "write/warc.py", "postprocess/scope_links.p
 """preselect, dns, robots, http, warc and scope_links."""
 OBJECTS = {"curi": "CrawlURI", "crawl": "CrawlContext", "processor": "Processor"}
 OF_THE_CRAWL = {"scope": "Scope", "statistics": "Statistics", "total_statistics": "Statistics"}
-PRIVATE = {"staged", "capture", "offloader", "_join_shard", "_shares_state"}
+PRIVATE = {"staged", "capture", "offloader", "pure_calls", "_join_shard", "_shares_state"}
 MACHINERY = re.compile(r"toecrawl\.engine\.(run|storage|shard|frontier|outcome)\b")
 PLAIN_TOOLS = {"Disk", "LOOP_SECONDS", "ProcessorState", "parts_of"}
 """Names from there that give no hold on a running crawl."""
