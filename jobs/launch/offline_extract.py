@@ -32,6 +32,7 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
         crawl.scratch.mkdir(parents=True)
         chain.attach(crawl, run.overlay)
         async with contextlib.AsyncExitStack() as opened:
+            opened.callback(crawl.pure_calls.close)
             for processor in processors:
                 await run.hook(processor, "open")
                 opened.push_async_callback(run.hook, processor, "close")

@@ -119,6 +119,7 @@ def open_shard(
         history=History(overlay.get if order.keeps_history else None),
         job_folder=checked.job.base,
     )
+    resources.callback(crawl.pure_calls.close)
     checked.chain.attach(crawl, overlay)
 
     services = list(environment.first_services)
