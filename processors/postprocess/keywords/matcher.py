@@ -56,6 +56,7 @@ class Matcher:
         # The most compact kind: with many terms, the time goes on misses of the CPU's cache.
         self._automaton = AhoCorasick([text for text, _ in spelt], implementation=Implementation.ContiguousNFA)
         self._regexes = [leaf for leaf in self._terms_by_leaf if isinstance(leaf, Regex)]
+        self.has_regexes = bool(self._regexes)
         self.timeouts: dict[str, int] = {}
         """How often each regex ran out of time. After `MAX_TIMEOUTS` it is no longer tried."""
 
