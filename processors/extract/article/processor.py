@@ -19,7 +19,7 @@ class ArticleFinder(Processor):
         return is_content(curi) and curi.is_html
 
     async def process(self, curi: CrawlURI) -> None:
-        article = curi.results[Article] = await self.offload(curi, article_of, curi)
+        article = curi.results[Article] = await self.offload(curi, article_of, curi, pure=True)
         if article.text:
             curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article)})
 

@@ -13,9 +13,10 @@ from toecrawl.processors.extract.text.jsonld import Exact, LinkedData
 
 
 class TemplatePage:
-    def __init__(self, text: str, url: str, charset: str, fetched: datetime) -> None:
+    def __init__(self, text: str, url: str, charset: str, fetched: datetime, dom: HtmlElement | None = None) -> None:
+        """`dom` is the text's tree, if it has been parsed already."""
         self.text, self.url, self.charset, self.fetched = text, url, charset, fetched
-        self.dom: HtmlElement = parse_page(text.encode(), url)[0]
+        self.dom: HtmlElement = parse_page(text.encode(), url)[0] if dom is None else dom
         self.decimal_comma = uses_decimal_comma(self.dom.get("lang", ""))
 
     @cached_property

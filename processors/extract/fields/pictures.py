@@ -3,6 +3,7 @@
 import re
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.fields.reading import FieldValues
 from toecrawl.processors.extract.fields.template import FILE_SUFFIX
 from toecrawl.processors.write.mirror import Mirror
@@ -20,19 +21,21 @@ class RecordImages:
             if order.enabled and (order.use in ("mirror", Mirror) or isinstance(order.use, Mirror))
         ]
 
-    def link_images(self, curi: CrawlURI, records: list[FieldValues], fields: list[str]) -> list[FieldValues]:
-        """Stage the records' images as embeds. With `mirror`, return records with a field of files after each image."""
-        values = (record[name] for record in records for name in fields if record[name])
+    async def link_images(self, curi: CrawlURI, records: list[FieldValues], fields: list[str]) -> None:
+        """Stage the images in these fields of the records as embeds."""
+        if not fields:
+            return
+        values = [record[name] async for record in paced(records) for name in fields if record[name]]
         urls = dict.fromkeys(url for value in values for url in (value if isinstance(value, list) else [value]))
-        for link in curi.links:
+        linked = set()
+        async for link in paced(curi.links):
+            linked.add(link.url)
             if link.url in urls and link.hop in (Hop.LINK, Hop.SPECULATIVE):
                 link.hop = Hop.EMBED  # which may lie outside the prefixes
-        linked = {link.url for link in curi.links}
-        for url in urls:
+        async for url in paced(urls):
             if url not in linked:
                 curi.add_link(url, Hop.EMBED, context="fields")
             self._note_image(curi, url)
-        return [self._with_files(record, fields) for record in records] if self._mirrors else records
 
     def note_redirect(self, curi: CrawlURI) -> None:
         """Remember a redirect. An image is fetched once a pass, which may be before or after a record names it."""
@@ -50,10 +53,13 @@ class RecordImages:
 
     def _emit_redirect(self, curi: CrawlURI, url: str, target: str) -> None:
         item = {"url": url, "image": target}
-        curi.emit(REDIRECT_ITEMS, self._with_files(item, ["image"]) if self._mirrors else item)
+        curi.emit(REDIRECT_ITEMS, self.with_files(item, ["image"]))
         self._note_image(curi, target)
 
-    def _with_files(self, record: FieldValues, fields: list[str]) -> FieldValues:
+    def with_files(self, record: FieldValues, fields: list[str]) -> FieldValues:
+        """The record, and if the job has `mirror`, a field of files after each of these image fields."""
+        if not self._mirrors:
+            return record
         result = {}
         for name, value in record.items():
             result[name] = value

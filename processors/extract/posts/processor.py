@@ -1,12 +1,15 @@
 """The `posts` processor: emits each forum post that is new or edited."""
 
+import asyncio
 from datetime import UTC, datetime
+from functools import cached_property
 from zoneinfo import ZoneInfo
 
 import msgspec
 from pydantic import field_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
@@ -34,20 +37,27 @@ class ForumPosts(Processor):
             except (KeyError, ValueError, OSError):
                 raise ValueError("is not a time zone, such as Asia/Shanghai") from None
 
+    @cached_property
+    def _recording(self) -> asyncio.Lock:
+        return asyncio.Lock()
+
     def should_process(self, curi: CrawlURI) -> bool:
         return curi.status == 200 and curi.is_html
 
     async def process(self, curi: CrawlURI) -> None:
         zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
-        sightings = await self.offload(curi, _find, curi, datetime.fromtimestamp(curi.fetched_at, zone))
-        # No await from here on, so that two pages with one post cannot both find it new.
-        recognise(sightings, curi.url, self.state)
+        sightings = await self.offload(curi, _find, curi, datetime.fromtimestamp(curi.fetched_at, zone), pure=True)
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
-        for post in curi.results[Posts]:
-            key, text = f"text:{post.id}", digest(post.text)
-            if (before := self.state.get(key)) != text:
-                self.state[key] = text
-                curi.emit("posts", {**msgspec.structs.asdict(post), "change": "edited" if before else "new"})
+        if not sightings:
+            return
+        # It is held until the writes are visible, so that two pages with one post cannot both find it new.
+        async with self._recording:
+            await recognise(sightings, curi.url, self.state)
+            async for post in paced(curi.results[Posts]):
+                key, text = f"text:{post.id}", digest(post.text)
+                if (before := self.state.get(key)) != text:
+                    self.state[key] = text
+                    curi.emit("posts", {**msgspec.structs.asdict(post), "change": "edited" if before else "new"})
 
 
 def _find(curi: CrawlURI, now: datetime) -> list[tuple[Sighting, list[int]]]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.posts.finding import Post, Sighting
 from toecrawl.processors.extract.posts.identity import digest
 
@@ -43,21 +44,24 @@ def likeness(one: list[int], other: list[int]) -> float:
     return len(sample & other_sample) / max(min(len(sample), len(other_sample)), 1)
 
 
-def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state: MutableMapping[str, Any]) -> None:
+async def recognise(
+    sightings: list[tuple[Sighting, list[int]]], page_url: str, state: MutableMapping[str, Any]
+) -> None:
     """Give each post the id that it had when first seen, and remember it as it is now. Each comes with its sketch."""
     page = digest(page_url)
     by_author: dict[str, list[tuple[Post, _KnownPost]]] = defaultdict(list)
-    for sighting, sketch in sightings:
+    async for sighting, sketch in paced(sightings):
         if sighting.thread is not None:
             post = sighting.post
             date = post.date if post.date and sighting.is_date_fixed else ""
             known = _KnownPost(post.id, date, sighting.position, page, sketch)
             by_author[f"by:{digest(sighting.thread, post.author)}"].append((post, known))
     budget = MAX_COMPARISONS
-    for key, own in by_author.items():
+    async for key, own in paced(by_author.items()):
         before, seen = [_KnownPost(*row) for row in state.get(key, [])], [known for _, known in own]
         budget -= len(seen) * len(before)
-        for index, earlier in _pair(seen, before, is_thorough=budget >= 0).items():
+        pairs = await _pair(seen, before, is_thorough=budget >= 0) if before else {}
+        for index, earlier in pairs.items():
             own[index][0].id = earlier.id
             seen[index] = seen[index]._replace(id=earlier.id)
         ids = {one.id for one in seen}
@@ -66,13 +70,13 @@ def recognise(sightings: list[tuple[Sighting, list[int]]], page_url: str, state:
             state[key] = [tuple(one) for one in after]
 
 
-def _pair(seen: list[_KnownPost], before: list[_KnownPost], *, is_thorough: bool) -> dict[int, _KnownPost]:
+async def _pair(seen: list[_KnownPost], before: list[_KnownPost], *, is_thorough: bool) -> dict[int, _KnownPost]:
     """Pair the posts seen now, by index, with earlier ones: one to one, the surest first."""
     if is_thorough:
-        rated = [(_sureness(new, old), n, old) for n, new in enumerate(seen) for old in before]
+        rated = [(_sureness(new, old), n, old) async for n, new in paced(enumerate(seen)) for old in before]
     else:
         same = {(old.date, *old.sketch): old for old in before}
-        rated = [(1.0, n, old) for n, new in enumerate(seen) if (old := same.get((new.date, *new.sketch)))]
+        rated = [(1.0, n, old) async for n, new in paced(enumerate(seen)) if (old := same.get((new.date, *new.sketch)))]
     pairs: dict[int, _KnownPost] = {}
     used = set()
     for _, index, old in sorted((one for one in rated if one[0] > 0), key=lambda one: -one[0]):

@@ -3,7 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterable
-from itertools import zip_longest
+from itertools import takewhile, zip_longest
 from os.path import commonprefix
 
 import xxhash
@@ -76,20 +76,30 @@ def content_digest(lines: Iterable[str]) -> int:
 def _shortened(line: str, other: str) -> str:
     """The line cut to the diff's width, from a little before where it first differs from the other."""
     start = max(0, len(commonprefix([line, other])) - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0  # noqa: RUF071
-    return ("…" if start else "") + line[start : start + _DIFF_WIDTH] + ("…" if line[start + _DIFF_WIDTH :] else "")
+    return ("…" if start else "") + line[start : start + _DIFF_WIDTH] + ("…" if len(line) > start + _DIFF_WIDTH else "")
+
+
+def _is_same(line: str, other: str) -> bool:
+    return line == other or _steady(line) == _steady(other)
 
 
 def short_diff(old: list[str], new: list[str]) -> str:
-    before, after = list(map(_steady, old)), list(map(_steady, new))
-    same = len(commonprefix([before, after]))  # noqa: RUF071
-    part = slice(same, same + _COMPARED_LINES)
-    matcher = difflib.SequenceMatcher(None, before[part], after[part])
-    old, new = old[part], new[part]
+    """The first lines that differ. It is quick if either side is empty."""
+    same = sum(takewhile(bool, map(_is_same, old, new)))
+    old, new = old[same : same + _COMPARED_LINES], new[same : same + _COMPARED_LINES]
+    if old and new:
+        steps = difflib.SequenceMatcher(None, list(map(_steady, old)), list(map(_steady, new))).get_opcodes()
+    else:
+        steps = [("replace", 0, len(old), 0, min(len(new), _DIFF_LINES + 1))]
     lines: list[str] = []
-    for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+    for kind, old_start, old_end, new_start, new_end in steps:
         if kind != "equal":
             removed, added = old[old_start:old_end][: _DIFF_LINES // 2], new[new_start:new_end]
             pairs = list(zip_longest(removed, added, fillvalue=""))
             lines += [f"- {_shortened(line, other)}" for line, other in pairs[: len(removed)]]
             lines += [f"+ {_shortened(line, other)}" for other, line in pairs[: len(added)]]
     return "\n".join([*lines[:_DIFF_LINES], "…"] if len(lines) > _DIFF_LINES else lines)
+
+
+def short_diffs(pairs: list[tuple[list[str], list[str]]]) -> list[str]:
+    return [short_diff(old, new) for old, new in pairs]

@@ -1,21 +1,26 @@
 """Compares each page with what it said the last time."""
 
+import asyncio
 import time
 import zlib
 from functools import partial
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor
+from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
-from toecrawl.processors.postprocess.changes.content import short_diff
+from toecrawl.processors.postprocess.changes.content import short_diff, short_diffs
 from toecrawl.processors.postprocess.changes.readers import ExtractorHistory
 from toecrawl.processors.postprocess.changes.reading import PageContent, TrackedRecord, read_content
-from toecrawl.processors.postprocess.changes.records import RecordTracker
+from toecrawl.processors.postprocess.changes.records import Change, KindTest, RecordTracker
 
 GONE = (404, 410)
-_KEPT_CHARACTERS = 100_000
 _WAS_GONE = "gone"
+
+
+def _asks_for_a_password(curi: CrawlURI) -> bool:
+    return bool(curi.dom.xpath("//input[@type='password']"))
 
 
 class PageComparer:
@@ -24,21 +29,13 @@ class PageComparer:
     def __init__(self, owner: Processor, extractors: ExtractorHistory) -> None:
         self._owner, self._crawl, self._state = owner, owner.crawl, owner.state
         self._extractors = extractors
-        self.records = RecordTracker(owner.state, self._report)
-
-    def _report(self, change: str, record: TrackedRecord, diff: str) -> None:
-        if self._crawl.pass_number > 1:
-            found = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._crawl.clock()))
-            named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
-            self._owner.emit("changes", {"change": change, **named, "diff": diff, "found": found})
-
-    async def _read(self, curi: CrawlURI) -> PageContent:
-        return await self._owner.offload(curi, read_content, curi, set(self._extractors.templates))
+        self._records = RecordTracker(owner.state)
+        self._recording = asyncio.Lock()
 
     async def compare(self, curi: CrawlURI) -> None:
         key = canonical_key(curi.url)
         if curi.status in GONE:
-            self._note_gone(curi, key)
+            await self._note_gone(curi, key)
             return
         content = curi.results[PageContent] = await self._read(curi)
         if Posts in curi.results:
@@ -46,26 +43,58 @@ class PageComparer:
         old = self._stored(key) or await self._read_back(curi, content)
         stored = self._state.get(f"page {key}")
         era = stored[4] if stored else None
-        if old and old.digest != content.digest and not content.records and self._is_blocked(curi, key):
+        if old and old.digest != content.digest and not content.records and await self._is_blocked(curi, key):
             return
-        is_comparable = partial(self._is_comparable, curi, None if old is None else era or 0)
         page = TrackedRecord("page", key, curi.url, content.title, [])
         is_new_payload = curi.payload_digest != curi.previous_digest
         if old is None or old.basis == _WAS_GONE:
-            self._report_page("new", curi, page, short_diff([], content.lines))
+            await self._report_page(curi, Change("new", page, [], content.lines))
         elif is_new_payload and old.digest != content.digest and old.basis in (content.basis, ""):
             # Without the old content, all that is known is that the payload is another.
-            self._report_page("changed", curi, page, short_diff(old.lines, content.lines) if old.basis else "")
-        if old is None or (old.basis, old.digest, era) != (content.basis, content.digest, self._extractors.era):
-            packed = zlib.compress("\n".join(content.lines)[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
-            self._state[f"page {key}"] = content.basis, content.digest, content.title, packed, self._extractors.era
-        self.records.page_read(key, content.records, curi.pass_number, is_comparable)
+            await self._report_page(curi, Change("changed", page, old.lines, content.lines if old.basis else []))
+        new_era = self._extractors.era
+        if old is None or (old.basis, old.digest, era) != (content.basis, content.digest, new_era):
+            self._state[f"page {key}"] = content.basis, content.digest, content.title, content.packed, new_era
+        is_comparable = partial(self._is_comparable, curi, None if old is None else era or 0)
+        await self._note_records(curi, key, content.records, is_comparable)
 
-    def _is_blocked(self, curi: CrawlURI, key: str) -> bool:
+    async def pass_ended(self, complete: bool) -> None:
+        async for change in self._records.pass_ended(
+            self._crawl.pass_number, complete, not self._crawl.order.is_adaptive
+        ):
+            await self._report(None, [change])
+
+    async def _read(self, curi: CrawlURI) -> PageContent:
+        return await read_content(self._owner, curi, set(self._extractors.templates))
+
+    async def _note_records(
+        self, curi: CrawlURI, key: str, records: list[TrackedRecord], is_comparable: KindTest, is_gone: bool = False
+    ) -> None:
+        """The last step for a page: the lock is held until its writes are visible, since pages share records."""
+        if records or self._records.are_on(key):
+            async with self._recording:
+                changes = await self._records.page_read(key, records, curi.pass_number, is_comparable, is_gone)
+                await self._report(curi, changes)
+
+    async def _report(self, curi: CrawlURI | None, changes: list[Change]) -> None:
+        """Emit the changes with their diffs. In the first pass everything is new, and nothing is reported."""
+        if self._crawl.pass_number == 1:
+            return
+        pairs = [(change.old, change.new) for change in changes if change.old and change.new]
+        diffs = iter(await self._owner.offload(curi, short_diffs, pairs, pure=True) if pairs else ())
+        found = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._crawl.clock()))
+        async for change, record, old, new in paced(changes):
+            diff = next(diffs) if old and new else short_diff(old, new)
+            named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
+            self._owner.emit("changes", {"change": change, **named, "diff": diff, "found": found})
+
+    async def _is_blocked(self, curi: CrawlURI, key: str) -> bool:
         """Whether a captcha, or a login form where there were records, hides the page."""
         if not curi.is_html:
             return False
-        return is_captcha(curi) or (self.records.are_on(key) and bool(curi.dom.xpath("//input[@type='password']")))
+        if is_captcha(curi):
+            return True
+        return self._records.are_on(key) and await self._owner.offload(curi, _asks_for_a_password, curi, pure=True)
 
     def _is_comparable(self, curi: CrawlURI, era: int | None, kind: str) -> bool:
         """Whether records of this kind are looked for as they were when the page was last read, if it ever was."""
@@ -80,11 +109,11 @@ class PageComparer:
             return not since or since < extractors.era or curi.pass_number > extractors.first_pass
         return era >= since
 
-    def _report_page(self, change: str, curi: CrawlURI, page: TrackedRecord, diff: str) -> None:
+    async def _report_page(self, curi: CrawlURI, change: Change) -> None:
         """Report a page, but not an embed or a sitemap: those come and go with each new look or new page of a site."""
         is_embed_or_sitemap = curi.hops.rstrip(Hop.REDIRECT).endswith((Hop.EMBED, Hop.MANIFEST))
-        if not is_embed_or_sitemap or (curi.is_html and change != "gone"):
-            self._report(change, page, diff)
+        if not is_embed_or_sitemap or (curi.is_html and change.change != "gone"):
+            await self._report(curi, [change])
 
     def _stored(self, key: str) -> PageContent | None:
         if (stored := self._state.get(f"page {key}")) is None:
@@ -101,9 +130,10 @@ class PageComparer:
         before = None if now.basis == "payload" else await self._crawl.read_back(curi.url)
         return await self._read(before) if before else PageContent(0, "")
 
-    def _note_gone(self, curi: CrawlURI, key: str) -> None:
+    async def _note_gone(self, curi: CrawlURI, key: str) -> None:
         old = self._stored(key)
         if old.basis != _WAS_GONE if old else curi.previous_digest:
-            self._report_page("gone", curi, TrackedRecord("page", key, curi.url, old.title if old else "", []), "")
+            page = TrackedRecord("page", key, curi.url, old.title if old else "", [])
+            await self._report_page(curi, Change("gone", page, [], []))
             self._state[f"page {key}"] = _WAS_GONE, 0, "", b"", self._extractors.era
-            self.records.page_read(key, [], curi.pass_number, lambda _: True, is_gone=True)
+            await self._note_records(curi, key, [], lambda _: True, is_gone=True)

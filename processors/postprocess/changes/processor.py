@@ -57,7 +57,7 @@ class Changes(Processor):
 
     async def pass_ended(self, complete: bool) -> None:
         if "census" in self.state:
-            self._comparer.records.pass_ended(self.crawl.pass_number, complete, not self.crawl.order.is_adaptive)
+            await self._comparer.pass_ended(complete)
 
     def merge_state(self, old_states: Iterable[Mapping[str, Any]]) -> None:
         from toecrawl.processors.postprocess.changes.records import recount_pages

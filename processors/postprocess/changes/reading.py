@@ -1,11 +1,12 @@
 """A response as the lines and records that are compared from one pass to the next."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from toecrawl.engine.api import CrawlURI
+from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.posts.processor import Posts
@@ -13,6 +14,7 @@ from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.postprocess.changes.content import content_digest, content_lines
 
 MAX_CHARACTERS = 1_000_000
+_KEPT_CHARACTERS = 100_000
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
 
 
@@ -37,6 +39,8 @@ class PageContent:
     """What the page was read as, such as `posts` or `article`. Only contents of one basis can be compared."""
     title: str = ""
     lines: list[str] = field(default_factory=list)
+    packed: bytes = zlib.compress(b"", 1)
+    """The first of the lines, as the state keeps them."""
     records: list[TrackedRecord] = field(default_factory=list)
 
 
@@ -65,20 +69,41 @@ def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord
         yield TrackedRecord(name, identity, url, title, list(_lines_of(item)))
 
 
-def read_content(curi: CrawlURI, template_names: set[str]) -> PageContent:
+def _records(curi: CrawlURI, template_names: set[str]) -> list[TrackedRecord]:
     records = list(_template_records(curi, template_names))
+    for post in curi.results.get(Posts, ()):
+        records.append(TrackedRecord("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
+    return records
+
+
+def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> PageContent:
+    """The content but for its records. `heading` and `texts` are what an extractor has found, if any has."""
     title = " ".join((curi.dom.findtext(".//title") or "").split())[:300] if curi.is_html else ""
-    if posts := curi.results.get(Posts):
-        basis, lines = "posts", [line for post in posts for line in post.text.splitlines()]
-        for post in posts:
-            url = post.url or curi.url
-            records.append(TrackedRecord("posts", post.id, url, post.author or "", post.text.splitlines()))
-    elif (article := curi.results.get(Article)) and article.text and not records:
-        basis, lines = "article", [article.title or "", *article.text.splitlines()]
+    if basis == "blocks":
+        lines = content_lines(blocks_of(curi))
+    elif basis == "text":
+        lines = curi.text.splitlines()
+    else:
+        lines = [*heading, *(line for text in texts for line in text.splitlines())]
+    packed = zlib.compress("\n".join(lines)[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
+    return PageContent(content_digest(lines), basis, title, lines, packed)
+
+
+async def read_content(owner: Processor, curi: CrawlURI, template_names: set[str]) -> PageContent:
+    posts, article = curi.results.get(Posts), curi.results.get(Article)
+    records = await owner.offload(curi, _records, curi, template_names) if posts or template_names else []
+    heading: list[str] = []
+    texts: list[str] = []
+    if posts:
+        basis, texts = "posts", [post.text for post in posts]
+    elif article and article.text and not records:
+        basis, heading, texts = "article", [article.title or ""], [article.text]
     elif curi.is_html:
-        basis, lines = "blocks", content_lines(blocks_of(curi))
-    elif curi.content_type.startswith("text/") and len(curi.body) <= MAX_CHARACTERS:
-        basis, lines = "text", curi.text.splitlines()
+        basis = "blocks"
+    elif curi.content_type.startswith("text/") and await owner.offload(curi, lambda: len(curi.body)) <= MAX_CHARACTERS:
+        basis = "text"
     else:
         return PageContent(content_digest([curi.payload_digest]), "payload")
-    return PageContent(content_digest(lines), basis, title, lines, records)
+    content = await owner.offload(curi, _read, curi, basis, heading, texts, pure=True)
+    content.records = records
+    return content

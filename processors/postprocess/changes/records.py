@@ -1,23 +1,30 @@
 """Follows records from page to page, and knows when one that is missing is really gone."""
 
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import AsyncIterator, Callable, Iterable, Mapping
+from functools import cache
+from typing import Any, NamedTuple
 
 import msgspec
 import xxhash
 
 from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.processors.postprocess.changes.content import short_diff
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.postprocess.changes.reading import TrackedRecord
-
-ReportChange = Callable[[str, TrackedRecord, str], None]
-"""A function that is given the change, the record and the diff."""
 
 KindTest = Callable[[str], bool]
 _MISSING = "missing "
 _KEPT_CHARACTERS = 20_000
 _MAX_EMPTIED_SHARE = 0.1
 _MAX_PARTIAL_PASSES = 10
+
+
+class Change(NamedTuple):
+    """A page or record that is `new`, `changed` or `gone`, with the lines that its diff is made of."""
+
+    change: str
+    record: TrackedRecord
+    old: list[str]
+    new: list[str]
 
 
 class PageCount(msgspec.Struct):
@@ -59,8 +66,8 @@ def recount_pages(state: ProcessorState, old_states: Iterable[Mapping[str, Any]]
 
 
 class RecordTracker:
-    def __init__(self, state: ProcessorState, report: ReportChange) -> None:
-        self._state, self._report = state, report
+    def __init__(self, state: ProcessorState) -> None:
+        self._state = state
 
     def _page_count(self, pass_number: int) -> PageCount:
         old = msgspec.convert(self._state.get("census", {}), PageCount)
@@ -72,17 +79,21 @@ class RecordTracker:
     def are_on(self, page: str) -> bool:
         return bool(self._state.get(f"records {page}", (0, []))[1])
 
-    def page_read(
+    async def page_read(
         self, page: str, records: list[TrackedRecord], pass_number: int, is_comparable: KindTest, is_gone: bool = False
-    ) -> None:
+    ) -> list[Change]:
         """Compare a page's records with the stored ones. A kind that is not comparable is only noted, or forgotten."""
         last_pass, before = self._state.get(f"records {page}", (0, []))
         if not (records or before):
-            return
-        for record in records:
-            self._compare(record, page, self._report if is_comparable(record.kind) else lambda *_: None)
-        keys = [record.key for record in records]
-        for key in set(before).difference(keys):
+            return []
+        is_comparable = cache(is_comparable)
+        changes, keys = [], []
+        async for record in paced(records):
+            keys.append(record.key)
+            change = self._compare(record, page)
+            if change and is_comparable(record.kind):
+                changes.append(change)
+        async for key in paced(set(before).difference(keys)):
             stored = self._state.get(f"record {key}")
             if stored and stored[0] == page and is_comparable(key.partition(" ")[0]):
                 self._state[_MISSING + key] = is_gone
@@ -91,6 +102,7 @@ class RecordTracker:
         # An emptied page keeps its list, so that a block that lasts is seen in every pass.
         missed = [] if is_gone else [key for key in before if is_comparable(key.partition(" ")[0])]
         self._state[f"records {page}"] = pass_number, keys or missed
+        return changes
 
     def _count(self, pass_number: int, last_pass: int | None, has_records: bool, is_gone: bool) -> None:
         count = self._page_count(pass_number)
@@ -103,30 +115,28 @@ class RecordTracker:
             count.holders += 1
         self._state["census"] = msgspec.to_builtins(count)
 
-    def _compare(self, record: TrackedRecord, page: str, report: ReportChange) -> None:
+    def _compare(self, record: TrackedRecord, page: str) -> Change | None:
         text = "\n".join(record.lines)
         kept = text[:_KEPT_CHARACTERS]
         digest = xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
         key = f"record {record.key}"
         stored = self._state.get(key)
-        if stored is None:
-            report("new", record, short_diff([], record.lines))
-        elif stored[1] != digest:
-            report("changed", record, short_diff(stored[4].splitlines(), kept.splitlines()))
         if stored is None or stored[:2] != [page, digest]:
             self._state[key] = page, digest, record.url, record.title, kept
-        if stored is not None:
-            self._state.pop(_MISSING + record.key, None)
+        if stored is None:
+            return Change("new", record, [], record.lines)
+        self._state.pop(_MISSING + record.key, None)
+        return None if stored[1] == digest else Change("changed", record, stored[4].splitlines(), kept.splitlines())
 
-    def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> None:
-        """Report missing records as gone. A pass that is not full has left pages out, so only a 404 or 410 counts."""
+    async def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> AsyncIterator[Change]:
+        """The records that are gone. A pass that is not full has left pages out, so only a 404 or 410 counts."""
         count = self._page_count(pass_number)
-        for marker in self._state.keys_under(_MISSING) if is_complete else ():
+        async for marker in paced(self._state.keys_under(_MISSING) if is_complete else ()):
             if (is_full and count.is_whole) or (not is_full and self._state[marker]):
                 key = marker.removeprefix(_MISSING)
                 _, _, url, title, text = self._state.pop(f"record {key}")
                 kind, _, identity = key.partition(" ")
-                self._report("gone", TrackedRecord(kind, identity, url, title, []), short_diff(text.splitlines(), []))
+                yield Change("gone", TrackedRecord(kind, identity, url, title, []), text.splitlines(), [])
                 del self._state[marker]
         if is_complete and is_full and count.holders:
             # Pages that stay unreadable are given up in the end, or nothing would ever be gone again.

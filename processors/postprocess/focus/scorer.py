@@ -8,6 +8,7 @@ from pydantic import FilePath
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage
 from toecrawl.engine.link import PRIORITY_LIMIT
 from toecrawl.engine.order.topic import TopicOrder
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.postprocess.focus import relevance
@@ -21,12 +22,33 @@ _NO_SIGNALS = [relevance.LinkSignals()]
 log = logging.getLogger(__name__)
 
 
-def _signals_by_url(topic: Topic, curi: CrawlURI) -> dict[str, list[relevance.LinkSignals]]:
-    resolve = resolver_of(curi)
-    found: dict[str, list[relevance.LinkSignals]] = {}
-    for reference, signals in relevance.link_signals(topic, blocks_of(curi)):
-        found.setdefault(resolve(reference), []).append(signals)
-    return found
+class _Rater:
+    """The pure part of the work: the scores of a page and of its links."""
+
+    def __init__(self, topic: Topic) -> None:
+        self._topic = topic
+
+    def of_a_page(self, curi: CrawlURI, predicted: float, urls: list[str]) -> tuple[float, list[float]]:
+        """The page's score, and the score that is expected of each of these links."""
+        topic = self._topic
+        signals: dict[str, list[relevance.LinkSignals]] = {}
+        if curi.is_html:
+            score = relevance.page_relevance(topic, curi.url, curi.dom, blocks_of(curi))
+            resolve = resolver_of(curi)
+            for reference, each in relevance.link_signals(topic, blocks_of(curi)):
+                signals.setdefault(resolve(reference), []).append(each)
+        else:
+            score = topic.of_a_text(curi.text[: relevance.MAX_TEXT])
+        parent = max(score, relevance.INHERITED * predicted)
+        return score, [self._of_a_link(url, signals.get(url, _NO_SIGNALS), curi.url, parent) for url in urls]
+
+    def of_bare_links(self, source: str, predicted: float, urls: list[str]) -> list[float]:
+        """The expected scores of the links of something that is no page, such as a sitemap."""
+        parent = max(predicted, relevance.INHERITED * predicted)
+        return [self._of_a_link(url, _NO_SIGNALS, source, parent) for url in urls]
+
+    def _of_a_link(self, url: str, places: list[relevance.LinkSignals], source: str, parent: float) -> float:
+        return max(relevance.link_relevance(self._topic, url, each, source, parent) for each in places)
 
 
 class TopicScorer(Processor):
@@ -45,7 +67,7 @@ class TopicScorer(Processor):
         scale = max([weight for weight in given.values() if weight > 0], default=1)
         learnt = learn_terms(map(read_example, self.settings.examples))
         terms = {term: weight * scale for term, weight in learnt.items() if weight} | given
-        self._topic = Topic(terms)
+        self._rater = _Rater(Topic(terms))
         if learnt and self.state.get("learnt") != learnt:
             self.state["learnt"] = learnt
             log.info("terms learnt from the examples: %s", ", ".join(f"{term}: {w:.2f}" for term, w in learnt.items()))
@@ -54,33 +76,30 @@ class TopicScorer(Processor):
         return 200 <= curi.status < 300 and (curi.is_html or curi.content_type == "text/plain" or bool(curi.links))
 
     async def process(self, curi: CrawlURI) -> None:
-        await self.offload(curi, self._score, curi)
-
-    def _score(self, curi: CrawlURI) -> None:
-        topic, signals = self._topic, {}
         predicted, off_topic = curi.data.get(_DATA_KEY, (0, 0))
-        is_page = curi.is_html or (curi.content_type == "text/plain" and not curi.links)
-        if curi.is_html:
-            score = relevance.page_relevance(topic, curi.url, curi.dom, blocks_of(curi))
-            signals = _signals_by_url(topic, curi)
-        else:
-            score = topic.of_a_text(curi.text[: relevance.MAX_TEXT]) if is_page else predicted
-        if is_page:
+        links = [link async for link in paced(curi.links) if link.hop in (Hop.LINK, Hop.SPECULATIVE)]
+        urls = [link.url for link in links]
+        if curi.is_html or (curi.content_type == "text/plain" and not curi.links):
+            score, expected = await self.offload(curi, self._rater.of_a_page, curi, predicted, urls, pure=True)
             off_topic = 0 if score >= self.settings.threshold or not curi.hops.strip(Hop.REDIRECT) else off_topic + 1
             curi.annotate(f"topic:{score:.2f}")
             curi.emit("topic", {"url": curi.url, "score": round(float(score), 3), "predicted": float(predicted)})
-        parent = max(score, relevance.INHERITED * predicted)
+        elif urls:
+            expected = await self.offload(curi, self._rater.of_bare_links, curi.url, predicted, urls, pure=True)
+        else:
+            expected = []
+        await self.offload(curi, self._prioritise, curi, links, expected, off_topic)
+
+    def _prioritise(self, curi: CrawlURI, links: list[Link], scores: list[float], off_topic: int) -> None:
         unpromising = []
-        for link in curi.links:
-            if link.hop in (Hop.LINK, Hop.SPECULATIVE):
-                places = signals.get(link.url, _NO_SIGNALS)
-                expected = max(relevance.link_relevance(topic, link.url, each, curi.url, parent) for each in places)
-                if not self._is_worth_following(expected, off_topic):
-                    unpromising.append(link)
-                    continue
+        for link, expected in zip(links, scores, strict=True):
+            if self._is_worth_following(expected, off_topic):
                 link.priority += round(PRIORITY_LIMIT * expected)
                 _carry(link, expected, off_topic)
-            elif link.hop == Hop.EMBED and off_topic:  # a frame or a script has links of its own
+            else:
+                unpromising.append(link)
+        for link in curi.links if off_topic else ():
+            if link.hop == Hop.EMBED:  # a frame or a script has links of its own
                 _carry(link, 0, off_topic)
         curi.drop_links([link for link in unpromising if not self.crawl.is_known(link.url)], "topic")
         curi.drop_links(unpromising, None)

@@ -1,5 +1,6 @@
 """The `keywords` processor: which posts or pages match, and which of those are news."""
 
+import asyncio
 from datetime import UTC, datetime
 from typing import Annotated, NamedTuple, Self
 
@@ -7,12 +8,13 @@ from pydantic import FilePath, model_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.order.order import ProcessorOrder
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.processor import article_of
 from toecrawl.processors.extract.posts import Post, Posts
 from toecrawl.processors.extract.posts.processor import ForumPosts
 from toecrawl.processors.postprocess.keywords.excerpts import mark_of, page_marks, snippet_of
-from toecrawl.processors.postprocess.keywords.expressions import parse_term
+from toecrawl.processors.postprocess.keywords.expressions import Term, parse_term
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS, Matcher, Span
 from toecrawl.processors.postprocess.keywords.terms_file import read_terms
 from toecrawl.processors.validators import readable_by
@@ -23,11 +25,52 @@ _Terms = list[Annotated[str, readable_by(parse_term)]]
 
 
 class _Match(NamedTuple):
-    source: Post | Article
-    searched: str
+    number: int
+    """Which of the texts it is."""
     terms: list[str]
-    spans: list[Span]
     attention: list[str]
+    snippet: str
+    highlights: list[Span]
+    is_news: bool
+    """In a page: whether a sentence or number that matched is not among the known ones."""
+    marks: list[int]
+    """In a page: the marks of all its sentences and numbers."""
+
+
+class _Search:
+    """The pure part of the work. A worker is sent the terms, and builds matchers of its own."""
+
+    def __init__(self, terms: list[Term], warning_words: list[Term]) -> None:
+        self._given = terms, warning_words
+        self._terms, self._warning_words = Matcher(terms), Matcher(warning_words)
+        self.has_regexes = self._terms.has_regexes or self._warning_words.has_regexes
+
+    def __reduce__(self) -> tuple[type[Self], tuple[list[Term], list[Term]]]:
+        return type(self), self._given
+
+    def find(
+        self, texts: list[str], known_marks: list[int] | None, timeouts: dict[str, int]
+    ) -> tuple[list[_Match], dict[str, int]]:
+        """The matches, and each regex's count of timeouts, which goes on from the crawl's. Posts have no marks."""
+        for matcher in (self._terms, self._warning_words):
+            _raise_counts(matcher.timeouts, timeouts)
+        matches = []
+        for number, text in enumerate(texts):
+            if found := self._terms.find(text):
+                spans = [span for each in found.values() for span in each]
+                matched, present = (set(), set()) if known_marks is None else page_marks(text, spans)
+                is_news = not matched.issubset(known_marks or ())
+                attention = list(self._warning_words.find(text))
+                matches.append(
+                    _Match(number, list(found), attention, *snippet_of(text, spans), is_news, sorted(present))
+                )
+        counts = dict(self._terms.timeouts)
+        _raise_counts(counts, self._warning_words.timeouts)
+        return matches, counts
+
+
+def _raise_counts(counts: dict[str, int], others: dict[str, int]) -> None:
+    counts.update({source: max(count, counts.get(source, 0)) for source, count in others.items()})
 
 
 class Keywords(Processor):
@@ -54,10 +97,11 @@ class Keywords(Processor):
 
     async def open(self) -> None:
         filed = read_terms(self.settings.terms_file) if self.settings.terms_file else []
-        self._terms = Matcher([*map(parse_term, self.settings.terms), *filed])
-        self._warning_words = Matcher(map(parse_term, self.settings.warning_words))
+        terms = [*map(parse_term, self.settings.terms), *filed]
+        self._search = _Search(terms, [*map(parse_term, self.settings.warning_words)])
         self._wants_posts = any(map(_finds_posts, self.crawl.order.processors))
-        self._warned: dict[str, int] = {}
+        self._timeouts: dict[str, int] = {}
+        self._recording = asyncio.Lock()
 
     def should_process(self, curi: CrawlURI) -> bool:
         if self._wants_posts or Posts in curi.results:
@@ -65,34 +109,46 @@ class Keywords(Processor):
         return curi.status == 200 and (curi.is_html or curi.content_type == "text/plain")
 
     async def process(self, curi: CrawlURI) -> None:
-        matches = await self.offload(curi, self._find, curi)
-        # No await from here on, so that two pages with one post cannot both find it new.
-        for match in matches:
-            source = match.source
-            if isinstance(source, Post):
-                self._report(curi, match, source.id, source.url or curi.url, self._change_of_post(source, curi.url))
-            else:
-                self._report(curi, match, curi.url, curi.url, self._change_of_page(match, curi.url))
-        self._warn_of_slow_regexes(curi.url)
-
-    def _find(self, curi: CrawlURI) -> list[_Match]:
-        texts: list[tuple[Post | Article, str]]
         if Posts in curi.results:
-            texts = [(post, _IN_PLACE_OF_A_QUOTE.join(_own_words(post))) for post in curi.results[Posts]]
+            await self._search_posts(curi, curi.results[Posts])
         else:
-            article = self._article(curi)
-            texts = [(article, "\n".join(filter(None, (article.title, article.text))))]
-        matches = []
-        for source, text in texts:
-            if found := self._terms.find(text):
-                spans = [span for each in found.values() for span in each]
-                matches.append(_Match(source, text, list(found), spans, list(self._warning_words.find(text))))
+            await self._search_page(curi, await self._article(curi))
+
+    async def _search_posts(self, curi: CrawlURI, posts: list[Post]) -> None:
+        texts = [_IN_PLACE_OF_A_QUOTE.join(_own_words(post)) async for post in paced(posts)]
+        if not (matches := await self._find(curi, texts, None)):
+            return
+        # It is held until the writes are visible, so that two pages with one post cannot both find it new.
+        async with self._recording:
+            async for match in paced(matches):
+                post = posts[match.number]
+                if change := self._change_of_post(post, curi.url):
+                    _report(curi, match, post, post.id, post.url or curi.url, post.text or texts[match.number], change)
+
+    async def _search_page(self, curi: CrawlURI, article: Article) -> None:
+        """All of a page's sentences are kept, so that an old one that matches a new term is no edit."""
+        text = "\n".join(filter(None, (article.title, article.text)))
+        key = f"page:{curi.url}"
+        known = self.state.get(key, [])
+        for match in await self._find(curi, [text], known):
+            if match.marks != known:
+                self.state[key] = match.marks
+            if match.is_news:
+                _report(curi, match, article, curi.url, curi.url, article.text or text, "edited" if known else "new")
+
+    async def _find(self, curi: CrawlURI, texts: list[str], known_marks: list[int] | None) -> list[_Match]:
+        # A regex keeps the interpreter's lock until its time is up, so only a process keeps it off the loop.
+        search, heavy = self._search.find, self._search.has_regexes
+        matches, timeouts = await self.offload(
+            curi, search, texts, known_marks, {**self._timeouts}, pure=True, heavy=heavy
+        )
+        self._warn_of_slow_regexes(timeouts, curi.url)
         return matches
 
-    def _article(self, curi: CrawlURI) -> Article:
+    async def _article(self, curi: CrawlURI) -> Article:
         if Article in curi.results:
             return curi.results[Article]
-        return article_of(curi) if curi.is_html else Article(None, curi.text, None, None, None)
+        return await self.offload(curi, _as_an_article, curi, pure=True)
 
     def _change_of_post(self, post: Post, page_url: str) -> str | None:
         """`new`, `edited` or None. A post's words are kept for each page, since two pages may show it differently."""
@@ -104,39 +160,35 @@ class Keywords(Processor):
             self.state[key] = [*others, (page, words)][-_PAGES_OF_A_POST:]
         return None if words in known.values() else "edited" if known else "new"
 
-    def _change_of_page(self, match: _Match, url: str) -> str | None:
-        """`new`, `edited` or None. All sentences are kept, so that an old one that matches a new term is no edit."""
-        matched, present = page_marks(match.searched, match.spans)
-        key = f"page:{url}"
-        known = set(self.state.get(key, []))
-        if known != present:
-            self.state[key] = sorted(present)
-        return None if matched <= known else "edited" if known else "new"
-
-    def _report(self, curi: CrawlURI, match: _Match, identity: str, url: str, change: str | None) -> None:
-        if change:
-            snippet, highlights = snippet_of(match.searched, match.spans)
-            item = {
-                "id": identity,
-                "terms": match.terms,
-                "url": url,
-                "author": match.source.author,
-                "date": match.source.date,
-                "text": match.source.text or match.searched,
-                "snippet": snippet,
-                "highlights": highlights,
-                "attention": match.attention,
-                "change": change,
-                "found": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
-            }
-            curi.emit("matches", item)
-
-    def _warn_of_slow_regexes(self, url: str) -> None:
-        for source, count in (self._terms.timeouts | self._warning_words.timeouts).items():
-            if self._warned.get(source) != count:
-                self._warned[source] = count
+    def _warn_of_slow_regexes(self, timeouts: dict[str, int], url: str) -> None:
+        for source, count in timeouts.items():
+            if count > self._timeouts.get(source, 0):
+                self._timeouts[source] = count
                 outcome = "is left out for the rest of this run" if count >= MAX_TIMEOUTS else "may have missed a match"
                 self.warn(f"/{source}/", f"/{source}/ ran out of time and {outcome}; simplify it", url)
+
+
+def _as_an_article(curi: CrawlURI) -> Article:
+    return article_of(curi) if curi.is_html else Article(None, curi.text, None, None, None)
+
+
+def _report(
+    curi: CrawlURI, match: _Match, source: Post | Article, identity: str, url: str, text: str, change: str
+) -> None:
+    item = {
+        "id": identity,
+        "terms": match.terms,
+        "url": url,
+        "author": source.author,
+        "date": source.date,
+        "text": text,
+        "snippet": match.snippet,
+        "highlights": match.highlights,
+        "attention": match.attention,
+        "change": change,
+        "found": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ"),
+    }
+    curi.emit("matches", item)
 
 
 def _finds_posts(order: ProcessorOrder) -> bool:

@@ -3,11 +3,13 @@
 import asyncio
 import contextlib
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import xxhash
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
 from toecrawl.engine.status import is_transient
+from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.parsers.sitemap import ListedDates
 from toecrawl.processors.extract.posts.processor import Posts
@@ -19,7 +21,6 @@ from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_ord
 
 _LISTS_A_SERIES, _LAYOUTS_A_HOST = 8, 32
 _HUB_ENTRIES, _HUB_HOPS = 3, 2
-_AT_ONCE = 1000
 _NO_ENTRY: tuple[dict[str, int], bool, str] = ({}, False, "")
 """A series' signature on each list, whether an entry counts its replies, and its title."""
 _NO_LAST = ("", False, False)
@@ -45,16 +46,25 @@ def _list_id(series: str) -> str:
     return xxhash.xxh32_hexdigest(series.encode())
 
 
-def _read(
-    curi: CrawlURI, now: datetime, layouts: list[int], may_be_a_list: bool
-) -> tuple[set[str], dict[str, ListingEntry]]:
+class _Listing(NamedTuple):
+    pages: set[str]
+    """The other pages of the page's series."""
+    later: list[str]
+    """Those that come after it, in order."""
+    last: str
+    """The last of `pages`, if there are any."""
+    entries: dict[str, ListingEntry]
+
+
+def _read(curi: CrawlURI, now: datetime, layouts: list[int], may_be_a_list: bool, has_posts: bool) -> _Listing:
     resolve = resolver_of(curi)
-    has_posts = bool(curi.results.get(Posts))
     entries = find_entries(curi.dom, resolve, now, layouts) if may_be_a_list or not has_posts else {}
     if has_posts and sum(entry.counts_replies for entry in entries.values()) < _HUB_ENTRIES:
         entries = {}
     entries.pop(series_of(curi.url), None)
-    return set(other_pages(curi.dom, curi.url, resolve)), entries
+    pages, own_order = set(other_pages(curi.dom, curi.url, resolve)), page_order(curi.url)
+    later = sorted((url for url in pages if page_order(url) > own_order), key=page_order)
+    return _Listing(pages, later, max(sorted(pages), key=page_order, default=""), entries)
 
 
 class Adaptive(Processor):
@@ -66,6 +76,7 @@ class Adaptive(Processor):
     async def open(self) -> None:
         self._rates = ChangeRates(self.state)
         self._pass_number = self.crawl.pass_number
+        self._recording = asyncio.Lock()
 
     def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
         is_refused = last_status in (Status.ROBOTS_DISALLOWED, Status.TRAP)
@@ -78,32 +89,36 @@ class Adaptive(Processor):
     async def process(self, curi: CrawlURI) -> None:
         now = datetime.fromtimestamp(curi.fetched_at, UTC)
         own = series_of(curi.url)
-        pages, entries = set[str](), dict[str, ListingEntry]()
+        listing = _Listing(set(), [], "", {})
         if curi.status == 200 and curi.is_html:
             # The rows of a list may have been taken for posts.
             may_be_a_list = f"front {own}" in self.state or (_is_near_a_seed(curi) and f"entry {own}" not in self.state)
-            layouts = self.state.get(f"rows {curi.host}", [])
-            pages, entries = await self.offload(curi, _read, curi, now, layouts, may_be_a_list)
-        for count, (url, written) in enumerate(curi.results.get(ListedDates, {}).items(), 1):
+            layouts, has_posts = self.state.get(f"rows {curi.host}", []), bool(curi.results.get(Posts))
+            listing = await self.offload(curi, _read, curi, now, layouts, may_be_a_list, has_posts, pure=True)
+        async for url, written in paced(curi.results.get(ListedDates, {}).items()):
             self._rates.note_listed_date(url, written, _latest_meant(written, now))
-            if count % _AT_ONCE == 0:
-                await asyncio.sleep(0)
+        # It is held until the writes are visible, since a thread's pages and its lists share keys.
+        async with self._recording:
+            known = [entry async for series, entry in paced(listing.entries.items()) if self._is_known(series, entry)]
+            await self._note_listing(curi, own, now, listing)
+            await self._choose_links(curi, listing.pages, {url for entry in known for url in entry.urls})
+
+    async def _note_listing(self, curi: CrawlURI, own: str, now: datetime, listing: _Listing) -> None:
+        pages, later, _, entries = listing
         self._note_row_layouts(curi.host, entries)
-        known = [entry for series, entry in entries.items() if self._is_known(series, entry)]
-        known_threads = {url for entry in known for url in entry.urls}
-        later = [url for url in pages if page_order(url) > page_order(curi.url)]
         is_first = len(later) == len(pages)
         if is_first and later and len(entries) >= _HUB_ENTRIES:
-            self._note_first_page(own, entries)
-        changed = [series for series, entry in entries.items() if self._compare_entry(curi, own, series, entry)]
-        if changed and later and self._rates.of(following := min(later, key=page_order)):
-            self._rates.mark_changed(following)  # the changes may go on there
+            await self._note_first_page(own, entries)
+        linked = {link.url for link in curi.links} if entries else set()
+        changed = [self._compare_entry(curi, own, *each, linked) async for each in paced(entries.items())]
+        if any(changed) and later and self._rates.of(later[0]):
+            self._rates.mark_changed(later[0])  # the changes may go on there
         if curi.results.get(Posts) and self._rates.is_marked_changed(curi.url):
-            for url in filter(self._rates.of, later):  # it was not the last page after all
-                self._rates.mark_changed(url)
-        self._note_last_page(curi, own, pages)
-        self._note_fetch(curi, own, now, entries, bool(changed), is_first)
-        await self._choose_links(curi, pages, known_threads)
+            async for url in paced(later):  # it was not the last page after all
+                if self._rates.of(url):
+                    self._rates.mark_changed(url)
+        self._note_last_page(curi, own, listing.last)
+        await self._note_fetch(curi, own, now, entries, any(changed), is_first)
 
     def _note_row_layouts(self, host: str, entries: dict[str, ListingEntry]) -> None:
         if len(entries) >= _HUB_ENTRIES:
@@ -111,10 +126,10 @@ class Adaptive(Processor):
             if new := {entry.layout for entry in entries.values()} - {0, *known}:
                 self.state[f"rows {host}"] = [*known, *sorted(new)][-_LAYOUTS_A_HOST:]
 
-    def _note_first_page(self, own: str, entries: dict[str, ListingEntry]) -> None:
+    async def _note_first_page(self, own: str, entries: dict[str, ListingEntry]) -> None:
         """Learns whether a reply brings a thread to the first page of this list."""
         before = self.state.get(f"front {own}", entries)
-        for series in entries.keys() - before:
+        async for series in paced(entries.keys() - before):
             signature = self.state.get(f"entry {series}", _NO_ENTRY)[0].get(_list_id(own))
             if signature not in (None, entries[series].signature):
                 self.state[f"bumps {own}"] = True
@@ -125,7 +140,7 @@ class Adaptive(Processor):
         has_posts = self.state.get(f"last {series}", _NO_LAST)[1]
         return bool(has_posts) and self.state.get(f"entry {series}", _NO_ENTRY)[2] == entry.title
 
-    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: ListingEntry) -> bool:
+    def _compare_entry(self, curi: CrawlURI, own: str, series: str, entry: ListingEntry, linked: set[str]) -> bool:
         """Whether the entry has changed. If so, mark its thread's last page as changed, or else its target."""
         list_id = _list_id(own)
         signatures, counts_replies, _ = self.state.get(f"entry {series}", _NO_ENTRY)
@@ -138,25 +153,27 @@ class Adaptive(Processor):
         for url in {last} if has_posts else {last, entry.urls[0]} - {""}:
             if self._rates.of(url):
                 self._rates.mark_changed(url)
-            if url not in entry.urls and any(link.url in entry.urls for link in curi.links):
+            if url not in entry.urls and not linked.isdisjoint(entry.urls):
                 curi.links.append(Link(url, context="last page"))
+                linked.add(url)
         return True
 
-    def _note_last_page(self, curi: CrawlURI, own: str, pages: set[str]) -> None:
+    def _note_last_page(self, curi: CrawlURI, own: str, last_linked: str) -> None:
         old, has_posts = self.state.get(f"last {own}", _NO_LAST), bool(curi.results.get(Posts))
         last, had_posts, is_numbered = old
         if last == curi.url and (curi.status != 200 or (had_posts and not has_posts)):
             # The thread has shrunk, or a captcha stands in for it. So its entry leads to its start once more.
             del self.state[f"last {own}"]
             self.state.pop(f"entry {own}", None)
-        elif pages or has_posts:
+        elif last_linked or has_posts:
             # The number in a link to one post, as in `?t=5&p=1234`, says nothing of which page that is.
-            numbered = [last, *sorted(pages)] if is_numbered else sorted(pages)
+            numbered = [last] if is_numbered else []
+            numbered += [last_linked] if last_linked else []
             last = max(numbered, key=page_order) if numbered else min(last or curi.url, curi.url, key=page_order)
             if (new := [last, has_posts or had_posts, bool(numbered)]) != old:
                 self.state[f"last {own}"] = new
 
-    def _note_fetch(
+    async def _note_fetch(
         self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, ListingEntry], has_news: bool, is_first: bool
     ) -> None:
         old, content = self._rates.of(curi.url), curi.results.get(PageContent)
@@ -173,24 +190,23 @@ class Adaptive(Processor):
         if len(entries) < _HUB_ENTRIES:  # a hub that shows a captcha or an error for a while is still one
             is_hub = bool(old and old.is_hub and not posts and curi.status not in (301, 308, 404, 410))
             if entries and f"front {own}" in self.state:  # the short last page of a list
-                is_hub = is_first or (f"bumps {own}" not in self.state and self._lists_threads(entries))
+                is_hub = is_first or (f"bumps {own}" not in self.state and await self._lists_threads(entries))
         elif is_first and _is_near_a_seed(curi):
             is_hub = True
         else:
-            is_hub = (is_first or f"bumps {own}" not in self.state) and self._lists_threads(entries)
+            is_hub = (is_first or f"bumps {own}" not in self.state) and await self._lists_threads(entries)
         rate = ChangeRate(digest, 1, last_pass=self._pass_number, fetched_at=now.timestamp(), is_listed=is_listed)
         rate.is_hub = is_hub or ListedDates in curi.results
         self._rates.fetched(curi.url, rate, is_page=curi.is_html or not curi.hops.endswith(Hop.EMBED))
 
-    def _lists_threads(self, entries: dict[str, ListingEntry]) -> bool:
-        have_posts = (self.state.get(f"last {series}", _NO_LAST)[1] for series in entries)
-        return any(entry.counts_replies for entry in entries.values()) or any(have_posts)
+    async def _lists_threads(self, entries: dict[str, ListingEntry]) -> bool:
+        if any(entry.counts_replies for entry in entries.values()):
+            return True
+        return any([self.state.get(f"last {series}", _NO_LAST)[1] async for series in paced(entries)])
 
     async def _choose_links(self, curi: CrawlURI, pages: set[str], known_threads: set[str]) -> None:
         not_due = []
-        for count, link in enumerate(curi.links, 1):
-            if count % _AT_ONCE == 0:
-                await asyncio.sleep(0)
+        async for link in paced(curi.links):
             if link.hop == Hop.LINK and link.url in pages:
                 link.hop = Hop.PAGE
             if self._pass_number > 1 and link.hop != Hop.REDIRECT and not self.crawl.is_known(link.url):

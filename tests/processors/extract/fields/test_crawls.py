@@ -10,7 +10,7 @@ from support.console import Console
 from support.crawling import COMMAND, Output, toecrawl, write_job
 from support.site import links, redirect, reply
 from toecrawl import Processor
-from toecrawl.processors.extract.fields import worker_pool
+from toecrawl.processors.extract.fields import processor
 from toecrawl.testing import run_processor
 
 PHONES = {"name": "phones", "url": r"/p\d", "fields": {"title": "h1", "price": {"css": ".price", "type": "number"}}}
@@ -75,7 +75,7 @@ async def test_an_image_that_redirected_before_a_record_named_it(serve, crawl):
 
 
 async def test_no_page_or_url_can_stall_the_crawl(serve, crawl, monkeypatch):
-    monkeypatch.setattr(worker_pool, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(processor, "MAX_SECONDS", 0.3)
     slow = {"/regex": f"<h1>{'a' * 60}!</h1>", "/xpath": "<i></i>" * 4000, f"/{'a' * 60}!": "<h1>aa</h1>"}
     site = serve({"/": links(*slow, "/fine"), **slow, "/fine": "<h1>aa</h1>"})
     wanted = {"a": {"css": "h1", "regex": "^(?:a|aa)+$"}, "b": "//i[count(//i[count(//i) = 0]) > 0]"}
