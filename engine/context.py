@@ -63,7 +63,7 @@ class CrawlContext:
         self.scratch = self.shard.scratch_in(self.folder)
         """A folder for temporary files, which is emptied at each start."""
         self.offloader = Offloader(self.hosts, self.clock)
-        self.pure_calls = PureCalls(self.offloader, self.shard.count)
+        self.pure_calls = PureCalls(self.offloader, self.shard.count, not isinstance(self.hosts, _NoHosts))
         self.holds: dict[str, str] = {}
         """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
         self.active_shards = 1

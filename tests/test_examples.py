@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.crawling import Output, toecrawl
+from toecrawl.jobs.config.plugin_files import import_file
 from toecrawl.testing import run_processor
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -47,6 +48,14 @@ def test_word_count_emits_an_item_for_each_long_enough_page(marsh, site):
     pages = ["", "tides.html", "logbook.html", "logbook.html?page=2", "birds/curlew.html", "birds/egret.html"]
     assert sorted(words) == sorted([*pages, "zh/guide.html"])
     assert words["logbook.html"] == 22
+
+
+def test_outlines_lists_the_headings():
+    outlines = import_file(EXAMPLES / "outlines.py", []).Outlines
+    assert run_processor(outlines(), "<h1>Tides</h1><h2> Neap </h2>").items["outlines"][0]["headings"] == [
+        "Tides",
+        "Neap",
+    ]
 
 
 def test_shared_titles_reports_at_the_end(marsh):

@@ -43,9 +43,9 @@ def _name_of(function: Callable[..., Any]) -> str:
 class PureCalls:
     """The pure calls of one shard. Each of the `shards` has an equal share of the cores for its workers."""
 
-    def __init__(self, offloader: Offloader, shards: int) -> None:
+    def __init__(self, offloader: Offloader, shards: int, is_fetching: bool) -> None:
         cores = usable_cores()
-        self._offloader = offloader
+        self._offloader, self._is_fetching = offloader, is_fetching
         self._pool = WorkerPool(min(math.ceil(cores / shards), MAX_WORKERS), offloader.note_backlog)
         self._has_a_spare_core = cores > shards
         self._functions = LruCache[SharedFunction](_KEPT_FUNCTIONS)
@@ -104,9 +104,10 @@ class PureCalls:
             return False
         if task.seconds:
             return True
-        is_parsed_here = task.curi is not None and "dom" in vars(task.curi)  # and a processor may have changed it
-        if is_parsed_here or time.monotonic() < self._no_worker_until:
+        if time.monotonic() < self._no_worker_until:
             return False
+        if task.curi and "dom" in vars(task.curi):  # only to spare the fetches is a page parsed a second time
+            return heavy or (self._is_fetching and _is_large(task))
         has_a_worker = task.page is not None and task.page.was_sent
         return heavy or has_a_worker or _is_large(task) or self._seconds_here > WORTH_WORKERS_SECONDS
 

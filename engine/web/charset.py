@@ -5,6 +5,7 @@ Python's codecs do the work. They are corrected where real pages would lose text
 
 import codecs
 import re
+from collections.abc import Iterator
 from functools import cache, partial
 from typing import Literal
 
@@ -12,7 +13,7 @@ import webencodings
 
 from toecrawl.engine.util.textfile import detect_encoding
 from toecrawl.engine.web import charset_declared as declared
-from toecrawl.engine.web.charset_guess import MULTI_BYTE_CODECS, guess_charset
+from toecrawl.engine.web.charset_guess import MULTI_BYTE_CODECS, PIECE_BYTES, guess_charset, in_pieces
 
 _UNICODE = ("utf-8", "utf-16le", "utf-16be")
 _MULTI_BYTE = MULTI_BYTE_CODECS | {"gb18030": "gb18030"}
@@ -51,16 +52,28 @@ def decode(body: bytes, charset: str) -> str:
     marked, bom_length = declared.split_bom(body)
     charset = marked or declared.charset_named(charset) or "utf-8"
     if charset in _UNICODE:
-        return body[bom_length:].decode(charset, "replace")
+        return "".join(_pieces(body, charset, "replace", bom_length))
     if codec := _MULTI_BYTE.get(charset):
-        text = body.decode(codec, f"toecrawl-{codec}")
+        pieces = _pieces(body, codec, f"toecrawl-{codec}")
         # Chinese pages indent with A3 A0, which Python reads as a private-use character.
-        return text.replace("\ue5e5", "\u3000") if codec == "gb18030" else text
+        return "".join(piece.replace("\ue5e5", "\u3000") if codec == "gb18030" else piece for piece in pieces)
     if charset == "iso-2022-jp":
         return body.decode("iso2022_jp_ext", "replace")
     if charset == "replacement":
         return "\ufffd" if body else ""
-    return codecs.charmap_decode(body, "replace", _single_byte_table(charset))[0]
+    table = _single_byte_table(charset)
+    return "".join(codecs.charmap_decode(piece, "replace", table)[0] for piece in in_pieces(body))
+
+
+def _pieces(body: bytes, codec: str, errors: str, start: int = 0) -> Iterator[str]:
+    """The text a piece at a time, since one call keeps the interpreter's lock from the event loop until it returns."""
+    if len(body) <= PIECE_BYTES:
+        yield body[start:].decode(codec, errors)
+        return
+    decoder = codecs.getincrementaldecoder(codec)(errors)
+    for piece in in_pieces(body, start):
+        yield decoder.decode(piece)
+    yield decoder.getstate()[0].decode(codec, errors)  # its own last call would drop what follows a bad byte
 
 
 def decode_saved_page(body: bytes) -> str:

@@ -2,11 +2,14 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 
 MAX_SAMPLE = 4096
+PIECE_BYTES = 1 << 20
 
 # No multi-byte charset uses these ASCII bytes inside a character.
-_NON_ASCII_TEXT = re.compile(rb'[\x80-\xff][^<>"\r\n]*')
+_NON_ASCII_TEXT = re.compile(rb'[\x80-\xff][^<>"\r\n]{0,%d}' % MAX_SAMPLE)
+_NON_ASCII = re.compile(rb"[\x80-\xff]")
 _WORD = re.compile(rb"[^\0-/<>]*[\0-/<>]*")
 _ASCII = bytes(range(0x80))
 _LETTERS_BEFORE = 8
@@ -43,19 +46,37 @@ def guess_charset(body: bytes) -> str:
     return charset
 
 
+def in_pieces(body: bytes, start: int = 0) -> Iterator[bytes]:
+    return (body[offset : offset + PIECE_BYTES] for offset in range(start, len(body), PIECE_BYTES))
+
+
 def _is_utf8(body: bytes) -> bool:
+    decoder = codecs.getincrementaldecoder("utf-8")()
     try:
-        codecs.utf_8_decode(body, "strict", False)
+        for piece in in_pieces(body):
+            decoder.decode(piece)
     except UnicodeDecodeError:
         return False
     return True
+
+
+def _stretches(body: bytes) -> Iterator[re.Match[bytes]]:
+    """The stretches of non-ASCII text. No one search covers more than a piece, so that other threads can run."""
+    position = 0
+    while position < len(body):
+        first = _NON_ASCII.search(body, position, position + PIECE_BYTES)
+        if first and (stretch := _NON_ASCII_TEXT.match(body, first.start())):
+            yield stretch
+            position = stretch.end()
+        else:
+            position += PIECE_BYTES
 
 
 def _sample(body: bytes) -> bytes:
     """The first stretches of non-ASCII text, without the markup and scripts between them."""
     sample = bytearray()
     end = 0
-    for text in _NON_ASCII_TEXT.finditer(body):
+    for text in _stretches(body):
         # The byte that ends a stretch is kept, so that half a character cannot pair up with the next stretch.
         sample += body[max(end, text.start() - _LETTERS_BEFORE) : min(text.end() + 1, text.start() + MAX_SAMPLE)]
         end = text.end() + 1

@@ -129,7 +129,7 @@ class WorkerPool:
         for dead in [each for each in self._workers if each not in self._busy and not each.is_alive]:
             self._stop(dead)
         running = Counter(request.host for request in self._busy.values())
-        homes = {kept: worker for worker in self._workers for kept in worker.kept if isinstance(kept, SharedPage)}
+        homes = {page: worker for worker in self._workers for page in worker.pages}
         self._waiting = [request for request in self._waiting if not request.granted.done()]
         for request in sorted(self._waiting, key=lambda each: (each.page not in homes, running[each.host])):
             home = homes.get(request.page) if request.page else None
@@ -139,7 +139,7 @@ class WorkerPool:
                 continue
             elif worker := self._free_worker():
                 if home and request.page:
-                    home.kept.discard(request.page)
+                    home.forget(request.page)
                 self._grant(request, worker)
             elif home:
                 continue
@@ -208,6 +208,6 @@ class WorkerPool:
             self._set_timer()
 
     def _is_unwanted(self, worker: Worker) -> bool:
-        if worker in self._busy or time.monotonic() - self._idle_since[worker] < IDLE_SECONDS:
+        if worker in self._busy or worker.pages:
             return False
-        return not any(isinstance(kept, SharedPage) for kept in worker.kept)
+        return time.monotonic() - self._idle_since[worker] >= IDLE_SECONDS

@@ -1,6 +1,7 @@
 """The functions and pages that workers keep. A function sees a page alike in a worker and in the crawl's process."""
 
 import itertools
+import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -44,7 +45,7 @@ class SharedFunction:
 
 
 class SharedPage:
-    """What pure functions have in common of one page. A worker keeps its copy for as long as this object lives."""
+    """What pure functions have in common of one page. A worker keeps its copy for as long as it is wanted."""
 
     def __init__(self, curi: CrawlURI) -> None:
         self.number = next(_numbers)
@@ -53,6 +54,13 @@ class SharedPage:
         self.was_sent = False
         self._assigned_text = curi.assigned_text
         self._body = curi.body
+        self._curi = weakref.ref(curi)
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether its URI is unfinished. An exception's traceback may keep this object alive for longer."""
+        curi = self._curi()
+        return curi is not None and curi.shared_page is self
 
     @classmethod
     def of(cls, curi: CrawlURI) -> "SharedPage":

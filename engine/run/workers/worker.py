@@ -55,10 +55,9 @@ class Answer:
 
     async def result(self) -> Any:
         """What the function returned, or else raise what it raised."""
-        value = await asyncio.to_thread(load, self.data) if len(self.data) > SMALL_BODY else load(self.data)
         if self.reply.traceback:
-            raise value from WorkerTraceback("\n" + self.reply.traceback.rstrip())
-        return value
+            raise load(self.data) from WorkerTraceback("\n" + self.reply.traceback.rstrip())
+        return await asyncio.to_thread(load, self.data) if len(self.data) > SMALL_BODY else load(self.data)
 
 
 def _end(process: "subprocess.Popen[bytes]", channel: socket.socket) -> None:
@@ -71,8 +70,8 @@ class Worker:
     """A child process. It is started by a fresh interpreter, so the user's script is not run again."""
 
     def __init__(self) -> None:
-        self.kept: weakref.WeakSet[SharedFunction | SharedPage] = weakref.WeakSet()
-        """What the process has been sent, and may need again."""
+        self._functions = weakref.WeakSet[SharedFunction]()
+        self._pages = weakref.WeakSet[SharedPage]()
         self.has_started = False
         self.running_since: float | None = None
         """When the function in hand was called. The time for imports is left out."""
@@ -101,6 +100,14 @@ class Worker:
     def is_alive(self) -> bool:
         return self._process.poll() is None
 
+    @property
+    def pages(self) -> list[SharedPage]:
+        """The unfinished pages that the process has a copy of."""
+        return [page for page in self._pages if page.is_wanted]
+
+    def forget(self, page: SharedPage) -> None:
+        self._pages.discard(page)
+
     def kill(self) -> None:
         """End the process, without waiting for it."""
         self._process.kill()
@@ -122,17 +129,17 @@ class Worker:
         if not self.has_started:
             await self._exchange([])
             self.has_started = True
-        if function not in self.kept:
+        if function not in self._functions:
             define = Define(function.number, function.pickled.files)
             answer = await self._exchange(framed(define, function.pickled.data))
             if answer.reply.traceback:
                 return answer
-            self.kept.add(function)
+            self._functions.add(function)
         parts = [task.arguments.data]
-        if task.curi and page and page not in self.kept:
+        if task.curi and page and page not in self._pages:
             parts += [dump(facts_of(task.curi), "the page").data, task.curi.body]
-            self.kept.add(page)
-        keep = {each.number for each in self.kept}
+            self._pages.add(page)
+        keep = {each.number for each in self._functions} | {each.number for each in self.pages}
         call = Call(
             function.number, task.arguments.files, page.number if page else 0, len(parts) > 1, task.seconds, keep
         )

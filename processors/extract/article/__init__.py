@@ -13,6 +13,7 @@ from toecrawl.processors.extract.article.declared import Declared
 from toecrawl.processors.extract.article.language import find_language
 from toecrawl.processors.extract.article.title import declared_titles, find_headline, heading_above, without_site
 from toecrawl.processors.extract.text.blocks import Block, segment
+from toecrawl.processors.extract.text.spaces import collapsed
 
 
 class Article(msgspec.Struct):
@@ -34,7 +35,7 @@ def find_article(dom: HtmlElement, url: str, now: datetime, blocks: list[Block] 
     if body and (headline is None or headline > blocks.index(body[-1])):
         headline = heading_above(blocks, blocks.index(body[0]))
     if headline is not None:
-        title: str | None = " ".join(blocks[headline].text.split())
+        title: str | None = collapsed(blocks[headline].text)
     else:
         title = without_site(titles[0]) if titles else None
     text = "\n".join(block.text for block in body)

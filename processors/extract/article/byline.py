@@ -10,6 +10,7 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.article.declared import Declared
 from toecrawl.processors.extract.text.blocks import Block, length_of
 from toecrawl.processors.extract.text.dates import find_date
+from toecrawl.processors.extract.text.spaces import collapsed
 
 _DATE_KEYS = (
     *("article:published_time", "og:article:published_time", "datepublished", "og:published_time", "og:release_date"),
@@ -91,7 +92,7 @@ def _author_texts(declared: Declared, lines: list[Block]) -> Iterator[str]:
     for line in lines:
         for element in reversed(_elements(line)):
             if _NAMES_AN_AUTHOR.search(" ".join(element.get(key, "") for key in ("class", "rel", "itemprop"))):
-                text = line.text if element is line.element else " ".join(element.text_content().split())
+                text = line.text if element is line.element else collapsed(element.text_content())
                 if text in line.text:
                     yield text
 

@@ -6,6 +6,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.article.declared import Declared
 from toecrawl.processors.extract.text.blocks import HEADINGS, Block, length_of
+from toecrawl.processors.extract.text.spaces import collapsed
 
 _MAX_LENGTH = 300
 _MAX_GAP = 6
@@ -16,7 +17,7 @@ _SEPARATOR = re.compile(r"\s+[-–—·•»/:]+\s+|\s*[|｜_]\s*|(?<=[^\x00-\u2
 def declared_titles(dom: HtmlElement, declared: Declared) -> list[str]:
     outside_svg = (title for title in dom.iter("title") if next(title.iterancestors("svg"), None) is None)
     tab = next((title.text or "" for title in outside_svg), "")
-    titles = [*declared.linked("headline"), *declared.meta("og:title", "twitter:title"), " ".join(tab.split())]
+    titles = [*declared.linked("headline"), *declared.meta("og:title", "twitter:title"), collapsed(tab)]
     return [title[:_MAX_LENGTH] for title in titles if title]
 
 

@@ -8,6 +8,8 @@ from typing import NamedTuple
 from lxml import etree
 from lxml.html import HtmlElement
 
+from toecrawl.processors.extract.text.spaces import collapsed
+
 BLOCKS = frozenset(
     """address article aside blockquote body br caption center dd details div dl dt fieldset figcaption figure footer
     form h1 h2 h3 h4 h5 h6 header hr li main nav ol option p pre section summary table tbody td tfoot th thead tr
@@ -44,7 +46,7 @@ class Labelled(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    return " ".join(text.translate(_INVISIBLE).split())
+    return collapsed(text.translate(_INVISIBLE))
 
 
 def label_key(text: str) -> str:

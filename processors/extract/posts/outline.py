@@ -11,6 +11,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.text.blocks import length_of
+from toecrawl.processors.extract.text.spaces import collapsed
 
 UNSHOWN = frozenset(
     "audio canvas datalist head iframe input link meta object script select style"  # noqa: SIM905
@@ -91,7 +92,7 @@ class Outline:
                     node = node.parent
                 text = element.tail
             if text and node and not text.isspace():
-                pieces.append(" ".join(text.split()))
+                pieces.append(collapsed(text))
                 owners.append(node)
 
     def size(self, node: Node) -> int:

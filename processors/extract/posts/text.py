@@ -10,6 +10,7 @@ from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL
 from toecrawl.processors.extract.posts.outline import UNSHOWN, Node, Outline
 from toecrawl.processors.extract.posts.records import PostRecord
+from toecrawl.processors.extract.text.spaces import collapsed
 
 _EDIT_NOTICE = re.compile(
     r"\W*(?:(?:last edit(?:ed)?|edited|last modified)(?: by | on |:| \d| [A-Z]\w+ \d).*\d"
@@ -44,7 +45,7 @@ class _Lines:
     def end_line(self) -> None:
         line = "".join(self._open).translate(_INVISIBLE)
         self._open.clear()
-        if line := line.rstrip() if self.preformatted else " ".join(line.split()):
+        if line := line.rstrip() if self.preformatted else collapsed(line):
             self.lines.append((line, self.quoted > 0))
 
 
@@ -92,7 +93,7 @@ def _lay_out(page: Outline, record: PostRecord, body: Node) -> list[tuple[str, b
             lines.quoted += step * bool(is_quote)
             lines.preformatted += step * (tag == "pre")
         text = element.text if event == "start" else None if element is body.element else element.tail
-        if text and not (loose and " ".join(text.split()) in loose):
+        if text and not (loose and collapsed(text) in loose):
             lines.add(text)
     lines.end_line()
     return lines.lines

@@ -9,6 +9,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.engine.api import CrawlURI
+from toecrawl.processors.extract.text.spaces import collapsed
 
 Kind = Literal["content", "navigation", "boilerplate"]
 
@@ -89,7 +90,7 @@ def _split(dom: HtmlElement) -> list[Block]:
         if element.tag == "pre":
             text = "\n".join(lines).rstrip().lstrip("\r\n")
         else:
-            text = "\n".join(filter(None, [" ".join(line.split()) for line in lines]))
+            text = "\n".join(filter(None, [collapsed(line) for line in lines]))
         # A link around blocks belongs to the first that has text.
         carried = [links.pop()] if open_links and links and not link_has_text else []
         if text or links:
@@ -128,7 +129,7 @@ def _split(dom: HtmlElement) -> list[Block]:
         if text and (pieces or not text.isspace()):
             pieces.append(text)
             if open_links:
-                linked += len(" ".join(text.split()))
+                linked += len(collapsed(text))
                 link_has_text = link_has_text or not text.isspace()
     close_block()
     return blocks

@@ -10,6 +10,7 @@ import xxhash
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.blocks import Block, length_of
+from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 
 _PROSE_BYTES = 400
@@ -66,7 +67,7 @@ def content_lines(blocks: list[Block]) -> list[str]:
 
 
 def _steady(line: str) -> str:
-    return _VOLATILE.sub("#", " ".join(line.split()))
+    return _VOLATILE.sub("#", collapsed(line))
 
 
 def content_digest(lines: Iterable[str]) -> int:

@@ -11,6 +11,7 @@ from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.changes.content import content_digest, content_lines
 
 MAX_CHARACTERS = 1_000_000
@@ -78,7 +79,7 @@ def _records(curi: CrawlURI, template_names: set[str]) -> list[TrackedRecord]:
 
 def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> PageContent:
     """The content but for its records. `heading` and `texts` are what an extractor has found, if any has."""
-    title = " ".join((curi.dom.findtext(".//title") or "").split())[:300] if curi.is_html else ""
+    title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
     if basis == "blocks":
         lines = content_lines(blocks_of(curi))
     elif basis == "text":

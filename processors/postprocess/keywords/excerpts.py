@@ -1,10 +1,13 @@
 """The parts of a text that are shown for a match, or remembered to tell an edit by."""
 
 import re
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
+from itertools import chain, pairwise
 
 import xxhash
 
+from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.keywords.matcher import Span
 
 SNIPPET_LENGTH = 240
@@ -33,7 +36,7 @@ def snippet_of(text: str, spans: list[Span]) -> tuple[str, list[Span]]:
 
 
 def mark_of(text: str) -> int:
-    return xxhash.xxh3_64_intdigest("".join(text.split()).encode(errors="replace"))
+    return xxhash.xxh3_64_intdigest(collapsed(text).replace(" ", "").encode(errors="replace"))
 
 
 def page_marks(text: str, spans: list[Span]) -> tuple[set[int], set[int]]:
@@ -41,14 +44,15 @@ def page_marks(text: str, spans: list[Span]) -> tuple[set[int], set[int]]:
 
     A sentence is taken without its numbers, since those outside a match are so often counters and clocks.
     """
-    starts = [0, *(end.end() for end in _SENTENCE_END.finditer(text))]
-    sentences = [mark_of(_NUMBER.sub("", text[a:b])) for a, b in zip(starts, [*starts[1:], len(text)], strict=True)]
-    numbers = list(_NUMBER.finditer(text))
-    number_ends, matched = [number.end() for number in numbers], set()
+    starts = array("I", chain([0], (end.end() for end in _SENTENCE_END.finditer(text))))
+    sentences = array("Q", (mark_of(_NUMBER.sub("", text[a:b])) for a, b in pairwise(chain(starts, [len(text)]))))
+    number_starts, number_ends, numbers = array("I"), array("I"), array("Q")  # a large page has millions
+    for number in _NUMBER.finditer(text):
+        number_starts.append(number.start())
+        number_ends.append(number.end())
+        numbers.append(mark_of(number[0]))
+    matched: set[int] = set()
     for start, end in spans:
         matched.update(sentences[bisect_right(starts, start) - 1 : bisect_right(starts, end - 1)])
-        index = bisect_right(number_ends, start)
-        while index < len(numbers) and numbers[index].start() < end:
-            matched.add(mark_of(numbers[index][0]))
-            index += 1
-    return matched, {*sentences, *(mark_of(number[0]) for number in numbers)}
+        matched.update(numbers[bisect_right(number_ends, start) : bisect_left(number_starts, end)])
+    return matched, {*sentences, *numbers}

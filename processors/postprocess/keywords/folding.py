@@ -1,6 +1,8 @@
 """One form for all the ways of writing a text: letter case, width, invisible characters, and Chinese script."""
 
 import unicodedata
+from array import array
+from collections.abc import Sequence
 from functools import cache
 
 import opencc
@@ -71,9 +73,9 @@ def fold(text: str) -> str:
     return _SPACES.sub(" ", folded) if "  " in folded else folded
 
 
-def origins(text: str) -> list[int]:
+def origins(text: str) -> Sequence[int]:
     """For each character of `fold(text)`, the place in `text` that it comes from."""
-    places, last = [], ""
+    places, last = array("I"), ""
     for place, char in enumerate(text):
         for part in _TABLE[ord(char)]:
             if part != " " or last != " ":

@@ -14,6 +14,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.text.dates import find_date
+from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.changes.content import column_heading
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 from toecrawl.processors.postprocess.recrawl.paging import series_of
@@ -75,7 +76,7 @@ def _is_one_row(element: HtmlElement) -> bool:
     inner = list(islice(element.iterdescendants(), _MAX_ELEMENTS))
     if len(inner) == _MAX_ELEMENTS or sum(each.tag == "tr" for each in inner) > (element.tag == "tbody"):
         return False
-    return len(" ".join(element.text_content().split())) <= _MAX_CHARACTERS
+    return len(collapsed(element.text_content())) <= _MAX_CHARACTERS
 
 
 def _value(number: str) -> float:
@@ -127,7 +128,7 @@ def _activity(row: HtmlElement, now: datetime) -> tuple[int, float, bool] | None
     words, dates, counts, active_at, day_ends = [], [], [], 0.0, 0.0
     linked = {each for link in row.iter("a") for each in link.iter()}
     for piece, element in _pieces(row):
-        if not (text := " ".join(piece.split())):
+        if not (text := collapsed(piece)):
             continue
         if date := find_date(text, now):
             is_a_while_ago = date.is_relative and ":" not in text[date.start : date.end]
