@@ -88,6 +88,8 @@ INPUTS: dict[str, Callable[[int], Response]] = {
     "text-10MB": lambda v: page(paragraphs(10 * MB, v)),
     "text-32MB": lambda v: page(paragraphs(32 * MB, v)),
     "one-node-32MB": lambda v: page(f"<p>{prose(32 * MB, v)}"),
+    "one-emoji-32MB": lambda v: page(f"<p>🌊{prose(32 * MB, v)}"),  # Python then takes four bytes for every character
+    "one-post-30MB": lambda v: page(posts(20, v).replace("acme 7.", prose(30 * MB, v))),
     "one-node-250KB": lambda v: page(f"<p>{prose(250_000, v)}"),
     "digits-250KB": lambda v: page("<p>" + f"{v}1 " * 83_000),
     "plain-text-1MB": lambda v: typed("text/plain", prose(MB, v)),

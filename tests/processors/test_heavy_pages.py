@@ -84,6 +84,7 @@ async def test_workers_and_slices_change_no_result(serve, tmp_path, monkeypatch)
     for folder, worth, seconds in (("here", math.inf, math.inf), ("workers", -1, -1)):
         monkeypatch.setattr(pure_calls, "WORTH_WORKERS_SECONDS", worth)
         monkeypatch.setattr(pacing, "SLICE_SECONDS", seconds)
+        monkeypatch.setattr(pacing, "PIECE_CHARACTERS", 7 if worth < 0 else 10**9)
         processors = ["article", "posts", {"use": "keywords", "terms": ["tide"]}]
         for version in ("", " again"):
             site.routes |= forum(version)

@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 import msgspec
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
+from toecrawl.engine.util.pacing import ready_to_emit
 from toecrawl.processors.extract.article import Article, find_article
 from toecrawl.processors.extract.links.stage_links import is_content
 from toecrawl.processors.extract.text.blocks import blocks_of
@@ -21,7 +22,8 @@ class ArticleFinder(Processor):
     async def process(self, curi: CrawlURI) -> None:
         article = curi.results[Article] = await self.offload(curi, article_of, curi, pure=True)
         if article.text:
-            curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article)})
+            text = await ready_to_emit(article.text)
+            curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article), "text": text})
 
 
 def article_of(curi: CrawlURI) -> Article:

@@ -9,7 +9,7 @@ import msgspec
 from pydantic import field_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
-from toecrawl.engine.util.pacing import paced
+from toecrawl.engine.util.pacing import paced, ready_to_emit
 from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
@@ -46,19 +46,24 @@ class ForumPosts(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
-        sightings = await self.offload(curi, _find, curi, datetime.fromtimestamp(curi.fetched_at, zone), pure=True)
+        now = datetime.fromtimestamp(curi.fetched_at, zone)
+        sightings, digests = await self.offload(curi, _find, curi, now, pure=True)
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
         if not sightings:
             return
         # It is held until the writes are visible, so that two pages with one post cannot both find it new.
         async with self._recording:
             await recognise(sightings, curi.url, self.state)
-            async for post in paced(curi.results[Posts]):
-                key, text = f"text:{post.id}", digest(post.text)
-                if (before := self.state.get(key)) != text:
-                    self.state[key] = text
-                    curi.emit("posts", {**msgspec.structs.asdict(post), "change": "edited" if before else "new"})
+            async for post, text_digest in paced(zip(curi.results[Posts], digests, strict=True)):
+                key = f"text:{post.id}"
+                if (before := self.state.get(key)) != text_digest:
+                    self.state[key] = text_digest
+                    text, change = await ready_to_emit(post.text), "edited" if before else "new"
+                    curi.emit("posts", {**msgspec.structs.asdict(post), "text": text, "change": change})
 
 
-def _find(curi: CrawlURI, now: datetime) -> list[tuple[Sighting, list[int]]]:
-    return [(one, sketch_of(one.post.text) if one.thread else []) for one in find_sightings(curi.dom, curi.url, now)]
+def _find(curi: CrawlURI, now: datetime) -> tuple[list[tuple[Sighting, list[int]]], list[str]]:
+    """Each post with its sketch, and the digests of their texts."""
+    sightings = find_sightings(curi.dom, curi.url, now)
+    sketched = [(one, sketch_of(one.post.text) if one.thread else []) for one in sightings]
+    return sketched, [digest(one.post.text) for one in sightings]

@@ -13,6 +13,8 @@ from toecrawl.processors.extract.text.blocks import Block, length_of
 from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 
+PIECE_CHARACTERS = 1 << 14
+_LONGEST_VOLATILE = 500
 _PROSE_BYTES = 400
 _DIFF_LINES, _DIFF_WIDTH, _COMPARED_LINES = 10, 200, 500
 _NUMBER = r"\d[\d,.]{0,14}[ ]?[km万]?"
@@ -67,7 +69,20 @@ def content_lines(blocks: list[Block]) -> list[str]:
 
 
 def _steady(line: str) -> str:
-    return _VOLATILE.sub("#", collapsed(line))
+    """The line with `#` for each counter and clock. A long one is searched in pieces, so that the loop can run."""
+    line = collapsed(line)
+    if len(line) <= PIECE_CHARACTERS:
+        return _VOLATILE.sub("#", line)
+    pieces, start = [], 0
+    while start < len(line):
+        end, kept = start + PIECE_CHARACTERS, []
+        for match in _VOLATILE.finditer(line, start, end + _LONGEST_VOLATILE):
+            if match.start() < end:
+                kept.append(line[start : match.start()])
+                start = match.end()
+        pieces.append("#".join([*kept, line[start:end]]))
+        start = max(start, end)
+    return "".join(pieces)
 
 
 def content_digest(lines: Iterable[str]) -> int:

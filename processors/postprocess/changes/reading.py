@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
+import xxhash
+
 from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
@@ -15,7 +17,7 @@ from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.changes.content import content_digest, content_lines
 
 MAX_CHARACTERS = 1_000_000
-_KEPT_CHARACTERS = 100_000
+_KEPT_CHARACTERS, _KEPT_OF_A_RECORD = 100_000, 20_000
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
 
 
@@ -25,6 +27,9 @@ class TrackedRecord(NamedTuple):
     url: str
     title: str
     lines: list[str]
+    digest: int = 0
+    kept: str = ""
+    """The start of its text, as the state keeps it."""
 
     @property
     def key(self) -> str:
@@ -53,6 +58,12 @@ def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
             yield f"{prefix}{name}: {', '.join(map(str, value)) if isinstance(value, list) else value}"
 
 
+def _record(kind: str, identity: str, url: str, title: str, lines: list[str]) -> TrackedRecord:
+    text = "\n".join(lines)
+    digest = xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
+    return TrackedRecord(kind, identity, url, title, lines, digest, text[:_KEPT_OF_A_RECORD])
+
+
 def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord]:
     """The templates' records, each known by its `id`; else by the page if it is the only one; else by a name."""
     emitted = curi.emitted_items if names else {}
@@ -67,13 +78,13 @@ def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord
         if taken[name + identity] > 1:
             identity += f" ({taken[name + identity]})"
         title = str(item.get("title") or item.get("name") or label)[:300]
-        yield TrackedRecord(name, identity, url, title, list(_lines_of(item)))
+        yield _record(name, identity, url, title, list(_lines_of(item)))
 
 
 def _records(curi: CrawlURI, template_names: set[str]) -> list[TrackedRecord]:
     records = list(_template_records(curi, template_names))
     for post in curi.results.get(Posts, ()):
-        records.append(TrackedRecord("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
+        records.append(_record("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
     return records
 
 

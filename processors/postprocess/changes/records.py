@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import msgspec
-import xxhash
 
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.util.pacing import paced
@@ -13,7 +12,6 @@ from toecrawl.processors.postprocess.changes.reading import TrackedRecord
 
 KindTest = Callable[[str], bool]
 _MISSING = "missing "
-_KEPT_CHARACTERS = 20_000
 _MAX_EMPTIED_SHARE = 0.1
 _MAX_PARTIAL_PASSES = 10
 
@@ -116,10 +114,7 @@ class RecordTracker:
         self._state["census"] = msgspec.to_builtins(count)
 
     def _compare(self, record: TrackedRecord, page: str) -> Change | None:
-        text = "\n".join(record.lines)
-        kept = text[:_KEPT_CHARACTERS]
-        digest = xxhash.xxh3_64_intdigest(text.encode(errors="replace"))
-        key = f"record {record.key}"
+        key, digest, kept = f"record {record.key}", record.digest, record.kept
         stored = self._state.get(key)
         if stored is None or stored[:2] != [page, digest]:
             self._state[key] = page, digest, record.url, record.title, kept

@@ -1,4 +1,8 @@
+from unittest.mock import patch
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support.forums import TEXTS
 from support.passes import next_pass, tagged
@@ -150,3 +154,13 @@ async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(ser
         await next_pass(tmp_path, site.url(), processors=[PHONES | {"templates": [names, phones]}]), "names"
     )
     assert [each[:2] for each in found] == [("gone", "b"), ("new", "c")]
+
+
+@given(
+    st.lists(st.sampled_from(["12", "1,5k", " ", "views", ":", "3 days ago", "x", "10:11:12", "浏览"])),
+    st.integers(1, 9),
+)
+def test_a_long_line_has_the_same_digest_in_pieces(words, piece):
+    whole = content_digest(["".join(words)])
+    with patch("toecrawl.processors.postprocess.changes.content.PIECE_CHARACTERS", piece):
+        assert content_digest(["".join(words)]) == whole
