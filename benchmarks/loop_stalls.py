@@ -6,7 +6,7 @@ so that other work on the machine does not count. It fails at 100 ms. `mongodb` 
 
 import argparse
 import asyncio
-import faulthandler
+import contextlib
 import functools
 import gzip
 import json
@@ -16,7 +16,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from measuring import scratch_folder
@@ -29,7 +29,7 @@ from toecrawl.processors.catalogue import BUILT_IN, DEFAULT_CHAIN
 MAX_MILLISECONDS = 100
 SHOWN_MILLISECONDS = 40
 OTHER = "engine"
-"""Whatever is no processor: the dispatcher, the check of links, the hooks and the commit."""
+"""Whatever is no processor: the dispatcher, the check of links, the commit and the reading of its journal."""
 MB = 1_000_000
 _WORDS = ["".join(random.Random(n).choices("etaoinshrdlu", k=2 + n % 7)) for n in range(3000)] + ["acme"] * 3
 _HANZI = "的一是不了人我在有他这中大来上国个到说们为子和你地出道也时年得就那要下以生会自着去之过家学对可她里后"
@@ -141,25 +141,29 @@ class Watch:
         self._shares[self._name] += now - self._since
         self._name, self._since = name, now
 
+    @contextlib.contextmanager
+    def within(self, name: str) -> Iterator[None]:
+        self.enter(name)
+        try:
+            yield
+        finally:
+            self.enter(OTHER)
+
     def follow(self, processor: Processor) -> None:
         process = processor.process
 
         async def followed(curi: CrawlURI) -> None:
-            self.enter(processor.name)
-            try:
+            with self.within(processor.name):
                 await process(curi)
-            finally:
-                self.enter(OTHER)
 
         processor.process = followed
+        processor.uri_finished = self.within(processor.name)(processor.uri_finished)
 
-    async def run(self, with_stacks: bool) -> None:
+    async def run(self) -> None:
         while True:
             self.enter(self._name)
             self._shares.clear()
             wall, used = time.perf_counter(), time.process_time()
-            if with_stacks:
-                faulthandler.dump_traceback_later(MAX_MILLISECONDS / 1000)
             await asyncio.sleep(0.001)
             held = min(time.perf_counter() - wall, time.process_time() - used)
             self.enter(self._name)
@@ -167,7 +171,7 @@ class Watch:
             self.longest[name] = max(self.longest[name], round(held * 1000))
 
 
-async def one_pass(url: str, job: str, folder: Path, again: bool, with_stacks: bool) -> None:
+async def one_pass(url: str, job: str, folder: Path, again: bool) -> None:
     order = CrawlOrder(
         seeds=[url],
         contact="https://example.org/benchmark",
@@ -181,15 +185,14 @@ async def one_pass(url: str, job: str, folder: Path, again: bool, with_stacks: b
     running = asyncio.create_task(controller.run())
     while not (controller.busy_toes or running.done()):  # the imports at the start are no page's fault
         await asyncio.sleep(0)
-    watching = asyncio.create_task(watch.run(with_stacks))
+    watching = asyncio.create_task(watch.run())
     statistics = await running
     watching.cancel()
-    faulthandler.cancel_dump_traceback_later()
     peaks = [resource.getrusage(who).ru_maxrss // 1000 for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
     print(json.dumps([watch.longest, peaks, dict(statistics.processor_errors)]))
 
 
-def measure(name: str, job: str, with_stacks: bool) -> Counter[str]:
+def measure(name: str, job: str) -> Counter[str]:
     """Crawl the input twice, each time in a new process and with other content. Returns the longest holds."""
     responses: dict[str, Response] = {}
     worst = Counter[str]()
@@ -202,7 +205,6 @@ def measure(name: str, job: str, with_stacks: bool) -> Counter[str]:
                 body.replace(b"ORIGIN", origin.encode()),
             )
             command = [sys.executable, __file__, "--crawl", origin + "/", job, str(folder), str(number)]
-            command += ["--stacks"] if with_stacks else []
             longest, peaks, errors = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             shown = [f"{who} {held}" for who, held in Counter(longest).most_common() if held >= SHOWN_MILLISECONDS]
             failed = f"  errors: {errors}" if errors else ""
@@ -217,18 +219,17 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=f"by default all: {', '.join(INPUTS)}")
     parser.add_argument("--job", action="append", choices=JOBS, help="by default all")
-    parser.add_argument("--stacks", action="store_true", help="print every thread's stack in each long hold")
     parser.add_argument("--crawl", nargs=4, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.crawl:
         url, job, folder, number = arguments.crawl
-        run_in_this_process(one_pass(url, job, Path(folder), number != "1", arguments.stacks))
+        run_in_this_process(one_pass(url, job, Path(folder), number != "1"))
         return 0
     if unknown := set(arguments.inputs) - set(INPUTS):
         parser.error(f"there is no input called {min(unknown)}")
     print(f"{'input':20} {'job':6} pass    MB worker  holds of {SHOWN_MILLISECONDS} ms or more")
     cases = [(name, job) for name in arguments.inputs or INPUTS for job in arguments.job or JOBS]
-    results = {case: measure(*case, arguments.stacks) for case in cases}
+    results = {case: measure(*case) for case in cases}
     worst = functools.reduce(Counter.__or__, results.values())
     print("\nlongest holds")
     for who, held in worst.most_common():
