@@ -81,18 +81,17 @@ def fingerprint(markup: str, links: Sequence[Link], family: Family) -> int:
     return digest(" ".join(words + sorted(set(_links(links, family)))))
 
 
-def new_pieces(markup: str, links: Sequence[Link], family: Family, known: set[int]) -> tuple[set[int], bool]:
-    """Digests of the runs of text and links that are not known, and whether there is prose among them.
+def pieces_of(markup: str, links: Sequence[Link], family: Family) -> tuple[set[int], set[int]]:
+    """Digests of the runs of text and the links, and those of them that are prose.
 
     Filters show the same things in ever new mixes, so such pages cannot be compared as wholes.
     """
     echoes = set(_WORD.findall(unquote_plus(family.target.partition("?")[2]).lower())) | {"amp"}
     if family.is_numbered:
         echoes = {word for word in echoes if not word.isdecimal()}
-    pieces, has_prose = set(map(digest, _links(links, family))), False
+    pieces, prose = set(map(digest, _links(links, family))), set()
     for line in set(_text(markup, family).split("\n")):
         if len(line) <= _LONGEST_ECHO:
             line = " ".join(sorted(set(_WORD.findall(line.lower())) - echoes))
-        pieces.add(piece := digest(line))
-        has_prose |= len(line) >= _PROSE and piece not in known
-    return pieces - known, has_prose
+        (prose if len(line) >= _PROSE else pieces).add(digest(line))
+    return pieces | prose, prose

@@ -11,7 +11,7 @@ from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
 from toecrawl.engine.order.types import Pattern
-from toecrawl.processors.postprocess.traps.content import digest, fingerprint, new_pieces
+from toecrawl.processors.postprocess.traps.content import digest, fingerprint, pieces_of
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot
 from toecrawl.processors.postprocess.traps.families import Family, TrapKind, family_of, skeleton
@@ -21,6 +21,8 @@ from toecrawl.processors.postprocess.traps.sampling import Sampler
 Stored = TypeVar("Stored", bound=msgspec.Struct)
 _FIRST_WAIT = {TrapKind.CHANGING_IDS: 3, TrapKind.PARAMETER_MIX: 8, TrapKind.ONE_BODY: 8}
 _REMEMBERED_PIECES = 10_000
+_LIGHT_CHARACTERS = 32_000
+"""Text that is all counters is far slower than usual, so only this much is safe on the loop."""
 STATE_VERSION = 1
 _TRAP = "trap "
 _SUSPICION = "suspicion"
@@ -67,7 +69,7 @@ class Traps(Processor):
             return
         family = self._family(curi)
         if family and self._should_sample(curi, family):
-            self._sample(curi, family)
+            await self._sample(curi, family)
 
     def _family(self, curi: CrawlURI) -> Family | None:
         if self._spared and any(pattern.search(curi.url) for pattern in self._spared):
@@ -86,12 +88,16 @@ class Traps(Processor):
             return self._sampler.is_due(family.key, 0)
         return self._sampler.is_due(family.key, _FIRST_WAIT[family.kind])
 
-    def _sample(self, curi: CrawlURI, family: Family) -> None:
-        evidence = self._load(family.key, Evidence)
+    async def _sample(self, curi: CrawlURI, family: Family) -> None:
+        """The state is read only after the page, since other pages may change it during an `await`."""
+        heavy = len(curi.text) > _LIGHT_CHARACTERS
         if family.kind is TrapKind.PARAMETER_MIX:
-            is_novel, is_rich = self._compare_pieces(curi, family)
+            pieces = await self.offload(curi, pieces_of, curi.text, curi.links, family, heavy=heavy)
+            evidence = self._load(family.key, Evidence)
+            is_novel, is_rich = self._compare_pieces(family, *pieces)
         else:
-            body = fingerprint(curi.text, _links_of(curi), family)
+            body = await self.offload(curi, fingerprint, curi.text, _links_of(curi), family, heavy=heavy)
+            evidence = self._load(family.key, Evidence)
             is_novel = is_rich = evidence.is_new_body(body, family.year)
             if family.kind is TrapKind.CHANGING_IDS and family.follows and evidence.novel and not family.leap:
                 self._update_slot(family, body, is_novel)
@@ -110,14 +116,14 @@ class Traps(Processor):
                     self._start_checking()
         self._write(family.key, evidence)
 
-    def _compare_pieces(self, curi: CrawlURI, family: Family) -> tuple[bool, bool]:
+    def _compare_pieces(self, family: Family, pieces: set[int], prose: set[int]) -> tuple[bool, bool]:
         key = f"pieces {family.key}"
         known = array("Q", self._read(key) or b"")
-        new, has_prose = new_pieces(curi.text, curi.links, family, set(known))
+        new = pieces.difference(known)
         if new:
             known.extend(new)
             self._write(key, known[-_REMEMBERED_PIECES:].tobytes())
-        return bool(new), has_prose
+        return bool(new), not new.isdisjoint(prose)
 
     def _update_slot(self, family: Family, body: int, is_novel: bool) -> None:
         slot = self._load(_slot_key(family), IdSlot)
