@@ -92,6 +92,7 @@ INPUTS: dict[str, Callable[[int], Response]] = {
     "one-post-30MB": lambda v: page(posts(20, v).replace("acme 7.", prose(30 * MB, v))),
     "one-node-250KB": lambda v: page(f"<p>{prose(250_000, v)}"),
     "digits-250KB": lambda v: page("<p>" + f"{v}1 " * 83_000),
+    "calendar-250KB": lambda v: page('<a href="/calendar/2090-03">Next</a>' + f"hits {v} token " * 19_000),
     "plain-text-1MB": lambda v: typed("text/plain", prose(MB, v)),
     "gzip-bomb": bomb,
     "posts-10000": lambda v: page(posts(10_000, v)),
@@ -113,6 +114,8 @@ INPUTS: dict[str, Callable[[int], Response]] = {
         "text/plain", "User-agent: *\n" + "".join(f"Disallow: /*{v}*{n}$\n" for n in range(MB // 2))
     ),
 }
+PATHS = {"robots-10MB": "/robots.txt", "calendar-250KB": "/calendar/2090-02"}
+"""Where the inputs are that are not the seed."""
 
 _KEYWORDS = {"use": "keywords", "terms": ["acme"]}
 _OWN_SETTINGS = {
@@ -171,12 +174,12 @@ class Watch:
             self.longest[name] = max(self.longest[name], round(held * 1000))
 
 
-async def one_pass(url: str, job: str, folder: Path, again: bool) -> None:
+async def one_pass(name: str, url: str, job: str, folder: Path, again: bool) -> None:
     order = CrawlOrder(
         seeds=[url],
         contact="https://example.org/benchmark",
         politeness={"min_delay": 0, "delay_factor": 0},
-        limits={"max_documents": 1},
+        limits={"max_documents": 2 if name in PATHS else 1},
         **JOBS[job],
     )
     controller, watch = open_crawl(order, folder, again=again), Watch()
@@ -196,15 +199,16 @@ def measure(name: str, job: str) -> Counter[str]:
     """Crawl the input twice, each time in a new process and with other content. Returns the longest holds."""
     responses: dict[str, Response] = {}
     worst = Counter[str]()
+    path = PATHS.get(name, "/")
     with serving(responses.get) as origin, scratch_folder() as folder:
         for number in (1, 2):
             headers, body = INPUTS[name](number)
-            responses["/"] = page("")
-            responses["/robots.txt" if name.startswith("robots") else "/"] = (
+            responses["/"] = page(f'<a href="{path}">Next</a>')
+            responses[path] = (
                 headers,
                 body.replace(b"ORIGIN", origin.encode()),
             )
-            command = [sys.executable, __file__, "--crawl", origin + "/", job, str(folder), str(number)]
+            command = [sys.executable, __file__, "--crawl", name, origin + "/", job, str(folder), str(number)]
             longest, peaks, errors = json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
             shown = [f"{who} {held}" for who, held in Counter(longest).most_common() if held >= SHOWN_MILLISECONDS]
             failed = f"  errors: {errors}" if errors else ""
@@ -219,11 +223,11 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", nargs="*", metavar="INPUT", help=f"by default all: {', '.join(INPUTS)}")
     parser.add_argument("--job", action="append", choices=JOBS, help="by default all")
-    parser.add_argument("--crawl", nargs=4, help=argparse.SUPPRESS)
+    parser.add_argument("--crawl", nargs=5, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.crawl:
-        url, job, folder, number = arguments.crawl
-        run_in_this_process(one_pass(url, job, Path(folder), number != "1"))
+        name, url, job, folder, number = arguments.crawl
+        run_in_this_process(one_pass(name, url, job, Path(folder), number != "1"))
         return 0
     if unknown := set(arguments.inputs) - set(INPUTS):
         parser.error(f"there is no input called {min(unknown)}")

@@ -164,6 +164,10 @@ class CrawlURI:
         """Copies of the items that have been emitted for this URI so far, by name."""
         return items_by_name(self.staged.items)
 
+    def emitted(self, name: str) -> list[dict[str, Any]]:
+        """Copies of this URI's items of one name, without the cost of decoding the others."""
+        return items_by_name(item for item in self.staged.items if item[0] == name).get(name, [])
+
     @property
     def headers(self) -> CIMultiDict[str]:
         return self.capture.headers if self.capture else CIMultiDict()

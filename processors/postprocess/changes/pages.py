@@ -26,9 +26,9 @@ def _asks_for_a_password(curi: CrawlURI) -> bool:
 class PageComparer:
     """Compares pages with the state, which has each one's basis, digest, title, packed lines and last era."""
 
-    def __init__(self, owner: Processor, extractors: ExtractorHistory) -> None:
+    def __init__(self, owner: Processor, extractors: ExtractorHistory, templates: list[str]) -> None:
         self._owner, self._crawl, self._state = owner, owner.crawl, owner.state
-        self._extractors = extractors
+        self._extractors, self._templates = extractors, templates
         self._records = RecordTracker(owner.state)
         self._recording = asyncio.Lock()
 
@@ -65,7 +65,7 @@ class PageComparer:
             await self._report(None, [change])
 
     async def _read(self, curi: CrawlURI) -> PageContent:
-        return await read_content(self._owner, curi, set(self._extractors.templates))
+        return await read_content(self._owner, curi, self._templates)
 
     async def _note_records(
         self, curi: CrawlURI, key: str, records: list[TrackedRecord], is_comparable: KindTest, is_gone: bool = False

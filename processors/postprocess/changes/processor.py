@@ -34,13 +34,14 @@ class Changes(Processor):
         templates = [template for each in extractors for template in each.settings.get("templates", ())]
         chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
         self._extractors = ExtractorHistory.note(self.state, chain, templates, self.crawl.pass_number)
+        self._templates = list(dict.fromkeys(template["name"] for template in templates))
         self._reads_all = bool(extractors or order.recrawl or order.schedule)
 
     @cached_property
     def _comparer(self) -> "PageComparer":
         from toecrawl.processors.postprocess.changes.pages import PageComparer  # slow, and most crawls have one pass
 
-        return PageComparer(self, self._extractors)
+        return PageComparer(self, self._extractors, self._templates)
 
     def should_process(self, curi: CrawlURI) -> bool:
         # Any processor may give posts. Their class is told by its name, since importing it is slow.

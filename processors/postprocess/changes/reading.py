@@ -64,10 +64,9 @@ def _record(kind: str, identity: str, url: str, title: str, lines: list[str]) ->
     return TrackedRecord(kind, identity, url, title, lines, digest, text[:_KEPT_OF_A_RECORD])
 
 
-def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord]:
+def _template_records(curi: CrawlURI, names: list[str]) -> Iterator[TrackedRecord]:
     """The templates' records, each known by its `id`; else by the page if it is the only one; else by a name."""
-    emitted = curi.emitted_items if names else {}
-    items = [(name, item) for name in emitted if name in names for item in emitted[name]]
+    items = [(name, item) for name in names for item in curi.emitted(name)]
     counts = Counter(name for name, _ in items)
     taken = Counter[str]()
     for name, item in items:
@@ -81,7 +80,7 @@ def _template_records(curi: CrawlURI, names: set[str]) -> Iterator[TrackedRecord
         yield _record(name, identity, url, title, list(_lines_of(item)))
 
 
-def _records(curi: CrawlURI, template_names: set[str]) -> list[TrackedRecord]:
+def _records(curi: CrawlURI, template_names: list[str]) -> list[TrackedRecord]:
     records = list(_template_records(curi, template_names))
     for post in curi.results.get(Posts, ()):
         records.append(_record("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
@@ -101,7 +100,7 @@ def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> P
     return PageContent(content_digest(lines), basis, title, lines, packed)
 
 
-async def read_content(owner: Processor, curi: CrawlURI, template_names: set[str]) -> PageContent:
+async def read_content(owner: Processor, curi: CrawlURI, template_names: list[str]) -> PageContent:
     posts, article = curi.results.get(Posts), curi.results.get(Article)
     records = await owner.offload(curi, _records, curi, template_names) if posts or template_names else []
     heading: list[str] = []
