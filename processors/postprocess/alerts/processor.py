@@ -55,7 +55,7 @@ class Alerts(Processor):
         return msgspec.convert(self.state.get(f"pass {number}", {}), _PassCounts)
 
     def uri_finished(self, curi: CrawlURI) -> None:
-        matches = curi.emitted_items.get("matches", [])
+        matches = curi.emitted("matches")
         is_page = not curi.is_prerequisite and not curi.hops.endswith(Hop.EMBED)
         if is_page or matches:
             counts = self._counts(self._pass_number)
