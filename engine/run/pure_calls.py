@@ -1,6 +1,7 @@
 """Decides where a pure function runs: in the crawl's own process while such work is light, and else in a worker."""
 
 import asyncio
+import contextlib
 import logging
 import math
 import os
@@ -25,9 +26,14 @@ WORTH_WORKERS_SECONDS = 0.5
 MAX_WORKERS = 16
 _DENSE_SECONDS_A_BYTE = 2e-6
 """What an extractor takes for markup that is all tags, which a page's size does not give away."""
+_LIGHT_ARGUMENT_BYTES = 16 << 10
 _KEPT_FUNCTIONS = 64
 _START_AGAIN_SECONDS = 60
 log = logging.getLogger(__name__)
+
+
+class _DecideAgain(Exception):
+    """The call has not been made, and the place that was chosen for it is no longer the right one."""
 
 
 def usable_cores() -> int:
@@ -73,17 +79,13 @@ class PureCalls:
         task = await asyncio.to_thread(prepare) if curi is None or curi.is_large else prepare()
         if seconds:  # this page will be parsed in a worker whatever happens, and so will the next
             self._seconds_here = math.inf
-        if self._goes_to_a_worker(task, heavy):
-            try:
-                return cast(T, await self._in_a_worker(curi.host if curi else "", task))
-            except NoWorker as error:
-                if seconds:
-                    raise NoWorker(f"cannot start a worker process: {error}") from None
-                self._no_worker_until = time.monotonic() + _START_AGAIN_SECONDS
-                self._warn_once(f"cannot start a worker process: {error}. Pages are read on one core meanwhile")
         if task.curi and task.page:
             arguments = with_page(arguments, curi, PageView(task.curi, task.page.results))
-        return await self._here((processor, shared.name), curi, partial(function, *arguments), heavy or _is_large(task))
+        while True:
+            with contextlib.suppress(_DecideAgain):
+                if self._goes_to_a_worker(task, heavy):
+                    return cast(T, await self._in_a_worker(curi.host if curi else "", task))
+                return await self._here((processor, shared.name), curi, task, partial(function, *arguments), heavy)
 
     async def _shared(self, function: Callable[..., Any]) -> SharedFunction:
         key = (id(function.__self__), id(function.__func__)) if isinstance(function, MethodType) else id(function)
@@ -126,15 +128,25 @@ class PureCalls:
                 assert task.curi
                 task.curi.annotate(word)
             return await answer.result()
+        except NoWorker as error:
+            if task.seconds:
+                raise NoWorker(f"cannot start a worker process: {error}") from None
+            self._no_worker_until = time.monotonic() + _START_AGAIN_SECONDS
+            self._warn_once(f"cannot start a worker process: {error}. Pages are read on one core meanwhile")
+            raise _DecideAgain from None
         finally:
             returned.set()
             if self._last_calls.get(key) is returned:
                 del self._last_calls[key]
 
-    async def _here(self, kind: tuple[str, str], curi: CrawlURI | None, work: Callable[[], T], heavy: bool) -> T:
+    async def _here(
+        self, kind: tuple[str, str], curi: CrawlURI | None, task: Task, work: Callable[[], T], heavy: bool
+    ) -> T:
         loop_thread = threading.get_ident()
 
         def counted() -> T:
+            if self._goes_to_a_worker(task, heavy):  # it has waited behind much work
+                raise _DecideAgain
             started = time.thread_time()
             result = work()
             # Without a spare core, a worker is better than a thread but no better than the loop.
@@ -145,7 +157,7 @@ class PureCalls:
                 self._tried.add(kind)
             return result
 
-        if heavy or curi is None:
+        if heavy or curi is None or len(task.arguments.data) > _LIGHT_ARGUMENT_BYTES:
             return await self._offloader.in_thread(curi.host if curi else "", counted)
         return await self._offloader.run(kind, curi, counted, _DENSE_SECONDS_A_BYTE)
 

@@ -6,6 +6,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
+from toecrawl.engine.run.offload import Offloader
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.postprocess.traps.detector import Traps
@@ -24,6 +25,7 @@ async def walk(answer, exclude=None, limit=3000, **settings):
     traps, found = Traps(**settings), Walk()
     scope = SimpleNamespace(decide=lambda url, hops: (True, "accept_all"))
     traps.state, traps.crawl = {}, SimpleNamespace(pass_number=1, clock=time.time, scope=scope)
+    traps.name, traps.crawl.offloader = "traps", Offloader(None, time.time)
     queue, seen = deque([CrawlURI(ORIGIN + "/")]), {ORIGIN + "/"}
     await traps.open()
     while queue:

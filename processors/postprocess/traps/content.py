@@ -89,7 +89,7 @@ def pieces_of(markup: str, links: Sequence[Link], family: Family) -> tuple[set[i
     echoes = set(_WORD.findall(unquote_plus(family.target.partition("?")[2]).lower())) | {"amp"}
     if family.is_numbered:
         echoes = {word for word in echoes if not word.isdecimal()}
-    pieces, prose = set(map(digest, _links(links, family))), set()
+    pieces, prose = set(map(digest, _links(links, family))), set[int]()
     for line in set(_text(markup, family).split("\n")):
         if len(line) <= _LONGEST_ECHO:
             line = " ".join(sorted(set(_WORD.findall(line.lower())) - echoes))

@@ -4,6 +4,7 @@ import itertools
 import random
 import re
 import subprocess
+import threading
 import time
 from urllib.parse import parse_qsl, urlencode
 
@@ -14,6 +15,7 @@ from support.plugins import add_service
 from support.site import redirect
 from support.walking import ORIGIN, walk
 from toecrawl import open_crawl
+from toecrawl.processors.postprocess.traps import detector
 
 PATIENCE = 10
 SETTINGS = {
@@ -307,3 +309,10 @@ def test_the_summary_and_why_tell_of_it(serve, tmp_path):
     ((count, _, pattern, example),) = reported(Output(tmp_path / "out"))
     assert f"changing-ids, {count} URLs retired; for scope.exclude: '{pattern}'" in result.stdout
     assert f"part of a trap: changing-ids {pattern}" in toecrawl("why", tmp_path / "out", example).stdout
+
+
+async def test_a_long_page_is_sampled_off_the_loop(monkeypatch):
+    threads = set()
+    monkeypatch.setattr(detector, "fingerprint", lambda *_: threads.add(threading.current_thread()) or 1)
+    await walk(lambda target: '<a href="/cal/2090-01">x</a><a href="/cal/2090-02">x</a>' + "hits 1 " * 10_000)
+    assert threads and threading.current_thread() not in threads
