@@ -26,6 +26,9 @@ from pydantic import FilePath
 from toecrawl import Processor, Stage
 from wording import shout
 
+def label_of(file):
+    return shout(file.read_text())
+
 class Label(Processor):
     stage = Stage.EXTRACT
 
@@ -34,8 +37,9 @@ class Label(Processor):
 
     async def process(self, curi):
         if curi.is_html:
+            label = await self.offload(curi, label_of, self.settings.file, pure=True, seconds=30)
             self.state[curi.host] = nth = self.state.get(curi.host, 0) + 1
-            curi.emit("labels", {"url": curi.url, "label": shout(self.settings.file.read_text()), "nth": nth})
+            curi.emit("labels", {"url": curi.url, "label": label, "nth": nth})
 """
 
 
