@@ -62,6 +62,7 @@ class Warc(Processor):
             "format": "WARC File Format 1.1",
             "conformsTo": _STANDARD,
             "isPartOf": order.name,
+            "pass": str(self.crawl.statistics.pass_number),
             "operator": order.contact,
             "robots": order.politeness.robots,
             "http-header-user-agent": order.user_agent,
