@@ -9,9 +9,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import CrawlError, Damaged
 from toecrawl.engine.shard.partition import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.logs import CRAWL_LOG
+from toecrawl.engine.storage.recovery import place_in_series, size_of
 from toecrawl.jobs.file_io import restrict
 
 FORMAT = 1
@@ -77,7 +79,7 @@ class CrawlFolder:
 
     @property
     def restore_plan(self) -> Path:
-        """A file that exists only while the restore of a checkpoint is unfinished."""
+        """A file that exists only while a repair, or the restore of a checkpoint, is unfinished."""
         return self.path / "state" / "returning" / "plan.json"
 
     @property
@@ -102,7 +104,7 @@ class CrawlFolder:
         except ValueError:
             count = 0
         if not 1 <= count <= MAX_SHARDS:
-            raise CrawlError(f"{self.shards_file} is damaged: it should hold the number of shards")
+            raise Damaged.at(self.path, f"{self.shards_file} is damaged: it should hold the number of shards")
         return self.divided(count)
 
     def divided(self, count: int) -> list["CrawlFolder"]:
@@ -131,6 +133,21 @@ class CrawlFolder:
     def has_crawl(self) -> bool:
         return os.path.isfile(self.state / "format")  # noqa: PTH113 - Path's own raises on a name that is too long
 
+    @property
+    def has_output(self) -> bool:
+        """Whether a crawl has written here, whatever has become of its state."""
+        with contextlib.suppress(OSError):
+            if any(place_in_series(path.name)[1] >= 0 for path in self.path.glob("warcs/*.warc.gz*")):
+                return True
+            items = self.path.glob("items/*.jsonl") if self.job_file.exists() else ()
+            return any(map(size_of, [*self.parts_of(CRAWL_LOG), *items]))
+        return False
+
+    @property
+    def was_crawled(self) -> bool:
+        """Whether it is a crawl folder, sound or not."""
+        return self.has_crawl or self.has_output
+
     def locked(self, patience: float = 0.2) -> contextlib.AbstractContextManager[None]:
         """Hold the lock of the one crawl that may run here."""
         Disk().make_folder(self.state)
@@ -148,11 +165,19 @@ class CrawlFolder:
         """Hold the lock of whoever has the database open: a crawl, or for a moment an offline query."""
         return hold_lock(self.state / "leveldb.lock", f"{self.database} is in use", patience)
 
+    def require_state(self) -> None:
+        """Refuse a folder that has output but has lost `state/`. A crawl would begin anew, and store pages twice."""
+        if not self.has_crawl and self.has_output:
+            raise Damaged.at(self.path, f"{self.path} has a crawl's output, but {self.state / 'format'} is missing")
+
     def check_format(self) -> None:
         if self.restore_plan.exists():
-            raise CrawlError(f"{self.path} has a half restored checkpoint; `toecrawl checkpoint list` completes it")
+            raise Damaged.at(self.path, f"{self.path} is half restored or half repaired")
         stamp = self.state / "format"
-        if (found := stamp.read_text(errors="replace").strip()) != str(FORMAT):
+        found = stamp.read_text(errors="replace").strip()
+        if not found[:1].isdigit():
+            raise Damaged.at(self.path, f"{stamp} is damaged")
+        if found != str(FORMAT):
             raise CrawlError(f"{stamp} says {found[:20]!r}, and this toecrawl reads format {FORMAT}; upgrade toecrawl")
 
     def lock_and_prepare(self, resources: contextlib.ExitStack, disk: Disk, patience: float = 0.2) -> None:

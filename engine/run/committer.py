@@ -276,6 +276,8 @@ class Committer:
         tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
+        while self._outputs.rotated:  # the pass's lines now begin at the top of the log
+            statistics.log_offsets.pop(self._outputs.rotated.pop(), None)
         statistics.save(changes)
         if self.hook_journals and (finished or items):
             entry = journal_entry(statistics.commits, finished, items)

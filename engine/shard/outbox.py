@@ -37,6 +37,7 @@ class SequenceNumbers(msgspec.Struct):
 def mismatch(one: int, other: int) -> CrawlError:
     return CrawlError(
         f"the states of shards {one} and {other} do not belong together: one of them was lost, or put back from a copy"
+        "; to make the folder usable, run `toecrawl repair` on it"
     )
 
 

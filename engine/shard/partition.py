@@ -34,10 +34,7 @@ class Shard:
 
     def file_name(self, name: str) -> str:
         """This shard's name for an output: shard 2 writes `logs/crawl.log` as `logs/crawl-2.log`."""
-        if self.is_alone:
-            return name
-        stem, suffix = _split(name)
-        return f"{stem}-{self.number}{suffix}"
+        return part_name(name, None if self.is_alone else self.number)
 
 
 ONLY_SHARD = Shard(0, 1)
@@ -47,6 +44,12 @@ def _split(name: str) -> tuple[str, str]:
     folder, slash, last = name.rpartition("/")
     stem, dot, suffix = last.partition(".")
     return folder + slash + stem, dot + suffix
+
+
+def part_name(name: str, number: int | None) -> str:
+    """The name of a shard's part of an output. Without a number it is the whole output's."""
+    stem, suffix = _split(name)
+    return name if number is None else f"{stem}-{number}{suffix}"
 
 
 def part_number(name: str, file_name: str) -> int | None:

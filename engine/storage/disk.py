@@ -19,6 +19,18 @@ class Disk:
     def sync(self, descriptor: int) -> None:
         getattr(os, "fdatasync", os.fsync)(descriptor)
 
+    def add_to(self, path: Path, chunks: Iterable[bytes]) -> None:
+        """Append to a file that is not kept open, and sync it."""
+        self.make_folder(path.parent)
+        descriptor = self.open(path)
+        try:
+            for chunk in chunks:
+                self.append(descriptor, chunk)
+            self.sync(descriptor)
+        finally:
+            os.close(descriptor)
+        self.sync_folder(path.parent)
+
     def cut(self, path: Path, length: int) -> None:
         """Truncate a file to `length`. One that is missing, or not longer than that, is left alone."""
         if path.exists() and path.stat().st_size > length:

@@ -4,21 +4,30 @@ import logging
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard.partition import ONLY_SHARD, Shard
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.storage.recovery import (
+    OPEN,
+    SERIAL,
+    TAILS,
+    Committed,
+    Recovery,
+    growing_files,
+    next_serial,
+    size_of,
+    whole_lines_end,
+)
+from toecrawl.engine.storage.rotation import ROTATIONS, is_log, note_rotation
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.storage.store import Changes, Store, Table
 
-OPEN = ".open"
-SERIAL = Table.META.key("serial")
-_IN_A_SERIES = re.compile(r"-(\d{14})-(\d{5,18})(?:-\d+)?\.[^-/]+$")
+_HEADROOM, _DECAY, _LEAST_ALLOWANCE = 2, 0.98, 4096
 _OWN_OUTPUT = re.compile(r"[a-z0-9_]{1,100}/[a-z0-9_][a-z0-9_.]{0,100}")
 _CRAWLS_FOLDERS = {"action", "checkpoints", "files", "indexes", "items", "logs", "mirror", "reports", "state", "warcs"}
 log = logging.getLogger(__name__)
@@ -57,28 +66,13 @@ def check_own_output(path: str) -> None:
         raise ValueError(f"{path!r} must be a file in a folder of the processor's own, such as tables/prices.csv")
 
 
-def place_in_series(name: str) -> tuple[str, int]:
-    """The time and serial in a file's name, or ("", -1). Each shard counts its own files, so the time comes first."""
-    return (found[1], int(found[2])) if (found := _IN_A_SERIES.search(name)) else ("", -1)
-
-
-class _Committed(msgspec.Struct, array_like=True):
-    length: int
-    closing: bool = False  # it may already have lost its ".open", and then been moved away
-
-
-def _growing_files(store: Store) -> dict[str, _Committed]:
-    prefix, decode = Table.FILES.key(), msgspec.msgpack.Decoder(_Committed).decode
-    return {key[len(prefix) :].decode(): decode(value) for key, value in store.scan(prefix)}
-
-
 def committed_lengths(store: Store) -> dict[str, int]:
     """The committed length of each file that may still grow, by its path in the crawl folder."""
-    return {name: committed.length for name, committed in _growing_files(store).items()}
+    return {name: committed.length for name, committed in growing_files(store).items()}
 
 
-def next_serial(store: Store) -> int:
-    return int(store.get(SERIAL) or 0)
+def _row(name: str, committed: Committed) -> Changes:
+    return {Table.FILES.key(name): msgspec.msgpack.encode(committed)}
 
 
 @dataclass(slots=True)
@@ -86,58 +80,91 @@ class _File:
     name: str
     descriptor: int
     length: int
+    allowance: int
     buffer: list[bytes] = field(default_factory=list)
+
+    def row(self) -> Changes:
+        return _row(self.name, Committed(self.length, allowance=self.allowance))
 
 
 class Outputs:
-    """Writes a shard's files, in the committer's thread only. After an OSError they are fit only for `recover`."""
+    """Writes a shard's files, in the committer's thread only. After an OSError they are fit only for `recover`.
+
+    No commit appends more to a file than the allowance that the store holds for it. So a longer tail shows that the
+    store has lost commits. An allowance follows the size of recent commits, and seldom needs a write of its own.
+    """
 
     def __init__(self, folder: Path, store: Store, disk: Disk, shard: Shard = ONLY_SHARD) -> None:
         self._folder, self._store, self._disk, self._shard = folder, store, disk, shard
         self._files: dict[Output, _File] = {}
         self._full: list[_File] = []
         self.last_path = folder
+        self.rotated: list[str] = []
+        """The logs that have begun anew, for the caller to take."""
 
     def recover(self) -> None:
         """Cut each file back to its committed length, and close the series' files that a crash left open."""
-        known = _growing_files(self._store)
-        for name, committed in known.items():
-            self._check(self._folder / name, committed)
-        for name, committed in known.items():
-            self.last_path = self._folder / name
-            log.debug("recovery: cutting off whatever %s has beyond %d bytes", name, committed.length)
-            self._disk.cut(self.last_path, committed.length)
-        self._seal({name: committed.length for name, committed in known.items() if name.endswith(OPEN)})
+        recovery = Recovery(self._folder, self._store, self._shard)
+        recovery.check()
+        self.last_path = self._folder / TAILS
+        recovery.cut_tails(self._disk)
+        for name in recovery.short_files():
+            length = whole_lines_end(self._folder / name)
+            recovery.cut(name, length, self._disk)
+            self._note_rotation(name)
+            self._store.write(_row(name, Committed(length, allowance=0)))
+        self._seal({name: committed.length for name, committed in recovery.known.items() if name.endswith(OPEN)})
         self._disk.sync_folder(self._folder)  # a killed run may have made a folder here, and not synced its name
 
-    def _check(self, path: Path, committed: _Committed) -> None:
-        if committed.closing and not path.exists():
-            return
-        size = path.stat().st_size if path.exists() else 0
-        if size < committed.length:
-            found = f"has {size:,} bytes" if path.exists() else "is missing"
-            raise CrawlError(
-                f"{path} {found}, but {committed.length:,} bytes were committed to it. "
-                "Put the whole file back, or crawl into a new folder."
-            )
+    def _note_rotation(self, name: str) -> None:
+        self.last_path = self._folder / ROTATIONS
+        note_rotation(self._folder, name, self._disk)
+        self.rotated.append(name)
+        log.warning(
+            "%s has been rotated, cut or deleted; the crawl goes on without its earlier lines", self._folder / name
+        )
+
+    def _follow_rotations(self) -> None:
+        """Open a log anew if it has been moved or emptied while the crawl runs."""
+        for output, file in list(self._files.items()):
+            if is_log(file.name) and size_of(self._folder / file.name) < file.length:
+                os.close(self._files.pop(output).descriptor)
+                self._open(output, file.name, file.allowance, {})
 
     def commit(
-        self, records: Iterable[tuple[Output, bytes | Spool]], changes: Changes, on_placed: Mapping[int, OnPlaced]
+        self, records: Sequence[tuple[Output, bytes | Spool]], changes: Changes, on_placed: Mapping[int, OnPlaced]
     ) -> None:
         """Append and sync the records, then write `changes` together with the files' new lengths."""
-        touched: dict[str, _File] = {}
+        self._follow_rotations()
+        sizes: dict[Output, int] = {}
+        for output, data in records:
+            sizes[output] = sizes.get(output, 0) + len(data)
+        self._raise_allowances(sizes)
+        touched: dict[str, tuple[_File, Output]] = {}
         for index, (output, data) in enumerate(records):
-            file = self._file_for(output)
+            file = self._file_for(output, sizes)
             if index in on_placed:
                 on_placed[index](file.name.removesuffix(OPEN), file.length, changes)
-            touched[file.name] = file
+            touched[file.name] = file, output
             self._append(file, data)
-        for file in touched.values():
+        for file, output in touched.values():
             self._flush(file)
             self._disk.sync(file.descriptor)
-            changes[Table.FILES.key(file.name)] = msgspec.msgpack.encode(_Committed(file.length))
+            file.allowance = max(_HEADROOM * sizes[output], int(file.allowance * _DECAY), _LEAST_ALLOWANCE)
+            for key, value in file.row().items():  # a prepared batch sees only what is set by key
+                changes[key] = value
         self._store.write(changes)
         self._close_full()
+
+    def _raise_allowances(self, sizes: Mapping[Output, int]) -> None:
+        rows: Changes = {}
+        for output, size in sizes.items():
+            file = self._files.get(output)
+            if file and size > file.allowance:
+                file.allowance = size
+                rows |= file.row()
+        if rows:
+            self._store.write(rows)
 
     def _append(self, file: _File, data: bytes | Spool) -> None:
         file.length += len(data)
@@ -151,10 +178,10 @@ class Outputs:
         self._disk.append(file.descriptor, b"".join(file.buffer))
         file.buffer.clear()
 
-    def _file_for(self, output: Output) -> _File:
+    def _file_for(self, output: Output, sizes: Mapping[Output, int]) -> _File:
         file = self._files.get(output)
         if isinstance(output, str):
-            return file or self._open(output, self._shard.file_name(output), {})
+            return file or self._open(output, self._shard.file_name(output), sizes[output], {})
         if file and file.length < output.max_bytes:
             return file
         if file:
@@ -163,19 +190,29 @@ class Outputs:
         name = f"{output.stem}-{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{serial:05}"
         name += output.suffix if self._shard.is_alone else f"-{self._shard.number}{output.suffix}"
         log.debug("beginning %s%s", name, f", since {file.name} is full" if file else "")
-        file = self._open(output, name + OPEN, {SERIAL: b"%d" % (serial + 1)})
-        self._append(file, output.header(Path(name).name))
+        header = output.header(Path(name).name)
+        file = self._open(output, name + OPEN, len(header) + sizes[output], {SERIAL: b"%d" % (serial + 1)})
+        self._append(file, header)
         return file
 
-    def _open(self, output: Output, name: str, changes: Changes) -> _File:
+    def _open(self, output: Output, name: str, allowance: int, changes: Changes) -> _File:
         """Open a file for appending. It is recorded in the store, and its folder synced, before anything is written."""
         self.last_path = path = self._folder / name
-        length = path.stat().st_size if path.exists() else 0
-        self._store.write(changes | {Table.FILES.key(name): msgspec.msgpack.encode(_Committed(length))})
+        length = size_of(path)
+        stored = self._store.get(Table.FILES.key(name))
+        if stored and length < msgspec.msgpack.decode(stored, type=Committed).length:
+            self._accept_loss(name)
+        self._store.write(changes | _row(name, Committed(length, allowance=allowance)))
         self._disk.make_folder(path.parent)
-        file = self._files[output] = _File(name, self._disk.open(path), length)
+        file = self._files[output] = _File(name, self._disk.open(path), length, allowance)
         self._disk.sync_folder(path.parent)
         return file
+
+    def _accept_loss(self, name: str) -> None:
+        """Deal with a file that has lost bytes since the run began. Only a log may."""
+        if not is_log(name):
+            raise Recovery(self._folder, self._store, self._shard).loss_of(name)
+        self._note_rotation(name)
 
     def _close_full(self) -> None:
         full, self._full = self._full, []
@@ -188,7 +225,7 @@ class Outputs:
         if not lengths:
             return
         encode = msgspec.msgpack.encode
-        self._store.write({Table.FILES.key(name): encode(_Committed(n, closing=True)) for name, n in lengths.items()})
+        self._store.write({Table.FILES.key(name): encode(Committed(n, True, 0)) for name, n in lengths.items()})
         for name, length in lengths.items():
             self.last_path = path = self._folder / name
             if not length:
@@ -200,9 +237,18 @@ class Outputs:
         self._store.write(dict.fromkeys(map(Table.FILES.key, lengths)))
 
     def finish(self) -> None:
-        """Close every series' file under its final name."""
+        """Close every series' file under its final name, and record that no commit is under way."""
+        self._follow_rotations()
         self._full += [self._files.pop(output) for output in list(self._files) if isinstance(output, Series)]
         self._close_full()
+        rows: Changes = {}
+        for name, committed in growing_files(self._store).items():
+            if committed.allowance != 0:
+                rows |= _row(name, Committed(committed.length, committed.closing, 0))
+        for file in self._files.values():
+            file.allowance = 0
+        if rows:
+            self._store.write(rows)
 
     def close(self) -> None:
         for file in [*self._files.values(), *self._full]:

@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from toecrawl.engine.storage.history_entry import FullCapture
-from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import MAX_BODY
 from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.capture import Capture

@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError, JobError, Unavailable
+from toecrawl.engine.errors import CrawlError, Damaged, JobError, Unavailable
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.util.text import printable
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter, UrlEvent
-from toecrawl.frontier.seen.filters.filter_file import REMEDY
 
 SAVE_AFTER_KEYS = 500_000
 _SAVING_SHARE = 0.05
@@ -134,16 +133,17 @@ class JournalledFilter:
         if not self._trimmed <= position <= self._written:
             place = self._context.folder if self.filter.saves else "its server"
             fault = "does not belong with this crawl's state" if position else "is missing or empty"
-            raise CrawlError(
+            raise Damaged.within(
+                self._context.folder,
                 f"the seen filter in {place} {fault}: it is at commit {position}, "
-                f"and must be between {self._trimmed} and {self._written}. {REMEDY}"
+                f"and must be between {self._trimmed} and {self._written}",
             )
         return position
 
     def _read(self, position: int) -> SeenBatch:
         value = self._store.get(_key(position))
         if value is None:
-            raise CrawlError(f"the crawl's state is damaged: the seen filter's journal lacks entry {position}")
+            raise Damaged.within(self._context.folder, f"the seen filter's journal lacks entry {position}")
         return _decode(value)
 
     def _save(self) -> None:

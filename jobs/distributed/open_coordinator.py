@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.run.service import Handlers
 from toecrawl.engine.statistics import Statistics
@@ -29,6 +29,7 @@ from toecrawl.jobs.runtime.commands import ControlSocket
 from toecrawl.jobs.runtime.monitor import Monitor
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.action_inbox import has_actions
+from toecrawl.jobs.state.committed import check_shards
 from toecrawl.jobs.state.placement import collected_lengths
 from toecrawl.jobs.state.snapshots import job_digest, read_snapshot
 from toecrawl.jobs.views import Snapshot
@@ -52,13 +53,6 @@ def _require_importable(checked: CheckedJob, resolver: Resolver) -> None:
         pickle.dumps(resolver)
     except (pickle.PicklingError, AttributeError, TypeError) as error:
         raise JobError(f"the resolver cannot be sent to the shards: {error}") from None
-
-
-def _require_databases(folder: CrawlFolder) -> None:
-    """Refuse a crawl that has lost a shard: an empty one in its place would fetch and archive its sites again."""
-    for shard in folder.shards():
-        if not shard.has_database:
-            raise CrawlError(f"{shard.database} is missing; put it back, or crawl into a new folder")
 
 
 def _cluster(order: CrawlOrder, folder: CrawlFolder, count: int, resolver: Resolver) -> "RayLauncher | None":
@@ -87,8 +81,8 @@ def open_coordinator(
     _require_importable(checked, resolver)
     cluster = _cluster(order, folder, count, resolver)
     totals = read_snapshot(folder).totals
-    if totals.processed and not cluster:
-        _require_databases(folder)
+    if folder.shards_file.exists() and not cluster:
+        check_shards(folder)
     if not folder.shards_file.exists():
         Disk().replace(folder.shards_file, [b"%d\n" % count])
     if pass_number is None or pass_number > totals.pass_number:

@@ -30,6 +30,7 @@ from toecrawl.jobs.distributed.protocol import HeartbeatReply, RpcTransport, Sha
 from toecrawl.jobs.folder import CrawlFolder, file_errors
 from toecrawl.jobs.process import keep_large_blocks_off_the_heap, tune_garbage_collector
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
+from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.passes import reach_pass
 from toecrawl.jobs.state.reconcile import stored_name
 from toecrawl.jobs.state.snapshots import read_snapshot
@@ -53,6 +54,7 @@ class ShardServer:
         self._held = contextlib.ExitStack()
         with file_errors(folder):
             folder.lock_and_prepare(self._held, Disk(), _LOCK_SECONDS)
+            require_database(folder)
             Disk().make_folder(folder.database)
         self._store: Store = LevelStore(folder.database)
         reach_pass(self._store, 1)  # completes a change of pass that was cut short, before the barrier sees it

@@ -54,13 +54,13 @@ class StartupBarrier:
                 is_behind = shard.totals.pass_number < totals.pass_number
                 processed[shard.number] = 0 if is_behind else shard.totals.processed
                 sequences[shard.number] = SequenceNumbers(none, none, none) if is_behind else shard.sequences
-        _check_sequences(sequences)
+        check_sequences(sequences)
         is_verbose = log.isEnabledFor(logging.DEBUG)
         start = ShardStart(name, totals.pass_number, totals.good_documents, totals.queued, is_verbose=is_verbose)
         return [replace(start, processed=processed.get(shard.number)) for shard in self._shards]
 
 
-def _check_sequences(sequences: dict[int, SequenceNumbers]) -> None:
+def check_sequences(sequences: dict[int, SequenceNumbers]) -> None:
     """Refuse sequence numbers that do not fit, or the crawl would wait for ever for links that seem in transit."""
     for source, sender in sequences.items():
         for to, receiver in sequences.items():

@@ -16,6 +16,7 @@ from toecrawl.jobs.distributed.ray.connect import join_cluster_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import answer
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
+from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import collected_lengths, is_on_a_cluster
 
 
@@ -62,7 +63,8 @@ def _answer_on_a_node(shard: CrawlFolder, request: bytes) -> bytes:
 def _open(folder: CrawlFolder, resources: contextlib.ExitStack) -> Handlers:
     checked = check_job(load_job(folder.job_file), needs_secrets=False)
     checked.load_seeds(folder)
-    has_run = folder.has_crawl and folder.database.is_dir()
+    require_database(folder)
+    has_run = folder.has_crawl and folder.has_database
     path = folder.database if has_run else Path(resources.enter_context(tempfile.TemporaryDirectory()))
     store = resources.enter_context(contextlib.closing(LevelStore(path)))
     controller = open_shard(Mode.OFFLINE, checked, folder, store, Environment(), contextlib.ExitStack())

@@ -14,6 +14,7 @@ from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Service
 from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.recovery import Recovery
 from toecrawl.engine.web.dns import Resolver, system_resolver
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.job import Job, load_job, parse_job
@@ -22,7 +23,7 @@ from toecrawl.jobs.folder import CrawlFolder, file_errors
 from toecrawl.jobs.rpc import serving
 from toecrawl.jobs.runtime.open_shard import Environment, Mode, open_shard
 from toecrawl.jobs.state.checkpoints.restore_plan import finish_restore
-from toecrawl.jobs.state.committed import offline_store
+from toecrawl.jobs.state.committed import offline_store, require_database
 from toecrawl.jobs.state.placement import check_placement
 from toecrawl.jobs.state.reconcile import stored_name
 from toecrawl.jobs.state.snapshots import read_snapshot, write_snapshot
@@ -67,7 +68,7 @@ def locate(path: Path, folder: Path | None) -> tuple[Path, Path | None]:
 
 def _is_a_copy(path: Path) -> bool:
     home = CrawlFolder(path.parent)
-    return path == home.job_file and home.has_crawl
+    return path == home.job_file and home.was_crawled
 
 
 def check_job_file(path: Path) -> CheckedJob:
@@ -88,12 +89,14 @@ def assemble(
     warnings = checked.warnings
     with contextlib.ExitStack() as resources:
         with file_errors(folder):
+            folder.require_state()
             _refuse_foreign_job(checked.job, folder)
             folder.lock_and_prepare(resources, disk)
             count = count_shards(order, folder)
             if count == 1:
                 disk.make_folder(folder.database)
                 store = resources.enter_context(contextlib.closing(environment.open_store(folder.database)))
+                Recovery(folder.path, store, folder.shard).check()
                 if checked.has_default_name:
                     order.name = stored_name(store) or order.name
             elif environment.wrap_frontier:
@@ -135,6 +138,8 @@ def _cores() -> int:
 def count_shards(order: CrawlOrder, folder: CrawlFolder) -> int:
     """How many shards to run. A crawl that has begun keeps its number, which decided where each site's URLs lie."""
     wanted = order.cluster.shards if order.cluster else order.processes
+    if not folder.shards_file.exists():
+        require_database(folder)
     has_begun = folder.shards_file.exists() or folder.has_database
     check_placement(folder, order.cluster is not None, has_begun)
     if not has_begun:

@@ -69,10 +69,16 @@ WHOLE = LogRange()
 
 def range_of_pass(passes: Sequence[PassView], number: int, log: str) -> LogRange:
     """The part of a log that one pass wrote. `log` is the log's path in the crawl folder."""
-    starts = {each.number: Cursor(by_slot(log, each.log_offsets)) for each in passes}
+    starts: dict[int, Cursor] = {}
+    following = None
+    for each in sorted(passes, key=lambda each: -each.number):
+        offsets = by_slot(log, each.log_offsets)
+        if following:  # after a rotation, the offsets of earlier passes lie beyond those of later ones
+            offsets = {slot: min(offset, following[slot]) for slot, offset in offsets.items()}
+        following = starts[each.number] = Cursor(offsets)
     if number not in starts:
         raise JobError(f"the history has no pass {number}")
-    return LogRange(starts[number], next((start for later, start in starts.items() if later > number), None))
+    return LogRange(starts[number], next((starts[later] for later in sorted(starts) if later > number), None))
 
 
 def search_log(

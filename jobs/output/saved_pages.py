@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
 
-from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.warc.reader import DamagedWarc
 from toecrawl.engine.web.charset import decode_saved_page
@@ -65,7 +65,7 @@ def _files(folder: Path, complain: Callable[[str], None]) -> list[Path]:
     for parent, folders, names in os.walk(
         folder, onerror=lambda e: complain(f"cannot read {e.filename}: {e.strerror}")
     ):
-        is_crawl = CrawlFolder(Path(parent)).has_crawl
+        is_crawl = CrawlFolder(Path(parent)).was_crawled
         folders[:] = [name for name in folders if (name == "warcs" if is_crawl else not name.startswith("."))]
         wanted = (name for name in names if _PAGE_NAME.search(name.removesuffix(OPEN)) and not name.startswith("."))
         found += [] if is_crawl else [Path(parent, name) for name in wanted]

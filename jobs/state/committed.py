@@ -6,9 +6,9 @@ import os
 import time
 from collections.abc import Iterator
 
-from toecrawl.engine.errors import CrawlError, WrongState
-from toecrawl.engine.storage.logs import CRAWL_LOG
+from toecrawl.engine.errors import CrawlError, Damaged, WrongState
 from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.storage.recovery import Recovery
 from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
@@ -20,7 +20,10 @@ _PATIENCE = 30
 
 
 async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
-    """Return the committed lengths, by the files' paths in the folder. A file that is not among them is whole."""
+    """Return the committed lengths, by the files' paths in the folder. A file that is not among them is whole.
+
+    Raises Damaged if the state cannot tell.
+    """
     if not folder.has_crawl:
         return {}
     folder.check_format()
@@ -44,14 +47,25 @@ async def lengths_committed_in(folder: CrawlFolder) -> dict[str, int]:
 @contextlib.contextmanager
 def offline_store(shard: CrawlFolder, patience: float = 0.1) -> Iterator[Store]:
     """Open the store of a shard that is not running. Raises FolderInUse if it is."""
+    require_database(shard)
     with shard.database_locked(patience), contextlib.closing(LevelStore(shard.database)) as store:
         yield store
 
 
 def require_database(shard: CrawlFolder) -> None:
-    """Refuse a shard with a log but no database, which opening would make anew. One that never began has neither."""
-    if not shard.has_database and (shard.path / shard.shard.file_name(CRAWL_LOG)).exists():
-        raise CrawlError(f"{shard.database} is missing; put it back, or restore a checkpoint")
+    """Refuse to make a database beside output. No shard writes any before all have their databases."""
+    if not shard.has_database and shard.has_output:
+        lost = shard.database / "CURRENT" if shard.database.exists() else shard.database
+        raise Damaged.at(shard.path, f"{lost} is missing")
+
+
+def check_shards(folder: CrawlFolder) -> None:
+    """Raise Damaged unless each shard's store opens and fits its files. Call it with the whole folder locked."""
+    for shard in folder.shards():
+        require_database(shard)
+        if shard.has_database:
+            with offline_store(shard, _PATIENCE) as store:  # a killed run's shard may not be gone yet
+                Recovery(shard.path, store, shard.shard).check()
 
 
 def _lengths_offline(folder: CrawlFolder) -> dict[str, int]:
@@ -68,7 +82,9 @@ def _lengths_offline(folder: CrawlFolder) -> dict[str, int]:
 def _lengths_of(shards: list[CrawlFolder]) -> dict[str, int]:
     lengths: dict[str, int] = {}
     for shard in shards:
-        if shard.database.exists():
+        require_database(shard)
+        if shard.has_database:
             with offline_store(shard) as store:
+                Recovery(shard.path, store, shard.shard).check_store_is_current()
                 lengths |= committed_lengths(store)
     return lengths

@@ -70,6 +70,22 @@ def earlier_passes(store: Store, before: int, count: int) -> list[PassView]:
     return [msgspec.msgpack.decode(value, type=PassView) for _, value in rows]
 
 
+def copy_passes(source: Store, target: Store) -> None:
+    target.write(dict(source.scan(_HISTORY)))
+
+
+def move_log_offsets(store: Store, offsets_of: Callable[[int], dict[str, int]]) -> None:
+    """Record where each pass's lines begin in logs that have been rewritten."""
+    totals, changes = Statistics.load(store), Changes()
+    totals.log_offsets |= offsets_of(totals.pass_number)
+    totals.save(changes)
+    for key, value in store.scan(_HISTORY):
+        earlier = msgspec.msgpack.decode(value, type=PassView)
+        earlier.log_offsets |= offsets_of(earlier.number)
+        changes[key] = msgspec.msgpack.encode(earlier)
+    store.write(changes)
+
+
 def _log_lengths(store: Store) -> dict[str, int]:
     return {
         name: length

@@ -14,16 +14,15 @@ from typing import Any, BinaryIO
 
 import xxhash
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import Damaged
 
-REMEDY = "Put the right one back, or begin a new pass (--again)"
 _TITLE = b"toecrawl seen filter "
 _FIRST_LINE = _TITLE + b"1\n"
 _FRAME = struct.Struct("<QQ")
 
 
-def unusable(path: Path, cause: str) -> CrawlError:
-    return CrawlError(f"cannot load the seen filter {path}: {cause}. {REMEDY}")
+def unusable(path: Path, cause: str) -> Damaged:
+    return Damaged.within(path, f"cannot load the seen filter {path}: {cause}")
 
 
 def require_match(path: Path, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

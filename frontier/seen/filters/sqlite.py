@@ -49,7 +49,7 @@ class SqliteSeen(SeenFilter):
             if getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY:
                 raise Unavailable(f"another program has locked {self._path}") from error
             cause = getattr(error, "strerror", error)
-            if action == "load":
+            if action == "load" or getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_CORRUPT:
                 raise unusable(self._path, str(cause)) from error
             raise CrawlError(f"cannot {action} the seen filter {self._path}: {cause}") from error
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.jobs.distributed.ray.job_bundle import PIECE
 from toecrawl.jobs.distributed.ray.node_disk import FileInfo, list_folder, read_piece, read_unchanged, shard_lengths
 from toecrawl.jobs.distributed.ray.nodes import Node, ShardLocator

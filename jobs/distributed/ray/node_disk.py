@@ -10,7 +10,8 @@ from typing import NamedTuple
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.storage.outputs import OPEN, committed_lengths
+from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.file_io import digest_of, restrict
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse

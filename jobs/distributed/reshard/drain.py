@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import Damaged
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import Statistics, host_tallies, tally_hosts
@@ -59,7 +59,7 @@ def _recover(folders: Sequence[CrawlFolder]) -> None:
     for folder in [folder for folder in folders if folder not in missing]:
         with opened(folder) as store:
             if missing and Statistics.load(store).commits:  # none commits until all have their databases
-                raise CrawlError(f"{missing[0].database} is missing; put it back")
+                raise Damaged.at(folder.path, f"{missing[0].database} is missing")
             Outputs(folder.path, store, Disk(), folder.shard).recover()
             reach_pass(store, 1)
             latest = max(latest, Statistics.load(store).pass_number)
@@ -115,7 +115,7 @@ def _receive(
                 outbox.acknowledged[number] = receiver.received[source]
                 first, batches = outbox.next_batches(number)
                 while staged := receiver.receive(source, first, batches):
-                    _commit(Outcome(staged), frontier, store)
+                    commit_offline(Outcome(staged), frontier, store)
                     outbox.acknowledged[number] += len(batches)
                     first, batches = outbox.next_batches(number)
     finally:
@@ -123,7 +123,8 @@ def _receive(
             work()
 
 
-def _commit(outcome: Outcome, frontier: QueueFrontier, store: Store) -> None:
+def commit_offline(outcome: Outcome, frontier: QueueFrontier, store: Store) -> None:
+    """Commit URLs and rows to a shard that is not running."""
     if look_up := frontier.before_plan([outcome]):
         look_up()
     changes, now = outcome.staged.rows, time.time()

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.errors import CrawlError, Damaged, JobError
 from toecrawl.engine.shard.partition import MAX_SHARDS
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.seen.catalogue import IN_SERVERS
@@ -27,6 +27,7 @@ from toecrawl.jobs.distributed.reshard.queues import QueueMover
 from toecrawl.jobs.distributed.reshard.seen import SeenMover, SeenStrategy, choose_strategy
 from toecrawl.jobs.distributed.reshard.stores import TargetShard, TargetShards, opened
 from toecrawl.jobs.folder import CrawlFolder, file_errors
+from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import is_on_a_cluster
 
 _LOCK_SECONDS = 30
@@ -48,6 +49,7 @@ def reshard(path: Path, count: int) -> Resharded:
     folder = CrawlFolder(path)
     if not 1 <= count <= MAX_SHARDS:
         raise JobError(f"the number of shards must be from 1 to {MAX_SHARDS}, not {count}")
+    folder.require_state()
     if not folder.has_crawl:
         raise JobError(f"{path} holds no crawl; before a crawl begins, just set `processes` in its job file")
     with file_errors(folder), folder.locked():
@@ -64,6 +66,7 @@ def _reshard(folder: CrawlFolder, count: int) -> Resharded:
             "for another number of them, crawl into a new folder"
         )
     if not any(shard.has_database for shard in old):
+        require_database(old[0])
         raise JobError(f"{folder.path} has no shards yet; just set `processes` in {folder.job_file}")
     try:
         if count == len(old):
@@ -117,11 +120,17 @@ def _delete_other_layouts(folder: CrawlFolder) -> None:
 class Migration:
     """Fills the target shards from the source shards, which it only reads."""
 
-    def __init__(self, old: Sequence[SourceShard], new: Sequence[CrawlFolder], checked: CheckedJob) -> None:
-        """Plan the migration. Raises CrawlError if it cannot be done exactly."""
+    def __init__(
+        self,
+        old: Sequence[SourceShard],
+        new: Sequence[CrawlFolder],
+        checked: CheckedJob,
+        seen: SeenStrategy | None = None,
+    ) -> None:
+        """Plan the migration. Without a strategy for the seen filter, raises CrawlError if none is exact."""
         self.totals = tables.whole_totals(old)
         self._old, self._new, self._checked = old, new, checked
-        self._strategy = choose_strategy(old, self.totals, checked, len(new))
+        self._strategy = seen or choose_strategy(old, self.totals, checked, len(new))
         self._main_sources = [self._main_source_of(number) for number in range(len(new))]
         self._lost = Counter[str]()
         self._queued = self._renumbered = 0
@@ -143,7 +152,7 @@ class Migration:
                 self._fill(TargetShards(shards, len(self._new)))
         if self._queued != self.totals.queued:
             problem = f"its queues hold {self._queued:,} URLs, not {self.totals.queued:,}"
-            raise CrawlError(f"the crawl's state is damaged: {problem}")
+            raise Damaged.at(self._new[0].path, f"the crawl's state is damaged: {problem}")
 
     def _fill(self, targets: TargetShards) -> None:
         chain = self._checked.chain

@@ -36,7 +36,7 @@ class SeenStrategy(Enum):
     COPY = auto()
     """Each target has a part of one source's sites, and gets that source's whole filter."""
     RECORDS = auto()
-    """Nothing is left to fetch, so it is enough that the seeds are known, and their records are always kept."""
+    """The URLs' records fill the new filters. A repair has all, and with nothing left to fetch the seeds' suffice."""
 
 
 def choose_strategy(old: Sequence[SourceShard], totals: Statistics, checked: CheckedJob, count: int) -> SeenStrategy:

@@ -90,12 +90,15 @@ def move_meta(store: Store, source: int, targets: TargetShards) -> None:
                 target.put(key, value)
 
 
+def appender_of(name: str, count: int) -> int:
+    """The shard that holds a file's committed length: the one that would append to it, or else shard 0."""
+    _, dash, ending = PurePosixPath(name).name.partition(".")[0].rpartition("-")
+    return int(ending) if dash and ending.isdecimal() and int(ending) < count else 0
+
+
 def move_file_lengths(store: Store, targets: TargetShards) -> None:
-    """Give each file's committed length to the target that would append to the file, or else to target 0."""
     for key, value in store.scan(Table.FILES.key()):
-        _, dash, ending = PurePosixPath(key[3:].decode()).name.partition(".")[0].rpartition("-")
-        writer = int(ending) if dash and ending.isdecimal() and int(ending) < targets.count else 0
-        if target := targets.of(writer):
+        if target := targets.of(appender_of(key[3:].decode(), targets.count)):
             target.put(key, value)
 
 

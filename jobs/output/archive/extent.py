@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
-from toecrawl.engine.errors import JobError
+from toecrawl.engine.errors import Damaged, JobError
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
-from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.recovery import OPEN, whole_lines_end
+from toecrawl.engine.storage.rotation import last_rotations
 from toecrawl.engine.warc.reader import PIECE, DamagedWarc, GzipMember, WarcRecord
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.committed import lengths_committed_in
@@ -78,6 +79,8 @@ class Extent:
     """The files that have lost committed bytes: how many they have, and should have."""
     uncommitted: int
     """How many bytes the files have beyond their committed lengths."""
+    damage: Damaged | None = None
+    """Why the state cannot say what was committed. The files then count as far as their records and lines are whole."""
 
     def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
         """Report the committed bytes and files that are known to be gone without reading anything."""
@@ -85,13 +88,27 @@ class Extent:
             if path.suffix == OPEN or not of_warcs_only:
                 found = "the file ends here" if path.exists() else "the file is missing"
                 on_fault(path, size, f"{found}, but {length:,} bytes were committed to it")
-        if self.warcs and not (self.logs or self.short or of_warcs_only):
+        if self.warcs and not (self.logs or self.short or of_warcs_only or last_rotations(self.folder.path)):
             on_fault(self.folder.path / CRAWL_LOG, 0, "the file is missing")
 
 
+def warc_files(folder: CrawlFolder) -> list[Path]:
+    paths = (folder.path / "warcs").glob("[!.]*")
+    return sorted(path for path in paths if path.name.endswith((".warc.gz", ".gz" + OPEN)))
+
+
+def whole_length(path: Path) -> int:
+    """Where a file's last whole line ends, or an open WARC file's last whole exchange. A closed one counts in full."""
+    if path.parent.name != "warcs":
+        return whole_lines_end(path)
+    if path.suffix != OPEN:
+        return _size(path)
+    records = CommittedFile(path, _size(path)).read(lambda record: record.kind, lambda *fault: None)
+    return max((end for _, end, kind in records if kind == "metadata"), default=0)
+
+
 def _files(folder: CrawlFolder) -> list[list[Path]]:
-    warcs = [path for path in (folder.path / "warcs").glob("[!.]*") if path.name.endswith((".warc.gz", ".gz" + OPEN))]
-    return [sorted(warcs), folder.parts_of(CRAWL_LOG), folder.parts_of(SCOPE_LOG)]
+    return [warc_files(folder), folder.parts_of(CRAWL_LOG), folder.parts_of(SCOPE_LOG)]
 
 
 def _size(path: Path) -> int:
@@ -110,9 +127,13 @@ def crawl_folder(path: Path) -> CrawlFolder:
 
 
 def measure(folder: CrawlFolder) -> Extent:
-    groups = None
+    groups, damage = None, None
     while groups != (groups := _files(folder)):  # or else a file was begun or closed meanwhile
-        committed = {folder.path / name: size for name, size in asyncio.run(lengths_committed_in(folder)).items()}
+        try:
+            folder.require_state()
+            committed = {folder.path / name: size for name, size in asyncio.run(lengths_committed_in(folder)).items()}
+        except Damaged as error:
+            committed, damage = {path: whole_length(path) for paths in groups for path in paths}, error
     sizes = {path: _size(path) for paths in (*groups, committed) for path in paths}
     lengths = {path: min(size, committed.get(path, size)) for path, size in sizes.items()}
     parts = [[CommittedFile(path, lengths[path]) for path in paths] for paths in groups]
@@ -120,4 +141,4 @@ def measure(folder: CrawlFolder) -> Extent:
     uncommitted = sum(sizes[part.path] - part.length for group in parts for part in group)
     warcs, logs, scope_logs = parts
     warcs = [part for part in warcs if part.length or part.path.suffix != OPEN]
-    return Extent(folder, warcs, logs, scope_logs, short, uncommitted)
+    return Extent(folder, warcs, logs, scope_logs, short, uncommitted, damage)

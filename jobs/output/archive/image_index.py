@@ -10,7 +10,7 @@ from pathlib import Path
 
 import xxhash
 
-from toecrawl.engine.storage.outputs import OPEN, place_in_series
+from toecrawl.engine.storage.recovery import OPEN, place_in_series
 from toecrawl.engine.warc.reader import DamagedWarc, WarcRecord, members
 from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import Base, canonical_key, escape_bytes, parse_url

@@ -15,7 +15,7 @@ from typing import BinaryIO
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.logs import utc
-from toecrawl.engine.storage.outputs import OPEN
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc.reader import PIECE

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.errors import CrawlError, Damaged, JobError
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.shard_files import by_slot, files_of, slot_of
@@ -131,6 +131,4 @@ def _check_whole(part: ItemPart) -> None:
     size = part.path.stat().st_size if _is_plain(part.path) else None
     if (size or 0) < part.length:
         found = "is missing" if size is None else f"has {size:,} bytes"
-        raise CrawlError(
-            f"{part.path} {found}, but {part.length:,} bytes were committed to it; put the whole file back"
-        )
+        raise Damaged.at(part.path.parents[1], f"{part.path} {found}, but {part.length:,} bytes were committed to it")

@@ -77,7 +77,7 @@ def _save_offline(folder: CrawlFolder, draft: Path, disk: Disk) -> int:
             require_database(shard)
             disk.make_folder(shard.database)  # a run may have been killed before this shard began
             with shard.database_locked(), contextlib.closing(LevelStore(shard.database)) as store:
-                Outputs(folder.path, store, disk).recover()
+                Outputs(folder.path, store, disk, shard.shard).recover()
                 saver = PartSaver(shard, store, draft, disk)
                 saver.freeze()
                 saver.finish()

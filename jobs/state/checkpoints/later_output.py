@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import Damaged
 from toecrawl.engine.run.chain import ERROR_LOG
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
-from toecrawl.engine.storage.outputs import OPEN, place_in_series
+from toecrawl.engine.storage.recovery import OPEN, place_in_series, size_of
+from toecrawl.engine.storage.rotation import is_log, last_rotations, time_digits
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.checkpoints.parts import CheckpointPart
 
@@ -22,7 +23,17 @@ class LaterOutput:
     def __init__(self, folder: CrawlFolder, parts: Sequence[CheckpointPart]) -> None:
         self._folder, self._parts = folder, parts
         self._lengths = {name: length for part in parts for name, length in part.lengths.items()}
+        self._forget_rotated_logs()
         self._taken = parts[0].sizes  # the first shard reads the action files
+
+    def _forget_rotated_logs(self) -> None:
+        """A log that has been rotated since the checkpoint is later output from its first line on."""
+        rotations = last_rotations(self._folder.path)
+        for part in self._parts:
+            for name in filter(is_log, part.lengths):
+                is_short = size_of(self._folder.path / name) < part.lengths[name]
+                if is_short or rotations.get(name, "") > time_digits(part.made):
+                    self._lengths[name] = 0
 
     def _writer(self, number: re.Match[str] | None) -> CheckpointPart:
         return self._parts[int(number[1]) if number and int(number[1]) < len(self._parts) else 0]
@@ -39,7 +50,7 @@ class LaterOutput:
             path = self._folder.path / name
             if (size := path.stat().st_size if path.exists() else 0) < length:
                 found = f"has {size:,} bytes" if path.exists() else "is missing"
-                raise CrawlError(f"{path} {found}, but had {length:,} bytes at the checkpoint; put the whole file back")
+                raise Damaged.at(self._folder.path, f"{path} {found}, but had {length:,} bytes at the checkpoint")
         items = map(self._folder.name_of, self._folder.path.glob("items/*.jsonl"))
         names = {name for name in (*self._lengths, *known_now, *items, *_LOGS) if not name.endswith(OPEN)}
         # Runs with another number of shards wrote parts that no present shard knows.

@@ -13,7 +13,8 @@ import msgspec
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.storage.outputs import committed_lengths, next_serial
+from toecrawl.engine.storage.outputs import committed_lengths
+from toecrawl.engine.storage.recovery import next_serial
 from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.file_io import by_size, digest_of

@@ -12,7 +12,8 @@ import msgspec
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
-from toecrawl.engine.storage.outputs import SERIAL, Outputs, committed_lengths, next_serial, place_in_series
+from toecrawl.engine.storage.outputs import Outputs, committed_lengths
+from toecrawl.engine.storage.recovery import SERIAL, SET_ASIDE, next_serial, place_in_series
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.file_io import chunks_of
@@ -28,9 +29,8 @@ from toecrawl.jobs.state.totals import merge_totals
 from toecrawl.jobs.views import Snapshot
 
 log = logging.getLogger(__name__)
-SET_ASIDE = "set-aside"
 _DERIVED_OUTPUT = ("reports", "indexes")
-_DISCARDED_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
+DISCARDED_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
 """Patterns in `state/`. SQLite files with a version in their names are indexes of the output, and are made again."""
 
 
@@ -70,8 +70,9 @@ def restore_checkpoint(folder: CrawlFolder, name: str, disk: Disk | None = None)
     return planner.result
 
 
-def _unused_folder(folder: CrawlFolder, name: str) -> Path:
-    stem = f"{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-after-{name}"
+def unused_folder(folder: CrawlFolder, label: str) -> Path:
+    """A path in `set-aside/` that nothing has yet."""
+    stem = f"{time.strftime('%Y%m%d%H%M%S', time.gmtime())}-{label}"
     places = (folder.path / SET_ASIDE / (stem if count == 1 else f"{stem}-{count}") for count in itertools.count(1))
     return next(place for place in places if not place.exists())
 
@@ -85,7 +86,7 @@ class _Planner:
         self._plan = RestorePlan(checkpoint.name, [], {}, [])
         self._known_now: set[str] = set()
         self._serials_now: list[int] = []
-        self.result = Restored(checkpoint, _unused_folder(folder, checkpoint.name))
+        self.result = Restored(checkpoint, unused_folder(folder, f"after-{checkpoint.name}"))
 
     def prepare(self) -> RestorePlan:
         self._recover_present_state()
@@ -100,7 +101,7 @@ class _Planner:
                 f"for {now}, run: toecrawl reshard {shlex.quote(str(self._folder.path))} {now}"
             )
         replaced = {piece.name for piece in new_state(self._folder).iterdir()}
-        old = (path for pattern in _DISCARDED_STATE for path in self._folder.state.glob(pattern))
+        old = (path for pattern in DISCARDED_STATE for path in self._folder.state.glob(pattern))
         self._plan.discards = [self._folder.name_of(path) for path in old if path.name not in replaced]
         return self._plan
 
@@ -116,7 +117,7 @@ class _Planner:
                 with contextlib.closing(LevelStore(shard.database)) as store:
                     self._known_now.update(committed_lengths(store))
                     self._serials_now.append(next_serial(store))
-                    Outputs(self._folder.path, store, self._disk).recover()
+                    Outputs(self._folder.path, store, self._disk, shard.shard).recover()
             except CrawlError:
                 note = "the crawl was damaged, so a file that is set aside may end in half a record or line"
                 self.result.notes.append(note)

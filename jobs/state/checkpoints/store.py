@@ -69,6 +69,7 @@ def number_and_name(folder: CrawlFolder, name: str) -> tuple[int, str]:
 
 
 def require_crawl(folder: CrawlFolder) -> None:
+    folder.require_state()
     if not folder.has_crawl:
         raise JobError(f"{folder.path} is not a crawl folder, or nothing has been crawled in it yet")
 

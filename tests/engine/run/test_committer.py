@@ -6,6 +6,7 @@ import itertools
 import multiprocessing
 import os
 import random
+import re
 import shlex
 import shutil
 import signal
@@ -102,8 +103,9 @@ async def test_a_kill_at_each_step(scenario, killed, tmp_path):
 
 async def test_a_kill_at_each_step_of_recovery(scenario, killed, torn, tmp_path):
     steps = []
-    await run_watched(shutil.copytree(torn, tmp_path / "whole"), scenario.settings, lambda *step: steps.append(step[0]))
-    recovery = steps[: steps.index("append")]
+    await run_watched(shutil.copytree(torn, tmp_path / "whole"), scenario.settings, lambda *step: steps.append(step))
+    first_record = next(n for n, (name, path) in enumerate(steps) if name == "append" and path.parent.name == "warcs")
+    recovery = [name for name, _ in steps[:first_record]]
     assert {"sync", "rename", "write"} <= set(recovery)
     for step in range(len(recovery)):
         folder = shutil.copytree(torn, tmp_path / str(step))
@@ -198,7 +200,7 @@ async def test_a_really_full_disk(serve, crawl, tmp_path, body, room):
     assert_exactly_once(output, [site.url(target) for target in ["/", *targets]], [site.url("/robots.txt")])
 
 
-@pytest.mark.parametrize("name", ["warcs/*00000.warc.gz.open", "logs/crawl.log", "items/pages.jsonl"])
+@pytest.mark.parametrize("name", ["warcs/*00000.warc.gz.open", "items/pages.jsonl"])
 @pytest.mark.parametrize("damage, words", [(lambda p: os.truncate(p, 9), "has 9 bytes"), (os.remove, "is missing")])
 async def test_a_short_file_is_an_error_that_changes_nothing(scenario, torn, name, damage, words):
     def contents():
@@ -208,11 +210,21 @@ async def test_a_short_file_is_an_error_that_changes_nothing(scenario, torn, nam
     whole = path.read_bytes()
     damage(path)
     before = contents()
-    with pytest.raises(CrawlError, match=f"{path.name} {words}"):
+    with pytest.raises(CrawlError, match=f"{path.name} {words}.*toecrawl repair"):
         await scenario.resume(torn)
     assert contents() == before
     path.write_bytes(whole)
     await scenario.resume(torn)
+
+
+async def test_what_recovery_cuts_is_kept_in_one_file(scenario, torn):
+    before = {path.name: path.read_bytes() for path in torn.glob("[wli]*/*")}
+    await scenario.resume(torn)
+    (tails,) = torn.glob("set-aside/*")
+    pieces = re.findall(rb"== \S+ \w+/(\S+): \d+ bytes from offset (\d+)\n", tails.read_bytes())
+    assert {b"crawl.log", b"pages.jsonl"} < {name for name, _ in pieces}
+    for name, offset in pieces:
+        assert before[name.decode()][int(offset) :] in tails.read_bytes()
 
 
 @pytest.mark.parametrize("steps_after_rename", [1, 2, 3])

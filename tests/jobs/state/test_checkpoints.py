@@ -1,19 +1,21 @@
 import asyncio
 import gzip
 import os
+import re
 import shutil
 from collections import Counter
-from pathlib import Path
+from functools import partial
 
 import pytest
 
+from support import killing
 from support.crawling import Output, loopback_resolver, order, toecrawl, until
 from support.faults import Tally, assert_exactly_once
+from support.killing import killed_copies
 from support.servers import SERVERS
 from support.site import links
 from toecrawl import CrawlError, JobError, open_crawl
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.storage.disk import Disk
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
@@ -60,7 +62,8 @@ def chain(serve, tmp_path):
 def output_of(path):
     ignored = ("state", "checkpoints")
     found = {file.relative_to(path): file for file in path.rglob("*") if file.is_file()}
-    return {name: file.read_bytes() for name, file in found.items() if name.parts[0] not in ignored}
+    kept = {str(name): file for name, file in found.items() if name.parts[0] not in ignored}
+    return {re.sub(r"set-aside/\d+", "set-aside/", name): file.read_bytes() for name, file in kept.items()}
 
 
 def totals_of(folder):
@@ -69,28 +72,6 @@ def totals_of(folder):
         return Statistics.load(store)
     finally:
         store.close()
-
-
-class CopyingDisk(Disk):
-    """Before each step that gives or takes a name, it copies the folder as a kill would leave it."""
-
-    def __init__(self, folder):
-        self._folder, self.copies = folder, []
-
-    def _copy(self):
-        copy = self._folder.with_name(f"killed-{len(self.copies)}")
-        self.copies.append(CrawlFolder(shutil.copytree(self._folder, copy)))
-
-    def rename(self, old, new):
-        self._copy()
-        super().rename(old, new)
-
-    def sync(self, descriptor):
-        pass
-
-    def sync_folder(self, folder):
-        if folder.name in ("state", "returning"):
-            self._copy()
 
 
 async def checkpoint_in_mid_crawl(chain):
@@ -174,10 +155,9 @@ async def test_a_restore_undoes_later_passes_checkpoints_actions_and_indexes(cha
 
 async def test_a_kill_at_any_step_leaves_a_whole_checkpoint_or_none(chain):
     await chain.crawl(3)
-    disk = CopyingDisk(chain.folder.path)
-    await make_checkpoint(chain.folder, "a", disk)
-    assert len(disk.copies) >= 3
-    for copy in disk.copies:
+    killed, _ = killed_copies(chain.folder.path, partial(killing.checkpoint, name="a"))
+    assert len(killed) > 5
+    for copy in map(CrawlFolder, killed):
         assert list_checkpoints(copy) == []
         await make_checkpoint(copy, "a")
         assert list(copy.checkpoints.iterdir()) == [copy.checkpoints / "a"]
@@ -187,17 +167,20 @@ async def test_a_kill_at_any_step_of_a_restore_leaves_the_crawl_as_it_was_or_is_
     await chain.crawl(3)
     await make_checkpoint(chain.folder, "a")
     await chain.crawl()
-    before, disk = output_of(chain.folder.path), CopyingDisk(chain.folder.path)
-    restore_checkpoint(chain.folder, "a", disk)
-    after, outcomes = output_of(chain.folder.path), Counter()
-    last = [copy for copy in disk.copies if copy.restore_plan.exists()][-1]
+    killed, whole = killed_copies(chain.folder.path, partial(killing.restore, name="a"))
+    before, after, outcomes = output_of(chain.folder.path), output_of(whole), Counter()
+    copies = [CrawlFolder(copy) for copy in killed]
+    last = [copy for copy in copies if copy.restore_plan.exists()][-1]
     with pytest.raises(CrawlError, match="half restored"):
         last.check_format()
-    disk.copies.remove(last)
-    for copy in disk.copies:
+    copies.remove(last)
+    for copy in copies:
         finish_restore(copy)
         outcomes[documents := totals_of(copy).documents] += 1
         assert output_of(copy.path) == (before if documents == PAGES else after)
+        if documents == PAGES:
+            restore_checkpoint(copy, "a")
+            assert output_of(copy.path) == after
     assert set(outcomes) == {3, PAGES} and min(outcomes.values()) > 3
     chain.folder = last
     assert chain.archived(await chain.crawl()) == chain.pages
@@ -213,10 +196,10 @@ async def test_a_damaged_crawl_is_restored_and_a_damaged_checkpoint_changes_noth
     next(folder.checkpoints.glob("bad/*/state/leveldb/*.log")).write_bytes(b"")
     with pytest.raises(CrawlError, match="the checkpoint is damaged"):
         restore_checkpoint(folder, "bad")
-    (folder.path / "logs/crawl.log").write_bytes(b"short")
-    with pytest.raises(CrawlError, match=r"crawl\.log has 5 bytes, but had"):
+    (folder.path / "items/pages.jsonl").write_bytes(b"short")
+    with pytest.raises(CrawlError, match=r"pages\.jsonl has 5 bytes, but had"):
         restore_checkpoint(folder, "good")
-    (folder.path / "logs/crawl.log").write_bytes(before[Path("logs/crawl.log")])
+    (folder.path / "items/pages.jsonl").write_bytes(before["items/pages.jsonl"])
     assert output_of(folder.path) == before
     delete_checkpoint(folder, "bad")
 
@@ -225,6 +208,15 @@ async def test_a_damaged_crawl_is_restored_and_a_damaged_checkpoint_changes_noth
     assert "damaged" in done.notes[0]
     assert chain.archived(Output(done.set_aside)) == chain.pages[3:]
     assert chain.archived(await chain.crawl()) == chain.pages
+
+
+async def test_a_log_that_was_rotated_since_the_checkpoint_is_set_aside_whole(chain):
+    await chain.crawl(1)
+    await make_checkpoint(chain.folder, "a")
+    (chain.folder.path / "logs/crawl.log").rename(chain.folder.path / "logs/crawl.log.1")
+    later = (await chain.crawl()).log
+    assert Output(restore_checkpoint(chain.folder, "a").set_aside).log == later
+    assert [line[3] for line in (await chain.crawl()).log] == chain.pages[1:]
 
 
 async def test_the_number_of_shards_is_restored_too(chain):

@@ -1,9 +1,12 @@
 """`toecrawl verify` and `completeness`, which check an archive, and `toecrawl patch`, which fills its gaps."""
 
 import asyncio
+import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from toecrawl.cli import FAILED
+from toecrawl.cli.archives.reading import measured
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_on_the_next_interrupt
 from toecrawl.cli.messages import FaultWarnings, fault_line, note, show_messages
 from toecrawl.cli.progress import PLAIN_EVERY
@@ -18,20 +21,31 @@ from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.jobs.process import run_in_this_process
+from toecrawl.jobs.runtime.actions.reader import ActionFile
+from toecrawl.jobs.state.action_inbox import action_of
 from toecrawl.jobs.state.snapshots import read_snapshot
 
 INCOMPLETE = 3
 
 
+def _forced_urls(folder: CrawlFolder) -> Iterator[str]:
+    for path in [*folder.actions.glob("done/*"), *folder.actions.glob("working/*")]:
+        action = action_of(path)
+        if action and action.kind == "force":
+            with contextlib.suppress(JobError, OSError):
+                yield from (step.url for step in ActionFile(path, path.name).urls(action.kind) if step)
+
+
 def run_verify(path: Path) -> int:
-    extent = measure(crawl_folder(path))
-    result = verify(extent, lambda *fault: print(fault_line(*fault)))
+    extent = measured(crawl_folder(path))
+    result = verify(extent, lambda *fault: print(fault_line(*fault)), _forced_urls(extent.folder))
     no_faults = "No faults"
     if result.lines_elsewhere:
         targets = f" and {counted(result.targets_elsewhere, 'revisit target')}" if result.targets_elsewhere else ""
         print(
             f"INCOMPLETE: the records of {counted(result.lines_elsewhere, 'log line')}{targets} are not in "
-            f"{printable(str(path / 'warcs'))}. Unless you have moved WARC files away, they are lost."
+            f"{printable(str(path / 'warcs'))}. Unless you have moved WARC files away, they are lost, "
+            "and `toecrawl repair` queues the latest pass's pages again."
         )
         no_faults = "Otherwise no faults"
     print(
@@ -41,8 +55,10 @@ def run_verify(path: Path) -> int:
     )
     if left_out := result.lines_left_out:
         print(f"Not checked: {counted(left_out, 'log line')} without a record; the job archives only some URLs.")
+    if not_logged := result.records_not_logged:
+        print(f"Not compared with the log: {counted(not_logged, 'record')}, since the log has been rotated or cut.")
     if extent.uncommitted:
-        why = "the crawl is running" if extent.folder.is_locked() else "the next run removes them"
+        why = "the crawl is running" if extent.folder.is_locked() else "the next run sets them aside"
         print(f"Not checked: {format_size(extent.uncommitted)} at the ends of files, which are not committed; {why}.")
     return FAILED if result.faults else INCOMPLETE if result.lines_elsewhere else 0
 
@@ -61,7 +77,7 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
 
 def run_completeness(path: Path) -> int:
     folder, warnings = crawl_folder(path), FaultWarnings()
-    with find_gaps(measure(folder), warnings) as gaps:
+    with find_gaps(measured(folder), warnings) as gaps:
         _report(folder, gaps)
     return warnings.exit_status
 
@@ -81,12 +97,16 @@ async def _run(patch: Patch) -> None:
 
 
 def run_patch(path: Path) -> int:
-    if not (folder := CrawlFolder(path)).has_crawl:
+    folder = CrawlFolder(path)
+    folder.require_state()
+    if not folder.has_crawl:
         raise JobError(f"{path} is not a crawl folder")
     if folder.is_locked():
         raise FolderInUse(f"{path} is in use by another crawl")
     show_messages()
     extent = measure(folder)
+    if extent.damage:
+        raise extent.damage
     with find_gaps(extent, FaultWarnings()) as gaps:
         patch = Patch(extent, gaps)
         run_in_this_process(_run(patch))

@@ -17,13 +17,22 @@ from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs.config.problems import counted, shown
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.captures import open_archive
-from toecrawl.jobs.output.archive.extent import crawl_folder, measure
+from toecrawl.jobs.output.archive.extent import Extent, crawl_folder, measure
 from toecrawl.jobs.output.archive.index import digits_of, open_index, parse_entry
 from toecrawl.jobs.output.archive.wacz import write_wacz
 
 _TIME = re.compile(r"\d{4}(-?\d\d(-?\d\d([T ]?\d\d(:?\d\d(:?\d\d(\.\d+|\d{3})?)?)?Z?)?)?)?", re.ASCII)
 _EARLIEST = "00000101000000"
+
+
+def measured(folder: CrawlFolder) -> Extent:
+    """The folder's extent, with a warning if its state is damaged."""
+    extent = measure(folder)
+    if extent.damage:
+        note(f"warning: the archive is read without the crawl's state: {extent.damage}")
+    return extent
 
 
 def _time_digits(text: str) -> str:
@@ -51,7 +60,7 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
         url = parse_seed(typed.encode(errors="replace").decode())
     except ValueError as error:
         raise JobError(f"{shown(typed)} is {error}") from None
-    with open_archive(measure(folder), FaultWarnings()) as archive:
+    with open_archive(measured(folder), FaultWarnings()) as archive:
         entry = archive.find(url, until)
         response = archive.response(entry)
         head = archive.head(entry) if with_headers else b""
@@ -71,7 +80,7 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
 
 
 def run_index(path: Path) -> int:
-    extent, warnings = measure(crawl_folder(path)), FaultWarnings()
+    extent, warnings = measured(crawl_folder(path)), FaultWarnings()
     with open_index(extent, warnings) as index:
         captures = counted(sum(1 for _ in map(parse_entry, index.lines())), "capture")
         print(printable(f"{index.path}: {captures} in {counted(len(extent.warcs), 'WARC file')}"))
@@ -84,7 +93,7 @@ def run_pack(path: Path, output: Path | None) -> int:
     check_output(output, folder)
     if output == Path("-") or (output.exists() and not output.is_file()):
         raise JobError(f"{output} is not a file; a WACZ cannot be written to a pipe or a device")
-    if not (extent := measure(folder)).warcs:
+    if not (extent := measured(folder)).warcs:
         raise CrawlError(f"{path / 'warcs'} has no WARC files to pack")
     with open_archive(extent, warnings) as archive, draft_in(output.resolve().parent) as draft:
         try:

@@ -1,4 +1,4 @@
-"""The commands that run a crawl, look into it, and manage its checkpoints."""
+"""The commands that run a crawl, look into it, repair it, and manage its checkpoints."""
 
 from pathlib import Path
 from typing import Annotated
@@ -40,6 +40,25 @@ def why(folder: Folder, url: Annotated[str, typer.Argument(metavar="URL", hidden
     from toecrawl.cli.why import print_why
 
     print_why(folder, url)
+
+
+@app.command(rich_help_panel=Group.CRAWLS)
+def repair(
+    folder: Folder,
+    warcs_moved: Annotated[
+        bool,
+        typer.Option("--warcs-moved", help="WARC files were moved away on purpose: do not fetch their pages again."),
+    ] = False,
+) -> None:
+    """Make a damaged crawl folder usable.
+
+    It keeps what is sound, rebuilds the rest from the WARC files, and says what it could not rebuild. Pages whose
+    records are lost are queued again. It fetches nothing, changes no closed WARC file, and leaves a sound folder as it
+    is. What it replaces goes to DIR/set-aside. If it is interrupted, run it again.
+    """
+    from toecrawl.cli.repairing import run_repair
+
+    run_repair(folder, warcs_moved)
 
 
 checkpoints = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Make or restore a checkpoint of a crawl.")

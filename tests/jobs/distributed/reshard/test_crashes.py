@@ -3,12 +3,12 @@
 import contextlib
 import json
 import subprocess
-import sys
-from pathlib import Path
+from functools import partial
 
 import pytest
 
 from support.crawling import COMMAND, Output, loopback_resolver, until, write_job
+from support.killing import killed_copies
 from support.sharded import Web, hosts_of, pages_in
 from support.site import links, reply
 from toecrawl import open_crawl
@@ -80,9 +80,7 @@ async def test_a_killed_crawl_survives_a_kill_at_every_step(serve, tmp_path, bef
         wanted.append(unsent := sites[0].url("/unsent"))
         post(folder, 1 - CrawlFolder(folder).shards()[0].shard.owner_of(unsent), unsent)
 
-    killing = [sys.executable, Path(__file__).with_name("killing.py"), folder, tmp_path / "copies", str(after)]
-    subprocess.run(killing, check=True, timeout=120)
-    *killed, whole = sorted((tmp_path / "copies").iterdir())
+    killed, whole = killed_copies(folder, partial(reshard, count=after))
     unswitched = [copy for copy in killed if len(CrawlFolder(copy).shards()) == before]
     assert 5 < len(unswitched) < len(killed)
     left_as_they_are = [unswitched[-1], killed[len(unswitched)]]

@@ -1,12 +1,14 @@
 import asyncio
 import gzip
 import re
+import shutil
 import zlib
 
 import pytest
 
 from support.crawling import toecrawl, until
-from support.site import links, raw, reply
+from support.site import in_turn, links, raw, redirect, reply
+from toecrawl import Processor
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.extent import measure
 from toecrawl.jobs.output.archive.verify import verify
@@ -102,6 +104,48 @@ def test_a_file_that_is_gone_is_not_a_clean_result(folder):
     done = toecrawl("verify", folder)
     assert (done.returncode, done.stdout.split(":")[0]) == (3, "INCOMPLETE")
     assert "No faults" not in done.stdout
+
+
+async def test_a_page_that_one_pass_has_stored_twice(serve, crawl, tmp_path):
+    site = serve({"/": links("a", "gone"), "/a": "text"})
+    first = (await crawl(site.url())).folder.rename(tmp_path / "first")
+    second = await crawl(site.url())
+    (warc,) = first.glob("warcs/*")
+    warc.rename(second.folder / "warcs" / f"other-{warc.name}")
+    with (second.folder / "logs/crawl.log").open("ab") as log:
+        log.write((first / "logs/crawl.log").read_bytes())
+    shutil.rmtree(second.folder / "state")
+    _, faults = await asyncio.to_thread(verified, second.folder)
+    assert [cause for _, _, cause in faults] == [f"{site.url(path)} is stored twice in pass 1" for path in ("/", "/a")]
+
+
+class Asks(Processor):
+    async def process(self, curi):
+        if not curi.askers:
+            await self.fetch(curi, "/shared")
+            await self.fetch(curi, "/shared", method="POST", body=b"x")
+
+
+async def test_what_may_be_fetched_twice_in_a_pass_is_no_fault(serve, crawl):
+    site = serve({"/": links("a", "self"), "/self": in_turn(redirect("/self"), "in"), "*": "text"})
+    folder = (await crawl(site.url(), processors=[{"use": Asks}])).folder
+    (folder / "action/again.force").write_text(site.url("/a"))
+    output = await crawl(site.url(), processors=[{"use": Asks}])
+    urls = [record.url for record in output.records()]
+    assert min(urls.count(site.url(target)) for target in ("/a", "/self", "/shared")) >= 2
+    done = await asyncio.to_thread(toecrawl, "verify", folder)
+    assert (done.returncode, done.stdout[:9]) == (0, "No faults")
+
+
+def test_an_unfinished_file_is_read_as_far_as_it_is_whole_when_the_state_is_damaged(folder):
+    records = verified(folder)[0].records
+    last = max(folder.glob("warcs/*"))
+    last.with_name(f"{last.name}.open").write_bytes(last.read_bytes() + last.read_bytes()[:50])
+    last.unlink()
+    (folder / "state/leveldb/CURRENT").unlink()
+    result, faults = verified(folder)
+    assert (result.records, faults) == (records, [])
+    assert not (folder / "state/leveldb/CURRENT").exists()
 
 
 def test_a_lost_log_does_not_read_as_nothing_missing(folder):
