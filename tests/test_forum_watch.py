@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from ruamel.yaml import YAML
 
 from support.crawling import Output, toecrawl
@@ -15,7 +16,8 @@ EXAMPLE = Path(__file__).parents[1] / "examples/forum-watch"
 FORUM = [sys.executable, str(EXAMPLE / "forum.py")]
 
 
-def test_a_new_reply_is_found_and_nothing_else(tmp_path):
+@pytest.mark.parametrize("loses_state", [False, True])
+def test_a_new_reply_is_found_and_nothing_else(tmp_path, loses_state):
     job, output = shutil.copytree(EXAMPLE, tmp_path / "example") / "job.yaml", Output(tmp_path / "crawl")
 
     def crawl(*arguments):
@@ -34,6 +36,12 @@ def test_a_new_reply_is_found_and_nothing_else(tmp_path):
                 ("网友7", ["青峰科技"], ["投诉"]),
             ]
             shutil.rmtree(job.parent)  # the crawl folder has its own copy of the terms
+            if loses_state:
+                assert crawl(output.folder, "--again") == []
+                posts = output.items("posts")
+                shutil.rmtree(output.folder / "state")
+                assert toecrawl("repair", output.folder).returncode == 0
+                assert output.items("posts") == posts
             subprocess.run([*FORUM, "--port", port, "--reply", "QingFeng就是骗人的，到现在还没退款。"], check=True)
             assert crawl(output.folder, "--again") == [("网友16", ["青峰科技"], ["骗"])]
         finally:

@@ -34,9 +34,9 @@ def caveats(
     if not is_exact:
         yield from _of_missing_records(folder, inventory, warcs_moved)
         yield from _of_processors(checked, is_state_lost=not all(old.is_readable for old in shards))
-    if not all(old.is_readable for old in shards) and _has_url_actions(folder):
+    if not all(old.is_readable for old in shards) and _has_lost_actions(folder):
         yield (
-            "URLs that action files had queued or ruled out are forgotten; "
+            "URLs that action files had added or ruled out are forgotten; "
             f"copy the files that still matter from {folder.actions / 'done'} to {folder.actions}"
         )
     if checked.job.order.frontier.seen.use in IN_SERVERS and not (
@@ -85,6 +85,6 @@ def _of_processors(checked: CheckedJob, is_state_lost: bool) -> Iterator[str]:
         yield f"what {_names(hooked)} had yet to send on will not be sent; it is in the log and the items"
 
 
-def _has_url_actions(folder: CrawlFolder) -> bool:
-    actions = map(action_of, folder.actions.glob("done/*"))
-    return any(action and action.kind != "seeds" for action in actions)
+def _has_lost_actions(folder: CrawlFolder) -> bool:
+    kinds = {action.kind for action in map(action_of, folder.actions.glob("done/*")) if action}
+    return bool(kinds - {"seeds"} if folder.added_seeds.exists() else kinds)

@@ -35,7 +35,8 @@ CREATE TABLE lines (file, offset, position, pass, is_dropped DEFAULT 0, PRIMARY 
 CREATE TABLE unarchived (file, offset, url, hops, via, seed, status, size, mime, notes, lacks_record);
 CREATE TABLE items (file, offset, name, pass, url, digest, is_claimed DEFAULT 0);
 CREATE INDEX by_item ON items (name, pass, url, is_claimed);
-CREATE TABLE added (file, position, pass, line);
+CREATE TABLE added (file, position, pass, line, is_doubtful);
+CREATE INDEX doubtful ON added (file, is_doubtful);
 CREATE INDEX by_place ON added (file, position);
 """
 _OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag")

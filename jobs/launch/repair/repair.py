@@ -178,6 +178,7 @@ class _Repair:
         for part in self.files.logs:
             inventory.read_log(part)
         self._find_lost_pages()
+        self._find_returned_pages()
         self._rewriter = Rewriter(folder.path, inventory, self._may_lack_items)
         faults += [
             f"{folder.path / name} lacks lines of archived pages" for name in sorted(self._rewriter.logs_to_fill)
@@ -213,6 +214,18 @@ class _Repair:
             if old.is_exact and self._refers_to_lost_records(old):
                 old.is_exact = False
                 self.result.faults.append(f"{old.folder.database} refers to records that the archive lacks")
+
+    def _find_returned_pages(self) -> None:
+        """Stop trusting a store that has queued archived pages, as when a lost WARC file has been put back."""
+        # An embed may be a further request, which leaves its URL queued.
+        query = "SELECT url FROM captures WHERE pass = ? AND notes IS NULL AND status < 400 AND hops NOT GLOB '*[EPR]'"
+        for old in [old for old in self._shards if old.is_exact]:
+            urls = (url for (url,) in self._inventory.sql(f"{query} AND NOT is_lost", [self._inventory.pass_number]))
+            with opened(old.folder) as store:
+                records = (read_record(store, url) for url in urls if old.folder.shard.owns(url))
+                if any(record and record.status is None for record in records):
+                    old.is_exact = False
+                    self.result.faults.append(f"{old.folder.database} has queued pages that the archive already has")
 
     def _owner_of(self, url: str) -> OldShard:
         return self._shards[self._shards[0].folder.shard.owner_of(url)]

@@ -55,14 +55,14 @@ class Rewriter:
         for name, line in curi.staged.items:
             file = part_name(f"items/{name}.jsonl", writer_of(fetch.file))
             if self._claim(name, fetch.pass_number, url_of(parse_item(line))):
-                # A file loses its end. What it lacks before that was never there, as when the job has changed.
-                if not self._inventory.bad_lines[file]:
-                    self._sql("DELETE FROM added WHERE file = ?", [file])
+                self._sql("DELETE FROM added WHERE file = ? AND is_doubtful = 1", [file])
             elif self._may_lack_items(file):
-                self._add(file, fetch.pass_number, fetch.pass_number, line)
+                # Files lose their ends. If a later page's item is there, this one never was: the job has changed.
+                is_doubtful = fetch.notes is not None and not self._inventory.bad_lines[file]
+                self._add(file, fetch.pass_number, fetch.pass_number, line, is_doubtful)
 
-    def _add(self, file: str, position: object, pass_number: int, line: bytes) -> None:
-        self._sql("INSERT INTO added VALUES (?, ?, ?, ?)", [file, position, pass_number, line])
+    def _add(self, file: str, position: object, pass_number: int, line: bytes, is_doubtful: bool = False) -> None:
+        self._sql("INSERT INTO added VALUES (?, ?, ?, ?, ?)", [file, position, pass_number, line, is_doubtful])
 
     def _claim(self, name: str, pass_number: int, url: str) -> bool:
         """Find the stored item that a replayed one stands for. Times and the like differ, so only the URL counts."""

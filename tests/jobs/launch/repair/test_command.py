@@ -63,7 +63,7 @@ async def test_a_crawl_on_a_cluster_is_told_how_to_go_on_here(patient):
     shutil.rmtree(patient.folder / "state/leveldb")
     (patient.folder / "state/cluster.json").write_text('{"crawl": "test"}')
     job = (patient.folder / "job.yaml").read_text()
-    (patient.folder / "job.yaml").write_text(job + "cluster: {ray: auto, shards: 1}\n")
+    (patient.folder / "job.yaml").write_text(job + "cluster: {ray: auto, shards: 2}\n")
     with pytest.raises(CrawlError, match="take `cluster` out"):
         repair(patient.folder)
     (patient.folder / "job.yaml").write_text(job)

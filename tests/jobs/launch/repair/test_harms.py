@@ -226,7 +226,7 @@ async def test_the_scope_of_a_seeds_redirect_and_a_redirect_to_itself_are_kept(p
     remove(patient.folder / "state")
     await patient.repair()
     await patient.crawl()
-    assert [request.target for request in site.pages] == ["/old/", "/new/", "/new/a", "/new/a"]
+    assert site.pages == ["/old/", "/new/", "/new/a", "/new/a"]
 
 
 async def test_only_checkpoints_that_no_longer_fit_are_set_aside(patient):
