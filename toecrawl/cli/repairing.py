@@ -7,6 +7,7 @@ from pathlib import Path
 from toecrawl.cli.messages import show_messages
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.launch.repair.repair import repair
+from toecrawl.jobs.process import allow_many_files, keep_large_blocks_off_the_heap
 
 _SHOWN = 10
 log = logging.getLogger(__name__)
@@ -20,6 +21,8 @@ def _print_rows(label: str, rows: list[str]) -> None:
 
 def run_repair(path: Path, warcs_moved: bool) -> None:
     show_messages()
+    allow_many_files()
+    keep_large_blocks_off_the_heap()
     result = repair(path, warcs_moved)
     for note in result.notes:
         log.warning("%s", note)

@@ -71,11 +71,14 @@ def _names(steps: Sequence[Step]) -> str:
 
 def _of_processors(checked: CheckedJob, is_state_lost: bool) -> Iterator[str]:
     steps = [step for step in checked.chain.steps if step.name not in DEFAULT_CHAIN]
-    if replayed := [step for step in steps if is_replayed(step)]:
+    plugins = [step for step in steps if not type(step.processor).__module__.startswith("toecrawl.processors.")]
+    if replayed := [step for step in plugins if is_replayed(step)]:
         yield (
             f"the state of {_names(replayed)} is made anew from the archived pages. What a plugin had learnt "
             "elsewhere, or in a hook, may be missing from it: check any that keeps such state"
         )
+    if any(step.name == "link_graph" for step in steps):
+        yield "the link graph is not rebuilt, so it may lack or repeat pages until the next pass"
     if not is_state_lost:
         return
     yield "cookies and logins are lost, so sites will see a new visitor"

@@ -198,6 +198,7 @@ class Replay:
         curi.forget_content()
         self._rewriter.replayed(fetch, curi)
         curi.links = []
+        curi.results.clear()
         self._keep(curi.staged, curi)
 
     def _keep_history(self, exchange: Exchange) -> None:
@@ -230,7 +231,7 @@ class Replay:
         self._overlay.publish(staged.rows)
         self._rows |= staged.rows
         self._outcomes.append(Outcome(staged, curi))
-        self._size += curi.payload_size if curi else 0
+        self._size += sum(len(line) for _, line in staged.items) + (curi.payload_size if curi else 0)
         if len(self._outcomes) >= _AT_ONCE or self._size > _BYTES_AT_ONCE or len(self._links) > _LINKS_AT_ONCE:
             self._flush()
 

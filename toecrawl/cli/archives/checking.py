@@ -56,10 +56,14 @@ def run_verify(path: Path) -> int:
     if left_out := result.lines_left_out:
         print(f"Not checked: {counted(left_out, 'log line')} without a record; the job archives only some URLs.")
     if not_logged := result.records_not_logged:
-        print(f"Not compared with the log: {counted(not_logged, 'record')}, since the log has been rotated or cut.")
+        print(
+            f"Not compared with the log: {counted(not_logged, 'record')}, whose lines were rotated away or not yet written."
+        )
     if extent.uncommitted:
         why = "the crawl is running" if extent.folder.is_locked() else "the next run sets them aside"
         print(f"Not checked: {format_size(extent.uncommitted)} at the ends of files, which are not committed; {why}.")
+    if result.faults:
+        note("`toecrawl repair` rebuilds lost lines and queues lost pages again; it changes no closed WARC file")
     return FAILED if result.faults else INCOMPLETE if result.lines_elsewhere else 0
 
 

@@ -48,13 +48,15 @@ def test_damage_is_named_and_nothing_is_deleted(folder):
     reshard(folder.path, 2)
     first, second = folder.shards()
     folder.shards_file.unlink()
-    with pytest.raises(JobError, match="has no shards"):
+    with pytest.raises(CrawlError, match="toecrawl repair"):
         reshard(folder.path, 3)
     folder.shards_file.write_text("2\n")
-    (log := folder.path / "logs/crawl.log").rename(aside := folder.path / "aside")
-    with pytest.raises(CrawlError, match=r"crawl\.log is missing"):
+    log = folder.path / "logs/crawl.log"
+    whole = log.read_bytes()
+    log.write_bytes(whole * 100)
+    with pytest.raises(CrawlError, match=r"crawl\.log has [\d,]+ bytes more than were committed"):
         reshard(folder.path, 3)
-    aside.rename(log)
+    log.write_bytes(whole)
     shutil.rmtree(second.database)
     with pytest.raises(CrawlError, match="shard-1-of-2/leveldb is missing"):
         reshard(folder.path, 3)

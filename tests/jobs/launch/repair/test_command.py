@@ -1,7 +1,10 @@
 """`toecrawl repair` as a command: what it says, what it leaves alone, and being killed."""
 
 import asyncio
+import os
 import shutil
+import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -39,6 +42,20 @@ def test_a_folder_without_its_state_can_be_read_and_is_refused_until_it_is_repai
     assert "cookies and logins are lost" in done.stderr
     assert toecrawl("crawl", "my crawl", cwd=tmp_path).returncode == 0
     assert len(site.pages) == 3
+
+
+async def test_the_consoles_worker_fails_and_names_the_command(patient):
+    await patient.crawl(3)
+    shutil.rmtree(patient.folder / "state")
+    worker = [sys.executable, "-m", "toecrawl.jobs.launch.worker", "crawl", patient.folder, "1"]
+    with subprocess.Popen(
+        worker, stdin=subprocess.PIPE, env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    ) as run:
+        assert run.wait(60) == 1
+    snapshot = read_snapshot(CrawlFolder(patient.folder))
+    assert (snapshot.state, snapshot.reason.endswith(f"toecrawl repair {patient.folder}")) == ("failed", True)
+    await patient.repair()
+    await patient.ends_whole()
 
 
 async def test_a_sound_a_running_and_a_foreign_folder_are_left_alone(patient):

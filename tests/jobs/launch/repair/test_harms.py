@@ -229,6 +229,17 @@ async def test_the_scope_of_a_seeds_redirect_and_a_redirect_to_itself_are_kept(p
     assert site.pages == ["/old/", "/new/", "/new/a", "/new/a"]
 
 
+async def test_items_of_a_processor_that_joined_later_are_not_made_for_earlier_pages(patient):
+    patient.settings = {"processors": []}
+    await patient.crawl(5)
+    patient.settings = {}
+    await patient.crawl(12)
+    before = patient.files("items/*")
+    remove(patient.folder / "state")
+    await patient.repair()
+    assert patient.files("items/*") == before
+
+
 async def test_only_checkpoints_that_no_longer_fit_are_set_aside(patient):
     folder = CrawlFolder(patient.folder)
     for name, limit in ("early", 4), ("late", 12):
