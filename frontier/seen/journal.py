@@ -11,6 +11,7 @@ from toecrawl.engine.errors import CrawlError, Damaged, JobError, Unavailable
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.util.text import printable
 from toecrawl.frontier.seen.filter import SeenBatch, SeenContext, SeenFilter, UrlEvent
+from toecrawl.frontier.seen.filters.filter_file import NEW_PASS
 
 SAVE_AFTER_KEYS = 500_000
 _SAVING_SHARE = 0.05
@@ -136,7 +137,7 @@ class JournalledFilter:
             raise Damaged.within(
                 self._context.folder,
                 f"the seen filter in {place} {fault}: it is at commit {position}, "
-                f"and must be between {self._trimmed} and {self._written}",
+                f"and must be between {self._trimmed} and {self._written}. {NEW_PASS}",
             )
         return position
 

@@ -16,13 +16,14 @@ import xxhash
 
 from toecrawl.engine.errors import Damaged
 
+NEW_PASS = "A new pass (--again) would not need it"
 _TITLE = b"toecrawl seen filter "
 _FIRST_LINE = _TITLE + b"1\n"
 _FRAME = struct.Struct("<QQ")
 
 
 def unusable(path: Path, cause: str) -> Damaged:
-    return Damaged.within(path, f"cannot load the seen filter {path}: {cause}")
+    return Damaged.within(path, f"cannot load the seen filter {path}: {cause}. {NEW_PASS}")
 
 
 def require_match(path: Path, found: Mapping[str, Any], wanted: Mapping[str, Any]) -> None:

@@ -56,9 +56,7 @@ def run_verify(path: Path) -> int:
     if left_out := result.lines_left_out:
         print(f"Not checked: {counted(left_out, 'log line')} without a record; the job archives only some URLs.")
     if not_logged := result.records_not_logged:
-        print(
-            f"Not compared with the log: {counted(not_logged, 'record')}, whose lines were rotated away or not yet written."
-        )
+        print(f"Not checked: {counted(not_logged, 'record')}, whose log lines were rotated away or not yet written.")
     if extent.uncommitted:
         why = "the crawl is running" if extent.folder.is_locked() else "the next run sets them aside"
         print(f"Not checked: {format_size(extent.uncommitted)} at the ends of files, which are not committed; {why}.")

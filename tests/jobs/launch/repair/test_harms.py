@@ -60,13 +60,18 @@ async def test_a_harm_to_a_stopped_crawl(patient, pattern, how):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "how"), [("state/shard-1-of-2/leveldb/*.log", remove), ("state/shards", remove), ("state", remove)]
+    ("pattern", "how"),
+    [
+        *[(name, remove) for name in ("state/shard-1-of-2/leveldb/*.log", "state/shards", "state", "items/*-1.jsonl")],
+        ("state/shard-0-of-2/seen-1/*", cut),
+    ],
 )
 async def test_a_harm_to_one_of_several_shards(patient, pattern, how):
-    patient.settings = {"processes": 2}
+    patient.settings = {"processes": 2, "frontier": {"seen": "md5" if "seen" in pattern else "leveldb"}}
     await patient.crawl(12)
     harm(patient.folder, pattern, how)
-    await patient.is_refused()
+    with pytest.raises(CrawlError, match="toecrawl repair"):
+        await patient.crawl()
     await patient.repair()
     assert len(CrawlFolder(patient.folder).shards()) == 2
     output = await patient.ends_whole()
