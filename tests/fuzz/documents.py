@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+from unittest.mock import patch
 from xml.sax.saxutils import escape
 
 from multidict import CIMultiDict
@@ -14,9 +15,10 @@ from toecrawl.engine.web.charset import decode, encode_query, sniff_charset
 from toecrawl.engine.web.charset_declared import charset_named
 from toecrawl.engine.web.mime import declared_type, sniff_type
 from toecrawl.engine.web.urls import Base, canonical_key, host_of, parse_seed, parse_url, partition_of, split_url
+from toecrawl.processors.extract.parsers import html_tokens
 from toecrawl.processors.extract.parsers.css import css_references
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.extract.parsers.html_reader import FullReader, read_markup
+from toecrawl.processors.extract.parsers.html_reader import read_markup
 from toecrawl.processors.extract.parsers.javascript import guesses, looks_like_a_url
 from toecrawl.processors.extract.parsers.sitemap import find_listed_links
 from toecrawl.processors.extract.parsers.xml_scanner import scan, unescape
@@ -118,13 +120,15 @@ def css(data):
     ],
     "<a href=¦<base href=¦<img src=¦<body ¦<style>¦</style>¦<iframe>¦</iframe>¦<noframes>¦<template>¦</template>¦<svg>"
     "¦<script>¦</html>¦<!--[if x]>¦-->¦ srcdoc=¦ srcset=¦ style=¦ xlink:href=¦ codebase=¦ archive=¦url(¦&amp;"
-    '¦<p>¦</p>¦<title>¦</title>¦</script>¦ class="a"¦<!--¦=¦/'
+    '¦<noscript>¦/>¦<p>¦</p>¦<title>¦</title>¦</script>¦ class="a"¦<!--¦=¦/'
     "¦&#0;¦&#xd800;¦http://¦file:¦data:¦\"¦'¦<¦>¦ ¦茶",
 )
 def html(data):
     page = as_text(data).encode()
     _check_links(find_html_links(page, PAGE, chance(data).choice(_CHARSETS)))
-    assert read_markup(page, lambda: False) == FullReader().read(page, lambda: False)
+    whole = read_markup(page, lambda: False)
+    with patch.object(html_tokens, "PIECE_BYTES", 4 + len(data) % 30):
+        assert read_markup(page, lambda: False) == whole
 
 
 @target(

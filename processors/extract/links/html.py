@@ -9,7 +9,6 @@ from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.extract.parsers.html_reader import PREFILTER_BYTES
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
@@ -21,10 +20,10 @@ def _as_utf8(curi: CrawlURI) -> bytes:
 
 
 def _needs_no_decoding(curi: CrawlURI) -> bool:
-    """Whether the parser can take the body as it is: small UTF-8 HTML whose text no earlier processor has set."""
+    """Whether the parser can take the body as it is: UTF-8 HTML whose text no earlier processor has set."""
     if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
         return False
-    return len(curi.body) <= PREFILTER_BYTES and not curi.body.startswith(BOM_UTF8)
+    return not curi.body.startswith(BOM_UTF8)
 
 
 class HtmlLinks(Processor):

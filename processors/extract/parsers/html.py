@@ -4,12 +4,10 @@ from toecrawl.engine.dropped import INVALID, TRIMMED
 from toecrawl.engine.link import Hop
 from toecrawl.engine.web.urls import Base
 from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS, Collector, PageLinks, seconds_for
-from toecrawl.processors.extract.parsers.html_reader import SRCDOC, Markup, read_markup
+from toecrawl.processors.extract.parsers.html_reader import MAX_INNER_LEVELS, SRCDOC, Markup, read_markup
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
 
 MAX_BYTES = 64 * 2**20
-# Markup within markup: srcdoc, fallback text and conditional comments.
-MAX_INNER_LEVELS = 8
 
 
 def find_html_links(utf8: bytes, url: str, charset: str = "utf-8", seconds: float | None = None) -> PageLinks:

@@ -64,7 +64,7 @@ async def test_links_past_the_limit_of_a_page_are_logged(serve, crawl, monkeypat
     [
         (reply(gzip.compress(b"<a href=/1>" + b" " * 2_000_000 + b"<a href=/no>"), headers=GZIP), "bodyTrunc"),
         (reply(gzip.compress(b"<a href=/1>" + b"<a href=/no>", 0)[:-16], headers=GZIP), "badCoding"),
-        (reply("<a href=/1>" + "<b>" * 150_000 + "<a href=/no>"), "linksTrunc:nesting"),
+        (reply("<a href=/1>" + "<noframes>" * 20 + "<a href=/no>"), "linksTrunc:nesting"),
         (reply("a{top:url(/1)}" + " " * 100 + "b{top:url(/no)}", "text/css"), "linksTrunc:size"),
     ],
     ids=["inflated size", "broken coding", "nesting", "sheet size"],

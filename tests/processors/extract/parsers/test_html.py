@@ -50,6 +50,18 @@ def found(page, charset="utf-8"):
         ("<STYLE>@import '/1';\r\na{top:url(/2?a&amp;b)}</STYLE>url(/no)<style>url(/3)", "E/1 E/2?a&amp;b E/3"),
         ('<p style="top:url(&quot;/1&quot;)">url(/no)', "E/1"),
         ("<noscript><img src=/1></noscript><template><a href=/2><img src='{{no}}'></template>", "E/1 L/2"),
+        ("<script src=/1 /><title/><style/><iframe src=/2 /><a href=/3><script>'<a href=/no>'", "E/1 E/2 L/3"),
+        (
+            "<noscript><style>url(/1)</style><script src=/2 /><noscript><a href=/3></noscript><a href=/4>",
+            "E/1 E/2 L/3 L/4",
+        ),
+        ("<svg><style><![CDATA[url(/1)]]></style><title/><script href='/2'/><a href=/3>", "E/1 E/2 L/3"),
+        ("<select><option><img src=/1></select><table><td><a href=/2></td><a href=/3></table>", "E/1 L/2 L/3"),
+        ("<frameset><frame src=/1></frameset><a href=/2></html><img src=/3>", "E/1 L/2 E/3"),
+        (
+            "<template/></template><img src='/{{1}}'><template><noscript><img src='{{no}}'></noscript>",
+            "E/%7B%7B1%7D%7D",
+        ),
         ("<iframe><a href=/1></iframe><noframes><a href=/2></noframes><noembed><img src=/3></noembed>", "L/1 L/2 E/3"),
         ("<!--[if lt IE 9]><script src=/1></script><![endif]--><!--[if !IE]><!--><a href=/2>", "E/1 L/2"),
         ("<a href=/1><iframe srcdoc='&lt;img src=&quot;/2&quot;>'></iframe><a href=/3>", "L/1 E/2 L/3"),
@@ -109,6 +121,7 @@ def test_base(page, links):
         ("""<base href="/f/"><META CONTENT="0; Url=\n'next'" HTTP-EQUIV=Refresh>""", "R/f/next"),
         ("<meta http-equiv=refresh content=30><meta name=refresh content='0;/no'>", ""),
         ("<a href=/1></a><meta http-equiv=refresh content='0;/1'><meta http-equiv=refresh content='0;/2'>", "R/1 L/2"),
+        ("<noscript><meta http-equiv=refresh content='0;/plain'></noscript>", "R/plain"),
         ("<!--[if IE 6]><meta http-equiv=refresh content='0;/old'><![endif]-->", "L/old"),
     ],
 )
@@ -183,7 +196,6 @@ def test_a_page_of_nothing_has_no_links(page):
     assert find(page) == PageLinks()
 
 
-@pytest.mark.parametrize("reader", [b"", b"<style></style>"], ids=["quick", "full"])
 @pytest.mark.parametrize(
     "before",
     [
@@ -196,8 +208,8 @@ def test_a_page_of_nothing_has_no_links(page):
     ],
     ids=lambda before: ascii(before[:20]),
 )
-def test_nothing_ends_the_parse_early(before, reader):
-    assert found(before + reader + "<a href=/茶>".encode()) == "L/%E8%8C%B6"
+def test_nothing_ends_the_parse_early(before):
+    assert found(before + "<a href=/茶>".encode()) == "L/%E8%8C%B6"
 
 
 @pytest.mark.parametrize("form", ["<p>{}", "<script>{}</script>", "<img src='data:,{}'>", "<!--{}-->"])
@@ -210,10 +222,49 @@ def test_links_after_deep_nesting_or_very_many_attributes():
     assert found("<a " + " ".join(f"a{n}" for n in range(50_000)) + " href=/1>") == "L/1"
 
 
-def test_endless_nesting_is_cut():
-    result = find("<a href=/1>" + "<b>" * 200_000 + "</i>" * 1_000_000)
-    assert (len(result.links), result.cut) == (1, "nesting")
-    assert found("<style></style><a href=/next>") == "L/next"
+@pytest.mark.parametrize(
+    "before",
+    [
+        "<b>" * 150_000 + "</i>" * 150_000,
+        "<svg>" + "<g>" * 150_000 + "</i>" * 50_000,
+        "".join(f"<div><b id={n}></div>" for n in range(20_000)) + "<p>x</p>" * 20_000,
+        "<table><td><a><div>" * 20_000,
+        "<noscript>" * 20_000,
+        "<script/>" * 20_000,
+    ],
+    ids=lambda before: before[:20],
+)
+def test_deep_and_misnested_markup_is_read_to_its_end(before):
+    assert find(before + "<a href=/1>") == PageLinks([Link(f"{SITE}/1", Hop.LINK, "a/@href")])
+
+
+@pytest.mark.parametrize(
+    "form",
+    ["<a href=/no {}>", "<img src='/no{}'>", "<!--{}-->", "{0}<a href=/no {0}>"],
+)
+def test_an_endless_tag_or_comment_costs_only_itself_and_that_is_said(form):
+    result = find("<a href=/1>" + form.format("a " * 200_000) + "<a href=/2>")
+    assert ([link.url for link in result.links], result.cut) == ([f"{SITE}/1", f"{SITE}/2"], "size")
+
+
+@pytest.mark.parametrize(
+    ("form", "links"),
+    [
+        ("<pre>{}</pre><a href=/1>", "L/1"),
+        ("<script>{}'<a href=/no>'</script><a href=/1>", "L/1"),
+        ("<style>url(/1){}url(/2)</style><a href=/3>", "E/1 E/2 L/3"),
+        ("<noframes><a href=/1>{}<a href=/2></noframes>", "L/1 L/2"),
+        ("<noscript><a href=/1>{}<a href=/2>", "L/1 L/2"),
+        ("<title/><a href=/1>{}<a href=/2>", "L/1 L/2"),
+    ],
+)
+def test_a_text_of_any_length_loses_nothing(form, links):
+    page = form.format("茶 " * 400_000)
+    assert (found(page), find(page).cut) == (links, "")
+
+
+def test_a_long_tag_name_is_not_copied_into_every_link():
+    assert find(f"<{'x' * 5000} style=url(/1)>").links[0].context == "x" * 100 + "/@style"
 
 
 def test_endless_markup_within_markup_is_cut():

@@ -1,0 +1,86 @@
+"""Feeds a page to turbohtml's HTML5 tokenizer in pieces, so that no step is long and reading can stop at a limit.
+
+No tree is built. A tree builder drops and reorders misplaced elements, cannot be interrupted, and takes quadratic time
+and memory over misnested markup.
+"""
+
+import codecs
+from collections.abc import Iterator
+from typing import Protocol
+
+from turbohtml import Tokenizer, TokenType
+
+PIECE_BYTES = 16_384
+# The tokenizer hands over a text, comment or tag in one step, which holds the interpreter's lock.
+MAX_TOKEN_CHARACTERS = 12 << 20
+MAX_TOKEN_WORDS = 150_000
+"""This bounds the attributes of one tag."""
+
+_BETWEEN_WORDS = " \t\n\f\r\"'/"
+_END_MARK = "\ufffe"
+
+
+class Handler(Protocol):
+    """Hears tokens through the `handle_` methods of `html.parser`, and through these."""
+
+    def handle_data(self, text: str, /) -> None: ...
+
+    def raw_text_element(self) -> str:
+        """The open element, such as `script`, whose text holds no tags. Empty if there is none."""
+
+    def token_lost(self) -> None:
+        """A tag or comment was too long to read. What is left of it will be read as text."""
+
+    def piece_read(self) -> bool:
+        """Called between pieces. Returns whether to go on."""
+
+
+def tokenize(utf8: bytes, handler: Handler) -> None:
+    """Show the handler every token. Bytes that are not UTF-8 are read as U+FFFD."""
+    tokenizer = Tokenizer()
+    last_token = None
+    characters = words = 0
+    for count, piece in enumerate(_pieces(utf8)):
+        if count and not handler.piece_read():
+            return
+        if characters > MAX_TOKEN_CHARACTERS or words > MAX_TOKEN_WORDS:
+            _break_off(tokenizer, handler)
+            characters = words = 0
+        tokenizer.feed(piece)
+        tokenizer.dispatch(handler)
+        if tokenizer.position() != last_token:
+            last_token = tokenizer.position()
+            characters = words = 0
+        else:
+            characters += len(piece)
+            # Counting is not free, and a word takes two characters, so a short token is given the benefit.
+            words += sum(map(piece.count, _BETWEEN_WORDS)) if characters > MAX_TOKEN_WORDS else len(piece) // 2
+    tokenizer.close()
+    tokenizer.dispatch(handler)
+
+
+def _pieces(utf8: bytes) -> Iterator[str]:
+    """A piece ends before a `<` if it can, so that breaking off a long text does not split the tag that ends it."""
+    start = 0
+    while len(utf8) - start > PIECE_BYTES:
+        end = utf8.rfind(b"<", start + 1, start + PIECE_BYTES)
+        if end > 0:
+            piece, length = codecs.utf_8_decode(utf8[start:end], "replace", True)
+        else:
+            piece, length = codecs.utf_8_decode(utf8[start : start + PIECE_BYTES], "replace", False)
+        yield piece
+        start += length
+    yield utf8[start:].decode(errors="replace")
+
+
+def _break_off(tokenizer: Tokenizer, handler: Handler) -> None:
+    """End the token that is being read. A text goes on in the next token, and anything else is lost."""
+    tokens = [*tokenizer.feed(_END_MARK), *tokenizer.close()]
+    text = (tokens[-1].data or "") if tokens and tokens[-1].type is TokenType.TEXT else ""
+    tokenizer.reset()
+    if not text.endswith(_END_MARK):
+        handler.token_lost()
+        return
+    handler.handle_data(text[:-1])
+    if element := handler.raw_text_element():
+        list(tokenizer.feed(f"<{element}>"))
