@@ -10,9 +10,15 @@ from toecrawl.processors.extract.parsers.collector import MAX_DROPPED, MAX_LINKS
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.parsers.headers import refresh_target
 from toecrawl.processors.extract.parsers.html_attributes import CSS_ATTRIBUTES, WHOLE_VALUES, Attributes, embed_rule
-from toecrawl.processors.extract.parsers.html_tokens import MAX_TOKEN_CHARACTERS, tokenize
+
+try:
+    from toecrawl.processors.extract.parsers.html_tokens import tokenize
+except ModuleNotFoundError:
+    from toecrawl.processors.extract.parsers.html_tokens_lxml import tokenize
 
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
+MAX_TEXT = 12 << 20
+"""The most characters of one element whose text is read."""
 MAX_DIRECTIVES = 100
 MAX_DIRECTIVE_LENGTH = 1000
 MAX_INNER_LEVELS = 8
@@ -124,8 +130,8 @@ class _Reader:
             self._end_text()
         return self._text_of
 
-    def token_lost(self) -> None:
-        self._markup.cut = self._markup.cut or "size"
+    def cut_short(self, limit: str) -> None:
+        self._markup.cut = self._markup.cut or limit
 
     def piece_read(self) -> bool:
         if not self._text_of:
@@ -155,8 +161,8 @@ class _Reader:
     def _take_text(self) -> str:
         parts, length = [], 0
         for part in self._text:
-            if length > MAX_TOKEN_CHARACTERS:
-                self.token_lost()
+            if length > MAX_TEXT:
+                self.cut_short("size")
                 break
             parts.append(part)
             length += len(part)
@@ -167,7 +173,7 @@ class _Reader:
         if "<" not in text:
             return
         if self._level >= MAX_INNER_LEVELS:
-            self._markup.cut = self._markup.cut or "nesting"
+            self.cut_short("nesting")
             return
         reader = _Reader(self._markup, self._is_late, self._level + 1, self._open_templates)
         reader.read(_HIDES_MARKUP.sub(f"<{_RENAMED}".encode(), text.encode()))
@@ -204,7 +210,7 @@ class _Reader:
     def _add_css(self, text: str, context: str) -> None:
         self._add_embeds(css_references(text, self._is_late), context)
         if len(text) > MAX_SHEET:
-            self._markup.cut = self._markup.cut or "size"
+            self.cut_short("size")
 
     def _add_embeds(self, references: Iterable[str], context: str) -> None:
         source = (Hop.EMBED, context)

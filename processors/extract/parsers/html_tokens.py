@@ -23,13 +23,19 @@ _END_MARK = "\ufffe"
 class Handler(Protocol):
     """Hears tokens through the `handle_` methods of `html.parser`, and through these."""
 
+    def handle_starttag(self, tag: str, attributes: list[tuple[str, str]]) -> None: ...
+
+    def handle_endtag(self, tag: str) -> None: ...
+
     def handle_data(self, text: str, /) -> None: ...
+
+    def handle_comment(self, text: str) -> None: ...
 
     def raw_text_element(self) -> str:
         """The open element, such as `script`, whose text holds no tags. Empty if there is none."""
 
-    def token_lost(self) -> None:
-        """A tag or comment was too long to read. What is left of it will be read as text."""
+    def cut_short(self, limit: str) -> None:
+        """Some markup was not read, because of this limit."""
 
     def piece_read(self) -> bool:
         """Called between pieces. Returns whether to go on."""
@@ -74,12 +80,12 @@ def _pieces(utf8: bytes) -> Iterator[str]:
 
 
 def _break_off(tokenizer: Tokenizer, handler: Handler) -> None:
-    """End the token that is being read. A text goes on in the next token, and anything else is lost."""
+    """End the token that is being read. A text goes on in the next token, and a tag or comment is lost."""
     tokens = [*tokenizer.feed(_END_MARK), *tokenizer.close()]
     text = (tokens[-1].data or "") if tokens and tokens[-1].type is TokenType.TEXT else ""
     tokenizer.reset()
     if not text.endswith(_END_MARK):
-        handler.token_lost()
+        handler.cut_short("size")
         return
     handler.handle_data(text[:-1])
     if element := handler.raw_text_element():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from lxml import etree
 
 from support.data import shared_data
-from toecrawl.processors.extract.parsers import html_tokens
+from toecrawl.processors.extract.parsers import html_reader, html_tokens, html_tokens_lxml
 from toecrawl.processors.extract.parsers.html_reader import read_markup
 
 DATA_SETS = ["articles-zyte", "articles-zh-magic", "forums-magic"]
@@ -34,6 +34,29 @@ def test_all_that_a_tree_holds_is_found(name):
         in_tree = etree.fromstring(page, parser).xpath("(//a/@href | //img/@src)[not(ancestor::template)]")
         assert set(in_tree) <= markup.references.keys()
         assert markup.cut == ""
+
+
+@pytest.mark.parametrize("name", DATA_SETS)
+def test_the_stand_in_for_intel_macs_agrees_on_real_pages(name, monkeypatch):
+    real = [page.decode(errors="replace").encode() for page in pages(name)]
+    wanted = [said(read_markup(page, never_late)) for page in real]
+    monkeypatch.setattr(html_reader, "tokenize", html_tokens_lxml.tokenize)
+    assert [said(read_markup(page, never_late)) for page in real] == wanted
+
+
+@pytest.mark.parametrize(
+    ("page", "references", "cut"),
+    [
+        ("", [], ""),
+        ("<script/><noscript><img src=1></noscript><style>url(2)</style></html><a href=茶>", ["1", "2", "茶"], ""),
+        ("<a href=1>" + "<b>" * 150_000 + "<a href=2>", ["1"], "nesting"),
+    ],
+    ids=["empty", "ordinary", "deep"],
+)
+def test_the_stand_in_for_intel_macs(monkeypatch, page, references, cut):
+    monkeypatch.setattr(html_reader, "tokenize", html_tokens_lxml.tokenize)
+    markup = read_markup(page.encode(), never_late)
+    assert (list(markup.references), markup.cut) == (references, cut)
 
 
 def test_a_piece_may_end_anywhere(monkeypatch):
