@@ -20,15 +20,17 @@ _DOUBLE_QUOTED = rf'"(?>[^"\\\n]++|{_ESCAPE}|\\\n)*+'
 _SINGLE_QUOTED = rf"'(?>[^'\\\n]++|{_ESCAPE}|\\\n)*+"
 _FLAGS = re.ASCII | re.DOTALL
 
-# Outside at-rules and image lists, a reference can only begin where this stops.
-_PLAIN_UP_TO_A_NAME = rf"""[^"'/\\@(]{{0,4096}}(?!["'/\\@(])[{_NO_LETTERS}]"""
-_OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[^{_NO_LETTERS}]++(?!\\)"
+# Outside at-rules and image lists, a reference can only begin where _IRRELEVANT stops.
+_PLAIN = r"[\0-!#-&)-.0-?A-\[\]-\x7f]"
+"""ASCII without quotes and `(/@\\`. The matcher runs through this twice as fast as through a negated class."""
+_OTHER_BRACKET = r"\((?<!(?i:url|src|set)\()"
 _PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]*+\{"""
-_IRRELEVANT = re.compile(
-    rf"""(?>{_PLAIN_UP_TO_A_NAME}|{_OTHER_NAME}|{_PLAIN_MEDIA_QUERY}|{_COMMENT}|[(/]"""
-    rf"""|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?){{0,256}}+""",
-    _FLAGS,
+_WHOLE_TOKEN = (
+    rf"""{_OTHER_BRACKET}|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?|{_PLAIN_MEDIA_QUERY}|{_COMMENT}"""
+    rf"|(?![(@\\])[{_NO_LETTERS}]"
 )
+_OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[^{_NO_LETTERS}]++(?!\\)"
+_IRRELEVANT = re.compile(rf"(?>{_PLAIN}{{0,4096}}(?:{_WHOLE_TOKEN})|{_OTHER_NAME}|\(){{0,256}}+", _FLAGS)
 _TOKEN = re.compile(
     rf"""{_COMMENT}|(?P<string>{_DOUBLE_QUOTED}|{_SINGLE_QUOTED})(?:["']|\Z)|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}"""
     rf"""|@(?P<rule>{_NAME})|\#{_NAME}|(?P<name>{_NAME})(?P<call>\()?|(?P<mark>[(){{}};])"""
@@ -50,7 +52,9 @@ def css_references(text: str, is_late: Callable[[], bool] = lambda: False) -> It
         return
     if len(text) > MAX_SHEET:
         text = text[: text.rfind("}", 0, MAX_SHEET) + 1]
-    text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\f", "\n").replace("\0", "\ufffd")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\f", "\n").replace("\0", "\ufffd")
     for escaped, is_import in _escaped_references(text, is_late):
         reference = _unescape(escaped).strip(" \t\n")
         if reference and not reference.startswith("#"):
