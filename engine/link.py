@@ -34,3 +34,7 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
+
+
+JUST_RESOLVED: set[str] = set()
+"""URLs that `Base.resolve` has made, so that the check of links need not parse them again. That check empties it."""

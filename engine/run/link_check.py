@@ -10,14 +10,14 @@ from typing import Any
 
 import msgspec
 
-from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link import JUST_RESOLVED, Hop, Link
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import parse_url
 
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _NUMBER = (int, float)
-_LINK, _PREREQUISITE = Hop.LINK, Hop.PREREQUISITE
+_PREREQUISITE = Hop.PREREQUISITE
 
 
 def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ()) -> None:
@@ -30,14 +30,16 @@ def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ())
     if len(links) == len(before) and not curi.finished and _are_unchanged(links, before):
         return
     old_urls = {fields[0] for fields in before}
+    normal_urls = old_urls | JUST_RESOLVED if JUST_RESOLVED else old_urls
+    JUST_RESOLVED.clear()
     after = []
     for link in links:
-        # Most links are of the plainest kind and to a known URL, and a call for each would slow the crawl.
-        is_plain = type(link) is Link and link.hop is _LINK and link.data is None and type(link.priority) is int
-        if is_plain and (link.url in known_urls or link.url in old_urls):
-            after.append((link.url, link.hop, link.context, link.priority, link.data))
+        # Most links are of the plainest kind and to a URL in normal form, and a call for each would slow the crawl.
+        is_plain = type(link) is Link and link.data is None and type(link.priority) is int and type(link.hop) is Hop
+        if is_plain and link.hop is not _PREREQUISITE and (link.url in normal_urls or link.url in known_urls):
+            after.append((link.url, link.hop, link.context, link.priority, None))
         else:
-            after.append(_checked_fields(link, old_urls, known_urls))
+            after.append(_checked_fields(link, normal_urls, known_urls))
     if before:
         kept = () if curi.finished else [link.url for link in links]
         gone = old_urls.difference(kept, curi.dropped_urls)
@@ -55,10 +57,10 @@ def _are_unchanged(links: list[Link], before: Sequence[tuple[Any, ...]]) -> bool
     return True
 
 
-def _checked_fields(link: Link, old_urls: Container[str], known_urls: Container[str]) -> tuple[Any, ...]:
+def _checked_fields(link: Link, normal_urls: Container[str], known_urls: Container[str]) -> tuple[Any, ...]:
     if not isinstance(link, Link) or not isinstance(link.priority, _NUMBER):
         raise TypeError(f"curi.links holds {link!r}; it takes Links with a number for a priority")
-    if link.url not in old_urls and link.url not in known_urls:
+    if link.url not in normal_urls and link.url not in known_urls:
         link.url = parse_url(link.url)
     if type(link.hop) is not Hop:
         link.hop = Hop(link.hop)

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from toecrawl.engine.api import CrawlContext, CrawlOrder, CrawlURI, Hop, Link, Processor
 from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
+from toecrawl.engine.link import JUST_RESOLVED
 from toecrawl.engine.run.offload import LOOP_SECONDS
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.prefetch.robots_rules import product_token
@@ -40,6 +41,7 @@ def stage_links(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow
         follow = is_content(curi)
     if follow:
         curi.links += found.links
+        JUST_RESOLVED.update([link.url for link in found.links])
         if len(found.links) == 1 and _reloads_for_a_cookie(curi, found.links[0]):
             curi.redirect = found.links[0].url  # so it is fetched once more, as after a Location
     else:
