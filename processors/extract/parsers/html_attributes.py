@@ -40,7 +40,7 @@ _PREVIEW_PROPERTY = re.compile(
     r"og:(?:image|video|audio)(?::url|:secure_url)?|twitter:(?:image\d?(?::src)?|player:stream)"
     r"|msapplication-(?:tileimage|\w+logo)|image|logo|thumbnail(?:url)?"
 )
-_NOT_IN_A_URL = re.compile(r"""[<>{}"\\]|['+]\s*['+]|^#""")
+_NOT_IN_A_URL = re.compile(r"""[<>{}"\\]|['+]\s*['+]""")
 _ROOTED = re.compile(r"(?:https?://|\.{0,2}/)\S", re.IGNORECASE)
 _FILE_NAME = re.compile(
     r"[^?#]+\.(?:a?png|avif|bmp|gif|ico|jfif|jpe?g|jxl|svg|webp|flv|m3u8|m4[av]|mov|mp[34]|og[agv]|swf|wav|webm|wm[av]"
@@ -78,8 +78,10 @@ def is_plausible_url(value: str) -> bool:
 
 
 def _names_a_preview(attributes: Attributes) -> bool:
-    names = (attributes.get(key) for key in ("property", "name", "itemprop"))
-    return any(name and _PREVIEW_PROPERTY.fullmatch(name.strip().lower()) for name in names)
+    for key in ("property", "name", "itemprop"):
+        if key in attributes and _PREVIEW_PROPERTY.fullmatch(attributes[key].strip().lower()):
+            return True
+    return False
 
 
 def _srcset(value: str, _: Attributes) -> Iterable[str]:

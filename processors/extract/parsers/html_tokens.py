@@ -16,7 +16,7 @@ MAX_TOKEN_CHARACTERS = 12 << 20
 MAX_TOKEN_WORDS = 150_000
 """This bounds the attributes of one tag."""
 
-_BETWEEN_WORDS = " \t\n\f\r\"'/"
+_IN_WORDS = bytes(set(range(256)).difference(b" \t\n\f\r\"'/"))
 _END_MARK = "\ufffe"
 
 
@@ -41,26 +41,45 @@ class Handler(Protocol):
         """Called between pieces. Returns whether to go on."""
 
 
+class _OpenToken:
+    """The size of the token that is being read, to within a piece."""
+
+    def __init__(self) -> None:
+        self.clear()
+
+    def clear(self) -> None:
+        self._characters = self._words = 0
+        self._uncounted: list[str] = []
+
+    def add(self, piece: str) -> None:
+        self._characters += len(piece)
+        self._uncounted.append(piece)
+        if self._characters > 2 * MAX_TOKEN_WORDS:  # a word takes two characters at least
+            self._words += len("".join(self._uncounted).encode().translate(None, _IN_WORDS))
+            self._uncounted.clear()
+
+    def is_too_long(self) -> bool:
+        return self._characters > MAX_TOKEN_CHARACTERS or self._words > MAX_TOKEN_WORDS
+
+
 def tokenize(utf8: bytes, handler: Handler) -> None:
     """Show the handler every token. Bytes that are not UTF-8 are read as U+FFFD."""
     tokenizer = Tokenizer()
-    last_token = None
-    characters = words = 0
+    last_position = None
+    token = _OpenToken()
     for count, piece in enumerate(_pieces(utf8)):
         if count and not handler.piece_read():
             return
-        if characters > MAX_TOKEN_CHARACTERS or words > MAX_TOKEN_WORDS:
+        if token.is_too_long():
             _break_off(tokenizer, handler)
-            characters = words = 0
+            token.clear()
         tokenizer.feed(piece)
         tokenizer.dispatch(handler)
-        if tokenizer.position() != last_token:
-            last_token = tokenizer.position()
-            characters = words = 0
+        if tokenizer.position() == last_position:
+            token.add(piece)
         else:
-            characters += len(piece)
-            # Counting is not free, and a word takes two characters, so a short token is given the benefit.
-            words += sum(map(piece.count, _BETWEEN_WORDS)) if characters > MAX_TOKEN_WORDS else len(piece) // 2
+            last_position = tokenizer.position()
+            token.clear()
     tokenizer.close()
     tokenizer.dispatch(handler)
 
