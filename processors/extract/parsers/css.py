@@ -7,39 +7,42 @@ from itertools import count
 from toecrawl.processors.extract.parsers.collector import Sheet
 
 MAX_SHEET = 8 << 20
-"""In characters. One match of a pattern holds the interpreter's lock, so its length has to be bounded."""
+"""In characters."""
 
 # Repeats are possessive, which keeps the time linear. The atomic groups inside them
 # work around a fault of possessive repeats before Python 3.11.5.
+# A match holds the interpreter's lock, so each repeat of a group is bounded too.
+_MANY = "{0,50000}+"
 _NO_LETTERS = r"\0-\"$-,./:-@\[-^`{-\x7f"
 """All that cannot be in a name, but `#`. A range up to the last code point takes milliseconds to compile."""
 _ESCAPE = r"\\(?:[0-9a-fA-F]{1,6}[ \t\n]?|[^\n]|\Z)"
-_NAME = rf"(?>[^{_NO_LETTERS}#]++|{_ESCAPE})++"
-_COMMENT = r"/\*(?>[^*]++|\*(?!/))*+(?:\*/|\Z)"
-_DOUBLE_QUOTED = rf'"(?>[^"\\\n]++|{_ESCAPE}|\\\n)*+'
-_SINGLE_QUOTED = rf"'(?>[^'\\\n]++|{_ESCAPE}|\\\n)*+"
+_NAME = rf"(?>[^{_NO_LETTERS}#]++|{_ESCAPE}){{1,1000}}+"
+_IN_QUOTES = {quote: rf"(?>[^{quote}\\\n]++|{_ESCAPE}|\\\n)" for quote in "\"'"}
+_STRING = "|".join(f"{quote}{part}{_MANY}" for quote, part in _IN_QUOTES.items())
+_SHORT_STRING = "|".join(f"{quote}{part}{{0,100}}+{quote}" for quote, part in _IN_QUOTES.items())
+_SHORT_COMMENT = r"/\*(?>[^*]++|\*(?!/)){0,100}+\*/"
 _FLAGS = re.ASCII | re.DOTALL
 
 # Outside at-rules and image lists, a reference can only begin where _IRRELEVANT stops.
 _PLAIN = r"[\0-!#-&)-.0-?A-\[\]-\x7f]"
 """ASCII without quotes and `(/@\\`. The matcher runs through this twice as fast as through a negated class."""
 _OTHER_BRACKET = r"\((?<!(?i:url|src|set)\()"
-_PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]*+\{"""
+_PLAIN_MEDIA_QUERY = r"""@media[^"'/\\@;{}]{0,4096}+\{"""
 _WHOLE_TOKEN = (
-    rf"""{_OTHER_BRACKET}|{_DOUBLE_QUOTED}"?|{_SINGLE_QUOTED}'?|{_PLAIN_MEDIA_QUERY}|{_COMMENT}"""
-    rf"|(?![(@\\])[{_NO_LETTERS}]"
+    rf"""{_OTHER_BRACKET}|{_SHORT_STRING}|{_PLAIN_MEDIA_QUERY}|{_SHORT_COMMENT}|(?![("'@\\]|/\*)[{_NO_LETTERS}]"""
 )
 _OTHER_NAME = rf"(?!(?i:url|src|(?:-webkit-)?image-set)\()[^{_NO_LETTERS}]++(?!\\)"
 _IRRELEVANT = re.compile(rf"(?>{_PLAIN}{{0,4096}}(?:{_WHOLE_TOKEN})|{_OTHER_NAME}|\(){{0,256}}+", _FLAGS)
 _TOKEN = re.compile(
-    rf"""{_COMMENT}|(?P<string>{_DOUBLE_QUOTED}|{_SINGLE_QUOTED})(?:["']|\Z)|{_DOUBLE_QUOTED}|{_SINGLE_QUOTED}"""
+    rf"""(?P<comment>/\*)|(?P<string>{_STRING})"""
     rf"""|@(?P<rule>{_NAME})|\#{_NAME}|(?P<name>{_NAME})(?P<call>\()?|(?P<mark>[(){{}};])"""
     r"|[ \t\n]++|.",
     _FLAGS,
 )
+_MORE_OF_A_STRING = {quote: re.compile(part + _MANY, _FLAGS) for quote, part in _IN_QUOTES.items()}
 _QUOTE_AHEAD = re.compile(r"""[ \t\n]*+["']""")
-_BARE_URL = re.compile(rf"""[ \t\n]*+((?>[^"'()\\\x00-\x20\x7f]++|{_ESCAPE})*+)[ \t\n]*+(?:\)|\Z)""", _FLAGS)
-_BAD_URL = re.compile(r"(?>[^)\\]++|\\.?)*+\)?", _FLAGS)
+_BARE_URL = re.compile(rf"""[ \t\n]*+((?>[^"'()\\\x00-\x20\x7f]++|{_ESCAPE}){_MANY})[ \t\n]*+(?:\)|\Z)""", _FLAGS)
+_BAD_URL = re.compile(rf"(?>[^)\\]++|\\.?){_MANY}", _FLAGS)
 _ESCAPED = re.compile(r"\\(?:([0-9a-fA-F]{1,6})[ \t\n]?|\n|(.)|\Z)", _FLAGS)
 
 
@@ -73,12 +76,21 @@ def _escaped_references(text: str, is_late: Callable[[], bool]) -> Iterator[tupl
         if token is None or (not step & 255 and is_late()):
             return
         position, kind = token.end(), token.lastgroup
-        if kind is None and not token[0].startswith(("'", '"', "#")):  # a comment, space or lone character
+        if kind == "comment":
+            end = text.find("*/", position)
+            position = len(text) if end < 0 else end + 2
+            continue
+        if kind is None and not token[0].startswith("#"):  # a space or lone character
             continue
         is_wanted, url_is_next = url_is_next, False
         if kind == "string":
+            end = _end_of_repeats(_MORE_OF_A_STRING[token[0][0]], text, position)
+            if text.startswith("\n", end):  # a string that is left open counts for nothing
+                position = end
+                continue
+            position = end + 1
             if is_wanted or list_depth == 1:
-                yield token["string"][1:], in_prelude
+                yield token[0][1:], in_prelude
         elif kind == "rule":
             in_prelude, url_is_next = True, _unescape(token["rule"]).lower() == "import"
         elif kind == "call":
@@ -86,7 +98,7 @@ def _escaped_references(text: str, is_late: Callable[[], bool]) -> Iterator[tupl
             loads = is_wanted or not in_prelude
             if function == "url" and not _QUOTE_AHEAD.match(text, position):
                 url = _BARE_URL.match(text, position)
-                position = url.end() if url else _end_of(_BAD_URL, text, position)
+                position = url.end() if url else _end_of_repeats(_BAD_URL, text, position) + 1
                 if url and loads:
                     yield url[1], in_prelude
                 continue
@@ -103,6 +115,12 @@ def _escaped_references(text: str, is_late: Callable[[], bool]) -> Iterator[tupl
 def _end_of(pattern: re.Pattern[str], text: str, position: int) -> int:
     match = pattern.match(text, position)
     return match.end() if match else position
+
+
+def _end_of_repeats(pattern: re.Pattern[str], text: str, position: int) -> int:
+    while (end := _end_of(pattern, text, position)) > position:
+        position = end
+    return position
 
 
 def _unescape(text: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from toecrawl.engine.dropped import is_within_the_page
 from toecrawl.engine.link import Hop
 from toecrawl.processors.extract.parsers import html_attributes
 from toecrawl.processors.extract.parsers.collector import MAX_DROPPED, MAX_LINKS, Source, outranks
@@ -19,6 +20,8 @@ except ModuleNotFoundError:
 MAX_REFERENCES = MAX_LINKS + MAX_DROPPED
 MAX_TEXT = 12 << 20
 """The most characters of one element whose text is read."""
+MAX_VALUE = 128 << 10
+"""The most characters of an attribute that is searched for references, other than `style` and `srcdoc`."""
 MAX_DIRECTIVES = 100
 MAX_DIRECTIVE_LENGTH = 1000
 MAX_INNER_LEVELS = 8
@@ -33,8 +36,11 @@ _RAW_TEXT = _WITH_FALLBACK | {"style", "script", "title", "textarea", "xmp", "pl
 # The tokenizer takes what follows <noscript>, or XHTML's <script/>, for text. We want its links, so that text is read
 # as markup, with any further such tags renamed to ones that the tokenizer does not know.
 _HIDING = "hiding"
-_HIDES_MARKUP = re.compile(rf"<(?=noscript[\s/>]|(?:{'|'.join(_RAW_TEXT)})(?:\s[^<>]*)?/>)".encode(), re.IGNORECASE)
+_HIDES_MARKUP = re.compile(
+    rf"<(?=noscript[\s/>]|(?:{'|'.join(_RAW_TEXT)})(?:\s[^<>]{{0,4000}})?/>)", re.IGNORECASE | re.ASCII
+)
 _RENAMED = "toecrawl-"
+_RENAMED_AT_ONCE = 256 << 10
 _RENAMED_TAGS = frozenset(_RENAMED + tag for tag in _RAW_TEXT)
 _NOTED_TAGS = _RAW_TEXT | _RENAMED_TAGS | {"noscript", "template"}
 _UNFILLED = re.compile(r"\{[{%]|\$\{|<%")
@@ -99,9 +105,14 @@ class _Reader:
                 elif name in CSS_ATTRIBUTES:
                     if "(" in value:
                         self._add_css(value, _context(tag, name))
+                elif name == "srcdoc":
+                    if tag == "iframe":
+                        self._add_markup(value, SRCDOC)
                 else:
-                    by_name = by_name or dict(attributes)
+                    by_name = by_name or {name: value[:MAX_VALUE] for name, value in attributes}
                     self._read_attribute(tag, name, by_name)
+                    if len(value) > MAX_VALUE and (" " in value or not is_within_the_page(value)):
+                        self.cut_short("size")
 
     def handle_startendtag(self, tag: str, attributes: list[tuple[str, str]]) -> None:
         self.handle_starttag(tag, attributes)
@@ -176,7 +187,8 @@ class _Reader:
             self.cut_short("nesting")
             return
         reader = _Reader(self._markup, self._is_late, self._level + 1, self._open_templates)
-        reader.read(_HIDES_MARKUP.sub(f"<{_RENAMED}".encode(), text.encode()))
+        parts = [text[start : start + _RENAMED_AT_ONCE] for start in range(0, len(text), _RENAMED_AT_ONCE)]
+        reader.read(b"".join([_HIDES_MARKUP.sub(f"<{_RENAMED}", part).encode() for part in parts]))
         self._open_templates = reader._open_templates
 
     def _read_attribute(self, tag: str, name: str, attributes: Attributes) -> None:
@@ -191,8 +203,6 @@ class _Reader:
                 _add(self._references, html_attributes.link_reference(value, attributes), (hop, "link/@href"))
             elif tag == "base" and self._markup.base is None and not self._open_templates:
                 self._markup.base = value
-        elif name == "srcdoc" and tag == "iframe":
-            self._add_markup(value, SRCDOC)
 
     def _read_meta(self, content: str, attributes: Attributes) -> None:
         if attributes.get("http-equiv", "").strip().lower() == "refresh" and (target := refresh_target(content)):

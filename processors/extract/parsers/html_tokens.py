@@ -13,6 +13,7 @@ from turbohtml import Tokenizer, TokenType
 PIECE_BYTES = 16_384
 # The tokenizer hands over a text, comment or tag in one step, which holds the interpreter's lock.
 MAX_TOKEN_CHARACTERS = 12 << 20
+"""Half as many unless all are ASCII, since wider ones take longer to copy."""
 MAX_TOKEN_WORDS = 150_000
 """This bounds the attributes of one tag."""
 
@@ -49,17 +50,20 @@ class _OpenToken:
 
     def clear(self) -> None:
         self._characters = self._words = 0
+        self._is_ascii = True
         self._uncounted: list[str] = []
 
     def add(self, piece: str) -> None:
         self._characters += len(piece)
+        self._is_ascii &= piece.isascii()
         self._uncounted.append(piece)
         if self._characters > 2 * MAX_TOKEN_WORDS:  # a word takes two characters at least
             self._words += len("".join(self._uncounted).encode().translate(None, _IN_WORDS))
             self._uncounted.clear()
 
-    def is_too_long(self) -> bool:
-        return self._characters > MAX_TOKEN_CHARACTERS or self._words > MAX_TOKEN_WORDS
+    def is_too_long_for(self, piece: str) -> bool:
+        width = 1 if self._is_ascii and piece.isascii() else 2
+        return self._characters * width > MAX_TOKEN_CHARACTERS or self._words > MAX_TOKEN_WORDS
 
 
 def tokenize(utf8: bytes, handler: Handler) -> None:
@@ -70,7 +74,7 @@ def tokenize(utf8: bytes, handler: Handler) -> None:
     for count, piece in enumerate(_pieces(utf8)):
         if count and not handler.piece_read():
             return
-        if token.is_too_long():
+        if token.is_too_long_for(piece):
             _break_off(tokenizer, handler)
             token.clear()
         tokenizer.feed(piece)

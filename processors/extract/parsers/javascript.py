@@ -2,20 +2,31 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import count
 from typing import NamedTuple
 
 from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS
 from toecrawl.processors.extract.parsers.html_reader import read_markup
 
 MAX_CODE = 8 << 20
-"""In characters. One match of a pattern holds the interpreter's lock, so its length has to be bounded."""
+"""In characters."""
+# A match holds the interpreter's lock, so each repeat of a group is bounded, and a long text is searched in parts.
+_SEARCHED_AT_ONCE = 256 << 10
+_LONGEST_TAG_START = 2000
 
 _REGEX_BODY = r"(?>[^/\\\[\n]|\\.|\[(?>[^\]\\\n]|\\.){0,100}+\]){1,300}+"
+_IN_QUOTES = {
+    '"': r'(?>[^"\\\n]++|\\.){0,50000}+',
+    "'": r"(?>[^'\\\n]++|\\.){0,50000}+",
+    "`": r"(?>[^`\\]++|\\.){0,50000}+",
+}
+_STRING = "|".join(quote + text for quote, text in _IN_QUOTES.items())
+_MORE_OF_A_STRING = {quote: re.compile(text, re.DOTALL) for quote, text in _IN_QUOTES.items()}
+_BEFORE_A_REGEX = r"(,=:\[!&|?;"
 # A string that is left open is consumed all the same, so that nothing is scanned twice.
 _TOKEN = re.compile(
-    r"""(?P<string>"(?>[^"\\\n]++|\\.)*+|'(?>[^'\\\n]++|\\.)*+|`(?>[^`\\]++|\\.)*+)(?P<closed>["'`])?"""
-    rf"|//[^\n]*+|/\*(?>[^*]++|\*(?!/))*+(?:\*/)?|(?:[(,=:\[!&|?;]|return)[ ]?/(?!\*){_REGEX_BODY}/"
-    r"""|[^"'`/(,=:\[!&|?;r]{1,4096}+""",
+    rf"""(?P<string>{_STRING})|//[^\n]*+|(?P<comment>/\*)|(?:[{_BEFORE_A_REGEX}]|return)[ ]?/(?!\*){_REGEX_BODY}/"""
+    rf"""|(?>[^"'`/r{_BEFORE_A_REGEX}]++|[{_BEFORE_A_REGEX}](?![ ]?/)|r(?!eturn[ ]?/)){{1,1000}}+|.""",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:u\{([0-9a-fA-F]{1,5})\}|u([0-9a-fA-F]{4})|x([0-9a-fA-F]{2})|(.))", re.DOTALL)
@@ -52,23 +63,50 @@ def looks_like_a_url(text: str) -> bool:
 
 def guesses(code: str, is_late: Callable[[], bool] = lambda: False) -> Iterator[Guess]:
     """The likely URLs among the strings of JavaScript or JSON. A string joined to another is only part of a URL."""
-    for count, token in enumerate(_TOKEN.finditer(code, 0, MAX_CODE), 1):
-        if not count & 1023 and is_late():
-            return
-        if not token["closed"] or not ("/" in (literal := token["string"]) or "." in literal or "\\" in literal):
+    for start, end in _strings(code[:MAX_CODE], is_late):
+        literal = code[start : end - 1]
+        if not ("/" in literal or "." in literal or "\\" in literal):
             continue
         text = _unescaped(literal[1:])
-        if _MARKUP.search(text):
+        if _holds_markup(text):
             yield from (Guess(reference) for reference in _markup_references(text, is_late))
         elif len(text) <= MAX_REFERENCE_CHARACTERS:
-            before = code[max(0, token.start() - 20) : token.start()]
-            if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(code, token.end()):
+            before = code[max(0, start - 20) : start]
+            if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(code, end):
                 continue
             if _IMPORTED.search(before):
                 if _MODULE.match(text) and not _NOT_IN_A_URL.search(text):
                     yield Guess(text, is_import=True)
             elif looks_like_a_url(text):
                 yield Guess(text)
+
+
+def _strings(code: str, is_late: Callable[[], bool]) -> Iterator[tuple[int, int]]:
+    """Where each closed string begins and ends, with its quotes."""
+    position = 0
+    for step in count(1):
+        token = _TOKEN.match(code, position)
+        if token is None or (not step & 255 and is_late()):
+            return
+        start, position = token.span()
+        if token.lastgroup == "comment":
+            end = code.find("*/", position)
+            position = len(code) if end < 0 else end + 2
+        elif token.lastgroup == "string":
+            quote = code[start]
+            while not code.startswith(quote, position):
+                more = _MORE_OF_A_STRING[quote].match(code, position)
+                if not (more and more[0]):
+                    break
+                position = more.end()
+            else:
+                position += 1
+                yield start, position
+
+
+def _holds_markup(text: str) -> bool:
+    starts = range(0, len(text) if "<" in text else 0, _SEARCHED_AT_ONCE)
+    return any(_MARKUP.search(text, start, start + _SEARCHED_AT_ONCE + _LONGEST_TAG_START) for start in starts)
 
 
 def _markup_references(text: str, is_late: Callable[[], bool]) -> Iterator[str]:

@@ -80,3 +80,12 @@ def test_junk_cannot_spoil_what_precedes_it(junk):
     references = guessed('"/first";' + junk)
     assert references[0] == "/first"
     assert all(reference.encode().decode() == reference for reference in references)
+
+
+@pytest.mark.parametrize("form", ["\"{} '/no'\"", "/*{} '/no'*/", "`{}\n'/no'`"])
+def test_a_token_that_takes_several_matches_is_still_one(form):
+    assert [guess.reference for guess in guesses(form.format("\\**" * 120_000) + ";'/yes'")] == ["/yes"]
+
+
+def test_markup_is_found_late_in_a_long_string():
+    assert [guess.reference for guess in guesses(f"'{'x ' * 300_000}<a href=/yes>'")] == ["/yes"]

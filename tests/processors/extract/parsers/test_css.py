@@ -77,3 +77,10 @@ def test_what_follows_a_reference_cannot_spoil_it(junk):
 def test_any_escaped_text_comes_back(text, form):
     escaped = "".join(f"\\{ord(character):x} " for character in text)
     assert list(css_references(form.format(f"a{escaped}z"))) == [f"a{text}z"]
+
+
+@pytest.mark.parametrize(
+    "form", ['a{{content:"{} url(no)"}}', "a{{content:'{} url(no)\n}}", "/*{} url(no)*/", 'a{{top:url(b"{} url(no)}}']
+)
+def test_a_token_that_takes_several_matches_is_still_one(form):
+    assert list(css_references(form.format("\\**" * 120_000) + "a{top:url(1)}")) == ["1"]

@@ -334,3 +334,12 @@ def test_any_bytes_give_distinct_absolute_urls_and_leave_no_trace(junk, charset)
     assert len(set(urls)) == len(urls)
     assert all(url.startswith(("http://", "https://")) and url.isascii() and not {*"# "} & {*url} for url in urls)
     assert found("<a href=t>") == found("<style></style><a href=t>") == "L/a/t"
+
+
+@pytest.mark.parametrize(
+    ("tag", "links", "cut"),
+    [("<img srcset='/1 1x,{} 2x,/no 3x'>", ["/1"], "size"), ("<img data-src='data:,{}' src=/1>", ["/1"], "")],
+)
+def test_a_huge_value_is_searched_in_part_and_that_is_said_unless_it_is_mere_data(tag, links, cut):
+    result = find(tag.format("x" * 200_000))
+    assert ([link.url for link in result.links], result.cut) == ([SITE + link for link in links], cut)
