@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 PRIORITY_LIMIT = 100
+MANY_LINKS = 2000
+"""Work on more links than this leaves the event loop."""
 
 
 class Hop(StrEnum):

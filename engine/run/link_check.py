@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from toecrawl.engine.link import JUST_RESOLVED, Hop, Link
+from toecrawl.engine.link import JUST_RESOLVED, MANY_LINKS, Hop, Link
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import parse_url
@@ -18,6 +18,12 @@ from toecrawl.engine.web.urls import parse_url
 _decode_data = msgspec.msgpack.Decoder(dict[str, Any]).decode
 _NUMBER = (int, float)
 _PREREQUISITE = Hop.PREREQUISITE
+
+
+def needs_a_thread(curi: CrawlURI) -> bool:
+    """Whether to check the links off the event loop. Not with state staged: others would meanwhile read stale state."""
+    links = curi.links = list(curi.links)
+    return len(links) + len(curi.checked_links) > 5 * MANY_LINKS and not curi.staged.rows
 
 
 def check_links(curi: CrawlURI, processor: str, known_urls: Container[str] = ()) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 
 from toecrawl.engine.api import CrawlContext, CrawlURI, Hop, Link, Processor, Stage
+from toecrawl.engine.link import MANY_LINKS
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
 from toecrawl.engine.storage.state import ProcessorState
 
@@ -40,7 +41,10 @@ class ScopeLinks(Processor):
                     if not accepted:
                         rejected.setdefault(rule, []).append(link)
         for rule, its_links in rejected.items():
-            curi.drop_links(its_links, rule)
+            if len(links) > MANY_LINKS:
+                await self.offload(curi, curi.drop_links, its_links, rule, heavy=True)
+            else:
+                curi.drop_links(its_links, rule)
         if self.crawl.scope.follows_seeds and not curi.hops.strip(Hop.REDIRECT):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):

@@ -1,11 +1,14 @@
 """The `warc` processor: builds each exchange's WARC records, and deduplicates payloads."""
 
 import socket
+from collections.abc import Sequence
 from functools import partial
+from typing import Any
 
 from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
+from toecrawl.engine.link import MANY_LINKS
 from toecrawl.engine.order.types import JobName
 from toecrawl.engine.order.units import Size
 from toecrawl.engine.storage.history_entry import FullCapture, Revisit
@@ -17,6 +20,7 @@ from toecrawl.engine.web.urls import split_url
 
 _REQUEST = "application/http; msgtype=request"
 _PACKED_LATER = 64 << 10
+_LINKS_AT_ONCE = 500
 _STANDARD = "https://iipc.github.io/warc-specifications/specifications/warc-format/warc-1.1/"
 # These two are several times as fast as formatting an enum and as `str.isprintable`.
 _LETTERS = {hop: hop.value for hop in Hop}
@@ -27,16 +31,21 @@ def _is_printable(text: str) -> bool:
     return not text.encode().translate(None, _VISIBLE) if text.isascii() else text.isprintable()
 
 
+def _outlinks(links: Sequence[tuple[Any, ...]]) -> bytes:
+    lines = [f"outlink: {url} {_LETTERS[hop]} {context}" for url, hop, context, _, _ in links]
+    if not _is_printable("".join(lines)):
+        lines = [" ".join(line.split()) for line in lines]
+    return "\r\n".join([*lines, ""]).encode(errors="replace")
+
+
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
-    # Reading `curi.links` would make the chain check them again.
-    outlinks = [f"outlink: {url} {_LETTERS[hop]} {context}" for url, hop, context, _, _ in curi.checked_links]
-    if not _is_printable("".join(outlinks)):
-        outlinks = [" ".join(line.split()) for line in outlinks]
     if curi.capture and curi.capture.masked:
         origin += f"secretsMasked: {', '.join(curi.capture.masked)}\r\n"
-    lines = [f"{origin}sourceTag: {curi.seed}", f"fetchTimeMs: {curi.fetch_seconds * 1000:.0f}", *outlinks, ""]
-    return "\r\n".join(lines).encode(errors="replace")
+    fields = f"{origin}sourceTag: {curi.seed}\r\nfetchTimeMs: {curi.fetch_seconds * 1000:.0f}\r\n"
+    links = curi.checked_links  # reading `curi.links` would make the chain check them again
+    outlinks = [_outlinks(links[start : start + _LINKS_AT_ONCE]) for start in range(0, len(links), _LINKS_AT_ONCE)]
+    return b"".join([fields.encode(errors="replace"), *outlinks])
 
 
 class Warc(Processor):
@@ -83,7 +92,7 @@ class Warc(Processor):
         # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
         if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)
-        built = await self.offload(curi, self._records, own, curi)
+        built = await self.offload(curi, self._records, own, curi, heavy=len(curi.checked_links) > MANY_LINKS)
         curi.staged.records.append((self._series, built))
         if curi.revisit:
             curi.annotate(f"warcRevisit:{curi.revisit.kind}")

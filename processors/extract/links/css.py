@@ -29,4 +29,4 @@ class CssLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         found = await run_finder(self, curi, partial(_find, curi), is_heavy=curi.is_large)
-        stage_links(curi, found, self.crawl)
+        await stage_links(self, curi, found)

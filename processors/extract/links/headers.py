@@ -38,6 +38,6 @@ class HeaderLinks(Processor):
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):
             found = await run_finder(self, curi, lambda seconds: collect(_references(curi), curi.url, seconds))
-            stage_links(curi, found, self.crawl, follow=curi.status < 400)
+            await stage_links(self, curi, found, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

@@ -11,6 +11,7 @@ from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
+_HEAVY_BYTES = 1 << 20
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
 
 
@@ -38,7 +39,7 @@ class HtmlLinks(Processor):
         if curi.content_type != curi.declared_type:
             curi.annotate(f"sniffed:{curi.content_type}")
         if curi.content_type in _PARSED_TYPES:
-            stage_links(curi, await self._find(curi), self.crawl)
+            await stage_links(self, curi, await self._find(curi))
 
     async def _find(self, curi: CrawlURI) -> PageLinks:
         utf8 = await self.offload(curi, _as_utf8, curi)
@@ -46,4 +47,4 @@ class HtmlLinks(Processor):
             find = partial(find_manifest_links, utf8, curi.url)
         else:
             find = partial(find_html_links, utf8, curi.url, curi.charset)
-        return await run_finder(self, curi, find)
+        return await run_finder(self, curi, find, is_heavy=len(utf8) > _HEAVY_BYTES)

@@ -85,4 +85,4 @@ class PdfLinks(Processor):
                     found = await self.offload(curi, _collect, output, status, curi.url, heavy=True)
                 else:
                     found = PageLinks(cut="size")
-        stage_links(curi, found, self.crawl)
+        await stage_links(self, curi, found)

@@ -1,5 +1,6 @@
 """The `script_links` and `json_links` processors, which guess at URLs in JavaScript and JSON."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import unquote
@@ -11,6 +12,8 @@ from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, 
 from toecrawl.processors.extract.parsers.javascript import MAX_CODE, guesses
 
 _SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
+# Unquoting all of a huge value at once would hold the interpreter's lock.
+_ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2}){1,12000}")
 # JSON does not say what its paths are relative to, so a bare file name is not guessed at.
 _ANCHORED = ("/", "http://", "https://")
 
@@ -20,7 +23,7 @@ async def _stage_guesses(processor: Processor, curi: CrawlURI, find: Callable[[f
     found = await run_finder(processor, curi, find, is_heavy=curi.is_large)
     known = {link.url for link in curi.links}
     found.links = [link for link in found.links if link.url not in known]
-    stage_links(curi, found, processor.crawl)
+    await stage_links(processor, curi, found)
 
 
 def _is_script(curi: CrawlURI) -> bool:
@@ -38,7 +41,7 @@ def _inline_code(curi: CrawlURI) -> Iterator[str]:
             if name.startswith("on"):
                 yield value
             elif name == "href" and value.lstrip()[:11].lower() == "javascript:":
-                yield unquote(value.partition(":")[2])
+                yield _ESCAPES.sub(lambda escapes: unquote(escapes[0]), value.partition(":")[2])
 
 
 def _find_in_scripts(curi: CrawlURI, seconds: float | None) -> PageLinks:

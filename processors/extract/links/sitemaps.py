@@ -60,7 +60,7 @@ class SitemapLinks(Processor):
         found = await run_finder(self, curi, partial(_find_in_robots, text, curi.url))
         urls = [link.url for link in found.links]
         found.links = []
-        stage_links(curi, found, self.crawl)
+        await stage_links(self, curi, found)
         # A site may have moved with its robots.txt. Its pages are in scope only once the seed has redirected.
         is_for_a_seed = self.crawl.scope.follows_seeds and not page_hops.strip(Hop.REDIRECT)
         if not is_crawled or (is_for_a_seed and not self._is_crawled(own_origin, page_hops)):
@@ -97,7 +97,7 @@ class SitemapLinks(Processor):
         elif found is None and text_kind(curi.content_type) == "xml":
             found = collect(style_sheet_references(head), curi.url)
         if found:
-            stage_links(curi, found, self.crawl)
+            await stage_links(self, curi, found)
 
     def _find_in_list(self, curi: CrawlURI, is_named: bool, seconds: float | None) -> PageLinks | None:
         declared = ",".join(curi.headers.getall("Content-Type", ()))

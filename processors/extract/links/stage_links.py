@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from toecrawl.engine.api import CrawlContext, CrawlOrder, CrawlURI, Hop, Link, Processor
 from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
-from toecrawl.engine.link import JUST_RESOLVED
+from toecrawl.engine.link import JUST_RESOLVED, MANY_LINKS
 from toecrawl.engine.run.offload import LOOP_SECONDS
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.prefetch.robots_rules import product_token
@@ -27,18 +27,26 @@ async def run_finder(
     """Call `find` with the seconds that it may take, or None for its own limit.
 
     A finder stops when its time is up. So it is tried on the loop, and offloaded only if that proves too slow.
+    It gets half of the loop's time, since stopping takes a while too.
     """
     if not is_heavy:
-        found = find(LOOP_SECONDS)
+        found = find(LOOP_SECONDS / 2)
         if found is None or found.cut != "time":
             return found
     return await processor.offload(curi, find, None, heavy=True)
 
 
-def stage_links(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, *, follow: bool | None = None) -> None:
+async def stage_links(processor: Processor, curi: CrawlURI, found: PageLinks, *, follow: bool | None = None) -> None:
     """Stage the links that were found. Unless `follow` says otherwise, those of an error page are only logged."""
     if follow is None:
         follow = is_content(curi)
+    if len(found.links) + len(found.dropped) + len(curi.links) > MANY_LINKS:
+        await processor.offload(curi, _stage, curi, found, processor.crawl, follow, heavy=True)
+    else:
+        _stage(curi, found, processor.crawl, follow)
+
+
+def _stage(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, follow: bool) -> None:
     if follow:
         curi.links += found.links
         JUST_RESOLVED.update([link.url for link in found.links])

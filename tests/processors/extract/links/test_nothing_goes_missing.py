@@ -98,3 +98,13 @@ async def test_content_with_a_missing_or_wrong_type_is_read(serve, crawl):
     assert sorted(site.pages) == sorted([*routes, "/1", "/2", "/3", "/4", "/5"])
     assert annotations(output, site.url("/none")) == ["sniffed:text/html"]
     assert annotations(output, site.url("/png")) == ["sniffed:image/png"]
+
+
+async def test_links_that_are_handled_off_the_loop_are_all_accounted_for(serve, crawl):
+    outside = [f"http://elsewhere.test/{n}" for n in range(12_000)]
+    site = serve({"/": links(*outside, "mailto:a@b.test", "/last"), "*": "x"})
+    output = await crawl(site.url())
+    assert site.pages == ["/", "/last"]
+    assert list(turned_away(output)) == ["mailto:a@b.test", *outside]
+    assert annotations(output, site.url()) == ["otherSchemes:1"]
+    assert output.record(site.url(), "metadata").block.count(b"\r\noutlink: ") == 12_001
