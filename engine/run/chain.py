@@ -19,7 +19,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Link
 from toecrawl.engine.processor import Processor, Stage
 from toecrawl.engine.run.hook_check import has_hook
-from toecrawl.engine.run.link_check import check_links, restore_links
+from toecrawl.engine.run.link_check import check_links, needs_a_thread, restore_links
 from toecrawl.engine.status import Status
 from toecrawl.engine.storage.state import Overlay, ProcessorState
 from toecrawl.engine.storage.store import Changes
@@ -139,7 +139,10 @@ class Chain:
                     work = processor.process(curi)
                     await (work if type(work) is CoroutineType else await_if_needed(work))
                     if curi.links_touched or curi.finished:
-                        check_links(curi, step.name, processor.crawl.included)
+                        if needs_a_thread(curi):
+                            await asyncio.to_thread(check_links, curi, step.name)
+                        else:
+                            check_links(curi, step.name, processor.crawl.included)
                     if curi.prerequisite:
                         if stage != Stage.PREFETCH:
                             raise RuntimeError("require works only in the prefetch stage")
