@@ -79,13 +79,15 @@ class Collector:
         self._max_links = max_links or MAX_LINKS
         self._characters = 0
         self._deadline = time.thread_time() + seconds
+        # A thread's time takes a system call to read, and cannot be up before as much real time has passed.
+        self._in_time_until = time.monotonic() + seconds
         self._grace = seconds / 2
 
     def found(self) -> PageLinks:
         return PageLinks(list(self.links.values()), [], list(self._dropped.values()), self.cut)
 
     def is_late(self) -> bool:
-        if time.thread_time() > self._deadline:
+        if time.monotonic() > self._in_time_until and time.thread_time() > self._deadline:
             self.cut = "time"
         return self.cut == "time"
 
