@@ -28,6 +28,7 @@ MAX_INNER_LEVELS = 8
 """Markup within markup: srcdoc, fallback text and conditional comments."""
 
 SRCDOC: Source = (None, "iframe/@srcdoc")
+_ANCHOR: Source = WHOLE_VALUES["href"]["a"]
 _FALLBACK: Source = (None, "#text")
 
 _WATCHED = html_attributes.WATCHED | {"srcdoc"}
@@ -84,6 +85,7 @@ class _Reader:
         self._level, self._open_templates = level, open_templates
         self._text_of = ""  # the raw text element that is open, or _HIDING
         self._text: list[str] = []
+        self._last_attributes: tuple[object, Attributes] = None, {}
         self.handle_data = self._text.append
 
     def read(self, utf8: bytes) -> None:
@@ -94,25 +96,24 @@ class _Reader:
     def handle_starttag(self, tag: str, attributes: list[tuple[str, str]]) -> None:
         if tag in _NOTED_TAGS:
             tag = self._open(tag)
-        by_name = None
+        if not attributes:
+            return
         if self._open_templates:
             attributes = [(name, value) for name, value in attributes if not _UNFILLED.search(value)]
         for name, value in attributes:
             if name in _WATCHED:
-                if name in WHOLE_VALUES and (source := WHOLE_VALUES[name].get(tag)):
-                    if self._references.setdefault(value, source) is not source:
-                        _add(self._references, value, source)
+                if name == "href" and tag == "a":
+                    if self._references.setdefault(value, _ANCHOR) is not _ANCHOR:
+                        _add(self._references, value, _ANCHOR)
                 elif name in CSS_ATTRIBUTES:
                     if "(" in value:
                         self._add_css(value, _context(tag, name))
-                elif name == "srcdoc":
-                    if tag == "iframe":
-                        self._add_markup(value, SRCDOC)
-                else:
-                    by_name = by_name or {name: value[:MAX_VALUE] for name, value in attributes}
-                    self._read_attribute(tag, name, by_name)
-                    if len(value) > MAX_VALUE and (" " in value or not is_within_the_page(value)):
-                        self.cut_short("size")
+                elif name in WHOLE_VALUES and tag in WHOLE_VALUES[name]:
+                    _add(self._references, value, WHOLE_VALUES[name][tag])
+                elif name != "srcdoc":
+                    self._read_attribute(tag, name, self._by_name(attributes, value))
+                elif tag == "iframe":
+                    self._add_markup(value, SRCDOC)
 
     def handle_startendtag(self, tag: str, attributes: list[tuple[str, str]]) -> None:
         self.handle_starttag(tag, attributes)
@@ -190,6 +191,13 @@ class _Reader:
         parts = [text[start : start + _RENAMED_AT_ONCE] for start in range(0, len(text), _RENAMED_AT_ONCE)]
         reader.read(b"".join([_HIDES_MARKUP.sub(f"<{_RENAMED}", part).encode() for part in parts]))
         self._open_templates = reader._open_templates
+
+    def _by_name(self, attributes: list[tuple[str, str]], searched: str) -> Attributes:
+        if len(searched) > MAX_VALUE and (" " in searched or not is_within_the_page(searched)):
+            self.cut_short("size")
+        if attributes is not self._last_attributes[0]:
+            self._last_attributes = attributes, {name: value[:MAX_VALUE] for name, value in attributes}
+        return self._last_attributes[1]
 
     def _read_attribute(self, tag: str, name: str, attributes: Attributes) -> None:
         value = attributes[name]
