@@ -19,6 +19,7 @@ from toecrawl import CrawlOrder, open_crawl
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
@@ -38,9 +39,9 @@ class Driver:
 
     def commit(self, outcomes: list[Outcome]) -> None:
         changes: Changes = {}
-        self.frontier.plan(outcomes, changes, time.time())
+        at_once(self.frontier.plan(outcomes, changes, time.time()))
         self.store.write(changes)
-        self.frontier.committed(time.time())
+        at_once(self.frontier.committed(time.time()))
 
     def queue(self, urls: Iterable[str]) -> None:
         rows = (KnownUrl(url, "L", "", "") for url in urls)

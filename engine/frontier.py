@@ -12,6 +12,7 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import Steps
 
 Work = Callable[[], None]
 """A call that may block, to be made in the committer's thread."""
@@ -69,15 +70,18 @@ class HostSlots(Protocol):
 
 
 class QueueUpdates(Protocol):
-    """The frontier's part in a commit. The committer calls these methods in this order."""
+    """The frontier's part in a commit. The committer calls these methods in this order.
+
+    A page may have 200,000 links, so the long ones work in steps, between which URIs are leased and released.
+    """
 
     def drop_known_links(self, curi: CrawlURI) -> None:
         """Take out the links that a plan would ignore. That is much quicker while they are in the CPU's cache."""
 
-    def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
+    def before_plan(self, outcomes: Sequence[Outcome]) -> Steps[Work | None]:
         """What has to be looked up before these can be planned. If that raises Unavailable, it is asked for again."""
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Steps[Counter[str]]:
         """Add to `changes` what the outcomes mean for the queues. Returns the change in queued URIs for each host."""
 
     def for_other_shards(self) -> Sequence[KnownUrl]:
@@ -86,7 +90,7 @@ class QueueUpdates(Protocol):
     def report(self, statistics: Statistics) -> None:
         """Add to the statistics what only the frontier knows."""
 
-    def committed(self, now: float) -> Work | None:
+    def committed(self, now: float) -> Steps[Work | None]:
         """The last plan is on disk."""
 
     def at_end(self) -> Work | None:

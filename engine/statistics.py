@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 import msgspec
 
@@ -9,6 +10,7 @@ from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.status import DISREGARDED, GIVEN_UP, Status
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import Steps
 from toecrawl.engine.warnings import StandingWarning
 from toecrawl.engine.web.urls import partition_of
 
@@ -18,6 +20,11 @@ _KEY = Table.META.key("statistics")
 
 def _add(counts: dict[str, int], name: str, amount: int = 1) -> None:
     counts[name] = counts.get(name, 0) + amount
+
+
+def _add_all(counts: dict[str, int], named: Sequence[tuple[str, object]]) -> None:
+    for name, amount in Counter(map(itemgetter(0), named)).items():
+        _add(counts, name, amount)
 
 
 class Statistics(msgspec.Struct):
@@ -86,12 +93,12 @@ class Statistics(msgspec.Struct):
 
     def count(self, outcome: Outcome) -> None:
         staged = outcome.staged
-        for name, _ in staged.items:
-            _add(self.items, name)
+        if staged.items:
+            _add_all(self.items, staged.items)
         for name in staged.failed_processors:
             _add(self.processor_errors, name)
-        for name, _ in staged.rejected:
-            _add(self.rejected, name)
+        if staged.rejected:
+            _add_all(self.rejected, staged.rejected)
         if outcome.fate is Fate.RETRY:
             self.retries += 1
         elif outcome.fate is Fate.DONE and outcome.curi:
@@ -142,9 +149,12 @@ def host_tallies(store: Store) -> Iterator[tuple[str, HostTally]]:
     return ((host, _decode_tally(value)) for host, value in Table.TALLIES.rows(store))
 
 
-def tally_hosts(store: Store, finished: Sequence[CrawlURI], queued: Counter[str], changes: Changes) -> None:
-    keys = {host: Table.TALLIES.key(host, partition_of(host)) for host in {*queued, *(c.host for c in finished)}}
-    tallies = {host: _decode_tally(old) if (old := store.get(key)) else HostTally() for host, key in keys.items()}
+def tally_hosts(store: Store, finished: Sequence[CrawlURI], queued: Counter[str], changes: Changes) -> Steps[None]:
+    keys, tallies = {}, {}
+    for host in {*queued, *(curi.host for curi in finished)}:
+        key = keys[host] = Table.TALLIES.key(host, partition_of(host))
+        tallies[host] = _decode_tally(old) if (old := store.get(key)) else HostTally()
+        yield
     for curi in finished:
         tally = tallies[curi.host]
         tally.refused_by_robots += curi.status == Status.ROBOTS_DISALLOWED
@@ -158,3 +168,4 @@ def tally_hosts(store: Store, finished: Sequence[CrawlURI], queued: Counter[str]
     for host, tally in tallies.items():
         tally.queued += queued[host]
         changes[keys[host]] = msgspec.msgpack.encode(tally)
+        yield

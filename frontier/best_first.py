@@ -5,6 +5,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from toecrawl.engine.link import Link
 from toecrawl.engine.storage.store import Changes
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.urls import canonical_key, host_of
@@ -28,10 +29,10 @@ class BestFirstPlanner(Planner):
     def _rank(self, hops: str, priority: float) -> int:
         return best_first_rank(hops, priority)
 
-    def _add_links(self, curi: CrawlURI, changes: Changes) -> None:
+    def _add_links(self, curi: CrawlURI, links: list[Link], changes: Changes) -> None:
         if len(self._best_ranks) > _MAX_CACHED_RANKS:
             self._best_ranks.clear()
-        for link in curi.links:
+        for link in links:
             rank = self._rank(hops := curi.hops + link.hop, link.priority)
             if link.hop == "R":
                 self._add_redirect(curi, link, changes)

@@ -14,6 +14,7 @@ from toecrawl.engine.status import GIVEN_UP, Status
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import SHARD, Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import Steps
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import host_of, partition_of, site_of, split_origin
 from toecrawl.frontier.best_first import BestFirstPlanner
@@ -239,11 +240,12 @@ class QueueFrontier:
             recent = self.seen.recent
             curi.links = [link for link in curi.links if link.url not in recent or link.hop == "R"]
 
-    def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
+    def before_plan(self, outcomes: Sequence[Outcome]) -> Steps[Work | None]:
         return self.seen.look_up(mentioned_urls(outcomes))
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
-        growth = self._planner.plan(outcomes, changes, now)
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Steps[Counter[str]]:
+        self.queues.is_being_planned = True
+        growth = yield from self._planner.plan(outcomes, changes, now)
         if self._holding_queues:
             self._planned_holding = [o.curi for o in outcomes if o.curi and o.curi in self._holding_queues]
         self._planned_growth = growth.total()
@@ -253,7 +255,8 @@ class QueueFrontier:
         changes[QUEUED] = b"%d" % (self.queued + self._planned_growth)
         if self.queues.needs_room:
             self._prerequisites.make_room(self.queues.active, now)
-        self.queues.save(changes, now)
+        yield from self.queues.save(changes, now)
+        self.queues.is_being_planned = False
         self.throttles.save(changes)
         self.seen.plan(changes, now)
         return growth
@@ -261,12 +264,12 @@ class QueueFrontier:
     def for_other_shards(self) -> Sequence[KnownUrl]:
         return self._planner.for_other_shards
 
-    def committed(self, now: float) -> Work | None:
+    def committed(self, now: float) -> Steps[Work | None]:
         self.queued += self._planned_growth
         while self._planned_holding:
             self._holding_queues.remove(curi := self._planned_holding.pop())
             self.queues.active[curi.lease.queue].busy = False
-        self.queues.committed(now)
+        yield from self.queues.committed(now)
         for outcome in self._planned_prerequisites:
             assert outcome.curi
             self._prerequisites.committed(outcome.curi, outcome.fate, now)

@@ -13,6 +13,7 @@ from toecrawl.engine.status import Status, is_transient
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import Steps, step_by_step
 from toecrawl.engine.web.urls import canonical_key, host_of
 from toecrawl.frontier.queues.active import ActiveQueues
 from toecrawl.frontier.queues.rows import PREREQUISITE_RANK, QueueEntry, Row, rank_of
@@ -57,7 +58,7 @@ class Planner:
     def _rank(self, hops: str, priority: float) -> int:
         return rank_of(hops, priority, self._depth_first)
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Steps[Counter[str]]:
         """Add the outcomes' seeds, links and fates to `changes`. Returns the change in queued URIs for each host."""
         self._growth = Counter()
         self._now = now
@@ -65,11 +66,14 @@ class Planner:
         for outcome in outcomes:
             for seed in filter(self._shard.owns, outcome.staged.seeds):  # every shard reads them all
                 self._add_seed(seed, changes)
+                yield
             for known in outcome.staged.known:
                 self._add_known(known, changes)
+                yield
             if outcome.curi:
-                if outcome.fate is Fate.DONE:
-                    self._add_links(outcome.curi, changes)
+                for links in step_by_step(outcome.curi.links if outcome.fate is Fate.DONE else ()):
+                    self._add_links(outcome.curi, links, changes)
+                    yield
                 if outcome.curi.lease:
                     self._apply_fate(outcome, outcome.curi, changes)
                 else:
@@ -113,9 +117,9 @@ class Planner:
             self._force(Row(record.redirect, Hop.REDIRECT, url, url), 0, changes)
         return True
 
-    def _add_links(self, curi: CrawlURI, changes: Changes) -> None:
+    def _add_links(self, curi: CrawlURI, links: list[Link], changes: Changes) -> None:
         recent = self._included.recent
-        for link in curi.links:
+        for link in links:
             if link.hop == "R":
                 self._add_redirect(curi, link, changes)
             elif link.url not in recent:

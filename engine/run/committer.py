@@ -21,12 +21,14 @@ from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.pacing import Steps, in_slices, step_by_step
 from toecrawl.engine.warnings import take_warnings
 
 MAX_UNCOMMITTED_BYTES = 64 << 20
 MAX_UNCOMMITTED_LINKS = 20_000
 RETRY_SECONDS = 0.5
 GATHER_SECONDS = 0.05
+_Prepared = tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]
 _HOLD = "seen filter"
 log = logging.getLogger(__name__)
 
@@ -214,8 +216,8 @@ class Committer:
         # Exchanges come first, so that their page's links to them are no longer new.
         batch = [each for outcome in submitted for each in (*outcome.exchanges, outcome)]
         await self._look_up_seen(batch)
-        await self._in_thread(self._outputs.commit, *self._prepare(batch))
-        follow_up = self._frontier.committed(self._crawl.clock())
+        await self._in_thread(self._outputs.commit, *await in_slices(self._prepare(batch)))
+        follow_up = await in_slices(self._frontier.committed(self._crawl.clock()))
         self.outbox.committed()
         while self._writes_taken:
             self._overlay.committed(self._writes_taken.pop())
@@ -232,7 +234,7 @@ class Committer:
             await self._in_thread(follow_up)
 
     async def _look_up_seen(self, batch: list[Outcome]) -> None:
-        while work := self._frontier.before_plan(batch):
+        while work := await in_slices(self._frontier.before_plan(batch)):
             try:
                 await self._in_thread(work)
                 break
@@ -243,7 +245,7 @@ class Committer:
                 await asyncio.sleep(RETRY_SECONDS)
         self._crawl.holds.pop(_HOLD, None)
 
-    def _prepare(self, batch: list[Outcome]) -> tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]:
+    def _prepare(self, batch: list[Outcome]) -> Steps[_Prepared]:
         """Plan a commit on the event loop. Returns the arguments of `Outputs.commit`."""
         changes: Changes = {}
         records: list[tuple[Output, bytes | Spool]] = []
@@ -258,6 +260,7 @@ class Committer:
                 (to, data.pack() if isinstance(data, Unpacked) else data) for to, data in outcome.staged.records
             ]
             items += outcome.staged.items
+            yield
         for rows in self._writes_taken:
             changes |= rows
         take_warnings(changes, statistics.warnings)
@@ -266,14 +269,18 @@ class Committer:
         if finished:
             records.append((CRAWL_LOG, b"".join([log_line(curi, now) for curi in finished])))
             statistics.updated = now
-        if rejected := "".join([line for curi in finished for line in self._scope_log.lines(curi)]):
-            records.append((SCOPE_LOG, rejected.encode()))
+        rejected = []
+        for lines in step_by_step(line for curi in finished for line in self._scope_log.lines(curi)):
+            rejected.append("".join(lines).encode())
+            yield
+        if rejected:
+            records.append((SCOPE_LOG, b"".join(rejected)))
         statistics.started = statistics.started or now
-        queued = self._frontier.plan(batch, changes, now)
+        queued = yield from self._frontier.plan(batch, changes, now)
         self.quotas.plan(finished, changes)
-        self.outbox.plan(self._frontier.for_other_shards(), changes)
+        yield from self.outbox.plan(self._frontier.for_other_shards(), changes)
         self._frontier.report(statistics)
-        tally_hosts(self._store, finished, queued, changes)
+        yield from tally_hosts(self._store, finished, queued, changes)
         statistics.queued += queued.total()
         statistics.commits += 1
         while self._outputs.rotated:  # the pass's lines now begin at the top of the log
@@ -283,7 +290,12 @@ class Committer:
             entry = journal_entry(statistics.commits, finished, items)
             for journal in self.hook_journals:
                 journal.add(statistics.commits, entry, changes)
-        return records, self._store.prepare(changes), callbacks
+        prepared = self._store.prepare({})
+        for pairs in step_by_step(changes.items()):
+            for key, value in pairs:
+                prepared[key] = value
+            yield
+        return records, prepared, callbacks
 
     async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
         try:

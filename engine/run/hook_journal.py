@@ -11,17 +11,32 @@ from toecrawl.engine.processor import Batch
 from toecrawl.engine.run.chain import FAULTS, Step, await_if_needed, pass_on_cancellation
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.util.text import printable
 
 _LONGEST_WAIT = 60
 log = logging.getLogger(__name__)
 
 
+class _Entry(msgspec.Struct):
+    number: int
+    statuses: dict[str, int]
+    items: dict[str, list[msgspec.Raw]]
+
+
 def journal_entry(number: int, finished: Sequence[CrawlURI], items: Sequence[tuple[str, bytes]]) -> bytes:
     by_name: dict[str, list[msgspec.Raw]] = {}
     for name, line in items:
         by_name.setdefault(name, []).append(msgspec.Raw(line))
-    return msgspec.json.encode({"number": number, "statuses": {c.url: c.status for c in finished}, "items": by_name})
+    return msgspec.json.encode(_Entry(number, {curi.url: curi.status for curi in finished}, by_name))
+
+
+async def _batch_of(data: bytes) -> Batch:
+    """Decode an entry item by item, since one page may have given tens of megabytes."""
+    entry, items = msgspec.json.decode(data, type=_Entry), {}
+    for name, lines in entry.items.items():
+        items[name] = [msgspec.json.decode(line) async for line in paced(lines)]
+    return Batch(entry.number, entry.statuses, items)
 
 
 class HookJournal:
@@ -70,7 +85,7 @@ class HookJournal:
     async def _catch_up(self) -> None:
         while row := next(self._store.scan(self._prefix, self._cursor), None):
             key, entry = row
-            await await_if_needed(self._step.processor.committed(msgspec.json.decode(entry, type=Batch)))
+            await await_if_needed(self._step.processor.committed(await _batch_of(entry)))
             self._cursor = key + b"\0"
             self._commit({key: None})
             await asyncio.sleep(0)

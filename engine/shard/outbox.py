@@ -12,6 +12,7 @@ from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.staging import KnownUrl, Staged, encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.pacing import Steps
 
 MAX_BATCH_URLS = 1000
 """A link batch must fit in one message, however long its URLs are."""
@@ -69,7 +70,7 @@ class LinkOutbox:
     def _read(self, name: str) -> list[int]:
         return [int(self._store.get(_counter(name, other)) or 0) for other in range(self._shard.count)]
 
-    def plan(self, urls: Iterable[KnownUrl], changes: Changes) -> None:
+    def plan(self, urls: Iterable[KnownUrl], changes: Changes) -> Steps[None]:
         """Put these URLs in the outbox, and the shared rows that are among `changes`."""
         shard, planned = self._shard, self._planned
         if shard.is_alone:
@@ -83,9 +84,11 @@ class LinkOutbox:
             if not batches or len(batches[-1].urls) >= MAX_BATCH_URLS:
                 batches.append(LinkBatch())
             batches[-1].urls.append(known)
+            yield
         for other, batches in planned.items():
             for number, batch in enumerate(batches, self.sent[other] + 1):
                 changes[_batch_key(other, number)] = encode_value(batch)
+                yield
             changes[_counter("sent", other)] = b"%d" % (self.sent[other] + len(batches))
         self._arrived = [
             (other, int(last))

@@ -2,13 +2,17 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Iterable
-from typing import TypeVar
+from collections.abc import AsyncIterator, Generator, Iterable, Iterator
+from itertools import islice
+from typing import TypeVar, cast
 
 import msgspec
 
 T = TypeVar("T")
+Steps = Generator[None, None, T]
+"""Work that yields wherever other tasks may have a turn, and returns its result."""
 SLICE_SECONDS = 0.01
+_A_STEP = 200
 PIECE_CHARACTERS = 1 << 20
 
 
@@ -17,6 +21,34 @@ async def paced(values: Iterable[T]) -> AsyncIterator[T]:
     due = time.monotonic() + SLICE_SECONDS
     for value in values:
         yield value
+        if time.monotonic() > due:
+            await asyncio.sleep(0)
+            due = time.monotonic() + SLICE_SECONDS
+
+
+def step_by_step(values: Iterable[T]) -> Iterator[list[T]]:
+    """The values in lists that are short enough for one step each."""
+    values = iter(values)
+    while some := list(islice(values, _A_STEP)):
+        yield some
+
+
+def at_once(steps: Steps[T]) -> T:
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(T, end.value)
+
+
+async def in_slices(steps: Steps[T]) -> T:
+    """Do the steps, with a turn for other tasks after each slice of time."""
+    due = time.monotonic() + SLICE_SECONDS
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return cast(T, end.value)
         if time.monotonic() > due:
             await asyncio.sleep(0)
             due = time.monotonic() + SLICE_SECONDS

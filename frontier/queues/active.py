@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from toecrawl.engine.storage.store import Changes, Store, Table
+from toecrawl.engine.util.pacing import Steps
 from toecrawl.engine.waiting import most_waits
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.liveness import Liveness
@@ -45,6 +46,8 @@ class ActiveQueues:
         self._target = max(TARGET_ACTIVE, 2 * toes)
         self.probes = 0
         """How many leased URIs are from hosts that are not live."""
+        self.is_being_planned = False
+        """While a plan is made, none is taken from the activation order, since the plan may keep its key there."""
         self._most_probes = max(most_waits(), toes)
         self._leases = 0
         self._turn = int(store.get(_TURN) or 0)
@@ -59,6 +62,10 @@ class ActiveQueues:
     def is_at_limit(self) -> bool:
         """Whether so many queues are active that no more can be, until a commit has deactivated some."""
         return len(self.active) >= 2 * self._target
+
+    @property
+    def _may_activate(self) -> bool:
+        return not (self.is_being_planned or self.is_at_limit)
 
     @property
     def is_full_of_probes(self) -> bool:
@@ -116,7 +123,7 @@ class ActiveQueues:
 
     def next_entry(self, now: float) -> QueueEntry | None:
         """Lease the best entry, after activating the queues that have better heads."""
-        while not self.is_at_limit and (lane := self._inactive.unranked_lane(now)) is not None:
+        while self._may_activate and (lane := self._inactive.unranked_lane(now)) is not None:
             self._activate_from(lane, now)
         self.scheduler.wake(now)
         while best := self._best_heads():
@@ -125,7 +132,7 @@ class ActiveQueues:
             if self.scheduler.best_rank(liveness) != rank:
                 self._activate_from(lane_of(liveness, rank), now)
                 continue
-            if len(self.active) < self._target and self._inactive.best_rank(liveness) == rank:
+            if self._may_activate and len(self.active) < self._target and self._inactive.best_rank(liveness) == rank:
                 self._activate_from(lane_of(liveness, rank), now)
             if entry := self.scheduler.take_best(liveness, now):
                 entry.is_probe = self._throttles.liveness(entry.row.url) is not Liveness.LIVE
@@ -139,7 +146,7 @@ class ActiveQueues:
         worst = Liveness.FAILING
         if self.is_full_of_probes:
             worst = Liveness.UNTRIED if self.probes < self._most_probes else Liveness.LIVE
-        may_activate, best = not self.is_at_limit, {}
+        may_activate, best = self._may_activate, {}
         for liveness in _LIVENESSES[: worst + 1]:
             ready = self.scheduler.best_rank(liveness)
             inactive = self._inactive.best_rank(liveness) if may_activate else None
@@ -163,10 +170,10 @@ class ActiveQueues:
             self.scheduler.schedule(queue, now)
 
     def next_wake(self) -> float | None:
-        times = self.scheduler.next_wake(), None if self.is_at_limit else self._inactive.next_due()
+        times = self.scheduler.next_wake(), self._inactive.next_due() if self._may_activate else None
         return min((time for time in times if time is not None), default=None)
 
-    def save(self, changes: Changes, now: float) -> None:
+    def save(self, changes: Changes, now: float) -> Steps[None]:
         """Add the changed queues to a plan, and deactivate those that should make room."""
         unsaved, self._unsaved = self._unsaved, {}
         self._pinned = set(unsaved)
@@ -184,8 +191,9 @@ class ActiveQueues:
                 self._deactivate(queue, key if keeps_key else self._key_at_back(lane, queue), changes, now)
             else:
                 self._save_queue(queue, activation_key(ACTIVE_LANE, 0, queue.name) if queue.has_rows else b"", changes)
+            yield
         if self.needs_room:
-            self._make_room(changes, now)
+            yield from self._make_room(changes, now)
         if self._deactivating:
             changes[_TURN] = b"%d" % self._turn
 
@@ -202,12 +210,18 @@ class ActiveQueues:
         leaves = has_spent_budget or (is_crowded and (only_given_rows or is_outranked))
         return lane_of(liveness, rank) if leaves else None
 
-    def _make_room(self, changes: Changes, now: float) -> None:
+    def _make_room(self, changes: Changes, now: float) -> Steps[None]:
         """Deactivate the queues that have longest to wait, until the target is met."""
-        movable = [queue for queue in self.staying_active() if queue.can_deactivate and not queue.has_incoming]
-        starts = [(queue, *self._next_start(queue, now)) for queue in movable]
+        starts = []
+        for queue in self.staying_active():
+            if queue.can_deactivate and not queue.has_incoming:
+                starts.append((queue, *self._next_start(queue, now)))
+            yield
         starts.sort(key=lambda start: (start[1] + _LATER[start[2]], start[3]))
         for queue, wake, liveness, rank in starts[::-1][: len(self.active) - len(self._deactivating) - self._target]:
+            yield
+            if not queue.can_deactivate or self.active.get(queue.name) is not queue:  # it has been used meanwhile
+                continue
             if wake > now or not rank:
                 key = activation_key(SNOOZED_LANE, math.ceil(wake * 1000), queue.name)
             else:
@@ -242,17 +256,19 @@ class ActiveQueues:
         queue.save(changes)
         self._being_saved.append(queue)
 
-    def committed(self, now: float) -> None:
-        saved, deactivated = dict.fromkeys(self._being_saved), self._deactivating
-        self._being_saved, self._deactivating, self._pinned = [], {}, set()
+    def committed(self, now: float) -> Steps[None]:
+        saved, self._being_saved = dict.fromkeys(self._being_saved), []
         for queue in saved:
+            self._pinned.remove(queue)
             queue.committed()
-            if queue not in deactivated:
+            has_new_key = self._deactivating.pop(queue, None)
+            if has_new_key is None:
                 self.scheduler.schedule(queue, now)
             else:
                 del self.active[queue.name]
-                if deactivated[queue]:
+                if has_new_key:
                     self._inactive.added(queue.activation_key)
+            yield
 
     def staying_active(self) -> list[WorkQueue]:
         return [queue for queue in self.active.values() if queue not in self._deactivating]

@@ -7,6 +7,7 @@ import msgspec
 
 from toecrawl.engine.frontier import Work
 from toecrawl.engine.storage.store import Changes, Store
+from toecrawl.engine.util.pacing import Steps, step_by_step
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, decode_record, record_key
@@ -32,7 +33,8 @@ class AlreadyIncluded:
         self._characters = 0
         self._store, self._pass_number = store, pass_number
 
-    def look_up(self, urls: Iterable[str]) -> Work | None:
+    def look_up(self, urls: Iterable[str]) -> Steps[Work | None]:
+        yield
         return None
 
     def add(self, row: Row, changes: Changes, force: bool = False) -> bool:
@@ -90,8 +92,12 @@ class FilteredIncluded(AlreadyIncluded):
         self._was_asked_for_warning = False
         self.probably_skipped = seen.probably_skipped
 
-    def look_up(self, urls: Iterable[str]) -> Work | None:
-        keys = list(dict.fromkeys(canonical_key(url) for url in urls if url not in self.recent))
+    def look_up(self, urls: Iterable[str]) -> Steps[Work | None]:
+        distinct: dict[str, None] = {}
+        for some in step_by_step(urls):
+            distinct |= dict.fromkeys(canonical_key(url) for url in some if url not in self.recent)
+            yield
+        keys = list(distinct)
         self._absent = set()
 
         def ask() -> None:

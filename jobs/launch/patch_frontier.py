@@ -15,6 +15,7 @@ from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.clock import Clock
+from toecrawl.engine.util.pacing import Steps
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
@@ -128,10 +129,10 @@ class PatchFrontier:
     def drop_known_links(self, curi: CrawlURI) -> None:
         """Keep them all, since a known embed may be missing from the archive too."""
 
-    def before_plan(self, outcomes: Sequence[Outcome]) -> Work | None:
+    def before_plan(self, outcomes: Sequence[Outcome]) -> Steps[Work | None]:
         return self._own.before_plan(self._as_its_own(outcomes))
 
-    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Counter[str]:
+    def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Steps[Counter[str]]:
         own = self._as_its_own(outcomes)
         paced = [Outcome(Staged(known=self._unpaced))]
         for outcome in outcomes:
@@ -139,19 +140,19 @@ class PatchFrontier:
                 paced.append(Outcome(Staged(), _with(curi, links=[]), outcome.fate, outcome.retry_at))
                 if outcome.fate is Fate.DONE and not curi.is_prerequisite:
                     self._finished.append(curi)
-        self._pacer.plan(paced, self._paced_changes, now)
         self._unpaced = []
+        yield from self._pacer.plan(paced, self._paced_changes, now)
         changes |= {key: value for key, value in self._paced_changes.items() if key[2:3] == Table.HOSTS}
-        return self._own.plan(own, changes, now)
+        return (yield from self._own.plan(own, changes, now))
 
     def report(self, statistics: Statistics) -> None:
         self._own.report(statistics)
         statistics.pass_ended = self._had_ended  # a patch neither ends a pass nor opens it again
 
-    def committed(self, now: float) -> Work | None:
+    def committed(self, now: float) -> Steps[Work | None]:
         self._scratch.write(self._paced_changes)
         self._paced_changes = {}
-        self._pacer.committed(now)
+        yield from self._pacer.committed(now)
         while self._finished:
             curi = self._finished.pop()
             del self._chosen[curi.url]
@@ -159,4 +160,4 @@ class PatchFrontier:
             for link in _links_of(curi):
                 if link.hops.endswith((Hop.EMBED, Hop.REDIRECT)):
                     self.needed.setdefault(canonical_key(link.url), link)
-        return self._own.committed(now)
+        return (yield from self._own.committed(now))

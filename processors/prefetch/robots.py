@@ -8,6 +8,7 @@ from toecrawl.engine.api import CrawlContext, CrawlURI, Processor, Stage, Status
 from toecrawl.engine.status import describe, is_transient
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.util.lru import LruCache
+from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import host_of, split_url
 from toecrawl.processors.prefetch.robots_rules import MAX_ROBOTS_BYTES, RobotsRules, parse_robots, product_token
 
@@ -16,6 +17,7 @@ VALID_SECONDS = 24 * 3600
 UNREACHABLE_SECONDS = 600
 MAX_REDIRECTS = 5
 CACHE_BYTES = 48 << 20
+_QUICK_BYTES = 32 << 10
 log = logging.getLogger(__name__)
 
 
@@ -27,6 +29,10 @@ class _CachedRobots:
     failure: str = ""
     awaited: bool = False
     """Whether the URL that asked has yet to learn of the failure. Among many hosts, its turn can come late."""
+
+
+def _start_of_body(curi: CrawlURI) -> bytes:
+    return read_at_most(curi.stream(), MAX_ROBOTS_BYTES + 1)[0]
 
 
 class Robots(Processor):
@@ -63,7 +69,7 @@ class Robots(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url)
-        known = self._look_up(origin)
+        known = self._cache.get(origin) or self._look_up(origin, await self._stored_rules(curi, origin))
         if known and known.awaited:
             known.awaited = False
             known.expires = self.crawl.clock() + UNREACHABLE_SECONDS
@@ -102,14 +108,24 @@ class Robots(Processor):
             elif cut_short and curi.status < 300:
                 self._unreachable(origin, "it was cut short", awaited=origin == origins[0])
             else:
-                self._store_rules(origin, curi.body[: MAX_ROBOTS_BYTES + 1] if 200 <= curi.status < 300 else b"")
+                body = await self.offload(curi, _start_of_body, curi) if 200 <= curi.status < 300 else b""
+                self._store_rules(origin, body, await self._rules_of(curi, origin, body))
 
-    def _look_up(self, origin: str) -> _CachedRobots | None:
+    async def _stored_rules(self, curi: CrawlURI, origin: str) -> RobotsRules | None:
+        stored = self.state.get(origin)
+        return await self._rules_of(curi, origin, stored[1]) if stored else None
+
+    async def _rules_of(self, curi: CrawlURI, origin: str, body: bytes) -> RobotsRules:
+        if len(body) > _QUICK_BYTES:
+            return await self.offload(curi, self._parse, origin, body, heavy=True)
+        return self._parse(origin, body)
+
+    def _look_up(self, origin: str, rules: RobotsRules | None = None) -> _CachedRobots | None:
         if known := self._cache.get(origin):
             return known
         if stored := self.state.get(origin):
             fetched, body, pass_number = stored
-            known = _CachedRobots(fetched + VALID_SECONDS, self._parse(origin, body), pass_number)
+            known = _CachedRobots(fetched + VALID_SECONDS, rules or self._parse(origin, body), pass_number)
         run, expires, *failed = self.state.get(f"failed {origin}", (None, None))
         if run == self._run_id:
             known = _CachedRobots(expires, known.rules if known else None, *failed)
@@ -118,12 +134,11 @@ class Robots(Processor):
     def _parse(self, origin: str, body: bytes) -> RobotsRules:
         return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
 
-    def _store_rules(self, origin: str, body: bytes) -> None:
+    def _store_rules(self, origin: str, body: bytes, rules: RobotsRules) -> None:
         log.debug("read the robots.txt of %s: %d bytes", origin, len(body))
         now = self.crawl.clock()
         self.state[origin] = [now, body, self.crawl.pass_number]
         self.state.pop(f"failed {origin}", None)
-        rules = self._parse(origin, body)
         self._put_in_cache(origin, _CachedRobots(now + VALID_SECONDS, rules, self.crawl.pass_number))
 
     def _unreachable(self, origin: str, failure: str, awaited: bool) -> None:

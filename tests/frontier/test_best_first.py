@@ -14,6 +14,7 @@ from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.storage.store import Table
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
@@ -30,9 +31,9 @@ def opened(store):
 
 
 def commit(frontier, store, outcomes):
-    frontier.plan(outcomes, changes := {}, 0)
+    at_once(frontier.plan(outcomes, changes := {}, 0))
     store.write(changes)
-    frontier.committed(0)
+    at_once(frontier.committed(0))
 
 
 def fetched(frontier, found):

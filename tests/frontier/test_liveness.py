@@ -13,6 +13,7 @@ from toecrawl import Link, Status
 from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.run.retry import next_try
 from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
@@ -31,9 +32,9 @@ class Driver:
         self.frontier = QueueFrontier(self.store, self.job, HostnamePolicy(), lambda host: None)
 
     def commit(self, *outcomes):
-        self.frontier.plan(outcomes, changes := {}, self.now)
+        at_once(self.frontier.plan(outcomes, changes := {}, self.now))
         self.store.write(changes)
-        self.frontier.committed(self.now)
+        at_once(self.frontier.committed(self.now))
 
     def seed(self, hosts, pages=1):
         self.commit(Outcome(Staged(seeds=[f"http://{host}/{page}" for host in hosts for page in range(pages)])))

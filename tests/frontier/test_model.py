@@ -37,6 +37,7 @@ hosts = st.sampled_from(HOSTS)
 urls = st.builds("http://{}/{}".format, hosts, st.integers(0, 11))
 found_links = st.lists(st.builds(Link, urls, st.sampled_from([Hop.LINK, Hop.EMBED]), priority=st.integers(-1, 1)))
 seconds = st.sampled_from([0, 1, 2, 5])
+steps = st.sets(st.integers(0, 12), max_size=3)
 choices = st.integers(0, 5)
 PREREQUISITE, RETRY, EMBED, LINK = range(4)
 
@@ -218,23 +219,25 @@ class FrontierMachine(RuleBasedStateMachine):
         self.now += wait
 
     @precondition(lambda self: self.finished and not self.in_flight)
-    @rule(first=choices, count=st.integers(1, 4), seeds=st.lists(urls, max_size=2), written=st.booleans())
-    def begin_commit(self, first, count, seeds, written):
+    @rule(
+        first=choices, count=st.integers(1, 4), seeds=st.lists(urls, max_size=2), written=st.booleans(), leases_at=steps
+    )
+    def begin_commit(self, first, count, seeds, written, leases_at):
         batch = [self.finished.pop(first % len(self.finished)) for _ in self.finished[:count]]
         batch.append(Outcome(Staged(seeds=seeds)))
         changes = {}
-        self.frontier.plan(batch, changes, self.now)
+        self.lease_between(self.frontier.plan(batch, changes, self.now), leases_at)
         if written:
             self.store.write(changes)
         self.in_flight = batch, None if written else changes, self.after(batch)
 
     @precondition(lambda self: self.in_flight)
-    @rule()
-    def end_commit(self):
+    @rule(leases_at=steps)
+    def end_commit(self, leases_at):
         (batch, unwritten, self.durable), self.in_flight = self.in_flight, None
         if unwritten is not None:
             self.store.write(unwritten)
-        self.frontier.committed(self.now)
+        self.lease_between(self.frontier.committed(self.now), leases_at)
         for outcome in batch:
             if curi := outcome.curi:
                 self.taken.remove(curi.url)
@@ -246,8 +249,16 @@ class FrontierMachine(RuleBasedStateMachine):
 
     def commit_all(self, *more):
         self.finished += more
-        self.begin_commit(0, len(self.finished), [], written=False)
-        self.end_commit()
+        self.begin_commit(0, len(self.finished), [], written=False, leases_at=())
+        self.end_commit(leases_at=())
+
+    def lease_between(self, steps, leases_at):
+        """In the middle of a commit, what is leased must be eligible, but need not be the best."""
+        was_exact, self.is_exact = self.is_exact, False
+        for number, _ in enumerate(steps):
+            if number in leases_at:
+                self.lease(1)
+        self.is_exact = was_exact
 
     @precondition(lambda self: self.in_flight or self.durable.done)
     @rule()

@@ -11,6 +11,7 @@ from toecrawl import Stage
 from toecrawl.engine.order.order import PolitenessOrder
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.politeness import politeness_delay
 
 TREE = {"/": links("/a", "/b"), "/a": links("/a1", "/a2"), "/b": links("/b1"), "/a1": links("/a11"), "*": "x"}
@@ -93,9 +94,9 @@ def test_lifting_a_crawl_delay_admits_throttled_queues_at_once(opened):
     seeds = ["http://a.test/1", "http://a.test/2"]
     with contextlib.closing(opened(seeds, frontier={"queue_policy": "elfhash"})) as controller:
         frontier, changes = controller.frontier, {}
-        frontier.plan([Outcome(Staged(seeds=seeds))], changes, 0)
+        at_once(frontier.plan([Outcome(Staged(seeds=seeds))], changes, 0))
         controller.store.write(changes)
-        frontier.committed(0)
+        at_once(frontier.committed(0))
         frontier.set_crawl_delay("http://a.test", 5, 0)
         assert (frontier.lease(5).url, frontier.lease(5)) == (seeds[0], None)
         frontier.set_crawl_delay("http://a.test", 0, 5)

@@ -12,6 +12,7 @@ from toecrawl.engine.statistics import Statistics, host_tallies, tally_hosts
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import Outputs
 from toecrawl.engine.storage.store import Store, Table
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.engine.web.urls import partition_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.seen.journal import is_filtered
@@ -125,17 +126,17 @@ def _receive(
 
 def commit_offline(outcome: Outcome, frontier: QueueFrontier, store: Store) -> None:
     """Commit URLs and rows to a shard that is not running."""
-    if look_up := frontier.before_plan([outcome]):
+    if look_up := at_once(frontier.before_plan([outcome])):
         look_up()
     changes, now = outcome.staged.rows, time.time()
     totals = Statistics.load(store)
-    queued = frontier.plan([outcome], changes, now)
+    queued = at_once(frontier.plan([outcome], changes, now))
     frontier.report(totals)
-    tally_hosts(store, [], queued, changes)
+    at_once(tally_hosts(store, [], queued, changes))
     totals.queued += queued.total()
     totals.save(changes)
     store.write(changes)
-    if learn := frontier.committed(now):
+    if learn := at_once(frontier.committed(now)):
         learn()
 
 

@@ -16,6 +16,7 @@ from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.recovery import OPEN, Recovery, next_serial, writer_of
 from toecrawl.engine.storage.rotation import is_log
 from toecrawl.engine.storage.store import Store
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.seen.filters import sqlite
 from toecrawl.frontier.seen.filters.filter_file import unusable
 from toecrawl.frontier.seen.journal import is_filtered
@@ -105,7 +106,7 @@ def _examine(old: OldShard, store: Store, checked: CheckedJob, notes: list[str])
 def _open_filter(folder: CrawlFolder, store: Store, checked: CheckedJob) -> None:
     order = checked.job.order
     seen = build_seen(PluginLoader(checked.job), frozen_frontier(store) or order.frontier)
-    look_up = build_included(seen, order, store, folder, Disk()).look_up([checked.seeds.first])
+    look_up = at_once(build_included(seen, order, store, folder, Disk()).look_up([checked.seeds.first]))
     with contextlib.closing(seen):
         if look_up:
             look_up()

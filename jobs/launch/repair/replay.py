@@ -24,6 +24,7 @@ from toecrawl.engine.storage.staging import KnownUrl, Staged, current_staged
 from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.engine.warnings import take_warnings
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, partition_of
@@ -245,7 +246,7 @@ class Replay:
             totals.updated = max(totals.updated, curi.fetch_started or 0)
         take_warnings(changes, totals.warnings)
         Quotas(self._checked.job.order, store).plan(finished, changes)
-        tally_hosts(store, finished, Counter(), changes)
+        at_once(tally_hosts(store, finished, Counter(), changes))
         totals.pass_ended = pass_ended
         totals.commits += 1
         totals.save(changes)

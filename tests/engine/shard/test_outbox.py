@@ -5,6 +5,7 @@ from support.sharded import hosts_of
 from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.shard.partition import Shard, part_number
 from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.util.pacing import at_once
 
 HOST = hosts_of(1)[0]
 
@@ -24,7 +25,7 @@ class End:
         for staged in self.waiting:
             changes |= staged.rows
             self.urls += [known.url for known in staged.known]
-        self.outbox.plan(urls, changes)
+        at_once(self.outbox.plan(urls, changes))
         self.stored.update(changes)
         self.outbox.committed()
         self.waiting = []

@@ -12,6 +12,7 @@ from support.site import links
 from toecrawl import CrawlState, Link
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.storage.staging import Staged
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.policies import HostnamePolicy
@@ -33,9 +34,9 @@ class Driver:
         self.frontier = QueueFrontier(store, job, HostnamePolicy(), lambda host: None)
 
     def commit(self, *outcomes):
-        self.frontier.plan(outcomes, changes := {}, self.now)
+        at_once(self.frontier.plan(outcomes, changes := {}, self.now))
         self.store.write(changes)
-        self.frontier.committed(self.now)
+        at_once(self.frontier.committed(self.now))
 
     def seed(self, hosts, pages):
         self.commit(Outcome(Staged(seeds=[f"http://h{h}.test/{p}" for h in range(hosts) for p in range(pages)])))

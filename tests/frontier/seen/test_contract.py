@@ -7,6 +7,7 @@ import pytest
 from support.crawling import order
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.frontier.queues.rows import Row
 from toecrawl.frontier.seen import journal
@@ -42,7 +43,7 @@ class Crawl:
     def commit(self, urls, written=True, applied=True):
         """Commit the URLs, and return those that were new."""
         self.included.recent.clear()
-        run(self.included.look_up(urls))
+        run(at_once(self.included.look_up(urls)))
         changes = {}
         new = [url for url in urls if self.included.add(Row(url, "L"), changes)]
         self.included.plan(changes, 1.0)

@@ -11,6 +11,7 @@ from support.sharded import hosts_of
 from toecrawl.engine.shard.outbox import MAX_BATCH_URLS, LinkOutbox
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.storage.staging import KnownUrl
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.distributed.link_sender import MAX_BACKLOG, LinkSender
 from toecrawl.jobs.rpc import NotListening, answer
@@ -25,7 +26,7 @@ def store(tmp_path):
 
 
 def send(outbox, store, urls):
-    outbox.plan([KnownUrl(url, "L", "", "", 0) for url in urls], changes := {})
+    at_once(outbox.plan([KnownUrl(url, "L", "", "", 0) for url in urls], changes := {}))
     store.write(changes)
     outbox.committed()
 

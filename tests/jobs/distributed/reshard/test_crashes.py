@@ -16,6 +16,7 @@ from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.store import Table
+from toecrawl.engine.util.pacing import at_once
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.distributed.reshard.reshard import reshard
@@ -56,7 +57,9 @@ def post(folder, source, url):
     """Leaves a link in a shard's outbox, as a kill before its delivery does."""
     with database(folder, source) as store:
         changes = {}
-        LinkOutbox(store, CrawlFolder(folder).shards()[source].shard).plan([KnownUrl(url, "L", url, url)], changes)
+        at_once(
+            LinkOutbox(store, CrawlFolder(folder).shards()[source].shard).plan([KnownUrl(url, "L", url, url)], changes)
+        )
         store.write(changes)
 
 
