@@ -170,6 +170,8 @@ class FrontierMachine(RuleBasedStateMachine):
     def fetch(self, which, links, retry_in):
         curi = self.leased.pop(which % len(self.leased))
         curi.fetch_started, curi.status, curi.links = self.now, 200, [] if curi.is_prerequisite else links
+        if not self.is_exact and which % 2:  # its host is live from now on, which changes only the order
+            curi.respond(200, {}, b"")
         self.frontier.release(curi, self.now)
         self.queue_delays[self.queue(curi.url)] = self.now + self.min_delay
         self.note_hold(curi.host, self.crawl_delays[curi.host])
@@ -274,7 +276,7 @@ class FrontierMachine(RuleBasedStateMachine):
 
     def drain(self):
         if self.in_flight:
-            self.end_commit()
+            self.end_commit(leases_at=())
         for round_number in itertools.count():
             assert round_number < 400, "some URIs never come up"
             self.lease(10)
