@@ -239,7 +239,6 @@ class FrontierMachine(RuleBasedStateMachine):
         (batch, unwritten, self.durable), self.in_flight = self.in_flight, None
         if unwritten is not None:
             self.store.write(unwritten)
-        self.lease_between(self.frontier.committed(self.now), leases_at)
         for outcome in batch:
             if curi := outcome.curi:
                 self.taken.remove(curi.url)
@@ -248,6 +247,7 @@ class FrontierMachine(RuleBasedStateMachine):
                     self.prerequisites[curi.url] = replace(entry, tries=entry.tries + 1, not_before=outcome.retry_at)
                 elif entry:
                     self.blocked = {queue: url for queue, url in self.blocked.items() if url != curi.url}
+        self.lease_between(self.frontier.committed(self.now), leases_at)
 
     def commit_all(self, *more):
         self.finished += more
