@@ -5,6 +5,8 @@ from enum import StrEnum
 from typing import Any
 
 PRIORITY_LIMIT = 100
+MANY_LINKS = 2000
+"""Work on more links than this leaves the event loop."""
 ROUTE = "route"
 """The context of a link that keeps its fragment, since the browser shows another page for it."""
 
@@ -36,3 +38,7 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
+
+
+JUST_RESOLVED: set[str] = set()
+"""URLs that `Base.resolve` has made, so that the check of links need not parse them again. That check empties it."""

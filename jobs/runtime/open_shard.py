@@ -124,6 +124,7 @@ def open_shard(
     if mode in (Mode.SINGLE, Mode.COORDINATED) and len(checked.seeds) >= FIRST_SEEDS:
         seeds, totals = checked.seeds, crawl.statistics
         queues.expect_seeds(lambda url: totals.seeds_file != seeds.file_digest and url in seeds)
+    resources.callback(crawl.pure_calls.close)
     checked.chain.attach(crawl, overlay)
 
     services = list(environment.first_services)

@@ -37,6 +37,7 @@ hosts = st.sampled_from(HOSTS)
 urls = st.builds("http://{}/{}".format, hosts, st.integers(0, 11))
 found_links = st.lists(st.builds(Link, urls, st.sampled_from([Hop.LINK, Hop.EMBED]), priority=st.integers(-1, 1)))
 seconds = st.sampled_from([0, 1, 2, 5])
+steps = st.sets(st.integers(0, 12), max_size=3)
 choices = st.integers(0, 5)
 PREREQUISITE, RETRY, EMBED, LINK = range(4)
 
@@ -169,6 +170,8 @@ class FrontierMachine(RuleBasedStateMachine):
     def fetch(self, which, links, retry_in):
         curi = self.leased.pop(which % len(self.leased))
         curi.fetch_started, curi.status, curi.links = self.now, 200, [] if curi.is_prerequisite else links
+        if not self.is_exact and which % 2:  # its host is live from now on, which changes only the order
+            curi.respond(200, {}, b"")
         self.frontier.release(curi, self.now)
         self.queue_delays[self.queue(curi.url)] = self.now + self.min_delay
         self.note_hold(curi.host, self.crawl_delays[curi.host])
@@ -218,23 +221,24 @@ class FrontierMachine(RuleBasedStateMachine):
         self.now += wait
 
     @precondition(lambda self: self.finished and not self.in_flight)
-    @rule(first=choices, count=st.integers(1, 4), seeds=st.lists(urls, max_size=2), written=st.booleans())
-    def begin_commit(self, first, count, seeds, written):
+    @rule(
+        first=choices, count=st.integers(1, 4), seeds=st.lists(urls, max_size=2), written=st.booleans(), leases_at=steps
+    )
+    def begin_commit(self, first, count, seeds, written, leases_at):
         batch = [self.finished.pop(first % len(self.finished)) for _ in self.finished[:count]]
         batch.append(Outcome(Staged(seeds=seeds)))
         changes = {}
-        self.frontier.plan(batch, changes, self.now)
+        self.lease_between(self.frontier.plan(batch, changes, self.now), leases_at)
         if written:
             self.store.write(changes)
         self.in_flight = batch, None if written else changes, self.after(batch)
 
     @precondition(lambda self: self.in_flight)
-    @rule()
-    def end_commit(self):
+    @rule(leases_at=steps)
+    def end_commit(self, leases_at):
         (batch, unwritten, self.durable), self.in_flight = self.in_flight, None
         if unwritten is not None:
             self.store.write(unwritten)
-        self.frontier.committed(self.now)
         for outcome in batch:
             if curi := outcome.curi:
                 self.taken.remove(curi.url)
@@ -243,11 +247,20 @@ class FrontierMachine(RuleBasedStateMachine):
                     self.prerequisites[curi.url] = replace(entry, tries=entry.tries + 1, not_before=outcome.retry_at)
                 elif entry:
                     self.blocked = {queue: url for queue, url in self.blocked.items() if url != curi.url}
+        self.lease_between(self.frontier.committed(self.now), leases_at)
 
     def commit_all(self, *more):
         self.finished += more
-        self.begin_commit(0, len(self.finished), [], written=False)
-        self.end_commit()
+        self.begin_commit(0, len(self.finished), [], written=False, leases_at=())
+        self.end_commit(leases_at=())
+
+    def lease_between(self, steps, leases_at):
+        """In the middle of a commit, what is leased must be eligible, but need not be the best."""
+        was_exact, self.is_exact = self.is_exact, False
+        for number, _ in enumerate(steps):
+            if number in leases_at:
+                self.lease(1)
+        self.is_exact = was_exact
 
     @precondition(lambda self: self.in_flight or self.durable.done)
     @rule()
@@ -263,7 +276,7 @@ class FrontierMachine(RuleBasedStateMachine):
 
     def drain(self):
         if self.in_flight:
-            self.end_commit()
+            self.end_commit(leases_at=())
         for round_number in itertools.count():
             assert round_number < 400, "some URIs never come up"
             self.lease(10)

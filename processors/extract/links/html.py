@@ -9,9 +9,9 @@ from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.extract.parsers.html_reader import PREFILTER_BYTES
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
+_HEAVY_BYTES = 1 << 20
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
 
 
@@ -21,10 +21,10 @@ def _as_utf8(curi: CrawlURI) -> bytes:
 
 
 def _needs_no_decoding(curi: CrawlURI) -> bool:
-    """Whether the parser can take the body as it is: small UTF-8 HTML whose text no earlier processor has set."""
+    """Whether the parser can take the body as it is: UTF-8 HTML whose text no earlier processor has set."""
     if "text" in vars(curi) or not curi.is_html or curi.charset != "utf-8":
         return False
-    return len(curi.body) <= PREFILTER_BYTES and not curi.body.startswith(BOM_UTF8)
+    return not curi.body.startswith(BOM_UTF8)
 
 
 class HtmlLinks(Processor):
@@ -39,7 +39,7 @@ class HtmlLinks(Processor):
         if curi.content_type != curi.declared_type:
             curi.annotate(f"sniffed:{curi.content_type}")
         if curi.content_type in _PARSED_TYPES:
-            stage_links(curi, await self._find(curi), self.crawl)
+            await stage_links(self, curi, await self._find(curi))
 
     async def _find(self, curi: CrawlURI) -> PageLinks:
         utf8 = await self.offload(curi, _as_utf8, curi)
@@ -47,4 +47,4 @@ class HtmlLinks(Processor):
             find = partial(find_manifest_links, utf8, curi.url)
         else:
             find = partial(find_html_links, utf8, curi.url, curi.charset)
-        return await run_finder(self, curi, find)
+        return await run_finder(self, curi, find, is_heavy=len(utf8) > _HEAVY_BYTES)

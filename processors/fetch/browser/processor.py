@@ -168,7 +168,7 @@ class Browser(Processor):
             unique = {link.url: link for link in (*seen, *found.links) if link.url not in left_to_others}
             unique |= {link.url: link for link in seen if link.hop is Hop.REDIRECT}
             found.links, found.dropped = list(unique.values()), []
-        stage_links(curi, found, self.crawl)
+        await stage_links(self, curi, found)
         if traffic.wants_reload:  # it is fetched once more, as after a redirect to itself
             curi.redirect = curi.url
             curi.links.append(Link(curi.url, Hop.REDIRECT, "reload"))
