@@ -15,7 +15,7 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import Status, describe
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.text import printable
-from toecrawl.engine.web.urls import canonical_key, parse_seed
+from toecrawl.engine.web.urls import canonical_key, parse_route, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
 from toecrawl.jobs.config.problems import shown
@@ -66,7 +66,9 @@ class Explainer:
 
     async def why(self, url: str) -> Explanation:
         try:
-            url = parse_seed(url)
+            typed, url = url.strip(), parse_seed(url)
+            if self._crawl.order.uses_browser and "#" in typed:
+                url = parse_route(f"{url}#{typed.partition('#')[2]}")
         except ValueError as error:
             rejection = await self._rejection(url)
             more = f"; the link to it on {rejection[2]} was left out" if rejection else ""

@@ -75,7 +75,9 @@ class Texts(Processor):
 
     async def process(self, curi):
         if curi.is_html:
-            curi.emit("texts", {"url": curi.url, "text": await self.offload(curi, shown_text, curi, pure=True, seconds=30)})
+            curi.emit(
+                "texts", {"url": curi.url, "text": await self.offload(curi, shown_text, curi, pure=True, seconds=30)}
+            )
 
 
 def texts(output):

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import contextvars
-import time
 from collections import Counter
 from collections.abc import Coroutine
 from dataclasses import dataclass, field
@@ -19,15 +18,13 @@ from toecrawl.processors.fetch.browser.devtools import DevToolsError, Message
 from toecrawl.processors.fetch.browser.messages import SCRIPTS_OWN, lacks_permission, reply_for, resource_for
 from toecrawl.processors.fetch.browser.polls import LongPolls, Polls
 from toecrawl.processors.fetch.browser.tabs import Tab
+from toecrawl.processors.fetch.browser.transit import Transit
 from toecrawl.processors.fetch.login.signs import is_logout_url
 from toecrawl.processors.fetch.request import is_other_site
 
 CONTEXT = "browser"
 """The context of the links that only the browser has seen."""
 _UNSENT_KINDS = ("Ping", "CSPViolationReport")
-_DELIVERY_SECONDS = 1.0
-"""How long the page may take to say that it has received an answer. It never does for a worker's script."""
-_COMPILED_BYTES_A_SECOND = 4e6
 _LAST_MOMENT = 1.0
 _MOST_RELOADS = 2
 
@@ -68,9 +65,7 @@ class Traffic:
         self._document = without_userinfo(curi.url.partition("#")[0])
         self._requests: set[_Request] = set()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._undelivered: dict[str, float] = {}
-        """By the page's own id, the requests that it has made and not yet received, each with when to give up."""
-        self._compiling_until = 0.0
+        self._transit = Transit()
         self._polls = Polls()
         self._refused_before: Counter[str] = Counter()
         self._submitting: dict[str, str] = {}
@@ -84,13 +79,18 @@ class Traffic:
 
     def on_event(self, method: str, event: Message) -> None:
         if method == "Fetch.requestPaused":
+            self._transit.arrived(event)
             self._on_request(event)
+            self._changed.set()
         elif method == "Network.requestWillBeSent":
             if event["request"]["url"].startswith("http") and not self.is_spent:
-                self._undelivered[event["requestId"]] = time.monotonic() + _DELIVERY_SECONDS
+                self._transit.sent(event)
                 self.asked[event["request"]["url"]] = None
+        elif method == "Network.responseReceived":
+            self._transit.begun(event)
+            self._changed.set()
         elif method in ("Network.loadingFinished", "Network.loadingFailed"):
-            self.events += self._undelivered.pop(event["requestId"], None) is not None
+            self.events += self._transit.received(event)
             self._changed.set()
         elif method == "Page.frameRequestedNavigation" and event["reason"].startswith("formSubmission"):
             self._submitting[event["frameId"]] = event["url"].partition("#")[0]
@@ -128,7 +128,6 @@ class Traffic:
 
     def _admit(self, request: _Request) -> None:
         if request.is_scripts_own and self._polls.is_poll(request.path):  # left unanswered, so that it is not repeated
-            self._undelivered.pop(request.event.get("networkId", ""), None)
             return
         self._count += 1
         if self._count > self._order.max_requests or self._bytes > self._order.max_bytes:
@@ -160,6 +159,8 @@ class Traffic:
 
     def _fail(self, event: Message) -> None:
         self._tab.tell("Fetch.failRequest", requestId=event["requestId"], errorReason="Failed")
+        if not self.is_spent:
+            self._transit.answered(event)
 
     def _ignore(self, event: Message) -> None:
         """Answer with no content, which leaves a frame as it is."""
@@ -187,11 +188,7 @@ class Traffic:
     def _deliver(self, event: Message, reply: Message) -> None:
         self._tab.tell("Fetch.fulfillRequest", requestId=event["requestId"], **reply)
         self.events += 1
-        if (name := event.get("networkId")) is not None:
-            self._undelivered[name] = time.monotonic() + _DELIVERY_SECONDS
-        if event["resourceType"] == "Script":  # it is compiled in a thread, of which the page shows no sign
-            seconds = len(reply["body"]) / _COMPILED_BYTES_A_SECOND
-            self._compiling_until = max(self._compiling_until, time.monotonic() + seconds)
+        self._transit.answered(event, len(reply["body"]))
 
     async def _answer(self, request: _Request) -> None:
         event, cookies = request.event, self._tab.cookies
@@ -246,7 +243,6 @@ class Traffic:
 
     def _lose_patience(self, request: _Request) -> None:
         request.is_overdue = True
-        self._undelivered.pop(request.event.get("networkId", ""), None)
         self._changed.set()
         if request.is_scripts_own:  # probably a long poll, which would be repeated if it failed
             self._long_polls.missed(request.path)
@@ -271,9 +267,9 @@ class Traffic:
     def _seconds_to_wait(self) -> float:
         if self._error:
             raise self._error
-        if any(not request.is_overdue for request in self._requests):
-            return _DELIVERY_SECONDS
-        return max([self._compiling_until, *self._undelivered.values()]) - time.monotonic()
+        if len(self._tasks) > sum(request.is_overdue for request in self._requests):
+            return _LAST_MOMENT
+        return self._transit.seconds_left()
 
     @property
     def is_quiet(self) -> bool:
@@ -285,7 +281,6 @@ class Traffic:
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(seconds):
                     await self._changed.wait()
-        self._undelivered.clear()
 
     async def close(self, seconds: float) -> None:
         """Give downloads so long to end, and a script's own requests only a moment. The others are broken off."""

@@ -1,6 +1,7 @@
 """Each request of the browser's is one of the crawl's."""
 
 import itertools
+import shutil
 import socket
 from collections import Counter
 
@@ -152,3 +153,18 @@ def test_a_shard_fetches_what_its_pages_need_of_another_shards_site(serve, tmp_p
     assert (site.pages, assets.pages) == (["/", "/next"], ["/lib.js"])
     assert archived(Output(tmp_path / "out"))[assets.url("/lib.js")] == 1
     assert toecrawl("verify", tmp_path / "out").returncode == 0
+
+
+def test_the_tools_know_routes_and_a_repair_fetches_nothing_again(serve, tmp_path):
+    page = app("""pic("at" + location.hash.slice(2)); add(`<a href="#/${location.hash ? "b" : "a"}"></a>`)""")
+    site, folder = serve({"/": page, "*": PNG}), tmp_path / "out"
+    command = "crawl", write_job(tmp_path / "job.yaml", site.url(), browser=ALWAYS), "--dir", folder
+    assert toecrawl(*command).returncode == 0
+    assert site.url("/#/a") in toecrawl("why", folder, site.url("/#/b")).stdout
+    assert "nothing missing" in toecrawl("completeness", folder).stdout
+    shutil.rmtree(folder / "state")
+    for arguments in ("repair", folder), command, ("verify", folder):
+        result = toecrawl(*arguments)
+        assert result.returncode == 0, result.stdout + result.stderr
+    assert site.pages == ["/", "/at.png", "/ata.png", "/atb.png"]
+    assert [line[3] for line in Output(folder).log if "#" in line[3]] == [site.url("/#/a"), site.url("/#/b")]
