@@ -12,6 +12,7 @@ from support.logging_in import PASSWORD, Forum, assert_kept_secret
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Reply, in_turn, reply, text
 from toecrawl.engine.shard.partition import Shard
+from toecrawl.processors.fetch.browser import chromium
 
 pytestmark = needs_chromium
 
@@ -111,7 +112,9 @@ async def test_a_login_serves_its_own_pages_scripts_and_stays_secret(serve, craw
     assert_kept_secret(output.folder, PASSWORD, *forum.issued)
 
 
-async def test_a_page_reaches_no_address_and_no_file_by_itself(serve, crawl, tmp_path):
+async def test_a_page_reaches_no_address_and_no_file_by_itself(serve, crawl, tmp_path, monkeypatch):
+    # Without this flag WebRTC would leave loopback alone, and the test would prove nothing of it.
+    monkeypatch.setattr(chromium, "_FLAGS", (*chromium._FLAGS, "--allow-loopback-in-peer-connection"))
     (secret := tmp_path / "secret.js").write_text('pic("read-a-file")')
     with socket.create_server(("127.0.0.2", 0)) as tcp, socket.socket(type=socket.SOCK_DGRAM) as udp:
         udp.bind(tcp.getsockname())
