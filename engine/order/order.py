@@ -301,7 +301,7 @@ class CrawlOrder(Section):
                 sections = {
                     "politeness": order.politeness.model_copy(update=politeness),
                     "fetch": order.fetch.model_copy(update=fetch),
-                    "browser": order.browser.model_copy(update=browser),
+                    "browser": order.browser.model_copy(update=browser) if browser else order.browser,
                 }
                 order = order.model_copy(update=sections)
         return order

@@ -1,14 +1,16 @@
-"""The crawl's cookies as a page's scripts may read and write them."""
+"""What the browser has of the `http` processor: its cookies as scripts may read and write them, and its logins."""
 
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
+from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.util.clock import Clock
 from toecrawl.engine.web.urls import host_of
 from toecrawl.processors.fetch.cookies.jar import SiteCookies
 from toecrawl.processors.fetch.cookies.set_cookie import Cookie
 from toecrawl.processors.fetch.cookies.store import Jars
 from toecrawl.processors.fetch.login.session import Session
+from toecrawl.processors.fetch.login.signs import read_signs
 from toecrawl.processors.fetch.request import JobHeaders
 
 if TYPE_CHECKING:
@@ -51,6 +53,11 @@ class ScriptCookies:
         self._jars.save(host_of(url), may_be_dropped=False)
         if logins := self._logins():
             logins.save(host_of(url))
+
+    def note_logout_links(self, page: CrawlURI) -> None:
+        """Keep the crawl from the page's links that only their text gives away as logouts."""
+        if logins := self._logins():
+            logins.logout.learn(read_signs(page, None).logout_links)
 
     def masked(self, text: str) -> str:
         """The text without the job's secrets and session tokens, which a script may have copied into it."""

@@ -181,3 +181,6 @@ class Browser(Processor):
             after = await self.offload(curi, view_of, html, curi.url, curi.charset, [*seen, *asked])
             self.auto.learn(curi, before, after)
         curi.replace_text(html)
+        if (jars := self.crawl.cookies) and jars.is_private(curi.host):
+            await self.offload(curi, getattr, curi, "dom")
+            jars.note_logout_links(curi)

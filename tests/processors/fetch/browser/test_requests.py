@@ -99,6 +99,7 @@ async def test_a_login_serves_its_own_pages_scripts_and_stays_secret(serve, craw
     forum.extra = markup(
         'fetch("/private").then(r => r.text()).then(t => add(`<p>${t.slice(0, 7)} [${document.cookie}]`))'
     )
+    forum.extra += "<script>document.body.insertAdjacentHTML('afterbegin', '<a href=/bye>退出</a>')</script>"
     site = serve(forum.routes, host="forum.test")
     hostile = serve(
         {"/": app(f'fetch("{site.url("/act")}", {{method: "POST", mode: "no-cors"}}); fetch("{site.url("/read")}")')},
@@ -108,7 +109,7 @@ async def test_a_login_serves_its_own_pages_scripts_and_stays_secret(serve, craw
     output = await crawl([site.url(), hostile.url()], **settings)
     assert texts(output)[site.url()].endswith("members [visit=1]")
     assert not any("member" in site.asked(target)[0].headers.get("cookie", "") for target in ("/act", "/read"))
-    assert not [target for target in site.pages if "logout" in target]
+    assert not [target for target in site.pages if target.startswith(("/logout", "/bye"))]
     assert_kept_secret(output.folder, PASSWORD, *forum.issued)
 
 
