@@ -269,12 +269,13 @@ class Committer:
         if finished:
             records.append((CRAWL_LOG, b"".join([log_line(curi, now) for curi in finished])))
             statistics.updated = now
-        rejected = []
-        for lines in step_by_step(line for curi in finished for line in self._scope_log.lines(curi)):
-            rejected.append("".join(lines).encode())
-            yield
+        rejected = bytearray()
+        for curi in finished:
+            for some in step_by_step(curi.staged.rejected):
+                rejected += self._scope_log.lines(curi, some)
+                yield
         if rejected:
-            records.append((SCOPE_LOG, b"".join(rejected)))
+            records.append((SCOPE_LOG, bytes(rejected)))
         statistics.started = statistics.started or now
         queued = yield from self._frontier.plan(batch, changes, now)
         self.quotas.plan(finished, changes)

@@ -5,9 +5,11 @@ crawl.log has one for each finished URI, in Heritrix's twelve columns. scope.log
 """
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 
+from toecrawl.engine.link import Link
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
 
@@ -40,12 +42,16 @@ class ScopeLog:
     """Makes the lines of scope.log. A link logged lately is left out: one on every page would fill the disk."""
 
     def __init__(self) -> None:
-        self._recent: set[tuple[str, str]] = set()
+        self._recent: defaultdict[str, set[str]] = defaultdict(set)
+        """The URLs by rule."""
 
-    def lines(self, curi: CrawlURI) -> Iterator[str]:
-        if len(self._recent) > _REMEMBERED:
+    def lines(self, curi: CrawlURI, rejected: Sequence[tuple[str, Link]]) -> bytes:
+        if sum(map(len, self._recent.values())) > _REMEMBERED:
             self._recent.clear()
-        for rule, link in curi.staged.rejected:
-            if (rule, link.url) not in self._recent:
-                self._recent.add((rule, link.url))
-                yield f"{rule} {link.url} {curi.hops}{link.hop} {curi.url}\n"
+        lines = []
+        for rule, link in rejected:
+            recent = self._recent[rule]
+            if link.url not in recent:
+                recent.add(link.url)
+                lines.append(f"{rule} {link.url} {curi.hops + link.hop} {curi.url}\n")
+        return "".join(lines).encode()

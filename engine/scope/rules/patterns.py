@@ -1,8 +1,7 @@
 """Rules made of regular expressions."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, cycle
+from collections.abc import Sequence
 from typing import Annotated, Any
 from urllib.parse import unquote
 
@@ -32,6 +31,9 @@ class PatternRule(MatchingRule):
             UserPattern(pattern, self._setting, self._outcome, flags=self.flags, whole=self.settings.whole)
             for pattern in self.settings.patterns
         ]
+        # Read once, since a rule is asked about every new link.
+        self._is_one_enough = not self.settings.all
+        self._opinions = {True: self.opinion(True), False: self.opinion(False), None: None}
 
     @property
     def wanted(self) -> str:
@@ -41,19 +43,26 @@ class PatternRule(MatchingRule):
         return f"{subject} {'does not match' if self.settings.negate else 'matches'} {self.wanted}"
 
     def opinion_on(self, text: str) -> bool | None:
-        found = self._combine(pattern.test(text) for pattern in self._patterns)
-        return None if found is None else self.opinion(found)
+        return self._opinions[self._test(text)]
 
-    def _combine(self, results: Iterable[bool | None]) -> bool | None:
-        """Whether any pattern matches, or all if all must. None if that hangs on one that ran out of time."""
-        decisive = not self.settings.all
+    def _test(self, text: str, url: str = "") -> bool | None:
+        """Whether any pattern matches, or all if all must. None if that hangs on one that ran out of time.
+
+        `text` may be `url` with its escapes decoded.
+        """
+        decisive = self._is_one_enough
         combined: bool | None = not decisive
-        for result in results:
+        for pattern in self._patterns:
+            result = pattern.test(text if text is url else self._form_for(pattern, text, url), url)
             if result is decisive:
                 return decisive
             if result is None:
                 combined = None
         return combined
+
+    def _form_for(self, pattern: UserPattern, text: str, url: str) -> str:
+        # As in Heritrix, a whole `.*=http://.*` must not match `?u=http%3A%2F%2F`.
+        return url if url and self.settings.whole and pattern.pattern.isascii() else text
 
 
 class Regex(PatternRule):
@@ -62,25 +71,20 @@ class Regex(PatternRule):
     name = "regex"
 
     def decide(self, url: str, hops: str) -> bool | None:
-        found = self._combine(pattern.test(url, url) for pattern in self._patterns)
+        found = self._test(url, url)
         if not found and "%" in url:
-            found_decoded = self._combine(self._test_decoded(url))
+            found_decoded = self._test(unquote(url), url)
             found = found if found_decoded is False else found_decoded
-        return None if found is None else self.opinion(found)
+        return self._opinions[found]
 
     def explain(self, url: str, hops: str) -> str:
         if self.settings.negate or self.settings.all:
             return self.explain_for("it")
-        as_written = (pattern.test(url, url) for pattern in self._patterns)
-        results = zip(cycle(self.settings.patterns), chain(as_written, self._test_decoded(url)))
-        matching = next((pattern for pattern, result in results if result), None)
-        return self.explain_for("it") if matching is None else f"it matches {matching or repr(matching)}"
-
-    def _test_decoded(self, url: str) -> Iterator[bool | None]:
-        decoded = unquote(url)
-        for pattern in self._patterns:
-            # As in Heritrix, a whole `.*=http://.*` must not match `?u=http%3A%2F%2F`.
-            yield pattern.test(url if self.settings.whole and pattern.pattern.isascii() else decoded, url)
+        for text in (url, unquote(url)):
+            for pattern in self._patterns:
+                if pattern.test(self._form_for(pattern, text, url), url):
+                    return f"it matches {pattern.pattern or repr(pattern.pattern)}"
+        return self.explain_for("it")
 
 
 class Exclude(Regex):
