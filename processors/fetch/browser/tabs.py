@@ -17,6 +17,7 @@ PAGES_A_TAB = 100
 PAGES_A_BROWSER = 1000
 WIDTH, HEIGHT = 1280, 1024
 _CLEARING_SECONDS = 5
+_COLLECTED_EVERY = 10
 _MOST_STARTS = 3
 log = logging.getLogger(__name__)
 
@@ -84,6 +85,8 @@ class Tab:
         try:
             async with asyncio.timeout(_CLEARING_SECONDS):
                 await self._is_blank.wait()
+            if self.pages % _COLLECTED_EVERY == 0:  # left to itself, a busy tab keeps a hundred old pages
+                self.tell("HeapProfiler.collectGarbage")
         except TimeoutError:
             self.is_broken = True
 
