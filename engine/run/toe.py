@@ -160,6 +160,7 @@ class ToeThread:
         outcome = self._release(curi, in_its_queue)
         if outcome.fate is Fate.DONE:
             if self.is_retiring and curi.capture:
+                curi.chain_stage = Stage.EXTRACT  # it has been released, so it must not be interrupted as a fetch
                 await self.rejoin()
             await self._process(curi, outcome)
         self._committer.submit(outcome)

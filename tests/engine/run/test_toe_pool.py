@@ -10,7 +10,7 @@ from support.crawling import loopback_resolver, until
 from support.site import links, reply
 from toecrawl import CrawlState
 from toecrawl.engine import waiting
-from toecrawl.engine.run import toe_pool
+from toecrawl.engine.run import toe, toe_pool
 
 LONG = {"connect_timeout": 600, "idle_timeout": 600}
 
@@ -50,7 +50,7 @@ async def test_dead_hosts_take_no_toe_from_a_live_one(serve, opened, dead_seeds,
     async with running(controller):
         await until(lambda: len(site.pages) == 3 and controller.waiting_for_hosts == controller.busy_toes == 4)
         details = controller.handlers["snapshot"](details=True).details
-    assert [toe.number for toe in details.toes] == [1, 2]
+    assert [each.number for each in details.toes] == [1, 2]
     assert details.idle.startswith(f"4 URLs wait for their hosts, such as {fate}-")
     assert f"{words}, until" in details.idle
     assert (controller.statistics.queued, controller.statistics.failed) == (4, 0)
@@ -93,3 +93,16 @@ async def test_neither_a_pause_nor_a_limit_waits_for_dead_hosts(serve, opened, d
         controller.resume()
         await task
     assert (controller.reason, controller.statistics.queued) == ("reached limits.max_documents", 3)
+
+
+async def test_a_page_that_waits_for_a_place_is_no_fetch_to_be_interrupted(serve, opened, monkeypatch):
+    monkeypatch.setattr(toe_pool, "REJOIN_SECONDS", 600)
+    monkeypatch.setitem(toe.PATIENCE_SECONDS, waiting.Wait.FIRST_RESPONSE, 0.3)
+    late = serve({"/": reply("x", delay=1.5)}, host="late.test")
+    live = serve({"/": links("/stuck"), "/stuck": reply("x", delay=30)})
+    controller = opened([late.url(), live.url()], toe_threads=1, fetch=LONG, politeness={"robots": "ignore"})
+    async with running(controller) as task:
+        await until(lambda: controller._pool._rejoining and len(live.requests) == 2)
+        controller.interrupt_fetches()
+        await until(lambda: controller.statistics.documents == 2 or task.done())
+    assert len(late.requests) == 1 and controller.state is CrawlState.STOPPED
