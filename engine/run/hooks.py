@@ -31,6 +31,7 @@ class Hooks:
         """Call the `pass_ended` hooks, and commit what they stage together with the fact that they ran."""
         totals = self._statistics
         results = [await self._call_or_log(step, "pass_ended", complete) for step in self._steps]
+        await self._committer.flush()  # a commit that is being planned would save the fact without the results
         for staged in results:
             self._committer.submit(Outcome(staged))
         totals.ended_after = after

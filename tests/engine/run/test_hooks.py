@@ -8,6 +8,10 @@ from support.faults import run_watched
 from support.plugins import plugin
 from support.site import links
 from toecrawl import CrawlError, Stage
+from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.run.local_controller import LocalController
+from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.storage.staging import Staged
 
 
 @pytest.fixture
@@ -127,3 +131,24 @@ async def test_a_hanging_committed_holds_up_neither_the_crawl_nor_a_stop(site, o
     controller.stop()
     controller.stop()
     assert (await running).documents == 3
+
+
+async def test_the_end_of_a_pass_is_not_saved_by_a_commit_that_was_already_being_planned(site, opened, monkeypatch):
+    monkeypatch.setattr("toecrawl.engine.util.pacing.SLICE_SECONDS", -1)
+    saved = set()
+
+    async def pass_ended(self, complete):
+        self.emit("calls", {"call": "pass_ended"})
+        controller._committer.submit(Outcome(Staged(seeds=[site.url()] * 100)))
+        while not controller.frontier.queues.is_being_planned:
+            await asyncio.sleep(0)
+
+    def after_commit(after=LocalController.after_commit):
+        totals = Statistics.load(controller.store)
+        saved.add((totals.pass_ended, "calls" in totals.items))
+        after(controller)
+
+    controller = opened(site.url(), processors=[plugin("a", Stage.EXTRACT, pass_ended=pass_ended)])
+    controller.after_commit = after_commit
+    await controller.run()
+    assert saved == {(False, False), (True, True)}
