@@ -246,6 +246,7 @@ class ActiveQueues:
         log.debug("deactivating queue %s after %d fetches", queue.name, queue.served)
         self._deactivating[queue] = key != queue.activation_key
         self._pinned.add(queue)
+        self._unsaved.pop(queue, None)  # it may have been activated during this plan, and the next must not save it
         self.scheduler.remove(queue, now)
         self._save_queue(queue, key, changes)
 

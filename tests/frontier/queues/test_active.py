@@ -136,3 +136,25 @@ def test_queues_that_are_all_on_disk_are_not_called_nothing(store):
     controller = SimpleNamespace(crawl=crawl, state=CrawlState.RUNNING, busy_toes=0, limit=None)
     controller.waiting_for_hosts, controller.toes_aside = 0, {}
     assert idleness.why_toes_are_idle(controller, driver.frontier) == "all queues are waiting their turn"
+
+
+def test_a_queue_that_is_activated_in_mid_plan_and_makes_room_at_once_can_come_back(store):
+    driver = Driver(store, min_delay=100)
+    queues = driver.frontier.queues
+    driver.seed(hosts=30, pages=2)
+    while not queues.needs_room:
+        curi = driver.frontier.lease(driver.now)
+        curi.fetch_started = driver.now
+        driver.frontier.release(curi, driver.now)
+    steps = driver.frontier.plan([], changes := {}, driver.now)
+    next(steps)
+    late = queues.get_active("h29.test", 0)  # as for a prerequisite, which then ends before the plan does
+    late.delayed_until = driver.now + 1
+    at_once(steps)
+    store.write(changes)
+    at_once(driver.frontier.committed(driver.now))
+    assert late.name not in queues.active
+    driver.commit()
+    driver.now += 2
+    urls = [curi.url for curi in iter(driver.fetch, None)]
+    assert urls.count("http://h29.test/0") == 1
