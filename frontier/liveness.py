@@ -1,5 +1,7 @@
 """Whether a host answers, and when one that does not is given up."""
 
+import errno
+import os
 from enum import IntEnum
 
 import msgspec
@@ -11,8 +13,8 @@ MIN_FAILURES = 4
 PATIENCE = 20
 """A host that has answered before is given up only after an outage of this many times `retry_delay`."""
 GIVEN_UP_SECONDS = 3600
-MANY_LOST = 5
-"""When this many hosts stop answering, with no response from any other in between, the fault is probably ours."""
+_REFUSED = os.strerror(errno.ECONNREFUSED).lower()
+_ON_OUR_SIDE = ("the proxy:", os.strerror(errno.ENETUNREACH).lower())
 _UNREACHED = (Status.DNS_FAILED, Status.CONNECT_FAILED)
 _UNANSWERED = (*_UNREACHED, Status.CONNECTION_LOST, Status.TIMEOUT)
 
@@ -38,6 +40,11 @@ class Outage(msgspec.Struct, array_like=True):
         self.failures += 1
         self.status, self.reason = curi.status, curi.reason
 
+    def is_lasting(self, retry_delay: float, last_response: float, now: float) -> bool:
+        """Whether to give up a host that used to answer. A refusal, or another's response, shows our network is up."""
+        has_network = self.reason == _REFUSED or last_response > self.since + retry_delay
+        return has_network and now - self.since >= PATIENCE * retry_delay
+
     def give_up(self, curi: CrawlURI, now: float) -> None:
         """From here on, `status` and `reason` are what the origin's other URLs end with."""
         self.given_up_at = now
@@ -47,4 +54,5 @@ class Outage(msgspec.Struct, array_like=True):
 
 def is_sign_of_outage(curi: CrawlURI, has_answered: bool) -> bool:
     """Whether a try's failure is its host's. If a host has answered before, silence may be the fault of one page."""
-    return curi.may_retry and curi.status in (_UNREACHED if has_answered else _UNANSWERED)
+    is_the_hosts = curi.status in (_UNREACHED if has_answered else _UNANSWERED)
+    return curi.may_retry and is_the_hosts and not curi.reason.startswith(_ON_OUR_SIDE)

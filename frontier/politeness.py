@@ -13,9 +13,7 @@ from toecrawl.engine.web.urls import host_of, partition_of, split_url
 from toecrawl.frontier.back_off import BackOff
 from toecrawl.frontier.liveness import (
     GIVEN_UP_SECONDS,
-    MANY_LOST,
     MIN_FAILURES,
-    PATIENCE,
     Liveness,
     Outage,
     is_sign_of_outage,
@@ -109,7 +107,7 @@ class HostThrottles:
 
     def __init__(self, store: Store, order: CrawlOrder, pass_number: int) -> None:
         self._store, self._order, self._pass_number = store, order, pass_number
-        self._lost_in_a_row = 0
+        self._last_response = 0.0
         self._first_failure = math.inf
         """When a try first failed in this run. An outage from before is no reason to give a host up."""
         self._throttles: dict[str, HostThrottle] = {}
@@ -171,7 +169,7 @@ class HostThrottles:
     def tried(self, throttle: HostThrottle, curi: CrawlURI, now: float) -> None:
         """Note whether the host has answered a try, which may have ended before its fetch, at DNS."""
         if curi.capture:
-            self._lost_in_a_row = 0
+            self._last_response = now
             if not throttle.has_answered or throttle.outage(curi.url):
                 throttle.has_answered = True
                 throttle.outages.pop(split_url(curi.url)[0], None)
@@ -188,12 +186,10 @@ class HostThrottles:
             return
         if outage is None or outage.since < self._first_failure or outage.given_up_at:
             outage = throttle.outages[origin] = Outage(now)
-            self._lost_in_a_row += throttle.has_answered
         outage.add(curi)
         if curi.attempt <= fetch.max_retries or outage.failures < MIN_FAILURES:
             return
-        is_long = now - outage.since >= PATIENCE * fetch.retry_delay
-        if not throttle.has_answered or (is_long and self._lost_in_a_row < MANY_LOST):
+        if not throttle.has_answered or outage.is_lasting(fetch.retry_delay, self._last_response, now):
             log.debug("%s is given up after %d tries in a row", origin, outage.failures)
             outage.give_up(curi, now)
             throttle.back_off, throttle.not_before = BackOff(), throttle.held_until

@@ -125,7 +125,7 @@ class LocalController(CrawlController):
 
     async def _queue_rest(self, seeding: Seeding) -> None:
         try:
-            await seeding.queue_rest()
+            await seeding.queue_rest(lambda: self.wait_for(CrawlState.RUNNING, CrawlState.STOPPING))
         finally:
             self._changes_under_way -= 1
 

@@ -1,7 +1,7 @@
 """Commits a crawl's seeds, a few hundred at a time."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Protocol
 
 from toecrawl.engine.outcome import Outcome
@@ -48,10 +48,13 @@ class Seeding:
             await self.queue_rest()
         return self._rest is not None
 
-    async def queue_rest(self) -> None:
+    async def queue_rest(self, pause: Callable[[], Awaitable[object]] | None = None) -> None:
+        """`pause` is awaited between commits."""
         if self._rest is None:
             return
-        await self._commit(self._rest)
+        while await self._commit(itertools.islice(self._rest, _AT_ONCE)):
+            if pause:
+                await pause()
         self._rest = None
         if not self._stopping():
             self._totals.seeds_file = self._seeds.file_digest

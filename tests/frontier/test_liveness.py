@@ -26,6 +26,7 @@ class Driver:
     def __init__(self, store):
         self.store, self.now, self.down, self.tries = store, 1000.0, set(), Counter()
         self.job = order("http://a.test/", toe_threads=1, fetch={"retry_delay": 30})
+        self.cause = "connection refused"
         self.reopen()
 
     def reopen(self):
@@ -47,7 +48,7 @@ class Driver:
             self.tries[curi.host] += 1
             curi.fetch_started, curi.links = self.now, list(found)
             if curi.host in self.down:
-                curi.finish(Status.CONNECT_FAILED, "refused", retry=True)
+                curi.finish(Status.CONNECT_FAILED, self.cause, retry=True)
             else:
                 curi.respond(200, {}, b"")
         wait = next_try(curi, self.job, 0, site_answers=True)
@@ -105,7 +106,7 @@ def test_a_host_that_never_answered_is_given_up_once(driver):
     driver.down = {"dead.test"}
     driver.seed(driver.down, pages=100)
     ended = {curi.url: (curi.status, curi.reason) for curi in driver.drain()}
-    assert len(ended) == 100 and set(ended.values()) == {(-2, "refused")}
+    assert len(ended) == 100 and set(ended.values()) == {(-2, "connection refused")}
     assert driver.tries["dead.test"] < 20 and driver.now < 1000 + 600
 
 
@@ -134,13 +135,21 @@ def test_a_host_that_has_answered_is_given_up_only_after_ten_minutes(driver, out
     assert fetched == 0 if is_given_up else fetched > 190
 
 
-def test_no_host_is_given_up_when_all_fail_together(driver):
-    driver.seed(hosts("live", 6), pages=1)
-    driver.drain()
-    driver.seed(hosts("live", 6), pages=100)
-    driver.down = set(hosts("live", 6))
+def test_a_silent_host_is_given_up_only_once_another_shows_that_the_network_is_up(driver):
+    driver.seed(["a.test"], pages=100)
+    driver.fetch()
+    driver.down, driver.cause = {"a.test"}, "no answer in 20 s"
     while driver.now < 1000 + 2000:
         assert not driver.fetch().annotations
+    driver.seed(["other.test"])
+    assert sum(curi.annotations == ["hostGivenUp"] for curi in driver.drain()) > 70
+
+
+@pytest.mark.parametrize("cause", ["the proxy: connection refused", "network is unreachable"])
+def test_a_fault_on_our_side_gives_up_no_host(driver, cause):
+    driver.down, driver.cause = {"a.test"}, cause
+    driver.seed(["a.test"], pages=5)
+    assert not any(curi.annotations for curi in driver.drain())
 
 
 def closed_port():

@@ -6,7 +6,7 @@ import pytest
 
 from support.crawling import Output, loopback_resolver, until, write_job
 from support.site import links
-from toecrawl import open_crawl
+from toecrawl import CrawlState, open_crawl
 from toecrawl.engine.run import seeding
 
 
@@ -32,10 +32,15 @@ async def test_a_seed_that_a_link_reaches_first_is_still_a_seed(site, tmp_path):
     assert site.pages.index("/99") < site.pages.index("/98") and output.line(site.url("/99"))[4] == "-"
 
 
-async def test_a_stop_loses_none_of_the_seeds_that_were_still_to_come(site, tmp_path):
+async def test_a_pause_holds_the_seeds_still_to_come_and_a_stop_loses_none(site, tmp_path):
     controller = opened(tmp_path)
     task = asyncio.create_task(controller.run())
     await until(lambda: site.pages)
+    controller.pause()
+    await controller.wait_for(CrawlState.PAUSED)
+    queued = controller.statistics.queued
+    await asyncio.sleep(0.2)
+    assert controller.statistics.queued == queued
     controller.stop()
     totals = await task
     assert totals.queued + totals.documents < 100
