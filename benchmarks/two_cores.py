@@ -5,7 +5,6 @@ fetched, from a server on loopback: their links are found, and turned away by th
 """
 
 import argparse
-import gzip
 import hashlib
 import json
 import os
@@ -20,6 +19,7 @@ from typing import NamedTuple
 
 from measuring import scratch_folder
 from serving import serving
+from sites import saved_pages
 
 MIN_RATIO = 1.5
 
@@ -75,11 +75,6 @@ def run_on(cores: list[int], origin: str, count: int) -> Run:
     return run
 
 
-def saved_pages(folders: list[Path]) -> list[bytes]:
-    paths = sorted(path for folder in folders for path in folder.rglob("*.htm*") if path.is_file())
-    return [gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes() for path in paths]
-
-
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="+", type=Path, metavar="FOLDER", help="saved pages: *.html or *.html.gz")
@@ -93,7 +88,7 @@ def main() -> int:
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         parser.error("it needs two cores")
-    if not (pages := saved_pages(arguments.folders)):
+    if not (pages := saved_pages(*arguments.folders)):
         parser.error("the folders have no HTML files")
     headers = {"Content-Type": "text/html"}
     site = {f"/saved/{number}": (headers, pages[number % len(pages)]) for number in range(arguments.pages)}

@@ -137,6 +137,8 @@ class QueueFrontier:
         self.throttles.tried(throttle, curi, now)
         if curi.capture and curi.lease.is_probe:
             self._scheduler.host_answered(curi.host)
+        elif throttle.outages and self.throttles.given_up(throttle, curi.url, now):
+            queue.delayed_until = now  # a slow failure earns a long delay, and nothing more will be sent
         self._scheduler.admit_next(throttle.name, now)
         self._scheduler.schedule(queue, now)
 

@@ -4,12 +4,14 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from toecrawl.engine.web.urls import host_of
+from toecrawl.frontier.liveness import Liveness
 from toecrawl.frontier.politeness import HostThrottles
 from toecrawl.frontier.queues.work_queue import WorkQueue
 
 
 class WaitCause(Enum):
     FETCHING = auto()
+    PROBING = auto()
     READY = auto()
     PREREQUISITE = auto()
     DELAY = auto()
@@ -31,7 +33,8 @@ class QueueWait(NamedTuple):
 
 def wait_of(queue: WorkQueue, throttles: HostThrottles, now: float) -> QueueWait:
     if queue.busy:
-        return QueueWait(WaitCause.FETCHING)
+        is_live = throttles.liveness(queue.last_url) is Liveness.LIVE
+        return QueueWait(WaitCause.FETCHING if is_live else WaitCause.PROBING)
     entry, due = queue.head(now)
     upcoming = entry or (queue.head(due)[0] if due else None)
     if upcoming is None:

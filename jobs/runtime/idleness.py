@@ -20,6 +20,7 @@ _WORTH_A_TIME = 5
 """For a wait of this many seconds, the time of its end is given too."""
 _WORDS = {
     WaitCause.FETCHING: "fetching",
+    WaitCause.PROBING: "waiting for the host to answer",
     WaitCause.READY: "ready",
     WaitCause.PREREQUISITE: "waiting for robots.txt or another prerequisite",
     WaitCause.DELAY: "delayed {} for politeness",
@@ -97,7 +98,8 @@ def _next_try(waits: list[QueueWait], frontier: QueueFrontier, now: float) -> st
     host = host_of(first.url)
     outage = frontier.throttles[host].outage(first.url)
     failure = f" ({describe(outage.status, outage.reason)})" if outage else ""
-    return f"; next is {host} at {_clock_time(now + first.seconds)}{failure}"
+    remedy = "; fetch.max_retries and retry_delay set the wait" if first.cause is WaitCause.RETRY else ""
+    return f"; next is {host} at {_clock_time(now + first.seconds)}{failure}{remedy}"
 
 
 def _waits_on_disk(frontier: QueueFrontier) -> str:

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import os
 import sys
+import textwrap
 import time
 from collections import deque
 
@@ -129,8 +130,7 @@ async def show_progress(controller: CrawlController) -> None:
     with live:
         while True:
             pause.update()
-            waiting_for = stall.update()
-            text = meter.line() + (waiting_for and f"\n  {waiting_for}")
-            spinner.update(text=Text(text, no_wrap=False, overflow="fold"))
+            lines = [*textwrap.wrap(meter.line(), console.width - 2), *textwrap.wrap(stall.update(), console.width - 2)]
+            spinner.update(text=Text("\n  ".join(lines)))
             live.refresh()
             await asyncio.sleep(_LIVE_EVERY)

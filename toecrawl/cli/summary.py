@@ -74,7 +74,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.missing_robots:
         yield "Results", totals.missing_robots, "robots.txt not there, which allows everything"
     if totals.given_up:
-        yield "Given up", totals.given_up, "of the failures are on dead hosts; `toecrawl patch` tries them again"
+        yield "Not tried", totals.given_up, "as their hosts were given up; `toecrawl patch` tries all failures again"
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):

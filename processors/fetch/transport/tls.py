@@ -16,6 +16,7 @@ _LEGACY_CIPHERS = "ALL:!aNULL:!eNULL:@SECLEVEL=0"
 _OP_LEGACY_SERVER_CONNECT = 0x4  # the ssl module names it from Python 3.12 on
 _TRY_LEGACY = "(fetch.legacy_tls: true may allow it)"
 _TRY_UNVERIFIED = "(fetch.verify_certificates: false allows it)"
+_TRY_AN_AUTHORITY = "(SSL_CERT_FILE can name its authority, or fetch.verify_certificates: false allows it)"
 _SESSIONS_BYTES, _ROUTE_BYTES, _SESSION_BYTES = 16 << 20, 400, 8000
 
 
@@ -80,7 +81,7 @@ def check_name(host: str, certificate: dict[str, Any] | None) -> None:
 
 
 def bad_certificate(cause: str) -> FetchFailed:
-    advice = _TRY_LEGACY if "too weak" in cause else _TRY_UNVERIFIED
+    advice = _TRY_LEGACY if "too weak" in cause else _TRY_AN_AUTHORITY if "issuer" in cause else _TRY_UNVERIFIED
     return FetchFailed(Status.CONNECT_FAILED, f"bad certificate: {cause.rstrip('.')} {advice}", retry=False)
 
 
