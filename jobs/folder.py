@@ -13,7 +13,7 @@ from toecrawl.engine.errors import CrawlError, Damaged
 from toecrawl.engine.shard.partition import MAX_SHARDS, ONLY_SHARD, Shard, parts_of
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.logs import CRAWL_LOG
-from toecrawl.engine.storage.recovery import place_in_series, size_of
+from toecrawl.engine.storage.recovery import may_share_warcs, place_in_series, size_of
 from toecrawl.jobs.file_io import restrict
 
 FORMAT = 1
@@ -137,7 +137,8 @@ class CrawlFolder:
     def has_output(self) -> bool:
         """Whether a crawl has written here, whatever has become of its state."""
         with contextlib.suppress(OSError):
-            if any(place_in_series(path.name)[1] >= 0 for path in self.path.glob("warcs/*.warc.gz*")):
+            has_warcs = any(place_in_series(path.name)[1] >= 0 for path in self.path.glob("warcs/*.warc.gz*"))
+            if has_warcs and ((self.path / CRAWL_LOG).parent.exists() or not may_share_warcs(self.path)):
                 return True
             items = self.path.glob("items/*.jsonl") if self.job_file.exists() else ()
             return any(map(size_of, [*self.parts_of(CRAWL_LOG), *items]))

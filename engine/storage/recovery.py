@@ -56,6 +56,11 @@ def writer_of(name: str) -> int | None:
     return int(found[3]) if found and found[3] else None
 
 
+def may_share_warcs(folder: Path) -> bool:
+    """Whether `warcs/` leads out of the crawl folder, so that other crawls may write there too."""
+    return (folder / "warcs").is_symlink() or os.path.ismount(folder / "warcs")
+
+
 def size_of(path: Path) -> int:
     try:
         return path.stat().st_size
@@ -122,7 +127,7 @@ class Recovery:
         if not self.known and self._shard.is_alone and any(map(size_of, self._folder.glob("logs/crawl*.log"))):
             raise self._behind("it knows nothing of the log")
         serial = next_serial(self._store)
-        for path in self._folder.glob("warcs/[!.]*"):
+        for path in () if may_share_warcs(self._folder) else self._folder.glob("warcs/[!.]*"):
             name, number = f"warcs/{path.name}", place_in_series(path.name)[1]
             is_own = number >= 0 and (self._shard.is_alone or writer_of(name) == self._shard.number)
             if is_own and name not in self.known and (number >= serial or name.endswith(OPEN)):

@@ -9,7 +9,7 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
-from toecrawl.engine.storage.recovery import OPEN, read_range, size_of
+from toecrawl.engine.storage.recovery import OPEN, may_share_warcs, place_in_series, read_range, size_of, writer_of
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.file_io import restrict
 from toecrawl.jobs.folder import CrawlFolder
@@ -33,6 +33,20 @@ def _link_or_copy(source: str | Path, target: str | Path) -> None:
         shutil.copy2(source, target)
 
 
+def _refuse_shared(folder: CrawlFolder, warcs: Sequence[Path]) -> None:
+    """Other crawls' pages would be taken for this one's, and their open files would be closed."""
+    if not may_share_warcs(folder.path):
+        return
+    names = {path.name.removesuffix(OPEN) for path in warcs if place_in_series(path.name)[1] >= 0}
+    prefixes = {name.rpartition(f"-{place_in_series(name)[0]}-")[0] for name in names}
+    numbers = {(writer_of(name), place_in_series(name)[1]) for name in names}
+    if len(prefixes) > 1 or len(numbers) < len(names):
+        raise CrawlError(
+            f"{folder.path / 'warcs'} seems to hold the files of several crawls; "
+            "put a plain folder in its place, move or link this crawl's files into that, and run this again"
+        )
+
+
 class FileChanges:
     def __init__(self, folder: CrawlFolder, shards: Sequence[OldShard]) -> None:
         self._folder, self._disk = folder, Disk()
@@ -42,6 +56,7 @@ class FileChanges:
         self.plan = RestorePlan("", [], {}, [])
         committed = {name: length for old in shards for name, length in old.lengths.items()}
         warcs, logs = warc_files(folder), folder.parts_of(CRAWL_LOG)
+        _refuse_shared(folder, warcs)
         items = [path for path in sorted(folder.path.glob("items/*")) if _OF_ITEMS.fullmatch(path.name)]
         if all(old.is_exact for old in shards):  # a file that no store knows is someone else's
             items = [path for path in items if folder.name_of(path) in committed]

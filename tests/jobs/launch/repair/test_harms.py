@@ -296,3 +296,33 @@ async def test_a_rotated_or_deleted_log_stops_nothing(patient, how, is_running, 
         await patient.ends_whole(passes=2)
     else:
         assert not (await asyncio.to_thread(repair, patient.folder)).faults
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+async def test_crawls_may_share_a_linked_folder_of_warcs_which_repair_leaves_alone(patient, processes):
+    shared = patient.folder.with_name("shared")
+    shared.mkdir()
+    for name in ("one", "two"):
+        shared.with_name(name).mkdir()
+        (shared.with_name(name) / "warcs").symlink_to(shared)
+    for name, limit in ("one", 5), ("two", 5), ("two", None), ("one", None):
+        patient.folder, patient.settings = shared.with_name(name), {"name": name, "processes": processes}
+        output = await patient.crawl(limit)
+    assert sorted(item["url"] for item in output.items("pages")) == patient.pages
+
+    for name in ("state", "items"):
+        remove(patient.folder / name)
+    for path in patient.folder.glob("logs/*"):
+        remove(path)
+    await patient.is_refused()
+    before = patient.files()
+    with pytest.raises(CrawlError, match="the files of several crawls"):
+        await patient.repair()
+    assert patient.files() == before
+
+    (patient.folder / "warcs").unlink()
+    (patient.folder / "warcs").mkdir()
+    for path in shared.glob("one-*"):
+        (patient.folder / "warcs" / path.name).symlink_to(path)
+    await patient.repair()
+    await patient.ends_whole()
