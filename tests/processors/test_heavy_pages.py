@@ -50,7 +50,7 @@ def parses(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("processors", "worth"), [(["article", "posts", FIELDS, KEYWORDS], 1e9), (["posts", "article"], -1)]
+    ("processors", "worth"), [(["article", "posts", FIELDS, KEYWORDS], 1e9), (["script_links", "posts", "article"], -1)]
 )
 async def test_a_page_is_parsed_once_however_many_read_it(serve, crawl, parses, monkeypatch, processors, worth):
     monkeypatch.setattr(pure_calls, "WORTH_WORKERS_SECONDS", worth)
@@ -61,7 +61,7 @@ async def test_a_page_is_parsed_once_however_many_read_it(serve, crawl, parses, 
     assert not here and set(in_workers.values()) == {1} and set(in_workers) >= set(map(site.url, forum()))
 
 
-@pytest.mark.parametrize("processors", [["article", KEYWORDS], [KEYWORDS], ["posts", KEYWORDS]])
+@pytest.mark.parametrize("processors", [["article", KEYWORDS], [KEYWORDS], ["script_links", "posts", KEYWORDS]])
 async def test_a_large_page_is_never_parsed_in_the_crawls_process(serve, tmp_path, parses, processors):
     site = serve({"/": ""})
     for version in ("", " again"):

@@ -1,7 +1,7 @@
 """The `script_links` and `json_links` processors, which guess at URLs in JavaScript and JSON."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote
 
@@ -18,9 +18,8 @@ _ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2}){1,12000}")
 _ANCHORED = ("/", "http://", "https://")
 
 
-async def _stage_guesses(processor: Processor, curi: CrawlURI, find: Callable[[float | None], PageLinks]) -> None:
-    """Find and stage guessed links, except those to URLs that the page is already known to link to."""
-    found = await run_finder(processor, curi, find, is_heavy=curi.is_large)
+async def _stage_guesses(processor: Processor, curi: CrawlURI, found: PageLinks) -> None:
+    """Stage guessed links, except those to URLs that the page is already known to link to."""
     known = {link.url for link in curi.links}
     found.links = [link for link in found.links if link.url not in known]
     await stage_links(processor, curi, found)
@@ -74,7 +73,11 @@ class ScriptLinks(Processor):
         return is_content(curi) and (curi.is_html or _is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
-        await _stage_guesses(self, curi, partial(_find_in_scripts, curi))
+        if curi.is_html:  # it needs the DOM, which is wherever the other extractors read it
+            found = await self.offload(curi, _find_in_scripts, curi, None, pure=True)
+        else:
+            found = await run_finder(self, curi, partial(_find_in_scripts, curi), is_heavy=curi.is_large)
+        await _stage_guesses(self, curi, found)
 
 
 def _find_in_json(curi: CrawlURI, seconds: float | None) -> PageLinks:
@@ -95,4 +98,5 @@ class JsonLinks(Processor):
         return is_content(curi) and curi.content_type.endswith("json")
 
     async def process(self, curi: CrawlURI) -> None:
-        await _stage_guesses(self, curi, partial(_find_in_json, curi))
+        found = await run_finder(self, curi, partial(_find_in_json, curi), is_heavy=curi.is_large)
+        await _stage_guesses(self, curi, found)
