@@ -43,7 +43,8 @@ _REJECTIONS = {
 def _headline(controller: CrawlController) -> str:
     name, folder = controller.crawl.order.name, controller.crawl.folder
     if controller.state is CrawlState.FAILED:
-        return f"Failed: {name}: {controller.reason}. Once that is fixed, the same command goes on."
+        failure = f"Failed: {name}: {controller.reason}"
+        return failure if "toecrawl repair" in failure else f"{failure}. Once that is fixed, the same command goes on."
     if controller.state is CrawlState.STOPPED:
         return f"Stopped: {name}. The same command goes on from here."
     if controller.reason:

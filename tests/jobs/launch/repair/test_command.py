@@ -15,6 +15,7 @@ from support.damage import Patient, cut
 from support.killing import killed_copies
 from support.site import links
 from toecrawl import CrawlError, JobError
+from toecrawl.cli.summary import summary
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.repair.repair import repair
 from toecrawl.jobs.state.snapshots import read_snapshot
@@ -56,6 +57,15 @@ async def test_the_consoles_worker_fails_and_names_the_command(patient):
     assert (snapshot.state, snapshot.reason.endswith(f"toecrawl repair {patient.folder}")) == ("failed", True)
     await patient.repair()
     await patient.ends_whole()
+
+
+async def test_the_summary_of_a_crawl_that_meets_damage_ends_with_the_command(patient):
+    await patient.crawl(3)
+    controller = patient.open()
+    cut(patient.folder / "items/pages.jsonl")
+    with pytest.raises(CrawlError):
+        await controller.run()
+    assert next(summary(controller)).endswith(f"toecrawl repair {patient.folder}")
 
 
 async def test_a_sound_a_running_and_a_foreign_folder_are_left_alone(patient):
