@@ -28,7 +28,7 @@ from toecrawl.jobs.state.snapshots import read_snapshot
 _SCHEMA = """
 CREATE TABLE captures (
     url, began, file, offset, id, digest, target_id, target_url, target_began, pass, is_page,
-    is_logged DEFAULT 0
+    is_logged DEFAULT 0, hops DEFAULT ''
 );
 CREATE TABLE forced (url PRIMARY KEY);
 CREATE INDEX by_fetch ON captures (url, began);
@@ -113,7 +113,7 @@ class _Verifier:
                 target_id, target_url, date = (fields.get(name, "") for name in _TARGET)
                 target = (target_id, target_url, digits_of(date)) if kind == "revisit" else (None, None, None)
                 row = (record.url, began, number, offset, fields.get("WARC-Record-ID"), digest, *target)
-                insert = "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0)"
+                insert = "INSERT INTO captures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, '')"
                 latest = self._sql(insert, (*row, pass_number, is_page)).lastrowid
             last_kind = kind if end == part.length else "metadata"
         if last_kind in ("response", "revisit", "request"):
@@ -121,9 +121,8 @@ class _Verifier:
 
     def _note_hops(self, row: int | None, hops: str) -> None:
         """A prerequisite is no page. An embed may be a further request, which only its log line can tell."""
-        if hops.endswith((Hop.PREREQUISITE, Hop.EMBED)):
-            is_page = None if hops.endswith(Hop.EMBED) else False
-            self._sql("UPDATE captures SET is_page = ? WHERE rowid = ? AND is_page", [is_page, row])
+        is_page = None if hops.endswith(Hop.EMBED) else not hops.endswith(Hop.PREREQUISITE)
+        self._sql("UPDATE captures SET is_page = ?, hops = ? WHERE rowid = ? AND is_page", [is_page, hops, row])
 
     def read_log(self, number: int, log: CommittedFile) -> None:
         """Match a log's lines to records. Both have one order, so a moved file's lines lie in a gap of serials."""
@@ -183,15 +182,18 @@ class _Verifier:
         for url in forced:
             self._sql("INSERT OR IGNORE INTO forced VALUES (?)", [without_userinfo(url)])
         # Copies of one logged record are reported as that. A revisit whose response is gone holds no page.
+        # A page that leads back to itself, to set a cookie, is fetched once more.
         query = """
             WITH pages AS (
                 SELECT url, pass, file, offset, row_number() OVER earlier AS place,
-                    began = lag(began) OVER earlier AND lag(is_logged) OVER earlier AS is_copy
+                    began = lag(began) OVER earlier AND lag(is_logged) OVER earlier AS is_copy,
+                    hops IN (lag(hops) OVER earlier || 'R', lag(hops) OVER earlier || 'RR') AS is_reload
                 FROM captures WHERE is_page AND pass NOT NULL AND url NOT IN forced
                 AND (target_id IS NULL OR target_id IN (SELECT id FROM captures))
                 WINDOW earlier AS (PARTITION BY url, pass ORDER BY began, is_logged DESC)
             )
-            SELECT url, pass, file, offset FROM pages WHERE place > 1 AND NOT is_copy ORDER BY file, offset
+            SELECT url, pass, file, offset FROM pages WHERE place > 1 AND NOT (is_copy OR is_reload)
+            ORDER BY file, offset
         """
         for url, number, file, offset in self._sql(query):
             self.fault(self._extent.warcs[file].path, offset, f"{url} is stored twice in pass {number}")

@@ -137,6 +137,15 @@ async def test_what_may_be_fetched_twice_in_a_pass_is_no_fault(serve, crawl):
     assert (done.returncode, done.stdout[:9]) == (0, "No faults")
 
 
+@pytest.mark.parametrize("target", ["/", "/gate"])
+async def test_a_page_that_reloads_for_a_cookie_is_not_stored_twice(serve, crawl, target):
+    reloading = reply(f"<meta http-equiv=refresh content='0;url={target}'>", headers={"Set-Cookie": "k=1"})
+    site = serve({"/": in_turn(reloading, "in"), "/gate": redirect("/")})
+    output = await crawl(site.url())
+    assert site.pages.count("/") == 2
+    assert (await asyncio.to_thread(verified, output.folder))[1] == []
+
+
 def test_an_unfinished_file_is_read_as_far_as_it_is_whole_when_the_state_is_damaged(folder):
     records = verified(folder)[0].records
     last = max(folder.glob("warcs/*"))
