@@ -10,12 +10,14 @@ from support.crawling import Output
 from support.forums import thread
 from support.passes import next_pass
 from support.site import links
+from toecrawl import Processor, Stage
 from toecrawl.engine.run import pure_calls
 from toecrawl.engine.run.workers import pool
 from toecrawl.engine.util import pacing
 from toecrawl.engine.web import dom
 from toecrawl.processors.extract.posts.processor import ForumPosts
 from toecrawl.processors.postprocess.changes import content, pages
+from toecrawl.processors.postprocess.changes.reading import MAX_CHARACTERS, PageContent
 from toecrawl.testing import run_processor
 
 KEYWORDS = {"use": "keywords", "terms": ["the", "/ti+de/"]}
@@ -131,3 +133,24 @@ async def test_no_diff_is_made_in_the_first_pass(serve, tmp_path, monkeypatch):
     site.routes |= forum(" again")
     output = await next_pass(tmp_path / "out", site.url(), processors=["posts"])
     assert len(diffs) == len(output.items("changes")) > 0
+
+
+@pytest.mark.parametrize(("mode", "place"), [({"recrawl": {"mode": "full"}}, 3), ({}, 1400)])
+async def test_a_huge_page_keeps_all_its_lines_only_for_a_diff_with_the_archive(serve, tmp_path, mode, place):
+    site, sizes = serve({}), []
+
+    class Measures(Processor):
+        stage = Stage.POSTPROCESS
+
+        async def process(self, curi):
+            if PageContent in curi.results:
+                sizes.append(sum(map(len, curi.results[PageContent].lines)))
+
+    lines = [f"Tide {n} came in. " * 50 for n in range(1500)]
+    for line in ("Low water", "High water"):
+        lines[place] = line
+        site.routes["/"] = "".join(f"<p>{each}" for each in lines)
+        steps = [{"use": Measures, "after": "changes"}]
+        output = await next_pass(tmp_path / "out", site.url(), processors=steps, **mode)
+    assert [item["diff"].split("\n")[:2] for item in output.items("changes")] == [["- Low water", "+ High water"]]
+    assert (max(sizes) <= MAX_CHARACTERS) == bool(mode)

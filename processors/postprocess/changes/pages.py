@@ -37,7 +37,8 @@ class PageComparer:
         if curi.status in GONE:
             await self._note_gone(curi, key)
             return
-        content = curi.results[PageContent] = await self._read(curi)
+        is_read_back = curi.previous_digest not in ("", curi.payload_digest) and f"page {key}" not in self._state
+        content = curi.results[PageContent] = await self._read(curi, is_read_back)
         if Posts in curi.results:
             self._state.setdefault("posts since", self._extractors.era)
         old = self._stored(key) or await self._read_back(curi, content)
@@ -64,8 +65,8 @@ class PageComparer:
         ):
             await self._report(None, [change])
 
-    async def _read(self, curi: CrawlURI) -> PageContent:
-        return await read_content(self._owner, curi, self._templates)
+    async def _read(self, curi: CrawlURI, is_whole: bool) -> PageContent:
+        return await read_content(self._owner, curi, self._templates, is_whole)
 
     async def _note_records(
         self, curi: CrawlURI, key: str, records: list[TrackedRecord], is_comparable: KindTest, is_gone: bool = False
@@ -128,7 +129,7 @@ class PageComparer:
         if curi.payload_digest == curi.previous_digest:
             return now
         before = None if now.basis == "payload" else await self._crawl.read_back(curi.url)
-        return await self._read(before) if before else PageContent(0, "")
+        return await self._read(before, True) if before else PageContent(0, "")
 
     async def _note_gone(self, curi: CrawlURI, key: str) -> None:
         old = self._stored(key)

@@ -87,7 +87,7 @@ def _records(curi: CrawlURI, template_names: list[str]) -> list[TrackedRecord]:
     return records
 
 
-def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> PageContent:
+def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str], is_whole: bool) -> PageContent:
     """The content but for its records. `heading` and `texts` are what an extractor has found, if any has."""
     title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
     if basis == "blocks":
@@ -96,11 +96,15 @@ def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> P
         lines = curi.text.splitlines()
     else:
         lines = [*heading, *(line for text in texts for line in text.splitlines())]
-    packed = zlib.compress("\n".join(lines)[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
-    return PageContent(content_digest(lines), basis, title, lines, packed)
+    digest, text = content_digest(lines), "\n".join(lines)
+    packed = zlib.compress(text[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
+    if len(text) > MAX_CHARACTERS and not is_whole:
+        lines = text[:MAX_CHARACTERS].split("\n")
+    return PageContent(digest, basis, title, lines, packed)
 
 
-async def read_content(owner: Processor, curi: CrawlURI, template_names: list[str]) -> PageContent:
+async def read_content(owner: Processor, curi: CrawlURI, template_names: list[str], is_whole: bool) -> PageContent:
+    """Unless `is_whole`, a huge page gives only its first lines, which is all that a diff with the state can use."""
     posts, article = curi.results.get(Posts), curi.results.get(Article)
     records = await owner.offload(curi, _records, curi, template_names) if posts or template_names else []
     heading: list[str] = []
@@ -115,6 +119,6 @@ async def read_content(owner: Processor, curi: CrawlURI, template_names: list[st
         basis = "text"
     else:
         return PageContent(content_digest([curi.payload_digest]), "payload")
-    content = await owner.offload(curi, _read, curi, basis, heading, texts, pure=True)
+    content = await owner.offload(curi, _read, curi, basis, heading, texts, is_whole, pure=True)
     content.records = records
     return content
