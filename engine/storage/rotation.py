@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
+from toecrawl.engine.shard.partition import part_number
 from toecrawl.engine.storage.disk import Disk
 
 ROTATIONS = "logs/rotations.txt"
@@ -12,6 +13,18 @@ _NOTE = re.compile(r"^([\dT:.-]{23})Z (\S+)", re.MULTILINE)
 
 def is_log(name: str) -> bool:
     return name.startswith("logs/")
+
+
+def is_rotated(log: Path) -> bool:
+    """Whether a log's earlier lines lie beside it, in `crawl.log.1`, `crawl.log.gz` or the like."""
+    return any(log.parent.glob(f"{log.name}?*"))
+
+
+def rotated_files(folder: Path, name: str) -> list[Path]:
+    """The rotated files of a log and of its shards' parts, oldest first."""
+    paths = (path for path in folder.glob("logs/*.log?*") if path.is_file())
+    own = (path for path in paths if part_number(name, path.name.partition(".log")[0] + ".log") is not None)
+    return sorted(own, key=lambda path: path.stat().st_mtime_ns)
 
 
 def time_digits(moment: float) -> str:

@@ -127,6 +127,8 @@ class Patch:
     def _check_that_nothing_ran(self, shard: CrawlFolder, controller: LocalController) -> None:
         name = shard.shard.file_name(CRAWL_LOG)
         read = sum(log.length for log in self.extent.logs if log.path == shard.path / name)
+        if shard.path / name in self.extent.short:  # it has been rotated since the last run
+            _, read = self.extent.short[shard.path / name]
         if committed_lengths(controller.store).get(name, 0) > read:
             raise CrawlError(f"a crawl has run in {shard.path} while its archive was read; run this again")
 

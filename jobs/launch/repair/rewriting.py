@@ -10,7 +10,7 @@ from typing import Any, BinaryIO
 from toecrawl.engine.shard.partition import part_name
 from toecrawl.engine.storage.logs import CRAWL_LOG, log_line
 from toecrawl.engine.storage.recovery import writer_of
-from toecrawl.engine.storage.rotation import time_digits
+from toecrawl.engine.storage.rotation import is_rotated, time_digits
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.jobs.file_io import by_size
 from toecrawl.jobs.launch.repair.inventory import ArchivedFetch, Inventory, key_of, raw_lines, url_of
@@ -20,11 +20,6 @@ from toecrawl.jobs.output.items.files import parse_item
 _CHUNK = 1 << 20
 _Line = tuple[Any, int, bytes, bool]
 """A line's position, its pass, its bytes, and whether it is new."""
-
-
-def is_rotated(log: Path) -> bool:
-    """Whether a log's earlier lines lie beside it, in `crawl.log.1`, `crawl.log.gz` or the like."""
-    return any(log.parent.glob(f"{log.name}?*"))
 
 
 def log_of(warc: str) -> str:

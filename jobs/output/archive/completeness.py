@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import chain, groupby
 
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.text import printable
@@ -26,14 +26,25 @@ class Completeness:
     """The summary lines of the first few seeds that have gaps."""
 
 
-def in_words(counts: Mapping[GapKind, int]) -> str:
-    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in GapKind if counts.get(kind)) or "nothing missing"
+def in_words(counts: Mapping[GapKind, int], gaps: Gaps) -> str:
+    nothing = "no gaps known" if gaps.lost_lines else "nothing missing"
+    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in GapKind if counts.get(kind)) or nothing
+
+
+def of_lost_lines(folder: CrawlFolder, gaps: Gaps) -> list[str]:
+    if not gaps.lost_lines:
+        return []
+    return [
+        f"Not known: crawl.log has lost {counted(gaps.lost_lines, 'line')} of this pass, so seeds and links that got "
+        f"no response may be missing unnoticed. Put the rotated files back in {folder.path / 'logs'}, "
+        f"or ask for everything again: toecrawl crawl {folder.path} --again"
+    ]
 
 
 def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
     for seed, archived in gaps.seeds():
         counts = gaps.counts(seed)
-        headline = f"{seed} {counted(archived, 'URL')} archived, {in_words(counts)}"
+        headline = f"{seed} {counted(archived, 'URL')} archived, {in_words(counts, gaps)}"
         yield headline
         totals.seeds += 1
         if any(counts.values()):
@@ -49,5 +60,6 @@ def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
 
 def write_completeness(folder: CrawlFolder, gaps: Gaps) -> Completeness:
     totals = Completeness()
-    Disk().replace(folder.path / REPORT, batched(printable(line) + "\n" for line in _lines(gaps, totals)))
+    lines = chain(of_lost_lines(folder, gaps), _lines(gaps, totals))
+    Disk().replace(folder.path / REPORT, batched(printable(line) + "\n" for line in lines))
     return totals

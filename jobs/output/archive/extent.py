@@ -11,7 +11,7 @@ from typing import BinaryIO, TypeVar
 from toecrawl.engine.errors import Damaged, JobError
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.recovery import OPEN, whole_lines_end
-from toecrawl.engine.storage.rotation import last_rotations
+from toecrawl.engine.storage.rotation import is_rotated, last_rotations, rotated_files
 from toecrawl.engine.warc.reader import PIECE, DamagedWarc, GzipMember, WarcRecord
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.state.committed import lengths_committed_in
@@ -36,10 +36,13 @@ class CommittedFile:
     length: int
     """The committed length. A crawl never changes the bytes before it."""
 
+    def _open(self) -> BinaryIO:
+        return self.path.open("rb")
+
     def lines(self) -> Iterator[tuple[int, str]]:
         """Each line's offset and text. A line over 1 MiB is cut."""
         offset = 0
-        with self.path.open("rb") as file:
+        with self._open() as file:
             while offset < self.length and (line := file.readline(_MAX_LINE)):
                 yield offset, line.decode(errors="replace")
                 offset += len(line)
@@ -82,13 +85,20 @@ class Extent:
     damage: Damaged | None = None
     """Why the state cannot say what was committed. The files then count as far as their records and lines are whole."""
 
+    @property
+    def has_rotated(self) -> bool:
+        """Whether a log has ever been rotated, as far as the folder shows."""
+        return bool(last_rotations(self.folder.path) or rotated_files(self.folder.path, CRAWL_LOG))
+
     def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
         """Report the committed bytes and files that are known to be gone without reading anything."""
         for path, (size, length) in self.short.items():
+            if path.parent.name == "logs" and is_rotated(path):
+                continue
             if path.suffix == OPEN or not of_warcs_only:
                 found = "the file ends here" if path.exists() else "the file is missing"
                 on_fault(path, size, f"{found}, but {length:,} bytes were committed to it")
-        if self.warcs and not (self.logs or self.short or of_warcs_only or last_rotations(self.folder.path)):
+        if self.warcs and not (self.logs or self.short or of_warcs_only or self.has_rotated):
             on_fault(self.folder.path / CRAWL_LOG, 0, "the file is missing")
 
 

@@ -10,11 +10,15 @@ from typing import NamedTuple
 from toecrawl.engine.link import Hop
 from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
+from toecrawl.engine.storage.rotation import time_digits
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
+from toecrawl.jobs.output.archive.rotated import rotated_logs
 from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
+from toecrawl.jobs.state.snapshots import read_snapshot
 
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
@@ -24,10 +28,12 @@ _TRUNCATIONS = {
     "timeTrunc": "it timed out",
     "lenTrunc": "it is over fetch.max_bytes",
 }
+_NOTES_OF_RECORDS = {"disconnect": "lostTrunc", "time": "timeTrunc", "length": "lenTrunc"}
 _SCHEMA = """
 CREATE TABLE tries (
     key PRIMARY KEY, url, status, hops, via, seed, began, notes, is_whole, redirect, time
 ) WITHOUT ROWID;
+CREATE TABLE logged (url, began, PRIMARY KEY (url, began)) WITHOUT ROWID;
 CREATE TABLE links (page, hops, seed, url);
 CREATE TABLE rejected (key PRIMARY KEY, rule) WITHOUT ROWID;
 CREATE TABLE gaps (seed, kind, url, page, cause, key, end_url, hops, via, status, notes);
@@ -74,27 +80,90 @@ def _outlinks(record: WarcRecord) -> tuple[str, str, list[list[str]]] | None:
     return record.url, digits_of(record.fields.get("WARC-Date", "")), [link for link in links if len(link) > 1]
 
 
+def _facts(record: WarcRecord) -> tuple[WarcRecord, dict[str, str]]:
+    if record.kind in ("response", "revisit"):
+        head = record.head()
+        return record, {"status": str(head.status if head else 304)}
+    if record.kind == "request":
+        return record, {"method": record.peek(8).partition(b" ")[0].decode(errors="replace")}
+    if record.kind == "metadata":
+        return record, {name: value for name, value in record.block_fields() if name != "outlink"}
+    return record, {}
+
+
+def _archived_tries(extent: Extent) -> Iterator[ParsedLogLine]:
+    """For each GET in the WARC files, as much of its log line as the records tell."""
+    for part in extent.warcs:
+        response, exchange = None, dict[str, str]()
+        for offset, _, (record, facts) in part.read(_facts, lambda *fault: None):  # `read_links` reports them
+            if "status" in facts:
+                response, exchange = record, {}
+            exchange |= facts
+            if record.kind != "metadata" or not response or response.url != record.url:
+                continue
+            if exchange.get("method", "GET") == "GET" and "/" in record.url[8:]:
+                fields = response.fields
+                date = fields.get("WARC-Date", "")
+                yield ParsedLogLine(
+                    offset=offset,
+                    time=date,
+                    status=int(exchange["status"]),
+                    size=None,
+                    url=record.url,
+                    hops=exchange.get("hopsFromSeed", "").rpartition("+")[2],
+                    via=exchange.get("via", ""),
+                    mime="",
+                    toe=0,
+                    began=digits_of(date),
+                    digest=fields.get("WARC-Payload-Digest", "unknown"),
+                    seed=exchange.get("sourceTag", record.url),
+                    notes=_NOTES_OF_RECORDS.get(fields.get("WARC-Truncated", ""), ""),
+                )
+
+
 class Gaps:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._sql = database.execute
         self._is_archived = lru_cache(50_000)(self._look_up)
         self.unread = 0
         """How many captures' links could not be read, since their WARC files are not here."""
+        self.lost_lines = 0
+        """How many lines of the present pass no log has any more, at least. Failures among them are unknown."""
 
     def _look_up(self, url: str) -> bool:
         return bool(self._sql("SELECT 1 FROM tries WHERE key = ? AND is_whole", [canonical_key(url)]).fetchone())
 
     def read_logs(self, extent: Extent, on_fault: OnFault) -> None:
-        for log in extent.logs:
+        totals = read_snapshot(extent.folder).totals
+        start = time_digits(totals.started - 0.001) if totals.started else ""
+        may_lack_lines = extent.has_rotated or bool(extent.short or extent.damage) or not extent.logs
+        of_this_pass, is_rebuilt = 0, False
+        for log in [*rotated_logs(extent.folder, CRAWL_LOG, on_fault), *extent.logs]:
             time = ""
             for line in log_lines(log, on_fault):
+                of_this_pass += digits_of(line.time) >= start
+                is_rebuilt |= line.notes.endswith("rebuilt")
+                if may_lack_lines:
+                    self._sql("INSERT OR IGNORE INTO logged VALUES (?, ?)", (line.url, line.began))
                 time = max(time, line.time)  # within a log the order counts, whatever the clock did
                 # A POST, say, tells nothing of the URL's own page, and a patch could not repeat it.
                 if not any(note == STILL_MISSING or note.startswith(REQUEST_NOTE) for note in line.notes.split(",")):
                     self._keep_try(line, time)
-        for _, text in (line for log in extent.scope_logs for line in log.lines()):
+        if may_lack_lines:
+            self._read_unlogged(extent, start)
+        if (may_lack_lines or is_rebuilt) and not extent.folder.is_locked():  # a running crawl's totals are ahead
+            self.lost_lines = max(self.lost_lines, sum(totals.statuses.values()) - of_this_pass)
+        scope_logs = [*rotated_logs(extent.folder, SCOPE_LOG, on_fault), *extent.scope_logs]
+        for _, text in (line for log in scope_logs for line in log.lines()):
             if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
                 self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
+
+    def _read_unlogged(self, extent: Extent, pass_start: str) -> None:
+        """Let records stand in for their lost lines, so that nothing archived is taken for missing."""
+        for line in _archived_tries(extent):
+            if not self._sql("SELECT 1 FROM logged WHERE (url, began) = (?, ?)", (line.url, line.began)).fetchone():
+                self.lost_lines += line.began >= pass_start
+                self._keep_try(line, line.time)
 
     def _keep_try(self, line: ParsedLogLine, time: str) -> None:
         """Keep this try unless a later one is known. After a reshard, tries lie in several logs, in any order."""

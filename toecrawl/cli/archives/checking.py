@@ -16,7 +16,7 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.patch import Patch
-from toecrawl.jobs.output.archive.completeness import REPORT, in_words, write_completeness
+from toecrawl.jobs.output.archive.completeness import REPORT, in_words, of_lost_lines, write_completeness
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
@@ -67,9 +67,13 @@ def run_verify(path: Path) -> int:
 
 def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     totals = write_completeness(folder, gaps)
-    lines = [f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps)}.", *(f"  {each}" for each in totals.headlines)]
+    lines = [
+        f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps, gaps)}.",
+        *(f"  {each}" for each in totals.headlines),
+    ]
     if more := totals.incomplete - len(totals.headlines):
         lines.append(f"  and {counted(more, 'more seed')} with gaps")
+    lines += of_lost_lines(folder, gaps)
     if gaps.unread:
         lines.append(f"Not looked at: the links of {counted(gaps.unread, 'URL')} whose records are not here.")
     if queued := read_snapshot(folder).totals.queued:
@@ -81,7 +85,7 @@ def run_completeness(path: Path) -> int:
     folder, warnings = crawl_folder(path), FaultWarnings()
     with find_gaps(measured(folder), warnings) as gaps:
         _report(folder, gaps)
-    return warnings.exit_status
+    return FAILED if gaps.lost_lines else warnings.exit_status
 
 
 def _progress(patch: Patch) -> str:

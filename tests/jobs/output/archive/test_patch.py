@@ -1,6 +1,7 @@
 """The completeness report, and `patch`."""
 
 import asyncio
+import gzip
 import subprocess
 import threading
 import time
@@ -213,3 +214,35 @@ def test_a_killed_patch_loses_and_doubles_nothing(serve, tmp_path):
     assert done.returncode == 0 and "1 seed: nothing missing." in done.stdout, done
     assert "/more" not in site.pages and doubled(folder) == []
     assert read_snapshot(CrawlFolder(folder)).totals.queued == 1
+
+
+def rotate(folder, suffix):
+    for log in list(folder.glob("logs/*.log")):
+        pack = gzip.compress if suffix.endswith(".gz") else bytes
+        log.with_name(log.name + suffix).write_bytes(pack(log.read_bytes()))
+        log.unlink()
+
+
+def test_rotated_logs_are_read(serve, tmp_path):
+    site = serve({"/": "<img src=a><a href=two></a>", "/two": "<img src=a>", "/a": IMAGE, "/down": raw()})
+    folder, seeds = tmp_path / "out", [site.url(), site.url("/down")]
+    crawl(folder, seeds, limits={"max_documents": 2})
+    rotate(folder, ".2.gz")
+    crawl(folder, seeds)
+    rotate(folder, "-20270101")
+    assert report(folder, site)[:2] == ["/ 3 URLs archived, nothing missing", "/down 0 URLs archived, 1 failure"]
+    site.routes["/down"] = "up"
+    assert patch(folder) == {True: 1}
+    assert doubled(folder) == []
+
+
+@pytest.mark.parametrize("is_all_lost", [False, True])
+def test_records_stand_in_for_lost_lines_and_the_loss_is_told(serve, tmp_path, is_all_lost):
+    site = serve({"/": "<img src=a><a href=two></a>", "/two": "<img src=a>", "/a": IMAGE})
+    crawl(folder := tmp_path / "out", site.url(), limits={"max_documents": None if is_all_lost else 2})
+    (folder / "logs/crawl.log").unlink()
+    crawl(folder, site.url())
+    loss, *rest = report(folder, site)
+    assert f"has lost {3 + is_all_lost} lines" in loss and loss.endswith("--again")
+    assert rest == ["/ 3 URLs archived, no gaps known"]
+    assert not patch(folder)
