@@ -25,7 +25,7 @@ from toecrawl.jobs.config.validate import CheckedJob, build_seen
 from toecrawl.jobs.distributed.reshard.stores import opened
 from toecrawl.jobs.distributed.startup_barrier import check_sequences
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.extent import warc_files
+from toecrawl.jobs.output.archive.extent import is_lost_log, warc_files
 from toecrawl.jobs.state.reconcile import frozen_frontier, stored_name
 from toecrawl.jobs.state.seen import build_included
 
@@ -91,7 +91,8 @@ def _examine(old: OldShard, store: Store, checked: CheckedJob, notes: list[str])
     recovery.check_store_is_current()
     old.lengths, old.sequences = committed_lengths(store), LinkOutbox(store, folder.shard).sequences()
     losses = [name for name in recovery.short_files() if not is_log(name)]
-    old.faults += [recovery.loss_of(name).cause for name in losses]
+    logs = [name for name in recovery.short_files() if is_log(name) and is_lost_log(folder.path / name)]
+    old.faults += [recovery.loss_of(name).cause for name in [*losses, *logs]]
     old.short = [name for name in losses if not name.endswith(OPEN)]
     old.is_exact = old.short == losses
     if is_filtered(store):

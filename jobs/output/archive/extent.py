@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar
 
 from toecrawl.engine.errors import Damaged, JobError
+from toecrawl.engine.shard.partition import part_number
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.recovery import OPEN, whole_lines_end
 from toecrawl.engine.storage.rotation import is_rotated, last_rotations, rotated_files
@@ -93,13 +94,18 @@ class Extent:
     def report_losses(self, on_fault: OnFault, of_warcs_only: bool = False) -> None:
         """Report the committed bytes and files that are known to be gone without reading anything."""
         for path, (size, length) in self.short.items():
-            if path.parent.name == "logs" and is_rotated(path):
+            if path.parent.name == "logs" and not is_lost_log(path):
                 continue
             if path.suffix == OPEN or not of_warcs_only:
                 found = "the file ends here" if path.exists() else "the file is missing"
                 on_fault(path, size, f"{found}, but {length:,} bytes were committed to it")
         if self.warcs and not (self.logs or self.short or of_warcs_only or self.has_rotated):
             on_fault(self.folder.path / CRAWL_LOG, 0, "the file is missing")
+
+
+def is_lost_log(short: Path) -> bool:
+    """Whether a log that has lost lines needs a repair: it is a crawl.log, and was not just rotated."""
+    return part_number(CRAWL_LOG, short.name) is not None and not is_rotated(short)
 
 
 def warc_files(folder: CrawlFolder) -> list[Path]:

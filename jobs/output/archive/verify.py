@@ -13,7 +13,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.shard.partition import part_name, part_number
 from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.recovery import OPEN, next_serial, place_in_series, writer_of
-from toecrawl.engine.storage.rotation import last_rotations
+from toecrawl.engine.storage.rotation import is_rotated, last_rotations
 from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.web.urls import without_userinfo
 from toecrawl.jobs.config.job import load_job
@@ -36,6 +36,8 @@ CREATE TABLE unmatched (url, began, log, offset, is_elsewhere);
 CREATE INDEX unmatched_by_fetch ON unmatched (url, began);
 CREATE INDEX unclassified ON unmatched (is_elsewhere);
 """
+_EVER = "9"
+"""Sorts after the digits of any time."""
 _BLOCK_START = 1 << 14
 _IS_OK = re.compile(rb"HTTP/\S* +200\b")
 _PASS = re.compile(rb"^pass: (\d{1,9})\r$", re.MULTILINE)
@@ -163,16 +165,20 @@ class _Verifier:
             else:
                 self.result.lines_left_out += 1
         rotations = last_rotations(extent.folder.path)
-        if not (extent.logs or rotations):
+        if not (extent.logs or extent.has_rotated):
             return
+        for log in filter(is_rotated, extent.short):  # no run has noted these yet
+            rotations[extent.folder.name_of(log)] = _EVER
         twin = "SELECT 1 FROM captures other WHERE (url, began, is_logged) = (own.url, own.began, 1)"
         query = f"SELECT url, began, file, offset, EXISTS ({twin}) FROM captures own WHERE NOT is_logged"
         for url, began, file, offset, is_double in self._sql(query):
             path = extent.warcs[file].path
-            is_rotated = began < rotations.get(part_name(CRAWL_LOG, writer_of(path.name)), "")
+            is_rotated_away = began < rotations.get(
+                part_name(CRAWL_LOG, writer_of(path.name)), "" if extent.logs else _EVER
+            )
             if is_double:
                 self.fault(path, offset, f"{url} is archived twice")
-            elif is_rotated or (extent.damage and path.suffix == OPEN):
+            elif is_rotated_away or (extent.damage and path.suffix == OPEN):
                 self.result.records_not_logged += 1
             else:
                 self.fault(path, offset, f"{url} is archived, but not logged")

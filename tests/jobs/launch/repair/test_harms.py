@@ -326,3 +326,15 @@ async def test_crawls_may_share_a_linked_folder_of_warcs_which_repair_leaves_alo
         (patient.folder / "warcs" / path.name).symlink_to(path)
     await patient.repair()
     await patient.ends_whole()
+
+
+@pytest.mark.parametrize("how", [rotate, copy_and_truncate, remove])
+async def test_verify_and_repair_agree_on_the_logs_of_a_stopped_crawl(patient, how):
+    patient.settings = {"scope": {"prefixes": ["*"], "exclude": ["/2$"]}}
+    await patient.crawl(5)
+    for name in ("crawl.log", "scope.log"):
+        how(patient.folder / "logs" / name)
+    is_lost = how is remove
+    assert bool(await asyncio.to_thread(patient.faults)) == is_lost
+    assert bool((await asyncio.to_thread(repair, patient.folder)).faults) == is_lost
+    assert await asyncio.to_thread(patient.faults) == []
