@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, Unavailable
@@ -29,6 +29,7 @@ MAX_UNCOMMITTED_LINKS = 20_000
 RETRY_SECONDS = 0.5
 GATHER_SECONDS = 0.05
 _Prepared = tuple[list[tuple[Output, bytes | Spool]], Changes, dict[int, OnPlaced]]
+T = TypeVar("T")
 _HOLD = "seen filter"
 log = logging.getLogger(__name__)
 
@@ -73,7 +74,9 @@ class Committer:
         self.quotas = Quotas(crawl.order, store, crawl.shard)
         shared = [Table.PROCESSOR_STATE.key(f"{s.name}\0") for s in chain.steps if s.processor._shares_state]
         self.outbox = LinkOutbox(store, crawl.shard, (seed_usage_key(crawl.shard.number), *shared))
-        self.hook_journals = [HookJournal(step, store, self.submit_rows) for step in chain.with_hook("committed")]
+        self.hook_journals = [
+            HookJournal(step, store, self.submit_rows, self._in_thread) for step in chain.with_hook("committed")
+        ]
         self._crawl, self._store, self._overlay = crawl, store, overlay
         self._frontier, self._listener = frontier, listener
         self._statistics = crawl.statistics
@@ -298,9 +301,9 @@ class Committer:
             yield
         return records, prepared, callbacks
 
-    async def _in_thread(self, function: Callable[..., None], *arguments: object) -> None:
+    async def _in_thread(self, function: Callable[..., T], *arguments: object) -> T:
         try:
-            await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+            return await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
         except OSError as error:
             raise CrawlError(f"cannot write {self._outputs.last_path}: {error.strerror or error}") from error
 

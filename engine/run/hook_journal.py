@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 
 import msgspec
 
@@ -15,6 +15,9 @@ from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.util.text import printable
 
 _LONGEST_WAIT = 60
+_Row = tuple[bytes, bytes] | None
+_InThread = Callable[[Callable[[], _Row]], Awaitable[_Row]]
+"""Runs a read in a thread that ends before the store is closed."""
 log = logging.getLogger(__name__)
 
 
@@ -42,7 +45,8 @@ async def _batch_of(data: bytes) -> Batch:
 class HookJournal:
     """One processor's undelivered batches. They wait on disk, so a slow or failing hook never holds the crawl up."""
 
-    def __init__(self, step: Step, store: Store, commit: Callable[[Changes], None]) -> None:
+    def __init__(self, step: Step, store: Store, commit: Callable[[Changes], None], in_thread: _InThread) -> None:
+        self._in_thread = in_thread
         self._step, self._store, self._commit = step, store, commit
         self._prefix = self._cursor = Table.HOOK_JOURNAL.key(step.name + "\0")
         self._has_new = asyncio.Event()
@@ -82,10 +86,13 @@ class HookJournal:
             if last_round:
                 return
 
+    def _next_row(self) -> _Row:
+        with contextlib.closing(self._store.scan(self._prefix, self._cursor)) as rows:
+            return next(rows, None)
+
     async def _catch_up(self) -> None:
-        while row := next(self._store.scan(self._prefix, self._cursor), None):
+        while row := await self._in_thread(self._next_row):
             key, entry = row
             await await_if_needed(self._step.processor.committed(await _batch_of(entry)))
             self._cursor = key + b"\0"
             self._commit({key: None})
-            await asyncio.sleep(0)
