@@ -19,7 +19,7 @@ def _print_rows(label: str, rows: list[str]) -> None:
         print(printable(f"  {'' if number else label:<10} {row}"))
 
 
-def run_repair(path: Path, warcs_moved: bool) -> None:
+def run_repair(path: Path, warcs_moved: bool | None) -> None:
     show_messages()
     allow_many_files()
     keep_large_blocks_off_the_heap()

@@ -7,8 +7,9 @@ folder as it was, or with a plan that the next command completes.
 import asyncio
 import contextlib
 import logging
+import shlex
 import sqlite3
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -21,7 +22,7 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.history_entry import UrlHistory
 from toecrawl.engine.storage.logs import CRAWL_LOG
-from toecrawl.engine.storage.recovery import OPEN, SERIAL, Committed, growing_files, place_in_series
+from toecrawl.engine.storage.recovery import OPEN, SERIAL, Committed, growing_files, place_in_series, writer_of
 from toecrawl.engine.storage.rotation import note_rotation
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.records import read_record
@@ -69,8 +70,11 @@ class Repaired:
     set_aside: Path | None = None
 
 
-def repair(path: Path, warcs_moved: bool = False) -> Repaired:
-    """Repair a crawl. Raises JobError for a wrong folder or job, and CrawlError if it runs or is on a cluster."""
+def repair(path: Path, warcs_moved: bool | None = None) -> Repaired:
+    """Repair a crawl. Raises JobError for a wrong folder or job, and CrawlError if it runs or is on a cluster.
+
+    If closed WARC files are absent, it raises JobError unless `warcs_moved` says whether they are moved or lost.
+    """
     folder = CrawlFolder(path)
     if not folder.was_crawled:
         raise JobError(f"{path} is not a crawl folder, or nothing has been crawled in it yet")
@@ -107,7 +111,9 @@ def _load_job(folder: CrawlFolder) -> CheckedJob:
     return checked
 
 
-def _repair_locked(folder: CrawlFolder, shards: list[CrawlFolder], checked: CheckedJob, warcs_moved: bool) -> Repaired:
+def _repair_locked(
+    folder: CrawlFolder, shards: list[CrawlFolder], checked: CheckedJob, warcs_moved: bool | None
+) -> Repaired:
     work, disk = folder.restore_plan.parent, Disk()
     remove(work)
     disk.make_folder(work)
@@ -132,15 +138,22 @@ def _repair_locked(folder: CrawlFolder, shards: list[CrawlFolder], checked: Chec
 
 class _Repair:
     def __init__(
-        self, folder: CrawlFolder, shards: list[CrawlFolder], checked: CheckedJob, inventory: Inventory, moved: bool
+        self,
+        folder: CrawlFolder,
+        shards: list[CrawlFolder],
+        checked: CheckedJob,
+        inventory: Inventory,
+        moved: bool | None,
     ) -> None:
         self.result = Repaired()
-        self._folder, self._checked, self._inventory, self._warcs_moved = folder, checked, inventory, moved
+        self._folder, self._checked, self._inventory, self._warcs_moved = folder, checked, inventory, bool(moved)
+        self._is_told_of_warcs = moved is not None
         self._new = CrawlFolder(folder.restore_plan.parent)
         """A crawl folder whose `state/` is what the plan puts in place."""
         self._check_stamps(shards)
         self._shards = diagnose(shards, checked, self.result.notes)
         self._short = [name for old in self._shards for name in old.short]
+        self._has_lost_history = False
         self.files = FileChanges(folder, self._shards)
 
     def _check_stamps(self, shards: list[CrawlFolder]) -> None:
@@ -190,7 +203,34 @@ class _Repair:
                 "count, and it stays as it is, so `toecrawl verify` will go on naming it"
             )
         self.result.totals = self._known
+        if faults and not self._is_told_of_warcs and self._lacks_closed_files():
+            command = f"toecrawl repair {shlex.quote(str(folder.path))}"
+            raise JobError(
+                f"closed WARC files are missing from {folder.path / 'warcs'}; nothing has been changed. "
+                f"If you have moved them, put them back or run: {command} --warcs-moved. "
+                f"If they are lost, have their pages fetched again: {command} --warcs-lost"
+            )
         return bool(faults)
+
+    def _lacks_closed_files(self) -> bool:
+        """Whether records are absent, and a file is missing from a series or no torn file explains it."""
+        inventory = self._inventory
+        lacks_records = inventory.count("unarchived WHERE lacks_record") or inventory.count("captures WHERE is_lost")
+        if not (lacks_records or self._has_lost_history):
+            return False
+        names = {part.path.name for part in self.files.warcs}
+        growing = {Path(name).name for old in self._shards for name in old.lengths if name.endswith(OPEN)}
+        serials = defaultdict[int | None, set[int]](set)
+        for name in names | growing:
+            serials[writer_of(name)].add(place_in_series(name)[1])
+        begun = {writer: max(present) + 1 for writer, present in serials.items()}
+        for old in self._shards:
+            writer = None if old.folder.shard.is_alone else old.folder.shard.number
+            begun[writer] = max(old.serial, begun.get(writer, 0))
+        if any(not serials[writer].issuperset(range(count)) for writer, count in begun.items()):
+            return True
+        may_be_torn = inventory.damaged_records or any(name.endswith(OPEN) for name in names | growing)
+        return self._archives_everything and not may_be_torn
 
     def _may_lack_items(self, file: str) -> bool:
         return not self._is_exact or file in self._short or file in self._inventory.bad_lines
@@ -212,6 +252,7 @@ class _Repair:
             self._owner_of(fetch.url).is_exact = False
         for old in self._shards:
             if old.is_exact and self._refers_to_lost_records(old):
+                self._has_lost_history = True
                 old.is_exact = False
                 self.result.faults.append(f"{old.folder.database} refers to records that the archive lacks")
 

@@ -45,7 +45,7 @@ def run_verify(path: Path) -> int:
         print(
             f"INCOMPLETE: the records of {counted(result.lines_elsewhere, 'log line')}{targets} are not in "
             f"{printable(str(path / 'warcs'))}. Unless you have moved WARC files away, they are lost, "
-            "and `toecrawl repair` queues the latest pass's pages again."
+            "and `toecrawl repair --warcs-lost` queues the latest pass's pages again."
         )
         no_faults = "Otherwise no faults"
     print(

@@ -46,9 +46,13 @@ def why(folder: Folder, url: Annotated[str, typer.Argument(metavar="URL", hidden
 def repair(
     folder: Folder,
     warcs_moved: Annotated[
-        bool,
-        typer.Option("--warcs-moved", help="WARC files were moved away on purpose: do not fetch their pages again."),
-    ] = False,
+        bool | None,
+        typer.Option(
+            "--warcs-moved/--warcs-lost",
+            help="Whether missing WARC files were moved away, or their pages must be fetched again.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Make a damaged crawl folder usable.
 

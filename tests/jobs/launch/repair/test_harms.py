@@ -11,11 +11,11 @@ from itertools import product
 
 import pytest
 
-from support.crawling import Output, sha1, until
+from support.crawling import Output, sha1, toecrawl, until
 from support.damage import Numbered, cut, flip
 from support.servers import SERVERS
 from support.site import in_turn, links, redirect
-from toecrawl import CrawlError
+from toecrawl import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.repair.repair import repair
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
@@ -138,13 +138,31 @@ async def test_a_folder_that_was_copied_in_mid_crawl(patient, early):
     await patient.ends_whole()
 
 
+async def must_be_told(patient):
+    before = patient.files()
+    with pytest.raises(JobError, match=r"--warcs-moved.*--warcs-lost"):
+        await asyncio.to_thread(repair, patient.folder)
+    assert patient.files() == before
+
+
+async def test_repair_asks_about_a_last_warc_file_that_no_state_remembers(patient):
+    await patient.crawl(3)
+    await patient.crawl(5)
+    remove(Output(patient.folder).warcs[1])
+    remove(patient.folder / "state")
+    await must_be_told(patient)
+    assert (await asyncio.to_thread(toecrawl, "repair", patient.folder, "--warcs-lost")).returncode == 0
+    await patient.ends_whole()
+
+
 async def test_a_warc_file_that_is_deleted_is_fetched_again_unless_it_was_moved(patient):
     for limit in (5, 12, 16):
         await patient.crawl(limit)
     middle = Output(patient.folder).warcs[1]
     moved = middle.rename(patient.folder.with_name(middle.name))
     assert not (await asyncio.to_thread(repair, patient.folder, warcs_moved=True)).faults
-    assert "put them back" in " ".join((await patient.repair()).notes)
+    await must_be_told(patient)
+    assert "put them back" in " ".join((await patient.repair(warcs_moved=False)).notes)
     lost = shutil.copytree(patient.folder, patient.folder.with_name("lost"))
 
     moved.rename(middle)
@@ -161,6 +179,7 @@ async def test_moved_warc_files_and_a_lost_state(patient):
     first = Output(patient.folder).warcs[0]
     moved = first.rename(patient.folder.with_name(first.name))
     remove(patient.folder / "state")
+    await must_be_told(patient)
     assert "moved WARC files were not read" in " ".join((await patient.repair(warcs_moved=True)).notes)
     moved.rename(first)
     await patient.ends_whole()
