@@ -76,6 +76,9 @@ class QueueFrontier:
 
     def pacer_in(self, store: Store) -> "QueueFrontier":
         """Another frontier with this one's policy and politeness, whose queues never wait for a page's links."""
+        changes: Changes = {}
+        Statistics.load(self.store).save(changes)  # a host's back-off holds only in the pass that stored it
+        store.write(changes)
         return QueueFrontier(store, self._order.model_copy(update={"topic": None}), self._policy, self._known_address)
 
     @property

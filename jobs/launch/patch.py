@@ -32,6 +32,7 @@ from toecrawl.jobs.launch.open_crawl import assemble, check_job_file, open_alone
 from toecrawl.jobs.launch.patch_frontier import PatchFrontier, ScratchStore
 from toecrawl.jobs.output.archive.extent import Extent
 from toecrawl.jobs.output.archive.gaps import Gaps, RedirectEnd
+from toecrawl.jobs.runtime.idleness import why_toes_are_idle
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.jobs.state.committed import require_database
 from toecrawl.jobs.state.placement import is_on_a_cluster
@@ -69,6 +70,14 @@ class Patch:
         if self._controller:
             with contextlib.suppress(WrongState):
                 self._controller.stop()
+
+    def outlook(self) -> str:
+        """How many URLs the running shard has queued, and what they wait for. Empty if it has none."""
+        controller, frontier = self._controller, self._frontier
+        if not (controller and frontier and frontier.left and controller.state is CrawlState.RUNNING):
+            return ""
+        waits = why_toes_are_idle(controller, frontier.pacer)
+        return f"{frontier.left:,} left in the queue" + (f"; {waits}" if waits else "")
 
     async def run(self) -> None:
         shards = self.extent.folder.shards()
@@ -166,7 +175,7 @@ class Patch:
             await controller.commit([Outcome(Staged(known=[by_key[key][0] for key in sorted(unqueued)]))])
             frontier.choose({key: by_key[key][1] for key in unqueued})
             await controller.commit([Outcome(Staged())])
-            while frontier.is_busy:
+            while frontier.left:
                 await asyncio.sleep(_LOOK_SECONDS)
 
 

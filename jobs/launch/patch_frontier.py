@@ -57,7 +57,7 @@ class PatchFrontier:
 
     def __init__(self, own: QueueFrontier, scratch: Store, clock: Clock, tries: Counter[bool]) -> None:
         self._own, self._scratch, self._clock = own, scratch, clock
-        self._pacer = own.pacer_in(scratch)
+        self.pacer = own.pacer_in(scratch)
         totals = Statistics.load(own.store)
         self._had_ended, self._pass_number = totals.pass_ended, totals.pass_number
         self._chosen: dict[str, tuple[CrawlURI, int]] = {}
@@ -72,7 +72,7 @@ class PatchFrontier:
         self._tries = tries
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._pacer if name in _PACING else self._own, name)
+        return getattr(self.pacer if name in _PACING else self._own, name)
 
     @property
     def queued(self) -> int:
@@ -80,8 +80,9 @@ class PatchFrontier:
         return max(1, self._own.queued)
 
     @property
-    def is_busy(self) -> bool:
-        return bool(self._chosen)
+    def left(self) -> int:
+        """How many of the chosen URLs are not finished."""
+        return len(self._chosen)
 
     def choose(self, last_statuses: Mapping[str, int]) -> set[str]:
         """Choose the queued URLs with these keys, to be leased after the next commit. Returns the keys not queued."""
@@ -98,7 +99,7 @@ class PatchFrontier:
         return left
 
     def lease(self, now: float) -> CrawlURI | None:
-        if curi := self._pacer.lease(now):
+        if curi := self.pacer.lease(now):
             self._leased.add(curi)
             curi.staged.pass_number = self._pass_number
             if not curi.is_prerequisite:
@@ -108,7 +109,7 @@ class PatchFrontier:
 
     def release(self, curi: CrawlURI, now: float) -> None:
         """Release the URI's host. An error that the archive has already is logged, but not processed or stored."""
-        self._pacer.release(curi, now)
+        self.pacer.release(curi, now)
         is_useless = curi.capture and (curi.status >= 400 or curi.capture.truncated in ("time", "disconnect"))
         if is_useless and not curi.is_prerequisite and curi.status == self._chosen[curi.url][1]:
             curi.capture = None
@@ -141,7 +142,7 @@ class PatchFrontier:
                 if outcome.fate is Fate.DONE and not curi.is_prerequisite:
                     self._finished.append(curi)
         self._unpaced = []
-        yield from self._pacer.plan(paced, self._paced_changes, now)
+        yield from self.pacer.plan(paced, self._paced_changes, now)
         changes |= {key: value for key, value in self._paced_changes.items() if key[2:3] == Table.HOSTS}
         return (yield from self._own.plan(own, changes, now))
 
@@ -152,7 +153,7 @@ class PatchFrontier:
     def committed(self, now: float) -> Steps[Work | None]:
         self._scratch.write(self._paced_changes)
         self._paced_changes = {}
-        yield from self._pacer.committed(now)
+        yield from self.pacer.committed(now)
         while self._finished:
             curi = self._finished.pop()
             del self._chosen[curi.url]

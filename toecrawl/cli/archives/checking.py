@@ -97,7 +97,8 @@ async def _run(patch: Patch) -> None:
     on_interrupt(quit_on_the_next_interrupt, lambda: loop.call_soon_threadsafe(patch.stop))
     running = asyncio.create_task(patch.run())
     while not (await asyncio.wait([running], timeout=PLAIN_EVERY))[0]:
-        note(f"patching: {_progress(patch)} so far")
+        outlook = patch.outlook()
+        note(f"patching: {_progress(patch)} so far" + (f", {outlook}" if outlook else ""))
     quit_on_the_next_interrupt()
     await running
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+import re
 import subprocess
 import threading
 import time
@@ -9,10 +10,11 @@ from collections import Counter
 
 import pytest
 
-from support.crawling import COMMAND, Output, loopback_resolver, order, toecrawl, write_job
+from support.crawling import COMMAND, Output, loopback_resolver, order, toecrawl, until, write_job
 from support.site import in_turn, links, raw, redirect, reply, text
 from toecrawl import open_crawl
 from toecrawl.engine.errors import CrawlError
+from toecrawl.frontier.politeness import HostThrottles
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch import patch as patching
 from toecrawl.jobs.output.archive.completeness import write_completeness
@@ -246,3 +248,25 @@ def test_records_stand_in_for_lost_lines_and_the_loss_is_told(serve, tmp_path, i
     assert f"has lost {3 + is_all_lost} lines" in loss and loss.endswith("--again")
     assert rest == ["/ 3 URLs archived, no gaps known"]
     assert not patch(folder)
+
+
+def test_a_patch_of_a_later_pass_keeps_the_pass_of_its_hosts_and_says_what_it_waits_for(serve, tmp_path, monkeypatch):
+    site, folder = serve({"/": "<img src=a>", "/a": raw()}), tmp_path / "out"
+    for again in False, True:
+        crawl(folder, site.url(), again)
+    write_job(folder / "job.yaml", site.url(), fetch={"max_retries": 1, "retry_delay": 600})
+    passes, make = [], HostThrottles.__init__
+    monkeypatch.setattr(HostThrottles, "__init__", lambda *given: passes.append(given[-1]) or make(*given))
+
+    async def watch(patch):
+        running = asyncio.create_task(patch.run())
+        await until(lambda: "to retry" in patch.outlook())
+        outlook = patch.outlook()
+        patch.stop()
+        await running
+        return outlook
+
+    with find_gaps(extent := measure(CrawlFolder(folder)), no_fault) as gaps:
+        outlook = asyncio.run(watch(patching.Patch(extent, gaps, loopback_resolver)))
+    assert re.match(r"1 left in the queue; .*to retry; next is \S+ at \d\d:\d\d:\d\d", outlook)
+    assert passes == [2, 2]
