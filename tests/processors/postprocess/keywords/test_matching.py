@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from toecrawl.processors.postprocess.keywords.excerpts import snippet_of
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
 from toecrawl.processors.postprocess.keywords.folding import fold, origins
-from toecrawl.processors.postprocess.keywords.matcher import Matcher
+from toecrawl.processors.postprocess.keywords.matcher import MAX_PLACES, Matcher
 
 seeded = settings(max_examples=150, derandomize=True, deadline=None, database=None)
 
@@ -134,3 +134,18 @@ def test_highlights_point_at_the_match(before, after, filler):
     snippet, highlights = snippet_of(text, [span for spans in found.values() for span in spans])
     assert [snippet[start:end] for start, end in highlights] == ["青峰科技"]
     assert len(snippet) <= 242
+
+
+@pytest.mark.parametrize("term", ["a", "/a/", "a OR b", "a AND z"])
+def test_the_places_of_a_term_are_limited(term):
+    assert matched(term, "a " * 2 * MAX_PLACES + "z") == ["a"] * MAX_PLACES
+
+
+@pytest.mark.parametrize("first", ["a", "/a/", "(a OR b)"])
+def test_hits_beyond_the_limit_still_decide_a_match(first):
+    assert matched(f"{first} NEAR/1 z", "a " * 70_000 + "z") == ["a", "a", "z"]
+
+
+def test_a_phrase_is_found_once_where_a_long_text_is_divided():
+    for before in range(65_526, 65_538):
+        assert matched("acme corp", "." * before + "acme corp.") == ["acme corp"]
