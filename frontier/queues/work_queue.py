@@ -3,11 +3,12 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import msgspec
 import xxhash
 
-from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.errors import Damaged
 from toecrawl.engine.storage.staging import encode_value
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.queues.rows import EMBED_RANK, PREREQUISITE_RANK, QueueEntry, Row, decode_row
@@ -203,7 +204,7 @@ class WorkQueue:
         entry = QueueEntry(decode_row(value), self.name, rank, lane.cursor) if value else None
         entry = entry or next(self._on_disk(rank, lane), None)
         if entry is None:
-            raise CrawlError(f"the crawl's state is damaged: the queue {self.name} has lost rows")
+            raise Damaged.at(Path("DIR"), f"the crawl's state is damaged: the queue {self.name} has lost rows")
         lane.in_memory.add(entry.index)
         lane.unleased.append(entry)
         lane.cursor = entry.index + 1

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import msgspec
 
-from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.errors import CrawlError, Damaged, JobError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 
@@ -33,7 +33,7 @@ class Placement(msgspec.Struct):
         try:
             return msgspec.json.decode(_placement_file(folder).read_bytes(), type=cls)
         except msgspec.DecodeError as error:
-            raise CrawlError(f"{_placement_file(folder)} is damaged: {error}") from None
+            raise Damaged.at(folder.path, f"{_placement_file(folder)} is damaged: {error}") from None
 
     def save(self, folder: CrawlFolder) -> None:
         Disk().replace(_placement_file(folder), [msgspec.json.encode(self), b"\n"])

@@ -15,8 +15,9 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.recovery import OPEN, Recovery, next_serial, writer_of
 from toecrawl.engine.storage.rotation import is_log
-from toecrawl.engine.storage.store import Store
+from toecrawl.engine.storage.store import Store, Table
 from toecrawl.engine.util.pacing import at_once
+from toecrawl.frontier.frontier import QUEUED
 from toecrawl.frontier.seen.filters import sqlite
 from toecrawl.frontier.seen.filters.filter_file import unusable
 from toecrawl.frontier.seen.journal import is_filtered
@@ -95,6 +96,9 @@ def _examine(old: OldShard, store: Store, checked: CheckedJob, notes: list[str])
     old.faults += [recovery.loss_of(name).cause for name in [*losses, *logs]]
     old.short = [name for name in losses if not name.endswith(OPEN)]
     old.is_exact = old.short == losses
+    if sum(1 for _ in Table.ROWS.scan(store)) < int(store.get(QUEUED) or 0):
+        old.faults.append(f"the queues in {folder.database} have lost rows")
+        old.is_exact = False
     if is_filtered(store):
         old.has_sound_filter = False
         try:

@@ -16,8 +16,11 @@ from support.killing import killed_copies
 from support.site import links
 from toecrawl import CrawlError, JobError
 from toecrawl.cli.summary import summary
+from toecrawl.engine.storage.store import Table
+from toecrawl.jobs.distributed.reshard.stores import opened
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.repair.repair import repair
+from toecrawl.jobs.state.placement import Placement
 from toecrawl.jobs.state.snapshots import read_snapshot
 
 STORED = Path(__file__).parents[3] / "promises/stored/format-1.tar.xz"
@@ -137,3 +140,20 @@ async def test_a_kill_at_any_step(serve, patient):
         assert not (patient.folder / "state/returning").exists()
     for patient.folder in [*planned[::10], killed[1], killed[-1]]:
         await patient.ends_whole()
+
+
+async def test_a_queue_that_has_lost_rows(patient):
+    await patient.crawl(3)
+    with opened(CrawlFolder(patient.folder)) as store:
+        store.write({key: None for key, _ in Table.ROWS.scan(store)})
+    with pytest.raises(CrawlError, match=r"lost rows.*toecrawl repair"):
+        await patient.crawl()
+    await patient.repair()
+    await patient.ends_whole()
+
+
+def test_a_damaged_record_of_a_cluster_names_the_command(tmp_path):
+    (tmp_path / "state").mkdir()
+    (tmp_path / "state/cluster.json").write_text("{")
+    with pytest.raises(CrawlError, match=r"cluster\.json is damaged.*toecrawl repair"):
+        Placement.load(CrawlFolder(tmp_path))
