@@ -40,6 +40,7 @@ CREATE INDEX doubtful ON added (file, is_doubtful);
 CREATE INDEX by_place ON added (file, position);
 """
 _OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag")
+_OF_WARCINFO = ("pass", "isPartOf")
 _COLUMNS = "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost"
 
 
@@ -86,7 +87,7 @@ def _look(record: WarcRecord) -> tuple[WarcRecord, dict[str, Any]]:
     if record.kind == "request":
         return record, {"method": record.peek(8).partition(b" ")[0].decode(errors="replace")}
     if record.kind in ("warcinfo", "metadata"):
-        return record, {name: value for name, value in record.block_fields() if name in (*_OF_METADATA, "pass")}
+        return record, {name: value for name, value in record.block_fields() if name in (*_OF_METADATA, *_OF_WARCINFO)}
     return record, {}
 
 
@@ -105,6 +106,8 @@ class Inventory:
         database.executescript(_SCHEMA)
         self.sql = database.execute
         self.pass_number = 1
+        self.job_name = ""
+        """The job's name in the latest WARC file."""
         self.starts: dict[int, str] = {}
         """When each pass began, as `time_digits`."""
         self.damaged_records = Counter[str]()
@@ -129,6 +132,7 @@ class Inventory:
         named = None
         for offset, _, (record, facts) in part.read(_look, lambda *fault: self.damaged_records.update([name])):
             fields, owner = record.fields, record.fields.get("WARC-Concurrent-To")
+            self.job_name = facts.get("isPartOf", self.job_name)
             if record.kind == "warcinfo" and re.fullmatch(r"[1-9][0-9]{0,8}", facts.get("pass", "")):
                 named = int(facts["pass"])
             elif "status" in facts and (key := key_of(record.url)):

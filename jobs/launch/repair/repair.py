@@ -27,7 +27,7 @@ from toecrawl.engine.storage.rotation import note_rotation
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.frontier.records import read_record
 from toecrawl.frontier.seen.filters.leveldb import LevelDbSeen
-from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.config.job import as_name, load_job
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.distributed.reshard.drain import SourceShard
@@ -183,6 +183,8 @@ class _Repair:
         faults += [fault for old in self._shards for fault in old.faults]
         log.info("reading %s", counted(len(self.files.warcs), "WARC file"))
         inventory.read_warcs(self.files.warcs)
+        if self._checked.has_default_name and inventory.job_name and not any(old.is_readable for old in self._shards):
+            self._checked.job.order.name = as_name(inventory.job_name)
         for part in self.files.items:
             inventory.read_items(part)
         totals = [old.totals for old in self._shards if old.is_readable]

@@ -157,3 +157,15 @@ def test_a_damaged_record_of_a_cluster_names_the_command(tmp_path):
     (tmp_path / "state/cluster.json").write_text("{")
     with pytest.raises(CrawlError, match=r"cluster\.json is damaged.*toecrawl repair"):
         Placement.load(CrawlFolder(tmp_path))
+
+
+async def test_a_job_without_a_name_keeps_that_of_its_archive_in_another_folder(patient):
+    patient.settings = {"name": None}
+    await patient.crawl(3)
+    copy = shutil.copytree(patient.folder, patient.folder.with_name("copy"), ignore=shutil.ignore_patterns("state"))
+    job = copy / "job.yaml"
+    job.write_text("".join(line for line in job.read_text().splitlines(True) if not line.startswith("name:")))
+    patient.folder = copy
+    await patient.repair()
+    first, second = (await patient.crawl()).warcs
+    assert first.name.partition("-")[0] == second.name.partition("-")[0] != "copy"
