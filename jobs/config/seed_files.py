@@ -26,6 +26,7 @@ _WITHOUT_SCHEME = re.compile(
     r"(?://)?(?:(?:[\w-]+\.)+[^\W\d_][\w-]+\.?|\d+(?:\.\d+){3}|\[[\da-fA-F:]+\]|localhost|[\w-]+(?=:\d))"
     r"(?::\d+)?(?:[/?#].*)?"
 )
+_DOTLESS = re.compile(r"[A-Za-z][A-Za-z0-9-]{0,62}(?:/[!-~]{0,100})?")
 _SURT_LINE = re.compile(r"[+-](?:\w+://)?\(")
 _COMMENT = re.compile(r"(?:^|\s)#.*")
 _URL_HEADING = re.compile(r"\b(?:urls?|uris?|seeds?|links?|address|website)\b|网址|链接|地址|網址", re.IGNORECASE)
@@ -41,7 +42,8 @@ def seed_url(text: str) -> str:
     if text.startswith(("+", "-")):
         raise ValueError("+ and - lines are read only in a seeds file; use scope.prefixes and scope.exclude")
     if not _WITH_SCHEME.match(text) and not _WITHOUT_SCHEME.fullmatch(text):
-        raise ValueError("not a URL")
+        url = f"http://{text}" if "/" in text else f"http://{text}/"
+        raise ValueError(f"not a URL; if you mean a host, write {url}" if _DOTLESS.fullmatch(text) else "not a URL")
     if re.search(r"\s", text):
         raise ValueError("it holds a space; write one URL to a line, with %20 for a space")
     if len(text) > MAX_URL_LENGTH or len(url := parse_seed(text)) > MAX_URL_LENGTH:

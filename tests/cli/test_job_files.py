@@ -64,7 +64,7 @@ def test_check_warns_of_skipped_seeds_and_a_missing_contact(capsys):
     Path("j.yaml").write_text("seeds: [a.test, what]")
     print_effective_job(Path("j.yaml"))
     assert capsys.readouterr().err.splitlines()[:2] == [
-        "warning: j.yaml:1: seeds[1]: skipped 'what': not a URL",
+        "warning: j.yaml:1: seeds[1]: skipped 'what': not a URL; if you mean a host, write http://what/",
         "warning: the job has no `contact`, so site owners cannot tell who is crawling",
     ]
 

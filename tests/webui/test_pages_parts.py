@@ -84,7 +84,7 @@ def test_empty_fields_leave_the_defaults():
 def test_a_bad_seed_is_named_by_its_line():
     assert read_seeds("http://a.org\n\n# mine\nnonsense") == (
         ["http://a.org/", "nonsense"],
-        "Line 4, 'nonsense': not a URL",
+        "Line 4, 'nonsense': not a URL; if you mean a host, write http://nonsense/",
     )
 
 

@@ -53,6 +53,8 @@ def test_a_table_gives_its_url_column(text, name):
     ("line", "reason"),
     [
         ("My favourite sites", "not a URL"),
+        ("wiki", "not a URL; if you mean a host, write http://wiki/"),
+        ("wiki/start", "not a URL; if you mean a host, write http://wiki/start"),
         ("ftp://c.test/", "not an http or https URL"),
         ("http://", "not a valid URL"),
         ("1.http://c.test/", "not a URL"),
@@ -81,8 +83,8 @@ def test_the_list_and_the_file_are_joined_without_repeats(checked):
     job = checked("contact: me\nseeds_file: s.txt\nseeds:\n- a.test\n- what\n")
     assert len(job.seeds) == 2 and "http://a.test/" in job.seeds and "http://b.test/" in job.seeds
     assert job.warnings[:2] == [
-        "job.yaml:5: seeds[1]: skipped 'what': not a URL",
-        "s.txt:3: skipped 'no': not a URL",
+        "job.yaml:5: seeds[1]: skipped 'what': not a URL; if you mean a host, write http://what/",
+        "s.txt:3: skipped 'no': not a URL; if you mean a host, write http://no/",
     ]
     assert job.warnings[20:] == ["11 more seeds were skipped"]
 
@@ -91,7 +93,7 @@ def test_no_valid_seed_is_an_error_that_says_why(refusal):
     Path("s.txt").write_text("no\n" * 30)
     assert refusal("\n\nseeds_file: s.txt").splitlines()[:2] == [
         "job.yaml:3: seeds_file: there is no valid seed",
-        "s.txt:1: skipped 'no': not a URL",
+        "s.txt:1: skipped 'no': not a URL; if you mean a host, write http://no/",
     ]
 
 

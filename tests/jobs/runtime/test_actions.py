@@ -88,7 +88,7 @@ async def test_a_finished_crawl_goes_on_with_each_kind_of_file(serve, crawl, dro
     assert sorted(site.pages) == ["/a/", "/a/2", "/b/", "/b/1", "/far"]
     assert note(actions, "2.seeds.gz") == [
         "2.seeds.gz: 1 URL added as seeds, 1 line skipped",
-        "2.seeds.gz:3: skipped 'nonsense': not a URL",
+        "2.seeds.gz:3: skipped 'nonsense': not a URL; if you mean a host, write http://nonsense/",
     ]
     assert note(actions, "3.schedule")[1].startswith("3.schedule:3: skipped")
     assert note(actions, "6.force.gz", "failed") == ["6.force.gz is refused: it is cut short"]
