@@ -53,7 +53,9 @@ def python_names():
 def command_line(command, words):
     yield f"command {words}"
     for parameter in command.params:
-        yield from (f"command {words} {flag}" for flag in parameter.opts if flag.startswith("-"))
+        yield from (
+            f"command {words} {flag}" for flag in (*parameter.opts, *parameter.secondary_opts) if flag.startswith("-")
+        )
     for name, inner in getattr(command, "commands", {}).items():
         yield from command_line(inner, f"{words} {name}")
 

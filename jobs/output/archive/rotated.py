@@ -10,9 +10,13 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, cast
 
 from toecrawl.engine.storage.rotation import rotated_files
-from toecrawl.engine.web.codings import zstd
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.extent import CommittedFile, OnFault
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zst": zstd.open}
 

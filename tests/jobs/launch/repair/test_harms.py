@@ -8,6 +8,7 @@ import shutil
 import zlib
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import pytest
 
@@ -145,12 +146,14 @@ async def must_be_told(patient):
     assert patient.files() == before
 
 
-async def test_repair_asks_about_a_last_warc_file_that_no_state_remembers(patient):
+async def test_repair_asks_about_a_last_warc_file_that_no_state_remembers(patient, monkeypatch):
     await patient.crawl(3)
     await patient.crawl(5)
     remove(Output(patient.folder).warcs[1])
     remove(patient.folder / "state")
     await must_be_told(patient)
+    tests = str(Path(__file__).parents[3])
+    monkeypatch.setenv("PYTHONPATH", tests, prepend=os.pathsep)  # for the job's processor
     assert (await asyncio.to_thread(toecrawl, "repair", patient.folder, "--warcs-lost")).returncode == 0
     await patient.ends_whole()
 
@@ -224,7 +227,7 @@ async def test_revisits_of_a_lost_file_are_fetched_in_full(patient):
     await patient.crawl()
     await patient.crawl(again=True)
     Output(patient.folder).warcs[0].unlink()
-    await patient.repair()
+    await patient.repair(warcs_moved=False)
     output = await patient.crawl()
     assert sorted(each.url for each in output.records() if each.url in patient.pages) == patient.pages
     assert sorted(item["url"] for item in output.items("pages") if item["pass"] == 2) == patient.pages
@@ -270,7 +273,7 @@ async def test_only_checkpoints_that_no_longer_fit_are_set_aside(patient):
         await patient.crawl(limit)
         await make_checkpoint(folder, name)
     Output(patient.folder).warcs[1].unlink()
-    result = await patient.repair()
+    result = await patient.repair(warcs_moved=False)
     assert [each.name for each in list_checkpoints(folder)] == ["early"]
     assert (result.set_aside / "checkpoints/late").is_dir()
     assert len((result.set_aside / "items/pages.jsonl.dropped").read_text().splitlines()) == 8
