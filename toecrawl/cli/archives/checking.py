@@ -16,7 +16,7 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.patch import Patch
-from toecrawl.jobs.output.archive.completeness import REPORT, in_words, write_completeness
+from toecrawl.jobs.output.archive.completeness import REPORT, in_words, of_lost_lines, write_completeness
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
@@ -45,7 +45,7 @@ def run_verify(path: Path) -> int:
         print(
             f"INCOMPLETE: the records of {counted(result.lines_elsewhere, 'log line')}{targets} are not in "
             f"{printable(str(path / 'warcs'))}. Unless you have moved WARC files away, they are lost, "
-            "and `toecrawl repair` queues the latest pass's pages again."
+            "and `toecrawl repair --warcs-lost` queues the latest pass's pages again."
         )
         no_faults = "Otherwise no faults"
     print(
@@ -67,9 +67,13 @@ def run_verify(path: Path) -> int:
 
 def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     totals = write_completeness(folder, gaps)
-    lines = [f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps)}.", *(f"  {each}" for each in totals.headlines)]
+    lines = [
+        f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps, gaps)}.",
+        *(f"  {each}" for each in totals.headlines),
+    ]
     if more := totals.incomplete - len(totals.headlines):
         lines.append(f"  and {counted(more, 'more seed')} with gaps")
+    lines += of_lost_lines(folder, gaps)
     if gaps.unread:
         lines.append(f"Not looked at: the links of {counted(gaps.unread, 'URL')} whose records are not here.")
     if queued := read_snapshot(folder).totals.queued:
@@ -81,7 +85,7 @@ def run_completeness(path: Path) -> int:
     folder, warnings = crawl_folder(path), FaultWarnings()
     with find_gaps(measured(folder), warnings) as gaps:
         _report(folder, gaps)
-    return warnings.exit_status
+    return FAILED if gaps.lost_lines else warnings.exit_status
 
 
 def _progress(patch: Patch) -> str:
@@ -93,7 +97,8 @@ async def _run(patch: Patch) -> None:
     on_interrupt(quit_on_the_next_interrupt, lambda: loop.call_soon_threadsafe(patch.stop))
     running = asyncio.create_task(patch.run())
     while not (await asyncio.wait([running], timeout=PLAIN_EVERY))[0]:
-        note(f"patching: {_progress(patch)} so far")
+        outlook = patch.outlook()
+        note(f"patching: {_progress(patch)} so far" + (f", {outlook}" if outlook else ""))
     quit_on_the_next_interrupt()
     await running
 

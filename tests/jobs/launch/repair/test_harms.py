@@ -8,14 +8,15 @@ import shutil
 import zlib
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import pytest
 
-from support.crawling import Output, sha1, until
+from support.crawling import Output, sha1, toecrawl, until
 from support.damage import Numbered, cut, flip
 from support.servers import SERVERS
 from support.site import in_turn, links, redirect
-from toecrawl import CrawlError
+from toecrawl import CrawlError, JobError
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.repair.repair import repair
 from toecrawl.jobs.state.checkpoints.create import make_checkpoint
@@ -138,13 +139,33 @@ async def test_a_folder_that_was_copied_in_mid_crawl(patient, early):
     await patient.ends_whole()
 
 
+async def must_be_told(patient):
+    before = patient.files()
+    with pytest.raises(JobError, match=r"--warcs-moved.*--warcs-lost"):
+        await asyncio.to_thread(repair, patient.folder)
+    assert patient.files() == before
+
+
+async def test_repair_asks_about_a_last_warc_file_that_no_state_remembers(patient, monkeypatch):
+    await patient.crawl(3)
+    await patient.crawl(5)
+    remove(Output(patient.folder).warcs[1])
+    remove(patient.folder / "state")
+    await must_be_told(patient)
+    tests = str(Path(__file__).parents[3])
+    monkeypatch.setenv("PYTHONPATH", tests, prepend=os.pathsep)  # for the job's processor
+    assert (await asyncio.to_thread(toecrawl, "repair", patient.folder, "--warcs-lost")).returncode == 0
+    await patient.ends_whole()
+
+
 async def test_a_warc_file_that_is_deleted_is_fetched_again_unless_it_was_moved(patient):
     for limit in (5, 12, 16):
         await patient.crawl(limit)
     middle = Output(patient.folder).warcs[1]
     moved = middle.rename(patient.folder.with_name(middle.name))
     assert not (await asyncio.to_thread(repair, patient.folder, warcs_moved=True)).faults
-    assert "put them back" in " ".join((await patient.repair()).notes)
+    await must_be_told(patient)
+    assert "put them back" in " ".join((await patient.repair(warcs_moved=False)).notes)
     lost = shutil.copytree(patient.folder, patient.folder.with_name("lost"))
 
     moved.rename(middle)
@@ -161,6 +182,7 @@ async def test_moved_warc_files_and_a_lost_state(patient):
     first = Output(patient.folder).warcs[0]
     moved = first.rename(patient.folder.with_name(first.name))
     remove(patient.folder / "state")
+    await must_be_told(patient)
     assert "moved WARC files were not read" in " ".join((await patient.repair(warcs_moved=True)).notes)
     moved.rename(first)
     await patient.ends_whole()
@@ -205,7 +227,7 @@ async def test_revisits_of_a_lost_file_are_fetched_in_full(patient):
     await patient.crawl()
     await patient.crawl(again=True)
     Output(patient.folder).warcs[0].unlink()
-    await patient.repair()
+    await patient.repair(warcs_moved=False)
     output = await patient.crawl()
     assert sorted(each.url for each in output.records() if each.url in patient.pages) == patient.pages
     assert sorted(item["url"] for item in output.items("pages") if item["pass"] == 2) == patient.pages
@@ -251,7 +273,7 @@ async def test_only_checkpoints_that_no_longer_fit_are_set_aside(patient):
         await patient.crawl(limit)
         await make_checkpoint(folder, name)
     Output(patient.folder).warcs[1].unlink()
-    result = await patient.repair()
+    result = await patient.repair(warcs_moved=False)
     assert [each.name for each in list_checkpoints(folder)] == ["early"]
     assert (result.set_aside / "checkpoints/late").is_dir()
     assert len((result.set_aside / "items/pages.jsonl.dropped").read_text().splitlines()) == 8
@@ -326,3 +348,15 @@ async def test_crawls_may_share_a_linked_folder_of_warcs_which_repair_leaves_alo
         (patient.folder / "warcs" / path.name).symlink_to(path)
     await patient.repair()
     await patient.ends_whole()
+
+
+@pytest.mark.parametrize("how", [rotate, copy_and_truncate, remove])
+async def test_verify_and_repair_agree_on_the_logs_of_a_stopped_crawl(patient, how):
+    patient.settings = {"scope": {"prefixes": ["*"], "exclude": ["/2$"]}}
+    await patient.crawl(5)
+    for name in ("crawl.log", "scope.log"):
+        how(patient.folder / "logs" / name)
+    is_lost = how is remove
+    assert bool(await asyncio.to_thread(patient.faults)) == is_lost
+    assert bool((await asyncio.to_thread(repair, patient.folder)).faults) == is_lost
+    assert await asyncio.to_thread(patient.faults) == []
