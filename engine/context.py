@@ -19,6 +19,7 @@ from toecrawl.engine.storage.staging import current_staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.clock import Clock, steady_clock
 from toecrawl.engine.warc.read_back import read_back
+from toecrawl.engine.warc.renderings import read_rendering, show_rendering
 from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import parse_url
 
@@ -117,6 +118,8 @@ class CrawlContext:
         if capture is None:
             return None
         curi.receive(capture)
+        if place := self.history.rendering(curi.url, capture.payload_digest):
+            show_rendering(curi, await asyncio.to_thread(read_rendering, self.folder / place[0], place[1]))
         return curi
 
     async def save_file(self, path: Path, pieces: Iterable[bytes]) -> None:

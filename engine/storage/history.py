@@ -60,6 +60,23 @@ class History:
 
         curi.staged.on_placed = len(curi.staged.records) - 1, placed
 
+    def keep_rendering(self, curi: CrawlURI) -> None:
+        """Note where the records that were just staged lie, since they hold the rendered page. Call it last."""
+        key, digest, earlier = _key(curi.url, "rendered "), curi.payload_digest, curi.staged.on_placed
+
+        def placed(file: str, offset: int, changes: Changes) -> None:
+            if earlier:
+                earlier[1](file, offset, changes)
+            changes[key] = msgspec.msgpack.encode((digest, file, offset))
+
+        curi.staged.on_placed = len(curi.staged.records) - 1, placed
+
+    def rendering(self, url: str, payload_digest: str) -> tuple[str, int] | None:
+        """The file and offset of the URL's last records with a rendered page, if that was made from this payload."""
+        value = self._read(_key(url, "rendered ")) if self._read else None
+        digest, file, offset = msgspec.msgpack.decode(value) if value else (None, "", 0)
+        return (file, offset) if digest == payload_digest else None
+
     def with_payload(self, digest: str) -> FullCapture | None:
         """The first capture of this payload at any URL, if `share` was called for it."""
         if not (self._read and (value := self._read(Table.PAYLOADS.key(digest)))):

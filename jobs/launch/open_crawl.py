@@ -72,8 +72,8 @@ def _is_a_copy(path: Path) -> bool:
     return path == home.job_file and home.was_crawled
 
 
-def check_job_file(path: Path) -> CheckedJob:
-    return check_job(load_job(path), path.parent.resolve().name if _is_a_copy(path) else path.stem)
+def check_job_file(path: Path, edited: Job | None = None) -> CheckedJob:
+    return check_job(edited or load_job(path), path.parent.resolve().name if _is_a_copy(path) else path.stem)
 
 
 def assemble(

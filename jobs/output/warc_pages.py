@@ -8,23 +8,33 @@ from datetime import UTC, datetime
 
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.warc.reader import PIECE, WarcRecord, records
+from toecrawl.engine.warc.renderings import DOM, RENDERED, html_in, show_rendering
 from toecrawl.engine.web.codings import read_at_most
-from toecrawl.engine.web.urls import parse_url
+from toecrawl.engine.web.urls import parse_route, parse_url
 
 _STATUS_LINE = re.compile(rb"HTTP/\S* +\d{3}")
+_WAY = ("via", "hopsFromSeed", "sourceTag")
 
 
 def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
     """Yield the responses of a decompressed WARC stream, up to any damage. Then raise EOFError or DamagedWarc."""
     pending, record_id = None, None
+    last_way: tuple[str, dict[str, str]] = "", {}
     try:
         for record in records(iter(lambda: stream.read1(PIECE), b"")):
+            is_of_pending = record.fields.get("WARC-Concurrent-To") == record_id
             # A metadata record follows its response, and says how the crawl came to it.
-            if record.kind == "metadata" and pending and record.fields.get("WARC-Concurrent-To") == record_id:
-                _read_back_discovery_path(pending, record)
+            if record.kind == "metadata":
+                last_way = record.url, {name: value for name, value in record.block_fields() if name in _WAY}
+                if pending and is_of_pending:
+                    _set_discovery_path(pending, last_way[1])
+            elif pending and is_of_pending and record.url.startswith(DOM):
+                show_rendering(pending, html_in(record))
             elif record.kind in ("response", "resource"):
                 fetched = _fetched(record)
                 record.finish()
+                if fetched and record.url == DOM + last_way[0]:
+                    _set_discovery_path(fetched, last_way[1])
                 if pending:
                     yield pending
                 pending, record_id = fetched, record.fields.get("WARC-Record-ID")
@@ -37,9 +47,13 @@ def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
 
 
 def _fetched(record: WarcRecord) -> CrawlURI | None:
-    """Make a record's CrawlURI. Returns None for what did not come over HTTP, such as a DNS answer."""
+    """Make a record's CrawlURI. Returns None for what did not come over HTTP, such as a DNS answer.
+
+    A rendered page stands by itself if it is of a route in the fragment, or of a revisit.
+    """
+    is_rendered = record.url.startswith(DOM)
     try:
-        curi = CrawlURI(parse_url(record.url))
+        curi = CrawlURI(parse_route(record.url.removeprefix(DOM)) if is_rendered else parse_url(record.url))
     except ValueError:
         return None
     with contextlib.suppress(ValueError):
@@ -48,12 +62,12 @@ def _fetched(record: WarcRecord) -> CrawlURI | None:
     if record.kind == "resource":
         kind = record.fields.get("Content-Type", "").replace("\r", " ")
         curi.respond(200, {"Content-Type": kind}, read_at_most(record.block(), MAX_BODY)[0])
+        curi.annotations += [RENDERED] if is_rendered else []
     elif _STATUS_LINE.match(record.peek(32)) and (capture := record.response(MAX_BODY)):
         curi.receive(capture)
     return curi if curi.capture else None
 
 
-def _read_back_discovery_path(curi: CrawlURI, record: WarcRecord) -> None:
-    fields = {name: value for name, value in record.block_fields() if name in ("via", "hopsFromSeed", "sourceTag")}
+def _set_discovery_path(curi: CrawlURI, fields: dict[str, str]) -> None:
     curi.via, curi.hops = fields.get("via", ""), fields.get("hopsFromSeed", "")
     curi.seed = fields.get("sourceTag", curi.seed)

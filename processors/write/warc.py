@@ -16,6 +16,7 @@ from toecrawl.engine.storage.outputs import Series, Unpacked
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc import records
+from toecrawl.engine.warc.renderings import BORROWED, RenderedPage
 from toecrawl.engine.web.urls import split_url
 
 _REQUEST = "application/http; msgtype=request"
@@ -40,12 +41,22 @@ def _outlinks(links: Sequence[tuple[Any, ...]]) -> bytes:
 
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
+    if curi.is_borrowed:
+        origin += f"{BORROWED}: {curi.status}\r\n"
     if curi.capture and curi.capture.masked:
         origin += f"secretsMasked: {', '.join(curi.capture.masked)}\r\n"
     fields = f"{origin}sourceTag: {curi.seed}\r\nfetchTimeMs: {curi.fetch_seconds * 1000:.0f}\r\n"
     links = curi.checked_links  # reading `curi.links` would make the chain check them again
     outlinks = [_outlinks(links[start : start + _LINKS_AT_ONCE]) for start in range(0, len(links), _LINKS_AT_ONCE)]
     return b"".join([fields.encode(errors="replace"), *outlinks])
+
+
+def _borrowed_records(curi: CrawlURI, page: RenderedPage | None) -> bytes:
+    """The records of a page, such as a route in the fragment, whose response was archived for another URI."""
+    url, identity = "".join(split_url(curi.url)), records.record_id()
+    date = f"WARC-Date: {records.warc_date(curi.fetched_at)}\r\n"
+    metadata = "metadata", identity, f"WARC-Target-URI: {url}\r\n{date}", records.FIELDS, _metadata(curi)
+    return records.packed([metadata, *(page.drafts(url, f"{date}WARC-Concurrent-To: {identity}\r\n") if page else ())])
 
 
 class Warc(Processor):
@@ -80,10 +91,16 @@ class Warc(Processor):
         block = records.fields_block((name, value) for name, value in fields.items() if value)
         return records.record("warcinfo", records.record_id(), headers, records.FIELDS, block)
 
-    def should_process(self, curi: CrawlURI) -> bool:
-        return not curi.is_borrowed
-
     async def process(self, curi: CrawlURI) -> None:
+        page = curi.results.pop(RenderedPage, None)
+        if curi.is_borrowed:
+            curi.staged.records.append((self._series, await self.offload(curi, _borrowed_records, curi, page)))
+        else:
+            await self._archive(curi, page)
+        if page:
+            self.crawl.history.keep_rendering(curi)
+
+    async def _archive(self, curi: CrawlURI, page: RenderedPage | None) -> None:
         capture = curi.capture
         assert capture
         now = curi.fetch_started or self.crawl.clock()
@@ -92,15 +109,19 @@ class Warc(Processor):
         own = FullCapture(url, date, records.record_id(), capture.payload_digest, capture.payload.size)
         own.is_chunked = capture.framed.size != capture.payload.size
         has_history = capture.status == 200 and not capture.truncated and not curi.is_prerequisite
+        # pywb looks for a revisit's original among the GETs, so it could not replay a page's POST that was one.
+        is_get = curi.custom_request is None or curi.custom_request.method == "GET"
+        has_history &= is_get or curi.resource is None
         earlier = self._earlier_capture(curi, own) if has_history and not curi.revisit else None
         # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
         if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)
-        built = await self.offload(curi, self._records, own, curi, heavy=len(curi.checked_links) > MANY_LINKS)
+        is_heavy = len(curi.checked_links) > MANY_LINKS or page is not None
+        built = await self.offload(curi, self._records, own, curi, page, heavy=is_heavy)
         curi.staged.records.append((self._series, built))
         if curi.revisit:
             curi.annotate(f"warcRevisit:{curi.revisit.kind}")
-        elif has_history and self.crawl.order.deduplicate == "any_url":
+        elif has_history and is_get and self.crawl.order.deduplicate == "any_url":
             self.crawl.history.share(curi, own)
         if has_history and not curi.archived:
             self.crawl.history.keep(curi, curi.revisit.of if curi.revisit else own, now)
@@ -113,7 +134,7 @@ class Warc(Processor):
             return curi.history.capture
         return self.crawl.history.with_payload(own.payload_digest) if mode == "any_url" and own.size else None
 
-    def _records(self, own: FullCapture, curi: CrawlURI) -> bytes | Spool | Unpacked:
+    def _records(self, own: FullCapture, curi: CrawlURI, page: RenderedPage | None) -> bytes | Spool | Unpacked:
         """The exchange's records in one piece, so that a new file never begins between them."""
         capture = curi.capture
         assert capture
@@ -128,6 +149,8 @@ class Warc(Processor):
         others = [("metadata", records.record_id(), shared, records.FIELDS, _metadata(curi))]
         if capture.request:
             others.insert(0, ("request", records.record_id(), shared + address, _REQUEST, capture.request))
+        if page:
+            others += page.drafts(own.url, f"WARC-Date: {own.date}\r\nWARC-Concurrent-To: {own.record_id}\r\n")
         if isinstance(response, Spool):
             response.write(records.packed(others))
             return response

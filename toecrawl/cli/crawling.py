@@ -27,10 +27,10 @@ _CHECK_SECONDS = 0.2
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 
-def run_crawl(words: list[str], folder: Path | None, again: bool) -> int:
+def run_crawl(words: list[str], folder: Path | None, again: bool, browser: bool = False) -> int:
     show_messages()
     lines: list[str] = []
-    checked, path = resolve_targets(words, folder)
+    checked, path = resolve_targets(words, folder, browser)
     environment = Environment(last_services=[partial(Summary, lines=lines)])
     controller = assemble(checked, path, environment, pass_number=None if again else 1)
     refusals: list[str] = []

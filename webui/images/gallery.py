@@ -8,6 +8,7 @@ from pathlib import Path
 
 from aiohttp import web
 
+from toecrawl.engine.warc.renderings import read_screenshot
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.image_index import ImageIndex
 from toecrawl.webui.images.thumbnail import archived_thumbnail
@@ -39,6 +40,13 @@ class Gallery:
             return archived_thumbnail(*place) if place else None
 
         return await asyncio.get_running_loop().run_in_executor(self._drawing, draw)
+
+    async def screenshot(self, folder: CrawlFolder, key: bytes) -> bytes | None:
+        def read() -> bytes | None:
+            place = ImageIndex(folder).locate([key]).get(key)
+            return read_screenshot(*place) if place else None
+
+        return await asyncio.get_running_loop().run_in_executor(self._drawing, read)
 
     async def close(self, app: web.Application) -> None:
         self._stop.set()

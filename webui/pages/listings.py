@@ -1,5 +1,7 @@
 """The pages that explain what became of a URL, and that list a job's downloads."""
 
+import asyncio
+import contextlib
 from collections import defaultdict
 from functools import partial
 from pathlib import Path
@@ -7,10 +9,14 @@ from pathlib import Path
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.web.urls import host_of
+from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.output.archive.image_index import screenshot_key
 from toecrawl.jobs.output.items.files import item_name
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
-from toecrawl.webui.pages.job import job_page
+from toecrawl.webui.pages.items import GALLERY
+from toecrawl.webui.pages.job import folder_of, job_page
 from toecrawl.webui.pages.paths import job_path
 
 routes = web.RouteTableDef()
@@ -23,9 +29,29 @@ async def why(request: web.Request) -> web.Response:
     if "too_long" in request.query:
         return await show(failure="That URL is too long for a link. Ask with `toecrawl why DIR URL`.")
     try:
-        return await show(why=await request.app[MANAGER].why(request.match_info["name"], url) if url else None)
+        why = await request.app[MANAGER].why(request.match_info["name"], url) if url else None
     except (JobError, CrawlError, WrongState) as error:
         return await show(422, failure=str(error))
+    picture, is_indexed = await _find_screenshot(request, why.url) if why and why.status else ("", True)
+    return await show(why=why, screenshot=picture, is_indexed=is_indexed)
+
+
+async def _find_screenshot(request: web.Request, url: str) -> tuple[str, bool]:
+    """Its key if there is one, and whether the search is over. The archive is read only if the job takes any."""
+    folder, key = folder_of(request), screenshot_key(url)
+    with contextlib.suppress(JobError, OSError):
+        job = await asyncio.to_thread(load_job, folder.job_file)
+        if job.order.for_host(host_of(url)).browser.screenshot:
+            found, is_indexed = await request.app[GALLERY].images_among(folder, [key])
+            return key.hex() if found else "", is_indexed
+    return "", True
+
+
+@routes.get("/jobs/{name}/screenshots/{key:[0-9a-f]{32}}")
+async def screenshot(request: web.Request) -> web.Response:
+    if png := await request.app[GALLERY].screenshot(folder_of(request), bytes.fromhex(request.match_info["key"])):
+        return web.Response(body=png, content_type="image/png")
+    raise web.HTTPNotFound
 
 
 @routes.get("/jobs/{name}/downloads")

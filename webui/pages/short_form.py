@@ -21,7 +21,7 @@ PACE_KEYS = (
     "politeness.max_connections_per_host",
 )
 _NUMBERS = ("scope.max_hops", "limits.max_documents", *PACE_KEYS)
-_TEXTS = ("contact", "politeness.robots", "frontier.queue_policy")
+_TEXTS = ("contact", "politeness.robots", "frontier.queue_policy", "browser.mode")
 _LISTS = ("scope.prefixes", "scope.skip_suffixes", "scope.exclude")
 _FIELDS = ("seeds", "seeds_file", "schedule", "schedule.timezone", *_TEXTS, *_LISTS, *_NUMBERS)
 
@@ -106,5 +106,6 @@ def errors_by_field(problems: Iterable[LineProblem]) -> dict[str, str]:
     for problem in problems:
         key = problem.key.partition("[")[0]
         field = next((name for name in (key, key.rpartition(".")[0]) if name in _FIELDS), "")
+        field = "browser.mode" if key == "browser" else field
         errors.setdefault(field, problem.message if field or not key else f"{key}: {problem.message}")
     return errors

@@ -12,6 +12,7 @@ from multidict import CIMultiDict
 from toecrawl.engine.run.chain import ERROR_LOG
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.warc.renderings import RENDERED, show_rendering
 from toecrawl.engine.web.capture import Capture
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
@@ -34,6 +35,7 @@ class PackedPage(NamedTuple):
     head: bytes
     headers: list[tuple[str, str]]
     payload: bytes
+    rendered: str | None = None
 
     @classmethod
     def packed(cls, page: SavedPage) -> Self:
@@ -41,7 +43,8 @@ class PackedPage(NamedTuple):
         assert curi.capture
         headers = [(str(name), value) for name, value in curi.headers.items()]
         response = curi.status, curi.capture.head, headers, b"".join(curi.capture.payload)
-        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response)
+        rendered = curi.text if RENDERED in curi.annotations else None
+        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response, rendered)
 
     def unpacked(self) -> SavedPage:
         curi = CrawlURI(self.url, self.hops, self.via, self.seed)
@@ -49,6 +52,7 @@ class PackedPage(NamedTuple):
         capture = Capture.synthetic(self.status, {}, self.payload)
         capture.head, capture.headers = self.head, CIMultiDict(self.headers)  # they need not be UTF-8
         curi.receive(capture)
+        show_rendering(curi, self.rendered)
         return SavedPage(self.source, curi)
 
 

@@ -5,11 +5,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from toecrawl.engine.link import Hop, Link
-from toecrawl.engine.request import METHODS, REQUEST_NOTE, Request
+from toecrawl.engine.request import METHODS, REQUEST_NOTE, Request, Resource
 from toecrawl.engine.storage.history_entry import FullCapture, Revisit
 from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warc.reader import GzipMember
+from toecrawl.engine.warc.renderings import BORROWED, read_rendering, show_rendering
 from toecrawl.engine.web.capture import Capture
 from toecrawl.jobs.launch.repair.inventory import ArchivedFetch, Inventory, LoggedFetch, key_of
 
@@ -33,6 +34,8 @@ def bare_uri(fetch: ArchivedFetch | LoggedFetch) -> CrawlURI:
     method = fetch.method if isinstance(fetch, ArchivedFetch) and fetch.method in METHODS else "GET"
     if method != "GET" or any(note.startswith(REQUEST_NOTE) for note in notes):
         curi.custom_request, curi.askers = Request(method, {}, b""), curi.askers or ("",)
+    if curi.askers == ("browser",):
+        curi.resource = Resource(curi.url, curi.custom_request)
     if curi.is_prerequisite and curi.url.endswith("/robots.txt"):
         curi.asked_by = "robots"
     return curi
@@ -56,6 +59,9 @@ class ArchiveReader:
         curi = exchange.curi
         curi.fetch_started = seconds_of(fetch.began)
         place = (fetch.file, fetch.offset) if fetch.target is None else self._inventory.place_of(fetch.target)
+        if fetch.is_borrowed:
+            place, curi.is_borrowed = self._inventory.place_of_document(fetch), True
+            curi.annotate(BORROWED)
         capture = self._read_response(exchange, *place) if place else None
         curi.receive(capture or Capture.synthetic(fetch.status, {}, b""))
         if fetch.target is not None:
@@ -63,6 +69,8 @@ class ArchiveReader:
             curi.revisit = Revisit("notModified" if fetch.status == 304 else "digest", earlier)
         if fetch.metadata is not None:
             self._read_metadata(exchange, fetch.file, fetch.metadata)
+            if curi.is_html:
+                show_rendering(curi, read_rendering(self._folder / fetch.file, fetch.metadata))
         return exchange
 
     def _read_response(self, exchange: Exchange, name: str, offset: int) -> Capture | None:

@@ -13,6 +13,7 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.recovery import place_in_series, writer_of
 from toecrawl.engine.storage.rotation import time_digits
 from toecrawl.engine.warc.reader import WarcRecord
+from toecrawl.engine.warc.renderings import BORROWED
 from toecrawl.engine.web.urls import canonical_key, parse_url
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.extent import CommittedFile
@@ -39,7 +40,7 @@ CREATE TABLE added (file, position, pass, line, is_doubtful);
 CREATE INDEX doubtful ON added (file, is_doubtful);
 CREATE INDEX by_place ON added (file, position);
 """
-_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag")
+_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag", BORROWED)
 _COLUMNS = "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost"
 
 
@@ -64,6 +65,11 @@ class ArchivedFetch(NamedTuple):
     """The annotations of its log line. None if it has no line."""
     is_lost: bool
     """Whether it is a revisit whose response is gone."""
+
+    @property
+    def is_borrowed(self) -> bool:
+        """Whether it has only a metadata record, since it shares another URI's response."""
+        return self.metadata == self.offset
 
 
 class LoggedFetch(NamedTuple):
@@ -141,6 +147,11 @@ class Inventory:
                 self.sql("UPDATE captures SET method = ? WHERE id = ?", [facts["method"], owner])
             elif record.kind == "metadata":
                 way = [facts.get(field, "") for field in ("hopsFromSeed", "via", "sourceTag")]
+                if re.fullmatch("[0-9]{3}", facts.get(BORROWED, "")) and key_of(record.url):
+                    owner, began = fields.get("WARC-Record-ID"), digits_of(fields.get("WARC-Date", ""))
+                    insert = "INSERT INTO captures (url, key, began, file, offset, id, status)"
+                    borrowed = record.url, canonical_key(record.url), began, name, offset, owner, int(facts[BORROWED])
+                    self.sql(f"{insert} VALUES (?, ?, ?, ?, ?, ?, ?)", borrowed)
                 self.sql(
                     "UPDATE captures SET hops = ?, via = ?, seed = ?, metadata = ? WHERE id = ?", [*way, offset, owner]
                 )
@@ -183,10 +194,11 @@ class Inventory:
         file = self._folder.name_of(part.path)
         latest_first = sorted(self.starts.items(), reverse=True)
         for line in log_lines(part, lambda *fault: self.bad_lines.update([file])):
+            has_records = bool(line.digest) or BORROWED in line.notes.split(",")
             query = (
                 "SELECT rowid, pass, notes, metadata FROM captures WHERE url = ? AND began = ? ORDER BY notes NOT NULL"
             )
-            found = self.sql(query, [line.url, line.began]).fetchone() if line.digest else None
+            found = self.sql(query, [line.url, line.began]).fetchone() if has_records else None
             if found and found[2] is not None:
                 self.bad_lines[file] += 1  # a second line for one record
                 continue
@@ -197,7 +209,7 @@ class Inventory:
             else:
                 number = next((number for number, start in latest_first if start <= moment), 1)
                 facts = line.url, line.hops, line.via, line.seed, line.status, line.size, line.mime, line.notes
-                row = file, line.offset, *facts, bool(line.digest) and line.status > 0
+                row = file, line.offset, *facts, has_records and line.status > 0
                 self.sql("INSERT INTO unarchived VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
             self.sql("INSERT INTO lines VALUES (?, ?, ?, ?, 0)", [file, line.offset, moment, number])
 
@@ -224,6 +236,15 @@ class Inventory:
         return map(
             LoggedFetch._make, self.sql(f"SELECT {', '.join(LoggedFetch._fields)} FROM {rows}", [number, is_lost])
         )
+
+    def place_of_document(self, fetch: ArchivedFetch) -> tuple[str, int] | None:
+        """Where the response lies that a borrowed page was shown."""
+        query = (
+            "SELECT coalesce(target, id) FROM captures WHERE (key, pass, method) = (?, ?, 'GET')"
+            " AND metadata IS NOT offset ORDER BY began DESC"
+        )
+        found = self.sql(query, [key_of(fetch.url), fetch.pass_number]).fetchone()
+        return self.place_of(found[0]) if found else None
 
     def place_of(self, record_id: str) -> tuple[str, int] | None:
         place: tuple[str, int] | None = self.sql(

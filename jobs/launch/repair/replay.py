@@ -8,6 +8,7 @@ import logging
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from toecrawl.engine.context import CrawlContext
@@ -20,11 +21,13 @@ from toecrawl.engine.run.link_check import check_links
 from toecrawl.engine.run.quotas import Quotas
 from toecrawl.engine.statistics import Statistics, tally_hosts
 from toecrawl.engine.storage.history import History
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.storage.staging import KnownUrl, Staged, current_staged
 from toecrawl.engine.storage.state import Overlay
 from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.pacing import at_once
+from toecrawl.engine.warc.renderings import RENDERED
 from toecrawl.engine.warnings import take_warnings
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, partition_of
@@ -51,6 +54,8 @@ def is_replayed(step: Step) -> bool:
 
 def _is_done(curi: CrawlURI) -> bool:
     """Whether the fetch counts as the URL's in this pass. Where robots.txt redirects is still to be crawled."""
+    if curi.resource and curi.is_hidden:  # a link may yet lead to it
+        return False
     return curi.custom_request is None and (not curi.is_prerequisite or bool(curi.asked_by))
 
 
@@ -105,7 +110,8 @@ class Replay:
         while some := list(itertools.islice(uris, _AT_ONCE)):
             changes: Changes = {}
             for curi in some:
-                self._set_status(curi, changes)
+                if not curi.resource:  # only its response can tell, and that is read later
+                    self._set_status(curi, changes)
             self._store.write(changes)
 
     def _set_status(self, curi: CrawlURI, changes: Changes) -> None:
@@ -190,9 +196,13 @@ class Replay:
         add_outlinks(exchange)
         check_links(curi, "repair", self._frontier.included)
         self._keep_history(exchange)
+        if self._checked.job.order.uses_browser:
+            self._keep_for_the_browser(exchange, fetch)
         await chain.run(Stage.POSTPROCESS, curi)
         if fetch.status == 304:
             curi.receive(Capture.synthetic(304, {}, b""))
+        elif curi.is_borrowed:
+            curi.receive(replace(Capture.synthetic(fetch.status, {}, b""), payload_digest="-"))
         chain.uri_finished(curi)
         if is_present and not curi.finished:
             self._links += self._links_of(curi)
@@ -206,11 +216,28 @@ class Replay:
         curi, response = exchange.curi, exchange.response
         if not response or curi.status != 200 or curi.truncated or curi.is_prerequisite or curi.custom_request:
             return
+        if curi.is_borrowed:
+            return
         if self._checked.job.order.deduplicate == "any_url" and not curi.revisit:
             self._history.share(curi, response)
         self._history.keep(curi, response, curi.fetched_at)
+        self._place(curi, response.file, response.offset)
+
+    def _keep_for_the_browser(self, exchange: Exchange, fetch: ArchivedFetch) -> None:
+        """So that tabs are still answered from the archive, and a rendered page can be read back."""
+        curi, response = exchange.curi, exchange.response
+        if response and not (curi.is_borrowed or curi.is_prerequisite or curi.custom_request or curi.may_retry):
+            self._history.hold(curi, response)
+            self._place(curi, response.file, response.offset)
+        if RENDERED in curi.annotations:
+            self._history.keep_rendering(curi)
+            self._place(curi, fetch.file.removesuffix(OPEN), fetch.offset)
+
+    def _place(self, curi: CrawlURI, file: str, offset: int) -> None:
+        """Stage the rows that wait to hear where a record lies."""
         if curi.staged.on_placed:
-            curi.staged.on_placed[1](response.file, response.offset, self._rows)
+            curi.staged.on_placed[1](file, offset, self._rows)
+            curi.staged.on_placed = None
 
     def _links_of(self, curi: CrawlURI) -> Iterator[KnownUrl]:
         for link in curi.links:

@@ -11,6 +11,7 @@ from pathlib import Path
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
 from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import canonical_key, parse_url
 from toecrawl.jobs.output.archive.extent import Extent, OnFault, open_part
 from toecrawl.jobs.output.archive.index import INDEXES, REVISIT, Index, IndexEntry, digits_of, open_index
@@ -46,8 +47,9 @@ class Archive:
 
     def find(self, url: str, until: str = "") -> IndexEntry:
         """The URL's latest capture up to `until`, a time's first digits. If it has none, another spelling will do."""
-        entries = self.index.captures(url)
-        entries = [entry for entry in entries if canonical_key(entry.url) == canonical_key(url)] or entries
+        entries = self.index.captures(url) or self.index.answers_to_posts(url)
+        same = (entry for entry in entries if entry.is_rendering or canonical_key(entry.url) == canonical_key(url))
+        entries = list(same) or entries
         if not entries:
             raise NotInArchive(f"{url} is not in {self.extent.folder.path / 'warcs'}; `toecrawl why` may say why")
         if not (early := [entry for entry in entries if entry.time[: len(until)] <= until]):
@@ -60,9 +62,9 @@ class Archive:
             return entry
         url, date = (self._field(entry, f"WARC-Refers-To-{name}") for name in ("Target-URI", "Date"))
         with contextlib.suppress(ValueError):
-            same = [e for e in self.index.captures(parse_url(url)) if e.mime != REVISIT and e.digest == entry.digest]
-            if same:
-                return max(same, key=lambda each: (each.url == url, each.time == digits_of(date)[:14]))
+            for look_up in (self.index.captures, self.index.answers_to_posts):
+                if same := [e for e in look_up(parse_url(url)) if e.mime != REVISIT and e.digest == entry.digest]:
+                    return max(same, key=lambda each: (each.url == url, each.time == digits_of(date)[:14]))
         raise NotInArchive(
             f"{entry.url} was the same as {url} of {date}, which is not in {self.extent.folder.path / 'warcs'}; "
             "put back the WARC file of that time"
@@ -70,6 +72,8 @@ class Archive:
 
     def head(self, entry: IndexEntry) -> bytes:
         """The capture's status line and headers. The revisit of a 304 has none, and gives its original's."""
+        if entry.is_rendering:
+            return b""
         with self._member(entry if entry.status else self.original(entry)) as member:
             return head.head if (head := member.record.head()) else b""
 
@@ -77,6 +81,9 @@ class Archive:
         """The captured response, or a revisit's original. If it is read whole, it is checked against its digest."""
         entry = self.original(entry)
         with self._member(entry) as member:
+            if entry.is_rendering:
+                body, kind = read_at_most(member.record.block(), max_bytes)[0], member.record.fields["Content-Type"]
+                return Capture.synthetic(200, {"Content-Type": kind}, body)
             if (capture := member.record.response(max_bytes)) is None:
                 raise DamagedWarc("it holds no HTTP response")
             if max_bytes == sys.maxsize and entry.digest.startswith("sha1:") and capture.payload_digest != entry.digest:

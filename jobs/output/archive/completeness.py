@@ -13,7 +13,13 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.gaps import GapKind, Gaps
 
 REPORT = "reports/completeness-report.txt"
-_NOUNS = {GapKind.EMBED: "missing embed", GapKind.FAILURE: "failure", GapKind.BROKEN_LINK: "broken link"}
+_NOUNS = {
+    GapKind.EMBED: "missing embed",
+    GapKind.FAILURE: "failure",
+    GapKind.BROKEN_LINK: "broken link",
+    GapKind.SHELL: "empty shell",
+    GapKind.PARTLY_RENDERED: "partly rendered page",
+}
 _SHOWN_SEEDS = 20
 
 

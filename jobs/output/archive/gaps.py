@@ -11,10 +11,12 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
 from toecrawl.engine.warc.reader import WarcRecord
+from toecrawl.engine.warc.renderings import BORROWED
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
 from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
+from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
 
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
@@ -39,6 +41,8 @@ class GapKind(IntEnum):
     EMBED = 0
     FAILURE = 1
     BROKEN_LINK = 2
+    SHELL = 3
+    PARTLY_RENDERED = 4
 
 
 class RedirectEnd(NamedTuple):
@@ -98,7 +102,8 @@ class Gaps:
 
     def _keep_try(self, line: ParsedLogLine, time: str) -> None:
         """Keep this try unless a later one is known. After a reshard, tries lie in several logs, in any order."""
-        key, began = canonical_key(line.url), line.began if line.digest and line.status > 0 else None
+        has_records = (line.digest or BORROWED in line.notes.split(",")) and line.status > 0
+        key, began = canonical_key(line.url), line.began if has_records else None
         if line.hops.endswith(Hop.PREREQUISITE):
             time = ""  # robots.txt may redirect to a page, and is then not searched for that page's links
         if not self._sql("SELECT 1 FROM tries WHERE key = ? AND time > ?", (key, time)).fetchone():
@@ -172,7 +177,20 @@ class Gaps:
                 is_listed = self._sql("SELECT 1 FROM gaps WHERE key = ?", [canonical_key(url)]).fetchone()
                 if last_hop not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
                     self._add(seed, GapKind.EMBED if last_hop == Hop.EMBED else GapKind.FAILURE, url, via, end)
+        self._add_unrendered()
         self._sql("CREATE INDEX by_seed ON gaps (seed, kind, url, page)")
+
+    def _add_unrendered(self) -> None:
+        """Add the pages whose responses are whole, but not what their scripts would have made of them."""
+        insert = "INSERT INTO gaps (seed, kind, url, page, cause) VALUES (?, ?, ?, '', ?)"
+        for url, seed, text in self._sql("SELECT url, seed, notes FROM tries WHERE is_whole AND notes != ''"):
+            notes = text.split(",")
+            if EMPTY_SHELL in notes:
+                self._sql(
+                    insert, (seed, GapKind.SHELL.value, url, "its scripts were not run; set browser.mode to auto")
+                )
+            elif cuts := [note for note in notes if note.startswith(("renderCut:", "renderLacks:"))]:
+                self._sql(insert, (seed, GapKind.PARTLY_RENDERED.value, url, ", ".join(cuts)))
 
     def seeds(self) -> Iterator[tuple[str, int]]:
         """Yield each seed, with the number of whole captures that it led to."""
@@ -190,7 +208,7 @@ class Gaps:
     def missing(self) -> Iterator[tuple[str, str, RedirectEnd]]:
         """Yield the key, seed and end of each path to a missing embed or a failure, grouped by key."""
         query = (
-            "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind != ? ORDER BY key, length(hops)"
+            "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind < ? ORDER BY key, length(hops)"
         )
         return ((key, seed, RedirectEnd(*end)) for key, seed, *end in self._sql(query, [GapKind.BROKEN_LINK.value]))
 

@@ -12,8 +12,9 @@ import xxhash
 
 from toecrawl.engine.storage.recovery import OPEN, place_in_series
 from toecrawl.engine.warc.reader import DamagedWarc, WarcRecord, members
+from toecrawl.engine.warc.renderings import SCREENSHOT
 from toecrawl.engine.web.codings import read_at_most
-from toecrawl.engine.web.urls import Base, canonical_key, escape_bytes, parse_url
+from toecrawl.engine.web.urls import Base, canonical_key, escape_bytes, parse_route, parse_url
 from toecrawl.jobs.folder import CrawlFolder
 
 MAX_REDIRECTS = 5
@@ -34,8 +35,16 @@ def url_key(url: str) -> bytes:
     return xxhash.xxh3_128_digest(canonical_key(parse_url(url)).encode())
 
 
+def screenshot_key(url: str) -> bytes:
+    """The key of a page's screenshot. The URL is in normal form."""
+    return xxhash.xxh3_128_digest((SCREENSHOT + canonical_key(url)).encode())
+
+
 def _entry(record: WarcRecord) -> tuple[bytes, bytes | None] | None:
     """An image's key, or those of a redirect and its target. An image is known by its first bytes, not its type."""
+    if record.kind == "resource" and record.url.startswith(SCREENSHOT):
+        with contextlib.suppress(ValueError):
+            return screenshot_key(parse_route(record.url.removeprefix(SCREENSHOT))), None
     if record.kind != "response" or "WARC-Truncated" in record.fields or not (response := record.response(_OPENING)):
         return None
     with contextlib.suppress(ValueError):

@@ -6,9 +6,9 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import chain, pairwise, takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 import msgspec
 import xxhash
@@ -16,11 +16,13 @@ import xxhash
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.warc.reader import WarcRecord
+from toecrawl.engine.warc.renderings import DOM, SCREENSHOT
 from toecrawl.engine.web.urls import parse_url
 from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import hold_lock
 from toecrawl.jobs.output.archive.extent import CommittedFile, Extent, OnFault, open_part
 from toecrawl.jobs.output.archive.keys import index_key
+from toecrawl.jobs.output.archive.request_queries import SentRequest, lookup_url, read_request, request_body_field
 from toecrawl.jobs.output.sorting import sorted_lines
 
 INDEXES = "indexes"
@@ -28,6 +30,8 @@ REVISIT = "warc/revisit"
 LINES_IN_MEMORY = 200_000
 _PATIENCE = 600
 _HASHED_BYTES = 256
+_VERSION = 1
+"""An index whose lines were made by other rules is made anew."""
 
 
 class IndexEntry(msgspec.Struct, kw_only=True):
@@ -40,6 +44,12 @@ class IndexEntry(msgspec.Struct, kw_only=True):
     digest: str = ""
     offset: str
     filename: str
+    method: str = ""
+    """Empty for a GET."""
+
+    @property
+    def is_rendering(self) -> bool:
+        return self.url.startswith((DOM, SCREENSHOT))
 
 
 _decode = msgspec.json.Decoder(IndexEntry).decode
@@ -66,6 +76,7 @@ class _Covered(msgspec.Struct):
     size: int = -1
     files: dict[str, tuple[int, str]] = {}
     """How far each file was read, and a hash of the bytes just before that place."""
+    version: int = 0
 
 
 def _fingerprint(part: CommittedFile, length: int) -> tuple[int, str]:
@@ -74,31 +85,57 @@ def _fingerprint(part: CommittedFile, length: int) -> tuple[int, str]:
         return length, xxhash.xxh3_64_hexdigest(file.read(min(length, part.length) - min(start, part.length)))
 
 
-def _describe(record: WarcRecord) -> tuple[str, dict[str, str]] | None:
-    """Return the start of a record's index line, and the fields that do not depend on where the record lies."""
-    if record.kind not in ("response", "revisit"):
+def _key_of(url: str) -> str:
+    return url if url.startswith((DOM, SCREENSHOT)) else index_key(url)
+
+
+class _Capture(NamedTuple):
+    record_id: str
+    url: str
+    time: str
+    facts: dict[str, str]
+    """The fields of its index line that do not depend on its request, or on where the record lies."""
+
+
+def _describe(record: WarcRecord) -> _Capture | tuple[str, SentRequest] | None:
+    """Return a capture, or a request that is no GET after the id of its response."""
+    fields, url, head = record.fields, record.url, None
+    if record.kind == "request":
+        request = read_request(record)
+        return request and (fields.get("WARC-Concurrent-To", ""), request)
+    if record.kind == "resource" and url.startswith((DOM, SCREENSHOT)):
+        content_type = fields.get("Content-Type", "")
+    elif record.kind in ("response", "revisit"):
+        try:
+            url = parse_url(url)
+        except ValueError:
+            return None
+        head = record.head()
+        content_type = head.headers.get("Content-Type", "") if head else ""
+    else:
         return None
-    try:
-        key = index_key(parse_url(record.url))
-    except ValueError:
-        return None
-    head = record.head()
-    mime = re.split(r"[;\s]", head.headers.get("Content-Type", ""))[0] if head else ""
     facts = {
         "url": record.url,
-        "mime": REVISIT if record.kind == "revisit" else mime,
+        "mime": REVISIT if record.kind == "revisit" else re.split(r"[;\s]", content_type)[0],
         "status": str(head.status) if head else "",
-        "digest": record.fields.get("WARC-Payload-Digest", ""),
+        "digest": fields.get("WARC-Payload-Digest", ""),
     }
-    time = digits_of(record.fields.get("WARC-Date", ""))[:14].ljust(14, "0")
-    return f"{key} {time}", {name: value for name, value in facts.items() if value}
+    time = digits_of(fields.get("WARC-Date", ""))[:14].ljust(14, "0")
+    return _Capture(fields.get("WARC-Record-ID", ""), url, time, {name: fact for name, fact in facts.items() if fact})
 
 
 def _lines_of(part: CommittedFile, start: int, on_fault: OnFault) -> Iterator[str]:
-    for offset, end, found in part.read(_describe, on_fault, start):
-        if found:
-            place = {"length": str(end - offset), "offset": str(offset), "filename": part.path.name}
-            yield f"{found[0]} {json.dumps(found[1] | place)}\n"
+    described = chain(part.read(_describe, on_fault, start), [(0, 0, None)])
+    for (offset, end, found), (_, _, following) in pairwise(described):
+        if not isinstance(found, _Capture):
+            continue
+        url = found.url
+        facts = found.facts | {"length": str(end - offset), "offset": str(offset), "filename": part.path.name}
+        if following and not isinstance(following, _Capture) and following[0] == found.record_id:
+            request = following[1]
+            url = lookup_url(url, request)
+            facts = {"requestBody": request_body_field(request), "method": request.method} | facts
+        yield f"{_key_of(url)} {found.time} {json.dumps(facts)}\n"
 
 
 def _old_lines(path: Path, names: set[str], is_all: bool) -> Iterator[str]:
@@ -110,7 +147,8 @@ def _old_lines(path: Path, names: set[str], is_all: bool) -> Iterator[str]:
 def _update(extent: Extent, path: Path, on_fault: OnFault) -> None:
     note, old = path.with_name(".covered.json"), _Covered()
     with contextlib.suppress(OSError, msgspec.DecodeError):
-        if (stored := msgspec.json.decode(note.read_bytes(), type=_Covered)).size == path.stat().st_size:
+        stored = msgspec.json.decode(note.read_bytes(), type=_Covered)
+        if (stored.size, stored.version) == (path.stat().st_size, _VERSION):
             old = stored
     parts = {part.path.name: part for part in extent.warcs}
     now = {name: _fingerprint(part, part.length) for name, part in parts.items()}
@@ -130,7 +168,7 @@ def _update(extent: Extent, path: Path, on_fault: OnFault) -> None:
     in_order = sorted_lines((([line], line) for line in new), path.parent, LINES_IN_MEMORY)
     kept = _old_lines(path, set(starts), len(starts) == len(old.files))
     Disk().replace(path, batched(heapq.merge(kept, in_order)))
-    Disk().replace(note, [msgspec.json.encode(_Covered(path.stat().st_size, now))])
+    Disk().replace(note, [msgspec.json.encode(_Covered(path.stat().st_size, now, _VERSION))])
 
 
 @dataclass(frozen=True)
@@ -151,14 +189,21 @@ class Index:
 
     def captures(self, url: str) -> list[IndexEntry]:
         """Return the captures of all the URLs that share this URL's key, the oldest first."""
-        prefix = index_key(url) + " "
+        return list(self._beginning_with(_key_of(url) + " "))
+
+    def answers_to_posts(self, url: str) -> list[IndexEntry]:
+        """Return this URL's captures of other methods than GET, whatever the body, the oldest first."""
+        entries = self._beginning_with(_key_of(url).partition("?")[0] + "?")
+        return sorted((entry for entry in entries if entry.method and entry.url == url), key=lambda entry: entry.time)
+
+    def _beginning_with(self, prefix: str) -> Iterator[IndexEntry]:
         low, high = 0, self.file.seek(0, 2)
         while low < high:
             middle = (low + high) // 2
             self._seek_line(middle)
             low, high = (middle + 1, high) if b"" < self.file.readline() < prefix.encode() else (low, middle)
         lines = takewhile(lambda line: line.startswith(prefix), self.lines(self._seek_line(low)))
-        return list(map(parse_entry, lines))
+        return map(parse_entry, lines)
 
     def _seek_line(self, offset: int) -> int:
         """Seek to the first line that begins at this offset or later, and return its offset."""

@@ -105,7 +105,7 @@ class _Verifier:
                 self.fault(part.path, offset, cause)
             if kind == "warcinfo" and (named := _PASS.search(start)):
                 pass_number = int(named[1])
-            elif kind == "metadata" and (hops := _HOPS.search(start)):
+            elif kind == "metadata" and "WARC-Concurrent-To" in fields and (hops := _HOPS.search(start)):
                 self._note_hops(latest, hops[1].decode())
             elif kind in ("response", "revisit"):
                 is_page = (kind == "revisit" or bool(_IS_OK.match(start))) and "WARC-Truncated" not in fields

@@ -19,6 +19,7 @@ from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.version import VERSION
 from toecrawl.engine.warc.reader import PIECE
+from toecrawl.engine.warc.renderings import DOM
 from toecrawl.engine.web.mime import HTML_TYPES
 from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.output.archive.captures import Archive, NotInArchive
@@ -74,13 +75,14 @@ def _latest_captures(archive: Archive) -> Iterator[IndexEntry]:
     for _, entries in groupby(map(parse_entry, archive.index.lines()), lambda entry: entry.key):
         by_url: dict[str, list[IndexEntry]] = {}
         for entry in entries:
-            if entry.status in ("200", ""):
+            is_route = entry.url.startswith(DOM) and "#" in entry.url
+            if is_route or (entry.status in ("200", "") and not (entry.method or entry.is_rendering)):
                 by_url.setdefault(entry.url, []).append(entry)
         yield from map(archive.latest, by_url.values())
 
 
 def _title(archive: Archive, entry: IndexEntry) -> str:
-    page = CrawlURI(entry.url)
+    page = CrawlURI(entry.url.removeprefix(DOM))
     page.receive(archive.response(entry, _BYTES_FOR_A_TITLE))
     titles = page.dom.xpath("//title[not(ancestor::svg)]")
     return " ".join(titles[0].text_content().split())[:_MAX_TITLE] if titles else ""
@@ -96,7 +98,9 @@ def _pages(archive: Archive, packed: Packed) -> Iterator[str]:
             continue
         if original.mime.lower() in HTML_TYPES:
             packed.pages += 1
-            page = {"id": str(packed.pages), "url": entry.url, "title": _title(archive, original) or entry.url}
+            url, rendered = entry.url.removeprefix(DOM), archive.index.captures(DOM + entry.url)
+            title = _title(archive, rendered[-1] if rendered and rendered[-1].time == entry.time else original)
+            page = {"id": str(packed.pages), "url": url, "title": title or url}
             with contextlib.suppress(ValueError):
                 page["ts"] = datetime.strptime(entry.time, "%Y%m%d%H%M%S").isoformat() + "Z"
             yield _json_line(page)

@@ -3,16 +3,21 @@
 from codecs import BOM_UTF8
 from functools import partial
 
-from toecrawl.engine.api import CrawlURI, Processor, Stage
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.web.mime import HTML_TYPES, SVG, WEB_MANIFEST
 from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
+from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL, is_empty_shell
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
 _HEAVY_BYTES = 1 << 20
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
+_SHELLS = (
+    f"some pages ({EMPTY_SHELL} in crawl.log) are empty until their scripts run, so their text and links are missing; "
+    "set browser.mode to auto, or give --browser, and crawl again"
+)
 
 
 def _as_utf8(curi: CrawlURI) -> bytes:
@@ -31,6 +36,7 @@ class HtmlLinks(Processor):
     """Finds the links and embeds of HTML and SVG, and a web app manifest's icons. Obeys `nofollow` in a meta tag."""
 
     stage = Stage.EXTRACT
+    _warned_in_pass = 0
 
     def should_process(self, curi: CrawlURI) -> bool:
         return curi.content_type in _PARSED_TYPES or curi.declared_type in HTML_TYPES
@@ -41,8 +47,20 @@ class HtmlLinks(Processor):
         if curi.content_type in _PARSED_TYPES:
             await stage_links(self, curi, await self._find(curi))
 
+    def _note_shell(self, curi: CrawlURI) -> None:
+        """A frame is passed over, since most are other sites' players and adverts. So is a page that was rendered."""
+        is_page = curi.status == 200 and not curi.hops.rstrip(Hop.REDIRECT).endswith(Hop.EMBED)
+        if not is_page or any(note.startswith("render") for note in curi.annotations):
+            return
+        curi.annotate(EMPTY_SHELL)
+        if self._warned_in_pass != curi.pass_number:
+            self._warned_in_pass = curi.pass_number
+            self.warn("shells", _SHELLS, curi.url)
+
     async def _find(self, curi: CrawlURI) -> PageLinks:
         utf8 = await self.offload(curi, _as_utf8, curi)
+        if curi.is_html and is_empty_shell(utf8):
+            self._note_shell(curi)
         if curi.content_type == WEB_MANIFEST:
             find = partial(find_manifest_links, utf8, curi.url)
         else:

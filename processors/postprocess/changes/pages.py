@@ -17,6 +17,8 @@ from toecrawl.processors.postprocess.changes.records import Change, KindTest, Re
 
 GONE = (404, 410)
 _WAS_GONE = "gone"
+_RENDERED = ", rendered"
+"""The end of the basis of a rendered page. Under `browser.mode: auto`, a page may be one in some passes only."""
 
 
 def _asks_for_a_password(curi: CrawlURI) -> bool:
@@ -46,10 +48,13 @@ class PageComparer:
         if old and old.digest != content.digest and not content.records and await self._is_blocked(curi, key):
             return
         page = TrackedRecord("page", key, curi.url, content.title, [])
-        is_new_payload = curi.payload_digest != curi.previous_digest or is_built(curi)
+        is_new_payload = curi.payload_digest != curi.previous_digest
+        if old and old.basis.endswith(_RENDERED) == content.basis.endswith(_RENDERED):
+            is_new_payload |= is_built(curi)
+        is_read_alike = old and old.basis.removesuffix(_RENDERED) in (content.basis.removesuffix(_RENDERED), "")
         if old is None or old.basis == _WAS_GONE:
             await self._report_page(curi, Change("new", page, [], content.lines))
-        elif is_new_payload and old.digest != content.digest and old.basis in (content.basis, ""):
+        elif is_new_payload and old.digest != content.digest and is_read_alike:
             # Without the old content, all that is known is that the payload is another.
             await self._report_page(curi, Change("changed", page, old.lines, content.lines if old.basis else []))
         new_era = self._extractors.era
@@ -65,7 +70,9 @@ class PageComparer:
             await self._report(None, [change])
 
     async def _read(self, curi: CrawlURI) -> PageContent:
-        return await read_content(self._owner, curi, self._templates)
+        content = await read_content(self._owner, curi, self._templates)
+        content.basis += _RENDERED if "rendered" in curi.annotations else ""
+        return content
 
     async def _note_records(
         self, curi: CrawlURI, key: str, records: list[TrackedRecord], is_comparable: KindTest, is_gone: bool = False
@@ -125,10 +132,12 @@ class PageComparer:
         """The old content read back from the archive, for a page of which the state has nothing."""
         if not curi.previous_digest:
             return None
-        if curi.payload_digest == curi.previous_digest:
+        if curi.payload_digest == curi.previous_digest and not is_built(curi):
             return now
         before = None if now.basis == "payload" else await self._crawl.read_back(curi.url)
-        return await self._read(before) if before else PageContent(0, "")
+        if before is None:
+            return now if curi.payload_digest == curi.previous_digest else PageContent(0, "")
+        return await self._read(before)
 
     async def _note_gone(self, curi: CrawlURI, key: str) -> None:
         old = self._stored(key)

@@ -18,7 +18,7 @@ from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.patch import Patch
 from toecrawl.jobs.output.archive.completeness import REPORT, in_words, write_completeness
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
-from toecrawl.jobs.output.archive.gaps import Gaps, find_gaps
+from toecrawl.jobs.output.archive.gaps import GapKind, Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.runtime.actions.reader import ActionFile
@@ -70,6 +70,8 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     lines = [f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps)}.", *(f"  {each}" for each in totals.headlines)]
     if more := totals.incomplete - len(totals.headlines):
         lines.append(f"  and {counted(more, 'more seed')} with gaps")
+    if totals.gaps[GapKind.SHELL]:
+        lines.append("Empty shells need their scripts: set browser.mode to auto, or give --browser, and crawl --again.")
     if gaps.unread:
         lines.append(f"Not looked at: the links of {counted(gaps.unread, 'URL')} whose records are not here.")
     if queued := read_snapshot(folder).totals.queued:

@@ -14,8 +14,9 @@ from toecrawl.engine.order.units import format_size
 from toecrawl.engine.status import describe
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
+from toecrawl.engine.warc.renderings import DOM, SCREENSHOT
 from toecrawl.engine.web.capture import Capture
-from toecrawl.engine.web.urls import parse_seed
+from toecrawl.engine.web.urls import parse_route, parse_seed
 from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.captures import open_archive
@@ -56,15 +57,19 @@ def _show_on_a_terminal(url: str, head: bytes, response: Capture) -> None:
 
 def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) -> None:
     folder, until = crawl_folder(path), "" if at is None else _time_digits(at)
+    prefix = next(filter(typed.startswith, (DOM, SCREENSHOT)), "")
     try:
-        url = parse_seed(typed.encode(errors="replace").decode())
+        text = typed.removeprefix(prefix).encode(errors="replace").decode()
+        url = prefix + parse_route(text) if prefix else parse_seed(text)
     except ValueError as error:
         raise JobError(f"{shown(typed)} is {error}") from None
     with open_archive(measured(folder), FaultWarnings()) as archive:
         entry = archive.find(url, until)
         response = archive.response(entry)
         head = archive.head(entry) if with_headers else b""
-    if entry.url != url:
+    if entry.method:
+        note(f"this is the answer to a {entry.method}, which the index has as {entry.key}")
+    elif entry.url != url:
         note(f"this is the capture of {entry.url}")
     if response.status != 200:
         note(f"the answer was {describe(response.status, response.headers.get('Location', ''))}")
@@ -72,7 +77,7 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
         note("the body was cut short when it was fetched")
     with contextlib.suppress(BrokenPipeError):  # the reader has all that it wants
         if sys.stdout.isatty():
-            _show_on_a_terminal(entry.url, head, response)
+            _show_on_a_terminal(entry.url.removeprefix(prefix), head, response)
         else:
             with open(1, "wb", closefd=False) as stdout:
                 stdout.write(head)

@@ -15,6 +15,9 @@ def crawl(
         Path | None, typer.Option("--dir", metavar="DIR", help="The crawl folder.  [default: crawls/NAME]")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Begin a new pass over the same folder.")] = False,
+    browser: Annotated[
+        bool, typer.Option("--browser", help="Render the pages that scripts build, as `browser: {mode: auto}` does.")
+    ] = False,
 ) -> None:
     """Crawl a job file or some URLs, or resume a crawl.
 
@@ -27,7 +30,7 @@ def crawl(
     """
     from toecrawl.cli.crawling import run_crawl
 
-    raise typer.Exit(run_crawl(targets or [], folder, again))
+    raise typer.Exit(run_crawl(targets or [], folder, again, browser))
 
 
 @app.command(rich_help_panel=Group.CRAWLS)
