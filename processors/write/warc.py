@@ -11,6 +11,7 @@ from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.link import MANY_LINKS
 from toecrawl.engine.order.types import JobName
 from toecrawl.engine.order.units import Size
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.storage.history_entry import FullCapture, Revisit
 from toecrawl.engine.storage.outputs import Series, Unpacked
 from toecrawl.engine.storage.spool import Spool
@@ -41,6 +42,9 @@ def _outlinks(links: Sequence[tuple[Any, ...]]) -> bytes:
 
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
+    if curi.askers:
+        notes = (note for note in curi.annotations if note.startswith(("for:", REQUEST_NOTE)))
+        origin += f"requestNotes: {','.join(notes)}\r\n"
     if curi.is_borrowed:
         origin += f"{BORROWED}: {curi.status}\r\n"
     if curi.capture and curi.capture.masked:

@@ -29,7 +29,9 @@ def bare_uri(fetch: ArchivedFetch | LoggedFetch) -> CrawlURI:
     """The URI without its response."""
     curi = CrawlURI(fetch.url, fetch.hops, fetch.via, fetch.seed)
     curi.status = fetch.status
-    notes = (fetch.notes or "").split(",")
+    if isinstance(fetch, ArchivedFetch) and fetch.request_notes:
+        curi.annotations = fetch.request_notes.split(",")
+    notes = curi.annotations or (fetch.notes or "").split(",")
     curi.askers = tuple(note.removeprefix("for:") for note in notes if note.startswith("for:"))
     method = fetch.method if isinstance(fetch, ArchivedFetch) and fetch.method in METHODS else "GET"
     if method != "GET" or any(note.startswith(REQUEST_NOTE) for note in notes):

@@ -26,7 +26,8 @@ PRAGMA journal_mode = OFF;
 PRAGMA synchronous = OFF;
 CREATE TABLE captures (
     url, key, began, file, offset, id, target, status, pass, names_pass,
-    hops DEFAULT 'L', via DEFAULT '', seed DEFAULT '', method DEFAULT 'GET', metadata, notes, is_lost DEFAULT 0
+    hops DEFAULT 'L', via DEFAULT '', seed DEFAULT '', method DEFAULT 'GET', metadata, notes, is_lost DEFAULT 0,
+    request_notes DEFAULT ''
 );
 CREATE INDEX by_fetch ON captures (url, began);
 CREATE INDEX by_key ON captures (key, pass);
@@ -40,8 +41,10 @@ CREATE TABLE added (file, position, pass, line, is_doubtful);
 CREATE INDEX doubtful ON added (file, is_doubtful);
 CREATE INDEX by_place ON added (file, position);
 """
-_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag", BORROWED)
-_COLUMNS = "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost"
+_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag", "requestNotes", BORROWED)
+_COLUMNS = (
+    "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost, request_notes"
+)
 
 
 class ArchivedFetch(NamedTuple):
@@ -65,6 +68,8 @@ class ArchivedFetch(NamedTuple):
     """The annotations of its log line. None if it has no line."""
     is_lost: bool
     """Whether it is a revisit whose response is gone."""
+    request_notes: str
+    """The annotations that say who asked for it and how, as its metadata record has them."""
 
     @property
     def is_borrowed(self) -> bool:
@@ -146,15 +151,14 @@ class Inventory:
             elif facts.get("method", "GET") != "GET":
                 self.sql("UPDATE captures SET method = ? WHERE id = ?", [facts["method"], owner])
             elif record.kind == "metadata":
-                way = [facts.get(field, "") for field in ("hopsFromSeed", "via", "sourceTag")]
+                way = [facts.get(field, "") for field in ("hopsFromSeed", "via", "sourceTag", "requestNotes")]
                 if re.fullmatch("[0-9]{3}", facts.get(BORROWED, "")) and key_of(record.url):
                     owner, began = fields.get("WARC-Record-ID"), digits_of(fields.get("WARC-Date", ""))
                     insert = "INSERT INTO captures (url, key, began, file, offset, id, status)"
                     borrowed = record.url, canonical_key(record.url), began, name, offset, owner, int(facts[BORROWED])
                     self.sql(f"{insert} VALUES (?, ?, ?, ?, ?, ?, ?)", borrowed)
-                self.sql(
-                    "UPDATE captures SET hops = ?, via = ?, seed = ?, metadata = ? WHERE id = ?", [*way, offset, owner]
-                )
+                update = "UPDATE captures SET hops = ?, via = ?, seed = ?, request_notes = ?, metadata = ? WHERE id = ?"
+                self.sql(update, [*way, offset, owner])
         return named
 
     def _begins_a_pass(self, name: str) -> bool:

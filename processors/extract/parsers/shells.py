@@ -15,7 +15,7 @@ _ENDS = {name: re.compile(b"</" + name, re.IGNORECASE) for name in _UNSHOWN} | {
 _CONTENT = {b"img", b"video", b"audio", b"embed", b"object", b"iframe", b"canvas", b"svg", b"input", b"textarea", b"a"}
 _NO_CODE = re.compile(rb"""\btype\s*=\s*["']?(?!module|[\w/-]*(?:java|ecma)script|text/babel)\w""", re.IGNORECASE)
 _MOUNT_POINT = re.compile(
-    rb"""\s(?:id\s*=\s*["']?_{0,3}(?:(?:\w{1,20}[-_])?(?:app|root)|next|nuxt|gatsby|svelte|application)["'\s]"""
+    rb"""\s(?:id\s*=\s*["']?_{0,3}(?:(?:(?:react|vue|app|q|main)[-_]?)?(?:app|root)|next|nuxt|gatsby|svelte|application)["'\s]"""
     rb"|(?:ng|ui)-view\b)",
     re.IGNORECASE,
 )
@@ -25,7 +25,8 @@ _LEAVES = re.compile(rb"\blocation(?:\.href)?\s*=[^=]|\blocation\.(?:replace|ass
 _PLACEHOLDER = re.compile(
     r"\W*(?:(?:\w+ ){0,2}(?:loading|please wait|chargement|cargando|laden|загрузка)(?: \w+){0,2}\W*){1,2}"
     r"|\W*\w{0,6}(?:加载|載入|读取|読み込み|请稍)[\w，, ]{0,10}\W*"
-    r"|.{0,90}(?:(?:enable|turn on|requires?|needs?|without|启用|开启) ?javascript|javascript (?:is )?(?:en|dis)abled).*",
+    r"|.{0,90}(?:(?:enable|turn on|requires?|needs?|without|启用|开启) ?javascript"
+    r"|javascript (?:is )?(?:en|dis)abled).*",
     re.IGNORECASE,
 )
 
