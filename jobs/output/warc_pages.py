@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.warc.reader import PIECE, WarcRecord, records
 from toecrawl.engine.warc.renderings import DOM, RENDERED, html_in, show_rendering
@@ -13,7 +14,7 @@ from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import parse_route, parse_url
 
 _STATUS_LINE = re.compile(rb"HTTP/\S* +\d{3}")
-_WAY = ("via", "hopsFromSeed", "sourceTag")
+_WAY = ("via", "hopsFromSeed", "sourceTag", "requestNotes")
 
 
 def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
@@ -28,6 +29,8 @@ def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
                 last_way = record.url, {name: value for name, value in record.block_fields() if name in _WAY}
                 if pending and is_of_pending:
                     _set_discovery_path(pending, last_way[1])
+                    if last_way[1].get("requestNotes", "").startswith(f"for:browser,{REQUEST_NOTE}"):
+                        pending = None  # what a script asked for is not the page at that URL
             elif pending and is_of_pending and record.url.startswith(DOM):
                 show_rendering(pending, html_in(record))
             elif record.kind in ("response", "resource"):

@@ -21,6 +21,7 @@ RESAMPLED = 64
 MAX_FORMS = 40
 """How many fine forms a host may have, and how many coarse ones besides."""
 SHELLS, OTHERS = "(empty shells)", "(other pages)"
+REPORT_HEADER = "[#rendered] [#gained] [now] [last-gain] [host] [form]"
 _PREFIX = "forms "
 _MAY_RUN_CODE = re.compile(r"<script|\son[a-z]{3,20}\s*=", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d]{1,20}(?:-[^\W\d]{1,20})?")

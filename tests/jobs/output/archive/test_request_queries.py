@@ -17,7 +17,8 @@ FORM, JSON, PARTS = "application/x-www-form-urlencoded", "application/json", "mu
 MULTIPART = (
     '----xY\r\nContent-Disposition: form-data; name="a"\r\n\r\n茶 one\r\ntwo\r\n'
     '----xY\r\nContent-Disposition: form-data; name="empty"\r\n\r\n\r\n'
-    '----xY\r\nContent-Disposition: form-data; name="f"; filename="f.txt"\r\n\r\n%&\r\n----xY--\r\n'
+    '----xY\r\nContent-Disposition: form-data; name="f"; filename="f.txt"\r\nContent-Type: text/plain\r\n'
+    '\r\n%&\r\n----xY--\r\n'
 )
 # Each with the `requestBody` that warcio.js 2.4 gives it.
 BODIES = [

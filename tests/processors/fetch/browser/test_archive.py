@@ -16,7 +16,7 @@ from playwright.sync_api import sync_playwright
 
 from support.console import Console
 from support.crawling import Output, toecrawl, write_job
-from support.rendering import PNG, archived, data, js, needs_chromium, texts
+from support.rendering import PNG, archived, js, needs_chromium, texts
 from support.replay import Pywb
 from support.site import Site, reply
 from toecrawl import open_crawl
@@ -62,7 +62,7 @@ def two_passes(tmp_path_factory):
     def api(request):
         kind = KINDS.get(request.headers.get("content-type", "").partition(";")[0], "raw")
         name = "teapot" if b"teapot" in request.body else "home"
-        return data(f"{kind}-{name}" + (f"-{edition}" if kind == "about" else ""))
+        return reply(json.dumps(f"{kind}-{name}" + (f"-{edition}" if kind == "about" else "")))  # as HTML
 
     routes = {"/": SHELL, "/app.js": APP, "/api": api, "/home.png": PNG, "/teapot.png": PNG}
     site = Site(routes | {"/care.html": reply("<p>Rinse it.")})
@@ -95,12 +95,18 @@ def test_pywb_replays_the_posts_with_the_origin_stopped(shop, tmp_path):
     with Pywb(tmp_path / "pywb", shop.folder) as pywb, sync_playwright() as playwright:
         offline = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline).new_page()
-        page.goto(f"{pywb.url}/crawl/2999/{shop.url}")
-        assert page.inner_text("#root p") == said("home", 2)
+        page.goto(f"{pywb.url}/crawl/1999/{shop.url}")
+        assert page.inner_text("#root p") == said("home", 1)
         page.click("#root a")
         page.wait_for_selector("text=care")
-        assert page.inner_text("#root p") == said("teapot", 2)
+        assert page.inner_text("#root p") == said("teapot", 1)
         page.wait_for_function("document.querySelector('#root img').naturalWidth == 1")
+
+
+def test_a_post_is_never_a_revisit(shop):
+    revisited = {record.url for record in Output(shop.folder).records("revisit")}
+    assert f"{shop.url}app.js" in revisited
+    assert f"{shop.url}api" not in revisited
 
 
 def test_cat_tells_the_response_from_the_rendered_page_and_from_posts(shop):

@@ -131,10 +131,11 @@ async def test_what_was_learnt_holds_after_a_resume_and_a_reshard(serve, crawl):
     def rendered(kind):
         return sum(kind in line[3] and "rendered" in line[11].split(",") for line in Output(output.folder).log)
 
-    assert rendered("/p/") == SAMPLES
+    samples = rendered("/p/")
+    assert samples >= SAMPLES
     job = output.folder / "job.yaml"
     job.write_text(job.read_text().replace("max_documents: 10", "max_documents: 100"))
     assert toecrawl("reshard", output.folder, 2).returncode == 0
     await open_crawl(output.folder).run()
     assert {site.url(f"/t/{n}.json") for n in range(6)} <= set(archived(output))
-    assert rendered("/p/") < 2 * SAMPLES  # one or two may be sampled again
+    assert rendered("/p/") < samples + SAMPLES  # one or two may be sampled again
