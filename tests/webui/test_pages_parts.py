@@ -102,3 +102,8 @@ def test_only_the_latest_flash_messages_are_kept_and_each_is_taken_once():
     store = FlashStore(2)
     keys = [store.keep(value) for value in "abc"]
     assert [store.take(key) for key in [*keys, keys[2]]] == [None, "b", "c", None]
+
+
+def test_the_form_can_choose_a_browser():
+    assert parse_job(job_text({"browser.mode": "auto"}, ["http://a.org/"]), "job.yaml", Path()).order.uses_browser
+    assert errors_by_field([LineProblem(2, "browser", "no Chromium")]) == {"browser.mode": "no Chromium"}

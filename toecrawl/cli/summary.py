@@ -43,7 +43,8 @@ _REJECTIONS = {
 def _headline(controller: CrawlController) -> str:
     name, folder = controller.crawl.order.name, controller.crawl.folder
     if controller.state is CrawlState.FAILED:
-        return f"Failed: {name}: {controller.reason}. Once that is fixed, the same command goes on."
+        failure = f"Failed: {name}: {controller.reason}"
+        return failure if "toecrawl repair" in failure else f"{failure}. Once that is fixed, the same command goes on."
     if controller.state is CrawlState.STOPPED:
         return f"Stopped: {name}. The same command goes on from here."
     if controller.reason:
@@ -74,7 +75,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.missing_robots:
         yield "Results", totals.missing_robots, "robots.txt not there, which allows everything"
     if totals.given_up:
-        yield "Given up", totals.given_up, "of the failures are on dead hosts; `toecrawl patch` tries them again"
+        yield "Not tried", totals.given_up, "as their hosts were given up; `toecrawl patch` tries all failures again"
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):

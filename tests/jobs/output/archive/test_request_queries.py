@@ -18,7 +18,7 @@ MULTIPART = (
     '----xY\r\nContent-Disposition: form-data; name="a"\r\n\r\n茶 one\r\ntwo\r\n'
     '----xY\r\nContent-Disposition: form-data; name="empty"\r\n\r\n\r\n'
     '----xY\r\nContent-Disposition: form-data; name="f"; filename="f.txt"\r\nContent-Type: text/plain\r\n'
-    '\r\n%&\r\n----xY--\r\n'
+    "\r\n%&\r\n----xY--\r\n"
 )
 # Each with the `requestBody` that warcio.js 2.4 gives it.
 BODIES = [
