@@ -39,7 +39,8 @@ class PageComparer:
         if curi.status in GONE:
             await self._note_gone(curi, key)
             return
-        is_read_back = curi.previous_digest not in ("", curi.payload_digest) and f"page {key}" not in self._state
+        may_differ = curi.previous_digest != curi.payload_digest or is_built(curi)
+        is_read_back = may_differ and bool(curi.previous_digest) and f"page {key}" not in self._state
         content = curi.results[PageContent] = await self._read(curi, is_read_back)
         if Posts in curi.results:
             self._state.setdefault("posts since", self._extractors.era)
