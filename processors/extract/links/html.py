@@ -9,14 +9,14 @@ from toecrawl.processors.extract.links.damage import note_damage
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL, is_empty_shell
+from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL, has_few_links, is_empty_shell
 from toecrawl.processors.extract.parsers.web_manifest import find_manifest_links
 
 _HEAVY_BYTES = 1 << 20
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
 _SHELLS = (
     f"some pages ({EMPTY_SHELL} in crawl.log) are empty until their scripts run, so their text and links are missing; "
-    "set browser.mode to auto, or give --browser, and crawl again"
+    "set browser.mode to auto, or give --browser, and begin a new pass"
 )
 
 
@@ -59,10 +59,11 @@ class HtmlLinks(Processor):
 
     async def _find(self, curi: CrawlURI) -> PageLinks:
         utf8 = await self.offload(curi, _as_utf8, curi)
-        if curi.is_html and is_empty_shell(utf8):
-            self._note_shell(curi)
         if curi.content_type == WEB_MANIFEST:
             find = partial(find_manifest_links, utf8, curi.url)
         else:
             find = partial(find_html_links, utf8, curi.url, curi.charset)
-        return await run_finder(self, curi, find, is_heavy=len(utf8) > _HEAVY_BYTES)
+        found = await run_finder(self, curi, find, is_heavy=len(utf8) > _HEAVY_BYTES)
+        if curi.is_html and has_few_links(found.links) and is_empty_shell(utf8):
+            self._note_shell(curi)
+        return found

@@ -3,6 +3,9 @@
 import re
 from dataclasses import dataclass, field
 from html import unescape
+from itertools import islice
+
+from toecrawl.engine.link import Hop, Link
 
 EMPTY_SHELL = "emptyShell"
 """The annotation of a shell that was not rendered."""
@@ -80,6 +83,11 @@ def _outline(utf8: bytes) -> _Outline | None:
         elif not depth and (_MOUNT_TAG.fullmatch(name) or _MOUNT_POINT.search(attributes + b" ")):
             mount, depth, text_before = name, 1, len(page.text)
     return None
+
+
+def has_few_links(links: list[Link]) -> bool:
+    """False for a page that cannot be a shell. That spares most pages a further look at their markup."""
+    return not any(islice((link for link in links if link.hop is Hop.LINK), _MAX_ANCHORS, None))
 
 
 def is_empty_shell(utf8: bytes, *, or_redirect: bool = False) -> bool:
