@@ -15,8 +15,9 @@ from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.recovery import OPEN, Recovery, next_serial, writer_of
 from toecrawl.engine.storage.rotation import is_log
-from toecrawl.engine.storage.store import Store
+from toecrawl.engine.storage.store import Store, Table
 from toecrawl.engine.util.pacing import at_once
+from toecrawl.frontier.frontier import QUEUED
 from toecrawl.frontier.seen.filters import sqlite
 from toecrawl.frontier.seen.filters.filter_file import unusable
 from toecrawl.frontier.seen.journal import is_filtered
@@ -25,7 +26,7 @@ from toecrawl.jobs.config.validate import CheckedJob, build_seen
 from toecrawl.jobs.distributed.reshard.stores import opened
 from toecrawl.jobs.distributed.startup_barrier import check_sequences
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.extent import warc_files
+from toecrawl.jobs.output.archive.extent import is_lost_log, warc_files
 from toecrawl.jobs.state.reconcile import frozen_frontier, stored_name
 from toecrawl.jobs.state.seen import build_included
 
@@ -91,9 +92,13 @@ def _examine(old: OldShard, store: Store, checked: CheckedJob, notes: list[str])
     recovery.check_store_is_current()
     old.lengths, old.sequences = committed_lengths(store), LinkOutbox(store, folder.shard).sequences()
     losses = [name for name in recovery.short_files() if not is_log(name)]
-    old.faults += [recovery.loss_of(name).cause for name in losses]
+    logs = [name for name in recovery.short_files() if is_log(name) and is_lost_log(folder.path / name)]
+    old.faults += [recovery.loss_of(name).cause for name in [*losses, *logs]]
     old.short = [name for name in losses if not name.endswith(OPEN)]
     old.is_exact = old.short == losses
+    if sum(1 for _ in Table.ROWS.scan(store)) < int(store.get(QUEUED) or 0):
+        old.faults.append(f"the queues in {folder.database} have lost rows")
+        old.is_exact = False
     if is_filtered(store):
         old.has_sound_filter = False
         try:

@@ -1,6 +1,8 @@
 """The completeness report, and `patch`."""
 
 import asyncio
+import gzip
+import re
 import subprocess
 import threading
 import time
@@ -8,10 +10,11 @@ from collections import Counter
 
 import pytest
 
-from support.crawling import COMMAND, Output, loopback_resolver, order, toecrawl, write_job
+from support.crawling import COMMAND, Output, loopback_resolver, order, toecrawl, until, write_job
 from support.site import in_turn, links, raw, redirect, reply, text
 from toecrawl import open_crawl
 from toecrawl.engine.errors import CrawlError
+from toecrawl.frontier.politeness import HostThrottles
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch import patch as patching
 from toecrawl.jobs.output.archive.completeness import write_completeness
@@ -213,3 +216,57 @@ def test_a_killed_patch_loses_and_doubles_nothing(serve, tmp_path):
     assert done.returncode == 0 and "1 seed: nothing missing." in done.stdout, done
     assert "/more" not in site.pages and doubled(folder) == []
     assert read_snapshot(CrawlFolder(folder)).totals.queued == 1
+
+
+def rotate(folder, suffix):
+    for log in list(folder.glob("logs/*.log")):
+        pack = gzip.compress if suffix.endswith(".gz") else bytes
+        log.with_name(log.name + suffix).write_bytes(pack(log.read_bytes()))
+        log.unlink()
+
+
+def test_rotated_logs_are_read(serve, tmp_path):
+    site = serve({"/": "<img src=a><a href=two></a>", "/two": "<img src=a>", "/a": IMAGE, "/down": raw()})
+    folder, seeds = tmp_path / "out", [site.url(), site.url("/down")]
+    crawl(folder, seeds, limits={"max_documents": 2})
+    rotate(folder, ".2.gz")
+    crawl(folder, seeds)
+    rotate(folder, "-20270101")
+    assert report(folder, site)[:2] == ["/ 3 URLs archived, nothing missing", "/down 0 URLs archived, 1 failure"]
+    site.routes["/down"] = "up"
+    assert patch(folder) == {True: 1}
+    assert doubled(folder) == []
+
+
+@pytest.mark.parametrize("is_all_lost", [False, True])
+def test_records_stand_in_for_lost_lines_and_the_loss_is_told(serve, tmp_path, is_all_lost):
+    site = serve({"/": "<img src=a><a href=two></a>", "/two": "<img src=a>", "/a": IMAGE})
+    crawl(folder := tmp_path / "out", site.url(), limits={"max_documents": None if is_all_lost else 2})
+    (folder / "logs/crawl.log").unlink()
+    crawl(folder, site.url())
+    loss, *rest = report(folder, site)
+    assert f"has lost {3 + is_all_lost} lines" in loss and loss.endswith("--again")
+    assert rest == ["/ 3 URLs archived, no gaps known"]
+    assert not patch(folder)
+
+
+def test_a_patch_of_a_later_pass_keeps_the_pass_of_its_hosts_and_says_what_it_waits_for(serve, tmp_path, monkeypatch):
+    site, folder = serve({"/": "<img src=a>", "/a": raw()}), tmp_path / "out"
+    for again in False, True:
+        crawl(folder, site.url(), again)
+    write_job(folder / "job.yaml", site.url(), fetch={"max_retries": 1, "retry_delay": 600})
+    passes, make = [], HostThrottles.__init__
+    monkeypatch.setattr(HostThrottles, "__init__", lambda *given: passes.append(given[-1]) or make(*given))
+
+    async def watch(patch):
+        running = asyncio.create_task(patch.run())
+        await until(lambda: "to retry" in patch.outlook())
+        outlook = patch.outlook()
+        patch.stop()
+        await running
+        return outlook
+
+    with find_gaps(extent := measure(CrawlFolder(folder)), no_fault) as gaps:
+        outlook = asyncio.run(watch(patching.Patch(extent, gaps, loopback_resolver)))
+    assert re.match(r"1 left in the queue; .*to retry; next is \S+ at \d\d:\d\d:\d\d", outlook)
+    assert passes == [2, 2]
