@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import AsyncIterator, Iterator
 from functools import partial
 
-from toecrawl.engine.api import CrawlContext, CrawlError, CrawlURI, Hop, Link, Processor, Stage
+from toecrawl.engine.api import CrawlContext, CrawlError, CrawlURI, Hop, Link, Processor, ReportLine, Stage
 from toecrawl.engine.link import ROUTE
 from toecrawl.engine.order.browser import BrowserOrder, BrowserPages
 from toecrawl.engine.patterns.user_pattern import UserPattern
@@ -13,7 +13,7 @@ from toecrawl.engine.web.urls import host_of, parse_route, without_userinfo
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
-from toecrawl.processors.fetch.browser.auto import AutoPolicy
+from toecrawl.processors.fetch.browser.auto import REPORT_HEADER, AutoPolicy
 from toecrawl.processors.fetch.browser.executable import NoBrowser, find_executable
 from toecrawl.processors.fetch.browser.polls import LongPolls
 from toecrawl.processors.fetch.browser.storing import store_rendering
@@ -43,6 +43,7 @@ class Browser(Processor):
 
     stage = Stage.EXTRACT
     warns_on_reshard = False
+    report_header = REPORT_HEADER
 
     def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
         super()._join_shard(crawl, state)
@@ -57,6 +58,9 @@ class Browser(Processor):
     async def close(self) -> None:
         if self._tabs:
             await self._tabs.close()
+
+    def report_lines(self) -> Iterator[ReportLine]:
+        return self.auto.report_lines()
 
     def _entries_for(self, url: str) -> list[BrowserPages]:
         return [entry for pattern, entry in self._patterns if pattern.test(url, url)]
