@@ -101,6 +101,9 @@ class Recovery:
     def check(self) -> None:
         """Raise Damaged unless the files are as a crash can leave them. A log may also have been rotated."""
         self.check_store_is_current()
+        for name, _ in self._unlisted_warcs():
+            if name.endswith(OPEN):
+                raise self._behind(f"it knows nothing of {name}")
         for name in self.short_files():
             if not is_log(name):
                 raise self.loss_of(name)
@@ -127,11 +130,17 @@ class Recovery:
         if not self.known and self._shard.is_alone and any(map(size_of, self._folder.glob("logs/crawl*.log"))):
             raise self._behind("it knows nothing of the log")
         serial = next_serial(self._store)
+        for name, number in self._unlisted_warcs():
+            if number >= serial:
+                raise self._behind(f"it knows nothing of {name}")
+
+    def _unlisted_warcs(self) -> Iterator[tuple[str, int]]:
+        """This shard's WARC files that have no row in the store, as no closed one has, with their serials."""
         for path in () if may_share_warcs(self._folder) else self._folder.glob("warcs/[!.]*"):
             name, number = f"warcs/{path.name}", place_in_series(path.name)[1]
             is_own = number >= 0 and (self._shard.is_alone or writer_of(name) == self._shard.number)
-            if is_own and name not in self.known and (number >= serial or name.endswith(OPEN)):
-                raise self._behind(f"it knows nothing of {name}")
+            if is_own and name not in self.known:
+                yield name, number
 
     def _behind(self, sign: str) -> Damaged:
         state = self._shard.state_in(self._folder)

@@ -136,7 +136,7 @@ def _price_text(element: HtmlElement) -> str:
 def _search(pattern: str, text: str) -> Iterator[str]:
     """For each match of the pattern, the first group that took part, or else the whole match."""
     # Give up just before the worker's timer ends the process, when nothing could name the pattern.
-    seconds = 0.9 * signal.getitimer(signal.ITIMER_PROF)[0] or None
+    seconds = 0.8 * signal.getitimer(signal.ITIMER_PROF)[0] or None
     try:
         for found in pattern_of(pattern).finditer(text if isinstance(text, _Markup) else tidy(text), timeout=seconds):
             part = next((group for group in found.groups() if group is not None), found[0])

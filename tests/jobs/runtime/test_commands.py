@@ -115,7 +115,7 @@ async def test_queues_and_their_urls_page_by_page(serve, running):
     await until(lambda: other.pages)
     first, second = (await crawl.ask("queues", QueueList, search="", offset=0, limit=9)).queues
     assert (first.size, first.next_urls) == (4, [site.url(f"/{n}") for n in "123"])
-    assert (first.state[:7], second.state) == ("delayed", "fetching")
+    assert (first.state[:7], second.state) == ("delayed", "waiting for the host to answer")
     urls, after = [], ""
     for _ in range(3):
         page = await crawl.ask("queued", QueuedUrls, queue="", host="", after=after, limit=2)

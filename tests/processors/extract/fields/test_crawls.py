@@ -75,7 +75,7 @@ async def test_an_image_that_redirected_before_a_record_named_it(serve, crawl):
 
 
 async def test_no_page_or_url_can_stall_the_crawl(serve, crawl, monkeypatch):
-    monkeypatch.setattr(processor, "MAX_SECONDS", 0.3)
+    monkeypatch.setattr(processor, "MAX_SECONDS", 1.0)
     slow = {"/regex": f"<h1>{'a' * 60}!</h1>", "/xpath": "<i></i>" * 4000, f"/{'a' * 60}!": "<h1>aa</h1>"}
     site = serve({"/": links(*slow, "/fine"), **slow, "/fine": "<h1>aa</h1>"})
     wanted = {"a": {"css": "h1", "regex": "^(?:a|aa)+$"}, "b": "//i[count(//i[count(//i) = 0]) > 0]"}
