@@ -101,9 +101,6 @@ class Recovery:
     def check(self) -> None:
         """Raise Damaged unless the files are as a crash can leave them. A log may also have been rotated."""
         self.check_store_is_current()
-        for name, _ in self._unlisted_warcs():
-            if name.endswith(OPEN):
-                raise self._behind(f"it knows nothing of {name}")
         for name in self.short_files():
             if not is_log(name):
                 raise self.loss_of(name)
@@ -122,6 +119,13 @@ class Recovery:
         return Damaged.at(self._folder, f"{path} {found}, but {self.known[name].length:,} bytes were committed to it")
 
     def check_store_is_current(self) -> None:
+        """Like `check_lengths_hold`, for whoever will write: an open WARC file must be the store's too."""
+        self.check_lengths_hold()
+        for name, _ in self._unlisted_warcs():
+            if name.endswith(OPEN):
+                raise self._behind(f"it knows nothing of {name}")
+
+    def check_lengths_hold(self) -> None:
         """Raise Damaged if there is more output than the store knows of, and one unfinished commit could add."""
         for name, committed in self.known.items():
             beyond = size_of(self._folder / name) - committed.length

@@ -85,6 +85,6 @@ def _lengths_of(shards: list[CrawlFolder]) -> dict[str, int]:
         require_database(shard)
         if shard.has_database:
             with offline_store(shard) as store:
-                Recovery(shard.path, store, shard.shard).check_store_is_current()
+                Recovery(shard.path, store, shard.shard).check_lengths_hold()
                 lengths |= committed_lengths(store)
     return lengths
