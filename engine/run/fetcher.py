@@ -137,8 +137,7 @@ class Fetcher:
         is_reserved = True
         try:
             with page.held_up():
-                async with self._lock("slot", host):
-                    await self._wait_for_slot(curi)
+                await self._wait_for_slot(curi)
             if curi.finished:
                 return
             if curi.resource:  # it may be a long poll, which must not keep the host's pages waiting
@@ -156,13 +155,17 @@ class Fetcher:
 
     async def _wait_for_slot(self, curi: CrawlURI) -> None:
         """Take a connection to the URI's host, or finish the URI."""
-        while not curi.finished and (seconds := self._hosts.take_slot(curi, self._crawl.clock())):
-            self._quotas.fetched(curi, final=False)  # a URI that holds the connection may be waiting for this quota
-            if seconds > MAX_WAIT_SECONDS:
-                curi.finish(Status.TIMEOUT, f"its host may not be asked for another {seconds:.0f} s")
-            else:
-                await asyncio.sleep(seconds)
-                await self._quotas.admit(curi)
+        # It holds no quota while it waits, since a URI that has the turn or the connection may be waiting for that.
+        self._quotas.fetched(curi, final=False)
+        async with self._lock("slot", curi.host):
+            await self._quotas.admit(curi)
+            while not curi.finished and (seconds := self._hosts.take_slot(curi, self._crawl.clock())):
+                self._quotas.fetched(curi, final=False)
+                if seconds > MAX_WAIT_SECONDS:
+                    curi.finish(Status.TIMEOUT, f"its host may not be asked for another {seconds:.0f} s")
+                else:
+                    await asyncio.sleep(seconds)
+                    await self._quotas.admit(curi)
 
     async def _finish(self, curi: CrawlURI, page: "PageExchanges") -> None:
         await self._pipeline.process(curi, page.owner)

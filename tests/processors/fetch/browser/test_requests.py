@@ -1,5 +1,6 @@
 """Each request of the browser's is one of the crawl's."""
 
+import asyncio
 import itertools
 import shutil
 import socket
@@ -12,6 +13,7 @@ from support.logging_in import PASSWORD, Forum, assert_kept_secret
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Reply, in_turn, reply, text
 from toecrawl.engine.shard.partition import Shard
+from toecrawl.engine.status import Status
 from toecrawl.processors.fetch.browser import chromium
 
 pytestmark = needs_chromium
@@ -172,3 +174,12 @@ def test_the_tools_know_routes_and_a_repair_fetches_nothing_again(serve, tmp_pat
         assert result.returncode == 0, result.stdout + result.stderr
     assert site.pages == ["/", "/at.png", "/ata.png", "/atb.png"]
     assert [line[3] for line in Output(folder).log if "#" in line[3]] == [site.url("/#/a"), site.url("/#/b")]
+
+
+async def test_requests_that_wait_for_their_host_do_not_hold_the_quota_that_the_first_needs(serve, crawl):
+    robots = text("User-agent: *\nCrawl-delay: 3")
+    site = serve({"/": app("for (let n = 6; n--; ) pic(n)"), "/robots.txt": robots, "*": PNG})
+    async with asyncio.timeout(25):
+        output = await crawl(site.url(), browser=ALWAYS, limits={"max_documents_per_host": 3})
+    assert len(site.pages) == 3
+    assert [output.status(site.url(f"/{n}.png")) for n in range(6)].count(Status.OVER_QUOTA) == 4
