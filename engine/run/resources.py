@@ -23,11 +23,10 @@ from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.warc.read_back import read_back
+from toecrawl.engine.warc.renderings import BORROWED
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key
 
-FROM_ARCHIVE = "fromArchive"
-"""The annotation of a page whose document was not fetched for it, since the pass had it already."""
 _CACHED_BYTES, _ENTRY_BYTES = 16 << 20, 3000
 _REFUSED_SECONDS = 3600
 
@@ -218,7 +217,7 @@ class Resources:
         answer = await self.get(curi, exchanges, Resource(curi.url.partition("#")[0], hop=""))
         if curi.capture and answer.capture and not answer.may_retry:
             curi.archived, curi.capture.status = answer.capture, answer.status
-            curi.annotate(FROM_ARCHIVE)
+            curi.annotate(BORROWED)
         else:
             curi.capture = None
             curi.finish(answer.status, answer.reason)
