@@ -6,7 +6,7 @@ import io
 import pytest
 from PIL import Image
 
-from support.crawling import Output, loopback_resolver, order
+from support.crawling import Output, loopback_resolver, order, toecrawl
 from support.passes import next_pass, tagged
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Site, raw, redirect, reply
@@ -244,6 +244,8 @@ async def test_a_page_past_a_limit_keeps_what_it_got_and_says_why(serve, crawl):
     messages = " ".join(warning.message for warning in output.controller.statistics.warnings.values())
     assert "raise browser.max_scrolls" in messages
     assert "step 1 raised ReferenceError: missing is not defined" in messages
+    assert "5 partly rendered pages" in toecrawl("completeness", output.folder).stdout
+    assert f"partly rendered page {site.url('/scrolls')} renderCut:scrolls" in "\n".join(output.report("completeness"))
 
 
 async def test_the_rendered_page_and_its_screenshot_are_handed_over_for_storing(serve, crawl, monkeypatch):

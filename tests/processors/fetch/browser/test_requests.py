@@ -1,6 +1,7 @@
 """Each request of the browser's is one of the crawl's."""
 
 import asyncio
+import contextlib
 import itertools
 import shutil
 import socket
@@ -9,6 +10,7 @@ from collections import Counter
 import pytest
 
 from support.crawling import Output, toecrawl, write_job
+from support.fetching import Proxy, server_tls, trust_the_authority
 from support.logging_in import PASSWORD, Forum, assert_kept_secret
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Reply, in_turn, reply, text
@@ -183,3 +185,15 @@ async def test_requests_that_wait_for_their_host_do_not_hold_the_quota_that_the_
         output = await crawl(site.url(), browser=ALWAYS, limits={"max_documents_per_host": 3})
     assert len(site.pages) == 3
     assert [output.status(site.url(f"/{n}.png")) for n in range(6)].count(Status.OVER_QUOTA) == 4
+
+
+async def test_a_secure_page_is_rendered_through_the_proxy(serve, crawl, tmp_path, monkeypatch):
+    trust_the_authority(tmp_path, monkeypatch)
+    page = app('get("/api", {method: "POST", body: "q"}).then(word => add(`<p>${word} ${isSecureContext}`))')
+    site = serve({"/": page, "/api": data("secure")}, host="far.invalid", tls=server_tls("far.invalid"))
+    with contextlib.closing(Proxy(site)) as proxy:
+        fetch = {"proxy": f"http://{proxy.host}:{proxy.port}", "allow_private": []}
+        output = await crawl(site.url(), browser=ALWAYS, fetch=fetch, processors=[Texts])
+    assert texts(output) == {site.url(): "secure true"}
+    assert {request.method for request in proxy.requests} == {"CONNECT"}
+    assert output.record(site.url("/api"), "request").block == site.asked("/api")[0].raw
