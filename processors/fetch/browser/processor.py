@@ -1,7 +1,7 @@
 """The `browser` processor: chooses the pages to render, and hands on what the browser made of them."""
 
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 
 from toecrawl.engine.api import CrawlContext, CrawlError, CrawlURI, Hop, Link, Processor, ReportLine, Stage
@@ -9,7 +9,7 @@ from toecrawl.engine.link import ROUTE
 from toecrawl.engine.order.browser import BrowserOrder, BrowserPages
 from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.storage.state import ProcessorState
-from toecrawl.engine.web.urls import host_of, parse_route, without_userinfo
+from toecrawl.engine.web.urls import host_of, parse_route, parse_seed, without_userinfo
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.extract.parsers.html import find_html_links
@@ -38,6 +38,17 @@ _ADVICE = {
 }
 
 
+def _routes_by_document(seeds: Iterable[str]) -> dict[str, list[str]]:
+    """The seeds that have a fragment, by the URL that is queued for them."""
+    routes: dict[str, list[str]] = {}
+    for seed in seeds:
+        if fragment := seed.strip().partition("#")[2]:
+            with contextlib.suppress(ValueError):  # it was reported as a bad seed
+                document = parse_seed(seed)
+                routes.setdefault(document, []).append(f"{document}#{fragment}")
+    return routes
+
+
 class Browser(Processor):
     """Renders HTML pages, and shows them to later processors in `curi.text` and `curi.dom`."""
 
@@ -54,6 +65,7 @@ class Browser(Processor):
             (UserPattern(each.when, "browser.pages.when", "it does not apply to such URLs"), each)
             for each in crawl.order.browser.pages
         ]
+        self._seed_routes = _routes_by_document(crawl.order.seeds)
 
     async def close(self) -> None:
         if self._tabs:
@@ -72,15 +84,19 @@ class Browser(Processor):
     def should_process(self, curi: CrawlURI) -> bool:
         if curi.fetcher is None or curi.askers:
             return False
-        if "#" in curi.url and curi.redirect:
+        if curi.redirect and ("#" in curi.url or curi.url in self._seed_routes):
             return True
         has_run_as_a_frame = curi.is_borrowed and curi.hops.endswith(Hop.EMBED)
         is_page = 200 <= curi.status < 300 or curi.status in _CHALLENGES
         return is_page and curi.status not in (204, 205) and curi.is_html and not has_run_as_a_frame
 
     async def process(self, curi: CrawlURI) -> None:
+        routes = self._seed_routes.get(curi.url, [])
         if curi.redirect:  # a browser keeps the fragment over a redirect
-            curi.links += self._as_links([Link(f"{curi.redirect}#{curi.url.partition('#')[2]}", Hop.REDIRECT)])
+            routes = [f"{curi.redirect}#{url.partition('#')[2]}" for url in routes or [curi.url]]
+        links = self._as_links([Link(url, Hop.REDIRECT) for url in routes])
+        curi.links += [link for link in links if link.url != curi.url]
+        if curi.redirect:
             return
         mode = self.mode_of(curi.url)
         is_sampled = mode == "auto" and "#" not in curi.url

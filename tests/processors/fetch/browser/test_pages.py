@@ -275,3 +275,12 @@ async def test_a_later_pass_sees_new_data_in_an_unchanged_shell(serve, crawl):
     changed = {item["url"]: item["diff"] for item in output.items("changes") if item["change"] == "changed"}
     assert changed.keys() == {site.url(), site.url("/#/a")}
     assert "Fresh tidings" in changed[site.url()]
+
+
+@pytest.mark.parametrize("scope", [{}, {"max_hops": 0}])
+async def test_a_seeds_own_route_is_a_page(serve, crawl, scope):
+    site = serve({"/": app("add(`<p>at ${location.hash}`)"), "/old": redirect("/")})
+    seeds = [site.url(target) for target in ("/#/guide", "/#part", "/old#/moved")]
+    output = await crawl(seeds, browser=ALWAYS, scope=scope, processors=[Texts])
+    assert texts(output) == {site.url(): "at", seeds[0]: "at #/guide", site.url("/#/moved"): "at #/moved"}
+    assert sorted(site.pages) == ["/", "/old"]
