@@ -1,4 +1,4 @@
-"""How the code that waits for a host tells its toe, so that a long wait takes no toe from the hosts that answer."""
+"""How the code that waits for a host or a tab tells its toe, so that a long wait takes no toe from other hosts."""
 
 import asyncio
 import contextlib
@@ -23,6 +23,7 @@ class Wait(StrEnum):
     DNS = "an answer from DNS"
     CONNECTION = "a connection"
     FIRST_RESPONSE = "a first response"
+    TAB = "a tab"
 
 
 class Waiter(Protocol):

@@ -24,7 +24,7 @@ from toecrawl.engine.waiting import Wait, current_toe
 if TYPE_CHECKING:
     from toecrawl.engine.run.resources import Resources
 
-PATIENCE_SECONDS = {Wait.DNS: 0.1, Wait.CONNECTION: 0.1, Wait.FIRST_RESPONSE: 1.0}
+PATIENCE_SECONDS = {Wait.DNS: 0.1, Wait.CONNECTION: 0.1, Wait.FIRST_RESPONSE: 1.0, Wait.TAB: 0.1}
 """How long a toe waits before it steps aside."""
 log = logging.getLogger(__name__)
 

@@ -80,7 +80,7 @@ class ToePool:
     def interrupt_waits(self) -> None:
         """Give up the long waits for DNS or a connection. No request has been sent, so nothing is lost."""
         for toe in self.aside:
-            if toe.wait and toe.wait[0] is not Wait.FIRST_RESPONSE:
+            if toe.wait and toe.wait[0] in (Wait.DNS, Wait.CONNECTION):
                 toe.interrupt_fetch()
 
     async def stop(self) -> None:

@@ -10,6 +10,7 @@ from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.status import describe
 from toecrawl.engine.web.urls import host_of
+from toecrawl.engine.waiting import Wait
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queues.waits import QueueWait, WaitCause, wait_of
 from toecrawl.frontier.queues.work_queue import WorkQueue
@@ -61,6 +62,8 @@ def _waits_for_hosts(controller: LocalController) -> str:
     waiting = [(toe.curi.host, *toe.wait) for toe in controller.toes_aside if toe.curi and toe.wait]
     if not waiting:
         return ""
+    if for_tabs := sum(wait is Wait.TAB for _, wait, _ in waiting):
+        return f"{counted(for_tabs, 'page')} waiting for a tab; see browser.tabs"
     host, wait, until = waiting[0]
     oldest = f"{host}: waiting for {wait}, until {_clock_time(until)} at most"
     return oldest if len(waiting) == 1 else f"{len(waiting):,} URLs wait for their hosts, such as {oldest}"

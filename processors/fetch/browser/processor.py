@@ -1,6 +1,7 @@
 """The `browser` processor: chooses the pages to render, and hands on what the browser made of them."""
 
 import contextlib
+import math
 from collections.abc import AsyncIterator, Iterable, Iterator
 from functools import partial
 
@@ -9,6 +10,7 @@ from toecrawl.engine.link import ROUTE
 from toecrawl.engine.order.browser import BrowserOrder, BrowserPages
 from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.engine.storage.state import ProcessorState
+from toecrawl.engine.waiting import Wait, waiting_for
 from toecrawl.engine.web.urls import host_of, parse_route, parse_seed, without_userinfo
 from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
 from toecrawl.processors.extract.parsers.collector import PageLinks
@@ -25,6 +27,8 @@ from toecrawl.processors.fetch.login.signs import is_logout_url
 
 _CHALLENGES = (401, 403, 412, 429, 503, 521)
 """The statuses of pages whose script may set the cookie that lets the crawl in."""
+_MOST_ASIDE, _MOST_TEXT_ASIDE = 128, 16 << 20
+"""How many pages, and how many characters of theirs, may wait for a tab without a toe. A pause waits for them all."""
 _ADVICE = {
     "time": "were still busy at their time limit; raise browser.max_time",
     "requests": "made too many requests; raise browser.max_requests",
@@ -60,6 +64,7 @@ class Browser(Processor):
         super()._join_shard(crawl, state)
         self.auto = AutoPolicy(self)
         self._tabs: Tabs | None = None
+        self._weight_aside = 0.0
         self._long_polls = LongPolls()
         self._patterns = [
             (UserPattern(each.when, "browser.pages.when", "it does not apply to such URLs"), each)
@@ -112,10 +117,15 @@ class Browser(Processor):
     @contextlib.asynccontextmanager
     async def _place(self, curi: CrawlURI, tabs: Tabs) -> AsyncIterator[None]:
         """A context with the right to a tab. While a page waits for it, no more of its host's are fetched."""
+        weight = max(1 / _MOST_ASIDE, len(curi.text) / _MOST_TEXT_ASIDE)
+        has_room = self._weight_aside + weight <= 1
+        self._weight_aside += weight * has_room
         self.crawl.hosts.reserve_host(curi.host)
         try:
-            await tabs.places.acquire()
+            with waiting_for(Wait.TAB, math.inf) if has_room else contextlib.nullcontext():
+                await tabs.places.acquire()
         finally:
+            self._weight_aside -= weight * has_room
             self.crawl.hosts.release_host(curi.host, self.crawl.clock())
         try:
             yield

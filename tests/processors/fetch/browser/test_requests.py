@@ -16,7 +16,7 @@ from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, marku
 from support.site import Reply, in_turn, reply, text
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.status import Status
-from toecrawl.processors.fetch.browser import chromium
+from toecrawl.processors.fetch.browser import chromium, processor
 
 pytestmark = needs_chromium
 
@@ -197,3 +197,14 @@ async def test_a_secure_page_is_rendered_through_the_proxy(serve, crawl, tmp_pat
     assert texts(output) == {site.url(): "secure true"}
     assert {request.method for request in proxy.requests} == {"CONNECT"}
     assert output.record(site.url("/api"), "request").block == site.asked("/api")[0].raw
+
+
+@pytest.mark.parametrize(("most_aside", "fetched"), [(128, 6), (2, 4)])
+async def test_so_many_pages_wait_for_a_tab_without_a_toe(serve, crawl, monkeypatch, most_aside, fetched):
+    monkeypatch.setattr(processor, "_MOST_ASIDE", most_aside)
+    site = serve({"/": app('get("/api")'), "/api": in_turn(data(1, delay=3), data(1))})
+    seeds = [site.url("/", f"site{n}.test") for n in range(6)]
+    output = await crawl(seeds, browser={"mode": "always", "tabs": 1}, toe_threads=2)
+    first_rendered = site.asked("/api")[0].answered
+    assert sum(request.started < first_rendered for request in site.asked("/")) == fetched
+    assert [notes(output, url) for url in seeds] == [["rendered"]] * 6
