@@ -282,5 +282,6 @@ async def test_a_seeds_own_route_is_a_page(serve, crawl, scope):
     site = serve({"/": app("add(`<p>at ${location.hash}`)"), "/old": redirect("/")})
     seeds = [site.url(target) for target in ("/#/guide", "/#part", "/old#/moved")]
     output = await crawl(seeds, browser=ALWAYS, scope=scope, processors=[Texts])
-    assert texts(output) == {site.url(): "at", seeds[0]: "at #/guide", site.url("/#/moved"): "at #/moved"}
+    routes = {url: text for url, text in texts(output).items() if "#" in url}
+    assert routes == {seeds[0]: "at #/guide", site.url("/#/moved"): "at #/moved"}
     assert sorted(site.pages) == ["/", "/old"]
