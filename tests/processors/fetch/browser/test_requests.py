@@ -208,3 +208,10 @@ async def test_so_many_pages_wait_for_a_tab_without_a_toe(serve, crawl, monkeypa
     first_rendered = site.asked("/api")[0].answered
     assert sum(request.started < first_rendered for request in site.asked("/")) == fetched
     assert [notes(output, url) for url in seeds] == [["rendered"]] * 6
+
+
+async def test_a_route_does_not_fetch_a_document_that_the_scope_excludes(serve, crawl):
+    site = serve({"/": app("""add('<a href="/closed#/a"></a><a href="/open#/a"></a>')"""), "*": app("")})
+    output = await crawl(site.url(), browser=ALWAYS, scope={"exclude": ["/closed$"]})
+    assert site.pages == ["/", "/open"]
+    assert output.status(site.url("/closed#/a")) == Status.OUT_OF_SCOPE
