@@ -81,7 +81,7 @@ class CrawlController(ABC):
     @property
     @abstractmethod
     def waiting_for_hosts(self) -> int:
-        """How many URIs wait for DNS, a connection or a first response, without a toe."""
+        """How many URIs wait for DNS, a connection, a first response or a tab, without a toe."""
 
     @property
     def all_toes(self) -> int:

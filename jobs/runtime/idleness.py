@@ -9,8 +9,8 @@ from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.status import describe
-from toecrawl.engine.web.urls import host_of
 from toecrawl.engine.waiting import Wait
+from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queues.waits import QueueWait, WaitCause, wait_of
 from toecrawl.frontier.queues.work_queue import WorkQueue

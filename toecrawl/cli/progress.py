@@ -51,7 +51,7 @@ class _Meter:
             f"{totals.queued:,} queued",
             f"{(totals.fetched - fetched_then) / max(now - then, 0.001):,.1f}/s",
             f"{controller.busy_toes - waiting}/{controller.all_toes} toes",
-            *([f"{waiting:,} connecting"] if waiting else []),
+            *([f"{waiting:,} waiting"] if waiting else []),
             counted(totals.errors, "error"),
             *([counted(totals.retries, "retry", "retries")] if totals.retries else []),
             format_size(totals.bytes),
