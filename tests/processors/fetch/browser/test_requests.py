@@ -1,5 +1,7 @@
 """Each request of the browser's is one of the crawl's."""
 
+import asyncio
+import contextlib
 import itertools
 import shutil
 import socket
@@ -8,11 +10,13 @@ from collections import Counter
 import pytest
 
 from support.crawling import Output, toecrawl, write_job
+from support.fetching import Proxy, server_tls, trust_the_authority
 from support.logging_in import PASSWORD, Forum, assert_kept_secret
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Reply, in_turn, reply, text
 from toecrawl.engine.shard.partition import Shard
-from toecrawl.processors.fetch.browser import chromium
+from toecrawl.engine.status import Status
+from toecrawl.processors.fetch.browser import chromium, processor
 
 pytestmark = needs_chromium
 
@@ -172,3 +176,42 @@ def test_the_tools_know_routes_and_a_repair_fetches_nothing_again(serve, tmp_pat
         assert result.returncode == 0, result.stdout + result.stderr
     assert site.pages == ["/", "/at.png", "/ata.png", "/atb.png"]
     assert [line[3] for line in Output(folder).log if "#" in line[3]] == [site.url("/#/a"), site.url("/#/b")]
+
+
+async def test_requests_that_wait_for_their_host_do_not_hold_the_quota_that_the_first_needs(serve, crawl):
+    robots = text("User-agent: *\nCrawl-delay: 3")
+    site = serve({"/": app("for (let n = 6; n--; ) pic(n)"), "/robots.txt": robots, "*": PNG})
+    async with asyncio.timeout(25):
+        output = await crawl(site.url(), browser=ALWAYS, limits={"max_documents_per_host": 3})
+    assert len(site.pages) == 3
+    assert [output.status(site.url(f"/{n}.png")) for n in range(6)].count(Status.OVER_QUOTA) == 4
+
+
+async def test_a_secure_page_is_rendered_through_the_proxy(serve, crawl, tmp_path, monkeypatch):
+    trust_the_authority(tmp_path, monkeypatch)
+    page = app('get("/api", {method: "POST", body: "q"}).then(word => add(`<p>${word} ${isSecureContext}`))')
+    site = serve({"/": page, "/api": data("secure")}, host="far.invalid", tls=server_tls("far.invalid"))
+    with contextlib.closing(Proxy(site)) as proxy:
+        fetch = {"proxy": f"http://{proxy.host}:{proxy.port}", "allow_private": []}
+        output = await crawl(site.url(), browser=ALWAYS, fetch=fetch, processors=[Texts])
+    assert texts(output) == {site.url(): "secure true"}
+    assert {request.method for request in proxy.requests} == {"CONNECT"}
+    assert output.record(site.url("/api"), "request").block == site.asked("/api")[0].raw
+
+
+@pytest.mark.parametrize(("most_aside", "fetched"), [(128, 6), (2, 4)])
+async def test_so_many_pages_wait_for_a_tab_without_a_toe(serve, crawl, monkeypatch, most_aside, fetched):
+    monkeypatch.setattr(processor, "_MOST_ASIDE", most_aside)
+    site = serve({"/": app('get("/api")'), "/api": in_turn(data(1, delay=3), data(1))})
+    seeds = [site.url("/", f"site{n}.test") for n in range(6)]
+    output = await crawl(seeds, browser={"mode": "always", "tabs": 1}, toe_threads=2)
+    first_rendered = site.asked("/api")[0].answered
+    assert sum(request.started < first_rendered for request in site.asked("/")) == fetched
+    assert [notes(output, url) for url in seeds] == [["rendered"]] * 6
+
+
+async def test_a_route_does_not_fetch_a_document_that_the_scope_excludes(serve, crawl):
+    site = serve({"/": app("""add('<a href="/closed#/a"></a><a href="/open#/a"></a>')"""), "*": app("")})
+    output = await crawl(site.url(), browser=ALWAYS, scope={"exclude": ["/closed$"]})
+    assert site.pages == ["/", "/open"]
+    assert output.status(site.url("/closed#/a")) == Status.OUT_OF_SCOPE
