@@ -25,7 +25,7 @@ class BrowserStep(Section):
     @model_validator(mode="after")
     def _does_one_thing(self) -> Self:
         if [self.wait_for, self.click, self.run].count(None) != 2:
-            raise ValueError("a step needs exactly one of wait_for, click and run")
+            raise ValueError("a step needs exactly one of wait_for, click and run; quote a selector that begins with #")
         return self
 
 

@@ -57,6 +57,8 @@ class CheckedJob:
         warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
         warnings += map(str, rule_warnings(self.job, self.rules))
         warnings += [warning for step in self.chain.steps for warning in hook_warnings(step.processor)]
+        if order.browser.model_fields_set and "mode" not in order.browser.model_fields_set and not order.uses_browser:
+            warnings.append("`browser` has no `mode`, so no page is rendered; add `mode: auto` or `mode: always`")
         if not order.contact and not order.fetch.user_agent:
             warnings.append("the job has no `contact`, so site owners cannot tell who is crawling")
         return warnings

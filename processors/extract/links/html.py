@@ -16,7 +16,7 @@ _HEAVY_BYTES = 1 << 20
 _PARSED_TYPES = HTML_TYPES | {SVG, WEB_MANIFEST}
 _SHELLS = (
     f"some pages ({EMPTY_SHELL} in crawl.log) are empty until their scripts run, so their text and links are missing; "
-    "set browser.mode to auto, or give --browser, and begin a new pass"
+    "set browser.mode to auto, or give --browser, and crawl --again"
 )
 
 

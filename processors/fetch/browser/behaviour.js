@@ -20,6 +20,7 @@ let chosen = null;
 let lastPress = null;
 let idlePresses = 0;
 let hasConsented = false;
+let hasLeftAForm = false; // Whether a "load more" was passed over, as it submits a form.
 let firstMarkup = null; // The page as it was before a press put another in its place.
 
 addEventListener("submit", event => event.preventDefault(), true);
@@ -86,12 +87,11 @@ function labelOf(element) {
   return label ? label.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, " ").trim() : "";
 }
 
-// Not a link to elsewhere, which is crawled as any other, and nothing that submits a form.
+// Not a link to elsewhere, which is crawled as any other.
 function mayBePressed(control) {
   const href = control.closest("a[href]")?.getAttribute("href") ?? "";
   if (!/^(?:#[\w-]*$|javascript:|$)/i.test(href.trim()) || control.localName === "label") return false;
-  const submits = control.form && /submit|image|reset/.test(control.type);
-  return !submits && !control.disabled && control.checkVisibility({visibilityProperty: true});
+  return !control.disabled && control.checkVisibility({visibilityProperty: true});
 }
 
 function asksAboutCookies(control) {
@@ -105,6 +105,7 @@ function asksAboutCookies(control) {
 
 function nextControl() {
   let next = null;
+  hasLeftAForm = false;
   for (const element of allElements()) {
     if (element.childElementCount > 3 || element.matches("script, style, title, option, html, head, body")) continue;
     if (element.querySelector(CONTROL) || (element.children.length && !hasOwnText(element) && !element.matches(CONTROL))) continue;
@@ -113,6 +114,10 @@ function nextControl() {
     if (!isConsent && !MORE.test(label) && !NEXT.test(label)) continue;
     const control = element.closest(CONTROL) ?? element;
     if (pressed.get(control) === Infinity || !mayBePressed(control)) continue;
+    if (control.form && /submit|image|reset/.test(control.type)) {
+      hasLeftAForm ||= !isConsent;
+      continue;
+    }
     if (!NEXT.test(label)) return {control, isConsent};
     next ??= {control, isNext: true};
   }
@@ -140,7 +145,7 @@ function review({control, isNext, url, markup, elements, growthsBefore}) {
 }
 
 // Returns "scrolled", "hurried", or "grew" if that is what an earlier action led to; "press" if `press` should be
-// called; "more" if the page could go on but may not; and "" if nothing is left.
+// called; "more" if the page could go on but may not; "form" if only a form could; and "" if nothing is left.
 async function advance(mayGrow, mostGrowths) {
   const reviewed = lastPress;
   lastPress = null;
@@ -155,7 +160,7 @@ async function advance(mayGrow, mostGrowths) {
   }
   chosen = mostGrowths && idlePresses < MOST_IDLE_PRESSES ? nextControl() : null;
   if (chosen) return mayGrow ? "press" : "more";
-  return hurry() ? "hurried" : "";
+  return hurry() ? "hurried" : hasLeftAForm ? "form" : "";
 }
 
 function click(element) {

@@ -34,6 +34,7 @@ _ADVICE = {
     "requests": "made too many requests; raise browser.max_requests",
     "bytes": "loaded too much; raise browser.max_bytes",
     "scrolls": "had more to load; raise browser.max_scrolls",
+    "form": "load more by a form, which is never submitted; a step in browser.pages can press its button",
     "size": "grew too large to be read whole",
     "hang": "stopped answering, as when a script never ends",
     "crash": "crashed their tab, perhaps for lack of memory; lower browser.tabs",

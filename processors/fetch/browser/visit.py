@@ -184,7 +184,9 @@ class Visit:
             if done == "press":
                 self._traffic.was_pressed = True
                 done = await self._call(frame, f"{_OURS}.press()")
-            if done:
+            if done == "form":
+                self._result.cuts["form"] = None
+            elif done:
                 return str(done)
         return ""
 

@@ -6,7 +6,7 @@ import io
 import pytest
 from PIL import Image
 
-from support.crawling import Output, loopback_resolver, order, toecrawl
+from support.crawling import Output, loopback_resolver, order, toecrawl, write_job
 from support.passes import next_pass, tagged
 from support.rendering import ALWAYS, PNG, Texts, app, archived, data, js, markup, needs_chromium, notes, texts
 from support.site import Site, raw, redirect, reply
@@ -167,7 +167,8 @@ def kinds(tmp_path_factory):
 @pytest.mark.parametrize("name", [name for name in KINDS if name != "never"])
 def test_what_only_scripts_load_is_archived_once(kinds, name):
     site, output = kinds
-    assert notes(output, site.url(f"/{name}")) == ["rendered"]
+    left = ["renderCut:form"] if name == "harmless" else []  # its "load more" is a form's button
+    assert notes(output, site.url(f"/{name}")) == ["rendered", *left]
     wanted = [site.url(f"/{each}") for each in (name, *(f"{picture}.png" for picture in KINDS[name][1]))]
     assert [archived(output)[url] for url in wanted] == [1] * len(wanted)
 
@@ -190,7 +191,12 @@ def test_nothing_is_submitted_confirmed_or_logged_out(kinds):
     site, output = kinds
     unwanted = ("/sent", "/logout", "/beacon", "/confirmed", "/unwanted")
     assert [target for target in site.pages if target.startswith(unwanted)] == []
-    assert notes(output, site.url("/never")) == ["-"]
+    assert notes(output, site.url("/never")) == ["emptyShell"]
+
+
+def test_settings_without_a_mode_are_warned_of(tmp_path):
+    checked = toecrawl("check", write_job(tmp_path / "job.yaml", "http://a.test/", browser={"screenshot": True}))
+    assert "`browser` has no `mode`" in checked.stderr
 
 
 def test_other_origins_work_as_on_the_web(kinds):
