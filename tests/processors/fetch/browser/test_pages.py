@@ -190,7 +190,7 @@ def test_nothing_is_submitted_confirmed_or_logged_out(kinds):
     site, output = kinds
     unwanted = ("/sent", "/logout", "/beacon", "/confirmed", "/unwanted")
     assert [target for target in site.pages if target.startswith(unwanted)] == []
-    assert notes(output, site.url("/never")) == ["-"]
+    assert notes(output, site.url("/never")) == ["emptyShell"]
 
 
 def test_other_origins_work_as_on_the_web(kinds):
