@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import Callable, Hashable
+from contextvars import Context
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -15,7 +16,6 @@ T = TypeVar("T")
 LOOP_SECONDS = 0.05
 """The one rule: work is heavy if it may hold the event loop for longer than this."""
 MAX_BACKLOG_SECONDS = 1.0
-MAX_HOLD_SECONDS = 60.0
 _SHORT_HOLD_SECONDS = 0.25
 _CAUTION = 2.5
 """How much slower than expected a page may well be."""
@@ -34,6 +34,7 @@ class _HostWork:
     length: int = 0
     started: float = 0.0
     last_seconds: float = 0.0
+    is_watched: bool = False
 
     def backlog(self, now: float) -> float:
         return self.length * max(now - self.started, self.last_seconds)
@@ -68,17 +69,24 @@ class Offloader:
         return result
 
     def note_backlog(self, host: str, seconds: float) -> None:
-        """Hold the host for a moment if its pages wait too long for workers. The pool repeats this while they do."""
+        """Hold the host for a moment if its pages wait too long to be read. Call it again while they do."""
         if seconds > MAX_BACKLOG_SECONDS:
+            log.debug("holding %s back, as its pages wait %.1f s to be read", host, seconds)
             self._hosts.hold_host(host, self._clock() + _SHORT_HOLD_SECONDS)
+
+    def _watch(self, host: str, queue: _HostWork) -> None:
+        """Renew the hold for as long as there is a backlog, which may shrink much sooner than expected."""
+        queue.is_watched = queue.length > 2
+        if queue.is_watched:
+            self.note_backlog(host, queue.backlog(self._clock()))
+            asyncio.get_running_loop().call_later(_SHORT_HOLD_SECONDS / 2, self._watch, host, queue, context=Context())
 
     async def in_thread(self, host: str, work: Callable[[], T]) -> T:
         """Each host gets one thread. While it has a backlog it is not fetched from, or it would take every toe."""
-        queue, now = self._by_host.setdefault(host, _HostWork()), self._clock()
-        if queue.length > 1 and (backlog := queue.backlog(now)) > MAX_BACKLOG_SECONDS:
-            log.debug("holding %s back, as its pages wait %.1f s to be read", host, backlog)
-            self._hosts.hold_host(host, now + min(backlog, MAX_HOLD_SECONDS))
+        queue = self._by_host.setdefault(host, _HostWork())
         queue.length += 1
+        if not queue.is_watched:
+            self._watch(host, queue)
         try:
             async with queue.thread:
                 queue.started = self._clock()
