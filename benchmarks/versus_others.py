@@ -41,7 +41,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--saved", type=Path, metavar="FOLDER", help="any saved pages: *.html or *.html.gz")
     parser.add_argument("--hosts", type=positive, default=100, help="of the generated site (default: 100)")
-    parser.add_argument("--pages", type=positive, default=50, help="on each host (default: 50)")
+    parser.add_argument("--pages", type=positive, default=30, help="on each host (default: 30)")
     parser.add_argument("--folder", type=Path, help=f"has an index.html (default: {MANUAL})")
     parser.add_argument("--rounds", type=positive, default=3, help="the median is reported (default: 3)")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS), help="(default: all)")
