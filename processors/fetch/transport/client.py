@@ -95,14 +95,10 @@ class HttpClient:
                     continue
                 reader = ResponseReader(order.fetch.max_bytes, self._crawl.scratch, watch)
                 try:
-                    if reused:
-                        exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
+                    deadline += await self._seconds_to_rejoin()
+                    exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
+                    with waiting_for(Wait.FIRST_RESPONSE, order.fetch.idle_timeout, exchange.has_begun):
                         await exchange.run(request)
-                    else:
-                        deadline += await self._seconds_to_rejoin()
-                        exchange = Exchange(protocol, reader, meter, order.fetch.idle_timeout, deadline)
-                        with waiting_for(Wait.FIRST_RESPONSE, order.fetch.idle_timeout, exchange.has_begun):
-                            await exchange.run(request)
                 except BadResponse as error:
                     raise FetchFailed(Status.CONNECTION_LOST, f"bad response: {error}", retry=False) from None
                 finally:
