@@ -133,8 +133,10 @@ class _Verifier:
             self.result.lines += 1
             if not line.digest:
                 continue
-            query = "SELECT rowid, file, digest, is_logged FROM captures WHERE url = ? AND began = ? ORDER BY is_logged"
-            if not (found := self._sql(query, (line.url, line.began)).fetchone()):
+            # A page's POSTs to one URL may begin in the same millisecond.
+            query = "SELECT rowid, file, digest, is_logged FROM captures WHERE url = ? AND began = ?"
+            query += " ORDER BY is_logged, digest != ?"
+            if not (found := self._sql(query, (line.url, line.began, line.digest)).fetchone()):
                 if line.status > 0:  # or else a processor ended it before it was written
                     unmatched = (line.url, line.began, number, line.offset)
                     self._sql("INSERT INTO unmatched VALUES (?, ?, ?, ?, NULL)", unmatched)
