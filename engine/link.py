@@ -9,6 +9,10 @@ MANY_LINKS = 2000
 """Work on more links than this leaves the event loop."""
 ROUTE = "route"
 """The context of a link that keeps its fragment, since the browser shows another page for it."""
+CHAIN = "import_chain"
+"""The key, in the data of an embed that keeps the hop path of what loads it, of how many in a row have done so."""
+MAX_NEXT_PAGES = 5000
+"""After this many in one hop path, a next page counts as any link."""
 
 
 class Hop(StrEnum):
@@ -19,7 +23,7 @@ class Hop(StrEnum):
     REDIRECT = "R"
     PREREQUISITE = "P"
     PAGE = "N"
-    """A link to another page of the same thread or list, in an adaptive crawl."""
+    """A link to another page of the same thread or list."""
     MANIFEST = "M"
     """A link to a sitemap."""
     SPECULATIVE = "X"
@@ -38,6 +42,25 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
+
+
+class NextPages(set[str]):
+    """In a page's results: the URLs of its links that turn the pages of a list."""
+
+
+def hops_to(link: Link, hops: str) -> str:
+    """The hop path of a link that stands on a URI with these hops."""
+    if link.data and CHAIN in link.data and link.hop is Hop.EMBED:
+        return hops.rstrip(Hop.REDIRECT)
+    return hops + link.hop
+
+
+def mark_next_pages(links: list[Link], pages: NextPages | None, hops: str) -> None:
+    """Give these pages their own hop. It is done last, so that all other processors see ordinary links."""
+    if pages and hops.count(Hop.PAGE) < MAX_NEXT_PAGES:
+        for link in links:
+            if link.url in pages and link.hop is Hop.LINK:
+                link.hop = Hop.PAGE
 
 
 JUST_RESOLVED: set[str] = set()

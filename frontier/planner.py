@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link
+from toecrawl.engine.link import PRIORITY_LIMIT, Hop, Link, hops_to
 from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.status import DISREGARDED, Status, is_transient
@@ -124,7 +124,7 @@ class Planner:
                 self._add_redirect(curi, link, changes)
             elif link.url not in recent:
                 self._include(
-                    Row(link.url, curi.hops + link.hop, curi.url, curi.seed, link.data), link.priority, changes
+                    Row(link.url, hops_to(link, curi.hops), curi.url, curi.seed, link.data), link.priority, changes
                 )
 
     def _include(self, row: Row, priority: int, changes: Changes) -> None:

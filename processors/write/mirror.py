@@ -1,10 +1,12 @@
 """The `mirror` processor: each response as a plain file."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from toecrawl.engine.api import CrawlError, CrawlURI, Processor, Stage
 from toecrawl.engine.uri import MAX_BODY
+from toecrawl.engine.web.published import published_file
 from toecrawl.processors.write.mirror_names import mirror_path
 
 MAX_INFLATION = 100
@@ -16,7 +18,7 @@ class _TooLarge(Exception):
 
 def _content(curi: CrawlURI) -> Iterator[bytes]:
     room = max(MAX_BODY, MAX_INFLATION * curi.payload_size)
-    for chunk in curi.stream():
+    for chunk in published_file(curi.url, curi.headers, partial(curi.stream, raw=True)) or curi.stream():
         room -= len(chunk)
         if room < 0:
             raise _TooLarge
@@ -24,7 +26,7 @@ def _content(curi: CrawlURI) -> Iterator[bytes]:
 
 
 class Mirror(Processor):
-    """Saves each whole 200 response as a plain file under `mirror/`, decompressed. Links are not rewritten.
+    """Saves each whole 200 response as a plain file under `mirror/`, as it was published. Links are not rewritten.
 
     A file is on disk before its URI is committed. If a crash comes between, it is written again under the same name.
     """
