@@ -1,7 +1,7 @@
 """What a processor can know of the crawl that it runs in."""
 
 import asyncio
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -107,6 +107,10 @@ class CrawlContext:
     def is_known(self, url: str) -> bool:
         """True if this pass has queued or fetched the URL. Only recent ones are remembered, so False proves nothing."""
         return url in self.included
+
+    def archived_urls(self) -> Iterator[str]:
+        """The URLs of this shard that have had a whole 200 response, in any pass. `read_back` gives the last."""
+        return self.history.urls()
 
     async def read_back(self, url: str) -> CrawlURI | None:
         """The URL's last whole 200 response that is committed. None if there is none, or it cannot be read."""

@@ -1,12 +1,12 @@
 """What earlier passes know of each URL: its last full capture, its validators, and when it last changed."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import msgspec
 
 from toecrawl.engine.storage.history_entry import FullCapture, Holding, UrlHistory
-from toecrawl.engine.storage.store import Changes, Table
+from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import canonical_key, host_of, partition_of
@@ -32,8 +32,13 @@ def _validators(capture: Capture) -> tuple[str, str]:
 class History:
     """The history of the URLs that gave a whole 200 response. Without `read`, nothing is known or kept."""
 
-    def __init__(self, read: Callable[[bytes], bytes | None] | None = None) -> None:
-        self._read = read
+    def __init__(self, read: Callable[[bytes], bytes | None] | None = None, store: Store | None = None) -> None:
+        self._read, self._store = read, store
+
+    def urls(self) -> Iterator[str]:
+        """The URLs whose history `store` has committed. The other rows of the table have a space in their names."""
+        names = Table.HISTORY.rows(self._store) if self._store else ()
+        return (name for name, _ in names if " " not in name)
 
     def of(self, url: str) -> UrlHistory | None:
         value = self._read(_key(url)) if self._read else None

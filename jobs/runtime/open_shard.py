@@ -118,7 +118,7 @@ def open_shard(
         included=frontier.included,
         dns=dns,
         disk=environment.disk,
-        history=History(overlay.get if order.keeps_history else None),
+        history=History(overlay.get if order.keeps_history else None, store),
         job_folder=checked.job.base,
     )
     if mode in (Mode.SINGLE, Mode.COORDINATED) and len(checked.seeds) >= FIRST_SEEDS:
