@@ -1,0 +1,179 @@
+"""What a page says of its thread: the title, the address of its first page, the board, and each post's subject."""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from toecrawl.processors.extract.posts import roles
+from toecrawl.processors.extract.posts.identity import thread_of
+from toecrawl.processors.extract.posts.marks import CONTROL
+from toecrawl.processors.extract.posts.outline import Node, Outline
+from toecrawl.processors.extract.posts.records import PostRecord
+from toecrawl.processors.extract.text.inline import shown_text
+from toecrawl.processors.extract.text.spaces import collapsed
+
+Resolver = Callable[[str | None], str | None]
+_LONGEST = 300
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_RE = re.compile(r"^\W*(?:(?:re|aw|sv|回复|回覆|答复) ?(?:\[?\d+\]?)? ?[:：] ?)+", re.I)
+_SEPARATOR = re.compile(r"\s+[-–—·•»›]+\s+|\s*[|｜_]\s*|(?<=[^\x00-\u2fff])-+|-+(?=[^\x00-\u2fff])")
+_PAGE_LABEL = re.compile(r"\W*(?:(?:page|seite) (\d{1,6})(?: (?:of|von) \d+)?|第 ?(\d{1,6}) ?[页頁])\W*", re.I)
+_CRUMBS = re.compile(r"bread-?crumb|crumbs?\b|\bnavigate_section|\bnavlinks|^pt$", re.I)
+_PAGER = re.compile(r"pagin|paging|pager|pages|page-?(?:nav|num|link)|\bpg\b", re.I)
+_BOARD = re.compile(
+    r"viewforum|forumdisplay|showforum|[?;&](?:board|fid)=|/(?:forums?|boards?|c|category)[/-][^?#]", re.I
+)
+_OF_A_SITE = re.compile(r"logo|brand|masthead|site[-_]?(?:title|name|desc)|forumtitle", re.I)
+_NUMBERED_PAGE = re.compile(r"((?:thread|topic|read|/t)[a-z]*[-_/]?\d+[-_/])(\d{1,3})(?=[-_/.]|$)")
+_PAGE_IN_A_PATH = re.compile(r"[/_-](?:comment-page|page|seite)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
+_PAGE_NUMBER = re.compile(r"(?:page|cpage|paged|pn|pg|pageno|page_?num)=(\d{1,9})")
+_OFFSET = re.compile(r"(?:start|st|offset)=(\d{1,9})")
+_OFFSET_AFTER_A_POINT = re.compile(r"(topic=\d+)\.(\d+)")
+
+
+class Thread(NamedTuple):
+    title: str | None
+    url: str | None
+    board: str | None
+    is_continued: bool
+    """Whether the page is known to come after the thread's first."""
+
+
+def find_thread(page: Outline, records: list[PostRecord], address: str, resolve: Resolver) -> Thread:
+    first_page, is_continued = first_page_of(address)
+    if linked := _linked_first_page(page, resolve):
+        first_page, is_continued = first_page if is_continued else linked, True
+    series = thread_of(address)
+
+    def leads_away(node: Node) -> bool:
+        links = [node.link] if node.link else [one for one in node.children[:3] if one.tag == "a"]
+        targets = (resolve(one.element.get("href")) for one in links if page.size(one) > 0.9 * page.size(node))
+        return any(target and thread_of(target) != series for target in targets)
+
+    title = _title(page, records[0], leads_away)
+    return Thread(title, first_page or None, _board(page, records[0], title, series, resolve), is_continued)
+
+
+def first_page_of(url: str) -> tuple[str, bool]:
+    """The address without its page number, and whether that number was of a later page."""
+    path, _, query = url.partition("?")
+    is_later, kept = False, []
+    for field in filter(None, query.split("&")):
+        if paging := _PAGE_NUMBER.fullmatch(field) or _OFFSET.fullmatch(field):
+            is_later |= int(paging[1]) > (paging.re is _PAGE_NUMBER)
+        elif paging := _OFFSET_AFTER_A_POINT.fullmatch(field):
+            is_later |= bool(paging[2].strip("0"))
+            kept.append(f"{paging[1]}.0")
+        else:
+            kept.append(field)
+    if paging := _PAGE_IN_A_PATH.search(path):
+        is_later |= int(paging[1]) > 1
+        rest = path[paging.end() :]
+        path = path[: paging.start()] + (rest or ("/" if paging[0].startswith("/") else ""))
+    elif paging := _NUMBERED_PAGE.search(path):
+        is_later |= int(paging[2]) > 1
+        path = f"{path[: paging.start(2)]}1{path[paging.end() :]}"
+    return path + ("?" + "&".join(kept) if kept else ""), is_later
+
+
+def subject_of(page: Outline, record: PostRecord, title: str | None) -> str | None:
+    """The post's own subject line. None if it only repeats the thread's title, as a reply's does."""
+    body = record.body
+    if body is None:
+        return None
+    for node in page.nodes[max(record.span.start, body.number - 100) : body.number]:
+        if not node.roles & roles.TITLE or node.holds(body) or any(node.holds(mark.node) for mark in record.byline):
+            continue
+        above = (one for one in node.lineage(5) if not one.holds(body))
+        if any(one.roles & (roles.PERSON | roles.TRIMMING | roles.HIDDEN | roles.QUOTE) for one in above):
+            continue
+        words = _words(page, node)
+        if words and not CONTROL.fullmatch(words):
+            key = _letters(_RE.sub("", words))
+            return None if _RE.match(words) or key in _letters(title or "") else words
+    return None
+
+
+def _letters(text: str) -> str:
+    return _NOT_LETTERS.sub("", text).casefold()
+
+
+def _words(page: Outline, node: Node) -> str:
+    is_short = 0 < page.size(node) <= 3 * _LONGEST and node.end - node.number < 30
+    return collapsed(shown_text(node.element))[:_LONGEST] if is_short else ""
+
+
+def _names(node: Node) -> str:
+    get = node.element.get
+    return f"{get('id', '')} {get('class', '')} {get('aria-label', '')} {get('itemtype', '')}"[:200].strip()
+
+
+def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool]) -> str | None:
+    """The heading above the first post that the tab's title repeats. The site's and the board's names are links."""
+    tab = collapsed(page.title)
+    parts = [part for part in _SEPARATOR.split(tab) if part and not _PAGE_LABEL.fullmatch(part)]
+    tab_key, later_parts = _letters(tab), set(map(_letters, parts[1:]))
+    best, title, not_titles = 0.0, None, set()
+    for node in page.nodes[: first.body.number if first.body else 0]:
+        if not (node.roles & roles.TITLE or node.link is node) or node.end_piece - node.first_piece > 6:
+            continue
+        words = _words(page, node)
+        key = _letters(_RE.sub("", words))
+        is_in_the_tab = len(key) > 1 and key in tab_key
+        if not key or not (is_in_the_tab or node.tag == "h1"):
+            continue
+        is_of_the_site = any(_OF_A_SITE.search(_names(one)) and page.size(one) < 300 for one in node.lineage(3))
+        if is_of_the_site or (leads_away(node) and node.number < first.span.start):
+            not_titles.add(key)
+        elif node.roles & roles.TITLE and not node.roles & roles.PERSON:
+            begins_the_tab = bool(parts) and (tab_key.startswith(key) or _letters(parts[0]) in key)
+            score = is_in_the_tab + 1.5 * begins_the_tab + (node.tag == "h1") / 2 + min(len(key), 100) / 200
+            score -= (key in later_parts) / 2
+            if score > best:
+                best, title = score, _RE.sub("", words)
+    own_parts = [part for part in parts if _letters(part) not in not_titles]
+    # A heading that is only the end of the tab's title is the site's name.
+    if title and not (_letters(title) in later_parts and _letters(parts[0]) not in not_titles and best < 1.15):
+        return title
+    return own_parts[0] if own_parts else None
+
+
+def _board(page: Outline, first: PostRecord, title: str | None, series: str, resolve: Resolver) -> str | None:
+    """The last link of the breadcrumb trail that is not the thread's own, or else the nearest link to a board."""
+    in_a_trail, to_a_board = [], []
+    for node in page.nodes[: first.span.start]:
+        href = node.element.get("href", "")[:500] if node.tag == "a" else ""
+        if not href or not 0 < page.size(node) < 150:
+            continue
+        is_a_crumb = any(_CRUMBS.search(name) for one in node.lineage(5) for name in _names(one).split())
+        is_a_board = _BOARD.search(href) and not (node.within | node.roles) & (roles.SURROUNDINGS | roles.TRIMMING)
+        if is_a_crumb or is_a_board:
+            words, target = page.words(node), resolve(href)
+            is_own = _letters(words) in _letters(title or "") and len(words) * 2 > len(title or "")
+            if target and thread_of(target) != series and not is_own and not CONTROL.fullmatch(words):
+                (in_a_trail if is_a_crumb else to_a_board).append(words)
+    if in_a_trail:
+        return in_a_trail[-1]
+    tab = _letters(page.title)
+    named = [words for words in to_a_board if _letters(words) in tab]
+    return named[-1] if named else to_a_board[0] if len(set(to_a_board)) == 1 else None
+
+
+def _linked_first_page(page: Outline, resolve: Resolver) -> str | None:
+    """Where the "1" of the page numbers leads, if they show that this page is another."""
+    for index, piece in enumerate(page.pieces):
+        link = page.owners[index].link if piece.strip(". …") == "1" else None
+        pager = link and next((one for one in link.lineage(5) if one.tag != "a" and _PAGER.search(_names(one))), None)
+        if not link or not pager or _is_current(link):
+            continue
+        around = pager.parent if pager.parent and pager.end_piece - pager.first_piece == 1 else pager
+        for other in range(index + 1, min(around.end_piece, index + 15)):
+            owner = page.owners[other]
+            if page.pieces[other].strip("[] ").isdecimal() and (not owner.link or _is_current(owner.link)):
+                return resolve(link.element.get("href"))
+    return None
+
+
+def _is_current(link: Node) -> bool:
+    marked = (re.search("current|active|selected", _names(one), re.I) for one in link.lineage(2))
+    return "aria-current" in link.element.attrib or any(marked)
