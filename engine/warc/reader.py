@@ -16,6 +16,7 @@ from toecrawl.engine.web.capture import Capture, sha1_label
 from toecrawl.engine.web.http1 import MAX_HEAD_BYTES, BadResponse, ResponseReader, parse_headers
 
 PIECE = 1 << 18
+HEADLESS = "http/0.9"
 _COMPRESSED_PIECE = 1 << 14
 _MAX_HEADER = 1 << 20
 _BLANK_LINE = re.compile(rb"\n\r?\n")
@@ -64,6 +65,10 @@ class WarcRecord:
         if not re.fullmatch("[0-9]{1,18}", length := self.fields.get("Content-Length", "")):
             raise DamagedWarc(f"{name} has no length")
         self.kind = self.fields.get("WARC-Type", "")
+        self.is_headless = self.kind == "resource" and self.fields.get("WARC-Protocol") == HEADLESS
+        """Whether it is an HTTP/0.9 response. That is stored as a resource, and read as any other response."""
+        if self.is_headless:
+            self.kind = "response"
         self.url = self.fields.get("WARC-Target-URI", "").removeprefix("<").removesuffix(">")
         self.on_read: Callable[[bytes], object] = len
         """A callback that is given each piece of the block as it is read."""

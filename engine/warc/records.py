@@ -13,6 +13,7 @@ from toecrawl.engine.storage.history_entry import Revisit
 from toecrawl.engine.storage.logs import utc
 from toecrawl.engine.storage.spool import MEMORY_LIMIT, Spool
 from toecrawl.engine.util.text import printable
+from toecrawl.engine.warc.reader import HEADLESS
 from toecrawl.engine.web.capture import Capture, digest_label, sha1_label
 
 FIELDS = "application/warc-fields"
@@ -68,19 +69,28 @@ def revisit_draft(identity: str, headers: str, revisit: Revisit, head: bytes) ->
         f"WARC-Refers-To: {revisit.of.record_id}\r\nWARC-Refers-To-Target-URI: {revisit.of.url}\r\n"
         f"WARC-Refers-To-Date: {revisit.of.date}\r\n"
     )
-    return "revisit", identity, headers, _RESPONSE, head if revisit.kind == "digest" else b""
+    if revisit.kind == "digest":
+        return "revisit", identity, headers + "WARC-Truncated: length\r\n", _RESPONSE, head
+    return "revisit", identity, headers, _RESPONSE, b""
 
 
-def response_record(identity: str, headers: str, capture: Capture, scratch: Path) -> Draft | Spool:
-    """A response record: a Draft or, if the body does not fit in memory, a spool that is compressed at once."""
+def response_record(identity: str, headers: str, capture: Capture, scratch: Path, media_type: str) -> Draft | Spool:
+    """A response record: a Draft or, if the body does not fit in memory, a spool that is compressed at once.
+
+    An HTTP/0.9 response has no head, which other readers demand. So it is a resource record of `media_type`.
+    """
+    kind, content_type = "response", _RESPONSE
+    if not capture.head:
+        kind, content_type = "resource", media_type or "application/octet-stream"
+        headers += f"WARC-Protocol: {HEADLESS}\r\n"
     headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
     if capture.truncated:
         headers += f"WARC-Truncated: {capture.truncated}\r\n"
     if capture.framed.size <= MEMORY_LIMIT:
-        return "response", identity, headers, _RESPONSE, b"".join([capture.head, *capture.framed])
+        return kind, identity, headers, content_type, b"".join([capture.head, *capture.framed])
     digest = sha1_label(chain([capture.head], capture.framed))
     length = len(capture.head) + capture.framed.size
-    header = _header("response", identity, headers, _RESPONSE, digest, length)
+    header = _header(kind, identity, headers, content_type, digest, length)
     compressor, spool = isal_zlib.compressobj(_LEVEL, wbits=_GZIP), Spool(scratch)
     for chunk in chain([header, capture.head], capture.framed, [_END]):
         spool.write(compressor.compress(chunk))

@@ -66,7 +66,7 @@ def _fetched(record: WarcRecord) -> CrawlURI | None:
         kind = record.fields.get("Content-Type", "").replace("\r", " ")
         curi.respond(200, {"Content-Type": kind}, read_at_most(record.block(), MAX_BODY)[0])
         curi.annotations += [RENDERED] if is_rendered else []
-    elif _STATUS_LINE.match(record.peek(32)) and (capture := record.response(MAX_BODY)):
+    elif (record.is_headless or _STATUS_LINE.match(record.peek(32))) and (capture := record.response(MAX_BODY)):
         curi.receive(capture)
     return curi if curi.capture else None
 

@@ -148,7 +148,8 @@ class Warc(Processor):
         if curi.revisit:
             response = records.revisit_draft(own.record_id, shared + address, curi.revisit, capture.head)
         else:
-            response = records.response_record(own.record_id, shared + address, capture, self.crawl.scratch)
+            sniffed = "" if capture.head else curi.content_type
+            response = records.response_record(own.record_id, shared + address, capture, self.crawl.scratch, sniffed)
         shared += f"WARC-Concurrent-To: {own.record_id}\r\n"
         others = [("metadata", records.record_id(), shared, records.FIELDS, _metadata(curi))]
         if capture.request:

@@ -6,10 +6,12 @@ import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import BinaryIO
 
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.warc.reader import DamagedWarc, GzipMember
+from toecrawl.engine.warc.reader import DamagedWarc, GzipMember, WarcRecord, members
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.codings import read_at_most
 from toecrawl.engine.web.urls import canonical_key, parse_url
@@ -27,23 +29,47 @@ class Archive:
     index: Index
 
     @contextlib.contextmanager
-    def _member(self, entry: IndexEntry) -> Iterator[GzipMember]:
-        path = self.extent.folder.path / "warcs" / entry.filename
+    def _file(self, filename: str, offset: int) -> Iterator[BinaryIO]:
+        path = self.extent.folder.path / "warcs" / filename
         try:
             with open_part(path) as file:
-                yield GzipMember(file, int(entry.offset))
+                file.seek(offset)
+                yield file
         except (DamagedWarc, EOFError) as error:
             cause = str(error) or "it is cut short"
-            raise CrawlError(f"{path}, offset {entry.offset}: the record is damaged: {cause}") from None
+            raise CrawlError(f"{path}, offset {offset}: the record is damaged: {cause}") from None
+
+    @contextlib.contextmanager
+    def record(self, entry: IndexEntry) -> Iterator[WarcRecord]:
+        with self._file(entry.filename, int(entry.offset)) as file:
+            yield GzipMember(file, file.tell()).record
 
     def _field(self, entry: IndexEntry, name: str) -> str:
-        with self._member(entry) as member:
-            return member.record.fields.get(name, "")
+        with self.record(entry) as record:
+            return record.fields.get(name, "")
+
+    def date(self, entry: IndexEntry) -> str:
+        """The capture's WARC-Date, which has milliseconds."""
+        return self._field(entry, "WARC-Date")
+
+    def companion(self, entry: IndexEntry, kind: str, max_bytes: int) -> bytes:
+        """The start of the block of the capture's `request` or `metadata` record. Empty if it cannot be read."""
+        with contextlib.suppress(CrawlError), self._file(entry.filename, int(entry.offset) + int(entry.length)) as file:
+            for member in islice(members(file, sys.maxsize), 2):
+                if member.record.kind == kind and member.record.url == entry.url:
+                    return read_at_most(member.record.block(), max_bytes)[0]
+        return b""
+
+    def pass_of(self, filename: str) -> int:
+        """The pass that wrote a WARC file, or 0 if its warcinfo record does not say."""
+        with contextlib.suppress(CrawlError, ValueError), self._file(filename, 0) as file:
+            return int(dict(GzipMember(file, 0).record.block_fields()).get("pass", 0))
+        return 0
 
     def latest(self, entries: Sequence[IndexEntry]) -> IndexEntry:
         """The newest of some entries in the index's order. The index has only whole seconds, so records break ties."""
         last = [entry for entry in entries if entry.time == entries[-1].time]
-        return max(last, key=lambda entry: self._field(entry, "WARC-Date")) if len(last) > 1 else last[0]
+        return max(last, key=self.date) if len(last) > 1 else last[0]
 
     def find(self, url: str, until: str = "") -> IndexEntry:
         """The URL's latest capture up to `until`, a time's first digits. If it has none, another spelling will do."""
@@ -74,21 +100,21 @@ class Archive:
         """The capture's status line and headers. The revisit of a 304 has none, and gives its original's."""
         if entry.is_rendering:
             return b""
-        with self._member(entry if entry.status else self.original(entry)) as member:
-            return head.head if (head := member.record.head()) else b""
+        with self.record(entry if entry.status else self.original(entry)) as record:
+            return head.head if (head := record.head()) else b""
 
     def response(self, entry: IndexEntry, max_bytes: int = sys.maxsize) -> Capture:
         """The captured response, or a revisit's original. If it is read whole, it is checked against its digest."""
         entry = self.original(entry)
-        with self._member(entry) as member:
+        with self.record(entry) as record:
             if entry.is_rendering:
-                body, kind = read_at_most(member.record.block(), max_bytes)[0], member.record.fields["Content-Type"]
+                body, kind = read_at_most(record.block(), max_bytes)[0], record.fields["Content-Type"]
                 return Capture.synthetic(200, {"Content-Type": kind}, body)
-            if (capture := member.record.response(max_bytes)) is None:
+            if (capture := record.response(max_bytes)) is None:
                 raise DamagedWarc("it holds no HTTP response")
             if max_bytes == sys.maxsize and entry.digest.startswith("sha1:") and capture.payload_digest != entry.digest:
                 raise DamagedWarc("its payload does not match its digest")
-            if "WARC-Truncated" in member.record.fields:
+            if "WARC-Truncated" in record.fields:
                 capture.truncated = capture.truncated or "unspecified"
         return capture
 

@@ -43,6 +43,7 @@ class IndexEntry(msgspec.Struct, kw_only=True):
     status: str = ""
     digest: str = ""
     offset: str
+    length: str = "0"
     filename: str
     method: str = ""
     """Empty for a GET."""
@@ -59,7 +60,7 @@ def parse_entry(line: str) -> IndexEntry:
     try:
         key, time, facts = line.split(" ", 2)
         entry = _decode(facts)
-        int(entry.offset)
+        int(entry.offset), int(entry.length)
     except (ValueError, msgspec.DecodeError):
         raise CrawlError(f"the index is damaged; delete the crawl's {INDEXES}/, and it is made again") from None
     entry.key, entry.time = key, time
@@ -112,6 +113,8 @@ def _describe(record: WarcRecord) -> _Capture | tuple[str, SentRequest] | None:
             return None
         head = record.head()
         content_type = head.headers.get("Content-Type", "") if head else ""
+        if record.is_headless:
+            content_type = fields.get("Content-Type", "")
     else:
         return None
     facts = {
@@ -189,14 +192,15 @@ class Index:
 
     def captures(self, url: str) -> list[IndexEntry]:
         """Return the captures of all the URLs that share this URL's key, the oldest first."""
-        return list(self._beginning_with(_key_of(url) + " "))
+        return list(self.beginning_with(_key_of(url) + " "))
 
     def answers_to_posts(self, url: str) -> list[IndexEntry]:
         """Return this URL's captures of other methods than GET, whatever the body, the oldest first."""
-        entries = self._beginning_with(_key_of(url).partition("?")[0] + "?")
+        entries = self.beginning_with(_key_of(url).partition("?")[0] + "?")
         return sorted((entry for entry in entries if entry.method and entry.url == url), key=lambda entry: entry.time)
 
-    def _beginning_with(self, prefix: str) -> Iterator[IndexEntry]:
+    def beginning_with(self, prefix: str) -> Iterator[IndexEntry]:
+        """Yield the entries whose lines begin with this."""
         low, high = 0, self.file.seek(0, 2)
         while low < high:
             middle = (low + high) // 2

@@ -1,9 +1,9 @@
-"""The key under which replay tools look a URL up. It is coarser than the crawl's own: letter case and `www` go."""
+"""The keys under which replay tools look a URL up. They are coarser than the crawl's own: letter case and `www` go."""
 
 import re
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
-from toecrawl.engine.web.urls import split_origin, split_url
+from toecrawl.engine.web.urls import parse_url, split_origin, split_url
 
 _UNESCAPED = bytes(byte for byte in range(0x21, 0x7F) if byte not in b"#%")
 _WWW = re.compile(r"^www\d*\.")
@@ -53,3 +53,13 @@ def index_key(url: str) -> str:
     fields = _without(_QUERY_SESSIONS, _escaped_once(query)).split("&")
     query = "&".join(sorted(fields, key=lambda field: field.split("=", 1)))
     return f"{','.join(reversed(labels))}{port and ':' + port}){_path_key(path)}{query and '?' + query}"
+
+
+def viewer_key(url: str) -> str:
+    """The key by which ReplayWeb.page picks a block of the index. It keeps escapes, session ids and a last slash."""
+    origin, target = split_url(parse_url(url.lower()))
+    _, host, port = split_origin(origin)
+    path, _, query = target.partition("?")
+    labels = _WWW.sub("", host).split(".")
+    query = "&".join(sorted(query.split("&")))
+    return f"{','.join(reversed(labels))}{port and ':' + port}){path}{query and '?' + query}"

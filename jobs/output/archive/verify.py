@@ -110,7 +110,7 @@ class _Verifier:
             elif kind == "metadata" and "WARC-Concurrent-To" in fields and (hops := _HOPS.search(start)):
                 self._note_hops(latest, hops[1].decode())
             elif kind in ("response", "revisit"):
-                is_page = (kind == "revisit" or bool(_IS_OK.match(start))) and "WARC-Truncated" not in fields
+                is_page = kind == "revisit" or (bool(_IS_OK.match(start)) and "WARC-Truncated" not in fields)
                 began, digest = digits_of(fields.get("WARC-Date", "")), fields.get("WARC-Payload-Digest", "")
                 target_id, target_url, date = (fields.get(name, "") for name in _TARGET)
                 target = (target_id, target_url, digits_of(date)) if kind == "revisit" else (None, None, None)

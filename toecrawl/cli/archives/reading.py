@@ -16,6 +16,7 @@ from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.warc.renderings import DOM, SCREENSHOT
 from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.published import published_file
 from toecrawl.engine.web.urls import parse_route, parse_seed
 from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.folder import CrawlFolder
@@ -36,7 +37,7 @@ def measured(folder: CrawlFolder) -> Extent:
     return extent
 
 
-def _time_digits(text: str) -> str:
+def time_digits(text: str) -> str:
     digits = digits_of(text)[:14]
     with contextlib.suppress(ValueError):
         if _TIME.fullmatch(text) and datetime.strptime(digits + _EARLIEST[len(digits) :], "%Y%m%d%H%M%S"):
@@ -56,7 +57,7 @@ def _show_on_a_terminal(url: str, head: bytes, response: Capture) -> None:
 
 
 def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) -> None:
-    folder, until = crawl_folder(path), "" if at is None else _time_digits(at)
+    folder, until = crawl_folder(path), "" if at is None else time_digits(at)
     prefix = next(filter(typed.startswith, (DOM, SCREENSHOT)), "")
     try:
         text = typed.removeprefix(prefix).encode(errors="replace").decode()
@@ -81,7 +82,8 @@ def print_capture(path: Path, typed: str, with_headers: bool, at: str | None) ->
         else:
             with open(1, "wb", closefd=False) as stdout:
                 stdout.write(head)
-                stdout.writelines(response.content())
+                published = published_file(entry.url, response.headers, lambda: response.payload)
+                stdout.writelines(published or response.content())
 
 
 def run_index(path: Path) -> int:
@@ -103,7 +105,7 @@ def run_pack(path: Path, output: Path | None) -> int:
     with open_archive(extent, warnings) as archive, draft_in(output.resolve().parent) as draft:
         try:
             with draft.open("wb") as file:
-                packed = write_wacz(archive, name, file)
+                packed = write_wacz(archive, name, file, draft.parent)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(output.resolve())
@@ -112,6 +114,14 @@ def run_pack(path: Path, output: Path | None) -> int:
             raise CrawlError(f"cannot {what}: {error.strerror}") from None
     if packed.unresolved:
         note(f"warning: {counted(packed.unresolved, 'URL')} will not replay: the WARC files that they revisit are gone")
-    contents = f"{counted(packed.pages, 'page')}, {counted(packed.captures, 'capture')}"
+    if packed.garbled:
+        note(
+            f"warning: ReplayWeb.page will garble {counted(packed.garbled, 'capture')} sent as deflate or zstd; "
+            "`toecrawl replay` shows them, and a new pass asks for gzip"
+        )
+    if not packed.is_searchable:
+        note("the pages have more text than ReplayWeb.page can search, so it will search only titles and URLs")
+    copies = f" (and {packed.copies:,} not listed, as copies)" if packed.copies else ""
+    contents = f"{counted(packed.pages, 'page')}{copies}, {counted(packed.captures, 'capture')}"
     print(printable(f"{output}: {contents}, {format_size(output.stat().st_size)}"))
     return warnings.exit_status
