@@ -61,7 +61,7 @@ class QueueFrontier:
         """Fetched URIs whose queues stay busy until their links are queued, since one of those may be the best."""
         self._planned_holding: list[CrawlURI] = []
         depth_first = order.frontier.order == "depth_first"
-        self._planner = planner(store, self.queues, self.seen, self._queue_of, depth_first, shard)
+        self._planner = planner(store, self.queues, self.seen, self._queue_of, depth_first, order.is_adaptive, shard)
         self.set_prior_counts(statistics.good_documents, self.queued)
         self._planned_prerequisites: list[Outcome] = []
         self._planned_growth = 0

@@ -42,6 +42,7 @@ class Planner:
         included: AlreadyIncluded,
         queue_of: Callable[[str], tuple[str, int]],
         depth_first: bool,
+        is_adaptive: bool,
         shard: Shard,
     ) -> None:
         self.nothing_fetched = self.had_ended = False
@@ -49,13 +50,15 @@ class Planner:
         self.is_unqueued_seed: Callable[[str], bool] = lambda url: False
         """Whether a URL is in a seeds file that is still being queued."""
         self._store, self._queues, self._included = store, queues, included
-        self._queue_of, self._depth_first = queue_of, depth_first
+        self._queue_of, self._depth_first, self._is_adaptive = queue_of, depth_first, is_adaptive
         self._shard = shard
         self.for_other_shards: list[KnownUrl] = []
         self._growth: Counter[str] = Counter()
         self._now = 0.0
 
     def _rank(self, hops: str, priority: float) -> int:
+        if not self._is_adaptive:  # or all of a list's pages would come before any of its entries
+            hops = hops.replace(Hop.PAGE, Hop.LINK)
         return rank_of(hops, priority, self._depth_first)
 
     def plan(self, outcomes: Sequence[Outcome], changes: Changes, now: float) -> Steps[Counter[str]]:

@@ -27,6 +27,12 @@ def folder_prefix(url: str) -> str:
     return origin + _folder(target)
 
 
+def www_twin(url: str) -> str:
+    """The URL with `www.` taken off its host, or put on."""
+    scheme, mark, rest = url.partition("://")
+    return scheme + mark + (rest[4:] if rest.startswith("www.") else "www." + rest)
+
+
 def redirect_prefix(source: str, destination: str) -> str | None:
     """The prefix that a redirecting seed adds to the scope, if any. It is never a whole site for one page's sake."""
     old_origin, old_target = split_url(source)
@@ -140,13 +146,13 @@ class PrefixSet:
         self._paths: dict[str, set[str]] = {}
         self._lengths: dict[str, tuple[int, ...]] = {}
 
-    def reaches(self, origin: str) -> bool:
+    def reaches(self, origin: str, by_surts: bool = True) -> bool:
         """Whether a prefix other than `*` covers any part of this site."""
         if _authority(origin) in self._paths or (self._seeds is not None and self._seeds.has_site(_authority(origin))):
             return True
         if self.redirects and (seed := self.redirects.seed_of_site(origin)) and self._covers(seed):
             return True
-        return self._surts is not None and self._surts.reaches(origin)
+        return self._surts is not None and by_surts and self._surts.reaches(origin)
 
     def add(self, prefix: str) -> None:
         if prefix == "*":
@@ -159,10 +165,17 @@ class PrefixSet:
             self._lengths[authority] = (*lengths, len(path))
 
     def __contains__(self, url: str) -> bool:
-        return self._covers(url) or bool(self.redirects and any(map(self._covers, self.redirects.seeds_covering(url))))
+        return self._covers(url) or self._is_redirected_to(url)
 
-    def _covers(self, url: str) -> bool:
-        if self.everything or (self._surts is not None and self._surts.match(url)):
+    def has_in_a_folder(self, url: str) -> bool:
+        """Like `in`, but SURT prefixes do not count, since they say exactly which hosts they mean."""
+        return self._covers(url, by_surts=False) or self._is_redirected_to(url)
+
+    def _is_redirected_to(self, url: str) -> bool:
+        return bool(self.redirects and any(map(self._covers, self.redirects.seeds_covering(url))))
+
+    def _covers(self, url: str, by_surts: bool = True) -> bool:
+        if self.everything or (self._surts is not None and by_surts and self._surts.match(url)):
             return True
         if self._seeds is not None and self._seeds.covers(url):
             return True

@@ -6,13 +6,14 @@ from functools import lru_cache, partial
 from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import ScopeOrder
-from toecrawl.engine.scope.prefixes import PrefixSet, SeedRedirects, SurtSet
+from toecrawl.engine.scope.prefixes import PrefixSet, SeedRedirects, SurtSet, www_twin
 from toecrawl.engine.scope.rules.base import HopRule, ScopeRule
-from toecrawl.engine.scope.rules.defaults import replaces_defaults, rule_sequence
+from toecrawl.engine.scope.rules.defaults import is_default_scope, replaces_defaults, rule_sequence
 from toecrawl.engine.scope.rules.hops import AcceptAll
 from toecrawl.engine.scope.rules.paths import MaxLength
 from toecrawl.engine.scope.rules.places import PlaceRule
 from toecrawl.engine.scope.rules.responses import ResponseRule, ResponseWatch
+from toecrawl.engine.scope.rules.widening import Downloads
 from toecrawl.engine.scope.seed_index import ListedSeeds
 from toecrawl.engine.scope.seed_scope import SeedPlaces
 
@@ -31,6 +32,8 @@ def _plan(rules: Sequence[ScopeRule], hops: str) -> tuple[list[ScopeRule], tuple
     """
     to_ask = []
     for rule in reversed(rules):
+        if isinstance(rule, Downloads) and not rule.concerns(hops):
+            continue
         if not isinstance(rule, HopRule | ResponseRule | MaxLength):
             to_ask.append(rule)
         elif (accepted := rule.decide("", hops)) is not None:
@@ -55,6 +58,7 @@ class Scope:
     ) -> None:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
         self._given = given
+        self._has_twins = is_default_scope(order)
         self.minus = SurtSet(minus)
         ignores_seeds = order.prefixes or replaces_defaults(given)
         self._prefixes = PrefixSet(seeds.plus) if ignores_seeds else seeds.folders_with(seeds.plus)
@@ -87,7 +91,7 @@ class Scope:
 
     def reaches(self, origin: str) -> bool:
         """Whether links are followed to any part of this site, other than because the scope is open."""
-        if self._prefixes.reaches(origin):
+        if self._prefixes.reaches(origin) or (self._has_twins and self._prefixes.reaches(www_twin(origin), False)):
             return True
         if any(isinstance(rule, PlaceRule) and rule.accepts_matches and rule.reaches(origin) for rule in self._given):
             return True
@@ -100,6 +104,10 @@ class Scope:
 
     def explain(self, url: str, hops: str) -> str:
         return self._verdict(url, hops)[1].explain(url, hops)
+
+    def wants_only_a_file(self, url: str, hops: str) -> bool:
+        """Whether the URL is accepted only because it may be a download."""
+        return Downloads.concerns(hops) and isinstance(self._verdict(url, hops)[1], Downloads)
 
     def watch(self, url: str, hops: str) -> ResponseWatch | None:
         """A watch on the URL's response, made of the response rules after the rule that accepted it; None if none."""

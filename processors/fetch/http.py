@@ -1,6 +1,7 @@
 """The `http` processor: one fetch, conditional if the URL has a history."""
 
 import asyncio
+import re
 from functools import partial
 from http import HTTPStatus
 from typing import TYPE_CHECKING
@@ -21,6 +22,18 @@ if TYPE_CHECKING:
     from toecrawl.processors.fetch.login.logins import Logins
 
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
+_NO_FILE = "a link redirects to it, but it is a page outside the prefixes"
+_REFRESHES = re.compile(
+    rb"""<meta(?=[^<>]{0,999}?=\s?["']?refresh)[^<>]{0,999}?=\s?["']?\s?[\d.]++\s?[;,]\s?[^"']""", re.IGNORECASE
+)
+
+
+def _is_a_page_of_its_own(curi: CrawlURI) -> bool:
+    """Whether the response is a page, other than an attachment or one that says "your download will begin"."""
+    if not (200 <= curi.status < 300 and curi.is_html):
+        return False
+    is_attached = curi.headers.get("Content-Disposition", "").lower().startswith("attachment")
+    return not (is_attached or "url" in curi.headers.get("Refresh", "").lower() or _REFRESHES.search(curi.body_start))
 
 
 class Http(Processor):
@@ -73,7 +86,10 @@ class Http(Processor):
             curi.finish(Status.OUT_OF_SCOPE, refusal.rule)
             return
         curi.receive(capture)
-        if capture.truncated:
+        if self.crawl.scope.wants_only_a_file(curi.url, curi.hops) and _is_a_page_of_its_own(curi):
+            curi.capture = None
+            curi.finish(Status.OUT_OF_SCOPE, _NO_FILE)
+        elif capture.truncated:
             curi.annotate(_TRUNCATION_NOTES[capture.truncated])
         self._jars.save(curi.host, may_be_dropped=curi.may_retry)
         if self._logins:

@@ -1,13 +1,16 @@
 """The `header_links` processor: redirects and the other links in response headers."""
 
 from collections.abc import Iterator
+from itertools import islice
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.dropped import NOFOLLOW
-from toecrawl.engine.web.urls import escape_bytes
+from toecrawl.engine.web.urls import Base, escape_bytes
 from toecrawl.processors.extract.links.stage_links import header_directives, obey_nofollow, run_finder, stage_links
-from toecrawl.processors.extract.parsers.collector import Source, collect
-from toecrawl.processors.extract.parsers.headers import link_header_references, refresh_target
+from toecrawl.processors.extract.parsers.collector import Source, collect, resolved
+from toecrawl.processors.extract.parsers.headers import link_header_pages, link_header_references, refresh_target
+
+_MAX_PAGES = 10
 
 
 def _escaped(value: str) -> str:
@@ -38,6 +41,8 @@ class HeaderLinks(Processor):
     async def process(self, curi: CrawlURI) -> None:
         if next(_references(curi), None):
             found = await run_finder(self, curi, lambda seconds: collect(_references(curi), curi.url, seconds))
+            pages = (page for value in curi.headers.getall("Link", ()) for page in link_header_pages(value))
+            found.next_pages = {resolved(Base(curi.url), _escaped(page)) for page in islice(pages, _MAX_PAGES)}
             await stage_links(self, curi, found, follow=curi.status < 400)
         if curi.status < 400:
             obey_nofollow(curi, header_directives(curi), self.crawl.order)

@@ -6,8 +6,9 @@ from typing import TypeVar
 
 from toecrawl.engine.api import CrawlContext, CrawlOrder, CrawlURI, Hop, Link, Processor
 from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
-from toecrawl.engine.link import JUST_RESOLVED, MANY_LINKS
+from toecrawl.engine.link import JUST_RESOLVED, MANY_LINKS, NextPages
 from toecrawl.engine.run.offload import LOOP_SECONDS
+from toecrawl.engine.scope.rules.defaults import is_default_scope
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.prefetch.robots_rules import product_token
 
@@ -50,6 +51,8 @@ def _stage(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, follow: bool) 
     if follow:
         curi.links += found.links
         JUST_RESOLVED.update([link.url for link in found.links])
+        if found.next_pages and is_default_scope(crawl.order.scope):
+            curi.results.setdefault(NextPages, NextPages()).update(found.next_pages)
         if len(found.links) == 1 and _reloads_for_a_cookie(curi, found.links[0]):
             curi.redirect = found.links[0].url  # so it is fetched once more, as after a Location
     else:

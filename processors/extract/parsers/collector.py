@@ -50,6 +50,7 @@ class PageLinks:
     robots: list[tuple[str, str]] = field(default_factory=list)
     dropped: list[Dropped] = field(default_factory=list)
     cut: str = ""
+    next_pages: set[str] = field(default_factory=set)
 
 
 def outranks(hop: Hop | None, other: Hop | None) -> bool:
@@ -75,6 +76,7 @@ class Collector:
     def __init__(self, seconds: float, max_links: int | None = None) -> None:
         self.links: dict[str, Link] = {}
         self.cut = ""
+        self.next_pages: set[str] = set()
         self._dropped: dict[str, Dropped] = {}
         self._max_links = max_links or MAX_LINKS
         self._characters = 0
@@ -84,7 +86,7 @@ class Collector:
         self._grace = seconds / 2
 
     def found(self) -> PageLinks:
-        return PageLinks(list(self.links.values()), [], list(self._dropped.values()), self.cut)
+        return PageLinks(list(self.links.values()), [], list(self._dropped.values()), self.cut, self.next_pages)
 
     def is_late(self) -> bool:
         if time.monotonic() > self._in_time_until and time.thread_time() > self._deadline:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from toecrawl.engine.link import Hop
+from toecrawl.processors.extract.parsers.pagers import PAGE_RELATIONS
 from toecrawl.processors.extract.parsers.relations import hop_for_relation
 from toecrawl.processors.extract.parsers.srcset import srcset_references
 
@@ -47,6 +48,13 @@ def link_header_references(value: str) -> Iterator[tuple[str, Hop]]:
         if hop is Hop.EMBED:
             for reference in srcset_references(parameters.get("imagesrcset", "")):
                 yield reference, hop
+
+
+def link_header_pages(value: str) -> Iterator[str]:
+    """The references in a Link header that turn a list's pages."""
+    for link in _LINK.finditer(value):
+        if link[1] and not PAGE_RELATIONS.isdisjoint(_parameters(link[2]).get("rel", "").lower().split()):
+            yield link[1].strip()
 
 
 def _parameters(text: str) -> dict[str, str]:

@@ -3,8 +3,15 @@
 from toecrawl.engine.dropped import INVALID, TRIMMED
 from toecrawl.engine.link import Hop
 from toecrawl.engine.web.urls import Base
-from toecrawl.processors.extract.parsers.collector import MAX_REFERENCE_CHARACTERS, Collector, PageLinks, seconds_for
+from toecrawl.processors.extract.parsers.collector import (
+    MAX_REFERENCE_CHARACTERS,
+    Collector,
+    PageLinks,
+    resolved,
+    seconds_for,
+)
 from toecrawl.processors.extract.parsers.html_reader import MAX_INNER_LEVELS, SRCDOC, Markup, read_markup
+from toecrawl.processors.extract.parsers.pagers import next_pages
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
 
 MAX_BYTES = 64 * 2**20
@@ -45,6 +52,10 @@ class _Search(Collector):
             except ValueError:
                 self.drop(INVALID, markup.base, Hop.LINK)
         self.take(markup.references.items(), base_url, charset, self._url)
+        if markup.pages:
+            base = Base(base_url, charset)
+            named = ((resolved(base, href), page) for href, page in markup.pages.items() if not self.is_late())
+            self.next_pages |= next_pages(self._url, named) - {self._url}
 
     def _take_markup(self, text: str, context: str, base_url: str, charset: str) -> None:
         if self._level >= MAX_INNER_LEVELS:

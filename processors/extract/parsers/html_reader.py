@@ -11,6 +11,7 @@ from toecrawl.processors.extract.parsers.collector import MAX_DROPPED, MAX_LINKS
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.parsers.headers import refresh_target
 from toecrawl.processors.extract.parsers.html_attributes import CSS_ATTRIBUTES, WHOLE_VALUES, Attributes, embed_rule
+from toecrawl.processors.extract.parsers.pagers import PAGE_RELATIONS, TURNS, page_named
 
 try:
     from toecrawl.processors.extract.parsers.html_tokens import tokenize
@@ -23,6 +24,8 @@ MAX_TEXT = 12 << 20
 MAX_VALUE = 128 << 10
 """The most characters of an attribute that is searched for references, other than `style` and `srcdoc`."""
 MAX_DIRECTIVES = 100
+MAX_PAGER_LINKS = 1000
+_LABEL_PARTS = 12
 MAX_DIRECTIVE_LENGTH = 1000
 MAX_INNER_LEVELS = 8
 """Markup within markup: srcdoc, fallback text and conditional comments."""
@@ -31,7 +34,7 @@ SRCDOC: Source = (None, "iframe/@srcdoc")
 _ANCHOR: Source = WHOLE_VALUES["href"]["a"]
 _FALLBACK: Source = (None, "#text")
 
-_WATCHED = html_attributes.WATCHED | {"srcdoc"}
+_WATCHED = html_attributes.WATCHED | {"srcdoc", "rel"}
 _WITH_FALLBACK = frozenset({"iframe", "noframes", "noembed"})
 _RAW_TEXT = _WITH_FALLBACK | {"style", "script", "title", "textarea", "xmp", "plaintext"}
 # The tokenizer takes what follows <noscript>, or XHTML's <script/>, for text. We want its links, so that text is read
@@ -57,6 +60,8 @@ class Markup:
     base: str | None = None
     robots: list[tuple[str, str]] = field(default_factory=list)
     refreshes: bool = False
+    pages: dict[str, int] = field(default_factory=dict)
+    """The references that may turn a list's pages, each with the number that it names."""
     cut: str = ""
 
 
@@ -86,6 +91,7 @@ class _Reader:
         self._text_of = ""  # the raw text element that is open, or _HIDING
         self._text: list[str] = []
         self._last_attributes: tuple[object, Attributes] = None, {}
+        self._anchor: tuple[str, list[tuple[str, str]]] | None = None  # the open <a>: its href and attributes
         self.handle_data = self._text.append
 
     def read(self, utf8: bytes) -> None:
@@ -105,11 +111,17 @@ class _Reader:
                 if name == "href" and tag == "a":
                     if self._references.setdefault(value, _ANCHOR) is not _ANCHOR:
                         _add(self._references, value, _ANCHOR)
+                    self._anchor = value, attributes
+                    self._text.clear()
                 elif name in CSS_ATTRIBUTES:
                     if "(" in value:
                         self._add_css(value, _context(tag, name))
                 elif name in WHOLE_VALUES and tag in WHOLE_VALUES[name]:
                     _add(self._references, value, WHOLE_VALUES[name][tag])
+                    if self._anchor and tag == "img":
+                        self._text.append(dict(attributes).get("alt") or "")
+                elif name == "rel":
+                    self._read_relation(value, attributes)
                 elif name != "srcdoc":
                     self._read_attribute(tag, name, self._by_name(attributes, value))
                 elif tag == "iframe":
@@ -125,7 +137,12 @@ class _Reader:
     def handle_endtag(self, tag: str) -> None:
         if self._text_of:
             self._end_text()
-        if tag == "template" and self._open_templates:
+        if tag == "a" and self._anchor:
+            href, attributes = self._anchor
+            self._anchor = None
+            if len(self._text) < _LABEL_PARTS and (page := page_named("".join(self._text), attributes)) is not None:
+                self._add_page(href, page)
+        elif tag == "template" and self._open_templates:
             self._open_templates -= 1
 
     def handle_comment(self, text: str) -> None:
@@ -147,7 +164,7 @@ class _Reader:
 
     def piece_read(self) -> bool:
         if not self._text_of:
-            self._text.clear()
+            del self._text[_LABEL_PARTS if self._anchor else 0 :]
         return not self._reached_a_limit()
 
     def _open(self, tag: str) -> str:
@@ -211,6 +228,17 @@ class _Reader:
                 _add(self._references, html_attributes.link_reference(value, attributes), (hop, "link/@href"))
             elif tag == "base" and self._markup.base is None and not self._open_templates:
                 self._markup.base = value
+
+    def _read_relation(self, rel: str, attributes: list[tuple[str, str]]) -> None:
+        if not PAGE_RELATIONS.isdisjoint(rel[:MAX_DIRECTIVE_LENGTH].lower().split()):
+            self._add_page(dict(attributes).get("href") or "", TURNS)
+
+    def _add_page(self, href: str, page: int) -> None:
+        pages = self._markup.pages
+        if page == TURNS and len(pages) < 2 * MAX_PAGER_LINKS:
+            pages[href] = page
+        elif len(pages) < MAX_PAGER_LINKS:
+            pages.setdefault(href, page)
 
     def _read_meta(self, content: str, attributes: Attributes) -> None:
         if attributes.get("http-equiv", "").strip().lower() == "refresh" and (target := refresh_target(content)):

@@ -34,6 +34,8 @@ _EMBEDDING_ATTRIBUTES = {
 }
 _DATES = ("lastmod", "updated", "pubdate", "published", "date")
 _NAMES = (*_DATES, *LISTING_ROOTS, *_ENTRIES, *_EMBEDDED_TEXT, *_EMBEDDING_ATTRIBUTES, "loc", "link", "guid")
+_PAGE_RELATIONS = ("next", "prev", "previous", "prev-archive", "next-archive")
+_MAX_PAGES = 10
 _FOLLOWED_RELATIONS = frozenset(
     {"alternate", "related", "replies", "first", "last", "next", "prev", "previous", "prev-archive", "next-archive"}
 )
@@ -89,15 +91,17 @@ def find_listed_links(
     # Python's codec for GBK is narrower than browsers'.
     decoder = webencodings.IncrementalDecoder("gb18030" if charset == "gbk" else charset)
     text = (decoder.decode(piece, not piece) for piece in chain([head], pieces, [b""]))
+    pages: list[str] = []
     if root:
         collector.take(style_sheet_references(start), url, charset)
-        entries = _entries(scan(text, _NAMES), root, collector)
+        entries = _entries(scan(text, _NAMES), root, collector, pages)
         references = _xml_references(entries, Base(url, charset), wants, collector, dates)
         if "<!ENTITY" in start[:root_offset]:
             references = _without_entities(references, collector)
     else:
         references = _text_references(text, collector)
     collector.take(references, url, charset)
+    collector.next_pages = {collecting.resolved(Base(url, charset), page) for page in pages}
     return collector.found()
 
 
@@ -159,7 +163,7 @@ def _xml_references(
     yield from embeds
 
 
-def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_ListingEntry]:
+def _entries(tags: Iterable[Tag], root: str, collector: Collector, pages: list[str]) -> Iterator[_ListingEntry]:
     is_sitemap = root in ("urlset", "sitemapindex")
     entry_names = ("url", "sitemap") if is_sitemap else ("item", "entry")
     entry, root_base, previous, is_closed = _ListingEntry(), "", "", False
@@ -178,6 +182,8 @@ def _entries(tags: Iterable[Tag], root: str, collector: Collector) -> Iterator[_
             if reference:
                 reference = _based(entry.base, tag, reference)
                 entry.references.append((reference, (hop, f"{entry.name or root}/{tag.name}")))
+                if not entry.name and tag.attributes.get("rel") in _PAGE_RELATIONS and len(pages) < _MAX_PAGES:
+                    pages.append(reference)
                 if hop is not Hop.EMBED and (not entry.page or tag.name == "loc"):
                     entry.page = reference
                 if len(entry.references) >= 1000:

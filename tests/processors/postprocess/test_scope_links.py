@@ -41,10 +41,10 @@ async def test_a_seed_that_redirects_to_one_page_does_not_bring_in_that_whole_si
     assert big.pages == ["/me", "/me/posts"]
 
 
-async def test_a_links_redirect_stays_in_scope_and_an_embeds_may_leave(serve, crawl):
+async def test_a_links_redirect_stays_under_stated_prefixes_and_an_embeds_may_leave(serve, crawl):
     other = serve({"*": "x"}, address="127.0.0.2")
     site = serve({"/": "<a href=/l></a><img src=/e>", "/l": redirect(other.url("/l")), "/e": redirect(other.url("/e"))})
-    await crawl(site.url())
+    await crawl(site.url(), scope={"prefixes": [site.url()]})
     assert other.pages == ["/e"]
 
 
