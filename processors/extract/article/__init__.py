@@ -25,9 +25,15 @@ class Article(msgspec.Struct):
     language: str | None
 
 
-def find_article(dom: HtmlElement, url: str, now: datetime, blocks: list[Block] | None = None) -> Article:
-    """Extract the page's article. `now` is when the page was fetched. The DOM is left as it is."""
-    blocks = segment(dom) if blocks is None else blocks
+def find_article(
+    dom: HtmlElement, url: str, now: datetime, blocks: list[Block] | None = None, *, former: bool = False
+) -> Article:
+    """Extract the page's article. `now` is when the page was fetched. The DOM is left as it is.
+
+    With `former`, the title and text are those from which a crawl folder of format 1 has its digests, so that a watch
+    can tell an edit from a better reading.
+    """
+    blocks = segment(dom, former=former) if blocks is None else blocks
     declared = Declared(dom)
     titles = declared_titles(dom, declared)
     headline = find_headline(titles, declared, blocks)

@@ -1,14 +1,12 @@
 """The `article` processor: each page's main text and metadata."""
 
-from datetime import UTC, datetime
-
 import msgspec
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.util.pacing import ready_to_emit
-from toecrawl.processors.extract.article import Article, find_article
+from toecrawl.processors.extract.article import Article
+from toecrawl.processors.extract.article.document import article_of
 from toecrawl.processors.extract.links.stage_links import is_content
-from toecrawl.processors.extract.text.blocks import blocks_of
 
 
 class ArticleFinder(Processor):
@@ -24,7 +22,3 @@ class ArticleFinder(Processor):
         if article.text:
             text = await ready_to_emit(article.text)
             curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article), "text": text})
-
-
-def article_of(curi: CrawlURI) -> Article:
-    return find_article(curi.dom, curi.url, datetime.fromtimestamp(curi.fetched_at, UTC), blocks_of(curi))

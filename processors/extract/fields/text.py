@@ -8,6 +8,7 @@ from typing import NamedTuple
 from lxml import etree
 from lxml.html import HtmlElement
 
+from toecrawl.processors.extract.text.inline import stand_in, without_invisible
 from toecrawl.processors.extract.text.spaces import collapsed
 
 BLOCKS = frozenset(
@@ -19,7 +20,6 @@ HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 UNSHOWN = frozenset({"script", "style", "template", "noscript", "svg", "title", "iframe", "noframes"})
 """Not `head`: on a page without `<body>`, lxml may leave the content there."""
 MAX_LABEL = 40
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
 # A colon after a label, and not one in a time, a ratio or a URL.
 _COLON = re.compile(r"(?:(?<!\d)[:：]|[:：](?!\d))(?!//)")
 _NEXT_LABEL = re.compile(r"\s[|·]\s|\s(?=[^\s\d:：]{1,12}：)")
@@ -46,7 +46,7 @@ class Labelled(NamedTuple):
 
 
 def tidy(text: str) -> str:
-    return collapsed(text.translate(_INVISIBLE))
+    return collapsed(without_invisible(text))
 
 
 def label_key(text: str) -> str:
@@ -64,11 +64,22 @@ def text_of(part: Fragment, without: Container[str] = UNSHOWN) -> str:
             pieces.append(" ")
         if event != "start":
             pieces.append("" if element is part else element.tail or "")
+        elif element.tag in without and element.tag != "script" and element is not part:
+            walk.skip_subtree()
+        elif (text := _stand_in(element, part)) is not None:
+            pieces.append(text)
+            walk.skip_subtree()
         elif element.tag in without and element is not part:
             walk.skip_subtree()
         else:
             pieces.append(element.text or "")
     return tidy("".join(pieces))
+
+
+def _stand_in(element: HtmlElement, asked_for: HtmlElement) -> str | None:
+    """What a template points at is read even if it is hidden, raised or struck out."""
+    is_plain = element is asked_for and element.tag not in ("ruby", "math") and element.find(".//math") is None
+    return None if is_plain else stand_in(element)
 
 
 def shown_elements(scope: HtmlElement) -> Iterator[HtmlElement]:
@@ -168,8 +179,13 @@ def _run(parts: list[Fragment]) -> Fragment:
     more = list(takewhile(lambda part: (isinstance(part, str) or part.tag not in BLOCKS) and not _is_label(part), rest))
     if not isinstance(head, str) and all(isinstance(part, str) and not part.strip(" \n\t\r|·") for part in more):
         return head
-    line = "".join(part if isinstance(part, str) else text_of(part) for part in (head, *more))
+    line = "".join(part if isinstance(part, str) else _in_a_line(part) for part in (head, *more))
     return _NEXT_LABEL.split(tidy(line))[0].strip(":：|· ")
+
+
+def _in_a_line(element: HtmlElement) -> str:
+    text = stand_in(element)
+    return text_of(element) if text is None else text
 
 
 def table_rows(element: HtmlElement) -> Iterator[tuple[str, str]]:

@@ -10,6 +10,7 @@ from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL
 from toecrawl.processors.extract.posts.outline import UNSHOWN, Node, Outline
 from toecrawl.processors.extract.posts.records import PostRecord
+from toecrawl.processors.extract.text.inline import stand_in, without_invisible
 from toecrawl.processors.extract.text.spaces import collapsed
 
 _EDIT_NOTICE = re.compile(
@@ -21,7 +22,6 @@ _EDIT_NOTICE = re.compile(
 )
 _SIGNATURE_RULE = re.compile(r"_{15,18}")
 """What older forums put above a signature, which has no element of its own there."""
-_INVISIBLE = dict.fromkeys(map(ord, "\u200b\ufeff\xad"))
 _QUOTE_LABEL = re.compile(r"(?:quote|zitat|citation|引用) ?[:：]", re.I)
 
 
@@ -43,15 +43,18 @@ class _Lines:
             self._open.append(text)
 
     def end_line(self) -> None:
-        line = "".join(self._open).translate(_INVISIBLE)
+        line = without_invisible("".join(self._open))
         self._open.clear()
         if line := line.rstrip() if self.preformatted else collapsed(line):
             self.lines.append((line, self.quoted > 0))
 
 
-def text_of(page: Outline, record: PostRecord) -> tuple[str, list[tuple[int, int]]]:
-    """Lines of text, and the start and end of each quote in it."""
-    lines = _lay_out(page, record, record.body) if record.body else []
+def text_of(page: Outline, record: PostRecord, *, former: bool = False) -> tuple[str, list[tuple[int, int]]]:
+    """Lines of text, and the start and end of each quote in it.
+
+    With `former`, inline markup is read as it was for the ids and digests in a crawl folder of format 1: glued in.
+    """
+    lines = _lay_out(page, record, record.body, former) if record.body else []
     kept: list[str] = []
     quotes: list[tuple[int, int]] = []
     start = 0
@@ -68,7 +71,7 @@ def text_of(page: Outline, record: PostRecord) -> tuple[str, list[tuple[int, int
     return "\n".join(kept), quotes
 
 
-def _lay_out(page: Outline, record: PostRecord, body: Node) -> list[tuple[str, bool]]:
+def _lay_out(page: Outline, record: PostRecord, body: Node, former: bool) -> list[tuple[str, bool]]:
     nodes = {node.element: node for node in page.nodes[body.number : body.end]}
     byline = _byline_in(page, record, body)
     loose = {page.pieces[mark.piece] for mark in record.byline if mark.node is body and mark.piece < body.end_piece}
@@ -77,6 +80,12 @@ def _lay_out(page: Outline, record: PostRecord, body: Node) -> list[tuple[str, b
     walk: Any = etree.iterwalk(body.element, events=("start", "end", "comment", "pi"))
     for event, element in walk:
         node, tag = nodes.get(element), element.tag
+        may_be_replaced = event == "start" and not former and element is not body.element and node not in byline
+        if may_be_replaced and (replacement := stand_in(element)) is not None:
+            lines.add(replacement)
+            walk.skip_subtree()
+            left_out = element
+            continue
         if event == "start" and (
             tag in UNSHOWN or (node and node is not body and (node in byline or _is_left_out(page, node, body)))
         ):

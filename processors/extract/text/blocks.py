@@ -9,6 +9,7 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.engine.api import CrawlURI
+from toecrawl.processors.extract.text.inline import stand_in, without_invisible
 from toecrawl.processors.extract.text.spaces import collapsed
 
 Kind = Literal["content", "navigation", "boilerplate"]
@@ -56,9 +57,12 @@ def blocks_of(curi: CrawlURI) -> list[Block]:
     return curi.results[Blocks]
 
 
-def segment(dom: HtmlElement) -> list[Block]:
-    """The blocks in document order. Each shown `a` with an `href` is in exactly one. The DOM is left as it is."""
-    blocks = _split(dom)
+def segment(dom: HtmlElement, *, former: bool = False) -> list[Block]:
+    """The blocks in document order. Each shown `a` with an `href` is in exactly one. The DOM is left as it is.
+
+    With `former`, inline markup is read as it was for the digests in a crawl folder of format 1: glued in.
+    """
+    blocks = _split(dom, former)
     _weigh(blocks)
     return blocks
 
@@ -74,7 +78,7 @@ def _kind_named(names: str) -> Kind | None:
     return "navigation" if _NAVIGATION.search(names) else "boilerplate" if _BOILERPLATE.search(names) else None
 
 
-def _split(dom: HtmlElement) -> list[Block]:
+def _split(dom: HtmlElement, former: bool) -> list[Block]:
     """Cut the page into blocks. Until they are weighed, they have the kind that their markup suggests."""
     blocks: list[Block] = []
     around: list[tuple[HtmlElement, Kind]] = [(dom, "content")]
@@ -85,7 +89,8 @@ def _split(dom: HtmlElement) -> list[Block]:
 
     def close_block() -> None:
         nonlocal links, linked
-        lines = "".join(pieces).split("\0")
+        whole = "".join(pieces)
+        lines = (whole if former or whole.isascii() else without_invisible(whole)).split("\0")
         element, kind = around[-1]
         if element.tag == "pre":
             text = "\n".join(lines).rstrip().lstrip("\r\n")
@@ -98,10 +103,15 @@ def _split(dom: HtmlElement) -> list[Block]:
         links, linked = carried, 0
         pieces.clear()
 
+    replaced = None
     walk: Any = etree.iterwalk(dom, events=("start", "end", "comment", "pi"))
     for event, element in walk:
         tag = element.tag
-        if event == "start":
+        if event == "start" and not former and (text := stand_in(element)) is not None:
+            links += [link for link in element.iter("a") if not link.get("href", "#").startswith("#")]
+            walk.skip_subtree()
+            replaced = element
+        elif event == "start":
             if tag in _BREAKING:
                 if pieces or links:
                     close_block()
@@ -119,7 +129,7 @@ def _split(dom: HtmlElement) -> list[Block]:
                 continue
             text = element.text
         else:
-            if tag in _BREAKING:
+            if tag in _BREAKING and element is not replaced:
                 if pieces or links:
                     close_block()
                 around.pop()

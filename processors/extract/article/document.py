@@ -1,0 +1,65 @@
+"""A fetched document's own title and text, whether it is HTML, plain text or a PDF."""
+
+import asyncio
+import tempfile
+from datetime import UTC, datetime
+from pathlib import Path
+from weakref import WeakKeyDictionary
+
+from toecrawl.engine.api import CrawlURI, Processor
+from toecrawl.processors.extract.article import Article, find_article
+from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.text.pdf import PROBLEMS, PdfText, is_pdf, read_pdf
+
+_MAX_READERS = 2
+_readers: WeakKeyDictionary[Processor, asyncio.Semaphore] = WeakKeyDictionary()
+
+
+class _Read(list[Article]):
+    """The key in `curi.results` of what has been read. `Article` is there only if the job has `article`."""
+
+
+def is_document(curi: CrawlURI) -> bool:
+    return curi.is_html or curi.content_type in ("text/plain", "text/markdown") or is_pdf(curi)
+
+
+async def read_document(owner: Processor, curi: CrawlURI) -> Article:
+    """Read the document once for all processors, off the loop. What is missed of a PDF is logged and warned of."""
+    if Article in curi.results:
+        return curi.results[Article]
+    if _Read not in curi.results:
+        is_a_pdf = is_pdf(curi)
+        article = await (_read_pdf(owner, curi) if is_a_pdf else owner.offload(curi, article_of, curi, pure=True))
+        curi.results[_Read] = _Read([article])
+    return curi.results[_Read][0]
+
+
+def document_of(curi: CrawlURI) -> Article:
+    """`read_document` for code that runs outside a crawl and its event loop. A PDF's problem is only annotated."""
+    if not is_pdf(curi):
+        return article_of(curi)
+    with tempfile.TemporaryDirectory() as folder:
+        return _from_pdf(curi, asyncio.run(read_pdf(curi, Path(folder))))
+
+
+def article_of(curi: CrawlURI, former: bool = False) -> Article:
+    """The article of HTML or plain text. For `former`, see `find_article`."""
+    if not curi.is_html:
+        return Article(None, curi.text, None, None, None)
+    now = datetime.fromtimestamp(curi.fetched_at, UTC)
+    return find_article(curi.dom, curi.url, now, None if former else blocks_of(curi), former=former)
+
+
+async def _read_pdf(owner: Processor, curi: CrawlURI) -> Article:
+    async with _readers.setdefault(owner, asyncio.Semaphore(_MAX_READERS)):
+        with tempfile.TemporaryDirectory(dir=owner.crawl.scratch) as folder:
+            pdf = await read_pdf(curi, Path(folder))
+    if pdf.problem:
+        owner.warn(f"pdf-{pdf.problem}", PROBLEMS[pdf.problem], curi.url)
+    return _from_pdf(curi, pdf)
+
+
+def _from_pdf(curi: CrawlURI, pdf: PdfText) -> Article:
+    if pdf.problem:
+        curi.annotate(f"pdfText:{pdf.problem}")
+    return Article(pdf.title, pdf.text, pdf.author, pdf.date, pdf.language)

@@ -1,0 +1,320 @@
+"""Inline markup that is not running text: exponents, footnote marks, readings, formulas, corrections, hidden twins.
+
+Whatever walks a page for its text asks `stand_in` about each element."""
+
+import re
+from functools import lru_cache
+from itertools import islice
+
+from lxml.html import HtmlElement
+
+from toecrawl.processors.extract.text.formulas import bare_tex, formula_of, lowered, raised
+from toecrawl.processors.extract.text.spaces import collapsed
+
+_INLINE = frozenset(
+    """a abbr b bdi big cite code del em font i ins label mark nobr s small span strike strong sub sup time tt u
+    var""".split()  # noqa: SIM905
+)
+_BY_TAG = {"sup": "raised", "sub": "lowered", "del": "struck", "s": "struck", "strike": "struck"}
+_BY_CLASS = {
+    "formula": r"katex|mwe-math-element|MathJax(_(Preview|Display|SVG|SVG_Display|CHTML|MathML))?|MJXc-display",
+    "control": r"mw-editsection|mw-cite-backlink|(material-(icons|symbols)|glyphicon-material)[\w-]*|linenos?"
+    r"|tooltip-?text|footnote-(back|backref|return)|reversefootnote",
+    "note": r"footnote[-_]?(ref|reference|anchor|link)|noteref|fnref",
+    "spoken": r"(\w+-)?(sr-only|visually-?hidden|off-?screen)|screen-?reader(-text|-only)?|show-for-sr|a11y-hidden"
+    r"|element-invisible|assistive-text",
+    "hidden": r"hidden|hide|d-none|is-hidden|(md|lg):hidden|d-(sm|md|lg)-none|visible-xs(-inline)?",
+    "raised": r"sup|superscript",
+    "lowered": r"subscript",
+}
+_CLASSES = {kind: re.compile(rf"(?<!\S)({names})(?!\S)", re.IGNORECASE) for kind, names in _BY_CLASS.items()}
+_SHOWN_AFTER_ALL = re.compile(r"\b(sm|md|lg|xl)[:-](block|flex|inline|not-sr-only)|spoiler")
+_STYLES = {
+    "hidden": re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?![.\d])", re.IGNORECASE),
+    "spoken": re.compile(r"clip\s*:\s*rect\(\s*[01](px)?[ ,]|left\s*:\s*-\d{4}", re.IGNORECASE),
+    "raised": re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE),
+    "lowered": re.compile(r"vertical-align\s*:\s*sub", re.IGNORECASE),
+    "struck": re.compile(r"line-through", re.IGNORECASE),
+}
+_ROLES = {"doc-noteref": "note", "doc-backlink": "control", "tooltip": "control"}
+_SIGNS = {"tm": "™", "(tm)": "™", "sm": "℠", "(r)": "®", "(c)": "©"}
+_ORDINAL = re.compile(
+    r"st|nd|rd|th|ST|ND|RD|TH|e|è|ers?|res?|ère|[èe]mes?|nde|de|ste|te|do|da|ro|ra|to|ta|[ое]?[йяе]|го"
+)
+_ABBREVIATED = re.compile(
+    r"(?<!\w)([IVXL]+ (e|er|re|[èe]me|st|nd|rd|th)|M (mes?|lles?|gr|e|r|rs|c)|[DP] r|S te?|C ie)$"
+)
+_NOTE_MARK = re.compile(r"\[[^\[\]]{1,30}\](\W*\[[^\[\]]{1,30}\])*")
+_LINKED_MARK = re.compile(r"\W*(\d{1,3}(\W+\d{1,3})*|[a-z]|[ivx]+|note \d+|注\d*)?\W*", re.IGNORECASE)
+_PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "↩", "↩︎", "◆", "\uf0c1"})
+_ELEMENT_SYMBOL = re.compile(r"([A-Z]|(?<![a-z]{2})[A-Z][a-z]|[A-Z][a-z]?\d*\))$")
+_A_NUMBER = re.compile(r"\W{0,4}\d[\d.,\s]*\W{0,4}")
+_NOT_LETTERS = re.compile(r"[\W_]+")
+_SPACE_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff]) | (?=[\u3000-\u9fff])")
+_SHORT = 200
+_NEAR = 12
+_FEW = 40
+
+
+def stand_in(element: HtmlElement) -> str | None:
+    """The text to read in place of the element and all that is in it. None if it is to be read as it stands."""
+    tag = element.tag
+    if tag in _INLINE:
+        kind = _kind_of(element) if element.keys() else _BY_TAG.get(tag)
+        if kind is None and tag == "a" and _is_a_permalink(element):
+            return ""
+        return _READERS[kind](element) if kind else None
+    if tag == "div":
+        return _rendered_formula(element) if _kind_named(element.get("class", "")[:200]) == "formula" else None
+    return _OF_OTHER_TAGS[tag](element) if tag in _OF_OTHER_TAGS else None
+
+
+def without_invisible(text: str) -> str:
+    """The text without soft hyphens and spaces of no width."""
+    return text.replace("\u200b", "").replace("\ufeff", "").replace("\xad", "")
+
+
+def is_struck(element: HtmlElement) -> bool:
+    return element.tag in _INLINE and _kind_of(element) == "struck"
+
+
+def _kind_of(element: HtmlElement) -> str | None:
+    get = element.get
+    classes, style = get("class"), get("style")
+    if get("hidden") is not None:
+        return "hidden"
+    kind = (classes and _kind_named(classes[:200])) or (style and _kind_styled(style[:400]))
+    kind = kind or _ROLES.get(get("role", "")) or _BY_TAG.get(element.tag)
+    return "unspoken" if get("aria-hidden") == "true" and not kind else kind
+
+
+@lru_cache(4096)
+def _kind_named(classes: str) -> str | None:
+    kind = next((kind for kind, names in _CLASSES.items() if names.search(classes)), None)
+    return None if kind in ("hidden", "spoken") and _SHOWN_AFTER_ALL.search(classes) else kind
+
+
+@lru_cache(1024)
+def _kind_styled(style: str) -> str | None:
+    return next((kind for kind, rule in _STYLES.items() if rule.search(style)), None)
+
+
+def _short_text(element: HtmlElement) -> str | None:
+    """The element's text, unless there is too much in it for a mark or a label."""
+    if len(element) and next(islice(element.iter(), _FEW, None), None) is not None:
+        return None
+    text = element.text_content() if len(element) else element.text or ""
+    return collapsed(text) if len(text) <= _SHORT * 4 and len(text.strip()) <= _SHORT else None
+
+
+def _beside(element: HtmlElement, *, before: bool) -> str:
+    """The few characters that come just before or after the element on its line."""
+    for _ in range(_NEAR):
+        parent = element.getparent()
+        other = element.getprevious() if before else element.getnext()
+        if parent is None:
+            break
+        text = (parent.text if other is None else other.tail) if before else element.tail
+        if not text and other is not None and isinstance(other.tag, str):
+            if other.tag not in _INLINE:
+                break
+            text = _short_text(other)
+        if text:
+            return text[-_NEAR:] if before else text[:_NEAR]
+        if other is None and parent.tag not in _INLINE:
+            break
+        element = parent if other is None else other
+    return ""
+
+
+def _neighbours(element: HtmlElement) -> list[HtmlElement]:
+    """The elements just before and after this one, with no more than a space between."""
+    before, after = element.getprevious(), element.getnext()
+    pairs = [(before, None if before is None else before.tail), (after, element.tail)]
+    return [
+        other for other, gap in pairs if other is not None and isinstance(other.tag, str) and not (gap or "").strip()
+    ]
+
+
+def _spaced_like(element: HtmlElement, text: str) -> str:
+    """The text with the spaces that the element has at its ends, which may be all that parts two words."""
+    whole = element.text_content()
+    return " " * whole[:1].isspace() + text + " " * whole[-1:].isspace()
+
+
+def _left_out(element: HtmlElement) -> str | None:
+    return None if _short_text(element) is None else ""
+
+
+def _is_a_permalink(link: HtmlElement) -> bool:
+    if len(link) > 1 or "#" not in link.get("href", ""):
+        return False
+    return _short_text(link) in _PERMALINK_SIGNS
+
+
+def _note(element: HtmlElement) -> str | None:
+    """Nothing for a footnote's mark, or a space if it stands between two words."""
+    if _short_text(element) is None:
+        return None
+    before, after = _beside(element, before=True)[-1:], _beside(element, before=False)[:1]
+    is_between = (before + after).isascii() and before.strip() and after.isalnum()
+    return " " if is_between else _spaced_like(element, "")
+
+
+def _raised(element: HtmlElement) -> str | None:
+    text = _short_text(element)
+    if not text:
+        return None
+    is_linked = element.find(".//a[@href]") is not None or _is_all_of_a_link(element)
+    if _NOTE_MARK.fullmatch(text) or (is_linked and _LINKED_MARK.fullmatch(text) and text not in "®™©"):
+        return _note(element)
+    before = _beside(element, before=True)
+    if text.lower() in _SIGNS or (text == "R" and before[-3:].isalpha()):
+        return _spaced_like(element, _SIGNS.get(text.lower(), "®"))
+    is_after_a_digit = before[-1:].isdecimal()
+    if text in ("o", "a") and (is_after_a_digit or re.search(r"\b[Nn]\.?$|\d\.$", before)):
+        return _spaced_like(element, "º" if text == "o" else "ª")
+    is_an_ending = (is_after_a_digit and _ORDINAL.fullmatch(text)) or _ABBREVIATED.search(f"{before} {text}")
+    if is_an_ending or (is_after_a_digit and re.fullmatch(r"[.,]\d\d", text)):
+        return None
+    return _spaced_like(element, _shifted(element, text, before, raised(_with_powers(element, text))))
+
+
+def _with_powers(element: HtmlElement, text: str) -> str:
+    """The text of an exponent that may have one of its own."""
+    if len(element) == 1 and element[0].tag in ("sup", "sub") and not len(element[0]):
+        shift = raised if element[0].tag == "sup" else lowered
+        return collapsed((element.text or "") + shift((element[0].text or "").strip()) + (element[0].tail or ""))
+    return text
+
+
+def _is_all_of_a_link(element: HtmlElement) -> bool:
+    parent = element.getparent()
+    if parent is None or parent.tag != "a" or parent.get("href") is None:
+        return False
+    return len(parent) == 1 and not (parent.text or "").strip() and not (element.tail or "").strip()
+
+
+def _lowered(element: HtmlElement) -> str | None:
+    text = _short_text(element)
+    if not text:
+        return None
+    if text.lower() in _SIGNS:
+        return _spaced_like(element, _SIGNS[text.lower()])
+    before = _beside(element, before=True)
+    # People type, and search for, H2O and NOx.
+    is_chemical = _ELEMENT_SYMBOL.search(before) and (text.isdecimal() or text == "x")
+    if is_chemical and not _beside(element, before=False)[:1].isdecimal():
+        return None
+    return _spaced_like(element, _shifted(element, text, before, lowered(text)))
+
+
+def _shifted(element: HtmlElement, text: str, before: str, marked: str) -> str:
+    """`marked`, unless the words are only set in small print."""
+    if marked[0] not in "^_":
+        return marked
+    is_joined = _beside(element, before=False)[:1].isalnum()
+    if not before[-1:].strip() or len(re.findall(r"[^\W\d]{2,}", text)) > 1:
+        return " " * bool(before[-1:].strip()) + text + " " * is_joined
+    return marked + " " * is_joined
+
+
+def _struck(element: HtmlElement) -> str | None:
+    """Nothing if its replacement stands beside it. Otherwise it is kept, apart from what it touches."""
+    if any(other.tag == "ins" for other in _neighbours(element)):
+        return ""
+    text = _short_text(element)
+    if not text:
+        return None
+    before, after = _beside(element, before=True), _beside(element, before=False)
+    if _A_NUMBER.fullmatch(text) and re.match(r"\s*[^\w\s,;(]{0,3}\s?\d", after):
+        return ""
+    if before[-1:].isalnum() or after[:1].isalnum():
+        return f" {text} " if text.isascii() or text[-1].isdecimal() else None
+    return None
+
+
+def _hidden(element: HtmlElement) -> str | None:
+    """A long text is kept: it is the rest of a description that a click unfolds."""
+    if element.find("math") is not None or "spoiler" in element.get("class", ""):
+        return None
+    return _left_out(element)
+
+
+def _are_twins(spoken: HtmlElement, seen: HtmlElement) -> bool:
+    if seen.get("aria-hidden") != "true" or _kind_of(spoken) != "spoken":
+        return False
+    first, second = (_NOT_LETTERS.sub("", _short_text(each) or "") for each in (spoken, seen))
+    return bool(first) and first == second
+
+
+def _spoken(element: HtmlElement) -> str | None:
+    """Text for screen readers is kept where nothing else says it, or in place of a twin that is cut into pieces."""
+    parent = element.getparent()
+    if parent is None or any(_are_twins(element, other) for other in _neighbours(element)):
+        return None
+    own, around = _short_text(element), _short_text(parent)
+    is_alone = own and around and _NOT_LETTERS.sub("", own) == _NOT_LETTERS.sub("", around)
+    return None if is_alone and parent.tag != "a" else _hidden(element)
+
+
+def _unspoken(element: HtmlElement) -> str | None:
+    is_a_twin = any(_are_twins(other, element) for other in _neighbours(element))
+    return "" if is_a_twin or _short_text(element) in _PERMALINK_SIGNS - {"#", "§"} else None
+
+
+def _ruby(element: HtmlElement) -> str:
+    # An `rb` lands inside the reading before it where end tags are left out.
+    path = ".//text()[not(ancestor::*[self::rt or self::rp or self::rtc or self::rb][1][not(self::rb)])]"
+    return _SPACE_IN_CJK.sub("", collapsed("".join(element.xpath(path))))
+
+
+def _is_tex(element: HtmlElement | None) -> bool:
+    return element is not None and element.tag == "script" and element.get("type", "").startswith("math/")
+
+
+def _rendered_formula(element: HtmlElement) -> str | None:
+    """One of the forms that KaTeX, MathJax and MediaWiki put side by side: MathML, else the source, else the glyphs."""
+    if (math := next(element.iter("math"), None)) is not None:
+        return formula_of(math)
+    if any(map(_is_tex, islice(element.itersiblings(), 2))):
+        return ""
+    image = next(element.iter("img"), None)
+    return bare_tex(element.get("aria-label", "") if image is None else image.get("alt", "")) or None
+
+
+def _tex_script(script: HtmlElement) -> str | None:
+    if not _is_tex(script):
+        return None
+    shown = script.getprevious()
+    is_rendered = shown is not None and _kind_named(shown.get("class") or "") == "formula"
+    if is_rendered and shown is not None and shown.find(".//math") is not None:
+        return ""
+    return bare_tex(script.text or "") if "mml" not in script.get("type", "") else ""
+
+
+def _formula_image(image: HtmlElement) -> str | None:
+    is_a_formula = not {"math", "tex", "latex"}.isdisjoint(image.get("class", "").split())
+    return bare_tex(image.get("alt", "")) if is_a_formula else None
+
+
+_READERS = {
+    "raised": _raised,
+    "lowered": _lowered,
+    "struck": _struck,
+    "formula": _rendered_formula,
+    "control": _left_out,
+    "note": _note,
+    "spoken": _spoken,
+    "unspoken": _unspoken,
+    "hidden": _hidden,
+}
+_OF_OTHER_TAGS = {
+    "ruby": _ruby,
+    "rt": _left_out,
+    "rp": _left_out,
+    "math": formula_of,
+    "mjx-container": _rendered_formula,
+    "script": _tex_script,
+    "img": _formula_image,
+}
