@@ -49,6 +49,7 @@ _LINKED_MARK = re.compile(r"\W*(\d{1,3}(\W+\d{1,3})*|[a-z]|[ivx]+|note \d+|注\d
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "↩", "↩︎", "◆", "\uf0c1"})
 _ELEMENT_SYMBOL = re.compile(r"([A-Z]|(?<![a-z]{2})[A-Z][a-z]|[A-Z][a-z]?\d*\))$")
 _A_NUMBER = re.compile(r"\W{0,4}\d[\d.,\s]*\W{0,4}")
+_POINT_AND_CENTS = re.compile(r"[^\w+\-−–]\d\d")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SPACE_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff]) | (?=[\u3000-\u9fff])")
 _SHORT = 200
@@ -175,7 +176,7 @@ def _raised(element: HtmlElement) -> str | None:
     if text in ("o", "a") and (is_after_a_digit or re.search(r"\b[Nn]\.?$|\d\.$", before)):
         return _spaced_like(element, "º" if text == "o" else "ª")
     is_an_ending = (is_after_a_digit and _ORDINAL.fullmatch(text)) or _ABBREVIATED.search(f"{before} {text}")
-    if is_an_ending or (is_after_a_digit and re.fullmatch(r"[.,]\d\d", text)):
+    if is_an_ending or _POINT_AND_CENTS.fullmatch(text):
         return None
     return _spaced_like(element, _shifted(element, text, before, raised(_with_powers(element, text))))
 
@@ -238,7 +239,10 @@ def _hidden(element: HtmlElement) -> str | None:
     """A long text is kept: it is the rest of a description that a click unfolds."""
     if element.find("math") is not None or "spoiler" in element.get("class", ""):
         return None
-    return _left_out(element)
+    is_highlighted = "hidden" in element.get("class", "") and any(
+        above.tag == "pre" for above in islice(element.iterancestors(), 3)
+    )
+    return None if is_highlighted else _left_out(element)
 
 
 def _are_twins(spoken: HtmlElement, seen: HtmlElement) -> bool:
@@ -252,7 +256,7 @@ def _spoken(element: HtmlElement) -> str | None:
     """Text for screen readers is kept where nothing else says it, or in place of a twin that is cut into pieces."""
     parent = element.getparent()
     if parent is None or any(_are_twins(element, other) for other in _neighbours(element)):
-        return None
+        return _short_text(element)
     own, around = _short_text(element), _short_text(parent)
     is_alone = own and around and _NOT_LETTERS.sub("", own) == _NOT_LETTERS.sub("", around)
     return None if is_alone and parent.tag != "a" else _hidden(element)

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from toecrawl.engine.web.dom import parse_page
-from toecrawl.processors.extract.article import Article, find_article, processor
+from toecrawl.processors.extract.article import Article, document, find_article
 from toecrawl.processors.extract.article.processor import ArticleFinder
 from toecrawl.testing import run_processor
 
@@ -201,7 +201,7 @@ def test_only_html_that_was_found_is_read(options):
 def test_a_huge_page_is_read_off_the_event_loop(monkeypatch):
     threads = []
     monkeypatch.setattr(
-        processor, "find_article", lambda *a: threads.append(threading.current_thread()) or find_article(*a)
+        document, "find_article", lambda *a, **k: threads.append(threading.current_thread()) or find_article(*a, **k)
     )
     for page in (story(), story("<p>More." * 6000)):
         assert run_processor(ArticleFinder(), page).items["articles"]
