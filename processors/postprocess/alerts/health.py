@@ -10,12 +10,21 @@ from toecrawl.engine.api import CrawlURI, Status
 from toecrawl.engine.status import describe, is_transient
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
+from toecrawl.processors.postprocess.alerts.seeds import is_lost
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
 _CAPTCHA = "a captcha page"
 _SAMPLE = 20
 _READ, _HAD_POSTS, _LOST = 1, 2, 4
+
+
+def _key(url: str) -> str:
+    return "page " + xxhash.xxh3_64_hexdigest(url.encode())
+
+
+def had_posts(url: str, state: MutableMapping[str, Any]) -> bool:
+    return bool(state.get(_key(url), 0) & _HAD_POSTS)
 
 
 class Symptom(msgspec.Struct):
@@ -45,9 +54,13 @@ class PassHealth(msgspec.Struct):
     """The known pages that can no longer be read, by symptom."""
     refusals: dict[str, Symptom] = {}
     """The refusals of any page, by cause."""
+    tried_seeds: list[str] = []
+    """Some of the seeds that were asked for while nothing could be read."""
 
     def observe(self, curi: CrawlURI, state: MutableMapping[str, Any]) -> None:
-        key = "page " + xxhash.xxh3_64_hexdigest(curi.url.encode())
+        key = _key(curi.url)
+        if curi.is_seed and not self.read:
+            self._note_try(key)
         before = now = state.get(key, 0)
         has_posts = bool(curi.results.get(Posts))
         is_good = 200 <= curi.status < 300
@@ -57,7 +70,7 @@ class PassHealth(msgspec.Struct):
             self.refusals.setdefault(cause, Symptom()).note(curi, cause, is_fresh=True)
         elif is_transient(curi.status) or curi.status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
             symptom = UNREACHABLE
-        elif curi.status <= 0:  # the job's own doing
+        elif curi.status <= 0 or (not has_posts and is_lost(curi.seed, state)):  # the job's own doing
             return
         elif before & _HAD_POSTS and not has_posts:
             symptom, is_fresh = NO_POSTS, is_fresh and curi.status not in (404, 410)
@@ -71,6 +84,13 @@ class PassHealth(msgspec.Struct):
             now = 0 if curi.status in (404, 410) else before | _LOST
         if now != before:
             state[key] = now
+
+    def _note_try(self, key: str) -> None:
+        """A pass that read nothing tries its seeds anew when it is started again. What it met before is then past."""
+        if key in self.tried_seeds:
+            self.known = self.known_with_posts = 0
+            self.lost, self.refusals, self.tried_seeds = {}, {}, []
+        self.tried_seeds = [*self.tried_seeds, key][:_SAMPLE]
 
     @property
     def permanent_refusals(self) -> set[str]:

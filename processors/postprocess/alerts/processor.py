@@ -10,10 +10,12 @@ from collections.abc import Iterator
 import msgspec
 
 from toecrawl.engine.api import Batch, CrawlError, CrawlURI, Hop, Processor, Stage
+from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import Baseline
-from toecrawl.processors.postprocess.alerts.health import PassHealth
+from toecrawl.processors.postprocess.alerts.health import PassHealth, had_posts
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
+from toecrawl.processors.postprocess.alerts.seeds import LOST, is_seed_page, look_at, note_seed
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender, channels
 
 _TICK = 0.5
@@ -31,8 +33,17 @@ class Alerts(Processor):
     warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
-        """Never: the work is in `uri_finished`, which also sees the URIs that got no response."""
-        return False
+        """Only seeds: the other work is in `uri_finished`, which also sees the URIs that got no response."""
+        return is_seed_page(curi)
+
+    async def process(self, curi: CrawlURI) -> None:
+        look = await self.offload(curi, look_at, curi, pure=True)
+        news = note_seed(curi, look, bool(curi.results.get(Posts)), had_posts(curi.url, self.state), self.state)
+        if news:
+            title, text = news
+            alert = self._notice(curi.pass_number, title, text, curi.seed, "trouble" if title == LOST else "summary")
+            # It is sent at once. If the page is not committed, it is read again and gives the same id.
+            await self._enqueue_once([msgspec.structs.replace(alert, id=stable_id(alert.id, curi.seed))])
 
     async def open(self) -> None:
         crawl = self.crawl

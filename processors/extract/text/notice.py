@@ -1,0 +1,55 @@
+"""Tells a "server busy" or maintenance notice, sent with status 200, from the page that was asked for."""
+
+import re
+
+from toecrawl.engine.api import CrawlURI
+from toecrawl.processors.extract.text.blocks import HEADINGS, blocks_of, length_of
+
+_SITE = r"(?:servers?|(?:web[ ]?)?site|system|service|forums?|board|database|wiki|page|store|shop|we)"
+_NOTICE = re.compile(
+    rf"""\b{_SITE}\b[^.!?]{{0,40}}\b(?:busy|overloaded|unavailable|offline|at[ ]capacity
+        |(?:is|are|currently|temporarily)[ ](?:down|disabled|not[ ]available))\b
+    | \b(?:under(?:going)?|down[ ]for|closed[ ]for|unavailable[ ]for|performing|doing|due[ ]to|scheduled|planned)
+        [ ](?:\w+[ ]){{0,2}}maintenance\b
+    | \bmaintenance[ ](?:mode|in[ ]progress|break)\b | ^(?:site[ ]|system[ ])?maintenance\W*$
+    | \btoo[ ]many[ ](?:requests|connections|visitors|users)\b | \b(?:high|heavy)[ ](?:server[ ])?(?:load|traffic)\b
+    | \b(?:try|check|come)[ ](?:again|back)[ ](?:later|soon|shortly|in[ ]a)\b | \bbe[ ](?:right[ ]back|back[ ]s)
+    | \b(?:database|internal[ ]server)[ ]error\b | \bestablishing[ ]a[ ]database\b | \btechnical[ ]difficulties\b
+    | \bbad[ ]gateway\b | \bgateway[ ]time-?out\b
+    | (?:服务器?|服務器?|伺服器|系统|系統|网站|網站|论坛|論壇|站点|本站|网络|網路|数据库|页面)[^。！]{{0,10}}
+        (?:忙|维护|維護|升级|升級|不可用|暂时关闭|暫時關閉|暂停|开了?个?小差|无法访问|连接失败)
+    | (?:维护|維護|升级|升級)中 | 停[机機][维維] | 稍[后後候](?:再|重|访问)
+    | (?:访问|訪問)(?:人数|人數|量)(?:过|過|太|较)
+    | メンテナンス中 | 混み合って | 점검[ ]?중 | wartungs(?:arbeiten|modus) | überlastet | \ben[ ]maintenance\b
+    | \ben[ ]mantenimiento\b | \bem[ ]manutenção\b | \bin[ ]manutenzione\b | технические[ ]работы""",
+    re.IGNORECASE | re.VERBOSE,
+)
+MAX_BYTES = 1000
+"""The most text that a notice has, apart from the site's template."""
+_BARE_BYTES = 300
+_MAX_PAGE_BYTES = 500_000
+
+
+def sounds_like_a_notice(line: str) -> bool:
+    return bool(_NOTICE.search(line[:MAX_BYTES]))
+
+
+def running_text(curi: CrawlURI) -> list[str]:
+    """The lines of a page that are neither links nor marked as its frame."""
+    own = (block for block in blocks_of(curi) if not block.is_marked and block.link_density <= 0.5)
+    return [line for block in own for line in block.text.splitlines()]
+
+
+def is_notice(curi: CrawlURI) -> bool:
+    """Whether the page says little but that the site is busy or closed for now. It parses the page."""
+    if not curi.is_html or curi.payload_size > _MAX_PAGE_BYTES:
+        return False
+    lines = running_text(curi)
+    size = sum(map(length_of, lines))
+    if size > MAX_BYTES:
+        return False
+    own = [block for block in blocks_of(curi) if not block.is_marked]
+    if sum(length_of(block.text) for block in own) <= _BARE_BYTES and any(map(sounds_like_a_notice, lines)):
+        return True
+    headings = [block.text for block in own if block.element.tag in HEADINGS and not block.links]
+    return any(map(sounds_like_a_notice, [(curi.dom.findtext(".//title") or "").strip(), *headings[:2]]))
