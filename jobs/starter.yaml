@@ -13,6 +13,7 @@ seeds:
 # processes: 1                   # or auto, one for each core; it helps a crawl of many sites
 
 scope:
+  skip_utility_pages: true       # leaves out edit forms, diffs, sort orders and the like
   # prefixes: []                 # empty: each seed's folder. Images and styles may lie outside
   # skip_suffixes: []            # such as [.zip, .exe, .pdf]
   # exclude: []                  # regular expressions, such as ['/login', '[?&]sort=']

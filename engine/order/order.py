@@ -73,6 +73,8 @@ class ScopeOrder(Section):
     """Skip paths with these endings, in any letter case, such as `[.zip, .pdf]`."""
     exclude: list[types.Pattern] = []
     """Skip URLs in which one of these is found, as written or with UTF-8 escapes decoded."""
+    skip_utility_pages: bool = False
+    """Skip pages that act or repeat, such as edit forms, diffs and sort orders. New jobs are written with it on."""
     max_hops: Hops = 20
     """How many links away from a seed a page may be. Redirects are not counted."""
     max_embed_hops: EmbedHops = 3

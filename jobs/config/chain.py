@@ -20,6 +20,7 @@ _ADAPTIVE = "toecrawl.processors.postprocess.recrawl.adaptive:Adaptive"
 _TOPIC = "toecrawl.processors.postprocess.focus.scorer:TopicScorer"
 _BROWSER = "toecrawl.processors.fetch.browser.processor:Browser"
 _ALERTS = "toecrawl.processors.postprocess.alerts.processor:Alerts"
+_UTILITY = "toecrawl.processors.postprocess.utility.processor:UtilityPages"
 _Orders = dict[str, tuple[ProcessorOrder, Key]]
 
 
@@ -48,6 +49,8 @@ def _orders_by_name(job: Job) -> _Orders:
     if job.order.uses_browser:  # first of its stage, so that all the others see the rendered page
         orders["browser"] = ProcessorOrder(use=_BROWSER), ("browser",)
     orders |= {name: (ProcessorOrder(use=name), ()) for name in DEFAULT_CHAIN}
+    if job.order.scope.skip_utility_pages:
+        orders["utility_pages"] = ProcessorOrder(use=_UTILITY), ("scope", "skip_utility_pages")
     if job.order.frontier.order == "page_rank":
         orders["link_graph"] = ProcessorOrder(use="link_graph"), ()
     if topic := job.order.topic:

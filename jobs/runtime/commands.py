@@ -94,6 +94,8 @@ class Commands(Monitor):
             later = [key for key, value in new if key not in _LIVE_KEYS and value != getattr(self._at_start, key)]
             if new.uses_browser and not self._at_start.uses_browser and "browser" not in later:
                 later.append("browser")  # an override asks for it
+            if new.scope.skip_utility_pages and not self._at_start.scope.skip_utility_pages:
+                later.append("scope.skip_utility_pages")
             if not later:
                 self.job_digest = digest
         when = {key: "pass" if key == "frontier" else "start" for key in later}

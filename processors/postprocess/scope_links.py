@@ -4,7 +4,7 @@ import asyncio
 import time
 
 from toecrawl.engine.api import CrawlContext, CrawlURI, Hop, Link, Processor, Stage
-from toecrawl.engine.link import MANY_LINKS
+from toecrawl.engine.link import MANY_LINKS, NextPages, hops_to, mark_next_pages
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.util.pacing import SLICE_SECONDS
@@ -33,6 +33,7 @@ class ScopeLinks(Processor):
         return bool(curi.links)
 
     async def process(self, curi: CrawlURI) -> None:
+        mark_next_pages(curi.links, curi.results.get(NextPages), curi.hops)
         links, included, decide = curi.links, self.crawl.included, self.crawl.scope.decide
         rejected: dict[str, list[Link]] = {}
         slice_ends = time.monotonic() + SLICE_SECONDS
@@ -41,7 +42,7 @@ class ScopeLinks(Processor):
                 await asyncio.sleep(0)  # a sitemap has so many that other fetches would stall
             for link in links[start : start + _AT_ONCE]:
                 if link.url not in included:
-                    accepted, rule = decide(link.url, curi.hops + link.hop)
+                    accepted, rule = decide(link.url, hops_to(link, curi.hops))
                     if not accepted:
                         rejected.setdefault(rule, []).append(link)
                     if time.monotonic() > slice_ends:  # a pattern may be slow on every link

@@ -88,6 +88,7 @@ def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -
         "scope.prefixes": _prefixes(typed, seeds),
         "scope.skip_suffixes": re.findall(r"[^\s,，]+", given["scope.skip_suffixes"]),
         "scope.exclude": lines(given["scope.exclude"]),
+        "scope.skip_utility_pages": True,
         **{key: given[key] for key in _TEXTS},
         **{key: number_or_text(given[key]) for key in _NUMBERS},
         "schedule": {"at": when, "timezone": zone} if when and zone else when,
@@ -97,7 +98,7 @@ def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -
         if value not in ("", []):
             section, _, name = key.rpartition(".")
             (job.setdefault(section, {}) if section else job)[name] = value
-    return yaml_text(job or {"seeds": []})
+    return yaml_text(job if seeds or seeds_file else {"seeds": [], **job})
 
 
 def errors_by_field(problems: Iterable[LineProblem]) -> dict[str, str]:

@@ -1,0 +1,99 @@
+"""What a page says of itself and of its links. Each part is read only when it is asked for."""
+
+import re
+from functools import cached_property
+from urllib.parse import unquote, urljoin
+
+from toecrawl.engine.api import CrawlURI
+from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.postprocess.traps.copies import PROSE, attributes_of, canonical_of, lines_of
+from toecrawl.processors.postprocess.utility.signs import fields_of
+
+_ANCHOR = re.compile(r"<a\s[^<>]{1,4000}", re.IGNORECASE)
+_BASE = re.compile(r"<base\s[^<>]{1,4000}", re.IGNORECASE)
+_META = re.compile(r"<meta\s[^<>]{1,4000}", re.IGNORECASE)
+_NOINDEX = re.compile(r"\b(?:noindex|none)\b", re.IGNORECASE)
+_ASKS = re.compile(r"<textarea\b|\btype=[\"']?password\b", re.IGNORECASE)
+_FRONT = re.compile(r"/(?:(?:index|default|main|home)\.\w+)?|.*\.(?:php|aspx?|jsp|cgi|pl|cfm)")
+_NAME = re.compile(r"[^/]+")
+_MOST_NOFOLLOW = 0.9
+_READ_CHARACTERS = 2 << 20
+
+
+def is_front(url: str) -> bool:
+    """Whether the URL names only a site or a script. Anything may be added to that to name a page."""
+    return "?" not in url and bool(_FRONT.fullmatch(split_url(url)[1] or "/"))
+
+
+def _names(url: str) -> list[str]:
+    """The values of a URL's query, or else the last part of its path."""
+    path, _, query = split_url(url)[1].partition("?")
+    names = [field.partition("=")[2] for field in fields_of(query)] or _NAME.findall(path)[-1:]
+    return [unquote(name) for name in names if name]
+
+
+class Page:
+    def __init__(self, curi: CrawlURI) -> None:
+        self._curi = curi
+        self._holds: dict[str, bool] = {}
+
+    @cached_property
+    def markup(self) -> str:
+        return self._curi.text[:_READ_CHARACTERS] if self._curi.is_html else ""
+
+    def holds(self, text: str) -> bool:
+        if text not in self._holds:
+            self._holds[text] = text in self.markup
+        return self._holds[text]
+
+    @cached_property
+    def canonical(self) -> str:
+        return canonical_of(self.markup, self._curi.url)
+
+    @cached_property
+    def is_noindex(self) -> bool:
+        tags = (attributes_of(tag) for tag in _META.findall(self.markup) if _NOINDEX.search(tag))
+        said = [tag.get("content", "") for tag in tags if tag.get("name", "").lower() == "robots"]
+        return any(map(_NOINDEX.search, [*said, *self._curi.headers.getall("X-Robots-Tag", ())]))
+
+    @property
+    def is_a_form(self) -> bool:
+        """Whether it asks for a password or a text, and has next to no prose of its own."""
+        return bool(_ASKS.search(self.markup)) and sum(len(line) >= PROSE for line in lines_of(self.markup)) <= 1
+
+    @cached_property
+    def nofollow(self) -> set[str]:
+        """The links with `rel=nofollow`. It says nothing where nearly all have it, or where a visitor wrote it."""
+        if not self.holds("nofollow"):
+            return set()
+        anchors = _ANCHOR.findall(self.markup)
+        marked = [attributes_of(tag) for tag in anchors if "nofollow" in tag]
+        if len(marked) > _MOST_NOFOLLOW * len(anchors):
+            return set()
+        base = _BASE.search(self.markup)
+        start = attributes_of(base[0]).get("href", "") if base else ""
+        relations = ((tag.get("href", ""), tag.get("rel", "").split()) for tag in marked)
+        return {self._resolved(start, href) for href, rel in relations if "nofollow" in rel and "ugc" not in rel}
+
+    def _resolved(self, base: str, reference: str) -> str:
+        try:
+            return self._curi.resolve(urljoin(base, reference) if base else reference) or ""
+        except ValueError:
+            return ""
+
+    @cached_property
+    def _own_names(self) -> set[str]:
+        names: set[str] = set()
+        for url in filter(None, (self._curi.url, self.canonical)):
+            segments = unquote(split_url(url)[1].partition("?")[0]).strip("/").split("/")
+            names.update(_names(url), ("/".join(segments[start:]) for start in range(len(segments))[-4:]))
+        return names
+
+    def is_named_by(self, url: str) -> bool:
+        """Whether a URL names this page, as `/index.php?title=Tea` names `/wiki/Tea`."""
+        if is_front(url):
+            return False
+        if url.rstrip("/") in (self._curi.url.rstrip("/"), self.canonical.rstrip("/")):
+            return True
+        names = _names(url)
+        return bool(names) and self._own_names.issuperset(names)

@@ -1,0 +1,239 @@
+"""The `utility_pages` processor, which `scope.skip_utility_pages` adds to the chain."""
+
+import asyncio
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
+from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.postprocess.traps.content import digest
+from toecrawl.processors.postprocess.traps.copies import is_copy
+from toecrawl.processors.postprocess.utility.page import Page, is_front
+from toecrawl.processors.postprocess.utility.signs import Sign, Strength, fields_of, sign_of, without_variants
+from toecrawl.processors.postprocess.utility.software import Listed, listings_of
+from toecrawl.processors.postprocess.utility.words import PAGING, Kind, as_word
+
+REASON = "utility_pages"
+_TRIAL = "utility_trial"
+"""The key, in a link's data, of its Trial."""
+_SAMPLES = 3
+_SAMPLES_WITHOUT_A_WORD = 8
+_JUDGED_HOPS = (Hop.LINK, Hop.SPECULATIVE)
+_LONGEST_URL = 2000
+_AT_ONCE = 200
+_NUMBERS = re.compile(r"\w*\d\w*")
+_NEVER_CONTENT = (Kind.EDIT, Kind.LOGIN, Kind.REPLY, Kind.CART)
+
+
+class Trial(NamedTuple):
+    """A link that may lead to a utility page. The first pages of its form are fetched to find out."""
+
+    form: str
+    kind: str
+    word: str
+    """The sign in its URL. Empty if it only adds a parameter to the page that links to it."""
+    is_nofollow: bool
+    is_from_noindex: bool
+
+
+@lru_cache(4096)
+def _read_url(url: str) -> tuple[Sign | None, tuple[Listed, ...]]:
+    return sign_of(url), listings_of(unquote(split_url(url)[1]))
+
+
+class UtilityPages(Processor):
+    """Drops the links to pages that act or repeat, such as `?action=edit` or `?sort=price`.
+
+    A sure sign, or two lesser ones, drop a link at once. With one lesser sign, the first pages of that form are
+    fetched, and the rest are left out if all of those prove to be utility pages. scope.log has a line for each:
+
+        utility_pages https://wiki.example/Tea?action=edit L https://wiki.example/Tea
+    """
+
+    stage = Stage.POSTPROCESS
+    warns_on_reshard = False
+
+    @property
+    def _is_on(self) -> bool:
+        """The setting may be turned off while the crawl runs."""
+        return self.crawl.order.scope.skip_utility_pages
+
+    def should_process(self, curi: CrawlURI) -> bool:
+        return self._is_on and (bool(curi.links) or _TRIAL in curi.data)
+
+    async def process(self, curi: CrawlURI) -> None:
+        page = Page(curi)
+        if _TRIAL in curi.data and curi.hops.endswith(_JUDGED_HOPS):
+            await self._learn(curi, page, Trial(*curi.data[_TRIAL]))
+        linked = {link.url for link in curi.links}
+        skipped = []
+        for count, link in enumerate(curi.links, 1):
+            if count % _AT_ONCE == 0:
+                await asyncio.sleep(0)
+            if link.hop in _JUDGED_HOPS and (cause := self._cause(curi, page, link, linked)):
+                self._note(link.url, cause)
+                skipped.append(link)
+        curi.drop_links(skipped, REASON)
+
+    def _cause(self, curi: CrawlURI, page: Page, link: Link, linked: set[str]) -> str:
+        """Why the link is left out. Empty if it is followed."""
+        if len(link.url) > _LONGEST_URL or self.crawl.is_known(link.url):
+            return ""
+        sign, listings = _read_url(link.url)
+        added = "" if sign else _added_field(link.url, curi.url)
+        if not (sign or listings or added) or not self._is_in_scope(curi, link.url) or _is_like(link.url, curi.seed):
+            return ""
+        for listed in listings:
+            if re.search(listed.page, curi.url) and (not listed.markup or page.holds(listed.markup)):
+                return f"{listed.kind}, by the list for {listed.software}"
+        if added:
+            return self._try(page, link, Kind.COPY, "", _NUMBERS.sub("0", added))
+        if not sign:
+            return ""
+        if sign.strength is Strength.SURE:
+            return f"{sign.kind}, by `{sign.word}`"
+        plain_urls = (sign.plain, sign.plain + "/")
+        has_plain = any(self._is_followed(curi, url, linked) for url in plain_urls if url != link.url)
+        if sign.strength is Strength.VARIANT:
+            return self._variant_cause(curi, link, sign, has_plain)
+        return self._word_cause(page, link, sign, has_plain and not is_front(sign.plain))
+
+    def _is_in_scope(self, curi: CrawlURI, url: str) -> bool:
+        return self.crawl.scope.decide(url, curi.hops + Hop.LINK)[0]
+
+    def _is_followed(self, curi: CrawlURI, url: str, linked: set[str]) -> bool:
+        return url == curi.url or self.crawl.is_known(url) or (url in linked and self._is_in_scope(curi, url))
+
+    def _variant_cause(self, curi: CrawlURI, link: Link, sign: Sign, has_plain: bool) -> str:
+        """Of a page that is linked only as variants, the first is fetched: in every pass the same one."""
+        other = sign.plain
+        if not has_plain and without_variants(curi.url) == sign.plain and link.url != curi.url:
+            other = curi.url
+        elif not has_plain:
+            key = f"address {sign.kind.name} {digest(sign.plain):x}"
+            other = self.state.get(key)
+            if other in (None, link.url) or not self._is_in_scope(curi, other):
+                self.state[key] = link.url
+                return ""
+            if self.crawl.pass_number > 1:  # the link that had it may be gone
+                curi.add_link(other, context=link.context, priority=link.priority, data=link.data)
+        return f"{sign.kind}, by `{sign.word}`; the page is crawled as {other}"
+
+    def _word_cause(self, page: Page, link: Link, sign: Sign, has_plain: bool) -> str:
+        is_about_page = page.is_named_by(sign.plain)
+        is_nofollow = link.url in page.nofollow
+        if sign.kind is Kind.PRINT and not (is_about_page or has_plain):
+            return ""  # it may be the only version
+        by_word = f"{sign.kind}, by `{sign.word}`"
+        if sign.strength is Strength.LIKELY and (is_about_page or has_plain):
+            return f"{by_word}, of a page that is crawled"
+        if is_nofollow and (is_about_page or sign.kind in _NEVER_CONTENT):
+            return f"{by_word} and rel=nofollow"
+        if is_about_page or has_plain or is_nofollow or sign.kind in _NEVER_CONTENT:
+            return self._try(page, link, sign.kind, sign.word, sign.form)
+        return ""
+
+    def _try(self, page: Page, link: Link, kind: Kind, word: str, form: str) -> str:
+        """The cause, if the link's form has proved to be of utility pages. If not, its page will be a sample."""
+        is_nofollow = link.url in page.nofollow
+        key = f"form {split_url(link.url)[0]} {is_nofollow:d} {form}"
+        trial = Trial(key, str(kind), word, is_nofollow, page.is_noindex)
+        cause = self._proof(trial)
+        if not cause:
+            link.data = {**(link.data or {}), _TRIAL: list(trial)}
+        return cause
+
+    def _proof(self, trial: Trial) -> str:
+        samples, finding, example = self.state.get(trial.form) or (0, "", "")
+        if samples < (_SAMPLES if trial.word else _SAMPLES_WITHOUT_A_WORD):
+            return ""
+        return f"{trial.kind}: the first pages of its form {finding}, as {example} does"
+
+    async def _learn(self, curi: CrawlURI, page: Page, trial: Trial) -> None:
+        """Count a sample of a form. One page with content clears the form for good."""
+        if self._is_cleared(trial) or not (curi.redirect or curi.status in (200, 401, 403)):
+            return
+        finding = await self._finding(curi, page, trial)
+        if not self._is_cleared(trial):
+            samples = self.state.get(trial.form, [0])[0]
+            self.state[trial.form] = (samples + 1, finding, curi.url) if finding else (-1, "", curi.url)
+
+    def _is_cleared(self, trial: Trial) -> bool:
+        return bool(self.state.get(trial.form, [0])[0] < 0)
+
+    async def _finding(self, curi: CrawlURI, page: Page, trial: Trial) -> str:
+        """What shows a sample to be a utility page. Empty if nothing does."""
+        if curi.redirect:
+            target = sign_of(curi.redirect)
+            if target and target.kind is Kind.LOGIN and trial.word:
+                return "lead to a login"
+            return "lead back to their page" if curi.redirect == curi.via else ""
+        if curi.status != 200:
+            return "ask for a login" if trial.word else ""
+        is_noindex = page.is_noindex and not trial.is_from_noindex
+        if is_noindex and (trial.word or trial.is_nofollow):
+            return "say noindex"
+        names_via = page.canonical == curi.via
+        if trial.word and names_via:
+            return "name their page as canonical"
+        if not (trial.word or trial.is_nofollow or is_noindex or names_via) or not curi.is_html or curi.is_large:
+            return ""
+        if trial.kind in _NEVER_CONTENT and page.is_a_form:
+            return "hold little but a form"
+        original = await self.crawl.read_back(curi.via)
+        if original and not original.is_large:
+            pages = curi.text, curi.url, original.text, original.url
+            if await self.offload(curi, is_copy, *pages, bool(trial.word) or names_via):
+                return "repeat their page"
+        return ""
+
+    def before_fetch(self, curi: CrawlURI) -> None:
+        """Leave out what was queued before its form was proved, or before the setting was turned on."""
+        if not self._is_on or not curi.hops.endswith(_JUDGED_HOPS) or len(curi.url) > _LONGEST_URL:
+            return
+        cause = self._proof(Trial(*curi.data[_TRIAL])) if _TRIAL in curi.data else _sure_cause(curi.url, curi.seed)
+        if cause:
+            self._note(curi.url, cause)
+            curi.finish(Status.OUT_OF_SCOPE, REASON)
+
+    def _note(self, url: str, cause: str) -> None:
+        key = f"skipped {digest(url):x}"
+        if key not in self.state:
+            self.state[key] = cause
+
+    def explain_url(self, url: str) -> str:
+        cause = self.state.get(f"skipped {digest(url):x}")
+        if not cause:
+            return ""
+        return f"a link to it was taken for {cause}. To get it, make it a seed, or turn scope.skip_utility_pages off"
+
+
+def _sure_cause(url: str, seed: str) -> str:
+    """The cause that needs no look at the linking page, if there is one."""
+    sign, listings = _read_url(url)
+    causes = [f"{each.kind}, by the list for {each.software}" for each in listings if not (each.page or each.markup)]
+    if sign and sign.strength is Strength.SURE:
+        causes.append(f"{sign.kind}, by `{sign.word}`")
+    return causes[0] if causes and not _is_like(url, seed) else ""
+
+
+def _is_like(url: str, seed: str) -> bool:
+    """Whether the URL is a utility page of the seed's own sort. Whoever starts at a history wants its next page."""
+    (sign, listings), (seed_sign, seed_listings) = _read_url(url), _read_url(seed[:_LONGEST_URL])
+    if sign:
+        return sign.strength is not Strength.VARIANT and seed_sign is not None and sign.word == seed_sign.word
+    return bool(listings) and listings == seed_listings
+
+
+def _added_field(url: str, page_url: str) -> str:
+    """The one field that a URL adds to its page's, unless that leads to a next page."""
+    if "=" not in url or is_front(page_url):
+        return ""
+    (address, _, query), (page_address, _, page_query) = url.partition("?"), page_url.partition("?")
+    fields, own = set(fields_of(query)), set(fields_of(page_query))
+    if address != page_address or not own < fields or len(fields - own) > 1:
+        return ""
+    (field,) = fields - own
+    return "" if PAGING.fullmatch(as_word(field.partition("=")[0])) else field

@@ -1,0 +1,98 @@
+"""The words by which URLs name utility pages, in lower case and without `-` and `_`."""
+
+import re
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    EDIT = "an edit form"
+    LOGIN = "a login or account page"
+    REPLY = "a reply or quote form"
+    ACTION = "an action"
+    CART = "a cart or wish list"
+    SHARE = "a page for sharing"
+    HISTORY = "a history or an old version"
+    DIFF = "a diff"
+    TOOL = "a tool"
+    PRINT = "a print or export version"
+    SORT = "another sort order"
+    TRACKING = "a copy with tracking parameters"
+    OEMBED = "an oEmbed or API copy"
+    COPY = "a copy of another page"
+
+
+def _by_word(words: dict[Kind, str]) -> dict[str, Kind]:
+    return {word: kind for kind, its_words in words.items() for word in its_words.split()}
+
+
+ACTS = _by_word({
+    Kind.EDIT: "edit editpost editpage editsection editcomment veedit formedit delete deletepage rename renamepage "
+    "revert rollback undo upload newthread newtopic newpost",
+    Kind.LOGIN: "login logon logout logoff signin signout signup register lostpassword lostpw forgotpassword "
+    "resetpassword sendpassword resendpwd",
+    Kind.REPLY: "reply newreply postreply addreply replyto addcomment multiquote quotepost",
+    Kind.ACTION: "subscribe unsubscribe unwatch upvote downvote purge markread markasread reportpost addbookmark",
+    Kind.CART: "addtocart addtobasket addtobag addtowishlist addtocompare removefromcart viewcart",
+    Kind.SHARE: "sharer sendtofriend tellafriend emailfriend sendthread sendtopic mailto",
+})  # fmt: skip
+"""As the value of `action=`, these leave no doubt."""
+
+VIEWS = _by_word({
+    Kind.REPLY: "quote",
+    Kind.ACTION: "watch vote like flag report bookmark",
+    Kind.CART: "cart basket checkout wishlist",
+    Kind.SHARE: "share email",
+    Kind.HISTORY: "history revisions revision recall versions info",
+    Kind.DIFF: "diff compare blame annotate",
+    Kind.TOOL: "backlink backlinks whatlinkshere search fullsearch",
+    Kind.PRINT: "print printable printpage printview printthread printtopic printpdf printmail printerfriendly "
+    "raw source viewsource export exportraw exportpdf exportxhtml",
+})  # fmt: skip
+"""These may name content too, as `?action=history` does on a club's site."""
+
+WORDS = ACTS | VIEWS
+ACTION_PARAMETERS = frozenset({"action", "act", "do", "op", "cmd", "command", "task", "func", "mode", "veaction"})
+VIEW_PARAMETERS = frozenset({"view", "format", "output", "layout", "display", "tmpl", "template"})
+"""These name a subject as often as a manner, so their words always need a second sign."""
+
+ACTING_PARAMETERS = _by_word({
+    Kind.REPLY: "replytocom replytocomment",
+    Kind.CART: "addtocart addtobasket addtowishlist addtocompare removeitem",
+})  # fmt: skip
+VIEWING_PARAMETERS = _by_word({
+    Kind.EDIT: "edit",
+    Kind.REPLY: "reply replyto quote",
+    Kind.ACTION: "like likecomment vote",
+    Kind.SHARE: "share",
+    Kind.HISTORY: "oldid rev revision",
+    Kind.DIFF: "diff",
+})  # fmt: skip
+RETURN_PARAMETERS = frozenset({
+    "next", "redirect", "redirectto", "redirecturl", "redirecturi", "return", "returnto", "returnurl", "destination",
+    "continue", "camefrom", "back", "referer",
+})  # fmt: skip
+ACCOUNT_FOLDERS = frozenset({"user", "users", "account", "accounts", "myaccount", "member", "members", "customer"})
+
+PAGING = re.compile(
+    r"p|pg|pn|\w*page\w*|start\w*|offset|from|until|after|before|cursor|skip|ofs|seite|pagina|lang\w*|locale|hl"
+)
+"""Parameters that lead to more content, whatever their pages say of themselves."""
+
+_ORDERS = (
+    r"(?:[-+]?(?:asc|desc|date|time|name|title|price|size|new|old|latest|recent|popular|rating|votes|views|relevance)"
+    r"\w*|\w+[-_.: ](?:asc|desc))"
+)
+_VARIANTS = {
+    Kind.TRACKING: r"(?:utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|kwd|keyword|content)|(?:fb|g|d|ms|y|tt|tw)clid"
+    r"|msclkid|[gw]braid|igshid|srsltid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|wt[._]mc(?:_id)?)=.*",
+    Kind.SORT: r"(?:\w*(?:sort|order)[-_]?(?:by|dir|direction|order|field|key|type)|sort|sorting|product_list_(?:order|dir))"
+    rf"=.*|(?:order|ordering)={_ORDERS}|(?:dir|direction)=(?:asc|desc)\w*|(?:asc|desc)=[01]|(?-i:C=[NMSD]|O=[AD])",
+    Kind.PRINT: r"(?:print|printable|printview|printer[-_]?friendly)(?:=(?:1|y|yes|true|on|print|pdf|page)?)?",
+    Kind.COPY: r"(?:highlight|hilit|showcomment)=.*",
+}
+VARIANTS = {kind: re.compile(field, re.IGNORECASE) for kind, field in _VARIANTS.items()}
+"""Whole fields of a query that change how a page is shown or counted, and not which page it is."""
+
+
+def as_word(text: str) -> str:
+    return text.lower().replace("-", "").replace("_", "")
