@@ -21,6 +21,7 @@ _MAX_PAGE_BYTES = 4 << 20
 _MAX_TITLE, _MAX_TEXT = 500, 200_000
 _START_OF_METADATA = 1 << 16
 _SEED_OR_ITS_REDIRECT = re.compile(rb"^(seed: |hopsFromSeed: R+)\r$", re.MULTILINE)
+_BEST_FIRST = "SELECT rowid, is_seed, address, content FROM pages ORDER BY NOT is_seed, is_alias, length(url), url"
 _SCHEMA = """
 CREATE TABLE pages (is_seed, is_alias, url, address, content, line);
 CREATE TABLE listed (mark PRIMARY KEY) WITHOUT ROWID;
@@ -82,10 +83,7 @@ def distinct_pages(archive: Archive, totals: PageTotals) -> Iterator[dict[str, o
         database.executescript(_SCHEMA)
         rows = (_row(archive, entry) for entry in latest_pages(archive, totals))
         database.executemany("INSERT INTO pages VALUES (?, ?, ?, ?, ?, ?)", rows)
-        best_first = (
-            "SELECT rowid, is_seed, address, content FROM pages ORDER BY NOT is_seed, is_alias, length(url), url"
-        )
-        for row, seed, *marks in database.execute(best_first):
+        for row, seed, *marks in database.execute(_BEST_FIRST):
             is_new = database.execute("INSERT OR IGNORE INTO listed VALUES (?), (?)", marks).rowcount == len(set(marks))
             if not (is_new or seed):
                 database.execute("DELETE FROM pages WHERE rowid = ?", [row])

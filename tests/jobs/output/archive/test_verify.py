@@ -192,7 +192,7 @@ async def test_odd_responses_are_no_fault(serve, crawl):
     ]
     site = serve({"/": links(*range(len(odd))), **{f"/{n}": raw(data) for n, data in enumerate(odd)}})
     output = await crawl(site.url(), fetch={"max_bytes": 1000, "max_retries": 0})
-    assert len(output.records()) == len(odd) + 2
+    assert (len(output.records()), len(output.records("resource"))) == (len(odd) + 1, 1)
     assert (await asyncio.to_thread(verified, output.folder))[1] == []
 
 
