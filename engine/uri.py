@@ -301,6 +301,11 @@ class CrawlURI:
         if reason is not None:
             self.log_dropped(links, reason)
 
+    @property
+    def dropped_links(self) -> Sequence[tuple[str, Link]]:
+        """The links that have been dropped with a reason so far, each after its reason."""
+        return self.staged.rejected
+
     def log_dropped(self, links: Sequence[Link], reason: str) -> None:
         """Stage a line of scope.log for each link. For some reasons, the URI's annotations count them too."""
         self.staged.rejected += [(reason, fit_to_log(link)) for link in links]

@@ -156,6 +156,8 @@ class Explanation(Struct):
     """The steps from the seed to this URL. Empty if no page is known to lead to it."""
     notes: dict[str, str] = {}
     """What processors say of the URL, by their names."""
+    remedy: str = ""
+    """What to do to get the URL, if it was left out or has failed."""
 
 
 class LineProblem(Struct):

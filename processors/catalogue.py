@@ -24,6 +24,7 @@ BUILT_IN = {
         "link_graph": "postprocess.focus.link_graph:LinkGraph",
         "traps": "postprocess.traps.detector:Traps",
         "changes": "postprocess.changes.processor:Changes",
+        "left_out": "postprocess.left_out.processor:LeftOut",
         "scope_links": "postprocess.scope_links:ScopeLinks",
     }.items()
 }
@@ -40,5 +41,6 @@ DEFAULT_CHAIN = (
     "warc",
     "traps",
     "changes",
+    "left_out",
     "scope_links",
 )

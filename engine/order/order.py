@@ -94,8 +94,8 @@ class PolitenessOrder(Section):
     """The longest delay between a queue's fetches, unless `min_delay` is longer."""
     max_connections_per_host: types.Count = 6
     """Fetches at once from one host, over all its queues."""
-    robots: Literal["obey", "ignore"] = "obey"
-    """Whether robots.txt, robots meta tags and `X-Robots-Tag` are obeyed."""
+    robots: Literal["obey", "obey_robots_txt", "ignore"] = "obey"
+    """Whether robots.txt, and `nofollow` in pages and headers, are obeyed. `obey_robots_txt` obeys only the file."""
     max_crawl_delay: Duration = 300
     """A longer Crawl-delay in robots.txt is cut to this."""
     max_retry_after: Duration = 3600

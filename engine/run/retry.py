@@ -34,6 +34,8 @@ def next_try(curi: CrawlURI, order: CrawlOrder, asked: float, site_answers: bool
     """The seconds until the URI's next try, or None if this was its last. `asked` is the server's `retry_after`."""
     if not curi.may_retry or curi.attempt > order.fetch.max_retries:
         return None
+    if curi.asked_by == "robots" and curi.status > 0 and order.for_host(curi.host).politeness.robots == "ignore":
+        return None  # it is only to be archived, and its site waits for it
     return asked or back_off(curi.attempt, order, site_answers)
 
 

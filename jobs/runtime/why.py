@@ -12,7 +12,7 @@ from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.status import Status, describe
+from toecrawl.engine.status import Status, describe, is_transient
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_route, parse_seed
@@ -23,6 +23,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.log_lines import parse_log_line
 from toecrawl.jobs.output.reverse_reader import BLOCK, blocks_backwards
 from toecrawl.jobs.views import Explanation, PathStep
+from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, cause_named
 
 _MAX_PATH = 1000
 
@@ -31,6 +32,11 @@ def _hop_name(hops: str) -> str:
     if hops.endswith(Hop.MANIFEST):
         return "sitemap"
     return Hop(hops[-1]).name.lower() if hops else "seed"
+
+
+def _to_get_it(cause: str) -> str:
+    remedy = cause_named(cause).remedy
+    return remedy and f"To get such URLs, {remedy}."
 
 
 def _last_line(path: Path, url: str, column: int) -> str:
@@ -119,7 +125,24 @@ class Explainer:
             answer.summary = "No link has led to it, but a processor sent it a request of its own: see crawl.log."
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
+        if hops or status is not None:
+            answer.remedy = self._remedy(answer, rejection[0] if rejection else "")
         return answer
+
+    def _remedy(self, answer: Explanation, rejected_by: str) -> str:
+        status = answer.status or 0
+        if answer.state == "queued" and answer.accepted:
+            return "To get it, let the crawl go on; if it has reached a limit, raise that."
+        if is_transient(status) or status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
+            return "To try it again, run `toecrawl patch`."
+        if status in CAUSES_OF_STATUSES:
+            return _to_get_it(CAUSES_OF_STATUSES[status])
+        is_by_a_processor = rejected_by in REASONS or any(step.name == rejected_by for step in self._chain.steps)
+        if is_by_a_processor or (not answer.accepted and status <= 0):
+            return _to_get_it(rejected_by if is_by_a_processor else answer.rule)
+        if answer.state == "rejected" or status == Status.OUT_OF_SCOPE:
+            return "To get it, add it as a seed, or begin a new pass."
+        return "To get it, add it as a seed." if answer.state == "unknown" else ""
 
     async def _rejection(self, url: str) -> tuple[str, str, str] | None:
         """The rule, hops and via of the URL's last line in scope.log."""

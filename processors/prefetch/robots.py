@@ -45,6 +45,12 @@ class Robots(Processor):
     stage = Stage.PREFETCH
     warns_on_reshard = False
 
+    class Settings(Processor.Settings):
+        as_heritrix: bool = False
+        """Fetch robots.txt even where it is ignored, and obey its first group that any part of the User-Agent names."""
+
+    settings: Settings
+
     def _join_shard(self, crawl: CrawlContext, state: ProcessorState) -> None:
         super()._join_shard(crawl, state)
         self._cache: LruCache[_CachedRobots] = LruCache(CACHE_BYTES)
@@ -58,14 +64,16 @@ class Robots(Processor):
         known = self._cache.get(origin)
         if known is None or self._is_stale(known) or target == PATH:
             return False
-        is_obeyed = self.crawl.order.for_host(host_of(url)).politeness.robots == "obey"
-        return is_obeyed and (known.rules is None or not known.rules.allows(target))
+        return self._is_obeyed(host_of(url)) and (known.rules is None or not known.rules.allows(target))
+
+    def _is_obeyed(self, host: str) -> bool:
+        return self.crawl.order.for_host(host).politeness.robots != "ignore"
 
     def _is_stale(self, known: _CachedRobots) -> bool:
         return known.expires <= self.crawl.clock() or known.pass_number != self.crawl.pass_number
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return self.crawl.order.for_host(curi.host).politeness.robots == "obey" and curi.asked_by != self.name
+        return (self.settings.as_heritrix or self._is_obeyed(curi.host)) and curi.asked_by != self.name
 
     async def process(self, curi: CrawlURI) -> None:
         origin, target = split_url(curi.url.partition("#")[0])
@@ -76,6 +84,8 @@ class Robots(Processor):
             self._store_failure(origin, known)
         if known is None or self._is_stale(known):
             curi.require(origin + PATH, {"origins": [origin], "redirects": 0})
+        elif self.settings.as_heritrix and not self._is_obeyed(curi.host):
+            return
         elif known.rules is None:
             curi.finish(Status.ROBOTS_UNREACHABLE, known.failure)
         elif not known.rules.allows(target):
@@ -84,7 +94,7 @@ class Robots(Processor):
     def explain_url(self, url: str) -> str:
         """The verdict of robots.txt, from what is known, without fetching."""
         origin, target = split_url(url)
-        if self.crawl.order.for_host(host_of(url)).politeness.robots == "ignore":
+        if not self._is_obeyed(host_of(url)):
             return "ignored, as the job says"
         if (known := self._look_up(origin)) is None:
             return "not known: this site's has not been read"
@@ -132,7 +142,10 @@ class Robots(Processor):
         return self._put_in_cache(origin, known) if known else None
 
     def _parse(self, origin: str, body: bytes) -> RobotsRules:
-        return parse_robots(body, product_token(self.crawl.order.for_host(host_of(origin + "/")).user_agent))
+        user_agent = self.crawl.order.for_host(host_of(origin + "/")).user_agent
+        if self.settings.as_heritrix:
+            return parse_robots(body, user_agent, any_part=True)
+        return parse_robots(body, product_token(user_agent))
 
     def _store_rules(self, origin: str, body: bytes, rules: RobotsRules) -> None:
         log.debug("read the robots.txt of %s: %d bytes", origin, len(body))

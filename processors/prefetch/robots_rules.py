@@ -95,8 +95,11 @@ class RobotsRules:
         return None
 
 
-def parse_robots(body: bytes, agent: str) -> RobotsRules:
-    """The merged groups that name `agent`, a bare product token; or, if there is none, those for `*`."""
+def parse_robots(body: bytes, agent: str, any_part: bool = False) -> RobotsRules:
+    """The merged groups that name `agent`, a bare product token; or, if there is none, those for `*`.
+
+    With `any_part`, `agent` is a whole User-Agent, and the first name that is found in it is chosen.
+    """
     agent = agent.lower()
     patterns: dict[str, set[tuple[bool, bytes]]] = {}
     delays: dict[str, float] = {}
@@ -108,7 +111,9 @@ def parse_robots(body: bytes, agent: str) -> RobotsRules:
             if group_has_rules:
                 group, group_has_rules = set(), False
             name = _agent_named(value)
-            if name and name in (agent, "*"):
+            if any_part and name != "*":
+                name = value.decode("latin-1").lower()
+            if name and (name in (agent, "*") or (any_part and name in agent)):
                 group.add(name)
                 patterns.setdefault(name, set())
         elif key in (b"allow", b"disallow"):
@@ -121,7 +126,7 @@ def parse_robots(body: bytes, agent: str) -> RobotsRules:
                 delays.setdefault(name, float(seconds[1]))
         elif key == b"sitemap" and value:
             sitemaps[escape_bytes(value)] = None
-    chosen = agent if agent in patterns else "*"
+    chosen = next((name for name in patterns if name != "*"), "*")
     return RobotsRules((_rule(*pattern) for pattern in patterns.get(chosen, ())), delays.get(chosen), sitemaps)
 
 

@@ -18,26 +18,14 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import report_name, seed_results
+from toecrawl.processors.postprocess.left_out.causes import cause_named
 
 _SHOWN_SEEDS = 10
 _SEARCHED_SEEDS = 50_000
 _SHOWN_RESULTS = 12
 _SHOWN_REPORT_LINES = 5
 _SHOWN_WARNINGS = 10
-_REJECTIONS = {
-    "prefixes": "outside scope.prefixes (by default, the seeds' folders)",
-    "reject_all": "that no rule of scope.rules accepts",
-    "max_hops": "past scope.max_hops",
-    "skip_suffixes": "by scope.skip_suffixes",
-    "exclude": "by scope.exclude",
-    "repeated_segments": "whose paths repeat a folder, as in /a/a/a/",
-    "max_redirects": "after too many redirects",
-    "logout": "that would log the crawl out",
-    "scheme": "of other schemes than http and https, such as mailto:",
-    "invalid": "with an invalid URL",
-    "nofollow": "on pages that say nofollow",
-    "error_page": "on error pages and in the bodies of redirects",
-}
+_TURNED_AWAY = "Links turned away"
 
 
 def _headline(controller: CrawlController) -> str:
@@ -48,7 +36,8 @@ def _headline(controller: CrawlController) -> str:
     if controller.state is CrawlState.STOPPED:
         return f"Stopped: {name}. The same command goes on from here."
     if controller.reason:
-        return f"Finished: {name} {controller.reason}. Raise it in the job, and run again to go on."
+        queued = counted(controller.statistics.queued, "URL")
+        return f"Finished: {name} {controller.reason}, with {queued} still queued. Raise it, and run again to go on."
     if controller.nothing_to_do:
         return f"Already finished: {name}, in {folder}. Nothing was fetched; --again begins a new pass."
     return f"Finished: {name}."
@@ -79,9 +68,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):
-        yield "Links turned away", count, _REJECTIONS.get(rule, f"by {rule}")
-    for name, count in _largest_first(totals.processor_errors):
-        yield "Processor errors", count, f"in {name}"
+        yield _TURNED_AWAY, count, cause_named(rule).phrase
 
 
 def _processor_summary(controller: CrawlController, step: Step) -> Iterator[str]:
@@ -117,6 +104,10 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
     width = max(len(f"{count:,}") for _, count, _ in numbers)
     for label, count, text in numbers:
         yield label, f"{count:{width},} {text}".rstrip()
+    if totals.rejected:
+        yield _TURNED_AWAY, "(a URL counts for each page that links to it; `toecrawl completeness` counts each once)"
+    for name, count in _largest_first(totals.processor_errors):
+        yield "Processor errors", f"{count:{width},} in {name}"
     if totals.seen_warning:
         yield "Seen filter", totals.seen_warning
     yield from (("Warnings", str(warning)) for warning in islice(totals.warnings.values(), _SHOWN_WARNINGS))

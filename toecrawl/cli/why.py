@@ -36,5 +36,9 @@ def print_why(path: Path, url: str) -> None:
             for index, step in enumerate(found.path)
         ),
     ]
-    for line in (found.url, found.summary, *(f"  {label:11} {text}" for label, text in rows)):
+    for line in (
+        found.url,
+        f"{found.summary} {found.remedy}".rstrip(),
+        *(f"  {label:11} {text}" for label, text in rows),
+    ):
         print(printable(line))

@@ -11,6 +11,7 @@ from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.gaps import GapKind, Gaps
+from toecrawl.processors.postprocess.left_out.causes import ASKED_FOR, cause_named
 
 REPORT = "reports/completeness-report.txt"
 _NOUNS = {
@@ -19,6 +20,7 @@ _NOUNS = {
     GapKind.BROKEN_LINK: "broken link",
     GapKind.SHELL: "empty shell",
     GapKind.PARTLY_RENDERED: "partly rendered page",
+    GapKind.LEFT_OUT: "left-out URL",
 }
 _SHOWN_SEEDS = 20
 
@@ -33,8 +35,25 @@ class Completeness:
 
 
 def in_words(counts: Mapping[GapKind, int], gaps: Gaps) -> str:
-    nothing = "no gaps known" if gaps.lost_lines else "nothing missing"
+    has_doubts = gaps.lost_lines or gaps.unread or gaps.totals.queued or _seed_warnings(gaps)
+    nothing = "no gaps known" if has_doubts else "nothing missing"
     return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in GapKind if counts.get(kind)) or nothing
+
+
+def _seed_warnings(gaps: Gaps) -> list[str]:
+    return [str(warning) for name, warning in gaps.totals.warnings.items() if name.startswith("left_out seeds ")]
+
+
+def of_left_out(gaps: Gaps) -> list[str]:
+    """What was left out of the crawled sites, with the settings that would get it."""
+    lines = [f"Warning: {warning.partition(': ')[2]}" for warning in _seed_warnings(gaps)]
+    for cause, count in gaps.left_out.most_common():
+        phrase, remedy = cause_named(cause)
+        if cause in ASKED_FOR:
+            lines.append(f"Left out as the job says: {counted(count, 'URL')} {phrase}.")
+        else:
+            lines.append(f"Left out: {counted(count, 'URL')} {phrase}. To get them, {remedy}.")
+    return lines
 
 
 def of_lost_lines(folder: CrawlFolder, gaps: Gaps) -> list[str]:
@@ -66,6 +85,6 @@ def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
 
 def write_completeness(folder: CrawlFolder, gaps: Gaps) -> Completeness:
     totals = Completeness()
-    lines = chain(of_lost_lines(folder, gaps), _lines(gaps, totals))
+    lines = chain(of_lost_lines(folder, gaps), of_left_out(gaps), _lines(gaps, totals))
     Disk().replace(folder.path / REPORT, batched(printable(line) + "\n" for line in lines))
     return totals

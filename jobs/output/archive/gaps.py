@@ -2,13 +2,16 @@
 
 import contextlib
 import sqlite3
+from collections import Counter
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
+from itertools import chain
 from typing import NamedTuple
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.request import REQUEST_NOTE
+from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.rotation import time_digits
@@ -21,6 +24,7 @@ from toecrawl.jobs.output.archive.rotated import rotated_logs
 from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
 from toecrawl.jobs.state.snapshots import read_snapshot
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
+from toecrawl.processors.postprocess.left_out.causes import ASKED_FOR, CAUSES_OF_STATUSES, cause_named, cause_of_link
 
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
@@ -38,6 +42,7 @@ CREATE TABLE tries (
 CREATE TABLE logged (url, began, PRIMARY KEY (url, began)) WITHOUT ROWID;
 CREATE TABLE links (page, hops, seed, url);
 CREATE TABLE rejected (key PRIMARY KEY, rule) WITHOUT ROWID;
+CREATE TABLE left_out (key PRIMARY KEY, url, page, cause) WITHOUT ROWID;
 CREATE TABLE gaps (seed, kind, url, page, cause, key, end_url, hops, via, status, notes);
 CREATE INDEX by_key ON gaps (key);
 """
@@ -49,6 +54,7 @@ class GapKind(IntEnum):
     BROKEN_LINK = 2
     SHELL = 3
     PARTLY_RENDERED = 4
+    LEFT_OUT = 5
 
 
 class RedirectEnd(NamedTuple):
@@ -108,6 +114,7 @@ def _archived_tries(extent: Extent) -> Iterator[ParsedLogLine]:
             if exchange.get("method", "GET") == "GET" and "/" in record.url[8:]:
                 fields = response.fields
                 date = fields.get("WARC-Date", "")
+                cut = fields.get("WARC-Truncated", "") if response.kind == "response" else ""
                 yield ParsedLogLine(
                     offset=offset,
                     time=date,
@@ -121,7 +128,7 @@ def _archived_tries(extent: Extent) -> Iterator[ParsedLogLine]:
                     began=digits_of(date),
                     digest=fields.get("WARC-Payload-Digest", "unknown"),
                     seed=exchange.get("sourceTag", record.url),
-                    notes=_NOTES_OF_RECORDS.get(fields.get("WARC-Truncated", ""), ""),
+                    notes=_NOTES_OF_RECORDS.get(cut, ""),
                 )
 
 
@@ -133,12 +140,15 @@ class Gaps:
         """How many captures' links could not be read, since their WARC files are not here."""
         self.lost_lines = 0
         """How many lines of the present pass no log has any more, at least. Failures among them are unknown."""
+        self.left_out = Counter[str]()
+        """How many distinct URLs of the crawled sites were left out, by cause."""
+        self.totals = Statistics()
 
     def _look_up(self, url: str) -> bool:
         return bool(self._sql("SELECT 1 FROM tries WHERE key = ? AND is_whole", [canonical_key(url)]).fetchone())
 
     def read_logs(self, extent: Extent, on_fault: OnFault) -> None:
-        totals = read_snapshot(extent.folder).totals
+        totals = self.totals = read_snapshot(extent.folder).totals
         start = time_digits(totals.started - 0.001) if totals.started else ""
         may_lack_lines = extent.has_rotated or bool(extent.short or extent.damage) or not extent.logs
         of_this_pass, is_rebuilt = 0, False
@@ -159,8 +169,17 @@ class Gaps:
             self.lost_lines = max(self.lost_lines, sum(totals.statuses.values()) - of_this_pass)
         scope_logs = [*rotated_logs(extent.folder, SCOPE_LOG, on_fault), *extent.scope_logs]
         for _, text in (line for log in scope_logs for line in log.lines()):
-            if len(columns := text.split()) == 4 and columns[2].rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
-                self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (columns[1], columns[0]))
+            if len(columns := text.split()) == 4:
+                self._keep_rejection(*columns)
+
+    def _keep_rejection(self, rule: str, url: str, hops: str, page: str) -> None:
+        if hops.rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
+            self._sql("INSERT OR REPLACE INTO rejected VALUES (?, ?)", (url, rule))
+            return
+        with contextlib.suppress(ValueError):  # a damaged line
+            if cause := cause_of_link(rule, url, hops, page):
+                row = (canonical_key(url), url, canonical_key(page), cause)
+                self._sql("INSERT OR REPLACE INTO left_out VALUES (?, ?, ?, ?)", row)
 
     def _read_unlogged(self, extent: Extent, pass_start: str) -> None:
         """Let records stand in for their lost lines, so that nothing archived is taken for missing."""
@@ -247,6 +266,7 @@ class Gaps:
                 if last_hop not in ("", Hop.PREREQUISITE, Hop.SPECULATIVE) and not is_listed:
                     self._add(seed, GapKind.EMBED if last_hop == Hop.EMBED else GapKind.FAILURE, url, via, end)
         self._add_unrendered()
+        self._add_left_out()
         self._sql("CREATE INDEX by_seed ON gaps (seed, kind, url, page)")
 
     def _add_unrendered(self) -> None:
@@ -260,6 +280,37 @@ class Gaps:
                 )
             elif cuts := [note for note in notes if note.startswith(("renderCut:", "renderLacks:"))]:
                 self._sql(insert, (seed, GapKind.PARTLY_RENDERED.value, url, ", ".join(cuts)))
+
+    def _add_left_out(self) -> None:
+        """Add the sites' pages and downloads that were turned away or refused, and that nothing else has led to."""
+        turned_away = """
+            SELECT page.seed, link.url, page.url, cause FROM left_out link JOIN tries page ON page.key = link.page
+            WHERE link.key NOT IN (SELECT key FROM tries)
+        """
+        refused = """
+            SELECT seed, url, via, status FROM tries
+            WHERE status < 0 AND rtrim(hops, 'R') GLOB '*[LN]' AND key NOT IN (SELECT key FROM gaps WHERE key NOTNULL)
+        """
+        of_statuses = ((*row, CAUSES_OF_STATUSES.get(status)) for *row, status in self._sql(refused))
+        for seed, url, page, cause in chain(self._sql(turned_away), of_statuses):
+            if cause:
+                self.left_out[cause] += 1
+            if cause and cause not in ASKED_FOR:
+                row = (seed, GapKind.LEFT_OUT.value, url, page, cause_named(cause).phrase)
+                self._sql("INSERT INTO gaps (seed, kind, url, page, cause) VALUES (?, ?, ?, ?, ?)", row)
+
+    def add_request(self, page: str, method: str, url: str) -> None:
+        """Add a request that a page made in replay, unless it is listed or has been archived since."""
+        found = self._sql("SELECT hops, seed FROM tries WHERE key = ?", [canonical_key(page)]).fetchone()
+        hops, seed = found or ("", page)
+        if method != "GET":
+            cause = f"its {method} to {url} is not archived; set browser.mode to always"
+            insert = "INSERT INTO gaps (seed, kind, url, page, cause) VALUES (?, ?, ?, '', ?)"
+            self._sql(insert, (seed, GapKind.PARTLY_RENDERED.value, page, cause))
+        elif end := self._follow(url, hops + Hop.EMBED, page):
+            query = "SELECT 1 FROM gaps WHERE key = ? AND url = ? AND page = ?"
+            if not self._sql(query, (canonical_key(end.url), url, page)).fetchone():
+                self._add(seed, GapKind.EMBED, url, page, end)
 
     def seeds(self) -> Iterator[tuple[str, int]]:
         """Yield each seed, with the number of whole captures that it led to."""

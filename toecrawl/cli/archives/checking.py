@@ -16,14 +16,13 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.patch import Patch
-from toecrawl.jobs.output.archive.completeness import REPORT, in_words, of_lost_lines, write_completeness
+from toecrawl.jobs.output.archive.completeness import REPORT, in_words, of_left_out, of_lost_lines, write_completeness
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import GapKind, Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.runtime.actions.reader import ActionFile
 from toecrawl.jobs.state.action_inbox import action_of
-from toecrawl.jobs.state.snapshots import read_snapshot
 
 INCOMPLETE = 3
 
@@ -75,10 +74,10 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
         lines.append(f"  and {counted(more, 'more seed')} with gaps")
     if totals.gaps[GapKind.SHELL]:
         lines.append("Empty shells need their scripts: set browser.mode to auto, or give --browser, and crawl --again.")
-    lines += of_lost_lines(folder, gaps)
+    lines += of_left_out(gaps) + of_lost_lines(folder, gaps)
     if gaps.unread:
         lines.append(f"Not looked at: the links of {counted(gaps.unread, 'URL')} whose records are not here.")
-    if queued := read_snapshot(folder).totals.queued:
+    if queued := gaps.totals.queued:
         lines.append(f"Still queued, for `toecrawl crawl {folder.path}`: {counted(queued, 'URL')}.")
     print(*map(printable, [*lines, f"The report is {folder.path / REPORT}"]), sep="\n")
 
