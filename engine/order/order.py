@@ -73,6 +73,8 @@ class ScopeOrder(Section):
     """Skip paths with these endings, in any letter case, such as `[.zip, .pdf]`."""
     exclude: list[types.Pattern] = []
     """Skip URLs in which one of these is found, as written or with UTF-8 escapes decoded."""
+    skip_utility_pages: bool = False
+    """Skip pages that act or repeat, such as edit forms, diffs and sort orders. New jobs are written with it on."""
     max_hops: Hops = 20
     """How many links away from a seed a page may be. Redirects are not counted."""
     max_embed_hops: EmbedHops = 3
@@ -92,8 +94,8 @@ class PolitenessOrder(Section):
     """The longest delay between a queue's fetches, unless `min_delay` is longer."""
     max_connections_per_host: types.Count = 6
     """Fetches at once from one host, over all its queues."""
-    robots: Literal["obey", "ignore"] = "obey"
-    """Whether robots.txt, robots meta tags and `X-Robots-Tag` are obeyed."""
+    robots: Literal["obey", "obey_robots_txt", "ignore"] = "obey"
+    """Whether robots.txt, and `nofollow` in pages and headers, are obeyed. `obey_robots_txt` obeys only the file."""
     max_crawl_delay: Duration = 300
     """A longer Crawl-delay in robots.txt is cut to this."""
     max_retry_after: Duration = 3600
