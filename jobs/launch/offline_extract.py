@@ -1,4 +1,4 @@
-"""A job's extract stage and topic, run on saved pages. Nothing is fetched, and no crawl folder is touched."""
+"""A job's extract stage, topic and keywords, run on saved pages. Nothing is fetched, and no crawl folder is touched."""
 
 import contextlib
 from collections.abc import Callable, Iterable
@@ -24,7 +24,7 @@ Receiver = Callable[[str | None, Staged], None]
 async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, receive: Receiver) -> None:
     """Run the processors on the pages, from empty state in `scratch`. `committed`, for side effects, is not called."""
     scorer = "topic" if checked.job.order.topic else None
-    chain = Chain([s for s in checked.chain.steps if s.processor.stage == Stage.EXTRACT or s.name == scorer])
+    chain = Chain([step for step in checked.chain.steps if _finds_items(step.processor) or step.name == scorer])
     processors = [step.processor for step in chain.steps]
     with contextlib.closing(LevelStore(scratch / "leveldb")) as store:
         run = _Run(store, receive)
@@ -43,6 +43,10 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
                 run.keep(source, curi.staged)
             for processor in processors:
                 await run.hook(processor, "pass_ended", True)
+
+
+def _finds_items(processor: Processor) -> bool:
+    return processor.stage == Stage.EXTRACT or any(name_of(kind) == BUILT_IN["keywords"] for kind in type(processor).mro())
 
 
 class _Run:

@@ -14,6 +14,13 @@ class Bar:
     last: date
     count: int = 0
     attention: int = 0
+    judged: int = 0
+    negative: int = 0
+
+    @property
+    def negative_share(self) -> int | None:
+        """The percentage that is negative of those with a negativity."""
+        return round(100 * self.negative / self.judged) if self.judged else None
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ _UNITS = (
 )
 
 
-def plot_mentions(days: dict[str, tuple[int, int]]) -> Mentions | None:
+def plot_mentions(days: dict[str, tuple[int, int]], tones: dict[str, tuple[int, int]] | None = None) -> Mentions | None:
     """The chart of counts by day, in a unit that suits their span. A period without mentions has empty bars."""
     if not days:
         return None
@@ -54,4 +61,7 @@ def plot_mentions(days: dict[str, tuple[int, int]]) -> Mentions | None:
     for day, (count, attention) in days.items():
         bar = bars[unit.floor(date.fromisoformat(day))]
         bar.count, bar.attention = bar.count + count, bar.attention + attention
+    for day, (judged, negative) in (tones or {}).items():
+        bar = bars[unit.floor(date.fromisoformat(day))]
+        bar.judged, bar.negative = bar.judged + judged, bar.negative + negative
     return Mentions(unit.name, list(bars.values()), round_ceiling(max(bar.count for bar in bars.values())))

@@ -1,25 +1,36 @@
 """Finds the posts of a page, and gives each its id, permalink, author, date and text."""
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
+from itertools import islice
+from typing import NamedTuple
 
 import msgspec
 from lxml.html import HtmlElement
 
 from toecrawl.engine.web.urls import Base, host_of
+from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.choosing import choose_posts
 from toecrawl.processors.extract.posts.identity import anchors_of, digest, thread_of
+from toecrawl.processors.extract.posts.kinds import Beside, what_is_beside
 from toecrawl.processors.extract.posts.marks import find_dates, find_names
 from toecrawl.processors.extract.posts.outline import Outline
 from toecrawl.processors.extract.posts.records import PostRecord
+from toecrawl.processors.extract.posts.signed import SignedComment, find_signed
 from toecrawl.processors.extract.posts.text import text_of
+from toecrawl.processors.extract.posts.thread import Resolver, find_thread, subject_of
+from toecrawl.processors.extract.text.address import page_address
+from toecrawl.processors.extract.text.spaces import collapsed
 
 _STATED_ZONE = re.compile(
     r"(?:^|(?:times are|zeiten sind|zeitangaben in|au format|horaire|时区|时间为) ?)"
     r"(?:GMT|UTC|WEZ) ?([+-]) ?(1[0-4]|0?\d)(?::([0-5]\d))?(?!\d)",
     re.I,
 )
+_MAX_LINKS = 200
 _NUMERIC_DATE = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(?:\d\d){1,2}(?![\d/-])")
 
 
@@ -33,6 +44,12 @@ class Post(msgspec.Struct):
     text: str
     quotes: list[tuple[int, int]]
     """Each `text[start:end]` that is someone else's."""
+    subject: str | None = None
+    links: list[str] = []
+    """Where the links in its own words lead."""
+    thread_title: str | None = None
+    thread_url: str | None = None
+    board: str | None = None
 
 
 @dataclass(slots=True)
@@ -44,6 +61,25 @@ class Sighting:
     """The thread's digest. None if the page gives the post an id that holds for the whole site."""
     position: str
     is_date_fixed: bool
+    steady_text: str
+    """The text with its inline markup glued in. Ids and edits go by this, since it is what stored crawls went by."""
+    former_thread: str | None = None
+    """The thread's digest in a stored crawl that took this copy of a page for a thread of its own."""
+
+
+class Layout(NamedTuple):
+    """What a page's posts tell of the rest of it."""
+
+    address: str
+    is_continued: bool
+    """Whether it is known to come after its thread's first page."""
+    beside: Beside
+    elements: list[int]
+    """If anything is beside the posts: where they begin, or a talk page's all, as places in `dom.iter()`."""
+
+
+class Sightings(list[Sighting]):
+    layout: Layout | None = None
 
 
 def find_posts(dom: HtmlElement, url: str, now: datetime) -> list[Post]:
@@ -51,33 +87,95 @@ def find_posts(dom: HtmlElement, url: str, now: datetime) -> list[Post]:
     return [sighting.post for sighting in find_sightings(dom, url, now)]
 
 
-def find_sightings(dom: HtmlElement, url: str, now: datetime) -> list[Sighting]:
+def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
     page = Outline(dom)
     canonical = _resolve(url, _first(dom, "head/link[@rel='canonical']/@href | head/meta[@property='og:url']/@content"))
     canonical = canonical if canonical and "://" in canonical else ""
     url = url or canonical
-    base = _resolve(url, _first(dom, "head/base/@href")) or url
+    resolve = partial(_resolve, _resolve(url, _first(dom, "head/base/@href")) or url)
     dates = find_dates(page, _on_the_sites_clock(page, now), _is_day_first(page, dom))
     records = choose_posts(page, find_names(page, dates), dates, url)
+    signed = find_signed(dom, page, now)
+    if not (records or signed):
+        return Sightings()
+    address = page_address(url, dom)
     site = host_of(url).removeprefix("www.") if "://" in url else ""
+    if len(signed) >= len(records):
+        sightings = Sightings(_of_a_talk_page(page, signed, site, address, resolve))
+        elements = [element for comment in signed for element in comment.elements]
+        sightings.layout = Layout(address, False, "unsigned", _places(dom, elements))
+        return sightings
     # Some sites name their home page as every page's canonical one.
-    thread = digest(site, thread_of(canonical if re.search(r"//[^/]*/.*\d", canonical) else url))
-    sightings, seen = [], set()
+    is_named = re.search(r"//[^/]*/.*\d", canonical)
+    thread, former = (digest(site, thread_of(canonical if is_named else own)) for own in (address, url))
+    about = find_thread(page, records, address, resolve)
+    sightings, seen = Sightings(), set()
     for record, anchor in zip(records, anchors_of(page, records), strict=True):
         text, quotes = text_of(page, record)
+        has_markup = record.body and record.body.children
+        steady_text = text_of(page, record, former=True)[0] if has_markup else text
         author, date = record.author, record.date
         name = author.value if author else None
         is_fixed = bool(date and not date.is_relative)
-        likeness = (thread, name, date.value if date and is_fixed else "", text)
+        likeness = (thread, name, date.value if date and is_fixed else "", steady_text)
         post_id = digest(site, anchor.key) if anchor.is_site_wide else digest(*likeness, anchor.key)
         if post_id in seen or not (text or _has_pictures(record)):
             continue
         seen.add(post_id)
-        permalink = _resolve(url if (anchor.href or "").startswith("#") else base, anchor.href) or url or None
-        profile = _resolve(base, author.href) if author else None
+        href = anchor.href or ""
+        permalink = (_resolve(address, href) if href.startswith("#") else resolve(href)) or address or None
+        profile = resolve(author.href) if author else None
         post = Post(post_id, permalink, name, profile, date.value if date else None, text, quotes)
-        sightings.append(Sighting(post, None if anchor.is_site_wide else thread, anchor.key, is_fixed))
+        post.subject, post.links = subject_of(page, record, about.title), _links(_hrefs(page, record), resolve)
+        post.thread_title, post.thread_url, post.board = about.title, about.url, about.board
+        sightings.append(
+            Sighting(post, None if anchor.is_site_wide else thread, anchor.key, is_fixed, steady_text, former)
+        )
+    beside = what_is_beside(page, records[0], url)
+    elements = [records[0].roots[0].element] if beside else []
+    sightings.layout = Layout(address, about.is_continued, beside, _places(dom, elements))
     return sightings
+
+
+def _of_a_talk_page(
+    page: Outline, comments: list[SignedComment], site: str, address: str, resolve: Resolver
+) -> Iterator[Sighting]:
+    """Each section is a thread, and the page is their board."""
+    board = collapsed(page.headings[0].element.text_content() if page.headings else page.title)[:300]
+    # Old sections are moved to pages such as `Talk:Tides/Archive 1`, and keep their ids there.
+    thread, seen = digest(site, board.partition("/")[0]), set()
+    for comment in comments:
+        post_id = digest(thread, comment.author, comment.date, comment.text)
+        if post_id not in seen:
+            seen.add(post_id)
+            url, profile = (address + comment.anchor) or None, resolve(comment.author_href)
+            post = Post(post_id, url, comment.author, profile, comment.date, comment.text, comment.quotes)
+            post.links = _links(comment.hrefs, resolve)
+            post.thread_title, post.thread_url, post.board = comment.section, url, board or None
+            yield Sighting(post, thread, "", True, comment.text)
+
+
+def _places(dom: HtmlElement, elements: list[HtmlElement]) -> list[int]:
+    wanted = set(elements)
+    return [place for place, element in enumerate(dom.iter()) if element in wanted] if wanted else []
+
+
+def _hrefs(page: Outline, record: PostRecord) -> Iterator[str]:
+    """The links in the post's own words."""
+    body, left_out = record.body, roles.QUOTE | roles.TRIMMING | roles.HIDDEN
+    byline = {mark.node.link for mark in record.byline}
+    number, end = (body.number + 1, body.end) if body else (0, 0)
+    while number < end:
+        node = page.nodes[number]
+        is_left_out = node.roles & left_out or node in byline
+        if node.tag == "a" and not is_left_out:
+            yield node.element.get("href", "")
+        number = node.end if is_left_out else number + 1
+
+
+def _links(hrefs: Iterable[str], resolve: Resolver) -> list[str]:
+    targets = (resolve(href) for href in islice(hrefs, _MAX_LINKS) if len(href) < 2000 and not href.startswith("#"))
+    return list(dict.fromkeys(filter(None, targets)))
 
 
 def _has_pictures(record: PostRecord) -> bool:

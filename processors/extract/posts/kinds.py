@@ -1,12 +1,15 @@
 """Pages that have authors, dates and text, and yet no posts: lists of threads, and articles."""
 
 import re
+from typing import Literal
 
 from toecrawl.processors.extract.posts import roles
 from toecrawl.processors.extract.posts.marks import CONTROL, PROFILE_LINK
 from toecrawl.processors.extract.posts.outline import Outline
 from toecrawl.processors.extract.posts.records import PostRecord
 
+Beside = Literal["", "perhaps an article", "an article", "unsigned"]
+"""What else people have written on a page of posts."""
 _FORUM_ADDRESS = re.compile(r"forum|bbs|thread|topic|discuss|question|community|tieba|/[td]/|\btid=", re.I)
 _FORUM_TITLE = re.compile(r"[-|–•_] ?[^-|–•_]*(?:forums?|community|bbs|论坛|論壇|社区|贴吧)", re.I)
 _FORUM_WORDS = re.compile(
@@ -81,3 +84,15 @@ def forum_signs(page: Outline, record: PostRecord, address: str) -> int:
         min(len(words), 2),
     ]
     return sum(signs)
+
+
+def what_is_beside(page: Outline, first: PostRecord, address: str) -> Beside:
+    """Whether the posts are the comments on an article, by the first of them."""
+    root = first.roots[0]
+    is_a_reply = (root.roles | root.within) & roles.REPLY
+    is_a_forum = forum_signs(page, first, address) >= 2
+    if is_a_reply and not is_a_forum:
+        return "an article"
+    above = (node for node in page.nodes[: root.number] if node.tag == "article" or node.roles & roles.POST_BODY)
+    has_text_above = any(not node.holds(root) and not page.is_beside_the_content(node) for node in above)
+    return "perhaps an article" if is_a_reply or has_text_above or not is_a_forum else ""

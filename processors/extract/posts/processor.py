@@ -10,13 +10,15 @@ from pydantic import field_validator
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.util.pacing import paced, ready_to_emit
-from toecrawl.processors.extract.posts.finding import Post, Sighting, find_sightings
+from toecrawl.processors.extract.posts.finding import Layout, Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
 
 
 class Posts(list[Post]):
     """The key in `curi.results` of all the posts on a page, whether or not they have been seen before."""
+
+    layout: Layout | None = None
 
 
 class ForumPosts(Processor):
@@ -47,13 +49,14 @@ class ForumPosts(Processor):
     async def process(self, curi: CrawlURI) -> None:
         zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
         now = datetime.fromtimestamp(curi.fetched_at, zone)
-        sightings, digests = await self.offload(curi, _find, curi, now, pure=True)
+        sightings, digests, layout = await self.offload(curi, _find, curi, now, pure=True)
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
-        if not sightings:
+        curi.results[Posts].layout = layout
+        if not (sightings and layout):
             return
         # It is held until the writes are visible, so that two pages with one post cannot both find it new.
         async with self._recording:
-            await recognise(sightings, curi.url, self.state)
+            await recognise(sightings, layout.address, self.state)
             async for post, text_digest in paced(zip(curi.results[Posts], digests, strict=True)):
                 key = f"text:{post.id}"
                 if (before := self.state.get(key)) != text_digest:
@@ -62,8 +65,16 @@ class ForumPosts(Processor):
                     curi.emit("posts", {**msgspec.structs.asdict(post), "text": text, "change": change})
 
 
-def _find(curi: CrawlURI, now: datetime) -> tuple[list[tuple[Sighting, list[int]]], list[str]]:
-    """Each post with its sketch, and the digests of their texts."""
+def read_posts(curi: CrawlURI, now: datetime) -> Posts:
+    """The page's posts, each with the id that it gets if it has not been seen before."""
     sightings = find_sightings(curi.dom, curi.url, now)
-    sketched = [(one, sketch_of(one.post.text) if one.thread else []) for one in sightings]
-    return sketched, [digest(one.post.text) for one in sightings]
+    posts = Posts(sighting.post for sighting in sightings)
+    posts.layout = sightings.layout
+    return posts
+
+
+def _find(curi: CrawlURI, now: datetime) -> tuple[list[tuple[Sighting, list[int]]], list[str], Layout | None]:
+    """Each post with its sketch, the digests of their texts, and the page's layout."""
+    sightings = find_sightings(curi.dom, curi.url, now)
+    sketched = [(one, sketch_of(one.steady_text) if one.thread else []) for one in sightings]
+    return sketched, [digest(one.steady_text) for one in sightings], sightings.layout

@@ -50,15 +50,21 @@ async def recognise(
     """Give each post the id that it had when first seen, and remember it as it is now. Each comes with its sketch."""
     page = digest(page_url)
     by_author: dict[str, list[tuple[Post, _KnownPost]]] = defaultdict(list)
+    former_keys: dict[str, str] = {}
     async for sighting, sketch in paced(sightings):
         if sighting.thread is not None:
             post = sighting.post
             date = post.date if post.date and sighting.is_date_fixed else ""
             known = _KnownPost(post.id, date, sighting.position, page, sketch)
-            by_author[f"by:{digest(sighting.thread, post.author)}"].append((post, known))
+            key = f"by:{digest(sighting.thread, post.author)}"
+            by_author[key].append((post, known))
+            if sighting.former_thread not in (None, sighting.thread):
+                former_keys[key] = f"by:{digest(sighting.former_thread, post.author)}"
     budget = MAX_COMPARISONS
     async for key, own in paced(by_author.items()):
-        before, seen = [_KnownPost(*row) for row in state.get(key, [])], [known for _, known in own]
+        stored = state.get(key, [])
+        rows = state.get(former_keys[key], []) if key in former_keys and not stored else stored
+        before, seen = [_KnownPost(*row) for row in rows], [known for _, known in own]
         budget -= len(seen) * len(before)
         pairs = await _pair(seen, before, is_thorough=budget >= 0) if before else {}
         for index, earlier in pairs.items():
@@ -66,7 +72,7 @@ async def recognise(
             seen[index] = seen[index]._replace(id=earlier.id)
         ids = {one.id for one in seen}
         after = [*(one for one in before if one.id not in ids), *seen][-MAX_REMEMBERED:]
-        if sorted(after) != sorted(before):
+        if not stored or sorted(after) != sorted(before):
             state[key] = [tuple(one) for one in after]
 
 
@@ -101,4 +107,6 @@ def _sureness(new: _KnownPost, old: _KnownPost) -> float:
     needed = 0.8 if new.position != old.position else 0.4 if is_same_minute else 0.6
     if is_unchanged or is_rewritten or (is_telling and alike >= needed):
         return 1 + alike + 2 * is_unchanged + is_same_minute + is_in_place / 2
-    return 0
+    # Its author's post under the same number, wholly rewritten. A comment keeps its number on whichever page.
+    is_numbered_alike = new.position == old.position and (is_in_place or new.position.startswith("c"))
+    return 0.25 if new.position and is_numbered_alike else 0

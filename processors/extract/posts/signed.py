@@ -17,7 +17,8 @@ from toecrawl.processors.extract.text.spaces import collapsed
 _TIME = r"\d\d?[:.h]\d\d"
 _STAMP = re.compile(
     rf"(?:{_TIME},? \d\d?\.? [^\W\d]{{2,12}}\.? \d{{4}}|{_TIME}, [^\W\d]{{3,12}} \d\d?, \d{{4}}"
-    rf"|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일] \(\w{{1,3}}\) {_TIME}|\d\d? [^\W\d]{{2,12}}\.? \d{{4}},? (?:\w{{1,3}} )?{_TIME}"
+    rf"|\d{{4}}[年년] ?\d\d?[月월] ?\d\d?[日일] \(\w{{1,3}}\) {_TIME}"
+    rf"|\d\d? [^\W\d]{{2,12}}\.? \d{{4}},? (?:\w{{1,3}} )?{_TIME}"
     rf"|\d{{4}}-\d\d-\d\d[T ]{_TIME}(?::\d\d)?) \((?P<zone>[A-Z]{{2,5}}|[+-]\d\d)\)"
 )
 _ZONE = re.compile(r"\d \((?:[A-Z]{2,5}|[+-]\d\d)\)")

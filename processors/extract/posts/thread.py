@@ -9,7 +9,7 @@ from toecrawl.processors.extract.posts.identity import thread_of
 from toecrawl.processors.extract.posts.marks import CONTROL
 from toecrawl.processors.extract.posts.outline import Node, Outline
 from toecrawl.processors.extract.posts.records import PostRecord
-from toecrawl.processors.extract.text.inline import shown_text
+from toecrawl.processors.extract.text.blocks import segment
 from toecrawl.processors.extract.text.spaces import collapsed
 
 Resolver = Callable[[str | None], str | None]
@@ -95,12 +95,12 @@ def subject_of(page: Outline, record: PostRecord, title: str | None) -> str | No
 
 
 def _letters(text: str) -> str:
-    return _NOT_LETTERS.sub("", text).casefold()
+    return _NOT_LETTERS.sub("", text.replace("™", "TM")).casefold()
 
 
 def _words(page: Outline, node: Node) -> str:
     is_short = 0 < page.size(node) <= 3 * _LONGEST and node.end - node.number < 30
-    return collapsed(shown_text(node.element))[:_LONGEST] if is_short else ""
+    return collapsed(" ".join(block.text for block in segment(node.element)))[:_LONGEST] if is_short else ""
 
 
 def _names(node: Node) -> str:
@@ -117,7 +117,7 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
     for node in page.nodes[: first.body.number if first.body else 0]:
         if not (node.roles & roles.TITLE or node.link is node) or node.end_piece - node.first_piece > 6:
             continue
-        words = _words(page, node)
+        words = page.words(node) if node.link else _words(page, node)
         key = _letters(_RE.sub("", words))
         is_in_the_tab = len(key) > 1 and key in tab_key
         if not key or not (is_in_the_tab or node.tag == "h1"):

@@ -27,7 +27,9 @@ _OF_THE_SITE = re.compile(
 )
 _OF_A_BOARD = re.compile(r"(?:\w+[-_])?(?:notice|announce\w*|rules|alert)s?(?:[-_]\w+)?", re.I)
 _ADVERT = re.compile(r"\W*(?:ad|advert(?:isement)?|sponsored|anzeige|广告|廣告|推广|赞助商?) ?[:：\]】]", re.I)
-_ARTICLE_BODY = re.compile(r"(?:article|entry|post|story|news|blog)[-_]?(?:body|content|text)|^(?:article|entry)$", re.I)
+_ARTICLE_BODY = re.compile(
+    r"(?:article|entry|post|story|news|blog)[-_]?(?:body|content|text)|^(?:article|entry)$", re.I
+)
 _LABEL_LINK = re.compile(r"/(?:authors?|tags?|category)/")
 _MAX_DEPTH = 12
 _A_PARAGRAPH, _AN_INTRODUCTION, _A_ROW = 100, 400, 700

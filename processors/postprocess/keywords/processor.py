@@ -19,13 +19,14 @@ from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.processor import ForumPosts, read_posts
 from toecrawl.processors.extract.text.captcha import is_captcha
+from toecrawl.processors.extract.text.notice import is_notice
 from toecrawl.processors.postprocess.changes.readers import is_built, is_unbuilt
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
 from toecrawl.processors.postprocess.keywords.former_state import FormerMatches
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS
 from toecrawl.processors.postprocess.keywords.pages import Pages, says_deleted
 from toecrawl.processors.postprocess.keywords.reports import Reports
-from toecrawl.processors.postprocess.keywords.search import Matches, Search
+from toecrawl.processors.postprocess.keywords.search import Match, Matches, Search
 from toecrawl.processors.postprocess.keywords.terms_file import read_terms
 from toecrawl.processors.postprocess.keywords.writings import Reading, Writing, pack, read_own, reading_of, unpack
 from toecrawl.processors.postprocess.tone.judge import ToneJudge, ToneSetting
@@ -109,8 +110,7 @@ class Keywords(Processor):
         self._pages.settle(reading)
         packed = await self.offload(curi, pack, reading.writings)
         (matches,) = await self._find(curi, [packed])
-        is_a_mention = bool(matches) and not is_captcha(curi)
-        if self._pages.is_a_stand_in(reading, is_a_mention):
+        if page and await self._is_hidden(curi, reading, matches):
             return
         old = set() if page else _known_from_before(curi, reading.writings)
         scores = await self._judged(curi, reading, matches, old)
@@ -119,6 +119,19 @@ class Keywords(Processor):
             await self._pages.keep(curi.url, reading, packed, not (curi.truncated or is_unbuilt(curi)))
             self._pages.note_url(curi.url, reading.address)
             await self._report(reading, matches, old, scores)
+
+    async def _is_hidden(self, curi: CrawlURI, reading: Reading, matches: Matches) -> bool:
+        """Whether a notice stands in for a page that has been read before."""
+        if self._pages.is_a_stand_in(reading, is_a_mention=bool(matches)):
+            return True
+        if curi.results.get(Posts) or not (matches or any(self._reports.get(one.id) for one in reading.writings)):
+            return False
+        is_news = not matches or any(self._is_news(reading, *each, set()) for each in matches.items())
+        return is_news and (is_captcha(curi) or await self.offload(curi, is_notice, curi, pure=True))
+
+    def _is_news(self, reading: Reading, number: int, match: Match, old: set[str]) -> bool:
+        identity = reading.writings[number].id
+        return bool(self._reports.change_of(self._reports.get(identity), match, reading.address, identity in old))
 
     async def _note_gone(self, url: str, address: str | None) -> None:
         """A copy that is gone says nothing of the page, unless that was last read from the copy."""
@@ -140,11 +153,7 @@ class Keywords(Processor):
         """The negativity of the matches that are going to be reported."""
         if self._judge is None:
             return {}
-        mentions = {}
-        async for number, match in paced(matches.items()):
-            identity = reading.writings[number].id
-            if self._reports.change_of(self._reports.get(identity), match, reading.address, identity in old):
-                mentions[number] = match.mention
+        mentions = {n: one.mention async for n, one in paced(matches.items()) if self._is_news(reading, n, one, old)}
         if not mentions:
             return {}
         try:

@@ -87,7 +87,10 @@ def test_two_posts_of_one_author_in_one_minute_stay_two(visit):
 
 def test_a_post_is_written_once_and_still_handed_on(visit):
     visit(thread("phpbb3"))
-    assert list(visit.written[0]) == ["id", "url", "author", "author_url", "date", "text", "quotes", "change", "pass"]
+    assert list(visit.written[0]) == [
+        *("id", "url", "author", "author_url", "date", "text", "quotes", "subject", "links"),
+        *("thread_title", "thread_url", "board", "change", "pass"),
+    ]
     assert len(visit(thread("phpbb3"), "https://example.org/viewtopic.php?p=50317")) == 3
     assert visit.written == []
 

@@ -49,11 +49,15 @@ def test_a_match_has_its_fields():
         "url": "https://example.org/t?page=1",
         "author": "user1",
         "date": "2026-03-01",
+        "thread_title": None,
+        "thread_url": None,
+        "board": None,
         "text": "Acme is a fraud\n艾克騙人",
         "snippet": "艾克騙人",
         "highlights": [[0, 2]],
         "attention": ["骗"],
         "change": "new",
+        "baseline": False,
         "pass": 1,
     }
 
@@ -74,13 +78,17 @@ def test_a_post_that_two_pages_show_differently_settles():
 
 
 @pytest.mark.parametrize("kind", [Watch.post, Watch.page])
-def test_a_term_added_later_reports_only_what_was_not_reported(kind):
+def test_a_term_added_later_gives_a_baseline(kind):
     reported, missed = Watch("acme"), Watch("other")
     words = "Acme opened a shop by the harbour. Zenith closed its own shop on the same day."
     assert (kind(reported, words), kind(missed, words)) == (["new"], [])
     reported.terms.append("zenith")
     missed.terms.append("zenith")
-    assert (kind(reported, words), kind(missed, words)) == ([], ["new"])
+    assert (kind(reported, words), kind(missed, words)) == (["updated"], ["new"])
+    assert [(one["terms"], one["baseline"]) for one in reported.matches + missed.matches] == [
+        (["acme", "zenith"], True),
+        (["zenith"], True),
+    ]
 
 
 def test_a_page_is_judged_on_what_matched():
@@ -128,5 +136,5 @@ async def test_with_posts_only_their_own_words_match_in_either_order(serve, craw
     )
     processors = [{"use": "keywords", "terms": ["acme"]}, "posts"]
     output = await crawl(site.url("/"), processors=processors if keywords_first else processors[::-1])
-    assert output.status(site.url("/about")) == 200
-    assert [match["author"] for match in output.items("matches")] == ["user0"]
+    assert [match["author"] for match in output.items("matches")] == ["user0", None]
+    assert output.items("matches")[1]["url"] == site.url("/about")
