@@ -13,7 +13,7 @@ from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_at_once
 from toecrawl.cli.messages import show_messages
 from toecrawl.cli.progress import restore_cursor, show_progress
 from toecrawl.cli.summary import Summary
-from toecrawl.cli.targets import resolve_targets
+from toecrawl.cli.targets import Flags, resolve_targets
 from toecrawl.engine.errors import CrawlError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
 from toecrawl.engine.run.service import in_background
@@ -27,10 +27,10 @@ _CHECK_SECONDS = 0.2
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 
-def run_crawl(words: list[str], folder: Path | None, again: bool, browser: bool = False) -> int:
+def run_crawl(words: list[str], folder: Path | None, again: bool, flags: Flags) -> int:
     show_messages()
     lines: list[str] = []
-    checked, path = resolve_targets(words, folder, browser)
+    checked, path = resolve_targets(words, folder, flags)
     environment = Environment(last_services=[partial(Summary, lines=lines)])
     controller = assemble(checked, path, environment, pass_number=None if again else 1)
     refusals: list[str] = []

@@ -53,7 +53,7 @@ def _without_echoes(markup: str, url: str) -> str:
 
 
 def _new_references(markup: str, url: str, original: str, original_url: str, added: set[str]) -> set[str]:
-    """What only the first page links to or shows. Links that hand on its own fields, or differ by an id, do not count."""
+    """What only the first page links to or shows. A link that hands on its fields, or a token, does not count."""
     own, known = set(_REFERENCE.findall(markup)), set(_REFERENCE.findall(original))
     new = {_joined(url, html.unescape(each)) for each in own - known}
     new = {each for each in new if not any(field in unquote(each) for field in added)}

@@ -13,14 +13,16 @@ from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stag
 from toecrawl.engine.order.types import Pattern
 from toecrawl.engine.patterns.user_pattern import UserPattern
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, pieces_of
+from toecrawl.processors.postprocess.traps.copies import canonical_of, is_copy
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
 from toecrawl.processors.postprocess.traps.evidence import Evidence, IdSlot
 from toecrawl.processors.postprocess.traps.families import Family, TrapKind, family_of, skeleton
 from toecrawl.processors.postprocess.traps.ids import ID, slot_of
+from toecrawl.processors.postprocess.traps.parameters import Parameter, Repeats, parameter_of
 from toecrawl.processors.postprocess.traps.sampling import Sampler
 
 Stored = TypeVar("Stored", bound=msgspec.Struct)
-_FIRST_WAIT = {TrapKind.CHANGING_IDS: 3, TrapKind.PARAMETER_MIX: 8, TrapKind.ONE_BODY: 8}
+_FIRST_WAIT = {TrapKind.CHANGING_IDS: 3, TrapKind.PARAMETER_MIX: 8, TrapKind.ONE_BODY: 8, TrapKind.IDLE_PARAMETER: 8}
 _REMEMBERED_PIECES = 10_000
 _LIGHT_CHARACTERS = 32_000
 """Text that is all counters is far slower than usual, so only this much is safe on the loop."""
@@ -41,7 +43,7 @@ class Trap(msgspec.Struct, array_like=True):
 
 
 class Traps(Processor):
-    """Retires calendars, growing paths, changing ids, endless mixes of parameters and endless URLs with one body.
+    """Retires calendars, growing paths, changing ids, idle parameters, endless mixes of parameters or URLs with one body.
 
     A trap is a family of URLs whose repetitive pages keep leading to more of them. Its URLs are logged as -4000,
     but only those that a repetitive page led to: what a page with content links to is still fetched.
@@ -71,11 +73,20 @@ class Traps(Processor):
         family = self._family(curi)
         if family and self._should_sample(curi, family):
             await self._sample(curi, family)
+        parameter = self._parameter(curi)
+        if parameter and self._sampler.is_due(parameter.key, _FIRST_WAIT[TrapKind.IDLE_PARAMETER]):
+            await self._sample_parameter(curi, parameter)
+
+    def _is_spared(self, url: str) -> bool:
+        return bool(self._spared) and any(pattern.test(url, url) is not False for pattern in self._spared)
 
     def _family(self, curi: CrawlURI) -> Family | None:
-        if self._spared and any(pattern.test(curi.url, curi.url) is not False for pattern in self._spared):
+        return None if self._is_spared(curi.url) else family_of(curi.url, curi.via, self.crawl.clock())
+
+    def _parameter(self, curi: CrawlURI) -> Parameter | None:
+        if "?" not in curi.url or curi.hops.endswith(Hop.EMBED) or self._is_spared(curi.url):
             return None
-        return family_of(curi.url, curi.via, self.crawl.clock())
+        return parameter_of(curi.url, curi.via)
 
     def _should_sample(self, curi: CrawlURI, family: Family) -> bool:
         if family.kind is TrapKind.CALENDAR:
@@ -117,6 +128,27 @@ class Traps(Processor):
                     self._start_checking()
         self._write(family.key, evidence)
 
+    async def _sample_parameter(self, curi: CrawlURI, parameter: Parameter) -> None:
+        """Compare the page with the one without the parameter, or else with the first that had another value."""
+        first = self._read(_first_key(parameter))
+        original = await self.crawl.read_back(parameter.page) or (first and await self.crawl.read_back(first))
+        if not original or original.url == curi.url:
+            self._write(_first_key(parameter), first or curi.url)
+            self._sampler.looked(parameter.key, not self._load(parameter.key, Repeats).run)
+            return
+        heavy = len(curi.text) > _LIGHT_CHARACTERS
+        is_same = await self.offload(curi, _gives_the_same_page, curi, original, parameter, heavy=heavy)
+        self._sampler.looked(parameter.key, not is_same)
+        repeats = self._load(parameter.key, Repeats)
+        if is_same:
+            repeats.add_copy(parameter)
+            self._write(_first_key(parameter), original.url)
+        else:
+            repeats.add_novel()
+        self._write(parameter.key, repeats)
+        if repeats.is_trap(parameter, self.settings.patience):
+            self._start_checking()
+
     def _compare_pieces(self, family: Family, pieces: set[int], prose: set[int]) -> tuple[bool, bool]:
         key = f"pieces {family.key}"
         known = array("Q", self._read(key) or b"")
@@ -147,15 +179,32 @@ class Traps(Processor):
 
     def before_fetch(self, curi: CrawlURI) -> None:
         """Retire the URI if it belongs to a trap."""
-        if not self._is_checking or curi.is_seed or curi.is_prerequisite or not (family := self._family(curi)):
+        if not self._is_checking or curi.is_seed or curi.is_prerequisite:
             return
+        if family := self._family(curi):
+            self._check_family(curi, family)
+        if curi.status != Status.TRAP and (parameter := self._parameter(curi)):
+            self._check_parameter(curi, parameter)
+
+    def _check_family(self, curi: CrawlURI, family: Family) -> None:
         evidence = self._load(family.key, Evidence)
         if evidence.run:
             self._sampler.suspect(family.key)
-        if not evidence.barren or not self._is_trapped(curi, family, evidence):
+        if evidence.barren and self._is_trapped(curi, family, evidence):
+            self._retire(curi, evidence.kind(family), evidence.pattern(family, self.crawl.clock()))
+
+    def _check_parameter(self, curi: CrawlURI, parameter: Parameter) -> None:
+        repeats = self._load(parameter.key, Repeats)
+        if repeats.run:
+            self._sampler.suspect(parameter.key)
+        if not repeats.is_trap(parameter, self.settings.patience):
             return
-        kind = evidence.kind(family)
-        pattern = evidence.pattern(family, self.crawl.clock())
+        if parameter.page != curi.via and self._read(_first_key(parameter)) in (None, curi.url):
+            return  # it may be the page's only address
+        if not self._sampler.is_spot_check(parameter.key):
+            self._retire(curi, TrapKind.IDLE_PARAMETER, parameter.pattern)
+
+    def _retire(self, curi: CrawlURI, kind: TrapKind, pattern: str) -> None:
         if re.search(pattern, curi.url) and self.crawl.scope.decide(curi.url, curi.hops)[0]:
             trap = self._load(_TRAP + pattern, Trap)
             if not trap.retired:
@@ -194,6 +243,18 @@ def _links_of(curi: CrawlURI) -> list[Link]:
     if not curi.hops.endswith(Hop.EMBED):
         return curi.links
     return [Link(link.url) if link.context in _FRAMES else link for link in curi.links]
+
+
+def _gives_the_same_page(curi: CrawlURI, original: CrawlURI, parameter: Parameter) -> bool:
+    if original.is_large:
+        return False
+    is_suspect = canonical_of(curi.text, curi.url) == parameter.page
+    return is_copy(curi.text, curi.url, original.text, original.url, is_suspect)
+
+
+def _first_key(parameter: Parameter) -> str:
+    """The key of the URL under which a page was fetched, whatever the parameter's value."""
+    return f"first {digest(f'{parameter.name} {parameter.page}'):x}"
 
 
 def _repetitive_key(url: str) -> str:

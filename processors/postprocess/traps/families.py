@@ -30,6 +30,7 @@ class TrapKind(StrEnum):
     PARAMETER_MIX = "parameter-mix"
     ONE_BODY = "one-body"
     GROWING_PATH = "growing-path"
+    IDLE_PARAMETER = "idle-parameter"
 
 
 @dataclass(slots=True)

@@ -7,6 +7,7 @@ from toecrawl.engine.util.lru import LruCache
 _REMEMBERED_FAMILIES = 20_000
 _FAMILY_BYTES = 250
 _LONGEST_GAP = 48
+_FIRST_SPOT_CHECK = 8
 
 
 @dataclass(slots=True)
@@ -15,6 +16,7 @@ class _Countdown:
     """How many pages to skip before the next sample."""
     gap: int = 0
     """The wait that follows the next novel sample."""
+    trapped: int = 0
 
 
 class Sampler:
@@ -32,6 +34,14 @@ class Sampler:
         """Waive the first wait of a family that an earlier run found repetitive."""
         if not self._countdowns.peek(hash(family)):
             self.is_due(family, 0)
+
+    def is_spot_check(self, family: str) -> bool:
+        """Count one URL of a trap, and say whether it is one of the ever fewer that are fetched all the same."""
+        countdown = self._countdowns.peek(hash(family))
+        if not countdown:
+            return False
+        countdown.trapped += 1
+        return countdown.trapped >= _FIRST_SPOT_CHECK and countdown.trapped.bit_count() == 1
 
     def looked(self, family: str, is_novel: bool) -> None:
         """Record a sample's result. The gaps grow while the family shows new things, and close when it does not."""

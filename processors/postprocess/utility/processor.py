@@ -10,10 +10,11 @@ from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.content import digest
 from toecrawl.processors.postprocess.traps.copies import is_copy
+from toecrawl.processors.postprocess.traps.parameters import PAGING
 from toecrawl.processors.postprocess.utility.page import Page, is_front
 from toecrawl.processors.postprocess.utility.signs import Sign, Strength, fields_of, sign_of, without_variants
 from toecrawl.processors.postprocess.utility.software import Listed, listings_of
-from toecrawl.processors.postprocess.utility.words import PAGING, Kind, as_word
+from toecrawl.processors.postprocess.utility.words import LANGUAGE, Kind, as_word
 
 REASON = "utility_pages"
 _TRIAL = "utility_trial"
@@ -228,7 +229,7 @@ def _is_like(url: str, seed: str) -> bool:
 
 
 def _added_field(url: str, page_url: str) -> str:
-    """The one field that a URL adds to its page's, unless that leads to a next page."""
+    """The one field that a URL adds to its page's, unless that leads to a next page or a translation."""
     if "=" not in url or is_front(page_url):
         return ""
     (address, _, query), (page_address, _, page_query) = url.partition("?"), page_url.partition("?")
@@ -236,4 +237,5 @@ def _added_field(url: str, page_url: str) -> str:
     if address != page_address or not own < fields or len(fields - own) > 1:
         return ""
     (field,) = fields - own
-    return "" if PAGING.fullmatch(as_word(field.partition("=")[0])) else field
+    name = as_word(field.partition("=")[0])
+    return "" if PAGING.fullmatch(name) or LANGUAGE.fullmatch(name) else field

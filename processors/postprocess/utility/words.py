@@ -73,20 +73,18 @@ RETURN_PARAMETERS = frozenset({
 })  # fmt: skip
 ACCOUNT_FOLDERS = frozenset({"user", "users", "account", "accounts", "myaccount", "member", "members", "customer"})
 
-PAGING = re.compile(
-    r"p|pg|pn|\w*page\w*|start\w*|offset|from|until|after|before|cursor|skip|ofs|seite|pagina|lang\w*|locale|hl"
-)
-"""Parameters that lead to more content, whatever their pages say of themselves."""
+LANGUAGE = re.compile(r"\w*lang\w*|locale|hl")
 
 _ORDERS = (
     r"(?:[-+]?(?:asc|desc|date|time|name|title|price|size|new|old|latest|recent|popular|rating|votes|views|relevance)"
     r"\w*|\w+[-_.: ](?:asc|desc))"
 )
 _VARIANTS = {
-    Kind.TRACKING: r"(?:utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|kwd|keyword|content)|(?:fb|g|d|ms|y|tt|tw)clid"
-    r"|msclkid|[gw]braid|igshid|srsltid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|wt[._]mc(?:_id)?)=.*",
-    Kind.SORT: r"(?:\w*(?:sort|order)[-_]?(?:by|dir|direction|order|field|key|type)|sort|sorting|product_list_(?:order|dir))"
-    rf"=.*|(?:order|ordering)={_ORDERS}|(?:dir|direction)=(?:asc|desc)\w*|(?:asc|desc)=[01]|(?-i:C=[NMSD]|O=[AD])",
+    Kind.TRACKING: r"(?:utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|kwd|keyword|content)|[gw]braid|igshid"
+    r"|(?:fb|g|d|y|tt|tw)clid|msclkid|srsltid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|wt[._]mc(?:_id)?)=.*",
+    Kind.SORT: r"(?:\w*sort[-_]?(?:by|dir|direction|order|field|key|type)|order[-_]?(?:by|dir|way)|sort|sorting"
+    rf"|product_list_(?:order|dir))=.*|(?:order|ordering)={_ORDERS}|(?:dir|direction)=(?:asc|desc)(?:ending)?"
+    r"|(?:asc|desc)(?:=[01])?|(?-i:C=[NMSD]|O=[AD])",
     Kind.PRINT: r"(?:print|printable|printview|printer[-_]?friendly)(?:=(?:1|y|yes|true|on|print|pdf|page)?)?",
     Kind.COPY: r"(?:highlight|hilit|showcomment)=.*",
 }

@@ -18,6 +18,23 @@ def crawl(
     browser: Annotated[
         bool, typer.Option("--browser", help="Render the pages that scripts build, as `browser: {mode: auto}` does.")
     ] = False,
+    contact: Annotated[
+        str | None, typer.Option("--contact", metavar="ADDRESS", help="Where site owners can reach you.")
+    ] = None,
+    delay: Annotated[
+        str | None,
+        typer.Option("--delay", metavar="SECONDS", help="The shortest wait between a site's fetches.  [default: 0.5]"),
+    ] = None,
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option("--exclude", metavar="REGEX", help="Skip URLs in which this is found. May be repeated."),
+    ] = None,
+    max_pages: Annotated[
+        int | None, typer.Option("--max-pages", metavar="N", help="Stop after this many pages and files.")
+    ] = None,
+    max_hops: Annotated[
+        int | None, typer.Option("--max-hops", metavar="N", help="Go at most this many links from a seed.")
+    ] = None,
 ) -> None:
     """Crawl a job file or some URLs, or resume a crawl.
 
@@ -26,11 +43,15 @@ def crawl(
     toecrawl crawl JOB.yaml    a job; `toecrawl init` writes one to start from
     toecrawl crawl DIR         go on with the crawl in this folder
 
+    A flag replaces the job's setting, and --exclude adds to it. The crawl folder keeps them for `toecrawl crawl DIR`.
+
     Exit status: 0 finished or reached a limit, 1 failed, 2 bad usage or job file, 130 interrupted and resumable.
     """
     from toecrawl.cli.crawling import run_crawl
+    from toecrawl.cli.targets import Flags
 
-    raise typer.Exit(run_crawl(targets or [], folder, again, browser))
+    flags = Flags(browser, contact, delay, exclude or [], max_pages, max_hops)
+    raise typer.Exit(run_crawl(targets or [], folder, again, flags))
 
 
 @app.command(rich_help_panel=Group.CRAWLS)
