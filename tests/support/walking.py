@@ -26,6 +26,12 @@ async def walk(answer, exclude=None, limit=3000, **settings):
     scope = SimpleNamespace(decide=lambda url, hops: (True, "accept_all"))
     traps.state, traps.crawl = {}, SimpleNamespace(pass_number=1, clock=time.time, scope=scope)
     traps.name, traps.crawl.offloader = "traps", Offloader(None, time.time)
+    archive = {}
+
+    async def read_back(url):
+        return archive.get(url)
+
+    traps.crawl.read_back = read_back
     queue, seen = deque([CrawlURI(ORIGIN + "/")]), {ORIGIN + "/"}
     await traps.open()
     while queue:
@@ -41,6 +47,7 @@ async def walk(answer, exclude=None, limit=3000, **settings):
         curi.links = find_html_links(curi.body, curi.url, "utf-8").links
         if traps.should_process(curi):
             await traps.process(curi)
+        archive[curi.url] = curi
         for link in curi.links:
             if link.url not in seen and link.url.startswith(ORIGIN) and not (exclude and re.search(exclude, link.url)):
                 seen.add(link.url)

@@ -78,7 +78,10 @@ def test_the_form_becomes_a_job():
 
 
 def test_empty_fields_leave_the_defaults():
-    assert job_text({"toe_threads": ""}, ["http://a.org/"]) == "seeds:\n  - http://a.org/\n"
+    assert (
+        job_text({"toe_threads": ""}, ["http://a.org/"])
+        == "seeds:\n  - http://a.org/\nscope:\n  skip_utility_pages: true\n"
+    )
 
 
 def test_a_bad_seed_is_named_by_its_line():

@@ -10,8 +10,10 @@ import msgspec
 from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
+from toecrawl.engine.link import NextPages
 from toecrawl.engine.order.types import Pattern
 from toecrawl.engine.patterns.user_pattern import UserPattern
+from toecrawl.processors.postprocess.traps import endless_lists
 from toecrawl.processors.postprocess.traps.content import digest, fingerprint, pieces_of
 from toecrawl.processors.postprocess.traps.copies import canonical_of, is_copy
 from toecrawl.processors.postprocess.traps.dates import DATE_PART
@@ -43,7 +45,7 @@ class Trap(msgspec.Struct, array_like=True):
 
 
 class Traps(Processor):
-    """Retires calendars, growing paths, changing ids, idle parameters, endless mixes of parameters or URLs with one body.
+    """Retires calendars, growing paths, changing ids, idle parameters, and endless lists, mixes and copies.
 
     A trap is a family of URLs whose repetitive pages keep leading to more of them. Its URLs are logged as -4000,
     but only those that a repetitive page led to: what a page with content links to is still fetched.
@@ -63,9 +65,13 @@ class Traps(Processor):
         self._is_checking = bool(self._read(_SUSPICION))
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return bool(curi.redirect) or (curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large)
+        return bool(curi.redirect) or _is_examined(curi) or endless_lists.is_deep_in_a_list(curi)
 
     async def process(self, curi: CrawlURI) -> None:
+        if endless_lists.is_deep_in_a_list(curi):
+            await self._look_at_list(curi)
+            if not _is_examined(curi):
+                return
         if curi.status != 200:
             if self._read(_repetitive_key(curi.via)):  # a redirect adds nothing to the page that led to it
                 self._write(_repetitive_key(curi.url), True)
@@ -76,6 +82,11 @@ class Traps(Processor):
         parameter = self._parameter(curi)
         if parameter and self._sampler.is_due(parameter.key, _FIRST_WAIT[TrapKind.IDLE_PARAMETER]):
             await self._sample_parameter(curi, parameter)
+
+    async def _look_at_list(self, curi: CrawlURI) -> None:
+        arguments = curi.url, curi.text, curi.links, curi.results[NextPages]
+        look = await self.offload(curi, endless_lists.look_at, *arguments, heavy=len(curi.text) > _LIGHT_CHARACTERS)
+        endless_lists.hand_on(curi, look)
 
     def _is_spared(self, url: str) -> bool:
         return bool(self._spared) and any(pattern.test(url, url) is not False for pattern in self._spared)
@@ -179,6 +190,10 @@ class Traps(Processor):
 
     def before_fetch(self, curi: CrawlURI) -> None:
         """Retire the URI if it belongs to a trap."""
+        pattern = curi.data and endless_lists.endless_pattern(curi, self.settings.patience)
+        if pattern and not self._is_spared(curi.url):
+            self._retire(curi, endless_lists.ENDLESS_LIST, pattern)
+            return
         if not self._is_checking or curi.is_seed or curi.is_prerequisite:
             return
         if family := self._family(curi):
@@ -204,7 +219,7 @@ class Traps(Processor):
         if not self._sampler.is_spot_check(parameter.key):
             self._retire(curi, TrapKind.IDLE_PARAMETER, parameter.pattern)
 
-    def _retire(self, curi: CrawlURI, kind: TrapKind, pattern: str) -> None:
+    def _retire(self, curi: CrawlURI, kind: str, pattern: str) -> None:
         if re.search(pattern, curi.url) and self.crawl.scope.decide(curi.url, curi.hops)[0]:
             trap = self._load(_TRAP + pattern, Trap)
             if not trap.retired:
@@ -236,6 +251,10 @@ class Traps(Processor):
 
     def _write(self, key: str, value: object) -> None:
         self.state[key] = STATE_VERSION, self.crawl.pass_number, msgspec.to_builtins(value, builtin_types=[bytes])
+
+
+def _is_examined(curi: CrawlURI) -> bool:
+    return curi.status == 200 and bool(curi.links) and curi.is_html and not curi.is_large
 
 
 def _links_of(curi: CrawlURI) -> list[Link]:

@@ -29,7 +29,7 @@ LISTED = (
     Listed("MediaWiki", Kind.COPY, r"[?&]title=.*&(?:redirect=no|mobileaction=|useskin=)"),
     Listed("DokuWiki", Kind.TOOL, r"[?&]do=(?:media|recent|admin|profile|export_\w+)\b", markup="DokuWiki"),
     Listed("MoinMoin", Kind.TOOL, r"\?action=(?!show\b|AttachFile&do=(?:get|view))", markup="moin"),
-    Listed("Trac", Kind.HISTORY, r"/wiki\b.*[?&]version=\d|/timeline\?|/(?:browser|log)\b.*[?&]rev=", markup="trac.css"),
+    Listed("Trac", Kind.HISTORY, r"/wiki\b.*[?&]version=|/timeline\?|/(?:browser|log)\b.*[?&]rev=", markup="trac.css"),
     Listed("Trac", Kind.PRINT, r"/(?:wiki|ticket|query|report|log)\b.*[?&]format=", markup="trac.css"),
     Listed("WordPress", Kind.LOGIN, r"/wp-login\.php|/wp-admin/(?!admin-ajax)"),
     Listed("WordPress", Kind.TOOL, r"/xmlrpc\.php|/wp-trackback\.php"),
@@ -56,7 +56,8 @@ LISTED = (
     Listed("cgit", Kind.DIFF, r"/(?:diff|rawdiff|patch|blame|stats)/|/commit/[^?]", markup="id='cgit'"),
     Listed("cgit", Kind.HISTORY, r"/log/[^?]|[?&]showmsg=|^(?!.*/(?:commit|tag)/\?).*[?&]id=", markup="id='cgit'"),
     Listed("gitweb", Kind.DIFF, r"[?;]a=(?:commitdiff|blobdiff|blame|patch|history|search)", markup="gitweb"),
-    Listed("gitweb", Kind.HISTORY, rf";a=(?:tree|blob|snapshot|log|shortlog)\w*;.*\bhb?={_COMMIT}", r";a=(?!tree|blob)", "gitweb"),
+    Listed("gitweb", Kind.HISTORY, rf";a=(?:tree|blob|snapshot|log|shortlog)\w*;.*\bhb?={_COMMIT}",
+           r";a=(?!tree|blob)", "gitweb"),
 )  # fmt: skip
 
 _TARGETS = [(re.compile(each.target), each) for each in LISTED]
