@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import msgspec
 
+from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.storage.history_entry import FullCapture, Holding, UrlHistory
 from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.uri import CrawlURI
@@ -36,9 +37,9 @@ class History:
         self._read, self._store = read, store
 
     def urls(self) -> Iterator[str]:
-        """The URLs whose history `store` has committed. The other rows of the table have a space in their names."""
+        """The URLs whose history `store` has committed. The table's other rows have a space or a mark in their names."""
         names = Table.HISTORY.rows(self._store) if self._store else ()
-        return (name for name, _ in names if " " not in name)
+        return (name for name, _ in names if " " not in name and IDENTITY_MARK not in name)
 
     def of(self, url: str) -> UrlHistory | None:
         value = self._read(_key(url)) if self._read else None

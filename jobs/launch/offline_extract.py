@@ -14,6 +14,7 @@ from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.output.saved_pages import SavedPage
+from toecrawl.processors.catalogue import BUILT_IN
 
 _ROWS_IN_MEMORY = 10_000
 
@@ -46,7 +47,8 @@ async def rerun(checked: CheckedJob, pages: Iterable[SavedPage], scratch: Path, 
 
 
 def _finds_items(processor: Processor) -> bool:
-    return processor.stage == Stage.EXTRACT or any(name_of(kind) == BUILT_IN["keywords"] for kind in type(processor).mro())
+    kinds = (f"{kind.__module__}:{kind.__name__}" for kind in type(processor).mro())
+    return processor.stage == Stage.EXTRACT or BUILT_IN["keywords"] in kinds
 
 
 class _Run:

@@ -4,7 +4,7 @@ import re
 
 from toecrawl.jobs.output.items.files import Item, pass_of
 from toecrawl.jobs.output.items.index import text_of
-from toecrawl.jobs.output.items.matches import Match, words_of
+from toecrawl.jobs.output.items.matches import NEGATIVE, Match, negativity_of, words_of
 
 _LONGEST_TEXT, _LONGEST_LINE, _LONGEST_NAME, _MOST_PIECES = 20_000, 1000, 200, 50
 _WEB_ADDRESS = re.compile(r"https?://[^\s\x00-\x1f]{1,8000}", re.IGNORECASE | re.ASCII)
@@ -16,6 +16,10 @@ def _clipped(text: str, limit: int) -> str:
 
 def _when(moment: str) -> str:
     return moment[:16].replace("T", " ")
+
+
+def _link(url: str) -> str:
+    return url if _WEB_ADDRESS.fullmatch(url) else ""
 
 
 def highlighted(snippet: str, spans: object) -> list[tuple[str, bool]]:
@@ -32,7 +36,7 @@ def highlighted(snippet: str, spans: object) -> list[tuple[str, bool]]:
 class _Finding:
     def __init__(self, item: Item) -> None:
         self.url = text_of(item, "url")
-        self.link = self.url if _WEB_ADDRESS.fullmatch(self.url) else ""
+        self.link = _link(self.url)
         self.change = _clipped(text_of(item, "change"), _LONGEST_NAME)
         self.found, self.pass_number = _when(text_of(item, "found")), pass_of(item)
 
@@ -44,6 +48,11 @@ class ShownMatch(_Finding):
         self.ref, self.read = match.ref, match.read
         self.author, self.date = _clipped(text_of(item, "author"), _LONGEST_NAME), _when(text_of(item, "date"))
         self.terms, self.attention = words_of(item, "terms")[:_MOST_PIECES], words_of(item, "attention")[:_MOST_PIECES]
+        self.negativity = negativity_of(item)
+        self.is_negative = (self.negativity or 0) >= NEGATIVE
+        self.thread_title = _clipped(text_of(item, "thread_title"), _LONGEST_NAME)
+        self.thread_link = _link(text_of(item, "thread_url"))
+        self.board = _clipped(text_of(item, "board"), _LONGEST_NAME)
         snippet, text = text_of(item, "snippet"), text_of(item, "text")
         self.snippet = highlighted(_clipped(snippet, _LONGEST_LINE), item.get("highlights"))
         self.is_cut = len(text) > _LONGEST_TEXT

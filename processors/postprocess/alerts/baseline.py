@@ -16,7 +16,7 @@ class Baseline(msgspec.Struct):
     """The first pass that read all pages. Until then, a match that is new to the crawl may be an old post."""
 
     def covers(self, match: dict[str, Any]) -> bool:
-        if match["pass"] <= self.quiet_pass:
+        if match["pass"] <= self.quiet_pass or match.get("baseline"):
             return True
         if 0 < self.complete_pass < match["pass"] or match.get("change") == "edited":
             return False

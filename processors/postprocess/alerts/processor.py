@@ -18,6 +18,7 @@ from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.processors.postprocess.alerts.seeds import LOST, is_seed_page, look_at, note_seed
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender, channels
 
+_NO_NEWS = ("gone", "withdrawn", "restored", "updated")
 _TICK = 0.5
 _TICKS_BETWEEN_CHECKS = 120
 
@@ -79,7 +80,7 @@ class Alerts(Processor):
 
     async def committed(self, batch: Batch) -> None:
         baseline = self._baseline
-        matches = batch.items.get("matches", ())
+        matches = [item for item in batch.items.get("matches", ()) if item.get("change") not in _NO_NEWS]
         alerts = [of_match(baseline.began, item) for item in matches if not baseline.covers(item)]
         if any(order.changes for order in self.crawl.order.alerts):
             changes = [item for item in batch.items.get("changes", ()) if item["pass"] > baseline.quiet_pass]
