@@ -34,7 +34,7 @@ def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
             elif pending and is_of_pending and record.url.startswith(DOM):
                 show_rendering(pending, html_in(record))
             elif record.kind in ("response", "resource"):
-                fetched = _fetched(record)
+                fetched = fetched_in(record)
                 record.finish()
                 if fetched and record.url == DOM + last_way[0]:
                     _set_discovery_path(fetched, last_way[1])
@@ -49,7 +49,7 @@ def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
         yield pending
 
 
-def _fetched(record: WarcRecord) -> CrawlURI | None:
+def fetched_in(record: WarcRecord) -> CrawlURI | None:
     """Make a record's CrawlURI. Returns None for what did not come over HTTP, such as a DNS answer.
 
     A rendered page stands by itself if it is of a route in the fragment, or of a revisit.
@@ -59,9 +59,7 @@ def _fetched(record: WarcRecord) -> CrawlURI | None:
         curi = CrawlURI(parse_route(record.url.removeprefix(DOM)) if is_rendered else parse_url(record.url))
     except ValueError:
         return None
-    with contextlib.suppress(ValueError):
-        moment = datetime.fromisoformat(record.fields.get("WARC-Date", ""))
-        curi.fetch_started = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    curi.fetch_started = moment_of(record) or curi.fetch_started
     if record.kind == "resource":
         kind = record.fields.get("Content-Type", "").replace("\r", " ")
         curi.respond(200, {"Content-Type": kind}, read_at_most(record.block(), MAX_BODY)[0])
@@ -69,6 +67,13 @@ def _fetched(record: WarcRecord) -> CrawlURI | None:
     elif (record.is_headless or _STATUS_LINE.match(record.peek(32))) and (capture := record.response(MAX_BODY)):
         curi.receive(capture)
     return curi if curi.capture else None
+
+
+def moment_of(record: WarcRecord) -> float | None:
+    with contextlib.suppress(ValueError):
+        moment = datetime.fromisoformat(record.fields.get("WARC-Date", ""))
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    return None
 
 
 def _set_discovery_path(curi: CrawlURI, fields: dict[str, str]) -> None:

@@ -5,28 +5,54 @@ import contextlib
 import secrets
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from toecrawl.cli.interrupts import on_interrupt, quit_at_once
+from toecrawl.cli.messages import note
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.items.duplicates import Originals
 from toecrawl.jobs.output.items.exporting import choose_format, export_to_file, export_to_stream
-from toecrawl.jobs.output.items.files import item_file
+from toecrawl.jobs.output.items.files import Items, item_file
 
 _THE_CRAWLS_OWN = ("job.yaml", "indexes", "items", "logs", "state", "warcs")
 
 
-def run_export(path: Path, name: str, format_name: str | None, output: Path | None, pass_number: int | None) -> None:
-    output = None if output == Path("-") else output
-    format_name, folder = choose_format(format_name, output), CrawlFolder(path)
-    if not (folder.has_crawl or (path / "items").is_dir()):
+def run_export(
+    path: Path, name: str, format_name: str | None, output: Path | None, pass_number: int | None, duplicates: bool
+) -> None:
+    folder = CrawlFolder(path)
+    format_name, output = check_target(format_name, output, [folder])
+    if not is_exportable(folder):
         raise JobError(f"{path} is not a crawl folder")
+    items = asyncio.run(item_file(folder, name))
+    originals = Originals(items)
+    write_export(items if duplicates else originals, format_name, pass_number, output)
+    if originals.left_out:
+        note(f"Left out: {counted(originals.left_out, 'duplicate')}. --duplicates keeps them.")
+
+
+def is_exportable(folder: CrawlFolder) -> bool:
+    return folder.has_crawl or (folder.path / "items").is_dir()
+
+
+def check_target(
+    format_name: str | None, output: Path | None, folders: Iterable[CrawlFolder]
+) -> tuple[str, Path | None]:
+    """Return the format, and the file to write or None for stdout."""
+    output = None if output == Path("-") else output
+    format_name = choose_format(format_name, output)
     if output:
-        check_output(output, folder)
+        for folder in folders:
+            check_output(output, folder)
     elif format_name in ("parquet", "sqlite") and sys.stdout.isatty():
         raise JobError(f"{format_name} is not text; name a file with --output")
-    items = asyncio.run(item_file(folder, name))
+    return format_name, output
+
+
+def write_export(items: Items, format_name: str, pass_number: int | None, output: Path | None) -> None:
     try:
         if output and (output.is_file() or not output.exists()):
             with draft_in(output.resolve().parent) as draft:
@@ -38,7 +64,7 @@ def run_export(path: Path, name: str, format_name: str | None, output: Path | No
     except BrokenPipeError:
         pass  # the reader has all that it wants
     except OSError as error:
-        is_source = any(error.filename == str(part.path) for part in items.parts.values())
+        is_source = Path(error.filename or "").match("items/*.jsonl")
         what = f"read {error.filename}" if is_source else f"write {output or 'to stdout'}"
         raise CrawlError(f"cannot {what}: {error.strerror or error}") from None
 

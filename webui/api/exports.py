@@ -1,4 +1,4 @@
-"""An export as a download. `toecrawl export` makes it in a process of its own, so it does not slow the console."""
+"""An export as a download. The command line makes it in a process of its own, so it does not slow the console."""
 
 import asyncio
 import contextlib
@@ -9,6 +9,9 @@ from pathlib import Path
 from aiohttp import hdrs, web
 
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.items.duplicates import count_duplicates
+from toecrawl.jobs.output.items.files import item_file
 from toecrawl.jobs.process import describe_exit
 from toecrawl.webui.api.routing import BYTES
 
@@ -52,11 +55,23 @@ class _Output(web.StreamResponse):
             await _end(self._process)
 
 
-async def export_response(folder: Path, kind: str, format_name: str, pass_number: int | None) -> web.StreamResponse:
-    """Start an export, and return its download once the first bytes have come: any refusal comes before those."""
-    options = [f"--format={format_name}", *([f"--pass={pass_number}"] if pass_number else [])]
-    command = [sys.executable, "-P", "-m", "toecrawl", "export", *options, "--", str(folder), kind]
-    process = await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
+async def _start(module: str, arguments: list[str]) -> Process:
+    command = [sys.executable, "-P", "-m", module, *(argument.replace("\0", " ") for argument in arguments)]
+    return await asyncio.create_subprocess_exec(*command, stdin=DEVNULL, stdout=PIPE, stderr=PIPE)
+
+
+async def run_module(module: str, arguments: list[str]) -> None:
+    """Run a module in a process of its own, and raise its error if it fails."""
+    process = await _start(module, arguments)
+    try:
+        await _raise_if_failed(process)
+    finally:
+        await _end(process)
+
+
+async def download_of(arguments: list[str], filename: str) -> web.StreamResponse:
+    """Start a command, and return its output once the first bytes have come: any refusal comes before those."""
+    process = await _start("toecrawl", arguments)
     assert process.stdout
     try:
         if not (first := await process.stdout.read(_PIECE)):
@@ -64,4 +79,16 @@ async def export_response(folder: Path, kind: str, format_name: str, pass_number
     except BaseException:
         await _end(process)
         raise
-    return _Output(process, first, f"{kind}.{format_name}")
+    return _Output(process, first, filename)
+
+
+async def export_response(
+    folder: Path, kind: str, format_name: str, pass_number: int | None, duplicates: bool = False
+) -> web.StreamResponse:
+    items = await item_file(CrawlFolder(folder), kind)
+    left_out = 0 if duplicates else await asyncio.to_thread(count_duplicates, items, pass_number)
+    options = [f"--format={format_name}", *([f"--pass={pass_number}"] if pass_number else [])]
+    options += ["--duplicates"] if duplicates else []
+    response = await download_of(["export", *options, "--", str(folder), kind], f"{kind}.{format_name}")
+    response.headers["Duplicates-Left-Out"] = str(left_out)
+    return response

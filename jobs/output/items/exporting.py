@@ -8,7 +8,7 @@ from typing import BinaryIO, Literal, get_args
 
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.problems import shown
-from toecrawl.jobs.output.items.files import ItemFile
+from toecrawl.jobs.output.items.files import Items
 from toecrawl.jobs.output.items.to_csv import write_csv
 from toecrawl.jobs.output.items.to_sqlite import write_sqlite
 
@@ -34,7 +34,7 @@ def choose_format(given: str | None, output: Path | None) -> str:
     return name
 
 
-def export_to_stream(items: ItemFile, format_name: str, pass_number: int | None, out: BinaryIO, draft: Path) -> None:
+def export_to_stream(items: Items, format_name: str, pass_number: int | None, out: BinaryIO, draft: Path) -> None:
     """Write the items to `out`. SQLite cannot be streamed, so it is built under the free name `draft` first."""
     if format_name == "csv":
         write_csv(items, pass_number, out)
@@ -54,7 +54,7 @@ def export_to_stream(items: ItemFile, format_name: str, pass_number: int | None,
     out.flush()
 
 
-def export_to_file(items: ItemFile, format_name: str, pass_number: int | None, path: Path, draft: Path) -> None:
+def export_to_file(items: Items, format_name: str, pass_number: int | None, path: Path, draft: Path) -> None:
     """Write the items to the new file `draft`, which then takes the place of `path`."""
     with draft.open("xb") as out:
         if path.exists():

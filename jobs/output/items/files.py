@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import msgspec
 
@@ -44,6 +44,15 @@ def parse_item(line: bytes) -> Item:
 
 def pass_of(item: Item) -> int:
     return number if isinstance(number := item.get("pass"), int) and 0 <= number < 2**62 else 0
+
+
+class Items(Protocol):
+    """What an export is made of. It may be read more than once."""
+
+    @property
+    def name(self) -> str: ...
+
+    def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]: ...
 
 
 @dataclass(frozen=True)
@@ -115,16 +124,26 @@ async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
     if name not in (names := item_names(folder)):
         others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
         raise NoSuchItems(f"there are no items called {shown(name)}; {others}")
-    output = f"items/{name}.jsonl"
+    return (await item_files(folder, [name]))[0]
+
+
+async def item_files(folder: CrawlFolder, names: list[str]) -> list[ItemFile]:
+    """The items of several names, as far as they were committed at one moment."""
     # A crawl records a file before it makes it, so one that it does not know by now was put there by someone else.
-    paths = {slot: path for slot, path in files_of(folder.path / output).items() if _is_plain(path)}
-    parts = {slot: ItemPart(path, path.stat().st_size) for slot, path in paths.items()}
+    listed = {name: _parts_on_disk(folder.path / "items" / f"{name}.jsonl") for name in names}
     lengths = await lengths_committed_in(folder)
     known = {path: ItemPart(folder.path / path, length) for path, length in lengths.items()}
-    for slot, part in by_slot(output, known).items():
-        _check_whole(part)
-        parts[slot] = part
-    return ItemFile(name, {slot: parts[slot] for slot in sorted(parts) if parts[slot].length})
+    files = []
+    for name, parts in listed.items():
+        for slot, part in by_slot(f"items/{name}.jsonl", known).items():
+            _check_whole(part)
+            parts[slot] = part
+        files.append(ItemFile(name, {slot: parts[slot] for slot in sorted(parts) if parts[slot].length}))
+    return files
+
+
+def _parts_on_disk(output: Path) -> dict[int, ItemPart]:
+    return {slot: ItemPart(path, path.stat().st_size) for slot, path in files_of(output).items() if _is_plain(path)}
 
 
 def _check_whole(part: ItemPart) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.jobs.folder import CrawlFolder
@@ -35,12 +36,17 @@ def conditions(tests: dict[str, object]) -> tuple[str, list[object]]:
     return " AND ".join(given) or "1", list(given.values())
 
 
-def _tail(path: Path, end: int) -> bytes:
+def tail_in(file: BinaryIO, end: int) -> bytes:
+    """The last bytes before `end`, by which a file is known again."""
+    return file.read(end - file.seek(max(0, end - _TAIL)))
+
+
+def tail_of(path: Path, end: int) -> bytes:
     with path.open("rb") as file:
-        return file.read(end - file.seek(max(0, end - _TAIL)))
+        return tail_in(file, end)
 
 
-def _is_damage(error: sqlite3.Error) -> bool:
+def is_damage(error: sqlite3.Error) -> bool:
     return getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
@@ -78,14 +84,14 @@ class ItemIndex:
             try:
                 database = self._updated()
             except sqlite3.DatabaseError as error:
-                if not _is_damage(error):
+                if not is_damage(error):
                     raise
                 self._path.unlink(missing_ok=True)
                 database = self._updated()
             with contextlib.closing(database):
                 yield database
         except sqlite3.Error as error:
-            if _is_damage(error):
+            if is_damage(error):
                 self._path.unlink(missing_ok=True)
             raise CrawlError(f"cannot look up the {self._layout.name} in {self._path.parent}: {error}") from error
 
@@ -107,7 +113,7 @@ class ItemIndex:
     def _scan(self, database: sqlite3.Connection) -> None:
         known = {slot: rest for slot, *rest in database.execute("SELECT * FROM progress")}
         files = files_of(self._items_path)  # another request may have indexed a file that began after `_parts`
-        if any(slot not in files or _tail(files[slot], end) != tail for slot, (end, tail, _) in known.items()):
+        if any(slot not in files or tail_of(files[slot], end) != tail for slot, (end, tail, _) in known.items()):
             known = {}  # they are other files now
             for table in ("progress", *self._layout.tables):
                 database.execute(f"DELETE FROM {table}")
@@ -123,7 +129,7 @@ class ItemIndex:
                 else:
                     self._layout.add(database, slot * SLOT + offset, line, item)
                 offset += len(line)
-            row = slot, offset, _tail(part.path, offset), skipped
+            row = slot, offset, tail_of(part.path, offset), skipped
             database.execute("REPLACE INTO progress VALUES (?, ?, ?, ?)", row)
 
     def read(self, starts: Iterable[int]) -> Iterator[Item]:

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from toecrawl.jobs.output.items.columns import MAX_CELL, MAX_DEPTH, Column, Table, as_text, distinct_names
-from toecrawl.jobs.output.items.files import ItemFile
+from toecrawl.jobs.output.items.files import Items
 
 MAX_COLUMNS = 16_384
 _CHUNK = 1 << 16
@@ -52,7 +52,7 @@ def _pieces(text: str) -> list[str]:
     return [text[start : start + size] for start in range(0, len(text), size)]
 
 
-def write_csv(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
+def write_csv(items: Items, pass_number: int | None, out: BinaryIO) -> None:
     """Write the items as CSV. A text that is too long for a cell goes on in further columns."""
     widths: dict[Column, int] = {}
 

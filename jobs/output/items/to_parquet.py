@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 
 from toecrawl.jobs.file_io import by_size
 from toecrawl.jobs.output.items.columns import Column, Table, as_text, distinct_names
-from toecrawl.jobs.output.items.files import ItemFile
+from toecrawl.jobs.output.items.files import Items
 
 MAX_COLUMNS = 2000
 _BATCH_BYTES, _GROUP_BYTES = 2 << 20, 32 << 20
@@ -33,7 +33,7 @@ def _array(column: Column, kind: Any, values: Any) -> Any:
     return pa.array(values, kind)
 
 
-def write_parquet(items: ItemFile, pass_number: int | None, out: BinaryIO) -> None:
+def write_parquet(items: Items, pass_number: int | None, out: BinaryIO) -> None:
     """Write the items as Parquet. A list of plain values stays a list, and one of lists or mappings becomes JSON."""
     table = Table(items.read(pass_number), MAX_COLUMNS, "parquet")
     names = distinct_names([column.name for column in table.columns], str.lower)  # most readers ignore letter case

@@ -8,7 +8,7 @@ from typing import Any
 
 from toecrawl.engine.errors import CrawlError
 from toecrawl.jobs.output.items.columns import Table, as_text, distinct_names
-from toecrawl.jobs.output.items.files import ItemFile
+from toecrawl.jobs.output.items.files import Items
 
 MAX_COLUMNS = 2000
 """The most that a usual build of SQLite reads."""
@@ -19,7 +19,7 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def write_sqlite(items: ItemFile, pass_number: int | None, path: Path) -> None:
+def write_sqlite(items: Items, pass_number: int | None, path: Path) -> None:
     """Write the items into the empty file `path`, as a table with their name. A list becomes JSON."""
     table = Table(items.read(pass_number), MAX_COLUMNS, "sqlite")
     names = distinct_names([column.name for column in table.columns], str.lower)

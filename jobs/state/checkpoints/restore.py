@@ -30,8 +30,8 @@ from toecrawl.jobs.views import Snapshot
 
 log = logging.getLogger(__name__)
 _DERIVED_OUTPUT = ("reports", "indexes")
-DISCARDED_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*")
-"""Patterns in `state/`. SQLite files with a version in their names are indexes of the output, and are made again."""
+DISCARDED_STATE = ("leveldb", "seen-*", "shard-*", "shards", "*.v[0-9].sqlite*", "search.v[0-9]")
+"""Patterns in `state/`. Those with a version in their names are indexes of the output, and are made again."""
 
 
 @dataclass
