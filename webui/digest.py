@@ -1,4 +1,4 @@
-"""HTTP Digest authentication (RFC 7616) with MD5 and `qop=auth`, which is what Heritrix's clients speak."""
+"""HTTP Digest authentication with MD5, as Heritrix's clients speak it: with `qop=auth` (RFC 7616), or without."""
 
 import hashlib
 import hmac
@@ -39,12 +39,14 @@ class DigestAuthority:
         """Check what follows `Digest` in a request's header. If it is wrong, raise a Refusal with a new challenge."""
         given = _parameters(credentials)
         user, nonce, count, cnonce = (given.get(name, "") for name in ("username", "nonce", "nc", "cnonce"))
-        if given.get("uri") != target or not re.fullmatch("[0-9a-fA-F]{8}", count):
+        protection = (count, cnonce, "auth") if "qop" in given else ()
+        if given.get("uri") != target or (protection and not re.fullmatch("[0-9a-fA-F]{8}", count)):
             raise self._refusal("use Digest authentication, with the console's token as the password")
-        expected = _md5(_md5(user, REALM, self._password), nonce, count, cnonce, "auth", _md5(method, target))
+        expected = _md5(_md5(user, REALM, self._password), nonce, *protection, _md5(method, target))
         if not hmac.compare_digest(_bytes(given.get("response", "")), _bytes(expected)):
             raise self._refusal("the password is wrong; it is the console's token")
-        if not self._use(nonce, int(count, 16)):
+        # Without a count, only the response tells one request from another.
+        if not self._use(nonce, int(count if protection else expected, 16)):
             raise self._refusal("the nonce has expired or has been used", stale=True)
 
     def _use(self, nonce: str, count: int) -> bool:

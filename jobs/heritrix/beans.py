@@ -40,6 +40,8 @@ class Property:
     is_read: bool = False
     remarks: list[str] = field(default_factory=list)
     """How the property was lost, in whole or in part."""
+    is_unusable: bool = False
+    """Whether the file gives it no real value, so that Heritrix's default stands in."""
 
     def remark(self, text: str) -> None:
         self.is_read = True
@@ -49,10 +51,12 @@ class Property:
         """The value, or one item of it, as text. None for a placeholder, which the job would take for a secret."""
         if isinstance(value, str):
             if not (found := PLACEHOLDER.search(value)):
+                self.is_unusable |= not value.strip()
                 return value.strip() or None
             self.remark(f"the file gives no value for {shown(found[0])}")
         elif value is not None:
             self.remark(value.reason if isinstance(value, Opaque) else "it is not plain text")
+        self.is_unusable = True
         return None
 
     @property

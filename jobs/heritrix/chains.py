@@ -19,7 +19,9 @@ def mark_idle_processors(job: HeritrixJob) -> None:
     """Marks the processors that did nothing in Heritrix: those that are switched off, or are in no chain."""
     chains = [chain for role in _MEMBERS for chain in job.having(role)]
     chained = {bean for chain in chains for bean in chain.beans("processors")}
-    must_be_chained = {role for chain in chains if chain.role for role in _MEMBERS[chain.role]}
+    # A placeholder in a chain may stand for any processor.
+    whole_chains = [chain for chain in chains if not _has_placeholder(chain)]
+    must_be_chained = {role for chain in whole_chains if chain.role for role in _MEMBERS[chain.role]}
     for chain in chains:
         chain.is_read = True
     for bean in job.beans:
@@ -31,14 +33,20 @@ def mark_idle_processors(job: HeritrixJob) -> None:
         job.one(role)
 
 
+def _has_placeholder(chain: Bean) -> bool:
+    members = chain.peek("processors")
+    return members is not None and not all(isinstance(item, Bean) for item in members.items if item)
+
+
 def carry_chains(job: HeritrixJob, draft: Section) -> None:
     traps = Commented({"use": "traps", "enabled": False}, "Heritrix has no trap detector; remove this to use it")
-    draft["processors"] = [*_extractors(job), *_writers(job), traps]
+    robots = Commented({"use": "robots", "as_heritrix": True}, "always fetch robots.txt; match any part of the agent")
+    draft["processors"] = [robots, *_extractors(job), *_writers(job), traps]
 
 
 def _extractors(job: HeritrixJob) -> list[Commented]:
     changes = []
-    is_listed = bool(job.having(Role.FETCH_CHAIN))
+    is_listed = not all(map(_has_placeholder, job.having(Role.FETCH_CHAIN)))
     has_own = any(
         "Extract" in bean.kind and not bean.role and not bean.java_class.startswith("org.archive.")
         for bean in job.beans
@@ -67,8 +75,11 @@ def _writers(job: HeritrixJob) -> list[Commented]:
         if writer.role is Role.ARC:
             writer.remark("WARC files are written in place of ARC files")
         changes.append(Commented(_warc(writer, job.version), writer.name))
+    elif any(map(_has_placeholder, job.having(Role.DISPOSITION_CHAIN))):
+        changes.append(Commented("warc", "for the placeholder in the chain"))
     elif any(bean.role in _WRITERS for bean in job.beans):
         changes.append(Commented({"use": "warc", "enabled": False}, "the job writes no archive"))
+        job.remarks.append(f"{job.name}: no WARC writer is switched on and in the chain, so no archive is written")
     return changes
 
 

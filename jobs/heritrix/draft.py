@@ -50,5 +50,5 @@ def carry(draft: Section, key: str, value: Any, bean: Bean, *names: str, caveat:
     if reason := validation_error({section: {last: value}} if section else {last: value}):
         bean.remark(reason, *names)
         return
-    source = f"{bean.name}.{found.name}" if found and not found.remarks else "Heritrix's default"
+    source = f"{bean.name}.{found.name}" if found and not found.is_unusable else "Heritrix's default"
     (draft.setdefault(section, {}) if section else draft)[last] = Commented(value, source + (caveat and f"; {caveat}"))

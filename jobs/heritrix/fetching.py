@@ -13,18 +13,20 @@ from toecrawl.jobs.heritrix.roles import Role
 
 _AGENT = "Mozilla/5.0 (compatible; heritrix/@VERSION@ +@OPERATOR_CONTACT_URL@)"
 _AGENT_NAMES = ("userAgentTemplate", "user-agent")
+_SENDER_NAMES = ("operatorFrom", "from")
 _ROBOTS_NAMES = ("robotsPolicyName", "type")
+_ROBOTS_POLICIES = {"obey": "obey", "classic": "obey", "robotstxtonly": "obey_robots_txt", "ignore": "ignore"}
 _TRUST_NAMES = ("sslTrustLevel", "trust-level")
-_UNFILLED = re.compile(r"ENTER_AN_URL|_HERE\b|\[see override")
+_UNFILLED = re.compile(r"ENTER_AN?_|_HERE\b|\[see override")
 
 
 def carry_fetching(job: HeritrixJob, draft: Section) -> None:
     metadata, http = job.one(Role.METADATA), job.one(Role.HTTP)
     if (name := metadata.text("jobName", "name")) and not _UNFILLED.search(name):
         draft["name"] = as_name(unicodedata.normalize("NFC", name))
-    contact, sender = _filled_in(metadata, "operatorContactUrl"), _filled_in(metadata, "operatorFrom", "from")
+    contact, sender = _filled_in(metadata, "operatorContactUrl"), _filled_in(metadata, *_SENDER_NAMES)
     if contact or sender:
-        carry(draft, "contact", contact or sender, metadata, "operatorContactUrl", "operatorFrom", "from")
+        carry(draft, "contact", contact or sender, metadata, *(["operatorContactUrl"] if contact else _SENDER_NAMES))
     carry_agent(job, metadata, draft)
     carry_robots(job.one(Role.ROBOTS_POLICY) if job.version == 1 else metadata, draft)
     if sender and not validation_error({"fetch": {"headers": {"From": sender}}}):
@@ -46,8 +48,10 @@ def carry_site_fetching(job: HeritrixJob, bean: Bean, site: Section) -> None:
 
 
 def _filled_in(bean: Bean, *names: str) -> str | None:
-    if (text := bean.text(*names)) and _UNFILLED.search(text):
-        bean.remark("it was never filled in", *names)
+    text, found = bean.text(*names), bean.peek(*names)
+    if found and text and _UNFILLED.search(text):
+        found.remark("it was never filled in")
+        found.is_unusable = True
         return None
     return text
 
@@ -66,8 +70,8 @@ def carry_agent(job: HeritrixJob, bean: Bean, draft: Section) -> None:
 
 def carry_robots(bean: Bean, draft: Section) -> None:
     policy = (bean.text(*_ROBOTS_NAMES) or "obey").lower()
-    carry(draft, "politeness.robots", "ignore" if policy == "ignore" else "obey", bean, *_ROBOTS_NAMES)
-    if policy not in ("obey", "classic", "ignore"):
+    carry(draft, "politeness.robots", _ROBOTS_POLICIES.get(policy, "obey"), bean, *_ROBOTS_NAMES)
+    if policy not in _ROBOTS_POLICIES:
         bean.remark("robots.txt and robots meta tags are both obeyed, as the site wrote them", *_ROBOTS_NAMES)
 
 

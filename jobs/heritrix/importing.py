@@ -1,5 +1,6 @@
 """Turns a Heritrix job, of version 3 or 1, into a job file."""
 
+import re
 import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,11 +27,12 @@ from toecrawl.jobs.heritrix.seed_lists import carry_seeds
 from toecrawl.jobs.heritrix.settings import carry_numbers
 from toecrawl.jobs.heritrix.sheets import carry_sheets
 from toecrawl.jobs.heritrix.spring import read_spring
-from toecrawl.jobs.heritrix.xml_tree import read_xml
+from toecrawl.jobs.heritrix.xml_tree import MAX_BYTES, is_xml, read_xml
 
 _READERS = {"beans": (3, read_spring), "crawl-order": (1, read_order)}
 _DESCRIBING = ("description", "operator", "organization", "audience")
 _LONGEST_REMARK = 500
+_GROOVY = re.compile(rb"^(?:import org\.archive\.|beans \{)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,11 @@ def import_job(
     No file outside the folder is read or named, unless the job `is_trusted`. A short list of seeds is copied into the
     job file. A long one is named by its absolute path or, if the folder is `known_as` `files/`, as `files/NAME`.
     """
+    if not is_xml(content) and (name.lower().endswith(".groovy") or _GROOVY.search(content[:MAX_BYTES])):
+        raise JobError(
+            f"{name}: a job in Groovy is a program, which toecrawl does not run; "
+            "give its crawler-beans.cxml if it has one, or begin a job file with `toecrawl init`"
+        )
     root = read_xml(content, name)
     if root.tag not in _READERS:
         raise JobError(f"{root.place}: not a Heritrix job, which begins with <beans> or <crawl-order>")

@@ -1,6 +1,6 @@
 """The scopes and filters of Heritrix 1 that came before decide rules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob
 from toecrawl.jobs.heritrix.draft import Section
@@ -25,24 +25,25 @@ def old_scope_rules(job: HeritrixJob, scope: Bean, seeds: SeedList) -> Iterator[
         yield {"use": "accept_all"}
     if limit := hops(scope, "max-link-hops", 25):
         yield {"use": "max_hops", "limit": limit, "max_embed_hops": min(embeds, 20)}
-    for group in scope.beans("exclude-filter"):
-        is_excluding = group.kind == "OrFilter" and group.flag("if-matches-return", default=True)
-        if is_excluding and group.flag("enabled", default=True):
-            group.is_read = True
-            for each in group.beans("filters"):
-                if not each.flag("enabled", default=True):
-                    continue
-                if (rules := _excluding(each)) is not None:
-                    each.is_read = True
-                    yield from rules
+    yield from _exclusions(scope.beans("exclude-filter"))
+
+
+def _exclusions(filters: Iterable[Bean]) -> Iterator[Section]:
+    for each in filters:
+        if each.flag("enabled", default=True) and (rules := _excluding(each)) is not None:
+            each.is_read = True
+            yield from rules
 
 
 def _excluding(bean: Bean) -> list[Section] | None:
     """The rules that do what an exclude filter did, or None if there are no such rules."""
     match bean.kind:
-        case "URIRegexFilter":
+        case "OrFilter" if bean.flag("if-matches-return", default=True):
+            return list(_exclusions(bean.beans("filters")))
+        case "URIRegexFilter" | "URIListRegexFilter":
             negate = {} if bean.flag("if-match-return", default=True) else {"negate": True}
-            return pattern_rules(bean, REJECT_MATCHES | negate, "regex")
+            needs_all = {"all": True} if (bean.text("list-logic") or "").upper() == "AND" else {}
+            return pattern_rules(bean, REJECT_MATCHES | negate | needs_all, "regex", "regexList")
         case "PathDepthFilter" if not bean.flag("path-less-or-equal-return", default=True):
             return [] if bean.number("max-path-depth", default=-1) < 0 else [depth_rule(bean)]
         case "PathologicalPathFilter":  # it names the first count that is too many

@@ -31,7 +31,7 @@ _MAX_REPEATS = 99
 
 def rules_for(job: HeritrixJob, bean: Bean, seeds: SeedList) -> list[Section] | None:
     """The scope rules that do what a decide rule did, or None if there are no such rules."""
-    kind = bean.kind.removesuffix("DecideRule")
+    kind = _standard_kind(bean)
     positive, negate = kind.replace("Not", "", 1), "Not" in kind
     if kind in ("Accept", "Reject"):
         return [{"use": ALL[kind.lower()]}]
@@ -50,6 +50,22 @@ def rules_for(job: HeritrixJob, bean: Bean, seeds: SeedList) -> list[Section] | 
         return [rule | {"whole": True, "patterns": [rf"(?i).*\.({'|'.join(endings)})"]}]
     needs_all = not bean.flag("listLogicalOr", default=True) or (bean.text("list-logic") or "").upper() == "AND"
     return pattern_rules(bean, rule | ({"all": True} if needs_all else {}), "regex", "regexList")
+
+
+def _standard_kind(bean: Bean) -> str:
+    """The rule's class, or for a library's own subclass of SurtPrefixedDecideRule, the nearest one of Heritrix's."""
+    kind = bean.kind.removesuffix("DecideRule")
+    has_prefixes = bean.peek("seedsAsSurtPrefixes", "surtsSource", "surtsSourceFile")
+    is_subclass = has_prefixes or re.search(r"SurtPrefixed|On\w*(Domains|Hosts)$|ScopePlusOne", kind)
+    if not is_subclass or kind.replace("Not", "", 1) in _PREFIX_RULES or "Via" in kind:
+        return kind
+    if kind == "ScopePlusOne":
+        nearest = "OnDomains" if bean.flag("useDomain", default=True) else "OnHosts"
+    else:
+        nearest = "OnDomains" if "Domains" in kind else "OnHosts" if "Hosts" in kind else "SurtPrefixed"
+    nearest = ("Not" if re.search("Not[A-Z]", kind) else "") + nearest
+    bean.remark(f"it is read as {nearest}DecideRule, since its own code is not run")
+    return nearest
 
 
 def _preset(bean: Bean) -> list[str]:

@@ -85,7 +85,7 @@ def carry_numbers(job: HeritrixJob, draft: Section) -> None:
     _keep_delays_in_order(job, draft["politeness"])
     if job.having(Role.DISK_MONITOR):
         monitor = job.one(Role.DISK_MONITOR)
-        free = max(0, monitor.number("pauseThresholdMiB", default=500)) * _KB**2
+        free = max(0, monitor.number("pauseThresholdMiB", default=8192)) * _KB**2
         carry(draft, "limits.min_free_disk", size(free) if free else 0, monitor, "pauseThresholdMiB")
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from toecrawl.jobs.heritrix.beans import Bean, HeritrixJob, Opaque, Value
+from toecrawl.jobs.heritrix.beans import PLACEHOLDER, Bean, HeritrixJob, Opaque, Value
 from toecrawl.jobs.heritrix.configurers import apply_configurers, assign
 from toecrawl.jobs.heritrix.xml_tree import XmlElement
 
@@ -118,7 +118,8 @@ class _SpringReader:
 
     def _value(self, element: XmlElement, owner: Bean, path: str) -> Value:
         if element.tag in _LISTS:
-            return [self._value(child, owner, f"{path}[{index}]") for index, child in enumerate(_parts(element))]
+            items = [self._value(child, owner, f"{path}[{index}]") for index, child in enumerate(_parts(element))]
+            return [*items, *PLACEHOLDER.findall(element.text)]  # a template's, to be replaced by elements
         if element.tag in _MAPS and not element.get("location"):
             return dict(self._entry(child, owner, path) for child in _parts(element))
         if element.tag == "bean":

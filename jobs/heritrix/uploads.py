@@ -13,7 +13,7 @@ FILES = "files/"
 
 
 def is_heritrix_file(name: str) -> bool:
-    return name.lower().endswith((".cxml", "order.xml"))
+    return name.lower().endswith((".cxml", "order.xml", "crawler-beans.groovy"))
 
 
 def import_uploads(uploads: Uploads) -> tuple[Imported, dict[str, bytes]]:

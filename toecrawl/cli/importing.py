@@ -7,7 +7,7 @@ from toecrawl.engine.errors import JobError
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.xml_tree import MAX_BYTES
 
-_USUAL_NAMES = ("crawler-beans.cxml", "profile-crawler-beans.cxml", "order.xml")
+_USUAL_NAMES = ("crawler-beans.cxml", "profile-crawler-beans.cxml", "order.xml", "crawler-beans.groovy")
 
 
 def print_imported(path: Path) -> None:

@@ -36,9 +36,6 @@ def print_why(path: Path, url: str) -> None:
             for index, step in enumerate(found.path)
         ),
     ]
-    for line in (
-        found.url,
-        f"{found.summary} {found.remedy}".rstrip(),
-        *(f"  {label:11} {text}" for label, text in rows),
-    ):
+    verdict = f"{found.summary} {found.remedy}".rstrip()
+    for line in (found.url, verdict, *(f"  {label:11} {text}" for label, text in rows)):
         print(printable(line))

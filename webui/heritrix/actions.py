@@ -26,7 +26,7 @@ class JobActions:
     async def carry_out(self, action: str, checkpoint: str = "") -> None:
         """Run an action. Raises WrongState if it is impossible now, and JobError if the job or request is wrong."""
         if action not in ACTIONS:
-            raise JobError(f"action must be one of {', '.join(ACTIONS)} (found {shown(action)})")
+            raise JobError(f"action must be one of {', '.join(ACTIONS)}, delete (found {shown(action)})")
         try:
             current = await self._heritrix_state()
             if action not in current.actions and (action, current.state) != ("build", "NASCENT"):

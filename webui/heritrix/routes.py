@@ -111,8 +111,10 @@ async def _post_job(request: web.Request) -> web.Response:
     async with _lock(request):
         if new_name := form["copyTo"]:
             work = new_jobs.copy(manager, name, new_name)
+        elif form["action"] == "delete":
+            return await _see_other(request, _engine_url(request), manager.delete(name))
         else:
-            action = "build" if form["action"] == "validate" else form["action"]
+            action = "build" if form["action"] in ("validate", "checkXML", "instantiate") else form["action"]
             work = JobActions(manager, name).carry_out(action, form["checkpoint"])
         return await _see_other(request, job_url(_engine_url(request), new_name or name), work)
 

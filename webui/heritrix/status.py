@@ -27,6 +27,12 @@ REPORTS = {
     "MimetypesReport": "mimetype",
     "ResponseCodeReport": "responsecode",
 }
+_FOLDERS = (
+    ("warcWriter.directory", "writer base path", ""),
+    ("loggerModule.path", "logs subdirectory", "logs"),
+    ("statisticsTracker.reportsDir", "reports subdirectory", "reports"),
+)
+"""Clients on the same machine, such as Web Curator Tool, find a job's output by these keys."""
 
 
 def job_url(engine_url: str, name: str) -> str:
@@ -132,8 +138,8 @@ async def job_document(manager: JobManager, name: str, engine_url: str) -> Docum
         "jobLogTail": tail([folder.path / JOB_LOG], 5),
         "crawlLogTail": tail(folder.parts_of(CRAWL_LOG), 10),
         "configFiles": [
-            {"key": path, "name": path, "path": str(home / path), "url": file_url(engine_url, name, path)}
-            for path in inputs(folder)
+            {"key": key, "name": title, "path": str(home / path), "url": file_url(engine_url, name, path)}
+            for key, title, path in [*((path, path, path) for path in inputs(folder)), *_FOLDERS]
         ],
         "checkpointFiles": [checkpoint.name for checkpoint in reversed(list_checkpoints(folder))],
         "reports": [{"className": each, "shortName": each.removesuffix("Report")} for each in REPORTS],

@@ -40,7 +40,7 @@ class LeftOut(Processor):
         if dropped := curi.dropped_links:
             unasked = self._unasked_causes()
             for rule, link in dropped[:_LINKS_A_PAGE]:
-                cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url)
+                cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url) or ""
                 if cause in unasked and not self.crawl.is_known(link.url) and self._samples[cause].add(link.url):
                     changed.add(cause)
         for cause in changed:
@@ -103,10 +103,8 @@ class LeftOut(Processor):
                 sample = self._samples.get(cause, UrlSample())
                 number = f"{'about ' * bool(sample.level)}{count:,} {'URL' if count == 1 else 'URLs'}"
                 phrase, remedy = cause_named(cause)
-                message = (
-                    f"the crawl fetched {totals.documents:,} and left out {number} {phrase}. To get them, {remedy}"
-                )
-                yield cause, message, next(iter(sample.urls), "")
+                facts = f"the crawl left out {number} {phrase}, and fetched {totals.documents:,}"
+                yield cause, f"{facts}. To get them, {remedy}", next(iter(sample.urls), "")
 
     def _warnings_of_seeds(self) -> Iterator[tuple[str, str, str]]:
         for cause, (count, example) in (self._of_this_pass("seeds") or [{}])[0].items():

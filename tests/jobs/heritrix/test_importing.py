@@ -388,3 +388,69 @@ GROWING = bean("PropertyPlaceholderConfigurer", properties="a=" + "${a}" * 50)
 def test_bad_files_are_refused(text, message):
     with pytest.raises(JobError, match=message):
         Result(text)
+
+
+def test_a_value_that_has_a_remark_is_still_the_jobs_own():
+    metadata = bean("CrawlMetadata", "metadata", robotsPolicyName="robotsTxtOnly")
+    fetcher = bean("FetchHTTP", "fetchHttp", sslTrustLevel="LOOSE", timeoutSeconds="${unknown}")
+    result = Result(cxml(metadata, fetcher))
+    assert result.order.politeness.robots == "obey_robots_txt"
+    assert re.search(r"verify_certificates: true +# fetchHttp.sslTrustLevel", result.text)
+    assert re.search(r" timeout: 1200 +# Heritrix's default", result.text)
+    assert "robots" not in result.left_out
+
+
+def test_a_stock_contact_that_was_never_filled_in_is_no_contact():
+    result = Result(cxml(bean("CrawlMetadata", "metadata", operatorContactUrl="ENTER_AN_HTTP(S)_URL_WITH_INFO")))
+    assert (result.order.contact, result.order.fetch.user_agent) == (None, None)
+    assert "never filled in" in result.left_out
+
+
+def test_the_disk_monitor_has_its_default():
+    assert Result(cxml(bean("DiskSpaceMonitor"))).order.limits.min_free_disk == 8192 << 20
+
+
+@pytest.mark.parametrize("member", ["%{WRITER_PLACEHOLDER}", '<ref bean="${writer}"/>'])
+def test_a_placeholder_for_the_writer_keeps_the_archive(member):
+    chain = f'<bean class="DispositionChain"><property name="processors"><list>{member}</list></property></bean>'
+    result = Result(cxml(bean("WARCWriterProcessor", "warcWriter", prefix="LIB"), chain))
+    assert result.processors["warc"]["prefix"] == "LIB"
+    assert re.search("WRITER_PLACEHOLDER|writer}", result.left_out)
+
+
+def test_a_job_without_an_archive_says_so():
+    result = Result(cxml(bean("WARCWriterProcessor", "warcWriter", enabled="false")))
+    assert result.processors["warc"] is None
+    assert "no archive is written" in result.left_out
+
+
+@pytest.mark.parametrize(
+    ("kind", "accepted"),
+    [
+        ("LibrarySurtPrefixedDecideRule", [True, False, False]),
+        ("OnLibraryDomainsDecideRule", [True, True, False]),
+        ("ScopePlusOneDecideRule", [True, True, False]),
+    ],
+)
+def test_a_subclass_of_the_prefix_rule_is_read_as_the_nearest_one(kind, accepted):
+    result = Result(cxml(scope(bean(kind))))
+    assert result.accepts("http://a.example/x", "http://sub.a.example/", "http://b.example/") == accepted
+    assert "its own code is not run" in result.left_out
+
+
+def test_nested_exclusions_are_carried_over(tmp_path):
+    def either(name, *filters):
+        return f'<newObject name="{name}" class="OrFilter"><map name="filters">{"".join(filters)}</map></newObject>'
+
+    def matching(word):
+        return f'<newObject name="{word}" class="URIRegExpFilter"><string name="regexp">.*{word}</string></newObject>'
+
+    filters = either("exclude-filter", matching("print"), either("traps", either("inner", matching("calendar"))))
+    result = order(f'<newObject name="scope" class="DomainScope">{filters}</newObject>', folder=tmp_path)
+    assert result.accepts(*(f"http://a.example/{word}" for word in ("print", "calendar", "news"))) == [0, 0, 1]
+    assert result.left_out == ""
+
+
+def test_a_job_in_groovy_is_refused_as_such():
+    with pytest.raises(JobError, match="a job in Groovy is a program"):
+        Result("/* A crawl */\nimport org.archive.modules.*\nbeans {\n}\n")
