@@ -92,9 +92,7 @@ def _is_updated(need: Need, is_alone: bool) -> bool:
     try:
         backlog = need.store.backlog(need.text_kinds)
         if backlog > _WORTH_A_NOTE:
-            note(
-                f"Indexing about {format_size(backlog)} of {need.store.folder.path}. Later searches read only what is new."
-            )
+            note(f"Indexing about {format_size(backlog)} of {need.job}. The next search reads only what is new.")
         if backlog:
             update(
                 need.store, need.text_kinds, lambda: note("Waiting for another search, which is updating the index.")

@@ -42,6 +42,7 @@ class ItemsQuery(Struct, forbid_unknown_fields=True):
 
 class ExportQuery(Struct, forbid_unknown_fields=True):
     format: Format = "csv"
+    duplicates: Annotated[bool, Meta(description="Keep the records that are marked as duplicates.")] = False
     pass_number: Annotated[int, Meta(ge=1, le=2**62)] | None = field(name="pass", default=None)
 
 

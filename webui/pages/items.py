@@ -1,42 +1,45 @@
 """A job's items as a table, and the thumbnails in it."""
 
-import asyncio
-
 from aiohttp import hdrs, web
 
-from toecrawl.jobs.output.items.exporting import usable_formats
-from toecrawl.jobs.output.items.files import item_file, item_names
-from toecrawl.jobs.output.items.search import search_items
+from toecrawl.jobs.output.items.files import check_item_name, item_names
+from toecrawl.jobs.output.search.documents import NOT_CONTENT
+from toecrawl.jobs.output.search.finding import Results, Search
 from toecrawl.webui.images.gallery import Gallery
 from toecrawl.webui.images.thumbnail import CONTENT_TYPE
 from toecrawl.webui.pages.cells import SHORT_TEXT, Grid
 from toecrawl.webui.pages.job import folder_of, job_page
+from toecrawl.webui.pages.search import SearchForm
 
 routes = web.RouteTableDef()
 GALLERY = web.AppKey("gallery", Gallery)
+_ROWS = 50
 
 
 @routes.get("/jobs/{name}/items")
 async def items(request: web.Request) -> web.Response:
-    folder, text = folder_of(request), request.query.get("text", "").strip()
+    folder, form = folder_of(request), SearchForm.of(request)
     kinds = item_names(folder)
-    if not (kind := request.query.get("kind") or next(iter(kinds), "")):
+    if not (kind := form.typed.get("kind") or min(kinds, key=lambda name: name in NOT_CONTENT, default="")):
         return await job_page(request, "items.html", "Items", kinds=[])
-    file = await item_file(folder, kind)
-    page = await asyncio.to_thread(search_items, file, text, request.query.get("before"))
-    grid = await asyncio.to_thread(Grid, page.items)
+    check_item_name(kind, kinds)
+    form.typed["kind"] = kind
+
+    def look(search: Search) -> tuple[Results, Grid]:
+        grid = Grid(search.items(form.offset, _ROWS))
+        return search.summary([]), grid
+
+    grid = await form.run(request, look) or Grid([])
     images, is_indexed = await request.app[GALLERY].images_among(folder, grid.url_keys) if grid.url_keys else ((), True)
     return await job_page(
-        *(request, "items.html", "Items"),
+        *(request, "items.html", "Items", 422 if form.error else 200),
+        **form.values,
         kinds=kinds,
         kind=kind,
-        typed={"text": text},
-        page=page,
+        size=_ROWS,
         grid=grid,
         images=images,
         is_indexed=is_indexed,
-        is_older="before" in request.query,
-        formats=usable_formats(),
         short_text=SHORT_TEXT,
     )
 

@@ -23,4 +23,6 @@ def download_path(name: str, path: str) -> str:
 
 
 def export_path(name: str, kind: str, format_name: str) -> str:
-    return f"/api/jobs/{quote(name, safe='')}/items/{quote(kind, errors='replace')}/export?format={format_name}"
+    """The address of an export of every item, as the files have them."""
+    items = f"/api/jobs/{quote(name, safe='')}/items/{quote(kind, errors='replace')}"
+    return f"{items}/export?format={format_name}&duplicates=true"

@@ -1,5 +1,6 @@
 """The Search page, of one job or of all, and the form that it shares with Items."""
 
+import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,7 +10,10 @@ import msgspec
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.exporting import usable_formats
+from toecrawl.jobs.output.items.files import item_names
+from toecrawl.jobs.output.search.documents import PAGES
 from toecrawl.jobs.output.search.finding import Results, Search
 from toecrawl.jobs.output.search.query import FILTERS
 from toecrawl.webui.api.search import JobSearch, run_search
@@ -43,7 +47,7 @@ class SearchForm:
     typed: dict[str, str]
     offset: int
     error: str = ""
-    results: Results = field(default_factory=lambda: Results([], 0, 0, 0, []))
+    results: Results = field(default_factory=lambda: Results([], 0, 0, 0, [], False))
     fields: list[str] = field(default_factory=list)
     passes: dict[int, int] = field(default_factory=dict)
 
@@ -57,6 +61,10 @@ class SearchForm:
             typed["q"] = f"{typed.get('q', '')} {_quoted(name)}{sign}{_quoted(value)}".strip()
         offset = min(query_number(request, "offset") or 0, 10**9)
         return cls(request.path, request.match_info.get("name", ""), typed, offset)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return bool(self.typed.keys() - {"kind"})
 
     def link(self, **changes: object) -> str:
         """The address of this page, with some parameters changed."""
@@ -118,9 +126,13 @@ def _quoted(text: str) -> str:
 async def search(request: web.Request) -> web.Response:
     form, manager = SearchForm.of(request), request.app[MANAGER]
     names = [form.job] if form.job else manager.names()
-    kinds = await asyncio.to_thread(kinds_in, [CrawlFolder(manager.folder(name)) for name in names])
+    folders = [CrawlFolder(manager.folder(name)) for name in names]
+    kinds = await asyncio.to_thread(lambda: sorted({PAGES}.union(*map(item_names, folders))))
     await form.run(request, lambda found: (found.results(form.offset, _HITS), None))
-    status, values = 422 if form.error else 200, form.values | {"kinds": kinds, "size": _HITS}
+    status, values = (
+        422 if form.error else 200,
+        form.values | {"kinds": [(kind, kind) for kind in kinds], "size": _HITS},
+    )
     if form.job:
         return await job_page(request, "search.html", "Search", status, **values)
     return render(request, "search.html", status, job=None, **values)

@@ -119,11 +119,15 @@ def item_names(folder: CrawlFolder) -> list[str]:
     return sorted(filter(_NAME.fullmatch, {item_name(path) for path in paths if _is_plain(path)}))
 
 
-async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
-    """The committed items of one name. The crawl may be running, or may have been killed."""
-    if name not in (names := item_names(folder)):
+def check_item_name(name: str, names: list[str]) -> None:
+    if name not in names:
         others = f"there are: {', '.join(names)}" if names else "this crawl has none at all"
         raise NoSuchItems(f"there are no items called {shown(name)}; {others}")
+
+
+async def item_file(folder: CrawlFolder, name: str) -> ItemFile:
+    """The committed items of one name. The crawl may be running, or may have been killed."""
+    check_item_name(name, item_names(folder))
     return (await item_files(folder, [name]))[0]
 
 

@@ -78,7 +78,7 @@ def is_prose(kind: str, item: Item) -> bool:
 
 
 def passages_of(kind: str, item: Item) -> list[str]:
-    """What is searched beside the title: the prose, and for a record a passage such as `Memory: 8 GB` for each field."""
+    """What is searched beside the title: the prose, or for a record a passage like `Memory: 8 GB` for each field."""
     if is_prose(kind, item):
         return [item["text"], text_of(item, "author")]
     title = title_of(item)

@@ -14,7 +14,7 @@ from msgspec import Struct
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.problems import counted, shown, suggestion
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.items.files import Item, NoSuchItems, item_names
+from toecrawl.jobs.output.items.files import Item, check_item_name, item_names
 from toecrawl.jobs.output.items.index import text_of
 from toecrawl.jobs.output.search.catalogue import LATEST, State
 from toecrawl.jobs.output.search.documents import NOT_CONTENT, PAGES, PROSE, fields_of, is_prose, passages_of, title_of
@@ -53,7 +53,7 @@ class Results(Struct):
     gone: int
     """How many more were found, and left out since a later pass found them gone."""
     notes: list[str]
-    indexing: bool = False
+    indexing: bool
     """Whether an index is still being brought up to date, so that there may be more."""
 
 
@@ -82,8 +82,7 @@ def needs_of(folders: Mapping[str, CrawlFolder], request: Request) -> list[Need]
             needs.append(Need(job, IndexStore(folder, request.pass_name or LATEST), kinds, query.has_words))
         elif query.kind in ("", PAGES):
             needs.append(Need(job, IndexStore(folder, PAGES), [PAGES], query.has_words))
-    if query.kind and query.kind not in known:
-        raise NoSuchItems(f"there are no items called {shown(query.kind)}; there are: {', '.join(sorted(known))}")
+    check_item_name(query.kind or PAGES, sorted(known))
     return needs
 
 

@@ -21,7 +21,7 @@ Duplicates = Annotated[bool, typer.Option("--duplicates", help="Keep the records
 def extract(
     paths: Annotated[list[Path] | None, typer.Argument(metavar="PATH...", hidden=True)] = None,
     kind: Annotated[
-        str | None, typer.Option("--as", metavar="article|posts", help="Print this of each page, as one line.")
+        str | None, typer.Option("--as", metavar="article|posts|product", help="Print this of each page, as one line.")
     ] = None,
     job: Annotated[
         Path | None, typer.Option("--job", metavar="JOB.yaml", help="Or print the items of this job's extract stage.")
@@ -29,7 +29,7 @@ def extract(
     item: Annotated[str | None, typer.Option(metavar="NAME", help="With --job: only the items of this name.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work across this Ray cluster.")] = None,
 ) -> None:
-    """Extract articles, posts or fields from pages on disk.
+    """Extract articles, posts, products or fields from pages on disk.
 
     It prints JSON lines. A PATH is an HTML file, a WARC file, a folder of them or a crawl folder. Nothing is fetched.
 
