@@ -160,6 +160,9 @@ class Search:
             return
         for name in dict.fromkeys(query.unknown_names):
             yield f"there is no field {shown(name)}, so it was taken for a word; {self._advice(name)}"
+        if query.conditions and not query.readings:
+            names = ", ".join(dict.fromkeys(condition.name for condition in query.conditions))
+            yield f"these were taken for fields: {names}; put words in quotes to search for them"
         for choices in query.wanted:
             if not any(index.text.has(words) for index in indexes for words in choices):
                 yield f"nothing has {' or '.join(shown(words.text) for words in choices)}"

@@ -23,12 +23,12 @@ _ALIKE = str.maketrans("“”„「」：＜＞＝", '""""":<>=')
 _NUMBER = r"\d[\d.,]*"
 _MEASURED = rf"{_NUMBER}\s+{UNIT}(?![^\s,;.{UNSPACED}])"
 _CONDITION = regex.compile(
-    rf'(?P<minus>-?)(?:"(?P<name>[^"]+)"|(?P<name>\w[\w.-]*))(?:\s*(?P<sign><=|>=|!=|<|>|=)\s*|(?P<sign>:)(?![:/])\s?)'
+    rf'(?P<minus>-?)(?:"(?P<name>[^"]+)"|(?P<name>\w[\w.-]*))(?:\s*(?P<sign><=|>=|!=|<|>|=)\s*|(?P<sign>:)(?![:/]))'
     rf'(?:"(?P<value>[^"]*)"?|(?P<value>{_MEASURED}|[^\s"]*[^\s",;]))'
 )
 _PHRASE = regex.compile(r'(?P<minus>-?)"(?P<text>[^"]*)"?')
 _WORD = regex.compile(rf'(?P<minus>-(?=\w))?(?P<text>(?!\S+\s+in\b){_MEASURED}|(?:[^\s"，。、；]|(?<=\d)")+)')
-_SCRIPT_RUN = regex.compile(rf"{_NUMBER}\s*{UNIT}(?![^\s,;.{UNSPACED}])|[{UNSPACED}]+|[^{UNSPACED}]+")
+_PART = regex.compile(rf"{_NUMBER}\s*{UNIT}(?![^\s,;.{UNSPACED}])|[{UNSPACED}]+|(?:\d[:,]\d|::|[^{UNSPACED}:,=<>])+")
 _MONEY = rf"\p{{Sc}}?({_NUMBER}(?<=\d)[kK万]?)(?:\s?(?:\p{{Sc}}|元|块|塊|yuan|euros?|dollars?))?"
 _PLAIN_WORDS = [
     (regex.compile(pattern, regex.IGNORECASE), meaning)
@@ -142,8 +142,7 @@ class _Parser:
         if not (found := _CONDITION.match(text, position)):
             return None
         name, sign, value = found["name"], found["sign"], found["value"]
-        is_spaced = text[found.end("sign") :].startswith(" ")
-        if name.lower() in FILTERS and sign == ":" and not is_spaced and value:
+        if name.lower() in FILTERS and sign == ":" and value:
             if found["minus"]:
                 raise JobError(f"`{name.lower()}:` cannot have a minus in front")
             self.set_filter(name.lower(), value)
@@ -167,7 +166,7 @@ class _Parser:
         elif found["minus"]:
             query.unwanted += [Words(written, True)] if terms_of(written) else []
         else:
-            for run in filter(terms_of, [written] if is_quoted else _SCRIPT_RUN.findall(written)):
+            for run in filter(terms_of, [written] if is_quoted else _PART.findall(written)):
                 if not self._follows_or:
                     query.wanted.append([])
                 query.wanted[-1].append(Words(run, is_quoted))
