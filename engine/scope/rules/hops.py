@@ -16,7 +16,7 @@ def _distance(hops: str) -> int:
     return distance
 
 
-def _embeds_in_a_row(hops: str) -> int:
+def embeds_in_a_row(hops: str) -> int:
     return hops.count(Hop.EMBED, len(hops.rstrip(Hop.EMBED + Hop.REDIRECT)))
 
 
@@ -63,7 +63,7 @@ class MaxHops(HopRule):
 
     def decide(self, url: str, hops: str) -> bool | None:
         distance = len(hops) if self.settings.as_heritrix else _distance(hops)
-        is_spared = 0 < _embeds_in_a_row(hops) <= self.settings.max_embed_hops
+        is_spared = 0 < embeds_in_a_row(hops) <= self.settings.max_embed_hops
         return False if distance > self.settings.limit and not is_spared else None
 
     def explain(self, url: str, hops: str) -> str:
@@ -80,7 +80,7 @@ class Embeds(HopRule):
         """How many embeds in a row it accepts."""
 
     def decide(self, url: str, hops: str) -> bool | None:
-        return True if 0 < _embeds_in_a_row(hops) <= self.settings.limit or is_a_seeds_page(hops) else None
+        return True if 0 < embeds_in_a_row(hops) <= self.settings.limit or is_a_seeds_page(hops) else None
 
     def explain(self, url: str, hops: str) -> str:
         return "a page in scope embeds it" if Hop.EMBED in hops else "a seed redirects to it"

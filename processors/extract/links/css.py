@@ -5,7 +5,7 @@ from functools import partial
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.web.mime import CSS
 from toecrawl.processors.extract.links.damage import note_damage
-from toecrawl.processors.extract.links.stage_links import run_finder, stage_links
+from toecrawl.processors.extract.links.stage_links import run_finder, stage_needs
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 
@@ -29,4 +29,4 @@ class CssLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         found = await run_finder(self, curi, partial(_find, curi), is_heavy=curi.is_large)
-        await stage_links(self, curi, found)
+        await stage_needs(self, curi, found)

@@ -5,36 +5,25 @@ from collections.abc import Iterator
 from functools import partial
 from urllib.parse import unquote
 
-from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
+from toecrawl.engine.api import CrawlURI, Hop
+from toecrawl.processors.extract.links.guessing import Guesser
+from toecrawl.processors.extract.links.modules import SCRIPT_TYPES, document_of, is_script
 from toecrawl.processors.extract.links.page_base import page_base
-from toecrawl.processors.extract.links.stage_links import is_content, run_finder, stage_links
+from toecrawl.processors.extract.links.stage_links import is_content, run_finder
 from toecrawl.processors.extract.parsers.collector import Collector, PageLinks, seconds_for
 from toecrawl.processors.extract.parsers.javascript import MAX_CODE, guesses
+from toecrawl.processors.extract.parsers.menus import menu_references
 
-_SCRIPT_TYPES = ("javascript", "ecmascript", "jscript")
 # Unquoting all of a huge value at once would hold the interpreter's lock.
 _ESCAPES = re.compile(r"(?:%[0-9a-fA-F]{2}){1,12000}")
 # JSON does not say what its paths are relative to, so a bare file name is not guessed at.
 _ANCHORED = ("/", "http://", "https://")
 
 
-async def _stage_guesses(processor: Processor, curi: CrawlURI, found: PageLinks) -> None:
-    """Stage guessed links, except those to URLs that the page is already known to link to."""
-    known = {link.url for link in curi.links}
-    found.links = [link for link in found.links if link.url not in known]
-    await stage_links(processor, curi, found)
-
-
-def _is_script(curi: CrawlURI) -> bool:
-    if curi.content_type in ("text/plain", "application/octet-stream"):
-        return curi.url.partition("?")[0].endswith((".js", ".mjs"))
-    return curi.content_type.endswith(_SCRIPT_TYPES)
-
-
 def _inline_code(curi: CrawlURI) -> Iterator[str]:
     for element in curi.dom.iter("*"):
         kind = element.get("type", "").strip().lower()
-        if element.tag == "script" and (kind in ("", "module", "importmap") or kind.endswith((*_SCRIPT_TYPES, "json"))):
+        if element.tag == "script" and (kind in ("", "module", "importmap") or kind.endswith((*SCRIPT_TYPES, "json"))):
             yield element.text or ""
         for name, value in element.items():
             if name.startswith("on"):
@@ -50,34 +39,41 @@ def _find_in_scripts(curi: CrawlURI, seconds: float | None) -> PageLinks:
     else:
         sources = iter([curi.text])
         script_base = curi.url
-        document_base = curi.via if curi.hops.endswith(Hop.EMBED) else curi.url
+        document_base = document_of(curi)
     collector = Collector(seconds or seconds_for(min(len(curi.text), MAX_CODE)))
+    by_form: dict[tuple[str, str], list[str]] = {}
+    if curi.is_html:
+        collector.take_all(menu_references(curi.dom), (Hop.SPECULATIVE, "menu"), document_base, curi.charset)
     for code in sources:
         if collector.is_late():
             break
         if len(code) > MAX_CODE:
             collector.cut = "size"
-        found = dict.fromkeys(guesses(code, collector.is_late))
-        for base, is_import in ((document_base, False), (script_base, True)):
-            if references := [guess.reference for guess in found if guess.is_import == is_import]:
-                collector.take_all(references, (Hop.SPECULATIVE, "script"), base, curi.charset)
+        for guess in dict.fromkeys(guesses(code, collector.is_late)):
+            base = script_base if guess.is_import else document_base
+            by_form.setdefault((base, _context(guess.reference)), []).append(guess.reference)
+    for (base, context), references in by_form.items():
+        collector.take_all(references, (Hop.SPECULATIVE, context), base, curi.charset)
     return collector.found()
 
 
-class ScriptLinks(Processor):
-    """Guesses URLs in scripts, inline and external, and in attributes such as `onclick`. It runs no code."""
+def _context(reference: str) -> str:
+    """Relative names are often meant for another base. So they are judged apart from the rest."""
+    return "script" if reference.startswith(_ANCHORED) else "script/relative"
 
-    stage = Stage.EXTRACT
+
+class ScriptLinks(Guesser):
+    """Guesses URLs in scripts, inline and external, in attributes such as `onclick`, and in menus. It runs no code."""
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return is_content(curi) and (curi.is_html or _is_script(curi))
+        return is_content(curi) and (curi.is_html or is_script(curi))
 
     async def process(self, curi: CrawlURI) -> None:
         if curi.is_html:  # it needs the DOM, which is wherever the other extractors read it
             found = await self.offload(curi, _find_in_scripts, curi, None, pure=True)
         else:
             found = await run_finder(self, curi, partial(_find_in_scripts, curi), is_heavy=curi.is_large)
-        await _stage_guesses(self, curi, found)
+        await self.stage_guesses(curi, found)
 
 
 def _find_in_json(curi: CrawlURI, seconds: float | None) -> PageLinks:
@@ -89,14 +85,12 @@ def _find_in_json(curi: CrawlURI, seconds: float | None) -> PageLinks:
     return collector.found()
 
 
-class JsonLinks(Processor):
+class JsonLinks(Guesser):
     """Guesses URLs in JSON: strings that are an absolute URL or a path from the root, and links in HTML strings."""
-
-    stage = Stage.EXTRACT
 
     def should_process(self, curi: CrawlURI) -> bool:
         return is_content(curi) and curi.content_type.endswith("json")
 
     async def process(self, curi: CrawlURI) -> None:
         found = await run_finder(self, curi, partial(_find_in_json, curi), is_heavy=curi.is_large)
-        await _stage_guesses(self, curi, found)
+        await self.stage_guesses(curi, found)

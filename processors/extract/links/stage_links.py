@@ -6,13 +6,16 @@ from typing import TypeVar
 
 from toecrawl.engine.api import CrawlContext, CrawlOrder, CrawlURI, Hop, Link, Processor
 from toecrawl.engine.dropped import ERROR_PAGE, NOFOLLOW
-from toecrawl.engine.link import JUST_RESOLVED, MANY_LINKS, NextPages
+from toecrawl.engine.link import CHAIN, JUST_RESOLVED, MANY_LINKS, NextPages
 from toecrawl.engine.run.offload import LOOP_SECONDS
-from toecrawl.engine.scope.rules.defaults import is_default_scope
+from toecrawl.engine.scope.rules.defaults import is_default_scope, limits_embeds
+from toecrawl.engine.scope.rules.hops import embeds_in_a_row
 from toecrawl.processors.extract.parsers.collector import PageLinks
 from toecrawl.processors.prefetch.robots_rules import product_token
 
 Found = TypeVar("Found", PageLinks, PageLinks | None)
+MAX_CHAIN = 100
+"""How many imports in a row may lead past `max_embed_hops`. Only an endless chain is longer."""
 _NOFOLLOW_HOPS = (Hop.LINK, Hop.SPECULATIVE)
 _WITH_ROBOT_NAME = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -45,6 +48,16 @@ async def stage_links(processor: Processor, curi: CrawlURI, found: PageLinks, *,
         await processor.offload(curi, _stage, curi, found, processor.crawl, follow, heavy=True)
     else:
         _stage(curi, found, processor.crawl, follow)
+
+
+async def stage_needs(processor: Processor, curi: CrawlURI, found: PageLinks) -> None:
+    """Stage the links of a script, style sheet or playlist. At the limit on embeds in a row, its own are part of it."""
+    scope, length = processor.crawl.order.scope, curi.data.get(CHAIN, 0) + 1
+    if embeds_in_a_row(curi.hops) >= scope.max_embed_hops and length <= MAX_CHAIN and not limits_embeds(scope):
+        for link in found.links:
+            if link.hop is Hop.EMBED:
+                link.data = {**(link.data or {}), CHAIN: length}
+    await stage_links(processor, curi, found)
 
 
 def _stage(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, follow: bool) -> None:

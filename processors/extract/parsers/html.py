@@ -11,6 +11,7 @@ from toecrawl.processors.extract.parsers.collector import (
     seconds_for,
 )
 from toecrawl.processors.extract.parsers.html_reader import MAX_INNER_LEVELS, SRCDOC, Markup, read_markup
+from toecrawl.processors.extract.parsers.modules import MAPPED_FOLDERS, read_import_maps, take_needs
 from toecrawl.processors.extract.parsers.pagers import next_pages
 from toecrawl.processors.extract.parsers.xml_scanner import style_sheet_references
 
@@ -52,10 +53,20 @@ class _Search(Collector):
             except ValueError:
                 self.drop(INVALID, markup.base, Hop.LINK)
         self.take(markup.references.items(), base_url, charset, self._url)
+        if markup.needs or markup.import_maps:
+            self._take_needs(markup, base_url)
         if markup.pages:
             base = Base(base_url, charset)
             named = ((resolved(base, href), page) for href, page in markup.pages.items() if not self.is_late())
             self.next_pages |= next_pages(self._url, named) - {self._url}
+
+    def _take_needs(self, markup: Markup, base_url: str) -> None:
+        mapped, folders = read_import_maps(markup.import_maps, base_url)
+        self.take_all(mapped, (Hop.EMBED, "importmap"), base_url)
+        take_needs(self, markup.needs, base_url, base_url, folders)
+        for link in self.links.values() if folders else ():
+            if link.context in ("importmap", "script/@src", "link/@href") and link.hop is Hop.EMBED and not link.data:
+                link.data = {MAPPED_FOLDERS: folders}
 
     def _take_markup(self, text: str, context: str, base_url: str, charset: str) -> None:
         if self._level >= MAX_INNER_LEVELS:

@@ -43,7 +43,7 @@ _PREVIEW_PROPERTY = re.compile(
 _NOT_IN_A_URL = re.compile(r"""[<>{}"\\]|['+]\s*['+]""")
 _ROOTED = re.compile(r"(?:https?://|\.{0,2}/)\S", re.IGNORECASE)
 _FILE_NAME = re.compile(
-    r"[^?#]+\.(?:a?png|avif|bmp|gif|ico|jfif|jpe?g|jxl|svg|webp|flv|m3u8|m4[av]|mov|mp[34]|og[agv]|swf|wav|webm|wm[av]"
+    r"[^?#]+\.(?:a?png|avif|bmp|gif|ico|jfif|jpe?g|jxl|svg|webp|flv|m3u8|m4[av]|mov|mp[34d]|og[agv]|swf|wav|webm|wm[av]"
     r"|css|js|txt|s?html?|php|as[hp]x?|jsp)(?:[?#!@]|$)",
     re.IGNORECASE,
 )

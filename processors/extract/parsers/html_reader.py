@@ -11,6 +11,7 @@ from toecrawl.processors.extract.parsers.collector import MAX_DROPPED, MAX_LINKS
 from toecrawl.processors.extract.parsers.css import MAX_SHEET, css_references
 from toecrawl.processors.extract.parsers.headers import refresh_target
 from toecrawl.processors.extract.parsers.html_attributes import CSS_ATTRIBUTES, WHOLE_VALUES, Attributes, embed_rule
+from toecrawl.processors.extract.parsers.modules import Need, may_have_needs, script_needs
 from toecrawl.processors.extract.parsers.pagers import PAGE_RELATIONS, TURNS, page_named
 
 try:
@@ -26,6 +27,7 @@ MAX_VALUE = 128 << 10
 MAX_DIRECTIVES = 100
 MAX_PAGER_LINKS = 1000
 _LABEL_PARTS = 12
+_SCRIPT_PARTS = 1000
 MAX_DIRECTIVE_LENGTH = 1000
 MAX_INNER_LEVELS = 8
 """Markup within markup: srcdoc, fallback text and conditional comments."""
@@ -60,6 +62,9 @@ class Markup:
     base: str | None = None
     robots: list[tuple[str, str]] = field(default_factory=list)
     refreshes: bool = False
+    needs: list[Need] = field(default_factory=list)
+    """What its inline scripts load."""
+    import_maps: list[str] = field(default_factory=list)
     pages: dict[str, int] = field(default_factory=dict)
     """The references that may turn a list's pages, each with the number that it names."""
     cut: str = ""
@@ -92,6 +97,7 @@ class _Reader:
         self._text: list[str] = []
         self._last_attributes: tuple[object, Attributes] = None, {}
         self._anchor: tuple[str, list[tuple[str, str]]] | None = None  # the open <a>: its href and attributes
+        self._script_attributes: list[tuple[str, str]] = []
         self.handle_data = self._text.append
 
     def read(self, utf8: bytes) -> None:
@@ -102,6 +108,8 @@ class _Reader:
     def handle_starttag(self, tag: str, attributes: list[tuple[str, str]]) -> None:
         if tag in _NOTED_TAGS:
             tag = self._open(tag)
+            if tag == "script":
+                self._script_attributes = attributes
         if not attributes:
             return
         if self._open_templates:
@@ -182,10 +190,23 @@ class _Reader:
         element, self._text_of = self._text_of, ""
         if element == "style":
             self._add_css(self._take_text(), "style/#text")
+        elif element == "script":
+            if self._text:
+                self._read_script()
         elif element in _WITH_FALLBACK:
             self._add_markup(self._take_text(), _FALLBACK)
         elif element == _HIDING:
             self._read_hidden(self._take_text())
+
+    def _read_script(self) -> None:
+        attributes = dict(self._script_attributes)
+        kind = (attributes.get("type") or "").strip().lower()
+        if kind.startswith("importmap"):
+            self._markup.import_maps.append(self._take_text())
+        elif "src" not in attributes and (not kind or kind.startswith("module") or kind.endswith("script")):
+            code = "".join(self._text[:_SCRIPT_PARTS])
+            if may_have_needs(code):
+                self._markup.needs += script_needs(code, self._is_late)
 
     def _take_text(self) -> str:
         parts, length = [], 0

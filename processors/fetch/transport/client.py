@@ -13,13 +13,15 @@ from toecrawl.engine.util.descriptors import descriptor_limit
 from toecrawl.engine.waiting import Wait, rejoin, waiting_for
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.http1 import BadResponse, ResponseReader
-from toecrawl.engine.web.urls import split_origin
+from toecrawl.engine.web.urls import host_of, split_origin, split_url
 from toecrawl.processors.fetch.failure import FetchFailed
+from toecrawl.processors.fetch.transport import issuers
 from toecrawl.processors.fetch.transport.bandwidth import Bandwidth, Meter
 from toecrawl.processors.fetch.transport.connections import Connections
 from toecrawl.processors.fetch.transport.exchange import RECHECK_SECONDS, Exchange
 from toecrawl.processors.fetch.transport.pool import protocol_of
 from toecrawl.processors.fetch.transport.proxy import Proxy, absolute_form, is_the_proxys_own, refusal
+from toecrawl.processors.fetch.transport.tls import MissingIssuer
 
 _FEW_FILES = "only %s toes can fetch at once, for lack of open files; `ulimit -n %d` would let them all"
 log = logging.getLogger(__name__)
@@ -31,6 +33,7 @@ class HttpClient:
         self._loop = asyncio.get_running_loop()
         self._connections = Connections(crawl)
         self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards)
+        self._issuers = issuers.Issuers(self._get_certificate, crawl.clock)
         self._parse_proxy = cache(Proxy.parse)
         # The other descriptors are left for idle connections, large bodies, the archive and the store.
         room = descriptor_limit() // 3
@@ -59,8 +62,26 @@ class HttpClient:
             await asyncio.sleep(min(seconds + 0.001, RECHECK_SECONDS))
         order = self._crawl.order.for_host(host)
         if resource and resource.max_seconds:
-            fetch = order.fetch.model_copy(update={"timeout": resource.max_seconds})
-            order = order.model_copy(update={"fetch": fetch})
+            order = _with_limits(order, timeout=resource.max_seconds)
+        for _ in range(issuers.MAX_LEVELS):
+            try:
+                return await self._exchange(origin, request, order, meter, watch)
+            except MissingIssuer as failure:  # nothing has been sent yet
+                found = await self._issuers.next_above([*failure.sent, *failure.added], failure)
+                self._connections.use_intermediates(origin, (*failure.added, *found)[-issuers.MAX_FOR_A_SITE :])
+        return await self._exchange(origin, request, order, meter, watch)
+
+    async def _get_certificate(self, url: str) -> Capture:
+        """A bare GET, without cookies or the job's headers. It is part of a handshake, and so is not archived."""
+        origin, target = split_url(url)
+        order = self._crawl.order.for_host(host_of(url))
+        order = _with_limits(order, timeout=min(order.fetch.timeout, issuers.MAX_SECONDS), max_bytes=issuers.MAX_BYTES)
+        head = f"GET {target} HTTP/1.1\r\nHost: {origin.partition('://')[2]}\r\nUser-Agent: {order.user_agent}\r\n\r\n"
+        return await self._exchange(origin, head.encode(), order, Meter(self._bandwidth, host_of(url)), None)
+
+    async def _exchange(
+        self, origin: str, request: bytes, order: CrawlOrder, meter: Meter, watch: ResponseWatch | None
+    ) -> Capture:
         proxy = self._proxy_for(order)
         if proxy is None or origin.startswith("https:"):
             capture = await self._send(origin, request, order, meter, watch)
@@ -118,6 +139,10 @@ class HttpClient:
         started = self._loop.time()
         await rejoin()
         return self._loop.time() - started
+
+
+def _with_limits(order: CrawlOrder, **limits: float) -> CrawlOrder:
+    return order.model_copy(update={"fetch": order.fetch.model_copy(update=limits)})
 
 
 def _had_expired(reader: ResponseReader, capture: Capture | None) -> bool:

@@ -8,7 +8,7 @@ import os
 import socket
 import ssl
 from collections.abc import Hashable
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 
 import aiohttp
 from aiohttp.abc import AbstractResolver, ResolveResult
@@ -19,6 +19,7 @@ from toecrawl.engine.api import CrawlContext, CrawlError, CrawlOrder, Status
 from toecrawl.engine.order.order import FetchOrder
 from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.util.descriptors import descriptor_limit, out_of_descriptors, too_many_open_files
+from toecrawl.engine.util.lru import LruCache
 from toecrawl.engine.waiting import Wait, waiting_for
 from toecrawl.engine.web.dns import DnsCache
 from toecrawl.engine.web.urls import is_address, split_origin
@@ -30,6 +31,8 @@ from toecrawl.processors.fetch.transport.proxy import Proxy
 from toecrawl.processors.fetch.transport.tls import (
     Sessions,
     check_name,
+    check_root,
+    context_with,
     handshake_failure,
     needs_name_check,
     tls_context,
@@ -40,6 +43,8 @@ MAX_IDLE = 512
 _TOES = 500
 _NO_TIMEOUT = aiohttp.ClientTimeout()
 _DESCRIPTOR_WAIT = 0.1
+_INTERMEDIATES_BYTES = 8 << 20
+_COMPLETED_CONTEXTS = 32
 _FEW_FILES = "too many open files; raise `ulimit -n` or lower toe_threads"
 log = logging.getLogger(__name__)
 
@@ -82,6 +87,8 @@ class Connections:
         self._dns = crawl.dns
         self._guard = AddressGuard(crawl)
         self._tls_context = cache(tls_context)
+        self._context_with = lru_cache(_COMPLETED_CONTEXTS)(context_with)
+        self._intermediates: LruCache[tuple[bytes, ...]] = LruCache(_INTERMEDIATES_BYTES)
         self._direct, self._proxied = self._connector(self._guard), self._connector(None)
         self._sessions = Sessions()
         self._idle = IdleConnections()
@@ -110,6 +117,10 @@ class Connections:
             discard(connection)
             raise
         return connection
+
+    def use_intermediates(self, origin: str, certificates: tuple[bytes, ...]) -> None:
+        """Complete this site's chain with these from now on."""
+        self._intermediates.put(origin, certificates, 500 + sum(map(len, certificates)))
 
     def release(self, connection: Connection, reusable: bool) -> None:
         protocol = protocol_of(connection)
@@ -165,23 +176,32 @@ class Connections:
                 if scheme == "https":
                     if proxy:
                         await proxy.open_tunnel(protocol, origin, order.user_agent)
-                    await self._start_tls(protocol, host, order.fetch)
+                    await self._start_tls(protocol, origin, order.fetch)
             on_failure.pop_all()
         log.debug("new connection to %s %s", origin, f"through {proxy.origin}" if proxy else f"at {protocol.address}")
         return connection
 
-    async def _start_tls(self, protocol: RawProtocol, host: str, order: FetchOrder) -> None:
+    async def _start_tls(self, protocol: RawProtocol, origin: str, order: FetchOrder) -> None:
+        host = split_origin(origin)[1]
         checks_name = needs_name_check(host, order)
-        context = self._tls_context(order.verify_certificates, order.legacy_tls, not checks_name)
+        intermediates = self._intermediates.get(origin) if order.verify_certificates else None
+        if intermediates:  # a session belongs to one context, and these come and go
+            context = await asyncio.to_thread(self._context_with, intermediates, order.legacy_tls, not checks_name)
+            self._sessions.refuse(protocol.route)
+        else:
+            context = self._tls_context(order.verify_certificates, order.legacy_tls, not checks_name)
         session = self._sessions.for_handshake(protocol.route)
+        tls = protocol.new_tls(context, host, session)
         try:
-            tls = await protocol.start_tls(context, host, session)
+            await protocol.start_tls(tls)
         except ssl.SSLError as error:
-            failure = handshake_failure(error, order)
+            failure = handshake_failure(error, tls.ssl, intermediates or (), order)
             if session:
                 self._sessions.refuse(protocol.route)
                 failure.retry = True
             raise failure from None
+        if intermediates:
+            check_root(tls.ssl, intermediates)
         if checks_name:
             check_name(host, tls.ssl.getpeercert())
 

@@ -61,11 +61,12 @@ class RawProtocol(ResponseHandler):
             self.transport.resume_reading()
         return data
 
-    async def start_tls(self, context: ssl.SSLContext, host: str, session: ssl.SSLSession | None) -> TlsStream:
-        tls = TlsStream(context, host, session, partial(_send, self.transport))  # no cycle, so it is freed at once
+    def new_tls(self, context: ssl.SSLContext, host: str, session: ssl.SSLSession | None) -> TlsStream:
+        return TlsStream(context, host, session, partial(_send, self.transport))  # no cycle, so it is freed at once
+
+    async def start_tls(self, tls: TlsStream) -> None:
         await tls.shake_hands(self.receive)
         self.tls = tls
-        return tls
 
     def send(self, data: bytes) -> None:
         _send(self.transport, data)

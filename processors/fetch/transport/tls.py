@@ -13,11 +13,26 @@ from toecrawl.engine.util.lru import LruCache
 from toecrawl.processors.fetch.failure import FetchFailed
 
 _LEGACY_CIPHERS = "ALL:!aNULL:!eNULL:@SECLEVEL=0"
+_BROWSERS_OLDER_CIPHERS = (
+    "ECDHE-ECDSA-AES128-SHA:ECDHE-ECDSA-AES256-SHA:ECDHE-RSA-AES128-SHA:ECDHE-RSA-AES256-SHA:"
+    "AES128-GCM-SHA256:AES256-GCM-SHA384:AES128-SHA:AES256-SHA:AES128-SHA256:AES256-SHA256"
+)
+"""CBC and RSA key exchange, which Python leaves out. They are offered last."""
+_NO_ISSUER = (2, 20, 21)
+"""OpenSSL's X509_V_ERR codes for a chain that ends short of a root."""
 _OP_LEGACY_SERVER_CONNECT = 0x4  # the ssl module names it from Python 3.12 on
 _TRY_LEGACY = "(fetch.legacy_tls: true may allow it)"
 _TRY_UNVERIFIED = "(fetch.verify_certificates: false allows it)"
 _TRY_AN_AUTHORITY = "(SSL_CERT_FILE can name its authority, or fetch.verify_certificates: false allows it)"
 _SESSIONS_BYTES, _ROUTE_BYTES, _SESSION_BYTES = 16 << 20, 400, 8000
+
+
+class MissingIssuer(FetchFailed):
+    """A chain of certificates ends short of a root. It has those that were `sent` and that we `added`, in DER."""
+
+    def __init__(self, failure: FetchFailed, sent: list[bytes], added: tuple[bytes, ...]) -> None:
+        super().__init__(failure.status, failure.reason, retry=False)
+        self.sent, self.added = sent, added
 
 
 @dataclass(slots=True)
@@ -59,12 +74,34 @@ def tls_context(verify: bool, legacy: bool, match_name: bool) -> ssl.SSLContext:
     context.check_hostname = verify and match_name
     if not verify:
         context.verify_mode = ssl.CERT_NONE
+    context.options |= _OP_LEGACY_SERVER_CONNECT  # browsers accept a server that lacks secure renegotiation
+    usual = ":".join(each["name"] for each in context.get_ciphers() if each["protocol"] != "TLSv1.3")
+    context.set_ciphers(_LEGACY_CIPHERS if legacy else f"{usual}:{_BROWSERS_OLDER_CIPHERS}")
     if legacy:
-        context.set_ciphers(_LEGACY_CIPHERS)
-        context.options |= _OP_LEGACY_SERVER_CONNECT
         with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
             context.minimum_version = ssl.TLSVersion.TLSv1
     return context
+
+
+def context_with(intermediates: tuple[bytes, ...], legacy: bool, match_name: bool) -> ssl.SSLContext:
+    """A context that can build chains through these certificates. Follow the handshake with `check_root`."""
+    context = tls_context(True, legacy, match_name)
+    context.verify_flags &= ~ssl.VERIFY_X509_PARTIAL_CHAIN  # with it, each of them would count as a root
+    context.load_verify_locations(cadata=b"".join(intermediates))
+    return context
+
+
+def check_root(connection: ssl.SSLObject, intermediates: tuple[bytes, ...]) -> None:
+    """Python can only add a certificate to those that are trusted, so make sure that the chain did not end in one."""
+    chain = _chain(connection, "get_verified_chain")
+    if not chain or chain[-1] in intermediates:
+        raise bad_certificate("its issuer is not a known authority")
+
+
+def _chain(connection: ssl.SSLObject, method: str) -> list[bytes]:
+    """The `ssl` module makes these methods public only from Python 3.13 on."""
+    certificates = getattr(connection._sslobj, method)() or ()  # type: ignore[attr-defined]
+    return [ssl.PEM_cert_to_DER_cert(each.public_bytes()) for each in certificates]
 
 
 def needs_name_check(host: str, order: FetchOrder) -> bool:
@@ -85,9 +122,14 @@ def bad_certificate(cause: str) -> FetchFailed:
     return FetchFailed(Status.CONNECT_FAILED, f"bad certificate: {cause.rstrip('.')} {advice}", retry=False)
 
 
-def handshake_failure(error: ssl.SSLError, order: FetchOrder) -> FetchFailed:
+def handshake_failure(
+    error: ssl.SSLError, connection: ssl.SSLObject, added: tuple[bytes, ...], order: FetchOrder
+) -> FetchFailed:
     if isinstance(error, ssl.SSLCertVerificationError):
-        return bad_certificate(getattr(error, "verify_message", None) or str(error))
+        failure = bad_certificate(getattr(error, "verify_message", None) or str(error))
+        if getattr(error, "verify_code", None) in _NO_ISSUER:
+            return MissingIssuer(failure, _chain(connection, "get_unverified_chain"), added)
+        return failure
     hung_up = isinstance(error, ssl.SSLEOFError | ssl.SSLSyscallError | ssl.SSLZeroReturnError)
     cause = "closed during the handshake" if hung_up else getattr(error, "reason", None) or str(error)
     advice = "" if order.legacy_tls else f" {_TRY_LEGACY}"

@@ -1,0 +1,32 @@
+"""Chooses the one quality of a video that is archived."""
+
+from collections.abc import Sequence
+from typing import Generic, NamedTuple, TypeVar
+
+T = TypeVar("T")
+# ReplayWeb.page plays the best one within these, so it is the one to have.
+MAX_PIXELS = 1280 * 720
+MAX_BITS_A_SECOND = 2_000_000
+
+
+class Quality(NamedTuple, Generic[T]):
+    pixels: int
+    """0 if the playlist does not say."""
+    bandwidth: int
+    stream: T
+
+
+def whole_number(text: str | None, default: int = 0) -> int:
+    text = (text or "").strip()
+    return int(text) if text.removeprefix("-").isdecimal() and len(text) < 25 else default
+
+
+def choose(qualities: Sequence[Quality[T]]) -> T:
+    """The best up to 720p, or without sizes up to 2 Mbit/s. If all are above that, the least."""
+    sized = [each for each in qualities if each.pixels]
+    modest = [each for each in sized if each.pixels <= MAX_PIXELS]
+    if not sized:
+        modest = [each for each in qualities if each.bandwidth <= MAX_BITS_A_SECOND]
+    if modest:
+        return max(modest, key=lambda each: (each.pixels, each.bandwidth)).stream
+    return min(sized or qualities, key=lambda each: (each.pixels, each.bandwidth)).stream
