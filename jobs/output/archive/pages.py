@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from toecrawl.engine.uri import CrawlURI
+from toecrawl.engine.warc.reader import WarcRecord
 from toecrawl.engine.warc.renderings import DOM
 from toecrawl.engine.web.mime import HTML_TYPES
 from toecrawl.engine.web.urls import host_of
@@ -59,6 +60,18 @@ def latest_pages(archive: Archive, totals: PageTotals) -> Iterator[IndexEntry]:
 def is_seed(archive: Archive, entry: IndexEntry) -> bool:
     """Whether the capture is of a seed, or of where a seed redirects to."""
     return bool(_SEED_OR_ITS_REDIRECT.search(archive.companion(entry, "metadata", _START_OF_METADATA)))
+
+
+def first_seed(archive: Archive) -> str:
+    """The URL of the first seed in the WARC files. Raises NotInArchive."""
+
+    def seed_in(record: WarcRecord) -> str:
+        return record.url if record.kind == "metadata" and record.peek(6) == b"seed: " else ""
+
+    found = (url for part in archive.extent.warcs for _, _, url in part.read(seed_in, lambda *fault: None))
+    if seed := next(filter(None, found), None):
+        return seed
+    raise NotInArchive(f"no seed is in {archive.extent.folder.path / 'warcs'}; name a URL")
 
 
 def _row(archive: Archive, entry: IndexEntry) -> tuple[bool, bool, str, str, str, str]:

@@ -26,8 +26,8 @@ _DISABLED_FEATURES = (
     "Translate,OptimizationHints,PaintHolding,AutofillServerCommunication,GlobalMediaControls,LensOverlay",
     "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,PreloadTopChromeWebUI",
 )
+_HEADLESS = ("--headless", "--block-new-web-contents", "--disable-gpu", "--hide-scrollbars", "--mute-audio")
 _FLAGS = (
-    "--headless",
     "--remote-debugging-pipe",
     "--no-startup-window",
     # No name resolves, and that goes for IP addresses too. Only WebRTC's UDP does not ask the resolver.
@@ -36,7 +36,6 @@ _FLAGS = (
     "--force-webrtc-ip-handling-policy=disable_non_proxied_udp",
     "--no-proxy-server",
     "--deny-permission-prompts",
-    "--block-new-web-contents",
     "--disable-site-isolation-trials",
     "--renderer-process-limit=1",  # for each tab, since no two share a profile
     f"--disable-features={','.join(_DISABLED_FEATURES)}",
@@ -46,7 +45,6 @@ _FLAGS = (
     "--disable-renderer-backgrounding",
     "--disable-ipc-flooding-protection",
     "--js-flags=--max-old-space-size=1024",
-    "--disable-gpu",
     "--disable-background-networking",
     "--disable-breakpad",
     "--disable-component-extensions-with-background-pages",
@@ -56,14 +54,14 @@ _FLAGS = (
     "--disable-field-trial-config",
     "--disable-hang-monitor",
     "--disable-sync",
-    "--hide-scrollbars",
-    "--mute-audio",
+    "--no-default-browser-check",
     "--no-first-run",
     "--password-store=basic",
     "--use-mock-keychain",
 )
 _INHERITED = ("PATH", "HOME", "LANG", "LC_", "TZ", "LD_LIBRARY_PATH", "FONTCONFIG_", "CHROME_DEVEL_SANDBOX")
 """The browser gets no other environment variables, since the job's secrets are among them."""
+_OF_THE_DESKTOP = ("DISPLAY", "XAUTHORITY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "XDG_SESSION_TYPE")
 _ON_THE_PIPE = 'exec "$@" 3<&0 4>&0 </dev/null'
 _UNTIL_THE_CRAWL_ENDS = 'read -r _; kill -s KILL -- "-$1"; rm -rf "$2" || { sleep 1; rm -rf "$2"; }'
 log = logging.getLogger(__name__)
@@ -72,12 +70,13 @@ log = logging.getLogger(__name__)
 class Chromium:
     """One browser. A shell waits beside it on a pipe from this process, and kills it when that pipe closes."""
 
-    def __init__(self, executable: str) -> None:
+    def __init__(self, executable: str, is_shown: bool) -> None:
         self.devtools = DevTools()
         self._folder = Path(tempfile.mkdtemp(prefix="toecrawl-"))  # short, since the browser puts a socket in it
-        environment = {name: value for name, value in os.environ.items() if name.startswith(_INHERITED)}
+        inherited = _INHERITED + _OF_THE_DESKTOP if is_shown else _INHERITED
+        environment = {name: value for name, value in os.environ.items() if name.startswith(inherited)}
         environment |= dict.fromkeys(("TMPDIR", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"), str(self._folder))
-        command = [executable, *_FLAGS, f"--user-data-dir={self._folder / 'profile'}"]
+        command = [executable, *(() if is_shown else _HEADLESS), *_FLAGS, f"--user-data-dir={self._folder / 'profile'}"]
         if os.geteuid() == 0:
             command.append("--no-sandbox")
         self._socket, its_end = socket.socketpair()
@@ -100,9 +99,9 @@ class Chromium:
         self._is_connected = False
 
     @classmethod
-    async def start(cls, executable: str) -> Self:
+    async def start(cls, executable: str, *, is_shown: bool = False) -> Self:
         """Raises CrawlError, with the browser's last words, if it does not answer."""
-        browser = cls(executable)
+        browser = cls(executable, is_shown)
         try:
             await asyncio.get_running_loop().create_unix_connection(lambda: browser.devtools, sock=browser._socket)
             browser._is_connected = True

@@ -128,7 +128,7 @@ class Tabs:
     async def _fit_browser(self) -> Chromium:
         if self._browser is None or self._browser.devtools.is_closed or self._pages >= PAGES_A_BROWSER:
             if not self._in_use and os.geteuid() == 0:
-                log.warning("the browser runs without its sandbox, since the crawl runs as root")
+                log.warning("the browser runs without its sandbox, since toecrawl runs as root")
             self._browser = await Chromium.start(self._executable)
             self._in_use[self._browser], self._pages, self._idle = 0, 0, []
         for old in [each for each, tabs in self._in_use.items() if each is not self._browser and not tabs]:

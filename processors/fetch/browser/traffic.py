@@ -1,10 +1,7 @@
 """Answers the requests of one page, and knows which of them are worth waiting for."""
 
 import asyncio
-import contextlib
-import contextvars
 from collections import Counter
-from collections.abc import Coroutine
 from dataclasses import dataclass, field
 
 from multidict import CIMultiDict
@@ -14,19 +11,20 @@ from toecrawl.engine.order.browser import BrowserOrder
 from toecrawl.engine.request import Resource
 from toecrawl.engine.status import DISREGARDED
 from toecrawl.engine.web.urls import host_of, parse_url, without_userinfo
-from toecrawl.processors.fetch.browser.devtools import DevToolsError, Message
-from toecrawl.processors.fetch.browser.messages import SCRIPTS_OWN, lacks_permission, reply_for, resource_for
-from toecrawl.processors.fetch.browser.polls import LongPolls, Polls
+from toecrawl.processors.fetch.browser.devtools import Message
+from toecrawl.processors.fetch.browser.loading import CONTEXT, LAST_MOMENT, MOST_RELOADS, Loading
+from toecrawl.processors.fetch.browser.messages import (
+    SCRIPTS_OWN,
+    UNSENT_KINDS,
+    is_for_the_windows_icon,
+    lacks_permission,
+    reply_for,
+    resource_for,
+)
+from toecrawl.processors.fetch.browser.polls import LongPolls
 from toecrawl.processors.fetch.browser.tabs import Tab
-from toecrawl.processors.fetch.browser.transit import Transit
 from toecrawl.processors.fetch.login.signs import is_logout_url
 from toecrawl.processors.fetch.request import is_other_site
-
-CONTEXT = "browser"
-"""The context of the links that only the browser has seen."""
-_UNSENT_KINDS = ("Ping", "CSPViolationReport")
-_LAST_MOMENT = 1.0
-_MOST_RELOADS = 2
 
 
 @dataclass(eq=False)
@@ -50,50 +48,15 @@ class _Request:
         return self.resource.progress is not None and self.resource.progress.is_held_up
 
 
-class Traffic:
+class Traffic(Loading):
     def __init__(self, owner: Processor, curi: CrawlURI, tab: Tab, order: BrowserOrder, long_polls: LongPolls) -> None:
-        self.links: dict[str, Link] = {}
-        """Where the page has tried to go, and what is left for the queues to fetch."""
-        self.asked: dict[str, None] = {}
-        self.cuts: dict[str, None] = {}
+        super().__init__(tab)
         self.failures = 0
-        self.events = 0
-        """Rises with each sign that the page is still loading."""
-        self.was_pressed = self.wants_reload = False
-        self._owner, self._curi, self._tab, self._order, self._long_polls = owner, curi, tab, order, long_polls
-        self._context = contextvars.copy_context()
+        self._owner, self._curi, self._order, self._long_polls = owner, curi, order, long_polls
         self._document = without_userinfo(curi.url.partition("#")[0])
         self._requests: set[_Request] = set()
-        self._tasks: set[asyncio.Task[None]] = set()
-        self._transit = Transit()
-        self._polls = Polls()
         self._refused_before: Counter[str] = Counter()
-        self._submitting: dict[str, str] = {}
         self._count = self._bytes = self._documents = 0
-        self._error: BaseException | None = None
-        self._changed = asyncio.Event()
-
-    @property
-    def is_spent(self) -> bool:
-        return "requests" in self.cuts or "bytes" in self.cuts
-
-    def on_event(self, method: str, event: Message) -> None:
-        if method == "Fetch.requestPaused":
-            self._transit.arrived(event)
-            self._on_request(event)
-            self._changed.set()
-        elif method == "Network.requestWillBeSent":
-            if event["request"]["url"].startswith("http") and not self.is_spent:
-                self._transit.sent(event)
-                self.asked[event["request"]["url"]] = None
-        elif method == "Network.responseReceived":
-            self._transit.begun(event)
-            self._changed.set()
-        elif method in ("Network.loadingFinished", "Network.loadingFailed"):
-            self.events += self._transit.received(event)
-            self._changed.set()
-        elif method == "Page.frameRequestedNavigation" and event["reason"].startswith("formSubmission"):
-            self._submitting[event["frameId"]] = event["url"].partition("#")[0]
 
     def _on_request(self, event: Message) -> None:
         request, kind = event["request"], event["resourceType"]
@@ -101,15 +64,14 @@ class Traffic:
             url = without_userinfo(parse_url(request["url"]))
             resource = resource_for(url, request, kind, varies_by_origin=self._is_prying(url, request))
         except ValueError:
-            self.failures += kind not in _UNSENT_KINDS
+            self.failures += kind not in UNSENT_KINDS
             self._fail(event)
             return
-        is_submitted = self._submitting.get(event["frameId"]) == request["url"] or request["method"] != "GET"
-        if kind in _UNSENT_KINDS or (kind == "Document" and is_submitted):
+        if kind in UNSENT_KINDS or self._submits_a_form(event):
             self._ignore(event)
         elif kind == "Document" and event["frameId"] == self._tab.frame:
             self._spawn(self._navigate(event, url))
-        elif kind == "Other" and url.endswith("/favicon.ico"):  # the window's request, and not the page's
+        elif is_for_the_windows_icon(event):
             self._fail(event)
         else:
             self._admit(_Request(event, resource))
@@ -141,38 +103,13 @@ class Traffic:
         self._requests.add(request)
         request.task = self._spawn(self._answer(request))
 
-    def page_changed(self) -> None:
-        """The page has grown, or something was done to it, so its next requests are no polls."""
-        self._polls = Polls()
-
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work, context=self._context.copy())
-        self._tasks.add(task)
-        task.add_done_callback(self._on_done)
-        return task
-
-    def _on_done(self, task: asyncio.Task[None]) -> None:
-        self._tasks.discard(task)
-        if not task.cancelled() and not isinstance(task.exception(), DevToolsError):
-            self._error = self._error or task.exception()
-        self._changed.set()
-
-    def _fail(self, event: Message) -> None:
-        self._tab.tell("Fetch.failRequest", requestId=event["requestId"], errorReason="Failed")
-        if not self.is_spent:
-            self._transit.answered(event)
-
-    def _ignore(self, event: Message) -> None:
-        """Answer with no content, which leaves a frame as it is."""
-        self._tab.tell("Fetch.fulfillRequest", requestId=event["requestId"], responseCode=204)
-
     async def _navigate(self, event: Message, url: str) -> None:
         """Give the tab the page's own document. Any other that it wants is a page of its own, and is queued."""
         self.events += 1
         if self._documents and url == self._document and "#" not in self._curi.url:
             await self._tab.cookies.pull()
             self.wants_reload = self._tab.cookies.have_changed and not self._curi.lease.row.revisit
-        if self._documents and (url != self._document or self.wants_reload or self._documents > _MOST_RELOADS):
+        if self._documents and (url != self._document or self.wants_reload or self._documents > MOST_RELOADS):
             if url != self._document and not is_logout_url(url):
                 target = url + event["request"].get("urlFragment", "")
                 self.links[target] = Link(target, Hop.LINK if self.was_pressed else Hop.REDIRECT, CONTEXT)
@@ -184,11 +121,6 @@ class Traffic:
             curi, reply_for, curi, event["request"], f"{curi.content_type}; charset={curi.charset}"
         )
         self._deliver(event, reply)
-
-    def _deliver(self, event: Message, reply: Message) -> None:
-        self._tab.tell("Fetch.fulfillRequest", requestId=event["requestId"], **reply)
-        self.events += 1
-        self._transit.answered(event, len(reply["body"]))
 
     async def _answer(self, request: _Request) -> None:
         event, cookies = request.event, self._tab.cookies
@@ -264,36 +196,19 @@ class Traffic:
         if not request.is_scripts_own:
             self._leave_to_the_queue(request.resource)
 
-    def _seconds_to_wait(self) -> float:
-        if self._error:
-            raise self._error
-        if len(self._tasks) > sum(request.is_overdue for request in self._requests):
-            return _LAST_MOMENT
-        return self._transit.seconds_left()
-
-    @property
-    def is_quiet(self) -> bool:
-        return self._seconds_to_wait() <= 0
-
-    async def until_quiet(self) -> None:
-        while (seconds := self._seconds_to_wait()) > 0:
-            self._changed.clear()
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(seconds):
-                    await self._changed.wait()
+    def _overdue(self) -> int:
+        return sum(request.is_overdue for request in self._requests)
 
     async def close(self, seconds: float) -> None:
         """Give downloads so long to end, and a script's own requests only a moment. The others are broken off."""
         try:
-            for share, are_scripts_own in (_LAST_MOMENT, True), (seconds, False):
+            for share, are_scripts_own in (LAST_MOMENT, True), (seconds, False):
                 due = [request for request in self._requests if request.is_scripts_own == are_scripts_own]
                 if due and seconds:
                     await asyncio.wait([request.task for request in due], timeout=share)
                 for request in self._requests.intersection(due):
                     self._give_up(request)
         finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+            await self.cancel()
         if self._error:
             raise self._error

@@ -15,8 +15,8 @@ from toecrawl.engine.api import CrawlURI, Hop, Link
 from toecrawl.engine.order.browser import BrowserOrder, BrowserStep
 from toecrawl.engine.uri import MAX_BODY
 from toecrawl.processors.fetch.browser.devtools import BrowserGone, DevToolsError, Message
+from toecrawl.processors.fetch.browser.loading import CONTEXT, Loading
 from toecrawl.processors.fetch.browser.tabs import WIDTH, Tab
-from toecrawl.processors.fetch.browser.traffic import CONTEXT, Traffic
 from toecrawl.processors.fetch.script_cookies import ScriptCookies
 
 MAX_LINKS = 100_000
@@ -49,7 +49,7 @@ class Rendering:
 
 
 class Visit:
-    def __init__(self, curi: CrawlURI, tab: Tab, traffic: Traffic, order: BrowserOrder) -> None:
+    def __init__(self, curi: CrawlURI, tab: Tab, traffic: Loading, order: BrowserOrder) -> None:
         self._curi, self._tab, self._traffic, self._order = curi, tab, traffic, order
         self._result = Rendering(links=traffic.links, cuts=traffic.cuts)
         self._contexts: dict[str, int] = {}
@@ -181,6 +181,8 @@ class Visit:
         self._traffic.page_changed()
         for frame in self._frames():
             done = await self._call(frame, f"{_OURS}.advance({json.dumps(may_grow)}, {self._order.max_scrolls})")
+            if done == "press" and not self._traffic.may_press:
+                continue
             if done == "press":
                 self._traffic.was_pressed = True
                 done = await self._call(frame, f"{_OURS}.press()")

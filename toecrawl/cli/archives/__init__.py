@@ -1,3 +1,3 @@
-"""The commands that read an archive: `cat`, `index`, `pack`, `verify`, `completeness` and `patch`.
+"""The commands that read an archive: `cat`, `replay`, `index`, `pack`, `verify`, `completeness` and `patch`.
 
 Begin with `reading.py`. It imports the rest of `cli`, `jobs` and `engine`."""

@@ -7,21 +7,38 @@ import typer
 
 from toecrawl.cli.commands.root import Folder, Group, app
 
+At = Annotated[
+    str | None,
+    typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
+]
+
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def cat(
     folder: Folder,
     url: Annotated[str, typer.Argument(metavar="URL", hidden=True)],
     headers: Annotated[bool, typer.Option("--headers", help="Print the status line and headers first.")] = False,
-    at: Annotated[
-        str | None,
-        typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
-    ] = None,
+    at: At = None,
 ) -> None:
     """Print a URL's latest capture, decompressed."""
     from toecrawl.cli.archives.reading import print_capture
 
     print_capture(folder, url, headers, at)
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def replay(
+    folder: Folder,
+    url: Annotated[str | None, typer.Argument(metavar="[URL]", hidden=True)] = None,
+    at: At = None,
+    screenshot: Annotated[
+        Path | None, typer.Option("--screenshot", metavar="FILE", help="Save a PNG of the page, and open no window.")
+    ] = None,
+) -> None:
+    """Browse the archive in Chromium, from a URL or the first seed. Nothing reaches the live web."""
+    from toecrawl.cli.archives.replaying import run_replay
+
+    raise typer.Exit(run_replay(folder, url, at, screenshot))
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
