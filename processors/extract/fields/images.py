@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from lxml.html import HtmlElement
 
@@ -11,6 +12,7 @@ from toecrawl.processors.extract.parsers.srcset import srcset_references
 
 _PICTURE_FILE = re.compile(r"\.(?:a?png|avif|bmp|gif|jpe?g|svg|webp)(?:[?#!]|$)", re.IGNORECASE)
 _WIDTH = re.compile(r"\s+(\d+(?:\.\d+)?)[wx]")
+_LARGE = re.compile(r"^data-.*(?:zoom|large|full|big|hi-?res|magnif)")
 _NO_PICTURE = ("longdesc", "lowsrc", "data-thumb", "style", "cursor")
 
 
@@ -45,3 +47,17 @@ def picture_references(element: HtmlElement) -> list[str]:
     if own := _own_picture(element):
         return [own]
     return [found for inner in element.iterdescendants("img", "amp-img") if (found := _own_picture(inner))]
+
+
+def full_size_reference(image: HtmlElement) -> str | None:
+    """An image's largest version: the one to zoom into, the one that it links to, or else its own."""
+    around = [image, *islice(image.iterancestors(), 2)]
+    for element in around:
+        if element is not image and len(element.findall(".//img")) > 1:
+            break
+        for name, value in element.items():
+            is_large = _LARGE.search(name) and re.fullmatch(r"(?:https?:)?[^\s{\[:]*/\S+", value)
+            if is_large or (name == "href" and _PICTURE_FILE.search(value)):
+                return str(value).strip()
+    sources = around[1].findall("source") if len(around) > 1 and not image.get("srcset") else []
+    return next(filter(None, map(_own_picture, [*sources[:1], image])), None)

@@ -1,4 +1,4 @@
-"""A page as templates read it. Its JSON-LD, `meta` tags and base URL are each worked out once."""
+"""A page as templates read it. Its text, prices, JSON-LD, `meta` tags and base URL are each worked out once."""
 
 from datetime import datetime
 from functools import cached_property
@@ -9,6 +9,8 @@ from toecrawl.engine.dropped import MAX_URL_LENGTH
 from toecrawl.engine.web.dom import parse_page
 from toecrawl.engine.web.urls import Base
 from toecrawl.processors.extract.fields.numbers import uses_decimal_comma
+from toecrawl.processors.extract.fields.prices import ShownPrice, prices_in
+from toecrawl.processors.extract.fields.shown import ShownText, styled_classes
 from toecrawl.processors.extract.text.jsonld import Exact, LinkedData
 
 
@@ -22,6 +24,18 @@ class TemplatePage:
     @cached_property
     def linked_data(self) -> LinkedData:
         return LinkedData(self.dom)
+
+    @cached_property
+    def styled_classes(self) -> dict[str, int]:
+        return styled_classes(self.dom)
+
+    @cached_property
+    def shown(self) -> ShownText:
+        return ShownText(self.dom, self.styled_classes)
+
+    @cached_property
+    def prices(self) -> list[ShownPrice]:
+        return prices_in(self.shown, self.decimal_comma)
 
     @cached_property
     def metas(self) -> dict[str, list[Exact]]:

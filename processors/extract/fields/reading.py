@@ -1,6 +1,5 @@
 """Applies a template to a page. A page built to be slow can take any time, so a crawl does this in a worker."""
 
-import copy
 import json
 import re
 import signal
@@ -11,8 +10,9 @@ from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.images import picture_references
-from toecrawl.processors.extract.fields.numbers import parse_number, parse_price
+from toecrawl.processors.extract.fields.numbers import Price, parse_number
 from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.fields.prices import Role, parse_price, prices_between, read_price
 from toecrawl.processors.extract.fields.queries import css_query, pattern_of, xpath_query
 from toecrawl.processors.extract.fields.template import FieldType, Place, Source, Template
 from toecrawl.processors.extract.fields.text import UNSHOWN, labelled_values, table_rows, text_of, tidy
@@ -24,7 +24,6 @@ Scope = HtmlElement | dict[str, Any]
 Match = Scope | str
 FieldValues = dict[str, Any]
 
-_STRUCK_OUT = UNSHOWN | {"del", "s", "strike"}
 _JSON_KEYS = {
     "url": ("url", "@id"),
     "image": ("contentUrl", "url", "@id"),
@@ -54,6 +53,8 @@ def _read(source: Source, page: TemplatePage, scope: Scope) -> Any:
     matches = _source_matches(source, page, scope)
     if source.type == "table":
         return _table(matches) or None
+    if source.type == "price" and not source.regex:
+        return _prices(source, matches, page)
     texts = (text for match in matches for text in _texts(source, match))
     if source.regex:
         texts = (found for text in texts for found in _search(source.regex, text))
@@ -115,22 +116,38 @@ def _texts(source: Source, match: Match) -> list[str]:
             return [Exact(text)]
     if match.tag in ("meta", "input"):
         return [Exact(match.get("content") or match.get("value", ""))]
-    return [_price_text(match) if source.type == "price" else text_of(match)]
+    return [text_of(match, UNSHOWN | {"del", "s", "strike"}) if source.type == "price" else text_of(match)]
 
 
-def _price_text(element: HtmlElement) -> str:
-    """An element's text without a former price that is struck out, and with raised cents after a point."""
-    if element.find(".//sup") is not None:
-        element = copy.deepcopy(element)
-        for raised in element.iterdescendants("sup"):
-            if re.fullmatch(r"\d\d", cents := tidy(raised.text or "")):
-                raised.text = f"\ue000{cents}"
-    text = text_of(element, _STRUCK_OUT)
-    return re.sub(
-        r"(?:([.,])\d{3})?[.,]? ?\ue000",
-        lambda found: found[0][:4] + ("," if found[1] == "." else ".") if found[1] else ".",
-        text,
-    )
+def _prices(source: Source, matches: Iterable[Match], page: TemplatePage) -> Price | list[Price] | None:
+    """The first price that a shopper would take for one, or else the least doubtful. With `all`, every price."""
+    matches = list(matches)
+    found = ((match, price) for match in matches if (price := _price(source, match, page)))
+    if source.all:
+        return [price for _, price in found] or None
+    best, least = None, Role.BASKET.value
+    for match, price in found:
+        doubt = _doubt(match, price, page) if len(matches) > 1 or not price["amount"] else Role.PRICE
+        if doubt == Role.PRICE:
+            return price
+        if doubt < least or (best is None and price["amount"]):
+            best, least = price, doubt
+    return best
+
+
+def _price(source: Source, match: Match, page: TemplatePage) -> Price | None:
+    if isinstance(match, str | dict) or source.attr or match.tag in ("meta", "input", "script"):
+        return next((_typed("price", text, page) for text in _texts(source, match)), None)
+    return read_price(match, page.styled_classes, page.decimal_comma)
+
+
+def _doubt(match: Match, price: Price, page: TemplatePage) -> int:
+    """How unlikely a match is to be the price, by what stands around it on the page."""
+    if isinstance(match, str | dict) or match not in page.shown.spans:
+        return Role.PRICE
+    within = prices_between(page.prices, *page.shown.spans[match])
+    doubts = (each.doubt for each in within if each.price["amount"] == price["amount"])
+    return min(doubts, default=Role.OTHER if page.shown.marks[match] else Role.PRICE)
 
 
 def _search(pattern: str, text: str) -> Iterator[str]:

@@ -103,7 +103,7 @@ class LinkedData:
             if step.isdecimal():
                 found = found[int(step) : int(step) + 1]
             else:
-                found = [each for node in found if isinstance(node, dict) for each in self._values(node, step)]
+                found = [each for node in found if isinstance(node, dict) for each in self.values(node, step)]
         return found
 
     def _of_type(self, name: str, within: dict[str, Any] | None) -> list[dict[str, Any]]:
@@ -111,7 +111,8 @@ class LinkedData:
         levels = self._levels if within is None else [[within], *self._levels]
         return next(filter(None, ([node for node in level if name in types_of(node)] for level in levels)), [])
 
-    def _values(self, node: dict[str, Any], key: str) -> Iterator[Any]:
+    def values(self, node: dict[str, Any], key: str) -> Iterator[Any]:
+        """A property's values: nodes, with `@id` references followed, and all else as text."""
         for value in _flat(node.get(key)):
             if isinstance(value, dict):
                 is_reference = isinstance(value.get("@id"), str) and value.keys() <= {"@id", "@type"}

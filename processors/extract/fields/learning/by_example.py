@@ -14,7 +14,7 @@ from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, is_price, type_of
 from toecrawl.processors.extract.fields.learning.samples import EMPTY_EVERYWHERE, Sample, Samples
 from toecrawl.processors.extract.fields.learning.structured import stated_values
-from toecrawl.processors.extract.fields.numbers import parse_price
+from toecrawl.processors.extract.fields.prices import parse_price
 from toecrawl.processors.extract.fields.template import Source
 from toecrawl.processors.extract.fields.text import text_of, tidy
 from toecrawl.processors.extract.text.dates import parse_date

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from lxml.html import HtmlElement
 
-from toecrawl.processors.extract.fields.numbers import parse_price
+from toecrawl.processors.extract.fields.prices import parse_price
 from toecrawl.processors.extract.fields.template import FieldType
 from toecrawl.processors.extract.fields.text import text_of
 from toecrawl.processors.extract.text.dates import find_date

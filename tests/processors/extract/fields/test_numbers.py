@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from toecrawl.processors.extract.fields.numbers import parse_number, parse_price
+from toecrawl.processors.extract.fields.numbers import parse_number
+from toecrawl.processors.extract.fields.prices import parse_price
 
 
 @pytest.mark.parametrize(

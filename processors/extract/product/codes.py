@@ -1,0 +1,101 @@
+"""The SKU, the GTIN and the brand, as the page labels them."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from toecrawl.processors.extract.fields.shown import called
+from toecrawl.processors.extract.product import words
+from toecrawl.processors.extract.product.declared import gtin_of
+from toecrawl.processors.extract.product.layout import Layout
+
+_MAX_LABELS = 200
+_BETWEEN = r"[ \n.:#|№]{0,6}"
+_CODE = re.compile(_BETWEEN + r"([A-Za-z0-9][\w./-]{1,39}(?: \d{2,4}(?![\w.,]))*)", re.ASCII)
+_DIGITS = re.compile(_BETWEEN + r"(\d[\d -]{6,17}\d)")
+_BRAND = re.compile(r" ?(?::[ \n]?|\n)([^\n:|]{1,40})(?:\n| \||$)")
+
+
+def _labelled(layout: Layout, label: re.Pattern[str], value: re.Pattern[str]) -> list[str]:
+    """The values after this label, outside menus and other products, nearest to the heading first."""
+    found = []
+    for match in islice(label.finditer(layout.lower), _MAX_LABELS):
+        element = layout.shown.element_at(match.start())
+        after = value.match(layout.shown.text, match.end())
+        if not after or layout.is_elsewhere(element):
+            continue
+        start, _ = layout.shown.line_at(match.start())
+        before = layout.lower[start : match.start()]
+        # `Manufacturer's item no.` is another code, and a word in a sentence is no label.
+        follows_a_word = bool(re.search(r"[a-zа-я]{2}[ -]$", before))
+        if not follows_a_word or ":" in after[0] or len(before) < 20:
+            found.append((follows_a_word, layout.is_hidden(element), layout.distance(match.start()), after[1].strip()))
+    return [text for *_, text in sorted(found)]
+
+
+def _codes(layout: Layout, label: re.Pattern[str]) -> list[str]:
+    codes = (code.rstrip("./-") for code in _labelled(layout, label, _CODE))
+    return [code for code in codes if len(code) > 2 and re.search(r"\d|^[A-Z]+[-_][A-Z_-]+$", code)]
+
+
+def _bare(code: str) -> str:
+    return re.sub(r"[\W_]", "", code).lower()
+
+
+def find_sku(layout: Layout, declared: str | None, guess: str | None) -> str | None:
+    """The code that a shopper is shown. A declared one that is not shown may be only the database's key."""
+    labelled = _codes(layout, words.SKU_LABEL)
+    if declared and (shown := _as_shown(layout, declared)):
+        is_labelled = any(
+            _bare(declared).startswith(_bare(each)) or _bare(declared) in _bare(each) for each in labelled
+        )
+        if is_labelled or not labelled:
+            return shown
+    if code := next(iter(labelled), None) or declared or next(_named(layout), None):
+        return code
+    in_address = set(re.findall(r"[a-z0-9]{4,}", layout.page.url.lower()))
+    return next((each for each in _codes(layout, words.CODE_LABEL) if _bare(each) in in_address), None) or guess
+
+
+def _as_shown(layout: Layout, code: str) -> str | None:
+    """A declared code as the page writes it, which may be with its digits in groups."""
+    if len(code) > 60:
+        return None
+    if re.search(rf"(?<![a-z0-9]){re.escape(code.lower())}(?![a-z0-9])", layout.lower):
+        return code
+    if not code.isdecimal() or len(code) < 6:
+        return None
+    grouped = re.search(rf"(?<![\w./-]){'[./-]?'.join(code)}(?![./-]?\w)", layout.shown.text)
+    return grouped[0] if grouped else None
+
+
+def _named(layout: Layout) -> Iterator[str]:
+    """Codes in elements that the markup calls a SKU."""
+    for element, (start, end) in layout.shown.spans.items():
+        if 3 < end - start < 40 and layout.distance(start) < 3000 and words.SKU_NAME.search(called(element)):
+            text = layout.shown.text_in(element).rpartition(":")[2].strip("# ")
+            is_code = re.fullmatch(r"(?=.*\d)[\w./-]{4,}", text, re.ASCII) and "price" not in called(element)
+            if is_code and not layout.is_elsewhere(element):
+                yield text
+
+
+def find_gtin(layout: Layout) -> str | None:
+    texts = _labelled(layout, words.GTIN_LABEL, _DIGITS)
+    return next(filter(None, (gtin_of(text) or gtin_of(text.split()[0]) for text in texts)), None)
+
+
+def find_brand(layout: Layout, specs: dict[str, str]) -> str | None:
+    for name, value in specs.items():
+        if words.BRAND_LABEL.fullmatch(name.lower()) and len(value) <= 60:
+            return value
+    name = "" if layout.heading is None else layout.shown.text_in(layout.heading).lower()
+    for brand in _labelled(layout, words.BRAND_LABEL, _BRAND):
+        if brand.lower() in name or re.search(rf": ?{re.escape(brand)}", layout.shown.text):
+            return brand
+    for element, (start, end) in layout.shown.spans.items():
+        is_near = 2 < end - start < 30 and layout.distance(start) < 150
+        if is_near and re.search(r"\b(?:brand|vendor|manufacturer)\b", called(element)):
+            text = layout.shown.text_in(element)
+            if not layout.is_elsewhere(element) and "navbar" not in called(element) and ":" not in text:
+                return text
+    return None
