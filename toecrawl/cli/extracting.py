@@ -26,11 +26,15 @@ from toecrawl.engine.warnings import StandingWarning, take_warnings
 from toecrawl.jobs.distributed.ray.connect import join_cluster
 from toecrawl.jobs.output.saved_pages import NOWHERE, SavedPage, read_pages
 from toecrawl.processors.extract.links.stage_links import is_content
+from toecrawl.processors.extract.text.pdf import is_pdf
 
 
 def _article(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
     from toecrawl.processors.extract.article import find_article
+    from toecrawl.processors.extract.article.document import document_of
 
+    if not curi.is_html:
+        return msgspec.structs.asdict(document_of(curi))
     return msgspec.structs.asdict(find_article(curi.dom, url, now))
 
 
@@ -40,7 +44,15 @@ def _posts(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
     return {"posts": find_posts(curi.dom, url, now)}
 
 
-_FINDERS = {"article": _article, "posts": _posts}
+def _product(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
+    from toecrawl.processors.extract.product.processor import product_of
+    from toecrawl.processors.extract.product.record import Product
+
+    found = msgspec.structs.asdict(product_of(curi) or Product())
+    return found | {"images": [image.replace(NOWHERE, "/") for image in found["images"]]}
+
+
+_FINDERS = {"article": _article, "posts": _posts, "product": _product}
 
 
 class _Errors:
@@ -54,9 +66,9 @@ class _Errors:
 
 def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str | None, ray: str | None = None) -> int:
     if (kind is None) == (job is None):
-        raise JobError("give one of --as article, --as posts and --job JOB.yaml")
+        raise JobError("give one of --as article, --as posts, --as product and --job JOB.yaml")
     if kind is not None and kind not in _FINDERS:
-        raise JobError(f"--as takes article or posts, not {kind!r}")
+        raise JobError(f"--as takes article, posts or product, not {kind!r}")
     if item is not None and job is None:
         raise JobError("--item goes with --job")
     if not paths:
@@ -77,7 +89,8 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
 def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
     """Return the page's JSON line and an error message. At most one of them is not empty."""
     source, curi = page
-    if not (is_content(curi) and curi.is_html and not curi.is_prerequisite):
+    is_readable = curi.is_html or (kind == "article" and is_pdf(curi))
+    if not (is_content(curi) and is_readable and not curi.is_prerequisite):
         return b"", ""
     url = "" if curi.url.startswith(NOWHERE) else curi.url
     try:

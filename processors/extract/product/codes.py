@@ -11,7 +11,9 @@ from toecrawl.processors.extract.product.layout import Layout
 
 _MAX_LABELS = 200
 _BETWEEN = r"[ \n.:#|№]{0,6}"
-_CODE = re.compile(_BETWEEN + r"([A-Za-z0-9][\w./-]{1,39}(?: \d{2,4}(?![\w.,]))*)", re.ASCII)
+_CODE = re.compile(
+    _BETWEEN + r"([A-Za-z0-9][\w./-]{1,39}(?:(?: [A-Z0-9-]{1,8}){1,4}(?=\n)|(?: \d{2,4}(?![\w.,]))*))", re.ASCII
+)
 _DIGITS = re.compile(_BETWEEN + r"(\d[\d -]{6,17}\d)")
 _BRAND = re.compile(r" ?(?::[ \n]?|\n)([^\n:|]{1,40})(?:\n| \||$)")
 

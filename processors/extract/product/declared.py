@@ -22,6 +22,7 @@ _PRODUCTS = frozenset(
     {"product", "productgroup", "productmodel", "individualproduct", "someproducts", "car", "vehicle"}
 )
 _SOLD_IF_OFFERED = frozenset({"book", "softwareapplication", "videogame", "musicalbum", "movie", "course", "event"})
+_NO_VALUE = re.compile(r"|null|none|undefined|n/a|false|\$[a-z{]\S*|\{\{.*", re.IGNORECASE)
 _GTINS = ("gtin", "gtin13", "gtin14", "gtin12", "gtin8", "isbn", "ean")
 _AVAILABILITY = {
     "OutOfStock": "outofstock|soldout|discontinued|oos|unavailable|notavailable",
@@ -79,6 +80,7 @@ def price_of(text: str | None, currency: str | None, page: TemplatePage) -> Pric
 
 
 def without_markup(text: str | None) -> str | None:
+    text = text and re.sub(r"\\[rn]", " ", text)  # escaped twice
     if text and re.search(r"</?[a-zA-Z][^<>]{0,200}>", text):
         return text_of(parse_page(text.encode(errors="replace"), "")[0]) or None
     return tidy(text or "") or None
@@ -120,7 +122,7 @@ class _NodeReader:
         for key in keys:
             for value in self._page.linked_data.values(node, spelt.get(key.lower(), key)):
                 text = (self._text(value, *inner, inner=()) if inner else None) if isinstance(value, dict) else value
-                if text and tidy(text).lower() not in ("", "null", "none", "undefined", "n/a", "false"):
+                if text and not _NO_VALUE.fullmatch(tidy(text)):
                     yield str(tidy(text))
 
     def _text(self, node: Node, *keys: str, inner: tuple[str, ...] = ("name", "@value")) -> str | None:
@@ -222,7 +224,15 @@ class _NodeReader:
 def _open_graph(page: TemplatePage) -> Product:
     def meta(*names: str) -> str | None:
         keys = (f"{prefix}:{name}" for name in names for prefix in ("product", "og", "og:product"))
-        return next((str(tidy(each)) for key in keys for each in page.metas.get(key, ()) if each.strip()), None)
+        return next(
+            (
+                str(tidy(each))
+                for key in keys
+                for each in page.metas.get(key, ())
+                if not _NO_VALUE.fullmatch(each.strip())
+            ),
+            None,
+        )
 
     currency = meta("price:currency", "sale_price:currency")
     return Product(

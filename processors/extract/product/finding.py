@@ -89,8 +89,9 @@ def _photos(declared: list[str], gallery: list[Photo], open_graph: list[str]) ->
 
 
 def _description(page: TemplatePage, declared: str | None, shown: str | None, scripted: str | None) -> str | None:
-    if declared and shown and declared.rstrip(".… ")[:80] in shown and len(shown) > len(declared) + 40:
-        return shown  # the declared one is cut short
+    is_a_stub = declared and shown and (len(declared.encode()) < 30 or declared.rstrip(".… ")[:80] in shown)
+    if is_a_stub and len(shown or "") > len(declared or "") + 40:
+        return shown
     summaries = (str(tidy(each)) for name in ("og:description", "description") for each in page.metas.get(name, []))
     text = declared or shown or scripted or next(summaries, None)
     return text[:MAX_DESCRIPTION] if text else None

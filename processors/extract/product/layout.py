@@ -122,7 +122,15 @@ class Layout:
                 priced.add(each)
         linked = [each for each in priced if self._leads_to_a_product(each)]
         counts = Counter(map(_kind, linked))
-        return {each for each in linked if counts[_kind(each)] > 1}
+        return {each for each in linked if counts[_kind(each)] > 1 or self._pictures_another_product(each)}
+
+    def _pictures_another_product(self, element: HtmlElement) -> bool:
+        """Whether a picture's `alt` is the text of a link beside it, and is not this product's name."""
+        name = "" if self.heading is None else self.shown.text_in(self.heading)
+        links = [self.shown.text_in(link) for link in islice(element.iter("a"), 6)]
+        alts = (image.get("alt", "") for image in islice(element.iter("img"), 3))
+        others = (alt for alt in alts if len(tokens(alt)) > 3 and likeness(name, alt) < 0.8)
+        return any(likeness(alt, link) > 0.7 for alt in others for link in links)
 
     def _leads_to_a_product(self, element: HtmlElement) -> bool:
         has_picture = next(element.iter("img", "picture"), None) is not None

@@ -17,7 +17,7 @@ from toecrawl.processors.extract.product.layout import Layout
 _BELIEVABLE, _SURE = 0.0, 3.5
 _PENALTIES = {Role.PRICE: 0, Role.DOUBTFUL: 1.5, Role.FORMER: 4, Role.OTHER: 5, Role.BASKET: 9}
 _MAX_PRICES = 500
-_BESIDE = 80
+_BESIDE, _FAR = 80, 600
 _STOCK_REACH = 1500
 _SHARED_SIGNS = (None, "$", "¥", "kr")
 
@@ -41,6 +41,8 @@ def find_offer(layout: Layout, declared: list[Price], declared_former: Price | N
         scores[each] += 1.5 * bool(guess and _agree(guess, each.price))
     ranked = sorted(own, key=lambda each: -scores[each])
     best = ranked[0] if ranked and scores[ranked[0]] > _BELIEVABLE and ranked[0].role < Role.OTHER else None
+    if best and layout.distance(best.start) > _FAR and _is_sold_out(layout):
+        best = None  # of something that is offered in its place
     borne_out = [
         each for each in ranked if each.role < Role.FORMER and any(_agree(one, each.price) for one in declared)
     ]
@@ -134,6 +136,10 @@ def find_availability(layout: Layout, declared: str | None, guess: str | None) -
     if said == "PreOrder":
         return said
     return "InStock" if can_buy or said == "InStock" else guess
+
+
+def _is_sold_out(layout: Layout) -> bool:
+    return not layout.buy_buttons and _said_of_stock(layout) == "OutOfStock"
 
 
 def _said_of_stock(layout: Layout) -> str | None:

@@ -20,7 +20,7 @@ _REACH = 2500
 _SIZE_KEYS = frozenset({"w", "h", "width", "height", "wid", "hei", "sw", "sh", "imwidth", "size"})
 _NAMING_KEYS = frozenset({"url", "src", "id", "image", "img", "file", "path"})
 _SIZE_IN_PATH = re.compile(
-    r"[-_/]s?(\d{2,4})x\d{0,4}(?=[-_./@])|\._[A-Z_]*(\d{2,4})[\w,]*(?=\.)"
+    r"[-_/]s?(\d{2,4})x\d{0,4}(?=[-_./@])|(?:\._[A-Z_]*|[/,](?:w|width|size|img)[-_=](?=\d+[/,]))(\d{2,4})[\w,]*"
     r"|[-_/](thumb(?:nail)?s?|small|mini|tiny|cart)(?:_default)?(?=[-_./])"
     r"|[-_/](?:medium|large|big|zoom|full|original|grande|home|thickbox)(?:_default)?(?=[-_./])|/cache/\w+"
 )

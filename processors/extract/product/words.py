@@ -12,12 +12,14 @@ BUY = any_of(
     r"|aan winkelwagen|^bestel(?:len)?|do koszyka|kup teraz|do košík[ua]|^koupit|^kúpiť|i (?:varu|kund)korg\w*|^köp"
     r"|^kjøp|i (?:handle)?kurv\w*|ostoskoriin|kosárba|adaug[aă] [iî]n co[sșş]|sepete ekle|в корзину|^купити?|^купить"
     r"|до кошика|στο καλάθι|thêm vào giỏ",
-    "[加放]入[购購]物[车車袋]|立即[购購抢搶订訂][买買购購]|直接購買|[马馬]上[购購抢搶]|我要[购購]?[买買]|カート[にへ](?:入れる|追加)|かごに|購入手続き|구매하기|바로 ?구매|장바구니 ?담기",
+    "[加放]入[购購]物[车車袋]|立即[购購抢搶订訂][买買购購]|直接購買|[马馬]上[购購抢搶]"
+    "|我要[购購]?[买買]|カート[にへ](?:入れる|追加)|かごに|購入手続き|구매하기|바로 ?구매|장바구니 ?담기",
 )
 BUY_NAME = re.compile(r"add ?(?:to ?)?(?:cart|basket|bag)\b|\bbuy ?(?:now|button|btn)|\bbtn (?:buy|cart)\b")
 OUT_OF_STOCK = any_of(
     r"out[ -]of[ -]stock|sold[ -]?out|(?:currently|temporarily|is) (?:unavailable|not available)|^unavailable$"
     r"|^not available$|no longer (?:available|sold|stocked)|not in stock|^discontinued|been discontinued"
+    r"|(?:cannot|can't) be (?:bought|purchased|ordered)|not available (?:for (?:sale|purchase)|online)"
     r"|(?:listing|sale|auction) (?:has|was) ended|ausverkauft|vergriffen"
     r"|nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager|erhältlich)|rupture de stock|en rupture|épuisée?"
     r"|indisponible|(?:plus|non|pas) disponible|agotad[oa]|sin (?:stock|existencias)|no (?:está )?disponible"
@@ -27,7 +29,8 @@ OUT_OF_STOCK = any_of(
     r"|slut i lager|(?:ej|ikke) (?:i|på) lager|u[dt]solgt|loppuunmyyty|elfogyott|nincs készleten|stoc epuizat"
     r"|indisponibil|tükendi|stokta yok|нет в наличии|нет на складе|(?:товар )?(?:закончился|распродан)|не в наличии"
     r"|немає в наявності|изчерпан|εξαντλ\w+|hết hàng",
-    "[缺无無断][货貨]|售[罄完]|已下[架柜]|[卖賣][光完]|[补補][货貨]中|暂无库存|在庫切れ|在庫なし|売り?切れ?|完売|販売終了|품절|판매 ?종료",
+    "[缺无無断][货貨]|售[罄完]|已下[架柜]|[卖賣][光完]|[补補][货貨]中"
+    "|暂无库存|在庫切れ|在庫なし|売り?切れ?|完売|販売終了|품절|판매 ?종료",
 )
 IN_STOCK = any_of(
     r"in[ -]stock|^available(?: now| online)?$|ready to ship|auf lager|lieferbar|vorrätig|sofort verfügbar|en stock"
@@ -73,7 +76,7 @@ NOT_SPECS = any_of(
     r"deliver\w*|shipping|postage|returns?|payment|dispatch|courier|collect|stars?|monday|mon|saturday|sunday|subtotal"
     r"|you save|quantity|qty|versand\w*|liefer(?:ung|zeit)|zahlung|montag|livraison|retours?|paiement|lundi|envío"
     r"|entrega|spedizione|consegna|verzend\w+|levering|dostaw\w+|kurier|doprav\w+|доставка|cookies?|apr",
-    "[运運][费費]|配送|快[递遞]|物流|付款|退[货貨]|送料|배송",
+    "[运運][费費]|配送|快[递遞]|物流|付款|退[货貨]|送料|배송|환불|교환|반품",
 )
 NOT_A_PRODUCT = re.compile(
     r"(?:(?:my|your|shopping|mein|ihr|dein|mon|votre|mi|tu|il tuo|我的) ?)*(?:cart|basket|bag|checkout|wish ?list"
