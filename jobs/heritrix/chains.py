@@ -19,8 +19,8 @@ def mark_idle_processors(job: HeritrixJob) -> None:
     """Marks the processors that did nothing in Heritrix: those that are switched off, or are in no chain."""
     chains = [chain for role in _MEMBERS for chain in job.having(role)]
     chained = {bean for chain in chains for bean in chain.beans("processors")}
-    # A placeholder in a chain may stand for any processor.
-    whole_chains = [chain for chain in chains if not _has_placeholder(chain)]
+    # Templates leave the choice of a writer to a placeholder.
+    whole_chains = [chain for chain in chains if chain.role is Role.FETCH_CHAIN or not _has_placeholder(chain)]
     must_be_chained = {role for chain in whole_chains if chain.role for role in _MEMBERS[chain.role]}
     for chain in chains:
         chain.is_read = True
@@ -46,7 +46,7 @@ def carry_chains(job: HeritrixJob, draft: Section) -> None:
 
 def _extractors(job: HeritrixJob) -> list[Commented]:
     changes = []
-    is_listed = not all(map(_has_placeholder, job.having(Role.FETCH_CHAIN)))
+    is_listed = bool(job.having(Role.FETCH_CHAIN))
     has_own = any(
         "Extract" in bean.kind and not bean.role and not bean.java_class.startswith("org.archive.")
         for bean in job.beans

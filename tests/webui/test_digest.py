@@ -73,3 +73,13 @@ def test_only_its_own_nonces_count():
 @pytest.mark.parametrize("text", ['"' * 4000, 'a="\\' * 2000, 'uri="/engine", nc=00000001, response="\udcff"', "nc=-1"])
 def test_nonsense_is_refused(text):
     assert Door().refusal(text).challenge.startswith("Digest ")
+
+
+def test_a_client_may_leave_out_qop_and_its_credentials_still_serve_once():
+    door = Door()
+    challenge = door.refusal("").challenge.replace(', qop="auth"', "")
+    credentials = door.signer(challenge=challenge)()
+    assert "qop" not in credentials and door.refusal(credentials, method="POST")
+    assert door.refusal(credentials) is None
+    assert "stale=true" in door.refusal(credentials).challenge
+    assert "password is wrong" in str(door.refusal(door.signer(password="other", challenge=challenge)()))

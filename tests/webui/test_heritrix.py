@@ -332,3 +332,21 @@ def test_a_browser_that_has_the_password_cannot_post_for_another_site(engine):
     assert "posted" not in engine.console.manager.names()
     engine.send("POST", "", form, Origin=own, Sec_Fetch_Site="same-origin", Referer=f"{own}/engine")
     assert "posted" in engine.console.manager.names()
+
+
+def test_a_client_finds_the_output_by_its_keys_and_deletes_the_job(engine, serve):
+    engine.create_job("curated")
+    engine.send("PUT", "/job/curated/jobdir/seeds.txt", serve({"/": "home"}).url())
+    engine.submit_configuration("curated", PAUSING)
+    engine.build_job("curated")
+    engine.launch_job("curated")
+    engine.wait("curated", "Active: PAUSED")
+    assert engine.send("POST", "/job/curated", {"action": "delete"}).history[-1].json()["warnings"]
+    engine.unpause_job("curated")
+    job = engine.wait("curated", "Finished: FINISHED")
+    paths = {each["key"]: Path(each["path"]) for each in job["configFiles"]["value"]}
+    assert list(paths["warcWriter.directory"].glob("warcs/*.warc.gz"))
+    assert (paths["loggerModule.path"] / "crawl.log").is_file()
+    answer = engine.send("POST", "/job/curated", {"action": "delete"})
+    assert "curated" not in [job["shortName"] for job in answer.json()["jobs"]]
+    assert not paths["warcWriter.directory"].exists()

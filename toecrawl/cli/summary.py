@@ -18,6 +18,7 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import report_name, seed_results
+from toecrawl.jobs.output.url_forms import common_forms
 from toecrawl.processors.postprocess.left_out.causes import cause_named
 
 _SHOWN_SEEDS = 10
@@ -115,6 +116,7 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
         yield "Warnings", "and more, in the warnings report"
     for step in controller.chain.with_hook("report_lines"):
         yield from ((step.name.capitalize(), text) for text in _processor_summary(controller, step))
+    yield from (("Commonest URLs", text) for text in common_forms(folder, totals))
     yield from (("Failed seeds", text) for text in _failed_seeds(controller))
     for name, count in totals.items.items():
         yield "Items", f"{_place(folder, f'items/{name}.jsonl')} ({counted(count, 'item')})"

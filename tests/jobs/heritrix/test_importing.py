@@ -249,7 +249,10 @@ def test_version_1_with_an_old_scope_elfhash_a_mirror_and_site_settings(tmp_path
     assert (result.processors["mirror"], result.processors["warc"]) == ({}, None)
     rest = result.order.for_host("www.a.example").politeness
     assert (rest.min_delay, rest.robots) == (7, "ignore")
-    assert result.left_out == "job.xml:1: Scheduler (SchedulerForShops): there is no equivalent"
+    assert result.imported.left_out == [
+        "job.xml:1: Scheduler (SchedulerForShops): there is no equivalent",
+        "job.xml: no WARC writer is switched on and in the chain, so no archive is written",
+    ]
 
 
 def test_queue_policies_and_quotas_of_version_3():
@@ -332,7 +335,7 @@ def test_text_stays_text():
     odd = '<bean id="a&#10;processes:9" class="b&#10;processes: 9"/>'
     result = Result(cxml(scope(rule), bean("CrawlMetadata", description=hostile, jobName="../" + hostile), odd))
     assert result.rules[1]["patterns"] == [pattern]
-    assert (list(result.processors), result.order.processes) == (["traps"], 1)
+    assert (list(result.processors), result.order.processes) == (["robots", "traps"], 1)
     assert all(line.isprintable() for line in result.text.split("\n"))
 
 

@@ -164,3 +164,34 @@ async def test_an_unknown_host_is_asked_about_once_and_a_dns_outage_is_retried(s
     output = await crawl(site.url(), resolver=resolver, fetch={"retry_delay": 0.6})
     assert asked == ["flaky.test", "flaky.test", "gone.example"]
     assert [output.status(f"http://gone.example/{name}") for name in "ab"] == [-1, -1]
+
+
+AS_HERITRIX = [{"use": "robots", "as_heritrix": True}]
+
+
+async def test_one_policy_obeys_the_file_and_not_the_pages(serve, crawl):
+    home = '<meta name="robots" content="nofollow"><a href="/no">no</a><a href="/yes">yes</a>'
+    site = serve({"/robots.txt": RULES, "/": home, "*": "leaf"})
+    await crawl(site.url(), politeness={"robots": "obey_robots_txt"})
+    assert site.pages == ["/", "/yes"]
+
+
+async def test_as_heritrix_an_ignored_file_is_archived_and_its_sitemaps_are_read(serve, crawl):
+    rules = text("User-agent: *\nDisallow: /\nCrawl-delay: 200\nSitemap: /map.txt")
+    site = serve({"/robots.txt": rules, "/map.txt": lambda request: text(site.url("/listed")), "*": "leaf"})
+    output = await crawl(site.url(), politeness={"robots": "ignore"}, processors=AS_HERITRIX)
+    assert sorted(site.pages) == ["/", "/listed", "/map.txt"]
+    assert output.record(site.url("/robots.txt"))
+
+
+async def test_as_heritrix_an_ignored_file_that_fails_holds_nothing_back(serve, crawl):
+    site = serve({"/robots.txt": text("busy", status=503), **PAGES})
+    await crawl(site.url(), politeness={"robots": "ignore"}, processors=AS_HERITRIX)
+    assert [request.target for request in site.requests] == ["/robots.txt", "/", "/no", "/yes"]
+
+
+async def test_as_heritrix_the_first_group_that_any_part_of_the_agent_names_is_obeyed(serve, crawl):
+    rules = "User-agent: *\nDisallow: /\nUser-agent: Heritrix\nDisallow: /no\nUser-agent: library\nDisallow: /yes"
+    site = serve({"/robots.txt": text(rules), **PAGES})
+    await crawl(site.url(), fetch={"user_agent": "library_bot heritrix/3"}, processors=AS_HERITRIX)
+    assert site.pages == ["/", "/yes"]
