@@ -52,12 +52,18 @@ def test_check_prints_a_job_with_the_same_meaning():
     assert (result.returncode, result.stderr) == (0, "full.yaml is valid, with 2 seeds.\n")
     assert "  max_delay: 30\n" in result.stdout
     assert re.search(
-        r'header_links\n# +word_count {"minimum": 10, .*\n# +html_links\n# +sitemap_links\n# +write +warc',
+        r'header_links\n# +word_count {"minimum": 10, .*\n# +html_links\n# +module_links\n',
         result.stdout,
     )
     Path("printed.yaml").write_text(result.stdout)
     assert meaning("printed.yaml") == meaning("full.yaml")
     assert not Path("crawls").exists()
+
+
+def test_check_does_not_state_the_limits_that_would_narrow_the_default_scope():
+    Path("plain.yaml").write_text("seeds: [a.test]")
+    Path("printed.yaml").write_text(toecrawl("check", "plain.yaml").stdout)
+    assert "downloads" in [rule.name for rule in check_job_file(Path("printed.yaml")).scope.rules]
 
 
 def test_check_warns_of_skipped_seeds_and_a_missing_contact(capsys):

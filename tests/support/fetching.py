@@ -47,9 +47,9 @@ def weak_dh_tls(name, folder):
     return context
 
 
-def old_cipher_tls(name, folder):
+def old_cipher_tls(name, folder, cipher="CAMELLIA128-SHA"):
     context = server_tls(name, key_type=trustme.KeyType.RSA)
-    context.set_ciphers("AES128-SHA")
+    context.set_ciphers(cipher)
     context.maximum_version = ssl.TLSVersion.TLSv1_2
     return context
 

@@ -23,7 +23,10 @@ def print_effective_job(path: Path) -> None:
     """Prints the job with all its defaults, as a job file. The scope rules and the chain are in comments."""
     checked = check_job_file(locate(path, None)[0])
     order, warnings = checked.job.order, checked.warnings
-    print(yaml_text(plain(order, defaults=True)))
+    text = yaml_text(plain(order, defaults=True))
+    for key in {"max_hops", "max_embed_hops"} - order.scope.model_fields_set:  # to state these is to narrow the scope
+        text = text.replace(f"\n  {key}: ", f"\n  # {key}: ", 1)
+    print(text)
     print(f"# User-Agent: {order.user_agent}\n# The scope rules, of which the last with an opinion wins:")
     for rule in checked.scope.rules + checked.scope.added_rules:
         print(f"#   {_described(rule.name, plain(getattr(rule, 'settings', {}), defaults=True))}")

@@ -1,4 +1,4 @@
-"""What a player loads for a DASH manifest (ISO 23009-1): one quality of the video, and each language's sound and text."""
+"""What a player loads for a DASH manifest (ISO 23009-1): one quality of video, and each language's sound and text."""
 
 import contextlib
 import math

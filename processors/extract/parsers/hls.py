@@ -21,7 +21,7 @@ def is_live_playlist(text: str) -> bool:
 
 
 def hls_references(text: str, is_late: Callable[[], bool]) -> Iterator[str]:
-    """A master playlist's chosen variant with its sound and subtitles, or a media playlist's keys, maps and segments."""
+    """A master playlist's chosen variant with its sound and text, or a media playlist's keys, maps and segments."""
     is_hls = "#EXT-X-" in text
     variants: list[Attributes] = []
     renditions: list[Attributes] = []
@@ -51,9 +51,8 @@ def hls_references(text: str, is_late: Callable[[], bool]) -> Iterator[str]:
 
 def _one_quality(variants: list[Attributes], renditions: list[Attributes]) -> Iterator[str]:
     with_video = [each for each in variants if "CODECS" not in each or _VIDEO_CODEC.search(each["CODECS"])]
-    chosen = choose(
-        [Quality(_pixels(each), whole_number(each.get("BANDWIDTH")), each) for each in with_video or variants]
-    )
+    # Without sizes, players begin with the first.
+    chosen = choose([Quality(_pixels(each), 0, each) for each in with_video or variants])
     yield chosen["URI"]
     for each in renditions:
         kind = each.get("TYPE", "")

@@ -54,19 +54,20 @@ def guesses(code: str, is_late: Callable[[], bool] = lambda: False) -> Iterator[
     """The likely URLs among the strings of JavaScript or JSON. A string joined to another is only part of a URL."""
     for start, end in string_spans(code[:MAX_CODE], is_late):
         literal = code[start : end - 1]
-        if not ("/" in literal or "." in literal or "\\" in literal or "?" in literal):
+        before = code[max(0, start - 24) : start]
+        is_opened = ("location" in before or "open" in before) and _OPENED.search(before)
+        if not ("/" in literal or "." in literal or "\\" in literal or is_opened):
             continue
         text = unescaped(literal[1:])
         if _holds_markup(text):
             yield from (Guess(reference) for reference in _markup_references(text, is_late))
         elif len(text) <= MAX_REFERENCE_CHARACTERS:
-            before = code[max(0, start - 24) : start]
             if _JOINED_BEFORE.search(before) or _JOINED_AFTER.match(code, end):
                 continue
             if _IMPORTED.search(before):
                 if _MODULE.match(text) and not _NOT_IN_A_URL.search(text):
                     yield Guess(text, is_import=True)
-            elif looks_like_a_url(text) or (_OPENED.search(before) and may_be_a_url(text)):
+            elif looks_like_a_url(text) or (is_opened and may_be_a_url(text)):
                 yield Guess(text)
 
 

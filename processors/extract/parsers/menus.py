@@ -12,7 +12,7 @@ _LONGEST_HANDLER = 1000
 _JUMPS = re.compile(r"location|window\.open|jump", re.IGNORECASE)
 _VALUE = r"[\w.\[\]]{1,80}\.value"
 _AROUND_THE_VALUE = re.compile(rf"""(["'])([^"']*)\1\s*\+\s*{_VALUE}(?:\s*\+\s*(["'])([^"']*)\3)?(?!\s*\+)""")
-_QUERY_OR_FOLDER = re.compile(r"\?[\w.-]+=[\w%.&=+-]+|(?:\.{1,2}/)*(?:[\w~%-]+/)+|\.{1,2}/[\w~%./-]+")
+_QUERY_OR_FOLDER = re.compile(r"\?[\w.-]+=[\w%.&=+-]+|(?:\.{1,2}/)*(?:[\w~%-]+/)+|\.{0,2}/[\w~%./-]*")
 _PROMPTS = ("0", "-1", "none", "null")
 """The usual values of a first option, which only says "Choose"."""
 

@@ -74,5 +74,7 @@ def _is_near(old: int, new: int, page: int) -> bool:
     """The numbers in the addresses count either pages or entries, from 0 or from 1."""
     if page == 1:
         return new <= 1
-    step = new // (page - 1)
-    return abs(new - old) <= _NEAR * step and (new % (page - 1) <= 1 or new == page)
+    if new in (page, page - 1):
+        return abs(new - old) <= _NEAR
+    step, first = divmod(new, page - 1)
+    return step > 0 and first <= 1 and old % step == first and abs(new - old) <= _NEAR * step

@@ -22,11 +22,12 @@ def whole_number(text: str | None, default: int = 0) -> int:
 
 
 def choose(qualities: Sequence[Quality[T]]) -> T:
-    """The best up to 720p, or without sizes up to 2 Mbit/s. If all are above that, the least."""
+    """The first of the largest up to 720p, or without sizes the best up to 2 Mbit/s. If none is so small, the least."""
     sized = [each for each in qualities if each.pixels]
-    modest = [each for each in sized if each.pixels <= MAX_PIXELS]
-    if not sized:
-        modest = [each for each in qualities if each.bandwidth <= MAX_BITS_A_SECOND]
-    if modest:
-        return max(modest, key=lambda each: (each.pixels, each.bandwidth)).stream
-    return min(sized or qualities, key=lambda each: (each.pixels, each.bandwidth)).stream
+    limit = MAX_PIXELS if sized else MAX_BITS_A_SECOND
+
+    def size(quality: Quality[T]) -> int:
+        return quality.pixels if sized else quality.bandwidth
+
+    modest = [each for each in sized or qualities if size(each) <= limit]
+    return (max(modest, key=size) if modest else min(sized or qualities, key=size)).stream

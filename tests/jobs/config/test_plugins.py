@@ -120,7 +120,8 @@ def test_a_wrong_plugin_is_explained(refusal, source, entry, expected):
 def test_places_in_the_chain(checked, entries, expected):
     write("p.py", WORD_COUNT)
     job = checked(SEEDS + "processors:\n" + "".join(f"- {{use: p.py:WordCount, name: {each}}}\n" for each in entries))
-    assert " ".join(name.removesuffix("_links") for name in list(processors(job))[4:-4]) == expected
+    names = [name.removesuffix("_links") for name in processors(job)]
+    assert " ".join(name for name in names[4 : names.index("warc")] if name not in ("module", "playlist")) == expected
 
 
 def test_built_ins_are_configured_removed_and_added(checked):
@@ -129,11 +130,14 @@ def test_built_ins_are_configured_removed_and_added(checked):
     found = processors(checked(f"{SEEDS}processors: [{entries}]"))
     assert list(found) == [
         *DEFAULT_CHAIN[:6],
+        "module_links",
+        "playlist_links",
         "sitemap_links",
         "warc",
         "mirror",
         "traps",
         "changes",
+        "left_out",
         "last",
         "scope_links",
     ]

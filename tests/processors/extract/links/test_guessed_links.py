@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.site import reply
+from support.site import links, reply, text
 from toecrawl.processors.extract.links import scripts
 from toecrawl.processors.extract.links.scripts import JsonLinks, ScriptLinks
 from toecrawl.processors.extract.parsers import javascript
@@ -58,7 +58,7 @@ def test_oversized_json_is_cut(monkeypatch):
 
 @pytest.mark.parametrize(
     ("processors", "more"),
-    [([], []), (["script_links", "json_links"], ["/api/list", "/js/m.js", "/page/2", "/pic.png"])],
+    [([], ["/js/m.js"]), (["script_links", "json_links"], ["/api/list", "/js/m.js", "/page/2", "/pic.png"])],
 )
 async def test_guesses_are_followed_only_on_request_and_within_the_scope(serve, crawl, processors, more):
     other = serve({"*": "x"}, host="other.test")
@@ -67,6 +67,60 @@ async def test_guesses_are_followed_only_on_request_and_within_the_scope(serve, 
     site = serve({"/": "<script src=/js/s.js></script>", "*": "x", **routes})
     await crawl(site.url(), processors=processors)
     assert (sorted(site.pages), other.requests) == (sorted(["/", "/js/s.js", *more]), [])
+
+
+@pytest.mark.parametrize(
+    ("markup", "expected"),
+    [
+        (
+            "<select><option value=''>Go<option value=/b>B<option value='?p=2'><option value='c/'></select>",
+            "/b /a/?p=2 /a/c/",
+        ),
+        ("<select><option value=Europe/London><option value=12><option value=red></select>", ""),
+        ("<select onchange='location=this.value'><option value=0><option value=news></select>", "/a/news"),
+        ("""<select onchange="location.href='/c/'+this.value+'.html'"><option value=7></select>""", "/c/7.html"),
+        (
+            """<tr data-href=/row><td onclick="location.href='more'"><b onclick="window.open('?x=1')">""",
+            "/row /a/more /a/?x=1",
+        ),
+    ],
+)
+def test_menus(markup, expected):
+    assert found(ScriptLinks(), markup, "text/html").split() == ["X" + each for each in expected.split()]
+
+
+async def test_a_file_that_a_script_names_is_an_embed_on_any_host(serve, crawl):
+    other = serve({"*": text("x")}, host="other.test")
+    site = serve({"/": f"<script>s.src = '{other.url('/lib.js')}'; go('{other.url('/page.html')}')</script>"})
+    await crawl(site.url(), processors=["script_links"])
+    assert other.pages == ["/lib.js"]
+
+
+async def test_a_script_whose_guesses_keep_failing_is_given_up_and_no_other(serve, crawl):
+    def script(folder, count):
+        return reply(json.dumps([f"/{folder}/{number}" for number in range(count)]), "text/javascript")
+
+    routes = {
+        "/bad.js": script("bad", 300),
+        "/good.js": script("good", 30),
+        "/more": links("/bad/299"),
+        "/bad/299": "x",
+    }
+    page = "<script src=/bad.js></script><script src=/good.js></script><a href=/more>m</a>"
+    site = serve({"/": page, **routes, **{f"/good/{number}": "x" for number in range(30)}})
+    output = await crawl(site.url(), processors=["script_links"])
+    assert sum(target.startswith("/good/") for target in site.pages) == 30
+    assert 20 < sum(target.startswith("/bad/") for target in site.pages) < 35
+    assert "/bad/299" in site.pages  # a page links to it
+    assert output.line(site.url("/bad/200"))[1::10] == ["-5002", "failing_guesses"]
+    assert site.url("/bad.js") in (output.folder / "reports/script_links-report.txt").read_text()
+
+
+async def test_a_name_that_fails_beside_every_page_is_given_up(serve, crawl):
+    pages = {f"/{n}/": f"<a href=/{n + 1}/>x</a><script>load('skin.png')</script>" for n in range(1, 60)}
+    site = serve({"/": links(*pages), **pages})
+    await crawl(site.url(), processors=["script_links"])
+    assert 20 <= sum(target.endswith("skin.png") for target in site.pages) < 45
 
 
 @pytest.mark.parametrize("piece", ['"', "'\\", "/*", "=/", "=/[", "`${", '"<a ', '"../'])

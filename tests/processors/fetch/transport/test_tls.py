@@ -91,6 +91,13 @@ def test_old_tls_is_allowed_for_one_site_only(serve, opened, tmp_path, old_tls, 
     run(visit())
 
 
+@pytest.mark.parametrize("cipher", ["AES128-SHA", "AES256-GCM-SHA384", "ECDHE-RSA-AES256-SHA"])
+async def test_the_older_ciphers_that_browsers_offer_need_no_setting(serve, opened, tmp_path, cipher):
+    site = serve({"/": "x"}, tls=old_cipher_tls("127.0.0.1", tmp_path, cipher))
+    async with client_of(opened(site.url())) as client:
+        assert (await fetch(client, site.url())).status == 200
+
+
 def test_the_summary_names_the_setting(serve, tmp_path):
     untrusted = serve({"/": "x"}, tls=server_tls("127.0.0.1", issuer=trustme.CA()))
     weak = serve({"/": "x"}, tls=old_cipher_tls("127.0.0.1", tmp_path))
