@@ -71,6 +71,7 @@ class Layout(NamedTuple):
     """What a page's posts tell of the rest of it."""
 
     address: str
+    title: str | None
     is_continued: bool
     """Whether it is known to come after its thread's first page."""
     beside: Beside
@@ -103,7 +104,7 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
     if len(signed) >= len(records):
         sightings = Sightings(_of_a_talk_page(page, signed, site, address, resolve))
         elements = [element for comment in signed for element in comment.elements]
-        sightings.layout = Layout(address, False, "unsigned", _places(dom, elements))
+        sightings.layout = Layout(address, None, False, "unsigned", _places(dom, elements))
         return sightings
     # Some sites name their home page as every page's canonical one.
     is_named = re.search(r"//[^/]*/.*\d", canonical)
@@ -133,7 +134,7 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
         )
     beside = what_is_beside(page, records[0], url)
     elements = [records[0].roots[0].element] if beside else []
-    sightings.layout = Layout(address, about.is_continued, beside, _places(dom, elements))
+    sightings.layout = Layout(address, about.title, about.is_continued, beside, _places(dom, elements))
     return sightings
 
 

@@ -14,6 +14,7 @@ from toecrawl.processors.extract.text.spaces import collapsed
 
 Resolver = Callable[[str | None], str | None]
 _LONGEST = 300
+_OUT_OF_SIGHT = roles.HIDDEN | roles.SURROUNDINGS
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _RE = re.compile(r"^\W*(?:(?:re|aw|sv|回复|回覆|答复) ?(?:\[?\d+\]?)? ?[:：] ?)+", re.I)
 _SEPARATOR = re.compile(r"\s+[-–—·•»›]+\s+|\s*[|｜_]\s*|(?<=[^\x00-\u2fff])-+|-+(?=[^\x00-\u2fff])")
@@ -23,7 +24,9 @@ _PAGER = re.compile(r"pagin|paging|pager|pages|page-?(?:nav|num|link)|\bpg\b", r
 _BOARD = re.compile(
     r"viewforum|forumdisplay|showforum|[?;&](?:board|fid)=|/(?:forums?|boards?|c|category)[/-][^?#]", re.I
 )
+_NO_BOARD = re.compile(r"search|login|^\.?/?(?:index\.\w+)?(?:\?sid=\w+)?$")
 _OF_A_SITE = re.compile(r"logo|brand|masthead|site[-_]?(?:title|name|desc)|forumtitle", re.I)
+_SITE_NAME = re.compile(r"^.{0,30}(?:\bforums?|\bcommunity|论坛|論壇|社区)$", re.I)
 _NUMBERED_PAGE = re.compile(r"((?:thread|topic|read|/t)[a-z]*[-_/]?\d+[-_/])(\d{1,3})(?=[-_/.]|$)")
 _PAGE_IN_A_PATH = re.compile(r"[/_-](?:comment-page|page|seite)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
 _PAGE_NUMBER = re.compile(r"(?:page|cpage|paged|pn|pg|pageno|page_?num)=(\d{1,9})")
@@ -43,12 +46,12 @@ def find_thread(page: Outline, records: list[PostRecord], address: str, resolve:
     first_page, is_continued = first_page_of(address)
     if linked := _linked_first_page(page, resolve):
         first_page, is_continued = first_page if is_continued else linked, True
-    series = thread_of(address)
+    series, numbers = thread_of(address), _numbers(address)
 
     def leads_away(node: Node) -> bool:
         links = [node.link] if node.link else [one for one in node.children[:3] if one.tag == "a"]
         targets = (resolve(one.element.get("href")) for one in links if page.size(one) > 0.9 * page.size(node))
-        return any(target and thread_of(target) != series for target in targets)
+        return any(url and thread_of(url) != series and numbers.isdisjoint(_numbers(url)) for url in targets)
 
     title = _title(page, records[0], leads_away)
     return Thread(title, first_page or None, _board(page, records[0], title, series, resolve), is_continued)
@@ -90,8 +93,15 @@ def subject_of(page: Outline, record: PostRecord, title: str | None) -> str | No
         words = _words(page, node)
         if words and not CONTROL.fullmatch(words):
             key = _letters(_RE.sub("", words))
-            return None if _RE.match(words) or key in _letters(title or "") else words
+            title_key = _letters(title or "")
+            is_the_title = key in title_key or (title_key in key and len(key) < 1.5 * len(title_key))
+            return None if _RE.match(words) or is_the_title else words
     return None
+
+
+def _numbers(url: str) -> set[str]:
+    """Those that are long enough to be a thread's id, which its address keeps when its name changes."""
+    return set(re.findall(r"(?<!\w)\d{5,}(?!\w)", url.partition("://")[2].partition("/")[2]))
 
 
 def _letters(text: str) -> str:
@@ -112,15 +122,16 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
     """The heading above the first post that the tab's title repeats. The site's and the board's names are links."""
     tab = collapsed(page.title)
     parts = [part for part in _SEPARATOR.split(tab) if part and not _PAGE_LABEL.fullmatch(part)]
-    tab_key, later_parts = _letters(tab), set(map(_letters, parts[1:]))
+    tab_key, part_keys = _letters(tab), [_letters(part) for part in parts]
+    later_parts = set(part_keys[1:])
     best, title, not_titles = 0.0, None, set()
     for node in page.nodes[: first.body.number if first.body else 0]:
         if not (node.roles & roles.TITLE or node.link is node) or node.end_piece - node.first_piece > 6:
             continue
         words = page.words(node) if node.link else _words(page, node)
         key = _letters(_RE.sub("", words))
-        is_in_the_tab = len(key) > 1 and key in tab_key
-        if not key or not (is_in_the_tab or node.tag == "h1"):
+        is_in_the_tab = key in tab_key and any(part in key or len(key) * 2 > len(part) for part in part_keys)
+        if not key or not (is_in_the_tab or (node.tag == "h1" and not node.within & _OUT_OF_SIGHT)):
             continue
         is_of_the_site = any(_OF_A_SITE.search(_names(one)) and page.size(one) < 300 for one in node.lineage(3))
         if is_of_the_site or (leads_away(node) and node.number < first.span.start):
@@ -130,8 +141,10 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
             score = is_in_the_tab + 1.5 * begins_the_tab + (node.tag == "h1") / 2 + min(len(key), 100) / 200
             score -= (key in later_parts) / 2
             if score > best:
-                best, title = score, _RE.sub("", words)
-    own_parts = [part for part in parts if _letters(part) not in not_titles]
+                inner = page.nodes[node.number + 1 : node.end]
+                has_a_trail = " | " in words or any(one.tag == "a" and leads_away(one) for one in inner)
+                best, title = score, parts[0] if has_a_trail and begins_the_tab else _RE.sub("", words)
+    own_parts = [part for part in parts if _letters(part) not in not_titles and not _SITE_NAME.search(part)]
     # A heading that is only the end of the tab's title is the site's name.
     if title and not (_letters(title) in later_parts and _letters(parts[0]) not in not_titles and best < 1.15):
         return title
@@ -143,7 +156,7 @@ def _board(page: Outline, first: PostRecord, title: str | None, series: str, res
     in_a_trail, to_a_board = [], []
     for node in page.nodes[: first.span.start]:
         href = node.element.get("href", "")[:500] if node.tag == "a" else ""
-        if not href or not 0 < page.size(node) < 150:
+        if not href or _NO_BOARD.search(href) or not 0 < page.size(node) < 150:
             continue
         is_a_crumb = any(_CRUMBS.search(name) for one in node.lineage(5) for name in _names(one).split())
         is_a_board = _BOARD.search(href) and not (node.within | node.roles) & (roles.SURROUNDINGS | roles.TRIMMING)
@@ -151,12 +164,13 @@ def _board(page: Outline, first: PostRecord, title: str | None, series: str, res
             words, target = page.words(node), resolve(href)
             is_own = _letters(words) in _letters(title or "") and len(words) * 2 > len(title or "")
             if target and thread_of(target) != series and not is_own and not CONTROL.fullmatch(words):
-                (in_a_trail if is_a_crumb else to_a_board).append(words)
+                (in_a_trail if is_a_crumb else to_a_board).append((words, bool(_BOARD.search(href))))
     if in_a_trail:
-        return in_a_trail[-1]
+        return max(reversed(in_a_trail), key=lambda crumb: crumb[1])[0]
+    boards = [words for words, _ in to_a_board]
     tab = _letters(page.title)
-    named = [words for words in to_a_board if _letters(words) in tab]
-    return named[-1] if named else to_a_board[0] if len(set(to_a_board)) == 1 else None
+    named = [words for words in boards if _letters(words) in tab]
+    return named[-1] if named else boards[0] if len(set(boards)) == 1 else None
 
 
 def _linked_first_page(page: Outline, resolve: Resolver) -> str | None:

@@ -32,6 +32,8 @@ _ARTICLE_BODY = re.compile(
 )
 _LABEL_LINK = re.compile(r"/(?:authors?|tags?|category)/")
 _MAX_DEPTH = 12
+_ABOVE_A_TITLE = 3
+"""How many blocks, such as a date and a section, may come before a teaser's title."""
 _A_PARAGRAPH, _AN_INTRODUCTION, _A_ROW = 100, 400, 700
 """Lengths, in bytes of UTF-8."""
 
@@ -81,12 +83,17 @@ def _size(blocks: list[Block]) -> int:
 
 
 def _beside_the_posts(dom: HtmlElement, blocks: list[Block], layout: Layout) -> list[Block]:
-    """On a talk page, all that is not signed. Elsewhere, what comes before the first post."""
+    """On a talk page, all that is not signed. Elsewhere, what comes between the title and the first post."""
     numbers = {element: number for number, element in enumerate(dom.iter())}
     if layout.beside == "unsigned":
         signed = set(layout.elements)
         return [block for block in blocks if numbers[block.element] not in signed]
-    return list(takewhile(lambda block: numbers[block.element] < layout.elements[0], blocks))
+    above = list(takewhile(lambda block: numbers[block.element] < layout.elements[0], blocks))
+    if layout.beside == "an article":
+        return above
+    titles = [place for place, block in enumerate(above) if layout.title and layout.title in collapsed(block.text)]
+    headings = [place for place in titles if above[place].element.tag in HEADINGS]
+    return above[(headings or titles)[0] :] if titles else []
 
 
 def _is_marked_as_an_article(element: HtmlElement) -> bool:
@@ -141,12 +148,17 @@ class _Page:
     def teasers(self) -> set[Block]:
         """The titles that link to other pages, each with the text that goes with it."""
         titles = [block for block in self._blocks if self._is_a_linked_title(block)]
+        if not titles:
+            return set()
         counts = Counter(element for title in titles for element in _lineage(title.element))
+        places = {block: place for place, block in enumerate(self._blocks)}
+        starts = {one: places[block] for block in reversed(self._blocks) for one in _lineage(block.element, 8)}
         boxes = set()
         for title in titles:
             barred = set() if title is self._headline else self._around_the_headline
             alone = (one for one in _lineage(title.element, 6) if counts[one] == 1 and one not in barred)
-            boxes.update(one for one in alone if one.tag not in ("html", "body", "main"))
+            headed = (one for one in alone if places[title] - starts[one] <= _ABOVE_A_TITLE)
+            boxes.update(one for one in headed if one.tag not in ("html", "body", "main"))
         if len(titles) == 1:
             boxes = {box for box in boxes if box.tag in ("article", "li") or {"post", "item"} & set(_names(box))}
         found = {block for block in self._blocks if boxes and not boxes.isdisjoint(_lineage(block.element))}

@@ -215,9 +215,9 @@ class Keywords(Processor):
         urls = (url async for url in paced(self.crawl.archived_urls()) if self._pages.address_at(url) is None)
         count = 0
         async for url in urls:
-            if count % 1000 == 0:
-                log.info("searching the pages that are already archived: %s so far", f"{count:,}")
             count += 1
+            if count % 500 == 0:
+                log.info("searched %s archived pages for the terms so far", f"{count:,}")
             curi = await self.crawl.read_back(url)
             try:
                 if curi and is_document(curi):
