@@ -1,17 +1,20 @@
 """Whether a page is a copy of another, apart from tokens, form fields and echoes of its own URL."""
 
+import contextlib
 import html
 import re
 from urllib.parse import unquote, urljoin
 
+from toecrawl.engine.web.urls import Base, split_url
 from toecrawl.processors.postprocess.traps.ids import mask_ids
 from toecrawl.processors.postprocess.traps.noise import without_noise
 
-PROSE = 60
+_PROSE = 60
 """The length from which a run of text is taken for prose."""
 
 _TAG = re.compile(r"<[^<>]*>")
 _TEXTAREA = re.compile(r"<textarea\b[^<>]*+>[^<]*", re.IGNORECASE)
+_SCRIPT = re.compile(r"<(?:script|style)\b[^<>]*+>[^<]*", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""")
 _LINK_TAG = re.compile(r"<link\s[^<>]{1,4000}", re.IGNORECASE)
 _REFERENCE = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'<>#]{1,2000})""", re.IGNORECASE)
@@ -34,18 +37,23 @@ def canonical_of(markup: str, url: str) -> str:
     """The URL that a page names with `<link rel=canonical>`, or an empty string."""
     for tag in _LINK_TAG.findall(markup):
         if "canonical" in tag and (attributes := attributes_of(tag)).get("rel") == "canonical":
-            return _joined(url, attributes.get("href", "").strip()).partition("#")[0]
+            with contextlib.suppress(ValueError):
+                return Base(url, "utf-8").resolve(attributes.get("href", "")) or ""
     return ""
 
 
-def lines_of(markup: str) -> set[str]:
+def _lines_of(markup: str) -> set[str]:
     """The page's runs of text, without times, counters, tokens and what its forms are filled with."""
     text = without_noise(_TAG.sub("\n", _TEXTAREA.sub("", markup)))
     return {line.strip() for line in text.split("\n")} - {""}
 
 
+def prose_of(markup: str) -> set[str]:
+    return {line for line in _lines_of(_SCRIPT.sub("", markup)) if len(line) >= _PROSE}
+
+
 def _without_echoes(markup: str, url: str) -> str:
-    target = url[url.index("/", 8) :]
+    target = split_url(url)[1]
     if "?" in target:
         for form in (html.escape(target), target):
             markup = markup.replace(form, target.partition("?")[0])
@@ -78,11 +86,11 @@ def is_copy(markup: str, url: str, original: str, original_url: str, is_suspect:
     added = set(url.partition("?")[2].split("&")) - set(original_url.partition("?")[2].split("&")) - {""}
     if _new_references(markup, url, original, original_url, set(map(unquote, added))):
         return False
-    lines = lines_of(_without_echoes(markup, url))
-    new = lines - lines_of(_without_echoes(original, original_url))
+    lines = _lines_of(_without_echoes(markup, url))
+    new = lines - _lines_of(_without_echoes(original, original_url))
     if not new or not is_suspect:
         return not new
     for field in added:
         new = {line.replace(field.partition("=")[2].lower(), "") for line in new}
-    are_labels = not any(len(line) >= PROSE or _DIGIT.search(line) for line in new)
-    return are_labels and len(new) <= _MOST_NEW_LABELS and any(len(line) >= PROSE for line in lines)
+    are_labels = not any(len(line) >= _PROSE or _DIGIT.search(line) for line in new)
+    return are_labels and len(new) <= _MOST_NEW_LABELS and any(len(line) >= _PROSE for line in lines)

@@ -6,7 +6,7 @@ from urllib.parse import unquote, urljoin
 
 from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.urls import split_url
-from toecrawl.processors.postprocess.traps.copies import PROSE, attributes_of, canonical_of, lines_of
+from toecrawl.processors.postprocess.traps.copies import attributes_of, canonical_of, prose_of
 from toecrawl.processors.postprocess.utility.signs import fields_of
 
 _ANCHOR = re.compile(r"<a\s[^<>]{1,4000}", re.IGNORECASE)
@@ -25,11 +25,16 @@ def is_front(url: str) -> bool:
     return "?" not in url and bool(_FRONT.fullmatch(split_url(url)[1] or "/"))
 
 
-def _names(url: str) -> list[str]:
-    """The values of a URL's query, or else the last part of its path."""
+def _is_number(name: str) -> bool:
+    return name.replace(".", "").isdecimal()
+
+
+def _names(url: str) -> set[str]:
+    """The values of a URL's query, or else the last part of its path. A number counts only with its parameter."""
     path, _, query = split_url(url)[1].partition("?")
-    names = [field.partition("=")[2] for field in fields_of(query)] or _NAME.findall(path)[-1:]
-    return [unquote(name) for name in names if name]
+    pairs = [field.partition("=") for field in fields_of(query)]
+    names = [name + equals + value if _is_number(value) else value for name, equals, value in pairs]
+    return {unquote(name) for name in names or _NAME.findall(path)[-1:] if name}
 
 
 class Page:
@@ -59,7 +64,7 @@ class Page:
     @property
     def is_a_form(self) -> bool:
         """Whether it asks for a password or a text, and has next to no prose of its own."""
-        return bool(_ASKS.search(self.markup)) and sum(len(line) >= PROSE for line in lines_of(self.markup)) <= 1
+        return bool(_ASKS.search(self.markup)) and len(prose_of(self.markup)) <= 1
 
     @cached_property
     def nofollow(self) -> set[str]:
@@ -86,7 +91,9 @@ class Page:
         names: set[str] = set()
         for url in filter(None, (self._curi.url, self.canonical)):
             segments = unquote(split_url(url)[1].partition("?")[0]).strip("/").split("/")
-            names.update(_names(url), ("/".join(segments[start:]) for start in range(len(segments))[-4:]))
+            if "page" not in segments[-2:]:
+                names.update(_names(url), ("/".join(segments[start:]) for start in range(len(segments))[-4:]))
+                names.add(f"id={segments[-1]}")
         return names
 
     def is_named_by(self, url: str) -> bool:

@@ -3,40 +3,26 @@
 import asyncio
 import re
 from functools import lru_cache
-from typing import NamedTuple
 from urllib.parse import unquote
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.content import digest
-from toecrawl.processors.postprocess.traps.copies import is_copy
 from toecrawl.processors.postprocess.traps.parameters import PAGING
 from toecrawl.processors.postprocess.utility.page import Page, is_front
 from toecrawl.processors.postprocess.utility.signs import Sign, Strength, fields_of, sign_of, without_variants
 from toecrawl.processors.postprocess.utility.software import Listed, listings_of
-from toecrawl.processors.postprocess.utility.words import LANGUAGE, Kind, as_word
+from toecrawl.processors.postprocess.utility.trials import Trial, Verdicts, finding_of_page, finding_without_a_page
+from toecrawl.processors.postprocess.utility.words import LANGUAGE, NEVER_CONTENT, Kind, as_word
 
 REASON = "utility_pages"
 _TRIAL = "utility_trial"
 """The key, in a link's data, of its Trial."""
-_SAMPLES = 3
-_SAMPLES_WITHOUT_A_WORD = 8
 _JUDGED_HOPS = (Hop.LINK, Hop.SPECULATIVE)
 _LONGEST_URL = 2000
 _AT_ONCE = 200
+_MOST_LINKS = 2000
 _NUMBERS = re.compile(r"\w*\d\w*")
-_NEVER_CONTENT = (Kind.EDIT, Kind.LOGIN, Kind.REPLY, Kind.CART)
-
-
-class Trial(NamedTuple):
-    """A link that may lead to a utility page. The first pages of its form are fetched to find out."""
-
-    form: str
-    kind: str
-    word: str
-    """The sign in its URL. Empty if it only adds a parameter to the page that links to it."""
-    is_nofollow: bool
-    is_from_noindex: bool
 
 
 @lru_cache(4096)
@@ -66,8 +52,6 @@ class UtilityPages(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         page = Page(curi)
-        if _TRIAL in curi.data and curi.hops.endswith(_JUDGED_HOPS):
-            await self._learn(curi, page, Trial(*curi.data[_TRIAL]))
         linked = {link.url for link in curi.links}
         skipped = []
         for count, link in enumerate(curi.links, 1):
@@ -77,6 +61,8 @@ class UtilityPages(Processor):
                 self._note(link.url, cause)
                 skipped.append(link)
         curi.drop_links(skipped, REASON)
+        if _TRIAL in curi.data and curi.hops.endswith(_JUDGED_HOPS):
+            await self._learn(curi, page, Trial(*curi.data[_TRIAL]))
 
     def _cause(self, curi: CrawlURI, page: Page, link: Link, linked: set[str]) -> str:
         """Why the link is left out. Empty if it is followed."""
@@ -99,7 +85,7 @@ class UtilityPages(Processor):
         has_plain = any(self._is_followed(curi, url, linked) for url in plain_urls if url != link.url)
         if sign.strength is Strength.VARIANT:
             return self._variant_cause(curi, link, sign, has_plain)
-        return self._word_cause(page, link, sign, has_plain and not is_front(sign.plain))
+        return self._word_cause(page, link, sign, has_plain)
 
     def _is_in_scope(self, curi: CrawlURI, url: str) -> bool:
         return self.crawl.scope.decide(url, curi.hops + Hop.LINK)[0]
@@ -128,73 +114,51 @@ class UtilityPages(Processor):
         if sign.kind is Kind.PRINT and not (is_about_page or has_plain):
             return ""  # it may be the only version
         by_word = f"{sign.kind}, by `{sign.word}`"
-        if sign.strength is Strength.LIKELY and (is_about_page or has_plain):
+        if sign.strength is Strength.LIKELY and (is_about_page or (has_plain and not is_front(sign.plain))):
             return f"{by_word}, of a page that is crawled"
-        if is_nofollow and (is_about_page or sign.kind in _NEVER_CONTENT):
-            return f"{by_word} and rel=nofollow"
-        if is_about_page or has_plain or is_nofollow or sign.kind in _NEVER_CONTENT:
+        is_doubtful = sign.may_be_a_name or sign.kind in (Kind.SORT, Kind.FEED)
+        if is_nofollow and not is_doubtful:
+            is_likely = sign.strength is Strength.LIKELY and sign.kind is not Kind.PRINT
+            if is_likely or is_about_page or sign.kind in NEVER_CONTENT:
+                return f"{by_word} and rel=nofollow"
+        if is_about_page or has_plain or sign.kind in NEVER_CONTENT or (is_nofollow and not is_doubtful):
             return self._try(page, link, sign.kind, sign.word, sign.form)
         return ""
 
     def _try(self, page: Page, link: Link, kind: Kind, word: str, form: str) -> str:
-        """The cause, if the link's form has proved to be of utility pages. If not, its page will be a sample."""
+        """The cause, if the link's form has proved to be of utility pages. If it is in doubt, the link is a sample."""
         is_nofollow = link.url in page.nofollow
-        key = f"form {split_url(link.url)[0]} {is_nofollow:d} {form}"
-        trial = Trial(key, str(kind), word, is_nofollow, page.is_noindex)
-        cause = self._proof(trial)
-        if not cause:
+        trial = Trial(f"{split_url(link.url)[0]} {is_nofollow:d} {form}", str(kind), word, is_nofollow, page.is_noindex)
+        verdicts = Verdicts(self.state)
+        cause = verdicts.cause(trial)
+        if not cause and not verdicts.is_cleared(trial):
             link.data = {**(link.data or {}), _TRIAL: list(trial)}
         return cause
 
-    def _proof(self, trial: Trial) -> str:
-        samples, finding, example = self.state.get(trial.form) or (0, "", "")
-        if samples < (_SAMPLES if trial.word else _SAMPLES_WITHOUT_A_WORD):
-            return ""
-        return f"{trial.kind}: the first pages of its form {finding}, as {example} does"
-
     async def _learn(self, curi: CrawlURI, page: Page, trial: Trial) -> None:
-        """Count a sample of a form. One page with content clears the form for good."""
-        if self._is_cleared(trial) or not (curi.redirect or curi.status in (200, 401, 403)):
+        verdicts = Verdicts(self.state)
+        if verdicts.is_cleared(trial):
             return
-        finding = await self._finding(curi, page, trial)
-        if not self._is_cleared(trial):
-            samples = self.state.get(trial.form, [0])[0]
-            self.state[trial.form] = (samples + 1, finding, curi.url) if finding else (-1, "", curi.url)
+        if curi.status == 200:
+            leads_on = any(self._is_new_content(curi, link) for link in curi.links[:_MOST_LINKS])
+            via = await self.crawl.read_back(curi.via)
+            finding = await self.offload(curi, finding_of_page, curi, page, trial, via, leads_on, heavy=True)
+        else:
+            finding = finding_without_a_page(curi, trial)
+        verdicts.add(trial, finding, curi.url)
 
-    def _is_cleared(self, trial: Trial) -> bool:
-        return bool(self.state.get(trial.form, [0])[0] < 0)
-
-    async def _finding(self, curi: CrawlURI, page: Page, trial: Trial) -> str:
-        """What shows a sample to be a utility page. Empty if nothing does."""
-        if curi.redirect:
-            target = sign_of(curi.redirect)
-            if target and target.kind is Kind.LOGIN and trial.word:
-                return "lead to a login"
-            return "lead back to their page" if curi.redirect == curi.via else ""
-        if curi.status != 200:
-            return "ask for a login" if trial.word else ""
-        is_noindex = page.is_noindex and not trial.is_from_noindex
-        if is_noindex and (trial.word or trial.is_nofollow):
-            return "say noindex"
-        names_via = page.canonical == curi.via
-        if trial.word and names_via:
-            return "name their page as canonical"
-        if not (trial.word or trial.is_nofollow or is_noindex or names_via) or not curi.is_html or curi.is_large:
-            return ""
-        if trial.kind in _NEVER_CONTENT and page.is_a_form:
-            return "hold little but a form"
-        original = await self.crawl.read_back(curi.via)
-        if original and not original.is_large:
-            pages = curi.text, curi.url, original.text, original.url
-            if await self.offload(curi, is_copy, *pages, bool(trial.word) or names_via):
-                return "repeat their page"
-        return ""
+    def _is_new_content(self, curi: CrawlURI, link: Link) -> bool:
+        is_a_view = _TRIAL in (link.data or ()) or link.url.startswith((curi.via + "?", curi.via + "&", curi.url))
+        if is_a_view or (link.hop is Hop.EMBED and curi.is_html):
+            return False
+        return not self.crawl.is_known(link.url) and self.crawl.scope.decide(link.url, curi.hops + link.hop)[0]
 
     def before_fetch(self, curi: CrawlURI) -> None:
         """Leave out what was queued before its form was proved, or before the setting was turned on."""
         if not self._is_on or not curi.hops.endswith(_JUDGED_HOPS) or len(curi.url) > _LONGEST_URL:
             return
-        cause = self._proof(Trial(*curi.data[_TRIAL])) if _TRIAL in curi.data else _sure_cause(curi.url, curi.seed)
+        trial = curi.data.get(_TRIAL)
+        cause = Verdicts(self.state).cause(Trial(*trial)) if trial else _sure_cause(curi.url, curi.seed)
         if cause:
             self._note(curi.url, cause)
             curi.finish(Status.OUT_OF_SCOPE, REASON)
@@ -229,13 +193,15 @@ def _is_like(url: str, seed: str) -> bool:
 
 
 def _added_field(url: str, page_url: str) -> str:
-    """The one field that a URL adds to its page's, unless that leads to a next page or a translation."""
+    """The one field that a URL adds to its page's, or has in another's place. A next page or translation has none."""
     if "=" not in url or is_front(page_url):
         return ""
     (address, _, query), (page_address, _, page_query) = url.partition("?"), page_url.partition("?")
     fields, own = set(fields_of(query)), set(fields_of(page_query))
-    if address != page_address or not own < fields or len(fields - own) > 1:
+    if address != page_address or len(fields - own) != 1:
         return ""
     (field,) = fields - own
-    name = as_word(field.partition("=")[0])
-    return "" if PAGING.fullmatch(name) or LANGUAGE.fullmatch(name) else field
+    name, lost = field.partition("=")[0], own - fields
+    if lost and (len(lost) > 1 or not fields & own or lost.pop().partition("=")[0] == name):
+        return ""
+    return "" if PAGING.fullmatch(as_word(name)) or LANGUAGE.fullmatch(as_word(name)) else field

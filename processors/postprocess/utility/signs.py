@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
-from urllib.parse import unquote
 
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.utility import words
@@ -13,14 +12,16 @@ from toecrawl.processors.postprocess.utility.words import Kind, as_word
 _SEPARATOR = re.compile(r"[&;]")
 _SCRIPT = re.compile(r"\.(?:php|aspx?|jsp|cgi|pl|cfm|do|action)$")
 _OEMBED = re.compile(r"oembed\b.*[?&]url=", re.IGNORECASE)
+_FILE = re.compile(r"\.(?!s?html?$|php$|aspx?$|jsp$|cgi$|pl$|cfm$|do$|action$)[a-z]\w{1,4}$", re.IGNORECASE)
+_FEED = re.compile(r"\.(rss|atom)$")
 _DIGITS = re.compile(r"\d+")
 
 
 class Strength(IntEnum):
     WEAK = 1
-    """A word in the path, which may as well be an article's name."""
+    """A word that may as well name content, as any in a path may."""
     LIKELY = 2
-    """A word in the query. It takes one more sign."""
+    """The name of an action, or of a script that has a query. It takes one more sign."""
     VARIANT = 3
     """The page at `plain`, shown or counted in another way."""
     SURE = 4
@@ -35,6 +36,8 @@ class Sign(NamedTuple):
     """The URL without that part."""
     form: str = ""
     """What the URLs of this sort have in common on their site."""
+    may_be_a_name: bool = False
+    """Whether it stands as an article's or a section's name would, as in `/wiki/Edit` and `/history/rome`."""
 
 
 def fields_of(query: str) -> list[str]:
@@ -69,10 +72,11 @@ def _variant_kind(field: str) -> Kind | None:
 def _query_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     kinds = [_variant_kind(field) for field in fields]
     kept = [field for field, kind in zip(fields, kinds, strict=True) if not kind]
-    for field in kept:
-        if found := _read_field(field):
-            plain = with_fields(address, [other for other in kept if other != field])
-            yield Sign(*found, field, plain, _DIGITS.sub("0", field))
+    found = {field: meaning for field in kept if (meaning := _read_field(field))}
+    plain = with_fields(address, [field for field in kept if field not in found])
+    for field, (strength, its_kind) in found.items():
+        name = field.partition("=")[0]
+        yield Sign(strength, its_kind, field, plain, name if as_word(name) in words.HINTING_PARAMETERS else field)
     for field, kind in zip(fields, kinds, strict=True):
         if kind:
             yield Sign(Strength.VARIANT, kind, field, with_fields(address, kept))
@@ -83,37 +87,49 @@ def _read_field(field: str) -> tuple[Strength, Kind] | None:
     name, _, value = map(as_word, field.partition("="))
     if name in words.ACTING_PARAMETERS:
         return Strength.SURE, words.ACTING_PARAMETERS[name]
-    if name in words.VIEWING_PARAMETERS:
-        return Strength.LIKELY, words.VIEWING_PARAMETERS[name]
+    if name == "share" and value in words.NETWORKS:
+        return Strength.SURE, Kind.SHARE
+    if name in words.HINTING_PARAMETERS:
+        return Strength.WEAK, words.HINTING_PARAMETERS[name]
     if name in words.ACTION_PARAMETERS and value in words.WORDS:
-        return Strength.SURE if value in words.ACTS else Strength.LIKELY, words.WORDS[value]
+        strength = Strength.SURE if value in words.ACTS else Strength.LIKELY if value in words.VIEWS else Strength.WEAK
+        return strength, words.WORDS[value]
     if name in words.VIEW_PARAMETERS and value in words.WORDS:
-        return Strength.LIKELY if words.WORDS[value] is Kind.PRINT else Strength.WEAK, words.WORDS[value]
+        is_print = words.VIEWS.get(value) is Kind.PRINT
+        return Strength.LIKELY if is_print else Strength.WEAK, words.WORDS[value]
     return None
 
 
 def _path_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     origin, path = split_url(address)
+    if feed := _FEED.search(path):
+        yield Sign(
+            Strength.WEAK, Kind.FEED, feed[0], origin + path.removesuffix(feed[0]), f"{path.count('/')}{feed[0]}"
+        )
+    if _FILE.search(path):
+        return
     segments = path.rstrip("/").split("/")
     for index, text in enumerate(as_word(path).rstrip("/").split("/")):
         word = _SCRIPT.sub("", text) if "." in text else text
-        if not (kind := words.WORDS.get(word)):
+        if word not in words.WORDS:
             continue
-        before, after = segments[:index], segments[index + 1 :]
-        strength = Strength.WEAK
-        if not after:
-            strength = _last_word_strength(word, word != text, as_word(before[-1]), fields)
-        folder = _DIGITS.sub("0", before[1]) if len(before) > 2 else ""
-        form = f"{folder}/{index}/{segments[index]}/{len(after)}"
-        yield Sign(
-            strength, kind, unquote(segments[index]), with_fields(origin + "/".join(before + after), fields), form
-        )
+        before, segment, after = segments[:index], segments[index], segments[index + 1 :]
+        is_script = word != text
+        strength = Strength.WEAK if after else _last_word_strength(word, is_script, as_word(before[-1]), fields)
+        plain = with_fields(origin + ("/".join(before + after) or "/"), fields)
+        form = f"{_DIGITS.sub('0', before[1]) if len(before) > 2 else ''}/{index}/{segment}/{bool(after):d}"
+        may_be_a_name = not after[-1].isdecimal() if after else not (is_script or segment.islower())
+        yield Sign(strength, words.WORDS[word], segment, plain, form, may_be_a_name)
 
 
 def _last_word_strength(word: str, is_script: bool, folder: str, fields: list[str]) -> Strength:
     if word in words.ACTS:
-        leads_back = any(as_word(field.partition("=")[0]) in words.RETURN_PARAMETERS for field in fields)
         is_account = words.ACTS[word] is Kind.LOGIN and folder in words.ACCOUNT_FOLDERS
-        if leads_back or is_account:
+        if is_account or any(map(_leads_back, fields)):
             return Strength.SURE
-    return Strength.LIKELY if is_script and fields else Strength.WEAK
+    return Strength.LIKELY if is_script and fields and word not in words.HINTS else Strength.WEAK
+
+
+def _leads_back(field: str) -> bool:
+    name, _, value = field.partition("=")
+    return as_word(name) in words.RETURN_PARAMETERS and value != "no"

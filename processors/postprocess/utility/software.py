@@ -21,6 +21,9 @@ _SPECIAL = r"(?:/|[?&]title=)Special:"
 _TRANSLATED = r"(?:/|[?&]title=)(?:Spezial|Spécial|Especial|Speciale|Speciaal|Specjalna|Служебная|特殊|特別|특수):"
 _LEADS_TO_PAGES = r"(?:AllPages|SpecialPages|Categories)(?:$|&(?:from|offset)=)|MyLanguage/|FilePath/|Redirect/"
 _COMMIT = r"[0-9a-f]{40}"
+_GITEA = "assetUrlPrefix"
+_CGIT = "id='cgit'"
+_NO_FILE = r"^(?!.*/(?:tree|plain)/).*"
 
 LISTED = (
     Listed("MediaWiki", Kind.TOOL, rf"{_SPECIAL}(?!{_LEADS_TO_PAGES})"),
@@ -28,7 +31,7 @@ LISTED = (
     Listed("MediaWiki", Kind.HISTORY, r"[?&]title=.*&(?:oldid=|diff=|action=(?:history|info)\b)"),
     Listed("MediaWiki", Kind.COPY, r"[?&]title=.*&(?:redirect=no|mobileaction=|useskin=)"),
     Listed("DokuWiki", Kind.TOOL, r"[?&]do=(?:media|recent|admin|profile|export_\w+)\b", markup="DokuWiki"),
-    Listed("MoinMoin", Kind.TOOL, r"\?action=(?!show\b|AttachFile&do=(?:get|view))", markup="moin"),
+    Listed("MoinMoin", Kind.TOOL, r"\?action=(?!show\b|AttachFile&do=(?:get|view))", markup="/moin_static"),
     Listed("Trac", Kind.HISTORY, r"/wiki\b.*[?&]version=|/timeline\?|/(?:browser|log)\b.*[?&]rev=", markup="trac.css"),
     Listed("Trac", Kind.PRINT, r"/(?:wiki|ticket|query|report|log)\b.*[?&]format=", markup="trac.css"),
     Listed("WordPress", Kind.LOGIN, r"/wp-login\.php|/wp-admin/(?!admin-ajax)"),
@@ -53,9 +56,14 @@ LISTED = (
     Listed("Gitea, GitLab, GitHub", Kind.HISTORY, r"/commits/(?:branch|tag)/[^/]+/.|/-/commits/[^/]+/."),
     Listed("Gitea, GitLab, GitHub", Kind.DIFF, r"/-/(?:blame|compare)/|/blame/(?:branch|tag|commit|main|master)/"),
     Listed("Gitea, GitLab, GitHub", Kind.DIFF, rf"/compare/[^/]+\.\.\.|/commit/{_COMMIT}(?:\.diff|\.patch|\?)"),
-    Listed("cgit", Kind.DIFF, r"/(?:diff|rawdiff|patch|blame|stats)/|/commit/[^?]", markup="id='cgit'"),
-    Listed("cgit", Kind.HISTORY, r"/log/[^?]|[?&]showmsg=|^(?!.*/(?:commit|tag)/\?).*[?&]id=", markup="id='cgit'"),
-    Listed("gitweb", Kind.DIFF, r"[?;]a=(?:commitdiff|blobdiff|blame|patch|history|search)", markup="gitweb"),
+    Listed("Gitea", Kind.EDIT, r"/_(?:edit|new|upload|delete|diffpatch)/", markup=_GITEA),
+    Listed("Gitea", Kind.COPY, r"/rss/(?:branch|tag)/[^/]+/.|\?display=(?:source|rendered)$", markup=_GITEA),
+    Listed("Gitea", Kind.COPY, r"\?.*\b(?:labels|assignee|milestone|project|poster)=[^&]", r"/issues|/pulls", _GITEA),
+    Listed("cgit", Kind.DIFF, rf"{_NO_FILE}/(?:(?:diff|rawdiff|patch|blame|stats)/|commit/[^?])", markup=_CGIT),
+    Listed("cgit", Kind.HISTORY, rf"{_NO_FILE}/(?:log|atom)/[^?]|/snapshot/.*{_COMMIT}", markup=_CGIT),
+    Listed("cgit", Kind.HISTORY, r"[?&]showmsg=|/(?:tree|plain|log|refs|about)/.*[?&]id=", markup=_CGIT),
+    Listed("gitweb", Kind.DIFF, r";a=(?:commitdiff|blobdiff|blame|patch|history|search)", r"\?p=[^;]+;a="),
+    Listed("gitweb", Kind.COPY, r";a=(?:rss|atom|commit);(?:.*;)?(?:f|opt)=", r"\?p=[^;]+;a="),
     Listed("gitweb", Kind.HISTORY, rf";a=(?:tree|blob|snapshot|log|shortlog)\w*;.*\bhb?={_COMMIT}",
            r";a=(?!tree|blob)", "gitweb"),
 )  # fmt: skip
@@ -63,7 +71,7 @@ LISTED = (
 _TARGETS = [(re.compile(each.target), each) for each in LISTED]
 _MAY_BE_LISTED = re.compile(
     r"[?:]|\.php|/(?:wp-|comm|node/|threads/|posts/|t/|blame/|compare/|(?:raw)?diff/|patch/|stats/|log/|blob/|tree/"
-    r"|feed/|embed/|trackback/|goto/)"
+    r"|_|rss/|atom/|snapshot/|feed/|embed/|trackback/|goto/)"
 )
 
 

@@ -7,7 +7,8 @@ from enum import StrEnum
 class Kind(StrEnum):
     EDIT = "an edit form"
     LOGIN = "a login or account page"
-    REPLY = "a reply or quote form"
+    REPLY = "a reply form"
+    QUOTE = "a quote form"
     ACTION = "an action"
     CART = "a cart or wish list"
     SHARE = "a page for sharing"
@@ -15,10 +16,14 @@ class Kind(StrEnum):
     DIFF = "a diff"
     TOOL = "a tool"
     PRINT = "a print or export version"
+    FEED = "a feed of one page"
     SORT = "another sort order"
     TRACKING = "a copy with tracking parameters"
     OEMBED = "an oEmbed or API copy"
     COPY = "a copy of another page"
+
+
+NEVER_CONTENT = (Kind.EDIT, Kind.LOGIN, Kind.REPLY, Kind.CART)
 
 
 def _by_word(words: dict[Kind, str]) -> dict[str, Kind]:
@@ -27,30 +32,41 @@ def _by_word(words: dict[Kind, str]) -> dict[str, Kind]:
 
 ACTS = _by_word({
     Kind.EDIT: "edit editpost editpage editsection editcomment veedit formedit delete deletepage rename renamepage "
-    "revert rollback undo upload newthread newtopic newpost",
+    "revert rollback undo newthread newtopic newpost",
     Kind.LOGIN: "login logon logout logoff signin signout signup register lostpassword lostpw forgotpassword "
     "resetpassword sendpassword resendpwd",
     Kind.REPLY: "reply newreply postreply addreply replyto addcomment multiquote quotepost",
     Kind.ACTION: "subscribe unsubscribe unwatch upvote downvote purge markread markasread reportpost addbookmark",
     Kind.CART: "addtocart addtobasket addtobag addtowishlist addtocompare removefromcart viewcart",
     Kind.SHARE: "sharer sendtofriend tellafriend emailfriend sendthread sendtopic mailto",
+    Kind.HISTORY: "revisions recall",
+    Kind.DIFF: "diff blame annotate",
+    Kind.TOOL: "backlink backlinks whatlinkshere fullsearch",
 })  # fmt: skip
 """As the value of `action=`, these leave no doubt."""
 
 VIEWS = _by_word({
-    Kind.REPLY: "quote",
-    Kind.ACTION: "watch vote like flag report bookmark",
+    Kind.QUOTE: "quote",
     Kind.CART: "cart basket checkout wishlist",
-    Kind.SHARE: "share email",
-    Kind.HISTORY: "history revisions revision recall versions info",
-    Kind.DIFF: "diff compare blame annotate",
-    Kind.TOOL: "backlink backlinks whatlinkshere search fullsearch",
-    Kind.PRINT: "print printable printpage printview printthread printtopic printpdf printmail printerfriendly "
-    "raw source viewsource export exportraw exportpdf exportxhtml",
+    Kind.SHARE: "share",
+    Kind.HISTORY: "history revision",
+    Kind.PRINT: "print printable printpage printview printthread printtopic printpdf printmail printerfriendly raw "
+    "viewsource exportraw exportpdf exportxhtml",
 })  # fmt: skip
 """These may name content too, as `?action=history` does on a club's site."""
 
-WORDS = ACTS | VIEWS
+HINTS = _by_word({
+    Kind.ACTION: "watch vote like flag report bookmark",
+    Kind.SHARE: "email",
+    Kind.HISTORY: "versions info",
+    Kind.DIFF: "compare",
+    Kind.TOOL: "search",
+    Kind.PRINT: "source export",
+    Kind.FEED: "feed rss rss2 atom",
+})  # fmt: skip
+"""These name content as often as not."""
+
+WORDS = ACTS | VIEWS | HINTS
 ACTION_PARAMETERS = frozenset({"action", "act", "do", "op", "cmd", "command", "task", "func", "mode", "veaction"})
 VIEW_PARAMETERS = frozenset({"view", "format", "output", "layout", "display", "tmpl", "template"})
 """These name a subject as often as a manner, so their words always need a second sign."""
@@ -59,13 +75,19 @@ ACTING_PARAMETERS = _by_word({
     Kind.REPLY: "replytocom replytocomment",
     Kind.CART: "addtocart addtobasket addtowishlist addtocompare removeitem",
 })  # fmt: skip
-VIEWING_PARAMETERS = _by_word({
+HINTING_PARAMETERS = _by_word({
     Kind.EDIT: "edit",
-    Kind.REPLY: "reply replyto quote",
+    Kind.REPLY: "reply replyto",
+    Kind.QUOTE: "quote",
     Kind.ACTION: "like likecomment vote",
     Kind.SHARE: "share",
-    Kind.HISTORY: "oldid rev revision",
+    Kind.HISTORY: "oldid rev revision version",
     Kind.DIFF: "diff",
+    Kind.SORT: "order ordering ord",
+})  # fmt: skip
+NETWORKS = frozenset({
+    "email", "facebook", "linkedin", "mastodon", "pinterest", "pocket", "reddit", "telegram", "tumblr", "twitter",
+    "whatsapp", "x",
 })  # fmt: skip
 RETURN_PARAMETERS = frozenset({
     "next", "redirect", "redirectto", "redirecturl", "redirecturi", "return", "returnto", "returnurl", "destination",
@@ -76,8 +98,8 @@ ACCOUNT_FOLDERS = frozenset({"user", "users", "account", "accounts", "myaccount"
 LANGUAGE = re.compile(r"\w*lang\w*|locale|hl")
 
 _ORDERS = (
-    r"(?:[-+]?(?:asc|desc|date|time|name|title|price|size|new|old|latest|recent|popular|rating|votes|views|relevance)"
-    r"\w*|\w+[-_.: ](?:asc|desc))"
+    r"(?:[-+]?(?:(?:a|de)sc(?:ending)?|id|date|time|name|title|author|owner|status|priority|price|size|newest|oldest"
+    r"|latest|recent|created|updated|modified|popular|popularity|rating|votes|views|relevance)|\w+[-_.:+](?:a|de)sc)"
 )
 _VARIANTS = {
     Kind.TRACKING: r"(?:utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|kwd|keyword|content)|[gw]braid|igshid"
@@ -86,7 +108,7 @@ _VARIANTS = {
     rf"|product_list_(?:order|dir))=.*|(?:order|ordering)={_ORDERS}|(?:dir|direction)=(?:asc|desc)(?:ending)?"
     r"|(?:asc|desc)(?:=[01])?|(?-i:C=[NMSD]|O=[AD])",
     Kind.PRINT: r"(?:print|printable|printview|printer[-_]?friendly)(?:=(?:1|y|yes|true|on|print|pdf|page)?)?",
-    Kind.COPY: r"(?:highlight|hilit|showcomment)=.*",
+    Kind.COPY: r"(?:highlight|hilit|showcomment)=.*|(?:action|do)=",
 }
 VARIANTS = {kind: re.compile(field, re.IGNORECASE) for kind, field in _VARIANTS.items()}
 """Whole fields of a query that change how a page is shown or counted, and not which page it is."""
