@@ -62,7 +62,9 @@ def find_gallery(layout: Layout, name: str, declared: list[str]) -> list[Photo]:
     scores: dict[HtmlElement, float] = {}
     thumbnails = set()
     for image in islice(layout.page.dom.iter("img", "amp-img"), _MAX_IMAGES):
-        distance = layout.distance(layout.shown.spans.get(image, (-_REACH, 0))[0])
+        if image not in layout.shown.spans:
+            continue
+        distance = layout.distance(layout.shown.spans[image][0])
         if distance > _REACH or not (photo := _photo(image, layout)):
             continue
         box, is_called_gallery = _box(image, layout)
