@@ -16,8 +16,9 @@ _FACTORS = {
     "k": 10**3, "K": 10**3, "M": 10**6, "million": 10**6, "billion": 10**9,
 }  # fmt: skip
 _CODES = "AED AUD BRL CAD CHF CNY CZK DKK EUR GBP HKD HUF IDR INR JPY KRW MXN MYR NOK NZD PHP PLN RUB SEK SGD THB TRY"
+_MORE_CODES = "ARS BDT BGN BYN CLP COP EGP HRK ILS ISK KES KWD KZT LKR NGN PKR QAR RON RSD SAR TWD UAH USD VND ZAR"
 _CURRENCIES = {
-    **{code: code for code in f"{_CODES} TWD USD VND ZAR ARS BGN CLP COP EGP ILS RON SAR UAH".split()},
+    **{code: code for code in f"{_CODES} {_MORE_CODES}".split()},
     "€": "EUR", "£": "GBP", "₹": "INR", "₽": "RUB", "₩": "KRW", "₺": "TRY", "₫": "VND", "฿": "THB", "zł": "PLN",
     "US$": "USD", "HK$": "HKD", "NT$": "TWD", "R$": "BRL", "A$": "AUD", "C$": "CAD", "S$": "SGD", "Kč": "CZK",
     "RMB": "CNY", "元": "CNY", "人民币": "CNY", "円": "JPY", "日元": "JPY", "美元": "USD", "欧元": "EUR",
@@ -25,6 +26,9 @@ _CURRENCIES = {
     "US $": "USD", "AU $": "AUD", "AU$": "AUD", "CA$": "CAD", "CDN$": "CAD", "NZ$": "NZD", "MX$": "MXN", "Rs": "INR",
     "Rs.": "INR", "Rp": "IDR", "RM": "MYR", "₱": "PHP", "₪": "ILS", "đ": "VND", "TL": "TRY", "Ft": "HUF", "lei": "RON",
     "Lei": "RON", "лв": "BGN", "руб": "RUB", "р.": "RUB", "грн": "UAH", "₴": "UAH", "Fr.": "CHF", "kr.": "kr",
+    "₸": "KZT", "тг": "KZT", "тенге": "KZT", "рублей": "RUB", "Руб": "RUB", "kn": "HRK", "din": "RSD", "дин": "RSD",
+    "₦": "NGN", "৳": "BDT", "Tk": "BDT", "KSh": "KES", "S/": "PEN", "S/.": "PEN", "บาท": "THB", "VNĐ": "VND",
+    "ر.س": "SAR", "د.إ": "AED", "جنيه": "EGP", "Kr": "kr", "Kr.": "kr", "Zł": "PLN", "Eur": "EUR",
     # Several currencies share each of these.
     "$": "$", "¥": "¥", "kr": "kr",
 }  # fmt: skip

@@ -21,7 +21,8 @@ _MAX_BOX = 80
 """The most characters in an element whose name is taken to be about the one amount in it."""
 _MAX_BASKET = 400
 _NOT_A_LABEL = re.compile(r"\b(?:free|kostenlose?r?|gratuite?|gratis)\b|免|包邮")
-_MEASURED = re.compile(r" ?(?:%|折|[^\W\d_])")
+# Letters after a number make it a quantity, unless they can be a currency that we do not know.
+_MEASURED = re.compile(r" ?(?:%|折|(?!(?<=[\d ]{4})[^\W\d_]{1,5}\.?(?:\n|$))[^\W\d_])")
 
 
 class Role(IntEnum):
@@ -107,7 +108,7 @@ def _is_money(shown: ShownText, amount: Amount) -> bool:
     element = shown.element_at(amount.start)
     for each in (element, *islice(element.iterancestors(), 1)):
         start, end = shown.spans.get(each, (0, _MAX_BOX))
-        if end - start <= amount.end - amount.start + 4 and words.PRICE_NAME.search(called(each)):
+        if end - start <= amount.end - amount.start + 7 and words.PRICE_NAME.search(called(each)):
             return True
     return False
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 
 from toecrawl.processors.extract.fields.shown import called
 from toecrawl.processors.extract.product import words
@@ -10,6 +10,9 @@ from toecrawl.processors.extract.product.declared import gtin_of
 from toecrawl.processors.extract.product.layout import Layout
 
 _MAX_LABELS = 200
+_NEAR = 400
+_UNLABELLED = re.compile(r"(?<![\w./-])[A-Z]{0,3}\d[\d./-]{4,20}\d(?![\w/-])")
+_KEY_IN_QUERY = re.compile(r"[?&](?:sku(?:_?id)?|pid|(?:products?|item|goods)_?id)=([\w-]{4,40})(?:&|$)", re.IGNORECASE)
 _BETWEEN = r"[ \n.:#|№]{0,6}"
 _CODE = re.compile(
     _BETWEEN + r"([A-Za-z0-9][\w./-]{1,39}(?:(?: [A-Z0-9-]{1,8}){1,4}(?=\n)|(?: \d{2,4}(?![\w.,]))*))", re.ASCII
@@ -18,8 +21,11 @@ _DIGITS = re.compile(_BETWEEN + r"(\d[\d -]{6,17}\d)")
 _BRAND = re.compile(r" ?(?::[ \n]?|\n)([^\n:|]{1,40})(?:\n| \||$)")
 
 
-def _labelled(layout: Layout, label: re.Pattern[str], value: re.Pattern[str]) -> list[str]:
-    """The values after this label, outside menus and other products, nearest to the heading first."""
+def _labelled(layout: Layout, label: re.Pattern[str], value: re.Pattern[str], reach: int = 0) -> list[str]:
+    """The values after this label, outside menus and other products, nearest to the heading first.
+
+    With a `reach`, the label must be that near, and stand by itself.
+    """
     found = []
     for match in islice(label.finditer(layout.lower), _MAX_LABELS):
         element = layout.shown.element_at(match.start())
@@ -30,13 +36,15 @@ def _labelled(layout: Layout, label: re.Pattern[str], value: re.Pattern[str]) ->
         before = layout.lower[start : match.start()]
         # `Manufacturer's item no.` is another code, and a word in a sentence is no label.
         follows_a_word = bool(re.search(r"[a-zа-я]{2}[ -]$", before))
+        if reach and (follows_a_word or layout.distance(match.start()) > reach or not re.search("[:#№]", after[0])):
+            continue
         if not follows_a_word or ":" in after[0] or len(before) < 20:
             found.append((follows_a_word, layout.is_hidden(element), layout.distance(match.start()), after[1].strip()))
     return [text for *_, text in sorted(found)]
 
 
-def _codes(layout: Layout, label: re.Pattern[str]) -> list[str]:
-    codes = (code.rstrip("./-") for code in _labelled(layout, label, _CODE))
+def _codes(layout: Layout, label: re.Pattern[str], reach: int = 0) -> list[str]:
+    codes = (code.rstrip("./-") for code in _labelled(layout, label, _CODE, reach))
     return [code for code in codes if len(code) > 2 and re.search(r"\d|^[A-Z]+[-_][A-Z_-]+$", code)]
 
 
@@ -46,17 +54,32 @@ def _bare(code: str) -> str:
 
 def find_sku(layout: Layout, declared: str | None, guess: str | None) -> str | None:
     """The code that a shopper is shown. A declared one that is not shown may be only the database's key."""
-    labelled = _codes(layout, words.SKU_LABEL)
+    address = _bare(layout.page.url.partition("//")[2].partition("/")[2])
+    labelled = _codes(layout, words.SKU_LABEL) or _codes(layout, words.CODE_LABEL, _NEAR)
     if declared and (shown := _as_shown(layout, declared)):
         is_labelled = any(
             _bare(declared).startswith(_bare(each)) or _bare(declared) in _bare(each) for each in labelled
         )
         if is_labelled or not labelled:
             return shown
-    if code := next(iter(labelled), None) or declared or next(_named(layout), None):
-        return code
-    in_address = set(re.findall(r"[a-z0-9]{4,}", layout.page.url.lower()))
-    return next((each for each in _codes(layout, words.CODE_LABEL) if _bare(each) in in_address), None) or guess
+    # A code that is also in the page's address is this product's, whatever it is called.
+    in_address = (
+        each for each in [*labelled, *_codes(layout, words.CODE_LABEL)] if len(each) > 4 and _bare(each) in address
+    )
+    unlabelled = (each for each in _beside_the_heading(layout) if _bare(each) in address)
+    in_query = _KEY_IN_QUERY.findall(layout.page.url)
+    found = chain(in_address, labelled, unlabelled, [declared], _named(layout), [guess], in_query)
+    return next(filter(None, found), None)
+
+
+def _beside_the_heading(layout: Layout) -> list[str]:
+    """Numbers that are long enough for a code, other than those in the product's name."""
+    if layout.heading is None:
+        return []
+    start, end = layout.shown.spans[layout.heading]
+    name = layout.shown.text[start:end]
+    codes = _UNLABELLED.findall(layout.shown.text, end, end + _NEAR)
+    return [code for code in codes if len(re.findall(r"\d", code)) >= 6 and code not in name]
 
 
 def _as_shown(layout: Layout, code: str) -> str | None:

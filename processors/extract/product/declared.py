@@ -92,7 +92,7 @@ def read_declared(page: TemplatePage) -> Declared:
     *marked_up, loose = marked_up_nodes(page)
     for top in (page.linked_data.top, marked_up):
         declared.types |= {kind for node in top for kind in _types(node)}
-        for node in reader.main_products(top, declared.product.name):
+        for node in reader.grouped(reader.main_products(top, declared.product.name)):
             declared.is_range |= reader.is_range(node)
             declared.is_product = True
             declared.fill(reader.product(node))
@@ -151,6 +151,13 @@ class _NodeReader:
             return []
         return [node for node in products if self._text(node, "name") == self._text(best, "name")] or [best]
 
+    def grouped(self, nodes: list[Node]) -> list[Node]:
+        """Products of one name with different SKUs are the variants of one."""
+        if len({self._text(node, "sku") for node in nodes} - {None}) < 2:
+            return nodes
+        shared = {key: value for key, value in nodes[0].items() if key not in ("sku", *_GTINS)}
+        return [shared | {"hasVariant": nodes}]
+
     def _offers(self, node: Node) -> list[Node]:
         offers = self._nodes(node, "offers", "Offers", "offerDetails")[:MAX_VARIANTS]
         inner = [each for offer in offers for each in self._nodes(offer, "offers")[:MAX_VARIANTS] or [offer]]
@@ -206,9 +213,9 @@ class _NodeReader:
             name=without_markup(self._text(node, "name")),
             price=first.price or next(iter(self.prices(node)), None),
             former_price=self._price(offers[0], former=True),
-            sku=sku and re.sub(r"(?i)^(?:sku|mpn|upc|isbn):\s*", "", sku),
+            sku=sku and re.sub(r"^(?i:sku|mpn|upc|isbn):\s*|(?<=\d) [A-Z]?[a-z]{3}.*", "", sku),
             gtin=self._gtin(node) or one.gtin,
-            brand=self._text(node, "brand", "manufacturer"),
+            brand=(self._text(node, "brand", "manufacturer") or "").rpartition(": ")[2] or None,
             availability=first.availability,
             images=list(filter(None, map(self._page.resolve, images))),
             description=without_markup(self._text(node, "description")),

@@ -113,14 +113,15 @@ def _is_a_product(finding: Finding, declared: Declared, scripted: Product) -> bo
             return True
     if is_list:
         return False
+    is_in_the_heading = offer.shown is not None and not layout.distance(offer.shown.start + 1)
     signs = [
-        2 * offer.is_prominent or bool(offer.price),
+        2 * (offer.is_prominent and not is_in_the_heading) or bool(offer.price),
         bool(offer.shown and offer.shown.is_called_price),
         2 * can_buy,
         2 * (declared.is_product or bool(declared.prices)) or kind.endswith(("product", "item")),
         3 * bool(scripted.price and not layout.page.prices) or bool(scripted.price),
         bool(product.sku or product.gtin),
-        bool(product.availability and not can_buy),
+        1.5 * bool(product.availability and not can_buy),
         bool(product.former_price),
         0.5 * bool(product.brand),
         0.5 * bool(product.specs),

@@ -39,6 +39,9 @@ def find_offer(layout: Layout, declared: list[Price], declared_former: Price | N
     scores = {each: _score(each, layout) + 0.3 * min(counts[each.price["amount"]] - 1, 2) for each in own}
     for each in own:
         scores[each] += 1.5 * bool(guess and _agree(guess, each.price))
+    plain = (each for each in own if each.role == Role.PRICE and scores[each] > _BELIEVABLE)
+    if first := next((each for each in plain if not layout.is_hidden(each.element)), None):
+        scores[first] += 0.7
     ranked = sorted(own, key=lambda each: -scores[each])
     best = ranked[0] if ranked and scores[ranked[0]] > _BELIEVABLE and ranked[0].role < Role.OTHER else None
     if best and layout.distance(best.start) > _FAR and _is_sold_out(layout):
@@ -64,6 +67,8 @@ def _score(price: ShownPrice, layout: Layout) -> float:
     score += 1.5 * price.is_called_price - _PENALTIES[price.role] - 3 * layout.is_hidden(price.element)
     score -= 1.0 * (not price.price["currency"])
     start, end = layout.shown.line_at(price.start)
+    if price.start - start < 3:  # words may follow a price on its line, but it does not stand within a sentence
+        end = min(end, layout.shown.spans[price.element][1])
     score -= min(3, max(0, min(end, len(layout.lower)) - start - (price.end - price.start) - 20) / 25)
     near = [price.element, *islice(price.element.iterancestors(), 2)]
     score -= 1.5 * any(each.tag in ("a", "option", "label") for each in near)
@@ -148,16 +153,16 @@ def _said_of_stock(layout: Layout) -> str | None:
     patterns = {"OutOfStock": words.OUT_OF_STOCK, "PreOrder": words.PRE_ORDER, "InStock": words.IN_STOCK}
     for word, pattern in patterns.items():
         for text, element, distance in layout.short_lines(pattern, _STOCK_REACH):
-            is_negated = word == "InStock" and words.OUT_OF_STOCK.search(text)
-            if not is_negated and not words.ONLY_SOMETIMES.search(text) and not _is_of_an_option(element):
+            is_negated = word == "InStock" and (len(text) > 50 or words.OUT_OF_STOCK.search(text))
+            is_qualified = words.ONLY_SOMETIMES.search(pattern.sub("", text))
+            if not is_negated and not is_qualified and not _is_of_an_option(element):
                 statements.append((distance, word))
     return min(statements)[1] if statements else None
 
 
 def _is_of_an_option(element: HtmlElement) -> bool:
     near = [element, *islice(element.iterancestors(), 3)]
-    names = {word for each in near for word in called(each).split()}
-    return any(each.tag in ("option", "label") for each in near) or bool(names & {"swatch", "size", "sizes", "tooltip"})
+    return any(each.tag in ("option", "label") or words.OPTION_NAME.search(called(each)) for each in near)
 
 
 def _can_be_pressed(button: HtmlElement, layout: Layout) -> bool:

@@ -20,6 +20,7 @@ OUT_OF_STOCK = any_of(
     r"out[ -]of[ -]stock|sold[ -]?out|(?:currently|temporarily|is) (?:unavailable|not available)|^unavailable$"
     r"|^not available$|no longer (?:available|sold|stocked)|not in stock|^discontinued|been discontinued"
     r"|(?:cannot|can't) be (?:bought|purchased|ordered)|not available (?:for (?:sale|purchase)|online)"
+    r"|^sold$|(?:ad|offer|deal|listing) (?:has |is )?expired|(?:notify|email) me when (?:available|(?:back )?in stock)"
     r"|(?:listing|sale|auction) (?:has|was) ended|ausverkauft|vergriffen"
     r"|nicht (?:mehr )?(?:verfügbar|lieferbar|vorrätig|auf lager|erhältlich)|rupture de stock|en rupture|épuisée?"
     r"|indisponible|(?:plus|non|pas) disponible|agotad[oa]|sin (?:stock|existencias)|no (?:está )?disponible"
@@ -43,7 +44,7 @@ PRE_ORDER = any_of(
     "^[预預][售订購购]",
 )
 ONLY_SOMETIMES = any_of(
-    r"if|when|once|unless|stores?|collection|pick-?up|delivery|sizes?|colou?rs?|some|wenn|falls|filiale\w*|markt"
+    r"if|when|once|unless|stores?|collection|pick-?up|delivery|sizes?|colou?rs?|some|wenn|wann|falls|filiale\w*|markt"
     r"|größe|si|magasins?|tailles?|tiendas?|tallas?|negozio|se|sklep\w*|p[rř][oe]d[ae]j\w+|магазин\w*",
     r"[如若]|\?|登[记記]|通知|門市|门店|為止|为止|即止|場合|경우",
 )
@@ -51,7 +52,7 @@ ONLY_SOMETIMES = any_of(
 
 _NUMBER = r"(?:number|num|no|nr|n[°o]|code|id|ref|#)"
 SKU_LABEL = any_of(
-    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
+    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
     r"|r[eé]f(?:[eé]rence|erencia)?(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
     r"(?:nummer|nr|code)|productcode|(?:code|n[°o]|numéro) (?:du |d')?(?:produit|article)|rif(?:erimento)?"
     r"|c[oó]d(?:igo|ice)?\.?(?: d[eo]l?)? (?:produ[ck]?to|prodotto|art[ií]c[uo]lo|produs)|k[oó]d (?:produktu|towaru"
@@ -91,6 +92,7 @@ ELSEWHERE_NAME = re.compile(
     r"|accessories|bought together|sponsored|footer|nav|navbar|navigation|(?:mega ?)?menu|bread ?crumbs?|cookies?"
     r"|newsletter|mini ?cart|comments?|reviews)\b"
 )
+OPTION_NAME = re.compile(r"swatch|tooltip|\bsizes\b|\bsize (?:list|select|option|item|picker|box)|product size\b")
 TITLE_NAME = re.compile(r"title|name|\btit\b")
 SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article|prd|goods) ?(?:code|number|no|ref|reference)\b|artikul")
 SPECS_NAME = re.compile(r"spec(?!ial)|attribut|param|propert|characteris|caracteris|feature|\btech|data ?sheet|detail")
