@@ -1,27 +1,26 @@
 """What a page says, apart from what changes on every visit."""
 
-import difflib
 import re
-from collections.abc import Iterable
-from itertools import takewhile, zip_longest
-from os.path import commonprefix
 
-import xxhash
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.blocks import Block, length_of
 from toecrawl.processors.extract.text.spaces import collapsed
+from toecrawl.processors.postprocess.changes.days import LABELLED_DAY, is_a_day
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 
 PIECE_CHARACTERS = 1 << 14
 _LONGEST_VOLATILE = 500
 _PROSE_BYTES = 400
-_DIFF_LINES, _DIFF_WIDTH, _COMPARED_LINES = 10, 200, 500
+_MOST_LISTED, _LONGEST_LIST = 200, 2000
 _NUMBER = r"\d[\d,.]{0,14}[ ]?[km万]?"
 _COUNTED = counter_pattern(Feature.CHANGES)
 _CLOCK = r"(?:generated|rendered|processed|served|(?:current|server)[ ]time|time[ ](?:is[ ])?now|当前时间|现在时间)"
 _VOLATILE = re.compile(
-    rf"""{_COUNTED}(?:\W|[量数數次人]|number|count|no\b|today|total){{0,6}}{_NUMBER}
+    rf"""(?-x:{LABELLED_DAY})
+    | (?:token|nonce|secret|(?:request|trace|ray|session)[ _-]?id)\W{{1,4}}(?=[a-z_-]{{0,64}}\d)[\w-]{{8,128}}
+    | (?:timestamp|generated_?at|server_?time)\W{{1,4}}\d[\d:.TZ+-]{{0,32}}
+    | {_COUNTED}(?:\W|[量数數次人]|number|count|no\b|today|total){{0,6}}{_NUMBER}
     | (?<![\d,.]){_NUMBER}[ ]?(?:[次人位个]|users[ ]|members[ ]|people[ ])?{_COUNTED}
     | \b(?:\d{{1,3}}|an?)[ ](?:sec|min|hour|day|week|month|year)\w{{0,4}}[ ]ago\b
     | (?:\d{{1,3}}|半)[ ]?(?:秒|分钟|分鐘|小时|小時|天)前 | 刚刚 | \bjust[ ]now\b
@@ -29,6 +28,10 @@ _VOLATILE = re.compile(
     | (?<![\d:])\d\d?:\d\d:\d\d(?:\.\d{{1,9}})?""",
     re.IGNORECASE | re.VERBOSE,
 )
+RANKING = re.compile(r"\brank|leader-?board|standings|\btop[ -]?(?:\d|ten)|winners|排行|排名|名次|榜单", re.IGNORECASE)
+_BETWEEN_ENTRIES = re.compile(r",? (?:and|&) |[,;] |\s?[，、；|·•]\s?| / ")
+_LETTER = re.compile(r"[^\W\d_]")
+_MASTHEAD = re.compile(r"header|masthead|top[_-]?bar|today|current[_-]?date", re.IGNORECASE)
 _ONLY_NUMBERS = re.compile(rf"(?:{_NUMBER}[ /|]{{0,3}}){{1,3}}", re.IGNORECASE)
 _OF_A_COUNTER = re.compile(rf"\s*{_COUNTED}[量数數]?\W*", re.IGNORECASE)
 
@@ -59,16 +62,77 @@ def _without_counters(block: Block) -> str:
     return " ".join(number for number, is_counter in zip(numbers, are_counters, strict=True) if not is_counter)
 
 
-def content_lines(blocks: list[Block]) -> list[str]:
-    """The lines to compare: a page of prose's prose, and of any other, such as a list or a price, all but the frame."""
-    own = [block for block in blocks if block.text and not block.is_marked]
+def compared_blocks(blocks: list[Block]) -> list[Block]:
+    """Of a page of prose its prose, and of any other, such as a list or a price, all but the frame."""
+    own = [block for block in blocks if block.text and not block.is_marked and not _is_the_masthead_date(block)]
     prose = [block for block in own if block.kind == "content"]
     if sum(length_of(block.text) for block in prose) >= _PROSE_BYTES:
-        own = [block for block in own if block.kind != "navigation"]
-    return [line for block in own for line in _without_counters(block).splitlines()]
+        return [block for block in own if block.kind != "navigation"]
+    return own
 
 
-def _steady(line: str) -> str:
+def _is_the_masthead_date(block: Block) -> bool:
+    if not is_a_day(block.text):
+        return False
+    around = [block.element, *block.element.iterancestors()]
+    if any(each.tag in ("article", "main") for each in around):
+        return False
+    names = (f"{each.tag} {each.get('class', '')} {each.get('id', '')}" for each in around if each.tag != "body")
+    return any(map(_MASTHEAD.search, names))
+
+
+def article_blocks(blocks: list[Block], text: str) -> list[Block]:
+    """The blocks that an article's text was made of. Empty if they cannot be told, as with a plugin's article."""
+    text, place, found, taken = "".join(text.split()), 0, 0, []
+    for block in blocks:
+        own = "".join(block.text.split())
+        # A short text may stand anywhere by chance, so it has to come next.
+        start = text.find(own, place, place + len(own) + (200 if len(own) > 30 else 1)) if own else -1
+        if start >= 0:
+            taken.append(block)
+            place, found = start + len(own), found + len(own)
+    return taken if found >= 0.98 * len(text) else []
+
+
+def own_lines(block: Block) -> list[str]:
+    return _without_counters(block).splitlines()
+
+
+def listed_parts(block: Block) -> list[str]:
+    """If the block is a row of like links or spans, such as tags: its label and their texts. Otherwise empty."""
+    holder = block.element
+    while len(holder) == 1:
+        holder = holder[0]
+    tags = {child.tag for child in holder[:_MOST_LISTED]}
+    if not (1 < len(holder) < _MOST_LISTED and (tags == {"a"} or (tags == {"span"} and len(holder) > 2))):
+        return []
+    parts = [collapsed(child.text_content()) for child in holder]
+    start = block.text.find(parts[0])
+    is_all = _letters(block.text[start:]) == _letters("".join(parts))
+    if start < 0 or not is_all or not all(map(_LETTER.search, parts)) or RANKING.search(block.text[:start]):
+        return []
+    return [block.text[:start], *parts]
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text))
+
+
+def steady(line: str) -> str:
+    """The line as it is compared: with `#` for each counter and clock, and with a list of words in sorted order."""
+    line = _without_volatile(line)
+    if len(line) > _LONGEST_LIST or len(parts := _BETWEEN_ENTRIES.split(line.rstrip(".。"))) < 3:
+        return line
+    label, colon, parts[0] = parts[0].replace("：", ": ").rpartition(": ")
+    are_entries = all(_LETTER.search(part) and length_of(part) <= 40 and part.count(" ") < 4 for part in parts[1:])
+    if not are_entries or RANKING.search(line):
+        return line
+    if colon or any(map(str.isdigit, line)):
+        return label + colon + ", ".join(sorted(parts))
+    return " ".join(sorted(" ".join(parts).split()))  # the first entry may end a sentence's opening words
+
+
+def _without_volatile(line: str) -> str:
     """The line with `#` for each counter and clock. A long one is searched in pieces, so that the loop can run."""
     line = collapsed(line)
     if len(line) <= PIECE_CHARACTERS:
@@ -83,39 +147,3 @@ def _steady(line: str) -> str:
         pieces.append("#".join([*kept, line[start:end]]))
         start = max(start, end)
     return "".join(pieces)
-
-
-def content_digest(lines: Iterable[str]) -> int:
-    return xxhash.xxh3_64_intdigest("\n".join(map(_steady, lines)).encode(errors="replace"))
-
-
-def _shortened(line: str, other: str) -> str:
-    """The line cut to the diff's width, from a little before where it first differs from the other."""
-    start = max(0, len(commonprefix([line, other])) - _DIFF_WIDTH // 4) if len(line) > _DIFF_WIDTH else 0  # noqa: RUF071
-    return ("…" if start else "") + line[start : start + _DIFF_WIDTH] + ("…" if len(line) > start + _DIFF_WIDTH else "")
-
-
-def _is_same(line: str, other: str) -> bool:
-    return line == other or _steady(line) == _steady(other)
-
-
-def short_diff(old: list[str], new: list[str]) -> str:
-    """The first lines that differ. It is quick if either side is empty."""
-    same = sum(takewhile(bool, map(_is_same, old, new)))
-    old, new = old[same : same + _COMPARED_LINES], new[same : same + _COMPARED_LINES]
-    if old and new:
-        steps = difflib.SequenceMatcher(None, list(map(_steady, old)), list(map(_steady, new))).get_opcodes()
-    else:
-        steps = [("replace", 0, len(old), 0, min(len(new), _DIFF_LINES + 1))]
-    lines: list[str] = []
-    for kind, old_start, old_end, new_start, new_end in steps:
-        if kind != "equal":
-            removed, added = old[old_start:old_end][: _DIFF_LINES // 2], new[new_start:new_end]
-            pairs = list(zip_longest(removed, added, fillvalue=""))
-            lines += [f"- {_shortened(line, other)}" for line, other in pairs[: len(removed)]]
-            lines += [f"+ {_shortened(line, other)}" for other, line in pairs[: len(added)]]
-    return "\n".join([*lines[:_DIFF_LINES], "…"] if len(lines) > _DIFF_LINES else lines)
-
-
-def short_diffs(pairs: list[tuple[list[str], list[str]]]) -> list[str]:
-    return [short_diff(old, new) for old, new in pairs]

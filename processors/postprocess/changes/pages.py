@@ -3,72 +3,129 @@
 import asyncio
 import time
 import zlib
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
+from typing import NamedTuple
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor
 from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import canonical_key
+from toecrawl.processors.extract.article import Article
+from toecrawl.processors.extract.article.processor import article_of
+from toecrawl.processors.extract.posts.finding import find_sightings
 from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.text.address import plain_address
 from toecrawl.processors.extract.text.captcha import is_captcha
-from toecrawl.processors.postprocess.changes.content import short_diff, short_diffs
-from toecrawl.processors.postprocess.changes.readers import ExtractorHistory, is_built
-from toecrawl.processors.postprocess.changes.reading import PageContent, TrackedRecord, read_content
+from toecrawl.processors.postprocess.changes.copies import Listed, is_a_utility_page, is_for_programs
+from toecrawl.processors.postprocess.changes.diff import short_diff, short_diffs
+from toecrawl.processors.postprocess.changes.readers import NOTICE, ExtractorHistory, is_built
+from toecrawl.processors.postprocess.changes.reading import KEPT_CHARACTERS, PageContent, TrackedRecord, read_content
 from toecrawl.processors.postprocess.changes.records import Change, KindTest, RecordTracker
+from toecrawl.processors.postprocess.changes.targets import ARROW
+from toecrawl.processors.postprocess.changes.verdict import Verdict, are_same_fields, comparable_lines, judge
 
 GONE = (404, 410)
-_WAS_GONE = "gone"
+_WAS_GONE, _NEVER_READ = "gone", "never read"
 _RENDERED = ", rendered"
 """The end of the basis of a rendered page. Under `browser.mode: auto`, a page may be one in some passes only."""
+_NOTICE_PASSES, _NOTICE_SECONDS = 24, 7 * 86400
+"""A notice that has stood for either is taken for the page."""
+_NOT_SHOWN = "The change is in a part of the page whose old text is not at hand."
+
+
+class _Stored(NamedTuple):
+    """A page's row in the state. Rows of the first release end at `era`, and their digests are of another kind."""
+
+    basis: str
+    digest: int = 0
+    title: str = ""
+    packed: bytes = b""
+    era: int | None = None
+    dateless: int = 0
+    visited: float = 0
+    address: str = ""
+
+    @property
+    def is_there(self) -> bool:
+        return self.basis not in (_WAS_GONE, _NEVER_READ)
+
+    @property
+    def content(self) -> PageContent:
+        text = zlib.decompress(self.packed).decode() if self.packed else ""
+        content = PageContent(self.digest, self.basis, self.title, text.splitlines(), self.packed, self.dateless)
+        content.visited, content.address, content.is_cut = self.visited, self.address, len(text) >= KEPT_CHARACTERS
+        return content
 
 
 def _asks_for_a_password(curi: CrawlURI) -> bool:
     return bool(curi.dom.xpath("//input[@type='password']"))
 
 
+def _posts_of(curi: CrawlURI) -> Posts:
+    return Posts(each.post for each in find_sightings(curi.dom, curi.url, datetime.now(UTC)))
+
+
 class PageComparer:
-    """Compares pages with the state, which has each one's basis, digest, title, packed lines and last era."""
+    """Compares pages with the state, which has a row for each URL. Changes are listed by the pages' addresses."""
 
     def __init__(self, owner: Processor, extractors: ExtractorHistory, templates: list[str]) -> None:
         self._owner, self._crawl, self._state = owner, owner.crawl, owner.state
         self._extractors, self._templates = extractors, templates
-        self._records = RecordTracker(owner.state)
+        self._records, self._listed = RecordTracker(owner.state), Listed(owner.state)
         self._recording = asyncio.Lock()
 
     async def compare(self, curi: CrawlURI) -> None:
         key = canonical_key(curi.url)
+        stored = self._stored(key)
         if curi.status in GONE:
-            await self._note_gone(curi, key)
+            await self._note_gone(curi, key, stored)
+            return
+        if is_for_programs(curi) and not any(map(curi.emitted, self._templates)):
+            self._state.setdefault(f"for programs {key}", True)
             return
         may_differ = curi.previous_digest != curi.payload_digest or is_built(curi)
-        is_read_back = may_differ and bool(curi.previous_digest) and f"page {key}" not in self._state
-        content = curi.results[PageContent] = await self._read(curi, is_read_back)
+        is_outdated = bool(stored and stored.is_there and not stored.address)
+        is_read_back = is_outdated or (stored is None and bool(curi.previous_digest))
+        content = curi.results[PageContent] = await self._read(curi, is_read_back and may_differ)
         if Posts in curi.results:
             self._state.setdefault("posts since", self._extractors.era)
-        old = self._stored(key) or await self._read_back(curi, content)
-        stored = self._state.get(f"page {key}")
-        era = stored[4] if stored else None
-        if old and old.digest != content.digest and not content.records and await self._is_blocked(curi, key):
+        if is_read_back:
+            old = await self._read_back(curi, content, stored)
+        else:
+            old = stored.content if stored and stored.is_there else None
+        verdict = await self._judge(curi, old, content)
+        is_blocked = old and verdict is not Verdict.SAME and not content.records and await self._is_blocked(curi, key)
+        if is_blocked or (verdict is Verdict.NOTICE and self._is_for_now(curi, key)):
+            # The archive's last capture is now the stand-in, so the state has to keep what the page said.
+            if old is None:
+                self._store(key, PageContent(0, _NEVER_READ), self._extractors.era)
+            elif is_read_back and (old.address or not is_outdated):
+                self._store(key, old, stored.era if stored else 0)
             return
-        page = TrackedRecord("page", key, curi.url, content.title, [])
-        is_new_payload = curi.payload_digest != curi.previous_digest
-        if old and old.basis.endswith(_RENDERED) == content.basis.endswith(_RENDERED):
-            is_new_payload |= is_built(curi)
-        is_read_alike = old and old.basis.removesuffix(_RENDERED) in (content.basis.removesuffix(_RENDERED), "")
-        if old is None or old.basis == _WAS_GONE:
-            await self._report_page(curi, Change("new", page, [], content.lines))
-        elif is_new_payload and old.digest != content.digest and is_read_alike:
-            # Without the old content, all that is known is that the payload is another.
-            await self._report_page(curi, Change("changed", page, old.lines, content.lines if old.basis else []))
-        new_era = self._extractors.era
-        if old is None or (old.basis, old.digest, era) != (content.basis, content.digest, new_era):
-            self._state[f"page {key}"] = content.basis, content.digest, content.title, content.packed, new_era
-        is_comparable = partial(self._is_comparable, curi, None if old is None else era or 0)
-        await self._note_records(curi, key, content.records, is_comparable)
+        notice_since = self._state.pop(f"notice {key}", (0, 0))[0]
+        content.has_changed = verdict is not Verdict.SAME
+        page = TrackedRecord("page", content.address, content.address, content.title, [])
+        change = None
+        if old is None:
+            was_always_so = verdict is Verdict.NOTICE and notice_since == 1
+            if not (was_always_so or await self._is_known_elsewhere(key, content)):
+                change = Change("new", page, [], content.lines)
+        elif verdict is Verdict.NOTICE or (content.has_changed and self._is_read_alike(curi, old, content)):
+            change = Change("changed", page, *comparable_lines(old, content))
+        era = self._extractors.era
+        if not stored or (stored.basis, stored.digest, stored.era, stored.address) != (
+            *(content.basis, content.digest, era, content.address),
+        ):
+            self._store(key, content, era)
+        was_read = old is not None or stored is not None
+        is_comparable = partial(self._is_comparable, curi, ((stored and stored.era) or 0) if was_read else None)
+        is_news = _news_since(old, content) if is_outdated and old and old.address else None
+        await self._note(curi, key, content, change, is_comparable, is_news)
 
     async def pass_ended(self, complete: bool) -> None:
-        async for change in self._records.pass_ended(
-            self._crawl.pass_number, complete, not self._crawl.order.is_adaptive
-        ):
+        async for change in self._records.pass_ended(self._crawl.pass_number, complete, self._crawl.is_full_pass):
             await self._report(None, [change])
 
     async def _read(self, curi: CrawlURI, is_whole: bool) -> PageContent:
@@ -76,26 +133,89 @@ class PageComparer:
         content.basis += _RENDERED if "rendered" in curi.annotations else ""
         return content
 
-    async def _note_records(
-        self, curi: CrawlURI, key: str, records: list[TrackedRecord], is_comparable: KindTest, is_gone: bool = False
+    async def _judge(self, curi: CrawlURI, old: PageContent | None, new: PageContent) -> Verdict:
+        if old is None:
+            return Verdict.NOTICE if new.is_notice and not new.records else Verdict.CHANGED
+        if old.digest == new.digest:
+            return Verdict.SAME
+        if new.basis == "payload":
+            return Verdict.CHANGED
+        old, new = (replace(each, records=[]) for each in (old, new))
+        return await self._owner.offload(curi, judge, curi, old, new, pure=True)
+
+    @staticmethod
+    def _is_read_alike(curi: CrawlURI, old: PageContent, new: PageContent) -> bool:
+        """Whether what differs is the page's doing, and not that of another extractor or of the browser."""
+        is_new_payload = curi.payload_digest != curi.previous_digest
+        if old.basis.endswith(_RENDERED) == new.basis.endswith(_RENDERED):
+            is_new_payload |= is_built(curi)
+        return is_new_payload and old.basis.removesuffix(_RENDERED) in (new.basis.removesuffix(_RENDERED), "")
+
+    def _is_for_now(self, curi: CrawlURI, key: str) -> bool:
+        """Note a notice. False once it has stood for so long that it is the page."""
+        first_pass, since = self._state.setdefault(f"notice {key}", (curi.pass_number, curi.fetched_at))
+        if curi.pass_number - first_pass >= _NOTICE_PASSES or curi.fetched_at - since >= _NOTICE_SECONDS:
+            return False
+        curi.annotate(NOTICE)
+        return True
+
+    async def _is_known_elsewhere(self, key: str, content: PageContent) -> bool:
+        """Whether a URL that is new is only another address of a known page."""
+        if self._crawl.pass_number == 1:
+            return False
+        copy = self._state.get(f"copy {content.address}", key)
+        if any(
+            other != key and (stored := self._stored(other)) and stored.is_there for other in (content.address, copy)
+        ):
+            return True
+        is_unread = content.address != key and not self._stored(content.address)
+        return is_unread and await self._crawl.read_back(content.address) is not None
+
+    async def _note(
+        self,
+        curi: CrawlURI,
+        key: str,
+        content: PageContent,
+        change: Change | None,
+        is_comparable: KindTest,
+        is_news: Callable[[Change], bool] | None = None,
     ) -> None:
-        """The last step for a page: the lock is held until its writes are visible, since pages share records."""
-        if records or self._records.are_on(key):
-            async with self._recording:
-                changes = await self._records.page_read(key, records, curi.pass_number, is_comparable, is_gone)
-                await self._report(curi, changes)
+        """The last step for a page: the lock is held until its writes are visible, since pages share keys."""
+        is_listed = change and curi.pass_number > 1 and self._is_listable(curi, change)
+        diff = (await self._diffs(curi, [change]))[0] if change and is_listed else ""
+        if not (is_listed or content.records or self._records.are_on(key)):
+            return
+        async with self._recording:
+            if (
+                change
+                and is_listed
+                and not self._listed.is_repeat(key, content.address, curi.pass_number, content.digest, diff)
+            ):
+                self._emit(change, diff or ("" if change.change != "changed" else _NOT_SHOWN))
+            is_gone = content.basis == _WAS_GONE
+            if is_news:
+                self._records.forget(key, content.records, is_news)
+            changes = await self._records.page_read(key, content.records, curi.pass_number, is_comparable, is_gone)
+            await self._report(
+                curi, [each async for each in paced(changes) if _is_real(each) and (not is_news or is_news(each))]
+            )
+
+    async def _diffs(self, curi: CrawlURI | None, changes: list[Change]) -> list[str]:
+        pairs = [(change.old, change.new) for change in changes if change.old and change.new]
+        diffs = iter(await self._owner.offload(curi, short_diffs, pairs, pure=True) if pairs else ())
+        return [next(diffs) if old and new else short_diff(old, new) async for _, _, old, new in paced(changes)]
 
     async def _report(self, curi: CrawlURI | None, changes: list[Change]) -> None:
         """Emit the changes with their diffs. In the first pass everything is new, and nothing is reported."""
-        if self._crawl.pass_number == 1:
-            return
-        pairs = [(change.old, change.new) for change in changes if change.old and change.new]
-        diffs = iter(await self._owner.offload(curi, short_diffs, pairs, pure=True) if pairs else ())
+        if self._crawl.pass_number > 1:
+            async for change, diff in paced(zip(changes, await self._diffs(curi, changes), strict=True)):
+                self._emit(change, diff)
+
+    def _emit(self, change: Change, diff: str) -> None:
+        record = change.record
+        named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
         found = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self._crawl.clock()))
-        async for change, record, old, new in paced(changes):
-            diff = next(diffs) if old and new else short_diff(old, new)
-            named = {"kind": record.kind, "id": record.id, "url": record.url, "title": record.title}
-            self._owner.emit("changes", {"change": change, **named, "diff": diff, "found": found})
+        self._owner.emit("changes", {"change": change.change, **named, "diff": diff, "found": found})
 
     async def _is_blocked(self, curi: CrawlURI, key: str) -> bool:
         """Whether a captcha, or a login form where there were records, hides the page."""
@@ -118,33 +238,70 @@ class PageComparer:
             return not since or since < extractors.era or curi.pass_number > extractors.first_pass
         return era >= since
 
-    async def _report_page(self, curi: CrawlURI, change: Change) -> None:
-        """Report a page, but not an embed or a sitemap: those come and go with each new look or new page of a site."""
+    @staticmethod
+    def _is_listable(curi: CrawlURI, change: Change) -> bool:
+        """Embeds and sitemaps come and go with each new look or new page of a site. Copies only repeat a page."""
         is_embed_or_sitemap = curi.hops.rstrip(Hop.REDIRECT).endswith((Hop.EMBED, Hop.MANIFEST))
-        if not is_embed_or_sitemap or (curi.is_html and change.change != "gone"):
-            await self._report(curi, [change])
+        if is_embed_or_sitemap and not (curi.is_html and change.change != "gone"):
+            return False
+        return not is_a_utility_page(curi, change.record.url)
 
-    def _stored(self, key: str) -> PageContent | None:
-        if (stored := self._state.get(f"page {key}")) is None:
-            return None
-        basis, digest, title, packed, _ = stored
-        return PageContent(digest, basis, title, zlib.decompress(packed).decode().splitlines() if packed else [])
+    def _stored(self, key: str) -> _Stored | None:
+        row = self._state.get(f"page {key}")
+        return _Stored(*row) if row else None
 
-    async def _read_back(self, curi: CrawlURI, now: PageContent) -> PageContent | None:
-        """The old content read back from the archive, for a page of which the state has nothing."""
-        if not curi.previous_digest:
-            return None
-        if curi.payload_digest == curi.previous_digest and not is_built(curi):
-            return now
+    def _store(self, key: str, content: PageContent, era: int | None) -> None:
+        said = content.basis, content.digest, content.title, content.packed
+        self._state[f"page {key}"] = *said, era, content.dateless, content.visited, content.address or key
+        if content.address not in ("", key):
+            self._state[f"copy {content.address}"] = key
+
+    async def _read_back(self, curi: CrawlURI, now: PageContent, outdated: _Stored | None) -> PageContent | None:
+        """The old content from the archive, for a page of which the state has nothing, or only an `outdated` row."""
+        is_same_payload = curi.payload_digest == curi.previous_digest
+        if is_same_payload and not is_built(curi):
+            return None if now.is_notice and not outdated else now
         before = None if now.basis == "payload" else await self._crawl.read_back(curi.url)
-        if before is None:
-            return now if curi.payload_digest == curi.previous_digest else PageContent(0, "")
-        return await self._read(before, True)
+        if outdated and (before is None or is_captcha(before)):
+            old = outdated.content  # it has no lines for links, and no digest that can be compared
+            links = [line for line in now.lines if ARROW in line]
+            return replace(old, lines=old.lines + links, dateless=now.dateless, visited=now.visited)
+        if before is None:  # all that is known is whether the payload is another
+            return now if is_same_payload else PageContent(0, "")
+        if outdated and before.is_html and Posts in curi.results:
+            before.results[Posts] = await self._owner.offload(before, _posts_of, before, pure=True)
+        if outdated and before.is_html and Article in curi.results:
+            before.results[Article] = await self._owner.offload(before, article_of, before, pure=True)
+        old = await self._read(before, True)
+        return None if old.is_notice and not outdated else old
 
-    async def _note_gone(self, curi: CrawlURI, key: str) -> None:
-        old = self._stored(key)
-        if old.basis != _WAS_GONE if old else curi.previous_digest:
-            page = TrackedRecord("page", key, curi.url, old.title if old else "", [])
-            await self._report_page(curi, Change("gone", page, [], []))
-            self._state[f"page {key}"] = _WAS_GONE, 0, "", b"", self._extractors.era
-            await self._note_records(curi, key, [], lambda _: True, is_gone=True)
+    async def _note_gone(self, curi: CrawlURI, key: str, stored: _Stored | None) -> None:
+        if not (stored.is_there if stored else curi.previous_digest):
+            return
+        address = (stored and stored.address) or plain_address(key)
+        page = TrackedRecord("page", address, address, stored.title if stored else "", [])
+        original = self._stored(address) if address != key else None
+        is_listed = not (original and original.is_there) and f"for programs {key}" not in self._state
+        content = PageContent(0, _WAS_GONE, address=address)
+        self._store(key, content, self._extractors.era)
+        await self._note(curi, key, content, Change("gone", page, [], []) if is_listed else None, lambda _: True)
+
+
+def _is_real(change: Change) -> bool:
+    return change.change != "changed" or change.record.kind == "posts" or not are_same_fields(change.old, change.new)
+
+
+def _news_since(old: PageContent, new: PageContent) -> Callable[[Change], bool]:
+    """For a page that an earlier release read last: tells the site's changes from what is only read differently now.
+
+    `old` is the archived page as this release reads it.
+    """
+    digests = {record.key: record.digest for record in old.records}
+
+    def is_news(change: Change) -> bool:
+        record = change.record
+        if record.kind != "posts":
+            return new.has_changed
+        return record.key in digests if change.change == "gone" else digests.get(record.key) != record.digest
+
+    return is_news

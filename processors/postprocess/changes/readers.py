@@ -8,6 +8,9 @@ import xxhash
 
 from toecrawl.engine.api import CrawlURI
 
+NOTICE = "busyNotice"
+"""The annotation of a page in whose place the site showed a notice."""
+
 
 def is_built(curi: CrawlURI) -> bool:
     """Whether the page may have changed although its payload is the archive's, as one that a browser has built."""

@@ -1,24 +1,41 @@
 """A response as the lines and records that are compared from one pass to the next."""
 
+import contextlib
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
+import msgspec
 import xxhash
 
 from toecrawl.engine.api import CrawlURI, Processor
-from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
+from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.text.address import address_of, plain_address
 from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.text.notice import is_notice
 from toecrawl.processors.extract.text.spaces import collapsed
-from toecrawl.processors.postprocess.changes.content import content_digest, content_lines
+from toecrawl.processors.postprocess.changes.content import article_blocks, compared_blocks, listed_parts, own_lines
+from toecrawl.processors.postprocess.changes.outline import (
+    Part,
+    as_a_set,
+    in_any_order,
+    in_order,
+    json_part,
+    line_part,
+    outline,
+)
+from toecrawl.processors.postprocess.changes.targets import image_line, link_line
 
 MAX_CHARACTERS = 1_000_000
-_KEPT_CHARACTERS, _KEPT_OF_A_RECORD = 100_000, 20_000
+KEPT_CHARACTERS, _KEPT_OF_A_RECORD = 100_000, 20_000
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
+_BETWEEN_TAGS = re.compile(r"(?<=>)\s*(?=<[^/])|\n")
 
 
 class TrackedRecord(NamedTuple):
@@ -47,7 +64,18 @@ class PageContent:
     lines: list[str] = field(default_factory=list)
     packed: bytes = zlib.compress(b"", 1)
     """The first of the lines, as the state keeps them."""
+    dateless: int = 0
+    """The digest with every date left out."""
+    visited: float = 0
+    """When it was read, by the site's clock."""
+    address: str = ""
+    """The one address that the page goes by."""
+    is_cut: bool = False
+    """Whether `lines` are only its first."""
+    is_notice: bool = False
     records: list[TrackedRecord] = field(default_factory=list)
+    has_changed: bool = True
+    """False once it has been found to say what it said the last time."""
 
 
 def _lines_of(item: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -64,15 +92,19 @@ def _record(kind: str, identity: str, url: str, title: str, lines: list[str]) ->
     return TrackedRecord(kind, identity, url, title, lines, digest, text[:_KEPT_OF_A_RECORD])
 
 
-def _template_records(curi: CrawlURI, names: list[str]) -> Iterator[TrackedRecord]:
+def _template_records(curi: CrawlURI, names: list[str], address: str) -> Iterator[TrackedRecord]:
     """The templates' records, each known by its `id`; else by the page if it is the only one; else by a name."""
     items = [(name, item) for name in names for item in curi.emitted(name)]
     counts = Counter(name for name, _ in items)
     taken = Counter[str]()
     for name, item in items:
         url = str(item.pop("url", None) or curi.url)
+        is_of_the_page = url in (curi.url, address)
         label = next((str(value) for value in [*map(item.get, _NAMING_FIELDS), *item.values()] if value), "")[:300]
-        identity = label if item.get("id") or (counts[name] > 1 and url == curi.url) else canonical_key(url)
+        if item.get("id") or (counts[name] > 1 and is_of_the_page):
+            identity = label
+        else:
+            identity = address if is_of_the_page else plain_address(url)
         taken[name + identity] += 1
         if taken[name + identity] > 1:
             identity += f" ({taken[name + identity]})"
@@ -80,45 +112,106 @@ def _template_records(curi: CrawlURI, names: list[str]) -> Iterator[TrackedRecor
         yield _record(name, identity, url, title, list(_lines_of(item)))
 
 
-def _records(curi: CrawlURI, template_names: list[str]) -> list[TrackedRecord]:
-    records = list(_template_records(curi, template_names))
+def _records(curi: CrawlURI, template_names: list[str], address: str) -> list[TrackedRecord]:
+    records = list(_template_records(curi, template_names, address))
     for post in curi.results.get(Posts, ()):
         records.append(_record("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
     return records
 
 
+def _flat(lines: list[str]) -> Part:
+    return in_any_order([line_part(line) for line in lines])
+
+
+def _read_page(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> tuple[list[str], Part]:
+    """A page's lines of text, and then a line for each link and image that is compared."""
+    blocks, resolve = blocks_of(curi), resolver_of(curi)
+    compared = compared_blocks(blocks) if basis == "blocks" else article_blocks(blocks, texts[0]) if heading else []
+    if compared:
+        texts = []
+    lines = [*heading, *(line for text in texts for line in text.splitlines())]
+    parts = [_flat(text.splitlines()) for text in (*heading, *texts)]
+    placed, targets = [], []
+    for block in compared:
+        own = own_lines(block)
+        links = [line for link in block.links if (line := link_line(link, resolve, only_files=False))]
+        lines += own
+        targets += links
+        said = [line_part(line, block.element.tag) for line in listed_parts(block) or own]
+        part = in_order(said) if block.element.tag == "pre" else in_any_order(said)
+        if links:
+            both = as_a_set([part, *map(line_part, links)])
+            part = part._replace(digest=both.digest, dateless=both.dateless)
+        if own:
+            placed.append((block.element, part))
+    taken = set(compared)
+    others = (link for block in blocks if not block.is_marked and block not in taken for link in block.links)
+    files = [link_line(link, resolve, only_files=True) for link in others]
+    if basis != "posts":  # avatars and signatures come and go
+        files += [image_line(image, resolve) for image in curi.dom.iter("img")]
+    files = list(dict.fromkeys(filter(None, files)))
+    return [*lines, *targets, *files], as_a_set([*parts, outline(placed), *map(line_part, files)])
+
+
+def _read_text(curi: CrawlURI) -> tuple[list[str], Part]:
+    lines: list[str] = []
+    if curi.content_type.endswith("json"):
+        with contextlib.suppress(msgspec.DecodeError, RecursionError):
+            return lines, json_part(msgspec.json.decode(curi.text), "", lines)
+    if curi.content_type.endswith("xml"):
+        lines = [line for line in _BETWEEN_TAGS.split(curi.text) if line.strip() and "<lastBuildDate>" not in line]
+        return lines, in_order([line_part(line) for line in lines])
+    lines = curi.text.splitlines()
+    return lines, _flat(lines)
+
+
 def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str], is_whole: bool) -> PageContent:
     """The content but for its records. `heading` and `texts` are what an extractor has found, if any has."""
-    title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
-    if basis == "blocks":
-        lines = content_lines(blocks_of(curi))
-    elif basis == "text":
-        lines = curi.text.splitlines()
-    else:
-        lines = [*heading, *(line for text in texts for line in text.splitlines())]
-    digest, text = content_digest(lines), "\n".join(lines)
-    packed = zlib.compress(text[:_KEPT_CHARACTERS].encode(errors="replace"), 1)
+    lines, whole = _read_page(curi, basis, heading, texts) if curi.is_html else _read_text(curi)
+    content = PageContent(whole.digest, basis, lines=lines, dateless=whole.dateless, address=address_of(curi))
+    content.title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
+    content.is_notice = basis != "posts" and is_notice(curi)
+    text = "\n".join(lines)
+    content.packed = zlib.compress(text[:KEPT_CHARACTERS].encode(errors="replace"), 1)
     if len(text) > MAX_CHARACTERS and not is_whole:
-        lines = text[:MAX_CHARACTERS].split("\n")
-    return PageContent(digest, basis, title, lines, packed)
+        content.lines, content.is_cut = text[:MAX_CHARACTERS].split("\n"), True
+    return content
+
+
+def _read_file(curi: CrawlURI) -> PageContent:
+    line = f"{curi.content_type or 'A file'}, {curi.payload_size:,} bytes, {curi.payload_digest}"
+    digest = xxhash.xxh3_64_intdigest(curi.payload_digest.encode())
+    return PageContent(digest, "payload", "", [line], zlib.compress(line.encode(), 1), digest, address=address_of(curi))
+
+
+def _time_of_visit(curi: CrawlURI) -> float:
+    try:
+        time = parsedate_to_datetime(curi.headers.get("Date", ""))
+        return time.timestamp() if 2000 <= time.year < 3000 else curi.fetched_at
+    except (ValueError, OverflowError):
+        return curi.fetched_at
 
 
 async def read_content(owner: Processor, curi: CrawlURI, template_names: list[str], is_whole: bool) -> PageContent:
     """Unless `is_whole`, a huge page gives only its first lines, which is all that a diff with the state can use."""
     posts, article = curi.results.get(Posts), curi.results.get(Article)
-    records = await owner.offload(curi, _records, curi, template_names) if posts or template_names else []
+    is_text = curi.content_type.startswith("text/") or curi.content_type.endswith(
+        ("json", "/xml", "rss+xml", "atom+xml")
+    )
     heading: list[str] = []
     texts: list[str] = []
     if posts:
         basis, texts = "posts", [post.text for post in posts]
-    elif article and article.text and not records:
+    elif article and article.text and not any(map(curi.emitted, template_names)):
         basis, heading, texts = "article", [article.title or ""], [article.text]
     elif curi.is_html:
         basis = "blocks"
-    elif curi.content_type.startswith("text/") and await owner.offload(curi, lambda: len(curi.body)) <= MAX_CHARACTERS:
+    elif is_text and await owner.offload(curi, lambda: len(curi.body)) <= MAX_CHARACTERS:
         basis = "text"
     else:
-        return PageContent(content_digest([curi.payload_digest]), "payload")
+        return _read_file(curi)
     content = await owner.offload(curi, _read, curi, basis, heading, texts, is_whole, pure=True)
-    content.records = records
+    content.visited = _time_of_visit(curi)
+    if posts or template_names:
+        content.records = await owner.offload(curi, _records, curi, template_names, content.address)
     return content

@@ -77,6 +77,17 @@ class RecordTracker:
     def are_on(self, page: str) -> bool:
         return bool(self._state.get(f"records {page}", (0, []))[1])
 
+    def forget(self, page: str, records: list[TrackedRecord], is_news: Callable[[Change], bool]) -> None:
+        """Forget the page's records that are missing from `records`, unless it would be news that they are gone."""
+        last_pass, before = self._state.get(f"records {page}", (0, []))
+        present, kept = {record.key for record in records}, []
+        for key in before:
+            kind, _, identity = key.partition(" ")
+            if key in present or is_news(Change("gone", TrackedRecord(kind, identity, "", "", []), [], [])):
+                kept.append(key)
+        if kept != before:
+            self._state[f"records {page}"] = last_pass, kept
+
     async def page_read(
         self, page: str, records: list[TrackedRecord], pass_number: int, is_comparable: KindTest, is_gone: bool = False
     ) -> list[Change]:

@@ -14,6 +14,7 @@ from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.parsers.sitemap import ListedDates
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.dates import parse_date
+from toecrawl.processors.postprocess.changes.readers import NOTICE
 from toecrawl.processors.postprocess.changes.reading import PageContent
 from toecrawl.processors.postprocess.recrawl.change_rates import ChangeRate, ChangeRates
 from toecrawl.processors.postprocess.recrawl.entries import ListingEntry, find_entries
@@ -21,6 +22,8 @@ from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_ord
 
 _LISTS_A_SERIES, _LAYOUTS_A_HOST = 8, 32
 _HUB_ENTRIES, _HUB_HOPS = 3, 2
+_RECENT_SECONDS, _RECENT_PASSES = 7 * 86400, 3
+"""A match is recent for the longer of these. So is a post: by its date, and by the pass in which it came."""
 _NO_ENTRY: tuple[dict[str, int], bool, str] = ({}, False, "")
 """A series' signature on each list, whether an entry counts its replies, and its title."""
 _NO_LAST = ("", False, False)
@@ -35,6 +38,16 @@ def _latest_meant(written: str, now: datetime) -> float:
             time = time if time.tzinfo else time.replace(tzinfo=UTC)
             if time < now + timedelta(days=1):
                 return (time if "T" in iso else time + timedelta(days=1)).timestamp()
+    return 0
+
+
+def _latest_date(posts: Posts, now: datetime) -> float:
+    """When the latest of the posts was written. 0 if none has a date that is past."""
+    tomorrow = (now + timedelta(days=2)).date().isoformat()
+    latest = max((post.date for post in posts if post.date and post.date < tomorrow), default="")
+    with contextlib.suppress(ValueError, OverflowError):
+        time = datetime.fromisoformat(latest)
+        return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
     return 0
 
 
@@ -74,17 +87,22 @@ class Adaptive(Processor):
     warns_on_reshard = False
 
     async def open(self) -> None:
-        self._rates = ChangeRates(self.state)
+        recrawl = self.crawl.order.recrawl
+        self._rates = ChangeRates(self.state, recrawl.reread_within if recrawl else 1)
         self._pass_number = self.crawl.pass_number
         self._recording = asyncio.Lock()
 
     def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
         is_refused = last_status in (Status.ROBOTS_DISALLOWED, Status.TRAP)
-        return None if is_refused else self._rates.priority(url, self._pass_number)
+        return None if is_refused and not self.crawl.is_full_pass else self._priority(url)
+
+    def _priority(self, url: str) -> int | None:
+        priority = self._rates.priority(url, self._pass_number, self.crawl.clock())
+        return 0 if priority is None and self.crawl.is_full_pass else priority
 
     def should_process(self, curi: CrawlURI) -> bool:
-        """Skip a page that was refused or failed, so that it stays due."""
-        return not is_transient(curi.status) and curi.status not in (401, 403)
+        """Skip a page that was refused, failed or hidden by a notice, so that it stays due."""
+        return not is_transient(curi.status) and curi.status not in (401, 403) and NOTICE not in curi.annotations
 
     async def process(self, curi: CrawlURI) -> None:
         now = datetime.fromtimestamp(curi.fetched_at, UTC)
@@ -177,9 +195,10 @@ class Adaptive(Processor):
         self, curi: CrawlURI, own: str, now: datetime, entries: dict[str, ListingEntry], has_news: bool, is_first: bool
     ) -> None:
         old, content = self._rates.of(curi.url), curi.results.get(PageContent)
+        is_same_payload = curi.status == 304 or curi.payload_digest == curi.previous_digest
         if len(entries) >= _HUB_ENTRIES and old:
             digest = old.digest ^ has_news  # rows that only move from page to page are no change
-        elif (curi.status == 304 or curi.payload_digest == curi.previous_digest) and old and not content:
+        elif old and (not content.has_changed if content else is_same_payload):
             digest = old.digest
         else:
             answer = curi.payload_digest if curi.status == 200 else f"{curi.status} {curi.redirect}"
@@ -197,6 +216,14 @@ class Adaptive(Processor):
             is_hub = (is_first or f"bumps {own}" not in self.state) and await self._lists_threads(entries)
         rate = ChangeRate(digest, 1, last_pass=self._pass_number, fetched_at=now.timestamp(), is_listed=is_listed)
         rate.is_hub = is_hub or ListedDates in curi.results
+        has_new_posts = bool(posts) and (digest != old.digest if old else self._pass_number > 1)
+        if len(entries) < _HUB_ENTRIES and has_new_posts:
+            rate.recent_through = self._pass_number + _RECENT_PASSES
+        if len(entries) < _HUB_ENTRIES and posts:
+            rate.recent_until = _latest_date(posts, now) + _RECENT_SECONDS
+        if curi.emitted("matches"):
+            rate.recent_until = max(rate.recent_until, now.timestamp() + _RECENT_SECONDS)
+            rate.recent_through = self._pass_number + _RECENT_PASSES
         self._rates.fetched(curi.url, rate, is_page=curi.is_html or not curi.hops.endswith(Hop.EMBED))
 
     async def _lists_threads(self, entries: dict[str, ListingEntry]) -> bool:
@@ -210,7 +237,7 @@ class Adaptive(Processor):
             if link.hop == Hop.LINK and link.url in pages:
                 link.hop = Hop.PAGE
             if self._pass_number > 1 and link.hop != Hop.REDIRECT and not self.crawl.is_known(link.url):
-                priority = self._rates.priority(link.url, self._pass_number)
+                priority = self._priority(link.url)
                 # Some forums put the number of the index page into a thread's URL, which then only seems new.
                 if priority is None or (link.url in known_threads and not self._rates.of(link.url)):
                     not_due.append(link)

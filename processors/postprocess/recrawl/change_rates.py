@@ -9,10 +9,8 @@ import xxhash
 from toecrawl.engine.link import PRIORITY_LIMIT
 from toecrawl.engine.web.urls import canonical_key
 
-MAX_INTERVAL, MAX_TRUSTED_INTERVAL = 32, 256
+MAX_INTERVAL = 32
 _FIRST_INTERVAL_OF_A_FILE = 8
-_TRUST_FACTORS = range(8, 56)
-"""A page whose changes are announced waits this many times as long. They differ, so that few are due at once."""
 
 
 class ChangeRate(msgspec.Struct, array_like=True):
@@ -26,13 +24,17 @@ class ChangeRate(msgspec.Struct, array_like=True):
     """Whether the page's last change came unannounced by any entry or date."""
     is_hub: bool = False
     """Whether changes show on this page first, so that it is asked for in every pass."""
+    recent_until: float = 0
+    """Until this time it has a recent match or post, which may yet be edited, so it is asked for in every pass."""
+    recent_through: int = 0
+    """And through this pass."""
 
 
 class ChangeRates:
     """Each page's change rate. Each fact has its own key, since a page and its index pages are processed at once."""
 
-    def __init__(self, state: MutableMapping[str, Any]) -> None:
-        self._state = state
+    def __init__(self, state: MutableMapping[str, Any], reread_within: int) -> None:
+        self._state, self._reread_within = state, reread_within
 
     def of(self, url: str) -> ChangeRate | None:
         stored = self._state.get(f"page {canonical_key(url)}")
@@ -55,21 +57,26 @@ class ChangeRates:
         if (rate := self.of(url)) and (is_later or latest > rate.fetched_at):
             self.mark_changed(url)
 
-    def priority(self, url: str, pass_number: int) -> int | None:
-        """The page's priority, which is higher the likelier it is new or changed. None if it is not due."""
+    def priority(self, url: str, pass_number: int, now: float) -> int | None:
+        """The page's priority, which is higher the likelier it is new or changed. None if it is not due.
+
+        There are few steps, since each priority costs a queue a lane.
+        """
         key = canonical_key(url)
         if (rate := self.of(url)) is None or f"changed {key}" in self._state:
             return PRIORITY_LIMIT
-        interval = rate.interval
-        if not rate.has_surprised and (rate.is_listed or f"date {key}" in self._state):
-            trust = _TRUST_FACTORS[xxhash.xxh32_intdigest(key.encode()) % len(_TRUST_FACTORS)]
-            interval = min(interval * trust, MAX_TRUSTED_INTERVAL - trust)
-        if pass_number - rate.last_pass < interval:
-            return None
-        # In few steps, since each priority costs a queue a lane.
-        if interval == 1:
+        waited = pass_number - rate.last_pass
+        is_trusted = not rate.has_surprised and (rate.is_listed or f"date {key}" in self._state)
+        is_due = waited >= rate.interval and (rate.is_hub or not is_trusted)
+        if is_due and rate.interval == 1:
             return 80 if rate.has_surprised else 60
-        return 40 if interval < 8 else 20
+        if now < rate.recent_until or pass_number <= rate.recent_through or waited >= self._reread_within:
+            return 60 if waited else None
+        if is_due:
+            return 40 if rate.interval < 8 else 20
+        # Each page has its turn, so that the pages of one pass do not all fall due in another.
+        has_its_turn = (xxhash.xxh32_intdigest(key.encode()) + pass_number) % self._reread_within == 0
+        return 20 if has_its_turn and waited else None
 
     def fetched(self, url: str, now: ChangeRate, *, is_page: bool) -> None:
         key, old = canonical_key(url), self.of(url)
@@ -82,5 +89,8 @@ class ChangeRates:
             now.interval = old.interval
         else:
             now.interval, now.has_surprised = max(1, old.interval // 4), True
+        if old:
+            now.recent_until = max(now.recent_until, old.recent_until)
+            now.recent_through = max(now.recent_through, old.recent_through)
         now.interval = 1 if now.is_hub else now.interval
         self._state[f"page {key}"] = msgspec.structs.astuple(now)

@@ -8,7 +8,8 @@ from support.forums import TEXTS
 from support.passes import next_pass, tagged
 from support.site import links, reply
 from toecrawl.processors.extract.posts.processor import ForumPosts
-from toecrawl.processors.postprocess.changes.content import content_digest, short_diff
+from toecrawl.processors.postprocess.changes.content import steady
+from toecrawl.processors.postprocess.changes.diff import short_diff
 
 PROSE = "The harbour was quiet that morning, and the boats lay still on the mud. " * 8
 PHONES = {"use": "fields", "templates": [{"name": "phones", "each": "li", "fields": {"name": "b", "price": "i"}}]}
@@ -45,12 +46,12 @@ def changes(output, kind="page"):
     ],
 )
 def test_counters_and_clocks_are_no_change(line):
-    assert content_digest([line.format(3)]) == content_digest([line.format(7)])
+    assert steady(line.format(3)) == steady(line.format(7))
 
 
 @pytest.mark.parametrize("line", ["¥{},999", "{} in stock", "Opens at 10:{}0", "Reviews: {}", "2026-03-0{}"])
 def test_other_numbers_are(line):
-    assert content_digest([line.format(3)]) != content_digest([line.format(7)])
+    assert steady(line.format(3)) != steady(line.format(7))
 
 
 def test_a_diff_is_short_and_shows_where_a_long_line_differs():
@@ -161,6 +162,6 @@ async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(ser
     st.integers(1, 9),
 )
 def test_a_long_line_has_the_same_digest_in_pieces(words, piece):
-    whole = content_digest(["".join(words)])
+    whole = steady("".join(words))
     with patch("toecrawl.processors.postprocess.changes.content.PIECE_CHARACTERS", piece):
-        assert content_digest(["".join(words)]) == whole
+        assert steady("".join(words)) == whole

@@ -1,0 +1,88 @@
+"""Whether a page whose digest is another has really changed."""
+
+import re
+from collections import defaultdict
+from enum import Enum, auto
+
+from toecrawl.engine.api import CrawlURI
+from toecrawl.processors.extract.text.blocks import length_of
+from toecrawl.processors.extract.text.notice import MAX_BYTES, running_text, sounds_like_a_notice
+from toecrawl.processors.postprocess.changes.content import steady
+from toecrawl.processors.postprocess.changes.days import differ_by_the_visit, without_days
+from toecrawl.processors.postprocess.changes.diff import removed_and_added
+from toecrawl.processors.postprocess.changes.reading import PageContent
+from toecrawl.processors.postprocess.changes.targets import ARROW, steady_target
+
+_URL = re.compile(r"https?://[^/\s,]+/[^\s,]*")
+_TRIED_PAIRS = 20
+
+
+class Verdict(Enum):
+    SAME = auto()
+    CHANGED = auto()
+    NOTICE = auto()
+    """A notice that the site is busy or closed stands in the place of what the page said."""
+
+
+def comparable_lines(old: PageContent, new: PageContent) -> tuple[list[str], list[str]]:
+    """Both sides' lines. Of a page that was cut, those that stand in the part which both sides have."""
+    if not old.is_cut:
+        return old.lines, new.lines
+    return old.lines, "\n".join(new.lines)[: len("\n".join(old.lines))].split("\n")
+
+
+def judge(curi: CrawlURI, old: PageContent, new: PageContent) -> Verdict:
+    before, now = comparable_lines(old, new)
+    removed, added = removed_and_added(before, now)
+    if new.basis != "posts" and _is_replaced_by_a_notice(curi, old, new, removed):
+        return Verdict.NOTICE
+    if not (removed or added):  # other markup, or the lines have moved in a way that counts
+        is_same = not old.is_cut and (not old.address or list(map(steady, before)) == list(map(steady, now)))
+    else:
+        is_same = old.dateless == new.dateless and _are_days_of_visits(removed, old.visited, added, new.visited)
+    return Verdict.SAME if is_same else Verdict.CHANGED
+
+
+def _size(lines: list[str]) -> int:
+    return sum(length_of(line) for line in lines if ARROW not in line)
+
+
+def _is_replaced_by_a_notice(curi: CrawlURI, old: PageContent, new: PageContent, removed: list[str]) -> bool:
+    """A banner above the usual content is none, and nor is one line of it that now says "unavailable"."""
+    known = set(old.lines)
+    is_read_alike = old.basis == new.basis
+    said = [line for line in (running_text(curi) if curi.is_html else new.lines) if line not in known]
+    if not is_read_alike and new.is_notice:
+        return True
+    lost = _size(removed)
+    if new.title != old.title and sounds_like_a_notice(new.title) and not sounds_like_a_notice(old.title):
+        return bool(lost) and _size(said) <= 2 * MAX_BYTES
+    # Of a page that was read by its posts or its article, the template seems to be new too.
+    if _size(said) > (MAX_BYTES if is_read_alike else 2 * MAX_BYTES) or not any(map(sounds_like_a_notice, said)):
+        return False
+    if any(map(sounds_like_a_notice, removed)) and not new.is_notice:  # it is what the page is about
+        return False
+    return lost * 2 >= _size(old.lines) or lost > 2 * _size(said)
+
+
+def _are_days_of_visits(removed: list[str], old_visit: float, added: list[str], new_visit: float) -> bool:
+    unpaired = defaultdict(list)
+    for line in map(steady, removed):
+        unpaired[without_days(line)].append(line)
+    for line in map(steady, added):
+        alike = unpaired[without_days(line)]
+        pairs = (old for old in alike[:_TRIED_PAIRS] if differ_by_the_visit(old, old_visit, line, new_visit))
+        if (pair := next(pairs, None)) is None:
+            return False
+        alike.remove(pair)
+    return not any(unpaired.values())
+
+
+def are_same_fields(old: list[str], new: list[str]) -> bool:
+    """Whether a template's record differs only in the order of its lists, or in the signatures of its links."""
+
+    def fields(lines: list[str]) -> list[tuple[str, list[str]]]:
+        parted = (_URL.sub(lambda url: steady_target(url[0]), line).partition(": ") for line in lines)
+        return [(name, sorted(value.split(", "))) for name, _, value in parted]
+
+    return old != new and fields(old) == fields(new)
