@@ -92,6 +92,11 @@ class CrawlContext:
         return current_staged.get(self.statistics).pass_number
 
     @property
+    def is_full_pass(self) -> bool:
+        """Whether this pass asks for every known URL. In adaptive mode, only one that was begun as a full pass does."""
+        return self.statistics.is_full or not self.order.is_adaptive
+
+    @property
     def shard_number(self) -> int:
         return self.shard.number
 

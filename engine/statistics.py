@@ -62,6 +62,10 @@ class Statistics(msgspec.Struct):
     """How many new URLs a lossy seen filter has probably taken for seen ones."""
     seen_warning: str = ""
     pass_number: int = 1
+    is_full: bool = False
+    """Whether the pass was begun as a full one, whatever the job's `recrawl.mode`."""
+    skipped: int = 0
+    """URLs of earlier passes that this one left out as not due. They are counted when its links have run out."""
     pass_ended: bool = False
     follows_abandoned_pass: bool = False
     """True until the processors have been told that the pass before ended incomplete."""

@@ -54,6 +54,8 @@ class PassView(Struct):
     revisits: int | None = None
     """Documents that were not stored again. Like `items`, it is None for a pass that did not record it."""
     items: dict[str, int] | None = None
+    skipped: int = 0
+    """Known URLs that an adaptive pass left out as not due."""
 
 
 class Details(Struct):

@@ -197,6 +197,8 @@ class RecrawlOrder(Section):
 
     mode: Literal["full", "adaptive"] = "full"
     """`full` asks again for every known URL, and `adaptive` for those that have probably changed."""
+    reread_within: Annotated[int, Field(ge=1, le=1_000_000), types.NOT_BOOLEAN] = 24
+    """In adaptive mode, every known URL is asked for again within this many passes."""
     deduplicate: Literal["same_url", "any_url", "never"] = "same_url"
     """Which payloads that the archive already has are stored as revisit records."""
 

@@ -48,13 +48,14 @@ class Coordinator(CrawlController):
         count: int,
         pass_number: int | None,
         keeps_stored_name: bool,
+        is_full: bool = False,
     ) -> None:
         self.launcher = launcher
         self.has_listings = False
         self._keeps_stored_name = keeps_stored_name
         self._period = max(_PERIOD, _PERIOD_PER_SHARD * count)
         self.shards = [ShardHandle(n, launcher, self._period, self._next_request, self._on_reply) for n in range(count)]
-        self._barrier = StartupBarrier(self.shards, pass_number)
+        self._barrier = StartupBarrier(self.shards, pass_number, is_full)
         self._log_relay = LogRelay()
         self._starts: list[ShardStart] = []
         self._limits: SharedLimits | None = None

@@ -73,6 +73,7 @@ def open_coordinator(
     folder: CrawlFolder,
     count: int,
     pass_number: int | None,
+    is_full: bool,
     environment: Environment,
     resources: contextlib.ExitStack,
 ) -> Coordinator:
@@ -98,6 +99,7 @@ def open_coordinator(
         launcher=cluster or ProcessLauncher(folder.path, count, resolver),
         count=count,
         pass_number=pass_number,
+        is_full=is_full,
         keeps_stored_name=checked.has_default_name,
     )
 

@@ -37,6 +37,7 @@ class ShardStart(Struct):
     processed: int | None = None
     """This shard's own count at the barrier. If its disk says otherwise, it has been restarted within the run."""
     is_verbose: bool = False
+    is_full: bool = False
 
 
 class HeartbeatReply(Struct):

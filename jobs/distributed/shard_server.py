@@ -101,7 +101,7 @@ class ShardServer:
         checked = check_job(load_job(folder.job_file))
         checked.job.order.name = start.name
         checked.load_seeds(folder)
-        reach_pass(self._store, start.pass_number)
+        reach_pass(self._store, start.pass_number, start.is_full)
         totals = start.good_documents, start.queued
         if Statistics.load(self._store).processed != start.processed:
             totals = 1, 1  # this shard has been restarted, and failed seeds are tried anew only once in a run

@@ -24,8 +24,8 @@ def next_pass(totals: Statistics) -> int:
 class StartupBarrier:
     """Waits for the shards' first statuses. A `pass_number` of None asks for a new pass."""
 
-    def __init__(self, shards: Sequence[ShardHandle], pass_number: int | None) -> None:
-        self._shards, self._pass_number = shards, pass_number
+    def __init__(self, shards: Sequence[ShardHandle], pass_number: int | None, is_full: bool = False) -> None:
+        self._shards, self._pass_number, self._is_full = shards, pass_number, is_full
         self._ends: float | None = None
         self._has_warned = False
 
@@ -42,7 +42,7 @@ class StartupBarrier:
         if missing and not (is_late and totals.started and number == totals.pass_number):
             return None
         log.debug("the start-up barrier opens for pass %d, with %d shards missing", number, len(missing))
-        return totals if number == totals.pass_number else Statistics(pass_number=number)
+        return totals if number == totals.pass_number else Statistics(pass_number=number, is_full=self._is_full)
 
     def starts(self, name: str, totals: Statistics) -> list[ShardStart]:
         """What each shard needs to start. Raises CrawlError if their states are not those of one crawl."""
@@ -57,6 +57,7 @@ class StartupBarrier:
         check_sequences(sequences)
         is_verbose = log.isEnabledFor(logging.DEBUG)
         start = ShardStart(name, totals.pass_number, totals.good_documents, totals.queued, is_verbose=is_verbose)
+        start.is_full = totals.is_full
         return [replace(start, processed=processed.get(shard.number)) for shard in self._shards]
 
 

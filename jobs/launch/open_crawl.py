@@ -77,11 +77,16 @@ def check_job_file(path: Path, edited: Job | None = None) -> CheckedJob:
 
 
 def assemble(
-    checked: CheckedJob, path: Path | None, environment: Environment, *, pass_number: int | None = 1
+    checked: CheckedJob,
+    path: Path | None,
+    environment: Environment,
+    *,
+    pass_number: int | None = 1,
+    is_full: bool = False,
 ) -> CrawlController:
     """Lock the crawl folder, copy the job into it, and open its one shard or the coordinator of its shards.
 
-    A new pass begins if the crawl is not yet at `pass_number`, or if that is None.
+    A new pass begins if the crawl is not yet at `pass_number`, or if that is None. With `is_full`, it skips nothing.
     """
     order, disk = checked.job.order, environment.disk
     folder = CrawlFolder(path or DEFAULT_ROOT / str(order.name))
@@ -109,12 +114,20 @@ def assemble(
         if count == 1:
             copy = _stored_job(checked, text, folder)
             return open_shard(
-                Mode.SINGLE, checked, folder, store, environment, resources, pass_number=pass_number, stored_job=copy
+                Mode.SINGLE,
+                checked,
+                folder,
+                store,
+                environment,
+                resources,
+                pass_number=pass_number,
+                is_full=is_full,
+                stored_job=copy,
             )
         from toecrawl.jobs.distributed.open_coordinator import open_coordinator  # slow, and most crawls have one shard
 
         with file_errors(folder):
-            return open_coordinator(checked, folder, count, pass_number, environment, resources)
+            return open_coordinator(checked, folder, count, pass_number, is_full, environment, resources)
 
 
 def _stored_job(checked: CheckedJob, text: str, folder: CrawlFolder) -> Job:

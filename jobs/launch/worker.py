@@ -1,6 +1,7 @@
 """The worker process that the manager starts for a job.
 
-`crawl DIR PASS [paused] [verbose]` runs the job, `check DIR` checks it, and `answer DIR` answers a query offline.
+`crawl DIR PASS [paused] [full] [verbose]` runs the job, `check DIR` checks it,
+and `answer DIR` answers a query offline.
 """
 
 import asyncio
@@ -68,7 +69,7 @@ def _crawl(folder: CrawlFolder, pass_number: int, flags: list[str]) -> int:
     try:
         checked = check_job(load_job(folder.job_file), folder.path.name)
         environment = Environment(first_services=[_StartPaused] if "paused" in flags else [])
-        controller = assemble(checked, folder.path, environment, pass_number=pass_number)
+        controller = assemble(checked, folder.path, environment, pass_number=pass_number, is_full="full" in flags)
     except (JobError, CrawlError) as error:
         log.error("%s", printable(str(error)))
         if not isinstance(error, FolderInUse):

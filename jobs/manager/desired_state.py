@@ -12,6 +12,8 @@ class DesiredState(msgspec.Struct):
     wanted: Literal["running", "paused", "idle"] = "idle"
     pass_number: int = 0
     """The pass to run. A number rather than "a new one", so that starting twice cannot begin two."""
+    is_full: bool = False
+    """Whether that pass is to be a full one, if it has yet to begin."""
     starts_paused: bool = False
     """Whether the worker queues the seeds, and then fetches nothing until it is resumed."""
     waiting_since: float = 0.0

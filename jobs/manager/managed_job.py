@@ -120,11 +120,11 @@ class ManagedJob:
         self.desired.save(self.folder)
         self._on_change()
 
-    def enqueue(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False) -> None:
+    def enqueue(self, snapshot: Snapshot, new_pass: bool = False, paused: bool = False, is_full: bool = False) -> None:
         """Make the job wait for a free worker. A new pass also stands for a scheduled run that is due."""
         number = snapshot.totals.pass_number + (1 if new_pass and snapshot.state != "new" else 0)
         run_due = self.desired.run_due and not new_pass
-        start = {"pass_number": number, "starts_paused": paused}
+        start = {"pass_number": number, "starts_paused": paused, "is_full": is_full}
         self.set_desired(wanted="running", waiting_since=time.time(), failure="", run_due=run_due, **start)
 
     async def pause(self) -> None:
@@ -160,9 +160,9 @@ class ManagedJob:
         raise WrongState(f"{self.name} " + ("does not answer yet" if self.is_live else "has just ended"))
 
     async def launch(self) -> None:
-        written = snapshot_time(self.folder)
+        written, desired = snapshot_time(self.folder), self.desired
         try:
-            self._process = await start_crawl(self.folder, self.desired.pass_number, self.desired.starts_paused)
+            self._process = await start_crawl(self.folder, desired.pass_number, desired.starts_paused, desired.is_full)
         except OSError as error:
             self.set_desired(wanted="idle", failure=f"its process could not start: {error}", failed_after=written)
         else:

@@ -116,6 +116,11 @@ class JobManager:
         async with self._acting(name, "again") as (job, snapshot):
             job.enqueue(snapshot, new_pass=True, paused=paused)
 
+    async def full_pass(self, name: str) -> None:
+        """Begin a new pass that asks for every known URL, even in adaptive mode."""
+        async with self._acting(name, "again") as (job, snapshot):
+            job.enqueue(snapshot, new_pass=True, is_full=True)
+
     async def start_from(self, name: str, checkpoint: str, *, paused: bool = False) -> list[str]:
         """Restore a checkpoint, and start from it. Returns notes on what was set aside."""
         async with self._acting(name, "again") as (job, _):

@@ -29,11 +29,13 @@ async def _start_worker(*arguments: str | Path, stdout: Any, stderr: Any) -> asy
     )
 
 
-async def start_crawl(folder: CrawlFolder, pass_number: int, paused: bool) -> asyncio.subprocess.Process:
+async def start_crawl(
+    folder: CrawlFolder, pass_number: int, paused: bool, is_full: bool = False
+) -> asyncio.subprocess.Process:
     """Start a worker that runs a pass. It stops when its standard input closes, so it cannot outlive the manager."""
     path = folder.path / RUN_LOG
     path.parent.mkdir(exist_ok=True)
-    flags = ["paused"] if paused else []
+    flags = ["paused"] * paused + ["full"] * is_full
     if log.isEnabledFor(logging.DEBUG):
         flags.append("verbose")
     with path.open("ab") as file:

@@ -74,6 +74,7 @@ def open_shard(
     resources: contextlib.ExitStack,
     *,
     pass_number: int | None = 1,
+    is_full: bool = False,
     stored_job: Job | None = None,
     crawl_totals: tuple[int, int] | None = None,
 ) -> LocalController:
@@ -89,7 +90,7 @@ def open_shard(
     if mode is Mode.OFFLINE:
         frozen = frozen_frontier(store)
     else:
-        reach_pass(store, pass_number)
+        reach_pass(store, pass_number, is_full)
         warn_of_removed_seeds(checked.seeds, store)
         frozen = reconcile(stored_job.order, store)
     if frozen:  # the queues were built with it, so it holds for the rest of the pass

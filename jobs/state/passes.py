@@ -13,6 +13,7 @@ from toecrawl.engine.link import Hop
 from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.shard.partition import part_number
 from toecrawl.engine.statistics import Statistics
+from toecrawl.engine.status import Status
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.storage.outputs import committed_lengths
 from toecrawl.engine.storage.staging import KnownUrl
@@ -64,6 +65,7 @@ def present_pass(totals: Statistics) -> PassView:
         log_offsets=totals.log_offsets,
         revisits=totals.revisits,
         items=dict(totals.items),
+        skipped=totals.skipped,
     )
 
 
@@ -96,10 +98,10 @@ def _log_lengths(store: Store) -> dict[str, int]:
     }
 
 
-def reach_pass(store: Store, number: int | None) -> None:
+def reach_pass(store: Store, number: int | None, is_full: bool = False) -> None:
     """Begin a new pass if the crawl is not yet at `number`; with None, in any case, unless it has only just begun.
 
-    If a crash interrupted the start of a pass, this completes it.
+    If a crash interrupted the start of a pass, this completes it. `is_full` is for a pass that begins here.
     """
     old = Statistics.load(store)
     is_wanted = bool(old.started) if number is None else old.pass_number < number
@@ -107,7 +109,8 @@ def reach_pass(store: Store, number: int | None) -> None:
         return
     new_number = max(old.pass_number + 1, number or 0)
     log.debug("beginning pass %d, and dropping the %d URLs that are still queued", new_number, old.queued)
-    store.write({_STARTING_A_PASS: b"1"})
+    is_full = is_full or store.get(_STARTING_A_PASS) == b"full"
+    store.write({_STARTING_A_PASS: b"full" if is_full else b"1"})
     for table in _CLEARED_EACH_PASS:
         for chunk in _chunks(store, table):
             store.write({key: None for key, _ in chunk})
@@ -121,6 +124,7 @@ def reach_pass(store: Store, number: int | None) -> None:
     }
     Statistics(
         pass_number=new_number,
+        is_full=is_full,
         commits=old.commits,
         follows_abandoned_pass=not old.pass_ended,
         log_offsets=_log_lengths(store),
@@ -132,8 +136,11 @@ def reach_pass(store: Store, number: int | None) -> None:
 def unvisited_urls(
     store: Store, crawl: CrawlContext, priority_of: Callable[[str, int | None], int | None]
 ) -> Iterator[list[KnownUrl]]:
-    """Yield the URLs of earlier passes that are still in scope, and that no link has led to in this one."""
-    pass_number = crawl.statistics.pass_number
+    """Yield the URLs of earlier passes that are still in scope, and that no link has led to in this one.
+
+    At the end, the statistics get the number of those that `priority_of` left out.
+    """
+    pass_number, skipped = crawl.statistics.pass_number, 0
     for chunk in _chunks(store, Table.URLS) if pass_number > 1 else ():
         found: list[KnownUrl] = []
         slice_ends = time.monotonic() + SLICE_SECONDS
@@ -147,6 +154,11 @@ def unvisited_urls(
             is_page = not hops.endswith(Hop.PREREQUISITE) and IDENTITY_MARK not in url
             if record.pass_number < pass_number and is_page and ("#" not in url or crawl.order.uses_browser):
                 priority = priority_of(url, record.status)
-                if priority is not None and crawl.scope.decide(url, hops)[0]:
+                if not crawl.scope.decide(url, hops)[0]:
+                    continue
+                if priority is not None:
                     found.append(KnownUrl(url, str(hops), record.via, record.seed, priority))
+                elif record.status not in (Status.ROBOTS_DISALLOWED, Status.TRAP):
+                    skipped += 1
         yield found
+    crawl.statistics.skipped = skipped

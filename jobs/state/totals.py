@@ -9,7 +9,7 @@ from toecrawl.engine.statistics import Statistics
 Key = TypeVar("Key")
 _NUMBERS = (
     *("fetched", "failed", "disregarded", "queued", "bytes", "documents", "good_documents", "bad_documents"),
-    *("missing_robots", "retries", "given_up", "revisits", "probably_skipped", "commits"),
+    *("missing_robots", "retries", "given_up", "revisits", "probably_skipped", "skipped", "commits"),
 )
 _COUNTS = ("statuses", "types", "type_bytes", "rejected", "items", "processor_errors")
 
@@ -33,6 +33,7 @@ def merge_totals(parts: Sequence[Statistics]) -> Statistics:
         warnings={name: warning for part in parts for name, warning in part.warnings.items()},
         seen_warning=max(part.seen_warning for part in parts),
         pass_number=number,
+        is_full=any(part.is_full for part in parts),
         pass_ended=all(part.pass_ended for part in parts),
         follows_abandoned_pass=any(part.follows_abandoned_pass for part in parts),
         started=min((part.started for part in parts if part.started), default=0.0),

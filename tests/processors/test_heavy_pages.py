@@ -16,7 +16,7 @@ from toecrawl.engine.run.workers import pool
 from toecrawl.engine.util import pacing
 from toecrawl.engine.web import dom
 from toecrawl.processors.extract.posts.processor import ForumPosts
-from toecrawl.processors.postprocess.changes import content, pages
+from toecrawl.processors.postprocess.changes import diff, pages
 from toecrawl.processors.postprocess.changes.reading import MAX_CHARACTERS, PageContent
 from toecrawl.testing import run_processor
 
@@ -123,9 +123,9 @@ def test_other_tasks_run_while_many_posts_are_staged(monkeypatch):
 
 
 async def test_no_diff_is_made_in_the_first_pass(serve, tmp_path, monkeypatch):
-    diffs, short_diff = [], content.short_diff
+    diffs, short_diff = [], diff.short_diff
     monkeypatch.setattr(pure_calls, "WORTH_WORKERS_SECONDS", math.inf)
-    for module in (content, pages):
+    for module in (diff, pages):
         monkeypatch.setattr(module, "short_diff", lambda *sides: diffs.append(sides) or short_diff(*sides))
     site = serve(forum())
     await next_pass(tmp_path / "out", site.url(), processors=["posts"])

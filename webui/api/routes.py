@@ -26,6 +26,7 @@ ROUTES = (
     Route("PUT", _JOB + "/files/{filename}", handlers.put_file, takes=BYTES),
     Route("POST", _JOB + "/start", handlers.control("start", "Start a job, or go on where it stopped.")),
     Route("POST", _JOB + "/again", handlers.control("again", "Begin a new pass.")),
+    Route("POST", _JOB + "/full-pass", handlers.control("full_pass", "Begin a new pass that skips no known URL.")),
     Route("POST", _JOB + "/pause", handlers.control("pause", "Pause a running job.")),
     Route("POST", _JOB + "/resume", handlers.control("resume", "Resume a paused job.")),
     Route("POST", _JOB + "/stop", handlers.control("stop", "Stop a job. It can be started again.")),

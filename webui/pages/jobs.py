@@ -19,10 +19,10 @@ async def job_list(request: web.Request) -> web.Response:
     return render(request, "jobs.html", jobs=jobs, safety_net=SAFETY_NET, poll="/?live=1")
 
 
-@routes.post("/jobs/{name}/{action:start|again|pause|resume|stop}")
+@routes.post("/jobs/{name}/{action:start|again|full-pass|pause|resume|stop}")
 async def control(request: web.Request) -> web.Response:
     name = request.match_info["name"]
-    await getattr(request.app[MANAGER], request.match_info["action"])(name)
+    await getattr(request.app[MANAGER], request.match_info["action"].replace("-", "_"))(name)
     return see_other(request, "/" if (await typed_fields(request)).get("back") == "list" else job_path(name))
 
 

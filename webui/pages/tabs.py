@@ -19,14 +19,17 @@ class WatchTabs:
     matches: bool = False
     changes: bool = False
     unread: int = 0
+    reread_within: int = 0
+    """In adaptive mode, the passes within which every page is read again."""
 
 
 @lru_cache(maxsize=256)
-def _planned(manager: JobManager, name: str, version: tuple[int, int, int]) -> tuple[bool, bool]:
-    """Whether the job can find matches, and changes. `version` keys the cache, so each job file is parsed once."""
+def _planned(manager: JobManager, name: str, version: tuple[int, int, int]) -> WatchTabs:
+    """What the job's settings call for. `version` keys the cache, so each job file is parsed once."""
     order = manager.order(name)
     has_keywords = any(each.enabled and each.use == "keywords" for each in order.processors)
-    return has_keywords, bool(order.schedule or order.recrawl)
+    reread_within = order.recrawl.reread_within if order.recrawl and order.is_adaptive else 0
+    return WatchTabs(has_keywords, bool(order.schedule or order.recrawl), reread_within=reread_within)
 
 
 async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchTabs:
@@ -37,7 +40,8 @@ async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchT
     with contextlib.suppress(JobError, CrawlError, OSError):
         stat = folder.job_file.stat()
         planned = await asyncio.to_thread(_planned, manager, name, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
-        tabs.matches, tabs.changes = tabs.matches or planned[0], tabs.changes or planned[1]
+        tabs.matches, tabs.changes = tabs.matches or planned.matches, tabs.changes or planned.changes
+        tabs.reread_within = planned.reread_within
     if with_count and "matches" in names:
         with contextlib.suppress(JobError, CrawlError, OSError):  # a timeout is an OSError; the indexing goes on
             async with asyncio.timeout(COUNT_SECONDS):

@@ -117,6 +117,7 @@ def write_totals(target: TargetShard, totals: Statistics, queued: int, commits: 
     own = Statistics(
         seconds=totals.seconds,
         pass_number=totals.pass_number,
+        is_full=totals.is_full,
         pass_ended=totals.pass_ended,
         follows_abandoned_pass=totals.follows_abandoned_pass,
         started=totals.started,

@@ -59,11 +59,12 @@ def list_jobs(root: ConsoleRoot = None, url: ConsoleUrl = None) -> None:
 def start(
     name: JobName,
     again: Annotated[bool, typer.Option("--again", help="Begin a new pass.")] = False,
+    full: Annotated[bool, typer.Option("--full", help="Begin a new pass that skips no known URL.")] = False,
     root: ConsoleRoot = None,
     url: ConsoleUrl = None,
 ) -> None:
     """Start a job, or go on where it stopped."""
-    _act("again" if again else "start", name, root, url)
+    _act("full-pass" if full else "again" if again else "start", name, root, url)
 
 
 def _add_action(action: str, summary: str) -> None:

@@ -3,12 +3,17 @@ from datetime import UTC, datetime
 
 import pytest
 
+from support.crawling import loopback_resolver, order
 from support.passes import next_pass
 from support.site import links, reply, text
 from toecrawl.engine.web.dom import parse_page
+from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.validate import check_job
+from toecrawl.jobs.launch.open_crawl import assemble
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.processors.postprocess.recrawl.entries import find_entries
 
-ADAPTIVE = {"recrawl": {"mode": "adaptive"}}
+ADAPTIVE = {"recrawl": {"mode": "adaptive", "reread_within": 1_000_000}}  # without a rolling share
 NOW = datetime(2026, 3, 5, 12, tzinfo=UTC)
 ROWS = {
     "table": '<tr><td><a href="/t?t={t}">Topic</a><td>{replies}<td>{views}<td>2026-03-01</tr>',
@@ -71,12 +76,16 @@ async def test_only_threads_with_replies_are_fetched_and_from_their_last_page(se
     output = await next_pass(tmp_path, site.url("/forum-2-1.html"), **settings)
     assert len(output.items("posts")) == (count := sum(map(len, forum.threads.values())))
     for number, (t, expected) in enumerate(
-        [(103, ["/thread-103-3-2.html", "/thread-103-4-2.html"]), (107, ["/thread-107-2-3.html"])], 1
+        [
+            (103, ["/thread-103-3-2.html", "/thread-103-4-2.html"]),
+            (107, ["/thread-103-4-2.html", "/thread-107-2-3.html"]),
+        ],
+        1,
     ):
         forum.reply_to(t)
         before = len(site.pages)
         output = await next_pass(tmp_path, site.url("/forum-2-1.html"), **settings)
-        assert [page for page in site.pages[before:] if "thread" in page] == expected
+        assert sorted(page for page in site.pages[before:] if "thread" in page) == expected  # 103 is still recent
         assert len(output.items("posts")) == count + number
 
 
@@ -114,3 +123,50 @@ async def test_dates_in_sitemaps_and_feeds_say_what_to_fetch(serve, tmp_path, fo
         site.routes["/map.xml"] = reply(form[0] + entries + form[2], "application/xml")
         await next_pass(tmp_path, site.url(), **ADAPTIVE)
     assert Counter(site.pages) == {"/": 3, "/map.xml": 3, "/a": 1, "/b": 2}
+
+
+def quiet_forum(count):
+    def thread(t, said="Nothing much to say about this one.", day="2020-03-01"):
+        return "".join(
+            f'<div class="post" id="post_{t}00{n}"><a class="author" href="http://b.test/u/{n}">user{n}</a>'
+            f'<p class="date">{day} 00:0{n}</p><div class="body">{said} Number {n} in {t}.</div></div>'
+            for n in range(2)
+        )
+
+    rows = "".join(
+        f'<tr><td><a href="/t?t={t}">Topic {t}</a><td>1 replies<td>2020-03-01' for t in range(10, 10 + count)
+    )
+    return thread, {"/": f"<table>{rows}</table>"} | {f"/t?t={t}": thread(t) for t in range(10, 10 + count)}
+
+
+async def test_recent_pages_are_read_in_every_pass_and_the_others_in_turn(serve, tmp_path):
+    thread, routes = quiet_forum(20)
+    routes["/t?t=10"] = thread(10, "Acme did well, I have to say.")
+    routes["/t?t=11"] = thread(11, day=datetime.now(UTC).date())
+    site = serve(routes)
+    settings = {"processors": ["posts", {"use": "keywords", "terms": ["Acme"]}]}
+    await next_pass(tmp_path, site.url(), recrawl={"mode": "adaptive", "reread_within": 5}, **settings)
+    asked = Counter()
+    for _ in range(5):
+        before = len(site.pages)
+        output = await next_pass(tmp_path, site.url(), recrawl={"mode": "adaptive", "reread_within": 5}, **settings)
+        asked.update(site.pages[before:])
+        assert output.controller.statistics.skipped == len(routes) - len(site.pages[before:]) > 0
+    assert asked == dict.fromkeys(routes, 1) | dict.fromkeys(["/", "/t?t=10", "/t?t=11"], 5)
+
+
+@pytest.mark.parametrize("processes", [1, 2])
+async def test_a_full_pass_skips_nothing_even_when_it_is_resumed(serve, tmp_path, processes):
+    thread, routes = quiet_forum(6)
+    site, settings = serve(routes), {"processors": ["posts"], "processes": processes, **ADAPTIVE}
+    await next_pass(tmp_path, site.url(), **settings)
+    before = len(site.pages)
+    site.routes["/t?t=12"] = thread(12).replace("post_12001", "post_12002").replace("Nothing much", "A great deal")
+    for number, limits in (None, {"max_documents": 2}), (1, {}):
+        checked = check_job(Job(order(site.url(), limits=limits, **settings), tmp_path))
+        environment = Environment(loopback_resolver)
+        await assemble(checked, tmp_path, environment, pass_number=number, is_full=number is None).run()
+    assert sorted(site.pages[before:]) == sorted(routes)
+    output = await next_pass(tmp_path, site.url(), **settings)
+    assert output.controller.statistics.skipped == 5
+    assert "gone" in [item["change"] for item in output.items("changes")]

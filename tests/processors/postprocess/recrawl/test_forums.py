@@ -9,6 +9,7 @@ from support.passes import next_pass
 from support.site import redirect, reply
 
 TODAY = datetime.now(UTC).date()
+NO_ROLLING_SHARE = {"mode": "adaptive", "reread_within": 1_000_000}
 ROWS = {
     "phpbb": '<li class="row"><dl><dt><a href="{first}">Topic {t}</a><dd class="posts">{replies} <dfn>Replies</dfn>'
     '<dd class="views">{views} <dfn>Views</dfn><dd><a href="/viewtopic.php?t={t}&p={last}#p{last}">Go</a></dl></li>',
@@ -99,7 +100,7 @@ class Forum:
 
 
 async def missed(folder, site, forum):
-    output = await next_pass(folder, site.url(), processors=["posts"], recrawl={"mode": "adaptive"})
+    output = await next_pass(folder, site.url(), processors=["posts"], recrawl=NO_ROLLING_SHARE)
     return set(forum.said) - {
         int(n) for post in output.items("posts") for n in re.findall(r"said as (\d+)", post["text"])
     }
