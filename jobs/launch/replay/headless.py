@@ -84,7 +84,7 @@ async def load_page(tabs: Tabs, answers: Answers, url: str, order: BrowserOrder)
         rendering = await Visit(CrawlURI(url), tab, loading, order).run(None, ())
     finally:
         await loading.cancel()
-        await tabs.give_back(tab)
+        await tabs.give_back(tab, reuse=False)  # what one page stores would change what the next asks for
     result.screenshot, result.cuts = rendering.screenshot, [cut for cut in rendering.cuts if cut not in _NO_FAULTS]
     return result
 

@@ -14,7 +14,7 @@ from toecrawl.jobs.output.archive.gaps import GapKind, Gaps
 from toecrawl.processors.postprocess.left_out.causes import ASKED_FOR, cause_named
 
 REPORT = "reports/completeness-report.txt"
-_NOUNS = {
+NOUNS = {
     GapKind.EMBED: "missing embed",
     GapKind.FAILURE: "failure",
     GapKind.BROKEN_LINK: "broken link",
@@ -37,7 +37,7 @@ class Completeness:
 def in_words(counts: Mapping[GapKind, int], gaps: Gaps) -> str:
     has_doubts = gaps.lost_lines or gaps.unread or gaps.totals.queued or _seed_warnings(gaps)
     nothing = "no gaps known" if has_doubts else "nothing missing"
-    return ", ".join(counted(counts[kind], _NOUNS[kind]) for kind in GapKind if counts.get(kind)) or nothing
+    return ", ".join(counted(counts[kind], NOUNS[kind]) for kind in GapKind if counts.get(kind)) or nothing
 
 
 def _seed_warnings(gaps: Gaps) -> list[str]:
@@ -79,7 +79,7 @@ def _lines(gaps: Gaps, totals: Completeness) -> Iterator[str]:
                 totals.headlines.append(headline)
         for kind in filter(counts.get, GapKind):
             for (url, cause), rows in groupby(gaps.listed(seed, kind), lambda row: row[:2]):
-                yield f"  {_NOUNS[kind]} {url} {cause}"
+                yield f"  {NOUNS[kind]} {url} {cause}"
                 yield from (f"    on {page}" for _, _, page in rows if page)
 
 

@@ -21,6 +21,7 @@ from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
 from toecrawl.jobs.output.archive.rotated import rotated_logs
+from toecrawl.jobs.output.archive.unanswered import read_unanswered
 from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
 from toecrawl.jobs.state.snapshots import read_snapshot
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
@@ -342,4 +343,6 @@ def find_gaps(extent: Extent, on_fault: OnFault) -> Iterator[Gaps]:
         gaps.read_logs(extent, on_fault)
         gaps.read_links(extent, on_fault)
         gaps.classify()
+        for request in read_unanswered(extent.folder):
+            gaps.add_request(request.page, request.method, request.url)
         yield gaps

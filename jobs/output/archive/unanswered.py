@@ -14,7 +14,6 @@ from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import parse_route, parse_url
 from toecrawl.jobs.file_io import batched
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.output.archive.gaps import Gaps
 from toecrawl.jobs.state.snapshots import read_snapshot
 
 REPLAY_REPORT = "reports/replay-report.txt"
@@ -45,8 +44,3 @@ def read_unanswered(folder: CrawlFolder) -> Iterator[Unanswered]:
             for found in filter(None, map(_LINE.fullmatch, file)):
                 with contextlib.suppress(ValueError):
                     yield Unanswered(found[1], parse_url(found[2]), parse_route(found[3]), found[4])
-
-
-def add_unanswered(folder: CrawlFolder, gaps: Gaps) -> None:
-    for request in read_unanswered(folder):
-        gaps.add_request(request.page, request.method, request.url)

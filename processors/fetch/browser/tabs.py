@@ -145,11 +145,13 @@ class Tabs:
         async with asyncio.timeout(START_SECONDS):
             return await Tab.open(browser)
 
-    async def give_back(self, tab: Tab) -> None:
+    async def give_back(self, tab: Tab, *, reuse: bool = True) -> None:
+        """A tab that is reused keeps its cookies and storage."""
+        reuse = reuse and tab.pages < PAGES_A_TAB
         try:
-            if not tab.is_broken and tab.pages < PAGES_A_TAB:
+            if reuse and not tab.is_broken:
                 await tab.clear()
-            if tab.is_broken or tab.pages >= PAGES_A_TAB or tab.browser is not self._browser:
+            if tab.is_broken or not reuse or tab.browser is not self._browser:
                 tab.close()
             else:
                 self._idle.append(tab)

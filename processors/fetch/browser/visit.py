@@ -26,6 +26,14 @@ _TICK = 0.1
 _READING_SECONDS = 5.0
 _OURS = "window[Symbol.for('toecrawl')]"
 
+# The window is resized for a moment to take the picture, which would catch a layout's transitions half way.
+_POSE = """{
+    scrollTo({top: 0, left: 0, behavior: "instant"});
+    const still = new CSSStyleSheet();
+    still.replaceSync("*, ::before, ::after { transition: none !important }");
+    document.adoptedStyleSheets.push(still);
+}"""
+
 
 class _Look(msgspec.Struct):
     """What a frame has done since it was last looked at. See `look` in activity.js."""
@@ -248,7 +256,7 @@ class Visit:
             await self._look(frame, "report()")
 
     async def _take_screenshot(self) -> bytes:
-        await self._call(self._tab.frame, "scrollTo({top: 0, left: 0, behavior: 'instant'})")
+        await self._call(self._tab.frame, _POSE)
         height = (await self._tab.ask("Page.getLayoutMetrics"))["cssContentSize"]["height"]
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": min(max(height, 1), MAX_SCREENSHOT_HEIGHT), "scale": 1}
         picture = await self._tab.ask("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)

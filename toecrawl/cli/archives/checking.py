@@ -7,6 +7,7 @@ from pathlib import Path
 
 from toecrawl.cli import FAILED
 from toecrawl.cli.archives.reading import measured
+from toecrawl.cli.archives.replaying import render_sample
 from toecrawl.cli.interrupts import INTERRUPTED, on_interrupt, quit_on_the_next_interrupt
 from toecrawl.cli.messages import FaultWarnings, fault_line, note, show_messages
 from toecrawl.cli.progress import PLAIN_EVERY
@@ -82,9 +83,12 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     print(*map(printable, [*lines, f"The report is {folder.path / REPORT}"]), sep="\n")
 
 
-def run_completeness(path: Path) -> int:
+def run_completeness(path: Path, sample_size: int = 0) -> int:
     folder, warnings = crawl_folder(path), FaultWarnings()
-    with find_gaps(measured(folder), warnings) as gaps:
+    extent = measured(folder)
+    if sample_size:
+        render_sample(extent, sample_size)
+    with find_gaps(extent, warnings) as gaps:
         _report(folder, gaps)
     return FAILED if gaps.lost_lines else warnings.exit_status
 

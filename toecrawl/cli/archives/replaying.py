@@ -27,7 +27,7 @@ from toecrawl.jobs.launch.replay.lookup import Lookup
 from toecrawl.jobs.launch.replay.sample import choose_pages, load_pages
 from toecrawl.jobs.launch.replay.window import browse
 from toecrawl.jobs.output.archive.captures import Archive, NotInArchive, open_archive
-from toecrawl.jobs.output.archive.extent import Extent, OnFault, crawl_folder
+from toecrawl.jobs.output.archive.extent import Extent, crawl_folder
 from toecrawl.jobs.output.archive.pages import first_seed
 from toecrawl.jobs.output.archive.unanswered import REPLAY_REPORT, Unanswered, write_unanswered
 from toecrawl.processors.fetch.browser.chromium import Chromium
@@ -138,10 +138,10 @@ async def _load_all(folder: CrawlFolder, archive: Archive, urls: list[str]) -> l
     return pages
 
 
-def render_sample(extent: Extent, size: int, on_fault: OnFault) -> None:
+def render_sample(extent: Extent, size: int) -> None:
     """Load a sample of pages from the archive. Print and store the requests that it could not answer."""
     show_messages()
-    with open_archive(extent, on_fault) as archive:
+    with open_archive(extent, lambda *fault: None) as archive:  # the search for gaps reports them
         urls, total = choose_pages(archive, size)
         pages = asyncio.run(_load_all(extent.folder, archive, urls))
     found = [Unanswered(*request, page.url, cause) for page in pages for request, cause in page.unanswered.items()]

@@ -7,6 +7,7 @@ import typer
 
 from toecrawl.cli.commands.root import Folder, Group, app
 
+_SAMPLE = 20
 At = Annotated[
     str | None,
     typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
@@ -76,11 +77,19 @@ def verify(folder: Folder) -> None:
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
-def completeness(folder: Folder) -> None:
+def completeness(
+    folder: Folder,
+    render: Annotated[
+        bool, typer.Option("--render", help="Also load pages in a browser, and list what the archive cannot answer.")
+    ] = False,
+    sample: Annotated[
+        int | None, typer.Option("--sample", metavar="N", min=1, help=f"Render this many pages.  [default: {_SAMPLE}]")
+    ] = None,
+) -> None:
     """Report each seed's missing embeds, failures and broken links."""
     from toecrawl.cli.archives.checking import run_completeness
 
-    raise typer.Exit(run_completeness(folder))
+    raise typer.Exit(run_completeness(folder, sample or (_SAMPLE if render else 0)))
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
