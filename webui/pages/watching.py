@@ -48,7 +48,7 @@ async def matches(request: web.Request) -> web.Response:
         before=before,
         page=page,
         matches=[ShownMatch(match) for match in page.matches],
-        mentions=plot_mentions(page.days),
+        mentions=plot_mentions(page.days, page.tones),
     )
 
 
