@@ -128,7 +128,7 @@ class Tabs:
     async def _fit_browser(self) -> Chromium:
         if self._browser is None or self._browser.devtools.is_closed or self._pages >= PAGES_A_BROWSER:
             if not self._in_use and os.geteuid() == 0:
-                log.warning("the browser runs without its sandbox, since the crawl runs as root")
+                log.warning("the browser runs without its sandbox, since toecrawl runs as root")
             self._browser = await Chromium.start(self._executable)
             self._in_use[self._browser], self._pages, self._idle = 0, 0, []
         for old in [each for each, tabs in self._in_use.items() if each is not self._browser and not tabs]:
@@ -145,11 +145,13 @@ class Tabs:
         async with asyncio.timeout(START_SECONDS):
             return await Tab.open(browser)
 
-    async def give_back(self, tab: Tab) -> None:
+    async def give_back(self, tab: Tab, *, reuse: bool = True) -> None:
+        """A tab that is reused keeps its cookies and storage."""
+        reuse = reuse and tab.pages < PAGES_A_TAB
         try:
-            if not tab.is_broken and tab.pages < PAGES_A_TAB:
+            if reuse and not tab.is_broken:
                 await tab.clear()
-            if tab.is_broken or tab.pages >= PAGES_A_TAB or tab.browser is not self._browser:
+            if tab.is_broken or not reuse or tab.browser is not self._browser:
                 tab.close()
             else:
                 self._idle.append(tab)
