@@ -18,6 +18,7 @@ BUILT_IN = {
         "pdf_links": "extract.links.pdf:PdfLinks",
         "article": "extract.article.processor:ArticleFinder",
         "posts": "extract.posts.processor:ForumPosts",
+        "product": "extract.product.processor:ProductFinder",
         "fields": "extract.fields.processor:Fields",
         "keywords": "postprocess.keywords.processor:Keywords",
         "warc": "write.warc:Warc",
