@@ -15,8 +15,8 @@ from toecrawl.engine.api import CrawlURI, Hop, Link
 from toecrawl.engine.order.browser import BrowserOrder, BrowserStep
 from toecrawl.engine.uri import MAX_BODY
 from toecrawl.processors.fetch.browser.devtools import BrowserGone, DevToolsError, Message
+from toecrawl.processors.fetch.browser.loading import CONTEXT, Loading
 from toecrawl.processors.fetch.browser.tabs import WIDTH, Tab
-from toecrawl.processors.fetch.browser.traffic import CONTEXT, Traffic
 from toecrawl.processors.fetch.script_cookies import ScriptCookies
 
 MAX_LINKS = 100_000
@@ -25,6 +25,14 @@ _MAX_FRAMES = 20
 _TICK = 0.1
 _READING_SECONDS = 5.0
 _OURS = "window[Symbol.for('toecrawl')]"
+
+# The window is resized for a moment to take the picture, which would catch a layout's transitions half way.
+_POSE = """{
+    scrollTo({top: 0, left: 0, behavior: "instant"});
+    const still = new CSSStyleSheet();
+    still.replaceSync("*, ::before, ::after { transition: none !important }");
+    document.adoptedStyleSheets.push(still);
+}"""
 
 
 class _Look(msgspec.Struct):
@@ -49,7 +57,7 @@ class Rendering:
 
 
 class Visit:
-    def __init__(self, curi: CrawlURI, tab: Tab, traffic: Traffic, order: BrowserOrder) -> None:
+    def __init__(self, curi: CrawlURI, tab: Tab, traffic: Loading, order: BrowserOrder) -> None:
         self._curi, self._tab, self._traffic, self._order = curi, tab, traffic, order
         self._result = Rendering(links=traffic.links, cuts=traffic.cuts)
         self._contexts: dict[str, int] = {}
@@ -181,6 +189,8 @@ class Visit:
         self._traffic.page_changed()
         for frame in self._frames():
             done = await self._call(frame, f"{_OURS}.advance({json.dumps(may_grow)}, {self._order.max_scrolls})")
+            if done == "press" and not self._traffic.may_press:
+                continue
             if done == "press":
                 self._traffic.was_pressed = True
                 done = await self._call(frame, f"{_OURS}.press()")
@@ -246,7 +256,7 @@ class Visit:
             await self._look(frame, "report()")
 
     async def _take_screenshot(self) -> bytes:
-        await self._call(self._tab.frame, "scrollTo({top: 0, left: 0, behavior: 'instant'})")
+        await self._call(self._tab.frame, _POSE)
         height = (await self._tab.ask("Page.getLayoutMetrics"))["cssContentSize"]["height"]
         clip = {"x": 0, "y": 0, "width": WIDTH, "height": min(max(height, 1), MAX_SCREENSHOT_HEIGHT), "scale": 1}
         picture = await self._tab.ask("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)

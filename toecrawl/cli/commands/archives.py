@@ -7,21 +7,39 @@ import typer
 
 from toecrawl.cli.commands.root import Folder, Group, app
 
+_SAMPLE = 20
+At = Annotated[
+    str | None,
+    typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
+]
+
 
 @app.command(rich_help_panel=Group.ARCHIVES)
 def cat(
     folder: Folder,
     url: Annotated[str, typer.Argument(metavar="URL", hidden=True)],
     headers: Annotated[bool, typer.Option("--headers", help="Print the status line and headers first.")] = False,
-    at: Annotated[
-        str | None,
-        typer.Option("--at", metavar="TIME", help="The latest capture up to this UTC time, such as 2026-03-01T07:30."),
-    ] = None,
+    at: At = None,
 ) -> None:
     """Print a URL's latest capture, decompressed."""
     from toecrawl.cli.archives.reading import print_capture
 
     print_capture(folder, url, headers, at)
+
+
+@app.command(rich_help_panel=Group.ARCHIVES)
+def replay(
+    folder: Folder,
+    url: Annotated[str | None, typer.Argument(metavar="[URL]", hidden=True)] = None,
+    at: At = None,
+    screenshot: Annotated[
+        Path | None, typer.Option("--screenshot", metavar="FILE", help="Save a PNG of the page, and open no window.")
+    ] = None,
+) -> None:
+    """Browse the archive in Chromium, from a URL or the first seed. Nothing reaches the live web."""
+    from toecrawl.cli.archives.replaying import run_replay
+
+    raise typer.Exit(run_replay(folder, url, at, screenshot))
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
@@ -59,11 +77,19 @@ def verify(folder: Folder) -> None:
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
-def completeness(folder: Folder) -> None:
+def completeness(
+    folder: Folder,
+    render: Annotated[
+        bool, typer.Option("--render", help="Also load pages in a browser, and list what the archive cannot answer.")
+    ] = False,
+    sample: Annotated[
+        int | None, typer.Option("--sample", metavar="N", min=1, help=f"Render this many pages.  [default: {_SAMPLE}]")
+    ] = None,
+) -> None:
     """Report each seed's missing embeds, failures and broken links."""
     from toecrawl.cli.archives.checking import run_completeness
 
-    raise typer.Exit(run_completeness(folder))
+    raise typer.Exit(run_completeness(folder, sample or (_SAMPLE if render else 0)))
 
 
 @app.command(rich_help_panel=Group.ARCHIVES)
