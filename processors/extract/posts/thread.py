@@ -125,13 +125,15 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
     tab_key, part_keys = _letters(tab), [_letters(part) for part in parts]
     later_parts = set(part_keys[1:])
     best, title, not_titles = 0.0, None, set()
-    for node in page.nodes[: first.body.number if first.body else 0]:
+    start = first.body.number if first.body else 0
+    for node in [*page.nodes[:start], *(one for one in page.headings[:9] if one.number > start)]:
         if not (node.roles & roles.TITLE or node.link is node) or node.end_piece - node.first_piece > 6:
             continue
         words = page.words(node) if node.link else _words(page, node)
         key = _letters(_RE.sub("", words))
         is_in_the_tab = key in tab_key and any(part in key or len(key) * 2 > len(part) for part in part_keys)
-        if not key or not (is_in_the_tab or (node.tag == "h1" and not node.within & _OUT_OF_SIGHT)):
+        is_in_the_tab |= any(len(part) > 20 and part in key for part in part_keys)  # it may add "[closed]"
+        if not key or not (is_in_the_tab or (node.tag == "h1" and node.number < start and not node.within & _OUT_OF_SIGHT)):
             continue
         is_of_the_site = any(_OF_A_SITE.search(_names(one)) and page.size(one) < 300 for one in node.lineage(3))
         if is_of_the_site or (leads_away(node) and node.number < first.span.start):

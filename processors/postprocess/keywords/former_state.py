@@ -11,6 +11,7 @@ import msgspec
 from toecrawl.engine.api import Processor
 from toecrawl.engine.shard.partition import parts_of
 from toecrawl.engine.util.pacing import paced
+from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.postprocess.keywords.excerpts import mark_of
 from toecrawl.processors.postprocess.keywords.reports import Report, Reports
 from toecrawl.processors.postprocess.keywords.writings import Reading, Writing
@@ -54,7 +55,7 @@ class FormerMatches:
                 traits = _traits(*map(item.get, ("url", "author", "date", "text")))
                 self._by_traits |= dict.fromkeys(traits, identity)
                 marks = [words for _, words in marks]
-            self._reports.put(identity, Report(item, {"": marks}, digest=mark_of(str(item.get("text")))))
+            self._reports.put(identity, Report(item, {"": marks}, digest=digest(item.get("text"))))
 
     def recognise(self, url: str, reading: Reading) -> bool:
         """Give the writings of an archived page the ids that they had. Returns whether any has been reported."""

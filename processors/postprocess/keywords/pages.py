@@ -88,17 +88,26 @@ class Pages:
     def settle(self, reading: Reading) -> None:
         """Give a copy of a page the original's id, and leave each thread's title with one post only."""
         page, host = self.get(reading.address), host_of(reading.address)
+        threads: dict[tuple[str, str], list[Writing]] = {}
         for writing in reading.writings:
             if writing.is_page:
-                writing.id = page.own_id if page and page.own_id else writing.id
-                if writing.title and length_of(writing.text) >= _TELLS_A_COPY:
-                    first = self._claim(f"words {digest(host, writing.title, writing.text)}", writing.id)
-                    writing.id = writing.id if page and page.own_id else first
+                writing.id = self._original(writing, host, page.own_id if page else "")
             elif writing.thread_title and writing.thread_url:
-                url, _, section = writing.thread_url.partition("#")
-                key = f"opening {digest(host, thread_of(url), section, writing.thread_title)}"
-                opening = self._claim(key, writing.id) if writing.title else self._state.get(key)
-                writing.title = writing.thread_title if opening == writing.id else None
+                threads.setdefault((writing.thread_url, writing.thread_title), []).append(writing)
+        for (url, title), posts in threads.items():
+            url, _, section = url.partition("#")
+            key = f"opening {digest(host, thread_of(url), section, title)}"
+            seeming = next((post.id for post in posts if post.title), None)
+            opening = self._claim(key, seeming) if seeming else self._state.get(key)
+            for post in posts:
+                post.title = title if post.id == opening else None
+
+    def _original(self, own: Writing, host: str, known_id: str) -> str:
+        identity = known_id or own.id
+        if not own.title or length_of(own.text[:_TELLS_A_COPY]) < _TELLS_A_COPY:
+            return identity
+        first = self._claim(f"words {digest(host, own.title, own.text)}", identity)
+        return known_id or first
 
     def _claim(self, key: str, identity: str) -> str:
         """The first id that was put under the key. Pages that are in hand cannot see each other's state yet."""

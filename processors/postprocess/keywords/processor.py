@@ -100,7 +100,7 @@ class Keywords(Processor):
             address, own = layout.address if layout else curi.url, None
         else:
             address, own = await self.offload(curi, read_own, curi, layout, article, pure=True)
-        return reading_of(address, own, posts or [], layout)
+        return await self.offload(curi, reading_of, address, own, posts or [], layout)
 
     async def _search_page(self, curi: CrawlURI, reading: Reading) -> None:
         page = self._pages.get(reading.address)

@@ -7,7 +7,7 @@ import msgspec
 
 from toecrawl.engine.api import Processor
 from toecrawl.engine.util.pacing import ready_to_emit
-from toecrawl.processors.postprocess.keywords.excerpts import mark_of
+from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.postprocess.keywords.search import Match
 from toecrawl.processors.postprocess.keywords.writings import Writing
 
@@ -24,7 +24,7 @@ class Report(msgspec.Struct):
     """The pages that showed it when they were last read."""
     source: str = ""
     """The page that `item` was made from."""
-    digest: int = 0
+    digest: str = ""
     last_pass: int = 0
     is_unnamed_elsewhere: bool = False
     """Whether another page has since shown it without a mention."""
@@ -34,8 +34,8 @@ class Report(msgspec.Struct):
         return self.item.get("change") in ENDINGS
 
 
-def _digest(writing: Writing) -> int:
-    return mark_of("".join([writing.text, writing.title or "", writing.subject or "", *writing.links]))
+def _digest(writing: Writing) -> str:
+    return digest(writing.text, writing.title, writing.subject, *writing.links)
 
 
 class Reports:
@@ -93,7 +93,7 @@ class Reports:
         report = self.get(writing.id)
         if report is None or report.has_ended or self._term_names.isdisjoint(report.item.get("terms", ())):
             return
-        if report.digest in (_digest(writing), mark_of(writing.text)):
+        if report.digest in (_digest(writing), digest(writing.text)):
             return
         if address in report.pages or not (report.pages or writing.is_page):
             await self.end(writing.id, report, "withdrawn", is_old)

@@ -72,6 +72,14 @@ def test_a_post_that_is_wholly_rewritten_is_known_by_its_time(visit):
     assert visit(page(ANN, BO)) == visit(page(ANN, (*BO[:2], "Deleted.")))
 
 
+@pytest.mark.parametrize("date", ["2024-05-14", "3 days ago"])
+def test_a_rewritten_comment_is_known_by_a_low_number_under_any_address(visit, date):
+    numbers, url = ["comment-7", "comment-8"], "https://example.org/kettle/"
+    ids = visit(page(ANN, ("bo", date, TEXTS[2]), ids=numbers), url)
+    assert visit(page(ANN, ("bo", date, "Never mind."), ids=numbers), f"{url}?replytocom=7") == ids
+    assert [post["change"] for post in visit.written] == ["edited"]
+
+
 def test_a_date_that_drifts_changes_no_id(visit):
     ids = visit(page(("ann", "3分钟前", TEXTS[0]), ("bo", "刚刚", TEXTS[2])))
     assert visit(page(("ann", "昨天 10:30", TEXTS[0] + " Solved."), ("bo", "2024-5-1 10:33", TEXTS[2]))) == ids

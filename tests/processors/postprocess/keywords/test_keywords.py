@@ -2,6 +2,7 @@ import pytest
 
 from support.crawling import toecrawl, write_job
 from toecrawl.processors.extract.posts import Post, Posts
+from toecrawl.processors.postprocess.keywords.excerpts import mark_of
 from toecrawl.processors.postprocess.keywords.processor import Keywords
 from toecrawl.testing import run_processor
 
@@ -89,6 +90,13 @@ def test_a_term_added_later_gives_a_baseline(kind):
         (["acme", "zenith"], True),
         (["zenith"], True),
     ]
+
+
+def test_a_post_that_an_earlier_release_reported_is_not_reported_again():
+    watch = Watch("acme")
+    watch.state = {"post:p1": [(1, mark_of("Acme is slow"))]}
+    assert watch.post("Acme is slow") == []
+    assert watch.post("Acme is slower") == ["edited"]
 
 
 def test_a_page_is_judged_on_what_matched():
