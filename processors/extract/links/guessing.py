@@ -1,11 +1,12 @@
 """What the processors that guess at URLs share: they stop guessing from a source whose guesses keep failing."""
 
+import math
 import re
-from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
+from toecrawl.engine.scope.prefixes import folder_prefix
 from toecrawl.engine.scope.rules.defaults import limits_embeds
 from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import split_url
@@ -17,7 +18,7 @@ PATIENCE = 20
 """A source is given up after this many failures, and `_CREDIT` more for each guess that was right."""
 _CREDIT = 10
 _SOURCE = "guessed_from"
-_WRONG = (400, 403, 404, 405, 410)
+_BUSY = (429, 503)
 _LOADED_FILE = re.compile(
     r"\.(?:m?js|css|json|wasm|a?png|avif|gif|ico|jpe?g|svg|webp|woff2?|[ot]tf|mp[34d]|webm|m3u8|vtt)(?:\?|\Z)",
     re.IGNORECASE,
@@ -37,8 +38,9 @@ class _Score(NamedTuple):
 class Guesser(Processor):
     """Keeps a score for each *source*: one kind of guess from one file, or from all the pages of one site.
 
-    A new source's first guesses are fetched soon, and the rest last, so that its score is known before most of them.
-    The state has `score SOURCE`, and `waiting URL` for each of the rest until a page is found to link to it.
+    A sample of a new source's guesses is fetched soon, and the rest last, so that its score is known before most of
+    them. A folder in which it has guessed right has a score of its own, and is spared while that is good.
+    The state has `score SOURCE`, `score SOURCE FOLDER`, and `waiting URL` for each of the rest that no page links to.
     """
 
     stage = Stage.EXTRACT
@@ -66,39 +68,50 @@ class Guesser(Processor):
 
     async def _worth_trying(self, curi: CrawlURI, guessed: list[Link]) -> list[Link]:
         place = f"the pages of {split_url(curi.url)[0]}" if curi.is_html else curi.url.partition("?")[0]
-        scores = {kind: self._score(f"{kind} {place}") for kind in {link.context for link in guessed}}
-        kept, skipped, counts = [], [], Counter[str]()
+        is_known, decide = self.crawl.is_known, self.crawl.scope.decide
+        by_source: dict[str, list[Link]] = {}
         async for link in paced(guessed):
-            if not self.crawl.is_known(link.url) and self.crawl.scope.decide(link.url, curi.hops + link.hop)[0]:
-                score = scores[link.context]
-                counts[link.context] += 1
-                if score.is_failing:
-                    skipped.append(link)
-                    continue
-                link.data = {_SOURCE: f"{link.context} {place}"}
-                if counts[link.context] > PATIENCE:
-                    link.priority = -1
-                    self.state[f"waiting {link.url}"] = True
-                elif score.right + score.wrong < PATIENCE:
-                    link.priority = 1
-            kept.append(link)
+            if not is_known(link.url) and decide(link.url, curi.hops + link.hop)[0]:
+                by_source.setdefault(f"{link.context} {place}", []).append(link)
+        skipped = [link for source, links in by_source.items() for link in await self._schedule(source, links)]
         curi.drop_links(skipped, FAILING_GUESSES)
-        for kind, count in Counter(link.context for link in skipped).items():
-            self._add(f"{kind} {place}", _Score(skipped=count))
-        return kept
+        skipped_urls = {link.url for link in skipped}
+        return [link for link in guessed if link.url not in skipped_urls]
+
+    async def _schedule(self, source: str, links: list[Link]) -> list[Link]:
+        """Say of each guess how soon to try it. Returns those that are not to be tried."""
+        score, stride, skipped = self._score(source), math.ceil(len(links) / PATIENCE), []
+        async for index, link in paced(enumerate(links)):
+            link.data = {_SOURCE: source}
+            if score.is_failing and self._is_given_up(source, link.url):
+                skipped.append(link)
+            elif index % stride:
+                link.priority = -1
+                self.state[f"waiting {link.url}"] = True
+            elif score.right + score.wrong < PATIENCE:
+                link.priority = 1
+        if skipped:
+            self._add(source, _Score(skipped=len(skipped)))
+        return skipped
+
+    def _is_given_up(self, source: str, url: str) -> bool:
+        if not self._score(source).is_failing:
+            return False
+        folder = self._score(f"{source} {folder_prefix(url)}")
+        return not folder.right or folder.is_failing
 
     def before_fetch(self, curi: CrawlURI) -> None:
         source = curi.data.get(_SOURCE)
-        if source and self.state.pop(f"waiting {curi.url}", None) and self._score(source).is_failing:
+        if source and self.state.pop(f"waiting {curi.url}", None) and self._is_given_up(source, curi.url):
             self._add(source, _Score(skipped=1))
             curi.finish(Status.BLOCKED, FAILING_GUESSES)
 
     def uri_finished(self, curi: CrawlURI) -> None:
-        if source := curi.data.get(_SOURCE):
-            if curi.status in _WRONG:
-                self._add(source, _Score(wrong=1))
-            elif 200 <= curi.status < 300 or curi.status == 304:
-                self._add(source, _Score(right=1))
+        source = curi.data.get(_SOURCE)
+        if source and curi.status >= 200 and curi.status not in _BUSY and not curi.redirect:
+            score = _Score(wrong=1) if curi.status >= 400 else _Score(right=1)
+            self._add(source, score)
+            self._add(f"{source} {folder_prefix(curi.url)}", score)
 
     def recrawl_priority(self, url: str, last_status: int | None) -> int | None:
         """A guess that was skipped is not tried merely because it is known."""

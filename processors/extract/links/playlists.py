@@ -15,7 +15,7 @@ LIVE = "liveStream"
 _VIDEO = "video"
 """The key, in the data of a video's parts, of the URL of its first playlist."""
 _HLS = re.compile(rb"(?:\xef\xbb\xbf)?\s{0,100}#EXTM3U")
-_NEVER_A_PLAYLIST = ("image/", "font/", "text/css", "video/mp2t", "video/mp4", "video/webm", "audio/mp4")
+_NEVER_A_PLAYLIST = ("image/", "font/", "text/css")
 _TOO_LARGE = "its video is larger than fetch.max_bytes"
 
 

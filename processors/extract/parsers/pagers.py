@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 PAGE_RELATIONS = frozenset({"next", "prev", "previous"})
-LONGEST_LABEL = 40
+_LONGEST_WITH_SPACES = 200
 _NEAR = 10
 """How far a pager's numbers lie from the present page's. A link to the last page is further, and costs one hop."""
 
@@ -33,18 +34,24 @@ TURNS = 0
 
 def page_named(label: str, attributes: list[tuple[str, str]]) -> int | None:
     """The number of the page that an anchor names, `TURNS`, or None if it is no part of a pager."""
-    words = label.strip(_ORNAMENTS)
-    if len(words) > LONGEST_LABEL:
+    if len(label) > _LONGEST_WITH_SPACES:
         return None
-    if len(words) > 1 or words.isalnum():
-        return _page_in(words)
+    has_words, page = _read_label(label)
+    if has_words:
+        return page
     for name, value in attributes:  # it shows only an arrow or an icon
-        if name in ("title", "aria-label") and (page := _page_in(value[: LONGEST_LABEL + 1])) is not None:
+        if name in ("title", "aria-label") and (page := _page_in(value[:_LONGEST_WITH_SPACES])) is not None:
             return page
         if name == "class" and _CLASS.search(value[:200].lower()):
             return TURNS
     arrows = label.strip()
     return TURNS if 0 < len(arrows) < 3 and not arrows.strip(_ARROWS) else None
+
+
+@lru_cache(4096)  # every anchor comes here, and a site's pages share most of their labels
+def _read_label(label: str) -> tuple[bool, int | None]:
+    words = label.strip(_ORNAMENTS)
+    return len(words) > 1 or words.isalnum(), _page_in(words)
 
 
 def _page_in(words: str) -> int | None:

@@ -112,8 +112,19 @@ async def test_a_script_whose_guesses_keep_failing_is_given_up_and_no_other(serv
     assert sum(target.startswith("/good/") for target in site.pages) == 30
     assert 20 < sum(target.startswith("/bad/") for target in site.pages) < 35
     assert "/bad/299" in site.pages  # a page links to it
-    assert output.line(site.url("/bad/200"))[1::10] == ["-5002", "failing_guesses"]
+    assert output.line(site.url("/bad/202"))[1::10] == ["-5002", "failing_guesses"]
     assert site.url("/bad.js") in (output.folder / "reports/script_links-report.txt").read_text()
+
+
+async def test_a_folder_in_which_a_failing_script_is_right_is_spared(serve, crawl):
+    good = [f"/good/{number}" for number in range(20)]
+    code = json.dumps([f"/bad/{number}" for number in range(200)] + good)
+    site = serve(
+        {"/": "<script src=/a.js></script>", "/a.js": reply(code, "text/javascript"), **dict.fromkeys(good, "x")}
+    )
+    await crawl(site.url(), processors=["script_links"])
+    assert set(site.pages) >= set(good)
+    assert len(site.pages) < 80
 
 
 async def test_a_name_that_fails_beside_every_page_is_given_up(serve, crawl):
