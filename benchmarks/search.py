@@ -10,12 +10,12 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import msgspec
 import numpy as np
+from measuring import PeakMemory, folder_bytes, scratch_folder
 
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.search.finding import needs_of, opened
@@ -77,12 +77,11 @@ def milliseconds(folder: Path, query: str) -> tuple[float, int]:
 
 def measure(folder: Path, count: int) -> bool:
     command = [sys.executable, "-m", "toecrawl", "search", str(folder), "the"]
-    _, status, used = os.wait4(subprocess.Popen(command, stdout=subprocess.DEVNULL).pid, 0)
-    seconds = used.ru_utime + used.ru_stime
-    memory = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    items, disk = (
-        sum(path.stat().st_size for path in folder.glob(f"{part}/**/*")) / 1e6 for part in ("items", "state")
-    )
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    with PeakMemory(process.pid) as peak:
+        _, status, used = os.wait4(process.pid, 0)
+    seconds, memory = used.ru_utime + used.ru_stime, peak.megabytes
+    items, disk = folder_bytes(folder / "items") / 1e6, folder_bytes(folder / "state") / 1e6
     print(f"{count:,} documents, {items:.0f} MB: {seconds:.1f} s, {memory:.0f} MB of memory, {disk:.0f} MB on disk")
     slowest = 0.0
     for query in QUERIES:
@@ -94,9 +93,9 @@ def measure(folder: Path, count: int) -> bool:
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        documents = int(sys.argv[1]) if sys.argv[1:] else 100_000
-        write_documents(Path(scratch), documents)
-        is_met = measure(Path(scratch), documents)
+    documents = int(sys.argv[1]) if sys.argv[1:] else 100_000
+    with scratch_folder() as scratch:
+        write_documents(scratch, documents)
+        is_met = measure(scratch, documents)
     print("The targets are met." if is_met else "A target is missed.")
     sys.exit(not is_met)

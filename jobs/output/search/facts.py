@@ -4,6 +4,7 @@ import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from toecrawl.engine.errors import JobError
@@ -37,6 +38,14 @@ def _terms(text: str) -> str:
     return " ".join(spaced_terms(text[:MAX_TEXT]).replace(BREAK, "").split())
 
 
+@lru_cache(maxsize=4096)
+def _fact(text: str, number: float | None) -> tuple[str, float | None, str | None, float | None]:
+    quantity = quantity_in(text) if number is None else Quantity(number)
+    if quantity is None:
+        return _terms(text), None, None, None
+    return _terms(text), quantity.scaled, quantity.measure, quantity.factor
+
+
 class FactWriter:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -47,9 +56,7 @@ class FactWriter:
         for place, (path, text, number) in enumerate(fields_of(item)):
             if path != "url" and _LINK.match(text):
                 continue
-            quantity = quantity_in(text) if number is None else Quantity(number)
-            measured = (quantity.scaled, quantity.measure, quantity.factor) if quantity else (None, None, None)
-            rows.append((self._id(kind, path), doc, place, _terms(text), *measured))
+            rows.append((self._id(kind, path), doc, place, *_fact(text[:MAX_TEXT], number)))
         self._database.executemany("INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?)", rows)
 
     def _id(self, kind: str, path: str) -> int | None:

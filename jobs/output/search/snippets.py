@@ -11,8 +11,8 @@ Span = tuple[int, int]
 _LENGTH = 240
 """In bytes of UTF-8, so that Chinese gets fewer characters."""
 _LEAD = 60
-_STRETCH = 600
-_MAX_STRETCHES = 400
+_STRETCH = 360
+_MAX_STRETCHES = 500
 
 
 class Highlighter:
@@ -23,14 +23,15 @@ class Highlighter:
         for words in (words for choices in telling for words in choices):
             terms = terms_of(words.text, language)
             self._phrases.update(pairwise(terms) if is_unsplit(words, terms) else [tuple(terms)])
+        self._first_terms = {phrase[0] for phrase in self._phrases}
         self._needles = [f" {' '.join(phrase)} " for phrase in self._phrases]
 
     def _found(self, text: str) -> Iterator[tuple[int, int, tuple[str, ...]]]:
-        placed = list(placed_terms(text, self._language))
+        placed = list(placed_terms(text, self._language)) if self._phrases else []
         terms = tuple(term for term, _, _ in placed)
         for at, (term, start, _) in enumerate(placed):
-            for phrase in self._phrases:
-                if phrase[0] == term and terms[at : at + len(phrase)] == phrase:
+            for phrase in self._phrases if term in self._first_terms else ():
+                if terms[at : at + len(phrase)] == phrase:
                     yield start, placed[at + len(phrase) - 1][2], phrase
 
     def spans(self, text: str) -> list[Span]:
@@ -45,10 +46,10 @@ class Highlighter:
 
     def snippet(self, text: str) -> str:
         """The stretch of the text that has most of the query's words, or else its start."""
-        best, most = 0, 0
-        for start in islice(range(0, len(text), _STRETCH) if self._needles else (), _MAX_STRETCHES):
+        best, most, step = 0, 0, _characters(text, 0, _STRETCH)
+        for start in islice(range(0, len(text), step) if self._needles else (), _MAX_STRETCHES):
             # Stretches overlap, so that no phrase falls between two.
-            runs = _around(text, start, start + _STRETCH + _LEAD)
+            runs = _around(text, start, start + step + _LEAD)
             terms = f" {' '.join(spaced_terms(runs, self._language).split())} "
             count = sum(needle in terms for needle in self._needles)
             if count > most:
@@ -56,7 +57,7 @@ class Highlighter:
             if most == len(self._needles):
                 break
         begin = _word_start(text, best)
-        found = list(self._found(_around(text, best, best + _STRETCH + _LEAD))) if most else []
+        found = list(self._found(_around(text, best, best + step + _LEAD))) if most else []
         reach = _characters(text, begin, _LENGTH - _LEAD)
 
         def variety(first: int) -> int:

@@ -28,7 +28,7 @@ _IS_UNSPACED = regex.compile(f"[{UNSPACED}]").match
 _ACCENTS = regex.compile(r"(?<=[\p{Latin}\p{Greek}])\p{Mn}+|'s$| ")
 _ZERO_FRACTION = regex.compile(r"^(\d+)\.0+$")
 _LONGEST_TERM = 40
-_MAX_REMEMBERED = 150_000
+_MAX_REMEMBERED = 300_000
 _AT_ONCE = 1 << 16
 
 
@@ -50,8 +50,10 @@ class _Terms(dict[str, str]):
         self._stemmer = Stemmer.Stemmer(language, 0)
 
     def __missing__(self, run: str) -> str:
-        tokens = _TOKEN.findall(run)
-        if tokens[:1] == [run] or not run:
+        word = run.strip('.,;:()"')
+        if word.isascii() and word.isalpha():
+            found: str = self._stemmer.stemWord(word[:_LONGEST_TERM].lower())
+        elif (tokens := _TOKEN.findall(run))[:1] == [run] or not run:
             found = self._term(run)
         else:
             found = " ".join(filter(None, map(self.__getitem__, tokens)))
@@ -64,8 +66,6 @@ class _Terms(dict[str, str]):
     def _term(self, token: str) -> str:
         if not token:
             return BREAK
-        if token.isascii() and token.isalpha():
-            return str(self._stemmer.stemWord(token[:_LONGEST_TERM].lower()))
         if token[0].isdecimal():
             return _ZERO_FRACTION.sub(r"\1", fold(token).replace(",", ""))[:_LONGEST_TERM]
         word = unicodedata.normalize("NFC", _ACCENTS.sub("", fold(token)))[:_LONGEST_TERM]
