@@ -33,9 +33,10 @@ def word(number: int) -> str:
 
 WORDS = np.array(COMMON + [word(number) for number in range(100, 300_000)], object)
 QUERIES = [
-    *(WORDS[20_000], f"{WORDS[300]} {WORDS[2000]}", "the", "that it was not", '"of the"', f"{WORDS[40]} -{WORDS[50]}"),
-    *("was site:site7.example since:2024", "中国", "中国人在这个", "8 GB price<3000 sort:price", "memory>=8 sort:-price", ""),
-]  # fmt: skip
+    *(WORDS[20_000], f"{WORDS[300]} {WORDS[2000]}", f"{WORDS[40]} -{WORDS[50]}"),
+    *("the", "that it was not", '"of the"', "was site:site7.example since:2024", "中国", "中国人在这个"),
+    *("8 GB price<3000 sort:price", "memory>=8 sort:-price", ""),
+]
 
 
 def write_documents(folder: Path, count: int) -> None:

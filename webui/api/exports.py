@@ -83,7 +83,7 @@ async def download_of(arguments: list[str], filename: str) -> web.StreamResponse
 
 
 async def export_response(
-    folder: Path, kind: str, format_name: str, pass_number: int | None, duplicates: bool = False
+    folder: Path, kind: str, format_name: str, pass_number: int | None, duplicates: bool
 ) -> web.StreamResponse:
     items = await item_file(CrawlFolder(folder), kind)
     left_out = 0 if duplicates else await asyncio.to_thread(count_duplicates, items, pass_number)

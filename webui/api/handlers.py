@@ -142,15 +142,14 @@ async def why(manager: JobManager, name: str, query: messages.UrlQuery) -> Expla
 
 
 async def get_items(manager: JobManager, name: str, kind: str, query: messages.ItemsQuery) -> ItemPage:
-    """Search the committed items of one name, newest first."""
+    """List the committed items of one name, of every pass, newest first."""
     items = await item_file(CrawlFolder(manager.folder(name)), kind)
     return await asyncio.to_thread(search_items, items, **asdict(query))
 
 
 async def export_items(manager: JobManager, name: str, kind: str, query: messages.ExportQuery) -> web.StreamResponse:
     """Download the committed items of one name as CSV, JSON lines, Parquet or SQLite."""
-    await item_file(CrawlFolder(manager.folder(name)), kind)
-    return await export_response(manager.folder(name), kind, query.format, query.pass_number)
+    return await export_response(manager.folder(name), kind, query.format, query.pass_number, query.duplicates)
 
 
 async def list_downloads(manager: JobManager, name: str) -> list[Download]:

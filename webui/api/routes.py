@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from toecrawl.jobs.manager.manager import JobManager
-from toecrawl.webui.api import handlers, watching
+from toecrawl.webui.api import handlers, search, watching
 from toecrawl.webui.api.metrics import get_metrics
 from toecrawl.webui.api.openapi import describe_api
 from toecrawl.webui.api.routing import BYTES, YAML, Route, json_response
@@ -45,6 +45,8 @@ ROUTES = (
     Route("GET", _JOB + "/changes", watching.get_changes),
     Route("GET", _JOB + "/downloads", handlers.list_downloads),
     Route("GET", _JOB + "/downloads/{folder}/{filename}", handlers.download, gives=BYTES),
+    Route("GET", "/api/search", search.search),
+    Route("GET", "/api/search/export", search.export_search, gives=BYTES),
     Route("POST", "/api/check", handlers.check),
     Route("GET", "/api/openapi.json", get_openapi),
     Route("GET", "/metrics", get_metrics, gives="text/plain"),
