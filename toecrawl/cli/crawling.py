@@ -27,12 +27,12 @@ _CHECK_SECONDS = 0.2
 _EXIT = {CrawlState.FINISHED: 0, CrawlState.STOPPED: INTERRUPTED, CrawlState.FAILED: FAILED}
 
 
-def run_crawl(words: list[str], folder: Path | None, again: bool, flags: Flags) -> int:
+def run_crawl(words: list[str], folder: Path | None, again: bool, flags: Flags, full: bool = False) -> int:
     show_messages()
     lines: list[str] = []
     checked, path = resolve_targets(words, folder, flags)
     environment = Environment(last_services=[partial(Summary, lines=lines)])
-    controller = assemble(checked, path, environment, pass_number=None if again else 1)
+    controller = assemble(checked, path, environment, pass_number=None if again or full else 1, is_full=full)
     refusals: list[str] = []
     try:
         run_in_this_process(_run(controller, refusals))

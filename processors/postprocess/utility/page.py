@@ -2,10 +2,10 @@
 
 import re
 from functools import cached_property
-from urllib.parse import unquote, urljoin
+from urllib.parse import unquote
 
 from toecrawl.engine.api import CrawlURI
-from toecrawl.engine.web.urls import split_url
+from toecrawl.engine.web.urls import Base, split_url
 from toecrawl.processors.postprocess.traps.copies import attributes_of, canonical_of, prose_of
 from toecrawl.processors.postprocess.utility.signs import fields_of
 
@@ -76,15 +76,20 @@ class Page:
         if len(marked) > _MOST_NOFOLLOW * len(anchors):
             return set()
         base = _BASE.search(self.markup)
-        start = attributes_of(base[0]).get("href", "") if base else ""
+        start = self._resolved(self._curi.url, attributes_of(base[0]).get("href", "") if base else "")
         relations = ((tag.get("href", ""), tag.get("rel", "").split()) for tag in marked)
-        return {self._resolved(start, href) for href, rel in relations if "nofollow" in rel and "ugc" not in rel}
+        hrefs = [href for href, rel in relations if "nofollow" in rel and "ugc" not in rel]
+        return {self._resolved(start or self._curi.url, href) for href in hrefs}
 
     def _resolved(self, base: str, reference: str) -> str:
         try:
-            return self._curi.resolve(urljoin(base, reference) if base else reference) or ""
+            return Base(base, self._curi.charset).resolve(reference) or ""
         except ValueError:
             return ""
+
+    def read_ahead(self) -> tuple[object, ...]:
+        """Read now all that is slow on a large page, so that a thread can do it."""
+        return self.canonical, self.is_noindex, self.nofollow
 
     @cached_property
     def _own_names(self) -> set[str]:

@@ -12,7 +12,7 @@ from toecrawl.processors.postprocess.traps.parameters import PAGING
 from toecrawl.processors.postprocess.utility.page import Page, is_front
 from toecrawl.processors.postprocess.utility.signs import Sign, Strength, fields_of, sign_of, without_variants
 from toecrawl.processors.postprocess.utility.software import Listed, listings_of
-from toecrawl.processors.postprocess.utility.trials import Trial, Verdicts, finding_of_page, finding_without_a_page
+from toecrawl.processors.postprocess.utility.trials import Trial, Verdicts, finding_of
 from toecrawl.processors.postprocess.utility.words import LANGUAGE, NEVER_CONTENT, Kind, as_word
 
 REASON = "utility_pages"
@@ -52,6 +52,8 @@ class UtilityPages(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         page = Page(curi)
+        if curi.is_html and curi.is_large:
+            await self.offload(curi, page.read_ahead, heavy=True)
         linked = {link.url for link in curi.links}
         skipped = []
         for count, link in enumerate(curi.links, 1):
@@ -139,12 +141,9 @@ class UtilityPages(Processor):
         verdicts = Verdicts(self.state)
         if verdicts.is_cleared(trial):
             return
-        if curi.status == 200:
-            leads_on = any(self._is_new_content(curi, link) for link in curi.links[:_MOST_LINKS])
-            via = await self.crawl.read_back(curi.via)
-            finding = await self.offload(curi, finding_of_page, curi, page, trial, via, leads_on, heavy=True)
-        else:
-            finding = finding_without_a_page(curi, trial)
+        leads_on = any(self._is_new_content(curi, link) for link in curi.links[:_MOST_LINKS])
+        via = await self.crawl.read_back(curi.via) if curi.via else None
+        finding = await self.offload(curi, finding_of, curi, page, trial, via, leads_on, heavy=True)
         verdicts.add(trial, finding, curi.url)
 
     def _is_new_content(self, curi: CrawlURI, link: Link) -> bool:

@@ -15,6 +15,9 @@ def crawl(
         Path | None, typer.Option("--dir", metavar="DIR", help="The crawl folder.  [default: crawls/NAME]")
     ] = None,
     again: Annotated[bool, typer.Option("--again", help="Begin a new pass over the same folder.")] = False,
+    full: Annotated[
+        bool, typer.Option("--full", help="Begin a new pass that skips no known URL, even in adaptive mode.")
+    ] = False,
     browser: Annotated[
         bool, typer.Option("--browser", help="Render the pages that scripts build, as `browser: {mode: auto}` does.")
     ] = False,
@@ -51,7 +54,7 @@ def crawl(
     from toecrawl.cli.targets import Flags
 
     flags = Flags(browser, contact, delay, exclude or [], max_pages, max_hops)
-    raise typer.Exit(run_crawl(targets or [], folder, again, flags))
+    raise typer.Exit(run_crawl(targets or [], folder, again, flags, full))
 
 
 @app.command(rich_help_panel=Group.CRAWLS)
