@@ -16,8 +16,8 @@ if sys.version_info >= (3, 14):
 else:
     from backports import zstd
 
-ACCEPT_ENCODING = "gzip, deflate"
-"""The codings that requests ask for. Brotli and zstd are read too, but pywb would not replay them."""
+ACCEPT_ENCODING = "gzip"
+"""The coding that requests ask for. The others are read too, but pywb or ReplayWeb.page would not replay them."""
 MAX_CODINGS = 3
 MAX_PIECE = 1024 * 1024
 

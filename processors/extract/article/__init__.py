@@ -11,6 +11,8 @@ from toecrawl.processors.extract.article.body import main_blocks
 from toecrawl.processors.extract.article.byline import find_author, find_published, lines_near
 from toecrawl.processors.extract.article.declared import Declared
 from toecrawl.processors.extract.article.language import find_language
+from toecrawl.processors.extract.article.manual import read_manual
+from toecrawl.processors.extract.article.markdown import markdown_of
 from toecrawl.processors.extract.article.title import declared_titles, find_headline, heading_above, without_site
 from toecrawl.processors.extract.text.blocks import Block, segment
 from toecrawl.processors.extract.text.spaces import collapsed
@@ -23,6 +25,8 @@ class Article(msgspec.Struct):
     author: str | None
     date: str | None
     language: str | None
+    markdown: str = ""
+    """The title and the text, with their structure."""
 
 
 def find_article(
@@ -36,20 +40,28 @@ def find_article(
     blocks = segment(dom, former=former) if blocks is None else blocks
     declared = Declared(dom)
     titles = declared_titles(dom, declared)
-    headline = find_headline(titles, declared, blocks)
-    body = main_blocks(blocks, headline, next(iter(declared.meta("og:description", "description")), ""))
-    if body and (headline is None or headline > blocks.index(body[-1])):
-        headline = heading_above(blocks, blocks.index(body[0]))
+    manual = None if former else read_manual(dom, declared, titles, blocks)
+    headline, body = manual or _read_story(declared, titles, blocks)
     if headline is not None:
         title: str | None = collapsed(blocks[headline].text)
     else:
         title = without_site(titles[0]) if titles else None
     text = "\n".join(block.text for block in body)
-    lines = lines_near(blocks, headline, body)
+    lines = lines_near(blocks, headline, body, is_a_manual=manual is not None)
     return Article(
         title,
         text,
         find_author(declared, lines, now),
         find_published(declared, lines, url, now),
         find_language(dom, declared, text or title or ""),
+        "" if former else markdown_of(title, body, dom, url),
     )
+
+
+def _read_story(declared: Declared, titles: list[str], blocks: list[Block]) -> tuple[int | None, list[Block]]:
+    """The index of the headline, and the blocks of the text."""
+    headline = find_headline(titles, declared, blocks)
+    body = main_blocks(blocks, headline, next(iter(declared.meta("og:description", "description")), ""))
+    if body and (headline is None or headline > blocks.index(body[-1])):
+        headline = heading_above(blocks, blocks.index(body[0]))
+    return headline, body

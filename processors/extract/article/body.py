@@ -30,7 +30,7 @@ _INSETS = frozenset({"div", "section", "article", "figure", "center", "form", "d
 
 def main_blocks(blocks: list[Block], headline: int | None, summary: str) -> list[Block]:
     """The blocks of the main text. `headline` is the title block's index, and `summary` the declared description."""
-    if not any(_prose(block) for index, block in enumerate(blocks) if index != headline):
+    if not any(prose_of(block) for index, block in enumerate(blocks) if index != headline):
         return []
     finder = _BodyFinder(blocks, headline, summary)
     core = finder.core()
@@ -38,14 +38,14 @@ def main_blocks(blocks: list[Block], headline: int | None, summary: str) -> list
     return trimmed(finder.blocks_in(finder.narrowed(core) if root is core else root))
 
 
-def _prose(block: Block) -> float:
+def prose_of(block: Block) -> float:
     if block.link_density > 0.6 or block.element.tag in HEADINGS:
         return 0.0
     length = length_of(block.text) * (1 - block.link_density)
     return max(length - _LABEL_LENGTH, length / 10) * (1.0 if _PUNCTUATION.search(block.text) else 0.4)
 
 
-class _Sums:
+class Sums:
     """An amount for each block, and its total for any box in constant time."""
 
     def __init__(self, amounts: Iterable[float]) -> None:
@@ -66,12 +66,12 @@ class _BodyFinder:
         by_element = boxes_of(blocks)
         self._boxes = list(by_element.values())
         self._box_of = [by_element[block.element] for block in blocks]
-        self._length = _Sums(length_of(block.text) for block in blocks)
-        self._linked = _Sums(length_of(block.text) * block.link_density for block in blocks)
-        self._prose = _Sums(0.0 if index == headline else _prose(block) for index, block in enumerate(blocks))
+        self._length = Sums(length_of(block.text) for block in blocks)
+        self._linked = Sums(length_of(block.text) * block.link_density for block in blocks)
+        self._prose = Sums(0.0 if index == headline else prose_of(block) for index, block in enumerate(blocks))
         self._teasers = self._find_teasers()
         trust = self._trust()
-        self._worth = _Sums(amount * trust[box] for amount, box in zip(self._prose.each, self._box_of, strict=True))
+        self._worth = Sums(amount * trust[box] for amount, box in zip(self._prose.each, self._box_of, strict=True))
 
     def _has_headline(self, box: Box) -> bool:
         return self._headline is not None and box.start <= self._headline < box.end
@@ -139,7 +139,7 @@ class _BodyFinder:
                 alike[child.shape].append(self._worth[child])
         return any(len(run) >= 3 and sum(run) > 0.8 * self._worth[box] for run in alike.values())
 
-    def _prose_like_that_of(self, core: Box) -> _Sums:
+    def _prose_like_that_of(self, core: Box) -> Sums:
         """The worth of the blocks that are marked up as most of the core's are."""
         looks = [_look(box) for box in self._box_of]
         inside, totals = range(core.start, core.end), dict.fromkeys(looks, 0.0)
@@ -147,7 +147,7 @@ class _BodyFinder:
             totals[looks[index]] += self._worth.each[index]
         usual = max(totals, key=totals.__getitem__)
         shapes = {self._box_of[index].shape for index in inside if looks[index] == usual}
-        return _Sums(
+        return Sums(
             worth if box.shape in shapes or (look == usual and look[1]) else 0.0
             for worth, box, look in zip(self._worth.each, self._box_of, looks, strict=True)
         )

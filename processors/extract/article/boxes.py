@@ -88,8 +88,13 @@ def _names(element: HtmlElement) -> str:
     return f"{element.get('class', '')} {element.get('id', '')} {element.get('itemprop', '')}"[:300]
 
 
+def words_of(names: str) -> str:
+    """Classes and ids in lower case, with hyphens between their words."""
+    return _NOT_A_NAME.sub("", _WORD_BREAK.sub("-", names).lower())
+
+
 @lru_cache(4096)
 def _read_names(names: str) -> tuple[bool, bool]:
-    words = _NOT_A_NAME.sub("", _WORD_BREAK.sub("-", names).lower())
+    words = words_of(names)
     is_hidden = not _HIDING_CLASSES.isdisjoint(words.split()) and not _SHOWN_WHEN_WIDE.search(names)
     return is_hidden or bool(_ASIDE_NAMES.search(words)), bool(_BODY_NAMES.search(words))

@@ -8,7 +8,7 @@ from itertools import islice
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.article.declared import Declared
-from toecrawl.processors.extract.text.blocks import Block, length_of
+from toecrawl.processors.extract.text.blocks import HEADINGS, Block, length_of
 from toecrawl.processors.extract.text.dates import find_date
 from toecrawl.processors.extract.text.spaces import collapsed
 
@@ -32,12 +32,17 @@ _AFTER_A_NAME = re.compile(
 )
 _NO_NAME = re.compile(r"://|[:：@\[]|^www\.|^(未知|佚名|责任|admin|unknown)$", re.IGNORECASE)
 _NAMES_AN_AUTHOR = re.compile(r"author|byline|writer", re.IGNORECASE)
+_PUBLISHING = re.compile(
+    r"(by|authors?|written|posted|published|release date|last (updated|modified|edited))\b|作者|发布|更新",
+    re.IGNORECASE,
+)
 _MAX_LINE = 200
+_MAX_STAMP = 80
 _MAX_NAME = 100
 _MAX_ELEMENTS = 30
 
 
-def lines_near(blocks: list[Block], headline: int | None, body: list[Block]) -> list[Block]:
+def lines_near(blocks: list[Block], headline: int | None, body: list[Block], *, is_a_manual: bool) -> list[Block]:
     """The short blocks where a byline may be, the likeliest first: under the headline, above it, after the text."""
     if headline is None and not body:
         return []
@@ -50,7 +55,22 @@ def lines_near(blocks: list[Block], headline: int | None, body: list[Block]) -> 
         top, end = blocks.index(body[0]), blocks.index(body[-1])
         near += blocks[max(top - 4, 0) : top] + blocks[end : end + 5]
     prose = {block for block in body if block.text.endswith((".", "。"))}
-    return [block for block in near if length_of(block.text) <= _MAX_LINE and block not in prose]
+    if is_a_manual:
+        prose.update(block for number, block in enumerate(body) if not _may_sign(block, number))
+    lines = (block for block in near if length_of(block.text) <= _MAX_LINE and block not in prose)
+    return [block for block in lines if not _is_an_example(block)]
+
+
+def _may_sign(block: Block, number: int) -> bool:
+    """Whether a block of a manual's text can be its date or author, and not something that the manual tells of."""
+    if block.element.tag in ("td", "th", "dd", "dt") or len(block.text) > _MAX_STAMP or block.text.endswith(":"):
+        return False
+    has_few_words = len(re.findall(r"[^\W\d]{4,}", block.text)) <= 2
+    return bool(_PUBLISHING.match(block.text)) or (number < 2 and has_few_words and block.element.tag not in HEADINGS)
+
+
+def _is_an_example(block: Block) -> bool:
+    return block.is_code or any(holder.tag in ("code", "samp", "tt", "kbd") for holder in block.holders)
 
 
 def find_published(declared: Declared, lines: list[Block], url: str, now: datetime) -> str | None:

@@ -1,6 +1,7 @@
 """Page segmentation: a page as runs of text, each weighed and classed as content, navigation or boilerplate."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -14,6 +15,7 @@ from toecrawl.processors.extract.text.spaces import collapsed
 
 Kind = Literal["content", "navigation", "boilerplate"]
 
+LINE_BREAK = "\0"
 HEADINGS = frozenset({"h1", "h2", "h3", "h4", "h5", "h6"})
 _BREAKING = HEADINGS | frozenset(
     """address article aside blockquote body caption center dd details dialog div dl dt fieldset figcaption figure
@@ -24,6 +26,8 @@ _UNSHOWN = frozenset(
     "button canvas datalist iframe noscript script select style svg template textarea title video".split()  # noqa: SIM905
 )
 HIDING_STYLE = re.compile(r"display\s*:\s*none", re.IGNORECASE)
+_PREFORMATTED = re.compile(r"white-space\s*:\s*pre(?!-)", re.IGNORECASE)
+_LISTING = re.compile(r"fragment|code|highlight|container|source")
 _NAVIGATION = re.compile(r"\bnav|nav\b|menu|crumb|paginat|\bpager")
 _BOILERPLATE = re.compile(r"footer|sidebar|copyright|cookie|advert|\bads?\b|sponsor|\bshar(e|ing)|social|popup|modal")
 _MARKED: dict[str, Kind] = {"nav": "navigation", "menu": "navigation", "aside": "boilerplate", "footer": "boilerplate"}
@@ -45,6 +49,11 @@ class Block:
     kind: Kind = "boilerplate"
     is_marked: bool = False
     """Whether the markup itself says that it is navigation or boilerplate."""
+    pieces: Sequence[str] = ()
+    """The text as it was met, with `LINE_BREAK` for each `br`."""
+    holders: Sequence[HtmlElement] = ()
+    """For each piece, the element that it is directly in."""
+    is_code: bool = False
 
 
 class Blocks(list[Block]):
@@ -78,32 +87,46 @@ def _kind_named(names: str) -> Kind | None:
     return "navigation" if _NAVIGATION.search(names) else "boilerplate" if _BOILERPLATE.search(names) else None
 
 
+def _is_code(element: HtmlElement) -> bool:
+    """Whether it is `pre`, or a listing in which a highlighter has made a `div` of each line."""
+    if element.tag != "div":
+        return element.tag == "pre"
+    if _PREFORMATTED.search(element.get("style", "")):
+        return True
+    lines = (
+        child.tag == "div" and child.get("class", "").split()[:1] == ["line"] for child in element.iterchildren("*")
+    )
+    return next(lines, False) and all(lines) and bool(_LISTING.search(element.get("class", "")))
+
+
 def _split(dom: HtmlElement, former: bool) -> list[Block]:
     """Cut the page into blocks. Until they are weighed, they have the kind that their markup suggests."""
     blocks: list[Block] = []
     around: list[tuple[HtmlElement, Kind]] = [(dom, "content")]
     pieces: list[str] = []
+    holders: list[HtmlElement] = []
     links: list[HtmlElement] = []
     open_links: list[HtmlElement] = []
     linked, link_has_text = 0, False
+    listing = replaced = None
 
     def close_block() -> None:
-        nonlocal links, linked
-        whole = "".join(pieces)
-        lines = (whole if former or whole.isascii() else without_invisible(whole)).split("\0")
+        nonlocal links, linked, pieces, holders
         element, kind = around[-1]
-        if element.tag == "pre":
+        is_code = element.tag == "pre" or element is listing
+        whole = "".join(pieces)
+        lines = (whole if former or is_code else without_invisible(whole)).split(LINE_BREAK)
+        if is_code:
             text = "\n".join(lines).rstrip().lstrip("\r\n")
         else:
             text = "\n".join(filter(None, [collapsed(line) for line in lines]))
         # A link around blocks belongs to the first that has text.
         carried = [links.pop()] if open_links and links and not link_has_text else []
         if text or links:
-            blocks.append(Block(element, text, links, min(linked / len(text), 1.0) if text else 1.0, 0.0, kind))
-        links, linked = carried, 0
-        pieces.clear()
+            density = min(linked / len(text), 1.0) if text else 1.0
+            blocks.append(Block(element, text, links, density, 0.0, kind, False, pieces, holders, is_code))
+        links, linked, pieces, holders = carried, 0, [], []
 
-    replaced = None
     walk: Any = etree.iterwalk(dom, events=("start", "end", "comment", "pi"))
     for event, element in walk:
         tag = element.tag
@@ -112,33 +135,42 @@ def _split(dom: HtmlElement, former: bool) -> list[Block]:
             walk.skip_subtree()
             replaced = element
         elif event == "start":
-            if tag in _BREAKING:
+            text = element.text
+            if tag in _BREAKING and listing is None:
                 if pieces or links:
                     close_block()
                 names = "" if tag in ("html", "body") else f"{element.get('class', '')} {element.get('id', '')}"
                 kind = _MARKED.get(tag) or _kind_named(names[:200]) or around[-1][1]
                 around.append((element, "content" if tag == "main" else kind))
+                if not former and _is_code(element):
+                    listing = element
+                    text = None if tag == "div" and text and text.isspace() else text
             elif tag == "a" and element.get("href") is not None:
                 links.append(element)
                 open_links.append(element)
                 link_has_text = False
             elif tag == "br":
-                pieces.append("\0")
+                text = LINE_BREAK
             elif tag in _UNSHOWN or (tag in ("span", "font") and HIDING_STYLE.search(element.get("style", ""))):
                 walk.skip_subtree()
                 continue
-            text = element.text
         else:
-            if tag in _BREAKING and element is not replaced:
+            text = None if element is dom else element.tail
+            if tag not in _BREAKING or element is replaced:
+                if open_links and open_links[-1] is element:
+                    open_links.pop()
+            elif listing is None or element is listing:
                 if pieces or links:
                     close_block()
                 around.pop()
-            elif open_links and open_links[-1] is element:
-                open_links.pop()
-            text = None if element is dom else element.tail
-        if text and (pieces or not text.isspace()):
+                listing = None
+            elif tag in ("div", "p", "li", "tr"):
+                has_ended = not pieces or pieces[-1].endswith(("\n", LINE_BREAK))
+                text = ("" if has_ended and len(element) else "\n") + (text if text and not text.isspace() else "")
+        if text and (pieces or listing is not None or not text.isspace()):
             pieces.append(text)
-            if open_links:
+            holders.append(element if event == "start" else element.getparent())
+            if open_links and text != LINE_BREAK:
                 linked += len(collapsed(text))
                 link_has_text = link_has_text or not text.isspace()
     close_block()

@@ -18,8 +18,9 @@ _INLINE = frozenset(
 _BY_TAG = {"sup": "raised", "sub": "lowered", "del": "struck", "s": "struck", "strike": "struck"}
 _BY_CLASS = {
     "formula": r"katex|mwe-math-element|MathJax(_(Preview|Display|SVG|SVG_Display|CHTML|MathML))?|MJXc-display",
-    "control": r"mw-editsection|mw-cite-backlink|(material-(icons|symbols)|glyphicon-material)[\w-]*|linenos?"
+    "control": r"mw-editsection|mw-cite-backlink|(material-(icons|symbols)|glyphicon-material)[\w-]*"
     r"|tooltip-?text|footnote-(back|backref|return)|reversefootnote",
+    "gutter": r"linenos?|linenodiv|gutter|rouge-gutter|lnt|line-?numbers?(-rows|-wrapper)?",
     "note": r"footnote[-_]?(ref|reference|anchor|link)|noteref|fnref",
     "spoken": r"(\w+-)?(sr-only|visually-?hidden|off-?screen)|screen-?reader(-text|-only)?|show-for-sr|a11y-hidden"
     r"|element-invisible|assistive-text",
@@ -65,8 +66,9 @@ def stand_in(element: HtmlElement) -> str | None:
         if kind is None and tag == "a" and _is_a_permalink(element):
             return ""
         return _READERS[kind](element) if kind else None
-    if tag == "div":
-        return _rendered_formula(element) if _kind_named(element.get("class", "")[:200]) == "formula" else None
+    if tag in ("div", "td"):
+        kind = _kind_named(element.get("class", "")[:200])
+        return _READERS[kind](element) if kind in ("formula", "gutter") else None
     return _OF_OTHER_TAGS[tag](element) if tag in _OF_OTHER_TAGS else None
 
 
@@ -145,6 +147,10 @@ def _spaced_like(element: HtmlElement, text: str) -> str:
 
 def _left_out(element: HtmlElement) -> str | None:
     return None if _short_text(element) is None else ""
+
+
+def _line_numbers(element: HtmlElement) -> str | None:
+    return "" if all(not text.strip() or "".join(text.split()).isdecimal() for text in element.itertext()) else None
 
 
 def _is_a_permalink(link: HtmlElement) -> bool:
@@ -308,6 +314,7 @@ _READERS = {
     "struck": _struck,
     "formula": _rendered_formula,
     "control": _left_out,
+    "gutter": _line_numbers,
     "note": _note,
     "spoken": _spoken,
     "unspoken": _unspoken,
