@@ -8,6 +8,8 @@ from weakref import WeakKeyDictionary
 
 from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.processors.extract.article import Article, find_article
+from toecrawl.processors.extract.article.language import language_of
+from toecrawl.processors.extract.article.markdown import plain_markdown
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.extract.text.pdf import PROBLEMS, PdfText, is_pdf, read_pdf
 
@@ -56,10 +58,11 @@ async def _read_pdf(owner: Processor, curi: CrawlURI) -> Article:
             pdf = await read_pdf(curi, Path(folder))
     if pdf.problem:
         owner.warn(f"pdf-{pdf.problem}", PROBLEMS[pdf.problem], curi.url)
-    return _from_pdf(curi, pdf)
+    return await owner.offload(curi, _from_pdf, curi, pdf, heavy=True)
 
 
 def _from_pdf(curi: CrawlURI, pdf: PdfText) -> Article:
     if pdf.problem:
         curi.annotate(f"pdfText:{pdf.problem}")
-    return Article(pdf.title, pdf.text, pdf.author, pdf.date, pdf.language)
+    language = language_of(pdf.text, [pdf.language or ""])
+    return Article(pdf.title, pdf.text, pdf.author, pdf.date, language, plain_markdown(pdf.title, pdf.text))

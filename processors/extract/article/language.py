@@ -26,8 +26,13 @@ _TAG = re.compile(r"\s*([a-z]{2,3})(?![a-z])")
 
 def find_language(dom: HtmlElement, declared: Declared, text: str) -> str | None:
     """A lower-case ISO 639 code without a region, such as `zh`."""
-    sample = text[:_SAMPLE]
     tags = [dom.get("lang", ""), dom.get("xml:lang", ""), *declared.meta("content-language", "og:locale")]
+    return language_of(text, tags)
+
+
+def language_of(text: str, tags: list[str]) -> str | None:
+    """The language of a text, given the tags, such as `en-GB`, that are declared for it."""
+    sample = text[:_SAMPLE]
     stated = next((match[1] for tag in tags if (match := _TAG.match(tag.lower()))), None)
     if by_script := _by_script(sample):
         return by_script

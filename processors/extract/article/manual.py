@@ -13,7 +13,7 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.article.body import Sums, prose_of
 from toecrawl.processors.extract.article.boxes import Box, boxes_of, words_of
 from toecrawl.processors.extract.article.declared import Declared
-from toecrawl.processors.extract.article.title import find_headline
+from toecrawl.processors.extract.article.title import find_headline, find_titled
 from toecrawl.processors.extract.text.blocks import HEADINGS, HIDING_STYLE, Block, length_of
 
 _GENERATORS = re.compile(
@@ -35,13 +35,17 @@ _AROUND = re.compile(
 _BESIDE = re.compile(r"side-?bar|\baside\b|\bheader\b|\bbanner|toolbar|\bwidget|\btabs?\d?\b|\btags\b")
 _MAIN = re.compile(r"\b(parser-output|markdown-body|theme-doc-markdown)\b")
 _PAGING = re.compile(
-    r"\W*(next|prev(ious)?|up|home|top|back to top|contents|index|上一[页节章]|下一[页节章])\b", re.IGNORECASE
+    r"\W*(next|prev(ious)?|up|home|top|back to top|(jump|skip) to .*|contents|index|上一[页节章]|下一[页节章])\b",
+    re.IGNORECASE,
 )
 _COLOPHON = re.compile(
     r"\W*(©|copyright\b|\(c\) ?\d|(this \w+ was )?(generated|created|built|powered) (by|on|with|using)"
     r"|(this page (was )?)?last (updated|modified|edited)|retrieved from|was this (page )?helpful|edit (this page|on))",
     re.IGNORECASE,
 )
+_WORD = re.compile(r"\w+")
+_NOTICE_BLOCKS = 10
+_MAX_CONTENTS = 2000
 _PARAGRAPH = 40
 _LINE = 250
 
@@ -167,12 +171,18 @@ class _Page:
             return is_mostly_links or not (
                 is_in_the_flow or self._code[box] or "head" in f"{element.tag} {_names(element)}"
             )
-        return element.tag in ("ul", "ol") and is_mostly_links and self._is_a_list_of_sections(box)
+        return element.tag in ("ul", "ol", "div") and is_mostly_links and self._is_a_table_of_contents(box)
 
-    def _is_a_list_of_sections(self, box: Box) -> bool:
-        blocks = self._blocks[box.start : box.end]
-        is_within = (block.links and block.links[0].get("href", "").startswith("#") for block in blocks)
-        return box.size >= 3 and all(is_within) and self._unlinked[box] < 0.1 * self._length[box]
+    def _is_a_table_of_contents(self, box: Box) -> bool:
+        """Whether it has only headings and lists of links, and begins with links to parts of this page."""
+        if not 3 <= box.size <= _MAX_CONTENTS:
+            return False
+        entries = [block for block in self._blocks[box.start : box.end] if block.element.tag not in HEADINGS]
+        if not all(block.links and block.link_density > 0.6 for block in entries):
+            return False
+        targets = [block.links[0].get("href", "") for block in entries]
+        opening = targets[:1] if box.element.tag == "div" else targets
+        return bool(opening) and all(target.startswith("#") for target in opening)
 
     def _is_substantial(self, index: int) -> bool:
         block = self._blocks[index]
@@ -180,17 +190,29 @@ class _Page:
 
     def headline(self, content: list[int], titles: list[str], declared: Declared) -> int | None:
         """The block that shows the title. It comes before the text, or else it is the heading of a section."""
-        paragraphs = list(islice(filter(self._is_substantial, content), 3))
-        end = paragraphs[-1] if len(paragraphs) == 3 else content[-1]
-        start = paragraphs[0] if paragraphs else content[-1]
+        start = next(filter(self._is_substantial, content), content[-1])
         # The title may be above the box that is marked as the content.
         above = [index for index in range(self._main.start) if self._blocks[index].element.tag == "h1"][-1:]
-        for last in (start, end):
-            early = above + [index for index in content if index <= last]
-            found = find_headline(titles, declared, [self._blocks[index] for index in early])
+        early = above + [index for index in content if index <= start]
+        blocks = [self._blocks[index] for index in early]
+        for found in (find_titled(titles, blocks), find_headline(titles, declared, blocks)):
             if found is not None:
                 return early[found]
-        return next((index for index in content if index < start and self._blocks[index].element.tag in HEADINGS), None)
+        if (heading := self._heading_among(early, ("h1", "h2"), titles)) is not None:
+            return heading
+        # A notice may stand above it.
+        later = content[: len(early) + _NOTICE_BLOCKS]
+        return self._heading_among(later, ("h1",), titles)
+
+    def _heading_among(self, indexes: list[int], tags: tuple[str, ...], titles: list[str]) -> int | None:
+        """The first heading that has at least half of its words from a declared title, if there is any title."""
+        known = set(_WORD.findall(" ".join(titles).casefold()))
+        for index in indexes:
+            if self._blocks[index].element.tag in tags:
+                words = _WORD.findall(self._blocks[index].text[:_LINE].casefold())
+                if not known or 2 * sum(word in known for word in words) >= len(words):
+                    return index
+        return None
 
     def text(self, content: list[int], headline: int | None) -> list[Block]:
         solid = [index for index in content if index != headline and self._is_substantial(index)]
@@ -205,6 +227,8 @@ class _Page:
                 del content[0]
         end = self._end(first, content)
         body = [self._blocks[index] for index in content if index < end]
+        if _is_an_index(body):
+            body = [block for block in body if block.link_density < 0.7]
         while body and (_is_a_colophon(body[-1]) or body[-1].element.tag in HEADINGS):
             body.pop()
         return body if any(block.is_code or prose_of(block) for block in body) else []
@@ -225,6 +249,12 @@ class _Page:
 
 def _names(element: HtmlElement) -> str:
     return f"{element.get('class', '')} {element.get('id', '')}"[:300]
+
+
+def _is_an_index(body: list[Block]) -> bool:
+    """Whether the text is little but links to other pages, whose words are those pages'."""
+    linked = sum(len(block.text) for block in body if block.link_density >= 0.7 and block.element.tag not in HEADINGS)
+    return linked > 0.7 * sum(len(block.text) for block in body) and not any(block.is_code for block in body)
 
 
 def _is_paging(block: Block) -> bool:

@@ -33,6 +33,13 @@ def markdown_of(title: str | None, body: list[Block], dom: HtmlElement, url: str
     return "\n\n".join([*([_heading(1, escaped(title))] if title else []), *parts])
 
 
+def plain_markdown(title: str | None, text: str) -> str:
+    """Markdown for a text of which only the paragraphs are known."""
+    paragraphs = [as_a_paragraph(escaped(line)) for line in text.split("\n") if line]
+    has_a_title = title and paragraphs
+    return "\n\n".join([_heading(1, escaped(title or "")), *paragraphs] if has_a_title else paragraphs)
+
+
 def _heading(level: int, text: str) -> str:
     return f"{'#' * level} " + (text[:-1] + "\\#" if text.endswith("#") else text)
 
@@ -72,8 +79,9 @@ class _Writer:
             return f"{fence}{_language_of(block.element)}\n{code}\n{fence}"
         lines = self._lines.lines(block)
         if block.element.tag in HEADINGS:
-            return _heading(int(str(block.element.tag)[1]), " ".join(lines))
-        return "\\\n".join(map(as_a_paragraph, lines))
+            return _heading(int(str(block.element.tag)[1]), " ".join(filter(None, lines)))
+        paragraphs = (map(as_a_paragraph, run) for is_text, run in groupby(lines, bool) if is_text)
+        return "\n\n".join(map("\\\n".join, paragraphs))
 
     def _list(self, holder: HtmlElement, placed: list[_Placed], depth: int) -> str:
         entries = []
@@ -89,6 +97,10 @@ class _Writer:
 
     def _table(self, table: HtmlElement, placed: list[_Placed], depth: int) -> Iterator[str]:
         texts: dict[HtmlElement, str] = {}
+        if len(table.xpath("(.//tr)[2]")) == 0:
+            lines = (line for _, block in placed for line in self._lines.lines(block))
+            yield as_a_paragraph(" ".join(filter(None, lines)))
+            return
         for cell, inside in _grouped(placed, depth):
             if cell is None:
                 yield from (self._block(block) for _, block in inside)
@@ -106,7 +118,7 @@ class _Writer:
     def _cell_lines(self, block: Block) -> list[str]:
         if block.is_code:
             return [code_span(line.strip(), in_a_cell=True) for line in block.text.splitlines() if line.strip()]
-        return self._lines.lines(block, in_a_cell=True)
+        return list(filter(None, self._lines.lines(block, in_a_cell=True)))
 
 
 def _grouped(placed: list[_Placed], depth: int) -> Iterator[tuple[HtmlElement | None, list[_Placed]]]:
@@ -122,6 +134,8 @@ def _gives_structure(element: HtmlElement, path: _Path) -> bool:
         return outer in _LISTS
     if tag == "table":
         return _holds_data(element)
+    if tag == "ul" and next(element.iter("h1", "h2", "h3", "h4"), None) is not None:
+        return False  # it lays out sections
     return (tag in _LISTS or tag == "blockquote") and len(path) < 2 * _MAX_NESTING
 
 
@@ -136,7 +150,7 @@ def _holds_data(table: HtmlElement) -> bool:
         return True
     has_parts = next(table.iter("pre", "h1", "h2", "h3", "blockquote"), None) is not None
     has_long_cells = any(len(cell) > 30 or len(cell.findall("p")) > 4 for cell in table.iter("td"))
-    return len(widths) > 1 and max(widths) > 1 and not has_parts and not has_long_cells
+    return max(widths) > 1 and not has_parts and not has_long_cells
 
 
 def _grid(table: HtmlElement) -> Iterator[list[HtmlElement | None]]:

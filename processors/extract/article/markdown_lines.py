@@ -58,13 +58,14 @@ class LineWriter:
             self._base = Base(base)
 
     def lines(self, block: Block, *, in_a_cell: bool = False) -> list[str]:
+        """A line for each `br` and one more. Some may be empty."""
         lines: list[list[tuple[str, _Style]]] = [[]]
         for piece, holder in zip(block.pieces, block.holders, strict=True):
             if piece == LINE_BREAK:
                 lines.append([])
             elif without_invisible(piece):
                 lines[-1].append((piece, _style_of(holder, block.element)))
-        return [text for runs in lines if (text := self._line(runs, in_a_cell))]
+        return [self._line(runs, in_a_cell) for runs in lines]
 
     def _line(self, runs: list[tuple[str, _Style]], in_a_cell: bool) -> str:
         parts: list[str] = []

@@ -1,24 +1,74 @@
 """The `article` processor: each page's main text and metadata."""
 
+import asyncio
+from functools import cached_property
+from typing import Any
+
 import msgspec
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.util.pacing import ready_to_emit
 from toecrawl.processors.extract.article import Article
-from toecrawl.processors.extract.article.document import article_of
+from toecrawl.processors.extract.article.document import article_of, read_document
+from toecrawl.processors.extract.article.duplicates import Originals, Signature, signature_of
 from toecrawl.processors.extract.links.stage_links import is_content
+from toecrawl.processors.extract.text.facts import page_facts
+from toecrawl.processors.extract.text.pdf import is_pdf
+
+_GONE = (301, 308, 404, 410)
+_MAX_ORPHANS = 500
+"""How many copies are judged again at the end of one pass, since their records are committed together."""
+
+_Reading = tuple[Article, dict[str, Any], Signature]
 
 
 class ArticleFinder(Processor):
-    """Writes each page's title, main text, author, date and language to `items/articles.jsonl`."""
+    """Writes each page's or PDF's title, text, Markdown, author, date and language to `items/articles.jsonl`."""
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return is_content(curi) and curi.is_html
+        return curi.status in _GONE or (is_content(curi) and (curi.is_html or is_pdf(curi)))
 
     async def process(self, curi: CrawlURI) -> None:
-        article = curi.results[Article] = await self.offload(curi, article_of, curi, pure=True)
-        if article.text:
-            text = await ready_to_emit(article.text)
-            curi.emit("articles", {"url": curi.url, **msgspec.structs.asdict(article), "text": text})
+        if curi.status in _GONE:
+            Originals(self.state).forget(curi.url)
+            return
+        article, facts, signature = await self._read(curi)
+        curi.results[Article] = article
+        if record := await self._record(curi.url, article, facts, signature):
+            curi.emit("articles", record)
+
+    async def pass_ended(self, complete: bool) -> None:
+        """Give a new record to each copy whose original has since changed or gone, so that its text is not hidden."""
+        for key in list(self.state.keys_under("orphan:"))[:_MAX_ORPHANS]:
+            del self.state[key]
+            copy = await self.crawl.read_back(key.removeprefix("orphan:"))
+            if copy and (record := await self._record(copy.url, *await self._read(copy))):
+                self.emit("articles", record)
+
+    async def _read(self, curi: CrawlURI) -> _Reading:
+        if not is_pdf(curi):
+            return await self.offload(curi, _read_page, curi, pure=True)
+        article, facts = await read_document(self, curi), page_facts(curi)
+        signature = await self.offload(curi, signature_of, article.title, article.text, facts["noindex"], heavy=True)
+        return article, facts, signature
+
+    async def _record(
+        self, url: str, article: Article, facts: dict[str, Any], signature: Signature
+    ) -> dict[str, Any] | None:
+        originals = Originals(self.state)
+        if not article.text:
+            originals.forget(url)
+            return None
+        texts = {"text": await ready_to_emit(article.text), "markdown": await ready_to_emit(article.markdown)}
+        # Nothing is awaited from here on, so two pages with one text cannot both find that they are the first.
+        verdict = originals.judge(url, signature, article.text)
+        fields = {"url": url, **msgspec.structs.asdict(article), **texts, **facts}
+        return {**fields, "fingerprint": signature.fingerprint, **verdict._asdict()}
+
+
+def _read_page(curi: CrawlURI) -> _Reading:
+    article, facts = article_of(curi), page_facts(curi)
+    return article, facts, signature_of(article.title, article.text, facts["noindex"])

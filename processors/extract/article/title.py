@@ -34,6 +34,16 @@ def find_headline(titles: list[str], declared: Declared, blocks: list[Block]) ->
     return headline
 
 
+def find_titled(titles: list[str], blocks: list[Block]) -> int | None:
+    """The index of the last block that is marked as a title and says just what a part of a declared title says."""
+    parts = {_letters(part) for title in titles for part in (title, *_SEPARATOR.split(title), title.partition(": ")[2])}
+    for index, block in reversed(list(enumerate(blocks))):
+        is_marked = block.element.tag == "h1" or "title" in block.element.get("class", "").lower().split()
+        if is_marked and (key := _letters(block.text[:_MAX_LENGTH])) and key in parts:
+            return index
+    return None
+
+
 def heading_above(blocks: list[Block], start: int) -> int | None:
     """The index of a heading just above block `start`, for a page whose declared title is only the site's name."""
     for index in reversed(range(max(start - _MAX_GAP, 0), min(start + 1, len(blocks)))):

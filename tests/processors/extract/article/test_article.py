@@ -2,7 +2,8 @@ import json
 import threading
 from datetime import UTC, datetime
 
-import lxml.html
+import lxml.htmlfrom unittest.mock import ANY
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -31,6 +32,7 @@ def paragraphs(lines):
 def story(inset="", under_headline=""):
     text = paragraphs(LINES[:3]) + inset + paragraphs(LINES[3:])
     return f"{HEAD}<div>{HEADLINE}{under_headline}<div>{text}</div></div>"
+MARKDOWN = "\n\n".join(["# Curlews return", *LINES])
 
 
 def article(page, url=""):
@@ -43,14 +45,15 @@ def linked_data(value):
 
 def test_an_english_article():
     page = story(under_headline="<div>By Ada Reed | 3 May 2024</div>") + f"<footer>{OTHER}</footer>"
-    assert article(page) == Article("Curlews return", "\n".join(LINES), "Ada Reed", "2024-05-03", "en")
+    assert article(page) == Article("Curlews return", "\n".join(LINES), "Ada Reed", "2024-05-03", "en", MARKDOWN)
 
 
 def test_a_chinese_article_in_a_table_that_claims_to_be_english():
     page = f"""<html lang=en><title>杓鹬回到了沼泽_湿地新闻网</title><table><tr><td><a href=/>首页</a>
         <tr><td>杓鹬回到了沼泽<tr><td>2024年5月3日 08:15 来源：湿地新闻网 作者：芦苇
         <tr><td>{"<br><br>".join(CHINESE)}<p>（责任编辑：沙洲）</p><tr><td>关于我们</table>"""
-    assert article(page) == Article("杓鹬回到了沼泽", "\n".join(CHINESE), "芦苇", "2024-05-03T08:15:00", "zh")
+    markdown = "\n\n".join(["# 杓鹬回到了沼泽", *CHINESE])
+    assert article(page) == Article("杓鹬回到了沼泽", "\n".join(CHINESE), "芦苇", "2024-05-03T08:15:00", "zh", markdown)
 
 
 @pytest.mark.parametrize(
@@ -189,7 +192,10 @@ def test_any_markup_gives_only_its_own_words_and_is_left_as_it_was(pieces):
 def test_the_processor_emits_the_article_and_hands_it_on():
     result = run_processor(ArticleFinder(), story())
     fields = {"title": "Curlews return", "text": "\n".join(LINES), "author": None, "date": None, "language": "en"}
-    assert result.items["articles"] == [{"url": "https://example.org/", **fields, "pass": 1}]
+    fields["markdown"] = MARKDOWN
+    facts = {"canonical": "https://example.org/", "noindex": False, "fetched": ANY, "fingerprint": ANY}
+    verdict = {"duplicate": None, "duplicate_of": None}
+    assert result.items["articles"] == [{"url": "https://example.org/", **fields, **facts, **verdict, "pass": 1}]
     assert result.curi.results[Article] == Article(**fields)
 
 
