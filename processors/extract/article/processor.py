@@ -1,7 +1,5 @@
 """The `article` processor: each page's main text and metadata."""
 
-import asyncio
-from functools import cached_property
 from typing import Any
 
 import msgspec

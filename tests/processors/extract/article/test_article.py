@@ -1,9 +1,9 @@
 import json
 import threading
 from datetime import UTC, datetime
+from unittest.mock import ANY
 
-import lxml.htmlfrom unittest.mock import ANY
-
+import lxml.html
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -32,6 +32,8 @@ def paragraphs(lines):
 def story(inset="", under_headline=""):
     text = paragraphs(LINES[:3]) + inset + paragraphs(LINES[3:])
     return f"{HEAD}<div>{HEADLINE}{under_headline}<div>{text}</div></div>"
+
+
 MARKDOWN = "\n\n".join(["# Curlews return", *LINES])
 
 
