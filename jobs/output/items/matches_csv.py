@@ -7,7 +7,10 @@ from toecrawl.jobs.output.items.files import Item
 from toecrawl.jobs.output.items.index import text_of
 from toecrawl.jobs.output.items.to_csv import csv_chunks, inert, readable
 
-_COLUMNS = ("date", "author", "terms", "attention", "snippet", "url", "change", "found", "pass", "id")
+_COLUMNS = (
+    *("date", "author", "terms", "attention", "snippet", "url", "change", "found", "pass", "id"),
+    *("negativity", "thread_title", "thread_url", "board"),
+)
 _CELL = MAX_CELL // 2  # a character may take two of Excel's units
 
 
