@@ -59,16 +59,17 @@ class Capture:
     """The parts in which secrets were replaced: `request`, `response-headers` and `response-body`."""
 
     @classmethod
-    def synthetic(cls, status: int, headers: Mapping[str, str], body: bytes) -> Self:
-        """A response that did not come over HTTP."""
+    def synthetic(cls, status: int, headers: Mapping[str, str], body: bytes | Iterable[bytes]) -> Self:
+        """A response that did not come over HTTP. A large body may be given in pieces."""
         lines = [f"HTTP/1.1 {status} ", *(f"{name}: {value}" for name, value in headers.items())]
         if any("\n" in line or "\r" in line for line in lines):
             raise ValueError("a header cannot hold a line break")
         spool = Spool()
-        spool.write(body)
+        for piece in [body] if isinstance(body, bytes | bytearray | memoryview) else body:
+            spool.write(bytes(piece))
         head = "\r\n".join([*lines, "", ""]).encode()
         as_sent = CIMultiDict((name, str(value).encode().decode("latin-1")) for name, value in headers.items())
-        return cls(status, as_sent, head, spool, spool, sha1_label([body]))
+        return cls(status, as_sent, head, spool, spool, sha1_label(spool))
 
     def content(self) -> Iterator[bytes]:
         """The payload in pieces, with its Content-Encoding undone, and any Transfer-Encoding but chunked."""

@@ -15,6 +15,7 @@ from urllib.parse import quote
 from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.uri import MAX_BODY, CrawlURI
 from toecrawl.engine.warc.reader import DamagedWarc
+from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.charset import decode_saved_page
 from toecrawl.engine.web.urls import host_of, parse_url
 from toecrawl.jobs.folder import CrawlFolder
@@ -87,8 +88,17 @@ def _read(path: Path) -> Iterator[CrawlURI]:
             yield from read_warc(stream)
         elif path.name.removesuffix(OPEN).endswith((".warc", ".warc.gz")):
             raise _Unreadable("is not a WARC file") if opening else EOFError
+        elif opening.startswith(b"%PDF-"):
+            yield _saved_pdf(stream, path.name, os.fstat(file.fileno()).st_mtime)
         else:
             yield _saved_page(stream.read(MAX_BODY + 1), path.name, os.fstat(file.fileno()).st_mtime)
+
+
+def _saved_pdf(stream: io.BufferedIOBase, name: str, saved: float) -> CrawlURI:
+    curi = CrawlURI(NOWHERE + quote(os.fsencode(name)))
+    curi.receive(Capture.synthetic(200, {"Content-Type": "application/pdf"}, iter(lambda: stream.read(1 << 20), b"")))
+    curi.fetch_started = saved
+    return curi
 
 
 def _saved_page(body: bytes, name: str, saved: float) -> CrawlURI:

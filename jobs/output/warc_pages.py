@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 
 from toecrawl.engine.request import REQUEST_NOTE
-from toecrawl.engine.uri import MAX_BODY, CrawlURI
+from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warc.reader import PIECE, WarcRecord, records
 from toecrawl.engine.warc.renderings import DOM, RENDERED, html_in, show_rendering
-from toecrawl.engine.web.codings import read_at_most
+from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import parse_route, parse_url
 
 _STATUS_LINE = re.compile(rb"HTTP/\S* +\d{3}")
@@ -62,10 +62,10 @@ def fetched_in(record: WarcRecord) -> CrawlURI | None:
     curi.fetch_started = moment_of(record) or curi.fetch_started
     if record.kind == "resource":
         kind = record.fields.get("Content-Type", "").replace("\r", " ")
-        curi.respond(200, {"Content-Type": kind}, read_at_most(record.block(), MAX_BODY)[0])
+        curi.receive(Capture.synthetic(200, {"Content-Type": kind}, record.block()))
         curi.annotations += [RENDERED] if is_rendered else []
-    elif (record.is_headless or _STATUS_LINE.match(record.peek(32))) and (capture := record.response(MAX_BODY)):
-        curi.receive(capture)
+    elif (record.is_headless or _STATUS_LINE.match(record.peek(32))) and (response := record.response()):
+        curi.receive(response)
     return curi if curi.capture else None
 
 

@@ -65,7 +65,8 @@ def test_a_crawl_folder_gives_what_the_crawl_found(crawled):
     _, output = crawled
     done = toecrawl("extract", "--as", "article", output.folder)
     found = [{**line, "source": None, "pass": 1} for line in lines(done)]
-    assert found == [{**item, "source": None} for item in output.items("articles")]
+    assert found == [{key: item.get(key) for key in found[0]} for item in output.items("articles")]
+    assert {"url", "title", "text", "markdown", "author", "date", "language"} <= set(found[0])
     assert (len(found), done.returncode) == (3, 0)
     again = toecrawl("extract", "--job", output.folder, "--item", "articles", output.folder)
     assert lines(again) == output.items("articles")

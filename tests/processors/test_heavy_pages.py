@@ -91,9 +91,10 @@ async def test_workers_and_slices_change_no_result(serve, tmp_path, monkeypatch)
         for version in ("", " again"):
             site.routes |= forum(version)
             await next_pass(tmp_path / folder, site.url(), processors=processors, **READERS)
+    unsteady = dict.fromkeys(("found", "fetched", "duplicate", "duplicate_of"))  # by the clock, or by who came first
     for name in ("articles", "posts", "matches", "topic", "changes"):
         here, in_workers = (
-            sorted(repr(item | {"found": ""}) for item in Output(tmp_path / folder).items(name))
+            sorted(repr(item | unsteady) for item in Output(tmp_path / folder).items(name))
             for folder in ("here", "workers")
         )
         assert here and here == in_workers

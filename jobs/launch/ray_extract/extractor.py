@@ -1,6 +1,7 @@
 """The Ray actor that runs a job's extract stage, and the form in which saved pages are sent to it."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warc.renderings import RENDERED, show_rendering
 from toecrawl.engine.web.capture import Capture
+from toecrawl.engine.web.codings import read_at_most
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
 from toecrawl.jobs.file_io import by_size
@@ -21,6 +23,8 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_extract import rerun
 from toecrawl.jobs.output.saved_pages import SavedPage
 
+MAX_PAYLOAD = 256 << 20
+log = logging.getLogger(__name__)
 Result = tuple[str | None, Staged]
 
 
@@ -42,7 +46,14 @@ class PackedPage(NamedTuple):
         source, curi = page
         assert curi.capture
         headers = [(str(name), value) for name, value in curi.headers.items()]
-        response = curi.status, curi.capture.head, headers, b"".join(curi.capture.payload)
+        payload, is_cut = read_at_most(curi.capture.payload, MAX_PAYLOAD)
+        if is_cut:
+            log.warning(
+                "%s: only its first %d MiB are sent to the cluster; extract it without --ray",
+                curi.url,
+                MAX_PAYLOAD >> 20,
+            )
+        response = curi.status, curi.capture.head, headers, payload
         rendered = curi.text if RENDERED in curi.annotations else None
         return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response, rendered)
 

@@ -110,6 +110,8 @@ def _author_texts(declared: Declared, lines: list[Block]) -> Iterator[str]:
             yield match["western"] or match["chinese"]
     yield from declared.meta(*_AUTHOR_KEYS)
     for line in lines:
+        if any(element.tag in ("label", "input") for element in _elements(line)):
+            continue  # a form's field for the reader's name
         for element in reversed(_elements(line)):
             if _NAMES_AN_AUTHOR.search(" ".join(element.get(key, "") for key in ("class", "rel", "itemprop"))):
                 text = line.text if element is line.element else collapsed(element.text_content())

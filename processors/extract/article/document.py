@@ -13,6 +13,10 @@ from toecrawl.processors.extract.article.markdown import plain_markdown
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.extract.text.pdf import PROBLEMS, PdfText, is_pdf, read_pdf
 
+_CUTS = {
+    "bodyTrunc": "a page is longer than 32 MiB, and only its start is in its text; it is whole in the archive",
+    "domTrunc": "a page has too many elements, or nests them too deeply, and only its start is in its text",
+}
 _MAX_READERS = 2
 _readers: WeakKeyDictionary[Processor, asyncio.Semaphore] = WeakKeyDictionary()
 
@@ -33,7 +37,19 @@ async def read_document(owner: Processor, curi: CrawlURI) -> Article:
         is_a_pdf = is_pdf(curi)
         article = await (_read_pdf(owner, curi) if is_a_pdf else owner.offload(curi, article_of, curi, pure=True))
         curi.results[_Read] = _Read([article])
+        warn_of_cuts(owner, curi)
     return curi.results[_Read][0]
+
+
+def missed_of(curi: CrawlURI) -> list[str]:
+    """What the text of a document that has been read lacks, in sentences."""
+    sentences = _CUTS | {f"pdfText:{word}": problem for word, problem in PROBLEMS.items()}
+    return [sentences[word] for word in curi.annotations if word in sentences]
+
+
+def warn_of_cuts(owner: Processor, curi: CrawlURI) -> None:
+    for sentence in missed_of(curi):
+        owner.warn(sentence, sentence, curi.url)
 
 
 def document_of(curi: CrawlURI) -> Article:
@@ -56,8 +72,6 @@ async def _read_pdf(owner: Processor, curi: CrawlURI) -> Article:
     async with _readers.setdefault(owner, asyncio.Semaphore(_MAX_READERS)):
         with tempfile.TemporaryDirectory(dir=owner.crawl.scratch) as folder:
             pdf = await read_pdf(curi, Path(folder))
-    if pdf.problem:
-        owner.warn(f"pdf-{pdf.problem}", PROBLEMS[pdf.problem], curi.url)
     return await owner.offload(curi, _from_pdf, curi, pdf, heavy=True)
 
 

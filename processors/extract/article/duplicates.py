@@ -86,14 +86,14 @@ def _is_near(page: Signature, text: str, original: Signature) -> bool:
 class Originals:
     """The index of texts, in a processor's state.
 
-    `original:URL` is a signature, `copy:URL` the URL that it repeats, and `copies:URL` a few of the URLs that repeat
-    it. `orphan:URL` marks a copy that has lost its original.
+    `original:URL` is a signature, and `copies:URL` a few of the URLs that repeat it. `copy:URL` is the URL that it
+    repeats and the time of its fetch. `orphan:URL` is that time, for a copy that has lost its original.
     """
 
     def __init__(self, state: MutableMapping[str, Any]) -> None:
         self._state = state
 
-    def judge(self, url: str, page: Signature, text: str) -> Verdict:
+    def judge(self, url: str, page: Signature, text: str, fetched: str) -> Verdict:
         """Say whether the page repeats another, and remember it as it is now."""
         self._state.pop(f"orphan:{url}", None)
         before = self._signature(url)
@@ -102,7 +102,7 @@ class Originals:
         is_unchanged = before is not None and before.fingerprint == page.fingerprint
         verdict = Verdict() if is_unchanged else self._compare(page, text)
         if verdict.duplicate_of:
-            self._state[f"copy:{url}"] = verdict.duplicate_of
+            self._state[f"copy:{url}"] = [verdict.duplicate_of, fetched]
             copies = self._state.get(f"copies:{verdict.duplicate_of}", [])
             if url not in copies and len(copies) < _KEPT_COPIES:
                 self._state[f"copies:{verdict.duplicate_of}"] = [*copies, url]
@@ -124,8 +124,9 @@ class Originals:
             if self._state.get(key) == url:
                 del self._state[key]
         for copy in self._state.pop(f"copies:{url}", []):
-            if self._state.get(f"copy:{copy}") == url:
-                self._state[f"orphan:{copy}"] = True
+            original, fetched = self._state.get(f"copy:{copy}", ("", ""))
+            if original == url:
+                self._state[f"orphan:{copy}"] = fetched
 
     def _signature(self, url: str) -> Signature | None:
         stored = self._state.get(f"original:{url}")

@@ -32,7 +32,8 @@ _AROUND = re.compile(
     r"|\b(post|entry|article)-(meta|tags|date|author)|author-(bio|box|info)|sr-only|visually-?hidden|screen-reader"
     r"|\breflist|\bmw-references|\bambox"
 )
-_BESIDE = re.compile(r"side-?bar|\baside\b|\bheader\b|\bbanner|toolbar|\bwidget|\btabs?\d?\b|\btags\b")
+_BESIDE = re.compile(r"side-?bar\b|\baside\b|\bheader\b|\bbanner|toolbar|\bwidget|\btabs?\d?\b|\btags\b")
+_NOTE = re.compile(r"note|admonition|callout|topic|\b(tip|warning|caution|example|info)\b")
 _MAIN = re.compile(r"\b(parser-output|markdown-body|theme-doc-markdown)\b")
 _PAGING = re.compile(
     r"\W*(next|prev(ious)?|up|home|top|back to top|(jump|skip) to .*|contents|index|上一[页节章]|下一[页节章])\b",
@@ -116,6 +117,7 @@ class _Page:
         self._code = Sums(block.is_code for block in blocks)
         self._sections = Counter((box.parent, box.shape) for box in self._boxes if self._opens_with_a_heading(box))
         self._with_paragraphs = {box.parent for box in self._boxes if box.element.tag == "p"}
+        self._body = next((box for box in self._boxes if box.element.tag == "body"), None)
         self._main = self._find_main()
 
     def _opens_with_a_heading(self, box: Box) -> bool:
@@ -126,8 +128,9 @@ class _Page:
         main = self._boxes[0]
         for box in self._boxes:
             element = box.element
-            is_marked = element.tag == "main" or element.get("role") == "main" or _MAIN.search(element.get("class", ""))
-            share = 0.1 if main.parent is None else 0.5
+            is_marked = "main" in (element.tag, element.get("role")) or bool(_MAIN.search(element.get("class", "")))
+            share = 0.1 if main.parent is None and is_marked else 0.5
+            is_marked = is_marked or ((element.tag == "article" or box.is_body) and self._code[box] == self._code[main])
             if is_marked and main.start <= box.start < main.end and self._unlinked[box] > share * self._unlinked[main]:
                 main = box
         return main
@@ -158,20 +161,27 @@ class _Page:
         if element.get("hidden") not in (None, "until-found") or HIDING_STYLE.search(element.get("style", "")):
             return not self._code[box] and element.get("role") != "tabpanel"
         is_mostly_links = self._unlinked[box] < 0.5 * self._length[box]
-        # A section's id is made of its heading, which may well be "Comments" or "Cookies".
-        is_a_section = self._opens_with_a_heading(box) and (
-            self._sections[box.parent, box.shape] > 1 or element.tag == "section" or _named(element.get("id", "")) == ""
-        )
-        is_a_section = is_a_section or (self._opens_with_a_heading(box) and "sect" in element.get("class", ""))
-        name = _named(element.get("class", "")[:300] if is_a_section else _names(element))
+        name = _named(element.get("class", "")[:300] if self._is_a_section(box) else _names(element))
         if name == "around":
             return not self._code[box] or "comment" in _names(element)
         if name == "beside" or element.tag in ("aside", "header"):
-            is_in_the_flow = box.parent in self._with_paragraphs or self._main.parent is not None
-            return is_mostly_links or not (
-                is_in_the_flow or self._code[box] or "head" in f"{element.tag} {_names(element)}"
-            )
+            return not self._is_part_of_the_text(box, is_mostly_links)
         return element.tag in ("ul", "ol", "div") and is_mostly_links and self._is_a_table_of_contents(box)
+
+    def _is_a_section(self, box: Box) -> bool:
+        """A section's id is made of its heading, which may well be "Comments" or "Cookies"."""
+        if not self._opens_with_a_heading(box) or box.parent is None:
+            return False
+        is_marked = "sect" in box.element.get("class", "") or box.parent.element.tag == box.element.tag == "section"
+        return is_marked or self._sections[box.parent, box.shape] > 1
+
+    def _is_part_of_the_text(self, box: Box, is_mostly_links: bool) -> bool:
+        """Whether a header or a sidebar is the text's own, as a note between two paragraphs is."""
+        names = f"{box.element.tag} {_names(box.element)}".lower()
+        if _NOTE.search(names) or self._code[box]:
+            return True
+        is_among_paragraphs = box.parent in self._with_paragraphs and box.parent is not self._body
+        return not is_mostly_links and (is_among_paragraphs or "head" in names)
 
     def _is_a_table_of_contents(self, box: Box) -> bool:
         """Whether it has only headings and lists of links, and begins with links to parts of this page."""

@@ -14,6 +14,7 @@ _LANGUAGE = re.compile(r"(?:\b(?:language|lang|highlight(?:-source|-lang)?|src)-
 _NO_LANGUAGE = frozenset({"default", "none", "text", "plaintext"})
 _MAX_NESTING = 8
 _MAX_COLUMNS = 100
+_MAX_INDENTED_LINES = 200_000
 
 _Path = tuple[HtmlElement, ...]
 """The lists, entries, quotes, and the table and its cell, that an element is in, from the outside."""
@@ -24,7 +25,8 @@ def markdown_of(title: str | None, body: list[Block], dom: HtmlElement, url: str
     if not body:
         return ""
     writer = _Writer(LineWriter(dom, url))
-    placed = [(writer.path_of(block.element), block) for block in body]
+    is_huge = sum(block.text.count("\n") + 1 for block in body) > _MAX_INDENTED_LINES
+    placed = [(() if is_huge else writer.path_of(block.element), block) for block in body]
     # A quote or a list's entry around the whole text is the page's layout.
     shared, (first, _), (last, _) = 0, placed[0], placed[-1]
     for depth, (one, other) in enumerate(zip(first, last, strict=False), 1):

@@ -25,6 +25,8 @@ _SPECIAL = re.compile(r"[\\`*\[\]<~|]|&(?=#?\w*(;|$))|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"^(?:\d{1,9}(?=[.)](?: |$))|(?=[#>]|[-+=:]+(?: |$)|:?-+:?$))")
 _BACKTICKS = re.compile(r"`+")
 _MAX_CLIMB = 12
+_MAX_TARGETS = 16 << 20
+"""After this many characters of URLs in one text, links are given as their words alone."""
 
 
 class _Style(NamedTuple):
@@ -53,6 +55,7 @@ def as_a_paragraph(line: str) -> str:
 class LineWriter:
     def __init__(self, dom: HtmlElement, url: str) -> None:
         self._url = url
+        self._room = _MAX_TARGETS
         self._base = Base(url) if "://" in url else None
         if (tag := dom.find("head/base[@href]")) is not None and "://" in (base := self._target(tag)):
             self._base = Base(base)
@@ -72,9 +75,10 @@ class LineWriter:
         targets = {link: self._target(link) for link in {style.link for _, style in runs} if link is not None}
         for target, linked in groupby(runs, lambda run: "" if run[1].link is None else targets[run[1].link]):
             text = _marked_up([(text, style.mark) for text, style in linked], in_a_cell)
-            if not target or not text.strip():
+            if not target or not text.strip() or self._room < 0:
                 parts.append(text)
                 continue
+            self._room -= len(target)
             if parts and parts[-1].endswith("!"):
                 parts[-1] = parts[-1][:-1] + "\\!"
             parts.append(_around(text, "[", f"]({target})"))
@@ -84,7 +88,7 @@ class LineWriter:
         """Where a link leads, as Markdown can hold it. Empty unless that is a web page or a mailbox."""
         href = link.get("href", "").strip()
         reference, mark, fragment = href.partition("#")
-        if len(href) > MAX_URL_LENGTH or href == "#":
+        if len(href) > MAX_URL_LENGTH or href == "#" or self._room < 0:
             return ""
         if href.lower().startswith("mailto:") or (self._base is None and re.match(r"https?://|[^:]*$", href)):
             return _destination(href)

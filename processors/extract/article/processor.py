@@ -7,7 +7,7 @@ import msgspec
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.util.pacing import ready_to_emit
 from toecrawl.processors.extract.article import Article
-from toecrawl.processors.extract.article.document import article_of, read_document
+from toecrawl.processors.extract.article.document import article_of, read_document, warn_of_cuts
 from toecrawl.processors.extract.article.duplicates import Originals, Signature, signature_of
 from toecrawl.processors.extract.links.stage_links import is_content
 from toecrawl.processors.extract.text.facts import page_facts
@@ -35,15 +35,19 @@ class ArticleFinder(Processor):
             return
         article, facts, signature = await self._read(curi)
         curi.results[Article] = article
+        warn_of_cuts(self, curi)
         if record := await self._record(curi.url, article, facts, signature):
             curi.emit("articles", record)
 
     async def pass_ended(self, complete: bool) -> None:
         """Give a new record to each copy whose original has since changed or gone, so that its text is not hidden."""
         for key in list(self.state.keys_under("orphan:"))[:_MAX_ORPHANS]:
-            del self.state[key]
+            fetched = self.state.pop(key)
             copy = await self.crawl.read_back(key.removeprefix("orphan:"))
-            if copy and (record := await self._record(copy.url, *await self._read(copy))):
+            if copy is None:
+                continue
+            article, facts, signature = await self._read(copy)
+            if record := await self._record(copy.url, article, {**facts, "fetched": fetched}, signature):
                 self.emit("articles", record)
 
     async def _read(self, curi: CrawlURI) -> _Reading:
@@ -62,7 +66,7 @@ class ArticleFinder(Processor):
             return None
         texts = {"text": await ready_to_emit(article.text), "markdown": await ready_to_emit(article.markdown)}
         # Nothing is awaited from here on, so two pages with one text cannot both find that they are the first.
-        verdict = originals.judge(url, signature, article.text)
+        verdict = originals.judge(url, signature, article.text, facts["fetched"])
         fields = {"url": url, **msgspec.structs.asdict(article), **texts, **facts}
         return {**fields, "fingerprint": signature.fingerprint, **verdict._asdict()}
 

@@ -37,7 +37,7 @@ _STYLES = {
     "lowered": re.compile(r"vertical-align\s*:\s*sub", re.IGNORECASE),
     "struck": re.compile(r"line-through", re.IGNORECASE),
 }
-_ROLES = {"doc-noteref": "note", "doc-backlink": "control", "tooltip": "control"}
+_ROLES = {"doc-noteref": "note", "tooltip": "control"}
 _SIGNS = {"tm": "™", "(tm)": "™", "sm": "℠", "(r)": "®", "(c)": "©"}
 _ORDINAL = re.compile(
     r"st|nd|rd|th|ST|ND|RD|TH|e|è|ers?|res?|ère|[èe]mes?|nde|de|ste|te|do|da|ro|ra|to|ta|[ое]?[йяе]|го"
