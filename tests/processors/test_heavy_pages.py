@@ -16,7 +16,7 @@ from toecrawl.engine.run.workers import pool
 from toecrawl.engine.util import pacing
 from toecrawl.engine.web import dom
 from toecrawl.processors.extract.posts.processor import ForumPosts
-from toecrawl.processors.postprocess.changes import content, pages
+from toecrawl.processors.postprocess.changes import diff, pages
 from toecrawl.processors.postprocess.changes.reading import MAX_CHARACTERS, PageContent
 from toecrawl.testing import run_processor
 
@@ -91,9 +91,10 @@ async def test_workers_and_slices_change_no_result(serve, tmp_path, monkeypatch)
         for version in ("", " again"):
             site.routes |= forum(version)
             await next_pass(tmp_path / folder, site.url(), processors=processors, **READERS)
+    unsteady = dict.fromkeys(("found", "fetched", "duplicate", "duplicate_of"))  # by the clock, or by who came first
     for name in ("articles", "posts", "matches", "topic", "changes"):
         here, in_workers = (
-            sorted(repr(item | {"found": ""}) for item in Output(tmp_path / folder).items(name))
+            sorted(repr(item | unsteady) for item in Output(tmp_path / folder).items(name))
             for folder in ("here", "workers")
         )
         assert here and here == in_workers
@@ -123,9 +124,9 @@ def test_other_tasks_run_while_many_posts_are_staged(monkeypatch):
 
 
 async def test_no_diff_is_made_in_the_first_pass(serve, tmp_path, monkeypatch):
-    diffs, short_diff = [], content.short_diff
+    diffs, short_diff = [], diff.short_diff
     monkeypatch.setattr(pure_calls, "WORTH_WORKERS_SECONDS", math.inf)
-    for module in (content, pages):
+    for module in (diff, pages):
         monkeypatch.setattr(module, "short_diff", lambda *sides: diffs.append(sides) or short_diff(*sides))
     site = serve(forum())
     await next_pass(tmp_path / "out", site.url(), processors=["posts"])

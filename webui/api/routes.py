@@ -3,7 +3,7 @@
 from aiohttp import web
 
 from toecrawl.jobs.manager.manager import JobManager
-from toecrawl.webui.api import handlers, watching
+from toecrawl.webui.api import handlers, search, watching
 from toecrawl.webui.api.metrics import get_metrics
 from toecrawl.webui.api.openapi import describe_api
 from toecrawl.webui.api.routing import BYTES, YAML, Route, json_response
@@ -26,6 +26,7 @@ ROUTES = (
     Route("PUT", _JOB + "/files/{filename}", handlers.put_file, takes=BYTES),
     Route("POST", _JOB + "/start", handlers.control("start", "Start a job, or go on where it stopped.")),
     Route("POST", _JOB + "/again", handlers.control("again", "Begin a new pass.")),
+    Route("POST", _JOB + "/full-pass", handlers.control("full_pass", "Begin a new pass that skips no known URL.")),
     Route("POST", _JOB + "/pause", handlers.control("pause", "Pause a running job.")),
     Route("POST", _JOB + "/resume", handlers.control("resume", "Resume a paused job.")),
     Route("POST", _JOB + "/stop", handlers.control("stop", "Stop a job. It can be started again.")),
@@ -44,6 +45,8 @@ ROUTES = (
     Route("GET", _JOB + "/changes", watching.get_changes),
     Route("GET", _JOB + "/downloads", handlers.list_downloads),
     Route("GET", _JOB + "/downloads/{folder}/{filename}", handlers.download, gives=BYTES),
+    Route("GET", "/api/search", search.search),
+    Route("GET", "/api/search/export", search.export_search, gives=BYTES),
     Route("POST", "/api/check", handlers.check),
     Route("GET", "/api/openapi.json", get_openapi),
     Route("GET", "/metrics", get_metrics, gives="text/plain"),
