@@ -116,6 +116,35 @@ def test_the_api_the_page_the_chart_and_the_export_follow_the_filter(job, query,
     assert [row["id"] for row in csv.DictReader(io.StringIO(exported))] == expected
 
 
+def test_matches_are_sorted_and_filtered_by_negativity(console):
+    scores = {"mild": 0.2, "angry": 0.95, "cross": 0.6}
+    (job := Job(console)).write([*(match(name, negativity=score) for name, score in scores.items()), match("old")])
+    first = job.api("matches?sort=negativity&limit=2").json
+    assert job.ids("sort=negativity") == ["angry", "cross", "mild", "old"]
+    assert job.ids(f"sort=negativity&before={first['before']}") == ["mild", "old"]
+    assert first["tones"] == {"2024-03-01": [3, 2]}
+    exported = job.api("matches/export?sort=negativity&negativity=0.5").body.decode("utf-8-sig")
+    assert [row["negativity"] for row in csv.DictReader(io.StringIO(exported))] == ["0.95", "0.6"]
+    assert job.page("/matches").xpath("//*[@id='mentions']//td[4]/text()") == ["67%"]
+    assert len(job.page("/matches?negativity=0.9&sort=negativity").xpath("//article")) == 1
+    assert [job.api(f"matches?{query}").status for query in ("negativity=2", "negativity=nan", "sort=x")] == [400] * 3
+
+
+@pytest.mark.parametrize("change", ["gone", "withdrawn"])
+def test_a_match_that_has_ended_keeps_its_words_place_and_read_mark(job, change):
+    job.mark(read=True, filter={"attention": True})
+    job.write([*MATCHES, MATCHES[0] | {"attention": [], "change": change, "found": "2024-07-01T00:00:00Z", "pass": 2}])
+    assert (job.ids(), job.ids("attention=1"), job.ids("unread=1")) == (
+        ["undated", "c", "b", "a"],
+        [],
+        ["undated", "c", "a"],
+    )
+    shown = job.page("/matches").xpath("//article")[2].text_content()
+    assert change.capitalize() in shown
+    assert "说说 Acme 吧 b" in shown
+    assert f",{change}," in job.api("matches/export").text
+
+
 def test_paging_loses_nothing_when_matches_are_read_meanwhile(job):
     first = job.api("matches?unread=1&limit=2").json
     job.mark(read=True, ref=first["before"])

@@ -133,7 +133,9 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
         key = _letters(_RE.sub("", words))
         is_in_the_tab = key in tab_key and any(part in key or len(key) * 2 > len(part) for part in part_keys)
         is_in_the_tab |= any(len(part) > 20 and part in key for part in part_keys)  # it may add "[closed]"
-        if not key or not (is_in_the_tab or (node.tag == "h1" and node.number < start and not node.within & _OUT_OF_SIGHT)):
+        if not key or not (
+            is_in_the_tab or (node.tag == "h1" and node.number < start and not node.within & _OUT_OF_SIGHT)
+        ):
             continue
         is_of_the_site = any(_OF_A_SITE.search(_names(one)) and page.size(one) < 300 for one in node.lineage(3))
         if is_of_the_site or (leads_away(node) and node.number < first.span.start):

@@ -183,6 +183,8 @@ async def test_a_classifier_that_fails_costs_no_match(watch, tmp_path):
 
 def test_extract_runs_keywords(tmp_path):
     (tmp_path / "t.html").write_text(thread("Avoid Quillon", *chat(1001, 1002)))
-    job = write_job(tmp_path / "job.yaml", "https://example.org/", processors=["posts", {"use": "keywords", "terms": ["Quillon"]}])
+    job = write_job(
+        tmp_path / "job.yaml", "https://example.org/", processors=["posts", {"use": "keywords", "terms": ["Quillon"]}]
+    )
     result = toecrawl("extract", "--job", job, "--item", "matches", tmp_path / "t.html")
     assert [json.loads(line)["author"] for line in result.stdout.splitlines()] == ["u1001"]
