@@ -32,6 +32,7 @@ def test_a_new_reply_is_found_and_nothing_else(tmp_path, loses_state):
             job.write_text(job.read_text().replace("8441", port) + "politeness: {min_delay: 0, delay_factor: 0}\n")
             assert crawl(job, "--dir", output.folder) == [
                 ("网友1", ["青峰科技"], []),
+                ("网友13", ["青峰科技"], []),
                 ("网友6", [r"/QF-\d{3}/"], []),
                 ("网友7", ["青峰科技"], ["投诉"]),
             ]

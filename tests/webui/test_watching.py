@@ -127,7 +127,7 @@ def test_matches_are_sorted_and_filtered_by_negativity(console):
     assert [row["negativity"] for row in csv.DictReader(io.StringIO(exported))] == ["0.95", "0.6"]
     assert job.page("/matches").xpath("//*[@id='mentions']//td[4]/text()") == ["67%"]
     assert len(job.page("/matches?negativity=0.9&sort=negativity").xpath("//article")) == 1
-    assert [job.api(f"matches?{query}").status for query in ("negativity=2", "negativity=nan", "sort=x")] == [400] * 3
+    assert [job.api(f"matches?{query}").status for query in ("negativity=2", "negativity=nan", "sort=x")] == [422] * 3
 
 
 @pytest.mark.parametrize("change", ["gone", "withdrawn"])
