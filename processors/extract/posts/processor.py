@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 import msgspec
@@ -13,6 +14,7 @@ from toecrawl.engine.util.pacing import paced, ready_to_emit
 from toecrawl.processors.extract.posts.finding import Layout, Post, Sighting, find_sightings
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.recognition import recognise, sketch_of
+from toecrawl.processors.extract.text.facts import fingerprint, page_facts
 
 
 class Posts(list[Post]):
@@ -49,7 +51,7 @@ class ForumPosts(Processor):
     async def process(self, curi: CrawlURI) -> None:
         zone = ZoneInfo(self.settings.timezone) if self.settings.timezone else UTC
         now = datetime.fromtimestamp(curi.fetched_at, zone)
-        sightings, digests, layout = await self.offload(curi, _find, curi, now, pure=True)
+        sightings, digests, layout, facts = await self.offload(curi, _find, curi, now, pure=True)
         curi.results[Posts] = Posts(sighting.post for sighting, _ in sightings)
         curi.results[Posts].layout = layout
         if not (sightings and layout):
@@ -57,12 +59,13 @@ class ForumPosts(Processor):
         # It is held until the writes are visible, so that two pages with one post cannot both find it new.
         async with self._recording:
             await recognise(sightings, layout.address, self.state)
-            async for post, text_digest in paced(zip(curi.results[Posts], digests, strict=True)):
+            async for post, (text_digest, mark) in paced(zip(curi.results[Posts], digests, strict=True)):
                 key = f"text:{post.id}"
                 if (before := self.state.get(key)) != text_digest:
                     self.state[key] = text_digest
                     text, change = await ready_to_emit(post.text), "edited" if before else "new"
-                    curi.emit("posts", {**msgspec.structs.asdict(post), "text": text, "change": change})
+                    item = {**msgspec.structs.asdict(post), "text": text, **facts, "fingerprint": mark}
+                    curi.emit("posts", {**item, "change": change})
 
 
 def read_posts(curi: CrawlURI, now: datetime) -> Posts:
@@ -73,8 +76,16 @@ def read_posts(curi: CrawlURI, now: datetime) -> Posts:
     return posts
 
 
-def _find(curi: CrawlURI, now: datetime) -> tuple[list[tuple[Sighting, list[int]]], list[str], Layout | None]:
-    """Each post with its sketch, the digests of their texts, and the page's layout."""
+class _Found(NamedTuple):
+    sketched: list[tuple[Sighting, list[int]]]
+    digests: list[tuple[str, str]]
+    """For each post, what tells an edit, and its fingerprint."""
+    layout: Layout | None
+    facts: dict[str, Any]
+
+
+def _find(curi: CrawlURI, now: datetime) -> _Found:
     sightings = find_sightings(curi.dom, curi.url, now)
     sketched = [(one, sketch_of(one.steady_text) if one.thread else []) for one in sightings]
-    return sketched, [digest(one.steady_text) for one in sightings], sightings.layout
+    digests = [(digest(one.steady_text), fingerprint(one.post.text)) for one in sightings]
+    return _Found(sketched, digests, sightings.layout, page_facts(curi) if sightings else {})

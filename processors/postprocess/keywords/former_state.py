@@ -14,7 +14,7 @@ from toecrawl.engine.util.pacing import paced
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.postprocess.keywords.excerpts import mark_of
 from toecrawl.processors.postprocess.keywords.reports import Report, Reports
-from toecrawl.processors.postprocess.keywords.writings import Reading, Writing
+from toecrawl.processors.postprocess.keywords.writings import Reading, Writing, traits_of
 
 
 def _last_lines(folder: Path, ids: Container[str]) -> dict[str, dict[str, Any]]:
@@ -27,11 +27,6 @@ def _last_lines(folder: Path, ids: Container[str]) -> dict[str, dict[str, Any]]:
                     if item["id"] in ids and item["pass"] >= items.get(item["id"], item)["pass"]:
                         items[item["id"]] = item
     return items
-
-
-def _traits(url: object, author: object, date: object, text: object) -> list[tuple[object, ...]]:
-    """What knows a post again whose id was made of a text that it no longer has."""
-    return [(url, author, text), *([(url, author, date)] if "T" in str(date) else [])]
 
 
 class FormerMatches:
@@ -52,7 +47,7 @@ class FormerMatches:
                 self._pages_of[identity] = {page for page, _ in marks}
                 for page in self._pages_of[identity]:
                     self._posts_on.setdefault(page, []).append(identity)
-                traits = _traits(*map(item.get, ("url", "author", "date", "text")))
+                traits = traits_of(*map(item.get, ("url", "author", "date", "text")))
                 self._by_traits |= dict.fromkeys(traits, identity)
                 marks = [words for _, words in marks]
             self._reports.put(identity, Report(item, {"": marks}, digest=digest(item.get("text"))))
@@ -74,7 +69,7 @@ class FormerMatches:
         return any(map(self._reports.get, ids))
 
     def _former_id(self, post: Writing, taken: set[str]) -> str:
-        found = (self._by_traits.get(traits) for traits in _traits(post.url, post.author, post.date, post.text))
+        found = (self._by_traits.get(traits) for traits in post.traits)
         return next((identity for identity in found if identity and identity not in taken), post.id)
 
     async def end_the_deleted(self) -> None:

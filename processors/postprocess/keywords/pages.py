@@ -50,6 +50,14 @@ def _series(address: str) -> str:
     return f"series {digest(host_of(address), thread_of(address))}"
 
 
+def _new_ids(before: list[Writing], now: list[Writing]) -> dict[str, str]:
+    """The posts that are still there under another id, as one may be that was first read from the archive."""
+    old_ids, new_ids = ({one.id for one in writings} for writings in (before, now))
+    newcomers = {traits: one.id for one in now if one.id not in old_ids for traits in one.traits}
+    left = (one for one in before if one.id not in new_ids and not one.is_page)
+    return {one.id: newcomers[traits] for one in left for traits in one.traits if traits in newcomers}
+
+
 def says_deleted(reading: Reading) -> bool:
     """Whether all that the page says is that it has been deleted, as many forums do with status 200."""
     own = reading.writings[0] if len(reading.writings) == 1 else None
@@ -99,6 +107,8 @@ class Pages:
             key = f"opening {digest(host, thread_of(url), section, title)}"
             seeming = next((post.id for post in posts if post.title), None)
             opening = self._claim(key, seeming) if seeming else self._state.get(key)
+            if seeming and page and opening in page.posts and opening not in (post.id for post in posts):
+                opening = self._state[key] = _new_ids(unpack(self.text(reading.address)), posts).get(opening, opening)
             for post in posts:
                 post.title = title if post.id == opening else None
 
@@ -140,11 +150,15 @@ class Pages:
         if posts and not (old and old.posts):
             self._join_its_series(address)
         if old and (left := {old.own_id, *old.posts} - {"", own_id, *posts}):
-            departed = [one for one in unpack(self.text(address)) if one.id in left]
+            before = unpack(self.text(address))
+            for old_id, new_id in _new_ids(before, writings).items():
+                self._reports.rename(old_id, new_id)
+                left.discard(old_id)
+            departed = [one for one in before if one.id in left]
             self._keep_departed(address, departed)
             # A thread whose posts have all given way to other text may only be hidden.
             if is_whole and (posts or old.own_id or not writings):
-                await self._note_departures(address, old, new, departed, writings)
+                await self._note_departures(address, old, new, departed)
         if old is None or old.digest != new.digest:
             self._state[f"text {address}"] = packed
         self._state[f"page {address}"] = new
@@ -159,15 +173,11 @@ class Pages:
         earlier = [one for one in unpack(self.departed(address)) if one.id not in ids]
         self._state[f"departed {address}"] = pack([*earlier[-_DEPARTED_A_PAGE:], *departed])
 
-    async def _note_departures(
-        self, address: str, old: Page, new: Page, departed: list[Writing], writings: list[Writing]
-    ) -> None:
+    async def _note_departures(self, address: str, old: Page, new: Page, departed: list[Writing]) -> None:
         places = {identity: place for place, identity in enumerate(old.posts)}
         stayed = [places[identity] for identity in new.posts if identity in places]
-        newcomers = {(one.author, one.text): one.id for one in writings if not one.is_page and one.id not in places}
+        has_newcomers = len(new.posts) > len(stayed)
         async for writing in paced(departed):
-            if renamed := newcomers.get((writing.author, writing.text)):
-                self._reports.rename(writing.id, renamed)
             report = self._reports.get(writing.id)
             if report is None or address not in report.pages:
                 continue
@@ -176,7 +186,7 @@ class Pages:
             # Posts keep their order, so one can leave for another page only from the top or the foot of this one.
             place = places.get(writing.id)
             may_be_earlier = place is not None and old.is_continued and not (stayed and stayed[0] < place)
-            may_be_later = place is not None and bool(newcomers) and not (stayed and stayed[-1] > place)
+            may_be_later = place is not None and has_newcomers and not (stayed and stayed[-1] > place)
             is_surely_deleted = bool(stayed) and not (may_be_earlier or may_be_later)
             if not report.pages or (is_surely_deleted and report.last_pass < new.last_pass):
                 self._state[f"missing {writing.id}"] = _Missing(address, new.last_pass, may_be_earlier or may_be_later)

@@ -39,6 +39,10 @@ class Writing(msgspec.Struct, array_like=True):
     board: str | None = None
 
     @property
+    def traits(self) -> list[tuple[object, ...]]:
+        return traits_of(self.url, self.author, self.date, self.text)
+
+    @property
     def own_words(self) -> list[str]:
         """The text between the quotes."""
         if not self.quotes:
@@ -52,6 +56,11 @@ class Reading(NamedTuple):
     writings: list[Writing]
     is_continued: bool = False
     """Whether the page is known to come after its thread's first."""
+
+
+def traits_of(url: object, author: object, date: object, text: object) -> list[tuple[object, ...]]:
+    """What knows a post again whose id was made of a text that it no longer has. Any one of them is enough."""
+    return [(url, author, text), *([(url, author, date)] if "T" in str(date) else [])]
 
 
 def pack(writings: list[Writing]) -> bytes:
