@@ -44,8 +44,10 @@ def find_article(
     headline, body = manual or _read_story(declared, titles, blocks)
     if headline is not None:
         title: str | None = collapsed(blocks[headline].text)
+    elif titles:
+        title = titles[0] if manual else without_site(titles[0])  # a manual's name is often the longer part
     else:
-        title = without_site(titles[0]) if titles else None
+        title = None
     text = "\n".join(block.text for block in body)
     lines = lines_near(blocks, headline, body, is_a_manual=manual is not None)
     return Article(

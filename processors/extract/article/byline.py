@@ -25,7 +25,7 @@ _SIGNED = re.compile(
     r"(?:^(?:\w+ )?(?:[Bb]y|BY|[Vv]on|[Pp]ar|Author|Autor|Auteur)\b:?\s+(?P<western>[A-ZÀ-Þ].*))"
     r"|(?:(?:作者|撰文|撰稿|(?<!\w)文)\s*[:：/|丨｜]|[记記]者[:：\s])\s*(?P<chinese>[A-Za-z][A-Za-z .]+|[\w·、]{2,20})"
 )
-_CREDITS_A_PICTURE = re.compile(r"^(photo|image|picture|illustration|powered|sponsored)|摄|攝", re.IGNORECASE)
+_CREDITS_A_PICTURE = re.compile(r"^(photo|image|picture|illustration|powered|sponsored|generated)|摄|攝", re.IGNORECASE)
 _PREFIX = re.compile(r"^(?:(?:\w+ )?by\b|author\b|von |par |作者)[:：\s]*", re.IGNORECASE)
 _AFTER_A_NAME = re.compile(
     r"\s*(?:[|•\n(（]|\s[-–—·/@]|\b(?:on|[Uu]pdated|[Pp]ublished|[Pp]osted)\b|来源|來源|编辑|发布|时间).*", re.DOTALL

@@ -14,6 +14,7 @@ from toecrawl.processors.extract.article.body import Sums, prose_of
 from toecrawl.processors.extract.article.boxes import Box, boxes_of, words_of
 from toecrawl.processors.extract.article.declared import Declared
 from toecrawl.processors.extract.article.title import find_headline, find_titled
+from toecrawl.processors.extract.article.trimming import before_other_pages
 from toecrawl.processors.extract.text.blocks import HEADINGS, HIDING_STYLE, Block, length_of
 
 _GENERATORS = re.compile(
@@ -57,14 +58,19 @@ def read_manual(
     """The index of the headline, and the blocks of the text. None if the page is no manual's."""
     says_so = _says_it_is_a_manual(dom, declared)
     is_dated = bool(declared.linked("datePublished") or declared.meta("article:published_time"))
-    if not (says_so or _has_a_manuals_parts(blocks, is_dated)):
+    if not (says_so or _has_a_manuals_parts(blocks, is_dated, least_share=0)):
         return None
     page = _Page(blocks)
     content = page.content()
-    if not content or not (says_so or _has_a_manuals_parts([blocks[index] for index in content], is_dated)):
+    if not content:
         return None
     headline = page.headline(content, titles, declared)
-    return headline, page.text(content, headline)
+    body = page.text(content, headline)
+    if says_so:
+        return headline, body
+    body = before_other_pages(body) if is_dated else body
+    shown = [block for block in body if not (block.is_code and _is_hidden(block))]
+    return (headline, body) if _has_a_manuals_parts(shown, is_dated, least_share=0.3) else None
 
 
 def _says_it_is_a_manual(dom: HtmlElement, declared: Declared) -> bool:
@@ -73,8 +79,11 @@ def _says_it_is_a_manual(dom: HtmlElement, declared: Declared) -> bool:
     return any(link.get("rel", "").lower() in _MANUALS_LINKS for link in dom.iterfind("head/link"))
 
 
-def _has_a_manuals_parts(blocks: list[Block], is_dated: bool) -> bool:
-    """Code; or, on a page that is not dated as news is, definitions, tables or sections that can be linked to."""
+def _has_a_manuals_parts(blocks: list[Block], is_dated: bool, least_share: float) -> bool:
+    """Code; or, on a page that is not dated as news is, sections that can be linked to, definitions or tables.
+
+    Portals have the last two beside a story, so they must hold `least_share` of the text.
+    """
     if any(block.is_code and block.text for block in blocks):
         return True
     if is_dated:
@@ -83,8 +92,20 @@ def _has_a_manuals_parts(blocks: list[Block], is_dated: bool) -> bool:
     tags = Counter(block.element.tag for block in unlinked)
     with_code = sum(any(holder.tag in ("code", "tt", "kbd", "var") for holder in block.holders) for block in unlinked)
     sections = sum(block.element.tag in HEADINGS and _can_be_linked_to(block) for block in blocks)
-    definitions = sum(block.element.tag == "dd" and prose_of(block) > _PARAGRAPH for block in unlinked)
-    return with_code >= 2 or sections >= 3 or definitions >= 5 or (tags["th"] >= 2 and tags["td"] > 3 * tags["p"] + 6)
+    if with_code >= 2 or sections >= 3:
+        return True
+    has_entries = tags["dt"] >= 3 or (tags["th"] >= 2 and tags["td"] >= 6)
+    in_entries = sum(len(block.text) for block in unlinked if _is_in_an_entry(block.element))
+    return has_entries and in_entries > least_share * sum(len(block.text) for block in unlinked)
+
+
+def _is_in_an_entry(element: HtmlElement) -> bool:
+    return any(each.tag in ("dd", "td") for each in (element, *islice(element.iterancestors(), 1)))
+
+
+def _is_hidden(block: Block) -> bool:
+    around = (block.element, *islice(block.element.iterancestors(), 5))
+    return any(each.get("hidden") is not None or HIDING_STYLE.search(each.get("style", "")) for each in around)
 
 
 def _can_be_linked_to(heading: Block) -> bool:
@@ -129,7 +150,7 @@ class _Page:
         for box in self._boxes:
             element = box.element
             is_marked = "main" in (element.tag, element.get("role")) or bool(_MAIN.search(element.get("class", "")))
-            share = 0.1 if main.parent is None and is_marked else 0.5
+            share = 0.85 if not is_marked else 0.1 if main.parent is None else 0.5
             is_marked = is_marked or ((element.tag == "article" or box.is_body) and self._code[box] == self._code[main])
             if is_marked and main.start <= box.start < main.end and self._unlinked[box] > share * self._unlinked[main]:
                 main = box

@@ -27,7 +27,7 @@ _LABEL_LENGTH = 60
 
 
 def trimmed(blocks: list[Block]) -> list[Block]:
-    blocks = _before_other_pages([block for block in blocks if block.text])
+    blocks = before_other_pages([block for block in blocks if block.text])
     half = sum(len(block.text) for block in blocks) / 2
     kept = [block for block in blocks if not _is_foreign(block, half)]
     inner = [index for index, block in enumerate(kept) if not _is_label(block)]
@@ -39,7 +39,7 @@ def trimmed(blocks: list[Block]) -> list[Block]:
     return kept[start : inner[-1] + 1]
 
 
-def _before_other_pages(blocks: list[Block]) -> list[Block]:
+def before_other_pages(blocks: list[Block]) -> list[Block]:
     """The blocks before a heading such as "Related", or all of them if much text follows that heading."""
     left = total = sum(len(block.text) for block in blocks)
     for index, block in enumerate(blocks):
