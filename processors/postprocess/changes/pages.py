@@ -14,8 +14,7 @@ from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.processor import article_of
-from toecrawl.processors.extract.posts.finding import find_sightings
-from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.posts.processor import Posts, read_posts
 from toecrawl.processors.extract.text.address import plain_address
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.changes.copies import Listed, is_a_utility_page, is_for_programs
@@ -61,10 +60,6 @@ class _Stored(NamedTuple):
 
 def _asks_for_a_password(curi: CrawlURI) -> bool:
     return bool(curi.dom.xpath("//input[@type='password']"))
-
-
-def _posts_of(curi: CrawlURI) -> Posts:
-    return Posts(each.post for each in find_sightings(curi.dom, curi.url, datetime.now(UTC)))
 
 
 class PageComparer:
@@ -125,8 +120,13 @@ class PageComparer:
         await self._note(curi, key, content, change, is_comparable, is_news)
 
     async def pass_ended(self, complete: bool) -> None:
-        async for change in self._records.pass_ended(self._crawl.pass_number, complete, self._crawl.is_full_pass):
+        crawl = self._crawl
+        async for change in self._records.pass_ended(crawl.pass_number, complete, crawl.is_full_pass, self._address_of):
             await self._report(None, [change])
+
+    def _address_of(self, key: str) -> str:
+        stored = self._stored(key)
+        return (stored and stored.address) or plain_address(key)
 
     async def _read(self, curi: CrawlURI, is_whole: bool) -> PageContent:
         content = await read_content(self._owner, curi, self._templates, is_whole)
@@ -268,8 +268,9 @@ class PageComparer:
             return replace(old, lines=old.lines + links, dateless=now.dateless, visited=now.visited)
         if before is None:  # all that is known is whether the payload is another
             return now if is_same_payload else PageContent(0, "")
+        visit = datetime.fromtimestamp(curi.fetched_at, UTC)
         if outdated and before.is_html and Posts in curi.results:
-            before.results[Posts] = await self._owner.offload(before, _posts_of, before, pure=True)
+            before.results[Posts] = await self._owner.offload(before, read_posts, before, visit, pure=True)
         if outdated and before.is_html and Article in curi.results:
             before.results[Article] = await self._owner.offload(before, article_of, before, pure=True)
         old = await self._read(before, True)
@@ -278,7 +279,7 @@ class PageComparer:
     async def _note_gone(self, curi: CrawlURI, key: str, stored: _Stored | None) -> None:
         if not (stored.is_there if stored else curi.previous_digest):
             return
-        address = (stored and stored.address) or plain_address(key)
+        address = self._address_of(key)
         page = TrackedRecord("page", address, address, stored.title if stored else "", [])
         original = self._stored(address) if address != key else None
         is_listed = not (original and original.is_there) and f"for programs {key}" not in self._state
@@ -297,11 +298,17 @@ def _news_since(old: PageContent, new: PageContent) -> Callable[[Change], bool]:
     `old` is the archived page as this release reads it.
     """
     digests = {record.key: record.digest for record in old.records}
+    # A post without an id on its page may be stored under another than it gets when it is read afresh.
+    old_texts, new_texts = set(digests.values()), {record.digest for record in new.records}
 
     def is_news(change: Change) -> bool:
         record = change.record
         if record.kind != "posts":
             return new.has_changed
-        return record.key in digests if change.change == "gone" else digests.get(record.key) != record.digest
+        if change.change == "gone":
+            return record.key in digests or not old_texts <= new_texts
+        if change.change == "changed" and record.key not in digests:
+            return record.digest not in old_texts
+        return digests.get(record.key) != record.digest
 
     return is_news

@@ -74,6 +74,9 @@ class RecordTracker:
         expected = old.holders if old.baseline == old.pass_number else old.expected + old.newcomers
         return PageCount(pass_number, old.baseline, expected)
 
+    def _last_pass_of(self, page: str) -> int:
+        return int(self._state.get(f"records {page}", (0, []))[0])
+
     def are_on(self, page: str) -> bool:
         return bool(self._state.get(f"records {page}", (0, []))[1])
 
@@ -104,8 +107,12 @@ class RecordTracker:
                 changes.append(change)
         async for key in paced(set(before).difference(keys)):
             stored = self._state.get(f"record {key}")
-            if stored and stored[0] == page and is_comparable(key.partition(" ")[0]):
+            if not (stored and is_comparable(key.partition(" ")[0])):
+                continue
+            if stored[0] == page:
                 self._state[_MISSING + key] = is_gone
+            elif self._last_pass_of(stored[0]) < pass_number:  # it was last seen on a copy, which may not be read again
+                self._state.setdefault(_MISSING + key, False)
         if last_pass < pass_number:
             self._count(pass_number, last_pass if before else None, bool(records), is_gone)
         # An emptied page keeps its list, so that a block that lasts is seen in every pass.
@@ -134,11 +141,29 @@ class RecordTracker:
         self._state.pop(_MISSING + record.key, None)
         return None if stored[1] == digest else Change("changed", record, stored[4].splitlines(), kept.splitlines())
 
-    async def pass_ended(self, pass_number: int, is_complete: bool, is_full: bool) -> AsyncIterator[Change]:
+    async def _unread_copies(self, count: PageCount, address_of: Callable[[str], str]) -> int:
+        """How many expected pages this pass has read only under another address."""
+        read, unread = set(), []
+        async for key in paced(self._state.keys_under("records ")):
+            last_pass, records = self._state[key]
+            if last_pass == count.pass_number:
+                read.add(address_of(key.removeprefix("records ")))
+            elif records and last_pass >= count.baseline:
+                unread.append(address_of(key.removeprefix("records ")))
+        return sum(address in read for address in unread)
+
+    async def pass_ended(
+        self, pass_number: int, is_complete: bool, is_full: bool, address_of: Callable[[str], str]
+    ) -> AsyncIterator[Change]:
         """The records that are gone. A pass that is not full has left pages out, so only a 404 or 410 counts."""
         count = self._page_count(pass_number)
+        is_whole = count.is_whole
+        if is_complete and is_full and count.met < count.expected:
+            is_whole = msgspec.structs.replace(
+                count, met=count.met + await self._unread_copies(count, address_of)
+            ).is_whole
         async for marker in paced(self._state.keys_under(_MISSING) if is_complete else ()):
-            if (is_full and count.is_whole) or (not is_full and self._state[marker]):
+            if (is_full and is_whole) or (not is_full and self._state[marker]):
                 key = marker.removeprefix(_MISSING)
                 _, _, url, title, text = self._state.pop(f"record {key}")
                 kind, _, identity = key.partition(" ")
@@ -146,6 +171,6 @@ class RecordTracker:
                 del self._state[marker]
         if is_complete and is_full and count.holders:
             # Pages that stay unreadable are given up in the end, or nothing would ever be gone again.
-            if count.is_whole or pass_number - count.baseline > _MAX_PARTIAL_PASSES:
+            if is_whole or pass_number - count.baseline > _MAX_PARTIAL_PASSES:
                 count.baseline = pass_number
             self._state["census"] = msgspec.to_builtins(count)

@@ -144,6 +144,14 @@ async def test_posts_that_were_there_are_not_new_whoever_finds_them_and_whenever
     assert [change for change, _, _ in found] == ["new"]
 
 
+async def test_a_post_is_gone_although_a_copy_of_its_page_is_no_longer_read(serve, tmp_path):
+    site = serve({"/": talk(3) + "<a href=/?replytocom=1>Reply</a>", "/?replytocom=1": talk(3)})
+    await next_pass(tmp_path, site.url(), processors=["posts"])
+    site.routes["/"] = talk(2)
+    output = await next_pass(tmp_path, site.url(), processors=["posts"], scope={"exclude": ["replytocom"]})
+    assert [change for change, _, _ in changes(output, "posts")] == ["gone"]
+
+
 async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(serve, tmp_path):
     site = serve({"/": shelf(a=1, b=2)})
     phones, names = PHONES["templates"][0], {"name": "names", "each": "li", "fields": {"name": "b"}}
