@@ -7,6 +7,7 @@ import sqlite3
 import zlib
 from collections import Counter
 from enum import IntEnum
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
@@ -22,6 +23,7 @@ from toecrawl.processors.extract.text.address import plain_address
 
 SCHEMA = f"""{facts.SCHEMA}
 CREATE TABLE progress (name TEXT PRIMARY KEY, scanned INTEGER, tail BLOB, skipped INTEGER);
+CREATE TABLE logs (name TEXT PRIMARY KEY, scanned INTEGER, tail BLOB);
 CREATE TABLE passes (kind TEXT, pass INTEGER, count INTEGER, PRIMARY KEY (kind, pass));
 CREATE TABLE ranks (page INTEGER PRIMARY KEY, rank REAL);
 CREATE TABLE pending (id INTEGER PRIMARY KEY, kind TEXT);
@@ -46,6 +48,8 @@ CREATE TRIGGER deleted AFTER DELETE ON docs BEGIN
 END;
 """
 LATEST, EVERY_PASS = "latest", "all"
+PAGE_KINDS = ("articles", "products")
+"""Those that a page gives one of."""
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
 
 
@@ -112,20 +116,22 @@ class Catalogue:
         """
         url = text_of(item, "url")
         page, host = page_of(url)
-        has_id, prose = bool(item.get("id")), is_prose(kind, item)
-        label = None if prose or kind in EVENTS else key_of(kind, host, _label(item))
+        has_id = bool(item.get("id"))
+        is_single = is_prose(kind, item) or (kind == "products" and "gtin" in item and not has_id)  # not a template's
+        label = None if is_single or kind in EVENTS else key_of(kind, host, _label(item))
         if has_id:
-            identity = key_of(kind, str(item["id"])) if prose else label
-        elif prose:
+            identity = key_of(kind, str(item["id"])) if is_single else label
+        elif is_single:
             identity = key_of(kind, url)
         else:
             identity = key_of(kind, host, [pair for pair in item.items() if pair[0] not in (*BOOKKEEPING, "url")])
         if self._view != EVERY_PASS and kind not in EVENTS:
-            if prose and self._run("SELECT 1 FROM docs WHERE identity = ? AND pass > ?", (identity, number)).fetchone():
+            later = "SELECT 1 FROM docs WHERE identity = ? AND pass > ?"
+            if is_single and self._run(later, (identity, number)).fetchone():
                 return None
             # Items with the same values are one record that has moved, unless each has a page to itself.
-            moved = "" if has_id or prose else "AND (is_listed OR page IS NULL)"
-            self._run(f"DELETE FROM docs WHERE identity = ? AND pass < ? {moved}", (identity, number + prose))
+            moved = "" if has_id or is_single else "AND (is_listed OR page IS NULL)"
+            self._run(f"DELETE FROM docs WHERE identity = ? AND pass < ? {moved}", (identity, number + is_single))
             if not has_id:
                 self._run("DELETE FROM docs WHERE page = ? AND pass < ? AND +kind = ?", (page, number, kind))
         is_listed = self._last[0] == (kind, page, number)
@@ -148,6 +154,20 @@ class Catalogue:
             query = f"SET state = {State.CURRENT} WHERE state = {State.PAGE_GONE} AND +kind IN ('posts', 'pages')"
         events = ", ".join(f"'{kind}'" for kind in EVENTS)
         self._run(f"UPDATE docs {query} AND page = ? AND pass < ? AND kind NOT IN ({events})", (page, number))
+
+    def note_answer(self, url: str, is_gone: bool) -> None:
+        """Note what a URL answered, for its article or product. `changes` lists no redirect, and goes by other URLs."""
+        for kind in PAGE_KINDS if is_gone or self._gone else ():
+            identity = key_of(kind, url)
+            if is_gone or identity in self._gone:
+                state = State.PAGE_GONE if is_gone else State.CURRENT
+                if self._run("UPDATE docs SET state = ? WHERE identity = ?", (state, identity)).rowcount:
+                    (self._gone.add if is_gone else self._gone.discard)(identity)
+
+    @cached_property
+    def _gone(self) -> set[int]:
+        query = f"SELECT identity FROM docs WHERE kind IN {PAGE_KINDS} AND state = {State.PAGE_GONE}"
+        return {identity for (identity,) in self._run(query)}
 
     def _apply_change(self, item: Item, number: int) -> None:
         kind, name, url, change = (text_of(item, key) for key in ("kind", "id", "url", "change"))

@@ -94,6 +94,9 @@ def passages_of(kind: str, item: Item) -> list[str]:
 def indexed_text(kind: str, item: Item) -> tuple[str, str, str]:
     """The item's language, and the terms of its title and its body. A record is also found by its kind: `phones`."""
     language = language_of(item.get("language"))
-    passages = passages_of(kind, item) + ([] if is_prose(kind, item) else [kind])
+    passages = passages_of(kind, item)
+    if not is_prose(kind, item):
+        numbers = [field.number for field in fields_of(item) if field.number and round(field.number, 1) == field.number]
+        passages += [kind, *(f"{number} {number:.2f}" for number in numbers if number % 1)]  # 24.9 is 24.90
     body = f" {BREAK} ".join([spaced_terms(passage, language) for passage in passages])
     return language, spaced_terms(title_of(item), language), body

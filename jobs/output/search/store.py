@@ -15,13 +15,14 @@ from pathlib import Path
 import xxhash
 
 from toecrawl.engine.errors import CrawlError
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.recovery import OPEN, place_in_series, size_of
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.extent import warc_files
 from toecrawl.jobs.output.items.files import Item, item_names, parse_item
 from toecrawl.jobs.output.items.index import is_damage, tail_of
 from toecrawl.jobs.output.search import full_text
-from toecrawl.jobs.output.search.catalogue import SCHEMA
+from toecrawl.jobs.output.search.catalogue import LATEST, PAGE_KINDS, SCHEMA
 from toecrawl.jobs.output.search.documents import PAGES
 from toecrawl.jobs.output.shard_files import files_of
 from toecrawl.processors.postprocess.focus.ranking import PAGES_REPORT
@@ -70,6 +71,16 @@ class IndexStore:
             return {path.name.removesuffix(OPEN): path for path in paths}
         outputs = [self.folder.path / "items" / f"{name}.jsonl" for name in item_names(self.folder)]
         return {path.name: path for output in outputs for path in files_of(output).values()}
+
+    def unread_logs(self, database: sqlite3.Connection) -> dict[Path, int]:
+        """Where to go on in each crawl.log, if it is needed. One that has been rotated is read from its start."""
+        if self.view != LATEST or not set(PAGE_KINDS).intersection(item_names(self.folder)):
+            return {}
+        starts = {}
+        for path in self.folder.parts_of(CRAWL_LOG):
+            row = database.execute("SELECT scanned, tail FROM logs WHERE name = ?", [path.name]).fetchone()
+            starts[path] = row[0] if row and tail_of(path, row[0]) == row[1] else 0
+        return starts
 
     def ranks_stamp(self) -> bytes:
         with contextlib.suppress(OSError):
@@ -168,6 +179,7 @@ class IndexStore:
         with self.reading() as database:
             known = {name: rest for name, *rest in database.execute("SELECT name, scanned, tail FROM progress")}
             unread = sum(max(0, size_of(path) - known.get(name, [0])[0]) for name, path in self.sources().items())
+            unread += sum(size_of(path) - start for path, start in self.unread_logs(database).items())
             if known.get("ranks", [0, b""])[1] != self.ranks_stamp():
                 unread += 1 + size_of(self.folder.path / PAGES_REPORT)
             table = "pending" if full_text.exists(self.text_path) else "docs"

@@ -7,16 +7,17 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator
 
-from toecrawl.engine.storage.recovery import OPEN, place_in_series
+from toecrawl.engine.storage.recovery import OPEN, place_in_series, whole_lines_end
 from toecrawl.jobs.output.archive.extent import measure, open_part
-from toecrawl.jobs.output.items.files import Item, ItemFile, item_files, item_names, parse_item, pass_of
-from toecrawl.jobs.output.items.index import tail_in
+from toecrawl.jobs.output.items.files import Item, ItemFile, ItemPart, item_files, item_names, parse_item, pass_of
+from toecrawl.jobs.output.items.index import tail_in, tail_of
 from toecrawl.jobs.output.search import full_text
 from toecrawl.jobs.output.search.catalogue import Catalogue, Place, page_of
 from toecrawl.jobs.output.search.documents import PAGES
 from toecrawl.jobs.output.search.store import BrokenIndex, IndexStore, ItemReader, marks
 from toecrawl.processors.postprocess.focus.ranking import PAGES_REPORT
 
+_IS_GONE = {b"200": False, b"304": False, b"301": True, b"308": True, b"404": True, b"410": True}
 _FIRST_SECONDS, _MOST_SECONDS = 1.0, 16.0
 """Between commits. The first come soon, so that a large crawl shows something at once."""
 _FIRST_TEXTS, _MOST_TEXTS = 3000, 24_000
@@ -52,6 +53,7 @@ class _Update:
         else:
             self._read_items()
         self._commit()
+        self._read_logs()
         self._read_ranks()
         if kinds:
             self._index_texts(kinds)
@@ -116,6 +118,22 @@ class _Update:
                     self._catalogue.note_page(seen.url, seen.milliseconds, seen.is_gone)
                 self._advance(name, end, bool(seen and seen.is_unreadable))
             self._advance(name, max(part.length, self._scanned.get(name, 0)))
+
+    def _read_logs(self) -> None:
+        """Learn which pages are gone. The lines of all shards are read in the order of their times."""
+        starts = self._store.unread_logs(self._database)
+        parts = {ItemPart(path, whole_lines_end(path)): start for path, start in starts.items()}
+        if all(part.length <= start for part, start in parts.items()):
+            return
+        with self._database:
+            for line in heapq.merge(*(part.lines(start) for part, start in parts.items())):
+                columns = line.split(maxsplit=4)
+                if len(columns) > 4 and columns[1] in _IS_GONE:
+                    self._catalogue.note_answer(columns[3].decode(errors="replace"), _IS_GONE[columns[1]])
+            for part in parts:
+                row = part.path.name, part.length, tail_of(part.path, part.length)
+                self._database.execute("REPLACE INTO logs VALUES (?, ?, ?)", row)
+            self._catalogue.settle()
 
     def _read_ranks(self) -> None:
         run, stamp = self._database.execute, self._store.ranks_stamp()
