@@ -31,7 +31,7 @@ def run_search(path: Path, request: Request, limit: int, as_json: bool) -> int:
         results = search.results(0, limit)
         with contextlib.suppress(BrokenPipeError):  # the reader has all that it wants
             for hit in results.hits:
-                print(_as_json(hit) if as_json else _as_text(hit, len(search.indexes) > 1))
+                print(msgspec.json.encode(hit).decode() if as_json else _as_text(hit, len(search.indexes) > 1))
         if not results.total:
             note("Nothing matches.")
         elif results.total > len(results.hits):
@@ -60,9 +60,9 @@ def export_search(path: Path, request: Request, format_name: str | None, output:
 def _folders(path: Path) -> dict[str, CrawlFolder]:
     """The crawl at `path`, or else those in it."""
     if _is_searchable(CrawlFolder(path)):
-        return {path.resolve().name: CrawlFolder(path)}
+        return {printable(path.resolve().name): CrawlFolder(path)}
     inner = sorted(path.glob("[!.]*")) if path.is_dir() else []
-    if folders := {each.name: CrawlFolder(each) for each in inner if _is_searchable(CrawlFolder(each))}:
+    if folders := {printable(each.name): CrawlFolder(each) for each in inner if _is_searchable(CrawlFolder(each))}:
         return folders
     raise JobError(f"{path} is not a crawl folder, nor a folder of them")
 
@@ -112,10 +112,6 @@ def _explain(results: Results) -> None:
         note(f"Left out: {counted(results.gone, 'record')} that a later pass found gone. --pass N has them.")
     for text in results.notes:
         note(f"note: {text}")
-
-
-def _as_json(hit: Hit) -> str:
-    return msgspec.json.encode(msgspec.structs.replace(hit, job=printable(hit.job))).decode()
 
 
 def _as_text(hit: Hit, names_job: bool) -> str:

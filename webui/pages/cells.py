@@ -11,6 +11,7 @@ from typing import Literal
 from toecrawl.jobs.output.archive.image_index import url_key
 from toecrawl.jobs.output.items.columns import as_text
 from toecrawl.jobs.output.items.files import Item
+from toecrawl.jobs.output.search.documents import price_text
 
 MAX_COLUMNS = 40
 MAX_DEPTH = 4
@@ -61,6 +62,8 @@ class Grid:
         self._values_left -= 1
         if value in (None, "", [], {}):
             return Cell("empty")
+        if 0 < len(price := price_text(value)) < 25:
+            return Cell("number", price)
         if isinstance(value, dict | list) and depth < MAX_DEPTH:
             cell = Cell("mapping" if isinstance(value, dict) else "list")
             pairs = value.items() if isinstance(value, dict) else (("", element) for element in value)

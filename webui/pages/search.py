@@ -109,7 +109,7 @@ class SearchForm:
             "typed": self.typed,
             "errors": {"q": self.error} if self.error else {},
             "results": self.results,
-            "field_choices": names,
+            "field_choices": sorted(names, key=lambda choice: choice[0] != "price"),
             "sign_choices": list(_SIGNS.items()),
             "sort_choices": sorts,
             "pass_choices": [("", "Latest"), *passes, ("all", "Every pass")],
@@ -128,7 +128,8 @@ async def search(request: web.Request) -> web.Response:
     names = [form.job] if form.job else manager.names()
     folders = [CrawlFolder(manager.folder(name)) for name in names]
     kinds = await asyncio.to_thread(lambda: sorted({PAGES}.union(*map(item_names, folders))))
-    await form.run(request, lambda found: (found.results(form.offset, _HITS), None))
+    if form.job or form.typed:  # a mere visit should not have every job indexed
+        await form.run(request, lambda found: (found.results(form.offset, _HITS), None))
     status, values = (
         422 if form.error else 200,
         form.values | {"kinds": [(kind, kind) for kind in kinds], "size": _HITS},

@@ -1,4 +1,4 @@
-"""Searches the items of one name from the ends of their files, a page at a time. It blocks: call it in a thread."""
+"""The API's listing of one name's items, of every pass, from the ends of their files. It needs no index, and blocks."""
 
 import contextlib
 import json

@@ -33,7 +33,7 @@ class Field(NamedTuple):
 
 
 def title_of(item: Item) -> str:
-    return text_of(item, "title") or text_of(item, "name")
+    return text_of(item, "title") or text_of(item, "name") or text_of(item, "thread_title")
 
 
 def day_of(item: Item) -> int:
@@ -56,10 +56,8 @@ def _fields(path: str, value: object, depth: int) -> Iterator[Field]:
             yield from _fields(path, element, depth + 1)
     elif not isinstance(value, dict) or depth >= MAX_DEPTH:
         yield Field(path, as_text(value), _number(value))
-    elif value.keys() == {"amount", "currency"}:
-        if (amount := _number(value["amount"])) is not None:
-            digits = f"{amount:.2f}" if round(amount, 2) == amount != int(amount) else as_text(value["amount"])
-            yield Field(path, f"{digits} {text_of(value, 'currency')}".strip(), amount)
+    elif price := price_text(value):
+        yield Field(path, price, _number(value["amount"]))
         yield from _fields(f"{path}.currency", value["currency"], depth + 1)
     elif value.keys() == {"name", "value"} and isinstance(value["name"], str):
         yield from _fields(f"{path}.{value['name']}", value["value"], depth + 1)
@@ -68,9 +66,20 @@ def _fields(path: str, value: object, depth: int) -> Iterator[Field]:
             yield from _fields(f"{path}.{key}", inner, depth + 1)
 
 
+def price_text(value: object) -> str:
+    """A price such as `24.90 EUR`, or "" for any other value."""
+    if not isinstance(value, dict) or value.keys() != {"amount", "currency"}:
+        return ""
+    if (amount := _number(value["amount"])) is None:
+        return ""
+    digits = f"{amount:.2f}".removesuffix(".00") if round(amount, 2) == amount else str(amount)
+    return f"{digits} {text_of(value, 'currency')}".strip()
+
+
 def _number(value: object) -> float | None:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return float(value) if is_number and abs(value) < 1e300 else None  # type: ignore[arg-type]
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(value) if abs(value) < 1e300 else None
 
 
 def is_prose(kind: str, item: Item) -> bool:
