@@ -76,9 +76,9 @@ class ScopeOrder(Section):
     skip_utility_pages: bool = False
     """Skip pages that act or repeat, such as edit forms, diffs and sort orders. New jobs are written with it on."""
     max_hops: Hops = 20
-    """How many links away from a seed a page may be. Redirects are not counted."""
+    """How many links away from a seed a page may be. Redirects are not counted, nor next pages in the default scope."""
     max_embed_hops: EmbedHops = 3
-    """How many embeds in a row (page, style sheet, image) may lead outside the prefixes or past `max_hops`."""
+    """How many embeds in a row may lead outside the prefixes or past `max_hops`. If unset, imports may lie deeper."""
     rules: list[Annotated[RuleOrder, BeforeValidator(_as_mapping, json_schema_input_type=str | RuleOrder)]] = []
     """More rules, of which the last with an opinion wins. Begin with `reject_all` to replace the default ones."""
 

@@ -59,8 +59,7 @@ def dash_references(root: Element, url: str, now: float, is_late: Callable[[], b
             for level in levels:
                 base = _base(base, level)
             for reference in _files([level for level in levels if level is not None], span):
-                if reference or base != url:
-                    yield reference or base, base
+                yield reference or base, base
 
 
 def _base(base: str, element: Element | None) -> str:

@@ -44,8 +44,10 @@ _IMPORT_SCRIPTS = re.compile(r"importScripts\s?(?=\()")
 _NEXT_ARGUMENT = re.compile(rf"[(,]{_GAP}{_LITERAL}{_GAP}(?=[,)])")
 _PLAYLIST_ENDING = re.compile(r"""\.m(?:3u8|pd)(?:\?[^"'`\s]{0,2000}+)?+["'`](?!\s?\+)""")
 _PLAYLIST_START = re.compile(r"""(?<!\+)(?<!\+ )["'`](?:[^"'`\s*]*[/])?[\w%~][^"'`\s*/]*\Z""")
+# A page's data may list many videos that it does not play, and each in several qualities.
+_IN_DATA = re.compile(r"""(?<!"file)(?<!"src)(?<!"source)"\s?:\s?\Z|[\["],?\s?\Z""")
 _NO_ADDRESS = re.compile(r"""[\x00-\x1f<>{}"`\\|]|\A[\s,;:)+]|[\s+(]\Z""")
-_COMMENT_LINE = re.compile(r"(?:\A|\n)\s*(?://|/?\*)[^\n]*\Z")
+_COMMENT_LINE = re.compile(r"\n\s*(?://|/?\*)[^\n]*\Z")
 _RELATIVE = re.compile(r"\.{0,2}/|https?://", re.IGNORECASE)
 
 
@@ -72,7 +74,7 @@ def script_needs(code: str, is_late: Callable[[], bool]) -> Iterator[Need]:
     for count, (start, (end, kind)) in enumerate(sorted(found.items()), 1):
         if not count & 255 and is_late():
             return
-        is_code = (start, end) in strings if end <= last else not _COMMENT_LINE.search(code[start - 200 : start], 1)
+        is_code = (start, end) in strings if end <= last else not _COMMENT_LINE.search(code, start - 200, start)
         reference = unescaped(code[start + 1 : end - 1])
         if is_code and not _NO_ADDRESS.search(reference) and not reference.endswith(("/", ".")):
             yield Need(reference, kind)
@@ -91,7 +93,8 @@ def _candidates(code: str) -> Iterator[tuple[int, int, str]]:
     for ending in _PLAYLIST_ENDING.finditer(code):
         quote = code.rfind(ending[0][-1], max(0, ending.start() - 2000), ending.start())
         is_whole = quote >= 0 and _PLAYLIST_START.match(code, quote, ending.start())
-        yield (quote, ending.end(), FOR_THE_DOCUMENT) if is_whole else (0, 0, "")
+        is_played = is_whole and not _IN_DATA.search(code, max(0, quote - 4), quote)
+        yield (quote, ending.end(), FOR_THE_DOCUMENT) if is_played else (0, 0, "")  # the caller minds the time
 
 
 def take_needs(

@@ -108,10 +108,11 @@ def _top_of(chain: list[bytes]) -> "Certificate":
 
 def _issuer_urls(certificate: "Certificate") -> list[str]:
     from cryptography import x509
+    from cryptography.x509.oid import AuthorityInformationAccessOID
 
     urls = []
     for each in certificate.extensions.get_extension_for_class(x509.AuthorityInformationAccess).value:
-        if each.access_method == x509.AuthorityInformationAccessOID.CA_ISSUERS:
+        if each.access_method == AuthorityInformationAccessOID.CA_ISSUERS:
             with contextlib.suppress(ValueError):  # such as an ldap: URL
                 urls.append(without_userinfo(parse_url(str(each.access_location.value))))
     return urls

@@ -88,6 +88,13 @@ async def test_next_pages_use_up_no_hops(serve, crawl, pager):
     assert site.pages.index("/item/7x") < site.pages.index("/?page=4")
 
 
+@pytest.mark.parametrize("mode", [{"frontier": {"order": "page_rank"}}, {"recrawl": {"mode": "adaptive"}}])
+async def test_next_pages_are_free_in_other_modes_too(serve, crawl, mode):
+    site = serve(a_list(older, 25))
+    await crawl(site.url(), **mode)
+    assert len(site.pages) == 50
+
+
 async def test_a_stated_max_hops_counts_next_pages(serve, crawl):
     site = serve(a_list(older, 30, lambda n: ""))
     await crawl(site.url(), scope={"max_hops": 20})

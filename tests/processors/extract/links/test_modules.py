@@ -28,6 +28,7 @@ def loaded(code):
         ("new Worker(new URL('w.js', import.meta.url)); new URL('./', import.meta.url)", "/js/w.js"),
         ("importScripts('a.js', \"b.js\")", "/page/a.js /page/b.js"),
         ("hls.loadSource('v/all.m3u8?t=1'); is('.m3u8'); go(id + '/x.mpd')", "/page/v/all.m3u8?t=1"),
+        ("""a = {"hd": "no.m3u8", "all": ["no.mpd", "no.m3u8"], "file": "yes.mpd"}""", "/page/yes.mpd"),
         ("\n// import './no.js'\n/*\n * import './no.js'\n */ Array.from('./no')", ""),
     ],
 )

@@ -84,9 +84,10 @@ def test_a_live_manifest_gives_its_last_minute():
     assert (parts(body), read(body).curi.annotations) == ("96 97 98 99 100", ["liveStream"])
 
 
-def test_a_manifest_without_end_is_cut():
+@pytest.mark.parametrize("media", ["same", ""])
+def test_a_manifest_without_end_is_cut(media):
     timeline = '<SegmentTimeline><S d="1" r="99999999999999"/></SegmentTimeline>'
-    result = read(manifest(f'<SegmentTemplate media="same">{timeline}</SegmentTemplate><Representation/>'))
+    result = read(manifest(f'<SegmentTemplate media="{media}">{timeline}</SegmentTemplate><Representation/>'))
     assert result.curi.annotations == ["linksTrunc:links"]
 
 
