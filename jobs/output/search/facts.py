@@ -49,6 +49,7 @@ def _fact(text: str, number: float | None) -> tuple[str, float | None, str | Non
 class FactWriter:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
+        self._ids: dict[tuple[str, str], int | None]
         self._ids = {(kind, path): number for number, kind, path in database.execute("SELECT * FROM fields")}
 
     def add(self, doc: int, kind: str, item: Item) -> None:

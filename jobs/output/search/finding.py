@@ -126,7 +126,7 @@ class Search:
         """A page of whole items. It has fewer if they are huge."""
         items, size = [], 0
         for match in islice(self.matches(offset + limit), offset, None):
-            _, line, item = match.index.items.item(match.doc)
+            _, line, item = match.source.items.item(match.doc)
             items.append(item)
             size += len(line)
             if size > _PAGE_BYTES:
@@ -170,7 +170,7 @@ class Search:
             yield "only what was extracted is searched; add kind:pages for the whole text of the archived pages"
 
     def _hit(self, match: Match) -> Hit:
-        index, query = match.index, self.query
+        index, query = match.source, self.query
         kind, _, item = index.items.item(match.doc)
         marker = Highlighter(query, language_of(item.get("language")))
         title = " ".join(title_of(item)[:_LONGEST_LABEL].split())
@@ -209,8 +209,8 @@ class FoundItems:
     def read(self, pass_number: int | None = None) -> Iterator[tuple[bytes, Item]]:
         has_jobs, has_kinds = len(self.search.indexes) > 1, len(self._kinds) > 1
         for match in self.search.matches(None, oldest_first=True):
-            kind, line, item = match.index.items.item(match.doc)
+            kind, line, item = match.source.items.item(match.doc)
             if has_jobs or has_kinds:
-                item = ({"_job": match.index.job} if has_jobs else {}) | ({"_kind": kind} if has_kinds else {}) | item
+                item = ({"_job": match.source.job} if has_jobs else {}) | ({"_kind": kind} if has_kinds else {}) | item
                 line = msgspec.json.encode(item)
             yield line, item

@@ -27,7 +27,7 @@ class Match(NamedTuple):
     """The greatest comes first, unless the query sorts upwards."""
     doc: int
     score: float | None
-    index: "OpenIndex"
+    source: "OpenIndex"
 
 
 @dataclass
@@ -124,7 +124,7 @@ class OpenIndex:
         pick, way, sign = ("max", "DESC", "-") if query.is_descending else ("min", "ASC", "")
         group = f"{sign}((count(number) = 0) + (count(terms) = 0))"
         order = f"{group}, ifnull({pick}(number), 0), ifnull({pick}(terms), '')"
-        facts = f"facts INDEXED BY facts_of ON doc = id AND +field IN ({self.fields.ids(query.sort)})"
+        facts = f"facts INDEXED BY sqlite_autoindex_facts_1 ON doc = id AND field IN ({self.fields.ids(query.sort)})"
         rows = f"SELECT id, {order} FROM docs LEFT JOIN {facts} WHERE {where} GROUP BY id"
         return f"{rows} ORDER BY 2 {way}, 3 {way}, 4 {way}, id LIMIT ?"
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from toecrawl.processors.extract.fields.numbers import parse_number
 
-_SCALES = {
+_SCALES: dict[str, dict[str, float]] = {
     "bytes": {"kb": 1, "mb": 1 << 10, "gb": 1 << 20, "tb": 1 << 30, "mib": 1 << 10, "gib": 1 << 20, "tib": 1 << 30},
     "mass": {
         "mg": 0.001,

@@ -96,7 +96,7 @@ class _Update:
         start = self._scanned.get(part.path.name, 0)
         for line in part.lines(start):
             try:
-                item = parse_item(line)
+                item: Item | None = parse_item(line)
             except ValueError:
                 item = {} if line.isspace() else None
             yield pass_of(item or {}), part.path.name, Place(slot, start), start + len(line), item
