@@ -15,6 +15,7 @@ SCHEME = "scheme"
 TOO_LONG = "max_length"
 MAX_LINKS = "max_links"
 NOFOLLOW = "nofollow"
+FAILING_GUESSES = "failing_guesses"
 ERROR_PAGE = "error_page"
 PAGE_OUT_OF_SCOPE = "page_out_of_scope"
 
@@ -38,6 +39,7 @@ REASONS = {
     TOO_LONG: Reason("longLinks", f"it is longer than {MAX_URL_LENGTH:,} characters"),
     MAX_LINKS: Reason("extraLinks", "its page has more links than are taken from one page"),
     NOFOLLOW: Reason("", "its page asks that its links not be followed"),
+    FAILING_GUESSES: Reason("", "it was guessed from a script whose guesses keep failing"),
     ERROR_PAGE: Reason("errorPageLinks", "it stands on an error page or in the body of a redirect"),
     PAGE_OUT_OF_SCOPE: Reason("strayEmbeds", "a sitemap lists it for a page that is out of scope"),
 }

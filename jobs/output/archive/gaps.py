@@ -221,10 +221,12 @@ class Gaps:
     def _follow(self, url: str, hops: str, via: str) -> RedirectEnd | None:
         """Follow a URL's redirects to where they end. Returns None if that is a whole capture."""
         for _ in range(_MAX_REDIRECTS):
-            query = "SELECT status, notes, is_whole, redirect FROM tries WHERE key = ?"
+            query = "SELECT status, notes, is_whole, redirect, hops FROM tries WHERE key = ?"
             if not (found := self._sql(query, [canonical_key(url)]).fetchone()):
                 return RedirectEnd(url, hops, via)
-            status, notes, is_whole, redirect = found
+            status, notes, is_whole, redirect, own_hops = found
+            if len(own_hops) < len(hops) and own_hops.rstrip("ER") == hops.rstrip("ER"):
+                hops = own_hops  # an import of an import keeps the hop path of what loads it
             end = RedirectEnd(url, hops, via, status, notes)
             if not redirect:
                 return None if is_whole or (self.unread and 300 < status < 400) else end

@@ -3,12 +3,21 @@
 import re
 from typing import NamedTuple
 
-from toecrawl.engine.dropped import ERROR_PAGE, INVALID, MAX_LINKS, NOFOLLOW, PAGE_OUT_OF_SCOPE, SCHEME, TOO_LONG
+from toecrawl.engine.dropped import (
+    ERROR_PAGE,
+    FAILING_GUESSES,
+    INVALID,
+    MAX_LINKS,
+    NOFOLLOW,
+    PAGE_OUT_OF_SCOPE,
+    SCHEME,
+    TOO_LONG,
+)
 from toecrawl.engine.link import Hop
 from toecrawl.engine.status import Status
 from toecrawl.engine.web.urls import host_of
 
-DOWNLOADS, ROBOTS = "downloads", "robots"
+DOWNLOADS, ROBOTS = "other_hosts_files", "robots"
 _PLACE_RULES = ("prefixes", "reject_all")
 _FILE = re.compile(
     r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|wps|ofd|epub|csv|zip|rar|7z|t?gz|bz2|xz|mp[34]|m4[av]|mov|avi|wav|ogg|webm"
@@ -51,6 +60,7 @@ _CAUSES = {
     MAX_LINKS: Cause("past the most links that are taken from one page", "make them seeds"),
     ERROR_PAGE: Cause("on error pages and in the bodies of redirects", "make them seeds"),
     PAGE_OUT_OF_SCOPE: Cause("that a sitemap lists for pages out of scope", "widen the scope to their pages"),
+    FAILING_GUESSES: Cause("that were guessed from scripts whose guesses keep failing", "make them seeds"),
     "quota": Cause("over a quota", "raise the quota under limits"),
     "private": Cause("at private addresses", "name the host in fetch.allow_private"),
 }
