@@ -291,6 +291,7 @@ def test_hostile_text_stays_text_and_every_page_fits_a_phone(page, console, serv
         f"{job}/log?{urlencode(dict.fromkeys(['text', 'host', 'type'], HOSTILE))}": "Nothing matches",
         f"{job}/rejected": "%3Cimg",
         f"{job}/items?kind=titles": HOSTILE,
+        **dict.fromkeys([f"{job}/search?q=planted", "/search?q=planted&kind=titles"], "<img"),
         f"{job}/edit": "<script>",
         f"{job}/queued?{urlencode({'queue': HOSTILE})}": HOSTILE,
         f"{job}/exclude?{urlencode({'pattern': '<img src=x id=planted>|stuck'})}": "It would drop",
