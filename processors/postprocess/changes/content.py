@@ -1,6 +1,7 @@
 """What a page says, apart from what changes on every visit."""
 
 import re
+from itertools import takewhile
 
 from lxml.html import HtmlElement
 
@@ -28,6 +29,7 @@ _VOLATILE = re.compile(
     | (?<![\d:])\d\d?:\d\d:\d\d(?:\.\d{{1,9}})?""",
     re.IGNORECASE | re.VERBOSE,
 )
+_MAY_BE_VOLATILE = re.compile(r"[\d刚半今月周週期拜]| ago| now|today")
 RANKING = re.compile(r"\brank|leader-?board|standings|\btop[ -]?(?:\d|ten)|winners|排行|排名|名次|榜单", re.IGNORECASE)
 _BETWEEN_ENTRIES = re.compile(r",? (?:and|&) |[,;] |\s?[，、；|·•]\s?| / ")
 _LETTER = re.compile(r"[^\W\d_]")
@@ -94,6 +96,14 @@ def article_blocks(blocks: list[Block], text: str) -> list[Block]:
     return taken if found >= 0.98 * len(text) else []
 
 
+def prose_above(blocks: list[Block], first_post: HtmlElement) -> list[Block]:
+    """The paragraphs of an article that stands above its comments."""
+    later = {first_post, *first_post.xpath("descendant::* | following::*")}
+    above = takewhile(lambda block: block.element not in later, blocks)
+    prose = [block for block in above if block.kind == "content" and block.element.tag in ("p", "li", "pre")]
+    return prose if sum(length_of(block.text) for block in prose) >= _PROSE_BYTES // 2 else []
+
+
 def own_lines(block: Block) -> list[str]:
     return _without_counters(block).splitlines()
 
@@ -136,7 +146,7 @@ def _without_volatile(line: str) -> str:
     """The line with `#` for each counter and clock. A long one is searched in pieces, so that the loop can run."""
     line = collapsed(line)
     if len(line) <= PIECE_CHARACTERS:
-        return _VOLATILE.sub("#", line)
+        return _VOLATILE.sub("#", line) if _MAY_BE_VOLATILE.search(line.lower()) else line
     pieces, start = [], 0
     while start < len(line):
         end, kept = start + PIECE_CHARACTERS, []

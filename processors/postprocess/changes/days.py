@@ -28,7 +28,7 @@ LABELLED_DAY = (
 )
 """A pattern for a date that says that it is today's."""
 _DAYS = re.compile(_DAY, re.IGNORECASE)
-_MAY_HOLD_A_DAY = re.compile(r"[\d月]")
+_MAY_HOLD_A_DAY = re.compile(r"\d[-/.年 ,a-zA-Z]|[a-zA-Z.] \d|月")
 _OF_AN_EVENT = re.compile(
     r"\b(?:deadline|due|until|till|by|before|from|(?:clos|open|start|end|expir|deliver|arriv|depart|ship|postpon)\w{0,4}"
     r"|begins?|next|held|meeting|valid)\b|截止|截至日|到期|开始|结束|举行|送达|发货|有效|开会|会议",

@@ -115,7 +115,7 @@ def _is_ordered(element: HtmlElement) -> bool:
 def json_part(value: object, name: str, lines: list[str]) -> Part:
     """The digest of decoded JSON. It adds a line to `lines` for each value."""
     if isinstance(value, dict):
-        return as_a_set([json_part(each, f"{name}.{key}".lstrip("."), lines) for key, each in value.items()])
+        return as_a_set([json_part(each, f"{name}.{key}".lstrip(".")[-200:], lines) for key, each in value.items()])
     if isinstance(value, list):
         parts = [json_part(each, name, lines) for each in value]
         is_ordered = _is_a_ranking(name) or any(isinstance(each, int | float) for each in value)

@@ -61,6 +61,10 @@ class Changes(Processor):
         if "census" in self.state:
             await self._comparer.pass_ended(complete)
 
+    def explain_url(self, url: str) -> str:
+        notice = self.state.get(f"notice {canonical_key(url)}")
+        return f"since pass {notice[0]} it shows a notice that the site is busy or closed" if notice else ""
+
     def merge_state(self, old_states: Iterable[Mapping[str, Any]]) -> None:
         from toecrawl.processors.postprocess.changes.records import recount_pages
 

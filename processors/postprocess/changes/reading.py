@@ -4,9 +4,10 @@ import contextlib
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -17,10 +18,16 @@ from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.address import address_of, plain_address
-from toecrawl.processors.extract.text.blocks import blocks_of
+from toecrawl.processors.extract.text.blocks import Block, blocks_of
 from toecrawl.processors.extract.text.notice import is_notice
 from toecrawl.processors.extract.text.spaces import collapsed
-from toecrawl.processors.postprocess.changes.content import article_blocks, compared_blocks, listed_parts, own_lines
+from toecrawl.processors.postprocess.changes.content import (
+    article_blocks,
+    compared_blocks,
+    listed_parts,
+    own_lines,
+    prose_above,
+)
 from toecrawl.processors.postprocess.changes.outline import (
     Part,
     as_a_set,
@@ -123,14 +130,33 @@ def _flat(lines: list[str]) -> Part:
     return in_any_order([line_part(line) for line in lines])
 
 
-def _read_page(curi: CrawlURI, basis: str, heading: list[str], texts: list[str]) -> tuple[list[str], Part]:
+class _Extracted(NamedTuple):
+    """What a page is read as, and what an extractor has found on it."""
+
+    basis: str
+    texts: Sequence[str] = ()
+    """An article's title and text, or each post's text."""
+    first_post: int | None = None
+    """If an article stands above the posts: where they begin, as a place in `dom.iter()`."""
+
+
+def _compared(curi: CrawlURI, found: _Extracted) -> tuple[list[Block], Sequence[str]]:
+    """The blocks to compare, and the extracted texts that are not among them."""
+    blocks = blocks_of(curi)
+    if found.basis == "article":
+        own = article_blocks(blocks, found.texts[1])
+        return own, found.texts[:1] if own else found.texts
+    if found.first_post is not None:
+        return prose_above(blocks, next(islice(curi.dom.iter(), found.first_post, None))), found.texts
+    return compared_blocks(blocks) if found.basis == "blocks" else [], found.texts
+
+
+def _read_page(curi: CrawlURI, found: _Extracted) -> tuple[list[str], Part]:
     """A page's lines of text, and then a line for each link and image that is compared."""
     blocks, resolve = blocks_of(curi), resolver_of(curi)
-    compared = compared_blocks(blocks) if basis == "blocks" else article_blocks(blocks, texts[0]) if heading else []
-    if compared:
-        texts = []
-    lines = [*heading, *(line for text in texts for line in text.splitlines())]
-    parts = [_flat(text.splitlines()) for text in (*heading, *texts)]
+    compared, texts = _compared(curi, found)
+    lines = [line for text in texts for line in text.splitlines()]
+    parts = [_flat(text.splitlines()) for text in texts]
     placed, targets = [], []
     for block in compared:
         own = own_lines(block)
@@ -147,7 +173,7 @@ def _read_page(curi: CrawlURI, basis: str, heading: list[str], texts: list[str])
     taken = set(compared)
     others = (link for block in blocks if not block.is_marked and block not in taken for link in block.links)
     files = [link_line(link, resolve, only_files=True) for link in others]
-    if basis != "posts":  # avatars and signatures come and go
+    if found.basis != "posts":  # avatars and signatures come and go
         files += [image_line(image, resolve) for image in curi.dom.iter("img")]
     files = list(dict.fromkeys(filter(None, files)))
     return [*lines, *targets, *files], as_a_set([*parts, outline(placed), *map(line_part, files)])
@@ -165,12 +191,12 @@ def _read_text(curi: CrawlURI) -> tuple[list[str], Part]:
     return lines, _flat(lines)
 
 
-def _read(curi: CrawlURI, basis: str, heading: list[str], texts: list[str], is_whole: bool) -> PageContent:
-    """The content but for its records. `heading` and `texts` are what an extractor has found, if any has."""
-    lines, whole = _read_page(curi, basis, heading, texts) if curi.is_html else _read_text(curi)
-    content = PageContent(whole.digest, basis, lines=lines, dateless=whole.dateless, address=address_of(curi))
+def _read(curi: CrawlURI, found: _Extracted, is_whole: bool) -> PageContent:
+    """The content but for its records."""
+    lines, whole = _read_page(curi, found) if curi.is_html else _read_text(curi)
+    content = PageContent(whole.digest, found.basis, lines=lines, dateless=whole.dateless, address=address_of(curi))
     content.title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
-    content.is_notice = basis != "posts" and is_notice(curi)
+    content.is_notice = found.basis != "posts" and is_notice(curi)
     text = "\n".join(lines)
     content.packed = zlib.compress(text[:KEPT_CHARACTERS].encode(errors="replace"), 1)
     if len(text) > MAX_CHARACTERS and not is_whole:
@@ -198,19 +224,19 @@ async def read_content(owner: Processor, curi: CrawlURI, template_names: list[st
     is_text = curi.content_type.startswith("text/") or curi.content_type.endswith(
         ("json", "/xml", "rss+xml", "atom+xml")
     )
-    heading: list[str] = []
-    texts: list[str] = []
     if posts:
-        basis, texts = "posts", [post.text for post in posts]
+        layout = posts.layout
+        first_post = layout.elements[0] if layout and layout.elements and layout.beside != "unsigned" else None
+        found = _Extracted("posts", [post.text for post in posts], first_post)
     elif article and article.text and not any(map(curi.emitted, template_names)):
-        basis, heading, texts = "article", [article.title or ""], [article.text]
+        found = _Extracted("article", [article.title or "", article.text])
     elif curi.is_html:
-        basis = "blocks"
+        found = _Extracted("blocks")
     elif is_text and await owner.offload(curi, lambda: len(curi.body)) <= MAX_CHARACTERS:
-        basis = "text"
+        found = _Extracted("text")
     else:
         return _read_file(curi)
-    content = await owner.offload(curi, _read, curi, basis, heading, texts, is_whole, pure=True)
+    content = await owner.offload(curi, _read, curi, found, is_whole, pure=True)
     content.visited = _time_of_visit(curi)
     if posts or template_names:
         content.records = await owner.offload(curi, _records, curi, template_names, content.address)

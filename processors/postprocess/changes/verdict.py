@@ -62,6 +62,8 @@ def _is_replaced_by_a_notice(curi: CrawlURI, old: PageContent, new: PageContent,
         return False
     if any(map(sounds_like_a_notice, removed)) and not new.is_notice:  # it is what the page is about
         return False
+    if new.is_notice and len(removed) > 1 and lost * 4 >= _size(old.lines):  # a short page in a wordy template
+        return True
     return lost * 2 >= _size(old.lines) or lost > 2 * _size(said)
 
 

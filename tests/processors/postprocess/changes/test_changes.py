@@ -152,6 +152,15 @@ async def test_a_post_is_gone_although_a_copy_of_its_page_is_no_longer_read(serv
     assert [change for change, _, _ in changes(output, "posts")] == ["gone"]
 
 
+async def test_an_article_above_its_comments_is_compared_too(serve, tmp_path):
+    site = serve({})
+    for last in "It ends well.", "It ends badly.":
+        body = f"<article><h1>Harbour</h1><p>{PROSE}</p><p>{last}</p></article>"
+        site.routes["/"] = f'<title>Harbour</title>{body}<div id="comments">{talk(3)}</div>'
+        output = await next_pass(tmp_path, site.url(), processors=["posts"])
+    assert len(output.items("posts")) == 3 and changes(output) == [("changed", "", "- It ends well.\n+ It ends badly.")]
+
+
 async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(serve, tmp_path):
     site = serve({"/": shelf(a=1, b=2)})
     phones, names = PHONES["templates"][0], {"name": "names", "each": "li", "fields": {"name": "b"}}
