@@ -69,6 +69,7 @@ class WarcRecord:
         """Whether it is an HTTP/0.9 response. That is stored as a resource, and read as any other response."""
         if self.is_headless:
             self.kind = "response"
+            self.fields.setdefault("WARC-Payload-Digest", self.fields.get("WARC-Block-Digest", ""))
         self.url = self.fields.get("WARC-Target-URI", "").removeprefix("<").removesuffix(">")
         self.on_read: Callable[[bytes], object] = len
         """A callback that is given each piece of the block as it is read."""

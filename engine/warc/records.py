@@ -79,11 +79,12 @@ def response_record(identity: str, headers: str, capture: Capture, scratch: Path
 
     An HTTP/0.9 response has no head, which other readers demand. So it is a resource record of `media_type`.
     """
-    kind, content_type = "response", _RESPONSE
-    if not capture.head:
+    if capture.head:
+        kind, content_type = "response", _RESPONSE
+        headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
+    else:  # its block digest is its payload's, and some validators refuse a payload digest without a head
         kind, content_type = "resource", media_type or "application/octet-stream"
         headers += f"WARC-Protocol: {HEADLESS}\r\n"
-    headers += f"WARC-Payload-Digest: {capture.payload_digest}\r\n"
     if capture.truncated:
         headers += f"WARC-Truncated: {capture.truncated}\r\n"
     if capture.framed.size <= MEMORY_LIMIT:

@@ -5,8 +5,7 @@ import contextlib
 import re
 from base64 import b64encode
 from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
+from functools import lru_cache, partial
 from pathlib import Path
 
 from aiohttp import web
@@ -25,7 +24,7 @@ from toecrawl.webui.pages.rendering import see_other
 
 TASKS = web.AppKey("archive_tasks", ArchiveTasks)
 routes = web.RouteTableDef()
-_SHOWN_LINES, _MAX_LINE, _SHOWN_PAGES = 1000, 4000, 3
+_MOST_LINES, _MOST_ROWS, _MAX_LINE, _SHOWN_PAGES = 100_000, 200, 4000, 3
 _GAP = re.compile(rf"  ({'|'.join(NOUNS.values())}) (\S+) (.*)")
 _HEADLINE = re.compile(r"(https?://\S+) (.*)")
 _MAY_BE_PATCHED = ("stopped", "finished", "failed")
@@ -37,26 +36,32 @@ class _Gap:
     url: str
     cause: str
     pages: list[str] = field(default_factory=list)
+    more_pages: int = 0
 
 
 @dataclass
 class _Report:
     """The start of the completeness report."""
 
-    file: Download
     notes: list[str] = field(default_factory=list)
     seeds: list[tuple[str, str, list[_Gap]]] = field(default_factory=list)
     """Each seed, its totals in words, and its gaps."""
+    rows: int = 0
     is_cut: bool = False
 
     def add(self, line: str) -> None:
         gaps = self.seeds[-1][2] if self.seeds else []
+        if line.startswith("    on ") and gaps:
+            if len(gaps[-1].pages) < _SHOWN_PAGES:
+                gaps[-1].pages.append(line.removeprefix("    on "))
+            else:
+                gaps[-1].more_pages += 1
+            return
+        self.rows += 1
         if found := _HEADLINE.fullmatch(line):
             self.seeds.append((found[1], found[2], []))
         elif found := _GAP.fullmatch(line):
             gaps.append(_Gap(found[1], found[2], found[3]))
-        elif line.startswith("    on ") and gaps:
-            gaps[-1].pages.append(line.removeprefix("    on "))
         elif not self.seeds:
             self.notes.append(line)
 
@@ -72,21 +77,25 @@ def _listed(folder: CrawlFolder, path: Path) -> Download | None:
     return None
 
 
-def _read_report(folder: CrawlFolder) -> _Report | None:
-    if not (listed := _listed(folder, folder.path / REPORT)):
-        return None
-    report = _Report(listed)
-    with (folder.path / REPORT).open(errors="replace") as file:
-        for line in islice(file, _SHOWN_LINES):
+@lru_cache(maxsize=8)
+def _read_report(path: Path, modified: float) -> _Report:
+    """`modified` keys the cache, since the page asks every second."""
+    report = _Report()
+    with path.open(errors="replace") as file:
+        for number, line in enumerate(file):
+            if number == _MOST_LINES or report.rows == _MOST_ROWS:
+                report.is_cut = True
+                break
             report.add(line[:_MAX_LINE].rstrip("\n"))
-        report.is_cut = bool(file.read(1))
     return report
 
 
 def _files(folder: CrawlFolder) -> dict[str, object]:
     times = [each.modified for path in warc_files(folder) if (each := _listed(folder, path))]
+    report_file = _listed(folder, folder.path / REPORT)
     return {
-        "report": _read_report(folder),
+        "report_file": report_file,
+        "report": report_file and _read_report(folder.path / REPORT, report_file.modified),
         "wacz": _listed(folder, _wacz_path(folder)),
         "written": max(times, default=0),
     }
@@ -101,7 +110,6 @@ async def archive(request: web.Request) -> web.Response:
         job=job,
         run=request.app[TASKS].latest.get(folder.path),
         may_patch=job.state in _MAY_BE_PATCHED,
-        shown_pages=_SHOWN_PAGES,
         poll=job_path(job.name, "archive", live=1),
     )
 

@@ -12,6 +12,7 @@ from toecrawl.processors.fetch.browser.loading import MOST_RELOADS, Loading
 from toecrawl.processors.fetch.browser.messages import SCRIPTS_OWN, UNSENT_KINDS, is_for_the_windows_icon
 from toecrawl.processors.fetch.browser.tabs import Tab, Tabs
 from toecrawl.processors.fetch.browser.visit import Visit
+from toecrawl.processors.fetch.login.signs import is_logout_url
 
 _MOST_DOCUMENTS = 25
 _NO_FAULTS = ("scrolls", "form")
@@ -72,7 +73,7 @@ class _FromTheArchive(Loading):
 
     def _note(self, request: Message, answer: Answer) -> None:
         self._polls.answered(request["url"].partition("?")[0], answer.capture.digest if answer.capture else "")
-        if answer.lack:
+        if answer.lack and not is_logout_url(answer.url):  # a crawl never follows one, and nor may a patch
             self._result.unanswered[request["method"].replace("HEAD", "GET"), answer.url] = answer.lack
 
 

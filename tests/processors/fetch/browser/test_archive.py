@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 from support.console import Console
 from support.crawling import Output, toecrawl, write_job
 from support.rendering import PNG, archived, js, needs_chromium, texts
-from support.replay import Pywb
+from support.replay import Pywb, framed, replay_web_page
 from support.site import Site, reply
 from toecrawl import open_crawl
 
@@ -101,6 +101,18 @@ def test_pywb_replays_the_posts_with_the_origin_stopped(shop, tmp_path):
         page.wait_for_selector("text=care")
         assert page.inner_text("#root p") == said("teapot", 1)
         page.wait_for_function("document.querySelector('#root img').naturalWidth == 1")
+
+
+def test_replaywebpage_replays_the_posts(shop):
+    assert toecrawl("pack", shop.folder).returncode == 0
+    with replay_web_page(shop.folder / "shop.wacz") as viewer:
+        assert framed(viewer, shop.url, "1999").inner_text("#root p") == said("home", 1)
+        assert framed(viewer, shop.url + "#/teapot").inner_text("#root p") == said("teapot", 2)
+
+
+def test_replay_answers_every_request_of_the_pages_and_routes(shop):
+    done = toecrawl("completeness", shop.folder, "--render")
+    assert done.stdout.startswith("Loaded 3 of 3 pages in the browser: the archive answered every request.")
 
 
 def test_a_post_is_never_a_revisit(shop):
