@@ -102,8 +102,8 @@ class UtilityPages(Processor):
             other = curi.url
         elif not has_plain:
             key = f"address {sign.kind.name} {digest(sign.plain):x}"
-            other = self.state.get(key)
-            if other in (None, link.url) or not self._is_in_scope(curi, other):
+            other = self.state.get(key, link.url)
+            if other == link.url or not self._is_in_scope(curi, other):
                 self.state[key] = link.url
                 return ""
             if self.crawl.pass_number > 1:  # the link that had it may be gone
@@ -123,7 +123,8 @@ class UtilityPages(Processor):
             is_likely = sign.strength is Strength.LIKELY and sign.kind is not Kind.PRINT
             if is_likely or is_about_page or sign.kind in NEVER_CONTENT:
                 return f"{by_word} and rel=nofollow"
-        if is_about_page or has_plain or sign.kind in NEVER_CONTENT or (is_nofollow and not is_doubtful):
+        is_past = sign.kind in (Kind.HISTORY, Kind.DIFF) and "=" in sign.word
+        if is_about_page or has_plain or is_past or sign.kind in NEVER_CONTENT or (is_nofollow and not is_doubtful):
             return self._try(page, link, sign.kind, sign.word, sign.form)
         return ""
 
@@ -169,9 +170,7 @@ class UtilityPages(Processor):
 
     def explain_url(self, url: str) -> str:
         cause = self.state.get(f"skipped {digest(url):x}")
-        if not cause:
-            return ""
-        return f"a link to it was taken for {cause}. To get it, make it a seed, or turn scope.skip_utility_pages off"
+        return f"a link to it was taken for {cause}; as a seed it would be fetched" if cause else ""
 
 
 def _sure_cause(url: str, seed: str) -> str:

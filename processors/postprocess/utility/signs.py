@@ -74,6 +74,8 @@ def _query_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     kept = [field for field, kind in zip(fields, kinds, strict=True) if not kind]
     found = {field: meaning for field in kept if (meaning := _read_field(field))}
     plain = with_fields(address, [field for field in kept if field not in found])
+    if {Kind.DIFF, Kind.HISTORY} <= {kind for _, kind in found.values()}:
+        yield Sign(Strength.SURE, Kind.DIFF, "&".join(found), plain)
     for field, (strength, its_kind) in found.items():
         name = field.partition("=")[0]
         yield Sign(strength, its_kind, field, plain, name if as_word(name) in words.HINTING_PARAMETERS else field)

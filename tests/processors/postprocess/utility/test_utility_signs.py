@@ -14,6 +14,7 @@ SITE = "http://site.test"
     [
         ("/doku.php?id=tea&do=edit", Strength.SURE, "/doku.php?id=tea"),
         ("/doku.php?id=tea&rev=17&do=diff", Strength.SURE, "/doku.php?id=tea"),
+        ("/?title=Tea&diff=9&oldid=8", Strength.SURE, "/?title=Tea"),
         ("/shop/?add-to-cart=7", Strength.SURE, "/shop/"),
         ("/login?next=/a", Strength.SURE, "/?next=/a"),
         ("/index.php?action=printpage;topic=5.0", Strength.LIKELY, "/index.php?topic=5.0"),
