@@ -37,7 +37,7 @@ class History:
         self._read, self._store = read, store
 
     def urls(self) -> Iterator[str]:
-        """The URLs whose history `store` has committed. The table's other rows have a space or a mark in their names."""
+        """The URLs whose history `store` has committed. Other rows have a space or a mark in their names."""
         names = Table.HISTORY.rows(self._store) if self._store else ()
         return (name for name, _ in names if " " not in name and IDENTITY_MARK not in name)
 

@@ -107,7 +107,7 @@ def _add(database: sqlite3.Connection, start: int, line: bytes, item: Item) -> N
         if item.get("change") in _WORDED_AS_BEFORE:
             # It keeps its place, and stays read unless a new warning word is found in it.
             is_newly_marked = item["change"] == "updated" and attention > last[6]
-            digest, day, moment = digest if is_newly_marked else last[3], *last[4:6]
+            digest, day, moment = digest if is_newly_marked else last[3], last[4], last[5]
             database.execute("UPDATE matches SET pass = 0 WHERE start = ? AND pass = ?", [last[0], number])
     row = start, digest, post, is_latest, day, moment[:19], attention, number, len(text_of(item, "text")), found
     database.execute("INSERT INTO matches VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)

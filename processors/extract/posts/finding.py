@@ -119,7 +119,8 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
         name = author.value if author else None
         is_fixed = bool(date and not date.is_relative)
         likeness = (thread, name, date.value if date and is_fixed else "", steady_text)
-        post_id = digest(site, anchor.key) if anchor.is_site_wide else digest(*likeness, anchor.key)
+        position = "" if anchor.is_shared else anchor.key
+        post_id = digest(site, anchor.key) if anchor.is_site_wide else digest(*likeness, position)
         if post_id in seen or not (text or _has_pictures(record)):
             continue
         seen.add(post_id)
@@ -129,9 +130,8 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
         post = Post(post_id, permalink, name, profile, date.value if date else None, text, quotes)
         post.subject, post.links = subject_of(page, record, about.title), _links(_hrefs(page, record), resolve)
         post.thread_title, post.thread_url, post.board = about.title, about.url, about.board
-        sightings.append(
-            Sighting(post, None if anchor.is_site_wide else thread, anchor.key, is_fixed, steady_text, former)
-        )
+        known_in = None if anchor.is_site_wide and not anchor.is_shared else thread
+        sightings.append(Sighting(post, known_in, anchor.key, is_fixed, steady_text, former))
     beside = what_is_beside(page, records[0], url)
     elements = [records[0].roots[0].element] if beside else []
     sightings.layout = Layout(address, about.title, about.is_continued, beside, _places(dom, elements))

@@ -33,21 +33,26 @@ class Anchor(NamedTuple):
     is_site_wide: bool = False
     """Whether the key is unique on the site. If not, it may be only the post's place in its thread or page."""
     href: str | None = None
+    is_shared: bool = False
+    """Whether a reply that is nested in it has its number too. Stored crawls know such a post as one without any."""
 
 
 def anchors_of(page: Outline, records: list[PostRecord]) -> list[Anchor]:
     ids_by_record = [list(_numbered_names(page, record)) for record in records]
     uses = Counter(number for ids in ids_by_record for number in {number for _, number, _ in ids})
+    innermost = Counter(ids[0][1] for ids in ids_by_record if ids)
     anchors = []
     for record, ids in zip(records, ids_by_record, strict=True):
         own = [(prefix, number, name) for prefix, number, name in ids if uses[number] == 1]
+        is_shared = not own and bool(ids) and innermost[ids[0][1]] == 1
+        own = [one for one in ids if one[1] == ids[0][1]] if is_shared else own
         wide = [one for one in own if not _is_a_position(page, record, one[1])]
         prefix, number, _ = (wide or own or [("", "", "")])[0]
         # Comments on answers are numbered apart from the answers.
         key = ("c" if "comment" in prefix.lower() else "") + number
         fragments = [name for _, other, name in own if name and other == number]
         href = _permalink(page, record, number) or (f"#{fragments[-1]}" if fragments else None)
-        anchors.append(Anchor(key, bool(wide), href))
+        anchors.append(Anchor(key, bool(wide), href, is_shared))
     return anchors
 
 

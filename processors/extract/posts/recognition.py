@@ -101,7 +101,8 @@ def _sureness(new: _KnownPost, old: _KnownPost) -> float:
     alike, is_unchanged = likeness(new.sketch, old.sketch), new.sketch == old.sketch
     is_same_minute = "T" in new.date and new.date == old.date
     # Two posts of one minute can fall either side of a page break, so the time alone is not enough.
-    is_rewritten = is_same_minute and (is_in_place or bool(new.position and new.position == old.position))
+    may_be_its_number = bool(new.position) and old.position in (new.position, "")
+    is_rewritten = is_same_minute and (is_in_place or may_be_its_number)
     # A few words, such as "thanks", are in many a longer post.
     is_telling = min(len(new.sketch), len(old.sketch)) > 5 or is_same_minute
     needed = 0.8 if new.position != old.position else 0.4 if is_same_minute else 0.6

@@ -157,7 +157,8 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
 
 def _board(page: Outline, first: PostRecord, title: str | None, series: str, resolve: Resolver) -> str | None:
     """The last link of the breadcrumb trail that is not the thread's own, or else the nearest link to a board."""
-    in_a_trail, to_a_board = [], []
+    in_a_trail: list[tuple[str, bool]] = []
+    to_a_board: list[tuple[str, bool]] = []
     for node in page.nodes[: first.span.start]:
         href = node.element.get("href", "")[:500] if node.tag == "a" else ""
         if not href or _NO_BOARD.search(href) or not 0 < page.size(node) < 150:

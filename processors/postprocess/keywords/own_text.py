@@ -153,7 +153,7 @@ class _Page:
         counts = Counter(element for title in titles for element in _lineage(title.element))
         places = {block: place for place, block in enumerate(self._blocks)}
         starts = {one: places[block] for block in reversed(self._blocks) for one in _lineage(block.element, 8)}
-        boxes = set()
+        boxes: set[HtmlElement] = set()
         for title in titles:
             barred = set() if title is self._headline else self._around_the_headline
             alone = (one for one in _lineage(title.element, 6) if counts[one] == 1 and one not in barred)

@@ -124,7 +124,7 @@ def _searched_links(links: Iterable[str], address: str) -> list[str]:
     own = address.partition("://")[2].removeprefix("www.").split("/")
     for link in links:
         parts = link.partition("://")[2].removeprefix("www.").partition("#")[0].split("/")
-        shared = len(commonprefix([own, parts]))  # type: ignore[type-var]  # noqa: RUF071
+        shared = len(commonprefix([own, parts]))  # noqa: RUF071
         if text := "/".join(parts[shared:]) if shared else link:
             searched[unquote(text[:_LONGEST_LINK])] = None
     return list(searched)[:_MAX_LINKS]

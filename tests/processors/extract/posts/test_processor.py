@@ -80,6 +80,21 @@ def test_a_rewritten_comment_is_known_by_a_low_number_under_any_address(visit, d
     assert [post["change"] for post in visit.written] == ["edited"]
 
 
+@pytest.mark.parametrize("number", [41, 4100])
+def test_a_comment_keeps_its_id_when_it_gains_a_reply_and_is_rewritten(visit, number):
+    def comment(n, who, date, text, replies=""):
+        return (
+            f'<li class="comment" id="comment-{n}"><article id="div-comment-{n}"><b class="comment-author">{who}</b>'
+            f'<time>{date}</time><div class="comment-content"><p>{text}</p></div></article><ol>{replies}</ol></li>'
+        )
+
+    last, nested, url = comment(number + 1, *BO), comment(number + 2, *CY), "https://example.org/2024/kettle/"
+    ids = visit(f"<ol>{comment(number, *ANN)}{last}</ol>", url)
+    assert visit(f"<ol>{comment(number, *ANN, nested)}{last}</ol>", url)[::2] == ids
+    rewritten = comment(number, *ANN[:2], "Never mind what I said.", nested)
+    assert visit(f"<ol>{rewritten}{last}</ol>", f"{url}comment-page-1/")[::2] == ids
+
+
 def test_a_date_that_drifts_changes_no_id(visit):
     ids = visit(page(("ann", "3分钟前", TEXTS[0]), ("bo", "刚刚", TEXTS[2])))
     assert visit(page(("ann", "昨天 10:30", TEXTS[0] + " Solved."), ("bo", "2024-5-1 10:33", TEXTS[2]))) == ids

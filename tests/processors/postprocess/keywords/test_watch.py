@@ -15,7 +15,8 @@ SIDE = "<aside><p>Buy Quillon phones today, at the very best prices in town, whi
 
 def post(number, text, subject=""):
     return (
-        f'<div class="post" id="p{number}"><h3>{subject}</h3><a class="username" href="/member?u={number}">u{number}</a>'
+        f'<div class="post" id="p{number}"><h3>{subject}</h3>'
+        f'<a class="username" href="/member?u={number}">u{number}</a>'
         f'<span class="date">2026-03-01 10:{number % 60:02}</span><div class="content">{text}</div></div>'
     )
 
