@@ -158,7 +158,9 @@ class Pages:
             self._keep_departed(address, departed)
             # A thread whose posts have all given way to other text may only be hidden.
             if is_whole and (posts or old.own_id or not writings):
-                await self._note_departures(address, old, new, departed)
+                # A page's own text may come to be read as a post, so it goes only with the page.
+                gone = [one for one in departed if not (one.is_page and writings)]
+                await self._note_departures(address, old, new, gone)
         if old is None or old.digest != new.digest:
             self._state[f"text {address}"] = packed
         self._state[f"page {address}"] = new

@@ -60,10 +60,11 @@ class Reports:
         if report is None:
             return "new"
         known = {mark for marks in report.marks.values() for mark in marks}
-        if not is_old and not known.issuperset(match.marks):
+        is_known = known.issuperset(match.marks)
+        if not (is_old or is_known):
             return "edited"
-        if report.has_ended:
-            return "restored"
+        if report.has_ended:  # the kept text of a copy of its page may be out of date
+            return None if is_old and is_known else "restored"
         item = report.item
         is_alike = all(set(item.get(key, now)) == set(now) for key, now in _labels(match).items())
         lacks_tone = self._has_tone and "terms" in item and item.get("negativity") is None

@@ -33,6 +33,7 @@ class Search:
     def __init__(self, terms: list[Term], warning_words: list[Term]) -> None:
         self._given = terms, warning_words
         self._terms, self._warning_words = Matcher(terms), Matcher(warning_words)
+        self.term_names = {term.name for term in terms}
         self.has_regexes = self._terms.has_regexes or self._warning_words.has_regexes
 
     def __reduce__(self) -> tuple[type[Self], tuple[list[Term], list[Term]]]:

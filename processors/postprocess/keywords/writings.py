@@ -60,7 +60,8 @@ class Reading(NamedTuple):
 
 def traits_of(url: object, author: object, date: object, text: object) -> list[tuple[object, ...]]:
     """What knows a post again whose id was made of a text that it no longer has. Any one of them is enough."""
-    return [(url, author, text), *([(url, author, date)] if "T" in str(date) else [])]
+    page = str(url).partition("#")[0]
+    return [(page, author, text), *([(page, author, date)] if "T" in str(date) else [])]
 
 
 def pack(writings: list[Writing]) -> bytes:

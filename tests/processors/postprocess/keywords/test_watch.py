@@ -94,6 +94,13 @@ async def test_all_that_a_person_wrote_is_searched_once(watch):
     assert await watch(terms=["Quillon", "青峰"]) == []
 
 
+async def test_an_advert_in_another_sites_frame_does_not_match(watch):
+    advert = watch.site.url("/advert", host="adverts.test")
+    watch.routes |= {"/": f'<p>{PROSE}</p><iframe src="{advert}"></iframe>', "/advert": "<p>Buy Quillon phones.</p>"}
+    assert await watch() == []
+    assert watch.output.status(advert) == 200
+
+
 async def test_what_is_deleted_or_drops_the_name_is_marked_and_keeps_its_words(watch):
     angry = [post(number, f"Quillon is a fraud ({number}).") for number in range(1001, 1005)]
     first = thread("One", *chat(1000), *angry[:2], *chat(1010))
