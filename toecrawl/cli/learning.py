@@ -2,12 +2,16 @@
 
 import json
 import re
+import sys
+import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from toecrawl.cli.messages import note
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
@@ -19,20 +23,28 @@ from toecrawl.processors.extract.fields.template import TAKEN_NAMES, Place, Temp
 
 MAX_PAGES, MAX_ELEMENTS = 20, 30_000
 _SHOWN_VALUES, _SHOWN_CHARACTERS = 3, 100
+_QUIET_SECONDS = 0.3
 _PLAIN = re.compile(r"(?!(?i:true|false|null|yes|no|on|off|y|n)$)[^\W\d](?:[\w.> -]|:(?=\w)|[()])*(?<! )")
 
 
 def print_template(paths: list[Path], examples: list[str]) -> None:
     wanted = _examples(examples)
+    report = partial(_show_progress, time.process_time())
     pages = list(islice(_read(paths), MAX_PAGES + 1))
     if not 0 < len(pages) <= MAX_PAGES:
         raise JobError(f"give from 1 to {MAX_PAGES} HTML pages; three to five of one kind are usually enough")
     urls = [page.url for page in pages]
     try:
-        template = learn(pages, wanted, [] if any(url.startswith(NOWHERE) for url in urls) else urls)
+        template = learn(pages, wanted, [] if any(url.startswith(NOWHERE) for url in urls) else urls, report)
     except NothingLearnt as error:
         raise JobError(str(error)) from None
     print(*_lines(template, pages), sep="\n")
+
+
+def _show_progress(started: float, step: str) -> None:
+    """Say what is being done: always in a terminal, and elsewhere once it takes a while."""
+    if sys.stderr.isatty() or time.process_time() - started > _QUIET_SECONDS:
+        note(step)
 
 
 def _examples(given: list[str]) -> dict[str, list[str]]:
@@ -58,7 +70,7 @@ def _read(paths: list[Path]) -> Iterator[TemplatePage]:
         if curi.status == 200 and curi.is_html:
             if sum(1 for _ in curi.dom.iter()) > MAX_ELEMENTS:
                 raise JobError(f"{source} has more than {MAX_ELEMENTS:,} elements, which is too many to learn from")
-            yield TemplatePage(curi.text, curi.url, curi.charset, datetime.now(UTC))
+            yield TemplatePage(curi.text, curi.url, curi.charset, datetime.now(UTC), curi.dom)
 
 
 def _scalar(value: object) -> str:

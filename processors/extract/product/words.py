@@ -52,8 +52,10 @@ ONLY_SOMETIMES = any_of(
 
 _NUMBER = r"(?:number|num|no|nr|n[°o]|code|id|ref|#)"
 SKU_LABEL = any_of(
-    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
-    r"|r[eé]f(?:[eé]rence|erencia)?(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
+    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad"
+    rf"|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
+    r"|r[eé]f(?:[eé]rence|erencia)?"
+    r"(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
     r"(?:nummer|nr|code)|productcode|(?:code|n[°o]|numéro) (?:du |d')?(?:produit|article)|rif(?:erimento)?"
     r"|c[oó]d(?:igo|ice)?\.?(?: d[eo]l?)? (?:produ[ck]?to|prodotto|art[ií]c[uo]lo|produs)|k[oó]d (?:produktu|towaru"
     r"|zboží|tovaru)|(?:nr|numer)\.? (?:ref\w*|katalogowy|artykułu|produktu)|indeks|tuotenumero|cikkszám|termékkód"

@@ -7,7 +7,6 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.prices import parse_price
 from toecrawl.processors.extract.fields.template import FieldType
-from toecrawl.processors.extract.fields.text import text_of
 from toecrawl.processors.extract.text.dates import find_date
 
 PRICE_WORD = re.compile(r"price|preis|prix|cost|价|價", re.IGNORECASE)
@@ -39,15 +38,6 @@ def is_date(text: str) -> bool:
     if found is None or found.end - found.start < 0.6 * len(text):
         return False
     return not re.fullmatch(r"\d\d?[-./]\d\d?(?:\.\d\d?)?", text)  # a size or a version, as likely
-
-
-def price_in(element: HtmlElement) -> bool:
-    """Whether the element holds a price and little else."""
-    if len(element) > 6 or element.tag in ("del", "s", "strike", "body", "html"):
-        return False
-    text = text_of(element)
-    is_called_so = PRICE_WORD.search(" ".join(element.get(name, "") for name in ("class", "id", "itemprop")))
-    return is_price(text) or bool(is_called_so and len(text) <= _SHORT and parse_price(text))
 
 
 def type_of(texts: list[str], name: str = "") -> FieldType:

@@ -41,11 +41,6 @@ def looks_like_a_label(found: Labelled, samples: Samples) -> bool:
     return holder.tag in HEADINGS or (is_first_of_two and not names_of(parent[1]))
 
 
-def is_label_of(found: Labelled, element: HtmlElement) -> bool:
-    value = text_of(found.value)
-    return bool(value) and (value == text_of(element) or (found.holder is element and found.has_colon))
-
-
 def is_within_a_sentence(element: HtmlElement) -> bool:
     while element.tag not in BLOCKS and (parent := element.getparent()) is not None:
         before = parent.text if (previous := element.getprevious()) is None else previous.tail

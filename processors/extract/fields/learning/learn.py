@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from urllib.parse import urlsplit
 
 from toecrawl.processors.extract.fields.learning.by_example import learn_field
 from toecrawl.processors.extract.fields.learning.repeats import Repeat, find_repeats
-from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected
+from toecrawl.processors.extract.fields.learning.samples import Sample, Samples
 from toecrawl.processors.extract.fields.learning.unaided import FieldLearner
 from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.template import Place, Source, Template
@@ -19,10 +19,18 @@ class NothingLearnt(Exception):
     """No template could be learnt. The message has a line for each reason."""
 
 
-def learn(pages: Sequence[TemplatePage], examples: Mapping[str, list[str]], urls: Sequence[str] = ()) -> Template:
+def learn(
+    pages: Sequence[TemplatePage],
+    examples: Mapping[str, list[str]],
+    urls: Sequence[str] = (),
+    report: Callable[[str], None] = lambda step: None,
+) -> Template:
     """Learn a template. `examples` has, for each wanted field, values that it takes on some of the pages."""
     samples = Samples(Sample(page, page.dom) for page in pages)
-    repeats = find_repeats(samples)
+    for number, sample in enumerate(samples, 1):
+        report(f"Page {number} of {len(samples)}: {'a product' if sample.finding else 'no single product'}")
+    report("Finding the fields")
+    repeats = [] if samples.are_products and not examples else find_repeats(samples)
     samples.repeated = frozenset(element for repeat in repeats for element in repeat.elements)
     repeat, fields = _from_examples(samples, repeats, examples) if examples else _unaided(samples, repeats)
     return Template(
@@ -53,7 +61,7 @@ def _from_examples(
             records = Samples(
                 Sample(each.page, element)
                 for each in pages
-                for element in selected(repeat.selector, each.scope)
+                for element in each.select(repeat.selector)
                 if element in repeat.elements
             )
             learnt = {name: learn_field(name, texts, records) for name, texts in examples.items()}
@@ -67,7 +75,7 @@ def _from_examples(
 def _lies_in(repeat: Repeat, sources: list[Source], pages: Samples) -> bool:
     if not sources or not sources[0].css:
         return not sources
-    matches = [element for sample in pages for element in selected(sources[0].css, sample.scope)]
+    matches = [element for sample in pages for element in sample.select(sources[0].css)]
     return all(not repeat.elements.isdisjoint((element, *element.iterancestors())) for element in matches)
 
 

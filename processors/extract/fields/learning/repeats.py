@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from lxml.html import HtmlElement
 
-from toecrawl.processors.extract.fields.learning.guesses import is_aside, price_in
-from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, selected, texts_in
+from toecrawl.processors.extract.fields.learning.guesses import is_aside
+from toecrawl.processors.extract.fields.learning.samples import Sample, Samples, texts_in
 from toecrawl.processors.extract.fields.learning.selectors import classes_of
 from toecrawl.processors.extract.fields.text import shown_elements
 
@@ -77,7 +77,7 @@ def find_repeats(pages: Samples) -> list[Repeat]:
     whole = sum(_varying_size(pages, sample.scope) for sample in pages)
     ranked = []
     for selector in dict.fromkeys(_selectors(pages)):
-        found = [[each for each in selected(selector, sample.scope) if _is_record(each)] for sample in pages]
+        found = [[each for each in sample.select(selector) if _is_record(each)] for sample in pages]
         elements = {element for some in found for element in some}
         is_nested = any(ancestor in elements for element in elements for ancestor in element.iterancestors())
         size = sum(_varying_size(pages, element) for element in elements)
@@ -87,22 +87,7 @@ def find_repeats(pages: Samples) -> list[Repeat]:
         records = Samples(
             Sample(sample.page, each) for sample, some in zip(pages, found, strict=True) for each in some[:most]
         )
-        is_main_content = size >= _LIST_SHARE * whole and all(found) and not _is_on_one_thing(pages, elements)
+        is_main_content = size >= _LIST_SHARE * whole and all(found) and not pages.are_products
         # A grid's rows hold as much as its cells do, but are fewer.
         ranked.append(((-round(size / whole, 1), -len(elements)), Repeat(selector, elements, records, is_main_content)))
     return [repeat for _, repeat in sorted(ranked, key=lambda pair: pair[0])]
-
-
-def _is_on_one_thing(pages: Samples, records: set[HtmlElement]) -> bool:
-    """Whether each page is about one product, however long its reviews are: it has a price outside the records."""
-    are_priced = sum(any(map(price_in, shown_elements(record))) for record in records) > len(records) / 2
-    for sample in pages:
-        outside = [each for each in sample.elements if records.isdisjoint((each, *each.iterancestors()))]
-        if are_priced and not any(each.tag == "h1" and pages.varies(each) for each in outside):
-            return False
-        if not any(
-            price_in(each) and pages.varies(each) and not is_aside(each) and records.isdisjoint(each.iter())
-            for each in outside
-        ):
-            return False
-    return True

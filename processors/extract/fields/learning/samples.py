@@ -12,12 +12,14 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.fields import text as page_text
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning.guesses import is_aside
+from toecrawl.processors.extract.fields.learning.matching import SelectorIndex
 from toecrawl.processors.extract.fields.learning.selectors import counting_selectors, named_selectors, tag_of, tag_path
 from toecrawl.processors.extract.fields.page import TemplatePage
-from toecrawl.processors.extract.fields.queries import css_query, xpath_query
+from toecrawl.processors.extract.fields.queries import xpath_query
 from toecrawl.processors.extract.fields.reading import read_field
 from toecrawl.processors.extract.fields.template import Source
 from toecrawl.processors.extract.fields.text import shown_elements, tidy
+from toecrawl.processors.extract.product.finding import Finding, find_product
 
 # What it costs a selector to be of this kind. Each page that it finds nothing on, or the wrong thing, adds to that.
 UNIQUE, AMBIGUOUS, COUNTING = 1.0, 5.0, 6.0
@@ -34,10 +36,6 @@ def texts_in(element: HtmlElement) -> Iterator[str]:
     return (text for inner in shown_elements(element) for text in own_texts(inner))
 
 
-def selected(selector: str, scope: HtmlElement) -> list[HtmlElement]:
-    return list(css_query(selector)(scope))
-
-
 @dataclass(eq=False)
 class Sample:
     page: TemplatePage
@@ -46,6 +44,18 @@ class Sample:
     @cached_property
     def elements(self) -> list[HtmlElement]:
         return list(shown_elements(self.scope))
+
+    @cached_property
+    def finding(self) -> Finding | None:
+        """The product that the sample is about, if it is a whole page."""
+        return find_product(self.page) if self.scope is self.page.dom else None
+
+    @cached_property
+    def _index(self) -> SelectorIndex:
+        return SelectorIndex(self.scope)
+
+    def select(self, selector: str) -> list[HtmlElement]:
+        return self._index.select(selector)
 
     @cached_property
     def title(self) -> str:
@@ -59,6 +69,10 @@ class Sample:
 class Samples(list[Sample]):
     repeated: frozenset[HtmlElement] = frozenset()
     """Elements that are records of their own, such as the entries of a list of related products."""
+
+    @property
+    def are_products(self) -> bool:
+        return 2 * sum(sample.finding is not None for sample in self) >= len(self)
 
     @cached_property
     def _text_counts(self) -> Counter[str]:
@@ -90,6 +104,16 @@ class Samples(list[Sample]):
     def is_common_label(self, label: str) -> bool:
         return self._label_counts[page_text.label_key(label)] >= max(min(2, len(self)), len(self) / 2)
 
+    def label_of(self, element: HtmlElement, sample: Sample) -> str | None:
+        """The label that the element is the value of, if the samples share one."""
+        text = page_text.text_of(element)
+        for found in sample.labelled:
+            if found.is_sure and self.is_common_label(found.label):
+                value = page_text.text_of(found.value)
+                if value and (value == text or (found.holder is element and found.has_colon)):
+                    return found.label
+        return None
+
     def values(self, *sources: Source) -> list[Any]:
         return [read_field(sources, sample.page, sample.scope) for sample in self]
 
@@ -99,9 +123,9 @@ class Samples(list[Sample]):
         kinds = dict.fromkeys(named_selectors(element, sample.scope), UNIQUE) | kinds
         costs, path = [], tag_path(element)
         for rank, (selector, kind) in enumerate(kinds.items()):
-            if selected(selector, sample.scope)[:1] != [element]:
+            if sample.select(selector)[:1] != [element]:
                 continue
-            matches = [selected(selector, each.scope) for each in self]
+            matches = [each.select(selector) for each in self]
             is_vague = selector in ("div", "span", "p", "li", "td", "b", "a", "*") and sample.scope.tag == "html"
             is_vague |= any(len(found) > 1 for found in matches)
             wrong = sum(tag_path(found[0]) != path for found in matches if len(found) > 1) / len(self)
@@ -116,22 +140,22 @@ class Samples(list[Sample]):
         """A selector that finds these elements and as little else as can be, on as many pages as can be."""
 
         def cost(selector: str) -> tuple[int, int, int]:
-            matches = [selected(selector, each.scope) for each in self]
+            matches = [each.select(selector) for each in self]
             strangers = sum(tag_path(element) not in paths for found in matches for element in found)
-            return strangers, sum(not found for found in matches), len(selected(selector, sample.scope))
+            return strangers, sum(not found for found in matches), len(sample.select(selector))
 
         paths = set(map(tag_path, elements))
         candidates = named_selectors(elements[0], sample.scope)
-        fitting = (each for each in candidates if {*selected(each, sample.scope)} >= {*elements})
+        fitting = (each for each in candidates if {*sample.select(each)} >= {*elements})
         if (best := min(fitting, key=cost, default=None)) is None:
             return None
-        fixtures = (each.get("src", "") for each in selected(best, sample.scope) if self.is_fixture(each))
+        fixtures = (each.get("src", "") for each in sample.select(best) if self.is_fixture(each))
         return best + "".join(f':not([src="{src}"])' for src in dict.fromkeys(fixtures) if _QUOTABLE.fullmatch(src))
 
     def table_source(self, tables: list[HtmlElement], sample: Sample) -> Source | None:
         """A source for the tables: by class or id if that sets them apart, or else by a row the samples share."""
         selector = self.selector_of_all(tables, sample)
-        if selector and {*selected(selector, sample.scope)} == {*tables}:
+        if selector and {*sample.select(selector)} == {*tables}:
             return Source(css=selector, type="table")
         rows = page_text.table_rows(tables[0])
         names = [name for name, _ in rows if _QUOTABLE.fullmatch(name) and self.is_common_label(name)]

@@ -15,7 +15,7 @@ _OF_LOOKS_OR_STATE = re.compile(
     r"|(?:[mp][trblxy]?|[wh])-(?:\d.*|auto|full)"
     r"|text-(?:\d?x?[sl]|sm|lg|base|center|left|right|muted))"
 )
-_NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field")
+NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field")
 _ANCESTORS = 4
 
 
@@ -31,7 +31,7 @@ def classes_of(element: HtmlElement) -> list[str]:
 
 def names_of(element: HtmlElement) -> list[str]:
     """What the markup calls an element: its steady `itemprop`, test attributes, id and classes."""
-    own = [element.get(attribute, "") for attribute in (*_NAMING_ATTRIBUTES, "id")]
+    own = [element.get(attribute, "") for attribute in (*NAMING_ATTRIBUTES, "id")]
     return [*filter(is_steady, own), *classes_of(element)]
 
 
@@ -44,7 +44,7 @@ def tag_path(element: HtmlElement) -> tuple[object, ...]:
 
 
 def _handles(element: HtmlElement) -> list[str]:
-    handles = [f"[{name}={value}]" for name in _NAMING_ATTRIBUTES if is_steady(value := element.get(name, ""))]
+    handles = [f"[{name}={value}]" for name in NAMING_ATTRIBUTES if is_steady(value := element.get(name, ""))]
     if is_steady(own_id := element.get("id", "")):
         handles.append(f"#{own_id}")
     classes = classes_of(element)[:3]

@@ -4,9 +4,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.fields.template import FieldType, Source
 from toecrawl.processors.extract.text.jsonld import types_of
 
 _DEPTH = 5
+USUAL: dict[str, tuple[FieldType, list[str]]] = {
+    "title": ("text", ["Product.name", "headline", "og:title"]),
+    "price": ("price", ["Product.offers.price", "Product.offers.lowPrice", "product:price:amount", "og:price:amount"]),
+    "images": ("image", ["Product.image", "image", "og:image"]),
+    "brand": ("text", ["Product.brand"]),
+    "sku": ("text", ["Product.sku"]),
+    "rating": ("number", ["aggregateRating.ratingValue"]),
+    "author": ("text", ["author"]),
+    "date": ("date", ["datePublished", "article:published_time"]),
+    "description": ("text", ["Product.description", "og:description"]),
+}
+"""The type of each usual field, and its places in JSON-LD and OpenGraph."""
+
+
+def usual_sources(name: str) -> list[Source]:
+    kind, paths = USUAL[name]
+    places = ({"meta" if ":" in path else "jsonld": path} for path in paths)
+    return [Source.model_validate({**place, "type": kind, "all": kind == "image"}) for place in places]
 
 
 def stated_values(page: TemplatePage) -> Iterator[tuple[dict[str, Any], str]]:

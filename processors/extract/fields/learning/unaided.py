@@ -10,34 +10,27 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning import layout
-from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, price_in, type_of
-from toecrawl.processors.extract.fields.learning.samples import AMBIGUOUS, Sample, Samples, own_texts, selected
+from toecrawl.processors.extract.fields.learning.from_product import ProductSources
+from toecrawl.processors.extract.fields.learning.guesses import is_aside, is_date, is_price, type_of
+from toecrawl.processors.extract.fields.learning.samples import AMBIGUOUS, Sample, Samples, own_texts
 from toecrawl.processors.extract.fields.learning.selectors import ancestors_within, names_of, tag_path
+from toecrawl.processors.extract.fields.learning.structured import USUAL, usual_sources
+from toecrawl.processors.extract.fields.prices import Role, prices_between
 from toecrawl.processors.extract.fields.queries import css_query, xpath_query
 from toecrawl.processors.extract.fields.template import FILE_SUFFIX, TAKEN_NAMES, FieldType, Source
-from toecrawl.processors.extract.fields.text import BLOCKS, HEADINGS, text_of
+from toecrawl.processors.extract.fields.text import BLOCKS, HEADINGS, Labelled, text_of
+from toecrawl.processors.extract.product.layout import Layout
+from toecrawl.processors.extract.product.words import NOT_SPECS
 
 MAX_FIELDS = 25
 _PROSE_BYTES = 500
+_PRICE_CHARACTERS = 40
+_NEAR = 2000
 _TRIES = 12
 _SEARCHED = 6
 """How many samples are searched for fields. Each field is then tried on all."""
-_FORMER = re.compile(
-    r"(?:^|[\s_-])(?:old|was|orig\w*|market|former|regular|list|del|ship\w*|sav\w+)|原价|市场价|运费", re.I
-)
 _DECORATION = re.compile(r"logo|icon|avatar|headshot|author|banner|sprite|badge|stars?\b|rating|qrcode", re.IGNORECASE)
 _NAME_WORD = re.compile(r"title|name|subject|\btit\b", re.IGNORECASE)
-_STATED: dict[str, tuple[FieldType, list[str]]] = {
-    "title": ("text", ["Product.name", "headline", "og:title"]),
-    "price": ("price", ["Product.offers.price", "Product.offers.lowPrice", "product:price:amount"]),
-    "images": ("image", ["Product.image", "image", "og:image"]),
-    "brand": ("text", ["Product.brand"]),
-    "sku": ("text", ["Product.sku"]),
-    "rating": ("number", ["aggregateRating.ratingValue"]),
-    "author": ("text", ["author"]),
-    "date": ("date", ["datePublished", "article:published_time"]),
-    "description": ("text", ["Product.description", "og:description"]),
-}
 
 
 class FieldLearner:
@@ -49,6 +42,30 @@ class FieldLearner:
         self._values: list[list[Any]] = []
 
     def learn(self) -> dict[str, list[Source]]:
+        if self._samples.are_products:
+            self._product()
+        else:
+            self._anything()
+        return dict(list(self._fields.items())[:MAX_FIELDS])
+
+    def _product(self) -> None:
+        sources = ProductSources(self._samples)
+        main = {"title": sources.title, "price": sources.price, "images": sources.images, "specs": sources.specs}
+        for name, find in main.items():
+            self._add(name, find(), may_stay=True, least=0)
+        for sample in self._samples:
+            if finding := sample.finding:
+                self._taken.update(finding.tables)
+        self._labelled()
+        for name in ("brand", "sku"):
+            wanted = [each.finding and getattr(each.finding.product, name) for each in self._samples]
+            if name not in self._fields and wanted not in self._values:
+                self._add(name, sources.code(name), may_stay=True)
+        self._add("rating", self._stated("rating"))
+        if "description" not in self._fields:
+            self._add("description", sources.description())
+
+    def _anything(self) -> None:
         self._title()
         if self._are_records:
             self._link()
@@ -58,10 +75,9 @@ class FieldLearner:
         self._labelled()
         self._prose()
         self._others()
-        for name in _STATED:
+        for name in USUAL:
             if name not in self._fields:
                 self._add(name, self._stated(name))
-        return dict(list(self._fields.items())[:MAX_FIELDS])
 
     def _is_free(self, element: HtmlElement) -> bool:
         return element not in self._taken and self._taken.isdisjoint(element.iterancestors()) and not is_aside(element)
@@ -76,7 +92,7 @@ class FieldLearner:
         values = self._samples.values(*sources)
         filled = [repr(value) for value in values if value is not None]
         stays = len(filled) > 1 and len(set(filled)) == 1
-        is_sparse = len(filled) < max(least * len(values), min(2, len(values)))
+        is_sparse = len(filled) < max(least * len(values), min(2 if least else 1, len(values)))
         if is_sparse or (stays and not may_stay) or values in self._values:
             return False
         self._values.append(values)
@@ -98,19 +114,15 @@ class FieldLearner:
 
     def _stated(self, name: str) -> list[Source]:
         """The first source in JSON-LD or OpenGraph that the pages have."""
-        kind, paths = _STATED[name]
-        sources = (
-            Source.model_validate({"meta" if ":" in path else "jsonld": path, "type": kind, "all": kind == "image"})
-            for path in ([] if self._are_records else paths)
-        )
+        sources = [] if self._are_records else usual_sources(name)
         needed = min(2, len(self._samples))
         return [each for each in sources if len({*map(repr, self._samples.values(each))} - {"None"}) >= needed][:1]
 
     def _add_first(self, name: str, kind: FieldType, found: Iterable[tuple[HtmlElement, Sample]]) -> bool:
-        fallback = self._stated(name) if name in _STATED else []
+        fallback = self._stated(name) if name in USUAL else []
         for element, sample in islice(found, _TRIES):
             for cost, selector in self._samples.selectors(element, sample)[:1]:
-                label = self._label_of(element, sample) if cost >= AMBIGUOUS else None
+                label = self._samples.label_of(element, sample) if cost >= AMBIGUOUS else None
                 source = Source(label=label, type=kind) if label else Source(css=selector, type=kind)
                 is_stated_better = kind == "date" or (cost >= AMBIGUOUS and not label)
                 sources = [*fallback, source] if is_stated_better else [source, *fallback]
@@ -118,10 +130,6 @@ class FieldLearner:
                     self._taken.update([] if kind == "url" else [element])
                     return True
         return self._add(name, fallback)
-
-    def _label_of(self, element: HtmlElement, sample: Sample) -> str | None:
-        labels = (each for each in sample.labelled if self._samples.is_common_label(each.label) and each.is_sure)
-        return next((each.label for each in labels if layout.is_label_of(each, element)), None)
 
     def _title(self) -> None:
         ranked = [(rank, pair) for pair in self._free() if (rank := self._rank_as_title(*pair))]
@@ -151,16 +159,17 @@ class FieldLearner:
         self._add_first("link", "url", in_title + links)
 
     def _price(self) -> None:
-        def rank(element: HtmlElement) -> tuple[bool, bool, bool, int]:
-            names, text = " ".join(names_of(element)), text_of(element)
-            is_former = bool(_FORMER.search(f"{names} {text}")) or any(True for _ in element.iterancestors("del", "s"))
-            return is_former, not PRICE_WORD.search(names), type_of([text]) != "price", len(list(element.iter()))
-
-        found = [pair for pair in self._free() if price_in(pair[0])]
-        found = [
-            pair for pair in found if self._samples.varies(pair[0]) or PRICE_WORD.search(" ".join(names_of(pair[0])))
-        ]
-        self._add_first("price", "price", sorted(found, key=lambda pair: rank(pair[0])))
+        found = []
+        for sample in self._searched:
+            span = sample.page.shown.spans.get(sample.scope, (0, 0))
+            prices = [each for each in prices_between(sample.page.prices, *span) if each.doubt < Role.FORMER]
+            for price in prices:
+                is_alone = len(sample.page.shown.text_in(price.element)) <= _PRICE_CHARACTERS
+                is_own = price.element is not sample.scope and self._is_free(price.element)
+                if is_alone and is_own and (price.is_called_price or self._samples.varies(price.element)):
+                    found.append((price, sample))
+        found.sort(key=lambda pair: (pair[0].role, not pair[0].is_called_price))
+        self._add_first("price", "price", ((price.element, sample) for price, sample in found))
 
     def _images(self) -> None:
         groups = defaultdict(list)
@@ -172,7 +181,7 @@ class FieldLearner:
                 groups[sample, tag_path(element)].append(element)
         for (sample, _), images in sorted(groups.items(), key=lambda group: -len(group[1])):
             if selector := self._samples.selector_of_all(images, sample):
-                is_one = all(len(selected(selector, each.scope)) <= 1 for each in self._samples) and self._are_records
+                is_one = all(len(each.select(selector)) <= 1 for each in self._samples) and self._are_records
                 source = Source(css=selector, type="image", all=not is_one)
                 if self._add("image" if is_one else "images", [source, *self._stated("images")]):
                     return
@@ -189,11 +198,15 @@ class FieldLearner:
                     self._taken.update(like)
 
     def _labelled(self) -> None:
+        tried: set[str] = set()
         for sample in self._searched:
             for found in sample.labelled:
+                if found.label in tried or (sample.finding and not _is_of_the_product(found, sample.finding.layout)):
+                    continue
                 is_free = self._is_free(found.holder) and (isinstance(found.value, str) or self._is_free(found.value))
                 is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
-                if is_free and layout.looks_like_a_label(found, self._samples):
+                if is_free and len(self._fields) < MAX_FIELDS and layout.looks_like_a_label(found, self._samples):
+                    tried.add(found.label)
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
                     source = Source(label=found.label, type=type_of(texts, found.label))
                     self._add(found.label, [source], may_stay=found.has_colon and len(self._samples) < 4)
@@ -243,3 +256,12 @@ class FieldLearner:
                 texts = [text for text in self._samples.values(Source(css=selector)) if text]
                 least = 0.2 if name and self._are_records else 0.5
                 self._add(name, [Source(css=selector, type=type_of(texts, name))], least=least)
+
+
+def _is_of_the_product(found: Labelled, page: Layout) -> bool:
+    """Whether a label stands by the product, and is of neither its price nor its delivery."""
+    start, end = page.shown.spans.get(found.holder, (0, 0))
+    if not found.is_sure or page.distance(start) > _NEAR or page.is_elsewhere(found.holder):
+        return False
+    is_priced = is_price(text_of(found.value)) or bool(prices_between(page.page.prices, start, end))
+    return not is_priced and not page.is_hidden(found.holder) and not NOT_SPECS.search(found.label.lower())
