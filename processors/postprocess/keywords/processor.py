@@ -100,7 +100,7 @@ class Keywords(Processor):
             address, own = layout.address if layout else curi.url, None
         else:
             address, own = await self.offload(curi, read_own, curi, layout, article, pure=True)
-        return reading_of(address, own, posts or [], layout)
+        return await self.offload(curi, reading_of, address, own, posts or [], layout)
 
     async def _search_page(self, curi: CrawlURI, reading: Reading) -> None:
         page = self._pages.get(reading.address)
@@ -215,9 +215,9 @@ class Keywords(Processor):
         urls = (url async for url in paced(self.crawl.archived_urls()) if self._pages.address_at(url) is None)
         count = 0
         async for url in urls:
-            if count % 1000 == 0:
-                log.info("searching the pages that are already archived: %s so far", f"{count:,}")
             count += 1
+            if count % 500 == 0:
+                log.info("searched %s archived pages for the terms so far", f"{count:,}")
             curi = await self.crawl.read_back(url)
             try:
                 if curi and is_document(curi):
