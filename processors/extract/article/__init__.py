@@ -1,4 +1,4 @@
-"""The article on a page: its title, main text, author, date and language.
+"""The article on a page: its title, main text, Markdown, author, date and language.
 
 Begin with `find_article` below. It imports the engine and other modules of `extract`, chiefly `text`."""
 

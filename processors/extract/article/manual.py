@@ -198,7 +198,7 @@ class _Page:
 
     def _is_part_of_the_text(self, box: Box, is_mostly_links: bool) -> bool:
         """Whether a header or a sidebar is the text's own, as a note between two paragraphs is."""
-        names = f"{box.element.tag} {_names(box.element)}".lower()
+        names = f"{box.element.tag!s} {_names(box.element)}".lower()
         if _NOTE.search(names) or self._code[box]:
             return True
         is_among_paragraphs = box.parent in self._with_paragraphs and box.parent is not self._body

@@ -100,8 +100,8 @@ class _Writer:
     def _table(self, table: HtmlElement, placed: list[_Placed], depth: int) -> Iterator[str]:
         texts: dict[HtmlElement, str] = {}
         if len(table.xpath("(.//tr)[2]")) == 0:
-            lines = (line for _, block in placed for line in self._lines.lines(block))
-            yield as_a_paragraph(" ".join(filter(None, lines)))
+            words = (line for _, block in placed for line in self._lines.lines(block))
+            yield as_a_paragraph(" ".join(filter(None, words)))
             return
         for cell, inside in _grouped(placed, depth):
             if cell is None:

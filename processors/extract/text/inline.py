@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from itertools import islice
 
+from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.formulas import bare_tex, formula_of, lowered, raised
@@ -15,7 +16,7 @@ _INLINE = frozenset(
     """a abbr b bdi big cite code del em font i ins label mark nobr s small span strike strong sub sup time tt u
     var""".split()  # noqa: SIM905
 )
-_BY_TAG = {"sup": "raised", "sub": "lowered", "del": "struck", "s": "struck", "strike": "struck"}
+_BY_TAG: dict[object, str] = {"sup": "raised", "sub": "lowered", "del": "struck", "s": "struck", "strike": "struck"}
 _BY_CLASS = {
     "formula": r"katex|mwe-math-element|MathJax(_(Preview|Display|SVG|SVG_Display|CHTML|MathML))?|MJXc-display",
     "control": r"mw-editsection|mw-cite-backlink|(material-(icons|symbols)|glyphicon-material)[\w-]*"
@@ -51,6 +52,7 @@ _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "↩", "
 _ELEMENT_SYMBOL = re.compile(r"([A-Z]|(?<![a-z]{2})[A-Z][a-z]|[A-Z][a-z]?\d*\))$")
 _A_NUMBER = re.compile(r"\W{0,4}\d[\d.,\s]*\W{0,4}")
 _POINT_AND_CENTS = re.compile(r"[^\w+\-−–]\d\d")
+_OF_CODE = re.compile(r"code|highlight|\bline\b")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SPACE_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff]) | (?=[\u3000-\u9fff])")
 _SHORT = 200
@@ -104,9 +106,10 @@ def _kind_styled(style: str) -> str | None:
 
 def _short_text(element: HtmlElement) -> str | None:
     """The element's text, unless there is too much in it for a mark or a label."""
-    if len(element) and next(islice(element.iter(), _FEW, None), None) is not None:
+    count = sum(1 for _ in islice(element.iter(), _FEW))  # `len` would walk all of its children
+    if count == _FEW:
         return None
-    text = element.text_content() if len(element) else element.text or ""
+    text = element.text_content() if count > 1 else element.text or ""
     return collapsed(text) if len(text) <= _SHORT * 4 and len(text.strip()) <= _SHORT else None
 
 
@@ -150,13 +153,21 @@ def _left_out(element: HtmlElement) -> str | None:
 
 
 def _line_numbers(element: HtmlElement) -> str | None:
-    return "" if all(not text.strip() or "".join(text.split()).isdecimal() for text in element.itertext()) else None
+    words = "".join(islice(element.itertext(), _FEW)).split()
+    is_a_count = len(words) > 1 or _short_text(element) is not None
+    return "" if is_a_count and all(map(str.isdecimal, words)) and _is_by_code(element) else None
+
+
+def _is_by_code(element: HtmlElement) -> bool:
+    """Whether it is in a listing, or in a row or box with one. `gutter` is also a word of page layout."""
+    near = [*islice(element.iterancestors(), 4), *islice(element.iter(), 4)]
+    following = element.getnext()
+    near += [] if following is None else list(islice(following.iter(), 4))
+    return any(each.tag in ("pre", "code") or _OF_CODE.search(each.get("class") or "") for each in near)
 
 
 def _is_a_permalink(link: HtmlElement) -> bool:
-    if len(link) > 1 or "#" not in link.get("href", ""):
-        return False
-    return _short_text(link) in _PERMALINK_SIGNS
+    return "#" in link.get("href", "") and _short_text(link) in _PERMALINK_SIGNS
 
 
 def _note(element: HtmlElement) -> str | None:
@@ -199,7 +210,8 @@ def _is_all_of_a_link(element: HtmlElement) -> bool:
     parent = element.getparent()
     if parent is None or parent.tag != "a" or parent.get("href") is None:
         return False
-    return len(parent) == 1 and not (parent.text or "").strip() and not (element.tail or "").strip()
+    is_alone = element.getprevious() is None and element.getnext() is None
+    return is_alone and not (parent.text or "").strip() and not (element.tail or "").strip()
 
 
 def _lowered(element: HtmlElement) -> str | None:
@@ -269,14 +281,25 @@ def _spoken(element: HtmlElement) -> str | None:
 
 
 def _unspoken(element: HtmlElement) -> str | None:
-    is_a_twin = any(_are_twins(other, element) for other in _neighbours(element))
-    return "" if is_a_twin or _short_text(element) in _PERMALINK_SIGNS - {"#", "§"} else None
+    """What screen readers are to pass over is left out if it only doubles its neighbour."""
+    text, others = _short_text(element), _neighbours(element)
+    is_an_echo = bool(text) and any(_kind_of(other) is None and _short_text(other) == text for other in others)
+    is_a_twin = any(_are_twins(other, element) for other in others)
+    return "" if is_an_echo or is_a_twin or text in _PERMALINK_SIGNS - {"#", "§"} else None
 
 
-def _ruby(element: HtmlElement) -> str:
-    # An `rb` lands inside the reading before it where end tags are left out.
-    path = ".//text()[not(ancestor::*[self::rt or self::rp or self::rtc or self::rb][1][not(self::rb)])]"
-    return _SPACE_IN_CJK.sub("", collapsed("".join(element.xpath(path))))
+def _ruby(ruby: HtmlElement) -> str:
+    """The words without their readings. Where end tags are left out, an `rb` lands inside the reading before it."""
+    pieces, in_a_reading = [], [False]
+    for event, element in etree.iterwalk(ruby, events=("start", "end", "comment", "pi")):
+        if event == "start":
+            in_a_reading.append(element.tag in ("rt", "rp", "rtc") or (in_a_reading[-1] and element.tag != "rb"))
+        elif event == "end":
+            in_a_reading.pop()
+        text = element.text if event == "start" else element.tail
+        if text and not in_a_reading[-1] and (event == "start" or element is not ruby):
+            pieces.append(text)
+    return _SPACE_IN_CJK.sub("", collapsed("".join(pieces)))
 
 
 def _is_tex(element: HtmlElement | None) -> bool:

@@ -7,6 +7,7 @@ from support.site import links, reply
 from toecrawl import JobError
 from toecrawl.processors.extract.links import pdf as pdf_links
 from toecrawl.processors.extract.links.pdf import PdfLinks
+from toecrawl.processors.extract.text import pdf as pdf_text
 from toecrawl.testing import run_processor
 
 
@@ -34,7 +35,7 @@ async def test_links_are_followed_only_on_request(serve, crawl, processors, more
 )
 def test_a_file_that_cannot_be_read_is_marked(monkeypatch, length, limits, why):
     for name, value in limits.items():
-        monkeypatch.setattr(pdf_links, name, value)
+        monkeypatch.setattr(pdf_text if name == "MAX_BYTES" else pdf_links, name, value)
     body = pdf("/1")[:length]
     result = run_processor(PdfLinks(), body, headers={"Content-Type": "application/pdf"})
     assert (result.links, result.curi.annotations) == ([], [f"linksTrunc:{why}"])

@@ -47,6 +47,7 @@ CASES = [
     ('<span class="sr-only">$24.95</span><span aria-hidden="true">$24<sup>95</sup></span>', "$24.95"),
     ('<span aria-hidden="true">5k</span><span class="visually-hidden">5,012</span>', "5k"),
     ('<a href="/x">terms<span class="screen-reader-text"> (new tab)</span></a>', "terms"),
+    ('<span>Menu</span><span aria-hidden="true">Menu</span>', "Menu"),
     ('Quil<span hidden>x</span>l<i style="font-size:0">y</i>o&shy;n', "Quillon"),
     ('<span class="d-none d-md-inline">January</span><span class="d-md-none">Jan</span>', "January"),
     ('<i class="material-icons">home</i>Home<a class="headerlink" href="#h">¶</a>', "Home"),
