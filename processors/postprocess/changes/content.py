@@ -79,7 +79,7 @@ def _is_the_masthead_date(block: Block) -> bool:
     around = [block.element, *block.element.iterancestors()]
     if any(each.tag in ("article", "main") for each in around):
         return False
-    names = (f"{each.tag} {each.get('class', '')} {each.get('id', '')}" for each in around if each.tag != "body")
+    names = (f"{each.tag!s} {each.get('class', '')} {each.get('id', '')}" for each in around if each.tag != "body")
     return any(map(_MASTHEAD.search, names))
 
 

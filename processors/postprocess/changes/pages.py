@@ -13,7 +13,7 @@ from toecrawl.engine.api import CrawlURI, Hop, Processor
 from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
-from toecrawl.processors.extract.article.processor import article_of
+from toecrawl.processors.extract.article.document import article_of
 from toecrawl.processors.extract.posts.processor import Posts, read_posts
 from toecrawl.processors.extract.text.address import plain_address
 from toecrawl.processors.extract.text.captcha import is_captcha

@@ -163,7 +163,7 @@ def _read_page(curi: CrawlURI, found: _Extracted) -> tuple[list[str], Part]:
         links = [line for link in block.links if (line := link_line(link, resolve, only_files=False))]
         lines += own
         targets += links
-        said = [line_part(line, block.element.tag) for line in listed_parts(block) or own]
+        said = [line_part(line, str(block.element.tag)) for line in listed_parts(block) or own]
         part = in_order(said) if block.element.tag == "pre" else in_any_order(said)
         if links:
             both = as_a_set([part, *map(line_part, links)])
