@@ -8,13 +8,4 @@ frontier:
   queue_policy: elfhash    # many queues for the one host, so that several fetches run at once
 processors:
   - mirror
-  - use: fields
-    templates:
-      - name: phones
-        url: /mobile/\d+\.html$
-        fields:
-          name: h1
-          brand: {label: Brand}
-          price: {css: .price, type: price}
-          specs: {css: table.specs, type: table}
-          photos: {css: .gallery img, type: image, all: true}
+  - {use: product, fetch_images: true}    # no template: it reads each page as a shopper would

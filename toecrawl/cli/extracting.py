@@ -26,6 +26,7 @@ from toecrawl.engine.warnings import StandingWarning, take_warnings
 from toecrawl.jobs.distributed.ray.connect import join_cluster
 from toecrawl.jobs.output.saved_pages import NOWHERE, SavedPage, read_pages
 from toecrawl.processors.extract.links.stage_links import is_content
+from toecrawl.processors.extract.text.facts import fingerprint, page_facts
 from toecrawl.processors.extract.text.pdf import is_pdf
 
 
@@ -33,9 +34,12 @@ def _article(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
     from toecrawl.processors.extract.article import find_article
     from toecrawl.processors.extract.article.document import document_of
 
-    if not curi.is_html:
-        return msgspec.structs.asdict(document_of(curi))
-    return msgspec.structs.asdict(find_article(curi.dom, url, now))
+    article = find_article(curi.dom, url, now) if curi.is_html else document_of(curi)
+    return {**msgspec.structs.asdict(article), **_facts(curi, url), "fingerprint": fingerprint(article.text)}
+
+
+def _facts(curi: CrawlURI, url: str) -> dict[str, Any]:
+    return page_facts(curi) | ({} if url else {"canonical": None})
 
 
 def _posts(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
@@ -45,11 +49,13 @@ def _posts(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
 
 
 def _product(curi: CrawlURI, url: str, now: datetime) -> dict[str, Any]:
-    from toecrawl.processors.extract.product.processor import product_of
+    from toecrawl.processors.extract.product.processor import fingerprint_of, product_of
     from toecrawl.processors.extract.product.record import Product
 
-    found = msgspec.structs.asdict(product_of(curi) or Product())
-    return found | {"images": [image.replace(NOWHERE, "/") for image in found["images"]]}
+    product = product_of(curi)
+    found = msgspec.structs.asdict(product or Product())
+    found["images"] = [image.replace(NOWHERE, "/") for image in found["images"]]
+    return {**found, **_facts(curi, url), "fingerprint": product and fingerprint_of(product)}
 
 
 _FINDERS = {"article": _article, "posts": _posts, "product": _product}
@@ -87,7 +93,9 @@ def run_extract(paths: list[Path], kind: str | None, job: Path | None, item: str
 
 
 def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
-    """Return the page's JSON line and an error message. At most one of them is not empty."""
+    """Return the page's JSON line, and what was missed of it. With no line, that is an error."""
+    from toecrawl.processors.extract.article.document import missed_of
+
     source, curi = page
     is_readable = curi.is_html or (kind == "article" and is_pdf(curi))
     if not (is_content(curi) and is_readable and not curi.is_prerequisite):
@@ -97,7 +105,8 @@ def _find(kind: str, page: SavedPage) -> tuple[bytes, str]:
         found = _FINDERS[kind](curi, url, datetime.fromtimestamp(curi.fetch_started or time.time(), UTC))
     except Exception as error:  # one page must not cost the rest of an archive
         return b"", f"{kind} failed on {url or 'the page'} in {source}: {type(error).__name__}: {error}"
-    return msgspec.json.encode({"source": source, "url": url or None, **found}), ""
+    missed = " ".join(missed_of(curi))
+    return msgspec.json.encode({"source": source, "url": url or None, **found}), missed and f"{url or source}: {missed}"
 
 
 def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, out: TextIO, ray: str | None) -> None:
@@ -108,11 +117,13 @@ def _print_found(pages: Iterable[SavedPage], kind: str, errors: _Errors, out: Te
         from toecrawl.jobs.launch.ray_extract.extraction import map_pages
 
         results = map_pages(find, pages)
-    for line, failure in results:
-        if failure:
-            errors(failure)
-        elif line:
+    for line, missed in results:
+        if line:
             print(line.decode(), file=out)
+        if line and missed:
+            note(f"warning: {missed}")
+        elif missed:
+            errors(missed)
 
 
 class _ItemPrinter:

@@ -50,7 +50,7 @@ class ShownPrice:
 
     @property
     def doubt(self) -> int:
-        return max(self.role, Role.OTHER if self.marks & HIDDEN else Role.PRICE)
+        return self.role + (Role.OTHER if self.marks & HIDDEN else 0)
 
 
 def parse_price(text: str, decimal_comma: bool = False) -> Price | None:

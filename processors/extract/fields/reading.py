@@ -1,6 +1,7 @@
 """Applies a template to a page. A page built to be slow can take any time, so a crawl does this in a worker."""
 
 import json
+import math
 import re
 import signal
 from collections.abc import Iterable, Iterator
@@ -30,6 +31,7 @@ _JSON_KEYS = {
     "price": ("price", "lowPrice", "value", "@value"),
     "number": ("value", "ratingValue", "@value"),
 }
+_BESIDE = 80
 _MACHINE_NUMBER = re.compile(r"\s*-?\d+(?:\.\d+)?\s*")
 
 
@@ -125,13 +127,18 @@ def _prices(source: Source, matches: Iterable[Match], page: TemplatePage) -> Pri
     found = ((match, price) for match in matches if (price := _price(source, match, page)))
     if source.all:
         return [price for _, price in found] or None
-    best, least = None, Role.BASKET.value
+    best: Price | None = None
+    least, place = math.inf, 0
     for match, price in found:
-        doubt = _doubt(match, price, page) if len(matches) > 1 or not price["amount"] else Role.PRICE
-        if doubt == Role.PRICE:
+        if (len(matches) == 1 and price["amount"]) or isinstance(match, str | dict):
             return price
-        if doubt < least or (best is None and price["amount"]):
-            best, least = price, doubt
+        doubt, start = _doubt(match, price, page), page.shown.spans.get(match, (0, 0))[0]
+        if least == Role.DOUBTFUL and start - place > _BESIDE:
+            break  # a regular price gives way to a sale price beside it, and not to another product's
+        if doubt < least and (doubt < Role.BASKET or price["amount"]):
+            best, least, place = price, doubt, start
+        if least == Role.PRICE:
+            break
     return best
 
 
@@ -141,10 +148,10 @@ def _price(source: Source, match: Match, page: TemplatePage) -> Price | None:
     return read_price(match, page.styled_classes, page.decimal_comma)
 
 
-def _doubt(match: Match, price: Price, page: TemplatePage) -> int:
+def _doubt(match: HtmlElement, price: Price, page: TemplatePage) -> int:
     """How unlikely a match is to be the price, by what stands around it on the page."""
-    if isinstance(match, str | dict) or match not in page.shown.spans:
-        return Role.PRICE
+    if match not in page.shown.spans:
+        return Role.OTHER
     within = prices_between(page.prices, *page.shown.spans[match])
     doubts = (each.doubt for each in within if each.price["amount"] == price["amount"])
     return min(doubts, default=Role.OTHER if page.shown.marks[match] else Role.PRICE)

@@ -14,7 +14,7 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.fields.numbers import CENTS, SIGN, plain
 from toecrawl.processors.extract.fields.text import BLOCKS, UNSHOWN
 
-MAX_CHARACTERS = 300_000
+MAX_CHARACTERS = 600_000
 HIDDEN, STRUCK = 1, 2
 """The marks of a piece of text, as bits."""
 
@@ -23,6 +23,7 @@ _NAMING = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "da
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide", "aok-hidden", "invisible"})
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
+_CONSENT = re.compile(r"cookie|consent|gdpr|onetrust|didomi", re.IGNORECASE)
 _CLASS_RULE = re.compile(r"\s*(?:span|div|p)?\.([\w-]+)\s*")
 _ONLY_SIGN = re.compile(SIGN)
 _ONLY_CENTS = re.compile(rf"(?:{SIGN})? ?\d\d ?(?:{SIGN})?\*?")
@@ -81,6 +82,16 @@ def _own_marks(element: HtmlElement, styled: Mapping[str, int]) -> int:
     return marks | _style_marks(element.get("style", "")) | (HIDDEN if element.get("hidden") is not None else 0)
 
 
+def _is_no_content(element: HtmlElement) -> bool:
+    """Whether it is a box to type in, or a notice on cookies, whose list of partners may dwarf the page."""
+    is_notice = element.tag == "div" and _CONSENT.search(element.get("id", "")) and not _has_content(element)
+    return element.tag == "textarea" or bool(is_notice)
+
+
+def _has_content(element: HtmlElement) -> bool:
+    return next(element.iter("h1", "main"), None) is not None
+
+
 class ShownText:
     """The text within `root`, with a line for each block. How `root` itself is shown does not count."""
 
@@ -116,7 +127,7 @@ class ShownText:
                 self._gap = "\n"
             if event == "start":
                 self.marks[element] = self.marks[opened[-1][0]] | _own_marks(element, styled) if opened else 0
-                is_unread = element.tag in UNSHOWN or element.tag == "textarea" or self._length > MAX_CHARACTERS
+                is_unread = element.tag in UNSHOWN or _is_no_content(element) or self._length > MAX_CHARACTERS
                 is_unread &= bool(opened)
                 opened.append((element, self._length))
                 if is_unread:

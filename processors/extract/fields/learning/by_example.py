@@ -14,6 +14,7 @@ from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, is_price, type_of
 from toecrawl.processors.extract.fields.learning.samples import EMPTY_EVERYWHERE, Sample, Samples
 from toecrawl.processors.extract.fields.learning.structured import stated_values
+from toecrawl.processors.extract.fields.numbers import plain
 from toecrawl.processors.extract.fields.prices import parse_price
 from toecrawl.processors.extract.fields.template import Source
 from toecrawl.processors.extract.fields.text import text_of, tidy
@@ -23,7 +24,7 @@ Keys = dict[str, Any]
 # The costs of sources, on the scale of those of selectors.
 _SURE_LABEL, _STATED, _LIKELY_LABEL, _IN_THE_MARKUP = 0.5, 2.5, 3.0, 9.0
 _CUT_OUT, _MORE_THAN_ASKED, _NEVER_VARIES, _ASIDE = 3.0, 5.0, 1.5, 4.0
-_MOST_PLACES = 8
+_MOST_PLACES, _MOST_SOURCES = 8, 50
 _NUMBER = re.compile(r"[-+]?\d[\d,. ]*[万亿kK]?")
 _ADDRESS = re.compile(r"\S*(?:/|\.[A-Za-z]\w+|\?)\S*")
 
@@ -38,7 +39,16 @@ class _Example:
         is_amount = _NUMBER.fullmatch(self.folded) or (is_price(self.text) and len(re.findall(r"[^\W\d]", text)) <= 3)
         price = parse_price(text) if is_amount else None
         self.amount = price["amount"] if price else None
+        self._longest_word = max(
+            re.findall(r"[a-z]+|[0-9]|[\u3400-\u9fff]", plain(text).casefold()), key=len, default=""
+        )
         self.date = parse_date(text, datetime.now(UTC)) if is_date(self.text) else None
+
+    def may_be_in(self, shown: str) -> bool:
+        """A quick test of an element's text, which spares reading most elements with care."""
+        if len(shown) < 120 and (self.amount is not None or self.date):
+            return any(map(str.isdecimal, shown))
+        return self._longest_word in shown.casefold()
 
     def is_address_of(self, reference: str) -> bool:
         tail = unquote(self.text).lstrip("./")
@@ -94,7 +104,8 @@ def _escaped(text: str) -> str:
 
 
 def _innermost(example: _Example, sample: Sample) -> Iterator[tuple[HtmlElement, list[tuple[float, Keys]]]]:
-    found = {each: ways for each in sample.elements if (ways := list(example.readings(text_of(each), sample)))}
+    likely = (each for each in sample.elements if example.may_be_in(sample.page.shown.text_in(each)))
+    found = {each: ways for each in likely if (ways := list(example.readings(text_of(each), sample)))}
     # `<p class=price>¥<b>99</b></p>` says more than its `b` does.
     inner = [each for each in found if not any(child in found for child in each)]
     parents = [parent for each in inner if (parent := each.getparent()) in found and found[parent][0][0] < 1]
@@ -176,7 +187,7 @@ def learn_field(name: str, texts: list[str], samples: Samples) -> tuple[list[Sou
                 source = Source(**keys)
                 costs[repr(source)] = min(costs.get(repr(source), (cost, source)), (cost, source), key=lambda c: c[0])
     ranked: list[tuple[int, float, int, Source]] = []
-    for cost, source in costs.values():
+    for cost, source in sorted(costs.values(), key=lambda pair: pair[0])[: _MOST_SOURCES * len(examples)]:
         values = samples.values(source)
         if given := sum(any(map(example.is_in, values)) for example in examples):
             if source.all and name.endswith("s") and source.type == "image":

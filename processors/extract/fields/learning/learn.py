@@ -32,7 +32,7 @@ def learn(
     report("Finding the fields")
     repeats = [] if samples.are_products and not examples else find_repeats(samples)
     samples.repeated = frozenset(element for repeat in repeats for element in repeat.elements)
-    repeat, fields = _from_examples(samples, repeats, examples) if examples else _unaided(samples, repeats)
+    repeat, fields = _from_examples(samples, repeats, examples) if examples else _unaided(samples, repeats, report)
     return Template(
         name="records",
         url=url_pattern(urls),
@@ -41,11 +41,11 @@ def learn(
     )
 
 
-def _unaided(pages: Samples, repeats: list[Repeat]) -> tuple[Repeat | None, Fields]:
+def _unaided(pages: Samples, repeats: list[Repeat], report: Callable[[str], None]) -> tuple[Repeat | None, Fields]:
     for repeat in repeats:
-        if repeat.is_main_content and (fields := FieldLearner(repeat.records).learn()):
+        if repeat.is_main_content and (fields := FieldLearner(repeat.records, report).learn()):
             return repeat, fields
-    if fields := FieldLearner(pages).learn():
+    if fields := FieldLearner(pages, report).learn():
         return None, fields
     raise NothingLearnt(
         "nothing varies between these pages; give pages on different things, or name values with --example"

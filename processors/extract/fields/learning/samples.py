@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from lxml.html import HtmlElement
@@ -25,6 +26,7 @@ from toecrawl.processors.extract.product.finding import Finding, find_product
 UNIQUE, AMBIGUOUS, COUNTING = 1.0, 5.0, 6.0
 EMPTY_EVERYWHERE = 4.0
 _WRONG_EVERYWHERE = 8.0
+_LARGE, _MOST_LABELS = 1500, 3000
 _QUOTABLE = re.compile(r'[^"\\\x00-\x1f\ufffe\uffff]{1,200}')
 
 
@@ -40,10 +42,11 @@ def texts_in(element: HtmlElement) -> Iterator[str]:
 class Sample:
     page: TemplatePage
     scope: HtmlElement
+    _values: dict[str, Any] = field(default_factory=dict)
 
     @cached_property
     def elements(self) -> list[HtmlElement]:
-        return list(shown_elements(self.scope))
+        return [each for each in shown_elements(self.scope) if each in self.page.shown.spans]
 
     @cached_property
     def finding(self) -> Finding | None:
@@ -63,7 +66,25 @@ class Sample:
 
     @cached_property
     def labelled(self) -> list[page_text.Labelled]:
-        return list(page_text.labelled_values(self.scope))
+        found = (each for scope in self._label_scopes() for each in page_text.labelled_values(scope))
+        return [each for each in islice(found, _MOST_LABELS) if each.holder in self.page.shown.spans]
+
+    def _label_scopes(self) -> list[HtmlElement]:
+        """Where to look for labels, which is slow. On a large product page, that is the product's own part."""
+        if len(self.elements) <= _LARGE or not self.finding or self.finding.layout.heading is None:
+            return [self.scope]
+        box = self.finding.layout.heading
+        for ancestor in box.iterancestors():
+            if len(ancestor.findall(".//*")) > _LARGE:
+                break
+            box = ancestor
+        return [box, *(table for table in self.finding.tables if box not in table.iterancestors())]
+
+    def value(self, source: Source) -> Any:
+        key = repr(source)
+        if key not in self._values:
+            self._values[key] = read_field([source], self.page, self.scope)
+        return self._values[key]
 
 
 class Samples(list[Sample]):
@@ -115,7 +136,7 @@ class Samples(list[Sample]):
         return None
 
     def values(self, *sources: Source) -> list[Any]:
-        return [read_field(sources, sample.page, sample.scope) for sample in self]
+        return [next((value for value in map(each.value, sources) if value is not None), None) for each in self]
 
     def selectors(self, element: HtmlElement, sample: Sample) -> list[tuple[float, str]]:
         """Selectors whose first match in `sample` is the element, each after its cost, cheapest first."""

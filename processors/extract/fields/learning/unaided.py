@@ -1,8 +1,9 @@
 """Without examples: takes what varies between the samples for fields, and names them by their labels and markup."""
 
 import re
+import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import Any
 
@@ -11,7 +12,7 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.fields.images import picture_references
 from toecrawl.processors.extract.fields.learning import layout
 from toecrawl.processors.extract.fields.learning.from_product import ProductSources
-from toecrawl.processors.extract.fields.learning.guesses import is_aside, is_date, is_price, type_of
+from toecrawl.processors.extract.fields.learning.guesses import PRICE_WORD, is_aside, is_date, is_price, type_of
 from toecrawl.processors.extract.fields.learning.samples import AMBIGUOUS, Sample, Samples, own_texts
 from toecrawl.processors.extract.fields.learning.selectors import ancestors_within, names_of, tag_path
 from toecrawl.processors.extract.fields.learning.structured import USUAL, usual_sources
@@ -26,6 +27,8 @@ MAX_FIELDS = 25
 _PROSE_BYTES = 500
 _PRICE_CHARACTERS = 40
 _NEAR = 2000
+_SECONDS_A_PAGE = 1.0
+"""The processor time after which no more of the minor fields are looked for."""
 _TRIES = 12
 _SEARCHED = 6
 """How many samples are searched for fields. Each field is then tried on all."""
@@ -34,7 +37,9 @@ _NAME_WORD = re.compile(r"title|name|subject|\btit\b", re.IGNORECASE)
 
 
 class FieldLearner:
-    def __init__(self, samples: Samples) -> None:
+    def __init__(self, samples: Samples, report: Callable[[str], None]) -> None:
+        self._report = report
+        self._deadline = time.process_time() + _SECONDS_A_PAGE * len({sample.page for sample in samples})
         self._samples, self._searched = samples, samples[:: max(1, len(samples) // _SEARCHED)][: _SEARCHED + 2]
         self._are_records = samples[0].scope.tag != "html"
         self._taken = set(samples.repeated)
@@ -46,6 +51,8 @@ class FieldLearner:
             self._product()
         else:
             self._anything()
+        if not self._has_time():
+            self._report("The search for minor fields was cut short; name any that you miss with --example")
         return dict(list(self._fields.items())[:MAX_FIELDS])
 
     def _product(self) -> None:
@@ -78,6 +85,12 @@ class FieldLearner:
         for name in USUAL:
             if name not in self._fields:
                 self._add(name, self._stated(name))
+
+    def _has_time(self) -> bool:
+        return time.process_time() < self._deadline
+
+    def _has_room(self) -> bool:
+        return len(self._fields) < MAX_FIELDS and self._has_time()
 
     def _is_free(self, element: HtmlElement) -> bool:
         return element not in self._taken and self._taken.isdisjoint(element.iterancestors()) and not is_aside(element)
@@ -189,7 +202,11 @@ class FieldLearner:
 
     def _tables(self) -> None:
         for element, sample in self._free("table", "dl", "ul", "div"):
-            if self._samples.repeated.isdisjoint(element) and layout.is_table(element, self._samples):
+            if (
+                self._has_room()
+                and self._samples.repeated.isdisjoint(element)
+                and layout.is_table(element, self._samples)
+            ):
                 kind = tag_path(element), names_of(element)
                 like = [each for each in sample.elements if (tag_path(each), names_of(each)) == kind]
                 like = [each for each in like if layout.is_table(each, self._samples)]
@@ -205,11 +222,12 @@ class FieldLearner:
                     continue
                 is_free = self._is_free(found.holder) and (isinstance(found.value, str) or self._is_free(found.value))
                 is_free &= isinstance(found.value, str) or self._samples.repeated.isdisjoint(found.value.iter())
-                if is_free and len(self._fields) < MAX_FIELDS and layout.looks_like_a_label(found, self._samples):
+                if is_free and self._has_room() and layout.looks_like_a_label(found, self._samples):
                     tried.add(found.label)
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
                     source = Source(label=found.label, type=type_of(texts, found.label))
-                    self._add(found.label, [source], may_stay=found.has_colon and len(self._samples) < 4)
+                    may_stay = found.has_colon and len(self._samples) < 4 and not sample.finding
+                    self._add(found.label, [source], may_stay=may_stay)
         labels = {source.label for sources in self._fields.values() for source in sources}
         for found in (each for sample in self._samples for each in sample.labelled if each.label in labels):
             self._taken.update([found.holder] if isinstance(found.value, str) else [found.holder, found.value])
@@ -237,7 +255,7 @@ class FieldLearner:
             if kind in tried or not self._holds_one_value(element) or not self._samples.varies(element):
                 continue
             tried.add(kind)
-            if self._taken.isdisjoint(element.iter()) and len(self._fields) < MAX_FIELDS:
+            if self._has_room() and self._taken.isdisjoint(element.iter()):
                 self._add_other(element, sample)
 
     def _add_other(self, element: HtmlElement, sample: Sample) -> None:
@@ -260,8 +278,8 @@ class FieldLearner:
 
 def _is_of_the_product(found: Labelled, page: Layout) -> bool:
     """Whether a label stands by the product, and is of neither its price nor its delivery."""
-    start, end = page.shown.spans.get(found.holder, (0, 0))
+    start, _ = page.shown.spans.get(found.holder, (0, 0))
     if not found.is_sure or page.distance(start) > _NEAR or page.is_elsewhere(found.holder):
         return False
-    is_priced = is_price(text_of(found.value)) or bool(prices_between(page.page.prices, start, end))
+    is_priced = is_price(text_of(found.value)) or PRICE_WORD.search(found.label)
     return not is_priced and not page.is_hidden(found.holder) and not NOT_SPECS.search(found.label.lower())

@@ -11,7 +11,10 @@ from toecrawl import JobError
 from toecrawl.cli.learning import print_template
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.processors.extract.fields.learning.learn import url_pattern
+from toecrawl.processors.extract.fields.learning.matching import SelectorIndex
+from toecrawl.processors.extract.fields.learning.selectors import counting_selectors, named_selectors
 from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.fields.queries import css_query
 from toecrawl.processors.extract.fields.reading import read_records
 from toecrawl.processors.extract.fields.template import Template
 
@@ -228,3 +231,34 @@ def test_the_postgresql_manual(learn):
         (record,) = records(aided, html)
         assert record["command"] == command
         assert record["purpose"].startswith(purpose)
+
+
+def test_a_product_among_lists_gives_its_own_price_full_size_photos_and_no_delivery_table(learn, saved):
+    def make(n):
+        card = '<li><a href="/p/{0}"><img src="/{0}.jpg"><h3>{1}</h3></a><p>{2}</p><b class=price>${0}</b></li>'
+        others = "".join(card.format(n * 9 + k + 1, shops.chinese(n + k), f"Fine {n}{k}. " * 30) for k in range(6))
+        gallery = "".join(f'<img src="/small{each}" data-zoom-image="{each}">' for each in shops.photos(n))
+        rows = "".join(f"<tr><th>{name}</th><td>{value}</td></tr>" for name, value in shops.specs(n).items())
+        return f"""<title>{shops.name(n)}</title><a href="/cart"><b class=price>$0.00</b></a><h1>{shops.name(n)}</h1>
+        <div class=gallery>{gallery}</div><p class=price><span>$22{n}</span><span class=cents>99</span></p>
+        <button>Add to cart</button><table class=data>{rows}</table><ul>{others}</ul><table class=post>
+        <tr><td>Standard delivery</td><td>{n + 3} days</td></tr><tr><td>Express delivery</td><td>{n} days</td></tr>"""
+
+    (record,) = records(learn(saved(make)), make(7))
+    expected = {"amount": 227.99, "currency": "$"}
+    assert record == {"title": shops.name(7), "price": expected, "images": photos(7), "specs": shops.specs(7)}
+
+
+def test_progress_is_shown_in_a_terminal(saved, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: True)
+    print_template(saved(shops.classic), [])
+    assert "Page 3 of 3: a product\n" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("make", [shops.classic, shops.tables, shops.grid])
+def test_the_index_finds_what_a_css_query_does(make):
+    dom = TemplatePage(make(1), SITE, "utf-8", datetime.now(UTC)).dom
+    index = SelectorIndex(dom)
+    for element in dom.iterdescendants("*"):
+        for selector in (*named_selectors(element, dom), *counting_selectors(element, dom)):
+            assert index.select(selector) == css_query(selector)(dom), selector

@@ -1,0 +1,219 @@
+import html
+import json
+from datetime import UTC, datetime
+
+import msgspec
+import pytest
+
+from support import shops
+from toecrawl.processors.extract.fields.page import TemplatePage
+from toecrawl.processors.extract.product.finding import find_product
+
+SITE = "https://shop.example"
+NAME = "Heron Kettle"
+BUY = "<button>Add to cart</button>"
+CARDS = "".join(
+    f'<li><a href="/p/{n}"><img src="/{n}.jpg">{shops.name(n)}</a><span class="price">${n}9.00</span>{BUY}</li>'
+    for n in range(1, 5)
+)
+
+
+def read(markup, path="/p/kettle"):
+    finding = find_product(TemplatePage(markup, SITE + path, "utf-8", datetime.now(UTC)))
+    return finding and msgspec.to_builtins(finding.product)
+
+
+def page(body, head="", name=NAME):
+    return f"<html><head><title>{name} | Reedmart</title>{head}</head><body><main><h1>{name}</h1>{body}</main>"
+
+
+def linked(kind="Product", **keys):
+    return f'<script type="application/ld+json">{json.dumps({"@type": kind, "name": NAME, **keys})}</script>'
+
+
+def offer(price, availability="InStock", **keys):
+    return {"price": price, "priceCurrency": "USD", "availability": f"https://schema.org/{availability}", **keys}
+
+
+def usd(amount):
+    return {"amount": amount, "currency": "USD"}
+
+
+def has(record, **expected):
+    assert {name: record[name] for name in expected} == expected
+
+
+def test_a_page_that_declares_nothing():
+    assert read(shops.classic(1)) == {
+        "name": shops.name(1),
+        "price": {"amount": 1236, "currency": "$"},
+        "former_price": {"amount": 1436, "currency": "$"},
+        "sku": "0017",
+        "gtin": None,
+        "brand": "Marrowby",
+        "availability": "InStock",
+        "images": [SITE + each for each in shops.photos(1)],
+        "description": f"The {shops.name(1)} is made to last. It weighs 301 grams.",
+        "specs": shops.specs(1),
+        "variants": [],
+    }
+
+
+@pytest.mark.parametrize("make", [shops.tables, shops.portal])
+def test_chinese_pages(make):
+    price = {"amount": shops.price(1), "currency": "¥"}
+    images = [SITE + each for each in shops.photos(1)]
+    has(read(make(1)), name=shops.chinese(1), price=price, specs=shops.chinese_specs(1), images=images)
+
+
+@pytest.mark.parametrize(
+    ("body", "former"),
+    [
+        ("<p>UVP 1.499,00 €</p><p>1.299,00 €</p><p>Art.-Nr.: K-77</p><p>Ausverkauft</p>", 1499),
+        ("<p>1 299€00</p><p>dont 2,50 € d'éco-participation</p><p>Réf. K-77</p><p>Rupture de stock</p>", None),
+        ("<p>Antes 1.499 €</p><p>Ahora 1.299 €</p><p>Referencia: K-77</p><p>Agotado</p>", 1499),
+        ("<p>Prezzo: € 1.299,00</p><p>Codice prodotto: K-77</p><p>Non disponibile</p>", None),
+        ("<p>原價：1499元</p><p>售價：1299元</p><p>商品編號：K-77</p><p>已售完</p>", 1499),
+    ],
+)
+def test_other_languages(body, former):
+    record = read(page(body))
+    assert (record["price"]["amount"], record["sku"], record["availability"]) == (1299, "K-77", "OutOfStock")
+    assert (record["former_price"] or {}).get("amount") == former
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        linked(sku="K-77", brand={"name": "Quillon"}, gtin13="4006381333931", offers=offer("24.95")),
+        f"""<div itemscope itemtype="http://schema.org/Product"><meta itemprop=name content="{NAME}">
+        <meta itemprop=sku content=K-77><meta itemprop=gtin13 content=4006381333931>
+        <p itemprop=brand itemscope><i itemprop=name>Quillon</i></p><p itemprop=offers itemscope>
+        <i itemprop=price>$24<sup>95</sup></i><meta itemprop=priceCurrency content=USD>
+        <link itemprop=availability href="http://schema.org/InStock"></p></div>""",
+        f"""<div vocab="https://schema.org/" typeof=Product><i property=name>{NAME}</i><i property=sku>K-77</i>
+        <i property=gtin13>4006381333931</i><i property=brand>Quillon</i><p property=offers typeof=Offer>
+        <i property=price content=24.95></i><i property=priceCurrency content=USD></i>
+        <link property=availability href="https://schema.org/InStock"></p></div>""",
+        """<meta property=og:type content=product><meta property=product:price:amount content=24.95>
+        <meta property=product:price:currency content=USD><meta property=product:retailer_item_id content=K-77>
+        <meta property=product:ean content=4006381333931><meta property=product:brand content=Quillon>
+        <meta property=product:availability content="in stock">""",
+        f"""<script>window.state = {{"other": {{"name": "Otter Lamp", "price": 3}}, "item": {{"name": "{NAME}",
+        "price": {{"value": 24.95, "currency": "USD"}}, "sku": "K-77", "ean": "4006381333931", "inStock": true,
+        "brand": {{"name": "Quillon"}}}}}};</script>""",
+    ],
+    ids=["JSON-LD", "microdata", "RDFa", "OpenGraph", "script"],
+)
+def test_each_way_of_declaring(markup):
+    has(read(page(markup)), price=usd(24.95), sku="K-77", gtin="4006381333931", brand="Quillon", availability="InStock")
+
+
+@pytest.mark.parametrize(
+    ("declared", "shown", "price", "former"),
+    [
+        ("30.00", "<del>$30.00</del> $24.95", 24.95, usd(30)),
+        ("19.00", "$24.95", 24.95, None),
+        ("0", "$24.95", 24.95, None),
+        ("1.299", "$1,299", 1299, None),
+        ("24.95", "", 24.95, None),
+        ("24.95", "Save $5", 24.95, None),
+    ],
+)
+def test_a_declared_price_is_checked_against_the_page(declared, shown, price, former):
+    record = read(page(f"<p class=price>{shown}</p>{BUY}<ul>{CARDS}</ul>", linked(offers=offer(declared))))
+    assert (record["price"]["amount"], record["former_price"]) == (price, former)
+
+
+@pytest.mark.parametrize(
+    ("declared", "body", "expected"),
+    [
+        ("InStock", "<p>Out of stock</p><button disabled>Add to cart</button>", "OutOfStock"),
+        ("InStock", f"<p>Sold out</p>{BUY}", "InStock"),
+        ("InStock", "<p hidden>Sold out</p><select><option>XL - sold out</select>", "InStock"),
+        ("OutOfStock", f"<p>In stock</p>{BUY}", "InStock"),
+        ("SoldOut", BUY, "OutOfStock"),
+        ("PreOrder", BUY, "PreOrder"),
+    ],
+)
+def test_declared_stock_is_checked_against_the_page(declared, body, expected):
+    assert read(page(body, linked(offers=offer(5, declared))))["availability"] == expected
+
+
+def test_the_shown_code_beats_a_hidden_key_and_a_gtin_must_add_up():
+    record = read(page("<p>Product code: 141677</p>", linked(sku="9", gtin="4006381333932", offers=offer(5))))
+    has(record, sku="141677", gtin=None)
+
+
+def test_variants():
+    sizes = [
+        {"name": "S", "sku": "K-S", "offers": offer(5, "OutOfStock")},
+        {"name": "L", "sku": "K-L", "offers": offer(7)},
+    ]
+    record = read(page("", linked("ProductGroup", productGroupID="K", hasVariant=sizes)))
+    has(record, sku="K", price=usd(7), availability="InStock")
+    found = [(each["name"], each["sku"], each["price"], each["availability"]) for each in record["variants"]]
+    assert found == [("S", "K-S", usd(5), "OutOfStock"), ("L", "K-L", usd(7), "InStock")]
+
+
+def test_the_variants_of_shopify_and_woocommerce():
+    sizes = [{"title": "S", "price": 2495, "available": True}, {"title": "L", "price": 2995, "available": False}]
+    shopify = f"<script type=application/json>{json.dumps({'title': NAME, 'handle': 'k', 'variants': sizes})}</script>"
+    sizes = [{"attributes": {"size": each["title"]}, "display_price": each["price"] / 100} for each in sizes]
+    woocommerce = f'<form data-product_variations="{html.escape(json.dumps(sizes))}"></form>'
+    for markup in (shopify, woocommerce):
+        variants = read(page(f"<p class=price>$24.95</p>{BUY}{markup}"))["variants"]
+        assert [(each["name"], each["price"]["amount"]) for each in variants] == [("S", 24.95), ("L", 29.95)]
+
+
+def test_photos_are_the_largest_that_the_page_names():
+    gallery = """<div class=gallery><a href="/a.jpg"><img src="/a-600x600.jpg"></a><img src="/a-100x100.jpg">
+    <img src="/s/b.jpg" data-zoom-image="/z/b.jpg"><img src="/c1.jpg" srcset="/c1.jpg 300w, /c2.jpg 900w">
+    <img src="/thumbs/d.jpg"><img class=icon src="/zoom.png"><noscript><img src="/a.jpg"></noscript></div>"""
+    record = read(page(f"{gallery}<p class=price>$5</p>{BUY}<ul>{CARDS}</ul>"))
+    assert record["images"] == [f"{SITE}/a.jpg", f"{SITE}/z/b.jpg", f"{SITE}/c2.jpg"]
+
+
+def test_a_delivery_table_is_no_specification():
+    tables = """<table><tr><td>Standard</td><td>$3.99</td></tr><tr><td>Express</td><td>$9.99</td></tr></table>
+    <dl><dt>Power</dt><dd>40 W</dd><dt>Colour</dt><dd>teal</dd></dl>"""
+    record = read(page(f"<p class=price>$24.95</p>{BUY}{tables}"))
+    has(record, specs={"Power": "40 W", "Colour": "teal"}, price={"amount": 24.95, "currency": "$"})
+
+
+def test_a_long_cookie_notice_does_not_hide_the_product():
+    notice = f'<div id="cookie-consent"><p>{"We and our partners. " * 40_000}</p></div>'
+    assert read(page(f"<p class=price>$5</p>{BUY}").replace("<main>", notice))["price"]["amount"] == 5
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        shops.grid(1),
+        shops.board(1),
+        page(f"<ul>{CARDS}</ul>", name="Kettles"),
+        page(f"<div class=filter><p class=price>$10 - $90</p></div><ul>{CARDS}</ul>", name="Kettles"),
+        page(f"<p>Kettles from $19.00</p><ul>{CARDS}</ul>", name="Kettles"),
+        page(f"<ul>{CARDS}</ul>", linked(offers={"@type": "AggregateOffer", "lowPrice": 19})),
+        page(f"<ul>{CARDS}</ul>", "".join(linked(name=shops.name(n), offers=offer(n)) for n in (1, 2, 3)), "Sale"),
+        page(f"<ul>{CARDS}</ul>", linked(name=shops.name(1), offers=offer(19)), "Sale"),
+        page(f"<p>{NAME}</p><p class=price>$24.95</p><p>SKU: K-77</p><button>Buy now</button>", name="Your basket"),
+        page("<p>It costs $24.95, which is a lot for a kettle that leaks.</p>", linked("Review", itemReviewed={})),
+        page("<p>Standard: <b class=price>$3.99</b></p>", name="Delivery and returns"),
+        "",
+    ],
+)
+def test_a_page_that_is_no_product_gives_nothing(markup):
+    assert read(markup) is None
+
+
+@pytest.mark.parametrize(
+    "value", [None, True, -1, 1e999, "", "\ud800", "9" * 5000, [], [[{}]], {"@id": 3}, {"a": None}]
+)
+def test_declared_data_of_any_shape_is_borne(value):
+    keys = ("sku", "brand", "image", "gtin", "hasVariant", "additionalProperty", "description", "variants", "price")
+    odd = dict.fromkeys(keys, value)
+    script = f"<script>x = {json.dumps({'title': NAME, 'handle': 'k', **odd})}</script>"
+    for offers in (value, {"price": value, "priceCurrency": value, "availability": value, "url": value}):
+        record = read(page(f"<p class=price>$5</p>{BUY}{script}", linked(**odd, offers=offers)))
+        assert msgspec.json.decode(msgspec.json.encode(record))["price"]["amount"] == 5
