@@ -94,7 +94,9 @@ def test_the_items_are_one_table_and_one_export(console):
     assert (
         sorted((item["pass"], item["url"]) for item in map(json.loads, console.get(link).text.splitlines())) == wanted
     )
-    assert len(page(console, "/items").xpath("//tbody/tr")) == len(wanted)
+    assert len(page(console, "/items?pass=all").xpath("//tbody/tr")) == len(wanted)
+    assert len(page(console, "/items").xpath("//tbody/tr")) == len(console.urls)
+    assert len(page(console, "/search?q=things").xpath("//ol/li")) == len(console.urls)
 
 
 def test_the_overview_leads_to_every_error_log(console):

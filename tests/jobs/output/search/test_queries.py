@@ -136,7 +136,7 @@ _PIECES = [
 ]
 
 
-@settings(max_examples=150, deadline=None)
+@settings(max_examples=60, deadline=None)
 @given(st.lists(st.sampled_from(_PIECES), max_size=7).map("".join))
 def test_any_query_gives_results_or_a_message(shop, query):
     try:

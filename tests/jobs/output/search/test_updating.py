@@ -135,7 +135,7 @@ async def test_the_index_follows_a_restore_a_reshard_and_a_repair(serve, tmp_pat
     assert await animals() == ["Dugong"]
     assert (await asyncio.to_thread(toecrawl, "reshard", folder, 2)).returncode == 0
     assert await animals() == ["Dugong"]
-    shutil.rmtree(folder / "state/shard-0")
+    shutil.rmtree(folder / "state/shard-0-of-2")
     assert (await asyncio.to_thread(toecrawl, "repair", folder)).returncode == 0
     assert await animals() == ["Dugong"]
 
