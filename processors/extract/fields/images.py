@@ -53,11 +53,12 @@ def full_size_reference(image: HtmlElement) -> str | None:
     """An image's largest version: the one to zoom into, the one that it links to, or else its own."""
     around = [image, *islice(image.iterancestors(), 2)]
     for element in around:
-        if element is not image and len(element.findall(".//img")) > 1:
+        if element is not image and any(True for _ in islice(element.iter("img"), 1, 2)):
             break
         for name, value in element.items():
             is_large = _LARGE.search(name) and re.fullmatch(r"(?:https?:)?[^\s{\[:]*/\S+", value)
             if is_large or (name == "href" and _PICTURE_FILE.search(value)):
                 return str(value).strip()
-    sources = around[1].findall("source") if len(around) > 1 and not image.get("srcset") else []
+    is_in_a_picture = len(around) > 1 and around[1].tag == "picture" and not image.get("srcset")
+    sources = around[1].findall("source") if is_in_a_picture else []
     return next(filter(None, map(_own_picture, [*sources[:1], image])), None)

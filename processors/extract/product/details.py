@@ -74,7 +74,7 @@ def _rows(element: HtmlElement, layout: Layout) -> list[tuple[str, str]]:
 
 def find_description(layout: Layout) -> HtmlElement | None:
     """The longest part that the markup or a heading calls the description, of those near the product."""
-    found = []
+    found: list[HtmlElement] = []
     for element, (start, end) in layout.shown.spans.items():
         if (
             end - start < 30

@@ -104,9 +104,9 @@ def _is_a_product(finding: Finding, declared: Declared, scripted: Product) -> bo
     is_list = _is_a_list(layout, offer) or bool(declared.types & _LISTS and not offer.is_prominent)
     is_writing = kind == "article" or any(map(_WRITINGS.fullmatch, declared.types))
     if declared.is_product:
-        if is_list and (declared.is_range or not declared.prices):
-            return False
         stated = declared.product
+        if is_list and (declared.is_range or not declared.prices) and not (stated.gtin or stated.variants):
+            return False
         name = stated.name or ""
         is_named_so = any(likeness(name, each) > 0.4 for each in [product.name or "", *page_titles(layout.page)])
         if is_named_so and (declared.prices or stated.sku or stated.gtin or stated.availability):

@@ -49,6 +49,9 @@ def find_offer(layout: Layout, declared: list[Price], declared_former: Price | N
     borne_out = [
         each for each in ranked if each.role < Role.FORMER and any(_agree(one, each.price) for one in declared)
     ]
+    if best and scores[best] > _SURE + 1:
+        borne_out = [each for each in borne_out if not layout.is_hidden(each.element)]
+        own = [each for each in own if not layout.is_hidden(each.element)]
     if best and borne_out and not _is_reduced(borne_out[0], best):
         best = borne_out[0]
     elif declared and not (best and _overrules(best, scores[best], declared[0], own)):
@@ -130,8 +133,10 @@ def _higher(former: Price | None, price: Price) -> Price | None:
 
 def find_availability(layout: Layout, declared: str | None, guess: str | None) -> str | None:
     """What is declared holds, unless both the page's words and its buy button say otherwise."""
-    can_buy = any(_can_be_pressed(button, layout) for button in layout.buy_buttons)
-    said = _said_of_stock(layout)
+    buttons = [each for each in layout.buy_buttons if _can_be_pressed(each, layout)]
+    can_buy = any(layout.distance(layout.shown.spans[each][0]) < 2 * _STOCK_REACH for each in buttons)
+    # With no button to bear them out, words must be near the heading to overrule what is declared.
+    said = _said_of_stock(layout, _FAR if declared and not layout.buy_buttons else _STOCK_REACH)
     if said == "OutOfStock" and not can_buy:
         return declared if declared in ("PreOrder", "BackOrder") else said
     if declared == "OutOfStock" and said == "InStock" and can_buy:
@@ -140,19 +145,19 @@ def find_availability(layout: Layout, declared: str | None, guess: str | None) -
         return declared
     if said == "PreOrder":
         return said
-    return "InStock" if can_buy or said == "InStock" else guess
+    return "InStock" if buttons or said == "InStock" else guess
 
 
 def _is_sold_out(layout: Layout) -> bool:
     return not layout.buy_buttons and _said_of_stock(layout) == "OutOfStock"
 
 
-def _said_of_stock(layout: Layout) -> str | None:
+def _said_of_stock(layout: Layout, reach: int = _STOCK_REACH) -> str | None:
     """What the nearest plain statement on stock says."""
     statements = []
     patterns = {"OutOfStock": words.OUT_OF_STOCK, "PreOrder": words.PRE_ORDER, "InStock": words.IN_STOCK}
     for word, pattern in patterns.items():
-        for text, element, distance in layout.short_lines(pattern, _STOCK_REACH):
+        for text, element, distance in layout.short_lines(pattern, reach):
             is_negated = word == "InStock" and (len(text) > 50 or words.OUT_OF_STOCK.search(text))
             is_qualified = words.ONLY_SOMETIMES.search(pattern.sub("", text))
             if not is_negated and not is_qualified and not _is_of_an_option(element):

@@ -65,7 +65,9 @@ class ProductFinder(Processor):
 
 def _read_page(curi: CrawlURI) -> dict[str, Any] | None:
     product = product_of(curi)
-    return product and {**msgspec.to_builtins(product), **page_facts(curi), "fingerprint": fingerprint_of(product)}
+    if product is None:
+        return None
+    return {**msgspec.to_builtins(product), **page_facts(curi), "fingerprint": fingerprint_of(product)}
 
 
 def product_of(curi: CrawlURI) -> Product | None:

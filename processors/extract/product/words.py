@@ -62,7 +62,9 @@ SKU_LABEL = any_of(
     r"|(?:ürün|stok) kodu|арт(?:икул)?|код (?:товара|товару|продукта)|κωδικός(?: προϊόντος)?",
     "(?:商品|产品|產品)(?:[编編][号號码碼]|[货貨][号號]|代[码碼]|番号|コード)|[货貨][号號]|品番|상품 ?(?:번호|코드)",
 )
-CODE_LABEL = any_of(r"code|id|c[oó]digo|codice|cod|k[oó]d|код|nr|number", "[编編][号號]|番号|번호")
+CODE_LABEL = any_of(
+    r"code|id|item|article|artikel|c[oó]d(?:igo)?|codice|k[oó]d|код|nr|number", "[编編料][号號]|番号|번호"
+)
 """A label that may be for any kind of code."""
 GTIN_LABEL = any_of(r"(?:gtin|ean|upc|isbn|jan)(?:[ -]?(?:8|12|13|14|code))?|bar ?code|штрих-?код", "[条條]形?[码碼]")
 BRAND_LABEL = any_of(

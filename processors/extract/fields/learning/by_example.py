@@ -124,7 +124,7 @@ def _in_attributes(example: _Example, sample: Sample) -> Iterator[tuple[HtmlElem
             yield element, [(0, {"type": "url"})]
         else:
             for name, text in element.items():
-                if name not in ("class", "style") and re.fullmatch(r"[\w:-]+", name):
+                if name not in ("class", "style") and example.may_be_in(plain(text)) and re.fullmatch(r"[\w:-]+", name):
                     ways = [(cost + 1, keys | {"attr": name}) for cost, keys in example.readings(text, sample)]
                     yield from [(element, ways)] if ways else []
 

@@ -22,7 +22,9 @@ _MOST_SOURCES = 3
 
 
 def _same_price(found: Any, wanted: Any) -> float:
-    return (found["amount"] == wanted["amount"]) * (1 if found["currency"] or not wanted["currency"] else 0.95)
+    if found["amount"] != wanted["amount"]:
+        return 0
+    return 1 if found["currency"] or not wanted["currency"] else 0.95
 
 
 def _same_text(found: str, wanted: str) -> float:

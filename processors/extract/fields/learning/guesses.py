@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from lxml.html import HtmlElement
 
@@ -23,10 +24,15 @@ def is_aside(element: HtmlElement) -> bool:
     """Whether the element is in a menu, a footer, a box of related things or the like."""
     return any(
         each.tag in ("nav", "footer", "aside", "select", "button")
-        or _ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", f"{each.get('class', '')} {each.get('id', '')}"))
+        or _names_an_aside(f"{each.get('class', '')} {each.get('id', '')}")
         for each in (element, *element.iterancestors())
         if each.tag not in ("body", "html")
     )
+
+
+@lru_cache(4096)
+def _names_an_aside(names: str) -> bool:
+    return bool(_ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", names)))
 
 
 def is_price(text: str) -> bool:

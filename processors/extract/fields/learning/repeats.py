@@ -66,8 +66,8 @@ def _varying_size(pages: Samples, element: HtmlElement) -> int:
 
 def _selectors(pages: Samples) -> Iterator[str]:
     for sample in pages:
-        parents = (parent for parent in sample.elements if len(parent) > 1)
-        runs = [run for parent in parents for run in _runs(parent, 2) if not is_aside(parent)]
+        parents = (parent for parent in sample.elements if len(parent) > 1 and not is_aside(parent))
+        runs = [run for parent in parents for run in _runs(parent, 2)]
         runs.sort(key=lambda run: -sum(_varying_size(pages, element) for element in run))
         yield from filter(None, (pages.selector_of_all(run, sample) for run in runs[:_CONSIDERED]))
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
@@ -19,6 +20,7 @@ NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field")
 _ANCESTORS = 4
 
 
+@lru_cache(4096)
 def is_steady(name: str) -> bool:
     """Whether a class or an id is likely to mean the same on every page, and after the site's next build."""
     is_unsteady = _MADE_BY_A_TOOL.search(name) or _RANDOM_LETTERS.match(name) or _OF_LOOKS_OR_STATE.fullmatch(name)
