@@ -15,11 +15,16 @@ _NOTICE = re.compile(
     | \btoo[ ]many[ ](?:requests|connections|visitors|users)\b | \b(?:high|heavy)[ ](?:server[ ])?(?:load|traffic)\b
     | \b(?:try|check|come)[ ](?:again|back)[ ](?:later|soon|shortly|in[ ]a)\b | \bbe[ ](?:right[ ]back|back[ ]s)
     | \b(?:database|internal[ ]server)[ ]error\b | \bestablishing[ ]a[ ]database\b | \btechnical[ ]difficulties\b
+    | ^(?:(?:too|temporarily|currently)[ ](?:busy|unavailable|offline)|busy|over[ ]capacity)\W*$
+    | \bsomething[ ]went[ ]wrong\b | \b(?:scheduled|planned)[ ]downtime\b | \b(?:rate|resource)[ ]limit\b
+    | \b(?:experiencing|having)[ ](?:\w+[ ]){{0,2}}(?:demand|problems|issues)\b | \bwait[ ]a[ ](?:moment|few)\b
+    | \bsite[ ]is[ ]being[ ]up(?:grad|dat)ed\b | \bup(?:grad|dat)ing[ ](?:our|the)[ ]{_SITE}\b
+    | \bconnect[ ]to[ ](?:the[ ])?database\b | (?:例行|临时|臨時)[维維] | 站点已?关闭
     | \bbad[ ]gateway\b | \bgateway[ ]time-?out\b
     | (?:服务器?|服務器?|伺服器|系统|系統|网站|網站|论坛|論壇|站点|本站|网络|網路|数据库|页面)[^。！]{{0,10}}
         (?:忙|维护|維護|升级|升級|不可用|暂时关闭|暫時關閉|暂停|开了?个?小差|无法访问|连接失败)
     | (?:维护|維護|升级|升級)中 | 停[机機][维維] | 稍[后後候](?:再|重|访问)
-    | (?:访问|訪問)(?:人数|人數|量)(?:过|過|太|较)
+    | (?:访问|訪問)(?:人数|人數|用户|量)(?:过|過|太|较)
     | メンテナンス中 | 混み合って | 점검[ ]?중 | wartungs(?:arbeiten|modus) | überlastet | \ben[ ]maintenance\b
     | \ben[ ]mantenimiento\b | \bem[ ]manutenção\b | \bin[ ]manutenzione\b | технические[ ]работы""",
     re.IGNORECASE | re.VERBOSE,

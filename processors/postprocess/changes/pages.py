@@ -91,7 +91,9 @@ class PageComparer:
         else:
             old = stored.content if stored and stored.is_there else None
         verdict = await self._judge(curi, old, content)
-        is_blocked = old and verdict is not Verdict.SAME and not content.records and await self._is_blocked(curi, key)
+        was_read = old is not None or stored is not None
+        may_be_blocked = was_read and verdict is not Verdict.SAME and not content.records
+        is_blocked = may_be_blocked and await self._is_blocked(curi, key)
         if is_blocked or (verdict is Verdict.NOTICE and self._is_for_now(curi, key)):
             # The archive's last capture is now the stand-in, so the state has to keep what the page said.
             if old is None:
@@ -99,25 +101,29 @@ class PageComparer:
             elif is_read_back and (old.address or not is_outdated):
                 self._store(key, old, stored.era if stored else 0)
             return
-        notice_since = self._state.pop(f"notice {key}", (0, 0))[0]
         content.has_changed = verdict is not Verdict.SAME
-        page = TrackedRecord("page", content.address, content.address, content.title, [])
-        change = None
-        if old is None:
-            was_always_so = verdict is Verdict.NOTICE and notice_since == 1
-            if not (was_always_so or await self._is_known_elsewhere(key, content)):
-                change = Change("new", page, [], content.lines)
-        elif verdict is Verdict.NOTICE or (content.has_changed and self._is_read_alike(curi, old, content)):
-            change = Change("changed", page, *comparable_lines(old, content))
-        era = self._extractors.era
-        if not stored or (stored.basis, stored.digest, stored.era, stored.address) != (
-            *(content.basis, content.digest, era, content.address),
-        ):
-            self._store(key, content, era)
-        was_read = old is not None or stored is not None
-        is_comparable = partial(self._is_comparable, curi, ((stored and stored.era) or 0) if was_read else None)
+        change = await self._change(curi, key, old, content, verdict)
+        row = content.basis, content.digest, self._extractors.era, content.address
+        if not stored or (stored.basis, stored.digest, stored.era, stored.address) != row:
+            self._store(key, content, self._extractors.era)
+        last_era = (stored and stored.era) or 0
+        is_comparable = partial(self._is_comparable, curi, last_era if was_read else None)
         is_news = _news_since(old, content) if is_outdated and old and old.address else None
         await self._note(curi, key, content, change, is_comparable, is_news)
+
+    async def _change(
+        self, curi: CrawlURI, key: str, old: PageContent | None, new: PageContent, verdict: Verdict
+    ) -> Change | None:
+        """What there is to list of a page that is taken as it is, which ends any notice on it."""
+        notice_since = self._state.pop(f"notice {key}", (0, 0))[0]
+        page = TrackedRecord("page", new.address, new.address, new.title, [])
+        if old is None:
+            was_always_so = verdict is Verdict.NOTICE and notice_since == 1
+            is_known = was_always_so or await self._is_known_elsewhere(key, new)
+            return None if is_known else Change("new", page, [], new.lines)
+        if verdict is Verdict.NOTICE or (new.has_changed and self._is_read_alike(curi, old, new)):
+            return Change("changed", page, *comparable_lines(old, new))
+        return None
 
     async def pass_ended(self, complete: bool) -> None:
         crawl = self._crawl
@@ -164,9 +170,8 @@ class PageComparer:
         if self._crawl.pass_number == 1:
             return False
         copy = self._state.get(f"copy {content.address}", key)
-        if any(
-            other != key and (stored := self._stored(other)) and stored.is_there for other in (content.address, copy)
-        ):
+        others = (self._stored(other) for other in {content.address, copy} - {key})
+        if any(other and other.is_there for other in others):
             return True
         is_unread = content.address != key and not self._stored(content.address)
         return is_unread and await self._crawl.read_back(content.address) is not None
@@ -181,24 +186,20 @@ class PageComparer:
         is_news: Callable[[Change], bool] | None = None,
     ) -> None:
         """The last step for a page: the lock is held until its writes are visible, since pages share keys."""
-        is_listed = change and curi.pass_number > 1 and self._is_listable(curi, change)
-        diff = (await self._diffs(curi, [change]))[0] if change and is_listed else ""
-        if not (is_listed or content.records or self._records.are_on(key)):
+        if change and not (curi.pass_number > 1 and self._is_listable(curi, change)):
+            change = None
+        if not (change or content.records or self._records.are_on(key)):
             return
+        diff = (await self._diffs(curi, [change]))[0] if change else ""
         async with self._recording:
-            if (
-                change
-                and is_listed
-                and not self._listed.is_repeat(key, content.address, curi.pass_number, content.digest, diff)
-            ):
-                self._emit(change, diff or ("" if change.change != "changed" else _NOT_SHOWN))
-            is_gone = content.basis == _WAS_GONE
+            if change and not self._listed.is_repeat(key, content.address, curi.pass_number, content.digest, diff):
+                self._emit(change, _NOT_SHOWN if change.change == "changed" and not diff else diff)
             if is_news:
                 self._records.forget(key, content.records, is_news)
+            is_gone = content.basis == _WAS_GONE
             changes = await self._records.page_read(key, content.records, curi.pass_number, is_comparable, is_gone)
-            await self._report(
-                curi, [each async for each in paced(changes) if _is_real(each) and (not is_news or is_news(each))]
-            )
+            news = [each async for each in paced(changes) if _is_real(each) and (not is_news or is_news(each))]
+            await self._report(curi, news)
 
     async def _diffs(self, curi: CrawlURI | None, changes: list[Change]) -> list[str]:
         pairs = [(change.old, change.new) for change in changes if change.old and change.new]

@@ -1,6 +1,7 @@
 """What only looks like a change, and what looks like none. Each case is a page of one site."""
 
 import json
+import zlib
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -140,6 +141,18 @@ async def test_a_notice_is_no_change_and_hides_none(serve, tmp_path, settings):
     site.routes |= good | {"/0": TEMPLATE.format(PROSE.replace("morning 3", "evening 3"))}
     output = await next_pass(tmp_path, site.url(), **settings)
     assert listed(output) == [("changed", "0")] and len(output.items("changes")[0]["diff"].splitlines()) == 2
+
+
+async def test_a_row_of_the_first_release_gives_only_real_news(serve, tmp_path, monkeypatch):
+    def store_as_then(self, key, content, era):
+        self._state[f"page {key}"] = content.basis, 1, content.title, zlib.compress(b"Read another way"), era
+
+    site = serve({"/": links("/same", "/edited"), "/same": story("<p>1 views"), "/edited": story("<p>Old")})
+    with monkeypatch.context() as patched:
+        patched.setattr(pages.PageComparer, "_store", store_as_then)
+        await next_pass(tmp_path, site.url(), **FULL)
+    site.routes |= {"/same": story("<p>2 views"), "/edited": story("<p>New")}
+    assert listed(await next_pass(tmp_path, site.url(), **FULL)) == [("changed", "edited")]
 
 
 async def test_a_notice_that_stays_is_listed_once(serve, tmp_path, monkeypatch):
