@@ -6,8 +6,18 @@ from typing import Any, Literal
 
 import msgspec
 
-AlertKind = Literal["trouble", "summary", "match", "change", "test"]
+from toecrawl.processors.postprocess.alerts.wording import say
+
+AlertKind = Literal["trouble", "summary", "match", "change", "rise", "report", "test"]
 _MAX_TEXT, _MAX_WORD, _MAX_WORDS, _MAX_URL = 1000, 200, 20, 4000
+_CHANGES = {
+    ("new", "page"): "New page",
+    ("changed", "page"): "Changed page",
+    ("gone", "page"): "Gone page",
+    ("new", "post"): "New post",
+    ("changed", "post"): "Changed post",
+    ("gone", "post"): "Gone post",
+}
 
 
 class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
@@ -23,11 +33,15 @@ class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
     change: str = ""
     terms: list[str] = []
     attention: list[str] = []
+    thread_title: str = ""
+    negativity: float | None = None
 
     @property
     def rank(self) -> int:
-        """The alert's place in the order of sending, lowest first."""
-        return {"trouble": 0, "match": 1 if self.attention else 3, "change": 4}.get(self.kind, 2)
+        """The alert's place in the order of sending, lowest first. Rank 0 waits for no digest."""
+        if self.kind == "match":
+            return 1 if self.attention else 3
+        return {"trouble": 0, "rise": 0, "report": 0, "change": 4}.get(self.kind, 2)
 
 
 def stable_id(*parts: object) -> str:
@@ -58,6 +72,7 @@ def _what_was_matched(item: dict[str, Any]) -> dict[str, Any]:
 
     A post is new only once, whichever pass finds it. An edit can be undone and made again, so it keeps its pass.
     """
+    item = _without(item, "negativity")
     if not item.get("id"):
         return _without(item, "found")
     if item.get("change") == "new" and item.get("snippet"):
@@ -68,12 +83,14 @@ def _what_was_matched(item: dict[str, Any]) -> dict[str, Any]:
 def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
     terms = _words(item.get("terms"))
     change = _text(item.get("change")) or "new"
+    template = "Edited match: {terms}" if change == "edited" else "New match: {terms}"
+    negativity = item.get("negativity")
     return Alert(
         id=stable_id(baseline_began, "match", _what_was_matched(item)),
         kind="match",
         pass_number=item["pass"],
         time=timestamp(),
-        title=f"{change.capitalize()} match: {', '.join(terms)}",
+        title=say(template, terms=", ".join(terms)),
         text=_text(item.get("snippet") or item.get("text"), _MAX_TEXT),
         url=_text(item.get("url"), _MAX_URL),
         author=_text(item.get("author")),
@@ -81,17 +98,20 @@ def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
         change=change,
         terms=terms,
         attention=_words(item.get("attention")),
+        thread_title=_text(item.get("thread_title")),
+        negativity=negativity if isinstance(negativity, int | float) and 0 <= negativity <= 1 else None,
     )
 
 
 def of_change(baseline_began: object, item: dict[str, Any]) -> Alert:
     change, kind, title = (_text(item.get(key)) for key in ("change", "kind", "title"))
+    what = say(_CHANGES.get((change, kind), "{change} {kind}"), change=change.capitalize(), kind=kind)
     return Alert(
         id=stable_id(baseline_began, "change", _without(item, "found")),
         kind="change",
         pass_number=item["pass"],
         time=timestamp(),
-        title=f"{change.capitalize()} {kind}" + (f": {title}" if title else ""),
+        title=say("{what}: {title}", what=what, title=title) if title else what,
         text=_text(item.get("diff"), _MAX_TEXT),
         url=_text(item.get("url"), _MAX_URL),
         change=change,

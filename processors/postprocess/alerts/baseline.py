@@ -5,7 +5,17 @@ from typing import Any
 
 import msgspec
 
+WEEK = 7 * 86400
 _ANY_TIME_ZONE = 2 * 86400  # a post's date may have neither a time nor a zone
+
+
+def is_older(date: Any, moment: float) -> bool | None:
+    """Whether a post's date is surely before that moment. None if it is no date."""
+    try:
+        written = datetime.fromisoformat(date)
+    except (TypeError, ValueError):
+        return None
+    return written.replace(tzinfo=written.tzinfo or UTC).timestamp() < moment - _ANY_TIME_ZONE
 
 
 class Baseline(msgspec.Struct):
@@ -20,11 +30,7 @@ class Baseline(msgspec.Struct):
             return True
         if 0 < self.complete_pass < match["pass"] or match.get("change") == "edited":
             return False
-        try:
-            written = datetime.fromisoformat(match["date"])
-        except (KeyError, TypeError, ValueError):
-            return False
-        return written.replace(tzinfo=written.tzinfo or UTC).timestamp() < self.began - _ANY_TIME_ZONE
+        return bool(is_older(match.get("date"), self.began))
 
     def pass_ended(self, number: int, complete: bool, pages_read: int) -> None:
         if not pages_read and number == self.quiet_pass:

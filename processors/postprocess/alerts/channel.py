@@ -11,8 +11,14 @@ from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.engine.order.secrets import REFERENCE, reveal, secret_value
 from toecrawl.processors.postprocess.alerts.alert import Alert
 from toecrawl.processors.postprocess.alerts.format import Digest, one_line
+from toecrawl.processors.postprocess.alerts.wording import say
 
 TIMEOUT = 20
+_LIMIT = re.compile(
+    r"too many (?:req|mess|mail|conn)|too (?:fast|frequent)|\bfreq|\brate\b|rate.?limit|throttl|quota|sending limit"
+    r"|限流|频繁|频率|太快",
+    re.IGNORECASE,
+)
 
 
 class NotDelivered(Exception):
@@ -26,18 +32,23 @@ class NotDelivered(Exception):
         """Whether only this message's content was refused, so that another might be taken."""
 
 
-def connection_trouble(error: BaseException) -> str:
+def tells_of_a_limit(answer: str) -> bool:
+    """Whether a refusal's words say "not so many". Services have more such codes than they document."""
+    return bool(_LIMIT.search(answer))
+
+
+def connection_trouble(error: BaseException, untrusted: str = "its certificate is not trusted (OpenSSL code {code})") -> str:
     """Why the connection failed, in our own words: a library's message would name the URL."""
     cause: BaseException | None = error
     while cause:
         if isinstance(cause, TimeoutError):
-            return "it did not answer in time"
+            return say("it did not answer in time")
         if why := getattr(cause, "verify_code", None):
-            return f"its certificate is not trusted (OpenSSL code {why})"
+            return say(untrusted, code=why)
         if isinstance(cause, ConnectionError) and cause.errno:
             return os.strerror(cause.errno).lower()
         cause = cause.__cause__
-    return f"the connection failed ({type(error).__name__})"
+    return say("the connection failed ({error})", error=type(error).__name__)
 
 
 class Channel(ABC):

@@ -7,17 +7,20 @@ from dataclasses import dataclass
 from urllib.parse import quote
 
 from toecrawl.processors.postprocess.alerts.alert import Alert, stable_id
+from toecrawl.processors.postprocess.alerts.wording import say, say_counted
 
 _LOOK_ALIKES = str.maketrans("@<>", "＠‹›")
 _LINK_DOT = re.compile(r"(?<=[^\W_])\.(?=[^\W\d_]{2})|(?<=\d)\.(?=\d{1,3}\.\d{1,3}\.\d)")
 _WEB_URL = re.compile(r"https?://[^/?#@\\\s]+(?:[/?#].*)?", re.DOTALL)
 _MAX_URL = 700
-_NOUNS = {
-    "trouble": ("problem", "problems"),
-    "summary": ("summary", "summaries"),
-    "match": ("match", "matches"),
-    "change": ("change", "changes"),
-    "test": ("test", "tests"),
+_COUNTS = {
+    "trouble": ("{count} problem", "{count} problems"),
+    "summary": ("{count} summary", "{count} summaries"),
+    "match": ("{count} match", "{count} matches"),
+    "change": ("{count} change", "{count} changes"),
+    "rise": ("sudden rise in mentions", "{count} sudden rises in mentions"),
+    "report": ("daily report", "{count} daily reports"),
+    "test": ("{count} test", "{count} tests"),
 }
 
 
@@ -44,8 +47,12 @@ def link(alert: Alert) -> str:
 
 
 def heading(alert: Alert) -> str:
-    attention = f"[Attention: {defanged(', '.join(alert.attention), 80)}] " if alert.attention else ""
-    return attention + defanged(alert.title, 160)
+    labels = []
+    if alert.attention:
+        labels.append(say("[Attention: {words}]", words=defanged(", ".join(alert.attention), 80)))
+    if alert.negativity is not None:
+        labels.append(say("[Negativity: {negativity:.2f}]", negativity=alert.negativity))
+    return " ".join([*labels, defanged(alert.title, 160)])
 
 
 def body(alert: Alert) -> str:
@@ -53,7 +60,10 @@ def body(alert: Alert) -> str:
     text = defanged(alert.text, 540)
     if text and alert.kind in ("match", "change"):
         text = f"“{text}”"
-    return f"{byline}: {text}" if byline else text
+    said = f"{byline}: {text}" if byline else text
+    if not alert.thread_title:
+        return said
+    return "\n".join([say("Thread: {title}", title=defanged(alert.thread_title, 150)), said])
 
 
 @dataclass(frozen=True)
@@ -72,9 +82,9 @@ class Digest:
     @property
     def subject(self) -> str:
         counts = Counter(alert.kind for alert in self.alerts)
-        parts = [f"{count} {_NOUNS[kind][0 if count == 1 else 1]}" for kind, count in counts.items()]
+        parts = [say_counted(*_COUNTS[kind], count) for kind, count in counts.items()]
         if urgent := sum(bool(alert.attention) for alert in self.alerts):
-            parts.append(f"{urgent} for attention")
+            parts.append(say("{count} for attention", count=urgent))
         return f"toecrawl {defanged(self.job, 100)}: {', '.join(parts)}"
 
     @property
@@ -82,4 +92,4 @@ class Digest:
         parts = [self.subject]
         for alert in self.alerts:
             parts.append("\n".join(filter(None, [f"{heading(alert)} (id {alert.id})", body(alert), link(alert)])))
-        return "\n\n".join([*parts, f"{self.more:,} more to follow."] if self.more else parts)
+        return "\n\n".join([*parts, say("{count:,} more to follow.", count=self.more)] if self.more else parts)

@@ -11,6 +11,7 @@ from toecrawl.engine.status import describe, is_transient
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.alerts.seeds import is_lost
+from toecrawl.processors.postprocess.alerts.wording import say
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
@@ -108,10 +109,13 @@ class PassHealth(msgspec.Struct):
             total = self.known_with_posts if title == NO_POSTS else self.known
             is_news = seen.fresh > 0 if title == BLOCKED else seen.fresh * 10 >= total
             if is_news or seen.has_seed or seen.pages * 2 >= total:
-                what = "gave posts before now give none" if title == NO_POSTS else "could be read before now cannot"
-                yield title, f"{seen.pages:,} of {total:,} pages that {what} ({seen.cause}).", seen.url
+                template = "{count:,} of {total:,} pages that could be read before now cannot ({cause})."
+                if title == NO_POSTS:
+                    template = "{count:,} of {total:,} pages that gave posts before now give none ({cause})."
+                yield title, say(template, count=seen.pages, total=total, cause=seen.cause), seen.url
         for cause, seen in self.refusals.items():
             if seen.has_seed:
-                yield BLOCKED, f"A seed could not be read ({cause}).", seen.url
+                yield BLOCKED, say("A seed could not be read ({cause}).", cause=cause), seen.url
             elif cause not in usual:
-                yield BLOCKED, f"Pages not read ({cause}): {seen.pages:,}. The pass before had none.", seen.url
+                template = "Pages not read ({cause}): {count:,}. The pass before had none."
+                yield BLOCKED, say(template, cause=cause, count=seen.pages), seen.url

@@ -5,18 +5,24 @@ import contextlib
 import itertools
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import msgspec
 
 from toecrawl.engine.api import Batch, CrawlError, CrawlURI, Hop, Processor, Stage
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
-from toecrawl.processors.postprocess.alerts.baseline import Baseline
+from toecrawl.processors.postprocess.alerts.baseline import WEEK, Baseline, is_older
+from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
+from toecrawl.processors.postprocess.alerts.destinations import destinations_of
+from toecrawl.processors.postprocess.alerts.report import add_reports
+from toecrawl.processors.postprocess.alerts.rise import add_rises
+from toecrawl.processors.postprocess.alerts.wording import say, say_counted
 from toecrawl.processors.postprocess.alerts.health import PassHealth, had_posts
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.processors.postprocess.alerts.seeds import LOST, is_seed_page, look_at, note_seed
-from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender, channels
+from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender
 
 _NO_NEWS = ("gone", "withdrawn", "restored", "updated")
 _TICK = 0.5
@@ -27,6 +33,11 @@ class _PassCounts(msgspec.Struct):
     health: PassHealth = msgspec.field(default_factory=PassHealth)
     old_matches: int = 0
     old_for_attention: int = 0
+    old_of_the_week: int = 0
+
+
+def _mentions(matches: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [match for match in matches if match.get("change") not in _NO_NEWS]
 
 
 class Alerts(Processor):
@@ -52,22 +63,29 @@ class Alerts(Processor):
         self._baseline = msgspec.convert(self.state.setdefault("baseline", {"began": time.time()}), Baseline)
         self._outbox = AlertOutbox(crawl.folder)
         self._enqueued_ids: set[str] = set()
-        senders = (AlertSender(*each, self._outbox, str(crawl.order.name)) for each in channels(crawl.order.alerts))
-        self._senders = {sender.key: sender for sender in senders}
+        self._activity = Activity(self._outbox)
+        self._destinations = destinations_of(crawl.order.alerts)
+        receivers = (each for each in self._destinations if not each.is_feed)
+        self._senders = {each.key: AlertSender(each, self._outbox, str(crawl.order.name)) for each in receivers}
         try:
             async with self._outbox.lock("opening"):
-                await asyncio.to_thread(self._outbox.prepare, self._senders, self._pass_number)
+                await asyncio.to_thread(self._prepare_outbox)
         except (sqlite3.Error, OSError) as error:
             raise CrawlError(f"cannot use {self._outbox.path}: {error}") from error
         self.state.pop(f"pass {self._pass_number - 3}", None)
         self._deliveries = [asyncio.create_task(sender.run()) for sender in self._senders.values()]
         self._monitor = asyncio.create_task(self._monitor_pass())
 
+    def _prepare_outbox(self) -> None:
+        self._outbox.prepare(self._destinations)
+        self._outbox.prune(self._pass_number)
+        self._outbox.set_note("", "job", str(self.crawl.order.name))
+
     def _counts(self, number: int) -> _PassCounts:
         return msgspec.convert(self.state.get(f"pass {number}", {}), _PassCounts)
 
     def uri_finished(self, curi: CrawlURI) -> None:
-        matches = curi.emitted("matches")
+        matches = [match for match in _mentions(curi.emitted("matches")) if not match.get("baseline")]
         is_page = not curi.is_prerequisite and not curi.hops.endswith(Hop.EMBED)
         if is_page or matches:
             counts = self._counts(self._pass_number)
@@ -76,11 +94,15 @@ class Alerts(Processor):
             for match in filter(self._baseline.covers, matches):
                 counts.old_matches += 1
                 counts.old_for_attention += bool(match.get("attention"))
+                counts.old_of_the_week += not is_older(match.get("date"), self._baseline.began - WEEK)
             self.state[f"pass {self._pass_number}"] = counts
 
     async def committed(self, batch: Batch) -> None:
         baseline = self._baseline
-        matches = [item for item in batch.items.get("matches", ()) if item.get("change") not in _NO_NEWS]
+        matches = _mentions(batch.items.get("matches", ()))
+        # These may belong to no page, as when a new term is applied to what is stored. `close` sums them up.
+        if old := [of_match(baseline.began, item) for item in matches if item.get("baseline")]:
+            await asyncio.to_thread(self._activity.add_old_matches, old)
         alerts = [of_match(baseline.began, item) for item in matches if not baseline.covers(item)]
         if any(order.changes for order in self.crawl.order.alerts):
             changes = [item for item in batch.items.get("changes", ()) if item["pass"] > baseline.quiet_pass]
@@ -98,16 +120,22 @@ class Alerts(Processor):
         if ended.old_matches or (number == self._baseline.quiet_pass and ended.health.read):
             alerts.append(self._summary(number, ended, complete))
         pages_read = ended.health.read
+        pages_lost = sum(symptom.pages for symptom in ended.health.lost.values())
+        old = ended.old_of_the_week if number == self._baseline.quiet_pass else None
+        record = EndedPass(number, time.time(), pages_read, pages_lost, old)
         if self.crawl.shard_count > 1:  # a shard that has no site yet is past the baseline with the others
             pages_read = self.crawl.total_statistics.good_documents
         self._baseline.pass_ended(number, complete, pages_read)
         self.state["baseline"] = self._baseline
         await self._enqueue_once(alerts)
+        await asyncio.to_thread(self._activity.add_pass, self.crawl.shard_number, record)
 
     async def close(self) -> None:
         self._monitor.cancel()
         try:
             await self._enqueue_once([*self._pauses(), *self._warnings(), *self._failure()])
+            await self._sum_up_old_matches()
+            await self._add_rises_and_reports()
         finally:
             await self._drain_senders()
         for key, warning in list(self.crawl.statistics.warnings.items()):
@@ -115,9 +143,32 @@ class Alerts(Processor):
                 self.warn(key.partition(" ")[2], None)
         for key, sender in self._senders.items():
             if not sender.is_drained and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
-                waiting = "1 alert stays" if count == 1 else f"{count:,} alerts stay"
-                why = sender.failure or "the run ended first"
-                self.warn(key, f"{waiting} in the outbox for {sender.name}, until the next run: {why}")
+                one = "{count} alert stays in the outbox for {name}, until the console or the next run sends it: {why}"
+                many = "{count:,} alerts stay in the outbox for {name}, until the console or the next run sends them: {why}"
+                why = sender.failure or say("the run ended first")
+                self.warn(key, say_counted(one, many, count, name=sender.name, why=why))
+
+    async def _sum_up_old_matches(self) -> None:
+        async with self._outbox.lock("summary"):
+            count, for_attention, last = await asyncio.to_thread(self._activity.untold_old_matches)
+            if count:
+                template = (
+                    "Old posts that match only now, as after a new term or an upgrade: {count:,}, "
+                    "of which {attention:,} for attention. They are in the file of matches, and are not sent."
+                )
+                text = say(template, count=count, attention=for_attention)
+                title = say("Baseline extended")
+                await self._enqueue([Alert(stable_id(title, last), "summary", self._pass_number, timestamp(), title, text)])
+                await asyncio.to_thread(self._activity.mark_told, last)
+
+    async def _add_rises_and_reports(self) -> None:
+        outbox, destinations, number = self._outbox, self._destinations, self._pass_number
+        has_added = False
+        if any(each.order.rise for each in destinations):
+            counts_undated = 0 < self._baseline.complete_pass < number
+            has_added = await asyncio.to_thread(add_rises, outbox, destinations, number, time.time(), counts_undated)
+        if await asyncio.to_thread(add_reports, outbox, destinations, time.time()) or has_added:
+            self._wake_senders()
 
     async def _drain_senders(self) -> None:
         for sender in self._senders.values():
@@ -139,13 +190,17 @@ class Alerts(Processor):
                 alerts += [*self._warnings(), *self._symptoms(self._pass_number, early=True)]
             with contextlib.suppress(sqlite3.Error):  # the disk may be full; the next tick tries again
                 await self._enqueue_once(alerts)
+                if tick % _TICKS_BETWEEN_CHECKS == 0:
+                    await self._add_rises_and_reports()
 
     async def _enqueue(self, alerts: list[Alert]) -> None:
         if alerts:
-            wants_changes = {key: sender.channel.order.changes for key, sender in self._senders.items()}
-            await asyncio.to_thread(self._outbox.add, alerts, wants_changes)
-            for sender in self._senders.values():
-                sender.wake()
+            await asyncio.to_thread(self._outbox.add, alerts, self._destinations)
+            self._wake_senders()
+
+    def _wake_senders(self) -> None:
+        for sender in self._senders.values():
+            sender.wake()
 
     async def _enqueue_once(self, alerts: list[Alert]) -> None:
         await self._enqueue([alert for alert in alerts if alert.id not in self._enqueued_ids])
@@ -156,14 +211,18 @@ class Alerts(Processor):
         return Alert(stable_id(self._baseline.began, number, title), kind, number, timestamp(), title, text, url)
 
     def _summary(self, number: int, ended: _PassCounts, complete: bool) -> Alert:
-        text = (
-            f"Pages read: {ended.health.read:,}. Matches that were there already: {ended.old_matches:,}, "
-            f"of which {ended.old_for_attention:,} for attention. They are in the file of matches, and are not sent."
-        )
+        sentences = []
         if self.crawl.shard_count > 1:
-            text = f"On the sites of shard {self.crawl.shard_number} (one of {self.crawl.shard_count}). {text}"
+            template = "On the sites of shard {number} (one of {count})."
+            sentences.append(say(template, number=self.crawl.shard_number, count=self.crawl.shard_count))
+        template = (
+            "Pages read: {pages:,}. Matches that were there already: {count:,}, "
+            "of which {attention:,} for attention. They are in the file of matches, and are not sent."
+        )
+        sentences.append(say(template, pages=ended.health.read, count=ended.old_matches, attention=ended.old_for_attention))
         for cause, seen in ended.health.refusals.items():
-            text += f" Not read ({cause}): {seen.pages:,}."
+            sentences.append(say("Not read ({cause}): {count:,}.", cause=cause, count=seen.pages))
+        text = " ".join(sentences)
         return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
 
     def _symptoms(self, number: int, early: bool = False) -> Iterator[Alert]:
@@ -183,11 +242,12 @@ class Alerts(Processor):
         warnings = self.crawl.statistics.warnings.values()
         for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
             first, *others = (each for each in warnings if each.processor == name)
-            text = first.message + (f" (and {len(others)} more, in the warnings report)" if others else "")
-            yield self._notice(self._pass_number, f"Warning from {name}", text, first.url)
+            template = "{warning} (and {count} more, in the warnings report)"
+            text = say(template, warning=first.message, count=len(others)) if others else first.message
+            yield self._notice(self._pass_number, say("Warning from {name}", name=name), text, first.url)
         for name, count in self.crawl.statistics.processor_errors.items():
-            text = f"Times that it failed: {count:,}. See the error log."
-            yield self._notice(self._pass_number, f"Errors in {name}", text)
+            text = say("Times that it failed: {count:,}. See the error log.", count=count)
+            yield self._notice(self._pass_number, say("Errors in {name}", name=name), text)
 
     def _failure(self) -> Iterator[Alert]:
         if self.crawl.failure:

@@ -10,6 +10,7 @@ from toecrawl.engine.api import CrawlURI, Hop
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.extract.text.notice import is_notice, running_text, sounds_like_a_notice
+from toecrawl.processors.postprocess.alerts.wording import say
 
 LOST, BACK = "Seed has lost its content", "Seed is back"
 _GONE = (404, 410)
@@ -65,15 +66,16 @@ def _loss(old: SeedState, look: Look, has_posts: bool) -> str:
     if has_posts:
         return ""
     if old.had_posts:
-        return "It gave posts before, and now gives none."
+        return say("It gave posts before, and now gives none.")
     has_fewer = look.own_links < old.own_links
     if look.is_notice and (has_fewer or not old.own_links):
-        return "It shows a notice that the site is busy or closed."
+        return say("It shows a notice that the site is busy or closed.")
     if old.links and look.links * 5 <= old.links:
-        return f"Its links fell from {old.links:,} to {look.links:,}."
+        return say("Its links fell from {before:,} to {now:,}.", before=old.links, now=look.links)
     has_few = old.own_links >= _LEAST_OWN_LINKS and look.own_links * 5 <= old.own_links
     if has_few or (has_fewer and look.tells_of_trouble and look.own_links * 3 <= old.own_links * 2):
-        return f"The links of its own content fell from {old.own_links:,} to {look.own_links:,}."
+        template = "The links of its own content fell from {before:,} to {now:,}."
+        return say(template, before=old.own_links, now=look.own_links)
     return ""
 
 
@@ -86,12 +88,15 @@ def note_seed(
     loss = _loss(old, look, has_posts)
     if loss and not old.lost_in:
         state[key] = msgspec.structs.replace(old, lost_in=curi.pass_number)
-        answer = f"The seed answers with status {curi.status}."
-        return LOST, f"{answer} {loss} New pages and posts may be missed. You will be told when it is back."
+        answer = say("The seed answers with status {status}.", status=curi.status)
+        return LOST, " ".join([answer, loss, say("New pages and posts may be missed. You will be told when it is back.")])
     may_be_a_design = look.own_links and not look.tells_of_trouble
     if loss and not (may_be_a_design and curi.pass_number - old.lost_in >= _PASSES_OF_A_NEW_DESIGN):
         return None
     state[key] = SeedState(look.links, look.own_links, has_posts)
     if loss:
-        return "Seed has another look", f"It has been so since pass {old.lost_in}, and this now counts as normal."
-    return (BACK, f"It shows its content again, which it had lost in pass {old.lost_in}.") if old.lost_in else None
+        text = say("It has been so since pass {number}, and this now counts as normal.", number=old.lost_in)
+        return "Seed has another look", text
+    if old.lost_in:
+        return BACK, say("It shows its content again, which it had lost in pass {number}.", number=old.lost_in)
+    return None

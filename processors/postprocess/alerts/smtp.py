@@ -2,16 +2,23 @@
 
 import email.policy
 import email.utils
+import re
 from email.message import EmailMessage
 from urllib.parse import urlsplit
 
 import aiosmtplib
 
+from toecrawl.engine.order.alerts import THIS_MACHINE
 from toecrawl.engine.order.secrets import reveal
-from toecrawl.processors.postprocess.alerts.channel import TIMEOUT, Channel, NotDelivered, connection_trouble
+from toecrawl.processors.postprocess.alerts.channel import TIMEOUT, Channel, NotDelivered, connection_trouble, tells_of_a_limit
 from toecrawl.processors.postprocess.alerts.format import Digest
 
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+_UNTRUSTED = (
+    "its certificate is not trusted (OpenSSL code {code}); "
+    "if it is your own server with a self-signed one, set `tls: unverified` for this destination"
+)
+_LIMIT_CODES = re.compile(r"\b(?:[45]\.4\.5|[45]\.2\.2|4\.7\.28)\b")  # a sending limit, a full mailbox, Gmail's rate
+_LIMIT_WAIT, _QUOTA_WAIT = 60, 1800
 
 
 class EmailChannel(Channel):
@@ -32,7 +39,7 @@ class EmailChannel(Channel):
     async def send(self, digest: Digest) -> None:
         order, server = self.order, urlsplit(self.url)
         user, is_tls = reveal(order.user or ""), server.scheme == "smtps"
-        needs_tls = bool(user) and server.hostname not in _THIS_MACHINE
+        needs_tls = order.tls == "required" or (bool(user) and server.hostname not in THIS_MACHINE)
         try:
             await aiosmtplib.send(
                 self._message(digest, order.sender or (user if "@" in user else order.to[0])),
@@ -41,7 +48,8 @@ class EmailChannel(Channel):
                 username=user or None,
                 password=reveal(order.password or "") or None,
                 use_tls=is_tls,
-                start_tls=False if is_tls else needs_tls or None,  # None: if the server offers it
+                start_tls=False if is_tls or order.tls == "none" else needs_tls or None,  # None: if it is offered
+                validate_certs=order.tls != "unverified",
                 timeout=TIMEOUT,
             )
         except aiosmtplib.SMTPRecipientsRefused as error:
@@ -49,10 +57,14 @@ class EmailChannel(Channel):
         except aiosmtplib.SMTPResponseException as error:
             raise self._refusal(error) from None
         except (OSError, ValueError) as error:
-            raise NotDelivered(connection_trouble(error)) from None
+            raise NotDelivered(connection_trouble(error, _UNTRUSTED)) from None
         except aiosmtplib.SMTPException as error:
             raise NotDelivered(self.masked(error)) from None
 
     def _refusal(self, error: aiosmtplib.SMTPResponseException) -> NotDelivered:
-        for_content = isinstance(error, aiosmtplib.SMTPDataError) and error.code >= 500
-        return NotDelivered(f"SMTP {error.code}: {self.masked(error.message)}", for_content=for_content)
+        reason = f"SMTP {error.code}: {self.masked(error.message)}"
+        if _LIMIT_CODES.search(error.message) or tells_of_a_limit(error.message):
+            return NotDelivered(reason, wait=_QUOTA_WAIT if error.code >= 500 else _LIMIT_WAIT)
+        # A server that is told the size may refuse a large message before its DATA.
+        is_of_the_message = isinstance(error, aiosmtplib.SMTPDataError) or error.code == 552
+        return NotDelivered(reason, for_content=is_of_the_message and error.code >= 500)
