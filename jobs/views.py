@@ -97,6 +97,8 @@ class JobStatus(Struct):
     """The actions that the job's state allows."""
     totals: Statistics
     details: Details | None = None
+    undelivered_alerts: int = 0
+    """The alerts that wait for a destination that fails, counted for each such destination."""
 
 
 class QueueView(Struct):

@@ -12,11 +12,11 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError
-from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.postprocess.alerts import format as wording
 from toecrawl.processors.postprocess.alerts.alert import Alert, timestamp
+from toecrawl.processors.postprocess.alerts.destinations import Destination, destinations_of
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 from toecrawl.webui.connections import trust_connection
 from toecrawl.webui.errors import Refusal
@@ -31,8 +31,9 @@ def _key_file(folder: Path) -> Path:
     return CrawlFolder(folder).state / "feed.key"
 
 
-def _feeds(request: web.Request) -> list[AlertOrder]:
-    return [order for order in request.app[MANAGER].order(request.match_info["name"]).alerts if order.use == "feed"]
+def _feeds(request: web.Request) -> list[Destination]:
+    orders = request.app[MANAGER].order(request.match_info["name"]).alerts
+    return [each for each in destinations_of(orders) if each.is_feed]
 
 
 def feed_path(request: web.Request) -> str:
@@ -63,9 +64,8 @@ async def feed(request: web.Request) -> web.Response:
         raise Refusal(409, "the job file has an error") from None
     if not feeds:
         raise Refusal(404, "this job has no feed any more")
-    outbox, changes = AlertOutbox(manager.folder(name)), any(order.changes for order in feeds)
     try:
-        alerts = await asyncio.to_thread(outbox.latest, _ENTRIES, changes)
+        alerts = await asyncio.to_thread(AlertOutbox(manager.folder(name)).latest, _ENTRIES, feeds)
     except sqlite3.Error as error:
         raise CrawlError(f"cannot read the alerts of {name}: {error}") from error
     return web.Response(body=_atom(name, alerts), content_type="application/atom+xml", charset="utf-8")

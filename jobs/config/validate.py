@@ -15,6 +15,7 @@ from toecrawl.frontier.policies import BUILT_IN, QueueAssignmentPolicy
 from toecrawl.frontier.seen import catalogue
 from toecrawl.frontier.seen.filter import SeenFilter
 from toecrawl.jobs.config.added_seeds import with_added_seeds
+from toecrawl.jobs.config.alert_filters import filter_warnings
 from toecrawl.jobs.config.chain import build_chain
 from toecrawl.jobs.config.credentials import cookie_file_problems, login_warnings, unset_secrets, with_logout_rule
 from toecrawl.jobs.config.job import Job, as_name
@@ -55,6 +56,7 @@ class CheckedJob:
     def warnings(self) -> list[str]:
         warnings, order = self.seeds.warnings(), self.job.order
         warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
+        warnings += map(str, filter_warnings(self.job))
         warnings += map(str, rule_warnings(self.job, self.rules))
         warnings += [warning for step in self.chain.steps for warning in hook_warnings(step.processor)]
         if order.browser.model_fields_set and "mode" not in order.browser.model_fields_set and not order.uses_browser:

@@ -20,6 +20,7 @@ from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
+from toecrawl.jobs.manager.alert_dispatcher import AlertDispatcher
 from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
@@ -41,6 +42,7 @@ class JobManager:
         self.root, self.max_running = Path(root), max_running
         self._store, self._scheduler = JobStore(self.root), JobScheduler()
         self._jobs: dict[str, ManagedJob] = {}
+        self._alerts = AlertDispatcher(self._jobs.values)
         self._changed = asyncio.Event()
         self._editing, self._launching = asyncio.Lock(), asyncio.Lock()
         self._query_slots = asyncio.Semaphore(2)
@@ -56,12 +58,14 @@ class JobManager:
         self._scheduler.start()
         await self._reconcile()
         self._task = asyncio.create_task(self._keep_reconciling())
+        self._alerts.start()
         return self
 
     async def __aexit__(self, *_: object) -> None:
         async with self._launching:
             self._task.cancel()
         self._scheduler.close()
+        await self._alerts.close()
         await asyncio.gather(*(job.suspend() for job in self._jobs.values()))
         self._resources.close()
 
@@ -100,6 +104,7 @@ class JobManager:
             actions=job.actions(snapshot),
             totals=snapshot.totals,
             details=(snapshot.details or views.Details()) if details else None,
+            undelivered_alerts=self._alerts.undelivered(name),
         )
 
     async def statuses(self) -> list[views.JobStatus]:
@@ -268,6 +273,7 @@ class JobManager:
     def _forget(self, name: str) -> None:
         self._jobs.pop(name, None)
         self._scheduler.forget(name)
+        self._alerts.forget(name)
 
     @contextlib.asynccontextmanager
     async def _acting(self, name: str, action: views.Action) -> AsyncIterator[tuple[ManagedJob, views.Snapshot]]:

@@ -25,6 +25,8 @@ class Mentions(Processor):
             if "Acme" in text and self.state.get(key) != text:
                 change, self.state[key] = "edited" if key in self.state else "new", text
                 match = {"id": key, "terms": ["Acme"], "url": f"{curi.url}#{key}", "date": post.get("title")}
+                if score := post.get("data-negativity"):
+                    match["negativity"] = float(score)
                 curi.emit("matches", match | {"snippet": text, "change": change, "attention": ["骗"] * ("骗" in text)})
             if post.get("class") == "odd":
                 self.warn("odd", "this page is odd", curi.url)

@@ -9,7 +9,20 @@ from aiohttp import web
 
 from toecrawl.webui.archive_tasks import ArchiveTasks
 from toecrawl.webui.images.gallery import Gallery
-from toecrawl.webui.pages import archive, editor, frontier, items, job, jobs, listings, log, new, search, watching
+from toecrawl.webui.pages import (
+    alerts,
+    archive,
+    editor,
+    frontier,
+    items,
+    job,
+    jobs,
+    listings,
+    log,
+    new,
+    search,
+    watching,
+)
 from toecrawl.webui.pages.rendering import add_flash_stores
 
 _TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -21,7 +34,7 @@ def add_pages(app: web.Application) -> None:
     app.on_cleanup.append(gallery.close)
     tasks = app[archive.TASKS] = ArchiveTasks()
     app.on_shutdown.append(tasks.close)
-    for module in (jobs, new, editor, job, log, frontier, listings, archive, items, search, watching):
+    for module in (jobs, new, editor, job, log, frontier, listings, archive, items, search, watching, alerts):
         app.add_routes(module.routes)
     for path in (Path(__file__).parents[1] / "static").iterdir():
         if path.suffix in _TYPES:

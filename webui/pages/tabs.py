@@ -1,4 +1,4 @@
-"""Which of the tabs Matches and Changes a job has, and how many of its matches are unread."""
+"""Which of the tabs Matches, Changes and Alerts a job has, and how many of its matches are unread."""
 
 import asyncio
 import contextlib
@@ -18,6 +18,7 @@ COUNT_SECONDS = 3.0
 class WatchTabs:
     matches: bool = False
     changes: bool = False
+    alerts: bool = False
     unread: int = 0
     reread_within: int = 0
     """In adaptive mode, the passes within which every page is read again."""
@@ -29,7 +30,9 @@ def _planned(manager: JobManager, name: str, version: tuple[int, int, int]) -> W
     order = manager.order(name)
     has_keywords = any(each.enabled and each.use == "keywords" for each in order.processors)
     reread_within = order.recrawl.reread_within if order.recrawl and order.is_adaptive else 0
-    return WatchTabs(has_keywords, bool(order.schedule or order.recrawl), reread_within=reread_within)
+    return WatchTabs(
+        has_keywords, bool(order.schedule or order.recrawl), bool(order.alerts), reread_within=reread_within
+    )
 
 
 async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchTabs:
@@ -41,7 +44,7 @@ async def watch_tabs(manager: JobManager, name: str, with_count: bool) -> WatchT
         stat = folder.job_file.stat()
         planned = await asyncio.to_thread(_planned, manager, name, (stat.st_ino, stat.st_mtime_ns, stat.st_size))
         tabs.matches, tabs.changes = tabs.matches or planned.matches, tabs.changes or planned.changes
-        tabs.reread_within = planned.reread_within
+        tabs.alerts, tabs.reread_within = planned.alerts, planned.reread_within
     if with_count and "matches" in names:
         with contextlib.suppress(JobError, CrawlError, OSError):  # a timeout is an OSError; the indexing goes on
             async with asyncio.timeout(COUNT_SECONDS):

@@ -10,14 +10,8 @@ from toecrawl.processors.postprocess.alerts.wording import say
 
 AlertKind = Literal["trouble", "summary", "match", "change", "rise", "report", "test"]
 _MAX_TEXT, _MAX_WORD, _MAX_WORDS, _MAX_URL = 1000, 200, 20, 4000
-_CHANGES = {
-    ("new", "page"): "New page",
-    ("changed", "page"): "Changed page",
-    ("gone", "page"): "Gone page",
-    ("new", "post"): "New post",
-    ("changed", "post"): "Changed post",
-    ("gone", "post"): "Gone post",
-}
+_PAGE_CHANGES = {"new": "New page", "changed": "Changed page", "gone": "Gone page"}
+_RECORD_CHANGES = {"new": "New {kind}", "changed": "Changed {kind}", "gone": "Gone {kind}"}
 
 
 class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
@@ -105,7 +99,8 @@ def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
 
 def of_change(baseline_began: object, item: dict[str, Any]) -> Alert:
     change, kind, title = (_text(item.get(key)) for key in ("change", "kind", "title"))
-    what = say(_CHANGES.get((change, kind), "{change} {kind}"), change=change.capitalize(), kind=kind)
+    templates = _PAGE_CHANGES if kind == "page" else _RECORD_CHANGES
+    what = say(templates.get(change, templates["changed"]), kind=kind)
     return Alert(
         id=stable_id(baseline_began, "change", _without(item, "found")),
         kind="change",

@@ -37,7 +37,9 @@ def tells_of_a_limit(answer: str) -> bool:
     return bool(_LIMIT.search(answer))
 
 
-def connection_trouble(error: BaseException, untrusted: str = "its certificate is not trusted (OpenSSL code {code})") -> str:
+def connection_trouble(
+    error: BaseException, untrusted: str = "its certificate is not trusted (OpenSSL code {code})"
+) -> str:
     """Why the connection failed, in our own words: a library's message would name the URL."""
     cause: BaseException | None = error
     while cause:

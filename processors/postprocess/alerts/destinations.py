@@ -39,7 +39,9 @@ def destinations_of(orders: Sequence[AlertOrder]) -> list[Destination]:
     for index, order in enumerate(orders):
         if order.use == "email":
             for address in order.to:
-                found.append(Destination(f"alerts[{index}] (email to {address})", order.model_copy(update={"to": [address]})))
+                found.append(
+                    Destination(f"alerts[{index}] (email to {address})", order.model_copy(update={"to": [address]}))
+                )
         else:
             found.append(Destination(f"alerts[{index}] ({order.use})", order))
     return found

@@ -100,7 +100,9 @@ class AlertOutbox:
             for old in known - keys if new else ():
                 copy = "INSERT OR IGNORE INTO waiting SELECT ?, id, 0 FROM waiting WHERE destination = ?"
                 database.executemany(copy, [(name, old) for name in new])
-                copy = "INSERT OR IGNORE INTO notes SELECT ?, topic, json FROM notes WHERE destination = ? AND topic = ?"
+                copy = (
+                    "INSERT OR IGNORE INTO notes SELECT ?, topic, json FROM notes WHERE destination = ? AND topic = ?"
+                )
                 database.executemany(copy, [(name, old, REPORTED) for name in new])
                 database.execute("DELETE FROM waiting WHERE destination = ?", [old])
                 database.execute("DELETE FROM destinations WHERE destination = ?", [old])

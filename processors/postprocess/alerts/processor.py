@@ -11,20 +11,22 @@ from typing import Any
 import msgspec
 
 from toecrawl.engine.api import Batch, CrawlError, CrawlURI, Hop, Processor, Stage
+from toecrawl.engine.web.urls import host_of
 from toecrawl.processors.extract.posts import Posts
+from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
 from toecrawl.processors.postprocess.alerts.alert import Alert, AlertKind, of_change, of_match, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import WEEK, Baseline, is_older
-from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
 from toecrawl.processors.postprocess.alerts.destinations import destinations_of
-from toecrawl.processors.postprocess.alerts.report import add_reports
-from toecrawl.processors.postprocess.alerts.rise import add_rises
-from toecrawl.processors.postprocess.alerts.wording import say, say_counted
 from toecrawl.processors.postprocess.alerts.health import PassHealth, had_posts
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
-from toecrawl.processors.postprocess.alerts.seeds import LOST, is_seed_page, look_at, note_seed
+from toecrawl.processors.postprocess.alerts.report import add_reports
+from toecrawl.processors.postprocess.alerts.rise import add_rises
+from toecrawl.processors.postprocess.alerts.seeds import LOST, is_lost, is_seed_page, look_at, note_seed
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender
+from toecrawl.processors.postprocess.alerts.wording import say, say_counted
 
 _NO_NEWS = ("gone", "withdrawn", "restored", "updated")
+_MAX_LOST_HOSTS = 100
 _TICK = 0.5
 _TICKS_BETWEEN_CHECKS = 120
 
@@ -34,6 +36,8 @@ class _PassCounts(msgspec.Struct):
     old_matches: int = 0
     old_for_attention: int = 0
     old_of_the_week: int = 0
+    lost_hosts: list[str] = []
+    """Hosts on which a seed has lost its content. Warnings about them would only repeat that."""
 
 
 def _mentions(matches: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
@@ -51,6 +55,10 @@ class Alerts(Processor):
     async def process(self, curi: CrawlURI) -> None:
         look = await self.offload(curi, look_at, curi, pure=True)
         news = note_seed(curi, look, bool(curi.results.get(Posts)), had_posts(curi.url, self.state), self.state)
+        if is_lost(curi.seed, self.state):
+            counts = self._counts(self._pass_number)
+            counts.lost_hosts = sorted({*counts.lost_hosts, curi.host, host_of(curi.seed)})[:_MAX_LOST_HOSTS]
+            self.state[f"pass {self._pass_number}"] = counts
         if news:
             title, text = news
             alert = self._notice(curi.pass_number, title, text, curi.seed, "trouble" if title == LOST else "summary")
@@ -121,6 +129,8 @@ class Alerts(Processor):
             alerts.append(self._summary(number, ended, complete))
         pages_read = ended.health.read
         pages_lost = sum(symptom.pages for symptom in ended.health.lost.values())
+        if number != self._pass_number:  # it was abandoned, perhaps long ago, so no rise can be measured from now
+            pages_lost = max(pages_lost, pages_read)
         old = ended.old_of_the_week if number == self._baseline.quiet_pass else None
         record = EndedPass(number, time.time(), pages_read, pages_lost, old)
         if self.crawl.shard_count > 1:  # a shard that has no site yet is past the baseline with the others
@@ -143,8 +153,8 @@ class Alerts(Processor):
                 self.warn(key.partition(" ")[2], None)
         for key, sender in self._senders.items():
             if not sender.is_drained and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
-                one = "{count} alert stays in the outbox for {name}, until the console or the next run sends it: {why}"
-                many = "{count:,} alerts stay in the outbox for {name}, until the console or the next run sends them: {why}"
+                one = "{count} alert stays in the outbox for {name}, to be tried again: {why}"
+                many = "{count:,} alerts stay in the outbox for {name}, to be tried again: {why}"
                 why = sender.failure or say("the run ended first")
                 self.warn(key, say_counted(one, many, count, name=sender.name, why=why))
 
@@ -158,7 +168,9 @@ class Alerts(Processor):
                 )
                 text = say(template, count=count, attention=for_attention)
                 title = say("Baseline extended")
-                await self._enqueue([Alert(stable_id(title, last), "summary", self._pass_number, timestamp(), title, text)])
+                await self._enqueue(
+                    [Alert(stable_id(title, last), "summary", self._pass_number, timestamp(), title, text)]
+                )
                 await asyncio.to_thread(self._activity.mark_told, last)
 
     async def _add_rises_and_reports(self) -> None:
@@ -219,7 +231,9 @@ class Alerts(Processor):
             "Pages read: {pages:,}. Matches that were there already: {count:,}, "
             "of which {attention:,} for attention. They are in the file of matches, and are not sent."
         )
-        sentences.append(say(template, pages=ended.health.read, count=ended.old_matches, attention=ended.old_for_attention))
+        sentences.append(
+            say(template, pages=ended.health.read, count=ended.old_matches, attention=ended.old_for_attention)
+        )
         for cause, seen in ended.health.refusals.items():
             sentences.append(say("Not read ({cause}): {count:,}.", cause=cause, count=seen.pages))
         text = " ".join(sentences)
@@ -239,7 +253,9 @@ class Alerts(Processor):
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 
     def _warnings(self) -> Iterator[Alert]:
-        warnings = self.crawl.statistics.warnings.values()
+        warnings = list(self.crawl.statistics.warnings.values())
+        if lost := self._counts(self._pass_number).lost_hosts:
+            warnings = [each for each in warnings if each.url and host_of(each.url) not in lost]
         for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
             first, *others = (each for each in warnings if each.processor == name)
             template = "{warning} (and {count} more, in the warnings report)"

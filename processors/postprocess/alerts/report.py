@@ -68,7 +68,10 @@ def _text(day: _Day, passes: Sequence[EndedPass], since: str) -> str:
     if day.judged:
         sentences.append(say("Likely to be negative: {count:,} of {judged:,}.", count=day.negative, judged=day.judged))
     if passes:
-        one, many = "{count} pass has ended. Pages read: {pages:,}.", "{count:,} passes have ended. Pages read: {pages:,}."
+        one, many = (
+            "{count} pass has ended. Pages read: {pages:,}.",
+            "{count:,} passes have ended. Pages read: {pages:,}.",
+        )
         sentences.append(say_counted(one, many, len(passes), pages=sum(each.pages_read for each in passes)))
     else:
         sentences.append(say("No pass has read the site to its end in that time, so mentions may have been missed."))

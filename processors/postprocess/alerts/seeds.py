@@ -89,7 +89,9 @@ def note_seed(
     if loss and not old.lost_in:
         state[key] = msgspec.structs.replace(old, lost_in=curi.pass_number)
         answer = say("The seed answers with status {status}.", status=curi.status)
-        return LOST, " ".join([answer, loss, say("New pages and posts may be missed. You will be told when it is back.")])
+        return LOST, " ".join(
+            [answer, loss, say("New pages and posts may be missed. You will be told when it is back.")]
+        )
     may_be_a_design = look.own_links and not look.tells_of_trouble
     if loss and not (may_be_a_design and curi.pass_number - old.lost_in >= _PASSES_OF_A_NEW_DESIGN):
         return None

@@ -13,14 +13,21 @@ from toecrawl.processors.postprocess.alerts.channel import Channel, NotDelivered
 from toecrawl.processors.postprocess.alerts.destinations import Destination
 from toecrawl.processors.postprocess.alerts.format import Digest
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox, Failure
-from toecrawl.processors.postprocess.alerts.wording import say
 from toecrawl.processors.postprocess.alerts.smtp import EmailChannel
 from toecrawl.processors.postprocess.alerts.webhooks import DingTalk, Feishu, Slack, Webhook, WeCom
+from toecrawl.processors.postprocess.alerts.wording import say
 
 LAST_WAIT = 8.0
 """How long the end of a run waits for the destinations."""
 _FIRST_RETRY, _LONGEST_RETRY, _LAST_TRIES = 1.0, 300.0, 2
-_CHANNELS: dict[str, type[Channel]] = {"webhook": Webhook, "slack": Slack, "dingtalk": DingTalk, "feishu": Feishu, "wecom": WeCom, "email": EmailChannel}
+_CHANNELS: dict[str, type[Channel]] = {
+    "webhook": Webhook,
+    "slack": Slack,
+    "dingtalk": DingTalk,
+    "feishu": Feishu,
+    "wecom": WeCom,
+    "email": EmailChannel,
+}
 log = logging.getLogger(__name__)
 
 

@@ -10,7 +10,13 @@ import aiosmtplib
 
 from toecrawl.engine.order.alerts import THIS_MACHINE
 from toecrawl.engine.order.secrets import reveal
-from toecrawl.processors.postprocess.alerts.channel import TIMEOUT, Channel, NotDelivered, connection_trouble, tells_of_a_limit
+from toecrawl.processors.postprocess.alerts.channel import (
+    TIMEOUT,
+    Channel,
+    NotDelivered,
+    connection_trouble,
+    tells_of_a_limit,
+)
 from toecrawl.processors.postprocess.alerts.format import Digest
 
 _UNTRUSTED = (

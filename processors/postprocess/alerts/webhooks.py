@@ -15,7 +15,13 @@ import msgspec
 
 from toecrawl.engine.status import describe
 from toecrawl.engine.version import VERSION
-from toecrawl.processors.postprocess.alerts.channel import TIMEOUT, Channel, NotDelivered, connection_trouble, tells_of_a_limit
+from toecrawl.processors.postprocess.alerts.channel import (
+    TIMEOUT,
+    Channel,
+    NotDelivered,
+    connection_trouble,
+    tells_of_a_limit,
+)
 from toecrawl.processors.postprocess.alerts.format import Digest
 from toecrawl.processors.postprocess.alerts.wording import say
 

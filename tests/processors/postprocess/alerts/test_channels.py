@@ -20,9 +20,10 @@ from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.processors.postprocess.alerts import smtp
 from toecrawl.processors.postprocess.alerts.alert import of_match
 from toecrawl.processors.postprocess.alerts.channel import NotDelivered
+from toecrawl.processors.postprocess.alerts.destinations import destinations_of
 from toecrawl.processors.postprocess.alerts.format import Digest
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
-from toecrawl.processors.postprocess.alerts.sender import channels
+from toecrawl.processors.postprocess.alerts.sender import channel_to
 
 HOSTILE = '@everyone <!channel> <at user_id="all">\r\nBcc: x\u202e <https://evil.example|here> www.evil.example &lt;'
 OK = text('{"errcode": 0, "code": 0}')
@@ -34,12 +35,12 @@ def secret(monkeypatch):
 
 
 def channel(use, url, **settings):
-    ((_, made),) = channels([AlertOrder(use=use, url=url, **settings)])
-    return made
+    return channel_to(*destinations_of([AlertOrder(use=use, url=url, **settings)]))
 
 
 def match(words="青峰 Acme", url="https://bbs.example.org/t?a=1&b=2"):
     fields = {"terms": [words], "attention": [words], "snippet": words, "author": words, "date": words}
+    fields |= {"thread_title": words, "negativity": 0.875}
     return of_match(0, {"pass": 2, "url": url, **fields})
 
 
@@ -113,9 +114,81 @@ async def test_a_refusal_is_noticed_even_within_a_200(serve, use, answer, reason
     assert caught.value.wait == wait
 
 
+@pytest.mark.parametrize(
+    ("use", "status", "answer", "verdict"),
+    [
+        ("feishu", 200, {"code": 9499, "msg": "too many request"}, "wait"),
+        ("feishu", 400, {"code": 9499, "msg": "too many request"}, "wait"),
+        ("feishu", 400, {"code": 9499}, "wait"),
+        ("feishu", 200, {"code": 11232, "msg": "frequency limited"}, "wait"),
+        ("feishu", 400, {"code": 99991400, "msg": "request trigger frequency limit"}, "wait"),
+        ("feishu", 400, {"code": 9499, "msg": "Bad Request"}, "halve"),
+        ("feishu", 200, {"StatusCode": 9499, "StatusMessage": "Bad Request"}, "halve"),
+        ("feishu", 400, {"code": 19021, "msg": "sign match fail"}, "retry"),
+        ("dingtalk", 200, {"errcode": 660026, "errmsg": "sending too many messages per minute"}, "wait"),
+        ("dingtalk", 200, {"errcode": 90030, "errmsg": "webhook over limit"}, "wait"),
+        ("dingtalk", 200, {"errcode": 1, "errmsg": "发送速度太快而限流"}, "wait"),
+        ("dingtalk", 200, {"errcode": 430102, "errmsg": "含有不合适的文本"}, "halve"),
+        ("wecom", 200, {"errcode": 45009, "errmsg": "api freq out of limit"}, "wait"),
+        ("wecom", 200, {"errcode": 45002, "errmsg": "content size out of limit"}, "halve"),
+        ("slack", 429, {}, "wait"),
+        ("webhook", 413, {}, "halve"),
+    ],
+)
+def test_a_limit_is_told_from_a_refusal_of_the_content(use, status, answer, verdict):
+    refusal = channel(use, "https://chat.test/").refusal(status, json.dumps(answer).encode())
+    assert (refusal.wait > 0, refusal.for_content) == (verdict == "wait", verdict == "halve")
+
+
+async def test_feishus_older_answer_is_a_success(serve):
+    hook = serve({"*": text('{"StatusCode":0,"StatusMessage":"success"}')})
+    await channel("feishu", hook.url()).send(Digest("job", [match()]))
+    assert "[Negativity: 0.88] New match" in hook.requests[0].body.decode()
+    assert "Thread: 青峰 Acme" in hook.requests[0].body.decode()
+
+
+@pytest.mark.parametrize(
+    ("answer", "is_a_limit"),
+    [
+        ("550 5.4.5 Daily user sending limit exceeded.", True),
+        ("550 Connection frequency limited", True),
+        ("554 5.2.0 STOREDRV.Submission.Exception:SubmissionQuotaExceededException", True),
+        ("552 5.3.4 Message size exceeds fixed limit", False),
+        ("554 5.7.1 Spam message rejected", False),
+    ],
+)
+async def test_a_mail_servers_limit_at_data_is_waited_for(answer, is_a_limit):
+    class Refusing(MailServer):
+        async def handle_DATA(self, *_):
+            return answer
+
+    with Refusing() as server, pytest.raises(NotDelivered) as caught:
+        await channel("email", f"smtp://127.0.0.1:{server.port}", to="a@b.test").send(Digest("job", [match()]))
+    assert (caught.value.wait > 0, caught.value.for_content) == (is_a_limit, not is_a_limit)
+
+
+async def test_the_job_says_how_to_treat_tls():
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    trustme.CA().issue_cert("elsewhere.test").configure_cert(context)
+
+    async def send(server, tls):
+        await channel("email", f"smtp://127.0.0.1:{server.port}", to="a@b.test", tls=tls).send(Digest("job", [match()]))
+
+    with MailServer(tls_context=context, require_starttls=True) as strict, MailServer() as plain:
+        await send(strict, "unverified")
+        await send(plain, "none")
+        for server, tls, reason in [
+            (strict, "none", "530"),
+            (strict, "required", "certificate"),
+            (plain, "required", "STARTTLS"),
+        ]:
+            with pytest.raises(NotDelivered, match=reason):
+                await send(server, tls)
+    assert len(strict.messages) == len(plain.messages) == 1
+
+
 def test_the_rate_limit_outlasts_a_run(tmp_path):
     (tmp_path / "state").mkdir()
-    AlertOutbox(tmp_path).prepare(["a", "b"], 1)
     assert [AlertOutbox(tmp_path).reserve_request(name, 2) > 0 for name in "aaab"] == [False, False, True, False]
 
 
@@ -134,7 +207,7 @@ async def test_mail_logs_in_over_tls_and_takes_no_header_from_a_post(scheme, tmp
         account = {"to": "me@example.org", "user": "bot@example.org", "password": "${SECRET}"}
         made = channel("email", f"{scheme}://127.0.0.1:{server.port}", **account)
         digest = Digest("青峰", [match(HOSTILE), match()])
-        with pytest.raises(NotDelivered, match="certificate"):
+        with pytest.raises(NotDelivered, match=r"certificate.*`tls: unverified`"):
             await made.send(digest)
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
         await made.send(digest)
@@ -147,7 +220,7 @@ async def test_mail_logs_in_over_tls_and_takes_no_header_from_a_post(scheme, tmp
 
 
 async def test_a_password_goes_to_no_other_machine_without_tls(monkeypatch):
-    monkeypatch.setattr(smtp, "_THIS_MACHINE", ())
+    monkeypatch.setattr(smtp, "THIS_MACHINE", ())
     with MailServer(auth_require_tls=False) as server, pytest.raises(NotDelivered, match="STARTTLS"):
         made = channel("email", f"smtp://127.0.0.1:{server.port}", to="a@b.test", user="me", password="${SECRET}")
         await made.send(Digest("job", [match()]))
@@ -157,6 +230,22 @@ async def test_a_password_goes_to_no_other_machine_without_tls(monkeypatch):
     ("entry", "message"),
     [
         ({"use": "slak", "url": "${SECRET}"}, "did you mean slack"),
+        ({"use": "feed", "daily_report": 1110}, "time of day in quotes"),
+        ({"use": "feed", "daily_report": "09:00 Mars/Base"}, "known time zone"),
+        ({"use": "feed", "min_negativity": 70}, "1"),
+        ({"use": "slack", "url": "https://a.test", "tls": "none"}, "slack takes no tls"),
+        ({"use": "email", "url": "smtps://a.test", "to": "a@b.test", "tls": "none"}, "always uses TLS"),
+        (
+            {
+                "use": "email",
+                "url": "smtp://a.test",
+                "to": "a@b.test",
+                "tls": "none",
+                "user": "u",
+                "password": "${SECRET}",
+            },
+            "only over TLS",
+        ),
         ({"use": "slack"}, "slack needs url"),
         ({"use": "slack", "url": "hooks.test/hush"}, "url must be such as"),
         ({"use": "slack", "url": "${SECRET}"}, "url must be such as"),

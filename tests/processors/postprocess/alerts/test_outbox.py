@@ -77,6 +77,27 @@ async def test_an_alert_that_is_refused_for_its_words_holds_up_no_other(watch):
     assert watch.warnings[0].startswith("1 alert stays")
 
 
+async def test_a_refused_digest_is_halved_and_a_limited_one_stays_whole(watch):
+    await watch.run()
+    watch.threads["a"] += [f"Acme {n}" for n in range(30)]
+    watch.hook.routes["*"] = text("", status=429, headers={"Retry-After": 60})
+    assert len(await watch.run()) == 30 and watch.warnings[0].startswith("30 alerts stay")
+    watch.hook.routes["*"] = lambda request: text("", status=413 if len(alerts_of([request])) > 20 else 200)
+    await watch.run(again=False)
+    assert [len(alerts_of([each])) for each in watch.hook.requests[1:]] == [30, 30, 15, 15]
+
+
+async def test_a_match_whose_words_are_always_refused_goes_without_them(watch):
+    await watch.run()
+    watch.threads["a"].append("Acme banned word")
+    watch.hook.routes["*"] = lambda request: text("", status=400 if b"banned" in request.body else 200)
+    for again in (True, False, False):
+        last = (await watch.run(again=again) or [None])[-1]
+        if not watch.warnings:
+            break
+    assert (last["text"], last["url"], watch.warnings) == ("", watch.site.url("/a#a-2"), [])
+
+
 async def test_a_burst_comes_in_several_messages(watch):
     await watch.run()
     watch.threads["a"] += [f"Acme {n}" for n in range(250)]

@@ -48,3 +48,13 @@ async def test_starting_again_after_an_outage_tells_of_no_trouble(watch, status)
     watch.site.routes |= good
     assert await watch.run(again=False, fetch={"max_retries": 0}) == []
     assert watch.controller.state == "finished"
+
+
+async def test_a_template_that_finds_nothing_behind_a_maintenance_page_is_no_further_alert(watch):
+    template = {"name": "things", "each": "body:has(.price)", "fields": {"price": {"css": ".price"}}}
+    processors = [{"use": "fields", "templates": [template]}]
+    watch.site.routes["/a"] = '<h1>Kettle</h1><div class="price">$24</div>'
+    await watch.run(processors=processors)
+    watch.site.routes |= dict.fromkeys(["/", "/a", "/b", "/c"], "<h1>We are down for maintenance</h1>")
+    assert titles(await watch.run(processors=processors)) == ["Seed has lost its content"]
+    assert await watch.run(processors=processors) == []

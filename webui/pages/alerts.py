@@ -1,0 +1,60 @@
+"""A job's Alerts page: its destinations, what waits for each and why, and the button that sends a test."""
+
+import asyncio
+import sqlite3
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.processors.postprocess.alerts.destinations import Destination, destinations_of
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox, Failure
+from toecrawl.processors.postprocess.alerts.sender import send_test
+from toecrawl.webui.feed import feed_path
+from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.job import job_page
+from toecrawl.webui.pages.paths import job_path
+from toecrawl.webui.pages.rendering import see_other
+
+routes = web.RouteTableDef()
+
+
+@dataclass
+class _Row:
+    destination: Destination
+    waiting: int = 0
+    failure: Failure | None = None
+
+
+def _destinations(request: web.Request) -> list[Destination]:
+    return destinations_of(request.app[MANAGER].order(request.match_info["name"]).alerts)
+
+
+def _rows(outbox: AlertOutbox, destinations: list[Destination]) -> list[_Row]:
+    if not outbox.path.exists():
+        return [_Row(each) for each in destinations]
+    try:
+        return [_Row(each, outbox.backlog(each.key).count, outbox.failure(each.key)) for each in destinations]
+    except sqlite3.Error as error:
+        raise CrawlError(f"cannot read {outbox.path}: {error}") from error
+
+
+@routes.get("/jobs/{name}/alerts")
+async def alerts(request: web.Request) -> web.Response:
+    name = request.match_info["name"]
+    rows = await asyncio.to_thread(_rows, AlertOutbox(request.app[MANAGER].folder(name)), _destinations(request))
+    poll = job_path(name, "alerts", live=1)
+    return await job_page(request, "alerts.html", "Alerts", rows=rows, feed=feed_path(request), poll=poll)
+
+
+@routes.post("/jobs/{name}/alerts/test")
+async def send_a_test(request: web.Request) -> web.Response:
+    name = request.match_info["name"]
+    outcomes = await send_test(_destinations(request), request.app[MANAGER].order(name).name or name)
+    if not outcomes:
+        raise JobError(f"{name} has no webhook or email under `alerts`")
+    delivered = ", ".join(destination for destination, why in outcomes.items() if not why)
+    failures = [f"The test was not delivered to {destination}: {why}" for destination, why in outcomes.items() if why]
+    return see_other(
+        request, job_path(name, "alerts"), delivered and f"The test was delivered to {delivered}.", failures
+    )
