@@ -103,7 +103,10 @@ async def read_pdf(curi: CrawlURI, folder: Path) -> PdfText:
 
 def _assemble(output: bytes, status: int) -> PdfText:
     about, *pages = [json.loads(line) for line in output.split(b"\n")[:-1]] or [{}]
-    found = PdfText("", *(_clean(about.get(name, "")) or None for name in ("title", "author", "date", "language")))
+    title, author, date, language = (
+        _clean(about.get(key, "")) or None for key in ("title", "author", "date", "language")
+    )
+    found = PdfText("", title, author, date, language)
     found.text = "\n".join(paragraph for page in pages for paragraph in _paragraphs(page))
     found.problem = _BY_EXIT_STATUS.get(status, "malformed") or ("" if found.text else "empty")
     if not found.title or _FILE_NAME.search(found.title):
