@@ -53,12 +53,21 @@ def lines_near(blocks: list[Block], headline: int | None, body: list[Block], *, 
         near = blocks[headline + 1 : headline + 13] + blocks[max(headline - 3, 0) : headline][::-1]
     if body:
         top, end = blocks.index(body[0]), blocks.index(body[-1])
-        near += blocks[max(top - 4, 0) : top] + blocks[end : end + 5]
+        near += blocks[max(top - 4, 0) : top] + [
+            block for block in blocks[end : end + 5] if not _is_a_comment(block, body[-1])
+        ]
     prose = {block for block in body if block.text.endswith((".", "。"))}
     if is_a_manual:
         prose.update(block for number, block in enumerate(body) if not _may_sign(block, number))
     lines = (block for block in near if length_of(block.text) <= _MAX_LINE and block not in prose)
     return [block for block in lines if not _is_an_example(block)]
+
+
+def _is_a_comment(block: Block, last: Block) -> bool:
+    """Whether the block is in a reader's comment under the text, of which `last` is the end."""
+    around_the_text = {last.element, *last.element.iterancestors()}
+    own = (each for each in (block.element, *islice(block.element.iterancestors(), 8)) if each not in around_the_text)
+    return any("comment" in each.get("class", "").lower() for each in own)
 
 
 def _may_sign(block: Block, number: int) -> bool:

@@ -79,10 +79,6 @@ def without_invisible(text: str) -> str:
     return text.replace("\u200b", "").replace("\ufeff", "").replace("\xad", "")
 
 
-def is_struck(element: HtmlElement) -> bool:
-    return element.tag in _INLINE and _kind_of(element) == "struck"
-
-
 def _kind_of(element: HtmlElement) -> str | None:
     get = element.get
     classes, style = get("class"), get("style")

@@ -59,6 +59,12 @@ def test_a_comment_forms_label_is_no_author():
     assert article(f"<h1>Gauges</h1><div><p>{INTRO}</p></div>{form}").author is None
 
 
+def test_a_comment_gives_neither_author_nor_date():
+    comment = '<ol class="comment-list"><li><div class="comment-author">Eve says</div><div>2024-05-03</div></ol>'
+    found = article(f"<h1>Gauges</h1><div>{f'<p>{INTRO}</p>' * 14}</div>{comment}")
+    assert (found.author, found.date) == (None, None)
+
+
 def test_the_title_is_not_the_projects_name_or_a_sections():
     page = (
         f'<title>Tide: Gauges</title><div>Tide</div><div class="title">Gauges</div><h1>Intro</h1><p>{INTRO}<pre>a</pre>'
