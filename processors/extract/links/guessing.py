@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
+from toecrawl.engine.dropped import FAILING_GUESSES
 from toecrawl.engine.scope.prefixes import folder_prefix
 from toecrawl.engine.scope.rules.defaults import limits_embeds
 from toecrawl.engine.util.pacing import paced
@@ -13,7 +14,6 @@ from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.extract.links.stage_links import stage_needs
 from toecrawl.processors.extract.parsers.collector import PageLinks
 
-FAILING_GUESSES = "failing_guesses"
 PATIENCE = 20
 """A source is given up after this many failures, and `_CREDIT` more for each guess that was right."""
 _CREDIT = 10
