@@ -64,6 +64,7 @@ def test_the_form_adds_a_condition_and_the_result_is_exported(console):
 
 def test_all_jobs_are_searched_and_text_stays_text(console):
     assert count(page(console, "/search", q="owl")) == "61 results"
+    assert page(console, "/search", q="sort:-price").xpath("string(//h3)") == "Owl59"
     shown = page(console, "/jobs/news/search", q=f"owls {HOSTILE}")
     assert not shown.xpath("//*[@id='planted']") and HOSTILE in shown.xpath("string(//ol)")
     assert shown.xpath("//ol//p//mark/text()")[0] == "Owls"

@@ -29,7 +29,7 @@ def extract(
     item: Annotated[str | None, typer.Option(metavar="NAME", help="With --job: only the items of this name.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Share the work across this Ray cluster.")] = None,
 ) -> None:
-    """Extract articles, posts, products or fields from pages on disk.
+    """Extract articles, posts or records from pages on disk.
 
     It prints JSON lines. A PATH is an HTML file, a WARC file, a folder of them or a crawl folder. Nothing is fetched.
 
@@ -100,7 +100,7 @@ def search(
         Path | None, typer.Option("--output", "-o", metavar="FILE", help="Export all that is found to this file.")
     ] = None,
 ) -> None:
-    """Search a crawl's articles, posts, products and other records.
+    """Search a crawl's records or pages by words and fields.
 
     DIR is a crawl folder, or a folder of them. A crawl that has extracted nothing is searched by its pages' text.
 
