@@ -65,8 +65,8 @@ def test_a_crawl_folder_gives_what_the_crawl_found(crawled):
     _, output = crawled
     done = toecrawl("extract", "--as", "article", output.folder)
     found = [{**line, "source": None, "pass": 1} for line in lines(done)]
-    assert found == [{key: item.get(key) for key in found[0]} for item in output.items("articles")]
-    assert {"url", "title", "text", "markdown", "author", "date", "language"} <= set(found[0])
+    unmarked = {"source": None, "duplicate": None, "duplicate_of": None}  # `--as` reads each page by itself
+    assert [line | unmarked for line in found] == [item | unmarked for item in output.items("articles")]
     assert (len(found), done.returncode) == (3, 0)
     again = toecrawl("extract", "--job", output.folder, "--item", "articles", output.folder)
     assert lines(again) == output.items("articles")

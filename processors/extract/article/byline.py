@@ -53,9 +53,9 @@ def lines_near(blocks: list[Block], headline: int | None, body: list[Block], *, 
         near = blocks[headline + 1 : headline + 13] + blocks[max(headline - 3, 0) : headline][::-1]
     if body:
         top, end = blocks.index(body[0]), blocks.index(body[-1])
-        near += blocks[max(top - 4, 0) : top] + [
-            block for block in blocks[end : end + 5] if not _is_a_comment(block, body[-1])
-        ]
+        near += blocks[max(top - 4, 0) : top] + blocks[end : end + 5]
+        comments = {block for block in blocks[end + 1 : end + 13] if _is_a_comment(block, body[-1])}
+        near = [block for block in near if block not in comments]
     prose = {block for block in body if block.text.endswith((".", "。"))}
     if is_a_manual:
         prose.update(block for number, block in enumerate(body) if not _may_sign(block, number))

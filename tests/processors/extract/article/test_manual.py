@@ -61,7 +61,7 @@ def test_a_comment_forms_label_is_no_author():
 
 def test_a_comment_gives_neither_author_nor_date():
     comment = '<ol class="comment-list"><li><div class="comment-author">Eve says</div><div>2024-05-03</div></ol>'
-    found = article(f"<h1>Gauges</h1><div>{f'<p>{INTRO}</p>' * 14}</div>{comment}")
+    found = article(f"<h1>Gauges</h1><div>{f'<p>{INTRO}</p>' * 3}</div>{comment}")
     assert (found.author, found.date) == (None, None)
 
 
