@@ -56,6 +56,8 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
         yield "Not stored again", totals.revisits, "that the archive already had"
     if totals.queued:
         yield "Still queued", totals.queued, ""
+    if totals.skipped:
+        yield "Skipped", totals.skipped, "known URLs that were not due; --full asks for all"
     statuses = totals.statuses | {404: totals.statuses.get(404, 0) - totals.missing_robots}
     results = _largest_first({describe(status): count for status, count in statuses.items() if count})
     for meaning, count in results[:_SHOWN_RESULTS]:
