@@ -242,7 +242,8 @@ def test_items_are_read_searched_and_exported_by_keyboard(page, console, serve):
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").press("Enter")
     assert download.value.suggested_filename == "things.csv"
-    assert download.value.path().read_text("utf-8-sig").count("\n") == 52
+    _, found = download.value.path().read_text("utf-8-sig").splitlines()
+    assert "the end" in found
 
 
 FAULTS = """() => [

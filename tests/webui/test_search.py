@@ -43,7 +43,7 @@ def link(shown, words):
 
 def test_items_shows_the_latest_with_a_count_and_a_choice_of_pass(console):
     latest = page(console, "/jobs/shop/items")
-    assert count(latest) == "60 items" and len(page(console, link(latest, "Next")).xpath("//tbody/tr")) == 10
+    assert count(latest) == "60 items" and len(page(console, link(latest, "Older")).xpath("//tbody/tr")) == 10
     assert latest.xpath("//select[@name='pass']/option/text()") == [
         "Latest",
         "Pass 2 (55)",

@@ -146,12 +146,16 @@ class Catalogue:
         self._last = (kind, page, number), doc
         return doc
 
-    def note_page(self, url: str, number: int, is_gone: bool) -> None:
+    def note_capture(self, url: str, number: int, is_gone: bool) -> None:
+        """Note that a page from the archive is gone, or is back as it was."""
+        self._set_state(State.PAGE_GONE if is_gone else State.CURRENT, number, "identity = ?", key_of(PAGES, url))
+
+    def _note_page(self, url: str, number: int, is_gone: bool) -> None:
         """Note that a page is gone, or is back, for what was taken from it before."""
         page = page_of(url)[0]
         query = f"SET state = {State.PAGE_GONE} WHERE state < {State.PAGE_GONE}"
         if not is_gone:  # other records are emitted anew if they are still there
-            query = f"SET state = {State.CURRENT} WHERE state = {State.PAGE_GONE} AND +kind IN ('posts', 'pages')"
+            query = f"SET state = {State.CURRENT} WHERE state = {State.PAGE_GONE} AND +kind = 'posts'"
         events = ", ".join(f"'{kind}'" for kind in EVENTS)
         self._run(f"UPDATE docs {query} AND page = ? AND pass < ? AND kind NOT IN ({events})", (page, number))
 
@@ -173,7 +177,7 @@ class Catalogue:
         kind, name, url, change = (text_of(item, key) for key in ("kind", "id", "url", "change"))
         page, host = page_of(url)
         if kind == "page":
-            self.note_page(url, number, change == "gone")
+            self._note_page(url, number, change == "gone")
             return
         # A post is emitted only when its text is new, so one that comes back has no new item.
         state = State.GONE if change == "gone" else State.CURRENT

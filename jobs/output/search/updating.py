@@ -115,7 +115,7 @@ class _Update:
                 if seen and seen.item:
                     self._catalogue.add_page(seen.item, seen.milliseconds)
                 elif seen and not seen.is_unreadable:
-                    self._catalogue.note_page(seen.url, seen.milliseconds, seen.is_gone)
+                    self._catalogue.note_capture(seen.url, seen.milliseconds, seen.is_gone)
                 self._advance(name, end, bool(seen and seen.is_unreadable))
             self._advance(name, max(part.length, self._scanned.get(name, 0)))
 

@@ -38,6 +38,7 @@ async def find(folder, query="", **options):
 async def test_a_page_is_found_as_it_last_was(serve, tmp_path, processors):
     names = ("same", "edited", "deleted", "moved")
     site = serve({f"/{name}": tagged(story(f"Walrus {name} {name * 9}")) for name in names})
+    site.routes["/same?utm_source=x"] = redirect("/same", 301)
     site.routes["/"] = links(*site.routes)
     await next_pass(tmp_path, site.url(), processors=processors)
     assert await find(tmp_path, "walrus", duplicates=True) == sorted(names)
