@@ -11,7 +11,7 @@ from toecrawl.processors.postprocess.changes.readers import ExtractorHistory, is
 if TYPE_CHECKING:
     from toecrawl.processors.postprocess.changes.pages import PageComparer
 
-_EXTRACTORS = ("posts", "article", "fields")
+_EXTRACTORS = ("posts", "article", "fields", "product")
 
 
 def _name_of(use: object) -> str:
@@ -32,6 +32,7 @@ class Changes(Processor):
         order = self.crawl.order
         extractors = [each for each in order.processors if each.enabled and each.use in _EXTRACTORS]
         templates = [template for each in extractors for template in each.settings.get("templates", ())]
+        templates += [{"name": "products"} for each in extractors if each.use == "product"]
         chain = sorted(_name_of(each.use) for each in order.processors if each.enabled)
         self._extractors = ExtractorHistory.note(self.state, chain, templates, self.crawl.pass_number)
         self._templates = list(dict.fromkeys(template["name"] for template in templates))

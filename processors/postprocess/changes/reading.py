@@ -17,6 +17,7 @@ from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.links.page_base import resolver_of
 from toecrawl.processors.extract.posts.processor import Posts
+from toecrawl.processors.extract.product.record import Product
 from toecrawl.processors.extract.text.address import address_of, plain_address
 from toecrawl.processors.extract.text.blocks import Block, blocks_of
 from toecrawl.processors.extract.text.notice import is_notice
@@ -99,12 +100,22 @@ def _record(kind: str, identity: str, url: str, title: str, lines: list[str]) ->
     return TrackedRecord(kind, identity, url, title, lines, digest, text[:_KEPT_OF_A_RECORD])
 
 
+def _product_fields(item: dict[str, Any]) -> dict[str, Any]:
+    """What a built-in product's item says of the product, and not of the visit, with a line for each variant."""
+    fields = {name: item.get(name) for name in ("url", *Product.__struct_fields__)}
+    variants = sorted("; ".join(_lines_of(variant | {"url": None})) for variant in item.get("variants", ()))
+    fields["variants"] = {str(number): variant for number, variant in enumerate(variants, 1)}
+    return fields | {"specs": dict(sorted(item.get("specs", {}).items()))}
+
+
 def _template_records(curi: CrawlURI, names: list[str], address: str) -> Iterator[TrackedRecord]:
     """The templates' records, each known by its `id`; else by the page if it is the only one; else by a name."""
     items = [(name, item) for name in names for item in curi.emitted(name)]
     counts = Counter(name for name, _ in items)
     taken = Counter[str]()
     for name, item in items:
+        if name == "products" and item.keys() >= {"fingerprint", "variants"}:
+            item = _product_fields(item)
         url = str(item.pop("url", None) or curi.url)
         is_of_the_page = url in (curi.url, address)
         label = next((str(value) for value in [*map(item.get, _NAMING_FIELDS), *item.values()] if value), "")[:300]

@@ -1,3 +1,4 @@
+import json
 from unittest.mock import patch
 
 import pytest
@@ -159,6 +160,20 @@ async def test_an_article_above_its_comments_is_compared_too(serve, tmp_path):
         site.routes["/"] = f'<title>Harbour</title>{body}<div id="comments">{talk(3)}</div>'
         output = await next_pass(tmp_path, site.url(), processors=["posts"])
     assert len(output.items("posts")) == 3 and changes(output) == [("changed", "", "- It ends well.\n+ It ends badly.")]
+
+
+async def test_a_product_changes_with_its_price_and_not_with_the_visit(serve, tmp_path):
+    site, found = serve({}), []
+    for visit, price in enumerate([20, 20, 18]):
+        offer = {"@type": "Offer", "price": price, "priceCurrency": "EUR"}
+        declared = json.dumps({"@type": "Product", "name": "Kettle", "offers": offer})
+        site.routes["/"] = f'<script type="application/ld+json">{declared}</script><h1>Kettle</h1><p>{visit} views'
+        found += changes(await next_pass(tmp_path, site.url(), processors=["product"]), "products")
+    ((change, _, diff),) = found
+    assert change == "changed" and [line.partition(".0")[0] for line in diff.splitlines()] == [
+        "- price.amount: 20",
+        "+ price.amount: 18",
+    ]
 
 
 async def test_a_template_that_is_added_altered_or_dropped_changes_no_record(serve, tmp_path):
