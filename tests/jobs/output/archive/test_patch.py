@@ -81,8 +81,11 @@ def test_the_report_and_a_patch(serve, tmp_path):
     )
     folder, seeds = tmp_path / "out", [site.url(f"/{name}/") for name in "abc"]
     crawl(folder, seeds, scope={"skip_suffixes": [".bmp"]})
-    assert report(folder, site) == [
-        "/a/ 3 URLs archived, 5 missing embeds, 2 failures, 2 broken links",
+    warning, out_of_scope, refused, *lines = report(folder, site)
+    assert warning.startswith("Warning: a seed gave no link to follow")
+    assert (out_of_scope[:15], refused[:15]) == ("Left out: 1 URL", "Left out: 1 URL")
+    assert lines == [
+        "/a/ 3 URLs archived, 5 missing embeds, 2 failures, 2 broken links, 2 left-out URLs",
         "  missing embed /a/busy.css HTTP 503 Service Unavailable",
         "    on /a/",
         "  missing embed /a/gone.gif HTTP 404 Not Found",
@@ -103,7 +106,11 @@ def test_the_report_and_a_patch(serve, tmp_path):
         "    on /a/two",
         "  broken link /a/loop its redirects lead nowhere",
         "    on /a/",
-        "/b/ 1 URL archived, nothing missing",
+        "  left-out URL /a/secret that robots.txt refuses",
+        "    on /a/",
+        "  left-out URL /outside outside scope.prefixes (by default, the seeds' folders)",
+        "    on /a/",
+        "/b/ 1 URL archived, no gaps known",
         "/c/ 0 URLs archived, 1 failure",
         "  failure /c/ HTTP 503 Service Unavailable",
     ]
@@ -113,9 +120,9 @@ def test_the_report_and_a_patch(serve, tmp_path):
     names = ["busy", "busy.css", "busy.gif", "cut", "gone.gif", "new.gif", "new2.gif", "new3.gif"]
     assert sorted(site.pages) == [*(f"/a/{name}" for name in names), "/c/"]
     assert [line for line in report(folder, site) if line.startswith("/")] == [
-        "/a/ 9 URLs archived, 3 missing embeds, 2 broken links",
-        "/b/ 1 URL archived, nothing missing",
-        "/c/ 1 URL archived, nothing missing",
+        "/a/ 9 URLs archived, 3 missing embeds, 2 broken links, 2 left-out URLs",
+        "/b/ 1 URL archived, no gaps known",
+        "/c/ 1 URL archived, no gaps known",
     ]
 
     site.requests.clear()
@@ -213,7 +220,7 @@ def test_a_killed_patch_loses_and_doubles_nothing(serve, tmp_path):
     assert verify(extent, no_fault).records and extent.uncommitted
 
     done = toecrawl("patch", folder)
-    assert done.returncode == 0 and "1 seed: nothing missing." in done.stdout, done
+    assert done.returncode == 0 and "1 seed: no gaps known.\nStill queued" in done.stdout, done
     assert "/more" not in site.pages and doubled(folder) == []
     assert read_snapshot(CrawlFolder(folder)).totals.queued == 1
 
