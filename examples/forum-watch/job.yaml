@@ -14,3 +14,5 @@ schedule: every 1h
 #   - use: dingtalk
 #     url: ${DINGTALK_URL}
 #     secret: ${DINGTALK_SECRET}
+#     rise: 10
+#     daily_report: "09:00"

@@ -94,6 +94,8 @@ class AlertDispatcher:
             except JobError as error:  # the console was started without the secret
                 await asyncio.to_thread(note_failure, outbox, destination.key, str(error))
             else:
+                last = await asyncio.to_thread(outbox.failure, destination.key)
+                sender.failure = last.reason if last else ""  # so that the same one is not logged again
                 sender.end()
                 await sender.run(last_tries=1)
         except sqlite3.Error as error:

@@ -26,6 +26,7 @@ from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender
 from toecrawl.processors.postprocess.alerts.wording import say, say_counted
 
 _NO_NEWS = ("gone", "withdrawn", "restored", "updated")
+_LEFT_OUT = "left_out"
 _MAX_LOST_HOSTS = 100
 _TICK = 0.5
 _TICKS_BETWEEN_CHECKS = 120
@@ -144,6 +145,7 @@ class Alerts(Processor):
         self._monitor.cancel()
         try:
             await self._enqueue_once([*self._pauses(), *self._warnings(), *self._failure()])
+            await self._tell_what_is_newly_left_out()
             await self._sum_up_old_matches()
             await self._add_rises_and_reports()
         finally:
@@ -252,10 +254,24 @@ class Alerts(Processor):
             alert = self._notice(self._pass_number, "Crawl paused", reason)
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 
+    def _warnings_by_key(self) -> dict[str, Any]:
+        lost = self._counts(self._pass_number).lost_hosts
+        warnings = self.crawl.statistics.warnings.items()
+        return {key: each for key, each in warnings if not lost or (each.url and host_of(each.url) not in lost)}
+
+    async def _tell_what_is_newly_left_out(self) -> None:
+        """What the scope leaves out is the same in every pass, so it is news only when its cause is new."""
+        topic = f"{_LEFT_OUT} {self.crawl.shard_number}"
+        causes = {key: each for key, each in self._warnings_by_key().items() if each.processor == _LEFT_OUT}
+        known = await asyncio.to_thread(self._outbox.note, "", topic, set[str])
+        if known is not None and (new := [each for key, each in causes.items() if key not in known]):
+            title = say("Warning from {name}", name=_LEFT_OUT)
+            await self._enqueue_once([self._notice(self._pass_number, title, new[0].message, new[0].url)])
+        if known is None or not known.issuperset(causes):
+            await asyncio.to_thread(self._outbox.set_note, "", topic, {*causes, *(known or ())})
+
     def _warnings(self) -> Iterator[Alert]:
-        warnings = list(self.crawl.statistics.warnings.values())
-        if lost := self._counts(self._pass_number).lost_hosts:
-            warnings = [each for each in warnings if each.url and host_of(each.url) not in lost]
+        warnings = [each for each in self._warnings_by_key().values() if each.processor != _LEFT_OUT]
         for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
             first, *others = (each for each in warnings if each.processor == name)
             template = "{warning} (and {count} more, in the warnings report)"

@@ -93,7 +93,7 @@ def add_rises(
     has_added = False
     for destination in destinations:
         last = outbox.note(destination.key, "rise", _LastRise) or _LastRise()
-        is_told = now - last.time < _SILENCE and (last.pass_number == current or window.mentions < 2 * last.mentions)
+        is_told = last.pass_number == current or (now - last.time < _SILENCE and window.mentions < 2 * last.mentions)
         if destination.order.rise and window.mentions >= destination.order.rise and not is_told:
             # Shards that notice it at the same moment make the same id.
             identity = stable_id(outbox.job_name(), destination.key, "rise", current, last.time)

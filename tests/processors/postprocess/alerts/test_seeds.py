@@ -58,3 +58,9 @@ async def test_a_template_that_finds_nothing_behind_a_maintenance_page_is_no_fur
     watch.site.routes |= dict.fromkeys(["/", "/a", "/b", "/c"], "<h1>We are down for maintenance</h1>")
     assert titles(await watch.run(processors=processors)) == ["Seed has lost its content"]
     assert await watch.run(processors=processors) == []
+
+
+async def test_a_watch_of_one_page_is_not_told_in_every_pass_that_it_has_no_links(watch):
+    watch.site.routes["/"] = "<p>The kettle is in stock."
+    assert titles(await watch.run()) == ["Baseline taken"]
+    assert await watch.run() == [] and watch.warnings
