@@ -233,10 +233,10 @@ def test_items_are_read_searched_and_exported_by_keyboard(page, console, serve):
     expect(page.locator("tbody img")).to_have_js_property("naturalWidth", 192)
     page.get_by_role("region", name="things").focus()
     for folded in ("the end", "size 8"):
-        expect(page.get_by_text(folded)).to_be_hidden()
+        expect(page.locator("tbody").get_by_text(folded)).to_be_hidden()
         page.keyboard.press("Tab")
         page.keyboard.press("Enter")
-        expect(page.get_by_text(folded)).to_be_visible()
+        expect(page.locator("tbody").get_by_text(folded)).to_be_visible()
     page.set_viewport_size({"width": 360, "height": 700})
     assert page.evaluate(FAULTS) == []
     with page.expect_download() as download:
