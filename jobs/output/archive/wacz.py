@@ -25,14 +25,15 @@ from toecrawl.jobs.output.archive.extent import CommittedFile, open_part
 from toecrawl.jobs.output.archive.pages import PageTotals, distinct_pages
 from toecrawl.jobs.output.archive.wacz_index import IndexTotals, index_blocks
 
-SEARCHABLE_BYTES = 1_000_000
-"""ReplayWeb.page reads 1 MiB of a compressed list that says `hasText`. If that cuts it, even titles are not found."""
+MAX_TEXT_INDEX = 1_000_000
+"""ReplayWeb.page reads 1 MiB of a compressed list that says `hasText`, and its search fails if that cuts a line.
+Without that flag it searches the text all the same."""
 _EXTENDED_TIMESTAMP = 0x5455
 
 
 @dataclass
 class Packed(IndexTotals, PageTotals):
-    is_searchable: bool = True
+    pass
 
 
 def _json_line(value: object) -> bytes:
@@ -103,20 +104,20 @@ def _add_index(package: _Package, archive: Archive, scratch: Path, packed: Packe
     package.add("indexes/index.idx", sum(map(len, summary)), summary)
 
 
-def _is_searchable(pieces: Iterable[bytes]) -> bool:
+def _fits_the_text_index(pieces: Iterable[bytes]) -> bool:
     compressor, size = zlib.compressobj(), 0
     for piece in pieces:
         size += len(compressor.compress(piece))
-        if size > SEARCHABLE_BYTES:
+        if size > MAX_TEXT_INDEX:
             return False
-    return size + len(compressor.flush()) <= SEARCHABLE_BYTES
+    return size + len(compressor.flush()) <= MAX_TEXT_INDEX
 
 
 def _add_pages(package: _Package, archive: Archive, scratch: Path, packed: Packed) -> None:
     with tempfile.TemporaryFile(dir=scratch) as file:
         file.writelines(map(_json_line, distinct_pages(archive, packed)))
-        size, packed.is_searchable = file.tell(), _is_searchable(_read_back(file))
-        has_text = {"hasText": True} if packed.is_searchable else {}
+        size = file.tell()
+        has_text = {"hasText": True} if _fits_the_text_index(_read_back(file)) else {}
         header = _json_line({"format": "json-pages-1.0", "id": "pages", "title": "All Pages", **has_text})
         package.add("pages/pages.jsonl", len(header) + size, chain([header], _read_back(file)))
 

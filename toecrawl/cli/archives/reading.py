@@ -119,8 +119,6 @@ def run_pack(path: Path, output: Path | None) -> int:
             f"warning: ReplayWeb.page will garble {counted(packed.garbled, 'capture')} sent as deflate or zstd; "
             "`toecrawl replay` shows them, and a new pass asks for gzip"
         )
-    if not packed.is_searchable:
-        note("the pages have more text than ReplayWeb.page can search, so it will search only titles and URLs")
     copies = f" (and {packed.copies:,} not listed, as copies)" if packed.copies else ""
     contents = f"{counted(packed.pages, 'page')}{copies}, {counted(packed.captures, 'capture')}"
     print(printable(f"{output}: {contents}, {format_size(output.stat().st_size)}"))

@@ -98,7 +98,7 @@ def test_the_page_list_has_seeds_and_text_but_no_copies(three_passes, tmp_path, 
     assert [page.get("seed", False) for page in pages] == [True, *[False] * 5]
     assert (header["hasText"], by_target["/drinks/green-tea"]["text"]) == (True, "Steep well.")
 
-    monkeypatch.setattr(wacz, "SEARCHABLE_BYTES", 100)
+    monkeypatch.setattr(wacz, "MAX_TEXT_INDEX", 100)
     header, *same = page_list(pack(folder, tmp_path))
     assert ("hasText" in header, same) == (False, pages)
 
