@@ -1,5 +1,6 @@
 import importlib.util
 import os
+from pathlib import Path
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
@@ -44,10 +45,10 @@ def test_passages_are_few_and_short_and_hold_their_mentions():
     assert all("Quillon Quillon" in passage and len(passage) < 200 for passage in passages)
 
 
-def test_a_mention_is_as_negative_as_its_worst_passage(tmp_path):
-    judge = judge_of(tmp_path, "def negativity(passages):\n    return [0.9 if 'broke' in p else 0.1 for p in passages]")
-    far_apart = "Quillon is fine. A. B. C. D. My Quillon broke."
-    unrelated = "My car broke. A. B. Quillon is fine."
+def test_a_mention_is_as_negative_as_its_worst_passage():
+    judge = ToneJudge(Tone(classifier=Path(__file__).parents[4] / "examples/mood.py"))
+    far_apart = "Quillon is fine. A. B. C. D. Quillon owes me a refund."
+    unrelated = "I got a tax refund. A. B. Quillon is fine."
     assert judge.negativity([mention(far_apart, "Quillon"), mention(unrelated, "Quillon")]) == [0.9, 0.1]
 
 
