@@ -1,6 +1,7 @@
 """A link found on a page, and the letters that say how."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -35,6 +36,7 @@ class Link:
     """An absolute http(s) URL without fragment, found at `context` (such as `a/@href`).
 
     A higher `priority` (-100 to 100) is fetched sooner. `data` must fit in JSON; it reaches the link's `CrawlURI.data`.
+    Links to one URL that differ in `method`, `headers` or `body` lead to different URIs.
     """
 
     url: str
@@ -42,6 +44,9 @@ class Link:
     context: str = ""
     priority: int = 0
     data: dict[str, Any] | None = None
+    method: str = "GET"
+    headers: Mapping[str, str] | None = field(default=None, repr=False)
+    body: bytes = field(default=b"", repr=False)
 
 
 class NextPages(set[str]):
@@ -57,7 +62,11 @@ def hops_to(link: Link, hops: str) -> str:
 
 def mark_next_pages(links: list[Link], pages: NextPages | None, hops: str) -> None:
     """Give these pages their own hop. It is done last, so that all other processors see ordinary links."""
-    if pages and hops.count(Hop.PAGE) < MAX_NEXT_PAGES:
+    if hops.count(Hop.PAGE) >= MAX_NEXT_PAGES:
+        for link in links:
+            if link.hop is Hop.PAGE:
+                link.hop = Hop.LINK
+    elif pages:
         for link in links:
             if link.url in pages and link.hop is Hop.LINK:
                 link.hop = Hop.PAGE

@@ -1,4 +1,4 @@
-"""What a further exchange sends, where that is more than a plain GET."""
+"""What a link or a further exchange sends, where that is more than a plain GET."""
 
 import hashlib
 import re
@@ -10,6 +10,7 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "OPTIONS")
 REQUEST_NOTE = "request:"
 """Begins the annotation, such as `request:POST`, of an exchange that is no plain GET."""
 IDENTITY_MARK = "toecrawl-request="
+_IDENTITY = re.compile(rf"[?&]{IDENTITY_MARK}([A-Z]+)-[0-9a-f]{{24}}$")
 _TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _CRAWLS_HEADERS = {"connection", "content-length", "expect", "host", "te", "transfer-encoding", "upgrade", "user-agent"}
 
@@ -38,6 +39,12 @@ class Request:
         headers = sorted((name.lower(), str(value)) for name, value in self.headers.items())
         digest = hashlib.sha256(repr(headers).encode() + self.body).hexdigest()[:24]
         return f"{url}{'&' if '?' in url else '?'}{IDENTITY_MARK}{self.method}-{digest}"
+
+
+def split_identity(url: str) -> tuple[str, str]:
+    """The URL and the method that an identity stands for. Any other URL comes back with no method."""
+    found = _IDENTITY.search(url) if IDENTITY_MARK in url else None
+    return (url[: found.start()], found[1]) if found else (url, "")
 
 
 class Progress(Protocol):

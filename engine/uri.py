@@ -52,7 +52,11 @@ class CrawlURI:
 
     # Rarely set, so their defaults cost a URI nothing.
     custom_request: Request | None = None
-    """The method, headers and body of a further exchange that is no plain GET."""
+    """The method, headers and body of a link or a further exchange that is no plain GET."""
+    queued_data: dict[str, Any] | None = None
+    """If a link gave it a request, that link's data as it was queued, with the request packed into it."""
+    links_have_requests = False
+    """Whether the chain has met a link of this URI that is no plain GET."""
     resource: Resource | None = None
     """What a page in the browser asked for, if this is the exchange that gets it."""
     is_shared = False
@@ -130,7 +134,20 @@ class CrawlURI:
         """Whether most processors pass it by. HTML that a tab has fetched is shown to them if a link leads to it."""
         if self.resource and self.status in (200, 304) and self.declared_type in mime.HTML_TYPES:
             return self.payload_size <= MAX_BODY or self.custom_request is not None
-        return self.is_prerequisite or self.custom_request is not None
+        return self.is_prerequisite or (self.custom_request is not None and self.queued_data is None)
+
+    @property
+    def method(self) -> str:
+        return self.custom_request.method if self.custom_request else "GET"
+
+    @property
+    def request_headers(self) -> dict[str, str]:
+        """The headers that its link or `Processor.fetch` gave it, without the crawl's own."""
+        return dict(self.custom_request.headers) if self.custom_request else {}
+
+    @property
+    def request_body(self) -> bytes:
+        return self.custom_request.body if self.custom_request else b""
 
     @property
     def history_url(self) -> str:
@@ -267,7 +284,16 @@ class CrawlURI:
         return root
 
     def add_link(
-        self, url: str, hop: Hop = Hop.LINK, *, context: str = "", priority: int = 0, data: dict[str, Any] | None = None
+        self,
+        url: str,
+        hop: Hop = Hop.LINK,
+        *,
+        context: str = "",
+        priority: int = 0,
+        data: dict[str, Any] | None = None,
+        method: str = "GET",
+        headers: Mapping[str, str] | None = None,
+        body: bytes | str = b"",
     ) -> Link | None:
         """Add a link, absolute or relative to this URL. If it is no http(s) URL, logs that and returns None."""
         hop = Hop(hop)
@@ -280,7 +306,8 @@ class CrawlURI:
             if not is_within_the_page(url):
                 self.log_dropped([Link(as_logged(url), hop)], SCHEME)
             return None
-        link = Link(absolute, hop, context, priority, data)
+        body = body.encode() if isinstance(body, str) else body
+        link = Link(absolute, hop, context, priority, data, method, dict(headers) if headers else None, body)
         (self.asked_for or self).links.append(link)
         return link
 
@@ -373,7 +400,7 @@ class CrawlURI:
         if self.capture:
             view.receive(self.capture)
         view.status, view.reason, view.fetch_started = self.status, self.reason, self.fetch_started
-        view.may_retry = self.may_retry
+        view.may_retry, view.custom_request = self.may_retry, self.custom_request
         return view
 
     def replace_text(self, text: str) -> None:

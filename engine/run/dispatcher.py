@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.frontier import Leases
+from toecrawl.engine.link_requests import take_apart
 from toecrawl.engine.uri import CrawlURI
 
 
@@ -107,6 +108,7 @@ class Dispatcher:
             if self._waiting[0].cancelled():
                 self._waiting.popleft()
             elif curi := frontier.lease(now):
+                take_apart(curi)
                 self.busy += 1
                 self.documents += not curi.is_prerequisite
                 self._waiting.popleft().set_result(curi)

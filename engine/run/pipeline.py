@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.link_requests import prepare_for_queue
 from toecrawl.engine.processor import Stage
 from toecrawl.engine.run.chain import Chain
 from toecrawl.engine.run.committer import Committer
@@ -76,6 +77,7 @@ class Pipeline:
         if curi.reason and curi.status <= 0:
             curi.annotate(curi.reason)
         self._chain.uri_finished(curi)
+        prepare_for_queue(curi)
         if curi.staged.rows:
             publish(curi)
         log.debug("%d %s", curi.status, curi.url)

@@ -45,6 +45,11 @@ class _Load:
     gone: asyncio.Event = field(default_factory=asyncio.Event)
 
 
+def _is_its_own(curi: CrawlURI) -> bool:
+    """Whether a leased URI neither stands in for a tab's request of its URL, nor is answered by one."""
+    return curi.is_prerequisite or curi.custom_request is not None
+
+
 def _answer(url: str, capture: Capture) -> CrawlURI:
     answer = CrawlURI(url, Hop.EMBED)
     answer.receive(capture)
@@ -177,17 +182,17 @@ class Resources:
 
     def is_being_loaded(self, curi: CrawlURI) -> asyncio.Event | None:
         """If a tab is fetching the leased URI, the event of that fetch's commit or failure."""
-        load = None if curi.is_prerequisite else self._loads.get(canonical_key(curi.url))
+        load = None if _is_its_own(curi) else self._loads.get(canonical_key(curi.url))
         return load.gone if load and load.exchanges else None
 
     def was_loaded(self, curi: CrawlURI) -> Holding | None:
         """What a tab has fetched of the leased URI, if that leaves nothing to fetch."""
-        holding = None if curi.is_prerequisite else self._holding(curi.url)
+        holding = None if _is_its_own(curi) else self._holding(curi.url)
         return holding if holding and holding.is_resource and self._frontier.is_first_visit(curi) else None
 
     def claim(self, curi: CrawlURI) -> None:
         """Let tabs wait for the fetch of this leased URI, which begins now."""
-        if not curi.is_prerequisite:
+        if not _is_its_own(curi):
             curi.is_shared = True
             self._leased[curi] = self._loads[canonical_key(curi.url)] = _Load(None)
 

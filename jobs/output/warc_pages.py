@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from toecrawl.engine.link_requests import FIELD, take_archived
 from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.uri import CrawlURI
 from toecrawl.engine.warc.reader import PIECE, WarcRecord, records
@@ -14,7 +15,7 @@ from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import parse_route, parse_url
 
 _STATUS_LINE = re.compile(rb"HTTP/\S* +\d{3}")
-_WAY = ("via", "hopsFromSeed", "sourceTag", "requestNotes")
+_WAY = ("via", "hopsFromSeed", "sourceTag", "requestNotes", FIELD)
 
 
 def read_warc(stream: io.BufferedIOBase) -> Iterator[CrawlURI]:
@@ -79,3 +80,4 @@ def moment_of(record: WarcRecord) -> float | None:
 def _set_discovery_path(curi: CrawlURI, fields: dict[str, str]) -> None:
     curi.via, curi.hops = fields.get("via", ""), fields.get("hopsFromSeed", "")
     curi.seed = fields.get("sourceTag", curi.seed)
+    take_archived(curi, fields.get(FIELD, ""))

@@ -46,7 +46,7 @@ class Http(Processor):
     warns_on_reshard = False
 
     async def open(self) -> None:
-        self._client = HttpClient(self.crawl)
+        self._client = self._open_client()
         self._headers = JobHeaders(self.crawl)
         self._jars = Jars(self.state)
         self._logins = self._open_logins() if self.crawl.order.credentials else None
@@ -54,6 +54,9 @@ class Http(Processor):
             from toecrawl.processors.fetch.script_cookies import ScriptCookies  # most jobs have none
 
             self.crawl.cookies = ScriptCookies(self._jars, self._headers, lambda: self._logins, self.crawl.clock)
+
+    def _open_client(self) -> HttpClient:
+        return HttpClient(self.crawl)
 
     def _open_logins(self) -> "Logins":
         from toecrawl.processors.fetch.login.logins import Logins  # most jobs have none

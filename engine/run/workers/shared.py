@@ -11,10 +11,19 @@ from toecrawl.engine.web.capture import Capture
 
 _FACTS = (
     *("url", "host", "hops", "via", "seed", "status", "redirect", "pass_number", "fetched_at"),
-    *("content_type", "declared_type", "payload_size", "payload_digest", "previous_digest", "truncated"),
+    *(
+        "content_type",
+        "declared_type",
+        "payload_size",
+        "payload_digest",
+        "previous_digest",
+        "truncated",
+        "custom_request",
+    ),
 )
 _DERIVED = ("is_seed", "is_prerequisite", "is_html", "is_large", "body_start", "resolve", "annotate")
-_READABLE = frozenset({*_FACTS, *_DERIVED, "headers", "body", "charset", "text", "dom"})
+_ASKED = ("method", "request_headers", "request_body")
+_READABLE = frozenset({*_FACTS, *_DERIVED, *_ASKED, "headers", "body", "charset", "text", "dom"})
 _numbers = itertools.count(1)
 
 

@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 
 from multidict import CIMultiDict
 
+from toecrawl.engine.link_requests import as_archived, take_archived
 from toecrawl.engine.run.chain import ERROR_LOG
 from toecrawl.engine.storage.staging import Staged
 from toecrawl.engine.uri import CrawlURI
@@ -40,6 +41,7 @@ class PackedPage(NamedTuple):
     headers: list[tuple[str, str]]
     payload: bytes
     rendered: str | None = None
+    link_request: str = ""
 
     @classmethod
     def packed(cls, page: SavedPage) -> Self:
@@ -55,11 +57,13 @@ class PackedPage(NamedTuple):
             )
         response = curi.status, curi.capture.head, headers, payload
         rendered = curi.text if RENDERED in curi.annotations else None
-        return cls(source, curi.url, curi.hops, curi.via, curi.seed, curi.fetch_started, *response, rendered)
+        way = curi.url, curi.hops, curi.via, curi.seed
+        return cls(source, *way, curi.fetch_started, *response, rendered, as_archived(curi))
 
     def unpacked(self) -> SavedPage:
         curi = CrawlURI(self.url, self.hops, self.via, self.seed)
         curi.fetch_started = self.fetched
+        take_archived(curi, self.link_request)
         capture = Capture.synthetic(self.status, {}, self.payload)
         capture.head, capture.headers = self.head, CIMultiDict(self.headers)  # they need not be UTF-8
         curi.receive(capture)

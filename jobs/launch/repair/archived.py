@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from toecrawl.engine.link import Hop, Link
+from toecrawl.engine.link_requests import take_archived
 from toecrawl.engine.request import METHODS, REQUEST_NOTE, Request, Resource
 from toecrawl.engine.storage.history_entry import FullCapture, Revisit
 from toecrawl.engine.storage.recovery import OPEN
@@ -34,7 +35,9 @@ def bare_uri(fetch: ArchivedFetch | LoggedFetch) -> CrawlURI:
     notes = curi.annotations or (fetch.notes or "").split(",")
     curi.askers = tuple(note.removeprefix("for:") for note in notes if note.startswith("for:"))
     method = fetch.method if isinstance(fetch, ArchivedFetch) and fetch.method in METHODS else "GET"
-    if method != "GET" or any(note.startswith(REQUEST_NOTE) for note in notes):
+    if isinstance(fetch, ArchivedFetch):
+        take_archived(curi, fetch.link_request)
+    if not curi.custom_request and (method != "GET" or any(note.startswith(REQUEST_NOTE) for note in notes)):
         curi.custom_request, curi.askers = Request(method, {}, b""), curi.askers or ("",)
     if curi.askers == ("browser",):
         curi.resource = Resource(curi.url, curi.custom_request)
@@ -102,5 +105,5 @@ class ArchiveReader:
 
 def add_outlinks(exchange: Exchange) -> None:
     """Add the archived links that the extractors have not found again, such as those of further requests."""
-    found = {link.url for link in exchange.curi.links}
+    found = {link.url for link in exchange.curi.links if link.method == "GET"}
     exchange.curi.links += [link for link in exchange.outlinks if link.url not in found and key_of(link.url)]

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 from toecrawl.engine.link import Hop
+from toecrawl.engine.link_requests import FIELD
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.recovery import place_in_series, writer_of
 from toecrawl.engine.storage.rotation import time_digits
@@ -27,7 +28,7 @@ PRAGMA synchronous = OFF;
 CREATE TABLE captures (
     url, key, began, file, offset, id, target, status, pass, names_pass,
     hops DEFAULT 'L', via DEFAULT '', seed DEFAULT '', method DEFAULT 'GET', metadata, notes, is_lost DEFAULT 0,
-    request_notes DEFAULT ''
+    request_notes DEFAULT '', link_request DEFAULT ''
 );
 CREATE INDEX by_fetch ON captures (url, began);
 CREATE INDEX by_key ON captures (key, pass);
@@ -41,9 +42,10 @@ CREATE TABLE added (file, position, pass, line, is_doubtful);
 CREATE INDEX doubtful ON added (file, is_doubtful);
 CREATE INDEX by_place ON added (file, position);
 """
-_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag", "requestNotes", BORROWED)
+_OF_METADATA = ("seed", "via", "hopsFromSeed", "sourceTag", "requestNotes", FIELD, BORROWED)
 _COLUMNS = (
-    "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost, request_notes"
+    "url, began, file, offset, target, status, pass, hops, via, seed, method, metadata, notes, is_lost, request_notes, "
+    "link_request"
 )
 _OF_WARCINFO = ("pass", "isPartOf")
 
@@ -71,6 +73,8 @@ class ArchivedFetch(NamedTuple):
     """Whether it is a revisit whose response is gone."""
     request_notes: str
     """The annotations that say who asked for it and how, as its metadata record has them."""
+    link_request: str
+    """The request that its link carried, as its metadata record has it."""
 
     @property
     def is_borrowed(self) -> bool:
@@ -163,6 +167,8 @@ class Inventory:
                     self.sql(f"{insert} VALUES (?, ?, ?, ?, ?, ?, ?)", borrowed)
                 update = "UPDATE captures SET hops = ?, via = ?, seed = ?, request_notes = ?, metadata = ? WHERE id = ?"
                 self.sql(update, [*way, offset, owner])
+                if FIELD in facts:
+                    self.sql("UPDATE captures SET link_request = ? WHERE id = ?", [facts[FIELD], owner])
         return named
 
     def _begins_a_pass(self, name: str) -> bool:

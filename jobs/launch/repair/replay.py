@@ -14,6 +14,7 @@ from pathlib import Path
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
 from toecrawl.engine.link import Hop
+from toecrawl.engine.link_requests import prepare_for_queue
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.processor import Stage
 from toecrawl.engine.run.chain import Chain, Step, await_if_needed, hook_errors
@@ -56,7 +57,7 @@ def _is_done(curi: CrawlURI) -> bool:
     """Whether the fetch counts as the URL's in this pass. Where robots.txt redirects is still to be crawled."""
     if curi.resource and curi.is_hidden:  # a link may yet lead to it
         return False
-    return curi.custom_request is None and (not curi.is_prerequisite or bool(curi.asked_by))
+    return not curi.is_hidden or (curi.is_prerequisite and bool(curi.asked_by))
 
 
 class Replay:
@@ -116,8 +117,8 @@ class Replay:
 
     def _set_status(self, curi: CrawlURI, changes: Changes) -> None:
         if _is_done(curi):
-            row = Row(curi.url, curi.hops, curi.via, curi.seed)
-            self._frontier.seen.remember(curi.url)
+            row = Row(curi.history_url, curi.hops, curi.via, curi.seed)
+            self._frontier.seen.remember(row.url)
             self._frontier.seen.set_status(row, curi.status, curi.reason, curi.redirect, changes)
 
     def _queue(self, urls: Iterable[KnownUrl]) -> None:
@@ -130,7 +131,7 @@ class Replay:
         revisits = (fetch for fetch in inventory.archived(self._number) if fetch.is_lost)
         for fetches in (inventory.logged(self._number, is_lost=True), revisits):
             for curi in map(bare_uri, fetches):
-                if not (curi.is_prerequisite or curi.askers):
+                if not (curi.is_prerequisite or curi.askers or curi.custom_request):  # its page's link queues a request
                     yield KnownUrl(curi.url, curi.hops, curi.via, curi.seed)
 
     async def _replay_pass(self) -> None:
@@ -204,6 +205,7 @@ class Replay:
         elif curi.is_borrowed:
             curi.receive(replace(Capture.synthetic(fetch.status, {}, b""), payload_digest="-"))
         chain.uri_finished(curi)
+        prepare_for_queue(curi)
         if is_present and not curi.finished:
             self._links += self._links_of(curi)
         curi.forget_content()
@@ -214,11 +216,11 @@ class Replay:
 
     def _keep_history(self, exchange: Exchange) -> None:
         curi, response = exchange.curi, exchange.response
-        if not response or curi.status != 200 or curi.truncated or curi.is_prerequisite or curi.custom_request:
+        if not response or curi.status != 200 or curi.truncated or curi.is_prerequisite:
             return
-        if curi.is_borrowed:
+        if curi.is_borrowed or (curi.custom_request and curi.askers):
             return
-        if self._checked.job.order.deduplicate == "any_url" and not curi.revisit:
+        if self._checked.job.order.deduplicate == "any_url" and not curi.revisit and curi.method == "GET":
             self._history.share(curi, response)
         self._history.keep(curi, response, curi.fetched_at)
         self._place(curi, response.file, response.offset)

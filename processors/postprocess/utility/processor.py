@@ -59,7 +59,7 @@ class UtilityPages(Processor):
         for count, link in enumerate(curi.links, 1):
             if count % _AT_ONCE == 0:
                 await asyncio.sleep(0)
-            if link.hop in _JUDGED_HOPS and (cause := self._cause(curi, page, link, linked)):
+            if link.hop in _JUDGED_HOPS and link.method == "GET" and (cause := self._cause(curi, page, link, linked)):
                 self._note(link.url, cause)
                 skipped.append(link)
         curi.drop_links(skipped, REASON)
