@@ -1,3 +1,3 @@
 """Learns a template from a few pages of one site, with or without example values (wrapper induction).
 
-Begin with `learn.py`. It imports only `extract.fields` and `extract.text`."""
+Begin with `learn.py`. It imports only `extract.fields`, `extract.product` and `extract.text`."""
