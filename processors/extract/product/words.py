@@ -52,15 +52,19 @@ ONLY_SOMETIMES = any_of(
 
 _NUMBER = r"(?:number|num|no|nr|n[°o]|code|id|ref|#)"
 SKU_LABEL = any_of(
-    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
-    r"|r[eé]f(?:[eé]rence|erencia)?(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
+    rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad"
+    rf"|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
+    r"|r[eé]f(?:[eé]rence|erencia)?"
+    r"(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
     r"(?:nummer|nr|code)|productcode|(?:code|n[°o]|numéro) (?:du |d')?(?:produit|article)|rif(?:erimento)?"
     r"|c[oó]d(?:igo|ice)?\.?(?: d[eo]l?)? (?:produ[ck]?to|prodotto|art[ií]c[uo]lo|produs)|k[oó]d (?:produktu|towaru"
     r"|zboží|tovaru)|(?:nr|numer)\.? (?:ref\w*|katalogowy|artykułu|produktu)|indeks|tuotenumero|cikkszám|termékkód"
     r"|(?:ürün|stok) kodu|арт(?:икул)?|код (?:товара|товару|продукта)|κωδικός(?: προϊόντος)?",
     "(?:商品|产品|產品)(?:[编編][号號码碼]|[货貨][号號]|代[码碼]|番号|コード)|[货貨][号號]|品番|상품 ?(?:번호|코드)",
 )
-CODE_LABEL = any_of(r"code|id|c[oó]digo|codice|cod|k[oó]d|код|nr|number", "[编編][号號]|番号|번호")
+CODE_LABEL = any_of(
+    r"code|id|item|article|artikel|c[oó]d(?:igo)?|codice|k[oó]d|код|nr|number", "[编編料][号號]|番号|번호"
+)
 """A label that may be for any kind of code."""
 GTIN_LABEL = any_of(r"(?:gtin|ean|upc|isbn|jan)(?:[ -]?(?:8|12|13|14|code))?|bar ?code|штрих-?код", "[条條]形?[码碼]")
 BRAND_LABEL = any_of(

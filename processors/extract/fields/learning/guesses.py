@@ -2,12 +2,12 @@
 
 import re
 from datetime import UTC, datetime
+from functools import lru_cache
 
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.fields.prices import parse_price
 from toecrawl.processors.extract.fields.template import FieldType
-from toecrawl.processors.extract.fields.text import text_of
 from toecrawl.processors.extract.text.dates import find_date
 
 PRICE_WORD = re.compile(r"price|preis|prix|cost|价|價", re.IGNORECASE)
@@ -24,10 +24,15 @@ def is_aside(element: HtmlElement) -> bool:
     """Whether the element is in a menu, a footer, a box of related things or the like."""
     return any(
         each.tag in ("nav", "footer", "aside", "select", "button")
-        or _ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", f"{each.get('class', '')} {each.get('id', '')}"))
+        or _names_an_aside(f"{each.get('class', '')} {each.get('id', '')}")
         for each in (element, *element.iterancestors())
         if each.tag not in ("body", "html")
     )
+
+
+@lru_cache(4096)
+def _names_an_aside(names: str) -> bool:
+    return bool(_ASIDE.search(_SAYS_WHAT_IS_THERE.sub("", names)))
 
 
 def is_price(text: str) -> bool:
@@ -39,15 +44,6 @@ def is_date(text: str) -> bool:
     if found is None or found.end - found.start < 0.6 * len(text):
         return False
     return not re.fullmatch(r"\d\d?[-./]\d\d?(?:\.\d\d?)?", text)  # a size or a version, as likely
-
-
-def price_in(element: HtmlElement) -> bool:
-    """Whether the element holds a price and little else."""
-    if len(element) > 6 or element.tag in ("del", "s", "strike", "body", "html"):
-        return False
-    text = text_of(element)
-    is_called_so = PRICE_WORD.search(" ".join(element.get(name, "") for name in ("class", "id", "itemprop")))
-    return is_price(text) or bool(is_called_so and len(text) <= _SHORT and parse_price(text))
 
 
 def type_of(texts: list[str], name: str = "") -> FieldType:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice, takewhile
 
 from lxml.html import HtmlElement
@@ -15,10 +16,11 @@ _OF_LOOKS_OR_STATE = re.compile(
     r"|(?:[mp][trblxy]?|[wh])-(?:\d.*|auto|full)"
     r"|text-(?:\d?x?[sl]|sm|lg|base|center|left|right|muted))"
 )
-_NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field")
+NAMING_ATTRIBUTES = ("itemprop", "data-testid", "data-test", "data-field")
 _ANCESTORS = 4
 
 
+@lru_cache(4096)
 def is_steady(name: str) -> bool:
     """Whether a class or an id is likely to mean the same on every page, and after the site's next build."""
     is_unsteady = _MADE_BY_A_TOOL.search(name) or _RANDOM_LETTERS.match(name) or _OF_LOOKS_OR_STATE.fullmatch(name)
@@ -31,7 +33,7 @@ def classes_of(element: HtmlElement) -> list[str]:
 
 def names_of(element: HtmlElement) -> list[str]:
     """What the markup calls an element: its steady `itemprop`, test attributes, id and classes."""
-    own = [element.get(attribute, "") for attribute in (*_NAMING_ATTRIBUTES, "id")]
+    own = [element.get(attribute, "") for attribute in (*NAMING_ATTRIBUTES, "id")]
     return [*filter(is_steady, own), *classes_of(element)]
 
 
@@ -44,7 +46,7 @@ def tag_path(element: HtmlElement) -> tuple[object, ...]:
 
 
 def _handles(element: HtmlElement) -> list[str]:
-    handles = [f"[{name}={value}]" for name in _NAMING_ATTRIBUTES if is_steady(value := element.get(name, ""))]
+    handles = [f"[{name}={value}]" for name in NAMING_ATTRIBUTES if is_steady(value := element.get(name, ""))]
     if is_steady(own_id := element.get("id", "")):
         handles.append(f"#{own_id}")
     classes = classes_of(element)[:3]
