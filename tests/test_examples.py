@@ -80,8 +80,9 @@ def test_folder_queues_gives_each_top_folder_a_queue():
     assert queues == ["a.org/", "a.org/", "a.org/birds", "a.org/birds", "a.org/zh"]
 
 
-def test_the_example_test_passes():
-    assert "2 passed" in python("-m", "pytest", "-p", "no:cacheprovider", "test_word_count.py", cwd=EXAMPLES)
+def test_the_example_tests_pass():
+    tests = ["test_word_count.py", "test_catalogue.py"]
+    assert "3 passed" in python("-m", "pytest", "-p", "no:cacheprovider", *tests, cwd=EXAMPLES)
 
 
 def test_a_crawl_from_python_takes_under_ten_lines(site, tmp_path):

@@ -2,7 +2,7 @@ import pytest
 
 import toecrawl
 from toecrawl import Processor, Stage
-from toecrawl.testing import run_processor
+from toecrawl.testing import run_crawl, run_processor
 
 
 class Words(Processor):
@@ -97,3 +97,65 @@ def test_committed_cannot_write_state_just_as_in_a_crawl():
 def test_every_public_name_is_there():
     assert all(getattr(toecrawl, name) for name in toecrawl.__all__)
     assert not hasattr(toecrawl, "Committer")
+
+
+class Breaks(Processor):
+    def __init__(self, hook):
+        super().__init__()
+        self.hook = hook
+
+    def _call(self, hook):
+        if hook == self.hook:
+            raise KeyError(hook)
+
+    async def open(self):
+        self._call("open")
+
+    async def process(self, curi):
+        self._call("process")
+
+    async def committed(self, batch):
+        self._call("committed")
+
+    async def pass_ended(self, complete):
+        self._call("pass_ended")
+
+    async def close(self):
+        self._call("close")
+
+
+@pytest.mark.parametrize("hook", ["open", "process", "committed", "pass_ended", "close"])
+def test_a_crawl_raises_what_a_processor_raises(hook):
+    with pytest.raises(KeyError, match=hook):
+        run_crawl([Breaks(hook)], {"/": "home"})
+
+
+def test_a_crawl_raises_what_a_route_raises():
+    with pytest.raises(ZeroDivisionError):
+        run_crawl([], {"/": lambda request: 1 / 0})
+    with pytest.raises(TypeError, match="a route must give"):
+        run_crawl([], {"/": lambda request: None})
+
+
+async def test_a_crawl_has_the_real_chain_and_any_site():
+    class Stock(Processor):
+        async def process(self, curi):
+            if curi.is_seed:
+                answer = await self.fetch(curi, "https://api.example/stock?sku=7", method="POST")
+                curi.emit("stock", {"answer": answer.text})
+                self.warn("low", "the stock is low")
+
+    async def stock(request):
+        return [request.method, request.query]
+
+    routes = {"/": "<title>Shop</title><a href=/gone>x</a>", "https://api.example/stock": stock}
+    result = run_crawl([Stock(), Stock(), "link_graph"], routes)
+    assert result.items["stock"] == [{"answer": '["POST", {"sku": "7"}]', "pass": 1}] * 2
+    assert ("https://example.org/gone", 404) in result.statuses
+    assert (result.warnings, result.items["other"]) == (["the stock is low"] * 2, [])
+
+
+def test_a_crawl_says_that_a_limit_ended_it():
+    routes = {"/": lambda request: f"<a href='/?n={request.query.get('n', '')}1'>x</a>"}
+    (warning,) = run_crawl([], routes, job={"limits": {"max_documents": 3}}).warnings
+    assert "after 3 documents" in warning

@@ -1,14 +1,21 @@
-"""Test a Processor on a page of bytes, without a crawl or a network.
+"""Test Processors without a network: one on a page of bytes, or several in a crawl of a fake site.
 
 result = run_processor(WordCount(minimum=1), b"<p>two words</p>")
 assert result.items["words"][0]["words"] == 2
+
+result = run_crawl([WordCount()], {"/": "<a href=/next>two words</a>", "/next": "<p>one"})
+assert [item["words"] for item in result.items["words"]] == [2, 1]
 """
 
 import asyncio
 import contextlib
+import json
+import logging
+import sys
 import tempfile
+import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from dataclasses import dataclass
@@ -16,13 +23,15 @@ from pathlib import Path
 from typing import Any
 
 from toecrawl.engine.context import CrawlContext
+from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.link import Link
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.processor import Batch, Processor, Stage
-from toecrawl.engine.run.chain import await_if_needed
+from toecrawl.engine.run.chain import Chain, await_if_needed
 from toecrawl.engine.run.hook_check import has_hook
 from toecrawl.engine.run.link_check import check_links
 from toecrawl.engine.scope.scope import Scope
+from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.staging import current_staged, items_by_name
 from toecrawl.engine.storage.state import Overlay, ProcessorState
 from toecrawl.engine.storage.store import Store
@@ -31,11 +40,22 @@ from toecrawl.engine.warnings import StandingWarning, take_warnings
 from toecrawl.engine.web.urls import parse_url
 from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.chain import default_name
+from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.validate import CheckedJob, check_job
+from toecrawl.jobs.launch.fake_site import FakeHttp, FakeSite, SentRequest
+from toecrawl.jobs.launch.open_crawl import assemble
+from toecrawl.jobs.output.log_lines import parse_log_line
+from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.processors.extract.links.css import CssLinks
 from toecrawl.processors.extract.links.headers import HeaderLinks
 from toecrawl.processors.extract.links.html import HtmlLinks
 
-__all__ = ["Result", "run_processor"]
+__all__ = ["CrawlResult", "Result", "SentRequest", "run_crawl", "run_processor"]
+_QUICK: dict[str, dict[str, Any]] = {
+    "politeness": {"delay_factor": 0, "min_delay": 0},
+    "fetch": {"retry_delay": 0.01, "allow_private": ["127.0.0.0/8"]},
+    "limits": {"max_documents": 1000},
+}
 
 
 @dataclass
@@ -127,3 +147,108 @@ async def _run_in(
     take_warnings(curi.staged.rows, active)
     links, warnings = [] if curi.finished else curi.links, [warning.message for warning in active.values()]
     return Result(curi, defaultdict(list, items_by_name(curi.staged.items)), links, dict(processor.state), warnings)
+
+
+@dataclass
+class CrawlResult:
+    items: dict[str, list[dict[str, Any]]]
+    """By name. A name that was not emitted gives an empty list."""
+    requests: list[SentRequest]
+    """What the site was asked, in order, robots.txt included."""
+    statuses: list[tuple[str, int]]
+    """The URL and the status of each line of crawl.log."""
+    warnings: list[str]
+
+
+def run_crawl(
+    processors: Sequence[Processor | str | Mapping[str, Any]],
+    routes: Mapping[str, Any],
+    *,
+    url: str = "https://example.org/",
+    job: Mapping[str, Any] | None = None,
+) -> CrawlResult:
+    """Crawl a fake site from the seed `url`, with the default chain and these processors. What they raise is raised.
+
+    A processor is an instance, or an entry as in a job's `processors`. `routes` maps a path or a URL to a page, or to
+    a function of the SentRequest that gives one. A page is HTML, a dict or list for JSON, or (status, headers, body).
+    `job` has more keys of a job file. No socket is opened, and it works in async tests too.
+    """
+    site = FakeSite(routes, url)
+    checked = _checked_job(processors, site, url, job or {})
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as thread:
+        folder = Path(scratch, "crawl")
+        warnings = thread.submit(asyncio.run, _crawl(checked, folder)).result()
+        items = {path.stem: list(map(json.loads, _lines(path))) for path in folder.glob("items/*.jsonl")}
+        logged = [parse_log_line(line.decode(), 0) for line in _lines(folder / CRAWL_LOG)]
+    return CrawlResult(defaultdict(list, items), site.requests, [(line.url, line.status) for line in logged], warnings)
+
+
+def _lines(path: Path) -> list[bytes]:
+    return path.read_bytes().splitlines() if path.exists() else []
+
+
+def _checked_job(
+    processors: Sequence[Processor | str | Mapping[str, Any]], site: FakeSite, url: str, job: Mapping[str, Any]
+) -> CheckedJob:
+    if "processors" in job or job.get("processes", 1) != 1:
+        raise JobError("run_crawl runs in one process, and takes its processors as the first argument")
+    entries: list[Mapping[str, Any]] = [{"use": FakeHttp, "name": "http"}]
+    instances: dict[str, Processor] = {}
+    for each in processors:
+        if isinstance(each, Processor):
+            # A job names classes, so an empty one keeps the instance's place in the chain.
+            name = default_name(each)
+            name += f"_{len(instances) + 1}" if name in instances else ""
+            instances[name] = each
+            place = {"before": "http"} if each.stage == Stage.FETCH else {}
+            entries.append({"use": type(name, (Processor,), {"stage": each.stage}), "name": name, **place})
+        else:
+            entries.append(each if isinstance(each, Mapping) else {"use": each})
+    settings = {"name": "test", "contact": "https://example.org/", "seeds": [url], "toe_threads": 1, **job}
+    settings |= {section: keys | job.get(section, {}) for section, keys in _QUICK.items()}
+    checked = check_job(Job(CrawlOrder(**settings, processors=entries), Path()))
+    for step in checked.chain.steps:
+        step.processor = instances.get(step.name, step.processor)
+        step.processor.name = step.name
+        if isinstance(step.processor, FakeHttp):
+            step.processor.site = site
+    checked.chain = Chain(checked.chain.steps)
+    return checked
+
+
+class _FirstError(logging.Handler):
+    """Keeps the first exception that this thread's crawl logs in order to go on, and stops the crawl."""
+
+    def __init__(self, stop: Callable[[], None]) -> None:
+        super().__init__(logging.ERROR)
+        self.error: BaseException | None = None
+        self._stop, self._thread = stop, threading.get_ident()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if self.error is None and threading.get_ident() == self._thread and (error := sys.exception()):
+            self.error = error
+            with contextlib.suppress(WrongState):
+                self._stop()
+
+
+async def _resolve(host: str) -> list[str]:
+    return ["127.0.0.1"]
+
+
+async def _crawl(checked: CheckedJob, folder: Path) -> list[str]:
+    """Run the crawl, and return its warnings."""
+    controller = assemble(checked, folder, Environment(_resolve))
+    first, logger = _FirstError(controller.stop), logging.getLogger("toecrawl")
+    logger.addHandler(first)
+    try:
+        statistics = await controller.run()
+    except CrawlError as error:
+        first.error = first.error or error
+    finally:
+        logger.removeHandler(first)
+    if first.error:
+        raise (isinstance(first.error, CrawlError) and first.error.__cause__) or first.error
+    warnings = [warning.message for warning in statistics.warnings.values()]
+    if statistics.queued:
+        warnings.append(f"a limit ended the crawl after {statistics.documents:,} documents, with more still queued")
+    return warnings

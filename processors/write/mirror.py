@@ -35,7 +35,7 @@ class Mirror(Processor):
     critical = True
 
     def should_process(self, curi: CrawlURI) -> bool:
-        return curi.status == 200 and not curi.truncated
+        return curi.status == 200 and not curi.truncated and curi.method == "GET"
 
     async def process(self, curi: CrawlURI) -> None:
         path = Path("mirror", mirror_path(curi.url))

@@ -50,6 +50,8 @@ class Changes(Processor):
         must_read |= is_built(curi)
         if not (must_read or curi.pass_number > 1) or not self.crawl.order.keeps_history:
             return False
+        if curi.method != "GET" or curi.request_headers or curi.request_body:  # it is not the page at its URL
+            return False
         if curi.truncated or curi.status not in (200, 404, 410) or is_unbuilt(curi):
             return False
         has_new_payload = curi.payload_digest != curi.previous_digest

@@ -102,7 +102,8 @@ class Adaptive(Processor):
 
     def should_process(self, curi: CrawlURI) -> bool:
         """Skip a page that was refused, failed or hidden by a notice, so that it stays due."""
-        return not is_transient(curi.status) and curi.status not in (401, 403) and NOTICE not in curi.annotations
+        is_refused = is_transient(curi.status) or curi.status in (401, 403)
+        return curi.method == "GET" and not is_refused and NOTICE not in curi.annotations
 
     async def process(self, curi: CrawlURI) -> None:
         now = datetime.fromtimestamp(curi.fetched_at, UTC)
@@ -234,6 +235,8 @@ class Adaptive(Processor):
     async def _choose_links(self, curi: CrawlURI, pages: set[str], known_threads: set[str]) -> None:
         not_due = []
         async for link in paced(curi.links):
+            if link.method != "GET":  # what is known of its URL is not known of it
+                continue
             if link.hop == Hop.LINK and link.url in pages:
                 link.hop = Hop.PAGE
             if self._pass_number > 1 and link.hop != Hop.REDIRECT and not self.crawl.is_known(link.url):

@@ -65,6 +65,8 @@ class Traps(Processor):
         self._is_checking = bool(self._read(_SUSPICION))
 
     def should_process(self, curi: CrawlURI) -> bool:
+        if curi.method != "GET":  # its URL says nothing of what it shows
+            return False
         return bool(curi.redirect) or _is_examined(curi) or endless_lists.is_deep_in_a_list(curi)
 
     async def process(self, curi: CrawlURI) -> None:
@@ -194,7 +196,7 @@ class Traps(Processor):
         if pattern and not self._is_spared(curi.url):
             self._retire(curi, endless_lists.ENDLESS_LIST, pattern)
             return
-        if not self._is_checking or curi.is_seed or curi.is_prerequisite:
+        if not self._is_checking or curi.is_seed or curi.is_prerequisite or curi.method != "GET":
             return
         if family := self._family(curi):
             self._check_family(curi, family)
