@@ -79,6 +79,8 @@ class CrawlContext:
         """While there is any, the crawl is paused, with the values as its reason. An operator's resume clears them."""
         self.active_shards = 1
         """How many shards have URLs queued. They share `max_bandwidth` equally."""
+        self.bandwidth_waits: dict[str, float] = {}
+        """When each bandwidth cap last held a fetch, by its key in `politeness`."""
         self.total_statistics = self.statistics
         """In `pass_ended`: the counters of all the shards, added up."""
         self.cookies: Any = None

@@ -93,16 +93,27 @@ class Planner:
             self._include(row, known.priority, changes)
         elif known.how == "force":
             self._force(row, known.priority, changes)
+        elif known.how == "again":
+            self._queue_again(row, changes)
         elif self._included.add(row, changes):
             self._included.set_status(row, Status.UNTRIED, "an operator marked it as already included", "", changes)
 
     def _add_seed(self, url: str, changes: Changes) -> None:
         """Queue a seed if it is new. A lossy or shared filter is not asked about the seeds that a pass begins with."""
-        changes[record_key(url, Table.SEEDS)] = url.encode()
-        row = Row(url)
+        key, row = record_key(url, Table.SEEDS), Row(url)
         force = self.nothing_fetched or self.is_unqueued_seed(url)
         if self._included.add(row, changes, force) or self._retry_seed(url, changes):
             self._enqueue(row, self._rank("", 0), changes)
+        elif key not in changes and not self._store.get(key) and read_record(self._store, url):
+            self._queue_again(row, changes)  # it was a link before
+        changes[key] = url.encode()
+
+    def _queue_again(self, row: Row, changes: Changes) -> None:
+        """Queue a URL that has failed or was dropped. With a seen filter it may have no record to say so."""
+        record = read_record(self._store, row.url)
+        if record_key(row.url) not in changes and (record is None or record.has_failed):
+            self._included.set_status(row, None, "", "", changes)
+            self._enqueue(row, self._rank(row.hops, 0), changes)
 
     def _retry_seed(self, url: str, changes: Changes) -> bool:
         """Whether to queue a finished seed again, with any URL it redirects to: only while nothing has been fetched."""

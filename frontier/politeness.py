@@ -60,6 +60,7 @@ class HostThrottle:
     reservations: int = 0
     """Further exchanges for the host, and its pages that wait for a tab. While there is any, its queues get no turn."""
     last_fetch_ended: float = 0.0
+    last_fetch_seconds: float = 0.0
     has_answered: bool = False
     outages: dict[str, Outage] = field(default_factory=dict)
     """By origin, since one port of a host may answer and another not."""
@@ -157,7 +158,7 @@ class HostThrottles:
             self._start_delay(throttle, now)
 
     def fetched(self, throttle: HostThrottle, curi: CrawlURI, now: float) -> None:
-        throttle.last_fetch_ended = now
+        throttle.last_fetch_ended, throttle.last_fetch_seconds = now, curi.fetch_seconds
         if throttle.back_off.update(curi, throttle.order.fetch.retry_delay, now):
             log.debug("%s: back-off is %.2f s after status %d", throttle.name, throttle.back_off.seconds, curi.status)
             self._unsaved.add(throttle)
@@ -197,6 +198,11 @@ class HostThrottles:
             log.debug("%s is given up after %d tries in a row", origin, outage.failures)
             outage.give_up(curi, now)
             throttle.back_off, throttle.not_before = BackOff(), throttle.held_until
+
+    def forget_outage(self, url: str) -> None:
+        throttle = self[host_of(url)]
+        if throttle.outages.pop(split_url(url)[0], None):
+            self._unsaved.add(throttle)
 
     def given_up(self, throttle: HostThrottle, url: str, now: float) -> Outage | None:
         """The outage for which the URL's origin is given up, if it is."""

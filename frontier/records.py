@@ -25,6 +25,11 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     place: tuple[str, int, int] | None = None
     """In a best-first crawl, the queue, rank and index of the URL's row."""
 
+    @property
+    def has_failed(self) -> bool:
+        """Whether the URL was dropped or refused, got no response, or got an HTTP error."""
+        return self.status is not None and not 0 <= self.status < 400
+
 
 decode_record = msgspec.msgpack.Decoder(UrlRecord).decode
 

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from toecrawl.engine.statistics import Statistics
+from toecrawl.jobs.effects import Brake
 
 JobState = Literal["new", "waiting", "running", "pausing", "paused", "stopping", "stopped", "finished", "failed"]
 Action = Literal["start", "again", "pause", "resume", "stop", "delete"]
@@ -71,6 +72,8 @@ class Details(Struct):
     seed_count: int = 0
     passes: list[PassView] = []
     """The latest passes, oldest first. The last is the present one."""
+    brake: Brake | None = None
+    """What limits the running crawl's pace most."""
 
 
 class Snapshot(Struct):
@@ -81,6 +84,8 @@ class Snapshot(Struct):
     details: Details | None = None
     job_digest: str = ""
     """The digest of the job.yaml that the crawl ran."""
+    had_nothing_to_do: bool = False
+    """Whether the last start found the pass finished, and fetched nothing."""
 
 
 class JobStatus(Struct):
@@ -97,6 +102,8 @@ class JobStatus(Struct):
     """The actions that the job's state allows."""
     totals: Statistics
     details: Details | None = None
+    had_nothing_to_do: bool = False
+    """Whether the last start found the pass finished, and fetched nothing."""
     undelivered_alerts: int = 0
     """The alerts that wait for a destination that fails, counted for each such destination."""
 

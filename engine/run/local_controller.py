@@ -157,6 +157,19 @@ class LocalController(CrawlController):
         """Close the WARC files, and do `work` in the committer's thread before anything more is written."""
         await self._committer.between_commits(work)
 
+    @contextlib.asynccontextmanager
+    async def only_committing(self) -> AsyncIterator[None]:
+        """In place of a run: a context in which work may be committed, with no toes and no hooks."""
+        await self._committer.recover()
+        committing = asyncio.create_task(self._committer.run(), name="the committer")
+        try:
+            yield
+            await self._committer.flush()
+            await self._committer.finish_files()
+        finally:
+            committing.cancel()
+            await self._committer.finish_frontier()
+
     async def _run(self) -> CrawlState:
         await self._committer.recover()
         committing = self.watch(asyncio.create_task(self._committer.run(), name="the committer"))

@@ -57,7 +57,7 @@ class Scope:
         given: Sequence[ScopeRule] = (),
     ) -> None:
         self._seeds = seeds = SeedPlaces(listed or ListedSeeds(), plus)
-        self._given = given
+        self.given_rules = given
         self._has_twins = is_default_scope(order)
         self.minus = SurtSet(minus)
         ignores_seeds = order.prefixes or replaces_defaults(given)
@@ -83,19 +83,25 @@ class Scope:
     def use_seed_redirects(self, redirects: SeedRedirects | None) -> None:
         self._seeds.use_redirects(redirects)
 
-    def replace_with(self, other: "Scope") -> None:
-        """Take over the rules of a changed job."""
+    def hand_down(self, other: "Scope") -> None:
+        """Give a changed job's scope what the crawl has added to this one."""
         other.added_rules = self.added_rules
         other.use_seed_redirects(self._seeds.redirects)
+
+    def replace_with(self, other: "Scope") -> None:
+        """Take over the rules of a changed job."""
+        self.hand_down(other)
         vars(self).update(vars(other))
 
     def reaches(self, origin: str) -> bool:
         """Whether links are followed to any part of this site, other than because the scope is open."""
         if self._prefixes.reaches(origin) or (self._has_twins and self._prefixes.reaches(www_twin(origin), False)):
             return True
-        if any(isinstance(rule, PlaceRule) and rule.accepts_matches and rule.reaches(origin) for rule in self._given):
+        if any(
+            isinstance(rule, PlaceRule) and rule.accepts_matches and rule.reaches(origin) for rule in self.given_rules
+        ):
             return True
-        return bool(self._given) and not self.is_open and self.decide(origin + "/", Hop.LINK)[0]
+        return bool(self.given_rules) and not self.is_open and self.decide(origin + "/", Hop.LINK)[0]
 
     def decide(self, url: str, hops: str) -> tuple[bool, str]:
         """Whether the URL is accepted, and the name of the rule that says so."""

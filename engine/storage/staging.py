@@ -34,8 +34,9 @@ class KnownUrl(NamedTuple):
     via: str
     seed: str
     priority: int = 0
-    how: Literal["queue", "force", "include", "seed"] = "queue"
-    """`force` queues it even if it is already included. `include` only marks it as included, so it is not fetched."""
+    how: Literal["queue", "force", "include", "seed", "again"] = "queue"
+    """`force` queues it even if it is already included, and `again` if it has failed or was dropped. `include` only
+    marks it as included, so it is not fetched."""
     data: dict[str, Any] | None = None
     redirected_from: str = ""
     revisit: bool = False

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import msgspec
 
 from toecrawl.engine.frontier import Work
+from toecrawl.engine.status import Status
 from toecrawl.engine.storage.store import Changes, Store
 from toecrawl.engine.util.pacing import Steps, step_by_step
 from toecrawl.engine.web.urls import canonical_key
@@ -80,7 +81,10 @@ class AlreadyIncluded:
 
 
 class FilteredIncluded(AlreadyIncluded):
-    """The set for any other `seen`. A finished URL's record is dropped, unless it is a seed's or history is kept."""
+    """The set for any other `seen`. Unless history is kept, a finished URL's record is dropped.
+
+    A seed keeps its record, and so does a URL that was out of scope, since a wider scope brings it back.
+    """
 
     def __init__(self, store: Store, pass_number: int, seen: JournalledFilter, keeps_history: bool) -> None:
         super().__init__(store, pass_number)
@@ -116,7 +120,7 @@ class FilteredIncluded(AlreadyIncluded):
     def _write_record(
         self, key: bytes, row: Row, status: int | None, reason: str, redirect: str, changes: Changes
     ) -> None:
-        if status is None or self._keeps_history or not row.hops.strip("R"):
+        if status in (None, Status.OUT_OF_SCOPE) or self._keeps_history or not row.hops.strip("R"):
             super()._write_record(key, row, status, reason, redirect, changes)
         else:
             changes[key] = None

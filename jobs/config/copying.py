@@ -18,6 +18,7 @@ from toecrawl.engine.order.order import OverrideOrder, PluginOrder
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.replacing import replace_job_file
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.file_io import chunks_of, restrict
@@ -148,6 +149,8 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
         if named.suffix:  # a plugin without settings may be written as just its `use`
             replacements[named.key[:-1]] = replacements[named.key]
     text = document.with_scalars(replacements)
-    if not folder.job_file.exists() or folder.job_file.read_bytes() != text.encode():
+    if base != crawl_path:
+        replace_job_file(folder, text, disk)
+    elif not folder.job_file.exists() or folder.job_file.read_bytes() != text.encode():  # its own job, with flags
         disk.replace(folder.job_file, [text.encode()])
     return text

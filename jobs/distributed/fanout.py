@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -13,6 +14,7 @@ from toecrawl.engine.shard.partition import Shard
 from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs import views
 from toecrawl.jobs.distributed.protocol import RpcTransport, ask_shard
+from toecrawl.jobs.effects import FrontierEffects, merge_frontier_effects
 from toecrawl.jobs.rpc import NotListening
 from toecrawl.jobs.runtime.details import SHOWN_PASSES, SHOWN_SEEDS, TOP_HOSTS, busiest_first, failed_first
 from toecrawl.jobs.runtime.queries import MAX_LISTED, PREVIEWED_URLS
@@ -31,6 +33,7 @@ class QueryFanout:
             "queues": self._queues,
             "queued": self._queued,
             "preview_exclude": self._preview_exclude,
+            "preview_change": partial(self.effects_of, "preview_change"),
             "committed_lengths": self._committed_lengths,
             "why": self._why,
         }
@@ -46,6 +49,9 @@ class QueryFanout:
         asks = [asyncio.ensure_future(self._ask(number, name, kind, **arguments)) for number in range(self._count)]
         await asyncio.gather(*asks, return_exceptions=True)
         return [each.result() for each in asks]
+
+    async def effects_of(self, name: str, /, **arguments: Any) -> FrontierEffects:
+        return merge_frontier_effects(await self.ask_all(name, FrontierEffects, **arguments))
 
     async def _queues(self, search: str, offset: int, limit: int) -> views.QueueList:
         offset = max(0, offset)
@@ -144,6 +150,7 @@ def merge_details(parts: Sequence[views.Details]) -> views.Details:
     return views.Details(
         toes=[replace(toe, number=number) for number, toe in enumerate(toes, 1)],
         idle="; ".join(f"process {number}: {part.idle}" for number, part in enumerate(parts[:4]) if part.idle),
+        brake=next((part.brake for part in parts if part.brake), None),
         hosts=sorted(chain.from_iterable(part.hosts for part in parts), key=busiest_first)[:TOP_HOSTS],
         host_count=sum(part.host_count for part in parts),
         seeds=sorted(chain.from_iterable(part.seeds for part in parts), key=failed_first)[:SHOWN_SEEDS],

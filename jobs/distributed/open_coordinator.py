@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import logging
 import pickle
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -23,6 +23,7 @@ from toecrawl.jobs.distributed.fanout import QueryFanout, merge_details
 from toecrawl.jobs.distributed.local_launcher import ProcessLauncher
 from toecrawl.jobs.distributed.ray.connect import join_cluster
 from toecrawl.jobs.distributed.startup_barrier import next_pass
+from toecrawl.jobs.effects import FrontierEffects, merge_frontier_effects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import write_reports
 from toecrawl.jobs.runtime.commands import ControlSocket
@@ -144,7 +145,7 @@ class _CoordinatorCommands(Monitor):
         async with self._coordinator.outboxes_frozen():
             await self._fanout.ask_all("save_checkpoint", type(None), draft=draft)
 
-    async def _reload(self) -> list[str]:
+    async def _reload(self, seeds: Sequence[str] = ()) -> FrontierEffects:
         async with self._coordinator.being_changed():
             digest = job_digest(self._folder)
             new = (await asyncio.to_thread(load_job, self._folder.job_file)).order
@@ -152,7 +153,7 @@ class _CoordinatorCommands(Monitor):
                 await self._cluster.resend_job()
             order = self._coordinator.crawl.order
             order.limits, order.toe_threads = new.limits, new.toe_threads
-            waiting = (await self._fanout.ask_all("reload", list[str]))[0]
-        if not waiting:
-            self.job_digest = digest
-        return waiting
+            reloaded = await self._fanout.effects_of("reload", seeds=seeds)
+            brought_back = await self._fanout.effects_of("bring_back")
+        self.job_digest = digest
+        return merge_frontier_effects([reloaded, brought_back])

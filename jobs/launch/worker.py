@@ -1,7 +1,7 @@
 """The worker process that the manager starts for a job.
 
-`crawl DIR PASS [paused] [full] [verbose]` runs the job, `check DIR` checks it,
-and `answer DIR` answers a query offline.
+`crawl DIR PASS [paused] [full] [verbose]` runs the job, `check DIR` checks it, `change DIR` applies a saved change
+to its queues, `reshard DIR` reshards it, and `answer DIR` answers a query offline.
 """
 
 import asyncio
@@ -12,16 +12,18 @@ import signal
 import sys
 import threading
 import time
+from functools import partial
 from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.run.controller import GRACE_SECONDS, CrawlController, CrawlState
-from toecrawl.engine.run.service import Service
+from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.editor_check import check_with_plugins
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
+from toecrawl.jobs.launch.offline_change import change_offline
 from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.process import run_in_this_process
@@ -84,13 +86,25 @@ def _crawl(folder: CrawlFolder, pass_number: int, flags: list[str]) -> int:
     return int(controller.state is CrawlState.FAILED)
 
 
+def _reshard(folder: CrawlFolder, count: int) -> list[str]:
+    from toecrawl.jobs.distributed.reshard.reshard import reshard  # slow to import, and seldom wanted
+
+    return reshard(folder.path, count).notes
+
+
 def _answer(folder: CrawlFolder, command: str) -> int:
     request, replies = sys.stdin.buffer.readline(), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # a plugin may print
-    signal.alarm(120)  # in case the manager, which would kill a stuck child, is gone
+    if command != "reshard":  # which may take long, and is safe to kill
+        signal.alarm(120)  # in case the manager, which would kill a stuck child, is gone
+    commands: Handlers = {
+        "check": partial(check_with_plugins, folder),
+        "change": partial(change_offline, folder),
+        "reshard": partial(asyncio.to_thread, _reshard, folder),
+    }
     try:
-        if command == "check":
-            reply = asyncio.run(answer({"check": lambda: check_with_plugins(folder)}, request))
+        if command in commands:
+            reply = asyncio.run(answer(commands, request))
         else:
             reply = asyncio.run(answer_offline(folder, request))
     except (JobError, CrawlError, WrongState) as error:

@@ -16,7 +16,7 @@ from toecrawl.jobs.manager.workers import RUN_LOG, start_crawl
 from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.rpc import NotListening, ask
 from toecrawl.jobs.state.action_inbox import has_actions
-from toecrawl.jobs.state.snapshots import job_digest, read_snapshot, snapshot_time
+from toecrawl.jobs.state.snapshots import job_digest, read_snapshot, snapshot_time, write_snapshot
 from toecrawl.jobs.views import Action, JobState, Snapshot
 
 T = TypeVar("T")
@@ -105,7 +105,10 @@ class ManagedJob:
             return snapshot
         verb = "begin a new pass of" if action == "again" else action
         hint = {
-            ("start", "finished"): "; change the job, such as by raising a limit, or begin a new pass",
+            (
+                "start",
+                "finished",
+            ): "; change the job, such as by raising a limit or widening its scope, or begin a new pass",
             ("start", "paused"): "; resume it",
             ("resume", "stopped"): "; start it, and it goes on where it was",
         }.get((action, snapshot.state), "; stop it first" if action in ("delete", "again") else "")
@@ -146,6 +149,20 @@ class ManagedJob:
             self._terminate()
         elif self.is_live:
             await self.call("stop", type(None))
+
+    async def wait_for_end(self) -> None:
+        """Wait until the crawl that was told to stop has let go of the folder."""
+        deadline = time.monotonic() + KILL_SECONDS + _STATUS_SECONDS
+        while self.is_live:
+            if time.monotonic() > deadline:
+                raise WrongState(f"{self.name} has not stopped yet")
+            await asyncio.sleep(0.05)
+
+    def note_nothing_to_start(self) -> None:
+        """Record that the job as it is now gives its finished pass nothing to do, so that Start is not offered."""
+        snapshot = read_snapshot(self.folder)
+        snapshot.job_digest, snapshot.had_nothing_to_do = job_digest(self.folder), False
+        write_snapshot(self.folder, snapshot)
 
     async def call(self, name: str, kind: type[T], /, **arguments: Any) -> T:
         """Send a command or query to the running crawl, waiting for it to listen if it has only just begun."""

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import shutil
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,13 +15,14 @@ from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs import views
-from toecrawl.jobs.config.editing import with_more, with_values
+from toecrawl.jobs.config.editing import Amendment, with_values
 from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, check_without_plugins
 from toecrawl.jobs.config.job import parse_job
-from toecrawl.jobs.config.problems import shown
-from toecrawl.jobs.config.seed_files import seed_url
+from toecrawl.jobs.effects import Effects
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
 from toecrawl.jobs.manager.alert_dispatcher import AlertDispatcher
+from toecrawl.jobs.manager.applying import apply_change, preview_change
+from toecrawl.jobs.manager.effects import PAUSED, JobChange, as_warnings
 from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
@@ -104,6 +106,7 @@ class JobManager:
             actions=job.actions(snapshot),
             totals=snapshot.totals,
             details=(snapshot.details or views.Details()) if details else None,
+            had_nothing_to_do=snapshot.had_nothing_to_do and snapshot.state == "finished",
             undelivered_alerts=self._alerts.undelivered(name),
         )
 
@@ -145,6 +148,30 @@ class JobManager:
         async with self._acting(name, "stop") as (job, _):
             await job.stop()
 
+    async def restart(self, name: str, *, new_pass: bool = False) -> None:
+        """Stop the job and start it again, so that it takes up all its settings. A paused one stays paused."""
+        async with self._acting(name, "stop") as (job, snapshot):
+            await job.stop()
+            await job.wait_for_end()
+            job.enqueue(await job.snapshot(), new_pass=new_pass, paused=snapshot.state in PAUSED and not new_pass)
+
+    async def reshard(self, name: str) -> list[str]:
+        """Divide the crawl among the job's number of `processes`. A running one stops meanwhile. Returns notes."""
+        count = self.order(name).processes
+        if count == "auto":
+            raise JobError("to reshard a crawl, set `processes` to a number")
+        async with (job := self._job(name)).lock:
+            state = (await job.snapshot()).state
+            goes_on = state in ("running", "waiting", *PAUSED)
+            if goes_on:
+                await job.stop()
+            await job.wait_for_end()
+            try:
+                return await ask_worker(job.folder.path, "reshard", list[str], count=count)
+            finally:
+                if goes_on:
+                    job.enqueue(await job.snapshot(), paused=state in PAUSED)
+
     async def delete(self, name: str) -> None:
         """Delete the job and all that it has crawled."""
         async with self._editing, self._acting(name, "delete") as (job, _):
@@ -176,29 +203,32 @@ class JobManager:
             return self._with_job_paths(draft, (await asyncio.to_thread(check_without_plugins, draft))[0])
 
     async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
-        """Create or replace a job, with files for its `files/`. Returns warnings; raises JobRefused if it is wrong.
+        """Like `edit`, and it may create the job. Returns warnings, and what has yet to take effect."""
+        return as_warnings(await self.edit(name, text, uploads, new=new))
 
-        A running job takes up its toes, delays, limits, scope and seeds at once, and the rest at its next start.
-        """
+    async def edit(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> Effects:
+        """Save a job, with files for its `files/`, and apply what can be applied. Raises JobRefused if it is wrong."""
         async with self._editing:
             if new:
                 self._require_free(name)
             return await self._save(name, text, uploads or {})
 
-    async def change(
-        self, name: str, values: dict[str, Any] | None = None, seeds: Sequence[str] = (), exclude: Sequence[str] = ()
-    ) -> list[str]:
-        """Like `save`, for a few settings (such as `politeness.min_delay`), more seeds and more excluded patterns."""
-        urls = []
-        for seed in seeds:
-            try:
-                urls.append(seed_url(seed))
-            except ValueError as error:
-                raise JobError(f"{shown(seed)} cannot be a seed: {error}") from None
+    async def change(self, name: str, amendment: Amendment) -> Effects:
+        """Like `edit`, for a few settings, more seeds and more excluded patterns."""
         async with self._editing:
-            self.order(name)  # only a valid job can be edited by key
-            text = with_values(self.source(name), values or {})
-            return await self._save(name, with_more(with_more(text, "seeds", urls), "scope.exclude", exclude), {})
+            text, seeds = await asyncio.to_thread(amendment.applied_to, self.source(name), self.folder(name))
+            return await self._save(name, text, {}, seeds)
+
+    async def preview(self, name: str, text: str, uploads: Sequence[str] = (), seeds: Sequence[str] = ()) -> Effects:
+        """Work out what `edit` would do, with uploads of these names. Raises JobError if the text is not a job."""
+        job = self._job(name)
+        change = await asyncio.to_thread(JobChange.of, job.folder, text, dict.fromkeys(uploads), seeds)
+        return await preview_change(job, change, partial(self._ask, name))
+
+    async def preview_change(self, name: str, amendment: Amendment) -> Effects:
+        """Work out what `change` would do."""
+        text, seeds = await asyncio.to_thread(amendment.applied_to, self.source(name), self.folder(name))
+        return await self.preview(name, text, seeds=seeds)
 
     async def queues(self, name: str, search: str = "", offset: int = 0, limit: int = 50) -> views.QueueList:
         """The queues whose names hold `search`, largest first."""
@@ -232,7 +262,7 @@ class JobManager:
         async with self._query_slots:
             return await ask_worker(job.folder.path, query, kind, **arguments)
 
-    async def _save(self, name: str, text: str, uploads: Uploads) -> list[str]:
+    async def _save(self, name: str, text: str, uploads: Uploads, seeds: Sequence[str] = ()) -> Effects:
         check_name(name)
         with self._store.draft(name, text, uploads) as draft:
             verdict, is_whole = await asyncio.to_thread(check_without_plugins, draft)
@@ -244,13 +274,17 @@ class JobManager:
             verdict = self._with_job_paths(draft, verdict)
             if verdict.problems:
                 raise JobRefused(verdict)
-            self._store.adopt(name, draft, uploads)
-        job = self._job(name)
-        await self._scheduler.read_schedule(job)
-        with contextlib.suppress(WrongState):  # then it reads the file when it next starts
-            if job.is_live:
-                return verdict.warnings + await job.call("reload", list[str])
-        return verdict.warnings
+            if self._store.has(name):
+                job = self._job(name)
+                change = await asyncio.to_thread(JobChange.of, job.folder, text, uploads, seeds)
+                save = partial(self._store.adopt, name, draft, uploads)
+                effects = await apply_change(job, change, save, partial(self._ask, name))
+            else:
+                self._store.adopt(name, draft, uploads)
+                effects = Effects()
+        await self._scheduler.read_schedule(self._job(name))
+        effects.warnings[:0] = verdict.warnings
+        return effects
 
     def _with_job_paths(self, draft: CrawlFolder, verdict: views.Verdict) -> views.Verdict:
         """The verdict on a draft, with its paths as they are within the job's folder."""

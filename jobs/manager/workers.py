@@ -18,6 +18,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 RUN_LOG = "logs/run.log"
 QUERY_SECONDS = 60
+_COMMANDS = ("check", "change", "reshard")
 # -P keeps the working folder, which may hold anything, off the module path.
 _WORKER = (sys.executable, "-P", "-u", "-m", "toecrawl.jobs.launch.worker")
 
@@ -45,9 +46,10 @@ async def start_crawl(
 async def ask_worker(path: Path, name: str, kind: type[T], /, **arguments: Any) -> T:
     """Answer an offline query, about a folder in which no crawl runs, in a short-lived worker."""
     log.debug("%s: starting a worker for the query %s", path.name, name)
-    worker = await _start_worker("check" if name == "check" else "answer", path.absolute(), stdout=PIPE, stderr=DEVNULL)
+    worker = await _start_worker(name if name in _COMMANDS else "answer", path.absolute(), stdout=PIPE, stderr=DEVNULL)
+    seconds = None if name == "reshard" else QUERY_SECONDS
     try:
-        line, _ = await asyncio.wait_for(worker.communicate(request_line(name, arguments)), QUERY_SECONDS)
+        line, _ = await asyncio.wait_for(worker.communicate(request_line(name, arguments)), seconds)
     except TimeoutError:
         raise CrawlError(f"loading the job and its plugins took over {QUERY_SECONDS} s") from None
     finally:

@@ -6,13 +6,14 @@ from itertools import islice
 from typing import Any, TypeVar
 
 from toecrawl.engine.context import CrawlContext
-from toecrawl.engine.run.controller import ENDED
+from toecrawl.engine.run.controller import ENDED, CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.statistics import host_tallies
 from toecrawl.engine.storage.store import Store
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.reports import seed_results
+from toecrawl.jobs.runtime.brakes import main_brake
 from toecrawl.jobs.runtime.idleness import why_toes_are_idle
 from toecrawl.jobs.state.passes import earlier_passes, present_pass
 from toecrawl.jobs.state.snapshots import read_snapshot
@@ -95,8 +96,8 @@ class OwnDetails:
         self._passes = earlier_passes(controller.store, number, SHOWN_PASSES)
         self._lists = TopLists(controller.store, crawl, before.details if before.totals.pass_number == number else None)
 
-    def _hosts_and_seeds(self) -> Details:
-        if self._controller.state not in ENDED:
+    def _hosts_and_seeds(self, is_final: bool) -> Details:
+        if not is_final:
             return self._lists.latest(_SCAN_SECONDS)
         self._lists.reset()
         try:
@@ -104,8 +105,9 @@ class OwnDetails:
         finally:
             self._lists.reset()
 
-    def __call__(self) -> Details:
-        controller, details = self._controller, self._hosts_and_seeds()
+    def __call__(self, is_final: bool = False) -> Details:
+        controller = self._controller
+        details = self._hosts_and_seeds(is_final or controller.state in ENDED)
         now = controller.crawl.clock()
         details.toes = [
             ToeView(toe.number, toe.stage.name.lower(), toe.curi.url, round(now - toe.busy_since, 1))
@@ -113,6 +115,9 @@ class OwnDetails:
             else ToeView(toe.number)
             for toe in controller.toes
         ]
-        details.idle = why_toes_are_idle(controller, self._frontier)
+        busy = controller.busy_toes - controller.waiting_for_hosts
+        is_running = controller.state is CrawlState.RUNNING and not controller.limit
+        details.brake = main_brake(controller.crawl, self._frontier, busy) if is_running else None
+        details.idle = why_toes_are_idle(controller, self._frontier, details.brake)
         details.passes = [*self._passes, present_pass(controller.statistics)]
         return details

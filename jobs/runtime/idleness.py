@@ -15,10 +15,12 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queues.waits import QueueWait, WaitCause, wait_of
 from toecrawl.frontier.queues.work_queue import WorkQueue
 from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.effects import Brake
 
 _SAMPLED_QUEUES = 300
 _WORTH_A_TIME = 5
 """For a wait of this many seconds, the time of its end is given too."""
+_MATTERS_OF_PACE = (WaitCause.FETCHING, WaitCause.DELAY, WaitCause.CONNECTIONS, WaitCause.CRAWL_DELAY)
 _WORDS = {
     WaitCause.FETCHING: "fetching",
     WaitCause.PROBING: "waiting for the host to answer",
@@ -47,13 +49,13 @@ def describe_queue(frontier: QueueFrontier, queue: WorkQueue, now: float) -> str
     return _words(wait.cause, wait.seconds)
 
 
-def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier) -> str:
+def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier, brake: Brake | None) -> str:
     order, now = controller.crawl.order, controller.crawl.clock()
     busy = controller.busy_toes - controller.waiting_for_hosts
     if controller.state is not CrawlState.RUNNING or busy >= order.toe_threads:
         return ""
     limit = controller.limit
-    queues = f"limits.{limit} is reached" if limit else _waits_of_queues(controller, frontier, now)
+    queues = f"limits.{limit} is reached" if limit else _waits_of_queues(controller, frontier, now, brake)
     return "; ".join(filter(None, (_waits_for_hosts(controller), queues)))
 
 
@@ -69,8 +71,7 @@ def _waits_for_hosts(controller: LocalController) -> str:
     return oldest if len(waiting) == 1 else f"{len(waiting):,} URLs wait for their hosts, such as {oldest}"
 
 
-def _waits_of_queues(controller: LocalController, frontier: QueueFrontier, now: float) -> str:
-    order = controller.crawl.order
+def _waits_of_queues(controller: LocalController, frontier: QueueFrontier, now: float, brake: Brake | None) -> str:
     aside = {toe.curi.lease.queue for toe in controller.toes_aside if toe.curi}
     in_use = (queue for queue in frontier.queues.active.values() if not queue.is_unused and queue.name not in aside)
     waits = [wait_of(queue, frontier.throttles, now) for queue in islice(in_use, _SAMPLED_QUEUES)]
@@ -85,12 +86,19 @@ def _waits_of_queues(controller: LocalController, frontier: QueueFrontier, now: 
     share = "" if causes[cause] == len(waits) else "most " if 2 * causes[cause] > len(waits) else "some "
     typical = median(wait.seconds for wait in waits if wait.cause is cause)
     text = f"{counted(total, 'queue')}, {share}{_words(cause, typical)}"
-    if cause is WaitCause.CONNECTIONS:
-        return f"{text}: max_connections_per_host is {order.politeness.max_connections_per_host}"
-    if cause in (WaitCause.FETCHING, WaitCause.DELAY) and total < min(order.toe_threads, frontier.queued):
-        text += " one URL at a time" if cause is WaitCause.FETCHING else ""
-        text += "" if order.frontier.queue_policy.use == "elfhash" else ": try elfhash"
+    if cause is WaitCause.FETCHING and total < frontier.queued:
+        text += " one URL at a time"
+    if brake and cause in _MATTERS_OF_PACE and (brake.cause != "one_queue" or total < frontier.queued):
+        text += _advice(brake)
     return text + _next_try(waits, frontier, now)
+
+
+def _advice(brake: Brake) -> str:
+    if brake.cause == "one_queue":
+        return ": try elfhash"
+    if brake.cause in ("crawl_delay", "back_off"):
+        return f": {brake.host} is given {brake.value} between fetches"
+    return f": {brake.key} is {brake.value}" + (" a second" if brake.cause == "bandwidth" else "")
 
 
 def _next_try(waits: list[QueueWait], frontier: QueueFrontier, now: float) -> str:

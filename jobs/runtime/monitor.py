@@ -85,4 +85,5 @@ class Monitor(Service):
         controller = self._controller
         more = replace(self._details(), history=self._history) if details else None
         state: JobState = controller.state.value
-        return Snapshot(state, controller.reason, self._rate(), controller.statistics, more, self.job_digest)
+        was_idle = controller.nothing_to_do and controller.state is CrawlState.FINISHED
+        return Snapshot(state, controller.reason, self._rate(), controller.statistics, more, self.job_digest, was_idle)

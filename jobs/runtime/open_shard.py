@@ -38,6 +38,7 @@ from toecrawl.jobs.runtime.disk_space import DiskSpace
 from toecrawl.jobs.runtime.queries import Queries
 from toecrawl.jobs.state.passes import reach_pass, unvisited_urls
 from toecrawl.jobs.state.reconcile import frozen_frontier, reconcile, warn_of_removed_seeds
+from toecrawl.jobs.state.scope_changes import new_rule_names
 from toecrawl.jobs.state.seen import build_included
 
 log = logging.getLogger(__name__)
@@ -93,6 +94,8 @@ def open_shard(
         reach_pass(store, pass_number, is_full)
         warn_of_removed_seeds(checked.seeds, store)
         frozen = reconcile(stored_job.order, store)
+        if names := new_rule_names(checked.scope, store):
+            store.write(names)
     if frozen:  # the queues were built with it, so it holds for the rest of the pass
         order.frontier = frozen
     loader = PluginLoader(stored_job)
@@ -131,7 +134,7 @@ def open_shard(
     services = list(environment.first_services)
     services.append(partial(Queries, queues=queues, unqueued_seeds=checked.seeds if mode is Mode.OFFLINE else ()))
     if mode is not Mode.OFFLINE:
-        services.append(partial(Commands, queues=queues, stored_order=stored_job.order))
+        services.append(partial(Commands, queues=queues, seeds=checked.seeds, is_patch=mode is Mode.ALONE))
         services.append(DiskSpace)
         services.append(partial(ActionFolder, job=checked.job, folder=folder))
     if mode is Mode.SINGLE:

@@ -9,7 +9,7 @@ from itertools import islice
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.patterns.user_pattern import noting_timeouts
-from toecrawl.engine.run.controller import CrawlController
+from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.scope.rules.patterns import Exclude
 from toecrawl.engine.storage.outputs import committed_lengths
@@ -18,7 +18,14 @@ from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import host_of
 from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.queues.rows import QueueEntry
+from toecrawl.jobs.config.editor_check import JOB_FILE
+from toecrawl.jobs.config.job import load_job, parse_job
+from toecrawl.jobs.config.scope_rules import RULES
+from toecrawl.jobs.effects import FrontierEffects
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.runtime.brakes import brakes_with
 from toecrawl.jobs.runtime.idleness import describe_queue
+from toecrawl.jobs.runtime.rescoping import Rescoping, ScopedJob
 from toecrawl.jobs.runtime.why import Explainer
 from toecrawl.jobs.views import ExcludePreview, QueuedUrl, QueuedUrls, QueueList, QueueView
 
@@ -112,9 +119,18 @@ class QueueViews:
         return preview
 
 
+def _read_draft(text: str, folder: CrawlFolder) -> ScopedJob:
+    """A job that is still being typed. No plugin is loaded for it that the saved job does not have."""
+    draft = parse_job(text, JOB_FILE, folder.path)
+    plugins = {str(rule.use) for rule in draft.order.scope.rules} - RULES.built_in.keys()
+    if plugins and not plugins <= {str(rule.use) for rule in load_job(folder.job_file).order.scope.rules}:
+        raise JobError("a new plugin among `scope.rules` is loaded only on saving")
+    return ScopedJob.of(draft, folder)
+
+
 class Queries(Service):
-    def __init__(self, controller: CrawlController, queues: QueueFrontier, unqueued_seeds: Container[str]) -> None:
-        self._store = controller.store
+    def __init__(self, controller: LocalController, queues: QueueFrontier, unqueued_seeds: Container[str]) -> None:
+        self._controller, self._frontier, self._store = controller, queues, controller.store
         self._views = QueueViews(queues, controller.crawl.clock)
         self._explainer = Explainer(controller, queues, unqueued_seeds)
 
@@ -124,6 +140,20 @@ class Queries(Service):
             "queues": self._views.queues,
             "queued": self._views.queued,
             "preview_exclude": self._views.preview_exclude,
+            "preview_change": self._preview_change,
             "committed_lengths": lambda: committed_lengths(self._store),
             "why": self._explainer.why,
         }
+
+    async def _preview_change(self, text: str, seeds: list[str], with_queues: bool) -> FrontierEffects:
+        """Work out what saving this text as the job would do. `seeds` are those that it adds."""
+        crawl = self._controller.crawl
+        draft = await asyncio.to_thread(_read_draft, text, CrawlFolder(crawl.folder))
+        crawl.scope.hand_down(draft.scope)
+        preview = Rescoping(self._controller, self._frontier, draft, is_preview=True, seconds=SEARCH_SECONDS)
+        preview.effects.brakes = brakes_with(draft.order, crawl, self._frontier)
+        if with_queues:
+            await preview.add_seeds(seeds)
+            await preview.drop()
+            await preview.bring_back()
+        return preview.effects

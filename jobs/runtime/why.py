@@ -54,7 +54,7 @@ def _last_of(folder: Path, log: str, url: str, column: int) -> str:
     return max((_last_line(path, url, column) for path in CrawlFolder(folder).parts_of(log)), default="")
 
 
-def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
+def logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None:
     try:
         line = parse_log_line(_last_of(folder, CRAWL_LOG, url, 3), offset=0)
     except ValueError:
@@ -154,7 +154,7 @@ class Explainer:
         if (record := read_record(self._store, url)) or self._crawl.order.frontier.seen.use == "leveldb":
             return record
         pass_number = Statistics.load(self._store).pass_number
-        return await asyncio.to_thread(_logged_record, self._crawl.folder, url, pass_number)
+        return await asyncio.to_thread(logged_record, self._crawl.folder, url, pass_number)
 
     def _summarise_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
         is_old = pass_number != Statistics.load(self._store).pass_number

@@ -14,9 +14,11 @@ from toecrawl.engine.storage.store import Changes, Store, Table
 from toecrawl.engine.web.urls import CANONICALISER_VERSION, PARTITIONS
 from toecrawl.frontier.records import read_record
 from toecrawl.frontier.seen.catalogue import IN_SERVERS
+from toecrawl.jobs.config.changes import SCOPE_SECTIONS, any_within
 from toecrawl.jobs.config.copying import plain
 from toecrawl.jobs.config.problems import counted, shown
 from toecrawl.jobs.config.seeds import JobSeeds
+from toecrawl.jobs.state.scope_changes import SCOPE_CHANGED
 
 log = logging.getLogger(__name__)
 _SETTINGS, _KEYING = Table.META.key("settings"), Table.META.key("keying")
@@ -48,6 +50,13 @@ def unfreeze_frontier(store: Store, changes: Changes) -> None:
     """Forget the frozen `frontier` section. A new pass has new queues, so it takes the job's as it is."""
     if stored := store.get(_SETTINGS):
         changes[_SETTINGS] = msgspec.json.encode(msgspec.json.decode(stored) | {"frontier": {}})
+
+
+def changed_scope(order: CrawlOrder, store: Store) -> Changes:
+    """The rows that record a running crawl's new scope and seeds, and that its queues have yet to follow them."""
+    stored, new = msgspec.json.decode(store.get(_SETTINGS) or b"{}"), plain(order, defaults=True)
+    settings = stored | {section: new[section] for section in SCOPE_SECTIONS}
+    return {_SETTINGS: msgspec.json.encode(settings), SCOPE_CHANGED: b"1"}
 
 
 def warn_of_removed_seeds(seeds: JobSeeds, store: Store) -> None:
@@ -95,8 +104,9 @@ def reconcile(order: CrawlOrder, store: Store) -> FrontierOrder | None:
             applied.append(key)
     if applied:
         log.info("applied the changes to %s", ", ".join(applied))
-    if any(key.startswith(("scope.", "processors")) for key in applied):
+    if "processors" in applied:
         log.info("they hold from here on: pages that are already fetched are not read again")
+    changes: Changes = {SCOPE_CHANGED: b"1"} if any_within(applied, SCOPE_SECTIONS) else {}
     frozen = new["frontier"] | old["frontier"]
-    store.write({_KEYING: _KEYED_BY, _SETTINGS: msgspec.json.encode(new | {"frontier": frozen})})
+    store.write(changes | {_KEYING: _KEYED_BY, _SETTINGS: msgspec.json.encode(new | {"frontier": frozen})})
     return None if frozen == new["frontier"] else FrontierOrder.model_validate(frozen)

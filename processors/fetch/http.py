@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from toecrawl.processors.fetch.login.logins import Logins
 
 _TRUNCATION_NOTES = {"length": "lenTrunc", "time": "timeTrunc", "disconnect": "lostTrunc", "unspecified": "badChunk"}
-_NO_FILE = "a link redirects to it, but it is a page outside the prefixes"
+NO_FILE = "a link redirects to it, but it is a page outside the prefixes"
 _REFRESHES = re.compile(
     rb"""<meta(?=[^<>]{0,999}?=\s?["']?refresh)[^<>]{0,999}?=\s?["']?\s?[\d.]++\s?[;,]\s?[^"']""", re.IGNORECASE
 )
@@ -91,7 +91,7 @@ class Http(Processor):
         curi.receive(capture)
         if self.crawl.scope.wants_only_a_file(curi.url, curi.hops) and _is_a_page_of_its_own(curi):
             curi.capture = None
-            curi.finish(Status.OUT_OF_SCOPE, _NO_FILE)
+            curi.finish(Status.OUT_OF_SCOPE, NO_FILE)
         elif capture.truncated:
             curi.annotate(_TRUNCATION_NOTES[capture.truncated])
         self._jars.save(curi.host, may_be_dropped=curi.may_retry)

@@ -9,7 +9,7 @@ from typing import Any
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config.copying import yaml_text
-from toecrawl.jobs.config.editing import with_more, with_values
+from toecrawl.jobs.config.editing import with_more, with_seeds, with_values
 from toecrawl.jobs.config.job import Job, as_name, load_job, parse_job
 from toecrawl.jobs.config.problems import ProblemsFound, key_name, shown
 from toecrawl.jobs.config.seed_files import seed_url
@@ -105,6 +105,7 @@ def _from_urls(words: list[str], path: Path | None) -> tuple[Job, Path]:
     if not (folder.has_crawl and folder.job_file.exists()):
         text = yaml_text({"seeds": urls, "scope": {"skip_utility_pages": True}})
         return parse_job(text, "the command line", Path()), folder.path
-    document = load_job(folder.job_file).document
+    job = load_job(folder.job_file)
+    document = job.document
     assert document
-    return parse_job(with_more(document.text, "seeds", urls), document.name, folder.path), folder.path
+    return parse_job(with_seeds(document.text, job.order, urls), document.name, folder.path), folder.path

@@ -12,13 +12,17 @@ from urllib.parse import quote
 from aiohttp import hdrs, web
 from msgspec.structs import asdict
 
+from toecrawl.engine.errors import JobError
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.textfile import as_text
+from toecrawl.jobs.config.editing import Amendment
 from toecrawl.jobs.config.editor_check import JOB_FILE
+from toecrawl.jobs.effects import Effects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.uploads import FILES, import_uploads
 from toecrawl.jobs.heritrix.xml_tree import is_xml
+from toecrawl.jobs.manager.effects import as_warnings
 from toecrawl.jobs.manager.job_store import Download
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.output.items.files import item_file
@@ -41,12 +45,20 @@ async def get_job(manager: JobManager, name: str, query: messages.StatusQuery) -
     return await manager.status(name, query.details)
 
 
-async def put_job(manager: JobManager, name: str, body: bytes, files: dict[str, bytes]) -> Saved:
+def _saved(effects: Effects) -> Saved:
+    return Saved(as_warnings(effects), effects)
+
+
+async def put_job(
+    manager: JobManager, name: str, query: messages.SaveQuery, body: bytes, files: dict[str, bytes]
+) -> Saved:
     """Create or replace a job, from its YAML, a Heritrix job's XML, or a multipart form of a Heritrix job's files."""
     if files or is_xml(body):
+        if query.preview:
+            raise JobError("only a job's YAML can be previewed")
         return await _put_heritrix_job(manager, name, body, files)
     text = await asyncio.to_thread(lambda: as_text(io.BytesIO(body), JOB_FILE).read())
-    return Saved(await manager.save(name, text))
+    return _saved(await (manager.preview if query.preview else manager.edit)(name, text))
 
 
 async def _put_heritrix_job(manager: JobManager, name: str, body: bytes, files: dict[str, bytes]) -> Saved:
@@ -55,13 +67,20 @@ async def _put_heritrix_job(manager: JobManager, name: str, body: bytes, files: 
     else:
         folder = CrawlFolder(manager.folder(name)).files if name in manager.names() else None
         imported = await asyncio.to_thread(import_job, body, "job.xml", folder, known_as=FILES)
-    warnings = await manager.save(name, imported.text, files)
-    return Saved([f"not carried over: {entry}" for entry in imported.left_out] + warnings)
+    effects = await manager.edit(name, imported.text, files)
+    effects.warnings[:0] = [f"not carried over: {entry}" for entry in imported.left_out]
+    return _saved(effects)
 
 
-async def change_job(manager: JobManager, name: str, body: messages.Change) -> Saved:
+async def change_job(manager: JobManager, name: str, query: messages.SaveQuery, body: messages.Change) -> Saved:
     """Change some settings, add seeds or exclude patterns, also while the job runs."""
-    return Saved(await manager.change(name, body.values, body.seeds, body.exclude))
+    amendment = Amendment(body.values, body.seeds, body.exclude)
+    return _saved(await (manager.preview_change if query.preview else manager.change)(name, amendment))
+
+
+async def reshard(manager: JobManager, name: str) -> Saved:
+    """Divide a crawl among its job's number of `processes`. A running one stops meanwhile."""
+    return Saved(await manager.reshard(name))
 
 
 async def delete_job(manager: JobManager, name: str) -> None:
@@ -93,7 +112,7 @@ async def copy(manager: JobManager, name: str, body: messages.Copy) -> JobStatus
 
 async def put_file(manager: JobManager, name: str, filename: str, body: bytes) -> Saved:
     """Upload a file, which the job can name as files/FILENAME."""
-    return Saved(await manager.save(name, manager.source(name), {filename: body}))
+    return _saved(await manager.edit(name, manager.source(name), {filename: body}))
 
 
 async def check(manager: JobManager, body: messages.Draft) -> Verdict:

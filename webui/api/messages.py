@@ -4,6 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct, field
 
+from toecrawl.jobs.effects import Effects
 from toecrawl.jobs.output.items.exporting import Format
 
 Offset = Annotated[int, Meta(ge=0, le=2**62)]
@@ -67,6 +68,10 @@ class UrlQuery(Struct, forbid_unknown_fields=True):
     url: str
 
 
+class SaveQuery(Struct, forbid_unknown_fields=True):
+    preview: Annotated[bool, Meta(description="Save nothing, and only say what the change would do.")] = False
+
+
 class Change(Struct, forbid_unknown_fields=True):
     """New `values` by key, such as `politeness.min_delay`, more `seeds`, and more patterns to `exclude`."""
 
@@ -90,3 +95,5 @@ class Draft(Struct, forbid_unknown_fields=True):
 
 class Saved(Struct):
     warnings: list[str]
+    effects: Effects = field(default_factory=Effects)
+    """What the change did, and what has yet to take effect."""

@@ -30,6 +30,8 @@ ROUTES = (
     Route("POST", _JOB + "/pause", handlers.control("pause", "Pause a running job.")),
     Route("POST", _JOB + "/resume", handlers.control("resume", "Resume a paused job.")),
     Route("POST", _JOB + "/stop", handlers.control("stop", "Stop a job. It can be started again.")),
+    Route("POST", _JOB + "/restart", handlers.control("restart", "Stop a job and start it again.")),
+    Route("POST", _JOB + "/reshard", handlers.reshard),
     Route("POST", _JOB + "/copy", handlers.copy),
     Route("GET", _JOB + "/log", handlers.get_log),
     Route("GET", _JOB + "/rejected", handlers.get_rejected),

@@ -11,6 +11,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from toecrawl.engine.order.units import format_size
 from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.effects import Effects
 from toecrawl.webui.keys import CSRF, MANAGER
 from toecrawl.webui.pages import formats, paths
 from toecrawl.webui.pages.flash import FlashStore
@@ -20,7 +21,7 @@ Notice = tuple[str, str]
 """A flash message: its kind (good, warn, bad or info) and its text."""
 
 UPLOADS = web.AppKey("uploads", FlashStore[dict[str, bytes]])
-_NOTICES = web.AppKey("notices", FlashStore[list[Notice]])
+_NOTICES = web.AppKey("notices", FlashStore[tuple[list[Notice], Effects | None]])
 _MAX_NOTICES = 10
 _HEADLINES = {403: "Not allowed", 404: "Not found", 409: "Not possible now", 413: "Too large", 422: "Cannot do that"}
 
@@ -68,12 +69,14 @@ def is_poll(request: web.Request) -> bool:
 
 def render(request: web.Request, template: str, status: int = 200, /, **values: Any) -> web.Response:
     """Fill a template. The value `poll` is the address that keeps the page fresh."""
+    notices, effects = request.app[_NOTICES].take(request.query.get("notice", "")) or ([], None)
     common = {
         "csrf": request.get(CSRF, ""),
         "path": request.path,
         "polled": is_poll(request),
         "poll": "",
-        "notices": request.app[_NOTICES].take(request.query.get("notice", "")) or [],
+        "notices": notices,
+        "effects": effects,
         "typed": {},
         "errors": {},
     }
@@ -81,13 +84,19 @@ def render(request: web.Request, template: str, status: int = 200, /, **values: 
     return web.Response(status=status, body=html.encode(errors="replace"), content_type="text/html", charset="utf-8")
 
 
-def see_other(request: web.Request, path: str, done: str = "", warnings: Iterable[str] = ()) -> web.Response:
+def see_other(
+    request: web.Request, path: str, done: str = "", warnings: Iterable[str] = (), effects: Effects | None = None
+) -> web.Response:
     """Redirect with flash messages. The URL holds only their key, so no link can make the console say anything."""
     notices = [("good", done)] if done else []
-    notices += [("warn", warning) for warning in warnings]
+    notices += [("warn", warning) for warning in (*warnings, *(effects.warnings if effects else ()))]
     if len(notices) > _MAX_NOTICES:
         notices[_MAX_NOTICES:] = [("warn", f"and {len(notices) - _MAX_NOTICES:,} more")]
-    query = f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep(notices)}" if notices else ""
+    query = (
+        f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep((notices, effects))}"
+        if notices or effects
+        else ""
+    )
     return web.Response(status=303, headers={hdrs.LOCATION: path + query})
 
 

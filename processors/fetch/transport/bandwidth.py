@@ -36,7 +36,14 @@ class TokenBucket:
 class Bandwidth:
     """The buckets of one shard, which has an equal part of the crawl's cap and the whole cap of each of its hosts."""
 
-    def __init__(self, order: CrawlOrder, clock: Clock, active_shards: Callable[[], int] = lambda: 1) -> None:
+    def __init__(
+        self,
+        order: CrawlOrder,
+        clock: Clock,
+        active_shards: Callable[[], int] = lambda: 1,
+        waits: dict[str, float] | None = None,
+    ) -> None:
+        self._waits = {} if waits is None else waits
         self.clock, self._order, self._active_shards = clock, order, active_shards
         self._crawl_bucket = TokenBucket(clock())
         self._hosts: LruCache[TokenBucket] = LruCache(CACHE_BYTES)
@@ -50,6 +57,9 @@ class Bandwidth:
             bucket = self._hosts.get(host) or self._hosts.put(host, TokenBucket(self.clock()), 400 + len(host))
             caps.append((bucket, politeness.max_bandwidth_per_host))
         return caps
+
+    def note_wait(self, bucket: TokenBucket, now: float) -> None:
+        self._waits["max_bandwidth" if bucket is self._crawl_bucket else "max_bandwidth_per_host"] = now
 
 
 class Meter:
@@ -71,4 +81,9 @@ class Meter:
         if not self._marks:
             return 0
         caps, now = self._bandwidth.caps(self._host), self._bandwidth.clock()
-        return max((bucket.seconds_until(self._marks.get(bucket, 0), rate, now) for bucket, rate in caps), default=0)
+        longest = 0.0
+        for bucket, rate in caps:
+            if seconds := bucket.seconds_until(self._marks.get(bucket, 0), rate, now):
+                self._bandwidth.note_wait(bucket, now)
+                longest = max(longest, seconds)
+        return longest

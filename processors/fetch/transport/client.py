@@ -32,7 +32,7 @@ class HttpClient:
         self._crawl = crawl
         self._loop = asyncio.get_running_loop()
         self._connections = Connections(crawl)
-        self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards)
+        self._bandwidth = Bandwidth(crawl.order, crawl.clock, lambda: crawl.active_shards, crawl.bandwidth_waits)
         self._issuers = issuers.Issuers(self._get_certificate, crawl.clock)
         self._parse_proxy = cache(Proxy.parse)
         # The other descriptors are left for idle connections, large bodies, the archive and the store.

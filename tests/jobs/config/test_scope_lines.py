@@ -9,6 +9,7 @@ from support.crawling import Output, loopback_resolver, until, write_job
 from support.dropped import turned_away
 from support.site import links, redirect
 from toecrawl import open_crawl
+from toecrawl.jobs.effects import FrontierEffects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import ask
 
@@ -65,7 +66,7 @@ async def test_changed_lines_apply_to_a_running_crawl(serve):
         await until(lambda: site.asked("/late"))
         folder = CrawlFolder(Path("out").resolve())
         (folder.path / "files/s.txt").write_text(f"{site.url()}\n+b.test\n-{site.url('/no/')}\n")
-        await ask(folder, "reload", list[str])
+        await ask(folder, "reload", FrontierEffects)
     finally:
         may_answer.append(True)
         await task

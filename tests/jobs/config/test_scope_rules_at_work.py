@@ -10,6 +10,7 @@ from support.crawling import Output, loopback_resolver, toecrawl, until, write_j
 from support.site import links, raw, redirect, reply, text
 from toecrawl import ScopeRule, open_crawl
 from toecrawl.jobs.config.editor_check import check_with_plugins, check_without_plugins
+from toecrawl.jobs.effects import FrontierEffects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import ask, request_line, result_of
@@ -102,7 +103,7 @@ async def test_the_folder_keeps_the_rules_files_and_a_running_crawl_takes_up_a_c
 
     async def change(old, new):
         folder.job_file.write_text(folder.job_file.read_text().replace(old, new))
-        await ask(folder, "reload", list[str])
+        await ask(folder, "reload", FrontierEffects)
 
     running = asyncio.create_task(controller.run())
     await until(lambda: controller.statistics.fetched)

@@ -11,6 +11,7 @@ from support.crawling import COMMAND, Output, job_settings, until, write_job
 from support.site import links, reply
 from toecrawl import CrawlError, JobError, WrongState
 from toecrawl.jobs.config.copying import yaml_text
+from toecrawl.jobs.config.editing import Amendment
 from toecrawl.jobs.config.editor_check import JobRefused
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.desired_state import DesiredState
@@ -133,11 +134,11 @@ async def test_live_changes_keep_comments_and_survive_a_resume(serve, manager):
     await manager.save("a", "# why we crawl\n" + job(site.url(), politeness=SLOW))
     await manager.start("a")
     await reaches(manager, "a", "running", fetched=1)
-    await manager.change("a", {"toe_threads": 3}, seeds=[other.url()], exclude=["drop"])
+    await manager.change("a", Amendment({"toe_threads": 3}, seeds=[other.url()], exclude=["drop"]))
     assert len((await manager.status("a", details=True)).details.toes) == 3
-    await manager.change("a", {"politeness.min_delay": 0.01, "limits.max_documents": 1})
+    await manager.change("a", Amendment({"politeness.min_delay": 0.01, "limits.max_documents": 1}))
     assert "max_documents" in (await reaches(manager, "a", "finished")).reason
-    await manager.change("a", {"limits.max_documents": None})
+    await manager.change("a", Amendment({"limits.max_documents": None}))
     await manager.start("a")
     await reaches(manager, "a", "finished", fetched=5)
     assert (site.pages, other.pages) == (["/", "/keep"], ["/"])

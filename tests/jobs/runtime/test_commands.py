@@ -9,6 +9,7 @@ import pytest
 from support.crawling import Output, loopback_resolver, order, toecrawl, until, write_job
 from support.site import links, redirect, reply, text
 from toecrawl import CrawlState, JobError, Processor, Stage, open_crawl
+from toecrawl.jobs.effects import FrontierEffects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.launch.offline_query import answer_offline
 from toecrawl.jobs.rpc import ask, request_line, result_of
@@ -36,7 +37,7 @@ class Running:
 
     async def become(self, seeds, **settings):
         write_job(self.folder.job_file, seeds, **settings)
-        return await self.ask("reload", list[str])
+        return await self.ask("reload", FrontierEffects)
 
 
 @pytest.fixture
@@ -54,14 +55,13 @@ async def running(tmp_path):
             await crawl.task
 
 
-async def test_new_delays_and_seeds_apply_at_once_and_the_rest_is_named(serve, running):
+async def test_new_delays_and_seeds_apply_at_once(serve, running):
     site, other = serve({"/": links("/a"), "/a": "x"}), serve({"/": links("/b"), "/b": "x"})
     crawl = running(site.url(), politeness=SLOW)
     await crawl.fetched(1)
     assert re.match("1 queue, delayed (9|10) min.* for politeness", (await crawl.details()).idle)
-    later = await crawl.become([site.url(), other.url()], fetch={"timeout": 5})
+    await crawl.become([site.url(), other.url()], fetch={"timeout": 5})
     await crawl.task
-    assert later == ["the change to fetch takes effect at the next start"]
     assert (site.pages, other.pages) == (["/", "/a"], ["/", "/b"])
 
 
@@ -104,8 +104,8 @@ async def test_a_slow_pattern_is_named_by_its_preview_and_drops_what_it_can(serv
     await crawl.fetched(1)
     preview = await crawl.ask("preview_exclude", ExcludePreview, pattern="/(a|aa)+$")
     assert (preview.matched, preview.searched) == (150, 300) and "'/(a|aa)+$' ran out of time" in preview.warning
-    notes = await crawl.become(site.url(), politeness={**SLOW, "robots": "ignore"}, scope={"exclude": ["/(a|aa)+$"]})
-    assert (notes, crawl.controller.statistics.queued) == ([preview.warning], 150)
+    effects = await crawl.become(site.url(), politeness={**SLOW, "robots": "ignore"}, scope={"exclude": ["/(a|aa)+$"]})
+    assert (effects.warnings, crawl.controller.statistics.queued) == ([preview.warning], 150)
 
 
 async def test_queues_and_their_urls_page_by_page(serve, running):

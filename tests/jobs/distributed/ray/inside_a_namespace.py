@@ -14,6 +14,7 @@ from support.crawling import COMMAND, Output, toecrawl, until, write_job
 from support.sharded import pages_in
 from support.site import Site, reply
 from toecrawl.engine.shard.partition import Shard
+from toecrawl.jobs.effects import FrontierEffects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.rpc import ask
 from toecrawl.jobs.state.placement import CollectedLength, load_progress, save_progress
@@ -153,7 +154,7 @@ async def test_the_shards_die_with_the_driver_and_go_on_without_the_original_fil
 async def test_an_edit_reaches_the_running_shards(story):
     with (story.folder / "files/seeds.txt").open("a") as file:
         file.writelines(f"\n{site.url('/late')}" for site in story.web.sites)
-    assert await ask(CrawlFolder(story.folder), "reload", list[str], 90) == []
+    assert (await ask(CrawlFolder(story.folder), "reload", FrontierEffects, 90)).warnings == []
 
 
 async def test_a_lost_node_holds_nobody_up_and_no_empty_shard_takes_its_place(story):
