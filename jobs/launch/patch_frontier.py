@@ -10,6 +10,7 @@ from weakref import WeakSet
 from toecrawl.engine.frontier import Work
 from toecrawl.engine.link import Hop
 from toecrawl.engine.outcome import Fate, Outcome
+from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.storage.staging import KnownUrl, Staged
 from toecrawl.engine.storage.store import Changes, Store, Table
@@ -46,7 +47,9 @@ def _with(curi: CrawlURI, **changes: Any) -> CrawlURI:
 
 
 def _links_of(curi: CrawlURI) -> list[KnownUrl]:
-    return [KnownUrl(link.url, curi.hops + link.hop, curi.url, curi.seed, link.priority) for link in curi.links]
+    """The links that are plain GETs. A patch sends no other request, and leaves those queued."""
+    links = [link for link in curi.links if IDENTITY_MARK not in link.url]
+    return [KnownUrl(link.url, curi.hops + link.hop, curi.url, curi.seed, link.priority) for link in links]
 
 
 class PatchFrontier:

@@ -9,6 +9,7 @@ from pydantic import Field
 
 from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.link import MANY_LINKS
+from toecrawl.engine.link_requests import FIELD, PACKED, as_archived
 from toecrawl.engine.order.types import JobName
 from toecrawl.engine.order.units import Size
 from toecrawl.engine.request import REQUEST_NOTE
@@ -34,7 +35,12 @@ def _is_printable(text: str) -> bool:
 
 
 def _outlinks(links: Sequence[tuple[Any, ...]]) -> bytes:
-    lines = [f"outlink: {url} {_LETTERS[hop]} {context}" for url, hop, context, _, _ in links]
+    """A link that carries a request is left out, since whatever reads these would GET its URL."""
+    lines = [
+        f"outlink: {url} {_LETTERS[hop]} {context}"
+        for url, hop, context, _, data in links
+        if not (data and PACKED in data)
+    ]
     if not _is_printable("".join(lines)):
         lines = [" ".join(line.split()) for line in lines]
     return "\r\n".join([*lines, ""]).encode(errors="replace")
@@ -42,9 +48,11 @@ def _outlinks(links: Sequence[tuple[Any, ...]]) -> bytes:
 
 def _metadata(curi: CrawlURI) -> bytes:
     origin = "seed: \r\n" if curi.is_seed else f"via: {curi.via}\r\nhopsFromSeed: {curi.hops}\r\n"
-    if curi.askers:
+    if curi.askers or curi.custom_request:
         notes = (note for note in curi.annotations if note.startswith(("for:", REQUEST_NOTE)))
         origin += f"requestNotes: {','.join(notes)}\r\n"
+    if curi.queued_data:
+        origin += f"{FIELD}: {as_archived(curi)}\r\n"
     if curi.is_borrowed:
         origin += f"{BORROWED}: {curi.status}\r\n"
     if curi.capture and curi.capture.masked:
@@ -116,7 +124,8 @@ class Warc(Processor):
         # pywb looks for a revisit's original among the GETs, so it could not replay a page's POST that was one.
         is_get = curi.custom_request is None or curi.custom_request.method == "GET"
         has_history &= is_get or curi.resource is None
-        earlier = self._earlier_capture(curi, own) if has_history and not curi.revisit else None
+        may_be_a_revisit = has_history and not curi.revisit and (is_get or curi.queued_data is None)
+        earlier = self._earlier_capture(curi, own) if may_be_a_revisit else None
         # Replay puts a revisit's headers before the old body, whose chunks would then show as part of the page.
         if earlier and (own.is_chunked or not earlier.is_chunked):
             curi.revisit = Revisit("digest", earlier)

@@ -88,7 +88,7 @@ class Browser(Processor):
         return modes[-1] if modes else self.crawl.order.for_host(host_of(url)).browser.mode
 
     def should_process(self, curi: CrawlURI) -> bool:
-        if curi.fetcher is None or curi.askers:
+        if curi.fetcher is None or curi.askers or curi.custom_request:
             return False
         if curi.redirect and ("#" in curi.url or curi.url in self._seed_routes):
             return True
