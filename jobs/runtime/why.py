@@ -1,14 +1,16 @@
 """Why a URL was fetched, or was not."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Container
+from itertools import islice
 from pathlib import Path
 
 from toecrawl.engine.dropped import REASONS, as_logged
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
 from toecrawl.engine.patterns.user_pattern import noting_timeouts
-from toecrawl.engine.request import REQUEST_NOTE
+from toecrawl.engine.request import IDENTITY_MARK, REQUEST_NOTE, split_identity
 from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
@@ -17,7 +19,7 @@ from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_route, parse_seed
 from toecrawl.frontier.frontier import QueueFrontier
-from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, read_record
+from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, decode_record, read_record, record_key
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.log_lines import parse_log_line
@@ -26,6 +28,7 @@ from toecrawl.jobs.views import Explanation, PathStep
 from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, cause_named
 
 _MAX_PATH = 1000
+_MAX_REQUESTS = 10_000
 
 
 def _hop_name(hops: str) -> str:
@@ -62,6 +65,17 @@ def _logged_record(folder: Path, url: str, pass_number: int) -> UrlRecord | None
     return UrlRecord(RECORD_VERSION, pass_number, line.hops.rpartition("+")[2], line.via, status=line.status)
 
 
+def _about_requests(requests: dict[str, UrlRecord]) -> str:
+    latest = max(record.pass_number for record in requests.values())
+    fates = Counter(
+        f"{split_identity(identity)[1]} {'queued' if record.status is None else record.status}"
+        for identity, record in requests.items()
+        if record.pass_number == latest
+    )
+    counts = ", ".join(f"{fate} ({count:,})" for fate, count in fates.items())
+    return f"Processors ask for it with a method, headers or a body of their own: {counts}."
+
+
 class Explainer:
     """Answers the `why` query. Offline, `unqueued_seeds` are the job's seeds, which may not be queued yet."""
 
@@ -79,7 +93,9 @@ class Explainer:
             rejection = await self._rejection(url)
             more = f"; the link to it on {rejection[2]} was left out" if rejection else ""
             raise JobError(f"{shown(url)} is {error}{more}") from None
-        record = await self._record(url)
+        url = split_identity(url)[0]
+        requests = self._requests_to(url)
+        record = await self._record(url) or next(iter(requests.values()), None)
         rejection = None if record else await self._rejection(url)
         hops, via = (record.hops, record.via) if record else rejection[1:] if rejection else (Hop.LINK, "")
         if not record and url in self._unqueued_seeds:
@@ -93,6 +109,8 @@ class Explainer:
         status = record.status if record else None
         standing = [each for each in Statistics.load(self._store).warnings.values() if each.url == url]
         notes = {each.processor: each.message for each in (*standing, *timeouts.values())} | self._notes(url)
+        if requests:
+            notes["requests"] = _about_requests(requests)
         answer = Explanation(
             url=url,
             key=canonical_key(url),
@@ -125,7 +143,9 @@ class Explainer:
             answer.summary = "No link has led to it, but a processor sent it a request of its own: see crawl.log."
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
-        if hops or status is not None:
+        if record in requests.values() and answer.state == "finished":
+            answer.remedy = "" if 0 < (status or 0) < 400 else "Only a new pass sends such a request again."
+        elif hops or status is not None:
             answer.remedy = self._remedy(answer, rejection[0] if rejection else "")
         return answer
 
@@ -155,6 +175,15 @@ class Explainer:
             return record
         pass_number = Statistics.load(self._store).pass_number
         return await asyncio.to_thread(_logged_record, self._crawl.folder, url, pass_number)
+
+    def _requests_to(self, url: str) -> dict[str, UrlRecord]:
+        """The records of links to the URL that are no plain GET, by their identities: queued first, then failed."""
+        prefix = record_key(url) + f"{'&' if '?' in canonical_key(url) else '?'}{IDENTITY_MARK}".encode()
+        rows = [
+            (key[3:].decode(), decode_record(value)) for key, value in islice(self._store.scan(prefix), _MAX_REQUESTS)
+        ]
+        rows.sort(key=lambda row: (-row[1].pass_number, row[1].status is not None, 0 < (row[1].status or 0) < 400))
+        return dict(rows)
 
     def _summarise_known_url(self, answer: Explanation, pass_number: int, redirect: str) -> None:
         is_old = pass_number != Statistics.load(self._store).pass_number

@@ -164,6 +164,8 @@ class Gaps:
                 # A POST, say, tells nothing of the URL's own page, and a patch could not repeat it.
                 if not any(note == STILL_MISSING or note.startswith(REQUEST_NOTE) for note in line.notes.split(",")):
                     self._keep_try(line, time)
+                elif digits_of(line.time) >= start:
+                    self._keep_request(line)
         if may_lack_lines:
             self._read_unlogged(extent, start)
         if (may_lack_lines or is_rebuilt) and not extent.folder.is_locked():  # a running crawl's totals are ahead
@@ -172,6 +174,25 @@ class Gaps:
         for _, text in (line for log in scope_logs for line in log.lines()):
             if len(columns := text.split()) == 4:
                 self._keep_rejection(*columns)
+
+    def _keep_request(self, line: ParsedLogLine) -> None:
+        """Add a link's own request that has failed. It gets no key, so a patch passes it by."""
+        notes = line.notes.split(",")
+        methods = [note.removeprefix(REQUEST_NOTE) for note in notes if note.startswith(REQUEST_NOTE)]
+        if not methods or any(note.startswith("for:") for note in notes) or _is_whole(line) or 300 < line.status < 400:
+            return
+        fault = (
+            f"cut short: {_TRUNCATIONS[_truncation(line.notes)]}" if 0 < line.status <= 300 else describe(line.status)
+        )
+        kind = GapKind.LEFT_OUT if line.status in DISREGARDED else GapKind.FAILURE
+        row = (
+            line.seed,
+            kind.value,
+            line.url,
+            line.via,
+            f"a {methods[0]} request: {fault}; only a new pass sends it again",
+        )
+        self._sql("INSERT INTO gaps (seed, kind, url, page, cause) VALUES (?, ?, ?, ?, ?)", row)
 
     def _keep_rejection(self, rule: str, url: str, hops: str, page: str) -> None:
         if hops.rstrip(Hop.REDIRECT)[-1:] in (Hop.EMBED, ""):
@@ -331,7 +352,8 @@ class Gaps:
     def missing(self) -> Iterator[tuple[str, str, RedirectEnd]]:
         """Yield the key, seed and end of each path to a missing embed or a failure, grouped by key."""
         query = (
-            "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind < ? ORDER BY key, length(hops)"
+            "SELECT key, seed, end_url, hops, via, status, notes FROM gaps WHERE kind < ? AND key NOT NULL"
+            " ORDER BY key, length(hops)"
         )
         return ((key, seed, RedirectEnd(*end)) for key, seed, *end in self._sql(query, [GapKind.BROKEN_LINK.value]))
 
