@@ -46,7 +46,9 @@ class _Example:
 
     def may_be_in(self, shown: str) -> bool:
         """A quick test of an element's text, which spares reading most elements with care."""
-        if len(shown) < 120 and (self.amount is not None or self.date):
+        if len(shown) < 120 and self.amount is not None:
+            return str(abs(int(self.amount)))[:2].rstrip("0") in re.sub(r"\D", "", shown)
+        if len(shown) < 120 and self.date:
             return any(map(str.isdecimal, shown))
         return self._longest_word in shown.casefold()
 
