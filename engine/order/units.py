@@ -11,7 +11,7 @@ _BYTES = {"": 1, "b": 1} | {
     for power, letter in enumerate("kmgt")
     for ending, base in (("b", 1000), ("ib", 1024))
 }
-_AMOUNT = r"^\s*(\d+(?:\.\d+)?)(?:\s*([A-Za-z]+))?\s*$"
+_AMOUNT = r"^\s*(\d+(?:\.\d*)?|\.\d+)(?:\s*([A-Za-z]+))?\s*$"
 
 
 def _scaled(value: object, units: dict[str, float] | dict[str, int], expected: str) -> float:

@@ -1,16 +1,18 @@
 """Checks a job and returns its problems as data, for an editor to show."""
 
+import contextlib
+from collections.abc import Iterator
 from importlib.metadata import entry_points
 from typing import Any
 
-from toecrawl.engine.errors import JobError
-from toecrawl.engine.order.order import CrawlOrder, FrontierOrder
+from toecrawl.engine.errors import JobError, Key
+from toecrawl.engine.order.order import CrawlOrder, FrontierOrder, PluginOrder
 from toecrawl.jobs.config.chain import PROCESSORS
 from toecrawl.jobs.config.job import Job, parse_job
-from toecrawl.jobs.config.plugins import PluginKind
-from toecrawl.jobs.config.problems import ProblemsFound, key_name
+from toecrawl.jobs.config.plugins import PluginKind, PluginLoader
+from toecrawl.jobs.config.problems import Problem, ProblemsFound, key_name, noting
 from toecrawl.jobs.config.scope_rules import RULES
-from toecrawl.jobs.config.validate import POLICIES, SEEN_FILTERS, check_job
+from toecrawl.jobs.config.validate import POLICIES, SEEN_FILTERS, check_job, unitless_interval
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import LineProblem, Verdict
 
@@ -30,11 +32,32 @@ def _runs_users_code(kind: PluginKind[Any], use: object) -> bool:
     return ":" in use or use in entry_points(group=kind.entry_point_group).names
 
 
-def _uses_plugins(order: CrawlOrder) -> bool:
-    in_chain = any(_runs_users_code(PROCESSORS, each.use) for each in order.processors)
-    in_scope = any(_runs_users_code(RULES, each.use) for each in order.scope.rules)
-    policy, seen = order.frontier.queue_policy.use, order.frontier.seen.use
-    return in_chain or in_scope or _runs_users_code(POLICIES, policy) or _runs_users_code(SEEN_FILTERS, seen)
+def _entries(order: CrawlOrder) -> Iterator[tuple[PluginKind[Any], PluginOrder, Key]]:
+    """Each place in the job that has a `use`."""
+    for index, processor in enumerate(order.processors):
+        yield PROCESSORS, processor, ("processors", index)
+    for index, rule in enumerate(order.scope.rules):
+        yield RULES, rule, ("scope", "rules", index)
+    yield POLICIES, order.frontier.queue_policy, ("frontier", "queue_policy")
+    yield SEEN_FILTERS, order.frontier.seen, ("frontier", "seen")
+
+
+def _check_and_leave_out_entries(job: Job, problems: list[Problem]) -> None:
+    """Check each `use` that is no plugin by itself, since a chain or a scope cannot be built without its plugins."""
+    loader = PluginLoader(job)
+    for kind, entry, key in _entries(job.order):
+        if not _runs_users_code(kind, entry.use):
+            with noting(problems):
+                loader.build(kind, entry, key)
+    job.order.frontier = FrontierOrder()
+    job.order.processors = []
+    job.order.scope.rules = []
+
+
+def _has_the_same_schedule(job: Job, saved: CrawlFolder | None) -> bool:
+    with contextlib.suppress(JobError, OSError):
+        return saved is not None and _read(saved).order.schedule == job.order.schedule
+    return False
 
 
 def _refusal(error: JobError) -> Verdict:
@@ -59,14 +82,23 @@ def check_with_plugins(folder: CrawlFolder) -> Verdict:
         return _refusal(error)
 
 
-def check_without_plugins(folder: CrawlFolder) -> tuple[Verdict, bool]:
-    """Check the folder's job without running any plugin. Also returns whether that was the full check."""
+def check_without_plugins(folder: CrawlFolder, saved: CrawlFolder | None = None) -> tuple[Verdict, bool]:
+    """Check the folder's job without running any plugin. Also returns whether that settles it.
+
+    An interval without a unit is refused, unless the job that this one would replace, `saved`, already has it.
+    """
     try:
         job = _read(folder)
-        if has_plugins := _uses_plugins(job.order):
-            job.order.frontier = FrontierOrder()
-            job.order.processors = []
-            job.order.scope.rules = []
-        return Verdict(warnings=check_job(job).warnings), not has_plugins
+        problems = unitless_interval(job)
+        if problems and _has_the_same_schedule(job, saved):
+            problems = []
+        has_plugins = any(_runs_users_code(kind, entry.use) for kind, entry, _ in _entries(job.order))
+        if has_plugins:
+            _check_and_leave_out_entries(job, problems)
+        with noting(problems):
+            warnings = check_job(job).warnings
+        if problems:
+            raise ProblemsFound(problems)
+        return Verdict(warnings=warnings), not has_plugins
     except JobError as error:
         return _refusal(error), True

@@ -1,8 +1,10 @@
-"""Builds the rules that `scope.rules` names."""
+"""Builds the rules that `scope.rules` names, and warns of a scope that may match nothing."""
 
 import inspect
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from toecrawl.engine.dropped import REASONS
 from toecrawl.engine.errors import Key
@@ -12,6 +14,7 @@ from toecrawl.engine.scope.rules.catalogue import BUILT_IN
 from toecrawl.engine.scope.rules.defaults import displaced_keys, replaces_defaults
 from toecrawl.engine.scope.rules.guarded import Guarded
 from toecrawl.engine.scope.rules.places import Surts
+from toecrawl.engine.web.urls import parse_seed
 from toecrawl.jobs.config.chain import default_name
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.plugins import PluginKind, PluginLoader
@@ -19,6 +22,9 @@ from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting, shown
 from toecrawl.jobs.config.seed_files import file_surts
 
 RULES = PluginKind(ScopeRule, BUILT_IN, "toecrawl.scope_rules")
+_MOST_SEEDS = 10_000
+"""A longer seeds file is not read through at each start for the sake of a warning."""
+_MOST_WARNINGS = 5
 
 
 def build_rules(loader: PluginLoader) -> list[ScopeRule]:
@@ -43,6 +49,32 @@ def rule_warnings(job: Job, rules: list[ScopeRule]) -> Iterator[Problem]:
     for index, rule in enumerate(rules):
         if isinstance(rule, Surts) and rule.settings.file and not rule.from_file:
             yield job.problem(("scope", "rules", index, "file"), f"{rule.settings.file.name} lists no prefix")
+
+
+def prefix_warnings(job: Job, seeds: Iterable[str]) -> Iterator[Problem]:
+    """Warn of the prefixes that may match nothing: those with a wildcard, and those that cover no seed."""
+    prefixes = job.order.scope.prefixes
+    if not prefixes or "*" in prefixes:
+        return
+    first_seeds = list(islice(seeds, _MOST_SEEDS))
+    addresses = sorted(seed.partition("://")[2] for seed in first_seeds)  # http and https are the same to a prefix
+
+    def fault(prefix: str) -> str:
+        if prefix.endswith("*"):
+            return f"ends in *, which is no wildcard here; write {shown(prefix.rstrip('*'))} for all that begins so"
+        if "*" in prefix:
+            return "has a *, which is no wildcard here; end the prefix before it"
+        start = parse_seed(prefix).partition("://")[2]
+        place = bisect_left(addresses, start)
+        if len(addresses) == _MOST_SEEDS or any(each.startswith(start) for each in addresses[place : place + 1]):
+            return ""
+        return (
+            "covers no seed, so it matches nothing unless a crawled page links there; correct it, or add it as a seed"
+        )
+
+    faults = ((index, prefix, fault(prefix)) for index, prefix in enumerate(prefixes))
+    for index, prefix, message in islice((each for each in faults if each[2]), _MOST_WARNINGS):
+        yield job.problem(("scope", "prefixes", index), f"{shown(prefix)} {message}")
 
 
 def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:

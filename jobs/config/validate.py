@@ -1,6 +1,8 @@
 """Loads and checks everything that a job names, so that nothing can be wrong once a folder is touched."""
 
+import itertools
 import logging
+import re
 import time
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,7 +23,7 @@ from toecrawl.jobs.config.credentials import cookie_file_problems, login_warning
 from toecrawl.jobs.config.job import Job, as_name
 from toecrawl.jobs.config.plugins import NamedPath, PluginKind, PluginLoader
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, noting
-from toecrawl.jobs.config.scope_rules import build_rules, rule_warnings
+from toecrawl.jobs.config.scope_rules import build_rules, prefix_warnings, rule_warnings
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.folder import CrawlFolder
 
@@ -58,6 +60,8 @@ class CheckedJob:
         warnings += map(str, login_warnings(self.job, [self.seeds.first, *self.seeds.own]))
         warnings += map(str, filter_warnings(self.job))
         warnings += map(str, rule_warnings(self.job, self.rules))
+        warnings += map(str, prefix_warnings(self.job, itertools.chain(self.seeds.own, self.seeds.of_the_file())))
+        warnings += map(str, unitless_interval(self.job))
         warnings += [warning for step in self.chain.steps for warning in hook_warnings(step.processor)]
         if order.browser.model_fields_set and "mode" not in order.browser.model_fields_set and not order.uses_browser:
             warnings.append("`browser` has no `mode`, so no page is rendered; add `mode: auto` or `mode: always`")
@@ -84,6 +88,16 @@ def _check_schedule(job: Job) -> None:
             make_trigger(job.order.schedule, time.time())
         except ValueError as error:
             raise job.error(("schedule",), str(error)) from None
+
+
+def unitless_interval(job: Job) -> list[Problem]:
+    """The problem with a schedule such as `every 6`. Stored jobs may have one, so here it is only a warning."""
+    found = job.order.schedule and re.fullmatch(r"every\s*([0-9.]{1,20})", job.order.schedule.at.strip().lower())
+    if not found:
+        return []
+    number = found[1]
+    message = f"'every {number}' has no unit, and would mean seconds; write 'every {number}h' for hours, or m, d or s"
+    return [job.problem(("schedule",), message)]
 
 
 def _check_browser(job: Job) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.manager.managed_job import ManagedJob
+from toecrawl.jobs.manager.scheduler import job_file_version
 from toecrawl.jobs.state.placement import is_on_a_cluster
 from toecrawl.processors.postprocess.alerts.destinations import Destination, destinations_of
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
@@ -62,8 +63,12 @@ class AlertDispatcher:
 
     async def _attend_to(self, job: ManagedJob) -> None:
         try:
-            alerts = self._known[job.name] = await asyncio.to_thread(self._read, job)
+            version, alerts = job_file_version(job), self._known.get(job.name)
+            if alerts is None or alerts.version != version:
+                alerts = self._known[job.name] = await asyncio.to_thread(self._read, job, version)
         except OSError:  # it has just been deleted
+            return
+        if not alerts.destinations:
             return
         outbox = AlertOutbox(job.folder.path)
         try:
@@ -76,12 +81,9 @@ class AlertDispatcher:
                 log.error("cannot use %s: %s", outbox.path, error)
             alerts.error = str(error)
 
-    def _read(self, job: ManagedJob) -> _JobAlerts:
+    def _read(self, job: ManagedJob, version: tuple[int, int]) -> _JobAlerts:
         """The job's destinations. While its file is broken, the old ones hold."""
-        stat, known = job.folder.job_file.stat(), self._known.get(job.name)
-        version = stat.st_mtime_ns, stat.st_ino
-        if known and known.version == version:
-            return known
+        known = self._known.get(job.name)
         try:
             return _JobAlerts(version, destinations_of(load_job(job.folder.job_file).order.alerts))
         except JobError:
@@ -106,7 +108,7 @@ class AlertDispatcher:
 
 def _due(job: ManagedJob, alerts: _JobAlerts, outbox: AlertOutbox) -> list[Destination]:
     """Make the reports that are due, count what is undelivered, and return the destinations to send to now."""
-    if not (alerts.destinations and job.folder.has_crawl) or is_on_a_cluster(job.folder):
+    if not job.folder.has_crawl or is_on_a_cluster(job.folder):
         return []  # a cluster's outboxes are on its nodes
     is_idle = not job.is_live
     if is_idle:

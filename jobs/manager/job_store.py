@@ -12,8 +12,10 @@ from pathlib import Path
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.types import NAME_PATTERN
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.manager.inputs import inputs_of
 
 Uploads = Mapping[str, bytes]
 DOWNLOADS = ("warcs", "logs", "reports", "items")
@@ -50,11 +52,18 @@ class JobStore:
         self.root = root
 
     def names(self) -> list[str]:
-        return sorted(path.name for path in self.root.iterdir() if self.has(path.name))
+        # The manager asks every second, so this and `has` do without pathlib, which costs more than the disk does.
+        with os.scandir(self.root) as entries:
+            return sorted(entry.name for entry in entries if not entry.is_symlink() and self._has_job_file(entry.name))
 
     def has(self, name: str) -> bool:
-        path = self.root / name
-        return _is_name(name) and not path.is_symlink() and os.path.isfile(CrawlFolder(path).job_file)  # noqa: PTH113
+        return self._has_job_file(name) and not os.path.islink(f"{self.root}/{name}")  # noqa: PTH114
+
+    def _has_job_file(self, name: str) -> bool:
+        return _is_name(name) and os.path.isfile(f"{self.root}/{name}/{JOB_FILE}")  # noqa: PTH113
+
+    def find(self, name: str) -> CrawlFolder | None:
+        return CrawlFolder(self.root / name) if self.has(name) else None
 
     def folder(self, name: str) -> CrawlFolder:
         if not self.has(name):
@@ -110,11 +119,13 @@ class JobStore:
     def copy(self, source: CrawlFolder, name: str, text: str) -> None:
         """Copy a job and its input files, without what it has crawled."""
         with self.draft("", text, {}) as draft:
-            if source.files.is_dir():
-                shutil.copytree(source.files, draft.files, ignore=shutil.ignore_patterns("__pycache__"))
-            for path in source.path.iterdir():
-                if path.is_file() and path != source.job_file and (path.name in text or path.suffix == ".py"):
-                    shutil.copy(path, draft.path)
+            for path in inputs_of(source, text):
+                target = draft.path / path.relative_to(source.path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                if path.is_dir():
+                    shutil.copytree(path, target, ignore=shutil.ignore_patterns("__pycache__"), dirs_exist_ok=True)
+                else:
+                    shutil.copy(path, target)
             draft.state.mkdir()
             self._move_in(draft.path, name)
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from datetime import UTC, datetime
 
@@ -10,9 +11,16 @@ from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.order import ScheduleOrder
+from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.config.schedule import make_trigger
 from toecrawl.jobs.manager.managed_job import ManagedJob
+
+
+def job_file_version(job: ManagedJob) -> tuple[int, int]:
+    """A value that changes whenever the job's file does. It is asked every second for every job."""
+    stat = os.stat(f"{job.folder.path}/{JOB_FILE}")  # noqa: PTH116 - making a Path costs more than the call
+    return stat.st_mtime_ns, stat.st_ino
 
 
 class JobScheduler:
@@ -40,8 +48,8 @@ class JobScheduler:
 
     async def read_schedule(self, job: ManagedJob) -> None:
         """Read the job's schedule again if its file has changed. While the file is broken, the old schedule holds."""
-        stat = job.folder.job_file.stat()
-        if self._read_at.get(job.name) == (version := (stat.st_mtime_ns, stat.st_ino)):
+        version = job_file_version(job)
+        if self._read_at.get(job.name) == version:
             return
         self._read_at[job.name] = version
         with contextlib.suppress(JobError, ValueError):

@@ -49,7 +49,7 @@ def test_a_sentence_does_not_capitalise_a_name():
 
 
 def test_an_axis_ends_at_a_round_number():
-    assert [round_ceiling(value) for value in (0, 2, 2.1, 95, 100, 101, 4500)] == [2, 2, 3, 100, 100, 200, 6000]
+    assert [round_ceiling(value) for value in (0, 2, 2.1, 95, 100, 101, 4500)] == [2, 2, 4, 100, 100, 200, 6000]
 
 
 def test_a_chart_fills_its_box():

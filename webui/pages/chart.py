@@ -20,7 +20,7 @@ class Chart:
 def round_ceiling(value: float) -> float:
     """The top of an axis: a round number whose half is round too."""
     power = 10.0 ** math.floor(math.log10(max(value, 2)))
-    return next(step * power for step in (1, 2, 3, 4, 6, 8, 10) if step * power >= max(value, 2))
+    return next(step * power for step in (1, 2, 4, 6, 8, 10) if step * power >= max(value, 2))
 
 
 def plot(points: Sequence[tuple[float, float]]) -> Chart | None:
