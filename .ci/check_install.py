@@ -13,6 +13,8 @@ assert Path(toecrawl.__file__).is_relative_to(sys.prefix), f"toecrawl was import
 installed = {path.parts[0] for path in files("toecrawl")}
 installed -= {"..", f"toecrawl-{toecrawl.__version__}.dist-info"}
 assert installed == {"toecrawl"}, f"these names were installed: {sorted(installed)}"
+manual = Path(toecrawl.__file__).with_name("docs")
+assert (manual / "index.md").exists() and (manual / "images/console.png").exists(), "the manual was not installed"
 
 archive = b"".join(gzip.decompress(path.read_bytes()) for path in Path(sys.argv[1]).glob("warcs/*.warc.gz"))
 pages = [path for path in SITE.rglob("*.*") if path.parent.name != "wardens"]

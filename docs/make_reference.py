@@ -134,13 +134,15 @@ def section_of(annotation: Any) -> type[BaseModel] | None:
     return next(filter(None, map(section_of, inner)), None)
 
 
-def keys_of(model: type[BaseModel]) -> str:
+def keys_of(model: type[BaseModel], prefix: str = "") -> str:
+    """Each key has an anchor, such as `scope.max_hops`, to which the console links. A section has its heading's."""
     rows = []
     for key, field in model.model_fields.items():
         kind = type_of(field.annotation, tuple(field.metadata))
         section = section_of(field.annotation) if model is CrawlOrder else None
         meaning = prose(field.description or (section and section.__doc__))
-        rows.append([f"[`{key}`](#{key})" if section else f"`{key}`", kind, default_of(field, kind), meaning])
+        anchor = "" if section else f'<a id="{prefix}{key}"></a>'
+        rows.append([f"[`{key}`](#{key})" if section else f"`{key}`", kind + anchor, default_of(field, kind), meaning])
     return table(["Key", "Type", "Default", "Meaning"], rows)
 
 
@@ -162,7 +164,7 @@ def built_ins(catalogue: dict[str, str], noun: str) -> Iterator[str]:
     for name, each in classes.items():
         if each.Settings.model_fields:
             yield heading(3, f"`{name}` {noun}", prose(each.__doc__))
-            yield keys_of(each.Settings)
+            yield keys_of(each.Settings, f"{name}." if noun == "processor" else f"{name}-{noun}.")
 
 
 def blocks() -> Iterator[str]:
@@ -172,7 +174,7 @@ def blocks() -> Iterator[str]:
     for key, field in CrawlOrder.model_fields.items():
         if section := section_of(field.annotation):
             yield heading(3, f"`{key}`", prose(section.__doc__))
-            yield keys_of(section)
+            yield keys_of(section, f"{key}.")
     yield heading(2, "Built-in processors", "Name them in `processors`. Those that are on make the default chain.")
     yield from built_ins(PROCESSORS, "processor")
     name = prose(RuleOrder.model_fields["name"].description)

@@ -8,6 +8,8 @@ from typing import Any, Self
 from toecrawl.engine.errors import JobError
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
+KEPT = "TOECRAWL_SECRET_"
+"""The prefix under which a secret from the console is in the environment, so that it can replace no other variable."""
 LOGIN_IN_SEED = "a seed may not hold a user or password; take them out, and give them under credentials"
 _PASSWORD_IN_URL = re.compile(r"(?<=[^\s/:]:)(?!//)[^\s:]{1,200}(?=@)")
 _SECRET_HEADERS = ("authorization", "proxy-authorization", "cookie")
@@ -28,7 +30,7 @@ def without_url_password(text: str) -> str:
 
 
 def secret_value(name: str) -> str:
-    value = os.environ.get(name)
+    value = os.environ.get(name) or os.environ.get(KEPT + name)
     if not value:
         raise JobError(f"the environment variable {name} is not set")
     if not value.isprintable():

@@ -8,6 +8,7 @@ from toecrawl.engine.order.secrets import REFERENCE, is_secret_header, reveal, s
 from toecrawl.engine.scope.scope import Scope
 from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config.job import Job
+from toecrawl.jobs.config.kept_secrets import KeptSecrets
 from toecrawl.jobs.config.plugins import NamedPath, PluginLoader
 from toecrawl.jobs.config.problems import Problem
 from toecrawl.processors.fetch.login.cookies_file import load_cookies
@@ -37,8 +38,13 @@ def _secret_fields(order: CrawlOrder) -> Iterator[tuple[Key, str | None]]:
 
 
 def unset_secrets(job: Job, of_plugins: Iterable[tuple[Key, str]]) -> Iterator[Problem]:
-    """Yield a problem for each `${NAME}` that the environment lacks, and for each alert URL that is bad once filled."""
-    for key, text in (*_secret_fields(job.order), *of_plugins):
+    """Yield a problem for each `${NAME}` that is not set, and for each alert URL that is bad once filled.
+
+    A job in a console's folder has that console's secrets, also on the command line."""
+    fields = [*_secret_fields(job.order), *of_plugins]
+    if any(REFERENCE.search(text or "") for _, text in fields):
+        KeptSecrets(job.base.resolve().parent).load()
+    for key, text in fields:
         for name in REFERENCE.findall(text or ""):
             try:
                 secret_value(name)

@@ -3,7 +3,6 @@
 import contextlib
 import io
 import os
-import re
 from dataclasses import dataclass
 from functools import reduce
 from operator import getitem
@@ -14,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from toecrawl.engine.errors import Key
 from toecrawl.engine.order.order import CrawlOrder
+from toecrawl.engine.util.inputs import input_path, safe_name
 from toecrawl.engine.util.textfile import as_text, open_text
 from toecrawl.jobs.config.problems import Problem, ProblemsFound, explain
 from toecrawl.jobs.config.yaml_document import MAX_CHARACTERS, YamlDocument
@@ -40,6 +40,9 @@ class Job:
     def path(self, named: str | Path) -> Path:
         return self.base / os.path.expanduser(named)  # noqa: PTH111 - Path's own raises on an unknown user
 
+    def input_path(self, named: str | Path) -> Path:
+        return input_path(self.base, named)
+
 
 def _problem(document: YamlDocument | None, key: Key, message: str) -> Problem:
     return Problem(document.name, document.line_of(key), key, message) if document else Problem("", None, key, message)
@@ -62,7 +65,7 @@ def _validated(document: YamlDocument | None, model: type[Model], given: dict[st
 
 def as_name(text: str) -> str:
     """A job's name, made from a file's stem or a host."""
-    return re.sub(r"[^\w.-]+", "-", text).strip(".-")[:100] or "crawl"
+    return safe_name(text) or "crawl"
 
 
 def parse_job(text: str | bytes, name: str, base: Path) -> Job:

@@ -116,7 +116,7 @@ class PluginLoader:
         return getattr(module, class_name)
 
     def _import(self, where: str, class_name: str, key: Key) -> ModuleType:
-        path = self.job.path(where).absolute()
+        path = self.job.input_path(where).absolute()
         if not where.startswith("toecrawl."):
             log.debug("loading the plugin %s from %s", class_name, where)
         if where.endswith(".py") and not os.path.isfile(path):  # noqa: PTH113
@@ -159,7 +159,8 @@ class PluginLoader:
         """Make the Path settings absolute, from the job file's folder, and note them. A FilePath counts as an input."""
 
         def full(path: str | Path, key: Key, is_input: bool, default: tuple[Key, object] | None) -> str:
-            self.paths.append(NamedPath(key, self.job.path(path).absolute(), is_input, default=default))
+            found = self.job.input_path(path) if is_input else self.job.path(path)
+            self.paths.append(NamedPath(key, found.absolute(), is_input, default=default))
             return str(self.paths[-1].path)
 
         return PathSettings(full).of(model, given, key)

@@ -53,7 +53,7 @@ class JobSeeds:
         self._job = job
         self._skipped: list[Problem] = []
         self.own = dict.fromkeys(self._own_seeds())
-        self.path = None if job.order.seeds_file is None else job.path(job.order.seeds_file).absolute()
+        self.path = None if job.order.seeds_file is None else job.input_path(job.order.seeds_file).absolute()
         if self.path and not os.path.isfile(self.path):  # noqa: PTH113 - Path's own raises on a name that is too long
             missing = job.path(str(job.order.seeds_file))
             raise job.error(("seeds_file",), f"there is no file {missing}; paths are relative to the job file")
@@ -68,7 +68,7 @@ class JobSeeds:
 
     def of_the_file(self, report: Report = lambda problem: None, lines: ScopeLines | None = None) -> Iterator[str]:
         if self._job.order.seeds_file is not None:
-            yield from file_seeds(self._job.path(self._job.order.seeds_file), report, lines or ScopeLines())
+            yield from file_seeds(self._job.input_path(self._job.order.seeds_file), report, lines or ScopeLines())
 
     def _first_of_the_file(self) -> str:
         problems = list(self._skipped)

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from toecrawl.webui.archive_tasks import ArchiveTasks
 from toecrawl.webui.images.gallery import Gallery
+from toecrawl.webui.manual import routes as manual
 from toecrawl.webui.pages import (
     alerts,
     archive,
@@ -21,6 +22,7 @@ from toecrawl.webui.pages import (
     log,
     new,
     search,
+    secrets,
     watching,
 )
 from toecrawl.webui.pages.rendering import add_flash_stores
@@ -36,6 +38,9 @@ def add_pages(app: web.Application) -> None:
     app.on_shutdown.append(tasks.close)
     for module in (jobs, new, editor, job, log, frontier, listings, archive, items, search, watching, alerts):
         app.add_routes(module.routes)
+    for module in (manual, secrets):
+        app.add_routes(module.routes)
+    secrets.load_secrets(app)
     for path in (Path(__file__).parents[1] / "static").iterdir():
         if path.suffix in _TYPES:
             app.router.add_get(f"/static/{path.name}", partial(_serve, path.read_bytes(), _TYPES[path.suffix]))

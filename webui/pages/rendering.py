@@ -12,6 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from toecrawl.engine.order.units import format_size
 from toecrawl.jobs.config.problems import counted
 from toecrawl.webui.keys import CSRF, MANAGER
+from toecrawl.webui.manual import book
 from toecrawl.webui.pages import formats, paths
 from toecrawl.webui.pages.flash import FlashStore
 from toecrawl.webui.security import MAX_BODY
@@ -51,8 +52,10 @@ _templates.globals |= {
     "download_path": paths.download_path,
     "export_path": paths.export_path,
     "job_path": paths.job_path,
+    "manual_path": book.manual_path,
     "max_upload": MAX_BODY - (1 << 20),  # the rest of the form needs room too
     "now": time.time,
+    "setting_path": book.setting_path,
     "why_path": paths.why_path,
 }
 

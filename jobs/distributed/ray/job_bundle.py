@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from pathlib import Path
 
-from toecrawl.engine.order.secrets import REFERENCE
+from toecrawl.engine.order.secrets import KEPT, REFERENCE
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.jobs.config.copying import copy_job
 from toecrawl.jobs.config.validate import CheckedJob
@@ -33,6 +33,7 @@ class JobBundle:
         self._path = copy.path
         self._digests = {str(path.relative_to(copy.path)): digest_of(path) for path in paths}
         named = REFERENCE.findall(repr(checked.job.document.data)) if checked.job.document else []
+        named += [KEPT + name for name in named]
         self.secrets = {name: os.environ[name] for name in named if name in os.environ}
         """The environment variables that the job names. They go to a shard's memory, and are not among the files."""
 

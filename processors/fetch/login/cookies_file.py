@@ -8,6 +8,7 @@ from typing import TextIO
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.order.credentials import CredentialOrder
+from toecrawl.engine.util.inputs import input_path
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.engine.web.urls import host_of, is_address, parse_url, site_of, split_origin
 from toecrawl.processors.fetch.cookies.set_cookie import Cookie
@@ -89,7 +90,7 @@ def _expiry(text: str) -> float | None:
 
 def load_cookies(job_folder: Path, credential: CredentialOrder) -> tuple[Path, list[Cookie]]:
     """The full path of the credential's `cookies_file`, and its cookies. Raises JobError."""
-    path = (job_folder / os.path.expanduser(credential.cookies_file or "")).absolute()  # noqa: PTH111
+    path = input_path(job_folder, credential.cookies_file or "").absolute()
     if os.path.exists(path) and not os.path.isfile(path):  # noqa: PTH110, PTH113
         raise JobError(f"{path}: this is not a file")
     with open_text(path) as file:
