@@ -170,7 +170,7 @@ class Planner:
     def _add_redirect(self, curi: CrawlURI, link: Link, changes: Changes) -> None:
         """Queue a redirect's target. One back to the start is fetched again: it has usually set a cookie or session."""
         old: Row = curi.lease.row if curi.lease else Row(curi.url)
-        own_key = canonical_key(curi.url)
+        own_key = canonical_key(old.url)
         start = old.redirected_from or own_key
         returns = bool(curi.redirect) and not old.revisit and canonical_key(link.url) in (start, own_key)
         hops = curi.hops + Hop.REDIRECT

@@ -126,6 +126,8 @@ class QueuedUrl(Struct):
     hops: str
     via: str
     tries: int
+    method: str = ""
+    """Empty, unless the link has a request of its own."""
 
 
 class QueuedUrls(Struct):

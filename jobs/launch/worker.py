@@ -100,7 +100,7 @@ def _answer(folder: CrawlFolder, command: str) -> int:
     commands: Handlers = {
         "check": partial(check_with_plugins, folder),
         "change": partial(change_offline, folder),
-        "reshard": partial(asyncio.to_thread, _reshard, folder),
+        "reshard": lambda count: asyncio.to_thread(_reshard, folder, count),
     }
     try:
         if command in commands:

@@ -49,7 +49,7 @@ def describe_queue(frontier: QueueFrontier, queue: WorkQueue, now: float) -> str
     return _words(wait.cause, wait.seconds)
 
 
-def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier, brake: Brake | None) -> str:
+def why_toes_are_idle(controller: LocalController, frontier: QueueFrontier, brake: Brake | None = None) -> str:
     order, now = controller.crawl.order, controller.crawl.clock()
     busy = controller.busy_toes - controller.waiting_for_hosts
     if controller.state is not CrawlState.RUNNING or busy >= order.toe_threads:

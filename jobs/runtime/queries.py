@@ -9,6 +9,7 @@ from itertools import islice
 
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.patterns.user_pattern import noting_timeouts
+from toecrawl.engine.request import split_identity
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.run.service import Handlers, Service
 from toecrawl.engine.scope.rules.patterns import Exclude
@@ -72,7 +73,7 @@ class QueueViews:
         now = self._clock()
         views = []
         for queue in largest[offset:]:
-            next_urls = [entry.row.url for entry in islice(queue.waiting(), _NEXT_URLS)]
+            next_urls = [split_identity(entry.row.url)[0] for entry in islice(queue.waiting(), _NEXT_URLS)]
             views.append(QueueView(queue.name, queue.size, describe_queue(frontier, queue, now), next_urls))
         return QueueList(total, views)
 
@@ -85,7 +86,8 @@ class QueueViews:
                 if not host or host_of(row.url) == host:
                     if len(urls) >= max(1, min(limit, MAX_LISTED)):
                         return QueuedUrls(urls, after)
-                    urls.append(QueuedUrl(row.url, row.hops, row.via, row.tries))
+                    url, method = split_identity(row.url)
+                    urls.append(QueuedUrl(url, row.hops, row.via, row.tries, method))
                 after = _cursor(entry)
             if chunk and time.monotonic() > deadline:
                 return QueuedUrls(urls, after)
@@ -109,7 +111,7 @@ class QueueViews:
         for chunk in self._frontier.waiting():
             async for row in paced([entry.row for entry in chunk]):
                 preview.searched += 1
-                if row.hops and rule.decide(row.url, row.hops) is False:
+                if row.hops and rule.decide(split_identity(row.url)[0], row.hops) is False:
                     preview.matched += 1
                     preview.urls += [row.url] if len(preview.urls) < PREVIEWED_URLS else []
                 if time.monotonic() > deadline:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.outcome import Outcome
+from toecrawl.engine.request import split_identity
 from toecrawl.engine.run.controller import CrawlState
 from toecrawl.engine.run.local_controller import LocalController
 from toecrawl.engine.scope.scope import Scope
@@ -90,7 +91,7 @@ class Rescoping:
         while (chunk := next(chunks, None)) is not None and not self._must_give_up():
             outcomes, slice_ends = [], time.monotonic() + SLICE_SECONDS
             for entry in chunk:
-                url = entry.row.url
+                url = split_identity(entry.row.url)[0]
                 accepted, rule = self._job.scope.decide(url, entry.row.hops)
                 if not accepted and url not in self._job.seeds:
                     self.effects.dropped.add(url)

@@ -14,6 +14,7 @@ from toecrawl.webui.pages import (
     alerts,
     archive,
     editor,
+    effects,
     frontier,
     items,
     job,
@@ -36,7 +37,7 @@ def add_pages(app: web.Application) -> None:
     app.on_cleanup.append(gallery.close)
     tasks = app[archive.TASKS] = ArchiveTasks()
     app.on_shutdown.append(tasks.close)
-    for module in (jobs, new, editor, job, log, frontier, listings, archive, items, search, watching, alerts):
+    for module in (jobs, new, editor, effects, job, log, frontier, listings, archive, items, search, watching, alerts):
         app.add_routes(module.routes)
     for module in (manual, secrets):
         app.add_routes(module.routes)

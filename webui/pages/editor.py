@@ -3,7 +3,10 @@
 import asyncio
 import contextlib
 import hashlib
+import re
+from functools import reduce
 from importlib.resources import files
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +14,11 @@ from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
-from toecrawl.jobs.config.job import parse_job
+from toecrawl.jobs.config.job import as_name, parse_job
+from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.effects import preview_response
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.reading import keep_uploads, typed_fields, uploaded_files
@@ -21,6 +26,7 @@ from toecrawl.webui.pages.rendering import render, see_other
 from toecrawl.webui.pages.short_form import free_name
 
 routes = web.RouteTableDef()
+_SETTING = re.compile(r"[a-z_]{1,30}(\[[0-9]{1,6}\])?(\.[a-z_]{1,30}){0,2}")
 _REFUSED = {"": "Nothing was saved: the job has problems."}
 _EDIT_CONFLICT = {
     "": "Nothing was saved: the job file has changed since you opened it. Save again to replace it with this."
@@ -29,6 +35,20 @@ _EDIT_CONFLICT = {
 
 def _version(text: str) -> str:
     return hashlib.sha1(text.encode()).hexdigest()
+
+
+def _line_of(setting: str, text: str) -> tuple[int, bool]:
+    """The line of a setting such as `overrides[0].site`, or else of its section, and whether the job has it."""
+    key = tuple(int(part) if part.isdigit() else part for part in re.findall(r"\w+", setting))
+    try:
+        document = YamlDocument(text, JOB_FILE)
+    except JobError:
+        return 1, False
+    try:
+        reduce(getitem, key, document.data)
+    except (LookupError, TypeError):
+        return document.line_of(key), False
+    return document.line_of(key), True
 
 
 def _starter() -> str:
@@ -45,6 +65,8 @@ async def editor_page(
     manager = request.app[MANAGER]
     held = sorted(path.name for path in CrawlFolder(manager.folder(name)).files.glob("[!._]*"))
     version = _version(manager.source(name))
+    if "trial" in given:  # or trying a page would hide a change that was made meanwhile
+        version = typed.get("version", version)
     return await job_page(request, "editor.html", "Edit", status, version=version, files=held[:50], **values)
 
 
@@ -85,7 +107,11 @@ async def save_new(request: web.Request) -> web.Response:
 
 @routes.get("/jobs/{name}/edit")
 async def editor(request: web.Request) -> web.Response:
-    return await editor_page(request, {"text": request.app[MANAGER].source(request.match_info["name"])}, {})
+    text, setting = request.app[MANAGER].source(request.match_info["name"]), request.query.get("setting", "")
+    if not _SETTING.fullmatch(setting):
+        return await editor_page(request, {"text": text}, {})
+    line, is_set = await asyncio.to_thread(_line_of, setting, text)
+    return await editor_page(request, {"text": text}, {}, setting=setting, line=line, is_set=is_set)
 
 
 @routes.post("/jobs/{name}/edit")
@@ -95,9 +121,16 @@ async def save(request: web.Request) -> web.Response:
     if typed.get("version") != _version(manager.source(name)):
         return await editor_page(request, typed, uploads, 409, errors=_EDIT_CONFLICT)
     try:
-        warnings = await manager.save(name, typed.get("text", ""), uploads)
+        effects = await manager.edit(name, typed.get("text", ""), uploads)
     except JobRefused as refusal:
         return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.problems)
     except (JobError, WrongState, CrawlError, OSError) as error:
         return await editor_page(request, typed, uploads, 422, errors={"": str(error)})
-    return see_other(request, job_path(name, "edit"), "Saved.", warnings)
+    return see_other(request, job_path(name, "edit"), "Saved.", effects=effects)
+
+
+@routes.post("/jobs/{name}/edit/preview")
+async def preview(request: web.Request) -> web.Response:
+    manager, typed = request.app[MANAGER], await typed_fields(request)
+    uploads = [as_name(name) for name in typed.get("uploads", "").splitlines()]
+    return await preview_response(request, manager.preview(request.match_info["name"], typed.get("text", ""), uploads))

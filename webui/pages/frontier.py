@@ -1,4 +1,4 @@
-"""The frontier: its queues, what is queued, and the changes that can be made while a job runs."""
+"""The frontier: its queues, what is queued, and the changes that can be made without the editor."""
 
 import asyncio
 import contextlib
@@ -8,11 +8,14 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.jobs.config.editing import Amendment
 from toecrawl.jobs.config.editor_check import JobRefused
-from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.effects import Effects
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.manager import JobManager
+from toecrawl.jobs.views import LineProblem, Verdict
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.pages.effects import preview_response
 from toecrawl.webui.pages.job import job_page, status_of
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.reading import query_number, typed_fields
@@ -58,36 +61,53 @@ async def frontier(request: web.Request) -> web.Response:
     return await _frontier_page(request, {}, {})
 
 
+def _amendment(manager: JobManager, name: str, typed: dict[str, str]) -> Amendment:
+    """The change that one of the page's forms asks for. Raises JobRefused for a bad seed."""
+    if "hosts_of" in typed:
+        return Amendment(hosts_of=typed["hosts_of"].split())
+    if "seeds" in typed:
+        seeds, bad_seed = read_seeds(typed["seeds"])
+        if bad_seed or not seeds:
+            raise JobRefused(Verdict([LineProblem(None, "seeds", bad_seed or "Give at least one URL.")]))
+        return Amendment(seeds=seeds)
+    present = _pace(manager, name)
+    given = {key: typed.get(key, "").strip() for key in PACE_KEYS}
+    return Amendment({key: number_or_text(text) for key, text in given.items() if text not in ("", present.get(key))})
+
+
+@routes.post("/jobs/{name}/frontier/preview")
+async def preview_change(request: web.Request) -> web.Response:
+    manager, name, typed = request.app[MANAGER], request.match_info["name"], await typed_fields(request)
+
+    async def effects() -> Effects:
+        return await manager.preview_change(name, await asyncio.to_thread(_amendment, manager, name, typed))
+
+    return await preview_response(request, effects())
+
+
 @routes.post("/jobs/{name}/frontier")
 async def change(request: web.Request) -> web.Response:
     typed = await typed_fields(request)
     manager, name = request.app[MANAGER], request.match_info["name"]
     try:
-        if "seeds" in typed:
-            seeds, bad_seed = await asyncio.to_thread(read_seeds, typed["seeds"])
-            if bad_seed or not seeds:
-                return await _frontier_page(request, typed, {"seeds": bad_seed or "Give at least one URL."})
-            warnings = await manager.change(name, seeds=seeds)
-            done = f"Added {counted(len(set(seeds)), 'seed')}."
-        else:
-            present = await asyncio.to_thread(_pace, manager, name)
-            given = {key: typed.get(key, "").strip() for key in PACE_KEYS}
-            changed = {key: number_or_text(text) for key, text in given.items() if text not in ("", present.get(key))}
-            warnings = await manager.change(name, changed)
-            done = "The pace is set."
+        effects = await manager.change(name, await asyncio.to_thread(_amendment, manager, name, typed))
     except JobRefused as refusal:
         errors = errors_by_field(refusal.problems)
         return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})
     except _JOB_ERRORS as error:
         return await _frontier_page(request, typed, {"": str(error)})
-    return see_other(request, job_path(name, "frontier"), done, warnings)
+    done = "Saved." if effects.settings else "The job file already says that."
+    return see_other(request, job_path(name, "frontier"), done, effects=effects)
 
 
 @routes.get("/jobs/{name}/queued")
 async def queued(request: web.Request) -> web.Response:
     queue, host, after = (request.query.get(key, "") for key in ("queue", "host", "after"))
+    job = await status_of(request)  # first, so that the list is no older than its heading
     found = await request.app[MANAGER].queued(request.match_info["name"], queue, host, after)
-    return await job_page(request, "queued.html", "Frontier", found=found, queue=queue, host=host, after=after)
+    return await job_page(
+        request, "queued.html", "Frontier", job=job, is_list=True, found=found, queue=queue, host=host, after=after
+    )
 
 
 @routes.get("/jobs/{name}/exclude")
@@ -108,5 +128,5 @@ async def exclude(request: web.Request) -> web.Response:
     name, pattern = request.match_info["name"], (await typed_fields(request)).get("pattern", "")
     if not pattern.strip():
         raise JobError("an empty pattern would exclude every URL")
-    warnings = await request.app[MANAGER].change(name, exclude=[pattern])
-    return see_other(request, job_path(name, "frontier"), f"Excluded {pattern}", warnings)
+    effects = await request.app[MANAGER].change(name, Amendment(exclude=[pattern]))
+    return see_other(request, job_path(name, "frontier"), f"Excluded {pattern}", effects=effects)
