@@ -9,19 +9,18 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import msgspec
-
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs import views
 from toecrawl.jobs.config.editing import Amendment, with_values
-from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, check_without_plugins
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
 from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.effects import Effects
-from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
+from toecrawl.jobs.folder import FolderInUse, hold_lock
 from toecrawl.jobs.manager.alert_dispatcher import AlertDispatcher
 from toecrawl.jobs.manager.applying import apply_change, preview_change
+from toecrawl.jobs.manager.drafts import check_draft
 from toecrawl.jobs.manager.effects import PAUSED, JobChange, as_warnings
 from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
@@ -197,10 +196,13 @@ class JobManager:
             await asyncio.to_thread(self._store.copy, self._store.folder(name), new_name, text)
         await self._reconcile()
 
-    async def check(self, name: str, text: str, uploads: Uploads | None = None) -> views.Verdict:
-        """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
-        with self._store.draft(name, text, uploads or {}) as draft:
-            return self._with_job_paths(draft, (await asyncio.to_thread(check_without_plugins, draft))[0])
+    async def check(
+        self, name: str, text: str, uploads: Uploads | None = None, *, with_plugins: bool = False
+    ) -> views.Verdict:
+        """Check a job's text. `with_plugins`, it is the check of `save`. `name` may be a future job's, or empty."""
+        async with self._query_slots if with_plugins else contextlib.nullcontext():
+            with self._store.draft(name, text, uploads or {}) as draft:
+                return await check_draft(draft, self._store.find(name), with_plugins)
 
     async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
         """Like `edit`, and it may create the job. Returns warnings, and what has yet to take effect."""
@@ -265,13 +267,7 @@ class JobManager:
     async def _save(self, name: str, text: str, uploads: Uploads, seeds: Sequence[str] = ()) -> Effects:
         check_name(name)
         with self._store.draft(name, text, uploads) as draft:
-            verdict, is_whole = await asyncio.to_thread(check_without_plugins, draft)
-            if not is_whole:
-                try:
-                    verdict = await ask_worker(draft.path, "check", views.Verdict)
-                except CrawlError as error:
-                    verdict = views.Verdict([views.LineProblem(None, "", str(error))])
-            verdict = self._with_job_paths(draft, verdict)
+            verdict = await check_draft(draft, self._store.find(name), with_plugins=True)
             if verdict.problems:
                 raise JobRefused(verdict)
             if self._store.has(name):
@@ -285,13 +281,6 @@ class JobManager:
         await self._scheduler.read_schedule(self._job(name))
         effects.warnings[:0] = verdict.warnings
         return effects
-
-    def _with_job_paths(self, draft: CrawlFolder, verdict: views.Verdict) -> views.Verdict:
-        """The verdict on a draft, with its paths as they are within the job's folder."""
-        text = msgspec.json.encode(verdict)
-        for path in (draft.path.absolute(), draft.path):
-            text = text.replace(msgspec.json.encode(f"{path}/")[1:-1], b"")
-        return msgspec.json.decode(text, type=views.Verdict)
 
     def _require_free(self, name: str) -> None:
         check_name(name)
@@ -332,12 +321,13 @@ class JobManager:
 
     async def _reconcile(self) -> None:
         """Find new folders and changed schedules, and start what is due or waiting."""
-        names = self.names()
+        names = dict.fromkeys(self.names())
         for name in [name for name, job in self._jobs.items() if name not in names and not job.has_worker]:
             self._forget(name)
         for name in names:
             with contextlib.suppress(NoSuchJob, FileNotFoundError):
-                await self._scheduler.read_schedule(job := self._job(name))
+                job = self._jobs.get(name) or self._job(name)
+                await self._scheduler.read_schedule(job)
                 if job.desired.run_due and job.desired.wanted == "idle" and not job.lock.locked() and not job.is_live:
                     job.enqueue(await job.snapshot(), new_pass=True)
         await self._launch_waiting()
@@ -348,6 +338,8 @@ class JobManager:
             # A process that a killed manager left behind is still winding down, and keeps its job's place meanwhile.
             running = sum(job.has_worker or (job.desired.wanted == "running" and job.is_live) for job in jobs)
             for job in jobs:
+                if job.desired.wanted == "paused" and not job.has_worker:  # it keeps its place across a restart
+                    running += 1
                 if running < self.max_running and job.desired.wanted == "running" and not job.is_live:
                     async with job.lock:
                         if job.desired.wanted == "running":
