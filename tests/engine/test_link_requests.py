@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 
 import pytest
 
@@ -217,4 +218,26 @@ async def test_requests_cross_shards_and_a_reshard(api, tmp_path):
     ).run()
     assert (await api.run("reshard", api.folder, 1)).returncode == 0
     await open_crawl(order(seed, **settings), api.folder, resolver=loopback_resolver).run()
+    assert api.asked == [1, 2, 3, 4, 5]
+
+
+async def test_extract_and_repair_read_the_request_back(api, crawl):
+    await crawl(api.seed, limits={"max_documents": 4}, **api.settings)
+    extracted = await api.run("extract", "--job", api.folder / "job.yaml", "--item", "pages", api.folder)
+    assert [json.loads(line)["asked"] for line in extracted.stdout.splitlines()] == [1, 2, 3]
+    shutil.rmtree(api.folder / "state")
+    assert (await api.run("repair", api.folder)).returncode == 0
+    output = await crawl(api.seed, **api.settings)
+    assert (api.asked, output.items("pages")) == ([1, 2, 3, 4, 5], pages(1, 2, 3, 4, 5))
+    output = await next_pass(api.folder, api.seed, **api.settings)
+    assert api.url not in [record.url for record in output.records("revisit")]  # pywb could not replay it
+
+
+async def test_a_failed_request_is_reported_and_not_patched(api, crawl):
+    api.failing = 5
+    await crawl(api.seed, fetch={"max_retries": 0}, **api.settings)
+    assert "POST 500 (1), POST 200 (4)" in (await api.run("why", api.folder, api.url)).stdout
+    await api.run("patch", api.folder)
+    await api.run("completeness", api.folder)
+    assert "a POST request: HTTP 500" in (api.folder / "reports/completeness-report.txt").read_text()
     assert api.asked == [1, 2, 3, 4, 5]
