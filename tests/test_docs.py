@@ -144,7 +144,7 @@ def test_every_public_name_is_documented_and_no_other():
 def test_the_documented_members_exist(opened):
     processor, controller = toecrawl.Processor(), opened(SEEDS["seeds"])
     controller.close()
-    result = testing.run_processor(processor, "<p>")
+    result, crawled = testing.run_processor(processor, "<p>"), testing.run_crawl([], {"/": ""})
     instances = [
         processor,
         controller.crawl,
@@ -152,6 +152,8 @@ def test_the_documented_members_exist(opened):
         controller,
         result,
         result.curi,
+        crawled,
+        crawled.requests[0],
         toecrawl.Batch(1, {}, {}),
     ]
     samples = {type(each): each for each in [*instances, toecrawl.QueueAssignmentPolicy(), toecrawl.ScopeRule()]}

@@ -14,6 +14,9 @@ from toecrawl import Hop, Link, Processor, Secret, open_crawl
 from toecrawl.engine import link as link_module
 from toecrawl.engine.link_requests import MAX_BODY_BYTES, PACKED
 from toecrawl.engine.request import Request
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.extent import measure
+from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.testing import run_crawl, run_processor
 
 HOME = "https://example.org"
@@ -241,3 +244,17 @@ async def test_a_failed_request_is_reported_and_not_patched(api, crawl):
     await api.run("completeness", api.folder)
     assert "a POST request: HTTP 500" in (api.folder / "reports/completeness-report.txt").read_text()
     assert api.asked == [1, 2, 3, 4, 5]
+
+
+async def test_many_requests_to_one_url_at_once_verify(serve, crawl):
+    class FansOut(Processor):
+        async def process(self, curi):
+            for number in range(60 if curi.is_seed else 0):
+                curi.add_link("/api", method="POST", body=str(number))
+
+    site = serve({"/": "home", "/api": "the same"})
+    output = await crawl(site.url(), processors=[{"use": FansOut}], frontier={"queue_policy": "elfhash"})
+    assert sorted(int(each.body) for each in site.asked("/api")) == list(range(60))
+    faults = []
+    await asyncio.to_thread(lambda: verify(measure(CrawlFolder(output.folder)), lambda *fault: faults.append(fault)))
+    assert faults == []

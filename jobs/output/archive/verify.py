@@ -10,6 +10,7 @@ from pathlib import Path
 
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.link import Hop
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.shard.partition import part_name, part_number
 from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.storage.recovery import OPEN, next_serial, place_in_series, writer_of
@@ -42,6 +43,7 @@ _BLOCK_START = 1 << 14
 _IS_OK = re.compile(rb"HTTP/\S* +200\b")
 _PASS = re.compile(rb"^pass: (\d{1,9})\r$", re.MULTILINE)
 _HOPS = re.compile(rb"^hopsFromSeed: (\w*)", re.MULTILINE)
+_OWN_REQUEST = f"\nrequestNotes: {REQUEST_NOTE}".encode()
 _TARGET = ("WARC-Refers-To", "WARC-Refers-To-Target-URI", "WARC-Refers-To-Date")
 
 
@@ -108,7 +110,7 @@ class _Verifier:
             if kind == "warcinfo" and (named := _PASS.search(start)):
                 pass_number = int(named[1])
             elif kind == "metadata" and "WARC-Concurrent-To" in fields and (hops := _HOPS.search(start)):
-                self._note_hops(latest, hops[1].decode())
+                self._note_hops(latest, hops[1].decode(), _OWN_REQUEST in start)
             elif kind in ("response", "revisit"):
                 is_page = kind == "revisit" or (bool(_IS_OK.match(start)) and "WARC-Truncated" not in fields)
                 began, digest = digits_of(fields.get("WARC-Date", "")), fields.get("WARC-Payload-Digest", "")
@@ -121,9 +123,9 @@ class _Verifier:
         if last_kind in ("response", "revisit", "request"):
             self.fault(part.path, part.length, "the file ends before the last URL's metadata record")
 
-    def _note_hops(self, row: int | None, hops: str) -> None:
-        """A prerequisite is no page. An embed may be a further request, which only its log line can tell."""
-        is_page = None if hops.endswith(Hop.EMBED) else not hops.endswith(Hop.PREREQUISITE)
+    def _note_hops(self, row: int | None, hops: str, has_own_request: bool) -> None:
+        """A prerequisite or a link's POST is no page. An embed may be a further request, as only its log line tells."""
+        is_page = not has_own_request and (None if hops.endswith(Hop.EMBED) else not hops.endswith(Hop.PREREQUISITE))
         self._sql("UPDATE captures SET is_page = ?, hops = ? WHERE rowid = ? AND is_page", [is_page, hops, row])
 
     def read_log(self, number: int, log: CommittedFile) -> None:
