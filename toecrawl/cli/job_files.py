@@ -12,6 +12,7 @@ from toecrawl.engine.processor import Stage
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.copying import plain, yaml_text
 from toecrawl.jobs.config.problems import counted
+from toecrawl.jobs.config.starters import STARTERS, default_settings, starter_text
 from toecrawl.jobs.launch.open_crawl import check_job_file, locate
 
 
@@ -40,15 +41,25 @@ def print_effective_job(path: Path) -> None:
     print(f"{path} is valid, with {counted(len(checked.seeds), 'seed')}.", file=sys.stderr)
 
 
-def write_starter(path: Path) -> None:
+def _starter(use: str | None) -> bytes:
+    if use is None:
+        return files("toecrawl.jobs").joinpath("starter.yaml").read_bytes()
+    to_fill_in = {"seeds": ["https://example.org/"], "keywords.terms": ["Example Company | ExampleCo"]}
+    return starter_text(use, to_fill_in | default_settings(use)).encode()
+
+
+def write_starter(path: Path, use: str | None = None) -> None:
     try:
         with path.open("xb") as file:
-            file.write(files("toecrawl.jobs").joinpath("starter.yaml").read_bytes())
+            file.write(_starter(use))
     except FileExistsError:
         raise JobError(f"{path} already exists; name another file") from None
     except OSError as error:
         raise JobError(f"cannot write {path}: {error.strerror}") from None
-    print(f"Wrote {path}. Put your seeds in it, then run: toecrawl crawl {shlex.quote(str(path))}")
+    needed = "seeds and terms" if use == "watch" else "seeds"
+    print(f"Wrote {path}. Put your {needed} in it, then run: toecrawl crawl {shlex.quote(str(path))}")
+    if use is None:
+        print(f"For a job that is made for one use, add --for and one of: {', '.join(STARTERS)}.")
 
 
 def print_schema() -> None:

@@ -2,17 +2,19 @@
 
 import contextlib
 import re
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 from toecrawl.engine.web.urls import host_of, split_url
-from toecrawl.jobs.config.copying import yaml_text
+from toecrawl.jobs.config import starters
 from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
+from toecrawl.jobs.config.starters import STARTERS, default_settings, starter_text
 from toecrawl.jobs.views import LineProblem
+from toecrawl.webui.pages.alert_form import alert_errors
 
-SAFETY_NET = "1000"
+SAFETY_NET = str(starters.SAFETY_NET)
 PACE_KEYS = (
     "toe_threads",
     "politeness.min_delay",
@@ -21,9 +23,17 @@ PACE_KEYS = (
     "politeness.max_connections_per_host",
 )
 _NUMBERS = ("scope.max_hops", "limits.max_documents", *PACE_KEYS)
-_TEXTS = ("contact", "politeness.robots", "frontier.queue_policy", "browser.mode")
-_LISTS = ("scope.prefixes", "scope.skip_suffixes", "scope.exclude")
-_FIELDS = ("seeds", "seeds_file", "schedule", "schedule.timezone", *_TEXTS, *_LISTS, *_NUMBERS)
+_TEXTS = ("contact", "politeness.robots", "frontier.queue_policy", "browser.mode", "article.when")
+_LISTS = ("scope.prefixes", "scope.skip_suffixes", "scope.exclude", "keywords.terms", "keywords.warning_words")
+_SWITCHES = ("keywords.tone", "product.fetch_images", "mirror")
+_FIELDS = ("seeds", "seeds_file", "schedule", "schedule.timezone", *_TEXTS, *_LISTS, *_NUMBERS, *_SWITCHES)
+_FIELDS_OF_KEYS = {
+    "browser": "browser.mode",
+    "alerts.to": "alerts.to",
+    "processors.terms": "keywords.terms",
+    "processors.warning_words": "keywords.warning_words",
+    "processors.when": "article.when",
+}
 
 
 def lines(text: str) -> list[str]:
@@ -75,38 +85,51 @@ def omissions(typed: Mapping[str, str], seeds: list[str], has_seeds_file: bool) 
         return {"scope": "With a seeds file, choose each seed's folder or give prefixes."}
     if typed.get("scope") == "prefixes" and not _prefixes(typed, seeds):
         return {"scope.prefixes": "Give at least one prefix."}
-    return {}
+    if use_of(typed) != "watch":
+        return {}
+    if not lines(typed.get("keywords.terms", "")):
+        return {"keywords.terms": "Give at least one name to watch for."}
+    return alert_errors(typed)
 
 
-def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "") -> str:
-    """The form as a job's YAML. A field that was left empty is left out, so that its default holds."""
-    given = {key: typed.get(key, "").strip() for key in _FIELDS}
+def use_of(typed: Mapping[str, str]) -> str:
+    return typed["use"] if typed.get("use") in STARTERS else "archive"
+
+
+def blank_form(use: str) -> dict[str, str]:
+    """The fields as they are first shown, with the starter's defaults."""
+    defaults = default_settings(use).items()
+    typed = {key: "\n".join(value) if isinstance(value, list) else str(value) for key, value in defaults}
+    return {"use": use, **{key: text for key, text in typed.items() if key in _FIELDS}}
+
+
+def job_text(typed: Mapping[str, str], seeds: list[str], seeds_file: str = "", alerts: Sequence[object] = ()) -> str:
+    """The form as a commented job. A field that was left empty is left out, so that its default holds."""
+    given, use = {key: typed.get(key, "").strip() for key in _FIELDS}, use_of(typed)
     when, zone = given["schedule"], given["schedule.timezone"]
     values: dict[str, Any] = {
+        **{key: value for key, value in STARTERS[use].settings.items() if key not in _FIELDS},
+        **{key: given[key] for key in _TEXTS},
+        **{key: number_or_text(given[key]) for key in _NUMBERS},
+        **{key: lines(given[key]) for key in _LISTS},
+        **{key: True for key in _SWITCHES if given[key]},
         "seeds": seeds,
         "seeds_file": seeds_file and f"files/{seeds_file}",
         "scope.prefixes": _prefixes(typed, seeds),
         "scope.skip_suffixes": re.findall(r"[^\s,，]+", given["scope.skip_suffixes"]),
-        "scope.exclude": lines(given["scope.exclude"]),
-        "scope.skip_utility_pages": True,
-        **{key: given[key] for key in _TEXTS},
-        **{key: number_or_text(given[key]) for key in _NUMBERS},
+        "scope.skip_utility_pages": typed.get("scope.skip_utility_pages") != "false",
         "schedule": {"at": when, "timezone": zone} if when and zone else when,
+        "alerts": list(alerts),
     }
-    job: dict[str, Any] = {}
-    for key, value in values.items():
-        if value not in ("", []):
-            section, _, name = key.rpartition(".")
-            (job.setdefault(section, {}) if section else job)[name] = value
-    return yaml_text(job if seeds or seeds_file else {"seeds": [], **job})
+    return starter_text(use, {key: value for key, value in values.items() if value not in ("", [])})
 
 
 def errors_by_field(problems: Iterable[LineProblem]) -> dict[str, str]:
     """The first error of each form field. A problem that belongs to no field is under the empty name."""
     errors: dict[str, str] = {}
     for problem in problems:
-        key = problem.key.partition("[")[0]
+        key = re.sub(r"\[\d+\]", "", problem.key)
         field = next((name for name in (key, key.rpartition(".")[0]) if name in _FIELDS), "")
-        field = "browser.mode" if key == "browser" else field
+        field = _FIELDS_OF_KEYS.get(key, field)
         errors.setdefault(field, problem.message if field or not key else f"{key}: {problem.message}")
     return errors

@@ -1,5 +1,6 @@
 """The commands that help to write a job."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -8,12 +9,22 @@ import typer
 from toecrawl.cli.commands.root import Group, app
 
 
+class Use(StrEnum):
+    ARCHIVE = "archive"
+    WATCH = "watch"
+    PRODUCTS = "products"
+    CORPUS = "corpus"
+
+
 @app.command(rich_help_panel=Group.JOB_FILES)
-def init(job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)] = Path("job.yaml")) -> None:
+def init(
+    job: Annotated[Path, typer.Argument(metavar="JOB.yaml", hidden=True)] = Path("job.yaml"),
+    use: Annotated[Use | None, typer.Option("--for", help="Write the job for one use, as the console does.")] = None,
+) -> None:
     """Write a commented starter job, by default to job.yaml."""
     from toecrawl.cli.job_files import write_starter
 
-    write_starter(job)
+    write_starter(job, use)
 
 
 @app.command(rich_help_panel=Group.JOB_FILES)

@@ -1,0 +1,66 @@
+"""The alerts of the form for a watch. What is secret in them goes to the console's secrets, and not into the job."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any
+
+from toecrawl.engine.order.alerts import AlertOrder
+from toecrawl.engine.order.secrets import REFERENCE
+
+WEBHOOKS = ("slack", "dingtalk", "feishu", "wecom", "webhook")
+_SIGNED = ("dingtalk", "feishu", "webhook")
+
+
+def _given(typed: Mapping[str, str], key: str) -> str:
+    text = typed.get(f"alerts.{key}", "")
+    return text if key == "password" else text.strip()
+
+
+def alert_errors(typed: Mapping[str, str]) -> dict[str, str]:
+    """Errors by field. The job's own check would name only the whole destination."""
+    use = _given(typed, "use")
+    if use not in (*WEBHOOKS, "email"):
+        return {}
+    field = "server" if use == "email" else "url"
+    for key in (field, "secret", "password"):
+        if not _given(typed, key).isprintable() or len(_given(typed, key)) > 8000:
+            return {f"alerts.{key}": "This must be one line of text."}
+    try:
+        if not REFERENCE.search(url := _given(typed, field)):
+            AlertOrder.model_construct(use=use).check_url(url)
+    except ValueError as error:
+        return {f"alerts.{field}": str(error)}
+    if use == "email" and not _given(typed, "to"):
+        return {"alerts.to": "Give at least one address."}
+    if use == "email" and bool(_given(typed, "user")) != bool(_given(typed, "password")):
+        return {"alerts.password": "Give both the account and its password, or neither."}
+    return {}
+
+
+def alerts_of(typed: Mapping[str, str]) -> tuple[list[Any], dict[str, str]]:
+    """The job's `alerts`, and the new secrets that they name."""
+    use, new_secrets = _given(typed, "use"), {}
+
+    def hidden(key: str) -> str:
+        text = _given(typed, key)
+        if not text or REFERENCE.fullmatch(text) or (key == "url" and REFERENCE.search(text)):
+            return text
+        name = f"{use}_{key}_{secrets.token_hex(4)}".upper()  # so that it is no other job's
+        new_secrets[name] = text
+        return f"${{{name}}}"
+
+    entry: dict[str, Any]
+    if use == "email":
+        to = _given(typed, "to").translate(str.maketrans(",;，；", "    ")).split()
+        entry = {
+            "url": _given(typed, "server"),
+            "to": to,
+            "user": _given(typed, "user"),
+            "password": hidden("password"),
+        }
+    elif use in WEBHOOKS:
+        entry = {"url": hidden("url"), "secret": hidden("secret") if use in _SIGNED else ""}
+    else:
+        return ["feed"], {}
+    entry = {"use": use, **entry, "matches": _given(typed, "matches")}
+    return [{key: value for key, value in entry.items() if value}, "feed"], new_secrets
