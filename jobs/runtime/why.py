@@ -144,6 +144,7 @@ class Explainer:
         else:
             answer.summary = f"No page has led to it. A link to it would be {'in' if accepted else 'out of'} scope."
         if record in requests.values() and answer.state == "finished":
+            answer.summary = f"No plain link has led to it, but a processor sent it a request: {answer.meaning}."
             answer.remedy = "" if 0 < (status or 0) < 400 else "Only a new pass sends such a request again."
         elif hops or status is not None:
             answer.remedy = self._remedy(answer, rejection[0] if rejection else "")

@@ -3,10 +3,12 @@
 import asyncio
 import contextlib
 import heapq
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
 
+from toecrawl.engine.request import REQUEST_NOTE
 from toecrawl.engine.storage.recovery import OPEN, place_in_series, whole_lines_end
 from toecrawl.jobs.output.archive.extent import measure, open_part
 from toecrawl.jobs.output.items.files import Item, ItemFile, ItemPart, item_files, item_names, parse_item, pass_of
@@ -17,6 +19,8 @@ from toecrawl.jobs.output.search.documents import PAGES
 from toecrawl.jobs.output.search.store import BrokenIndex, IndexStore, ItemReader, marks
 from toecrawl.processors.postprocess.focus.ranking import PAGES_REPORT
 
+_OWN_REQUEST = re.compile(rf"[ ,]{REQUEST_NOTE}(?!GET)".encode())
+"""The answer to a POST, say, tells nothing of the page at its URL."""
 _IS_GONE = {b"200": False, b"304": False, b"301": True, b"308": True, b"404": True, b"410": True}
 _FIRST_SECONDS, _MOST_SECONDS = 1.0, 16.0
 """Between commits. The first come soon, so that a large crawl shows something at once."""
@@ -128,7 +132,7 @@ class _Update:
         with self._database:
             for line in heapq.merge(*(part.lines(start) for part, start in parts.items())):
                 columns = line.split(maxsplit=4)
-                if len(columns) > 4 and columns[1] in _IS_GONE:
+                if len(columns) > 4 and columns[1] in _IS_GONE and not _OWN_REQUEST.search(columns[4]):
                     self._catalogue.note_answer(columns[3].decode(errors="replace"), _IS_GONE[columns[1]])
             for part in parts:
                 row = part.path.name, part.length, tail_of(part.path, part.length)
