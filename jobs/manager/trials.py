@@ -14,26 +14,21 @@ from toecrawl.jobs.manager.job_store import JobStore, Uploads
 from toecrawl.jobs.process import describe_exit
 from toecrawl.jobs.rpc import request_line, result_of
 
-_AT_ONCE = 2
 _SECONDS = TRIAL_SECONDS + 15
+_slots = asyncio.Semaphore(2)  # nobody waits for it, so it belongs to no loop
 
 
-class Trials:
-    def __init__(self, root: Path) -> None:
-        self._store = JobStore(root)
-        self._slots = asyncio.Semaphore(_AT_ONCE)
-
-    async def run(self, name: str, text: str, uploads: Uploads, url: str = "") -> Trial:
-        """Try `url`, or else the first seed. `name` is the job whose files the text may name, or empty."""
-        if self._slots.locked():
-            raise WrongState("other pages are being tried; try again in a moment")
-        async with self._slots:
-            with self._store.draft(name, text, uploads) as draft:
-                line = await _ask(draft.path.absolute(), url)
-                try:
-                    return result_of(line, Trial)
-                except (JobError, CrawlError) as error:
-                    raise type(error)(str(error).replace(f"{draft.path.absolute()}/", "")) from None
+async def try_job(root: Path, name: str, text: str, uploads: Uploads, url: str = "") -> Trial:
+    """Try `url`, or else the first seed. `name` is the job in `root` whose files the text may name, or empty."""
+    if _slots.locked():
+        raise WrongState("other pages are being tried; try again in a moment")
+    async with _slots:
+        with JobStore(root).draft(name, text, uploads) as draft:
+            line = await _ask(draft.path.absolute(), url)
+    try:
+        return result_of(line, Trial)
+    except (JobError, CrawlError) as error:
+        raise type(error)(str(error).replace(f"{draft.path.absolute()}/", "")) from None
 
 
 async def _ask(draft: Path, url: str) -> bytes:

@@ -78,10 +78,9 @@ def test_the_form_becomes_a_job():
 
 
 def test_empty_fields_leave_the_defaults():
-    assert (
-        job_text({"toe_threads": ""}, ["http://a.org/"])
-        == "seeds:\n  - http://a.org/\nscope:\n  skip_utility_pages: true\n"
-    )
+    written = job_text({"toe_threads": ""}, ["http://a.org/"]).splitlines()
+    settings = [line for line in written if line and not line.lstrip().startswith("#")]
+    assert settings == ["seeds:", "  - http://a.org/", "scope:", "  skip_utility_pages: true", "browser:"]
 
 
 def test_a_bad_seed_is_named_by_its_line():

@@ -1,4 +1,4 @@
-"""A new job from the form for one of the four uses, or from Heritrix's files."""
+"""A new job from the form for one of the four uses, or from Heritrix's files, and the routes of "Try it"."""
 
 import asyncio
 from typing import Any
@@ -85,6 +85,18 @@ async def _go_on(
         kept.remove(*secrets)
         raise
     return await editor_page(request, {"name": typed.get("name", ""), "text": text}, uploads, unsaved=True)
+
+
+@routes.post("/new/try")
+@routes.post("/jobs/{name}/try")
+async def try_in_the_editor(request: web.Request) -> web.Response:
+    typed, uploads = await typed_fields(request), await uploaded_files(request)
+    try:
+        values = await tried(request, typed.get("text", ""), uploads, typed.get("try_url", ""))
+    except JobRefused as refusal:
+        errors = {"": "Nothing was tried: the job has problems."}
+        return await editor_page(request, typed, uploads, 422, errors=errors, problems=refusal.problems, trial=None)
+    return await editor_page(request, typed, uploads, unsaved=True, **values)
 
 
 @routes.get("/new/heritrix")
