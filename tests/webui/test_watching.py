@@ -124,6 +124,7 @@ def test_matches_are_sorted_and_filtered_by_negativity(console):
     assert job.ids(f"sort=negativity&before={first['before']}") == ["mild", "old"]
     assert first["tones"] == {"2024-03-01": [3, 2]}
     exported = job.api("matches/export?sort=negativity&negativity=0.5").body.decode("utf-8-sig")
+    assert exported.splitlines()[0].endswith(",pass,id,read,text,negativity,thread_title,thread_url,board")
     assert [row["negativity"] for row in csv.DictReader(io.StringIO(exported))] == ["0.95", "0.6"]
     assert job.page("/matches").xpath("//*[@id='mentions']//td[4]/text()") == ["67%"]
     assert len(job.page("/matches?negativity=0.9&sort=negativity").xpath("//article")) == 1
@@ -198,7 +199,7 @@ def test_crawled_text_stays_text_and_odd_items_do_no_harm(job):
         assert HOSTILE in page.text_content()
         assert "1 damaged line" in page.text_content()
         assert not page.xpath("//main//script | //*[@style] | //a[starts-with(@href, 'javascript')]")
-    assert ",'=1+1\r\n" in job.api("matches/export").text
+    assert ",'=1+1,,,,\r\n" in job.api("matches/export").text
 
 
 def test_a_text_too_long_for_a_cell_goes_on_in_further_columns(job):

@@ -13,6 +13,7 @@ from toecrawl.processors.extract.text.blocks import segment
 from toecrawl.processors.extract.text.spaces import collapsed
 
 Resolver = Callable[[str | None], str | None]
+_NodeTest = Callable[[Node], bool]
 _LONGEST = 300
 _OUT_OF_SIGHT = roles.HIDDEN | roles.SURROUNDINGS
 _NOT_LETTERS = re.compile(r"[\W_]+")
@@ -27,7 +28,8 @@ _BOARD = re.compile(
 _NO_BOARD = re.compile(r"search|login|^\.?/?(?:index\.\w+)?(?:\?sid=\w+)?$")
 _OF_A_SITE = re.compile(r"logo|brand|masthead|site[-_]?(?:title|name|desc)|forumtitle", re.I)
 _SITE_NAME = re.compile(r"^.{0,30}(?:\bforums?|\bcommunity|论坛|論壇|社区)$", re.I)
-_NUMBERED_PAGE = re.compile(r"((?:thread|topic|read|/t)[a-z]*[-_/]?\d+[-_/])(\d{1,3})(?=[-_/.]|$)")
+_OF_A_THREAD = re.compile(r"(?:topic|thread)[-_]?(?:title|subject)", re.I)
+_NUMBERED_PAGE = re.compile(r"((?:thread|topic|read|/t)[a-z]{0,20}[-_/]?\d+[-_/])(\d{1,3})(?=[-_/.]|$)")
 _PAGE_IN_A_PATH = re.compile(r"[/_-](?:comment-page|page|seite)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
 _PAGE_NUMBER = re.compile(r"(?:page|cpage|paged|pn|pg|pageno|page_?num)=(\d{1,9})")
 _OFFSET = re.compile(r"(?:start|st|offset)=(\d{1,9})")
@@ -53,7 +55,12 @@ def find_thread(page: Outline, records: list[PostRecord], address: str, resolve:
         targets = (resolve(one.element.get("href")) for one in links if page.size(one) > 0.9 * page.size(node))
         return any(url and thread_of(url) != series and numbers.isdisjoint(_numbers(url)) for url in targets)
 
-    title = _title(page, records[0], leads_away)
+    def is_own(link: Node) -> bool:
+        return thread_of(resolve(link.element.get("href")) or "") == series
+
+    title = _title(page, records[0], leads_away, is_own)
+    if title is None or _SITE_NAME.search(title):
+        title = _heading_above(page, records[0], leads_away, must_be_named=bool(title)) or title
     return Thread(title, first_page or None, _board(page, records[0], title, series, resolve), is_continued)
 
 
@@ -118,7 +125,19 @@ def _names(node: Node) -> str:
     return f"{get('id', '')} {get('class', '')} {get('aria-label', '')} {get('itemtype', '')}"[:200].strip()
 
 
-def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool]) -> str | None:
+def _heading_above(page: Outline, first: PostRecord, leads_away: _NodeTest, must_be_named: bool) -> str | None:
+    """The nearest heading above the first post, for a forum whose tabs all have the site's name."""
+    for node in reversed(page.nodes[: first.span.start]):
+        if not node.roles & roles.TITLE or (node.roles | node.within) & (_OUT_OF_SIGHT | roles.PERSON):
+            continue
+        is_a_title = _OF_A_THREAD.search(_names(node)) or (node.tag in ("h2", "h3") and not must_be_named)
+        words = _words(page, node) if is_a_title else ""
+        if words and not (leads_away(node) or _SITE_NAME.search(words)):
+            return _RE.sub("", words)
+    return None
+
+
+def _title(page: Outline, first: PostRecord, leads_away: _NodeTest, is_own: _NodeTest) -> str | None:
     """The heading above the first post that the tab's title repeats. The site's and the board's names are links."""
     tab = collapsed(page.title)
     parts = [part for part in _SEPARATOR.split(tab) if part and not _PAGE_LABEL.fullmatch(part)]
@@ -143,7 +162,8 @@ def _title(page: Outline, first: PostRecord, leads_away: Callable[[Node], bool])
         elif node.roles & roles.TITLE and not node.roles & roles.PERSON:
             begins_the_tab = bool(parts) and (tab_key.startswith(key) or _letters(parts[0]) in key)
             score = is_in_the_tab + 1.5 * begins_the_tab + (node.tag == "h1") / 2 + min(len(key), 100) / 200
-            score -= (key in later_parts) / 2
+            is_its_own_link = node.tag == "a" and node.number < first.span.start and is_own(node)
+            score += is_its_own_link - (key in later_parts) / 2
             if score > best:
                 inner = page.nodes[node.number + 1 : node.end]
                 has_a_trail = " | " in words or any(one.tag == "a" and leads_away(one) for one in inner)

@@ -13,6 +13,8 @@ _NOTICE = re.compile(
         [ ](?:\w+[ ]){{0,2}}maintenance\b
     | \bmaintenance[ ](?:mode|in[ ]progress|break)\b | ^(?:site[ ]|system[ ])?maintenance\W*$
     | \btoo[ ]many[ ](?:requests|connections|visitors|users)\b | \b(?:high|heavy)[ ](?:server[ ])?(?:load|traffic)\b
+    | \b(?:high|large)[ ](?:volume|number)[ ]of[ ](?:requests|traffic|visitors)\b | \btemporarily[ ]out[ ]of[ ]service\b
+    | \bplease[ ](?:try[ ]again|retry)\b | \byou[ ]are[ ](?:now[ ])?in[ ](?:line|(?:a|the)[ ](?:queue|waiting[ ]room))\b
     | \b(?:try|check|come)[ ](?:again|back)[ ](?:later|soon|shortly|in[ ]a)\b | \bbe[ ](?:right[ ]back|back[ ]s)
     | \b(?:database|internal[ ]server)[ ]error\b | \bestablishing[ ]a[ ]database\b | \btechnical[ ]difficulties\b
     | ^(?:(?:too|temporarily|currently)[ ](?:busy|unavailable|offline)|busy|over[ ]capacity)\W*$
@@ -24,7 +26,9 @@ _NOTICE = re.compile(
     | (?:服务器?|服務器?|伺服器|系统|系統|网站|網站|论坛|論壇|站点|本站|网络|網路|数据库|页面)[^。！]{{0,10}}
         (?:忙|维护|維護|升级|升級|不可用|暂时关闭|暫時關閉|暂停|开了?个?小差|无法访问|连接失败)
     | (?:维护|維護|升级|升級)中 | 停[机機][维維] | 稍[后後候](?:再|重|访问)
-    | (?:访问|訪問)(?:人数|人數|用户|量)(?:过|過|太|较)
+    | (?:访问|訪問)(?:人数|人數|用户|量)(?:过|過|太|较) | (?:访问|訪問|请求|請求|操作).{{0,3}}[频頻]繁
+    | \bserveur[ ]est[ ]surchargé | \bréessaye[rz][ ]plus[ ]tard | \bausgelastet\b | \bspäter[ ](?:erneut|noch[ ]einmal)
+    | \bservidor[ ]está[ ](?:ocupado|sobrecar) | \bde[ ]nuevo[ ]más[ ]tarde | сервер[ ]перегружен | попробуйте[ ]позже
     | メンテナンス中 | 混み合って | 점검[ ]?중 | wartungs(?:arbeiten|modus) | überlastet | \ben[ ]maintenance\b
     | \ben[ ]mantenimiento\b | \bem[ ]manutenção\b | \bin[ ]manutenzione\b | технические[ ]работы""",
     re.IGNORECASE | re.VERBOSE,

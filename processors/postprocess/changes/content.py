@@ -32,6 +32,7 @@ _VOLATILE = re.compile(
 _MAY_BE_VOLATILE = re.compile(r"[\d刚半今月周週期拜]| ago| now|today")
 RANKING = re.compile(r"\brank|leader-?board|standings|\btop[ -]?(?:\d|ten)|winners|排行|排名|名次|榜单", re.IGNORECASE)
 _BETWEEN_ENTRIES = re.compile(r",? (?:and|&) |[,;] |\s?[，、；|·•]\s?| / ")
+_A_SEQUENCE = re.compile(r"\b(?:then|followed by|finally)\b|然后|然後|依次|顺序|途经", re.IGNORECASE)
 _LETTER = re.compile(r"[^\W\d_]")
 _MASTHEAD = re.compile(r"header|masthead|top[_-]?bar|today|current[_-]?date", re.IGNORECASE)
 _ONLY_NUMBERS = re.compile(rf"(?:{_NUMBER}[ /|]{{0,3}}){{1,3}}", re.IGNORECASE)
@@ -135,11 +136,15 @@ def steady(line: str) -> str:
         return line
     label, colon, parts[0] = parts[0].replace("：", ": ").rpartition(": ")
     are_entries = all(_LETTER.search(part) and length_of(part) <= 40 and part.count(" ") < 4 for part in parts[1:])
-    if not are_entries or RANKING.search(line):
+    if not are_entries or RANKING.search(line) or _A_SEQUENCE.search(line):
         return line
-    if colon or any(map(str.isdigit, line)):
+    is_chinese_list = line.count("、") == len(parts) - 1
+    have_one_form = not is_chinese_list and len({part.count(" ") for part in parts}) == 1
+    if colon or have_one_form or any(map(str.isdigit, line)):
         return label + colon + ", ".join(sorted(parts))
-    return " ".join(sorted(" ".join(parts).split()))  # the first entry may end a sentence's opening words
+    # The first entry may end a sentence's opening words, so only the words can be compared.
+    words = list("".join(parts)) if is_chinese_list else " ".join(parts).split()
+    return " ".join(sorted(words))
 
 
 def _without_volatile(line: str) -> str:

@@ -38,11 +38,12 @@ from toecrawl.processors.postprocess.changes.outline import (
     line_part,
     outline,
 )
-from toecrawl.processors.postprocess.changes.targets import image_line, link_line
+from toecrawl.processors.postprocess.changes.targets import embed_line, image_line, link_line
 
 MAX_CHARACTERS = 1_000_000
 KEPT_CHARACTERS, _KEPT_OF_A_RECORD = 100_000, 20_000
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
+_EMBEDS = ("iframe", "object", "embed", "video", "audio", "source")
 _BETWEEN_TAGS = re.compile(r"(?<=>)\s*(?=<[^/])|\n")
 
 
@@ -186,6 +187,7 @@ def _read_page(curi: CrawlURI, found: _Extracted) -> tuple[list[str], Part]:
     files = [link_line(link, resolve, only_files=True) for link in others]
     if found.basis != "posts":  # avatars and signatures come and go
         files += [image_line(image, resolve) for image in curi.dom.iter("img")]
+        files += [embed_line(embed, resolve) for embed in curi.dom.iter(*_EMBEDS)]
     files = list(dict.fromkeys(filter(None, files)))
     return [*lines, *targets, *files], as_a_set([*parts, outline(placed), *map(line_part, files)])
 

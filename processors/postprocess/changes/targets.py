@@ -13,7 +13,7 @@ Resolve = Callable[[str], str]
 ARROW = " → "
 _DOCUMENT = re.compile(
     r"\.(?:pdf|docx?|xlsx?|pptx?|od[tsp]|rtf|txt|csv|epub|wps|ofd|zip|rar|7z|t?gz|xz|bz2|exe|msi|dmg|pkg|apk|deb|rpm|iso"
-    r"|mp[34])(?:$|[?&])",
+    r"|mp[34])(?:$|[?&#])",
     re.IGNORECASE,
 )
 _PICTURE = re.compile(r"\.(?:jpe?g|png|gif|webp|avif|svg)$", re.IGNORECASE)
@@ -25,7 +25,7 @@ _STAMP = re.compile(
 )
 _NAMING = re.compile(r"(?:file|doc\w*|att\w*|uu|gu)?_?id|file\w*|name|path|doc\w*|url|q|query", re.IGNORECASE)
 _RANDOM = re.compile(r"1\d{9}(?:\d{3})?|0\.\d{6,}|(?=.*\d)(?=.*[a-zA-Z])[\w%+/=~-]{16,}")
-_VERSION = re.compile(r"(?:v|ver|version|rev|revision|id|year|edition)=[\d.]{1,6}")
+_CHOOSES_A_FILE = re.compile(r"(?:v|ver|version|rev|revision|id|year|edition)=[\d.]{1,6}|(?:file|doc)(?:_?id)?=.+")
 _WANDERS = re.compile(r"\b(?:random|next|prev(?:ious)?|lucky|today)\b|随机|随便|[上下]一|换一", re.IGNORECASE)
 _DECORATION = re.compile(
     r"banner|\bads?\b|advert|sponsor|promo|avatar|captcha|hero|slide|carousel|random|rotat|logo|icon|emoji|smil|counter"
@@ -43,7 +43,7 @@ def steady_target(url: str) -> str:
     if _PICTURE.search(path):
         fields = []
     elif _DOCUMENT.search(path):
-        fields = [field for field in fields if _VERSION.fullmatch(field)]
+        fields = [field for field in fields if _CHOOSES_A_FILE.fullmatch(field)]
     else:
         fields = [field for field in fields if not _is_a_stamp(*field[:300].partition("=")[::2])]
     host = re.sub(r"^(?:www\.|([a-z-]+)\d{1,3}(?=\.[\w-]+\.))", r"\1", origin.partition("://")[2])
@@ -65,17 +65,28 @@ def link_line(link: HtmlElement, resolve: Resolve, only_files: bool) -> str:
     return f"{label}{ARROW}{steady_target(url)}" if url else ""
 
 
+def embed_line(embed: HtmlElement, resolve: Resolve) -> str:
+    """The same for a document or recording that the page shows within itself."""
+    source = embed.get("src") or embed.get("data") or ""
+    url = resolve(source) if _DOCUMENT.search(source) and not _is_an_ornament(embed, source) else ""
+    return f"File{ARROW}{steady_target(url)}" if url else ""
+
+
 def image_line(image: HtmlElement, resolve: Resolve) -> str:
     """The same for a picture of the page's own, which is not an ornament, an advert or part of the site's frame."""
     url = resolve(image.get("data-src") or image.get("data-original") or image.get("src") or "")
     if not url or not _PICTURE.search(path := url.partition("?")[0]) or image.get("width") in ("0", "1"):
         return ""
-    names = [split_url(path)[1].replace("_", "-"), image.get("alt", "")[:20]]
-    for element in (image, *image.iterancestors()):
+    return "" if _is_an_ornament(image, split_url(path)[1]) else f"Image{ARROW}{steady_target(url)}"
+
+
+def _is_an_ornament(shown: HtmlElement, path: str) -> bool:
+    names = [path.replace("_", "-"), shown.get("alt", "")[:20]]
+    for element in (shown, *shown.iterancestors()):
         if element.tag in ("article", "main", "body"):
             break
         leads_elsewhere = element.tag == "a" and not _PICTURE.search(element.get("href", "").partition("?")[0])
         if element.tag in _FRAME or leads_elsewhere:
-            return ""
+            return True
         names += [element.get("class", "")[:200], element.get("id", "")[:200]]
-    return "" if _DECORATION.search(" ".join(names)) else f"Image{ARROW}{steady_target(url)}"
+    return bool(_DECORATION.search(" ".join(names)))

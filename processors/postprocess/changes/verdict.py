@@ -49,6 +49,8 @@ def _size(lines: list[str]) -> int:
 
 def _is_replaced_by_a_notice(curi: CrawlURI, old: PageContent, new: PageContent, removed: list[str]) -> bool:
     """A banner above the usual content is none, and nor is one line of it that now says "unavailable"."""
+    if curi.is_html and old.lines and not (new.lines or curi.text.strip()):  # a script that has failed sends nothing
+        return True
     known = set(old.lines)
     is_read_alike = old.basis == new.basis
     said = [line for line in (running_text(curi) if curi.is_html else new.lines) if line not in known]

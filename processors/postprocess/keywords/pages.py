@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 import msgspec
 import xxhash
@@ -14,6 +15,7 @@ from toecrawl.processors.extract.posts.identity import digest, thread_of
 from toecrawl.processors.extract.text.blocks import length_of
 from toecrawl.processors.postprocess.keywords.reports import Reports
 from toecrawl.processors.postprocess.keywords.writings import Reading, Writing, pack, unpack
+from toecrawl.processors.postprocess.recrawl.change_rates import StoredMatches
 from toecrawl.processors.postprocess.recrawl.paging import page_order
 
 _DELETED = re.compile(
@@ -58,6 +60,10 @@ def _new_ids(before: list[Writing], now: list[Writing]) -> dict[str, str]:
     return {one.id: newcomers[traits] for one in left for traits in one.traits if traits in newcomers}
 
 
+def _start(writing: Writing) -> str:
+    return writing.text.removeprefix(writing.title or "").strip()[:20]
+
+
 def says_deleted(reading: Reading) -> bool:
     """Whether all that the page says is that it has been deleted, as many forums do with status 200."""
     own = reading.writings[0] if len(reading.writings) == 1 else None
@@ -85,6 +91,19 @@ class Pages:
     def note_url(self, url: str, address: str) -> None:
         if self.address_at(url) != address:
             self._state[f"url {canonical_key(url)}"] = address
+
+    def note_stored_match(self, url: str, found: str) -> None:
+        self._state[f"stored match {host_of(url)} {url}"] = found
+
+    @cached_property
+    def hosts_with_stored_matches(self) -> set[str]:
+        """Use it only once the stored pages have been searched."""
+        return {key.split()[2] for key in self._state.keys_under("stored match ")}
+
+    def take_stored_matches(self, host: str) -> StoredMatches:
+        self.hosts_with_stored_matches.discard(host)
+        prefix = f"stored match {host} "
+        return StoredMatches({key.removeprefix(prefix): self._state.pop(key) for key in self._state.keys_under(prefix)})
 
     def text(self, address: str) -> bytes:
         return bytes(self._state.get(f"text {address}", b""))
@@ -140,6 +159,11 @@ class Pages:
         before, now = unpack(self.text(reading.address))[0], writings[0]
         is_another = before.title != now.title and set(before.text.split("\n")).isdisjoint(now.text.split("\n"))
         return is_another and not is_a_mention
+
+    def opens_as_before(self, reading: Reading) -> bool:
+        """Whether the page's own text has the title and the first words that it had."""
+        before, now = unpack(self.text(reading.address))[:1], reading.writings[:1]
+        return bool(before and now) and before[0].title == now[0].title and _start(before[0]) == _start(now[0])
 
     async def keep(self, url: str, reading: Reading, packed: bytes, is_whole: bool) -> None:
         """Store the page as it is now, and note the matches that have left it. An empty reading says it is gone."""

@@ -1,11 +1,15 @@
 """The steps from a page to its lines in matches.jsonl, whether it has just been fetched or was stored."""
 
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+
 from toecrawl.engine.api import CrawlURI, Hop, Processor
 from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import host_of
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.document import read_document
 from toecrawl.processors.extract.posts import Posts
+from toecrawl.processors.extract.posts.processor import read_posts
 from toecrawl.processors.postprocess.keywords.matcher import MAX_TIMEOUTS
 from toecrawl.processors.postprocess.keywords.pages import Pages
 from toecrawl.processors.postprocess.keywords.reports import Reports
@@ -31,6 +35,11 @@ class Searcher:
         else:
             address, own = await self._owner.offload(curi, read_own, curi, layout, article, pure=True)
         return await self._owner.offload(curi, reading_of, address, own, posts or [], layout)
+
+    async def read_archived(self, curi: CrawlURI, wants_posts: bool) -> Reading:
+        has_posts = wants_posts and curi.is_html
+        posts = await self._owner.offload(curi, read_posts, curi, _sent_at(curi), pure=True) if has_posts else None
+        return await self.read(curi, posts)
 
     async def find(self, curi: CrawlURI | None, pages: list[bytes]) -> list[Matches]:
         # A regex may be slow on any text, and a packed text may be far longer than it seems.
@@ -75,6 +84,13 @@ class Searcher:
                 self._timeouts[source] = count
                 outcome = "is left out for the rest of this run" if count >= MAX_TIMEOUTS else "may have missed a match"
                 self._owner.warn(f"/{source}/", f"/{source}/ ran out of time and {outcome}; simplify it", url)
+
+
+def _sent_at(curi: CrawlURI) -> datetime:
+    try:
+        return parsedate_to_datetime(curi.headers.get("Date", "")).astimezone(UTC)
+    except (ValueError, OverflowError):
+        return datetime.now(UTC)
 
 
 def _is_a_foreign_frame(curi: CrawlURI) -> bool:

@@ -2,15 +2,12 @@
 
 import logging
 import mimetypes
-from datetime import UTC, datetime
-from email.utils import parsedate_to_datetime
 from itertools import islice
 
 from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import host_of
 from toecrawl.processors.extract.article.document import is_document
-from toecrawl.processors.extract.posts.processor import read_posts
 from toecrawl.processors.postprocess.keywords.former_state import FormerMatches
 from toecrawl.processors.postprocess.keywords.search import Matches
 from toecrawl.processors.postprocess.keywords.searcher import Searcher
@@ -84,9 +81,7 @@ class StoredSearch:
 
     async def _search_archived(self, curi: CrawlURI, former: FormerMatches) -> None:
         """Only a page with a match is kept, since all that `open` stores waits in memory for one commit."""
-        has_posts = self._wants_posts and curi.is_html
-        posts = await self._owner.offload(curi, read_posts, curi, _sent_at(curi), pure=True) if has_posts else None
-        reading = await self._searcher.read(curi, posts)
+        reading = await self._searcher.read_archived(curi, self._wants_posts)
         was_reported = former.recognise(curi.url, reading)
         if self._pages.get(reading.address) is None and (
             was_reported or (await self._searcher.find(curi, [pack(reading.writings)]))[0]
@@ -100,14 +95,11 @@ class StoredSearch:
     async def _report_as_old(self, reading: Reading, matches: Matches) -> None:
         old = {writing.id for writing in reading.writings}
         await self._searcher.report(reading, matches, old, await self._searcher.judged(None, reading, matches, old))
+        reports = (self._reports.get(reading.writings[number].id) for number in matches)
+        found = max((report.item.get("found", "") for report in reports if report), default="")
+        if found and (page := self._pages.get(reading.address)):
+            self._pages.note_stored_match(page.url, found)
 
 
 def _is_no_document(url: str) -> bool:
     return (mimetypes.guess_type(url.partition("?")[0])[0] or "").startswith(_NO_DOCUMENTS)
-
-
-def _sent_at(curi: CrawlURI) -> datetime:
-    try:
-        return parsedate_to_datetime(curi.headers.get("Date", "")).astimezone(UTC)
-    except (ValueError, OverflowError):
-        return datetime.now(UTC)

@@ -16,7 +16,7 @@ from toecrawl.processors.extract.posts.processor import Posts
 from toecrawl.processors.extract.text.dates import parse_date
 from toecrawl.processors.postprocess.changes.readers import NOTICE
 from toecrawl.processors.postprocess.changes.reading import PageContent
-from toecrawl.processors.postprocess.recrawl.change_rates import ChangeRate, ChangeRates
+from toecrawl.processors.postprocess.recrawl.change_rates import ChangeRate, ChangeRates, StoredMatches
 from toecrawl.processors.postprocess.recrawl.entries import ListingEntry, find_entries
 from toecrawl.processors.postprocess.recrawl.paging import other_pages, page_order, series_of
 
@@ -118,6 +118,8 @@ class Adaptive(Processor):
             self._rates.note_listed_date(url, written, _latest_meant(written, now))
         # It is held until the writes are visible, since a thread's pages and its lists share keys.
         async with self._recording:
+            async for url, found in paced(curi.results.get(StoredMatches, {}).items()):
+                self._rates.mark_recent(url, datetime.fromisoformat(found).timestamp() + _RECENT_SECONDS)
             known = [entry async for series, entry in paced(listing.entries.items()) if self._is_known(series, entry)]
             await self._note_listing(curi, own, now, listing)
             await self._choose_links(curi, listing.pages, {url for entry in known for url in entry.urls})

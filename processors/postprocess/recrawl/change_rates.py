@@ -30,6 +30,10 @@ class ChangeRate(msgspec.Struct, array_like=True):
     """And through this pass."""
 
 
+class StoredMatches(dict[str, str]):
+    """A key in `curi.results`: the site's URLs on which stored text has matched, and when each match was found."""
+
+
 class ChangeRates:
     """Each page's change rate. Each fact has its own key, since a page and its index pages are processed at once."""
 
@@ -46,6 +50,11 @@ class ChangeRates:
 
     def is_marked_changed(self, url: str) -> bool:
         return f"changed {canonical_key(url)}" in self._state
+
+    def mark_recent(self, url: str, until: float) -> None:
+        if (rate := self.of(url)) and until > rate.recent_until:
+            rate.recent_until = until
+            self._state[f"page {canonical_key(url)}"] = msgspec.structs.astuple(rate)
 
     def note_listed_date(self, url: str, written: str, latest: float) -> None:
         """Note the date that a sitemap or feed gives for a page. `latest` is the latest time that it can mean."""

@@ -147,6 +147,55 @@ async def test_a_post_that_moves_or_is_hidden_for_a_while_is_not_gone(watch):
     assert await watch() == []
 
 
+async def test_a_thread_that_stays_refused_is_gone_unless_the_whole_site_refuses(watch):
+    threads = {
+        f"/thread-{n}-1.html": thread(f"No. {n}", post(n * 1000, f"Quillon {n}."), *chat(n * 1000 + 1))
+        for n in range(1, 7)
+    }
+    watch.routes |= threads
+    assert len(await watch()) == 6
+    watch.routes |= dict.fromkeys(threads, reply(status=403))
+    assert [await watch(), await watch()] == [[], []]
+    watch.routes |= threads | {
+        "/thread-1-1.html": reply(status=403),
+        "/thread-2-1.html": reply(status=302, headers={"Location": "/"}),
+        "/thread-3-1.html": reply(status=301, headers={"Location": "/renamed"}),
+        "/renamed": threads["/thread-3-1.html"],
+    }
+    assert [await watch(), await watch(), await watch()] == [[], [("u1000", "gone"), ("u2000", "gone")], []]
+    watch.routes |= threads
+    assert await watch() == [("u1000", "restored"), ("u2000", "restored")]
+
+
+async def test_old_posts_are_a_baseline_when_posts_is_added_to_a_job(watch, crawl):
+    old = [post(1001, f"Quillon is slow. {PROSE}"), *chat(1002)]
+    watch.routes |= {"/": links("/t"), "/t": thread("One", *old)}
+    watch.output = await crawl(watch.site.url("/"), processors=[{"use": "keywords", "terms": ["Quillon"]}])
+    watch.routes["/t"] = thread("One", *old, post(1003, "Quillon is fast."))
+    await watch()
+    assert [(one["author"], one["baseline"]) for one in watch.lines] == [("u1001", True), ("u1003", False)]
+
+
+async def test_a_short_complaint_of_an_outage_is_no_notice(watch):
+    complaint = "<title>The service is down</title><h1>The service is down</h1><p>That is the third time this week.{}"
+    watch.routes["/note"] = complaint.format("")
+    assert await watch() == []
+    watch.routes["/note"] = complaint.format(" Thank you, Quillon.")
+    assert await watch() == [("/note", "new")]
+
+
+async def test_a_title_is_found_where_the_tab_does_not_begin_with_it(watch):
+    heads = [
+        "<title>数码论坛</title><h2>Quillon 手机爆炸</h2>",
+        "<title>Harbour forum</title><h1>Harbour forum</h1><div class=topic-title>Quillon exploded</div>",
+        "<title>Pier :: View topic - Quillon broke</title><a class=maintitle href=/thread-3-1.html>Quillon broke</a>",
+        "<title>Quillon forum</title><h2>Which phone?</h2>",
+    ]
+    for number, head in enumerate(heads, 1):
+        watch.routes[f"/thread-{number}-1.html"] = head + "".join(chat(number * 1000, number * 1000 + 1))
+    assert await watch() == [("u1000", "new"), ("u2000", "new"), ("u3000", "new")]
+
+
 async def test_later_terms_are_applied_to_what_is_stored_without_fetching(watch, tmp_path):
     kept = [post(1001, "Quillon is a scam."), post(1002, "Zenith is good.")]
     watch.routes |= {

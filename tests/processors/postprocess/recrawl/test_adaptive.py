@@ -156,6 +156,16 @@ async def test_recent_pages_are_read_in_every_pass_and_the_others_in_turn(serve,
 
 
 @pytest.mark.parametrize("processes", [1, 2])
+async def test_a_page_that_matches_a_later_term_is_recent(serve, tmp_path, processes):
+    thread, routes = quiet_forum(6)
+    site = serve(routes | {"/t?t=12": thread(12, "Zenith did well, I have to say.")})
+    for terms in ["Acme"], ["Acme", "Zenith"], ["Acme", "Zenith"]:
+        processors = ["posts", {"use": "keywords", "terms": terms}]
+        await next_pass(tmp_path, site.url(), processors=processors, processes=processes, **ADAPTIVE)
+    assert Counter(site.pages) == dict.fromkeys(routes, 1) | {"/": 3, "/t?t=12": 3}
+
+
+@pytest.mark.parametrize("processes", [1, 2])
 async def test_a_full_pass_skips_nothing_even_when_it_is_resumed(serve, tmp_path, processes):
     thread, routes = quiet_forum(6)
     site, settings = serve(routes), {"processors": ["posts"], "processes": processes, **ADAPTIVE}
