@@ -11,7 +11,8 @@ MANY_LINKS = 2000
 ROUTE = "route"
 """The context of a link that keeps its fragment, since the browser shows another page for it."""
 CHAIN = "import_chain"
-"""The key, in the data of an embed that keeps the hop path of what loads it, of how many in a row have done so."""
+"""The key, in the data of an embed that keeps the hop path of what loads it, of how many in a row have done so,
+and of the URL at which they began."""
 MAX_NEXT_PAGES = 5000
 """After this many in one hop path, a next page counts as any link."""
 
@@ -51,6 +52,10 @@ class Link:
 
 class NextPages(set[str]):
     """In a page's results: the URLs of its links that turn the pages of a list."""
+
+
+class Requeued(set[str]):
+    """In a page's results: the URLs of its links that are queued once more, since they ended without a request."""
 
 
 def hops_to(link: Link, hops: str) -> str:

@@ -4,8 +4,9 @@ import asyncio
 import time
 
 from toecrawl.engine.api import CrawlContext, CrawlURI, Hop, Link, Processor, Stage
-from toecrawl.engine.link import MANY_LINKS, NextPages, hops_to, mark_next_pages
+from toecrawl.engine.link import MANY_LINKS, NextPages, Requeued, hops_to, mark_next_pages
 from toecrawl.engine.scope.prefixes import SeedRedirects, redirect_prefix
+from toecrawl.engine.storage.staging import KnownUrl
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.util.pacing import SLICE_SECONDS
 
@@ -34,6 +35,8 @@ class ScopeLinks(Processor):
 
     async def process(self, curi: CrawlURI) -> None:
         mark_next_pages(curi.links, curi.results.get(NextPages), curi.hops)
+        if Requeued in curi.results:
+            _queue_again(curi)
         links, included, decide = curi.links, self.crawl.included, self.crawl.scope.decide
         rejected: dict[str, list[Link]] = {}
         slice_ends = time.monotonic() + SLICE_SECONDS
@@ -58,3 +61,9 @@ class ScopeLinks(Processor):
             for link in curi.links:
                 if link.hop == Hop.REDIRECT and (prefix := redirect_prefix(curi.seed, link.url)):
                     self._redirects.add(prefix, curi.seed)
+
+
+def _queue_again(curi: CrawlURI) -> None:
+    for link in {link.url: link for link in curi.links if link.url in curi.results[Requeued]}.values():
+        hops = hops_to(link, curi.hops)
+        curi.staged.known.append(KnownUrl(link.url, hops, curi.url, curi.seed, link.priority, "force", link.data))

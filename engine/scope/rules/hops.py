@@ -62,7 +62,7 @@ class MaxHops(HopRule):
         """`true` counts hops of every kind, redirects included."""
 
     def decide(self, url: str, hops: str) -> bool | None:
-        distance = len(hops) - hops.count(Hop.PAGE) if self.settings.as_heritrix else _distance(hops)
+        distance = len(hops) if self.settings.as_heritrix else _distance(hops)
         is_spared = 0 < embeds_in_a_row(hops) <= self.settings.max_embed_hops
         return False if distance > self.settings.limit and not is_spared else None
 

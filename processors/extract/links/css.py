@@ -23,6 +23,7 @@ class CssLinks(Processor):
     """Finds the images, fonts and imports of a style sheet."""
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
         return curi.content_type == CSS

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, ReportLine, Stage, Status
 from toecrawl.engine.dropped import FAILING_GUESSES
+from toecrawl.engine.link import Requeued
 from toecrawl.engine.scope.prefixes import folder_prefix
 from toecrawl.engine.scope.rules.defaults import limits_embeds
 from toecrawl.engine.util.pacing import paced
@@ -18,6 +19,7 @@ PATIENCE = 20
 """A source is given up after this many failures, and `_CREDIT` more for each guess that was right."""
 _CREDIT = 10
 _SOURCE = "guessed_from"
+_SKIPPED = "skipped"
 _BUSY = (429, 503)
 _LOADED_FILE = re.compile(
     r"\.(?:m?js|css|json|wasm|a?png|avif|gif|ico|jpe?g|svg|webp|woff2?|[ot]tf|mp[34d]|webm|m3u8|vtt)(?:\?|\Z)",
@@ -41,6 +43,7 @@ class Guesser(Processor):
     A sample of a new source's guesses is fetched soon, and the rest last, so that its score is known before most of
     them. A folder in which it has guessed right has a score of its own, and is spared while that is good.
     The state has `score SOURCE`, `score SOURCE FOLDER`, and `waiting URL` for each of the rest that no page links to.
+    That stays once the guess is skipped, so that a link can still bring it back.
     """
 
     stage = Stage.EXTRACT
@@ -54,7 +57,8 @@ class Guesser(Processor):
         await self.offload(curi, self._embed_files, curi, guessed)
         found.links = await self._worth_trying(curi, guessed)
         async for url in paced(known):
-            self.state.pop(f"waiting {url}", None)
+            if self.state.pop(f"waiting {url}", None) == [_SKIPPED, self.crawl.pass_number]:
+                curi.results.setdefault(Requeued, Requeued()).add(url)
         await stage_needs(self, curi, found)
 
     def _embed_files(self, curi: CrawlURI, guessed: list[Link]) -> None:
@@ -104,6 +108,7 @@ class Guesser(Processor):
         source = curi.data.get(_SOURCE)
         if source and self.state.pop(f"waiting {curi.url}", None) and self._is_given_up(source, curi.url):
             self._add(source, _Score(skipped=1))
+            self.state[f"waiting {curi.url}"] = [_SKIPPED, self.crawl.pass_number]
             curi.finish(Status.BLOCKED, FAILING_GUESSES)
 
     def uri_finished(self, curi: CrawlURI) -> None:

@@ -38,6 +38,7 @@ class ModuleLinks(Processor):
     """Finds what a script says outright that it loads, such as imports and workers. It runs no code."""
 
     stage = Stage.EXTRACT
+    warns_on_reshard = False
 
     def should_process(self, curi: CrawlURI) -> bool:
         return is_script(curi) and is_content(curi)

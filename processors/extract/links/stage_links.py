@@ -16,6 +16,8 @@ from toecrawl.processors.prefetch.robots_rules import product_token
 Found = TypeVar("Found", PageLinks, PageLinks | None)
 MAX_CHAIN = 100
 """How many imports in a row may lead past `max_embed_hops`. Only an endless chain is longer."""
+MAX_IMPORTERS = 2000
+"""How many files in all, since a chain that branches would not end at that length."""
 _NOFOLLOW_HOPS = (Hop.LINK, Hop.SPECULATIVE)
 _WITH_ROBOT_NAME = re.compile(r"\s*(?!max-|unavailable_after)([\w-]+)\s*:(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -52,12 +54,22 @@ async def stage_links(processor: Processor, curi: CrawlURI, found: PageLinks, *,
 
 async def stage_needs(processor: Processor, curi: CrawlURI, found: PageLinks) -> None:
     """Stage the links of a script, style sheet or playlist. At the limit on embeds in a row, its own are part of it."""
-    scope, length = processor.crawl.order.scope, curi.data.get(CHAIN, 0) + 1
-    if embeds_in_a_row(curi.hops) >= scope.max_embed_hops and length <= MAX_CHAIN and not limits_embeds(scope):
+    scope = processor.crawl.order.scope
+    is_at_the_limit = embeds_in_a_row(curi.hops) >= scope.max_embed_hops and not limits_embeds(scope)
+    if found.links and is_at_the_limit and (chain := _continued_chain(processor, curi)):
         for link in found.links:
             if link.hop is Hop.EMBED:
-                link.data = {**(link.data or {}), CHAIN: length}
+                link.data = {**(link.data or {}), CHAIN: chain}
     await stage_links(processor, curi, found)
+
+
+def _continued_chain(processor: Processor, curi: CrawlURI) -> list[int | str] | None:
+    """The CHAIN of what this file loads. None if it is too long, or has branched too often."""
+    length, start = curi.data.get(CHAIN) or (0, curi.url)
+    pass_number, files = processor.state.get(f"chain {start}") or (0, 0)
+    files = files + 1 if pass_number == processor.crawl.pass_number else 1
+    processor.state[f"chain {start}"] = processor.crawl.pass_number, files
+    return [length + 1, start] if length < MAX_CHAIN and files <= MAX_IMPORTERS else None
 
 
 def _stage(curi: CrawlURI, found: PageLinks, crawl: CrawlContext, follow: bool) -> None:

@@ -205,7 +205,7 @@ class _Reader:
             self._markup.import_maps.append(self._take_text())
         elif "src" not in attributes and (not kind or kind.startswith("module") or kind.endswith("script")):
             code = "".join(self._text[:_SCRIPT_PARTS])
-            if may_have_needs(code):
+            if kind.startswith("module") or may_have_needs(code):
                 self._markup.needs += script_needs(code, self._is_late)
 
     def _take_text(self) -> str:

@@ -58,8 +58,8 @@ class Need(NamedTuple):
 
 
 def may_have_needs(code: str) -> bool:
-    """A quick test, which most inline scripts fail."""
-    return any(word in code for word in ("import", "export", "Work", "addModule", "Streaming", ".m3u8", ".mpd"))
+    """A quick test, which most inline scripts fail. It is not for modules, which may also import without a call."""
+    return any(word in code for word in ("import(", "import (", "Worker", "addModule", "Streaming(", ".m3u8", ".mpd"))
 
 
 def script_needs(code: str, is_late: Callable[[], bool]) -> Iterator[Need]:

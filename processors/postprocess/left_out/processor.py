@@ -9,9 +9,12 @@ from toecrawl.engine.dropped import INVALID, NOFOLLOW, SCHEME
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
 from toecrawl.processors.postprocess.left_out.causes import DOWNLOADS, ROBOTS, cause_named, cause_of_link
 from toecrawl.processors.postprocess.left_out.sample import UrlSample
+from toecrawl.processors.postprocess.utility.processor import sure_cause
 
 _MUCH, _FEW = 0.2, 2
 """Much is left out if it is this share of what was fetched, and more than a few URLs."""
+_SOME, _MANY = 0.03, 25
+"""For files on other hosts, this share or this number is enough. Fewer are taken for citations."""
 _LINKS_A_PAGE = 2000
 _NO_LINKS = "no links"
 _PARTS_OF_PAGES = ("text/", "image/", "font/", "javascript", "json", "xml", "no-type")
@@ -41,12 +44,20 @@ class LeftOut(Processor):
             unasked = self._unasked_causes()
             for rule, link in dropped[:_LINKS_A_PAGE]:
                 cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url) or ""
-                if cause in unasked and not self.crawl.is_known(link.url) and self._samples[cause].add(link.url):
+                if cause in unasked and self._is_missed(cause, link.url, curi) and self._samples[cause].add(link.url):
                     changed.add(cause)
         for cause in changed:
             self.state[cause] = [self._pass_number, self._samples[cause].level, list(self._samples[cause].urls)]
         if curi.status == 200 and not curi.hops.strip(Hop.REDIRECT) and curi.is_html:
             self._note_seed(curi)
+
+    def _is_missed(self, cause: str, url: str, curi: CrawlURI) -> bool:
+        if self.crawl.is_known(url):
+            return False
+        if cause != NOFOLLOW:
+            return True
+        # The remedy would get neither what is out of scope nor, as a rule, a utility page.
+        return self.crawl.scope.decide(url, curi.hops + Hop.LINK)[0] and not sure_cause(url, curi.seed)
 
     def _unasked_causes(self) -> list[str]:
         """The causes that the job has not chosen itself."""
@@ -98,7 +109,8 @@ class LeftOut(Processor):
         counts = {cause: sample.count for cause, sample in self._samples.items()}
         for cause, count in (counts | {ROBOTS: totals.statuses.get(Status.ROBOTS_DISALLOWED, 0)}).items():
             is_a_large_share, are_many = count >= _MUCH * totals.documents, count > _FEW
-            are_most_files = cause == DOWNLOADS and count > files and (is_a_large_share or are_many)
+            are_downloads = is_a_large_share or (are_many and count >= min(_SOME * totals.documents, _MANY))
+            are_most_files = cause == DOWNLOADS and count > files and are_downloads
             if are_most_files or (is_a_large_share and are_many):
                 sample = self._samples.get(cause, UrlSample())
                 number = f"{'about ' * bool(sample.level)}{count:,} {'URL' if count == 1 else 'URLs'}"

@@ -9,9 +9,9 @@ from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.content import digest
 from toecrawl.processors.postprocess.traps.families import SUBJECT, as_pattern
 
-PAGING = re.compile(r"p|pg|pn|\w*page\w*|start\w*|offset|from|until|after|before|cursor|skip|ofs|seite|pagina")
+PAGING = re.compile(r"p|pg|pn|\w{0,20}page\w*|start\w*|offset|from|until|after|before|cursor|skip|ofs|seite|pagina")
 
-_is_subject = re.compile(SUBJECT).match
+is_subject = re.compile(SUBJECT).match
 _FEW_VALUES = 8
 _LONGEST_URL = 2000
 
@@ -26,12 +26,18 @@ class Parameter(NamedTuple):
     via: str
 
     @property
+    def _script(self) -> str:
+        """The address to which the evidence is confined, if any: one script's ids say nothing of another's."""
+        return self.page.partition("?")[0] if is_subject(f"{self.name}={self.value}") else ""
+
+    @property
     def key(self) -> str:
-        return f"parameter {self.origin} {self.name}"
+        return f"parameter {self._script or self.origin} {self.name}"
 
     @property
     def pattern(self) -> str:
-        return rf"^{as_pattern(self.origin)}/[^?]*\?(?:.*&)?{as_pattern(self.name)}="
+        place = as_pattern(self._script) or f"{as_pattern(self.origin)}/[^?]*"
+        return rf"^{place}\?(?:.*&)?{as_pattern(self.name)}="
 
 
 def parameter_of(url: str, via: str) -> Parameter | None:
@@ -48,7 +54,7 @@ def parameter_of(url: str, via: str) -> Parameter | None:
     elif len(added) == 1 and len(fields) == len(earlier):
         return None
     else:
-        field = next((each for each in reversed(fields) if not _is_subject(each)), "")
+        field = next((each for each in reversed(fields) if not is_subject(each)), "")
     name, equals, value = field.partition("=")
     if not (name and equals) or (value.isdecimal() and PAGING.fullmatch(name.lower())):
         return None

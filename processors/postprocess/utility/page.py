@@ -2,12 +2,12 @@
 
 import re
 from functools import cached_property
-from urllib.parse import unquote
+from urllib.parse import unquote, unquote_plus
 
 from toecrawl.engine.api import CrawlURI
 from toecrawl.engine.web.urls import Base, split_url
 from toecrawl.processors.postprocess.traps.copies import attributes_of, canonical_of, prose_of
-from toecrawl.processors.postprocess.utility.signs import fields_of
+from toecrawl.processors.postprocess.utility.signs import fields_of, is_incidental
 
 _ANCHOR = re.compile(r"<a\s[^<>]{1,4000}", re.IGNORECASE)
 _BASE = re.compile(r"<base\s[^<>]{1,4000}", re.IGNORECASE)
@@ -16,13 +16,15 @@ _NOINDEX = re.compile(r"\b(?:noindex|none)\b", re.IGNORECASE)
 _ASKS = re.compile(r"<textarea\b|\btype=[\"']?password\b", re.IGNORECASE)
 _FRONT = re.compile(r"/(?:(?:index|default|main|home)\.\w+)?|.*\.(?:php|aspx?|jsp|cgi|pl|cfm)")
 _NAME = re.compile(r"[^/]+")
+_NO_NAME = re.compile(r"(?:index|default)\.\w+|[\d.]*|.{1,2}")
 _MOST_NOFOLLOW = 0.9
 _READ_CHARACTERS = 2 << 20
 
 
 def is_front(url: str) -> bool:
     """Whether the URL names only a site or a script. Anything may be added to that to name a page."""
-    return "?" not in url and bool(_FRONT.fullmatch(split_url(url)[1] or "/"))
+    path, _, query = split_url(url)[1].partition("?")
+    return all(map(is_incidental, fields_of(query))) and bool(_FRONT.fullmatch(path or "/"))
 
 
 def _is_number(name: str) -> bool:
@@ -32,7 +34,7 @@ def _is_number(name: str) -> bool:
 def _names(url: str) -> set[str]:
     """The values of a URL's query, or else the last part of its path. A number counts only with its parameter."""
     path, _, query = split_url(url)[1].partition("?")
-    pairs = [field.partition("=") for field in fields_of(query)]
+    pairs = [field.partition("=") for field in fields_of(query) if not is_incidental(field)]
     names = [name + equals + value if _is_number(value) else value for name, equals, value in pairs]
     return {unquote(name) for name in names or _NAME.findall(path)[-1:] if name}
 
@@ -109,3 +111,29 @@ class Page:
             return True
         names = _names(url)
         return bool(names) and self._own_names.issuperset(names)
+
+    @cached_property
+    def _titles(self) -> set[str]:
+        """What the site calls this page in the URLs of its tools."""
+        return {_spaced(name) for name in _names(self._curi.url) if "=" not in name and not _NO_NAME.fullmatch(name)}
+
+    def tool_form(self, url: str) -> str:
+        """If a URL hands this page's name to something else, as `/backlinks/Tea` does, what all such have in common."""
+        target = split_url(url)[1]
+        if not any(title in _spaced(unquote_plus(target)) for title in self._titles):
+            return ""
+        path, _, query = target.partition("?")
+        fields = [field.partition("=") for field in fields_of(query)]
+        others = [(name, value) for name, _, value in fields if _spaced(unquote_plus(value)) not in self._titles]
+        if len(others) < len(fields):
+            own = fields_of(self._curi.url.partition("?")[2])
+            added = [f"{name}={value}" for name, value in others if value and f"{name}={value}" not in own]
+            is_elsewhere = not self._curi.url.startswith(url.partition("?")[0] + "?")
+            return f"{path}?{'&'.join(added)}" if (added or is_elsewhere) and not any(map(is_incidental, added)) else ""
+        folder, _, last = path.rpartition("/")
+        is_deeper = url.count("/") > self._curi.url.count("/")
+        return f"{folder}/*" if is_deeper and not query and _spaced(unquote(last)) in self._titles else ""
+
+
+def _spaced(name: str) -> str:
+    return name.replace("_", " ")

@@ -1,14 +1,14 @@
 """The `utility_pages` processor, which `scope.skip_utility_pages` adds to the chain."""
 
-import asyncio
 import re
 from functools import lru_cache
 from urllib.parse import unquote
 
 from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage, Status
+from toecrawl.engine.util.pacing import paced
 from toecrawl.engine.web.urls import split_url
 from toecrawl.processors.postprocess.traps.content import digest
-from toecrawl.processors.postprocess.traps.parameters import PAGING
+from toecrawl.processors.postprocess.traps.parameters import PAGING, is_subject
 from toecrawl.processors.postprocess.utility.page import Page, is_front
 from toecrawl.processors.postprocess.utility.signs import Sign, Strength, fields_of, sign_of, without_variants
 from toecrawl.processors.postprocess.utility.software import Listed, listings_of
@@ -20,9 +20,8 @@ _TRIAL = "utility_trial"
 """The key, in a link's data, of its Trial."""
 _JUDGED_HOPS = (Hop.LINK, Hop.SPECULATIVE)
 _LONGEST_URL = 2000
-_AT_ONCE = 200
 _MOST_LINKS = 2000
-_NUMBERS = re.compile(r"\w*\d\w*")
+_NUMBERS = re.compile(r"\b[^\W\d]*+\d\w*")
 
 
 @lru_cache(4096)
@@ -56,9 +55,7 @@ class UtilityPages(Processor):
             await self.offload(curi, page.read_ahead, heavy=True)
         linked = {link.url for link in curi.links}
         skipped = []
-        for count, link in enumerate(curi.links, 1):
-            if count % _AT_ONCE == 0:
-                await asyncio.sleep(0)
+        async for link in paced(curi.links):
             if link.hop in _JUDGED_HOPS and link.method == "GET" and (cause := self._cause(curi, page, link, linked)):
                 self._note(link.url, cause)
                 skipped.append(link)
@@ -72,13 +69,19 @@ class UtilityPages(Processor):
             return ""
         sign, listings = _read_url(link.url)
         added = "" if sign else _added_field(link.url, curi.url)
-        if not (sign or listings or added) or not self._is_in_scope(curi, link.url) or _is_like(link.url, curi.seed):
+        tool = "" if sign or added else page.tool_form(link.url)
+        if not (sign or listings or added or tool):
+            return ""
+        if not self._is_in_scope(curi, link.url) or _is_like(link.url, curi.seed):
             return ""
         for listed in listings:
             if re.search(listed.page, curi.url) and (not listed.markup or page.holds(listed.markup)):
                 return f"{listed.kind}, by the list for {listed.software}"
         if added:
-            return self._try(page, link, Kind.COPY, "", _NUMBERS.sub("0", added))
+            place = link.url.partition("?")[0] if is_subject(added) else ""  # one script's ids say nothing of another's
+            return self._try(page, link, Kind.COPY, "", place + _NUMBERS.sub("0", added))
+        if tool:
+            return self._try(page, link, Kind.TOOL, "", _NUMBERS.sub("0", tool))
         if not sign:
             return ""
         if sign.strength is Strength.SURE:
@@ -131,34 +134,42 @@ class UtilityPages(Processor):
     def _try(self, page: Page, link: Link, kind: Kind, word: str, form: str) -> str:
         """The cause, if the link's form has proved to be of utility pages. If it is in doubt, the link is a sample."""
         is_nofollow = link.url in page.nofollow
-        trial = Trial(f"{split_url(link.url)[0]} {is_nofollow:d} {form}", str(kind), word, is_nofollow, page.is_noindex)
+        origin = split_url(link.url)[0]
+        trial = Trial(f"{origin} {is_nofollow:d} {form}", str(kind), word, is_nofollow, self._is_hidden(page, link))
         verdicts = Verdicts(self.state)
         cause = verdicts.cause(trial)
         if not cause and not verdicts.is_cleared(trial):
             link.data = {**(link.data or {}), _TRIAL: list(trial)}
         return cause
 
+    def _is_hidden(self, page: Page, link: Link) -> bool:
+        """Whether the link lies where content says noindex too: in such a folder, or on a site that always does."""
+        key = f"indexed {split_url(link.url)[0]}"
+        if not page.is_noindex and key not in self.state:
+            self.state[key] = True
+        return page.is_noindex and not ("?" in link.url and key in self.state)
+
     async def _learn(self, curi: CrawlURI, page: Page, trial: Trial) -> None:
         verdicts = Verdicts(self.state)
         if verdicts.is_cleared(trial):
             return
-        leads_on = any(self._is_new_content(curi, link) for link in curi.links[:_MOST_LINKS])
+        leads_on = any(self._is_new_content(curi, link, trial) for link in curi.links[:_MOST_LINKS])
         via = await self.crawl.read_back(curi.via) if curi.via else None
         finding = await self.offload(curi, finding_of, curi, page, trial, via, leads_on, heavy=True)
         verdicts.add(trial, finding, curi.url)
 
-    def _is_new_content(self, curi: CrawlURI, link: Link) -> bool:
+    def _is_new_content(self, curi: CrawlURI, link: Link, trial: Trial) -> bool:
         is_a_view = _TRIAL in (link.data or ()) or link.url.startswith((curi.via + "?", curi.via + "&", curi.url))
-        if is_a_view or (link.hop is Hop.EMBED and curi.is_html):
+        if is_a_view or (link.hop is Hop.EMBED and curi.is_html and trial.word):
             return False
         return not self.crawl.is_known(link.url) and self.crawl.scope.decide(link.url, curi.hops + link.hop)[0]
 
     def before_fetch(self, curi: CrawlURI) -> None:
         """Leave out what was queued before its form was proved, or before the setting was turned on."""
-        if not self._is_on or not curi.hops.endswith(_JUDGED_HOPS) or len(curi.url) > _LONGEST_URL:
+        if not self._is_on or not curi.hops.endswith(_JUDGED_HOPS):
             return
         trial = curi.data.get(_TRIAL)
-        cause = Verdicts(self.state).cause(Trial(*trial)) if trial else _sure_cause(curi.url, curi.seed)
+        cause = Verdicts(self.state).cause(Trial(*trial)) if trial else sure_cause(curi.url, curi.seed)
         if cause:
             self._note(curi.url, cause)
             curi.finish(Status.OUT_OF_SCOPE, REASON)
@@ -173,9 +184,9 @@ class UtilityPages(Processor):
         return f"a link to it was taken for {cause}; as a seed it would be fetched" if cause else ""
 
 
-def _sure_cause(url: str, seed: str) -> str:
+def sure_cause(url: str, seed: str) -> str:
     """The cause that needs no look at the linking page, if there is one."""
-    sign, listings = _read_url(url)
+    sign, listings = _read_url(url) if len(url) <= _LONGEST_URL else (None, ())
     causes = [f"{each.kind}, by the list for {each.software}" for each in listings if not (each.page or each.markup)]
     if sign and sign.strength is Strength.SURE:
         causes.append(f"{sign.kind}, by `{sign.word}`")

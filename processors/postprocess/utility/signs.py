@@ -6,6 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from toecrawl.engine.web.urls import split_url
+from toecrawl.processors.postprocess.traps.parameters import PAGING
 from toecrawl.processors.postprocess.utility import words
 from toecrawl.processors.postprocess.utility.words import Kind, as_word
 
@@ -44,6 +45,13 @@ def fields_of(query: str) -> list[str]:
     return [field for field in _SEPARATOR.split(query) if field]
 
 
+def is_incidental(field: str) -> bool:
+    """Whether a field tells a language, a session or a place in a list, which unrelated pages have in common."""
+    name, _, value = map(as_word, field.partition("="))
+    is_paging = value.isdecimal() and name != "p" and not name.endswith("id") and PAGING.fullmatch(name)
+    return bool(is_paging or words.LANGUAGE.fullmatch(name) or words.SESSION.fullmatch(name))
+
+
 def with_fields(address: str, fields: list[str]) -> str:
     return f"{address}?{'&'.join(fields)}" if fields else address
 
@@ -78,6 +86,8 @@ def _query_signs(address: str, fields: list[str]) -> Iterator[Sign]:
         yield Sign(Strength.SURE, Kind.DIFF, "&".join(found), plain)
     for field, (strength, its_kind) in found.items():
         name = field.partition("=")[0]
+        if len(fields) == 1 and as_word(name) in words.MANUALS_PARAMETERS:
+            strength = Strength.WEAK
         yield Sign(strength, its_kind, field, plain, name if as_word(name) in words.HINTING_PARAMETERS else field)
     for field, kind in zip(fields, kinds, strict=True):
         if kind:
@@ -113,10 +123,14 @@ def _path_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     segments = path.rstrip("/").split("/")
     for index, text in enumerate(as_word(path).rstrip("/").split("/")):
         word = _SCRIPT.sub("", text) if "." in text else text
+        is_script = word != text
+        if fields and (joined := words.JOINED.fullmatch(word)):
+            word = joined[1]
         if word not in words.WORDS:
             continue
         before, segment, after = segments[:index], segments[index], segments[index + 1 :]
-        is_script = word != text
+        if (word in words.ACTS or word != text) and segment.islower() and not all(map(is_incidental, fields)):
+            is_script = True  # one without an ending
         strength = Strength.WEAK if after else _last_word_strength(word, is_script, as_word(before[-1]), fields)
         plain = with_fields(origin + ("/".join(before + after) or "/"), fields)
         form = f"{_DIGITS.sub('0', before[1]) if len(before) > 2 else ''}/{index}/{segment}/{bool(after):d}"

@@ -21,6 +21,7 @@ _SPECIAL = r"(?:/|[?&]title=)Special:"
 _TRANSLATED = r"(?:/|[?&]title=)(?:Spezial|Spécial|Especial|Speciale|Speciaal|Specjalna|Служебная|特殊|特別|특수):"
 _LEADS_TO_PAGES = r"(?:AllPages|SpecialPages|Categories)(?:$|&(?:from|offset)=)|MyLanguage/|FilePath/|Redirect/"
 _COMMIT = r"[0-9a-f]{40}"
+_IN_A_REPOSITORY = r"^(?:/[^/]+){2,}/"
 _GITEA = "assetUrlPrefix"
 _CGIT = "id='cgit'"
 _NO_FILE = r"^(?!.*/(?:tree|plain)/).*"
@@ -46,19 +47,19 @@ LISTED = (
     Listed("phpBB", Kind.COPY, r"/viewtopic\.php\?(?:.*&)?(?:p=\d|view=(?:next|previous|unread))", r"/viewtopic\.php"),
     Listed("vBulletin", Kind.COPY, r"/show(?:thread|post)\.php\?(?:.*&)?(?:p=\d|goto=|mode=)", r"/showthread\.php"),
     Listed("MyBB", Kind.COPY, r"/showthread\.php\?tid=\d+&(?:pid=|action=(?:last|next|new))", r"/showthread\.php"),
-    Listed("SMF", Kind.COPY, r"\?(?:.*[&;])?topic=\d+\.(?:msg\d|new|\d+;prev_next=)", r"[?&;]topic=\d"),
+    Listed("SMF", Kind.COPY, r"[?&;]topic=\d+\.(?:msg\d|new|\d+;prev_next=)", r"[?&;]topic=\d"),
     Listed("XenForo", Kind.COPY, r"[/?]threads/[^/]*\d/(?:post-\d+|latest|unread)$|[/?]goto/post\b", r"[/?]threads/"),
     Listed("XenForo", Kind.ACTION, r"[/?]posts/\d+/(?:$|react|bookmark|report|share|quote)", r"[/?]threads/"),
     Listed("Discourse", Kind.COPY, r"/t/[^/]+/\d+/\d+$", r"/t/[^/]+/\d+", "Discourse"),
     Listed("Discuz", Kind.ACTION, r"\.php\?mod=(?:post|logging|register|spacecp|misc)(?:&|$)", markup="Discuz"),
     Listed("Discuz", Kind.COPY, r"\?mod=(?:redirect&|viewthread&.*&(?:authorid|ordertype)=)", r"viewthread|/thread-\d"),
-    Listed("Gitea, GitLab, GitHub", Kind.HISTORY, rf"/(?:(?:src|raw|commits)/commit|blob|tree|commits)/{_COMMIT}"),
+    Listed("Gitea, GitLab, GitHub", Kind.HISTORY, rf"{_IN_A_REPOSITORY}(?:\w+/commit|blob|tree|commits)/{_COMMIT}"),
     Listed("Gitea, GitLab, GitHub", Kind.HISTORY, r"/commits/(?:branch|tag)/[^/]+/.|/-/commits/[^/]+/."),
     Listed("Gitea, GitLab, GitHub", Kind.DIFF, r"/-/(?:blame|compare)/|/blame/(?:branch|tag|commit|main|master)/"),
     Listed("Gitea, GitLab, GitHub", Kind.DIFF, rf"/compare/[^/]+\.\.\.|/commit/{_COMMIT}(?:\.diff|\.patch|\?)"),
     Listed("Gitea", Kind.EDIT, r"/_(?:edit|new|upload|delete|diffpatch)/", markup=_GITEA),
     Listed("Gitea", Kind.COPY, r"/rss/(?:branch|tag)/[^/]+/.|\?display=(?:source|rendered)$", markup=_GITEA),
-    Listed("Gitea", Kind.COPY, r"\?.*\b(?:labels|assignee|milestone|project|poster)=[^&]", r"/issues|/pulls", _GITEA),
+    Listed("Gitea", Kind.COPY, r"[?&](?:labels|assignee|milestone|project|poster)=[^&]", r"/issues|/pulls", _GITEA),
     Listed("cgit", Kind.DIFF, rf"{_NO_FILE}/(?:(?:diff|rawdiff|patch|blame|stats)/|commit/[^?])", markup=_CGIT),
     Listed("cgit", Kind.HISTORY, rf"{_NO_FILE}/(?:log|atom)/[^?]|/snapshot/.*{_COMMIT}", markup=_CGIT),
     Listed("cgit", Kind.HISTORY, r"[?&]showmsg=|/(?:tree|plain|log|refs|about)/.*[?&]id=", markup=_CGIT),

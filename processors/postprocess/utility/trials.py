@@ -23,7 +23,7 @@ class Trial(NamedTuple):
     form: str
     kind: str
     word: str
-    """The sign in its URL. Empty if it only adds a parameter to the page that links to it."""
+    """The sign in its URL. Empty if it only adds to the address or the name of the page that links to it."""
     is_nofollow: bool
     is_from_noindex: bool
 
@@ -90,7 +90,8 @@ def _of_a_page(curi: CrawlURI, page: Page, trial: Trial, via: CrawlURI | None, l
     if not curi.is_html:
         is_feed = trial.kind == Kind.FEED and "xml" in curi.content_type
         return "lead to nothing new" if is_feed and not leads_on else CONTENT
-    if page.is_noindex and (trial.is_nofollow or (trial.word and not trial.is_from_noindex)):
+    is_suspect = bool(trial.word) or trial.kind == Kind.TOOL
+    if page.is_noindex and (trial.is_nofollow or (is_suspect and not trial.is_from_noindex)):
         return "" if leads_on and (not trial.word or trial.kind == Kind.SORT) else _NOINDEX
     names_via = page.canonical == curi.via
     if trial.kind in NEVER_CONTENT and (names_via or page.is_a_form):
@@ -98,8 +99,8 @@ def _of_a_page(curi: CrawlURI, page: Page, trial: Trial, via: CrawlURI | None, l
     if via is None or via.is_large or curi.is_large:
         return ""
     prose = prose_of(curi.text)
-    is_suspect = bool(trial.word) or names_via
-    if (is_suspect or prose) and is_copy(curi.text, curi.url, via.text, via.url, is_suspect):
+    has_a_sign = bool(trial.word) or names_via
+    if (has_a_sign or prose) and is_copy(curi.text, curi.url, via.text, via.url, has_a_sign):
         return "repeat their page"
     if (
         trial.word

@@ -34,7 +34,7 @@ ACTS = _by_word({
     Kind.EDIT: "edit editpost editpage editsection editcomment veedit formedit delete deletepage rename renamepage "
     "revert rollback undo newthread newtopic newpost",
     Kind.LOGIN: "login logon logout logoff signin signout signup register lostpassword lostpw forgotpassword "
-    "resetpassword sendpassword resendpwd",
+    "resetpassword passwordreset sendpassword resendpwd createaccount",
     Kind.REPLY: "reply newreply postreply addreply replyto addcomment multiquote quotepost",
     Kind.ACTION: "subscribe unsubscribe unwatch upvote downvote purge markread markasread reportpost addbookmark",
     Kind.CART: "addtocart addtobasket addtobag addtowishlist addtocompare removefromcart viewcart",
@@ -68,6 +68,8 @@ HINTS = _by_word({
 
 WORDS = ACTS | VIEWS | HINTS
 ACTION_PARAMETERS = frozenset({"action", "act", "do", "op", "cmd", "command", "task", "func", "mode", "veaction"})
+MANUALS_PARAMETERS = frozenset({"cmd", "command", "func"})
+"""With nothing to act on, these may name a manual's page, as in `/help?cmd=diff`."""
 VIEW_PARAMETERS = frozenset({"view", "format", "output", "layout", "display", "tmpl", "template"})
 """These name a subject as often as a manner, so their words always need a second sign."""
 
@@ -83,7 +85,7 @@ HINTING_PARAMETERS = _by_word({
     Kind.SHARE: "share",
     Kind.HISTORY: "oldid rev revision version",
     Kind.DIFF: "diff",
-    Kind.SORT: "order ordering ord",
+    Kind.SORT: "order ordering ord sort sorttype",
 })  # fmt: skip
 NETWORKS = frozenset({
     "email", "facebook", "linkedin", "mastodon", "pinterest", "pocket", "reddit", "telegram", "tumblr", "twitter",
@@ -95,7 +97,10 @@ RETURN_PARAMETERS = frozenset({
 })  # fmt: skip
 ACCOUNT_FOLDERS = frozenset({"user", "users", "account", "accounts", "myaccount", "member", "members", "customer"})
 
-LANGUAGE = re.compile(r"\w*lang\w*|locale|hl")
+LANGUAGE = re.compile(r"\w{0,20}lang\w*|locale|hl")
+SESSION = re.compile(r"s|sid|\w{0,20}sess(?:ion)?(?:id)?")
+JOINED = re.compile(r"(?:[a-z]|wiki|page|file|ticket|commit|post|user|show|view)(history|diff|edit|login)")
+"""A word with its subject before it, as in `/wikiedit?name=Tea`."""
 
 _ORDERS = (
     r"(?:[-+]?(?:(?:a|de)sc(?:ending)?|id|date|time|name|title|author|owner|status|priority|price|size|newest|oldest"
@@ -104,7 +109,9 @@ _ORDERS = (
 _VARIANTS = {
     Kind.TRACKING: r"(?:utm_\w+|(?:pk|mtm|piwik)_(?:campaign|source|medium|kwd|keyword|content)|[gw]braid|igshid"
     r"|(?:fb|g|d|y|tt|tw)clid|msclkid|srsltid|mc_[ce]id|_ga|_gl|_hsenc|_hsmi|mkt_tok|ref_src|spm|wt[._]mc(?:_id)?)=.*",
-    Kind.SORT: r"(?:\w*sort[-_]?(?:by|dir|direction|order|field|key|type)|order[-_]?(?:by|dir|way)|sort|sorting"
+    # Where `sort` is a number or a name in another script, it often means a category.
+    Kind.SORT: r"(?!sort(?:[-_]?type)?=[\d%])"
+    r"(?:\w*sort[-_]?(?:by|dir|direction|order|field|key|type)|order[-_]?(?:by|dir|way)|sort|sorting"
     rf"|product_list_(?:order|dir))=.*|(?:order|ordering)={_ORDERS}|(?:dir|direction)=(?:asc|desc)(?:ending)?"
     r"|(?:asc|desc)(?:=[01])?|(?-i:C=[NMSD]|O=[AD])",
     Kind.PRINT: r"(?:print|printable|printview|printer[-_]?friendly)(?:=(?:1|y|yes|true|on|print|pdf|page)?)?",

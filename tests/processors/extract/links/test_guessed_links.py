@@ -116,6 +116,15 @@ async def test_a_script_whose_guesses_keep_failing_is_given_up_and_no_other(serv
     assert site.url("/bad.js") in (output.folder / "reports/script_links-report.txt").read_text()
 
 
+async def test_a_skipped_guess_is_fetched_once_if_a_link_to_it_turns_up_later(serve, crawl):
+    guessed = [*(f"/bad/{number}" for number in range(100)), *(f"/good/{number}" for number in range(9)), "/good/last"]
+    routes = {"/good/last": links("/bad/99", "/good/other"), "/good/other": links("/bad/99"), "/bad/99": "x"}
+    routes |= {"/": "<script src=/a.js></script>", "/a.js": reply(json.dumps(guessed), "text/javascript")}
+    site = serve(dict.fromkeys(guessed[100:], "x") | routes)
+    await crawl(site.url(), processors=["script_links"], toe_threads=1)
+    assert "/bad/97" not in site.pages and site.pages.count("/bad/99") == 1
+
+
 async def test_a_folder_in_which_a_failing_script_is_right_is_spared(serve, crawl):
     good = [f"/good/{number}" for number in range(20)]
     code = json.dumps([f"/bad/{number}" for number in range(200)] + good)

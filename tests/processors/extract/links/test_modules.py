@@ -68,3 +68,13 @@ async def test_a_chain_of_imports_ends_only_if_it_is_endless_or_the_job_limits_i
 @pytest.mark.parametrize("piece", ["import ", "import(/*", 'from"', "importScripts('a',", ".m3u8'", "URL('"])
 def test_long_runs_do_not_hang(piece):
     assert loaded("import './first.js';" + piece * 20_000).startswith("/js/first.js")
+
+
+async def test_a_chain_of_imports_that_branches_ends_too(serve, crawl, monkeypatch):
+    def sheet(request):
+        return reply(f"@import '{request.target}a'; @import '{request.target}b';", "text/css")
+
+    monkeypatch.setattr("toecrawl.processors.extract.links.stage_links.MAX_IMPORTERS", 5)
+    cdn = serve({"/robots.txt": "", "*": sheet}, host="cdn.test")
+    await crawl(serve({"/": f"<link rel=stylesheet href={cdn.url('/s')}>"}).url(), limits={"max_documents": 200})
+    assert len(cdn.pages) == 7 + 4 * 5 * 2

@@ -51,6 +51,16 @@ async def test_one_cited_file_is_no_cause_for_alarm(serve, crawl):
     assert warnings(await crawl(serve({**files, "*": links(*PAGES, *files, "http://else.test/a.pdf")}).url())) == []
 
 
+async def test_a_large_site_may_cite_a_few_files(serve, crawl):
+    pages, papers = [f"/page{n}" for n in range(110)], [f"http://else.test/{n}.pdf" for n in range(3)]
+    assert warnings(await crawl(serve({"/": links(*pages, *papers), "*": "x"}).url())) == []
+
+
+async def test_utility_pages_behind_nofollow_are_not_missed(serve, crawl):
+    changes = NOFOLLOW + anchors(f"{page}?action=edit" for page in PAGES)
+    assert warnings(await crawl(serve({"/": links("/changes"), "/changes": changes}).url())) == []
+
+
 async def test_what_another_page_has_led_to_is_not_left_out(serve, crawl):
     site = serve({"/": links("/closed", "/open"), "/closed": NOFOLLOW + anchors(PAGES), "*": links(*PAGES)})
     assert warnings(await crawl(site.url())) == []

@@ -104,3 +104,34 @@ async def test_turning_it_on_leaves_out_what_is_queued(serve, crawl):
     await crawl(site.url(), limits={"max_documents": 1})
     await crawl(site.url(), scope=ON)
     assert site.pages == ["/", "/b"]
+
+
+async def test_a_language_a_category_or_a_commands_name_is_no_sign(serve, crawl):
+    only = ["/history.php?lang=en", "/index.php?action=history&lang=en", "/help?cmd=diff", "/help?cmd=undo"]
+    only += ["/list.asp?sort=1", "/list.asp?sort=2", "/list.asp?sort=%E8%8C%B6", f"/blob/{'a' * 40}/plan"]
+    site = serve({"/index.php?lang=en": page("home", *only), "*": lambda request: page(request.target)})
+    await crawl(site.url("/index.php?lang=en"), scope=ON)
+    assert set(only) <= set(site.pages)
+
+
+async def test_a_tool_that_takes_a_pages_name_is_judged_by_its_first_pages(serve, crawl):
+    names = [f"Tea_{letter}" for letter in "abcdefghijkl"]
+    routes = {"/": links(*(f"/w/{name}" for name in names))}
+    for name in names:
+        tools = f"/w/Verweise/{name}", f"/anmelden?von={name}", f"/wdiff?name={name}"
+        routes[f"/w/{name}"] = page(name, *tools, f"/w/Kritik/{name}", f"/w/Bilder/{name}")
+        routes |= dict.fromkeys(tools, page("a tool", head=NOINDEX))
+        routes[f"/w/Kritik/{name}"] = page(f"what readers say of {name}", head=NOINDEX)
+        routes[f"/w/Bilder/{name}"] = f"{NOINDEX}<img src=/{name}.png>"
+    site = serve(routes)
+    await crawl(site.url(), scope=ON, toe_threads=1)
+    assert [count(site, part) for part in ("Verweise", "anmelden", "wdiff", "Kritik", "Bilder")] == [8, 8, 0, 12, 12]
+
+
+async def test_the_ids_of_one_script_say_nothing_of_anothers(serve, crawl):
+    copies, articles = ([f"/{name}?id={number}" for number in range(80)] for name in ("shop", "news"))
+    routes = {"/": links("/shop"), "/news": page("news", *articles), **{each: page(each) for each in articles}}
+    routes |= dict.fromkeys(["/shop", *copies], page("the shop", *copies, "/more"))
+    site = serve({**routes, "/more": links("/news")})
+    await crawl(site.url(), scope=ON, toe_threads=1)
+    assert (count(site, "/shop?"), count(site, "/news?")) == (8, 80)
