@@ -9,8 +9,10 @@ from urllib.parse import urlencode, urljoin
 
 import lxml.html
 import pytest
+from aiosmtpd.smtp import AuthResult
 from playwright.sync_api import expect, sync_playwright
 
+from support.alerting import MailServer
 from support.console import Console, job_text
 from support.site import links, redirect, reply, text
 from toecrawl.cli.commands.job_files import Use
@@ -75,7 +77,7 @@ def test_the_form_and_init_write_the_same_job(console, tmp_path, use):
         ({"keywords.terms": " "}, "keywords.terms"),
         ({"keywords.terms": "a\n/(/"}, "keywords.terms"),
         ({"alerts.use": "slack", "alerts.url": "hooks"}, "alerts.url"),
-        ({"alerts.use": "email", "alerts.server": "smtp://mail.test", "alerts.to": "nobody"}, "alerts.to"),
+        ({"alerts.use": "email", "mail_server": "smtp://mail.test", "alerts.to": "nobody"}, "alerts.to"),
         ({"alerts.use": "slack", "alerts.url": "http://127.0.0.1:9/refused", "schedule": "often"}, "schedule"),
     ],
 )
@@ -99,6 +101,22 @@ def test_a_webhook_is_kept_out_of_the_job_and_can_be_changed(console, serve):
     check_job(load_job(console.root / "hooked/job.yaml"))
     post(console, "/jobs/hooked/alerts/test", {})
     assert hooks.pages == ["/first-key", "/second-key"]
+
+
+def test_a_mailbox_is_set_up_in_the_form(console):
+    passwords = []
+
+    def admit(server, session, envelope, mechanism, login):
+        passwords.append(login.password)
+        return AuthResult(success=True)
+
+    with MailServer(authenticator=admit, auth_require_tls=False) as server:
+        typed = {"use": "watch", "name": "mailed", "seeds": "http://a.test/", "keywords.terms": "Acme"}
+        typed |= {"alerts.use": "email", "mail_server": server.url, "alerts.to": "a@x.test，b@x.test"}
+        post(console, "/new", typed | {"alerts.user": "me@x.test", "alerts.password": "open ${sesame} "})
+        post(console, "/jobs/mailed/alerts/test", {})
+    assert passwords == [b"open ${sesame} "] * 2
+    assert "sesame" not in console.manager.source("mailed")
 
 
 def test_a_try_fetches_one_page_and_leaves_nothing(console, serve, tmp_path):

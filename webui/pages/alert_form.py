@@ -11,8 +11,12 @@ WEBHOOKS = ("slack", "dingtalk", "feishu", "wecom", "webhook")
 _SIGNED = ("dingtalk", "feishu", "webhook")
 
 
+def _field(key: str) -> str:
+    return "mail_server" if key == "server" else f"alerts.{key}"
+
+
 def _given(typed: Mapping[str, str], key: str) -> str:
-    text = typed.get(f"alerts.{key}", "")
+    text = typed.get(_field(key), "")
     return text if key == "password" else text.strip()
 
 
@@ -21,15 +25,15 @@ def alert_errors(typed: Mapping[str, str]) -> dict[str, str]:
     use = _given(typed, "use")
     if use not in (*WEBHOOKS, "email"):
         return {}
-    field = "server" if use == "email" else "url"
-    for key in (field, "secret", "password"):
+    address = "server" if use == "email" else "url"
+    for key in (address, "secret", "password"):
         if not _given(typed, key).isprintable() or len(_given(typed, key)) > 8000:
-            return {f"alerts.{key}": "This must be one line of text."}
+            return {_field(key): "This must be one line of text."}
     try:
-        if not REFERENCE.search(url := _given(typed, field)):
+        if not REFERENCE.search(url := _given(typed, address)):
             AlertOrder.model_construct(use=use).check_url(url)
     except ValueError as error:
-        return {f"alerts.{field}": str(error)}
+        return {_field(address): str(error)}
     if use == "email" and not _given(typed, "to"):
         return {"alerts.to": "Give at least one address."}
     if use == "email" and bool(_given(typed, "user")) != bool(_given(typed, "password")):
