@@ -31,7 +31,6 @@ from toecrawl.jobs.launch.trial_result import TRIAL_SECONDS, Trial
 from toecrawl.jobs.rpc import answer
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, ROBOTS, cause_named
-from toecrawl.processors.write.mongodb import MongoDb
 
 _MAX_BYTES = 10_000_000
 _FETCH_SECONDS = 30
@@ -84,12 +83,14 @@ def _confine(order: CrawlOrder, trial: Trial) -> None:
     """Take out of the order what reaches beyond this process and its folder, and bound the fetch."""
     order.alerts, order.cluster, order.processes = [], None, 1
     order.frontier, order.limits = FrontierOrder(), LimitsOrder(min_free_disk=0)
-    for section in (order, *order.overrides):
+    for fetch in (order.fetch, *(override.fetch for override in order.overrides)):
         for key, most in (("max_retries", 0), ("timeout", _FETCH_SECONDS), ("max_bytes", _MAX_BYTES)):
-            if section is order or key in section.fetch.model_fields_set:
-                setattr(section.fetch, key, min(getattr(section.fetch, key), most))
+            if fetch is order.fetch or key in fetch.model_fields_set:
+                setattr(fetch, key, min(getattr(fetch, key), most))
     for processor in order.processors:
-        if processor.use == "keywords" and processor.settings.pop("tone", None):  # it may have a model to download
+        if processor.use == "mongodb":
+            processor.enabled = False
+        elif processor.use == "keywords" and processor.settings.pop("tone", None):  # it may have a model to download
             trial.lacks_tone = True
 
 
@@ -100,7 +101,7 @@ async def _do_nothing(*_: object) -> None:
 def _for_one_page(checked: CheckedJob, trial: Trial) -> None:
     """Make the page the only URL to be queued. The scope, and so the address guard, stay those of the real seeds."""
     _ = checked.scope
-    steps = [step for step in checked.chain.steps if not isinstance(step.processor, MongoDb)]
+    steps = checked.chain.steps
     for step in steps:
         vars(step.processor).update(committed=_do_nothing, pass_ended=_do_nothing)  # the hooks for side effects
     names = {step.name for step in steps}

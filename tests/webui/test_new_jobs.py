@@ -112,7 +112,11 @@ def test_a_mailbox_is_set_up_in_the_form(console):
 
     with MailServer(authenticator=admit, auth_require_tls=False) as server:
         typed = {"use": "watch", "name": "mailed", "seeds": "http://a.test/", "keywords.terms": "Acme"}
-        typed |= {"alerts.use": "email", "mail_server": server.url, "alerts.to": "a@x.test，b@x.test"}
+        typed |= {
+            "alerts.use": "email",
+            "mail_server": f"smtp://127.0.0.1:{server.port}",
+            "alerts.to": "a@x.test，b@x.test",
+        }
         post(console, "/new", typed | {"alerts.user": "me@x.test", "alerts.password": "open ${sesame} "})
         post(console, "/jobs/mailed/alerts/test", {})
     assert passwords == [b"open ${sesame} "] * 2

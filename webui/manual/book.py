@@ -25,7 +25,8 @@ def render_page(text: str) -> Page:
     """The page, with the anchors that GitHub gives its headings."""
     markdown = MarkdownIt("commonmark").enable("table")
     tokens = markdown.parse(text)
-    title, sections, slugs = "", [], []
+    title, sections = "", []
+    slugs: list[str] = []
     for index, token in enumerate(tokens):
         token.attrs.pop("style", None)  # a column's alignment, which the content security policy refuses
         if token.type == "heading_open":

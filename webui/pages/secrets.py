@@ -21,6 +21,10 @@ log = logging.getLogger(__name__)
 
 def load_secrets(app: web.Application) -> None:
     """Load them at the start, since the console itself sends alerts between passes."""
+    app.on_startup.append(_load)
+
+
+async def _load(app: web.Application) -> None:
     try:
         KeptSecrets(app[MANAGER].root).load()
     except JobError as error:
@@ -36,10 +40,14 @@ def _jobs_by_secret(manager: JobManager) -> dict[str, list[str]]:
     return jobs
 
 
-@routes.get("/secrets")
-async def secrets(request: web.Request, status: int = 200, **values: object) -> web.Response:
+async def _page(request: web.Request, status: int = 200, **values: object) -> web.Response:
     jobs = await asyncio.to_thread(_jobs_by_secret, request.app[MANAGER])
     return render(request, "secrets.html", status, secrets=jobs, **values)
+
+
+@routes.get("/secrets")
+async def secrets(request: web.Request) -> web.Response:
+    return await _page(request)
 
 
 @routes.post("/secrets")
@@ -58,5 +66,5 @@ async def change(request: web.Request) -> web.Response:
     try:
         kept.keep({name: typed.get("value", "")})
     except JobError as error:
-        return await secrets(request, 422, typed={"secret": name}, errors={"": str(error)})
+        return await _page(request, 422, typed={"secret": name}, errors={"": str(error)})
     return see_other(request, "/secrets", f"{name} is saved. A job that is running takes it up at its next start.")
