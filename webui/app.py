@@ -15,7 +15,8 @@ from toecrawl.webui.heritrix.routes import add_engine
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages import add_pages
 from toecrawl.webui.pages.rendering import error_page, render
-from toecrawl.webui.security import MAX_BODY, AccessControl, is_for_the_engine
+from toecrawl.webui.resubmission import Resubmissions
+from toecrawl.webui.security import MAX_BODY, AccessControl, is_for_the_engine, login_action
 
 
 def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
@@ -23,6 +24,7 @@ def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ())
     app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
     app[MANAGER] = manager
     AccessControl(token, allowed_hosts).install(app)
+    app.middlewares.append(Resubmissions().answer_once)
     app.add_routes([web.route(route.method, route.path, route.handle) for route in ROUTES])
     add_engine(app)
     add_pages(app)
@@ -53,5 +55,5 @@ def _error_response(request: web.Request, error: Exception) -> web.Response:
         failure.error = failure.error or "send the token, as in `Authorization: Bearer TOKEN`"
         return json_response(failure, status)
     if status == 401:
-        return render(request, "login.html", 401, message=failure.error)
+        return render(request, "login.html", 401, message=failure.error, action=login_action(request))
     return error_page(request, status, failure.error)

@@ -22,6 +22,8 @@ ENGINE = "/engine"
 """The path of Heritrix's API. Only there does Digest authentication count."""
 _MAX_LOGIN_BODY = 8 << 10
 _MAX_SESSIONS = 1000
+_MAX_ADDRESS = 8000
+_OWN_PAGE = re.compile(r"/(?![/\\])[!-~]*")
 _SAFE_METHODS = (hdrs.METH_GET, hdrs.METH_HEAD)
 _FORMS = ("application/x-www-form-urlencoded", "multipart/form-data")
 _HEADERS = {
@@ -47,6 +49,22 @@ _ONWARD = (
 
 def login_link(console_url: str, token: str) -> str:
     return f"{console_url}/login?{urlencode({'token': token})}"
+
+
+def login_action(request: web.Request) -> str:
+    """Where the login form is sent. That address carries the page that was asked for."""
+    if request.path == "/login":
+        page = _page_asked_for(request)
+    else:
+        page = request.rel_url.raw_path_qs if request.method == hdrs.METH_GET else "/"
+    action = f"/login?{urlencode({'next': page}, errors='replace')}"
+    return action if page != "/" and len(action) <= _MAX_ADDRESS else "/login"
+
+
+def _page_asked_for(request: web.Request) -> str:
+    """The page to go to after logging in. Anything that a browser could take for another site's is left out."""
+    page = request.query.get("next", "")
+    return page if _OWN_PAGE.fullmatch(page) else "/"
 
 
 def is_host_name(text: str) -> bool:
@@ -165,7 +183,8 @@ class AccessControl:
 
     async def _log_in(self, request: web.Request) -> web.Response:
         given = (await read_form(request.clone(client_max_size=_MAX_LOGIN_BODY))).get("token")
-        return self._open_session(request, given, web.Response(status=303, headers={hdrs.LOCATION: "/"}))
+        response = web.Response(status=303, headers={hdrs.LOCATION: _page_asked_for(request)})
+        return self._open_session(request, given, response)
 
     def _open_session(self, request: web.Request, given: object, response: web.Response) -> web.Response:
         if not (isinstance(given, str) and _same(given.strip(), self._token)):

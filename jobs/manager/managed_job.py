@@ -134,7 +134,7 @@ class ManagedJob:
 
     async def resume(self, snapshot: Snapshot) -> None:
         if not self.is_live:
-            self.enqueue(snapshot)
+            self.set_desired(wanted="running", pass_number=snapshot.totals.pass_number)  # it keeps its place in line
             return
         await self.call("resume", type(None))
         if self.has_worker:

@@ -21,6 +21,7 @@ from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
 from toecrawl.jobs.manager.alert_dispatcher import AlertDispatcher
+from toecrawl.jobs.manager.drafts import check_draft
 from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name
 from toecrawl.jobs.manager.managed_job import ManagedJob
 from toecrawl.jobs.manager.scheduler import JobScheduler
@@ -156,24 +157,27 @@ class JobManager:
     async def create_blank(self, name: str, text: str) -> Path:
         """Like `save`, but the text is not checked: the job cannot run until it is filled in. Returns its folder."""
         async with self._editing:
-            self._require_free(name)
+            self.require_free(name)
             with self._store.draft(name, text, {}) as draft:
                 self._store.adopt(name, draft, {})
         return self.folder(name)
 
     async def copy(self, name: str, new_name: str) -> None:
         async with self._editing:
-            self._require_free(new_name)
+            self.require_free(new_name)
             text = self.source(name)
             with contextlib.suppress(JobError):
                 text = with_values(text, {"name": new_name}) if self.order(name).name else text
             await asyncio.to_thread(self._store.copy, self._store.folder(name), new_name, text)
         await self._reconcile()
 
-    async def check(self, name: str, text: str, uploads: Uploads | None = None) -> views.Verdict:
-        """Check a job's text without loading plugins, for an editor. `name` may be a job yet to be made, or empty."""
-        with self._store.draft(name, text, uploads or {}) as draft:
-            return self._with_job_paths(draft, (await asyncio.to_thread(check_without_plugins, draft))[0])
+    async def check(
+        self, name: str, text: str, uploads: Uploads | None = None, *, with_plugins: bool = False
+    ) -> views.Verdict:
+        """Check a job's text. `with_plugins`, it is the check of `save`. `name` may be a future job's, or empty."""
+        async with self._query_slots if with_plugins else contextlib.nullcontext():
+            with self._store.draft(name, text, uploads or {}) as draft:
+                return await check_draft(draft, self._store.find(name), with_plugins)
 
     async def save(self, name: str, text: str, uploads: Uploads | None = None, *, new: bool = False) -> list[str]:
         """Create or replace a job, with files for its `files/`. Returns warnings; raises JobRefused if it is wrong.
@@ -182,7 +186,7 @@ class JobManager:
         """
         async with self._editing:
             if new:
-                self._require_free(name)
+                self.require_free(name)
             return await self._save(name, text, uploads or {})
 
     async def change(
@@ -235,13 +239,7 @@ class JobManager:
     async def _save(self, name: str, text: str, uploads: Uploads) -> list[str]:
         check_name(name)
         with self._store.draft(name, text, uploads) as draft:
-            verdict, is_whole = await asyncio.to_thread(check_without_plugins, draft)
-            if not is_whole:
-                try:
-                    verdict = await ask_worker(draft.path, "check", views.Verdict)
-                except CrawlError as error:
-                    verdict = views.Verdict([views.LineProblem(None, "", str(error))])
-            verdict = self._with_job_paths(draft, verdict)
+            verdict = await check_draft(draft, self._store.find(name), with_plugins=True)
             if verdict.problems:
                 raise JobRefused(verdict)
             self._store.adopt(name, draft, uploads)
@@ -252,14 +250,7 @@ class JobManager:
                 return verdict.warnings + await job.call("reload", list[str])
         return verdict.warnings
 
-    def _with_job_paths(self, draft: CrawlFolder, verdict: views.Verdict) -> views.Verdict:
-        """The verdict on a draft, with its paths as they are within the job's folder."""
-        text = msgspec.json.encode(verdict)
-        for path in (draft.path.absolute(), draft.path):
-            text = text.replace(msgspec.json.encode(f"{path}/")[1:-1], b"")
-        return msgspec.json.decode(text, type=views.Verdict)
-
-    def _require_free(self, name: str) -> None:
+    def require_free(self, name: str) -> None:
         check_name(name)
         if self._store.has(name):
             raise WrongState(f"there is already a job called {name}")
@@ -298,12 +289,13 @@ class JobManager:
 
     async def _reconcile(self) -> None:
         """Find new folders and changed schedules, and start what is due or waiting."""
-        names = self.names()
+        names = dict.fromkeys(self.names())
         for name in [name for name, job in self._jobs.items() if name not in names and not job.has_worker]:
             self._forget(name)
         for name in names:
             with contextlib.suppress(NoSuchJob, FileNotFoundError):
-                await self._scheduler.read_schedule(job := self._job(name))
+                job = self._jobs.get(name) or self._job(name)
+                await self._scheduler.read_schedule(job)
                 if job.desired.run_due and job.desired.wanted == "idle" and not job.lock.locked() and not job.is_live:
                     job.enqueue(await job.snapshot(), new_pass=True)
         await self._launch_waiting()
@@ -314,6 +306,8 @@ class JobManager:
             # A process that a killed manager left behind is still winding down, and keeps its job's place meanwhile.
             running = sum(job.has_worker or (job.desired.wanted == "running" and job.is_live) for job in jobs)
             for job in jobs:
+                if job.desired.wanted == "paused" and not job.has_worker:  # it keeps its place across a restart
+                    running += 1
                 if running < self.max_running and job.desired.wanted == "running" and not job.is_live:
                     async with job.lock:
                         if job.desired.wanted == "running":

@@ -97,8 +97,8 @@ def search_log(
 ) -> LogPage:
     """The newest matching lines that lie past the cursor `after`, and short of `before`.
 
-    `status` is a code, a class (`4xx`), `fetched`, `errors`, `failed` or `disregarded`. `mime` is a key of
-    Statistics.types; `other` stands for every type that is not among `counted_types`.
+    `status` is a code, a class (`4xx`), `fetched`, `errors`, `failed` or `disregarded`. `mime` is a type, a part of one
+    (`html`, `image/*`), or `other` for every type that is not among `counted_types`. Both may be lists, with commas.
     """
     keep = LineFilter(_log_line, is_dated=True)
     if needles := _needles(text):
@@ -107,16 +107,14 @@ def search_log(
     if host := _host(host):
         keep.prefilters.append(_holding([host]))
         keep.tests.append(lambda line: host_of(line.url) == host)
-    if (mime := mime.strip().lower()) == "other":
-        keep.tests.append(lambda line: line.size is not None and line.mime not in counted_types)
-    elif mime:
-        keep.prefilters.append(_holding([f" {mime} #"]))
-        keep.tests.append(lambda line: line.size is not None and line.mime == mime)
-    if status := status.strip().lower():
-        columns, test = _status_filter(status)
-        match = re.compile(f".{{24}} +(?:{columns})".encode()).match
+    if types := _listed(mime):
+        if "other" not in types:
+            keep.prefilters.append(_holding([each.rstrip("*") for each in types]))
+        keep.tests.append(lambda line: any(_is_of_type(line, each, counted_types) for each in types))
+    if statuses := [_status_filter(each) for each in _listed(status)]:
+        match = re.compile(f".{{24}} +(?:{'|'.join(columns for columns, _ in statuses)})".encode()).match
         keep.prefilters.append(lambda lines: list(filter(match, lines)))
-        keep.tests.append(test)
+        keep.tests.append(lambda line: any(test(line) for _, test in statuses))
     return LogPage(*search_backwards(path, keep, within, after=after, before=before, limit=limit, seconds=seconds))
 
 
@@ -139,6 +137,20 @@ def search_scope_log(
         keep.prefilters.append(_holding([rule]))
         keep.tests.append(lambda line: line.rule == rule)
     return ScopePage(*search_backwards(path, keep, within, after=None, before=before, limit=limit, seconds=seconds))
+
+
+def _listed(text: str) -> list[str]:
+    return list(dict.fromkeys(re.findall(r"[^\s,，、]+", text.lower())))
+
+
+def _is_of_type(line: LogLine, wanted: str, counted_types: Collection[str]) -> bool:
+    if line.size is None:
+        return False
+    if wanted == "other":
+        return line.mime not in counted_types
+    if wanted.endswith(("*", "/")):
+        return line.mime.startswith(wanted.rstrip("*"))
+    return line.mime == wanted if "/" in wanted else wanted in line.mime
 
 
 def _filled(column: str) -> str:

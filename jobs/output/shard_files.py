@@ -1,10 +1,11 @@
 """Reads the files of one output, such as `crawl.log`, `crawl-0.log` and `crawl-1.log`, as if they were one."""
 
 import heapq
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
@@ -14,6 +15,7 @@ from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 
 T = TypeVar("T")
+_LINES_AT_ONCE = 2000
 _CURSOR = re.compile(rf"[0-9]{{1,18}}(?:\.[0-9]{{1,18}}){{0,{MAX_SHARDS}}}")
 
 
@@ -32,6 +34,26 @@ def by_slot(output: str, values: Mapping[str, T]) -> dict[int, T]:
 def files_of(path: Path) -> dict[int, Path]:
     """The existing files, by slot, of the output that a single process would write to `path`."""
     return by_slot(path.name, {part.name: part for part in CrawlFolder(path.parent).parts_of(path.name)})
+
+
+def time_of(line: bytes) -> bytes:
+    return line[:24]
+
+
+def _whole_lines(path: Path) -> Iterator[bytes]:
+    """The whole lines that the file has now, and no later ones: a crawl may write faster than a client reads."""
+    with path.open("rb") as file:
+        left = os.fstat(file.fileno()).st_size
+        while (line := file.readline(left)).endswith(b"\n"):
+            left -= len(line)
+            yield line
+
+
+def joined_log(paths: Iterable[Path]) -> Iterator[bytes]:
+    """The files of a log as one, in pieces, merged by the time with which their lines begin."""
+    lines = heapq.merge(*map(_whole_lines, paths), key=time_of)
+    while piece := b"".join(islice(lines, _LINES_AT_ONCE)):
+        yield piece
 
 
 @dataclass(frozen=True)

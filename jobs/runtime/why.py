@@ -1,6 +1,7 @@
 """Why a URL was fetched, or was not."""
 
 import asyncio
+import heapq
 from collections import Counter
 from collections.abc import Container
 from itertools import islice
@@ -14,7 +15,7 @@ from toecrawl.engine.request import IDENTITY_MARK, REQUEST_NOTE, split_identity
 from toecrawl.engine.run.chain import hook_errors
 from toecrawl.engine.run.controller import CrawlController
 from toecrawl.engine.statistics import Statistics
-from toecrawl.engine.status import Status, describe, is_transient
+from toecrawl.engine.status import DISREGARDED, Status, describe, is_transient
 from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG
 from toecrawl.engine.util.text import printable
 from toecrawl.engine.web.urls import canonical_key, parse_route, parse_seed
@@ -22,12 +23,14 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, decode_record, read_record, record_key
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.backlinks import pages_linking_to
 from toecrawl.jobs.output.log_lines import parse_log_line
 from toecrawl.jobs.output.reverse_reader import BLOCK, blocks_backwards
 from toecrawl.jobs.views import Explanation, PathStep
 from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, cause_named
 
 _MAX_PATH = 1000
+_MAX_LINKING_PAGES = 1000
 _MAX_REQUESTS = 10_000
 
 
@@ -147,7 +150,24 @@ class Explainer:
             answer.remedy = "" if 0 < (status or 0) < 400 else "Only a new pass sends such a request again."
         elif hops or status is not None:
             answer.remedy = self._remedy(answer, rejection[0] if rejection else "")
+        if status and (status >= 400 or (status < 0 and status not in DISREGARDED)):
+            await self._add_linking_pages(answer)
         return answer
+
+    async def _add_linking_pages(self, answer: Explanation) -> None:
+        """Find the pages that link to a missing URL, or to the redirects by which the crawl came to it."""
+        urls, pages = [], set()
+        for step in reversed(answer.path):
+            urls.append(step.url)
+            if step.hop != "redirect":
+                break
+        if len(answer.path) > len(urls):  # known even without an archive
+            pages.add(answer.path[-len(urls) - 1].url)
+        folder = CrawlFolder(self._crawl.folder)
+        found, answer.has_read_all_links = await asyncio.to_thread(pages_linking_to, folder, urls)
+        pages = (pages | found) - set(urls)
+        answer.linked_from = heapq.nsmallest(_MAX_LINKING_PAGES, pages)
+        answer.linking_pages = len(pages)
 
     def _remedy(self, answer: Explanation, rejected_by: str) -> str:
         status = answer.status or 0

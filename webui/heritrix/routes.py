@@ -20,7 +20,8 @@ from toecrawl.webui.heritrix.actions import JobActions
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.documents import document
 from toecrawl.webui.heritrix.job_files import BEANS, inputs
-from toecrawl.webui.heritrix.logs import send_merged
+from toecrawl.jobs.output.shard_files import joined_log
+from toecrawl.webui.api.downloads import Streamed, attachment_headers
 from toecrawl.webui.heritrix.metadata import JOB_LOG
 from toecrawl.webui.heritrix.status import REPORTS, engine_document, file_url, job_document, job_url
 from toecrawl.webui.keys import MANAGER
@@ -127,7 +128,8 @@ async def _get_file(request: web.Request) -> web.StreamResponse:
     # Heritrix keeps a launch's output in a folder that is named for its time, and links `latest` to it.
     path = JOB_LOG if path == "job.log" else re.sub("^latest/", "", path)
     if path == CRAWL_LOG and (parts := folder.parts_of(path)) not in ([], [folder.path / path]):
-        return await send_merged(request, [manager.download(name, f"logs/{part.name}") for part in parts])
+        paths = [manager.download(name, f"logs/{part.name}") for part in parts]
+        return Streamed(joined_log(paths), {"Content-Type": "application/octet-stream"})
     return attachment(await asyncio.to_thread(manager.download, name, path))
 
 

@@ -34,10 +34,10 @@ class Gallery:
         done, _ = await asyncio.wait([update], timeout=WAIT_SECONDS)
         return set(await asyncio.to_thread(index.locate, keys)), bool(done)
 
-    async def thumbnail(self, folder: CrawlFolder, key: bytes) -> bytes | None:
+    async def thumbnail(self, folder: CrawlFolder, key: bytes, side: int) -> bytes | None:
         def draw() -> bytes | None:
             place = ImageIndex(folder).locate([key]).get(key)
-            return archived_thumbnail(*place) if place else None
+            return archived_thumbnail(*place, side) if place else None
 
         return await asyncio.get_running_loop().run_in_executor(self._drawing, draw)
 

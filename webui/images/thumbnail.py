@@ -14,21 +14,22 @@ MAX_PIXELS = 25_000_000
 MAX_JPEG_PIXELS = 64_000_000
 """Higher than `MAX_PIXELS`, since a JPEG is decoded at a fraction of its size."""
 SIDE = 192
+LARGE_SIDE = 2048
 CONTENT_TYPE = "image/webp"
 _FORMATS = ("JPEG", "PNG", "GIF", "WEBP", "AVIF", "BMP")
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # the limits here are lower
 
 
-def thumbnail(data: bytes) -> bytes | None:
+def thumbnail(data: bytes, side: int = SIDE) -> bytes | None:
     """A WebP thumbnail of an image, or None if the image is too large or cannot be read."""
     try:
         with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
             if image.width * image.height > (MAX_JPEG_PIXELS if image.format in ("JPEG", "MPO") else MAX_PIXELS):
                 return None
-            image.draft(None, (2 * SIDE, 2 * SIDE))
+            image.draft(None, (2 * side, 2 * side))
             small = image if image.mode in ("RGB", "RGBA", "L") else image.convert("RGBA")
-            small.thumbnail((SIDE, SIDE))
+            small.thumbnail((side, side))
             small = ImageOps.exif_transpose(small)
             small.info.clear()
             small.save(out := io.BytesIO(), "WEBP", quality=80)
@@ -37,7 +38,7 @@ def thumbnail(data: bytes) -> bytes | None:
     return out.getvalue()
 
 
-def archived_thumbnail(path: Path, offset: int) -> bytes | None:
+def archived_thumbnail(path: Path, offset: int, side: int) -> bytes | None:
     try:
         with path.open("rb") as file:
             response = GzipMember(file, offset).record.response(MAX_BYTES)
@@ -46,4 +47,4 @@ def archived_thumbnail(path: Path, offset: int) -> bytes | None:
     if response is None or response.truncated:
         return None
     content, has_more = read_at_most(response.content(), MAX_BYTES)
-    return None if has_more else thumbnail(content)
+    return None if has_more else thumbnail(content, side)

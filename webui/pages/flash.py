@@ -20,5 +20,8 @@ class FlashStore(Generic[T]):
             del self._kept[next(iter(self._kept))]
         return key
 
+    def peek(self, key: str) -> T | None:
+        return self._kept.get(key)
+
     def take(self, key: str) -> T | None:
         return self._kept.pop(key, None)

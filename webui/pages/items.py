@@ -6,9 +6,9 @@ from toecrawl.jobs.output.items.files import check_item_name, item_names
 from toecrawl.jobs.output.search.documents import NOT_CONTENT
 from toecrawl.jobs.output.search.finding import Results, Search
 from toecrawl.webui.images.gallery import Gallery
-from toecrawl.webui.images.thumbnail import CONTENT_TYPE
+from toecrawl.webui.images.thumbnail import CONTENT_TYPE, LARGE_SIDE, SIDE
 from toecrawl.webui.pages.cells import SHORT_TEXT, Grid
-from toecrawl.webui.pages.job import folder_of, job_page
+from toecrawl.webui.pages.job import folder_of, job_page, status_of
 from toecrawl.webui.pages.search import SearchForm
 
 routes = web.RouteTableDef()
@@ -18,10 +18,10 @@ _ROWS = 50
 
 @routes.get("/jobs/{name}/items")
 async def items(request: web.Request) -> web.Response:
-    folder, form = folder_of(request), SearchForm.of(request)
+    job, folder, form = await status_of(request), folder_of(request), SearchForm.of(request)
     kinds = item_names(folder)
     if not (kind := form.typed.get("kind") or min(kinds, key=lambda name: name in NOT_CONTENT, default="")):
-        return await job_page(request, "items.html", "Items", kinds=[])
+        return await job_page(request, "items.html", "Items", job=job, is_list=True, kinds=[])
     check_item_name(kind, kinds)
     form.typed["kind"] = kind
 
@@ -34,6 +34,8 @@ async def items(request: web.Request) -> web.Response:
     return await job_page(
         *(request, "items.html", "Items", 422 if form.error else 200),
         **form.values,
+        job=job,
+        is_list=True,
         kinds=kinds,
         kind=kind,
         size=_ROWS,
@@ -44,12 +46,19 @@ async def items(request: web.Request) -> web.Response:
     )
 
 
+@routes.get("/jobs/{name}/photos/{key:[0-9a-f]{32}}")
+async def photo(request: web.Request) -> web.Response:
+    url = request.query.get("url", "")
+    return await job_page(request, "photo.html", "Items", key=request.match_info["key"], url=url)
+
+
 @routes.get("/jobs/{name}/thumbnails/{key}")
 async def thumbnail(request: web.Request) -> web.Response:
     try:
         key = bytes.fromhex(request.match_info["key"])
     except ValueError:
         raise web.HTTPNotFound from None
-    if image := await request.app[GALLERY].thumbnail(folder_of(request), key):
+    side = LARGE_SIDE if "large" in request.query else SIDE
+    if image := await request.app[GALLERY].thumbnail(folder_of(request), key, side):
         return web.Response(body=image, content_type=CONTENT_TYPE)
     return web.Response(status=303, headers={hdrs.LOCATION: "/static/no-preview.svg"})

@@ -24,17 +24,33 @@ async def status_of(request: web.Request, details: bool = False) -> JobStatus:
     return await request.app[MANAGER].status(request.match_info["name"], details)
 
 
+def _progress(job: JobStatus) -> str:
+    return f"{job.state}.{job.totals.pass_number}.{job.fetched}"
+
+
 async def job_page(request: web.Request, template: str, tab: str, status: int = 200, /, **values: Any) -> web.Response:
-    """Render a page within the job's frame. Unless the page has a `poll` of its own, only its heading is live."""
+    """Render a page within the job's frame. Unless the page has a `poll` of its own, only its heading is live.
+
+    A page that `is_list` is renewed, or marked as out of date, once the job has gone on. It must give the `job` as it
+    was before the list was read.
+    """
     job = values.pop("job", None) or await status_of(request)
-    values.setdefault("poll", job_path(job.name, "heading", live=1))
+    listed = _progress(job) if values.pop("is_list", False) else ""
+    values.setdefault("poll", job_path(job.name, "heading", live=1, listed=listed))
     watch = await watch_tabs(request.app[MANAGER], job.name, with_count=not is_poll(request))
     return render(request, template, status, job=job, tab=tab, watch=watch, **values)
 
 
 @routes.get("/jobs/{name}/heading")
 async def heading(request: web.Request) -> web.Response:
-    return await job_page(request, "job_page.html", "")
+    job, listed = await status_of(request), request.query.get("listed", "")
+    return await job_page(
+        *(request, "job_page.html", ""),
+        job=job,
+        is_outdated=listed not in ("", _progress(job)),
+        has_changed_state=not listed.startswith(f"{job.state}.{job.totals.pass_number}."),
+        poll=job_path(job.name, "heading", live=1, listed=listed),
+    )
 
 
 @routes.get("/jobs/{name}")

@@ -3,6 +3,7 @@
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError, WrongState
+from toecrawl.webui.api.downloads import all_downloads
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
@@ -11,12 +12,16 @@ from toecrawl.webui.pages.rendering import render, see_other
 from toecrawl.webui.pages.short_form import SAFETY_NET
 
 routes = web.RouteTableDef()
+_SLOWEST_POLL = 15
 
 
 @routes.get("/")
 async def job_list(request: web.Request) -> web.Response:
     jobs = await request.app[MANAGER].statuses()
-    return render(request, "jobs.html", jobs=jobs, safety_net=SAFETY_NET, poll="/?live=1")
+    # A poll costs in proportion to the list, so a long one is asked for less often, above all while nothing runs.
+    is_busy = any(job.state in ("running", "pausing", "stopping") for job in jobs)
+    slow = min(1 + len(jobs) // (100 if is_busy else 10), _SLOWEST_POLL)
+    return render(request, "jobs.html", jobs=jobs, safety_net=SAFETY_NET, poll=f"/?live=1&slow={slow}")
 
 
 @routes.post("/jobs/{name}/{action:start|again|full-pass|pause|resume|stop}")
@@ -44,7 +49,7 @@ async def copy(request: web.Request) -> web.Response:
 
 @routes.get("/jobs/{name}/delete")
 async def delete_form(request: web.Request) -> web.Response:
-    files = request.app[MANAGER].downloads(request.match_info["name"])
+    files = await all_downloads(request.app[MANAGER], request.match_info["name"])
     return await job_page(request, "delete.html", "Delete", files=files)
 
 

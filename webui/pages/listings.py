@@ -13,10 +13,13 @@ from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config.job import load_job
 from toecrawl.jobs.output.archive.image_index import screenshot_key
 from toecrawl.jobs.output.items.files import item_name
+from toecrawl.engine.storage.recovery import OPEN
+from toecrawl.jobs.output.archive.extent import warc_files
+from toecrawl.webui.api.downloads import ALL_WARCS, JOINED_LOGS, all_downloads
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.items import GALLERY
-from toecrawl.webui.pages.job import folder_of, job_page
+from toecrawl.webui.pages.job import folder_of, job_page, status_of
 from toecrawl.webui.pages.paths import job_path
 
 routes = web.RouteTableDef()
@@ -24,8 +27,8 @@ routes = web.RouteTableDef()
 
 @routes.get("/jobs/{name}/why")
 async def why(request: web.Request) -> web.Response:
-    url = request.query.get("url", "").strip()
-    show = partial(job_page, request, "why.html", "Why?", typed={"url": url}, why=None, failure="")
+    job, url = await status_of(request), request.query.get("url", "").strip()
+    show = partial(job_page, request, "why.html", "Why?", job=job, typed={"url": url}, why=None, failure="")
     if "too_long" in request.query:
         return await show(failure="That URL is too long for a link. Ask with `toecrawl why DIR URL`.")
     try:
@@ -33,7 +36,7 @@ async def why(request: web.Request) -> web.Response:
     except (JobError, CrawlError, WrongState) as error:
         return await show(422, failure=str(error))
     picture, is_indexed = await _find_screenshot(request, why.url) if why and why.status else ("", True)
-    return await show(why=why, screenshot=picture, is_indexed=is_indexed)
+    return await show(why=why, screenshot=picture, is_indexed=is_indexed, is_list=bool(why and why.state != "finished"))
 
 
 async def _find_screenshot(request: web.Request, url: str) -> tuple[str, bool]:
@@ -56,12 +59,20 @@ async def screenshot(request: web.Request) -> web.Response:
 
 @routes.get("/jobs/{name}/downloads")
 async def downloads(request: web.Request) -> web.Response:
+    job, folder = await status_of(request), folder_of(request)
     name, folders = request.match_info["name"], defaultdict(list)
-    for file in request.app[MANAGER].downloads(name):
+    for file in await all_downloads(request.app[MANAGER], name):
         folders[file.path.partition("/")[0]].append(file)
     paths = [Path(file.path) for file in folders["items"] if file.path.endswith(".jsonl")]
     divided = sorted({item_name(path) for path in paths if item_name(path) != path.stem})
-    poll, feed = job_path(name, "downloads", live=1), feed_path(request)
     return await job_page(
-        request, "downloads.html", "Downloads", folders=folders, divided=divided, poll=poll, feed=feed
+        *(request, "downloads.html", "Downloads"),
+        job=job,
+        folders=folders,
+        divided=divided,
+        all_warcs=ALL_WARCS,
+        is_writing=folder.is_locked() and any(path.suffix == OPEN for path in warc_files(folder)),
+        joined_logs=[path for path, log in JOINED_LOGS.items() if len(folder.parts_of(log)) > 1],
+        poll=job_path(name, "downloads", live=1),
+        feed=feed_path(request),
     )

@@ -1,6 +1,8 @@
 """The crawl log, and the links that scope turned away."""
 
 import asyncio
+import contextlib
+from datetime import datetime
 from functools import partial
 
 from aiohttp import web
@@ -11,7 +13,7 @@ from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.output.log_search import WHOLE, range_of_pass, search_log, search_scope_log
 from toecrawl.jobs.output.reverse_reader import LogRange
 from toecrawl.jobs.output.shard_files import Cursor
-from toecrawl.jobs.views import JobStatus
+from toecrawl.jobs.views import JobStatus, PassView
 from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.job import job_page, status_of
 from toecrawl.webui.pages.paths import job_path
@@ -30,6 +32,14 @@ def _log_range(request: web.Request, job: JobStatus, log: str) -> LogRange:
     return range_of_pass(passes, int(chosen or passes[-1].number), log)
 
 
+def _pass_at(passes: list[PassView], logged: str) -> int | str:
+    """The pass that was running at a log line's time."""
+    with contextlib.suppress(ValueError):
+        moment = datetime.fromisoformat(logged).timestamp() + 0.001  # the log cuts off what is finer
+        return max(each.number for each in passes if each.started <= moment)
+    return ""
+
+
 def _filters(request: web.Request, *names: str) -> dict[str, str]:
     return {name: request.query.get(name, "").strip() for name in names}
 
@@ -37,7 +47,9 @@ def _filters(request: web.Request, *names: str) -> dict[str, str]:
 @routes.get("/jobs/{name}/log")
 async def crawl_log(request: web.Request) -> web.Response:
     job, typed = await status_of(request, details=True), _filters(request, "text", "status", "host", "type", "pass")
-    show = partial(job_page, request, "log.html", "Log", job=job, typed=typed, page=None, following=False)
+    pass_at = partial(_pass_at, job.details.passes if job.details else [])
+    show = partial(job_page, request, "log.html", "Log", job=job, typed=typed, pass_at=pass_at, page=None)
+    poll_from = partial(job_path, job.name, "log", **typed, live=1, state=job.state)
     try:
         within, before = _log_range(request, job, CRAWL_LOG), request.query.get("before")
         search = partial(
@@ -53,17 +65,17 @@ async def crawl_log(request: web.Request) -> web.Response:
         )
         # A search may read the whole log, so a poll first looks whether any new line matches.
         seen = Cursor.parse(request.query.get("seen"), "seen")
-        if is_poll(request) and seen and seen.has_reached(within.start):
+        is_the_same_state = request.query.get("state", job.state) == job.state
+        if is_poll(request) and is_the_same_state and seen and seen.has_reached(within.start):
             news = await asyncio.to_thread(search, after=str(seen), limit=1)
             if not news.lines and news.before is None:
-                return await show(poll=job_path(job.name, "log", **typed, live=1, seen=news.after))
+                return await show(poll=poll_from(seen=news.after))
         page = await asyncio.to_thread(search)
     except JobError as error:
         return await show(422, notices=[("bad", str(error))])
     if before or within.end:
-        return await show(page=page, is_older="before" in request.query)
-    poll = job_path(job.name, "log", **typed, live=1, seen=page.after)
-    return await show(page=page, is_older=False, following=True, poll=poll)
+        return await show(page=page, is_older="before" in request.query, following=False)
+    return await show(page=page, is_older=False, following=True, poll=poll_from(seen=page.after))
 
 
 @routes.get("/jobs/{name}/rejected")
@@ -75,4 +87,4 @@ async def rejected_links(request: web.Request) -> web.Response:
         search_scope_log, path, rule=typed["rule"], text=typed["text"], within=within, before=before
     )
     is_older = "before" in request.query
-    return await job_page(request, "rejected.html", "Log", job=job, typed=typed, page=page, is_older=is_older)
+    return await job_page(request, "rejected.html", "Log", job=job, typed=typed, page=page, is_older=is_older, is_list=not is_older)

@@ -17,10 +17,11 @@ async def typed_fields(request: web.Request) -> dict[str, str]:
     return {name: value.replace("\r\n", "\n") for name, value in form.items() if isinstance(value, str)}
 
 
-async def uploaded_files(request: web.Request) -> dict[str, bytes]:
+async def uploaded_files(request: web.Request, leave_kept: bool = False) -> dict[str, bytes]:
     """The uploads kept from this form's last try, and then the new ones. Each name is made fit for `files/`."""
     form = await request.post()
-    uploads = request.app[UPLOADS].take(str(form.get("kept", ""))) or {}
+    store, ticket = request.app[UPLOADS], str(form.get("kept", ""))
+    uploads = dict((store.peek(ticket) if leave_kept else store.take(ticket)) or {})
     for field in form.values():
         if isinstance(field, web.FileField):
             uploads.pop(name := as_name(field.filename), None)

@@ -125,6 +125,7 @@ def _quoted(text: str) -> str:
 @routes.get("/jobs/{name}/search")
 async def search(request: web.Request) -> web.Response:
     form, manager = SearchForm.of(request), request.app[MANAGER]
+    job = await manager.status(form.job) if form.job else None
     names = [form.job] if form.job else manager.names()
     folders = [CrawlFolder(manager.folder(name)) for name in names]
     kinds = await asyncio.to_thread(lambda: sorted({PAGES}.union(*map(item_names, folders))))
@@ -135,5 +136,5 @@ async def search(request: web.Request) -> web.Response:
         form.values | {"kinds": [(kind, kind) for kind in kinds], "size": _HITS},
     )
     if form.job:
-        return await job_page(request, "search.html", "Search", status, **values)
+        return await job_page(request, "search.html", "Search", status, job=job, is_list=True, **values)
     return render(request, "search.html", status, job=None, **values)

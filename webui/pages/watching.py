@@ -13,7 +13,7 @@ from toecrawl.jobs.output.items.changes import ChangeFilter, find_changes
 from toecrawl.jobs.output.items.matches import Matches, MatchFilter
 from toecrawl.webui.api.watching import Marking
 from toecrawl.webui.pages.findings import ShownChange, ShownMatch
-from toecrawl.webui.pages.job import folder_of, job_page
+from toecrawl.webui.pages.job import folder_of, job_page, status_of
 from toecrawl.webui.pages.mentions import plot_mentions
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.reading import query_number, typed_fields
@@ -40,9 +40,12 @@ def _read(given: Mapping[str, str], kind: type[Form]) -> tuple[Form, dict[str, s
 async def matches(request: web.Request) -> web.Response:
     wanted, typed = _read(request.query, MatchFilter)
     before = query_number(request, "before")
+    job = await status_of(request)
     page = await asyncio.to_thread((await Matches.of(folder_of(request))).page, wanted, before, _ON_A_PAGE)
     return await job_page(
         *(request, "matches.html", "Matches"),
+        job=job,
+        is_list=True,
         typed=typed,
         wanted=wanted,
         before=before,
@@ -73,9 +76,12 @@ async def mark(request: web.Request) -> web.Response:
 async def changes(request: web.Request) -> web.Response:
     wanted, typed = _read(request.query, ChangeFilter)
     before = query_number(request, "before")
+    job = await status_of(request)
     page = await find_changes(folder_of(request), wanted, before, _ON_A_PAGE)
     return await job_page(
         *(request, "changes.html", "Changes"),
+        job=job,
+        is_list=True,
         typed=typed,
         wanted=wanted,
         before=before,

@@ -8,6 +8,7 @@ const mirror = element("div", "mirror");
 let drawn = [];
 let timer;
 let latest = 0;
+let isChecking = false;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -50,7 +51,13 @@ function markLines() {
 }
 
 function problemNote({ line, key, message }) {
-  const note = element("li", "note bad", key ? `${key}: ${message}` : message);
+  const note = element("li", "note bad", message);
+  if (key) {
+    const setting = element("a", "", key);
+    setting.href = `/manual?${new URLSearchParams({ setting: key })}`;
+    setting.target = "_blank";
+    note.prepend(setting, ": ");
+  }
   if (line) {
     const link = element("a", "", `Line ${line}`);
     link.href = "#text";
@@ -60,45 +67,47 @@ function problemNote({ line, key, message }) {
   return note;
 }
 
-// The check cannot see files that are still to be uploaded.
-function concernsAnUpload({ message }) {
-  const chosen = [...form.elements.files.files].map((file) => file.name);
-  const kept = [...form.querySelectorAll("[data-kept]")].map((item) => item.dataset.kept);
-  return [...chosen, ...kept].some((name) => message.includes(`files/${name}`));
-}
-
+// The whole form is sent, uploads too, so that the check sees just what saving would.
 async function notesOnTheText() {
+  const body = new FormData(form);
+  body.set("job", form.dataset.job);
+  body.delete("once");
   try {
-    const response = await fetch("/api/check", {
-      method: "POST",
-      headers: { "Content-Type": "application/json", "X-CSRF-Token": form.elements.csrf.value },
-      body: JSON.stringify({ name: form.dataset.job, text: area.value }),
-    });
+    const response = await fetch("/check", { method: "POST", body });
     if (!response.ok) return [element("li", "note warn", `Not checked: the console answered ${response.status}.`)];
     const { problems, warnings } = await response.json();
-    const notes = problems.filter((problem) => !concernsAnUpload(problem)).map(problemNote);
-    if (!notes.length) {
-      notes.push(element("li", "note good", problems.length ? "Uploads are checked on saving." : "No problems found."));
-    }
-    return [...notes, ...warnings.map((warning) => element("li", "note warn", warning))];
+    const notes = [...problems.map(problemNote), ...warnings.map((warning) => element("li", "note warn", warning))];
+    if (problems.length) return notes;
+    return [element("li", "note good", "No problems found."), ...notes];
   } catch {
     return [element("li", "note warn", "Not checked: the console is unreachable.")];
   }
 }
 
+// One check runs at a time, since a job with plugins takes a process.
 async function check() {
-  const mine = ++latest;
+  if (isChecking) return;
+  isChecking = true;
+  const mine = latest;
   const notes = await notesOnTheText();
-  if (mine !== latest) return;
+  isChecking = false;
+  if (mine !== latest) return check();
   verdict.replaceChildren(...notes);
+  verdict.removeAttribute("aria-busy");
   markLines();
+}
+
+function checkSoon() {
+  latest++;
+  verdict.setAttribute("aria-busy", "true");
+  verdict.querySelector(".good")?.replaceWith(element("li", "note info", "Checking…"));
+  clearTimeout(timer);
+  timer = setTimeout(check, QUIET);
 }
 
 area.addEventListener("input", () => {
   draw();
-  latest++;
-  clearTimeout(timer);
-  timer = setTimeout(check, QUIET);
+  checkSoon();
 });
 
 // Enter keeps the indent. Tab is left alone, so that it still leads out of the editor.
@@ -121,10 +130,10 @@ verdict.addEventListener("click", (event) => {
   rowAt(line).scrollIntoView({ block: "center" });
 });
 
-form.elements.files.addEventListener("change", check);
+form.elements.files.addEventListener("change", checkSoon);
+form.elements.name?.addEventListener("input", checkSoon);
 mirror.setAttribute("aria-hidden", "true");
 area.before(mirror);
 draw();
 markLines();
-// A refusal on saving may know more than the check does, as only saving loads plugins.
 if (!verdict.children.length) check();

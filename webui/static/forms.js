@@ -1,4 +1,9 @@
-// Guards against losing what was typed.
+// Guards against losing what was typed, and against doing a thing twice.
+
+// The second click of a double click may fall on the next page, or on the button that took the place of the first.
+addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("button, a[download], a.button:not(footer *)")) event.preventDefault();
+}, { capture: true });
 
 // A console that restarted has forgotten this login and its CSRF token. Returns what stands in the way, if anything.
 async function renewToken(form) {
@@ -16,11 +21,15 @@ async function renewToken(form) {
 for (const form of document.querySelectorAll("form[data-unsaved]")) {
   let unsaved = form.dataset.unsaved === "yes";
   let cleared = false;
+  let isRenewing = false;
   form.addEventListener("input", () => (unsaved = true));
   form.addEventListener("submit", async (event) => {
     if (cleared) return;
     event.preventDefault();
+    if (isRenewing) return;
+    isRenewing = true;
     const trouble = await renewToken(form);
+    isRenewing = false;
     document.getElementById("offline").textContent = trouble;
     if (trouble) return;
     [cleared, unsaved] = [true, false];

@@ -3,6 +3,7 @@
 const PACE = 1000;
 const PATIENCE = 10000;
 let address = document.getElementById("poll").dataset.address;
+let renewAt = 0;
 const offline = document.getElementById("offline");
 
 function patchAttributes(old, fresh) {
@@ -10,6 +11,7 @@ function patchAttributes(old, fresh) {
   for (const name of old.getAttributeNames()) {
     if (name !== "open" && !fresh.hasAttribute(name)) old.removeAttribute(name);
   }
+  if (old.name === "once") return; // a form stays the same form, so that sending it twice is noticed
   for (const { name, value } of fresh.attributes) {
     if (old.getAttribute(name) !== value) old.setAttribute(name, value);
   }
@@ -78,6 +80,27 @@ function report(trouble) {
   if (offline.textContent !== trouble) offline.textContent = trouble;
 }
 
+// A list that the job has outrun is loaded again if it was empty, or the job's state has changed. Otherwise, and while
+// the reader is at work in it, a note says that it is out of date.
+async function renewList() {
+  const note = document.getElementById("outdated");
+  const main = document.querySelector("main");
+  if (!note || note.hidden || Date.now() < renewAt) return;
+  if (!("stateChanged" in note.dataset || main.querySelector(".empty")) || isAtWork(main)) return;
+  const began = Date.now();
+  const response = await fetch(location.href, { cache: "no-store" });
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  renewAt = Date.now() + 10 * (Date.now() - began);
+  if (!response.ok || isAtWork(main)) return;
+  patch(main, fresh.querySelector("main"));
+  address = document.getElementById("poll").dataset.address;
+}
+
+function isAtWork(main) {
+  const inUse = main.querySelector(":is(input, select, textarea):focus, :is(article, td) details[open], article:hover");
+  return inUse !== null || !getSelection().isCollapsed || main.getBoundingClientRect().top < -innerHeight / 2;
+}
+
 async function refresh() {
   try {
     const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE), cache: "no-store" });
@@ -86,13 +109,16 @@ async function refresh() {
     if (!response.ok) return report(`The console answered with error ${response.status}. Trying again…`);
     show(await response.text());
     report("");
+    await renewList();
   } catch {
     report("The console is unreachable, so this page is out of date. Trying again…");
   }
 }
 
 const event = (name) => new Promise((resolve) => document.addEventListener(name, resolve, { once: true }));
-const pause = () => new Promise((resolve) => setTimeout(resolve, PACE));
+// An address may ask for a slower pace, as a multiple of the usual one.
+const slowness = () => Number(new URL(address, location.href).searchParams.get("slow") ?? 1);
+const pause = () => new Promise((resolve) => setTimeout(resolve, PACE * slowness()));
 
 for (;;) {
   await pause();
