@@ -8,18 +8,16 @@ from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-import msgspec
-
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.engine.order.order import CrawlOrder
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs import views
 from toecrawl.jobs.config.editing import with_more, with_values
-from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused, check_without_plugins
+from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
 from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
-from toecrawl.jobs.folder import CrawlFolder, FolderInUse, hold_lock
+from toecrawl.jobs.folder import FolderInUse, hold_lock
 from toecrawl.jobs.manager.alert_dispatcher import AlertDispatcher
 from toecrawl.jobs.manager.drafts import check_draft
 from toecrawl.jobs.manager.job_store import Download, JobStore, NoSuchJob, Uploads, check_name

@@ -1,14 +1,7 @@
 """The end of a log's files, as if they were one. Heritrix's clients know of only one."""
 
-import asyncio
 import contextlib
-import heapq
-import os
-from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
-
-from aiohttp import hdrs, web
 
 from toecrawl.jobs.output.reverse_reader import blocks_backwards
 from toecrawl.jobs.output.shard_files import time_of

@@ -13,6 +13,8 @@ from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.job_store import NoSuchFile
+from toecrawl.jobs.output.shard_files import joined_log
+from toecrawl.webui.api.downloads import Streamed
 from toecrawl.webui.api.handlers import attachment
 from toecrawl.webui.errors import Refusal
 from toecrawl.webui.heritrix import new_jobs
@@ -20,8 +22,6 @@ from toecrawl.webui.heritrix.actions import JobActions
 from toecrawl.webui.heritrix.configuration import Configuration
 from toecrawl.webui.heritrix.documents import document
 from toecrawl.webui.heritrix.job_files import BEANS, inputs
-from toecrawl.jobs.output.shard_files import joined_log
-from toecrawl.webui.api.downloads import Streamed, attachment_headers
 from toecrawl.webui.heritrix.metadata import JOB_LOG
 from toecrawl.webui.heritrix.status import REPORTS, engine_document, file_url, job_document, job_url
 from toecrawl.webui.keys import MANAGER

@@ -9,12 +9,12 @@ from pathlib import Path
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.storage.recovery import OPEN
 from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config.job import load_job
+from toecrawl.jobs.output.archive.extent import warc_files
 from toecrawl.jobs.output.archive.image_index import screenshot_key
 from toecrawl.jobs.output.items.files import item_name
-from toecrawl.engine.storage.recovery import OPEN
-from toecrawl.jobs.output.archive.extent import warc_files
 from toecrawl.webui.api.downloads import ALL_WARCS, JOINED_LOGS, all_downloads
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER

@@ -87,4 +87,6 @@ async def rejected_links(request: web.Request) -> web.Response:
         search_scope_log, path, rule=typed["rule"], text=typed["text"], within=within, before=before
     )
     is_older = "before" in request.query
-    return await job_page(request, "rejected.html", "Log", job=job, typed=typed, page=page, is_older=is_older, is_list=not is_older)
+    return await job_page(
+        request, "rejected.html", "Log", job=job, typed=typed, page=page, is_older=is_older, is_list=not is_older
+    )
