@@ -10,7 +10,7 @@ from toecrawl.jobs.config.plugin_files import siblings_of
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.folder import CrawlFolder
 
-_OUTPUTS = ("warcs", "logs", "reports", "items", "state", "checkpoints", "action")
+_OUTPUTS = ("warcs", "logs", "reports", "items", "state", "checkpoints", "action", "mirror")
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -21,7 +21,7 @@ def _texts(value: object) -> Iterator[str]:
         for inner in value:
             yield from _texts(inner)
     elif isinstance(value, dict) and value.get("use") != "mirror":
-        yield from _texts([inner for key, inner in value.items() if key != "name" and inner != "mirror"])
+        yield from _texts([inner for key, inner in value.items() if key != "name"])
 
 
 def _named_paths(text: str) -> set[str]:

@@ -72,7 +72,7 @@ async def downloads(request: web.Request) -> web.Response:
         divided=divided,
         all_warcs=ALL_WARCS,
         is_writing=folder.is_locked() and any(path.suffix == OPEN for path in warc_files(folder)),
-        joined_logs=[path for path, log in JOINED_LOGS.items() if len(folder.parts_of(log)) > 1],
+        joined_logs=[path for path, log in JOINED_LOGS.items() if set(folder.parts_of(log)) - {folder.path / log}],
         poll=job_path(name, "downloads", live=1),
         feed=feed_path(request),
     )
