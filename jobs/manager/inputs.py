@@ -14,13 +14,13 @@ _OUTPUTS = ("warcs", "logs", "reports", "items", "state", "checkpoints", "action
 
 
 def _texts(value: object) -> Iterator[str]:
-    """Each text in a job that could name an input. The folder of a mirror is an output."""
+    """Each text in a job that could name an input."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
         for inner in value:
             yield from _texts(inner)
-    elif isinstance(value, dict) and value.get("use") != "mirror":
+    elif isinstance(value, dict):
         yield from _texts([inner for key, inner in value.items() if key != "name"])
 
 

@@ -19,6 +19,7 @@ MAX_VALUES_A_ROW = 400
 MAX_TEXT_A_ROW = 30_000
 MAX_KEY = 200
 SHORT_TEXT = 140
+_OUTLINED = 8
 _URL = re.compile(r"https?://[^\r\n]{1,8000}", re.IGNORECASE)
 
 
@@ -32,6 +33,17 @@ class Cell:
     """How many characters or parts are not shown."""
     key: bytes = b""
     """A URL's key in the index of images."""
+
+    @property
+    def outline(self) -> str:
+        """The start of the value as one line of text."""
+        inner = (f"{key}: {part.outline}" if key else part.outline for key, part in self.parts[:_OUTLINED])
+        return (self.text or " · ".join(inner))[:SHORT_TEXT]
+
+    def fits_a_line(self, images: Container[bytes]) -> bool:
+        """Whether it is a list of images and short words."""
+        is_brief = (part.key in images or 0 < len(part.text) < 30 for _, part in self.parts)
+        return self.kind == "list" and all(is_brief)
 
 
 def label(key: str) -> str:
@@ -94,6 +106,6 @@ def _width(cells: list[Cell], images: Container[bytes]) -> str:
     if all(cell.kind == "url" for cell in filled):
         return "medium"
     longest = max(len(cell.text.encode()) for cell in filled)
-    if longest > SHORT_TEXT or any(cell.kind == "mapping" for cell in filled):
+    if longest > SHORT_TEXT or any(cell.parts and not cell.fits_a_line(images) for cell in filled):
         return "broad"
     return "medium" if longest > 25 or any(cell.parts for cell in filled) else "slim"
