@@ -56,7 +56,8 @@ def login_action(request: web.Request) -> str:
     if request.path == "/login":
         page = _page_asked_for(request)
     else:
-        page = request.rel_url.raw_path_qs if request.method == hdrs.METH_GET else "/"
+        is_a_visit = request.method == hdrs.METH_GET
+        page = request.rel_url.without_query_params("token").raw_path_qs if is_a_visit else "/"
     action = f"/login?{urlencode({'next': page}, errors='replace')}"
     return action if page != "/" and len(action) <= _MAX_ADDRESS else "/login"
 
