@@ -171,6 +171,11 @@ class Explanation(Struct):
     """What processors say of the URL, by their names."""
     remedy: str = ""
     """What to do to get the URL, if it was left out or has failed."""
+    linked_from: list[str] = []
+    """The first 1,000 of the pages that link to a missing URL. `linking_pages` counts them all."""
+    linking_pages: int = 0
+    has_read_all_links: bool = True
+    """If not, asking again reads more of the archive."""
 
 
 class LineProblem(Struct):

@@ -35,7 +35,12 @@ def print_why(path: Path, url: str) -> None:
             ("" if index else "Path", f"{step.hop:13}{'-' if step.status is None else step.status:>5}  {step.url}")
             for index, step in enumerate(found.path)
         ),
+        *(("" if index else "Linked from", page) for index, page in enumerate(found.linked_from)),
     ]
+    if more := found.linking_pages - len(found.linked_from):
+        rows.append(("", f"and {more:,} more, which `toecrawl completeness` lists"))
+    if not found.has_read_all_links:
+        rows.append(("", "not all of the archive has been read for links yet; ask again to read on"))
     verdict = f"{found.summary} {found.remedy}".rstrip()
     for line in (found.url, verdict, *(f"  {label:11} {text}" for label, text in rows)):
         print(printable(line))

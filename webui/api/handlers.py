@@ -3,13 +3,11 @@
 import asyncio
 import io
 import os
-import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
-from aiohttp import hdrs, web
+from aiohttp import web
 from msgspec.structs import asdict
 
 from toecrawl.engine.errors import JobError
@@ -23,16 +21,16 @@ from toecrawl.jobs.heritrix.importing import import_job
 from toecrawl.jobs.heritrix.uploads import FILES, import_uploads
 from toecrawl.jobs.heritrix.xml_tree import is_xml
 from toecrawl.jobs.manager.effects import as_warnings
-from toecrawl.jobs.manager.job_store import Download
+from toecrawl.jobs.manager.job_store import Download, NoSuchFile
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.output.items.files import item_file
 from toecrawl.jobs.output.items.search import ItemPage, search_items
 from toecrawl.jobs.output.log_search import WHOLE, LogPage, ScopePage, range_of_pass, search_log, search_scope_log
 from toecrawl.jobs.views import ExcludePreview, Explanation, JobStatus, QueuedUrls, QueueList, Verdict
 from toecrawl.webui.api import messages
+from toecrawl.webui.api.downloads import all_downloads, assembled, attachment_headers
 from toecrawl.webui.api.exports import export_response
 from toecrawl.webui.api.messages import Saved
-from toecrawl.webui.api.routing import BYTES
 
 
 async def list_jobs(manager: JobManager) -> list[JobStatus]:
@@ -172,19 +170,21 @@ async def export_items(manager: JobManager, name: str, kind: str, query: message
 
 
 async def list_downloads(manager: JobManager, name: str) -> list[Download]:
-    """List the closed WARC files, logs, reports and items."""
-    return await asyncio.to_thread(manager.downloads, name)
+    """List the WARC files, but for those being written, and the logs, reports and items."""
+    return await all_downloads(manager, name)
 
 
 async def download(manager: JobManager, name: str, folder: str, filename: str) -> web.StreamResponse:
-    """Download one of the listed files, or a range of it."""
-    return attachment(await asyncio.to_thread(manager.download, name, f"{folder}/{filename}"))
+    """Download one of the listed files or a range of it, or joined/all.warc.gz, crawl.log or scope.log."""
+    path = f"{folder}/{filename}"
+    try:
+        return attachment(await asyncio.to_thread(manager.download, name, path))
+    except NoSuchFile:
+        return await asyncio.to_thread(assembled, CrawlFolder(manager.folder(name)), path)
 
 
 def attachment(path: Path) -> web.StreamResponse:
-    plain = re.sub(r"[^A-Za-z0-9._-]", "_", path.name)
-    disposition = f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(path.name, safe='', errors='replace')}"
-    return _ExactFile(path, headers={hdrs.CONTENT_TYPE: BYTES, hdrs.CONTENT_DISPOSITION: disposition})
+    return _ExactFile(path, headers=attachment_headers(path.name))
 
 
 class _ExactFile(web.FileResponse):

@@ -20,6 +20,7 @@ from toecrawl.webui.pages import (
     job,
     jobs,
     listings,
+    live_check,
     log,
     new,
     search,
@@ -39,7 +40,7 @@ def add_pages(app: web.Application) -> None:
     app.on_shutdown.append(tasks.close)
     for module in (jobs, new, editor, effects, job, log, frontier, listings, archive, items, search, watching, alerts):
         app.add_routes(module.routes)
-    for module in (manual, secrets):
+    for module in (live_check, manual, secrets):
         app.add_routes(module.routes)
     secrets.load_secrets(app)
     for path in (Path(__file__).parents[1] / "static").iterdir():

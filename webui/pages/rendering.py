@@ -1,5 +1,6 @@
 """Fills the templates."""
 
+import secrets
 import time
 from collections.abc import Iterable
 from http import HTTPStatus
@@ -57,6 +58,7 @@ _templates.globals |= {
     "max_upload": MAX_BODY - (1 << 20),  # the rest of the form needs room too
     "now": time.time,
     "setting_path": book.setting_path,
+    "random_key": secrets.token_urlsafe,
     "why_path": paths.why_path,
 }
 
