@@ -10,18 +10,18 @@ from toecrawl.jobs.config.plugin_files import siblings_of
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.folder import CrawlFolder
 
-_OUTPUTS = ("warcs", "logs", "reports", "items", "state", "checkpoints", "action")
+_OUTPUTS = ("warcs", "logs", "reports", "items", "state", "checkpoints", "action", "mirror")
 
 
 def _texts(value: object) -> Iterator[str]:
-    """Each text in a job that could name an input. The folder of a mirror is an output."""
+    """Each text in a job that could name an input."""
     if isinstance(value, str):
         yield value
     elif isinstance(value, list):
         for inner in value:
             yield from _texts(inner)
-    elif isinstance(value, dict) and value.get("use") != "mirror":
-        yield from _texts([inner for key, inner in value.items() if key != "name" and inner != "mirror"])
+    elif isinstance(value, dict):
+        yield from _texts([inner for key, inner in value.items() if key != "name"])
 
 
 def _named_paths(text: str) -> set[str]:
