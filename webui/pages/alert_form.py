@@ -31,7 +31,7 @@ def alert_errors(typed: Mapping[str, str]) -> dict[str, str]:
             return {_field(key): "This must be one line of text."}
     try:
         if not REFERENCE.search(url := _given(typed, address)):
-            AlertOrder.model_construct().model_copy(update={"use": use}).check_url(url)
+            AlertOrder.model_construct(use="email" if use == "email" else "webhook").check_url(url)
     except ValueError as error:
         return {_field(address): str(error)}
     if use == "email" and not _given(typed, "to"):
