@@ -29,6 +29,11 @@ def politeness_delay(order: PolitenessOrder, fetch_seconds: float) -> float:
     return max(order.min_delay, min(order.max_delay, order.delay_factor * fetch_seconds))
 
 
+def _longest_delay(order: CrawlOrder) -> float:
+    sections = [order.politeness, *(order.for_host(override.site).politeness for override in order.overrides)]
+    return max(max(each.min_delay, each.max_delay if each.delay_factor else 0) for each in sections)
+
+
 class _StoredThrottle(msgspec.Struct, array_like=True):
     not_before: float
     crawl_delays: dict[str, float]
@@ -118,6 +123,8 @@ class HostThrottles:
         self._throttles: dict[str, HostThrottle] = {}
         self._unsaved: set[HostThrottle] = set()
         self._prune_at = _SPARE_HOSTS
+        self.longest_delay = _longest_delay(order)
+        """The longest delay that the job gave any queue when this run began."""
 
     def __getitem__(self, host: str) -> HostThrottle:
         throttle = self._throttles.get(host)

@@ -85,6 +85,8 @@ class Effects(Struct):
     """None if the change does not concern the frontier, or if that could not be asked."""
     skips_fetched_pages: bool = False
     """Whether the change concerns how pages are read or stored, while some of this pass are fetched already."""
+    reached_limit: str = ""
+    """The key of a limit that the pass has reached, so that it fetches nothing more."""
     actions: list[Remedy] = []
     """The actions that make the change take effect."""
     warnings: list[str] = []

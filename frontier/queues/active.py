@@ -166,6 +166,8 @@ class ActiveQueues:
     def _activate_from(self, lane: int, now: float) -> None:
         key, name = self._inactive.pop(lane)
         if (queue := self.peek(name)) and queue.activation_key == key:
+            if lane == ACTIVE_LANE:  # its delay is from an earlier run, whose job may have had longer ones
+                queue.delayed_until = min(queue.delayed_until, now + self._throttles.longest_delay)
             self._activate(queue)
             self.scheduler.schedule(queue, now)
 

@@ -11,6 +11,7 @@ from toecrawl.jobs.config.changes import PACE_SECTIONS, SCOPE_SECTIONS, any_with
 from toecrawl.jobs.config.editor_check import JOB_FILE
 from toecrawl.jobs.config.job import parse_job
 from toecrawl.jobs.config.seed_files import seed_url
+from toecrawl.jobs.distributed.termination import reached_limit
 from toecrawl.jobs.effects import Effects, FrontierEffects, Remedy, SettingChange, When
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.views import Snapshot
@@ -49,7 +50,7 @@ class JobChange:
         for name, content in uploads.items():
             path = folder.files / name
             if content is None or not path.is_file() or path.read_bytes() != content:
-                is_seeds_file = new.seeds_file is not None and folder.path / Path(new.seeds_file) == path
+                is_seeds_file = new.seeds_file is not None and Path(new.seeds_file).name == name
                 keys.append("seeds_file" if is_seeds_file else folder.name_of(path))
         if not new.cluster and new.processes == len(folder.shards()) and folder.has_crawl:
             keys = [key for key in keys if key != "processes"]  # it is set back to what the crawl has
@@ -90,21 +91,29 @@ def _when(key: str, change: JobChange, snapshot: Snapshot, is_live: bool, has_wo
     return when if section_of(key) in ("scope", "seeds") else "start"
 
 
-def _actions(effects: Effects, state: str, is_live: bool, has_work: bool) -> list[Remedy]:
-    actions: list[Remedy] = ["reshard"] if effects.keys("reshard") else []
+def _way_to_go_on(effects: Effects, state: str, is_live: bool, has_work: bool) -> Remedy | None:
+    """The action that lets the present pass take up the change, if it needs one."""
     waits_for_start = bool(effects.keys("start"))
-    is_queued = bool(effects.frontier and effects.frontier.added)
+    if effects.reached_limit:
+        return None
     if is_live and waits_for_start:
-        actions.append("restart")
-    elif state in PAUSED and (waits_for_start or is_queued):
-        actions.append("resume")
-    elif state == "finished":
-        actions += ["start"] if has_work else []
-    elif state in ("new", "stopped", "failed") and (waits_for_start or is_queued):
-        actions.append("start")
-    if effects.keys("pass") or effects.skips_fetched_pages:
-        actions.append("again")
-    return [] if state == "stopping" else actions
+        return "restart"
+    if state == "finished":
+        return "start" if has_work else None
+    if not (waits_for_start or (effects.frontier and effects.frontier.added)):
+        return None
+    if state in PAUSED:
+        return "resume"
+    return "start" if state in ("new", "stopped", "failed") else None
+
+
+def _actions(effects: Effects, state: str, is_live: bool, has_work: bool) -> list[Remedy]:
+    actions: list[Remedy | None] = [
+        "reshard" if effects.keys("reshard") else None,
+        _way_to_go_on(effects, state, is_live, has_work),
+        "again" if effects.keys("pass") or effects.skips_fetched_pages else None,
+    ]
+    return [action for action in actions if action and state != "stopping"]
 
 
 def work_out(
@@ -118,11 +127,16 @@ def work_out(
         frontier.warnings = []
         frontier.brakes = frontier.brakes if change.concerns_pace else []
     effects.skips_fetched_pages = snapshot.totals.documents > 0 and any_within(change.keys, _READING_SECTIONS)
+    has_urls_left = snapshot.totals.queued or (frontier and frontier.added)
+    if has_urls_left and (limit := reached_limit(snapshot.totals, change.order.limits)):
+        effects.reached_limit = f"limits.{limit}"
     effects.actions = _actions(effects, snapshot.state, is_live, has_work)
     return effects
 
 
 def as_warnings(effects: Effects) -> list[str]:
     """The warnings, and a line for each setting that has yet to take effect, for callers that show only text."""
-    waiting = [change for change in effects.settings if change.when != "now" and effects.actions != ["start"]]
+    if effects.actions == ["start"]:  # no news about a job that is not running
+        return effects.warnings
+    waiting = [change for change in effects.settings if change.when != "now"]
     return effects.warnings + [f"the change to {change.key} {_UNTIL[change.when]}" for change in waiting]

@@ -140,7 +140,9 @@ def test_each_added_seed_is_told_apart_and_a_new_host_is_crawled(page, console, 
     press(page, "Add seeds")
     for words in ("New seeds added: 1.", "are queued again: 1.", "already queued: 1.", "only in a new pass: 1."):
         shows(page, "#effects", words)
-    console.request("PATCH", "/api/jobs/hosts", {"values": {"limits.max_documents": None}})
+    shows(page, "#effects", "This pass has reached limits.max_documents")
+    edit(page, "hosts", '"max_documents": 2', '"max_documents": 9')
+    press(page, "Save")
     press(page, "Start now")
     console.wait("hosts", lambda job: job["state"] == "finished" and not job["queued"])
     assert (sorted(site.pages), other.pages) == (["/", "/flaky", "/flaky", "/waiting"], ["/d/", "/elsewhere"])
