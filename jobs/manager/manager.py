@@ -182,14 +182,14 @@ class JobManager:
     async def create_blank(self, name: str, text: str) -> Path:
         """Like `save`, but the text is not checked: the job cannot run until it is filled in. Returns its folder."""
         async with self._editing:
-            self._require_free(name)
+            self.require_free(name)
             with self._store.draft(name, text, {}) as draft:
                 self._store.adopt(name, draft, {})
         return self.folder(name)
 
     async def copy(self, name: str, new_name: str) -> None:
         async with self._editing:
-            self._require_free(new_name)
+            self.require_free(new_name)
             text = self.source(name)
             with contextlib.suppress(JobError):
                 text = with_values(text, {"name": new_name}) if self.order(name).name else text
@@ -212,7 +212,7 @@ class JobManager:
         """Save a job, with files for its `files/`, and apply what can be applied. Raises JobRefused if it is wrong."""
         async with self._editing:
             if new:
-                self._require_free(name)
+                self.require_free(name)
             return await self._save(name, text, uploads or {})
 
     async def change(self, name: str, amendment: Amendment) -> Effects:
@@ -282,7 +282,7 @@ class JobManager:
         effects.warnings[:0] = verdict.warnings
         return effects
 
-    def _require_free(self, name: str) -> None:
+    def require_free(self, name: str) -> None:
         check_name(name)
         if self._store.has(name):
             raise WrongState(f"there is already a job called {name}")
