@@ -1,11 +1,15 @@
 """A watch over several passes of a real crawl: what is found, and what becomes of it."""
 
 import json
+import subprocess
+import threading
+import time
 from functools import partial
 
 import pytest
 
-from support.crawling import toecrawl, write_job
+from support.alerting import alerts_of
+from support.crawling import COMMAND, Output, toecrawl, write_job
 from support.passes import next_pass
 from support.site import links, reply
 
@@ -245,3 +249,59 @@ def test_extract_runs_keywords(tmp_path):
     )
     result = toecrawl("extract", "--job", job, "--item", "matches", tmp_path / "t.html")
     assert [json.loads(line)["author"] for line in result.stdout.splitlines()] == ["u1001"]
+
+
+def forum(*replies):
+    posts = [post(1001, "Quillon is slow."), post(1002, "Zenith is good."), *chat(1003)]
+    return {
+        "/robots.txt": reply("User-agent: *\nDisallow: /member", "text/plain"),
+        "/": links("/thread-1-1.html", "/thread-2-1.html", "/last"),
+        "/thread-1-1.html": thread("One", *posts, *replies),
+        "/thread-2-1.html": thread("Two", *chat(2001), *([] if replies else [post(2002, "Quillon!")]), *chat(2003)),
+        "/last": "<p>The end.",
+    }
+
+
+def test_a_kill_and_a_reshard_repeat_and_lose_nothing(serve, tmp_path):
+    sites = [serve(forum(), address=f"127.0.0.{number}") for number in (1, 2, 3)]
+    hook, output, is_held = serve({"*": "ok"}), Output(tmp_path / "crawl"), threading.Event()
+    job = write_job(
+        tmp_path / "job.yaml",
+        [site.url() for site in sites],
+        processors=["posts", {"use": "keywords", "terms": ["Quillon"]}],
+        alerts=[{"use": "webhook", "url": hook.url("/hook")}],
+    )
+
+    def run(*arguments):
+        result = toecrawl(*arguments)
+        assert result.returncode == 0, result.stderr
+
+    def told(number):
+        return sorted((one["author"], one["change"]) for one in output.items("matches") if one["pass"] == number)
+
+    def hold(request):
+        is_held.set()
+        return reply("<p>The end.", delay=60)
+
+    run("crawl", job, "--dir", output.folder)
+    for site in sites:
+        site.routes |= forum(post(1004, "Quillon is worse now."))
+    sites[0].routes["/last"] = hold
+    with subprocess.Popen([*COMMAND, "crawl", str(output.folder), "--again"], stderr=subprocess.DEVNULL) as crawl:
+        deadline = time.monotonic() + 60
+        while not (is_held.is_set() and told(2)) and time.monotonic() < deadline:
+            time.sleep(0.1)
+        crawl.kill()
+    sites[0].routes["/last"] = "<p>The end."
+    run("crawl", output.folder)
+    assert told(2) == [("u1004", "new")] * 3 + [("u2002", "gone")] * 3
+
+    run("reshard", output.folder, 2)
+    stored = output.folder / "job.yaml"
+    stored.write_text(stored.read_text().replace('"Quillon"', '"Quillon", "Zenith"'))
+    run("crawl", output.folder, "--again")
+    assert told(3) == [("u1002", "new")] * 3
+    assert not [one for one in output.items("changes") if one["pass"] == 3]
+    alerts = {one["id"]: one for one in alerts_of(hook.requests)}.values()
+    assert [one["author"] for one in alerts if one["kind"] == "match"] == ["u1004"] * 3
+    assert [one["title"] for one in alerts if one["kind"] != "match"] == ["Baseline taken", "Baseline extended"]
