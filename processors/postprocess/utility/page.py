@@ -115,14 +115,20 @@ class Page:
     @cached_property
     def _titles(self) -> set[str]:
         """What the site calls this page in the URLs of its tools."""
-        return {_spaced(name) for name in _names(self._curi.url) if "=" not in name and not _NO_NAME.fullmatch(name)}
+        names = {name for name in _names(self._curi.url) if "=" not in name and not _NO_NAME.fullmatch(name)}
+        if names and "?" not in self._curi.url:
+            names.add(unquote("/".join(self._curi.url.split("/")[-2:])))
+        return set(map(_spaced, names))
+
+    def is_mentioned_in(self, url: str) -> bool:
+        target = _spaced(unquote_plus(split_url(url)[1]))
+        return any(title in target for title in self._titles)
 
     def tool_form(self, url: str) -> str:
         """If a URL hands this page's name to something else, as `/backlinks/Tea` does, what all such have in common."""
-        target = split_url(url)[1]
-        if not any(title in _spaced(unquote_plus(target)) for title in self._titles):
+        if not self.is_mentioned_in(url):
             return ""
-        path, _, query = target.partition("?")
+        path, _, query = split_url(url)[1].partition("?")
         fields = [field.partition("=") for field in fields_of(query)]
         others = [(name, value) for name, _, value in fields if _spaced(unquote_plus(value)) not in self._titles]
         if len(others) < len(fields):

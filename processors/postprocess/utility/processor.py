@@ -153,13 +153,15 @@ class UtilityPages(Processor):
         verdicts = Verdicts(self.state)
         if verdicts.is_cleared(trial):
             return
-        leads_on = any(self._is_new_content(curi, link, trial) for link in curi.links[:_MOST_LINKS])
+        leads_on = any(self._is_new_content(curi, page, link, trial) for link in curi.links[:_MOST_LINKS])
         via = await self.crawl.read_back(curi.via) if curi.via else None
         finding = await self.offload(curi, finding_of, curi, page, trial, via, leads_on, heavy=True)
         verdicts.add(trial, finding, curi.url)
 
-    def _is_new_content(self, curi: CrawlURI, link: Link, trial: Trial) -> bool:
+    def _is_new_content(self, curi: CrawlURI, page: Page, link: Link, trial: Trial) -> bool:
         is_a_view = _TRIAL in (link.data or ()) or link.url.startswith((curi.via + "?", curi.via + "&", curi.url))
+        if trial.kind == Kind.TOOL and link.hop is not Hop.EMBED:
+            is_a_view = is_a_view or page.is_mentioned_in(link.url)
         if is_a_view or (link.hop is Hop.EMBED and curi.is_html and trial.word):
             return False
         return not self.crawl.is_known(link.url) and self.crawl.scope.decide(link.url, curi.hops + link.hop)[0]

@@ -124,12 +124,13 @@ def _path_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     for index, text in enumerate(as_word(path).rstrip("/").split("/")):
         word = _SCRIPT.sub("", text) if "." in text else text
         is_script = word != text
-        if fields and (joined := words.JOINED.fullmatch(word)):
+        joined = words.JOINED.fullmatch(word) if fields else None
+        if joined:
             word = joined[1]
         if word not in words.WORDS:
             continue
         before, segment, after = segments[:index], segments[index], segments[index + 1 :]
-        if (word in words.ACTS or word != text) and segment.islower() and not all(map(is_incidental, fields)):
+        if (word in words.ACTS or joined) and segment.islower() and not all(map(is_incidental, fields)):
             is_script = True  # one without an ending
         strength = Strength.WEAK if after else _last_word_strength(word, is_script, as_word(before[-1]), fields)
         plain = with_fields(origin + ("/".join(before + after) or "/"), fields)
