@@ -8,7 +8,7 @@ from typing import Any
 from weakref import WeakSet
 
 from toecrawl.engine.frontier import Work
-from toecrawl.engine.link import Hop
+from toecrawl.engine.link import Hop, hops_to
 from toecrawl.engine.outcome import Fate, Outcome
 from toecrawl.engine.request import IDENTITY_MARK
 from toecrawl.engine.statistics import Statistics
@@ -49,7 +49,10 @@ def _with(curi: CrawlURI, **changes: Any) -> CrawlURI:
 def _links_of(curi: CrawlURI) -> list[KnownUrl]:
     """The links that are plain GETs. A patch sends no other request, and leaves those queued."""
     links = [link for link in curi.links if IDENTITY_MARK not in link.url]
-    return [KnownUrl(link.url, curi.hops + link.hop, curi.url, curi.seed, link.priority) for link in links]
+    return [
+        KnownUrl(link.url, hops_to(link, curi.hops), curi.url, curi.seed, link.priority, data=link.data)
+        for link in links
+    ]
 
 
 class PatchFrontier:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError
-from toecrawl.engine.link import Hop
+from toecrawl.engine.link import Hop, hops_to
 from toecrawl.engine.link_requests import prepare_for_queue
 from toecrawl.engine.outcome import Outcome
 from toecrawl.engine.processor import Stage
@@ -243,7 +243,7 @@ class Replay:
 
     def _links_of(self, curi: CrawlURI) -> Iterator[KnownUrl]:
         for link in curi.links:
-            known = KnownUrl(link.url, curi.hops + link.hop, curi.url, curi.seed, link.priority, data=link.data)
+            known = KnownUrl(link.url, hops_to(link, curi.hops), curi.url, curi.seed, link.priority, data=link.data)
             if link.hop is Hop.REDIRECT and self._awaits_second_fetch(curi, link.url):
                 yield known._replace(how="force", revisit=True)
             elif link.url not in self._frontier.included:

@@ -115,7 +115,8 @@ class LeftOut(Processor):
                 sample = self._samples.get(cause, UrlSample())
                 number = f"{'about ' * bool(sample.level)}{count:,} {'URL' if count == 1 else 'URLs'}"
                 phrase, remedy = cause_named(cause)
-                facts = f"the crawl left out {number} {phrase}, and fetched {totals.documents:,}"
+                who = "the crawl" if self.crawl.shard_count == 1 else "one of the processes"
+                facts = f"{who} left out {number} {phrase}, and fetched {totals.documents:,}"
                 yield cause, f"{facts}. To get them, {remedy}", next(iter(sample.urls), "")
 
     def _warnings_of_seeds(self) -> Iterator[tuple[str, str, str]]:
