@@ -5,8 +5,9 @@ import re
 from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
-from toecrawl.engine.web.urls import host_of, split_url
+from toecrawl.engine.web.urls import host_of
 from toecrawl.jobs.config import starters
+from toecrawl.jobs.config.editing import host_prefixes
 from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
@@ -73,7 +74,7 @@ def free_name(seeds: list[str], taken: Container[str]) -> str:
 
 def _prefixes(typed: Mapping[str, str], seeds: list[str]) -> list[str]:
     if typed.get("scope") == "hosts":
-        return list(dict.fromkeys(split_url(seed)[0] + "/" for seed in seeds if "://" in seed))
+        return host_prefixes(seeds)
     return lines(typed.get("scope.prefixes", "")) if typed.get("scope") == "prefixes" else []
 
 
