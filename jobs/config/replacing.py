@@ -41,8 +41,8 @@ def _keep(old: bytes, new: bytes, folder: CrawlFolder, disk: Disk) -> None:
     kept = next(path for path in names if not path.exists() or path.read_bytes() == old)
     disk.replace(kept, [old])
     log.warning(
-        "%s was changed in its folder, and the job that you named replaces it: %s. The old file is kept as %s; "
-        "to go on with a folder's own job, name the folder",
+        "the job that you named replaces %s: %s. The old file is kept as %s; "
+        "to go on with a folder's own job, as the console changes it, name the folder",
         *(folder.job_file, "; ".join(_differences(old, new, folder)) or "its text changes", kept),
     )
 
