@@ -169,3 +169,19 @@ def test_the_scope_log_is_searched_by_rule_and_text(log):
     assert urls(page) == urls(search_scope_log(log, text="中")) == ["http://a.test/%E4%B8%AD"]
     assert urls(search_scope_log(log, rule="exclude", before=page.before)) == ["http://a.test/1"]
     assert urls(search_scope_log(log, within=LogRange(Cursor.parse(page.before, "before")))) == urls(page)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "expected"),
+    [
+        ({"status": "404, 5xx"}, "cb"),
+        ({"status": "404，200", "mime": "HTML"}, "ba"),
+        ({"mime": "image/*, pdf"}, "dc"),
+        ({"mime": "text/html"}, "a"),
+        ({"mime": "text/htm"}, ""),
+    ],
+)
+def test_statuses_and_types_may_be_lists_and_a_type_may_be_given_in_part(log, wanted, expected):
+    rows = [(200, "text/html"), (404, "application/xhtml+xml"), (503, "image/png"), (200, "application/pdf")]
+    log.write_text("".join(line(f"http://a.test/{name}", *row) for name, row in zip("abcd", rows, strict=True)))
+    assert "".join(url[-1] for url in urls(search_log(log, **wanted))) == expected
