@@ -20,7 +20,7 @@ def _digest(address: str, form: Mapping[str, object]) -> bytes:
     parts: list[object] = [address]
     for name, value in form.items():
         if isinstance(value, web.FileField):
-            parts.append((name, value.filename, hashlib.file_digest(value.file, "sha256").digest()))
+            parts.append((name, value.filename, hashlib.sha256(value.file.read()).digest()))
             value.file.seek(0)
         else:
             parts.append((name, value))
