@@ -14,7 +14,7 @@ _PROSE = 60
 
 _TAG = re.compile(r"<[^<>]*>")
 _TEXTAREA = re.compile(r"<textarea\b[^<>]*+>[^<]*", re.IGNORECASE)
-_SCRIPT = re.compile(r"<(?:script|style)\b[^<>]*+>[^<]*", re.IGNORECASE)
+_NO_PROSE = re.compile(r"<(?:script|style|title|h1)\b[^<>]*+>[^<]*", re.IGNORECASE)
 _ATTRIBUTE = re.compile(r"""(?<![\w-])([\w-]++)\s*+=\s*+(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""")
 _LINK_TAG = re.compile(r"<link\s[^<>]{1,4000}", re.IGNORECASE)
 _REFERENCE = re.compile(r"""(?:href|src)\s*+=\s*+["']?([^\s"'<>#]{1,2000})""", re.IGNORECASE)
@@ -49,7 +49,9 @@ def _lines_of(markup: str) -> set[str]:
 
 
 def prose_of(markup: str) -> set[str]:
-    return {line for line in _lines_of(_SCRIPT.sub("", markup)) if len(line) >= _PROSE}
+    """The long runs of text, other than the title and bare URLs, which often only echo the request."""
+    lines = _lines_of(_NO_PROSE.sub("", markup))
+    return {line for line in lines if len(line) >= _PROSE and (" " in line or not line.startswith("http"))}
 
 
 def _without_echoes(markup: str, url: str) -> str:

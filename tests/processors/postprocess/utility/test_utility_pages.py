@@ -120,7 +120,8 @@ async def test_a_tool_that_takes_a_pages_name_is_judged_by_its_first_pages(serve
     for name in names:
         tools = f"/w/Verweise/{name}", f"/anmelden?von={name}", f"/wdiff?name={name}"
         routes[f"/w/{name}"] = page(name, *tools, f"/w/Kritik/{name}", f"/w/Bilder/{name}")
-        routes |= dict.fromkeys(tools, page("a tool", head=NOINDEX))
+        echo = f"<h1>{name * 20}</h1><p>http://site.test/{name * 20}</p>"
+        routes |= dict.fromkeys(tools, page("a tool", head=NOINDEX + echo))
         routes[f"/w/Kritik/{name}"] = page(f"what readers say of {name}", head=NOINDEX)
         routes[f"/w/Bilder/{name}"] = f"{NOINDEX}<img src=/{name}.png>"
     site = serve(routes)
