@@ -18,7 +18,7 @@ from toecrawl.jobs.output.items.duplicates import original_of, unmarked_fingerpr
 from toecrawl.jobs.output.items.files import Item, pass_of
 from toecrawl.jobs.output.items.index import text_of
 from toecrawl.jobs.output.search import facts
-from toecrawl.jobs.output.search.documents import BOOKKEEPING, EVENTS, PAGES, day_of, is_prose
+from toecrawl.jobs.output.search.documents import EVENTS, PAGES, bookkeeping_of, day_of, is_prose
 from toecrawl.processors.extract.text.address import plain_address
 
 SCHEMA = f"""{facts.SCHEMA}
@@ -116,15 +116,18 @@ class Catalogue:
         """
         url = text_of(item, "url")
         page, host = page_of(url)
-        has_id = bool(item.get("id"))
-        is_single = is_prose(kind, item) or (kind == "products" and "gtin" in item and not has_id)  # not a template's
+        has_id, is_listed = bool(item.get("id")), self._last[0] == (kind, page, number)
+        is_single = is_prose(kind, item) or (kind == "products" and "gtin" in item and not has_id)
+        # A template may have the name and the fields of a built-in kind, and give many records a page.
+        is_single &= has_id or not is_listed or "fetched" in item
         label = None if is_single or kind in EVENTS else key_of(kind, host, _label(item))
         if has_id:
             identity = key_of(kind, str(item["id"])) if is_single else label
         elif is_single:
             identity = key_of(kind, url)
         else:
-            identity = key_of(kind, host, [pair for pair in item.items() if pair[0] not in (*BOOKKEEPING, "url")])
+            left_out = bookkeeping_of(item) | {"url"}
+            identity = key_of(kind, host, [pair for pair in item.items() if pair[0] not in left_out])
         if self._view != EVERY_PASS and kind not in EVENTS:
             later = "SELECT 1 FROM docs WHERE identity = ? AND pass > ?"
             if is_single and self._run(later, (identity, number)).fetchone():
@@ -134,7 +137,6 @@ class Catalogue:
             self._run(f"DELETE FROM docs WHERE identity = ? AND pass < ? {moved}", (identity, number + is_single))
             if not has_id:
                 self._run("DELETE FROM docs WHERE page = ? AND pass < ? AND +kind = ?", (page, number, kind))
-        is_listed = self._last[0] == (kind, page, number)
         if is_listed:
             self._run("UPDATE docs SET is_listed = 1 WHERE id = ?", [self._last[1]])
         row = {"kind": kind, "pass": number, "host": host, "day": day_of(item), **(place._asdict() if place else {})}
@@ -167,6 +169,10 @@ class Catalogue:
                 state = State.PAGE_GONE if is_gone else State.CURRENT
                 if self._run("UPDATE docs SET state = ? WHERE identity = ?", (state, identity)).rowcount:
                     (self._gone.add if is_gone else self._gone.discard)(identity)
+
+    def note_no_item(self, kind: str, url: str, number: int) -> None:
+        """Note that a page was read in this pass, and is no longer an article's or a product's."""
+        self._set_state(State.GONE, number, "identity = ?", key_of(kind, url))
 
     @cached_property
     def _gone(self) -> set[int]:

@@ -16,8 +16,8 @@ EVENTS = frozenset({"changes", "matches"})
 """The kinds whose items say what happened, so that no later one replaces them."""
 NOT_CONTENT = EVENTS | {"topic", "image_redirects"}
 """The kinds that are searched only when they are asked for."""
-BOOKKEEPING = frozenset({"pass", "fetched", "fingerprint", "canonical", "noindex", "duplicate_of", "duplicate"})
-"""The keys that tell of the fetch, and not of the thing."""
+_PASS = frozenset({"pass"})
+_BOOKKEEPING = _PASS | {"fetched", "fingerprint", "canonical", "noindex", "duplicate_of", "duplicate"}
 PROSE = ("text", "markdown")
 _PROSE_KINDS = ("articles", "posts", PAGES)
 _MAX_FIELDS = 2000
@@ -42,9 +42,15 @@ def day_of(item: Item) -> int:
     return int(found[1] + found[2] + (found[3] or "01")) if found else 0
 
 
+def bookkeeping_of(item: Item) -> frozenset[str]:
+    """The keys that tell of the fetch, and not of the thing. A template's `fingerprint` may be a phone's sensor."""
+    return _BOOKKEEPING if "fetched" in item else _PASS
+
+
 def fields_of(item: Item) -> list[Field]:
     """The item's plain values, other than its prose. A price is one value, and so is a pair of name and value."""
-    own = ((key, value) for key, value in item.items() if key not in BOOKKEEPING and key not in PROSE)
+    bookkeeping = bookkeeping_of(item)
+    own = ((key, value) for key, value in item.items() if key not in bookkeeping and key not in PROSE)
     return list(islice((field for key, value in own for field in _fields(key, value, 1)), _MAX_FIELDS))
 
 

@@ -91,6 +91,9 @@ class Fields:
                 self._found[name] |= {number: path for fit, number, path in fits if fit == best > 0}
         return self._found[name]
 
+    def kinds_with(self, name: str) -> set[str]:
+        return {kind for number, kind, _ in self._all if number in self.named(name)}
+
     def ids(self, name: str) -> str:
         return ", ".join(map(str, self.named(name)))
 

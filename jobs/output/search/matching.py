@@ -66,7 +66,9 @@ class OpenIndex:
             query = self._without_own_name(query)
             if not query.has_words:
                 return self._select(query, self._tests(query), limit, None, oldest_first)
-            match, shown = self.text.match(query, self.kinds), shown_states(query)
+            # Each match is handed to SQL to be tested, so kinds that cannot pass are left out first.
+            needed = (self.fields.kinds_with(each.name) for each in query.conditions if not each.is_negated)
+            match, shown = self.text.match(query, set(self.kinds).intersection(*needed)), shown_states(query)
             if query.conditions or query.sort:
                 scores, _ = self.text.best(match, State, None)
                 tests = [Sql(f"docs.id {_AMONG}", [json.dumps(list(scores))])]

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import heapq
+import re
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
@@ -15,9 +16,11 @@ from toecrawl.jobs.output.search import full_text
 from toecrawl.jobs.output.search.catalogue import Catalogue, Place, page_of
 from toecrawl.jobs.output.search.documents import PAGES
 from toecrawl.jobs.output.search.store import BrokenIndex, IndexStore, ItemReader, marks
+from toecrawl.processors.extract.text.facts import NO_ITEM
 from toecrawl.processors.postprocess.focus.ranking import PAGES_REPORT
 
 _IS_GONE = {b"200": False, b"304": False, b"301": True, b"308": True, b"404": True, b"410": True}
+_NO_ITEM = re.compile(rf"{NO_ITEM}([a-z]+):(\d{{1,18}})".encode())
 _FIRST_SECONDS, _MOST_SECONDS = 1.0, 16.0
 """Between commits. The first come soon, so that a large crawl shows something at once."""
 _FIRST_TEXTS, _MOST_TEXTS = 3000, 24_000
@@ -120,7 +123,7 @@ class _Update:
             self._advance(name, max(part.length, self._scanned.get(name, 0)))
 
     def _read_logs(self) -> None:
-        """Learn which pages are gone. The lines of all shards are read in the order of their times."""
+        """Learn which pages are gone or empty. The lines of all shards are read in the order of their times."""
         starts = self._store.unread_logs(self._database)
         parts = {ItemPart(path, whole_lines_end(path)): start for path, start in starts.items()}
         if all(part.length <= start for part, start in parts.items()):
@@ -130,6 +133,8 @@ class _Update:
                 columns = line.split(maxsplit=4)
                 if len(columns) > 4 and columns[1] in _IS_GONE:
                     self._catalogue.note_answer(columns[3].decode(errors="replace"), _IS_GONE[columns[1]])
+                    for kind, number in _NO_ITEM.findall(columns[4].rpartition(b" ")[2]):
+                        self._catalogue.note_no_item(kind.decode(), columns[3].decode(errors="replace"), int(number))
             for part in parts:
                 row = part.path.name, part.length, tail_of(part.path, part.length)
                 self._database.execute("REPLACE INTO logs VALUES (?, ?, ?)", row)

@@ -10,7 +10,7 @@ from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.document import article_of, read_document, warn_of_cuts
 from toecrawl.processors.extract.article.duplicates import Originals, Signature, signature_of
 from toecrawl.processors.extract.links.stage_links import is_content
-from toecrawl.processors.extract.text.facts import page_facts
+from toecrawl.processors.extract.text.facts import note_no_item, page_facts
 from toecrawl.processors.extract.text.pdf import is_pdf
 
 _GONE = (301, 308, 404, 410)
@@ -38,6 +38,8 @@ class ArticleFinder(Processor):
         warn_of_cuts(self, curi)
         if record := await self._record(curi.url, article, facts, signature):
             curi.emit("articles", record)
+        else:
+            note_no_item(curi, "articles")
 
     async def pass_ended(self, complete: bool) -> None:
         """Give a new record to each copy whose original has since changed or gone, so that its text is not hidden."""

@@ -40,7 +40,8 @@ OTHER_BEFORE = any_of(
     r"|spar(?:e|en|st)|ersparnis|rabatt?|gutschein|versand\w*|lieferung|pfand|grundpreis|raten|[ée]conomi\w+|remise"
     r"|réduction|livraison|frais de port|[ée]co-?part\w*|dont|ahorr\w+|descuento|envío|cuotas|risparmi\w*|sconto"
     r"|spedizione|desconto|frete|portes|bespaar\w*|korting|verzend\w+|oszczędz\w+|dostaw\w+|wysyłk\w+|rat[ay]|ušet\w+"
-    r"|sleva|zľava|doprav\w+|frakt|kargo|скидка|экономия|выгода|доставка|\d+ ?[x×]",
+    r"|sleva|zľava|doprav\w+|frakt|kargo|скидка|экономия|выгода|доставка|\d+ ?[x×]"
+    r"|(?:^|buy |any )\d for",
     "[节節]?省|立[减減]|直降|已降|[满滿]|[减減]|[优優]惠券?|[运運][费費]|[邮郵][费費]|快[递遞]|配送[费費]|定金|月供|[分每]期|送料|割引|배송비|적립",
     then=r"(?:[\W_]+(?:up to|an extra|from|of|costs?|sie|du|ab|von|bis zu|de|dès|à partir de|desde|da|od|от|sem juros"
     r"|sin interés))*[\W_]*$",
@@ -51,8 +52,8 @@ _MEASURE = (
 )
 OTHER_AFTER = re.compile(
     rf"[ *]*(?:(?:/|per |pro |par |por |al |a |je |le |в |每) ?(?:{_MEASURE})|[x×] ?\d+ ?(?:期|mo|rat)"
-    r"|(?:off|discount|savings?|cheaper|coupon|voucher|cashback|gift card|deposit|monthly|mtl|rabatt|gespart"
-    r"|gutschein|de (?:remise|réduction|descuento|desconto)|di sconto|korting|or more)\b"
+    r"|(?:off|back(?! ?(?:in|order))|discount|savings?|cheaper|coupon|voucher|cashback|gift card|deposit|monthly|mtl"
+    r"|rabatt|gespart|gutschein|de (?:remise|réduction|descuento|desconto)|di sconto|korting|or more)\b"
     r"|(?:shipping|delivery|postage|versand\w*)\b(?! ?(?::|included|free|calculated|inkl|kostenlos|frei))(?<!frei)"
     r"|[优優]惠券|券(?![后後])|以上|[运運][费費](?!:))"
 )

@@ -21,15 +21,17 @@ HIDDEN, STRUCK = 1, 2
 _MAX_STYLE = 1 << 20
 _NAMING = ("class", "id", "itemprop", "data-testid", "data-test", "data-qa", "data-price-type")
 _HIDING = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden", re.IGNORECASE)
+_TRANSPARENT = re.compile(r"opacity\s*:\s*0\s*(?:;|$)")
 _HIDING_CLASSES = frozenset({"hidden", "hide", "d-none", "is-hidden", "u-hidden", "ng-hide", "aok-hidden", "invisible"})
 _SHOWN_WHEN_WIDE = re.compile(r"\b(?:sm|md|lg|xl)[:-](?:block|flex|inline|grid|table)")
 _CONSENT = re.compile(r"cookie|consent|gdpr|onetrust|didomi", re.IGNORECASE)
 _CLASS_RULE = re.compile(r"\s*(?:span|div|p)?\.([\w-]+)\s*")
 _ONLY_SIGN = re.compile(SIGN)
-_ONLY_CENTS = re.compile(rf"(?:{SIGN})? ?\d\d ?(?:{SIGN})?\*?")
+_ONLY_CENTS = re.compile(rf"(?:{SIGN})? ?\d\d ?(?:{SIGN}|¢|/?ea)?\*?")
 _WHOLE_AMOUNT = re.compile(rf"(?<![\d.,{CENTS}])(?:\d{{1,3}}(?:[.,' ]\d{{3}})+|\d+)[.,]? ?({SIGN})?$")
 _SIGN_LAST = re.compile(rf"(?:{SIGN}) ?$")
 _CENTS_NAME = re.compile(r"cent(?!er|r)|decimal|fraction|mantissa|penn|pence|\b(?:sup|super|superscript|minor|dec)\b")
+_RAISED = re.compile(r"vertical-align\s*:\s*(?:super|top|text-top)")
 _FRACTION = re.compile(r"[.,](?:\d\d?(?!\d)|$)")
 
 
@@ -79,6 +81,8 @@ def _own_marks(element: HtmlElement, styled: Mapping[str, int]) -> int:
                 marks |= HIDDEN if each in _HIDING_CLASSES else 0
             if marks & HIDDEN and _SHOWN_WHEN_WIDE.search(value):
                 marks &= ~HIDDEN
+    if element.tag == "span" and _TRANSPARENT.search(element.get("style", "")):  # a block may be about to fade in
+        marks |= HIDDEN
     return marks | _style_marks(element.get("style", "")) | (HIDDEN if element.get("hidden") is not None else 0)
 
 
@@ -90,6 +94,17 @@ def _is_no_content(element: HtmlElement) -> bool:
 
 def _has_content(element: HtmlElement) -> bool:
     return next(element.iter("h1", "main"), None) is not None
+
+
+def _is_set_as_cents(element: HtmlElement) -> bool:
+    is_raised = element.tag in ("sup", "small") or _RAISED.search(element.get("style", ""))
+    return bool(is_raised or _CENTS_NAME.search(called(element)))
+
+
+def _are_all_of_a_price(sign: HtmlElement, whole: HtmlElement, cents: HtmlElement) -> bool:
+    """Whether they are the only three boxes in another, which a style sheet sets in a row."""
+    is_a_row = sign.getnext() is whole and whole.getnext() is cents
+    return is_a_row and sign.getprevious() is None and cents.getnext() is None
 
 
 class ShownText:
@@ -146,7 +161,7 @@ class ShownText:
         if raw[0].isspace():
             self._gap = self._gap or " "
         piece = "" if raw.isspace() else plain(raw[:MAX_CHARACTERS])
-        if not piece:
+        if not piece or (piece in ".," and self.marks[owner] & HIDDEN):  # a point that is there for machines
             return
         joint = self._joint(piece, owner) if self._parts else ""
         self._parts += joint, piece
@@ -179,10 +194,14 @@ class ShownText:
         whole = _WHOLE_AMOUNT.search(tail)
         if not whole or (whole[1] and _SIGN_LAST.search(tail, 0, whole.start())):
             return False
+        if _ONLY_SIGN.search(piece) and (whole[1] or _SIGN_LAST.search(tail, 0, whole.start())):
+            return False  # each has a currency, so they are two prices
         if whole[0][-1] in ".,":
             return self._gap != "\n" or len(self._parts[-1]) < 12
         for each in (owner, owner.getparent()):
             is_new = each is not None and each is not self._owners[-1] and each not in self._owners[-1].iterancestors()
-            if each is not None and is_new and (each.tag == "sup" or _CENTS_NAME.search(called(each))):
+            if each is not None and is_new and _is_set_as_cents(each):
                 return True
+        if len(self._owners) > 1 and _are_all_of_a_price(self._owners[-2], self._owners[-1], owner):
+            return bool(_ONLY_SIGN.fullmatch(self._parts[-3]))
         return not self._gap and not whole[1] and piece[0].isdecimal()

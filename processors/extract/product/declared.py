@@ -37,6 +37,8 @@ class Declared:
     product: Product = field(default_factory=Product)
     prices: list[Price] = field(default_factory=list)
     """Every price that is declared for it, the likeliest first."""
+    mpn: str | None = None
+    """The maker's code for it."""
     is_product: bool = False
     """Whether structured data names one product, and not a list of them."""
     is_range: bool = False
@@ -95,6 +97,7 @@ def read_declared(page: TemplatePage) -> Declared:
         for node in reader.grouped(reader.main_products(top, declared.product.name)):
             declared.is_range |= reader.is_range(node)
             declared.is_product = True
+            declared.mpn = declared.mpn or reader.mpn(node)
             declared.fill(reader.product(node))
             declared.prices += reader.prices(node)
     strays = [loose, *(node for node in marked_up if "offer" in _types(node))]
@@ -179,6 +182,9 @@ class _NodeReader:
     def prices(self, node: Node) -> list[Price]:
         offers = [*self._offers(node), *self._nodes(node, "offers")[:1]]
         return [price for offer in offers if (price := self._price(offer))]
+
+    def mpn(self, node: Node) -> str | None:
+        return self._text(node, "mpn")
 
     def _gtin(self, *nodes: Node) -> str | None:
         return next(filter(None, (gtin_of(text) for node in nodes for text in self._texts(node, *_GTINS))), None)

@@ -8,14 +8,15 @@ from lxml.html import HtmlElement
 from toecrawl.processors.extract.fields.page import TemplatePage
 from toecrawl.processors.extract.fields.text import text_of, tidy
 from toecrawl.processors.extract.product import words
-from toecrawl.processors.extract.product.codes import find_brand, find_gtin, find_sku
+from toecrawl.processors.extract.product.codes import find_brand, find_gtin, find_other_code, find_sku
 from toecrawl.processors.extract.product.declared import Declared, read_declared
 from toecrawl.processors.extract.product.details import MAX_DESCRIPTION, description_text, find_description, find_specs
 from toecrawl.processors.extract.product.layout import MAX_NAME, Layout, likeness, page_titles
-from toecrawl.processors.extract.product.offer import Offer, find_availability, find_offer
+from toecrawl.processors.extract.product.offer import Offer, find_offer
 from toecrawl.processors.extract.product.photos import Photo, find_gallery, largest_photos
 from toecrawl.processors.extract.product.record import Product
 from toecrawl.processors.extract.product.scripts import product_in_scripts
+from toecrawl.processors.extract.product.stock import find_availability
 
 _ENOUGH_SIGNS = 4
 _LIST_ENTRIES = 3
@@ -68,7 +69,10 @@ def find_product(page: TemplatePage) -> Finding | None:
         if variant.price and product.price:
             variant.price["currency"] = variant.price["currency"] or product.price["currency"]
     finding = Finding(product, layout, offer, gallery, tables, description)
-    return finding if _is_a_product(finding, declared, scripted) else None
+    if not _is_a_product(finding, declared, scripted):
+        return None
+    product.sku = product.sku or find_other_code(layout, declared.mpn)
+    return finding
 
 
 def _name(layout: Layout, declared: str | None) -> str | None:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice, takewhile
 
 from lxml.html import HtmlElement
 
@@ -90,6 +90,10 @@ class Layout:
             levels[each] = len(sizes) - 1
         return levels
 
+    def apart_from_the_heading(self, element: HtmlElement) -> Iterator[HtmlElement]:
+        """The element and its ancestors, up to the first that also holds the heading."""
+        return takewhile(lambda each: each not in self._around, chain([element], element.iterancestors()))
+
     def is_elsewhere(self, element: HtmlElement) -> bool:
         """Whether the element is in a menu, a footer, or a card or box of other products."""
         path = []
@@ -164,10 +168,18 @@ class Layout:
                 if len(text) > _MAX_BUTTON or element.get("type") == "hidden":
                     continue
                 is_control = element.tag in ("a", "button", "input")
-                is_buy = words.BUY.search(text) or (is_control and words.BUY_NAME.search(called(element)))
-                if is_buy and not self.is_elsewhere(element):
+                is_buy = words.BUY.search(text) or (is_control and _is_made_to_buy(element))
+                if is_buy and not words.NOT_BUYING.search(text) and not self.is_elsewhere(element):
                     buttons.append(element)
         return buttons
+
+
+def _is_made_to_buy(control: HtmlElement) -> bool:
+    """Whether the markup says so, whatever the page's language."""
+    if words.BUY_NAME.search(called(control)):
+        return True
+    form = next(control.iterancestors("form"), None) if control.get("type") == "submit" else None
+    return form is not None and bool(words.BUY_ACTION.search(f"{form.get('action', '')} {control.get('name', '')}"))
 
 
 def _kind(element: HtmlElement) -> tuple[object, ...]:

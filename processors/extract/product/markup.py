@@ -16,7 +16,7 @@ Node = dict[str, Any]
 _MAX_PROPERTIES = 5000
 _MARKED = etree.XPath("//@itemscope/.. | //@itemtype/.. | //@itemprop/.. | //@typeof/.. | //body//@property/..")
 _READ = re.compile(
-    r"name|.*[pP]rice.*|sku|productID|gtin\d*|isbn|brand|manufacturer|availability|description|value|url"
+    r"name|.*[pP]rice.*|sku|mpn|productID|gtin\d*|isbn|brand|manufacturer|availability|description|value|url"
 )
 
 

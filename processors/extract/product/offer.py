@@ -1,24 +1,20 @@
-"""The price, the former price and the availability: what is declared, checked against what the page shows."""
+"""The price and the former price: what is declared, checked against what the page shows."""
 
 import math
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
-from lxml.html import HtmlElement
-
 from toecrawl.processors.extract.fields.numbers import Price
 from toecrawl.processors.extract.fields.prices import Role, ShownPrice, prices_between
-from toecrawl.processors.extract.fields.shown import called
-from toecrawl.processors.extract.product import words
 from toecrawl.processors.extract.product.layout import Layout
+from toecrawl.processors.extract.product.stock import is_sold_out
 
 # Scores of shown prices. One beside the heading that the markup calls a price has about 5.
 _BELIEVABLE, _SURE = 0.0, 3.5
 _PENALTIES = {Role.PRICE: 0, Role.DOUBTFUL: 1.5, Role.FORMER: 4, Role.OTHER: 5, Role.BASKET: 9}
 _MAX_PRICES = 500
 _BESIDE, _FAR = 80, 600
-_STOCK_REACH = 1500
 _SHARED_SIGNS = (None, "$", "¥", "kr")
 
 
@@ -44,7 +40,7 @@ def find_offer(layout: Layout, declared: list[Price], declared_former: Price | N
         scores[first] += 0.7
     ranked = sorted(own, key=lambda each: -scores[each])
     best = ranked[0] if ranked and scores[ranked[0]] > _BELIEVABLE and ranked[0].role < Role.OTHER else None
-    if best and layout.distance(best.start) > _FAR and _is_sold_out(layout):
+    if best and layout.distance(best.start) > _FAR and is_sold_out(layout):
         best = None  # of something that is offered in its place
     borne_out = [
         each for each in ranked if each.role < Role.FORMER and any(_agree(one, each.price) for one in declared)
@@ -129,50 +125,3 @@ def _shown_former(layout: Layout, price: ShownPrice) -> Price | None:
 def _higher(former: Price | None, price: Price) -> Price | None:
     is_higher = former and former["amount"] > price["amount"]
     return {"amount": former["amount"], "currency": price["currency"]} if former and is_higher else None
-
-
-def find_availability(layout: Layout, declared: str | None, guess: str | None) -> str | None:
-    """What is declared holds, unless both the page's words and its buy button say otherwise."""
-    buttons = [each for each in layout.buy_buttons if _can_be_pressed(each, layout)]
-    can_buy = any(layout.distance(layout.shown.spans[each][0]) < 2 * _STOCK_REACH for each in buttons)
-    # With no button to bear them out, words must be near the heading to overrule what is declared.
-    said = _said_of_stock(layout, _FAR if declared and not layout.buy_buttons else _STOCK_REACH)
-    if said == "OutOfStock" and not can_buy:
-        return declared if declared in ("PreOrder", "BackOrder") else said
-    if declared == "OutOfStock" and said == "InStock" and can_buy:
-        return said
-    if declared:
-        return declared
-    if said == "PreOrder":
-        return said
-    return "InStock" if buttons or said == "InStock" else guess
-
-
-def _is_sold_out(layout: Layout) -> bool:
-    return not layout.buy_buttons and _said_of_stock(layout) == "OutOfStock"
-
-
-def _said_of_stock(layout: Layout, reach: int = _STOCK_REACH) -> str | None:
-    """What the nearest plain statement on stock says."""
-    statements = []
-    patterns = {"OutOfStock": words.OUT_OF_STOCK, "PreOrder": words.PRE_ORDER, "InStock": words.IN_STOCK}
-    for word, pattern in patterns.items():
-        for text, element, distance in layout.short_lines(pattern, reach):
-            is_negated = word == "InStock" and (len(text) > 50 or words.OUT_OF_STOCK.search(text))
-            is_qualified = words.ONLY_SOMETIMES.search(pattern.sub("", text))
-            if not is_negated and not is_qualified and not _is_of_an_option(element):
-                statements.append((distance, word))
-    return min(statements)[1] if statements else None
-
-
-def _is_of_an_option(element: HtmlElement) -> bool:
-    near = [element, *islice(element.iterancestors(), 3)]
-    return any(each.tag in ("option", "label") or words.OPTION_NAME.search(called(each)) for each in near)
-
-
-def _can_be_pressed(button: HtmlElement, layout: Layout) -> bool:
-    if layout.is_hidden(button) or words.OUT_OF_STOCK.search(layout.shown.text_in(button).lower()):
-        return False
-    near = [button, *islice(button.iterancestors(), 2)]
-    is_disabled = (each.get("disabled") is not None or "disabled" in each.get("class", "").split() for each in near)
-    return not any(is_disabled)

@@ -12,7 +12,7 @@ from toecrawl.processors.extract.fields.pictures import RecordImages
 from toecrawl.processors.extract.links.stage_links import is_content
 from toecrawl.processors.extract.product.finding import find_product
 from toecrawl.processors.extract.product.record import Product
-from toecrawl.processors.extract.text.facts import fingerprint, page_facts
+from toecrawl.processors.extract.text.facts import fingerprint, note_no_item, page_facts
 
 MAX_SECONDS = 10.0
 """Processor time for one page. The repair of broken JSON has no bound of its own."""
@@ -45,6 +45,7 @@ class ProductFinder(Processor):
         except TimeoutError:
             raise TimeoutError(f"the page took more than {MAX_SECONDS:g} seconds to read as a product") from None
         if record is None:
+            note_no_item(curi, "products")
             return
         # It is held until the writes are visible, so that no page's images or duplicates are missed.
         async with self._recording:

@@ -16,6 +16,13 @@ BUY = any_of(
     "|我要[购購]?[买買]|カート[にへ](?:入れる|追加)|かごに|購入手続き|구매하기|바로 ?구매|장바구니 ?담기",
 )
 BUY_NAME = re.compile(r"add ?(?:to ?)?(?:cart|basket|bag)\b|\bbuy ?(?:now|button|btn)|\bbtn (?:buy|cart)\b")
+BUY_ACTION = re.compile(r"(?:cart|basket)[/_-]?add|add[_-]?(?:to[_-]?)?(?:cart|basket)", re.IGNORECASE)
+NOT_BUYING = any_of(r"pay later|gift (?:card|voucher)s?|(?:notify|e-?mail|remind) me|wish ?list|get \d|and save")
+CHOOSE = any_of(
+    r"(?:select|choose|pick) (?:an? |your )?(?:size|colou?r|option)|größe (?:aus)?wählen|choisi\w+ (?:\w+ )?taille"
+    r"|(?:elige|selecciona) (?:\w+ )?talla|(?:scegli|seleziona) (?:\w+ )?taglia|выберите размер",
+    "[请請][选選][择擇]",
+)
 OUT_OF_STOCK = any_of(
     r"out[ -]of[ -]stock|sold[ -]?out|(?:currently|temporarily|is) (?:unavailable|not available)|^unavailable$"
     r"|^not available$|no longer (?:available|sold|stocked)|not in stock|^discontinued|been discontinued"
@@ -40,21 +47,34 @@ IN_STOCK = any_of(
     "[有现現][货貨]|[库庫]存充足|在庫あり",
 )
 PRE_ORDER = any_of(
-    r"^pre-?order(?: now)?$|available (?:for|to) pre-?order|^(?:jetzt )?vorbestell\w+|^précommande\w*|^preordina",
+    r"(?:^|(?<=: ))pre-?order(?: now)?$|available (?:for|to) pre-?order"
+    r"|^(?:jetzt )?vorbestell\w+|^précommande\w*|^preordina",
     "^[预預][售订購购]",
+)
+BACK_ORDER = any_of(r"(?:^|(?<=: )|on )back-?order(?:ed)?$")
+STOCK_LABEL = any_of(
+    r"availability|stock(?: status)?|status|verfügbarkeit|disponibili(?:té|dad|dade|tà)|beschikbaarheid|dostępność"
+    r"|dostupnos[tť]|наличие|доступность|наявність",
+    "[库庫]存(?:[状狀][态態])?|在庫状況",
+    then=" ?:",
 )
 ONLY_SOMETIMES = any_of(
     r"if|when|once|unless|stores?|collection|pick-?up|delivery|sizes?|colou?rs?|some|wenn|wann|falls|filiale\w*|markt"
-    r"|größe|si|magasins?|tailles?|tiendas?|tallas?|negozio|se|sklep\w*|p[rř][oe]d[ae]j\w+|магазин\w*",
-    r"[如若]|\?|登[记記]|通知|門市|门店|為止|为止|即止|場合|경우",
+    r"|größe|si|magasins?|tailles?|tiendas?|tallas?|negozio|se|sklep\w*|p[rř][oe]d[ae]j\w+|магазин\w*"
+    r"|combination|selected|selection|similar|soon|hide|image[mn]?|photo|foto|bild|v[ií]deo|preview|gift|wrap\w*|coupon"
+    r"|shipping|express|financ\w+|paypal|reviews?|chat|lieferung|versand|abholung|livraison|retrait|envío|entrega",
+    r"\{\{|[如若]|\?|登[记記]|通知|門市|门店|為止|为止|即止|場合|경우",
 )
-"""What makes a line on stock one about a size, a branch or a case that may arise."""
+"""What makes a line on stock one about a size, a branch, a service or a case that may arise."""
 
 _NUMBER = r"(?:number|num|no|nr|n[°o]|code|id|ref|#)"
 SKU_LABEL = any_of(
     rf"sku(?: ?{_NUMBER})?|asin|(?:item|product|article|art|listing|ad"
     rf"|catalog(?:ue)?|cat|stock|style|order|web)\.?[ -]?{_NUMBER}"
-    r"|r[eé]f(?:[eé]rence|erencia)?"
+    r"|referentie|our (?:code|ref)|style(?=:)|šifra(?: artikla| proizvoda)?"
+    r"|(?:katalogov[ée]|objednac[ií]e?) číslo|číslo (?:produktu|výrobku|zboží)|mã (?:sản phẩm|sp|hàng)|kode produk"
+    r"|(?:n[°oº]\.?|número) de(?:l)? (?:artículo|producto|artigo)|(?:каталожен|продуктов) (?:номер|код)|מק.ט"
+    r"|r[eé]f(?:[eé]rence|er[eê]ncia|erenz)?"
     r"(?:\.? (?:produit|article|number|no))?|(?:artikel|art|bestell|produkt|vare)\.?-? ?"
     r"(?:nummer|nr|code)|productcode|(?:code|n[°o]|numéro) (?:du |d')?(?:produit|article)|rif(?:erimento)?"
     r"|c[oó]d(?:igo|ice)?\.?(?: d[eo]l?)? (?:produ[ck]?to|prodotto|art[ií]c[uo]lo|produs)|k[oó]d (?:produktu|towaru"
@@ -63,9 +83,16 @@ SKU_LABEL = any_of(
     "(?:商品|产品|產品)(?:[编編][号號码碼]|[货貨][号號]|代[码碼]|番号|コード)|[货貨][号號]|品番|상품 ?(?:번호|코드)",
 )
 CODE_LABEL = any_of(
-    r"code|id|item|article|artikel|c[oó]d(?:igo)?|codice|k[oó]d|код|nr|number", "[编編料][号號]|番号|번호"
+    r"code|id|item|art|article|artikel|c[oó]d(?:igo)?|codice|k[oó]d|код|nr|number", "[编編料][号號]|番号|번호"
 )
 """A label that may be for any kind of code."""
+MODEL_LABEL = any_of(
+    rf"mpn|(?:model|modell|modèle|modelo|modello|модель)(?:[ -]?{_NUMBER})?|part ?{_NUMBER}|herstellernummer",
+    "型[号號番]|모델명?",
+)
+MAKERS = any_of(r"manufacturer(?:'?s)?|mfr|mfg|supplier|vendor|hersteller", then=r"[ .-]*$")
+"""What makes the label after it that of the maker's code."""
+COUPON = any_of(r"off|checkout|coupon|promo\w*|voucher|discount|gutschein\w*|rabatt\w*|cup[oó][nm]", "%")
 GTIN_LABEL = any_of(r"(?:gtin|ean|upc|isbn|jan)(?:[ -]?(?:8|12|13|14|code))?|bar ?code|штрих-?код", "[条條]形?[码碼]")
 BRAND_LABEL = any_of(
     r"brand(?: name)?|manufacturer|maker|marke|hersteller|marque|fabricant|marca|fabricante|produttore|merk|marka"
@@ -97,6 +124,8 @@ ELSEWHERE_NAME = re.compile(
     r"|newsletter|mini ?cart|comments?|reviews)\b"
 )
 OPTION_NAME = re.compile(r"swatch|tooltip|\bsizes\b|\bsize (?:list|select|option|item|picker|box)|product size\b")
+DIALOG_NAME = re.compile(r"\b(?:modal|pop ?up|popover|dialog|lightbox|toast)\b")
+DISABLED_CLASS = re.compile(r"(?:(?:is|btn|button)-|[\w-]+--)?disabled")
 TITLE_NAME = re.compile(r"title|name|\btit\b")
 SKU_NAME = re.compile(r"\bsku\b|\b(?:product|item|article|prd|goods) ?(?:code|number|no|ref|reference)\b|artikul")
 SPECS_NAME = re.compile(r"spec(?!ial)|attribut|param|propert|characteris|caracteris|feature|\btech|data ?sheet|detail")

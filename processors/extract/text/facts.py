@@ -11,6 +11,7 @@ from toecrawl.processors.extract.links.stage_links import header_directives
 from toecrawl.processors.extract.text.address import address_of
 from toecrawl.processors.extract.text.spaces import collapsed
 
+NO_ITEM = "noItem:"
 _NOINDEX = re.compile(r"(?:^|[,;\s])(?<!:\s)(?:noindex|none)(?:$|[,;\s])", re.IGNORECASE)
 
 
@@ -18,6 +19,12 @@ def page_facts(curi: CrawlURI) -> dict[str, Any]:
     """`canonical`, `noindex` and `fetched`. It parses the page, so call it where `curi.dom` may be used."""
     fetched = datetime.fromtimestamp(curi.fetched_at, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     return {"canonical": address_of(curi), "noindex": _is_noindex(curi), "fetched": fetched}
+
+
+def note_no_item(curi: CrawlURI, kind: str) -> None:
+    """Say in crawl.log that the page gave no item in this pass, so that search drops any from an earlier one."""
+    if curi.pass_number > 1:
+        curi.annotate(f"{NO_ITEM}{kind}:{curi.pass_number}")
 
 
 def fingerprint(text: str) -> str:

@@ -26,7 +26,10 @@ _BY_CLASS = {
     "spoken": r"(\w+-)?(sr-only|visually-?hidden|off-?screen)|screen-?reader(-text|-only)?|show-for-sr|a11y-hidden"
     r"|element-invisible|assistive-text",
     "hidden": r"hidden|hide|d-none|is-hidden|(md|lg):hidden|d-(sm|md|lg)-none|visible-xs(-inline)?",
+    "reading": r"rt|furigana|ruby-?text",
+    "struck": r"strike(-?through)?|line-through|(old|was)[-_]?price|price[-_]{0,2}(old|was)",
     "raised": r"sup|superscript",
+    "fraction": r"frac",
     "lowered": r"subscript",
 }
 _CLASSES = {kind: re.compile(rf"(?<!\S)({names})(?!\S)", re.IGNORECASE) for kind, names in _BY_CLASS.items()}
@@ -34,7 +37,11 @@ _SHOWN_AFTER_ALL = re.compile(r"\b(sm|md|lg|xl)[:-](block|flex|inline|not-sr-onl
 _STYLES = {
     "hidden": re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|font-size\s*:\s*0(?![.\d])", re.IGNORECASE),
     "spoken": re.compile(r"clip\s*:\s*rect\(\s*[01](px)?[ ,]|left\s*:\s*-\d{4}", re.IGNORECASE),
-    "raised": re.compile(r"vertical-align\s*:\s*super", re.IGNORECASE),
+    "raised": re.compile(
+        r"vertical-align\s*:\s*super|^(?=.*font-size\s*:\s*(0?\.\d+em|[5-8]\d%|smaller))"
+        r".*(vertical-align\s*:\s*(text-)?top|(?<!-)top\s*:\s*-)",
+        re.IGNORECASE,
+    ),
     "lowered": re.compile(r"vertical-align\s*:\s*sub", re.IGNORECASE),
     "struck": re.compile(r"line-through", re.IGNORECASE),
 }
@@ -48,6 +55,7 @@ _ABBREVIATED = re.compile(
 )
 _NOTE_MARK = re.compile(r"\[[^\[\]]{1,30}\](\W*\[[^\[\]]{1,30}\])*")
 _LINKED_MARK = re.compile(r"\W*(\d{1,3}(\W+\d{1,3})*|[a-z]|[ivx]+|note \d+|注\d*)?\W*", re.IGNORECASE)
+_NOTE_NAME = re.compile(r"(?<![a-z])(?:fn|ftn|edn|(?:foot|end)?note|cite|ref)(?![a-z])", re.IGNORECASE)
 _PERMALINK_SIGNS = frozenset({"¶", "#", "§", "🔗", "⚓", "⚓︎", "↩", "↩︎", "◆", "\uf0c1"})
 _ELEMENT_SYMBOL = re.compile(r"([A-Z]|(?<![a-z]{2})[A-Z][a-z]|[A-Z][a-z]?\d*\))$")
 _A_NUMBER = re.compile(r"\W{0,4}\d[\d.,\s]*\W{0,4}")
@@ -55,6 +63,7 @@ _POINT_AND_CENTS = re.compile(r"[^\w+\-−–]\d\d")
 _OF_CODE = re.compile(r"code|highlight|\bline\b")
 _NOT_LETTERS = re.compile(r"[\W_]+")
 _SPACE_IN_CJK = re.compile(r"(?<=[\u3000-\u9fff]) | (?=[\u3000-\u9fff])")
+_KANA = re.compile(r"[(（]?[\u3040-\u30ff]+[)）]?")
 _SHORT = 200
 _NEAR = 12
 _FEW = 40
@@ -67,6 +76,8 @@ def stand_in(element: HtmlElement) -> str | None:
         kind = _kind_of(element) if element.keys() else _BY_TAG.get(tag)
         if kind is None and tag == "a" and _is_a_permalink(element):
             return ""
+        if kind is None and _is_a_bare_note_mark(element):
+            kind = "note"
         return _READERS[kind](element) if kind else None
     if tag in ("div", "td"):
         kind = _kind_named(element.get("class", "")[:200])
@@ -164,6 +175,21 @@ def _is_by_code(element: HtmlElement) -> bool:
 
 def _is_a_permalink(link: HtmlElement) -> bool:
     return "#" in link.get("href", "") and _short_text(link) in _PERMALINK_SIGNS
+
+
+def _is_a_bare_note_mark(element: HtmlElement) -> bool:
+    """Whether it is a small number that only a style sheet raises: it is called a footnote, or links to one."""
+    text = element.text
+    if not text or len(text) > 3 or not text.isdecimal():
+        return False
+    is_a_note = _NOTE_NAME.search(f"{element.get('href', '').partition('#')[2]} {element.get('class', '')}"[:200])
+    return bool(is_a_note and _beside(element, before=True)[-1:].strip())
+
+
+def _fraction(element: HtmlElement) -> str | None:
+    """A fraction is kept apart from the whole number before it."""
+    text = _short_text(element)
+    return f" {text}" if text and text[0].isdecimal() and _beside(element, before=True)[-1:].isdecimal() else None
 
 
 def _note(element: HtmlElement) -> str | None:
@@ -298,6 +324,11 @@ def _ruby(ruby: HtmlElement) -> str:
     return _SPACE_IN_CJK.sub("", collapsed("".join(pieces)))
 
 
+def _reading(element: HtmlElement) -> str | None:
+    """Nothing for kana that a class sets above the characters before them."""
+    return "" if _KANA.fullmatch(_short_text(element) or "") and _beside(element, before=True)[-1:].strip() else None
+
+
 def _is_tex(element: HtmlElement | None) -> bool:
     return element is not None and element.tag == "script" and element.get("type", "").startswith("math/")
 
@@ -332,6 +363,8 @@ _READERS = {
     "lowered": _lowered,
     "struck": _struck,
     "formula": _rendered_formula,
+    "fraction": _fraction,
+    "reading": _reading,
     "control": _left_out,
     "gutter": _line_numbers,
     "note": _note,

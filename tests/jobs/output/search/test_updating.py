@@ -58,6 +58,29 @@ async def test_a_page_is_found_as_it_last_was(serve, tmp_path, processors):
     assert await find(tmp_path, "walrus", duplicates=True) == ["deleted", "same"]
 
 
+async def test_a_page_that_is_no_longer_a_products_loses_its_record(serve, tmp_path):
+    kettle = tagged("<h1>Kettle</h1><p class=price>$5</p><button>Add to cart</button>")
+    nothing = tagged("<h1>Kettle</h1><p>See our other goods.</p>")
+    site = serve()
+    for answer, wanted in ((kettle, 1), (nothing, 0), (nothing, 0), (kettle, 1)):
+        site.routes["/"] = answer
+        await next_pass(tmp_path, site.url(), processors=["product"])
+        assert len(await find(tmp_path)) == wanted
+    shutil.rmtree(tmp_path / "state/search.v1")
+    assert len(await find(tmp_path)) == 1
+
+
+@pytest.mark.parametrize("kind", ["products", "articles"])
+def test_a_template_may_use_the_names_of_built_in_kinds_and_fields(tmp_path, kind):
+    write_items(tmp_path, [], kind)
+    for number in (1, 2):
+        shared = {"url": "http://a.test/list", "gtin": None, "text": "Phone", "pass": number}
+        records = [shared | {"name": f"{name}{number}", "fingerprint": name} for name in ("side", "rear", "none")]
+        append(tmp_path, kind, *records)
+        assert search(tmp_path, "phone").total == 3
+        assert [hit.title for hit in search(tmp_path, "fingerprint:rear").hits] == [f"rear{number}"]
+
+
 async def test_records_of_a_list_are_followed_from_page_to_page(serve, tmp_path):
     def listing(*entries):
         return reply("".join(f"<li><b>{name}</b><i>{price}</i></li>" for name, price in entries) + "<a href=/2>2</a>")

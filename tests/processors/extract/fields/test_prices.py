@@ -22,6 +22,11 @@ def amount(html, **keys):
         "$24<sup>.95</sup>",
         "$24.<sup>95</sup>",
         "$24⁹⁵",
+        "$24<sup>95¢</sup>",
+        "$24 <small>95</small>",
+        '$24 <span style="vertical-align: super">95</span>',
+        "$24<span class=hidden>.</span><sup>95</sup>",
+        "<div>$</div><div>24</div><div>95</div>",
         "<sup>$</sup>24<sup>95</sup>",
         '<span>$24</span><span class="cents">95</span>',
         '<span>$24</span> <span class="price-decimals">95</span>',
@@ -42,6 +47,14 @@ def amount(html, **keys):
 )
 def test_cents_that_are_set_apart(markup):
     assert amount(f"<div class=price>{markup}</div>") == 24.95
+
+
+@pytest.mark.parametrize(
+    "markup",
+    ["$24<sup>$30</sup>", "2 for $40 or $24 each", "Get $5 back. $24", '<span style="opacity: 0">$9</span>$24'],
+)
+def test_an_amount_beside_the_price_is_neither_it_nor_its_cents(markup):
+    assert amount(f"<div class=price>{markup}</div>") == 24
 
 
 @pytest.mark.parametrize(

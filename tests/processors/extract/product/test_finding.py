@@ -134,10 +134,45 @@ def test_a_declared_price_is_checked_against_the_page(declared, shown, price, fo
         ("OutOfStock", f"<p>In stock</p>{BUY}", "InStock"),
         ("SoldOut", BUY, "OutOfStock"),
         ("PreOrder", BUY, "PreOrder"),
+        ("InStock", "<p>Out of stock</p><p>Select a size</p><button disabled>Add to cart</button>", "InStock"),
+        ("InStock", "<p>Out of stock</p><p>In stock</p>", "InStock"),
+        ("InStock", '<p v-if="!stock">Out of stock</p><div class=modal><p>Sold out</p></div>', "InStock"),
+        ("InStock", "<ul><li>S</li><li>M - sold out</li><li>L</li></ul>", "InStock"),
+        ("InStock", "<p>Gift wrap is not available</p><p>Imagen no disponible</p>", "InStock"),
+        ("InStock", "<p>Sold out</p><form action=/cart/add><button type=submit>Beli</button></form>", "InStock"),
+        (None, f"<p>Availability: Out Of Stock</p>{BUY}", "OutOfStock"),
+        (None, f"<p>Availability: Pre-Order</p>{BUY}", "PreOrder"),
+        (None, f"<p>Available on backorder</p>{BUY}", "BackOrder"),
+        (None, '<input type=submit value="Sold Out" disabled>', "OutOfStock"),
+        (None, "<p>Out of stock</p><button aria-disabled=true>Add to cart</button>", "OutOfStock"),
+        (None, "<p>Out of stock</p><button class=btn--disabled>Add to cart</button>", "OutOfStock"),
+        (None, "<p>Out of stock</p><p>Buy now, pay later</p>", "OutOfStock"),
     ],
 )
 def test_declared_stock_is_checked_against_the_page(declared, body, expected):
     assert read(page(body, linked(offers=offer(5, declared))))["availability"] == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("<span>SKU: <span>tea-kettle</span></span> <span>Category: Tea</span>", "tea-kettle"),
+        ("<dl><dt>SKU:</dt><dd>KETTLEBLK</dd></dl>", "KETTLEBLK"),
+        ("<p>SKU: N/A</p><p>Code: SAVE20 for 20% off</p>", None),
+        ("<p>SKU - 12345 24 reviews</p>", "12345"),
+        ("<p>Артикул: АБ-1234</p>", "АБ-1234"),
+        ("<p>(Cód. 12345)</p>", "12345"),
+        ("<p>Model: HK-200</p>", "HK-200"),
+        ("<p>Manufacturer SKU: AB-12</p><p>Model: HK-200</p><p>Item #12345</p>", "12345"),
+        ("<input type=hidden name=sku value=HK1>", "HK1"),
+        ("<i data-sku=HK1></i><i data-sku=HK2></i>", None),
+        ("<script>track({sku: 'HK1'})</script>", "HK1"),
+        ("<i data-product-id=1111111></i><i data-product-id=7654321></i>", "7654321"),
+        (linked(mpn="HK-200"), "HK-200"),
+    ],
+)
+def test_what_is_taken_for_the_sku(body, expected):
+    assert read(page(f"<p class=price>$5</p>{body}<p>{BUY}"), "/kettle-7654321")["sku"] == expected
 
 
 def test_the_shown_code_beats_a_hidden_key_and_a_gtin_must_add_up():
