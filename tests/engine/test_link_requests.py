@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import shutil
 
 import pytest
 
@@ -13,6 +14,9 @@ from toecrawl import Hop, Link, Processor, Secret, open_crawl
 from toecrawl.engine import link as link_module
 from toecrawl.engine.link_requests import MAX_BODY_BYTES, PACKED
 from toecrawl.engine.request import Request
+from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.extent import measure
+from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.testing import run_crawl, run_processor
 
 HOME = "https://example.org"
@@ -218,3 +222,39 @@ async def test_requests_cross_shards_and_a_reshard(api, tmp_path):
     assert (await api.run("reshard", api.folder, 1)).returncode == 0
     await open_crawl(order(seed, **settings), api.folder, resolver=loopback_resolver).run()
     assert api.asked == [1, 2, 3, 4, 5]
+
+
+async def test_extract_and_repair_read_the_request_back(api, crawl):
+    await crawl(api.seed, limits={"max_documents": 4}, **api.settings)
+    extracted = await api.run("extract", "--job", api.folder / "job.yaml", "--item", "pages", api.folder)
+    assert [json.loads(line)["asked"] for line in extracted.stdout.splitlines()] == [1, 2, 3]
+    shutil.rmtree(api.folder / "state")
+    assert (await api.run("repair", api.folder)).returncode == 0
+    output = await crawl(api.seed, **api.settings)
+    assert (api.asked, output.items("pages")) == ([1, 2, 3, 4, 5], pages(1, 2, 3, 4, 5))
+    output = await next_pass(api.folder, api.seed, **api.settings)
+    assert api.url not in [record.url for record in output.records("revisit")]  # pywb could not replay it
+
+
+async def test_a_failed_request_is_reported_and_not_patched(api, crawl):
+    api.failing = 5
+    await crawl(api.seed, fetch={"max_retries": 0}, **api.settings)
+    assert "POST 500 (1), POST 200 (4)" in (await api.run("why", api.folder, api.url)).stdout
+    await api.run("patch", api.folder)
+    await api.run("completeness", api.folder)
+    assert "a POST request: HTTP 500" in (api.folder / "reports/completeness-report.txt").read_text()
+    assert api.asked == [1, 2, 3, 4, 5]
+
+
+async def test_many_requests_to_one_url_at_once_verify(serve, crawl):
+    class FansOut(Processor):
+        async def process(self, curi):
+            for number in range(60 if curi.is_seed else 0):
+                curi.add_link("/api", method="POST", body=str(number))
+
+    site = serve({"/": "home", "/api": "the same"})
+    output = await crawl(site.url(), processors=[{"use": FansOut}], frontier={"queue_policy": "elfhash"})
+    assert sorted(int(each.body) for each in site.asked("/api")) == list(range(60))
+    faults = []
+    await asyncio.to_thread(lambda: verify(measure(CrawlFolder(output.folder)), lambda *fault: faults.append(fault)))
+    assert faults == []
