@@ -60,7 +60,7 @@ async def test_a_page_is_found_as_it_last_was(serve, tmp_path, processors):
 
 async def test_a_page_that_is_no_longer_a_products_loses_its_record(serve, tmp_path):
     kettle = tagged("<h1>Kettle</h1><p class=price>$5</p><button>Add to cart</button>")
-    nothing = tagged("<h1>Kettle</h1><p>See our other goods.</p>")
+    nothing = tagged("<h1>Kettle</h1><p>See our other goods.</p>", tag='"2"')
     site = serve()
     for answer, wanted in ((kettle, 1), (nothing, 0), (nothing, 0), (kettle, 1)):
         site.routes["/"] = answer
