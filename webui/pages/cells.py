@@ -20,6 +20,7 @@ MAX_TEXT_A_ROW = 30_000
 MAX_KEY = 200
 SHORT_TEXT = 140
 _OUTLINED = 8
+_EMPTY: tuple[object, ...] = (None, "", [], {})
 _URL = re.compile(r"https?://[^\r\n]{1,8000}", re.IGNORECASE)
 
 
@@ -40,6 +41,10 @@ class Cell:
         inner = (f"{key}: {part.outline}" if key else part.outline for key, part in self.parts[:_OUTLINED])
         return (self.text or " · ".join(inner))[:SHORT_TEXT]
 
+    def photos(self, images: Container[bytes]) -> list["Cell"]:
+        """The images in the value, however deep they lie."""
+        return [self] if self.key in images else [photo for _, part in self.parts for photo in part.photos(images)]
+
     def fits_a_line(self, images: Container[bytes]) -> bool:
         """Whether it is a list of images and short words."""
         is_brief = (part.key in images or 0 < len(part.text) < 30 for _, part in self.parts)
@@ -51,12 +56,16 @@ def label(key: str) -> str:
 
 
 class Grid:
-    """Items as rows of cells. The columns are the items' commonest keys, in their own order, and `pass` last."""
+    """Items as rows of cells. The columns are the items' commonest keys that have a value, in their own order.
+
+    The paths of saved files, and `pass`, say least about an item and come last.
+    """
 
     def __init__(self, items: list[Item]) -> None:
-        counts = Counter(key for item in items for key in item)
+        counts = Counter(key for item in items for key, value in item.items() if value not in _EMPTY)
         chosen = {key for key, _ in counts.most_common(MAX_COLUMNS)}
-        keys = sorted([key for key in counts if key in chosen], key=lambda key: key == "pass")
+        keys = list(dict.fromkeys(key for item in items for key in item if key in chosen))
+        keys.sort(key=lambda key: (key == "pass", key.endswith("_file")))
         self.omitted_columns = len(counts) - len(keys)
         self.url_keys: set[bytes] = set()
         self.rows = [self._row(item, keys) for item in items]
@@ -72,7 +81,7 @@ class Grid:
 
     def _cell(self, value: object, depth: int) -> Cell:
         self._values_left -= 1
-        if value in (None, "", [], {}):
+        if value in _EMPTY:
             return Cell("empty")
         if 0 < len(price := price_text(value)) < 25:
             return Cell("number", price)
@@ -106,6 +115,6 @@ def _width(cells: list[Cell], images: Container[bytes]) -> str:
     if all(cell.kind == "url" for cell in filled):
         return "medium"
     longest = max(len(cell.text.encode()) for cell in filled)
-    if longest > SHORT_TEXT or any(cell.parts and not cell.fits_a_line(images) for cell in filled):
+    if longest > SHORT_TEXT or any(cell.kind == "mapping" for cell in filled):
         return "broad"
     return "medium" if longest > 25 or any(cell.parts for cell in filled) else "slim"
