@@ -124,6 +124,8 @@ def _path_signs(address: str, fields: list[str]) -> Iterator[Sign]:
     for index, text in enumerate(as_word(path).rstrip("/").split("/")):
         word = _SCRIPT.sub("", text) if "." in text else text
         is_script = word != text
+        if index < len(segments) - 1:
+            word = word.rpartition(":")[2]  # a wiki's tool, in its namespace and before a page's name
         joined = words.JOINED.fullmatch(word) if fields else None
         if joined:
             word = joined[1]

@@ -166,6 +166,14 @@ def test_a_later_pass_is_patched_with_retries_and_its_delays(serve, tmp_path):
     assert Output(folder).record(site.url("/a"), "revisit")
 
 
+def test_a_patch_follows_imports_past_the_limit_on_embeds(serve, tmp_path):
+    sheets = {f"/{number}": reply(f"@import '{number + 1}';", "text/css") for number in range(1, 7)}
+    cdn = serve({**sheets, "/1": in_turn(BUSY, sheets["/1"]), "/7": reply("", "text/css")}, host="cdn.test")
+    crawl(tmp_path, serve({"/": f"<link rel=stylesheet href={cdn.url('/1')}>"}).url())
+    patch(tmp_path)
+    assert cdn.pages == ["/1", *sheets, "/7"]
+
+
 def test_robots_txt_and_the_address_guard_bind(serve, tmp_path):
     inner = serve({"*": IMAGE}, address="127.0.0.2", host="inner.test")
     shy = serve({"/robots.txt": text("User-agent: *\nDisallow: /no"), "*": IMAGE})

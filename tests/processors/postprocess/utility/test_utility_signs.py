@@ -21,6 +21,7 @@ SITE = "http://site.test"
         ("/pub/?C=M;O=A", Strength.VARIANT, "/pub/"),
         ("/list?page=2&order=price&utm_source=x", Strength.VARIANT, "/list?page=2"),
         ("/tea/edit", Strength.WEAK, "/tea"),
+        ("/w/Tools:Backlinks/Tea", Strength.WEAK, "/w/Tea"),
         ("/print", Strength.WEAK, "/"),
         ("/?action=watch&id=7", Strength.WEAK, "/?id=7"),
         ("/beetles?order=Coleoptera", Strength.WEAK, "/beetles"),
