@@ -15,6 +15,8 @@ from toecrawl.engine.web.urls import parse_seed, split_origin, split_url
 NAME_PATTERN = r"\w[\w.-]{0,99}"
 _NAME_ERROR = "must be up to 100 letters, digits, dots, dashes and underscores, as it names a folder"
 
+_LONGEST_HINTED = 100
+
 
 def requiring(test: Callable[[Any], object], error: str, before: bool = False) -> AfterValidator | BeforeValidator:
     """A validator that refuses, with this error message, any value that fails the test. `before` tests it unparsed."""
@@ -36,11 +38,21 @@ def shorthand(expand: Callable[[str], object], allowed: Any) -> BeforeValidator:
     return BeforeValidator(lambda v: expand(v) if isinstance(v, str) else v, json_schema_input_type=allowed)
 
 
+def pattern_hint(text: str) -> str:
+    """What to add to the error of an invalid pattern: what it would be, if it was meant as wildcards or plain text."""
+    if len(text) > _LONGEST_HINTED or "'" in text or not text.isprintable():
+        return ""
+    if not text.startswith("*"):
+        return f". To find this very text, write '{re.escape(text)}'"
+    pattern = ".*".join(map(re.escape, re.split(r"\*+", text.strip("*")))) + ("" if text.endswith("*") else "$")
+    return f". A * is no wildcard here: write '{pattern or '.*'}'"
+
+
 def _pattern(text: str) -> str:
     try:
         re.compile(text)
     except (re.error, RecursionError, OverflowError) as error:
-        raise ValueError(f"is not a valid regular expression: {error}") from None
+        raise ValueError(f"is not a valid regular expression: {error}{pattern_hint(text)}") from None
     return text
 
 

@@ -17,6 +17,8 @@ from toecrawl.processors.postprocess.utility.words import ACTION_PARAMETERS, WOR
 
 MOST_URLS = 20_000
 """Only a pass's latest URLs are read, so that neither time nor memory grows with the crawl."""
+SMALL_CRAWL = 100
+"""A pass of fewer URLs has no waste that would be worth a pattern."""
 _SHOWN = 5
 _FEWEST = 5
 _LONGEST_FORM = 200
@@ -75,6 +77,8 @@ def _fetched_since(log: Path, start: float) -> Iterator[str]:
 
 def common_forms(folder: Path, totals: Statistics) -> Iterator[str]:
     """The summary's lines on the forms that this pass has fetched most, over all shards."""
+    if totals.documents < SMALL_CRAWL:
+        return
     logs = CrawlFolder(folder).parts_of(CRAWL_LOG)
     counts: Counter[str] = Counter()
     is_cut = False
@@ -86,6 +90,8 @@ def common_forms(folder: Path, totals: Statistics) -> Iterator[str]:
     common.sort(key=lambda pair: (-pair[1], pair[0]))
     for form, count in common[:_SHOWN]:
         shown = form.translate(_SHOWN_AS)
-        yield f"{count:{len(f'{common[0][1]:,}')},} like {shown}; for scope.exclude: '{pattern_of(form)}'"
+        yield f"{count:{len(f'{common[0][1]:,}')},} like {shown}  (pattern '{pattern_of(form)}')"
     if common and is_cut:
         yield f"among the last {counts.total():,} URLs"
+    if common:
+        yield "The site's content is among these. Only if a form is of no use, put its pattern in scope.exclude."

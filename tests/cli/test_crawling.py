@@ -39,6 +39,7 @@ def test_the_summary_and_a_second_run(serve):
         "  Links turned away   2 outside scope.prefixes (by default, the seeds' folders)",
         "                      1 of other schemes than http and https, such as mailto:",
         "                      1 by scope.skip_suffixes",
+        "                      (a URL counts for each page that links to it; `toecrawl completeness` counts each once)",
         "  Processor errors    1 in echo",
         f"  Failed seeds        {seeds[1]}: HTTP 404 Not Found",
         "  Items               crawls/test/items/pages.jsonl (3 items)",

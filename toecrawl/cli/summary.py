@@ -15,11 +15,14 @@ from toecrawl.engine.statistics import Statistics
 from toecrawl.engine.status import describe
 from toecrawl.engine.storage.logs import CRAWL_LOG
 from toecrawl.engine.util.text import printable
+from toecrawl.engine.web.urls import host_of
+from toecrawl.jobs.config.job import as_name
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.remedies import Remedies
 from toecrawl.jobs.output.reports import report_name, seed_results
 from toecrawl.jobs.output.url_forms import common_forms
-from toecrawl.processors.postprocess.left_out.causes import cause_named
+from toecrawl.processors.postprocess.left_out.causes import TO_GET_THEM, cause_named, cause_of_warning, is_lifted
 
 _SHOWN_SEEDS = 10
 _SEARCHED_SEEDS = 50_000
@@ -38,10 +41,13 @@ def _headline(controller: CrawlController) -> str:
         return f"Stopped: {name}. The same command goes on from here."
     if controller.reason:
         queued = counted(controller.statistics.queued, "URL")
-        return f"Finished: {name} {controller.reason}, with {queued} still queued. Raise it, and run again to go on."
+        advice = Remedies(CrawlFolder(folder)).past_the_limit(controller.reason.rpartition(".")[2])
+        return f"Finished: {name} {controller.reason}, with {queued} still queued. {advice}"
     if controller.nothing_to_do:
         return f"Already finished: {name}, in {folder}. Nothing was fetched; --again begins a new pass."
-    return f"Finished: {name}."
+    seeds = controller.crawl.order.seeds
+    is_a_host = seeds and name == as_name(host_of(seeds[0]))
+    return f"Finished: {name}, in {folder}." if is_a_host and folder.name != name else f"Finished: {name}."
 
 
 def _largest_first(counts: Mapping[str, int]) -> list[tuple[str, int]]:
@@ -57,7 +63,8 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.queued:
         yield "Still queued", totals.queued, ""
     if totals.skipped:
-        yield "Skipped", totals.skipped, "known URLs that were not due; --full asks for all"
+        urls = "known URL that was" if totals.skipped == 1 else "known URLs that were"
+        yield "Skipped", totals.skipped, f"{urls} not due; --full asks for all"
     statuses = totals.statuses | {404: totals.statuses.get(404, 0) - totals.missing_robots}
     results = _largest_first({describe(status): count for status, count in statuses.items() if count})
     for meaning, count in results[:_SHOWN_RESULTS]:
@@ -67,7 +74,7 @@ def _numbers(totals: Statistics) -> Iterator[tuple[str, int, str]]:
     if totals.missing_robots:
         yield "Results", totals.missing_robots, "robots.txt not there, which allows everything"
     if totals.given_up:
-        yield "Not tried", totals.given_up, "as their hosts were given up; `toecrawl patch` tries all failures again"
+        yield "Not tried", totals.given_up, "on hosts that were given up; `toecrawl patch` tries all failures again"
     if totals.probably_skipped:
         yield "Probably skipped", totals.probably_skipped, "that the seen filter took for known URLs"
     for rule, count in _largest_first(totals.rejected):
@@ -81,6 +88,23 @@ def _processor_summary(controller: CrawlController, step: Step) -> Iterator[str]
         yield from (line.summary for line in first[:_SHOWN_REPORT_LINES])
         if len(first) > _SHOWN_REPORT_LINES:
             yield f"and more, in the {report_name(step.name)} report"
+
+
+def _warnings(controller: CrawlController) -> Iterator[str]:
+    warnings, remedies = controller.statistics.warnings, Remedies(CrawlFolder(controller.crawl.folder))
+    needs_a_change = False
+    for name, warning in islice(warnings.items(), _SHOWN_WARNINGS):
+        is_of_left_out = warning.processor == "left_out"
+        if is_of_left_out and is_lifted(cause_of_warning(name), controller.crawl.order):
+            facts = str(warning).partition(TO_GET_THEM)[0]
+            yield f"{facts}. The job now allows them{TO_GET_THEM}run {remedies.new_pass}"
+        else:
+            needs_a_change |= is_of_left_out
+            yield str(warning)
+    if len(warnings) > _SHOWN_WARNINGS:
+        yield "and more, in the warnings report"
+    if needs_a_change:
+        yield remedies.after_a_change
 
 
 def _failed_seeds(controller: CrawlController) -> Iterator[str]:
@@ -113,9 +137,7 @@ def _rows(controller: CrawlController) -> Iterator[tuple[str, str]]:
         yield "Processor errors", f"{count:{width},} in {name}"
     if totals.seen_warning:
         yield "Seen filter", totals.seen_warning
-    yield from (("Warnings", str(warning)) for warning in islice(totals.warnings.values(), _SHOWN_WARNINGS))
-    if len(totals.warnings) > _SHOWN_WARNINGS:
-        yield "Warnings", "and more, in the warnings report"
+    yield from (("Warnings", text) for text in _warnings(controller))
     for step in controller.chain.with_hook("report_lines"):
         yield from ((step.name.capitalize(), text) for text in _processor_summary(controller, step))
     yield from (("Commonest URLs", text) for text in common_forms(folder, totals))

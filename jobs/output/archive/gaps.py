@@ -20,12 +20,19 @@ from toecrawl.engine.warc.renderings import BORROWED
 from toecrawl.engine.web.urls import canonical_key
 from toecrawl.jobs.output.archive.extent import Extent, OnFault
 from toecrawl.jobs.output.archive.index import digits_of
+from toecrawl.jobs.output.archive.remedies import Remedies
 from toecrawl.jobs.output.archive.rotated import rotated_logs
 from toecrawl.jobs.output.archive.unanswered import read_unanswered
 from toecrawl.jobs.output.log_lines import ParsedLogLine, log_lines
 from toecrawl.jobs.state.snapshots import read_snapshot
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
-from toecrawl.processors.postprocess.left_out.causes import ASKED_FOR, CAUSES_OF_STATUSES, cause_named, cause_of_link
+from toecrawl.processors.postprocess.left_out.causes import (
+    ASKED_FOR,
+    CAUSES_OF_STATUSES,
+    OTHER_SITES,
+    cause_named,
+    cause_of_link,
+)
 
 STILL_MISSING = "stillMissing"
 """The annotation of a patch's try that changed nothing."""
@@ -43,7 +50,7 @@ CREATE TABLE tries (
 CREATE TABLE logged (url, began, PRIMARY KEY (url, began)) WITHOUT ROWID;
 CREATE TABLE links (page, hops, seed, url);
 CREATE TABLE rejected (key PRIMARY KEY, rule) WITHOUT ROWID;
-CREATE TABLE left_out (key PRIMARY KEY, url, page, cause) WITHOUT ROWID;
+CREATE TABLE left_out (key PRIMARY KEY, url, hops, page, cause) WITHOUT ROWID;
 CREATE TABLE gaps (seed, kind, url, page, cause, key, end_url, hops, via, status, notes);
 CREATE INDEX by_key ON gaps (key);
 """
@@ -134,7 +141,8 @@ def _archived_tries(extent: Extent) -> Iterator[ParsedLogLine]:
 
 
 class Gaps:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: sqlite3.Connection, remedies: Remedies) -> None:
+        self.remedies = remedies
         self._sql = database.execute
         self._is_archived = lru_cache(50_000)(self._look_up)
         self.unread = 0
@@ -143,6 +151,10 @@ class Gaps:
         """How many lines of the present pass no log has any more, at least. Failures among them are unknown."""
         self.left_out = Counter[str]()
         """How many distinct URLs of the crawled sites were left out, by cause."""
+        self.now_allowed = Counter[str]()
+        """How many more were left out by a setting that has been changed since, by cause."""
+        self.other_sites = 0
+        """How many distinct pages of other sites were linked and not fetched. They are no gaps."""
         self.totals = Statistics()
 
     def _look_up(self, url: str) -> bool:
@@ -200,8 +212,9 @@ class Gaps:
             return
         with contextlib.suppress(ValueError):  # a damaged line
             if cause := cause_of_link(rule, url, hops, page):
-                row = (canonical_key(url), url, canonical_key(page), cause)
-                self._sql("INSERT OR REPLACE INTO left_out VALUES (?, ?, ?, ?)", row)
+                row = (canonical_key(url), url, hops, canonical_key(page), cause)
+                conflict = "IGNORE" if cause == OTHER_SITES else "REPLACE"  # its own site may link to it too
+                self._sql(f"INSERT OR {conflict} INTO left_out VALUES (?, ?, ?, ?, ?)", row)
 
     def _read_unlogged(self, extent: Extent, pass_start: str) -> None:
         """Let records stand in for their lost lines, so that nothing archived is taken for missing."""
@@ -308,18 +321,22 @@ class Gaps:
     def _add_left_out(self) -> None:
         """Add the sites' pages and downloads that were turned away or refused, and that nothing else has led to."""
         turned_away = """
-            SELECT page.seed, link.url, page.url, cause FROM left_out link JOIN tries page ON page.key = link.page
+            SELECT page.seed, link.url, link.hops, page.url, cause
+            FROM left_out link JOIN tries page ON page.key = link.page
             WHERE link.key NOT IN (SELECT key FROM tries)
         """
         refused = """
-            SELECT seed, url, via, status FROM tries
+            SELECT seed, url, hops, via, status FROM tries
             WHERE status < 0 AND rtrim(hops, 'R') GLOB '*[LN]' AND key NOT IN (SELECT key FROM gaps WHERE key NOTNULL)
         """
         of_statuses = ((*row, CAUSES_OF_STATUSES.get(status)) for *row, status in self._sql(refused))
-        for seed, url, page, cause in chain(self._sql(turned_away), of_statuses):
-            if cause:
-                self.left_out[cause] += 1
-            if cause and cause not in ASKED_FOR:
+        for seed, url, hops, page, cause in chain(self._sql(turned_away), of_statuses):
+            self.other_sites += cause == OTHER_SITES
+            if cause in (None, OTHER_SITES):
+                continue
+            is_allowed = self.remedies.now_allows(cause, url, hops)
+            (self.now_allowed if is_allowed else self.left_out)[cause] += 1
+            if is_allowed or cause not in ASKED_FOR:
                 row = (seed, GapKind.LEFT_OUT.value, url, page, cause_named(cause).phrase)
                 self._sql("INSERT INTO gaps (seed, kind, url, page, cause) VALUES (?, ?, ?, ?, ?)", row)
 
@@ -362,7 +379,7 @@ class Gaps:
 def find_gaps(extent: Extent, on_fault: OnFault) -> Iterator[Gaps]:
     with contextlib.closing(sqlite3.connect("")) as database:  # a temporary file
         database.executescript(_SCHEMA)
-        gaps = Gaps(database)
+        gaps = Gaps(database, Remedies(extent.folder))
         extent.report_losses(on_fault)
         gaps.read_logs(extent, on_fault)
         gaps.read_links(extent, on_fault)

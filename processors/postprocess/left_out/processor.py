@@ -4,10 +4,21 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage, Status
+from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
 from toecrawl.engine.dropped import INVALID, NOFOLLOW, SCHEME
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
-from toecrawl.processors.postprocess.left_out.causes import DOWNLOADS, ROBOTS, cause_named, cause_of_link
+from toecrawl.processors.postprocess.left_out.causes import (
+    CAUSES_OF_STATUSES,
+    DOWNLOADS,
+    OTHER_SITES,
+    PRIVATE,
+    QUOTA,
+    ROBOTS,
+    TO_GET_THEM,
+    cause_named,
+    cause_of_link,
+    counted_urls,
+)
 from toecrawl.processors.postprocess.left_out.sample import UrlSample
 from toecrawl.processors.postprocess.utility.processor import sure_cause
 
@@ -17,13 +28,15 @@ _SOME, _MANY = 0.03, 25
 """For files on other hosts, this share or this number is enough. Fewer are taken for citations."""
 _LINKS_A_PAGE = 2000
 _NO_LINKS = "no links"
+_SAMPLED = (NOFOLLOW, DOWNLOADS, "prefixes", "reject_all", "max_hops")
+_REFUSALS = {status: cause for status, cause in CAUSES_OF_STATUSES.items() if cause in (ROBOTS, QUOTA, PRIVATE)}
 _PARTS_OF_PAGES = ("text/", "image/", "font/", "javascript", "json", "xml", "no-type")
 
 
 class LeftOut(Processor):
     """Warns when a pass ends, if a seed gave no link to follow or much of a site was left out, and names the setting.
 
-    Its state has the samples of URLs and the counts of seeds, by pass and cause.
+    Its state has the samples of URLs, an example of each refusal and the counts of seeds, by pass and cause.
     """
 
     stage = Stage.POSTPROCESS
@@ -34,18 +47,20 @@ class LeftOut(Processor):
         self._samples: dict[str, UrlSample] = {}
 
     def uri_finished(self, curi: CrawlURI) -> None:
-        if curi.status <= 0 or curi.is_prerequisite:
+        if curi.is_prerequisite:
+            return
+        if curi.status in _REFUSALS and not self._of_this_pass(_REFUSALS[curi.status]):
+            self.state[_REFUSALS[curi.status]] = [self.crawl.pass_number, curi.url]
+        if curi.status <= 0:
             return
         self._load_samples()
         changed = {cause for cause, sample in self._samples.items() if curi.url in sample.urls}
         for cause in changed:  # another page has led to it
             del self._samples[cause].urls[curi.url]
-        if dropped := curi.dropped_links:
-            unasked = self._unasked_causes()
-            for rule, link in dropped[:_LINKS_A_PAGE]:
-                cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url) or ""
-                if cause in unasked and self._is_missed(cause, link.url, curi) and self._samples[cause].add(link.url):
-                    changed.add(cause)
+        for rule, link in () if self._is_a_list_crawl() else curi.dropped_links[:_LINKS_A_PAGE]:
+            cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url) or ""
+            if cause in _SAMPLED and self._is_missed(cause, link.url, curi) and self._samples[cause].add(link.url):
+                changed.add(cause)
         for cause in changed:
             self.state[cause] = [self._pass_number, self._samples[cause].level, list(self._samples[cause].urls)]
         if curi.status == 200 and not curi.hops.strip(Hop.REDIRECT) and curi.is_html:
@@ -59,17 +74,21 @@ class LeftOut(Processor):
         # The remedy would get neither what is out of scope nor, as a rule, a utility page.
         return self.crawl.scope.decide(url, curi.hops + Hop.LINK)[0] and not sure_cause(url, curi.seed)
 
-    def _unasked_causes(self) -> list[str]:
-        """The causes that the job has not chosen itself."""
+    def _is_a_list_crawl(self) -> bool:
+        order = self.crawl.order
+        return order.scope.max_hops == 0 and bool(order.seeds_file or len(order.seeds) > 1)
+
+    def _is_stated(self, cause: str) -> bool:
+        """Whether the cause is a limit that the job has chosen itself."""
         scope = self.crawl.order.scope
-        defaults = [] if scope.rules else [key for key in ("prefixes", "max_hops") if key not in scope.model_fields_set]
-        return [NOFOLLOW, DOWNLOADS, *defaults]
+        if cause in ("prefixes", "reject_all", "max_hops"):
+            return bool(scope.rules) or cause in scope.model_fields_set
+        return cause == QUOTA
 
     def _load_samples(self) -> None:
         if self._pass_number != self.crawl.pass_number:
             self._pass_number = self.crawl.pass_number
-            causes = (NOFOLLOW, DOWNLOADS, "prefixes", "max_hops")
-            self._samples = {cause: UrlSample(*self._of_this_pass(cause)) for cause in causes}
+            self._samples = {cause: UrlSample(*self._of_this_pass(cause)) for cause in _SAMPLED}
 
     def _of_this_pass(self, key: str) -> list[Any]:
         number, *values = self.state.get(key, [0])
@@ -90,12 +109,16 @@ class LeftOut(Processor):
         if self.crawl.order.is_adaptive and self.crawl.pass_number > 1:  # its links may not be due
             return None
         dropped = [(rule, link) for rule, link in curi.dropped_links if rule not in (SCHEME, INVALID)]
-        rules = Counter(rule for rule, link in dropped if link.hop != Hop.EMBED and link.url != curi.url)
-        return rules.most_common(1)[0][0] if rules else _NO_LINKS
+        causes = Counter[str]()
+        for rule, link in dropped[:_LINKS_A_PAGE]:
+            if link.hop != Hop.EMBED and link.url != curi.url:
+                cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url)
+                causes[rule if cause in (None, OTHER_SITES) else cause] += 1
+        return causes.most_common(1)[0][0] if causes else _NO_LINKS
 
     async def pass_ended(self, complete: bool) -> None:
         self._load_samples()
-        warnings = [*self._warnings_of_seeds(), *self._warnings_of_urls()]
+        warnings = list(self._warnings())
         for subject in self.state.pop("warned", ()):  # a pass that has reached a limit may end again
             self.warn(subject, None)
         for subject, message, url in warnings:
@@ -103,28 +126,52 @@ class LeftOut(Processor):
         if warnings:
             self.state["warned"] = [f"{subject} {self.crawl.shard_number}" for subject, _, _ in warnings]
 
-    def _warnings_of_urls(self) -> Iterator[tuple[str, str, str]]:
+    def _large_losses(self) -> dict[str, int]:
+        """How many URLs each cause has left out, if it is worth a warning. Of the job's own limits, only the worst."""
         totals = self.crawl.statistics
-        files = sum(count for kind, count in totals.types.items() if not any(part in kind for part in _PARTS_OF_PAGES))
         counts = {cause: sample.count for cause, sample in self._samples.items()}
-        for cause, count in (counts | {ROBOTS: totals.statuses.get(Status.ROBOTS_DISALLOWED, 0)}).items():
-            is_a_large_share, are_many = count >= _MUCH * totals.documents, count > _FEW
-            are_downloads = is_a_large_share or (are_many and count >= min(_SOME * totals.documents, _MANY))
-            are_most_files = cause == DOWNLOADS and count > files and are_downloads
-            if are_most_files or (is_a_large_share and are_many):
-                sample = self._samples.get(cause, UrlSample())
-                number = f"{'about ' * bool(sample.level)}{count:,} {'URL' if count == 1 else 'URLs'}"
-                phrase, remedy = cause_named(cause)
-                who = "the crawl" if self.crawl.shard_count == 1 else "one of the processes"
-                facts = f"{who} left out {number} {phrase}, and fetched {totals.documents:,}"
-                yield cause, f"{facts}. To get them, {remedy}", next(iter(sample.urls), "")
+        counts |= {cause: totals.statuses.get(status, 0) for status, cause in _REFUSALS.items()}
+        losses = {cause: count for cause, count in counts.items() if self._is_large(cause, count)}
+        stated = sorted(filter(self._is_stated, losses), key=losses.__getitem__)
+        return {cause: count for cause, count in losses.items() if cause not in stated[:-1]}
 
-    def _warnings_of_seeds(self) -> Iterator[tuple[str, str, str]]:
-        for cause, (count, example) in (self._of_this_pass("seeds") or [{}])[0].items():
-            lead = "a seed gave" if count == 1 else f"{count:,} seeds gave"
+    def _is_large(self, cause: str, count: int) -> bool:
+        totals = self.crawl.statistics
+        is_a_large_share, are_many = count >= _MUCH * totals.documents, count > _FEW
+        if self._is_stated(cause):
+            return are_many and count > totals.documents + totals.skipped + totals.queued
+        files = sum(
+            number for kind, number in totals.types.items() if not any(part in kind for part in _PARTS_OF_PAGES)
+        )
+        if cause == DOWNLOADS and count > files:
+            return is_a_large_share or (are_many and count >= min(_SOME * totals.documents, _MANY))
+        return is_a_large_share and are_many
+
+    def _warnings(self) -> Iterator[tuple[str, str, str]]:
+        """One for each cause: its subject, its message and a URL that shows it."""
+        seeds, losses = (self._of_this_pass("seeds") or [{}])[0], self._large_losses()
+        for cause, (count, seed) in seeds.items():
+            lead = f"{'a seed' if count == 1 else f'{count:,} seeds'} gave no link to follow"
             if cause == _NO_LINKS:
-                advice = "none was found. If scripts make them, set browser.mode to always, or add script_links"
+                facts = "none was found. If scripts make them, set browser.mode to always, or add script_links"
+            elif cause in losses:
+                facts = self._of_loss(cause, losses.pop(cause))
             else:
-                phrase, remedy = cause_named(cause)
-                advice = f"the crawl turned away links {phrase}" + (f". To get them, {remedy}" if remedy else "")
-            yield f"seeds {cause}", f"{lead} no link to follow: {advice}", example
+                facts = f"the crawl turned away links {cause_named(cause).phrase}{self._advice(cause)}"
+            yield f"seeds {cause}", f"{lead}: {facts}", seed
+        for cause, count in losses.items():
+            examples = self._samples[cause].urls if cause in _SAMPLED else self._of_this_pass(cause)
+            yield cause, self._of_loss(cause, count), next(iter(examples), "")
+
+    def _of_loss(self, cause: str, count: int) -> str:
+        lead = "as the job says, " if self._is_stated(cause) else ""
+        about = "about " if cause in _SAMPLED and self._samples[cause].level else ""
+        facts = f"left out {about}{counted_urls(cause, count)}, and fetched {self.crawl.statistics.documents:,}"
+        who = "the crawl" if self.crawl.shard_count == 1 else "one of the processes"
+        return f"{lead}{who} {facts}{self._advice(cause)}"
+
+    def _advice(self, cause: str) -> str:
+        remedy = cause_named(cause).remedy
+        return (
+            remedy and f"{TO_GET_THEM}{remedy}, then begin a {'full' if self.crawl.order.is_adaptive else 'new'} pass"
+        )

@@ -31,7 +31,10 @@ async def test_only_the_latest_urls_of_this_pass_are_counted(serve, crawl, monke
     output = await crawl(site.url())
     controller = open_crawl(output.folder, again=True)
     await controller.run()
-    (line,) = common_forms(output.folder, controller.statistics)
-    assert line.startswith(f"8 like {site.url('/t/N')}; for scope.exclude: '^")
+    assert not list(common_forms(output.folder, controller.statistics))
+    monkeypatch.setattr(url_forms, "SMALL_CRAWL", 10)
+    line, caution = common_forms(output.folder, controller.statistics)
+    assert line.startswith(f"8 like {site.url('/t/N')}  (pattern '^") and "exclude" not in line
+    assert "Only if a form is of no use" in caution
     monkeypatch.setattr(url_forms, "MOST_URLS", 6)
     assert list(common_forms(output.folder, controller.statistics))[1] == "among the last 6 URLs"

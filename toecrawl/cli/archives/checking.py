@@ -17,15 +17,26 @@ from toecrawl.engine.util.text import printable
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.folder import CrawlFolder, FolderInUse
 from toecrawl.jobs.launch.patch import Patch
-from toecrawl.jobs.output.archive.completeness import REPORT, in_words, of_left_out, of_lost_lines, write_completeness
+from toecrawl.jobs.output.archive.completeness import (
+    REPORT,
+    in_words,
+    of_left_out,
+    of_lost_lines,
+    of_the_queue,
+    write_completeness,
+)
 from toecrawl.jobs.output.archive.extent import crawl_folder, measure
 from toecrawl.jobs.output.archive.gaps import GapKind, Gaps, find_gaps
 from toecrawl.jobs.output.archive.verify import verify
 from toecrawl.jobs.process import run_in_this_process
 from toecrawl.jobs.runtime.actions.reader import ActionFile
 from toecrawl.jobs.state.action_inbox import action_of
+from toecrawl.processors.postprocess.left_out.causes import ASKED_FOR
 
 INCOMPLETE = 3
+_ONLY_A_CRAWL_GETS_THEM = (
+    "Nothing to fetch: a patch gets only failures and missing embeds. What is left out or queued takes a crawl."
+)
 
 
 def _forced_urls(folder: CrawlFolder) -> Iterator[str]:
@@ -67,10 +78,10 @@ def run_verify(path: Path) -> int:
 
 def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     totals = write_completeness(folder, gaps)
-    lines = [
-        f"{counted(totals.seeds, 'seed')}: {in_words(totals.gaps, gaps)}.",
-        *(f"  {each}" for each in totals.headlines),
-    ]
+    verdict = in_words(totals.gaps, gaps)
+    if queued := gaps.totals.queued:
+        verdict = f"a partial crawl, with {counted(queued, 'URL')} still queued; in the rest, {verdict}"
+    lines = [f"{counted(totals.seeds, 'seed')}: {verdict}.", *(f"  {each}" for each in totals.headlines)]
     if more := totals.incomplete - len(totals.headlines):
         lines.append(f"  and {counted(more, 'more seed')} with gaps")
     if totals.gaps[GapKind.SHELL]:
@@ -78,8 +89,7 @@ def _report(folder: CrawlFolder, gaps: Gaps) -> None:
     lines += of_left_out(gaps) + of_lost_lines(folder, gaps)
     if gaps.unread:
         lines.append(f"Not looked at: the links of {counted(gaps.unread, 'URL')} whose records are not here.")
-    if queued := gaps.totals.queued:
-        lines.append(f"Still queued, for `toecrawl crawl {folder.path}`: {counted(queued, 'URL')}.")
+    lines += of_the_queue(gaps)
     print(*map(printable, [*lines, f"The report is {folder.path / REPORT}"]), sep="\n")
 
 
@@ -126,7 +136,8 @@ def run_patch(path: Path) -> int:
             print(f"Stopped: {_progress(patch)}. The same command goes on from here.")
             return INTERRUPTED
         if not patch.tries:
-            print("Nothing to fetch.")
+            has_more = gaps.left_out.keys() - ASKED_FOR or gaps.now_allowed or gaps.totals.queued
+            print(_ONLY_A_CRAWL_GETS_THEM if has_more else "Nothing to fetch.")
             _report(folder, gaps)
             return 0
     print(f"Patched: {_progress(patch)}.")

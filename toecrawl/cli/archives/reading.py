@@ -23,7 +23,9 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.archive.captures import open_archive
 from toecrawl.jobs.output.archive.extent import Extent, crawl_folder, measure
 from toecrawl.jobs.output.archive.index import digits_of, open_index, parse_entry
+from toecrawl.jobs.output.archive.remedies import Remedies
 from toecrawl.jobs.output.archive.wacz import write_wacz
+from toecrawl.jobs.state.snapshots import read_snapshot
 
 _TIME = re.compile(r"\d{4}(-?\d\d(-?\d\d([T ]?\d\d(:?\d\d(:?\d\d(\.\d+|\d{3})?)?)?Z?)?)?)?", re.ASCII)
 _EARLIEST = "00000101000000"
@@ -119,6 +121,9 @@ def run_pack(path: Path, output: Path | None) -> int:
             f"warning: ReplayWeb.page will garble {counted(packed.garbled, 'capture')} sent as deflate or zstd; "
             "`toecrawl replay` shows them, and a new pass asks for gzip"
         )
+    if (totals := read_snapshot(folder).totals).queued:
+        queued, advice = counted(totals.queued, "URL"), Remedies(folder).for_the_queue(totals)
+        note(f"warning: this is a partial crawl, with {queued} still queued. {advice}")
     copies = f" (and {packed.copies:,} not listed, as copies)" if packed.copies else ""
     contents = f"{counted(packed.pages, 'page')}{copies}, {counted(packed.captures, 'capture')}"
     print(printable(f"{output}: {contents}, {format_size(output.stat().st_size)}"))

@@ -81,7 +81,8 @@ def test_the_report_and_a_patch(serve, tmp_path):
     )
     folder, seeds = tmp_path / "out", [site.url(f"/{name}/") for name in "abc"]
     crawl(folder, seeds, scope={"skip_suffixes": [".bmp"]})
-    warning, out_of_scope, refused, *lines = report(folder, site)
+    warning, out_of_scope, refused, next_step, *lines = report(folder, site)
+    assert next_step.startswith(f"The settings are in {folder}/job.yaml")
     assert warning.startswith("Warning: a seed gave no link to follow")
     assert (out_of_scope[:15], refused[:15]) == ("Left out: 1 URL", "Left out: 1 URL")
     assert lines == [
@@ -220,7 +221,7 @@ def test_a_killed_patch_loses_and_doubles_nothing(serve, tmp_path):
     assert verify(extent, no_fault).records and extent.uncommitted
 
     done = toecrawl("patch", folder)
-    assert done.returncode == 0 and "1 seed: no gaps known.\nStill queued" in done.stdout, done
+    assert done.returncode == 0 and "1 URL still queued; in the rest, no gaps known.\nStill queued" in done.stdout, done
     assert "/more" not in site.pages and doubled(folder) == []
     assert read_snapshot(CrawlFolder(folder)).totals.queued == 1
 
