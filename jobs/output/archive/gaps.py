@@ -334,7 +334,7 @@ class Gaps:
             self.other_sites += cause == OTHER_SITES
             if cause in (None, OTHER_SITES):
                 continue
-            is_allowed = self.remedies.now_allows(cause, url, hops)
+            is_allowed = self.remedies.now_allows(cause, str(url), str(hops))
             (self.now_allowed if is_allowed else self.left_out)[cause] += 1
             if is_allowed or cause not in ASKED_FOR:
                 row = (seed, GapKind.LEFT_OUT.value, url, page, cause_named(cause).phrase)

@@ -68,7 +68,7 @@ class Remedies:
         """How to get what is still queued."""
         used = {"max_documents": totals.documents, "max_bytes": totals.bytes, "max_time": totals.seconds}
         for limit, amount in used.items():
-            most = self._job and getattr(self._job.order.limits, limit)
+            most = getattr(self._job.order.limits, limit) if self._job else None
             if most is not None and amount >= most:
                 return f"The crawl has reached limits.{limit}. {self.past_the_limit(limit)}"
         return "The crawl is running." if self._folder.is_locked() else f"To go on, run `{self._command}`."

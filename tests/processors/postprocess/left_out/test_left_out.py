@@ -108,7 +108,7 @@ async def test_a_stated_limit_is_told_only_if_it_loses_most_of_a_site(serve, cra
 
 
 async def test_what_is_refused_as_private_is_told(serve, crawl):
-    other = serve({"*": "x"}).url().replace("127.0.0.1", "localhost")
+    other = serve({"*": "x"}, host="files.test").url()
     site = serve({"/": links(*(f"{other}{n}.pdf" for n in range(6)))})
     output = await crawl(site.url(), scope={"prefixes": [site.url(), other]}, fetch={"allow_private": []})
     (warning,) = warnings(output)
