@@ -8,6 +8,7 @@ from collections.abc import Container
 from itertools import islice
 
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.order.types import pattern_hint
 from toecrawl.engine.patterns.user_pattern import noting_timeouts
 from toecrawl.engine.request import split_identity
 from toecrawl.engine.run.local_controller import LocalController
@@ -99,7 +100,7 @@ class QueueViews:
         try:
             rule = await asyncio.to_thread(Exclude, [pattern])
         except (re.error, RecursionError, OverflowError) as error:
-            raise JobError(f"the pattern is not a valid regular expression: {error}") from None
+            raise JobError(f"the pattern is not a valid regular expression: {error}{pattern_hint(pattern)}") from None
         with noting_timeouts() as timeouts:
             preview = await self._count_excluded(rule)
         preview.warning = "".join(map(str, timeouts.values()))
