@@ -22,6 +22,7 @@ async def test_it_retries_reports_and_tests_between_passes(serve, tmp_path, monk
         console.act("w", "start")
         console.wait("w", lambda job: job["state"] == "finished" and job["undelivered_alerts"] == 1)
         assert "1 alert undelivered" in console.get("/").text and "503" in console.get("/jobs/w/alerts").text
+        assert "Baseline taken" in console.get("/jobs/w/alerts").text
         assert "test was not delivered" in console.get(_send_test(console)).text
         hook.routes["*"] = text("ok")
         console.wait("w", lambda job: not job["undelivered_alerts"])

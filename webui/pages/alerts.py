@@ -1,12 +1,16 @@
-"""A job's Alerts page: its destinations, what waits for each and why, and the button that sends a test."""
+"""A job's Alerts page: its destinations, what waits for each and why, the latest alerts, and a button to test."""
 
 import asyncio
 import sqlite3
 from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
 
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError
+from toecrawl.engine.order.secrets import REFERENCE
+from toecrawl.processors.postprocess.alerts.activity import Activity
 from toecrawl.processors.postprocess.alerts.destinations import Destination, destinations_of
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox, Failure
 from toecrawl.processors.postprocess.alerts.sender import send_test
@@ -16,6 +20,7 @@ from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.rendering import see_other
 
+_LATEST = 30
 routes = web.RouteTableDef()
 
 
@@ -25,16 +30,24 @@ class _Row:
     waiting: int = 0
     failure: Failure | None = None
 
+    @property
+    def place(self) -> str:
+        """What tells it from others of its kind: its URL's variables or host, since the rest may be a secret."""
+        url = self.destination.order.url or ""
+        return ", ".join(REFERENCE.findall(url)) or urlsplit(url).hostname or ""
+
 
 def _destinations(request: web.Request) -> list[Destination]:
     return destinations_of(request.app[MANAGER].order(request.match_info["name"]).alerts)
 
 
-def _rows(outbox: AlertOutbox, destinations: list[Destination]) -> list[_Row]:
+def _facts(outbox: AlertOutbox, destinations: list[Destination]) -> dict[str, Any]:
     if not outbox.path.exists():
-        return [_Row(each) for each in destinations]
+        return {"rows": [_Row(each) for each in destinations], "history": [], "lost_seeds": []}
     try:
-        return [_Row(each, outbox.backlog(each.key).count, outbox.failure(each.key)) for each in destinations]
+        rows = [_Row(each, outbox.backlog(each.key).count, outbox.failure(each.key)) for each in destinations]
+        activity = Activity(outbox)
+        return {"rows": rows, "history": activity.history(_LATEST), "lost_seeds": activity.lost_seeds()}
     except sqlite3.Error as error:
         raise CrawlError(f"cannot read {outbox.path}: {error}") from error
 
@@ -42,9 +55,9 @@ def _rows(outbox: AlertOutbox, destinations: list[Destination]) -> list[_Row]:
 @routes.get("/jobs/{name}/alerts")
 async def alerts(request: web.Request) -> web.Response:
     name = request.match_info["name"]
-    rows = await asyncio.to_thread(_rows, AlertOutbox(request.app[MANAGER].folder(name)), _destinations(request))
+    facts = await asyncio.to_thread(_facts, AlertOutbox(request.app[MANAGER].folder(name)), _destinations(request))
     poll = job_path(name, "alerts", live=1)
-    return await job_page(request, "alerts.html", "Alerts", rows=rows, feed=feed_path(request), poll=poll)
+    return await job_page(request, "alerts.html", "Alerts", feed=feed_path(request), poll=poll, **facts)
 
 
 @routes.post("/jobs/{name}/alerts/test")

@@ -48,6 +48,7 @@ class ShownMatch(_Finding):
         self.ref, self.read = match.ref, match.read
         self.author, self.date = _clipped(text_of(item, "author"), _LONGEST_NAME), _when(text_of(item, "date"))
         self.terms, self.attention = words_of(item, "terms")[:_MOST_PIECES], words_of(item, "attention")[:_MOST_PIECES]
+        self.is_baseline = item.get("baseline") is True
         self.negativity = negativity_of(item)
         self.is_negative = (self.negativity or 0) >= NEGATIVE
         self.thread_title = _clipped(text_of(item, "thread_title"), _LONGEST_NAME)

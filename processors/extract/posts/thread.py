@@ -21,6 +21,7 @@ _RE = re.compile(r"^\W*(?:(?:re|aw|sv|回复|回覆|答复) ?(?:\[?\d+\]?)? ?[:�
 _SEPARATOR = re.compile(r"\s+[-–—·•»›]+\s+|\s*[|｜_]\s*|(?<=[^\x00-\u2fff])-+|-+(?=[^\x00-\u2fff])")
 _PAGE_LABEL = re.compile(r"\W*(?:(?:page|seite) (\d{1,6})(?: (?:of|von) \d+)?|第 ?(\d{1,6}) ?[页頁])\W*", re.I)
 _CRUMBS = re.compile(r"bread-?crumb|crumbs?\b|\bnavigate_section|\bnavlinks|^pt$", re.I)
+_STEPS_OF_A_TRAIL = ("›", "»", ">", ">>", "→")
 _PAGER = re.compile(r"pagin|paging|pager|pages|page-?(?:nav|num|link)|\bpg\b", re.I)
 _BOARD = re.compile(
     r"viewforum|forumdisplay|showforum|[?;&](?:board|fid)=|/(?:forums?|boards?|c|category)[/-][^?#]", re.I
@@ -184,6 +185,8 @@ def _board(page: Outline, first: PostRecord, title: str | None, series: str, res
         if not href or _NO_BOARD.search(href) or not 0 < page.size(node) < 150:
             continue
         is_a_crumb = any(_CRUMBS.search(name) for one in node.lineage(5) for name in _names(one).split())
+        before = node.element.getprevious()
+        is_a_crumb |= before is not None and before.tag == "a" and (before.tail or "").strip() in _STEPS_OF_A_TRAIL
         is_a_board = _BOARD.search(href) and not (node.within | node.roles) & (roles.SURROUNDINGS | roles.TRIMMING)
         if is_a_crumb or is_a_board:
             words, target = page.words(node), resolve(href)

@@ -1,4 +1,4 @@
-"""Tells a "server busy" or maintenance notice, sent with status 200, from the page that was asked for."""
+"""Tells a "server busy", maintenance or "deleted" notice, sent with status 200, from the page that was asked for."""
 
 import re
 
@@ -33,9 +33,15 @@ _NOTICE = re.compile(
     | \ben[ ]mantenimiento\b | \bem[ ]manutenção\b | \bin[ ]manutenzione\b | технические[ ]работы""",
     re.IGNORECASE | re.VERBOSE,
 )
+_DELETED = re.compile(
+    r"(?:thread|topic|post|article|page|discussion)\b[^.]{0,30}(?:not found|not be found|n[o']t exist|no longer"
+    r"|(?:been|was) (?:deleted|removed))|no such (?:thread|topic)|invalid (?:thread|topic)"
+    r"|(?:主题|主題|帖子?|贴子?|文章|内容|页面).{0,6}(?:不存在|[已被][删刪]除)",
+    re.I,
+)
 MAX_BYTES = 1000
 """The most text that a notice has, apart from the site's template."""
-_BARE_BYTES = 300
+_BARE_BYTES, _DELETED_BYTES = 300, 600
 _MAX_PAGE_BYTES = 500_000
 
 
@@ -47,6 +53,11 @@ def running_text(curi: CrawlURI) -> list[str]:
     """The lines of a page that are neither links nor marked as its frame."""
     own = (block for block in blocks_of(curi) if not block.is_marked and block.link_density <= 0.5)
     return [line for block in own for line in block.text.splitlines()]
+
+
+def says_deleted(title: str, text: str) -> bool:
+    """Whether all that a page says is that it has been deleted, as many forums do with status 200."""
+    return length_of(text) < _DELETED_BYTES and bool(_DELETED.search(f"{title[:300]}. {text}"))
 
 
 def is_notice(curi: CrawlURI) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from toecrawl.processors.postprocess.alerts.alert import Alert
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox, decode_alert
+from toecrawl.processors.postprocess.alerts.seeds import BACK, LOST, REDESIGNED
 
 
 class EndedPass(NamedTuple):
@@ -44,6 +45,21 @@ class Activity:
             query = "SELECT added, json FROM alerts WHERE added > ? AND added <= ? AND kind IN ('match', 'trouble')"
             for added, data in database.execute(query, [since, until]):
                 yield added, decode_alert(data)
+
+    def lost_seeds(self) -> list[str]:
+        """The seeds that have lost their content, and are not back."""
+        with self._transaction() as database:
+            rows = database.execute("SELECT json FROM alerts WHERE kind IN ('trouble', 'summary') ORDER BY number")
+            alerts = (decode_alert(data) for (data,) in rows)
+            last = {alert.url: alert.title for alert in alerts if alert.title in (LOST, BACK, REDESIGNED)}
+        return [seed for seed, title in last.items() if title == LOST]
+
+    def history(self, count: int) -> list[tuple[Alert, set[str]]]:
+        """The newest alerts, each with the keys of the destinations that still wait for it."""
+        with self._transaction() as database:
+            rows = database.execute("SELECT id, json FROM alerts ORDER BY number DESC LIMIT ?", [count]).fetchall()
+            query = "SELECT destination FROM destinations JOIN waiting USING (destination) WHERE id = ?"
+            return [(decode_alert(data), {key for (key,) in database.execute(query, [one])}) for one, data in rows]
 
     def add_old_matches(self, matches: Sequence[Alert]) -> None:
         with self._transaction() as database:

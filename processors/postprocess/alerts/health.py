@@ -12,6 +12,7 @@ from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.alerts.seeds import is_lost
 from toecrawl.processors.postprocess.alerts.wording import say
+from toecrawl.processors.postprocess.changes.readers import DELETED
 
 BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
@@ -64,6 +65,7 @@ class PassHealth(msgspec.Struct):
             self._note_try(key)
         before = now = state.get(key, 0)
         has_posts = bool(curi.results.get(Posts))
+        is_gone = curi.status in (404, 410) or DELETED in curi.annotations
         is_good = 200 <= curi.status < 300
         symptom, cause, is_fresh = "", describe(curi.status), not before & _LOST
         if curi.status in _REFUSALS or (not has_posts and is_captcha(curi)):
@@ -74,7 +76,7 @@ class PassHealth(msgspec.Struct):
         elif curi.status <= 0 or (not has_posts and is_lost(curi.seed, state)):  # the job's own doing
             return
         elif before & _HAD_POSTS and not has_posts:
-            symptom, is_fresh = NO_POSTS, is_fresh and curi.status not in (404, 410)
+            symptom, is_fresh = NO_POSTS, is_fresh and not is_gone
         elif is_good:
             now = (_READ | _HAD_POSTS) if has_posts else _READ
         self.read += is_good and symptom != BLOCKED
@@ -82,7 +84,7 @@ class PassHealth(msgspec.Struct):
         self.known_with_posts += bool(before & _HAD_POSTS)
         if before and symptom:
             self.lost.setdefault(symptom, Symptom()).note(curi, cause, is_fresh)
-            now = 0 if curi.status in (404, 410) else before | _LOST
+            now = 0 if is_gone else before | _LOST
         if now != before:
             state[key] = now
 

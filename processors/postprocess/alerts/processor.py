@@ -24,6 +24,7 @@ from toecrawl.processors.postprocess.alerts.rise import add_rises
 from toecrawl.processors.postprocess.alerts.seeds import LOST, is_lost, is_seed_page, look_at, note_seed
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender
 from toecrawl.processors.postprocess.alerts.wording import say, say_counted
+from toecrawl.processors.postprocess.changes.readers import NOTICE
 
 _NO_NEWS = ("gone", "withdrawn", "restored", "updated")
 _LEFT_OUT = "left_out"
@@ -256,7 +257,8 @@ class Alerts(Processor):
 
     def _warnings_by_key(self) -> dict[str, Any]:
         lost = self._counts(self._pass_number).lost_hosts
-        warnings = self.crawl.statistics.warnings.items()
+        # One busy page is no trouble, and many are a symptom of their own.
+        warnings = [(key, each) for key, each in self.crawl.statistics.warnings.items() if key != f"changes {NOTICE}"]
         return {key: each for key, each in warnings if not lost or (each.url and host_of(each.url) not in lost)}
 
     async def _tell_what_is_newly_left_out(self) -> None:

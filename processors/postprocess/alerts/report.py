@@ -58,21 +58,27 @@ def _commonest(counts: Counter[str]) -> str:
     return ", ".join(f"{name[:40]} ({count:,})" for name, count in counts.most_common(_NAMED))
 
 
-def _text(day: _Day, passes: Sequence[EndedPass], since: str) -> str:
+def _text(day: _Day, passes: Sequence[EndedPass], lost_seeds: int, since: str) -> str:
     """The report's sentences. A chat cuts a long text, so those that matter most come first."""
     if day.new or day.edited:
         template = "Mentions since {since}: {new:,} new, {edited:,} edited, {attention:,} for attention."
         sentences = [say(template, since=since, new=day.new, edited=day.edited, attention=day.for_attention)]
     else:
         sentences = [say("No new mention was found since {since}.", since=since)]
+    if lost_seeds:
+        one, many = "{count} seed is still without its content.", "{count:,} seeds are still without their content."
+        sentences.append(say_counted(one, many, lost_seeds))
     if day.judged:
         sentences.append(say("Likely to be negative: {count:,} of {judged:,}.", count=day.negative, judged=day.judged))
-    if passes:
+    blind = sum(not each.pages_read for each in passes)
+    if len(passes) > blind:
         one, many = (
             "{count} pass has ended. Pages read: {pages:,}.",
             "{count:,} passes have ended. Pages read: {pages:,}.",
         )
         sentences.append(say_counted(one, many, len(passes), pages=sum(each.pages_read for each in passes)))
+        if blind:
+            sentences.append(say("Passes that could read nothing: {count:,}.", count=blind))
     else:
         sentences.append(say("No pass has read the site to its end in that time, so mentions may have been missed."))
     if day.troubles:
@@ -89,8 +95,10 @@ def _report(activity: Activity, identity: str, since: float, now: float, zone: Z
     for _, alert in activity.alerts(since, now):
         day.count(alert)
     known = activity.passes(0)
-    passes = [each for each in known if each.ended > since and each.pages_read]
-    text = _text(day, passes, datetime.fromtimestamp(since, zone).strftime("%Y-%m-%d %H:%M"))
+    passes = [each for each in known if each.ended > since]
+    text = _text(
+        day, passes, len(activity.lost_seeds()), datetime.fromtimestamp(since, zone).strftime("%Y-%m-%d %H:%M")
+    )
     number = known[-1].number if known else 0
     return Alert(identity, "report", number, timestamp(), say("Daily report"), text, day.worst.url if day.worst else "")
 

@@ -12,7 +12,7 @@ from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.extract.text.notice import is_notice, running_text, sounds_like_a_notice
 from toecrawl.processors.postprocess.alerts.wording import say
 
-LOST, BACK = "Seed has lost its content", "Seed is back"
+LOST, BACK, REDESIGNED = "Seed has lost its content", "Seed is back", "Seed has another look"
 _GONE = (404, 410)
 _PASSES_OF_A_NEW_DESIGN = 24
 _LEAST_OWN_LINKS = 3
@@ -98,7 +98,7 @@ def note_seed(
     state[key] = SeedState(look.links, look.own_links, has_posts)
     if loss:
         text = say("It has been so since pass {number}, and this now counts as normal.", number=old.lost_in)
-        return "Seed has another look", text
+        return REDESIGNED, text
     if old.lost_in:
         return BACK, say("It shows its content again, which it had lost in pass {number}.", number=old.lost_in)
     return None

@@ -17,9 +17,10 @@ from toecrawl.processors.extract.article.document import article_of
 from toecrawl.processors.extract.posts.processor import Posts, read_posts
 from toecrawl.processors.extract.text.address import plain_address
 from toecrawl.processors.extract.text.captcha import is_captcha
+from toecrawl.processors.extract.text.notice import running_text, says_deleted
 from toecrawl.processors.postprocess.changes.copies import Listed, is_a_utility_page, is_for_programs
 from toecrawl.processors.postprocess.changes.diff import short_diff, short_diffs
-from toecrawl.processors.postprocess.changes.readers import NOTICE, ExtractorHistory, is_built
+from toecrawl.processors.postprocess.changes.readers import DELETED, NOTICE, ExtractorHistory, is_built
 from toecrawl.processors.postprocess.changes.reading import KEPT_CHARACTERS, PageContent, TrackedRecord, read_content
 from toecrawl.processors.postprocess.changes.records import Change, KindTest, RecordTracker
 from toecrawl.processors.postprocess.changes.targets import ARROW
@@ -31,6 +32,10 @@ _RENDERED = ", rendered"
 """The end of the basis of a rendered page. Under `browser.mode: auto`, a page may be one in some passes only."""
 _NOTICE_PASSES, _NOTICE_SECONDS = 24, 7 * 86400
 """A notice that has stood for either is taken for the page."""
+_HIDDEN = (
+    "a notice that the site is busy or closed stood in the place of pages, so news on them may be missed; "
+    "what they said is kept, and the next pass asks for them again"
+)
 _NOT_SHOWN = "The change is in a part of the page whose old text is not at hand."
 
 
@@ -62,6 +67,10 @@ def _asks_for_a_password(curi: CrawlURI) -> bool:
     return bool(curi.dom.xpath("//input[@type='password']"))
 
 
+def _says_deleted(curi: CrawlURI) -> bool:
+    return curi.is_html and says_deleted(curi.dom.findtext(".//title") or "", "\n".join(running_text(curi)))
+
+
 class PageComparer:
     """Compares pages with the state, which has a row for each URL. Changes are listed by the pages' addresses."""
 
@@ -84,6 +93,11 @@ class PageComparer:
         is_outdated = bool(stored and stored.is_there and not stored.address)
         is_read_back = is_outdated or (stored is None and bool(curi.previous_digest))
         content = curi.results[PageContent] = await self._read(curi, is_read_back and may_differ)
+        may_be_deleted = stored and not content.records and (stored.basis == _WAS_GONE or self._records.are_on(key))
+        if may_be_deleted and await self._owner.offload(curi, _says_deleted, curi, pure=True):
+            curi.annotate(DELETED)
+            await self._note_gone(curi, key, stored)
+            return
         if Posts in curi.results:
             self._state.setdefault("posts since", self._extractors.era)
         if is_read_back:
@@ -95,6 +109,8 @@ class PageComparer:
         may_be_blocked = was_read and verdict is not Verdict.SAME and not content.records
         is_blocked = may_be_blocked and await self._is_blocked(curi, key)
         if is_blocked or (verdict is Verdict.NOTICE and self._is_for_now(curi, key)):
+            if verdict is Verdict.NOTICE and old is not None:
+                self._owner.warn(NOTICE, _HIDDEN, curi.url)
             # The archive's last capture is now the stand-in, so the state has to keep what the page said.
             if old is None:
                 self._store(key, PageContent(0, _NEVER_READ), self._extractors.era)

@@ -10,6 +10,8 @@ from toecrawl.engine.api import CrawlURI
 
 NOTICE = "busyNotice"
 """The annotation of a page in whose place the site showed a notice."""
+DELETED = "deletedNotice"
+"""The annotation of a page that had records, and now only says that it has been deleted."""
 
 
 def is_built(curi: CrawlURI) -> bool:

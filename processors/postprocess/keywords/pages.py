@@ -1,6 +1,5 @@
 """Keeps what each page says, for terms that come later, and knows when a match that has left its page is gone."""
 
-import re
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -18,12 +17,6 @@ from toecrawl.processors.postprocess.keywords.writings import Reading, Writing, 
 from toecrawl.processors.postprocess.recrawl.change_rates import StoredMatches
 from toecrawl.processors.postprocess.recrawl.paging import page_order
 
-_DELETED = re.compile(
-    r"(?:thread|topic|post|article|page|discussion)\b[^.]{0,30}(?:not found|not be found|n[o']t exist|no longer"
-    r"|(?:been|was) (?:deleted|removed))|no such (?:thread|topic)|invalid (?:thread|topic)"
-    r"|(?:主题|主題|帖子?|贴子?|文章|内容|页面).{0,6}(?:不存在|[已被][删刪]除)",
-    re.I,
-)
 _A_NOTICE, _TELLS_A_COPY = 600, 100
 """Lengths, in bytes of UTF-8."""
 _DEPARTED_A_PAGE, _PAGES_A_THREAD, _CLAIMS = 200, 1000, 10_000
@@ -62,13 +55,6 @@ def _new_ids(before: list[Writing], now: list[Writing]) -> dict[str, str]:
 
 def _start(writing: Writing) -> str:
     return writing.text.removeprefix(writing.title or "").strip()[:20]
-
-
-def says_deleted(reading: Reading) -> bool:
-    """Whether all that the page says is that it has been deleted, as many forums do with status 200."""
-    own = reading.writings[0] if len(reading.writings) == 1 else None
-    is_a_notice = own and own.is_page and length_of(own.text) < _A_NOTICE
-    return bool(own and is_a_notice and _DELETED.search(f"{own.title}. {own.text}"))
 
 
 class Pages:

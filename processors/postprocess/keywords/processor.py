@@ -13,10 +13,9 @@ from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.posts.identity import digest
 from toecrawl.processors.extract.posts.processor import ForumPosts
 from toecrawl.processors.extract.text.captcha import is_captcha
-from toecrawl.processors.extract.text.notice import is_notice
+from toecrawl.processors.extract.text.notice import is_notice, says_deleted
 from toecrawl.processors.postprocess.changes.readers import is_built, is_unbuilt
 from toecrawl.processors.postprocess.keywords.expressions import parse_term
-from toecrawl.processors.postprocess.keywords.pages import says_deleted
 from toecrawl.processors.postprocess.keywords.refusals import Refusals
 from toecrawl.processors.postprocess.keywords.search import Matches, Search
 from toecrawl.processors.postprocess.keywords.searcher import Searcher
@@ -65,7 +64,7 @@ class Keywords(Processor):
         self._pages, self._reports = self._searcher.pages, self._searcher.reports
         self._refusals = Refusals(self, self._pages)
         self._recording = asyncio.Lock()
-        searched_for = await asyncio.to_thread(digest, terms, warning_words, bool(tone))
+        searched_for = await asyncio.to_thread(digest, terms, warning_words, judge.version if judge else False)
         if self.state.get("searched for") != searched_for:
             stored = StoredSearch(self, self._searcher, any(map(_finds_posts, self.crawl.order.processors)))
             await stored.search_what_is_kept()
@@ -94,7 +93,7 @@ class Keywords(Processor):
 
     async def _search_page(self, curi: CrawlURI, reading: Reading) -> None:
         page = self._pages.get(reading.address)
-        if page and says_deleted(reading) and self._pages.is_a_stand_in(reading, is_a_mention=False):
+        if page and _says_deleted(reading) and self._pages.is_a_stand_in(reading, is_a_mention=False):
             await self._note_gone(curi.url, reading.address)
             return
         self._pages.settle(reading)
@@ -150,6 +149,11 @@ class Keywords(Processor):
         async with self._recording:
             if address and self._speaks_for(url, address):
                 await self._pages.keep(url, Reading(address, []), pack([]), True)
+
+
+def _says_deleted(reading: Reading) -> bool:
+    own = reading.writings[0] if len(reading.writings) == 1 else None
+    return bool(own and own.is_page and says_deleted(own.title or "", own.text))
 
 
 def _known_from_before(curi: CrawlURI, writings: list[Writing]) -> set[str]:

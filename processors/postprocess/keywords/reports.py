@@ -28,6 +28,8 @@ class Report(msgspec.Struct):
     last_pass: int = 0
     is_unnamed_elsewhere: bool = False
     """Whether another page has since shown it without a mention."""
+    judge: str = ""
+    """The version of the judge that gave its negativity."""
 
     @property
     def has_ended(self) -> bool:
@@ -39,9 +41,9 @@ def _digest(writing: Writing) -> str:
 
 
 class Reports:
-    def __init__(self, owner: Processor, term_names: set[str], has_tone: bool) -> None:
+    def __init__(self, owner: Processor, term_names: set[str], judge: str) -> None:
         self._owner, self._state = owner, owner.state
-        self._term_names, self._has_tone = term_names, has_tone
+        self._term_names, self._judge = term_names, judge
 
     def get(self, identity: str) -> Report | None:
         stored = self._state.get(f"match {identity}")
@@ -67,7 +69,7 @@ class Reports:
             return None if is_old and is_known else "restored"
         item = report.item
         is_alike = all(set(item.get(key, now)) == set(now) for key, now in _labels(match).items())
-        lacks_tone = self._has_tone and "terms" in item and item.get("negativity") is None
+        lacks_tone = self._judge and "terms" in item and (item.get("negativity") is None or report.judge != self._judge)
         is_the_source = report.source == address or report.source not in report.pages
         return "updated" if is_old and is_the_source and (lacks_tone or not is_alike) else None
 
@@ -79,8 +81,8 @@ class Reports:
         report = report or Report({"id": writing.id})
         if change:
             report.item, report.source = _item(report.item["id"], writing, match), address
-            if self._has_tone:
-                report.item["negativity"] = negativity
+            if self._judge:
+                report.item["negativity"], report.judge = negativity, self._judge
             await self._emit(report, change, is_old)
         others = [pair for pair in report.marks.items() if pair[0] not in (address, "")]
         report.marks = dict([*others, (address, match.context)][-_PAGES_OF_A_POST:])

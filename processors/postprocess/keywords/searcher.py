@@ -15,14 +15,14 @@ from toecrawl.processors.postprocess.keywords.pages import Pages
 from toecrawl.processors.postprocess.keywords.reports import Reports
 from toecrawl.processors.postprocess.keywords.search import Match, Matches, Search
 from toecrawl.processors.postprocess.keywords.writings import Reading, read_own, reading_of
-from toecrawl.processors.postprocess.tone.judge import ToneJudge
+from toecrawl.processors.postprocess.tone.judge import Mention, ToneJudge
 
 
 class Searcher:
     def __init__(self, owner: Processor, search: Search, judge: ToneJudge | None) -> None:
         self._owner, self._search, self._judge = owner, search, judge
         self._timeouts: dict[str, int] = {}
-        self.reports = Reports(owner, search.term_names, judge is not None)
+        self.reports = Reports(owner, search.term_names, judge.version if judge else "")
         self.pages = Pages(owner, self.reports)
 
     async def read(self, curi: CrawlURI, posts: Posts | None) -> Reading:
@@ -59,14 +59,22 @@ class Searcher:
         if self._judge is None:
             return {}
         mentions = {n: one.mention async for n, one in paced(matches.items()) if self.is_news(reading, n, one, old)}
-        if not mentions:
-            return {}
+        return await self._scores(self._judge, curi, reading.address, mentions) if mentions else {}
+
+    async def _scores(
+        self, judge: ToneJudge, curi: CrawlURI | None, address: str, mentions: dict[int, Mention]
+    ) -> dict[int, float]:
         try:
-            scores = await self._owner.offload(curi, self._judge.negativity, list(mentions.values()), heavy=True)
+            scores = await self._owner.offload(curi, judge.negativity, list(mentions.values()), heavy=True)
+            return dict(zip(mentions, scores, strict=True))
         except Exception as error:  # a user's classifier may raise anything, and must not cost a match
-            self._owner.warn("tone", f"a match has no negativity: {type(error).__name__}: {error}", reading.address)
-            return {}
-        return dict(zip(mentions, scores, strict=True))
+            if len(mentions) == 1:
+                self._owner.warn("tone", f"a match has no negativity: {type(error).__name__}: {error}", address)
+                return {}
+        singly: dict[int, float] = {}
+        for number, mention in mentions.items():
+            singly |= await self._scores(judge, curi, address, {number: mention})
+        return singly
 
     async def report(self, reading: Reading, matches: Matches, old: set[str], scores: dict[int, float]) -> None:
         """`old` has the ids of the writings that are known to have been there already, and so are a baseline."""

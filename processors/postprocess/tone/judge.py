@@ -1,5 +1,6 @@
 """The `tone` setting of `keywords`, and the judge that it describes."""
 
+import hashlib
 import importlib.util
 import runpy
 import threading
@@ -64,6 +65,8 @@ class ToneJudge:
         from toecrawl.processors.postprocess.tone.model import ModelClassifier  # numpy is slow to import
 
         self._classify = _users_classifier(tone.classifier) if tone.classifier else ModelClassifier(tone.model)
+        self.version = hashlib.sha256(tone.classifier.read_bytes()).hexdigest()[:16] if tone.classifier else "model"
+        """Scores of another version are out of date."""
         self._one_at_a_time = threading.Lock()
 
     def negativity(self, mentions: list[Mention]) -> list[float]:

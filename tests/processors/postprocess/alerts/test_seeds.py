@@ -1,6 +1,11 @@
+import time
+
 import pytest
 
 from support.site import redirect, reply, text
+from toecrawl.processors.postprocess.alerts import report
+from toecrawl.processors.postprocess.alerts.activity import Activity
+from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox
 
 MENU = "<nav>" + "".join(f'<a href="/?menu={n}">Menu</a>' for n in range(2)) + "</nav>"
 
@@ -24,6 +29,14 @@ async def test_a_seed_that_has_lost_its_links_is_told_of_once_and_when_it_is_bac
     watch.site.routes |= good
     assert titles(await watch.run()) == ["Seed is back"]
     assert await watch.run() == []
+
+
+async def test_the_daily_report_tells_of_a_seed_that_is_still_down(watch):
+    await watch.run()
+    watch.site.routes |= dict.fromkeys(["/", "/a", "/b", "/c"], "<h1>We are down for maintenance</h1>")
+    await watch.run()
+    said = report._report(Activity(AlertOutbox(watch.folder)), "id", 0, time.time(), None).text
+    assert "1 seed is still without" in said and "2 passes have ended" in said and "could read nothing: 1" in said
 
 
 async def test_a_seed_that_has_lost_its_posts(watch):

@@ -242,6 +242,35 @@ async def test_a_classifier_that_fails_costs_no_match(watch, tmp_path):
     assert ["no GPU" in one.message for one in watch.output.controller.statistics.warnings.values()] == [True]
 
 
+async def test_a_corrected_classifier_judges_stored_matches_anew(watch, tmp_path):
+    path = tmp_path / "tone.py"
+    path.write_text("def negativity(passages):\n    return [0.5 / ('slow' in p) for p in passages]\n")
+    watch.routes["/t"] = thread("One", post(1001, "Quillon is slow."), post(1002, "Quillon is fast."))
+    await watch(tone={"classifier": str(path)})
+    assert [one["negativity"] for one in watch.lines] == [0.5, None]
+    path.write_text("def negativity(passages):\n    return [0.7 for p in passages]\n")
+    await watch(tone={"classifier": str(path)})
+    assert [(one["change"], one["negativity"]) for one in watch.lines] == [("updated", 0.7)] * 2
+
+
+async def test_a_deleted_thread_is_gone_from_changes_and_a_notice_is_warned_of(serve, tmp_path):
+    trail = '<div class="nav"><a href="/">Harbour</a> › <a href="/forum-1.html">Phones</a></div>'
+    threads = {f"/thread-{n}-1.html": trail + thread(f"No. {n}", *chat(n * 1000, n * 1000 + 1)) for n in range(1, 6)}
+    site, hook = serve({"/": links(*threads), **threads}), serve({"*": "ok"})
+    again = partial(
+        next_pass, tmp_path, site.url(), processors=["posts"], alerts=[{"use": "webhook", "url": hook.url()}]
+    )
+    assert {one["board"] for one in (await again()).items("posts")} == {"Phones"}
+    site.routes["/thread-1-1.html"] = trail + "<p>抱歉，指定的主题不存在或已被删除或正在被审核</p>"
+    await again()
+    changes = (await again()).items("changes")
+    assert [(one["change"], one["kind"]) for one in changes] == [("gone", "page"), *[("gone", "posts")] * 2]
+    assert [one["title"] for one in alerts_of(hook.requests)] == ["Baseline taken"]
+    site.routes["/thread-2-1.html"] = "<p>论坛升级中，预计明早恢复。"
+    warnings = (await again()).controller.statistics.warnings.values()
+    assert [one.url for one in warnings if "busy or closed" in one.message] == [site.url("/thread-2-1.html")]
+
+
 def test_extract_runs_keywords(tmp_path):
     (tmp_path / "t.html").write_text(thread("Avoid Quillon", *chat(1001, 1002)))
     job = write_job(
