@@ -81,7 +81,8 @@ def test_the_report_and_a_patch(serve, tmp_path):
     )
     folder, seeds = tmp_path / "out", [site.url(f"/{name}/") for name in "abc"]
     crawl(folder, seeds, scope={"skip_suffixes": [".bmp"]})
-    warning, out_of_scope, refused, *lines = report(folder, site)
+    warning, out_of_scope, refused, next_step, *lines = report(folder, site)
+    assert next_step.startswith(f"The settings are in {folder}/job.yaml")
     assert warning.startswith("Warning: a seed gave no link to follow")
     assert (out_of_scope[:15], refused[:15]) == ("Left out: 1 URL", "Left out: 1 URL")
     assert lines == [
@@ -166,6 +167,14 @@ def test_a_later_pass_is_patched_with_retries_and_its_delays(serve, tmp_path):
     assert Output(folder).record(site.url("/a"), "revisit")
 
 
+def test_a_patch_follows_imports_past_the_limit_on_embeds(serve, tmp_path):
+    sheets = {f"/{number}": reply(f"@import '{number + 1}';", "text/css") for number in range(1, 7)}
+    cdn = serve({**sheets, "/1": in_turn(BUSY, sheets["/1"]), "/7": reply("", "text/css")}, host="cdn.test")
+    crawl(tmp_path, serve({"/": f"<link rel=stylesheet href={cdn.url('/1')}>"}).url())
+    patch(tmp_path)
+    assert cdn.pages == ["/1", *sheets, "/7"]
+
+
 def test_robots_txt_and_the_address_guard_bind(serve, tmp_path):
     inner = serve({"*": IMAGE}, address="127.0.0.2", host="inner.test")
     shy = serve({"/robots.txt": text("User-agent: *\nDisallow: /no"), "*": IMAGE})
@@ -220,7 +229,7 @@ def test_a_killed_patch_loses_and_doubles_nothing(serve, tmp_path):
     assert verify(extent, no_fault).records and extent.uncommitted
 
     done = toecrawl("patch", folder)
-    assert done.returncode == 0 and "1 seed: no gaps known.\nStill queued" in done.stdout, done
+    assert done.returncode == 0 and "1 URL still queued; in the rest, no gaps known.\nStill queued" in done.stdout, done
     assert "/more" not in site.pages and doubled(folder) == []
     assert read_snapshot(CrawlFolder(folder)).totals.queued == 1
 
