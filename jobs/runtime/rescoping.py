@@ -27,6 +27,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.runtime.left_out import LeftOut
 from toecrawl.jobs.runtime.why import logged_record
 from toecrawl.jobs.state.scope_changes import SCOPE_CHANGED
+from toecrawl.processors.prefetch.robots import Robots
 
 _AT_ONCE = 500
 _REMEMBERED = 100_000
@@ -144,11 +145,18 @@ class Rescoping:
                 if not accepted and rule in _RULES_OF_PLACE:
                     self.effects.uncovered_seeds.add(url)
                 if failed and not self._is_preview:
-                    self._frontier.throttles.forget_outage(failed.url)
+                    self._forget_failures(failed.url)
                     staged.known.append(failed)
                 if failed or not only_failed:
                     staged.seeds.append(url)
             await self._commit([Outcome(staged)] if staged.seeds else [])
+
+    def _forget_failures(self, url: str) -> None:
+        """Or the URL would end as before, without a try."""
+        self._frontier.throttles.forget_outage(url)
+        for step in self._controller.chain.steps:
+            if isinstance(step.processor, Robots):
+                step.processor.forget_failure(url)
 
     async def _fate_of(self, seed: str, may_search: bool) -> tuple[SeedFate, KnownUrl | None]:
         """What adding a seed comes to, and what is to be tried again: the seed, or the URL that it redirects to."""

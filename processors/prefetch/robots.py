@@ -91,6 +91,12 @@ class Robots(Processor):
         elif not known.rules.allows(target):
             curi.finish(Status.ROBOTS_DISALLOWED, known.rules.deciding_rule(target) or "")
 
+    def forget_failure(self, url: str) -> None:
+        """Have the next URL of this origin ask again for a robots.txt that could not be fetched."""
+        known = self._look_up(split_url(url)[0])
+        if known and known.rules is None:
+            known.expires, known.awaited = 0, False
+
     def explain_url(self, url: str) -> str:
         """The verdict of robots.txt, from what is known, without fetching."""
         origin, target = split_url(url)

@@ -86,15 +86,15 @@ async def test_two_processes_follow_the_scope_running_and_stopped(serve, manager
 
 async def test_a_seed_whose_host_was_down_is_tried_again_while_the_crawl_runs(serve, manager):
     site = serve({"/": links("/a"), "*": "x"})
-    other = serve({"/robots.txt": text("", status=404), "/": text("", status=503)}, address="127.0.0.2")
+    other = serve({"/robots.txt": text("", status=503), "/": "x"}, address="127.0.0.2")
     seed = other.url()
     overrides = [{"site": "127.0.0.1", "politeness": SLOW}]
     await start(manager, [site.url(), seed], 1, overrides=overrides, fetch={"max_retries": 1})
-    other.routes["/"] = reply("x")
+    other.routes["/robots.txt"] = text("")
     effects = await manager.change("a", Amendment(seeds=[seed]))
     assert (effects.settings, effects.frontier.seeds["again"].examples) == ([], [seed])
     await wait(manager, lambda status: status.queued == 1)
-    assert other.pages == ["/"] * 3
+    assert other.pages == ["/"]
 
 
 @pytest.mark.parametrize(
