@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import CrawlOrder
@@ -27,7 +28,6 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.runtime.left_out import LeftOut
 from toecrawl.jobs.runtime.why import logged_record
 from toecrawl.jobs.state.scope_changes import SCOPE_CHANGED
-from toecrawl.processors.prefetch.robots import Robots
 
 _AT_ONCE = 500
 _REMEMBERED = 100_000
@@ -35,6 +35,11 @@ _SEEDS_SOUGHT_IN_THE_LOG = 20
 _MAX_REDIRECTS = 10
 _RULES_OF_PLACE = ("prefixes", "reject_all")
 log = logging.getLogger(__name__)
+
+
+@runtime_checkable
+class _RemembersFailures(Protocol):
+    def forget_failure(self, url: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -155,7 +160,7 @@ class Rescoping:
         """Or the URL would end as before, without a try."""
         self._frontier.throttles.forget_outage(url)
         for step in self._controller.chain.steps:
-            if isinstance(step.processor, Robots):
+            if isinstance(step.processor, _RemembersFailures):
                 step.processor.forget_failure(url)
 
     async def _fate_of(self, seed: str, may_search: bool) -> tuple[SeedFate, KnownUrl | None]:
