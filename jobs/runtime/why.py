@@ -23,11 +23,12 @@ from toecrawl.frontier.frontier import QueueFrontier
 from toecrawl.frontier.records import RECORD_VERSION, UrlRecord, decode_record, read_record, record_key
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.folder import CrawlFolder
+from toecrawl.jobs.output.archive.remedies import Remedies
 from toecrawl.jobs.output.backlinks import pages_linking_to
 from toecrawl.jobs.output.log_lines import parse_log_line
 from toecrawl.jobs.output.reverse_reader import BLOCK, blocks_backwards
 from toecrawl.jobs.views import Explanation, PathStep
-from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, cause_named
+from toecrawl.processors.postprocess.left_out.causes import CAUSES_OF_STATUSES, OF_THE_SCOPE, cause_named
 
 _MAX_PATH = 1000
 _MAX_LINKING_PAGES = 1000
@@ -38,11 +39,6 @@ def _hop_name(hops: str) -> str:
     if hops.endswith(Hop.MANIFEST):
         return "sitemap"
     return Hop(hops[-1]).name.lower() if hops else "seed"
-
-
-def _to_get_it(cause: str) -> str:
-    remedy = cause_named(cause).remedy
-    return remedy and f"To get such URLs, {remedy}."
 
 
 def _last_line(path: Path, url: str, column: int) -> str:
@@ -170,6 +166,12 @@ class Explainer:
         answer.linked_from = heapq.nsmallest(_MAX_LINKING_PAGES, pages)
         answer.linking_pages = len(pages)
 
+    def _to_get_it(self, cause: str, url: str) -> str:
+        remedies, remedy = Remedies(CrawlFolder(self._crawl.folder)), cause_named(cause).remedy
+        if cause not in OF_THE_SCOPE and remedies.now_allows(cause, url, Hop.LINK):
+            return f"The job now allows it. To get it, run {remedies.new_pass}."
+        return remedy and f"To get such URLs, {remedy}. {remedies.after_a_change}"
+
     def _remedy(self, answer: Explanation, rejected_by: str) -> str:
         status = answer.status or 0
         if answer.state == "queued" and answer.accepted:
@@ -177,10 +179,10 @@ class Explainer:
         if is_transient(status) or status in (Status.ROBOTS_UNREACHABLE, Status.PREREQUISITE_FAILED):
             return "To try it again, run `toecrawl patch`."
         if status in CAUSES_OF_STATUSES:
-            return _to_get_it(CAUSES_OF_STATUSES[status])
+            return self._to_get_it(CAUSES_OF_STATUSES[status], answer.url)
         is_by_a_processor = rejected_by in REASONS or any(step.name == rejected_by for step in self._chain.steps)
         if is_by_a_processor or (not answer.accepted and status <= 0):
-            return _to_get_it(rejected_by if is_by_a_processor else answer.rule)
+            return self._to_get_it(rejected_by if is_by_a_processor else answer.rule, answer.url)
         if answer.state == "rejected" or status == Status.OUT_OF_SCOPE:
             return "To get it, add it as a seed, or begin a new pass."
         return "To get it, add it as a seed." if answer.state == "unknown" else ""
