@@ -4,6 +4,7 @@ import inspect
 import json
 import pkgutil
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from types import NoneType, UnionType
@@ -34,7 +35,7 @@ Every key of a [job file](job-file.md), and every built-in with its settings.
 | time | Seconds, or with a unit: `500ms`, `90s`, `5m`, `2h`, `1d`. |
 | size | Bytes, or with a unit from `KB` to `TB`: `10MB` is decimal, and `10MiB` binary. |
 | file | A path, relative to the job file. |
-| pattern | A regular expression, in Python's syntax, under a [time limit](scope.md#slow-patterns). |
+| pattern | A regular expression, in Python's syntax, under a [time limit](job-file.md#slow-regular-expressions). |
 | plugin | A name, or a mapping of `use` and settings. |
 
 `${NAME}` stands for an [environment variable](logging-in.md#secrets)."""
@@ -42,13 +43,13 @@ Every key of a [job file](job-file.md), and every built-in with its settings.
 # Where the manual says more about a heading of the page.
 GUIDES = {
     "cluster": "[Many machines](cluster.md)",
-    "scope": "[What is crawled](scope.md)",
-    "politeness": "[Politeness](job-file.md#politeness)",
-    "frontier": "[Queues](job-file.md#queues)",
+    "scope": "[Scope](scope.md)",
+    "politeness": "[Politeness](politeness.md)",
+    "frontier": "[Queues](politeness.md#queues)",
     "fetch": "[Fetching](fetching.md)",
-    "browser": "[Sites that scripts build](browser.md)",
-    "limits": "[Limits](job-file.md#limits)",
-    "overrides": "[Overrides](job-file.md#overrides)",
+    "browser": "[JavaScript sites](browser.md)",
+    "limits": "[Limits and quotas](limits.md)",
+    "overrides": "[Settings for one site](job-file.md#settings-for-one-site)",
     "credentials": "[Logging in](logging-in.md)",
     "schedule": "[Schedules and passes](console.md#schedules-and-passes)",
     "recrawl": "[Recrawling](recrawling.md)",
@@ -56,7 +57,7 @@ GUIDES = {
     "alerts": "[Alerts](alerts.md)",
     "processors": "[Editing the chain](job-file.md#processors)",
     "Scope rules": "[More rules](scope.md#more-rules)",
-    "Queue policies": "[Queues](job-file.md#queues)",
+    "Queue policies": "[Queues](politeness.md#queues)",
     "Seen filters": "[Seen filters](seen-filters.md)",
     "posts processor": "[Forum posts](posts.md)",
     "fields processor": "[Templates](fields.md#templates)",
@@ -134,7 +135,7 @@ def section_of(annotation: Any) -> type[BaseModel] | None:
     return next(filter(None, map(section_of, inner)), None)
 
 
-def keys_of(model: type[BaseModel], prefix: str = "") -> str:
+def rows_of(model: type[BaseModel], prefix: str = "") -> list[list[str]]:
     """Each key has an anchor, such as `scope.max_hops`, to which the console links. A section has its heading's."""
     rows = []
     for key, field in model.model_fields.items():
@@ -143,12 +144,33 @@ def keys_of(model: type[BaseModel], prefix: str = "") -> str:
         meaning = prose(field.description or (section and section.__doc__))
         anchor = "" if section else f'<a id="{prefix}{key}"></a>'
         rows.append([f"[`{key}`](#{key})" if section else f"`{key}`", kind + anchor, default_of(field, kind), meaning])
+    return rows
+
+
+def keys_of(rows: list[list[str]]) -> str:
     return table(["Key", "Type", "Default", "Meaning"], rows)
 
 
-def heading(level: int, title: str, text: str) -> str:
+def heading(level: int, title: str, text: str = "") -> str:
     guide = GUIDES.get(title.replace("`", ""))
-    return f"{'#' * level} {title}\n\n{text}" + (f" See {guide}." if guide else "")
+    return f"{'#' * level} {title}\n\n{text}{f' See {guide}.' if guide else ''}".replace("\n ", "\n").strip()
+
+
+def rule_settings(name: str, rows: list[list[str]], first_with: dict[tuple[str, ...], str]) -> Iterator[str]:
+    """Many rules share settings. Each is described once, under the first rule that has it."""
+    own, shared = [], defaultdict(list)
+    for row in rows:
+        key, _, default, meaning = row
+        first = first_with.setdefault((key, default, meaning), name)
+        if first == name:
+            own.append(row)
+        else:
+            shared[first].append(key)
+    if shared:
+        parts = [f"{', '.join(keys)} as for [`{first}`](#{first}-rule)" for first, keys in shared.items()]
+        yield f"It takes {'; '.join(parts)}."
+    if own:
+        yield keys_of(own)
 
 
 def built_ins(catalogue: dict[str, str], noun: str) -> Iterator[str]:
@@ -161,20 +183,22 @@ def built_ins(catalogue: dict[str, str], noun: str) -> Iterator[str]:
             row[1:1] = [each.stage.name.lower(), "on" if name in DEFAULT_CHAIN else ""]
         rows.append(row)
     yield table(headings, rows)
+    first_with: dict[tuple[str, ...], str] = {}
     for name, each in classes.items():
-        if each.Settings.model_fields:
-            yield heading(3, f"`{name}` {noun}", prose(each.__doc__))
-            yield keys_of(each.Settings, f"{name}." if noun == "processor" else f"{name}-{noun}.")
+        if rows := rows_of(each.Settings, f"{name}." if noun == "processor" else f"{name}-{noun}."):
+            yield heading(3, f"`{name}` {noun}")
+            yield from rule_settings(name, rows, first_with) if noun == "rule" else [keys_of(rows)]
 
 
 def blocks() -> Iterator[str]:
     yield INTRODUCTION
     yield heading(2, "Keys", prose(CrawlOrder.__doc__))
-    yield keys_of(CrawlOrder)
+    yield keys_of(rows_of(CrawlOrder))
     for key, field in CrawlOrder.model_fields.items():
         if section := section_of(field.annotation):
-            yield heading(3, f"`{key}`", prose(section.__doc__))
-            yield keys_of(section, f"{key}.")
+            # Without a description of its own, the key's row has already given the section's docstring.
+            yield heading(3, f"`{key}`", prose(section.__doc__) if field.description else "")
+            yield keys_of(rows_of(section, f"{key}."))
     yield heading(2, "Built-in processors", "Name them in `processors`. Those that are on make the default chain.")
     yield from built_ins(PROCESSORS, "processor")
     name = prose(RuleOrder.model_fields["name"].description)
