@@ -51,9 +51,10 @@ def test_code_blocks_are_the_example_files_or_valid_jobs(page):
             assert language != "python", "Python in the docs belongs in examples/, where it is run"
 
 
-def test_every_example_is_shown():
-    shown = {ROOT / source for page in PAGES for source, _, _ in code_blocks(page) if source}
-    assert shown >= {path for pattern in ("*.py", "*.yaml") for path in (ROOT / "examples").glob(pattern)}
+def test_every_example_is_shown_or_named_and_every_named_one_exists():
+    named = {ROOT / path for page in PAGES for path in re.findall(r"\bexamples/[\w/-]+\.\w+", read(page))}
+    assert named >= {path for pattern in ("*.py", "*.yaml") for path in (ROOT / "examples").glob(pattern)}
+    assert [path for path in named if not path.exists()] == []
 
 
 @each_page
