@@ -22,7 +22,7 @@ SEEDS = "seeds: [http://a.test/]\n"
         ("min_delay: 5", "2: min_delay: unknown key here; it belongs under politeness"),
         ("scope:\n  contact: me", "3: scope.contact: unknown key here; it belongs at the top level"),
         ("max_docs: 5", "2: max_docs: unknown key; did you mean limits.max_documents?"),
-        ("politeness: {robots: ignor}", "2: politeness.robots: must be 'obey' or 'ignore' (found 'ignor'); did you"),
+        ("politeness: {robots: ignor}", "2: politeness.robots: must be 'obey', 'obey_robots_txt' or 'ignore' (found"),
         ("toe_threads: many", "2: toe_threads: must be a whole number (found 'many')"),
         ("toe_threads: true", "2: toe_threads: must be a number (found True)"),
         ("toe_threads: 0", "2: toe_threads: must be greater than or equal to 1 (found 0)"),

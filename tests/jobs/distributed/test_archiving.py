@@ -72,7 +72,7 @@ async def test_the_latest_try_counts_whichever_log_has_it(serve, crawl):
     folder = (await crawl(site.url(), processes=2, fetch={"max_retries": 0})).folder
     await asyncio.to_thread(reshard, folder, 1)
     first, second = [(await asyncio.to_thread(toecrawl, "patch", folder)).stdout for _ in range(2)]
-    assert "got 2 of the 2" in first and "nothing missing" in first
+    assert "got 2 of the 2" in first and "1 URL still queued; in the rest, no gaps known" in first
     assert second.startswith("Nothing to fetch")
 
 
