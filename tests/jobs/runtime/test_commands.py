@@ -231,7 +231,8 @@ async def test_why_gives_the_reason_for_a_link_that_was_left_out(serve, crawl):
     site = serve({"/": links("/shy", "ftp://a.test/f", long), "/shy": "<meta name=robots content=none><a href=/no>"})
     folder = (await crawl(site.url())).folder
     assert (
-        "(nofollow): its page asks that its links not be followed.\n" in toecrawl("why", folder, site.url("/no")).stdout
+        "(nofollow): its page asks that its links not be followed. To get such URLs, "
+        in toecrawl("why", folder, site.url("/no")).stdout
     )
     assert "(max_length): it is longer than 8,000 characters" in toecrawl("why", folder, site.url(long)).stdout
     assert f"the link to it on {site.url()} was left out" in toecrawl("why", folder, "ftp://a.test/f").stderr
