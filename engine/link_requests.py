@@ -33,6 +33,8 @@ def request_of(link: Link) -> Request | None:
     if link.method == "GET" and not link.headers and not link.body:
         return None
     request = Request(link.method, dict(link.headers or {}), link.body)
+    if request.body and request.method == "GET":
+        raise ValueError('a link with a body needs a method that sends one, such as method="POST"')
     if len(request.body) > MAX_BODY_BYTES:
         raise ValueError(f"a link's body may have {MAX_BODY_BYTES:,} bytes, and this one has {len(request.body):,}")
     if sum(len(name) + len(value) for name, value in request.headers.items()) > MAX_HEADER_CHARACTERS:

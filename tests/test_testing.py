@@ -159,3 +159,22 @@ def test_a_crawl_says_that_a_limit_ended_it():
     routes = {"/": lambda request: f"<a href='/?n={request.query.get('n', '')}1'>x</a>"}
     (warning,) = run_crawl([], routes, job={"limits": {"max_documents": 3}}).warnings
     assert "after 3 documents" in warning
+
+
+class Pager(Processor):
+    def __init__(self, method):
+        super().__init__()
+        self.method = method
+
+    async def process(self, curi):
+        curi.add_link("/api", method=self.method, body=curi.request_body + b".")
+
+
+def test_paging_that_max_hops_cuts_off_is_warned_of():
+    (warning,) = run_crawl([Pager("POST")], {"/": "home", "/api": {}}).warnings
+    assert "Hop.PAGE" in warning
+
+
+def test_a_link_with_a_body_needs_a_method():
+    with pytest.raises(ValueError, match="needs a method"):
+        run_crawl([Pager("GET")], {"/": "home"})

@@ -20,7 +20,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import Context
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from toecrawl.engine.context import CrawlContext
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
@@ -42,13 +42,15 @@ from toecrawl.frontier.leveldb import LevelStore
 from toecrawl.jobs.config.chain import default_name
 from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.validate import CheckedJob, check_job
-from toecrawl.jobs.launch.fake_site import FakeHttp, FakeSite, SentRequest
+from toecrawl.jobs.launch.fake_site import FakeSite, SentRequest
 from toecrawl.jobs.launch.open_crawl import assemble
 from toecrawl.jobs.output.log_lines import parse_log_line
 from toecrawl.jobs.runtime.open_shard import Environment
 from toecrawl.processors.extract.links.css import CssLinks
 from toecrawl.processors.extract.links.headers import HeaderLinks
 from toecrawl.processors.extract.links.html import HtmlLinks
+from toecrawl.processors.fetch.http import Http
+from toecrawl.processors.fetch.transport.client import HttpClient
 
 __all__ = ["CrawlResult", "Result", "SentRequest", "run_crawl", "run_processor"]
 _QUICK: dict[str, dict[str, Any]] = {
@@ -149,6 +151,15 @@ async def _run_in(
     return Result(curi, defaultdict(list, items_by_name(curi.staged.items)), links, dict(processor.state), warnings)
 
 
+class _FakeHttp(Http):
+    """The `http` processor with its cookies, logins and masking, but with no socket."""
+
+    site: FakeSite
+
+    def _open_client(self) -> HttpClient:
+        return cast(HttpClient, self.site)
+
+
 @dataclass
 class CrawlResult:
     items: dict[str, list[dict[str, Any]]]
@@ -192,7 +203,7 @@ def _checked_job(
 ) -> CheckedJob:
     if "processors" in job or job.get("processes", 1) != 1:
         raise JobError("run_crawl runs in one process, and takes its processors as the first argument")
-    entries: list[Mapping[str, Any]] = [{"use": FakeHttp, "name": "http"}]
+    entries: list[Mapping[str, Any]] = [{"use": _FakeHttp, "name": "http"}]
     instances: dict[str, Processor] = {}
     for each in processors:
         if isinstance(each, Processor):
@@ -210,7 +221,7 @@ def _checked_job(
     for step in checked.chain.steps:
         step.processor = instances.get(step.name, step.processor)
         step.processor.name = step.name
-        if isinstance(step.processor, FakeHttp):
+        if isinstance(step.processor, _FakeHttp):
             step.processor.site = site
     checked.chain = Chain(checked.chain.steps)
     return checked

@@ -4,15 +4,13 @@ import inspect
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 from urllib.parse import parse_qsl, urljoin
 
 from multidict import CIMultiDict
 
 from toecrawl.engine.web.capture import Capture
 from toecrawl.engine.web.urls import parse_url
-from toecrawl.processors.fetch.http import Http
-from toecrawl.processors.fetch.transport.client import HttpClient
 
 
 @dataclass
@@ -72,12 +70,3 @@ class FakeSite:
 
     async def close(self) -> None:
         pass
-
-
-class FakeHttp(Http):
-    """The `http` processor with its cookies, logins and masking, but with no socket."""
-
-    site: FakeSite
-
-    def _open_client(self) -> HttpClient:
-        return cast(HttpClient, self.site)

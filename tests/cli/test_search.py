@@ -27,6 +27,7 @@ def test_a_result_and_the_latest_records_are_exported(tmp_path):
     toecrawl("search", tmp_path, "memory:8GB price<3000", "--sort", "-price", "-o", tmp_path / "cheap.csv")
     rows = csv.DictReader((tmp_path / "cheap.csv").read_text("utf-8-sig").splitlines())
     assert [(row["name"], row["price.amount"]) for row in rows] == [("b", "900"), ("a", "500")]
+    assert "2 passes. --latest" in toecrawl("export", tmp_path, "phones").stderr
     done = toecrawl("export", tmp_path, "phones", "--latest", "--format", "jsonl")
     assert [json.loads(line)["name"] for line in done.stdout.splitlines()] == ["b", "c", "a"]
 

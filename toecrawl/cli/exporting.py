@@ -16,6 +16,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.duplicates import Originals
 from toecrawl.jobs.output.items.exporting import choose_format, export_to_file, export_to_stream
 from toecrawl.jobs.output.items.files import Items, item_file
+from toecrawl.jobs.output.search.documents import EVENTS
 
 _THE_CRAWLS_OWN = ("job.yaml", "indexes", "items", "logs", "state", "warcs")
 
@@ -32,6 +33,8 @@ def run_export(
     write_export(items if duplicates else originals, format_name, pass_number, output)
     if originals.left_out:
         note(f"Left out: {counted(originals.left_out, 'duplicate')}. --duplicates keeps them.")
+    if len(originals.passes) > 1 and name not in EVENTS:
+        note(f"These are the items of {len(originals.passes)} passes. --latest gives each record once.")
 
 
 def is_exportable(folder: CrawlFolder) -> bool:

@@ -3,7 +3,7 @@
 import contextlib
 import sqlite3
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from toecrawl.jobs.output.items.files import Item, ItemFile, parse_item, pass_of
 from toecrawl.jobs.output.items.index import text_of
@@ -41,6 +41,8 @@ class Originals:
     file: ItemFile
     left_out: int = 0
     """How many the last reading has passed over."""
+    passes: set[int] = field(default_factory=set)
+    """Those of the items that have been read."""
 
     @property
     def name(self) -> str:
@@ -50,6 +52,7 @@ class Originals:
         self.left_out = 0
         for line, item, is_duplicate in _judged(self.file, self.file.read(pass_number)):
             self.left_out += is_duplicate
+            self.passes.add(pass_of(item))
             if not is_duplicate:
                 yield line, item
 

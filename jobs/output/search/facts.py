@@ -11,9 +11,10 @@ from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.output.items.files import Item
 from toecrawl.jobs.output.search.documents import fields_of
-from toecrawl.jobs.output.search.quantities import Quantity, quantity_in
+from toecrawl.jobs.output.search.quantities import Quantity, alike_currencies, quantity_in
 from toecrawl.jobs.output.search.query import Condition
 from toecrawl.jobs.output.search.terms import BREAK, spaced_terms
+from toecrawl.processors.extract.fields.prices import parse_price
 
 SCHEMA = """
 CREATE TABLE fields (id INTEGER PRIMARY KEY, kind TEXT, path TEXT, UNIQUE (kind, path));
@@ -40,7 +41,8 @@ def _terms(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def _fact(text: str, number: float | None) -> tuple[str, float | None, str | None, float | None]:
-    quantity = quantity_in(text) if number is None else Quantity(number)
+    # A price's text ends in its currency, which stands in for a measure.
+    quantity = quantity_in(text) if number is None else Quantity(number, text.partition(" ")[2])
     if quantity is None:
         return _terms(text), None, None, None
     return _terms(text), quantity.scaled, quantity.measure, quantity.factor
@@ -114,7 +116,8 @@ class Fields:
         if sign == ":":
             return Sql("instr(' ' || terms || ' ', ?)", [f" {terms} "])
         if sign == "=" and not (quantity and len(terms.split()) <= 1 + bool(quantity.measure)):
-            return Sql("terms = ?", [terms])
+            is_a_word = terms.isalpha()  # `InStock` is also `In stock`
+            return Sql("replace(terms, ' ', '') = ?" if is_a_word else "terms = ?", [terms])
         if quantity is None:
             if not re.match(r"\d{4}-\d\d", value):
                 raise JobError(f"`{sign}` needs a number or a date after it (found {shown(value)})")
@@ -122,6 +125,10 @@ class Fields:
         if quantity.measure:
             test = f"(measure = ? AND number {sign} ? OR measure = '' AND number {sign} ?)"
             return Sql(test, [quantity.measure, quantity.scaled, quantity.number])
+        price = parse_price(value)
+        if price and price["currency"]:
+            alike = ["", *alike_currencies(price["currency"])]
+            return Sql(f"measure IN ({', '.join('?' * len(alike))}) AND number {sign} ?", [*alike, quantity.number])
         scaled = quantity._replace(factor=self._usual_factor(ids)).scaled
         test = f"(measure != '' AND number {sign} ? OR measure = '' AND number {sign} ?"
         return Sql(f"{test} OR number IS NULL AND {_year_test(sign)})", [scaled, quantity.number, quantity.number])

@@ -5,7 +5,7 @@ import heapq
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import msgspec
@@ -18,8 +18,11 @@ from toecrawl.jobs.output.items.files import Item, check_item_name, item_names
 from toecrawl.jobs.output.items.index import text_of
 from toecrawl.jobs.output.search.catalogue import LATEST, State
 from toecrawl.jobs.output.search.documents import NOT_CONTENT, PAGES, PROSE, fields_of, is_prose, passages_of, title_of
+from toecrawl.jobs.output.search.full_text import is_stop_word
 from toecrawl.jobs.output.search.matching import Match, OpenIndex, shown_states
-from toecrawl.jobs.output.search.query import Request, parse_query
+from toecrawl.jobs.output.search.plain_words import QUANTITY, comparison
+from toecrawl.jobs.output.search.quantities import quantity_in
+from toecrawl.jobs.output.search.query import Request, Words, parse_query
 from toecrawl.jobs.output.search.snippets import Highlighter, Span
 from toecrawl.jobs.output.search.store import IndexStore
 from toecrawl.jobs.output.search.terms import language_of
@@ -98,7 +101,8 @@ class Search:
     def __init__(self, indexes: list[OpenIndex], request: Request, is_indexing: bool) -> None:
         self.indexes, self._pass_name, self._is_indexing = indexes, request.pass_name, is_indexing
         self.query = parse_query(request, self._is_field)
-        self._counts = Counter[int]()
+        self._counts, self._typed = Counter[int](), request.q
+        self._subject = self._drop_subject()
         if self.query.sort and self.fields and not self._is_field(self.query.sort):
             raise JobError(f"there is no field {shown(self.query.sort)} to sort by; {self._advice(self.query.sort)}")
 
@@ -108,6 +112,26 @@ class Search:
 
     def _is_field(self, name: str) -> bool:
         return any(index.fields.named(name) for index in self.indexes)
+
+    def _has(self, choices: list[Words]) -> bool:
+        for index in self.indexes:
+            with index.store.errors():
+                if any(map(index.text.has, choices)):
+                    return True
+        return False
+
+    def _drop_subject(self) -> str:
+        """In `phones with 8 GB`, the first word says what all the records are, and none of them need hold it."""
+        query = self.query
+        if not query.wanted or not self._is_field("price"):
+            return ""
+        first, *others = query.wanted
+        is_a_word = len(first) == 1 and not first[0].is_quoted and first[0].text.isalpha() and not is_stop_word(first)
+        has_a_quantity = any(quantity_in(words.text) for choices in others for words in choices)
+        if not (is_a_word and (query.conditions or query.sort or has_a_quantity)) or self._has(first):
+            return ""
+        query.wanted = [] if all(map(is_stop_word, others)) else others
+        return first[0].text
 
     def _advice(self, name: str) -> str:
         names = list(dict.fromkeys(path.partition(".")[2] or path for path in self.fields))
@@ -149,6 +173,11 @@ class Search:
         query, indexes = self.query, self.indexes
         if query.readings:
             yield f"read {' and '.join(query.readings)}; put words in quotes to search for them"
+        if self._subject:
+            yield f"nothing has {shown(self._subject)}, so it was left out of the query"
+        for first, second in pairwise(choices[0] for choices in query.wanted[1:]):
+            if first == Words("NOT"):
+                yield f"NOT was searched for as a word; to leave out {shown(second.text)}, put a minus in front of it"
         if skipped := sum(index.count_skipped() for index in indexes):
             yield f"not searched: {counted(skipped, 'damaged record')}"
         if self._pass_name and any(index.store.view == PAGES for index in indexes):
@@ -163,8 +192,13 @@ class Search:
         if query.conditions and not query.readings:
             names = ", ".join(dict.fromkeys(condition.name for condition in query.conditions))
             yield f"these were taken for fields: {names}; put words in quotes to search for them"
+        quantity = QUANTITY.search(self._typed)
+        if quantity and not self._is_field(quantity["name"] or "") and self._is_field("price"):
+            words, advice = self._typed[quantity.start() : quantity.end("unit")], self._advice("")
+            yield f"“{words}” names no field; write FIELD{comparison(quantity)}; {advice}"
+            return
         for choices in query.wanted:
-            if not any(index.text.has(words) for index in indexes for words in choices):
+            if not (is_stop_word(choices) or self._has(choices)):
                 yield f"nothing has {' or '.join(shown(words.text) for words in choices)}"
         if query.wanted and not query.kind and any(index.store.view != PAGES for index in indexes):
             yield "only what was extracted is searched; add kind:pages for the whole text of the archived pages"
@@ -174,7 +208,13 @@ class Search:
         kind, _, item = index.items.item(match.doc)
         marker = Highlighter(query, language_of(item.get("language")))
         title = " ".join(title_of(item)[:_LONGEST_LABEL].split())
-        snippet = marker.snippet(item["text"] if is_prose(kind, item) else " · ".join(passages_of(kind, item)))
+        if is_prose(kind, item):
+            snippet = marker.snippet(item["text"])
+        else:  # the price is among the hit's `fields`, so it is repeated only to be highlighted
+            passages = (
+                each for each in passages_of(kind, item) if not each.startswith("price: ") or marker.spans(each)
+            )
+            snippet = marker.snippet(" · ".join(passages))
         names = [query.sort, *(condition.name for condition in query.conditions)]
         paths = {"price", *(path for name in names if name for path in index.fields.named(name).values())}
         fields = {path: text[:_LONGEST_LABEL] for path, text, _ in reversed(fields_of(item)) if path in paths}

@@ -5,16 +5,15 @@ import math
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from toecrawl.jobs.output.search.catalogue import State
 from toecrawl.jobs.output.search.facts import Fields, Sql
-from toecrawl.jobs.output.search.full_text import TextSearcher, is_stop_word
+from toecrawl.jobs.output.search.full_text import TextSearcher
 from toecrawl.jobs.output.search.query import Query
 from toecrawl.jobs.output.search.store import IndexStore, ItemReader, marks
-from toecrawl.jobs.output.search.terms import terms_of
 
 _RERANKED = 1000
 """Page rank has a say among this many of the best."""
@@ -63,7 +62,6 @@ class OpenIndex:
     def find(self, query: Query, limit: int | None, oldest_first: bool = False) -> Matches:
         """The first matches, or with None all. Without words or a field to sort by, the newest come first."""
         with self.store.errors():
-            query = self._without_own_name(query)
             if not query.has_words:
                 return self._select(query, self._tests(query), limit, None, oldest_first)
             # Each match is handed to SQL to be tested, so kinds that cannot pass are left out first.
@@ -81,14 +79,6 @@ class OpenIndex:
                 ).fetchone():
                     counts[state] = self.text.best(match, [state], 1)[1]
             return Matches(self._by_score(scores, shown)[:limit], counts)
-
-    def _without_own_name(self, query: Query) -> Query:
-        """In `phones under 3,000`, the first word names the job `phones`, and its records need not hold it."""
-        own = terms_of(self.store.folder.path.absolute().name)
-        if not (query.conditions or query.sort):
-            return query
-        others = [each for each in query.wanted if each[0].is_quoted or terms_of(each[0].text) != own]
-        return replace(query, wanted=[] if all(map(is_stop_word, others)) and others != query.wanted else others)
 
     @property
     def _of_kinds(self) -> str:

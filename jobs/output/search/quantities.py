@@ -36,6 +36,7 @@ _QUANTITY = re.compile(
 )
 _DATE = re.compile(r"\d{4}-\d\d(?!\d)")
 _LONGEST = 100
+_SHARED_SIGNS = {"$": "USD CAD AUD NZD HKD SGD TWD MXN", "¥": "CNY JPY", "kr": "SEK NOK DKK ISK"}
 
 
 class Quantity(NamedTuple):
@@ -49,6 +50,12 @@ class Quantity(NamedTuple):
     def scaled(self) -> float:
         """The number in the smallest usual unit of its measure, so that 1 TB is more than 512 GB."""
         return round(float(self.number * self.factor), 6)
+
+
+def alike_currencies(currency: str) -> list[str]:
+    """The ways in which a record may have this currency: `¥` may be `CNY` or `JPY`, and `CNY` may be `¥`."""
+    signs = (sign for sign, codes in _SHARED_SIGNS.items() if currency in codes.split())
+    return [currency, *signs, *_SHARED_SIGNS.get(currency, "").split()]
 
 
 def quantity_in(text: str) -> Quantity | None:

@@ -13,6 +13,7 @@ from msgspec import Meta, Struct
 from toecrawl.engine.errors import JobError
 from toecrawl.engine.web.urls import host_of, parse_seed
 from toecrawl.jobs.config.problems import shown
+from toecrawl.jobs.output.search.plain_words import read_plain_words
 from toecrawl.jobs.output.search.quantities import UNIT
 from toecrawl.jobs.output.search.terms import terms_of
 from toecrawl.processors.postprocess.keywords.folding import UNSPACED
@@ -29,18 +30,6 @@ _CONDITION = regex.compile(
 _PHRASE = regex.compile(r'(?P<minus>-?)"(?P<text>[^"]*)"?')
 _WORD = regex.compile(rf'(?P<minus>-(?=\w))?(?P<text>(?!\S+\s+in\b){_MEASURED}|(?:[^\s"，。、；]|(?<=\d)")+)')
 _PART = regex.compile(rf"{_NUMBER}\s*{UNIT}(?![^\s,;.{UNSPACED}])|[{UNSPACED}]+|(?:\d[:,]\d|::|[^{UNSPACED}:,=<>])+")
-_MONEY = rf"\p{{Sc}}?({_NUMBER}(?<=\d)[kK万]?)(?:\s?(?:\p{{Sc}}|元|块|塊|yuan|euros?|dollars?))?"
-_PLAIN_WORDS = [
-    (regex.compile(pattern, regex.IGNORECASE), meaning)
-    for pattern, meaning in (
-        (rf"(?:under|below|less than|cheaper than)\s+{_MONEY}(?![.,]?\d|\w|\s*{UNIT})", "price<{}"),
-        (rf"(?:over|above|more than)\s+{_MONEY}(?![.,]?\d|\w|\s*{UNIT})", "price>{}"),
-        (rf"{_MONEY}以[下内內]", "price<={}"),
-        (rf"{_MONEY}以上", "price>={}"),
-        (r"cheapest(?:\s+first)?\b|最便宜", "sort:price"),
-        (r"(?:dearest|most expensive)(?:\s+first)?\b|最[贵貴]", "sort:-price"),
-    )
-]
 _DAY = re.compile(r"(\d{4})(?:-(\d\d?)(?:-(\d\d?))?)?", re.ASCII)
 _PASS = re.compile(r"|all|[1-9][0-9]{0,17}")
 
@@ -129,14 +118,12 @@ class _Parser:
             position = taken or position + 1
 
     def _plain_words(self, text: str, position: int) -> int | None:
-        for pattern, meaning in _PLAIN_WORDS:
-            found = pattern.match(text, position)
-            if found and self._is_field("price"):
-                reading = meaning.format(*found.groups())
-                self._condition(reading, 0)
-                self.query.readings.append(f"“{found[0]}” as {reading}")
-                return found.end()
-        return None
+        if not (found := read_plain_words(text, position, self._is_field)):
+            return None
+        words, reading = found
+        self._condition(reading, 0)
+        self.query.readings.append(f"“{words}” as {reading}")
+        return position + len(words)
 
     def _condition(self, text: str, position: int) -> int | None:
         if not (found := _CONDITION.match(text, position)):

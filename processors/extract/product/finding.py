@@ -20,6 +20,8 @@ from toecrawl.processors.extract.product.stock import find_availability
 
 _ENOUGH_SIGNS = 4
 _LIST_ENTRIES = 3
+_YEN = {"zh": "CNY", "ja": "JPY"}
+"""What `¥` is, by the page's language."""
 _WRITINGS = re.compile(r".*article|.*posting|qapage|review|recipe")
 _LISTS = frozenset({"collectionpage", "searchresultspage", "checkoutpage"})
 
@@ -65,6 +67,10 @@ def find_product(page: TemplatePage) -> Finding | None:
         specs=stated.specs | specs,
         variants=stated.variants or scripted.variants,
     )
+    yen = _YEN.get(page.dom.get("lang", "").lower().replace("_", "-").partition("-")[0], "¥")
+    for price in (product.price, product.former_price, *(variant.price for variant in product.variants)):
+        if price and price["currency"] == "¥":
+            price["currency"] = yen
     for variant in product.variants:
         if variant.price and product.price:
             variant.price["currency"] = variant.price["currency"] or product.price["currency"]

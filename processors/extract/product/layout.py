@@ -138,10 +138,12 @@ class Layout:
 
     def _leads_to_a_product(self, element: HtmlElement) -> bool:
         has_picture = next(element.iter("img", "picture"), None) is not None
+        # Beside a buy button of its own, a short word such as `Tea` is a name too.
+        least = 2 if words.BUY.search(self.shown.text_in(element).lower()) else 5
         for link in islice(element.iter("a"), 6):
             if not link.get("href", "#").startswith(("#", "javascript")):
                 text = self.shown.text_in(link)
-                is_name = len(re.sub(r"[\W\d]", "", text).encode()) > 5 and not words.BUY.search(text.lower())
+                is_name = len(re.sub(r"[\W\d]", "", text).encode()) > least and not words.BUY.search(text.lower())
                 if has_picture or is_name:
                     return True
         return False

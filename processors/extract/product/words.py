@@ -49,7 +49,7 @@ IN_STOCK = any_of(
 PRE_ORDER = any_of(
     r"(?:^|(?<=: ))pre-?order(?: now)?$|available (?:for|to) pre-?order"
     r"|^(?:jetzt )?vorbestell\w+|^précommande\w*|^preordina",
-    "^[预預][售订購购]",
+    "(?:^|:|立即)[预預][售订訂購购]",
 )
 BACK_ORDER = any_of(r"(?:^|(?<=: )|on )back-?order(?:ed)?$")
 STOCK_LABEL = any_of(

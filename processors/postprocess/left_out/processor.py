@@ -28,6 +28,7 @@ _SOME, _MANY = 0.03, 25
 """For files on other hosts, this share or this number is enough. Fewer are taken for citations."""
 _LINKS_A_PAGE = 2000
 _NO_LINKS = "no links"
+_REQUESTS = "requests"
 _SAMPLED = (NOFOLLOW, DOWNLOADS, "prefixes", "reject_all", "max_hops")
 _REFUSALS = {status: cause for status, cause in CAUSES_OF_STATUSES.items() if cause in (ROBOTS, QUOTA, PRIVATE)}
 _PARTS_OF_PAGES = ("text/", "image/", "font/", "javascript", "json", "xml", "no-type")
@@ -61,6 +62,8 @@ class LeftOut(Processor):
             cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url) or ""
             if cause in _SAMPLED and self._is_missed(cause, link.url, curi) and self._samples[cause].add(link.url):
                 changed.add(cause)
+            if cause == "max_hops" and link.method != "GET" and not self._is_stated(cause):
+                self.state[_REQUESTS] = [self._pass_number, link.url]
         for cause in changed:
             self.state[cause] = [self._pass_number, self._samples[cause].level, list(self._samples[cause].urls)]
         if curi.status == 200 and not curi.hops.strip(Hop.REDIRECT) and curi.is_html:
@@ -119,6 +122,10 @@ class LeftOut(Processor):
     async def pass_ended(self, complete: bool) -> None:
         self._load_samples()
         warnings = list(self._warnings())
+        for url in self._of_this_pass(_REQUESTS):  # one is enough, as all later pages of an API hang on it
+            fact = "a processor's request was left out, as it is past scope.max_hops"
+            advice = "Give a link to the next page Hop.PAGE, which does not count, or raise scope.max_hops"
+            warnings.append((_REQUESTS, f"{fact}. {advice}", url))
         for subject in self.state.pop("warned", ()):  # a pass that has reached a limit may end again
             self.warn(subject, None)
         for subject, message, url in warnings:

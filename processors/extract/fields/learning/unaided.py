@@ -227,10 +227,20 @@ class FieldLearner:
                     texts = [text for text in self._samples.values(Source(label=found.label)) if text]
                     source = Source(label=found.label, type=type_of(texts, found.label))
                     may_stay = found.has_colon and len(self._samples) < 4 and not sample.finding
-                    self._add(found.label, [source], may_stay=may_stay)
+                    self._add(self._name_for(found.label), [_choices(found) or source], may_stay=may_stay)
         labels = {source.label for sources in self._fields.values() for source in sources}
         for found in (each for sample in self._samples for each in sample.labelled if each.label in labels):
             self._taken.update([found.holder] if isinstance(found.value, str) else [found.holder, found.value])
+
+    def _name_for(self, label: str) -> str:
+        """`sku` or `brand` for a label, in any language, under which `product` finds that."""
+        values = self._samples.values(Source(label=label))
+        for name in ("sku", "brand"):
+            if any(values) and values == [
+                each.finding and getattr(each.finding.product, name) for each in self._samples
+            ]:
+                return name
+        return label
 
     def _prose(self) -> None:
         """Add the field `text`, from the element whose own paragraphs say the most."""
@@ -274,6 +284,15 @@ class FieldLearner:
                 texts = [text for text in self._samples.values(Source(css=selector)) if text]
                 least = 0.2 if name and self._are_records else 0.5
                 self._add(name, [Source(css=selector, type=type_of(texts, name))], least=least)
+
+
+def _choices(found: Labelled) -> Source | None:
+    """A list for the links after a label, if nothing stands between them and their words would run together."""
+    links = found.holder.findall("a")
+    are_joined = len(links) == len(found.holder) > 1 and not any(each.tail for each in links[:-1])
+    if not are_joined or '"' in found.label or not (found.holder.text or "").strip().startswith(found.label):
+        return None
+    return Source(xpath=f'.//*[starts-with(normalize-space(text()), "{found.label}")]/a', all=True)
 
 
 def _is_of_the_product(found: Labelled, page: Layout) -> bool:

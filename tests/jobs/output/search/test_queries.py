@@ -27,12 +27,12 @@ def texts(tmp_path_factory):
 def shop(tmp_path_factory):
     items = [
         phone("a", 2999.0, "8 GB", released="2024-03-01"),
-        phone("b", 6399, "8GB", "1 TB", released="2023-11-20"),
-        phone("c", 899, "4 GB", brand="青岚"),
+        phone("b", 6399, "8GB", "1 TB", availability="OutOfStock", released="2023-11-20"),
+        phone("c", 899, "4 GB", brand="青岚", availability="InStock"),
         phone("d", 24.9, "8 GB", "512 GB", brand="Quillon"),
         phone("e", None, "12 GB", "64 GB", screen="5.8 in", cores=8),
     ]
-    return write_items(tmp_path_factory.mktemp("shop") / "phones", items, "products").parents[1]
+    return write_items(tmp_path_factory.mktemp("shop"), items, "products").parents[1]
 
 
 @pytest.mark.parametrize(
@@ -84,6 +84,13 @@ def test_what_words_find(texts, query, wanted):
         ("24.9", "d"),
         ("phones with 8 GB under 3,000, cheapest first", "d a"),
         ("8GB 3000元以下 最便宜", "d a"),
+        ("phones with 4 GB", "c"),
+        ("两千五以下 最便宜", "d c"),
+        ("under ¥900, cheapest", "d c"),
+        ("under $900", ""),
+        ("in stock under 7000", "c"),
+        ("无货", "b"),
+        ("at least 512 GB of storage sort:price", "d b"),
         ("memory:8 GB price < 3,000 sort:price", "d a"),
         ("ram>=8 sort:-price", "b a d e"),
         ("memory=8 sort:name", "a b d"),
@@ -120,6 +127,14 @@ def test_a_wrong_query_is_explained(shop, query, words):
 def test_an_empty_result_says_why(shop):
     notes = " ".join(search(shop, "quillon prise<30").notes)
     assert "did you mean price" in notes and "nothing has 'prise'" in notes
+
+
+def test_notes_say_which_words_were_not_taken_as_meant(shop, texts):
+    notes = search(shop, "phones with 8 GB plutonium under 3,000").notes
+    blamed = [note for note in notes if note.startswith("nothing has")]
+    assert blamed == ["nothing has 'phones', so it was left out of the query", "nothing has 'plutonium'"]
+    assert "write FIELD>=8GB" in search(shop, "at least 8 GB").notes[-1]
+    assert "to leave out 'running', put a minus" in search(texts, "log NOT running").notes[0]
 
 
 _PIECES = [

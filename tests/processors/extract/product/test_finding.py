@@ -59,9 +59,9 @@ def test_a_page_that_declares_nothing():
     }
 
 
-@pytest.mark.parametrize("make", [shops.tables, shops.portal])
-def test_chinese_pages(make):
-    price = {"amount": shops.price(1), "currency": "¥"}
+@pytest.mark.parametrize(("make", "currency"), [(shops.tables, "¥"), (shops.portal, "CNY")])
+def test_chinese_pages(make, currency):
+    price = {"amount": shops.price(1), "currency": currency}
     images = [SITE + each for each in shops.photos(1)]
     has(read(make(1)), name=shops.chinese(1), price=price, specs=shops.chinese_specs(1), images=images)
 
@@ -142,6 +142,7 @@ def test_a_declared_price_is_checked_against_the_page(declared, shown, price, fo
         ("InStock", "<p>Sold out</p><form action=/cart/add><button type=submit>Beli</button></form>", "InStock"),
         (None, f"<p>Availability: Out Of Stock</p>{BUY}", "OutOfStock"),
         (None, f"<p>Availability: Pre-Order</p>{BUY}", "PreOrder"),
+        (None, f"<p>库存：预售</p>{BUY}", "PreOrder"),
         (None, f"<p>Available on backorder</p>{BUY}", "BackOrder"),
         (None, '<input type=submit value="Sold Out" disabled>', "OutOfStock"),
         (None, "<p>Out of stock</p><button aria-disabled=true>Add to cart</button>", "OutOfStock"),
@@ -178,6 +179,12 @@ def test_what_is_taken_for_the_sku(body, expected):
 def test_the_shown_code_beats_a_hidden_key_and_a_gtin_must_add_up():
     record = read(page("<p>Product code: 141677</p>", linked(sku="9", gtin="4006381333932", offers=offer(5))))
     has(record, sku="141677", gtin=None)
+
+
+def test_the_pages_language_says_which_currency_a_yen_sign_is():
+    markup = page(f"<p class=price>¥98</p>{BUY}")
+    found = [read(markup.replace("<html", f"<html lang={tag}"))["price"]["currency"] for tag in ("zh-CN", "ja", "en")]
+    assert found == ["CNY", "JPY", "¥"]
 
 
 def test_variants():
@@ -234,6 +241,7 @@ def test_a_long_cookie_notice_does_not_hide_the_product():
         page(f"<ul>{CARDS}</ul>", linked(name=shops.name(1), offers=offer(19)), "Sale"),
         page(f"<p>{NAME}</p><p class=price>$24.95</p><p>SKU: K-77</p><button>Buy now</button>", name="Your basket"),
         page("<p>It costs $24.95, which is a lot for a kettle that leaks.</p>", linked("Review", itemReviewed={})),
+        page("".join(f"<li><a href=/{n}>Tea {n}</a> <b class=price>$1{n}</b>{BUY}" for n in range(4)), name="All"),
         page("<p>Standard: <b class=price>$3.99</b></p>", name="Delivery and returns"),
         "",
     ],

@@ -73,8 +73,8 @@ def test_a_product_page_unaided(learn, saved):
                 "price": price(n, "$"),
                 "images": photos(n),
                 "specs": shops.specs(n),
-                "maker": shops.maker(n),
-                "item_no": f"00{n}7",
+                "brand": shops.maker(n),
+                "sku": f"00{n}7",
                 "released": f"2024-03-{n + 1:02}",
                 "description": f"The {shops.name(n)} is made to last. It weighs {300 + n} grams.",
             }
@@ -247,6 +247,15 @@ def test_a_product_among_lists_gives_its_own_price_full_size_photos_and_no_deliv
     (record,) = records(learn(saved(make)), make(7))
     expected = {"amount": 227.99, "currency": "$"}
     assert record == {"title": shops.name(7), "price": expected, "images": photos(7), "specs": shops.specs(7)}
+
+
+def test_codes_get_the_same_names_in_any_language_and_choices_are_a_list(learn, saved):
+    def make(n):
+        return f"""<meta charset=utf-8><h1>青岚 X{n}</h1><p class=price>¥{n}99</p><p>商品编号：QL{n}01</p>
+        <p>版本：<a>{n}GB</a><a>16GB</a></p><button>加入购物车</button>"""
+
+    (record,) = records(learn(saved(make)), make(7))
+    assert (record["sku"], record["版本"]) == ("QL701", ["7GB", "16GB"])
 
 
 def test_progress_is_shown_in_a_terminal(saved, capsys, monkeypatch):
