@@ -150,17 +150,17 @@ async def test_a_request_outlives_a_later_processor_that_spoils_it(serve, crawl)
 
 
 @pytest.mark.parametrize(
-    "scope",
-    [{"max_hops": 2}, {"rules": [{"use": "max_hops", "limit": 2, "as_heritrix": True}]}],
-    ids=["own", "heritrix"],
+    ("scope", "count"),
+    [({"max_hops": 2}, 8 + 2), ({"rules": [{"use": "max_hops", "limit": 2, "as_heritrix": True}]}, 2)],
+    ids=["own", "heritrix counts every hop"],
 )
-def test_next_pages_pass_max_hops_up_to_their_own_bound(scope, monkeypatch):
+def test_next_pages_pass_max_hops_up_to_their_own_bound(scope, count, monkeypatch):
     class Endless(Processor):
         async def process(self, curi):
             curi.add_link("/api", Hop.PAGE, method="POST", body=curi.hops)
 
     monkeypatch.setattr(link_module, "MAX_NEXT_PAGES", 8)
-    assert len(sent(run_crawl([Endless()], {"/": "", "/api": {}}, job={"scope": scope}))) == 8 + 2
+    assert len(sent(run_crawl([Endless()], {"/": "", "/api": {}}, job={"scope": scope}))) == count
 
 
 class Api:
