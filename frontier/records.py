@@ -1,6 +1,7 @@
 """A small record of how each URL was found and how it ended. The present pass's are the already-included set."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import msgspec
 
@@ -24,6 +25,8 @@ class UrlRecord(msgspec.Struct, array_like=True, omit_defaults=True):
     redirect: str = ""
     place: tuple[str, int, int] | None = None
     """In a best-first crawl, the queue, rank and index of the URL's row."""
+    data: dict[str, Any] | None = None
+    """The data of a URL that was out of scope, for when a wider scope brings it back."""
 
     @property
     def has_failed(self) -> bool:

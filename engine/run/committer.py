@@ -15,7 +15,8 @@ from toecrawl.engine.run.hook_journal import HookJournal, journal_entry
 from toecrawl.engine.run.quotas import Quotas, seed_usage_key
 from toecrawl.engine.shard.outbox import LinkOutbox
 from toecrawl.engine.statistics import tally_hosts
-from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG, ScopeLog, log_line
+from toecrawl.engine.storage.link_details import keep_details
+from toecrawl.engine.storage.logs import CRAWL_LOG, SCOPE_LOG, ScopeLog, log_line, scope_lines
 from toecrawl.engine.storage.outputs import OnPlaced, Output, Outputs, Unpacked
 from toecrawl.engine.storage.spool import Spool
 from toecrawl.engine.storage.staging import Staged
@@ -281,7 +282,9 @@ class Committer:
         rejected = bytearray()
         for curi in finished:
             for some in step_by_step(curi.staged.rejected):
-                rejected += self._scope_log.lines(curi, some)
+                unlogged = self._scope_log.unlogged(some)
+                rejected += scope_lines(curi, unlogged)
+                keep_details(unlogged, curi.url, changes)
                 yield
         if rejected:
             records.append((SCOPE_LOG, bytes(rejected)))

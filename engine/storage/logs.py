@@ -39,19 +39,25 @@ def log_line(curi: CrawlURI, now: float) -> bytes:
 
 
 class ScopeLog:
-    """Makes the lines of scope.log. A link logged lately is left out: one on every page would fill the disk."""
+    """Chooses the lines of scope.log. A link logged lately is left out: one on every page would fill the disk."""
 
     def __init__(self) -> None:
         self._recent: defaultdict[str, set[str]] = defaultdict(set)
         """The URLs by rule."""
 
-    def lines(self, curi: CrawlURI, rejected: Sequence[tuple[str, Link]]) -> bytes:
+    def unlogged(self, rejected: Sequence[tuple[str, Link]]) -> list[tuple[str, Link]]:
+        """Those that need a line. Each request of a link counts, since many may go to one URL."""
         if sum(map(len, self._recent.values())) > _REMEMBERED:
             self._recent.clear()
-        lines = []
+        new = []
         for rule, link in rejected:
             recent = self._recent[rule]
-            if link.url not in recent:
-                recent.add(link.url)
-                lines.append(f"{rule} {link.url} {curi.hops + link.hop} {curi.url}\n")
-        return "".join(lines).encode()
+            name = f"{link.url} {link.method} {hash(str(link.body))}" if link.body or link.method != "GET" else link.url
+            if name not in recent:
+                recent.add(name)
+                new.append((rule, link))
+        return new
+
+
+def scope_lines(curi: CrawlURI, rejected: Sequence[tuple[str, Link]]) -> bytes:
+    return "".join([f"{rule} {link.url} {curi.hops + link.hop} {curi.url}\n" for rule, link in rejected]).encode()

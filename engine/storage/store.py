@@ -34,6 +34,7 @@ class Table(bytes, Enum):
     HISTORY = b"y"
     HOSTS = b"h"
     HOOK_JOURNAL = b"j"
+    LINK_DETAILS = b"k"
     META = b"m"
     OUTBOX = b"o"
     PAYLOADS = b"d"

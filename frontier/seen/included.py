@@ -68,6 +68,8 @@ class AlreadyIncluded:
         record = UrlRecord(
             RECORD_VERSION, self._pass_number, row.hops, row.via, row.seed, url, status, reason, redirect
         )
+        if status == Status.OUT_OF_SCOPE:
+            record.data = row.data
         changes[key] = msgspec.msgpack.encode(record)
 
     def plan(self, changes: Changes, now: float) -> None:

@@ -18,7 +18,7 @@ from toecrawl.engine.order.order import OverrideOrder, PluginOrder
 from toecrawl.engine.storage.disk import Disk
 from toecrawl.engine.util.textfile import open_text
 from toecrawl.jobs.config.job import Job
-from toecrawl.jobs.config.replacing import replace_job_file
+from toecrawl.jobs.config.replacing import replace_input, replace_job_file
 from toecrawl.jobs.config.validate import CheckedJob
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.file_io import chunks_of, restrict
@@ -140,9 +140,10 @@ def copy_job(checked: CheckedJob, folder: CrawlFolder, disk: Disk) -> str:
             place = _copy_secret(place, crawl_path, folder, disk)
         elif named.is_input:
             place = _place_of_copy(place, base, crawl_path, folder)
-            _copy(named.path, folder.path / place, disk)
+            replace_input(folder, named.path, folder.path / place, disk)
             for companion in named.companions:
-                _copy(companion, folder.path / place.parent / companion.relative_to(named.path.parent), disk)
+                beside = place.parent / companion.relative_to(named.path.parent)
+                replace_input(folder, companion, folder.path / beside, disk)
         elif base == crawl_path:
             continue
         replacements[named.key] = place.as_posix() + named.suffix

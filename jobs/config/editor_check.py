@@ -1,6 +1,7 @@
 """Checks a job and returns its problems as data, for an editor to show."""
 
 import contextlib
+import re
 from collections.abc import Iterator
 from importlib.metadata import entry_points
 from typing import Any
@@ -54,7 +55,10 @@ def _check_and_leave_out_entries(job: Job, problems: list[Problem]) -> None:
     job.order.scope.rules = []
 
 
-def _has_the_same_schedule(job: Job, saved: CrawlFolder | None) -> bool:
+def _may_mean_seconds(job: Job, saved: CrawlFolder | None) -> bool:
+    """Whether an interval without a unit is one such as `every 3600`, or is what the saved job already has."""
+    if job.order.schedule and re.search(r"(?<![.\d])[1-9]\d\d", job.order.schedule.at):
+        return True
     with contextlib.suppress(JobError, OSError):
         return saved is not None and _read(saved).order.schedule == job.order.schedule
     return False
@@ -85,12 +89,12 @@ def check_with_plugins(folder: CrawlFolder) -> Verdict:
 def check_without_plugins(folder: CrawlFolder, saved: CrawlFolder | None = None) -> tuple[Verdict, bool]:
     """Check the folder's job without running any plugin. Also returns whether that settles it.
 
-    An interval without a unit is refused, unless the job that this one would replace, `saved`, already has it.
+    `saved` is the job that this one would replace.
     """
     try:
         job = _read(folder)
         problems = unitless_interval(job)
-        if problems and _has_the_same_schedule(job, saved):
+        if problems and _may_mean_seconds(job, saved):
             problems = []
         has_plugins = any(_runs_users_code(kind, entry.use) for kind, entry, _ in _entries(job.order))
         if has_plugins:

@@ -49,6 +49,8 @@ class KeptSecrets:
             os.environ.pop(KEPT + name, None)
 
     def _write(self, secrets: dict[str, str]) -> None:
+        if self._path.exists() and self._path.stat().st_uid != os.getuid():
+            raise JobError(f"{self._path} belongs to another user, so it is neither read nor replaced")
         # The new file is written in a private folder, so that it is never open to others.
         with tempfile.TemporaryDirectory(prefix=".draft-", dir=self._path.parent) as private:
             draft, disk = Path(private, "secrets"), Disk()

@@ -52,29 +52,41 @@ def rule_warnings(job: Job, rules: list[ScopeRule]) -> Iterator[Problem]:
 
 
 def prefix_warnings(job: Job, seeds: Iterable[str]) -> Iterator[Problem]:
-    """Warn of the prefixes that may match nothing: those with a wildcard, and those that cover no seed."""
+    """Warn of a prefix with a wildcard, and of one that covers no seed while some seed lacks a prefix.
+
+    If every seed has one, a further prefix is most likely meant, as for a site's file store.
+    """
     prefixes = job.order.scope.prefixes
     if not prefixes or "*" in prefixes:
         return
-    first_seeds = list(islice(seeds, _MOST_SEEDS))
-    addresses = sorted(seed.partition("://")[2] for seed in first_seeds)  # http and https are the same to a prefix
+    starts = {prefix: _address(parse_seed(prefix)) for prefix in prefixes if "*" not in prefix}
+    idle = _idle_starts(set(starts.values()), sorted(map(_address, islice(seeds, _MOST_SEEDS))))
+    faulty = ((index, prefix) for index, prefix in enumerate(prefixes) if "*" in prefix or starts[prefix] in idle)
+    for index, prefix in islice(faulty, _MOST_WARNINGS):
+        yield job.problem(("scope", "prefixes", index), f"{shown(prefix)} {_fault_of(prefix)}")
 
-    def fault(prefix: str) -> str:
-        if prefix.endswith("*"):
-            return f"ends in *, which is no wildcard here; write {shown(prefix.rstrip('*'))} for all that begins so"
-        if "*" in prefix:
-            return "has a *, which is no wildcard here; end the prefix before it"
-        start = parse_seed(prefix).partition("://")[2]
-        place = bisect_left(addresses, start)
-        if len(addresses) == _MOST_SEEDS or any(each.startswith(start) for each in addresses[place : place + 1]):
-            return ""
-        return (
-            "covers no seed, so it matches nothing unless a crawled page links there; correct it, or add it as a seed"
-        )
 
-    faults = ((index, prefix, fault(prefix)) for index, prefix in enumerate(prefixes))
-    for index, prefix, message in islice((each for each in faults if each[2]), _MOST_WARNINGS):
-        yield job.problem(("scope", "prefixes", index), f"{shown(prefix)} {message}")
+def _address(url: str) -> str:
+    return url.partition("://")[2]  # http and https are the same to a prefix
+
+
+def _idle_starts(starts: set[str], addresses: list[str]) -> set[str]:
+    """The starts that none of the sorted addresses has. None, if every address has one."""
+    idle, covered = set(), set[str]()
+    for start in starts:
+        own = addresses[bisect_left(addresses, start) : bisect_left(addresses, start + "\U0010ffff")]
+        covered.update(own)
+        if not own:
+            idle.add(start)
+    return set() if len(addresses) == _MOST_SEEDS or covered.issuperset(addresses) else idle
+
+
+def _fault_of(prefix: str) -> str:
+    if prefix.endswith("*"):
+        return f"ends in *, which is no wildcard here; write {shown(prefix.rstrip('*'))} for all that begins so"
+    if "*" in prefix:
+        return "has a *, which is no wildcard here; end the prefix before it"
+    return "covers no seed, so it matches nothing unless a crawled page links there; correct it, or add it as a seed"
 
 
 def _rule(loader: PluginLoader, order: RuleOrder, key: Key) -> ScopeRule:

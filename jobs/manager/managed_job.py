@@ -105,10 +105,7 @@ class ManagedJob:
             return snapshot
         verb = "begin a new pass of" if action == "again" else action
         hint = {
-            (
-                "start",
-                "finished",
-            ): "; change the job, such as by raising a limit or widening its scope, or begin a new pass",
+            ("start", "finished"): "; change the job, such as by raising a limit or `max_hops`, or begin a new pass",
             ("start", "paused"): "; resume it",
             ("resume", "stopped"): "; start it, and it goes on where it was",
         }.get((action, snapshot.state), "; stop it first" if action in ("delete", "again") else "")

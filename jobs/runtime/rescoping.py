@@ -25,7 +25,7 @@ from toecrawl.jobs.config.job import Job
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.effects import FrontierEffects, SeedFate, SomeUrls
 from toecrawl.jobs.folder import CrawlFolder
-from toecrawl.jobs.runtime.left_out import LeftOut
+from toecrawl.jobs.runtime.returning import ReturningUrls
 from toecrawl.jobs.runtime.why import logged_record
 from toecrawl.jobs.state.scope_changes import SCOPE_CHANGED
 
@@ -34,6 +34,7 @@ _REMEMBERED = 100_000
 _SEEDS_SOUGHT_IN_THE_LOG = 20
 _MAX_REDIRECTS = 10
 _RULES_OF_PLACE = ("prefixes", "reject_all")
+_LINES_ARE_GONE = "part of scope.log was rotated away, so the links that it listed come back only in a new pass"
 log = logging.getLogger(__name__)
 
 
@@ -119,7 +120,8 @@ class Rescoping:
             await self._controller.commit([])  # the links that the old scope has just turned away
         batch: list[KnownUrl] = []
         met: set[int] = set()
-        async for known in paced(LeftOut(self._crawl, self._controller.store, job.order, job.scope, job.seeds)):
+        returning = ReturningUrls(self._crawl, self._controller.store, job.order, job.scope, job.seeds)
+        async for known in paced(returning):
             if self._must_give_up():
                 break
             if known is None or hash(known.url) in met:
@@ -127,13 +129,15 @@ class Rescoping:
             if len(met) >= _REMEMBERED:
                 met.clear()
             met.add(hash(known.url))
-            returned.add(known.url)
+            returned.add(split_identity(known.url)[0])
             self.effects.may_be_fewer |= known.how == "queue" and not self._crawl.order.keeps_history
             if not only_count:
                 batch.append(known)
             if len(batch) >= _AT_ONCE:
                 await self._commit([Outcome(Staged(known=batch))])
                 batch = []
+        if returning.lacks_lines:
+            self.effects.warnings.append(_LINES_ARE_GONE)
         if not only_count:
             done = {SCOPE_CHANGED: None} if self.effects.is_whole else {}
             await self._commit([Outcome(Staged(known=batch, rows=dict(done)))])
@@ -190,6 +194,8 @@ class Rescoping:
 
 
 def log_effects(effects: FrontierEffects) -> None:
+    if _LINES_ARE_GONE in effects.warnings:
+        log.warning(_LINES_ARE_GONE)
     if effects.dropped.count:
         count, example = effects.dropped.count, effects.dropped.examples[0]
         log.warning("the changed scope dropped %d of the %d queued URLs, such as %s", count, effects.queued, example)

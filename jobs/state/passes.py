@@ -29,6 +29,7 @@ _STARTING_A_PASS = Table.META.key("beginning a pass")
 _HISTORY = Table.META.key("pass ")
 _CLEARED_EACH_PASS = (
     Table.ACTIVATION,
+    Table.LINK_DETAILS,
     Table.OUTBOX,
     Table.QUEUES,
     Table.QUOTAS,

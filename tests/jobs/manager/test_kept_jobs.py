@@ -5,7 +5,8 @@ import asyncio
 import pytest
 
 from support.site import links
-from toecrawl.jobs.config.editor_check import JobRefused
+from toecrawl.jobs.config.editor_check import JobRefused, check_without_plugins
+from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.manager import JobManager
 
 
@@ -57,3 +58,11 @@ async def test_a_paused_job_keeps_its_place_across_a_restart(serve, tmp_path):
         assert [job.state for job in await manager.statuses()] == ["paused", "waiting"]
         await manager.resume("first")
         assert [job.state for job in await manager.statuses()] == ["running", "waiting"]
+
+
+@pytest.mark.parametrize(("number", "is_refused"), [(6, True), (3600, False)])
+def test_an_interval_without_a_unit_is_refused_unless_it_looks_like_seconds(tmp_path, number, is_refused):
+    (tmp_path / "job.yaml").write_text(f"seeds: [a.test]\nschedule: every {number}")
+    verdict, _ = check_without_plugins(CrawlFolder(tmp_path))
+    assert "has no unit" in str(verdict.problems if is_refused else verdict.warnings)
+    assert bool(verdict.problems) is is_refused

@@ -1,6 +1,7 @@
 """The queues follow a changed scope, and what limits the pace is named."""
 
 import asyncio
+import gzip
 
 import pytest
 
@@ -9,6 +10,8 @@ from support.crawling import Output, toecrawl, write_job
 from support.site import links, reply, text
 from toecrawl import Processor, Stage
 from toecrawl.jobs.config.editing import Amendment
+from toecrawl.jobs.config.job import parse_job
+from toecrawl.jobs.config.validate import check_job
 from toecrawl.jobs.manager.manager import JobManager
 
 SLOW = {"min_delay": 600, "robots": "ignore"}
@@ -112,7 +115,6 @@ async def test_what_limits_the_pace_is_named(serve, manager, routes, politeness,
     effects = await manager.change("a", Amendment({"toe_threads": 9}))
     assert [brake.key for brake in effects.frontier.brakes] == [key]
     await manager.stop("a")
-    await manager.stop("a") if False else None
 
 
 def test_a_job_file_says_what_it_replaces_and_the_old_one_is_kept(serve, tmp_path):
@@ -125,3 +127,77 @@ def test_a_job_file_says_what_it_replaces_and_the_old_one_is_kept(serve, tmp_pat
     assert "replaces" not in toecrawl("crawl", write_job(job, site.url()), "--dir", folder).stderr
     assert [path.read_text() for path in folder.glob("job.replaced-*.yaml")] == [edited]
     assert Output(folder).status(site.url("/a")) == 200
+
+
+def test_an_upload_that_a_job_file_replaces_is_kept(serve, tmp_path):
+    site, folder, seeds = serve({"*": "x"}), tmp_path / "out", tmp_path / "seeds.txt"
+    job = write_job(tmp_path / "job.yaml", site.url(), seeds_file="seeds.txt")
+    for path in ("/a", "/b"):
+        seeds.write_text(site.url(path))
+        assert "replaces" not in toecrawl("crawl", job, "--dir", folder).stderr
+    (folder / "files/seeds.txt").write_text(site.url("/uploaded"))
+    assert "seeds.replaced-1.txt" in toecrawl("crawl", job, "--dir", folder).stderr
+    assert (folder / "files/seeds.replaced-1.txt").read_text() == site.url("/uploaded")
+    assert (folder / "files/seeds.txt").read_text() == site.url("/b")
+
+
+class Asks(Processor):
+    stage = Stage.EXTRACT
+
+    async def process(self, curi):
+        if curi.is_seed:
+            curi.add_link("/item", data={"page": 0})
+            for page in (1, 2):
+                curi.add_link("/api", data={"page": page}, method="POST", body=b"%d" % page)
+        else:
+            curi.emit("asked", {"method": curi.method, "page": curi.data.get("page")})
+
+
+@pytest.mark.parametrize("was_queued", [False, True])
+async def test_a_link_comes_back_with_its_data_and_its_request(serve, crawl, was_queued):
+    site = serve({"*": "x"})
+    if was_queued:
+        await crawl(site.url(), processors=[Asks], limits={"max_documents": 1})
+    await crawl(site.url(), processors=[Asks], scope={"exclude": ["item|api"]})
+    assert site.pages == ["/"]
+    output = await crawl(site.url(), processors=[Asks])
+    assert sorted((item["page"], item["method"]) for item in output.items("asked")) == [
+        (0, "GET"),
+        (1, "POST"),
+        (2, "POST"),
+    ]
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+async def test_a_rotated_scope_log_is_read_or_is_missed_aloud(serve, crawl, caplog, is_kept):
+    site = serve({"/": links("/a"), "*": "x"})
+    log = (await crawl(site.url(), scope={"exclude": ["/a$"]})).folder / "logs/scope.log"
+    if is_kept:
+        log.with_name("scope.log.1.gz").write_bytes(gzip.compress(log.read_bytes()))
+    log.unlink()
+    await crawl(site.url())
+    assert site.pages == (["/", "/a"] if is_kept else ["/"])
+    assert ("come back only in a new pass" in caplog.text) is not is_kept
+
+
+def test_a_new_pass_of_two_processes_brings_back_no_link_of_the_last(serve, tmp_path):
+    others = [serve({"*": "x"}, address=f"127.0.0.{number}") for number in range(2, 8)]
+    site, folder = serve({"/": links(*(other.url() for other in others))}), tmp_path / "out"
+    toecrawl("crawl", write_job(tmp_path / "job.yaml", site.url(), processes=2), "--dir", folder)
+    site.routes["/"] = reply("no links")
+    job = write_job(tmp_path / "job.yaml", site.url(), processes=2, scope={"prefixes": ["*"]})
+    toecrawl("crawl", job, "--dir", folder, "--again")
+    assert (site.pages, [other.pages for other in others]) == (["/", "/"], [[]] * 6)
+
+
+@pytest.mark.parametrize(
+    ("prefixes", "idle"),
+    [
+        ("a.test/, b.test/, files.test/", []),
+        ("a.test/, bb.test/", ["bb.test/"]),
+        ("a.test/", []),
+    ],
+)
+def test_a_prefix_without_a_seed_is_doubted_only_if_a_seed_has_no_prefix(tmp_path, prefixes, idle):
+    job = parse_job(f"seeds: [a.test/x, b.test]\nscope: {{prefixes: [{prefixes}]}}", "job.yaml", tmp_path)
+    assert [each.split("'")[1] for each in check_job(job).warnings if "covers no seed" in each] == idle

@@ -54,7 +54,7 @@ def test_every_table_is_moved():
     """A new table must be moved by `Migration._fill`, and then be added here."""
     handled = {
         *(Table.HISTORY, Table.HOSTS, Table.PAYLOADS, Table.QUOTAS, Table.SEEDS, Table.TALLIES, Table.URLS),
-        *(Table.ACTIVATION, Table.QUEUES, Table.ROWS, Table.OUTBOX),
+        *(Table.ACTIVATION, Table.QUEUES, Table.ROWS, Table.OUTBOX, Table.LINK_DETAILS),
         *(Table.FILES, Table.HOOK_JOURNAL, Table.META, Table.PROCESSOR_STATE, Table.SEEN_JOURNAL),
     }
     assert set(Table) == handled
