@@ -3,7 +3,7 @@ WORKERS ?= 2
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --editable
 
-.PHONY: help demo serve test lint docs
+.PHONY: help demo serve test lint docs catalogues
 .NOTPARALLEL:
 
 help:
@@ -12,6 +12,7 @@ help:
 	@echo "make test   run the tests"
 	@echo "make lint   check style, types and the direction of imports"
 	@echo "make docs   build the manual into site/"
+	@echo "make catalogues  bring the translations' catalogues up to date"
 
 demo: .venv/installed
 	@$(BIN)/python examples/demo/run.py
@@ -31,6 +32,9 @@ lint: .venv/installed-dev
 docs: .venv/installed-dev
 	$(BIN)/python docs/make_reference.py
 	$(BIN)/mkdocs build --strict
+
+catalogues: .venv/installed
+	$(BIN)/python docs/make_catalogues.py
 
 # pip is the last thing that venv makes, so a half-made environment is made again.
 $(BIN)/pip:

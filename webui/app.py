@@ -13,21 +13,23 @@ from toecrawl.webui.errors import Refusal, failure_of
 from toecrawl.webui.heritrix.documents import document
 from toecrawl.webui.heritrix.routes import add_engine
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import choose_language, switch
 from toecrawl.webui.pages import add_pages
 from toecrawl.webui.pages.rendering import error_page, render
 from toecrawl.webui.resubmission import Resubmissions
-from toecrawl.webui.security import MAX_BODY, AccessControl, is_for_the_engine, login_action
+from toecrawl.webui.security import MAX_BODY, SWITCH, AccessControl, is_for_the_engine, login_action
 
 
 def make_app(manager: JobManager, token: str, allowed_hosts: Iterable[str] = ()) -> web.Application:
     """Build the console. It answers to any IP address, to localhost and to `allowed_hosts`."""
-    app = web.Application(middlewares=[_explain_errors], client_max_size=MAX_BODY)
+    app = web.Application(middlewares=[choose_language, _explain_errors], client_max_size=MAX_BODY)
     app[MANAGER] = manager
     AccessControl(token, allowed_hosts).install(app)
     app.middlewares.append(Resubmissions().answer_once)
     app.add_routes([web.route(route.method, route.path, route.handle) for route in ROUTES])
     add_engine(app)
     add_pages(app)
+    app.router.add_get(SWITCH, switch)
     app.add_routes(feed.routes)
     return app
 

@@ -13,6 +13,7 @@ from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.storage.disk import Disk
+from toecrawl.engine.translation.language import LANGUAGES, Language
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.postprocess.alerts import format as wording
 from toecrawl.processors.postprocess.alerts.alert import Alert, timestamp
@@ -68,7 +69,11 @@ async def feed(request: web.Request) -> web.Response:
         alerts = await asyncio.to_thread(AlertOutbox(manager.folder(name)).latest, _ENTRIES, feeds)
     except sqlite3.Error as error:
         raise CrawlError(f"cannot read the alerts of {name}: {error}") from error
-    return web.Response(body=_atom(name, alerts), content_type="application/atom+xml", charset="utf-8")
+    return web.Response(
+        body=_atom(name, alerts, LANGUAGES[feeds[0].order.language]),
+        content_type="application/atom+xml",
+        charset="utf-8",
+    )
 
 
 def _urn(name: str) -> str:
@@ -81,13 +86,15 @@ def _add(parent: Element, **texts: str) -> Element:
     return parent
 
 
-def _atom(name: str, alerts: list[Alert]) -> bytes:
+def _atom(name: str, alerts: list[Alert], language: Language) -> bytes:
     root = Element("feed", xmlns="http://www.w3.org/2005/Atom")
     _add(root, id=_urn(name), title=f"toecrawl {name}", updated=alerts[0].time if alerts else timestamp())
     _add(SubElement(root, "author"), name="toecrawl")
-    for alert in alerts:
-        entry = _add(SubElement(root, "entry"), id=_urn(alert.id), title=wording.heading(alert), updated=alert.time)
-        SubElement(entry, "content", type="text").text = wording.body(alert)
+    for alert in (wording.translated(each, language) for each in alerts):
+        entry = _add(
+            SubElement(root, "entry"), id=_urn(alert.id), title=wording.heading(alert, language), updated=alert.time
+        )
+        SubElement(entry, "content", type="text").text = wording.body(alert, language)
         SubElement(entry, "category", term=alert.kind)
         if url := wording.link(alert):
             SubElement(entry, "link", href=url)

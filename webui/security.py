@@ -15,7 +15,8 @@ from toecrawl.webui.errors import Refusal
 from toecrawl.webui.keys import CSRF
 
 MAX_BODY = 32 << 20
-OPEN_PATHS = ("/login", "/static/console.css")
+SWITCH = "/language"
+OPEN_PATHS = ("/login", SWITCH, "/static/console.css")
 FEED_ROUTE = "feed"
 """The name of the one route that checks a key of its own."""
 ENGINE = "/engine"
@@ -41,9 +42,9 @@ _HEADERS = {
 }
 # A browser withholds a SameSite=Strict cookie all along redirects that began on another site, but not after a refresh.
 _ONWARD = (
-    '<!doctype html><html lang="en"><meta charset="utf-8"><meta http-equiv="refresh" content="0; url=/">'
+    '<!doctype html><html><meta charset="utf-8"><meta http-equiv="refresh" content="0; url=/">'
     '<title>toecrawl</title><link rel="icon" href="data:,"><link rel="stylesheet" href="/static/console.css">'
-    '<a href="/">Open the console</a></html>'
+    '<a href="/">toecrawl →</a></html>'
 )
 
 
@@ -54,7 +55,7 @@ def login_link(console_url: str, token: str) -> str:
 def login_action(request: web.Request) -> str:
     """Where the login form is sent. That address carries the page that was asked for."""
     if request.path == "/login":
-        page = _page_asked_for(request)
+        page = page_asked_for(request)
     else:
         is_a_visit = request.method == hdrs.METH_GET
         page = request.rel_url.without_query_params("token").raw_path_qs if is_a_visit else "/"
@@ -62,8 +63,8 @@ def login_action(request: web.Request) -> str:
     return action if page != "/" and len(action) <= _MAX_ADDRESS else "/login"
 
 
-def _page_asked_for(request: web.Request) -> str:
-    """The page to go to after logging in. Anything that a browser could take for another site's is left out."""
+def page_asked_for(request: web.Request) -> str:
+    """The page to go to after a login or a switch. What a browser could take for another site's is left out."""
     page = request.query.get("next", "")
     return page if _OWN_PAGE.fullmatch(page) else "/"
 
@@ -184,7 +185,7 @@ class AccessControl:
 
     async def _log_in(self, request: web.Request) -> web.Response:
         given = (await read_form(request.clone(client_max_size=_MAX_LOGIN_BODY))).get("token")
-        response = web.Response(status=303, headers={hdrs.LOCATION: _page_asked_for(request)})
+        response = web.Response(status=303, headers={hdrs.LOCATION: page_asked_for(request)})
         return self._open_session(request, given, response)
 
     def _open_session(self, request: web.Request, given: object, response: web.Response) -> web.Response:

@@ -21,7 +21,7 @@ _KEYS = {
     "email": {"url", "digest", "to", "sender", "user", "password", "tls"},
     "feed": set(),
 }
-_KEYS_OF_ALL = {"use", "changes", "matches", "min_negativity", "rise", "daily_report"}
+_KEYS_OF_ALL = {"use", "changes", "matches", "min_negativity", "rise", "daily_report", "language"}
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ADDRESS = r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+"
 Address = Annotated[str, matching(_ADDRESS, "must be one e-mail address, such as watch@example.org")]
@@ -75,6 +75,8 @@ class AlertOrder(Section):
     """The time of a daily report, such as `"09:00"` in the machine's zone, or `"09:00 Asia/Shanghai"`."""
     changes: bool = False
     """`true` also sends the lines of `items/changes.jsonl`."""
+    language: Literal["en", "zh-CN"] = "en"
+    """The language of its messages: English or Simplified Chinese."""
     digest: Duration = 60
     """How long an alert waits for others to share its message. Trouble and the end of a run do not wait."""
 

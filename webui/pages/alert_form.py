@@ -6,6 +6,8 @@ from typing import Any
 
 from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.engine.order.secrets import REFERENCE
+from toecrawl.engine.translation.language import ENGLISH
+from toecrawl.webui.language import _, current_language
 
 WEBHOOKS = ("slack", "dingtalk", "feishu", "wecom", "webhook")
 _SIGNED = ("dingtalk", "feishu", "webhook")
@@ -28,16 +30,16 @@ def alert_errors(typed: Mapping[str, str]) -> dict[str, str]:
     address = "server" if use == "email" else "url"
     for key in (address, "secret", "password"):
         if not _given(typed, key).isprintable() or len(_given(typed, key)) > 8000:
-            return {_field(key): "This must be one line of text."}
+            return {_field(key): _("This must be one line of text.")}
     try:
         if not REFERENCE.search(url := _given(typed, address)):
             AlertOrder.model_construct(use="email" if use == "email" else "webhook").check_url(url)
     except ValueError as error:
         return {_field(address): str(error)}
     if use == "email" and not _given(typed, "to"):
-        return {"alerts.to": "Give at least one address."}
+        return {"alerts.to": _("Give at least one address.")}
     if use == "email" and bool(_given(typed, "user")) != bool(_given(typed, "password")):
-        return {"alerts.password": "Give both the account and its password, or neither."}
+        return {"alerts.password": _("Give both the account and its password, or neither.")}
     return {}
 
 
@@ -53,6 +55,8 @@ def alerts_of(typed: Mapping[str, str]) -> tuple[list[Any], dict[str, str]]:
         new_secrets[name] = text
         return f"${{{name}}}"
 
+    in_language = {} if current_language() is ENGLISH else {"language": current_language().code}
+    feed = {"use": "feed", **in_language} if in_language else "feed"
     entry: dict[str, Any]
     if use == "email":
         to = _given(typed, "to").translate(str.maketrans(",;，；", "    ")).split()
@@ -65,6 +69,6 @@ def alerts_of(typed: Mapping[str, str]) -> tuple[list[Any], dict[str, str]]:
     elif use in WEBHOOKS:
         entry = {"url": hidden("url"), "secret": hidden("secret") if use in _SIGNED else ""}
     else:
-        return ["feed"], {}
-    entry = {"use": use, **entry, "matches": _given(typed, "matches")}
-    return [{key: value for key, value in entry.items() if value}, "feed"], new_secrets
+        return [feed], {}
+    entry = {"use": use, **entry, "matches": _given(typed, "matches"), **in_language}
+    return [{key: value for key, value in entry.items() if value}, feed], new_secrets

@@ -13,11 +13,13 @@ from typing import Any
 from aiohttp import web
 
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
+from toecrawl.engine.translation.language import marked
 from toecrawl.jobs.config.editor_check import JOB_FILE, JobRefused
 from toecrawl.jobs.config.job import as_name, parse_job
 from toecrawl.jobs.config.yaml_document import YamlDocument
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.effects import preview_response
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
@@ -27,10 +29,10 @@ from toecrawl.webui.pages.short_form import free_name
 
 routes = web.RouteTableDef()
 _SETTING = re.compile(r"[a-z_]{1,30}(\[[0-9]{1,6}\])?(\.[a-z_]{1,30}){0,2}")
-_REFUSED = {"": "Nothing was saved: the job has problems."}
-_EDIT_CONFLICT = {
-    "": "Nothing was saved: the job file has changed since you opened it. Save again to replace it with this."
-}
+_REFUSED = marked("Nothing was saved: the job has problems.")
+_EDIT_CONFLICT = marked(
+    "Nothing was saved: the job file has changed since you opened it. Save again to replace it with this."
+)
 
 
 def _version(text: str) -> str:
@@ -98,7 +100,7 @@ async def save_new(request: web.Request) -> web.Response:
     try:
         return await create(request, name, text, uploads, start=typed.get("then") == "start")
     except JobRefused as refusal:
-        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.problems)
+        return await editor_page(request, typed, uploads, 422, errors={"": _(_REFUSED)}, problems=refusal.problems)
     except (JobError, WrongState) as error:
         return await editor_page(request, typed, uploads, 422, errors={"name": str(error)})
     except (CrawlError, OSError) as error:
@@ -119,14 +121,14 @@ async def save(request: web.Request) -> web.Response:
     manager, name = request.app[MANAGER], request.match_info["name"]
     typed, uploads = await typed_fields(request), await uploaded_files(request)
     if typed.get("version") != _version(manager.source(name)):
-        return await editor_page(request, typed, uploads, 409, errors=_EDIT_CONFLICT)
+        return await editor_page(request, typed, uploads, 409, errors={"": _(_EDIT_CONFLICT)})
     try:
         effects = await manager.edit(name, typed.get("text", ""), uploads)
     except JobRefused as refusal:
-        return await editor_page(request, typed, uploads, 422, errors=_REFUSED, problems=refusal.problems)
+        return await editor_page(request, typed, uploads, 422, errors={"": _(_REFUSED)}, problems=refusal.problems)
     except (JobError, WrongState, CrawlError, OSError) as error:
         return await editor_page(request, typed, uploads, 422, errors={"": str(error)})
-    return see_other(request, job_path(name, "edit"), "Saved.", effects=effects)
+    return see_other(request, job_path(name, "edit"), _("Saved."), effects=effects)
 
 
 @routes.post("/jobs/{name}/edit/preview")

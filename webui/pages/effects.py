@@ -7,6 +7,7 @@ from aiohttp import web
 from toecrawl.engine.errors import CrawlError, JobError, WrongState
 from toecrawl.jobs.effects import Effects
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.job import status_of
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.rendering import render, see_other
@@ -28,6 +29,6 @@ async def take_up(request: web.Request) -> web.Response:
     manager, name, action = request.app[MANAGER], request.match_info["name"], request.match_info["action"]
     if action == "reshard":
         notes = await manager.reshard(name)
-        return see_other(request, job_path(name), "The crawl is divided among its processes anew.", notes)
+        return see_other(request, job_path(name), _("The crawl is divided among its processes anew."), notes)
     await manager.restart(name, new_pass=action == "restart-again")
     return see_other(request, job_path(name))

@@ -5,10 +5,10 @@ import time
 import unicodedata
 from urllib.parse import unquote_to_bytes
 
-from toecrawl.engine.order.units import format_duration
 from toecrawl.engine.status import DISREGARDED, describe
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.views import JobStatus
+from toecrawl.webui.language import _, reworded
 
 MAX_SHOWN_URL = 300
 _ESCAPED_BYTES = re.compile(r"(?:%[89A-Fa-f][0-9A-Fa-f])+")
@@ -42,7 +42,8 @@ def readable_url(url: str, limit: int = MAX_SHOWN_URL) -> str:
 
 
 def sentence(message: str) -> str:
-    """The message with a capital, unless it begins with the name of a key or a file."""
+    """The message in the page's language. It gets a capital, unless it begins with the name of a key or a file."""
+    message = reworded(message)
     return message[0].upper() + message[1:] if re.match("[a-z]+(?: |$)", message) else message
 
 
@@ -61,10 +62,21 @@ def compact(number: float) -> str:
     return f"{number:g}"
 
 
+def _duration(whole_seconds: int) -> str:
+    hours, minutes, seconds = whole_seconds // 3600, whole_seconds // 60 % 60, whole_seconds % 60
+    if hours:
+        template = _("{hours} h {minutes} min") if minutes else _("{hours} h")
+    elif minutes:
+        template = _("{minutes} min {seconds} s") if seconds else _("{minutes} min")
+    else:
+        template = _("{seconds} s")
+    return template.format(hours=hours, minutes=minutes, seconds=seconds)
+
+
 def span(seconds: float) -> str:
     if seconds >= 2 * 86400:
-        return f"{seconds / 86400:.0f} days"
-    return format_duration(max(0, round(seconds))).removesuffix(" 0 s").removesuffix(" 0 min")
+        return _("{days:.0f} days").format(days=seconds / 86400)
+    return _duration(max(0, round(seconds)))
 
 
 def moment(when: float, layout: str = "%Y-%m-%d %H:%M %Z") -> str:
@@ -72,7 +84,7 @@ def moment(when: float, layout: str = "%Y-%m-%d %H:%M %Z") -> str:
 
 
 def meaning(status: int) -> str:
-    return describe(status).removeprefix(f"HTTP {status} ") if status else "queued"
+    return reworded(describe(status).removeprefix(f"HTTP {status} ")) if status else _("queued")
 
 
 def tone(status: int) -> str:

@@ -15,6 +15,7 @@ from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.jobs.views import LineProblem, Verdict
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.effects import preview_response
 from toecrawl.webui.pages.job import job_page, status_of
 from toecrawl.webui.pages.paths import job_path
@@ -68,7 +69,7 @@ def _amendment(manager: JobManager, name: str, typed: dict[str, str]) -> Amendme
     if "seeds" in typed:
         seeds, bad_seed = read_seeds(typed["seeds"])
         if bad_seed or not seeds:
-            raise JobRefused(Verdict([LineProblem(None, "seeds", bad_seed or "Give at least one URL.")]))
+            raise JobRefused(Verdict([LineProblem(None, "seeds", bad_seed or _("Give at least one URL."))]))
         return Amendment(seeds=seeds)
     present = _pace(manager, name)
     given = {key: typed.get(key, "").strip() for key in PACE_KEYS}
@@ -96,7 +97,7 @@ async def change(request: web.Request) -> web.Response:
         return await _frontier_page(request, typed, errors if errors.keys() <= typed.keys() else {"": str(refusal)})
     except _JOB_ERRORS as error:
         return await _frontier_page(request, typed, {"": str(error)})
-    done = "Saved." if effects.settings else "The job file already says that."
+    done = _("Saved.") if effects.settings else _("The job file already says that.")
     return see_other(request, job_path(name, "frontier"), done, effects=effects)
 
 
@@ -127,6 +128,8 @@ async def preview(request: web.Request) -> web.Response:
 async def exclude(request: web.Request) -> web.Response:
     name, pattern = request.match_info["name"], (await typed_fields(request)).get("pattern", "")
     if not pattern.strip():
-        raise JobError("an empty pattern would exclude every URL")
+        raise JobError(_("an empty pattern would exclude every URL"))
     effects = await request.app[MANAGER].change(name, Amendment(exclude=[pattern]))
-    return see_other(request, job_path(name, "frontier"), f"Excluded {pattern}", effects=effects)
+    return see_other(
+        request, job_path(name, "frontier"), _("Excluded {pattern}").format(pattern=pattern), effects=effects
+    )

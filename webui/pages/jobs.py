@@ -5,6 +5,7 @@ from aiohttp import web
 from toecrawl.engine.errors import JobError, WrongState
 from toecrawl.webui.api.downloads import all_downloads
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.reading import typed_fields
@@ -44,7 +45,7 @@ async def copy(request: web.Request) -> web.Response:
         await request.app[MANAGER].copy(name, new_name)
     except (JobError, WrongState) as error:
         return await job_page(request, "copy.html", "Copy", 422, typed=typed, errors={"name": str(error)})
-    return see_other(request, job_path(new_name, "edit"), f"Copied from {name}.")
+    return see_other(request, job_path(new_name, "edit"), _("Copied from {name}.").format(name=name))
 
 
 @routes.get("/jobs/{name}/delete")
@@ -57,4 +58,4 @@ async def delete_form(request: web.Request) -> web.Response:
 async def delete(request: web.Request) -> web.Response:
     name = request.match_info["name"]
     await request.app[MANAGER].delete(name)
-    return see_other(request, "/", f"Deleted {name}.")
+    return see_other(request, "/", _("Deleted {name}.").format(name=name))

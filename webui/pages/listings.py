@@ -18,6 +18,7 @@ from toecrawl.jobs.output.items.files import item_name
 from toecrawl.webui.api.downloads import ALL_WARCS, JOINED_LOGS, all_downloads
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.items import GALLERY
 from toecrawl.webui.pages.job import folder_of, job_page, status_of
 from toecrawl.webui.pages.paths import job_path
@@ -30,7 +31,7 @@ async def why(request: web.Request) -> web.Response:
     job, url = await status_of(request), request.query.get("url", "").strip()
     show = partial(job_page, request, "why.html", "Why?", job=job, typed={"url": url}, why=None, failure="")
     if "too_long" in request.query:
-        return await show(failure="That URL is too long for a link. Ask with `toecrawl why DIR URL`.")
+        return await show(failure=_("That URL is too long for a link. Ask with `toecrawl why DIR URL`."))
     try:
         why = await request.app[MANAGER].why(request.match_info["name"], url) if url else None
     except (JobError, CrawlError, WrongState) as error:

@@ -6,6 +6,7 @@ from toecrawl.engine.errors import JobError, WrongState
 from toecrawl.jobs.views import LineProblem
 from toecrawl.webui.api.routing import json_response
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import reworded
 from toecrawl.webui.pages.reading import typed_fields, uploaded_files
 
 routes = web.RouteTableDef()
@@ -21,4 +22,7 @@ async def check(request: web.Request) -> web.Response:
             manager.require_free(new_name)
         except (JobError, WrongState) as error:
             verdict.problems.append(LineProblem(None, "", str(error)))
+    for problem in verdict.problems:
+        problem.message = reworded(problem.message)
+    verdict.warnings = [reworded(warning) for warning in verdict.warnings]
     return json_response(verdict)

@@ -12,6 +12,7 @@ from toecrawl.jobs.config.kept_secrets import KeptSecrets
 from toecrawl.jobs.config.starters import has_browser, has_tone
 from toecrawl.jobs.heritrix.uploads import import_uploads, is_heritrix_file
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.alert_form import alerts_of
 from toecrawl.webui.pages.editor import create, editor_page
 from toecrawl.webui.pages.reading import keep_uploads, typed_fields, uploaded_files
@@ -94,7 +95,7 @@ async def try_in_the_editor(request: web.Request) -> web.Response:
     try:
         values = await tried(request, typed.get("text", ""), uploads, typed.get("try_url", ""))
     except JobRefused as refusal:
-        errors = {"": "Nothing was tried: the job has problems."}
+        errors = {"": _("Nothing was tried: the job has problems.")}
         return await editor_page(request, typed, uploads, 422, errors=errors, problems=refusal.problems, trial=None)
     return await editor_page(request, typed, uploads, unsaved=True, **values)
 

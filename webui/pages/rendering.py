@@ -9,11 +9,14 @@ from typing import Any
 
 from aiohttp import hdrs, web
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
 
 from toecrawl.engine.order.units import format_size
+from toecrawl.engine.translation.language import marked
 from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.effects import Effects
 from toecrawl.webui.keys import CSRF, MANAGER
+from toecrawl.webui.language import _, current_language, named, ngettext, reworded, switch_links
 from toecrawl.webui.manual import book
 from toecrawl.webui.pages import formats, paths
 from toecrawl.webui.pages.flash import FlashStore
@@ -25,9 +28,25 @@ Notice = tuple[str, str]
 UPLOADS = web.AppKey("uploads", FlashStore[dict[str, bytes]])
 _NOTICES = web.AppKey("notices", FlashStore[tuple[list[Notice], Effects | None]])
 _MAX_NOTICES = 10
-_HEADLINES = {403: "Not allowed", 404: "Not found", 409: "Not possible now", 413: "Too large", 422: "Cannot do that"}
+_HEADLINES = {
+    400: marked("Bad request"),
+    403: marked("Not allowed"),
+    404: marked("Not found"),
+    405: marked("Method not allowed"),
+    409: marked("Not possible now"),
+    413: marked("Too large"),
+    422: marked("Cannot do that"),
+    500: marked("Internal server error"),
+}
+
+
+def _filled(message: str, values: dict[str, object]) -> Markup:
+    """A template's message is HTML, and its values are text like any other on the page."""
+    return Markup(message) % {name: formats.without_controls(value) for name, value in values.items()}
+
 
 _templates = Environment(
+    extensions=["jinja2.ext.i18n"],
     loader=FileSystemLoader(Path(__file__).parents[1] / "templates"),
     autoescape=True,
     undefined=StrictUndefined,
@@ -41,9 +60,11 @@ _templates.filters |= {
     "count": formats.count,
     "meaning": formats.meaning,
     "moment": formats.moment,
+    "named": named,
     "percent_done": formats.percent_done,
     "rate": formats.rate,
     "readable_url": formats.readable_url,
+    "reworded": reworded,
     "sentence": formats.sentence,
     "size": format_size,
     "span": formats.span,
@@ -51,6 +72,9 @@ _templates.filters |= {
 }
 _templates.globals |= {
     "counted": counted,
+    "gettext": lambda message, /, **values: _filled(_(message), values),
+    "ngettext": lambda one, many, n, /, **values: _filled(ngettext(one, many, n), {"num": formats.count(n), **values}),
+    "pgettext": lambda context, message, /, **values: _filled(named(message, context), values),
     "download_path": paths.download_path,
     "export_path": paths.export_path,
     "job_path": paths.job_path,
@@ -77,6 +101,8 @@ def render(request: web.Request, template: str, status: int = 200, /, **values: 
     notices, effects = request.app[_NOTICES].take(request.query.get("notice", "")) or ([], None)
     common = {
         "csrf": request.get(CSRF, ""),
+        "language": current_language(),
+        "other_languages": switch_links(request),
         "path": request.path,
         "polled": is_poll(request),
         "poll": "",
@@ -96,7 +122,7 @@ def see_other(
     notices = [("good", done)] if done else []
     notices += [("warn", warning) for warning in (*warnings, *(effects.warnings if effects else ()))]
     if len(notices) > _MAX_NOTICES:
-        notices[_MAX_NOTICES:] = [("warn", f"and {len(notices) - _MAX_NOTICES:,} more")]
+        notices[_MAX_NOTICES:] = [("warn", _("and {count:,} more").format(count=len(notices) - _MAX_NOTICES))]
     query = (
         f"{'&' if '?' in path else '?'}notice={request.app[_NOTICES].keep((notices, effects))}"
         if notices or effects
@@ -111,6 +137,6 @@ def error_page(request: web.Request, status: int, message: str) -> web.Response:
     is_a_job = status in (404, 409, 422) and name in request.app[MANAGER].names()
     headline = _HEADLINES.get(status) or HTTPStatus(status).phrase.capitalize()
     if message == headline.lower():
-        message = "The console has no page at this address."
-    values = {"status": status, "headline": headline, "message": message, "name": name if is_a_job else ""}
+        message = _("The console has no page at this address.")
+    values = {"status": status, "headline": _(headline), "message": message, "name": name if is_a_job else ""}
     return render(request, "error.html", status, **values)

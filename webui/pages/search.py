@@ -10,6 +10,7 @@ import msgspec
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
+from toecrawl.engine.translation.language import marked
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.output.items.exporting import usable_formats
 from toecrawl.jobs.output.items.files import item_names
@@ -18,6 +19,7 @@ from toecrawl.jobs.output.search.finding import Results, Search
 from toecrawl.jobs.output.search.query import FILTERS
 from toecrawl.webui.api.search import JobSearch, run_search
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _, named
 from toecrawl.webui.pages.cells import label
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.reading import query_number
@@ -28,13 +30,13 @@ WAIT_SECONDS = 5.0
 _HITS = 20
 _LISTED_FIELDS = 80
 _SIGNS = {
-    ":": "has",
-    "=": "is",
-    "!=": "is not",
-    "<": "is under",
-    "<=": "is at most",
-    ">": "is over",
-    ">=": "is at least",
+    ":": marked("has"),
+    "=": marked("is"),
+    "!=": marked("is not"),
+    "<": marked("is under"),
+    "<=": marked("is at most"),
+    ">": marked("is over"),
+    ">=": marked("is at least"),
 }
 
 
@@ -97,22 +99,25 @@ class SearchForm:
         """What the templates need."""
         names = [(path, path.partition(".")[2] if path.startswith("specs.") else path) for path in self.fields]
         sorts = [
-            (sign + path, f"{name}, {way} first")
+            (sign + path, way.format(name=name))
             for path, name in names
-            for sign, way in (("", "lowest"), ("-", "highest"))
+            for sign, way in (("", _("{name}, lowest first")), ("-", _("{name}, highest first")))
         ]
         if (sort := self.typed.get("sort")) and sort not in dict(sorts):
             sorts.insert(0, (sort, sort))
-        passes = [(str(number), f"Pass {number} ({count:,})") for number, count in reversed(self.passes.items())]
+        passes = [
+            (str(number), _("Pass {number} ({count:,})").format(number=number, count=count))
+            for number, count in reversed(self.passes.items())
+        ]
         return {
             "form": self,
             "typed": self.typed,
             "errors": {"q": self.error} if self.error else {},
             "results": self.results,
             "field_choices": sorted(names, key=lambda choice: choice[0] != "price"),
-            "sign_choices": list(_SIGNS.items()),
+            "sign_choices": [(sign, _(words)) for sign, words in _SIGNS.items()],
             "sort_choices": sorts,
-            "pass_choices": [("", "Latest"), *passes, ("all", "Every pass")],
+            "pass_choices": [("", _("Latest")), *passes, ("all", _("Every pass"))],
             "formats": usable_formats(),
         }
 
@@ -133,7 +138,7 @@ async def search(request: web.Request) -> web.Response:
         await form.run(request, lambda found: (found.results(form.offset, _HITS), None))
     status, values = (
         422 if form.error else 200,
-        form.values | {"kinds": [(kind, kind) for kind in kinds], "size": _HITS},
+        form.values | {"kinds": [(kind, named(kind, "kind")) for kind in kinds], "size": _HITS},
     )
     if form.job:
         return await job_page(request, "search.html", "Search", status, job=job, is_list=True, **values)

@@ -12,6 +12,7 @@ from toecrawl.jobs.config.kept_secrets import KeptSecrets
 from toecrawl.jobs.manager.job_store import NoSuchJob
 from toecrawl.jobs.manager.manager import JobManager
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _
 from toecrawl.webui.pages.reading import typed_fields
 from toecrawl.webui.pages.rendering import render, see_other
 
@@ -59,12 +60,18 @@ async def change(request: web.Request) -> web.Response:
         if name not in users:
             return see_other(request, "/secrets")
         if users[name]:
-            raise JobError(f"{name} was not removed, since the job {users[name][0]} names it")
+            raise JobError(
+                _("{name} was not removed, since the job {job} names it").format(name=name, job=users[name][0])
+            )
         kept.remove(name)
-        return see_other(request, "/secrets", f"{name} is removed.")
+        return see_other(request, "/secrets", _("{name} is removed.").format(name=name))
     name = typed.get("secret", "").strip(" ${}")
     try:
         kept.keep({name: typed.get("value", "")})
     except JobError as error:
         return await _page(request, 422, typed={"secret": name}, errors={"": str(error)})
-    return see_other(request, "/secrets", f"{name} is saved. A job that is running takes it up at its next start.")
+    return see_other(
+        request,
+        "/secrets",
+        _("{name} is saved. A job that is running takes it up at its next start.").format(name=name),
+    )

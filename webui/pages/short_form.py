@@ -13,6 +13,7 @@ from toecrawl.jobs.config.problems import shown
 from toecrawl.jobs.config.seed_files import seed_url
 from toecrawl.jobs.config.starters import STARTERS, default_settings, starter_text
 from toecrawl.jobs.views import LineProblem
+from toecrawl.webui.language import _, reworded
 from toecrawl.webui.pages.alert_form import alert_errors
 
 SAFETY_NET = str(starters.SAFETY_NET)
@@ -56,7 +57,9 @@ def read_seeds(text: str) -> tuple[list[str], str]:
             try:
                 line = seed_url(line)
             except ValueError as reason:
-                error = error or f"Line {number}, {shown(line)}: {reason}"
+                error = error or _("Line {number}, {line}: {reason}").format(
+                    number=number, line=shown(line), reason=reworded(str(reason))
+                )
             seeds.append(line)
     return seeds, error
 
@@ -81,15 +84,15 @@ def _prefixes(typed: Mapping[str, str], seeds: list[str]) -> list[str]:
 def omissions(typed: Mapping[str, str], seeds: list[str], has_seeds_file: bool) -> dict[str, str]:
     """Errors by field, where the job would be refused obscurely or would not do what the form says."""
     if not seeds and not has_seeds_file:
-        return {"seeds": "Give at least one URL, or a seeds file."}
+        return {"seeds": _("Give at least one URL, or a seeds file.")}
     if typed.get("scope") == "hosts" and has_seeds_file:
-        return {"scope": "With a seeds file, choose each seed's folder or give prefixes."}
+        return {"scope": _("With a seeds file, choose each seed's folder or give prefixes.")}
     if typed.get("scope") == "prefixes" and not _prefixes(typed, seeds):
-        return {"scope.prefixes": "Give at least one prefix."}
+        return {"scope.prefixes": _("Give at least one prefix.")}
     if use_of(typed) != "watch":
         return {}
     if not lines(typed.get("keywords.terms", "")):
-        return {"keywords.terms": "Give at least one name to watch for."}
+        return {"keywords.terms": _("Give at least one name to watch for.")}
     return alert_errors(typed)
 
 

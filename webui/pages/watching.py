@@ -8,10 +8,10 @@ import msgspec
 from aiohttp import web
 
 from toecrawl.engine.errors import JobError
-from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.output.items.changes import ChangeFilter, find_changes
 from toecrawl.jobs.output.items.matches import Matches, MatchFilter
 from toecrawl.webui.api.watching import Marking
+from toecrawl.webui.language import ngettext
 from toecrawl.webui.pages.findings import ShownChange, ShownMatch
 from toecrawl.webui.pages.job import folder_of, job_page, status_of
 from toecrawl.webui.pages.mentions import plot_mentions
@@ -65,8 +65,11 @@ async def mark(request: web.Request) -> web.Response:
     found = await Matches.of(folder_of(request))
     changed = await asyncio.to_thread(found.mark, marking.read, wanted, marking.ref, marking.upto)
     if marking.ref is None:
-        done = f"{counted(changed, 'match', 'matches')} marked as {'read' if marking.read else 'unread'}."
-        return see_other(request, job_path(name, "matches", **typed), done)
+        if marking.read:
+            done = ngettext("{count:,} match marked as read.", "{count:,} matches marked as read.", changed)
+        else:
+            done = ngettext("{count:,} match marked as unread.", "{count:,} matches marked as unread.", changed)
+        return see_other(request, job_path(name, "matches", **typed), done.format(count=changed))
     row = fields.get("row", "")
     anchor = f"#row-{row}" if row.isascii() and row.isdigit() else ""
     return see_other(request, job_path(name, "matches", before=before, **typed) + anchor)

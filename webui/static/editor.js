@@ -4,6 +4,7 @@ const QUIET = 300;
 const area = document.getElementById("text");
 const form = area.form;
 const verdict = document.getElementById("verdict");
+const words = verdict.dataset;
 const mirror = element("div", "mirror");
 let drawn = [];
 let timer;
@@ -59,7 +60,7 @@ function problemNote({ line, key, message }) {
     note.prepend(setting, ": ");
   }
   if (line) {
-    const link = element("a", "", `Line ${line}`);
+    const link = element("a", "", words.atLine.replace("{line}", line));
     link.href = "#text";
     link.dataset.line = line;
     note.prepend(link, " ");
@@ -74,13 +75,13 @@ async function notesOnTheText() {
   body.delete("once");
   try {
     const response = await fetch("/check", { method: "POST", body });
-    if (!response.ok) return [element("li", "note warn", `Not checked: the console answered ${response.status}.`)];
+    if (!response.ok) return [element("li", "note warn", words.refused.replace("{status}", response.status))];
     const { problems, warnings } = await response.json();
     const notes = [...problems.map(problemNote), ...warnings.map((warning) => element("li", "note warn", warning))];
     if (problems.length) return notes;
-    return [element("li", "note good", "No problems found."), ...notes];
+    return [element("li", "note good", words.sound), ...notes];
   } catch {
-    return [element("li", "note warn", "Not checked: the console is unreachable.")];
+    return [element("li", "note warn", words.unreachable)];
   }
 }
 

@@ -1,5 +1,7 @@
 // Guards against losing what was typed, and against doing a thing twice.
 
+const offline = document.getElementById("offline");
+
 // The second click of a double click may fall on the next page, or on the button that took the place of the first.
 addEventListener("click", (event) => {
   if (event.detail > 1 && event.target.closest("button, a[download], a.button:not(footer *)")) event.preventDefault();
@@ -9,12 +11,12 @@ addEventListener("click", (event) => {
 async function renewToken(form) {
   try {
     const response = await fetch("/new");
-    if (response.status === 401) return "Not sent: you are logged out. Log in from another tab, then try again here.";
+    if (response.status === 401) return offline.dataset.unsentLoggedOut;
     const page = new DOMParser().parseFromString(await response.text(), "text/html");
     form.elements.csrf.value = page.querySelector("[name=csrf]").value;
     return "";
   } catch {
-    return "Not sent: the console is unreachable. What you typed is still here.";
+    return offline.dataset.unsentUnreachable;
   }
 }
 
@@ -30,7 +32,7 @@ for (const form of document.querySelectorAll("form[data-unsaved]")) {
     isRenewing = true;
     const trouble = await renewToken(form);
     isRenewing = false;
-    document.getElementById("offline").textContent = trouble;
+    offline.textContent = trouble;
     if (trouble) return;
     [cleared, unsaved] = [true, false];
     form.requestSubmit(event.submitter);

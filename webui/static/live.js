@@ -104,14 +104,14 @@ function isAtWork(main) {
 async function refresh() {
   try {
     const response = await fetch(address, { signal: AbortSignal.timeout(PATIENCE), cache: "no-store" });
-    if (response.status === 401) return report("You are logged out. Log in again, here or in another tab.");
-    if (response.status === 404) return report("This job no longer exists.");
-    if (!response.ok) return report(`The console answered with error ${response.status}. Trying again…`);
+    if (response.status === 401) return report(offline.dataset.loggedOut);
+    if (response.status === 404) return report(offline.dataset.gone);
+    if (!response.ok) return report(offline.dataset.refused.replace("{status}", response.status));
     show(await response.text());
     report("");
     await renewList();
   } catch {
-    report("The console is unreachable, so this page is out of date. Trying again…");
+    report(offline.dataset.unreachable);
   }
 }
 

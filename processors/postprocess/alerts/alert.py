@@ -6,12 +6,13 @@ from typing import Any, Literal
 
 import msgspec
 
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.postprocess.alerts.wording import say
 
 AlertKind = Literal["trouble", "summary", "match", "change", "rise", "report", "test"]
 _MAX_TEXT, _MAX_WORD, _MAX_WORDS, _MAX_URL = 1000, 200, 20, 4000
-_PAGE_CHANGES = {"new": "New page", "changed": "Changed page", "gone": "Gone page"}
-_RECORD_CHANGES = {"new": "New {kind}", "changed": "Changed {kind}", "gone": "Gone {kind}"}
+_PAGE_CHANGES = {"new": marked("New page"), "changed": marked("Changed page"), "gone": marked("Gone page")}
+_RECORD_CHANGES = {"new": marked("New {kind}"), "changed": marked("Changed {kind}"), "gone": marked("Gone {kind}")}
 
 
 class Alert(msgspec.Struct, rename={"pass_number": "pass"}):
@@ -77,7 +78,7 @@ def _what_was_matched(item: dict[str, Any]) -> dict[str, Any]:
 def of_match(baseline_began: object, item: dict[str, Any]) -> Alert:
     terms = _words(item.get("terms"))
     change = _text(item.get("change")) or "new"
-    template = "Edited match: {terms}" if change == "edited" else "New match: {terms}"
+    template = marked("Edited match: {terms}") if change == "edited" else marked("New match: {terms}")
     negativity = item.get("negativity")
     return Alert(
         id=stable_id(baseline_began, "match", _what_was_matched(item)),
@@ -106,7 +107,7 @@ def of_change(baseline_began: object, item: dict[str, Any]) -> Alert:
         kind="change",
         pass_number=item["pass"],
         time=timestamp(),
-        title=say("{what}: {title}", what=what, title=title) if title else what,
+        title=f"{what}: {title}" if title else what,
         text=_text(item.get("diff"), _MAX_TEXT),
         url=_text(item.get("url"), _MAX_URL),
         change=change,

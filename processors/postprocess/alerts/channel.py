@@ -9,11 +9,13 @@ from typing import ClassVar
 
 from toecrawl.engine.order.alerts import AlertOrder
 from toecrawl.engine.order.secrets import REFERENCE, reveal, secret_value
+from toecrawl.engine.translation.language import LANGUAGES, marked
 from toecrawl.processors.postprocess.alerts.alert import Alert
 from toecrawl.processors.postprocess.alerts.format import Digest, one_line
 from toecrawl.processors.postprocess.alerts.wording import say
 
 TIMEOUT = 20
+_UNTRUSTED = marked("its certificate is not trusted (OpenSSL code {code})")
 _LIMIT = re.compile(
     r"too many (?:req|mess|mail|conn)|too (?:fast|frequent)|\bfreq|\brate\b|rate.?limit|throttl|quota|sending limit"
     r"|限流|频繁|频率|太快",
@@ -37,9 +39,7 @@ def tells_of_a_limit(answer: str) -> bool:
     return bool(_LIMIT.search(answer))
 
 
-def connection_trouble(
-    error: BaseException, untrusted: str = "its certificate is not trusted (OpenSSL code {code})"
-) -> str:
+def connection_trouble(error: BaseException, untrusted: str = _UNTRUSTED) -> str:
     """Why the connection failed, in our own words: a library's message would name the URL."""
     cause: BaseException | None = error
     while cause:
@@ -61,7 +61,7 @@ class Channel(ABC):
     """Seconds between two messages."""
 
     def __init__(self, order: AlertOrder) -> None:
-        self.order = order
+        self.order, self.language = order, LANGUAGES[order.language]
         self.url, self.secret = reveal(order.url or ""), reveal(order.secret or "")
 
     @abstractmethod
@@ -75,7 +75,7 @@ class Channel(ABC):
         """As many of the first alerts as fit one message."""
 
         def of(count: int) -> Digest:
-            return Digest(job, alerts[:count], max(waiting, len(alerts)) - count)
+            return Digest(job, alerts[:count], max(waiting, len(alerts)) - count, self.language)
 
         counts = range(2, len(alerts) + 1)
         return of(1 + bisect_left(counts, True, key=lambda count: self.size(of(count)) > self.max_bytes))

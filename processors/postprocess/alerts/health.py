@@ -8,14 +8,15 @@ import xxhash
 
 from toecrawl.engine.api import CrawlURI, Status
 from toecrawl.engine.status import describe, is_transient
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.postprocess.alerts.seeds import is_lost
 from toecrawl.processors.postprocess.alerts.wording import say
 
-BLOCKED, UNREACHABLE, NO_POSTS = "Blocked", "Site not answering", "No posts found"
+BLOCKED, UNREACHABLE, NO_POSTS = marked("Blocked"), marked("Site not answering"), marked("No posts found")
 _REFUSALS = (401, 403, 429, 451, Status.ROBOTS_DISALLOWED)
-_CAPTCHA = "a captcha page"
+_CAPTCHA = marked("a captcha page")
 _SAMPLE = 20
 _READ, _HAD_POSTS, _LOST = 1, 2, 4
 
@@ -109,13 +110,13 @@ class PassHealth(msgspec.Struct):
             total = self.known_with_posts if title == NO_POSTS else self.known
             is_news = seen.fresh > 0 if title == BLOCKED else seen.fresh * 10 >= total
             if is_news or seen.has_seed or seen.pages * 2 >= total:
-                template = "{count:,} of {total:,} pages that could be read before now cannot ({cause})."
+                template = marked("{count:,} of {total:,} pages that could be read before now cannot ({cause}).")
                 if title == NO_POSTS:
-                    template = "{count:,} of {total:,} pages that gave posts before now give none ({cause})."
+                    template = marked("{count:,} of {total:,} pages that gave posts before now give none ({cause}).")
                 yield title, say(template, count=seen.pages, total=total, cause=seen.cause), seen.url
         for cause, seen in self.refusals.items():
             if seen.has_seed:
                 yield BLOCKED, say("A seed could not be read ({cause}).", cause=cause), seen.url
             elif cause not in usual:
-                template = "Pages not read ({cause}): {count:,}. The pass before had none."
+                template = marked("Pages not read ({cause}): {count:,}. The pass before had none.")
                 yield BLOCKED, say(template, cause=cause, count=seen.pages), seen.url

@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from toecrawl.engine.api import Batch, CrawlError, CrawlURI, Hop, Processor, Stage
+from toecrawl.engine.translation.language import marked
 from toecrawl.engine.web.urls import host_of
 from toecrawl.processors.extract.posts import Posts
 from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
@@ -23,7 +24,7 @@ from toecrawl.processors.postprocess.alerts.report import add_reports
 from toecrawl.processors.postprocess.alerts.rise import add_rises
 from toecrawl.processors.postprocess.alerts.seeds import LOST, is_lost, is_seed_page, look_at, note_seed
 from toecrawl.processors.postprocess.alerts.sender import LAST_WAIT, AlertSender
-from toecrawl.processors.postprocess.alerts.wording import say, say_counted
+from toecrawl.processors.postprocess.alerts.wording import marked_counted, say, say_counted
 
 _NO_NEWS = ("gone", "withdrawn", "restored", "updated")
 _LEFT_OUT = "left_out"
@@ -155,8 +156,10 @@ class Alerts(Processor):
                 self.warn(key.partition(" ")[2], None)
         for key, sender in self._senders.items():
             if not sender.is_drained and (count := (await asyncio.to_thread(self._outbox.backlog, key)).count):
-                one = "{count} alert stays in the outbox for {name}, to be tried again: {why}"
-                many = "{count:,} alerts stay in the outbox for {name}, to be tried again: {why}"
+                one, many = marked_counted(
+                    "{count} alert stays in the outbox for {name}, to be tried again: {why}",
+                    "{count:,} alerts stay in the outbox for {name}, to be tried again: {why}",
+                )
                 why = sender.failure or say("the run ended first")
                 self.warn(key, say_counted(one, many, count, name=sender.name, why=why))
 
@@ -164,7 +167,7 @@ class Alerts(Processor):
         async with self._outbox.lock("summary"):
             count, for_attention, last = await asyncio.to_thread(self._activity.untold_old_matches)
             if count:
-                template = (
+                template = marked(
                     "Old posts that match only now, as after a new term or an upgrade: {count:,}, "
                     "of which {attention:,} for attention. They are in the file of matches, and are not sent."
                 )
@@ -227,9 +230,9 @@ class Alerts(Processor):
     def _summary(self, number: int, ended: _PassCounts, complete: bool) -> Alert:
         sentences = []
         if self.crawl.shard_count > 1:
-            template = "On the sites of shard {number} (one of {count})."
+            template = marked("On the sites of shard {number} (one of {count}).")
             sentences.append(say(template, number=self.crawl.shard_number, count=self.crawl.shard_count))
-        template = (
+        template = marked(
             "Pages read: {pages:,}. Matches that were there already: {count:,}, "
             "of which {attention:,} for attention. They are in the file of matches, and are not sent."
         )
@@ -239,7 +242,9 @@ class Alerts(Processor):
         for cause, seen in ended.health.refusals.items():
             sentences.append(say("Not read ({cause}): {count:,}.", cause=cause, count=seen.pages))
         text = " ".join(sentences)
-        return self._notice(number, "Baseline taken" if complete else "Baseline taken in part", text, kind="summary")
+        return self._notice(
+            number, marked("Baseline taken") if complete else marked("Baseline taken in part"), text, kind="summary"
+        )
 
     def _symptoms(self, number: int, early: bool = False) -> Iterator[Alert]:
         health = self._counts(number).health
@@ -251,7 +256,7 @@ class Alerts(Processor):
 
     def _pauses(self) -> Iterator[Alert]:
         for name, reason in self.crawl.pause_reasons.items():
-            alert = self._notice(self._pass_number, "Crawl paused", reason)
+            alert = self._notice(self._pass_number, marked("Crawl paused"), reason)
             yield msgspec.structs.replace(alert, id=stable_id(alert.id, name))
 
     def _warnings_by_key(self) -> dict[str, Any]:
@@ -274,7 +279,7 @@ class Alerts(Processor):
         warnings = [each for each in self._warnings_by_key().values() if each.processor != _LEFT_OUT]
         for name in dict.fromkeys(each.processor for each in warnings if each.processor != self.name):
             first, *others = (each for each in warnings if each.processor == name)
-            template = "{warning} (and {count} more, in the warnings report)"
+            template = marked("{warning} (and {count} more, in the warnings report)")
             text = say(template, warning=first.message, count=len(others)) if others else first.message
             yield self._notice(self._pass_number, say("Warning from {name}", name=name), text, first.url)
         for name, count in self.crawl.statistics.processor_errors.items():
@@ -286,4 +291,4 @@ class Alerts(Processor):
             health = self._counts(self._pass_number).health
             seen = next(iter((health.refusals | health.lost).values()), None)
             text = self.crawl.failure + (f" ({seen.cause})" if seen and seen.cause not in self.crawl.failure else "")
-            yield self._notice(self._pass_number, "Crawl failed", text, seen.url if seen else "")
+            yield self._notice(self._pass_number, marked("Crawl failed"), text, seen.url if seen else "")

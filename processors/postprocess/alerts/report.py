@@ -7,11 +7,12 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from toecrawl.engine.order.alerts import parse_time_of_day
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
 from toecrawl.processors.postprocess.alerts.alert import Alert, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.destinations import Destination
 from toecrawl.processors.postprocess.alerts.outbox import REPORTED, AlertOutbox
-from toecrawl.processors.postprocess.alerts.wording import say, say_counted
+from toecrawl.processors.postprocess.alerts.wording import marked_counted, say, say_counted
 
 _NEGATIVE = 0.5
 _NAMED = 3
@@ -55,20 +56,22 @@ def _gravity(match: Alert) -> tuple[bool, float]:
 
 
 def _commonest(counts: Counter[str]) -> str:
-    return ", ".join(f"{name[:40]} ({count:,})" for name, count in counts.most_common(_NAMED))
+    return ", ".join(
+        say("{what} ({count:,})", what=name[:40], count=count) for name, count in counts.most_common(_NAMED)
+    )
 
 
 def _text(day: _Day, passes: Sequence[EndedPass], since: str) -> str:
     """The report's sentences. A chat cuts a long text, so those that matter most come first."""
     if day.new or day.edited:
-        template = "Mentions since {since}: {new:,} new, {edited:,} edited, {attention:,} for attention."
+        template = marked("Mentions since {since}: {new:,} new, {edited:,} edited, {attention:,} for attention.")
         sentences = [say(template, since=since, new=day.new, edited=day.edited, attention=day.for_attention)]
     else:
         sentences = [say("No new mention was found since {since}.", since=since)]
     if day.judged:
         sentences.append(say("Likely to be negative: {count:,} of {judged:,}.", count=day.negative, judged=day.judged))
     if passes:
-        one, many = (
+        one, many = marked_counted(
             "{count} pass has ended. Pages read: {pages:,}.",
             "{count:,} passes have ended. Pages read: {pages:,}.",
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.postprocess.alerts.activity import Activity, EndedPass
 from toecrawl.processors.postprocess.alerts.alert import Alert, stable_id, timestamp
 from toecrawl.processors.postprocess.alerts.baseline import WEEK, is_older
@@ -70,9 +71,11 @@ def _text(window: Window) -> str:
     values = {"mentions": window.mentions, "usual": window.usual}
     if window.seconds < 2 * _WINDOW:
         minutes = max(round(window.seconds / 60), 1)
-        template = "New mentions in {minutes} min: {mentions:,}. The usual number in such a time is {usual:,.1f}."
+        template = marked(
+            "New mentions in {minutes} min: {mentions:,}. The usual number in such a time is {usual:,.1f}."
+        )
         return say(template, minutes=minutes, **values)
-    template = "New mentions in {hours} h: {mentions:,}. The usual number in such a time is {usual:,.1f}."
+    template = marked("New mentions in {hours} h: {mentions:,}. The usual number in such a time is {usual:,.1f}.")
     return say(template, hours=round(window.seconds / 3600), **values)
 
 

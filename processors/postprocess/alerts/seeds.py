@@ -7,12 +7,13 @@ import msgspec
 import xxhash
 
 from toecrawl.engine.api import CrawlURI, Hop
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.extract.text.notice import is_notice, running_text, sounds_like_a_notice
 from toecrawl.processors.postprocess.alerts.wording import say
 
-LOST, BACK = "Seed has lost its content", "Seed is back"
+LOST, BACK = marked("Seed has lost its content"), marked("Seed is back")
 _GONE = (404, 410)
 _PASSES_OF_A_NEW_DESIGN = 24
 _LEAST_OWN_LINKS = 3
@@ -74,7 +75,7 @@ def _loss(old: SeedState, look: Look, has_posts: bool) -> str:
         return say("Its links fell from {before:,} to {now:,}.", before=old.links, now=look.links)
     has_few = old.own_links >= _LEAST_OWN_LINKS and look.own_links * 5 <= old.own_links
     if has_few or (has_fewer and look.tells_of_trouble and look.own_links * 3 <= old.own_links * 2):
-        template = "The links of its own content fell from {before:,} to {now:,}."
+        template = marked("The links of its own content fell from {before:,} to {now:,}.")
         return say(template, before=old.own_links, now=look.own_links)
     return ""
 
@@ -98,7 +99,7 @@ def note_seed(
     state[key] = SeedState(look.links, look.own_links, has_posts)
     if loss:
         text = say("It has been so since pass {number}, and this now counts as normal.", number=old.lost_in)
-        return "Seed has another look", text
+        return marked("Seed has another look"), text
     if old.lost_in:
         return BACK, say("It shows its content again, which it had lost in pass {number}.", number=old.lost_in)
     return None

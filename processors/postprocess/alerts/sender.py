@@ -44,11 +44,12 @@ def channel_to(destination: Destination) -> Channel:
 async def send_test(destinations: Sequence[Destination], job: str) -> dict[str, str]:
     """Send a test to each webhook and address. Returns by its name why it was not delivered, or "" if it was."""
     text = say("This job's alerts will arrive here.")
-    digest = Digest(job, [Alert(stable_id(time.time()), "test", 0, timestamp(), say("Test"), text)])
+    alert = Alert(stable_id(time.time()), "test", 0, timestamp(), say("Test"), text)
 
     async def outcome(destination: Destination) -> tuple[str, str]:
         try:
-            await channel_to(destination).send(digest)
+            channel = channel_to(destination)
+            await channel.send(Digest(job, [alert], language=channel.language))
         except (NotDelivered, JobError) as error:
             return destination.name, str(error)
         return destination.name, ""

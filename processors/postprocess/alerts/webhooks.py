@@ -46,7 +46,7 @@ def _asked_wait(header: str) -> float:
 
 class Webhook(Channel):
     def payload(self, digest: Digest) -> dict[str, Any]:
-        return {"version": 1, "id": digest.id, "job": digest.job, "alerts": digest.alerts, "more": digest.more}
+        return {"version": 1, "id": digest.id, "job": digest.job, "alerts": digest.shown, "more": digest.more}
 
     def address(self) -> str:
         return self.url
