@@ -6,6 +6,7 @@ import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol, runtime_checkable
 
 from toecrawl.engine.link import Hop
 from toecrawl.engine.order.order import CrawlOrder
@@ -34,6 +35,11 @@ _SEEDS_SOUGHT_IN_THE_LOG = 20
 _MAX_REDIRECTS = 10
 _RULES_OF_PLACE = ("prefixes", "reject_all")
 log = logging.getLogger(__name__)
+
+
+@runtime_checkable
+class _RemembersFailures(Protocol):
+    def forget_failure(self, url: str) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -144,11 +150,18 @@ class Rescoping:
                 if not accepted and rule in _RULES_OF_PLACE:
                     self.effects.uncovered_seeds.add(url)
                 if failed and not self._is_preview:
-                    self._frontier.throttles.forget_outage(failed.url)
+                    self._forget_failures(failed.url)
                     staged.known.append(failed)
                 if failed or not only_failed:
                     staged.seeds.append(url)
             await self._commit([Outcome(staged)] if staged.seeds else [])
+
+    def _forget_failures(self, url: str) -> None:
+        """Or the URL would end as before, without a try."""
+        self._frontier.throttles.forget_outage(url)
+        for step in self._controller.chain.steps:
+            if isinstance(step.processor, _RemembersFailures):
+                step.processor.forget_failure(url)
 
     async def _fate_of(self, seed: str, may_search: bool) -> tuple[SeedFate, KnownUrl | None]:
         """What adding a seed comes to, and what is to be tried again: the seed, or the URL that it redirects to."""
