@@ -3,9 +3,10 @@
 `console` and `alerts` hold every marked message. `engine` holds chosen messages of code that marks none."""
 
 import ast
-import re
-from collections.abc import Iterator
+from http import HTTPStatus
+from itertools import chain
 from pathlib import Path
+from string import Formatter
 
 from babel.messages.catalog import Catalog
 from babel.messages.extract import DEFAULT_KEYWORDS, extract_from_file
@@ -17,6 +18,7 @@ from toecrawl.webui.language import NAMES
 ROOT = Path(__file__).parents[1]
 DOMAINS = ("console", "alerts", "engine")
 _MARKING = {"console": "webui", "alerts": "processors/postprocess/alerts"}
+_PACKAGES = ("engine", "frontier", "processors", "jobs", "webui", "toecrawl/cli")
 _KEYWORDS = DEFAULT_KEYWORDS | {"marked": None, "marked_counted": (1, 2), "say": None, "say_counted": (1, 2)}
 _METHODS = {".py": "python", ".html": "jinja2.ext:babel_extract"}
 
@@ -33,47 +35,23 @@ def _marked_messages(domain: str) -> Catalog:
     return found
 
 
-def _template_of(text: ast.JoinedStr) -> str:
-    """An f-string as a template. A placeholder is named by the last name in its expression, or by its function."""
-    template, names = "", []
-    for part in text.values:
-        if isinstance(part, ast.Constant):
-            template += part.value.replace("{", "{{").replace("}", "}}")
-            continue
-        expression = re.split(r"[(\[]| if | or ", ast.unparse(part.value).lstrip("("))[0]
-        name = ["value", *re.findall(r"[a-z][a-z_]*", expression.lower())][-1]
-        names.append(name)
-        number = names.count(name) if names.count(name) > 1 else ""
-        is_number = part.format_spec and re.search(r"[,dfg]'$", ast.unparse(part.format_spec))
-        template += f"{{{name}{number}{':,' if is_number else ''}}}"
-    return template
-
-
-def texts_in(node: ast.AST) -> Iterator[str]:
-    """The strings in some code as templates, and both forms of each `counted` noun."""
-    match node:
-        case ast.Expr(ast.Constant()):  # a docstring
-            return
-        case ast.Constant(str(text)):
-            yield text
-        case ast.JoinedStr():
-            yield _template_of(node)
-        case ast.Call(ast.Name("counted"), [_, ast.Constant(str(noun)), *plural]):
-            yield f"{{count}} {noun}"
-            yield f"{{count}} {getattr(plural[0], 'value', '') if plural else noun + 's'}"
-    for child in ast.iter_child_nodes(node):
-        if not (isinstance(node, ast.JoinedStr) and isinstance(child, ast.Constant)):
-            yield from texts_in(child)
+def _strings_in(path: Path) -> list[str]:
+    """A module's strings, and the fixed parts of its f-strings, without its docstrings."""
+    nodes = list(ast.walk(ast.parse(path.read_bytes())))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in docstrings)
+    return [value for value in constants if isinstance(value, str)]
 
 
 def _chosen_messages(chosen: Catalog) -> Catalog:
-    """Those of the catalogue's messages that the source still has."""
+    """Those of the catalogue's messages whose words, between the placeholders, the source still has."""
+    paths = [path for package in _PACKAGES for path in (ROOT / package).rglob("*.py")]
+    source = "\0".join([*chain.from_iterable(map(_strings_in, paths)), *(status.phrase for status in HTTPStatus)])
     found = Catalog()
-    for package in ("engine", "frontier", "processors", "jobs", "webui", "toecrawl/cli"):
-        for path in sorted((ROOT / package).rglob("*.py")):
-            for text in texts_in(ast.parse(path.read_bytes())):
-                if text and text in chosen and text not in found:
-                    found.add(text, locations=[(str(path.relative_to(ROOT)), None)])
+    for message in chosen:
+        stretches = (text.strip(" .,;:()") for text, *_ in Formatter().parse(message.id))
+        if message.id and all(text.removesuffix("s") in source for text in stretches):  # `counted` adds the s
+            found.add(message.id)
     return found
 
 

@@ -56,7 +56,8 @@ class Language:
             if isinstance(message.id, str):
                 templates[message.id] = str(message.string)
             else:
-                templates |= {message.id[0]: message.string[0], message.id[1]: message.string[-1]}
+                forms = {message.id[0]: message.string[0], message.id[1]: message.string[-1]}
+                templates |= {english: translation for english, translation in forms.items() if "{count" in english}
         return Rewording({english: translation for english, translation in templates.items() if translation})
 
     def reword(self, text: str) -> str:

@@ -6,11 +6,15 @@ import re
 from functools import lru_cache
 from string import Formatter
 
-_LONGEST_TEXT, _MOST_PIECES, _DEEPEST = 2000, 16, 4
+_LONGEST_TEXT, _MOST_PIECES, _DEEPEST = 2000, 16, 8
 _NUMBER = re.compile(r"-?[0-9][0-9,.]*")
 _NUMBERS = ("count", "number", "seconds", "minutes", "hours")
 _VERBATIM = re.compile(r"(url|host|name|key|path|terms?|title|kind|words|shown|pattern|prefix|rule|seed|site)[0-9]*")
 """The placeholders that hold crawled or typed text, which is never reworded."""
+_WORDS = ("kind", "rule", "host", "key", "url")
+"""The placeholders that hold no space."""
+_KNOWN = "known"
+"""The placeholder whose value must have a translation too. It keeps a template of few words from fitting too much."""
 _JOINTS = {r"(?<=\.) ": "", "; ": "；", ": ": "：", ", ": "，"}
 """Where a text is taken apart, in this order, and what joins the translated parts."""
 
@@ -49,7 +53,7 @@ class _Template:
         pairs = list(zip(self.fields, [*values, rest], strict=True))
         for (name, is_number), value in pairs:
             runs_on = ". " in value and not _VERBATIM.fullmatch(name)
-            if runs_on or (name == "kind" and " " in value) or (is_number and not _NUMBER.fullmatch(value)):
+            if runs_on or (name in _WORDS and " " in value) or (is_number and not _NUMBER.fullmatch(value)):
                 return None
         return {name: value for (name, _), value in pairs}
 
@@ -72,8 +76,9 @@ class Rewording:
     def _whole(self, text: str, depth: int) -> str | None:
         for template in self._templates:
             if (values := template.values_in(text)) is not None:
-                inner = {name: value for name, value in values.items() if not _VERBATIM.fullmatch(name)}
-                return template.filled(values | {name: self._text(value, depth + 1) for name, value in inner.items()})
+                inner = {name: self._text(values[name], depth + 1) for name in values if not _VERBATIM.fullmatch(name)}
+                if _KNOWN not in inner or inner[_KNOWN] != values[_KNOWN]:
+                    return template.filled(values | inner)
         if text.endswith(".") and (bare := self._whole(text.rstrip("."), depth)):
             return bare + "。"
         return None

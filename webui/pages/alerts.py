@@ -12,10 +12,12 @@ from toecrawl.engine.errors import CrawlError, JobError
 from toecrawl.engine.order.secrets import REFERENCE
 from toecrawl.processors.postprocess.alerts.activity import Activity
 from toecrawl.processors.postprocess.alerts.destinations import Destination, destinations_of
+from toecrawl.processors.postprocess.alerts.format import translated
 from toecrawl.processors.postprocess.alerts.outbox import AlertOutbox, Failure
 from toecrawl.processors.postprocess.alerts.sender import send_test
 from toecrawl.webui.feed import feed_path
 from toecrawl.webui.keys import MANAGER
+from toecrawl.webui.language import _, current_language, reworded
 from toecrawl.webui.pages.job import job_page
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.rendering import see_other
@@ -47,7 +49,8 @@ def _facts(outbox: AlertOutbox, destinations: list[Destination]) -> dict[str, An
     try:
         rows = [_Row(each, outbox.backlog(each.key).count, outbox.failure(each.key)) for each in destinations]
         activity = Activity(outbox)
-        return {"rows": rows, "history": activity.history(_LATEST), "lost_seeds": activity.lost_seeds()}
+        history = [(translated(alert, current_language()), keys) for alert, keys in activity.history(_LATEST)]
+        return {"rows": rows, "history": history, "lost_seeds": activity.lost_seeds()}
     except sqlite3.Error as error:
         raise CrawlError(f"cannot read {outbox.path}: {error}") from error
 
@@ -65,9 +68,9 @@ async def send_a_test(request: web.Request) -> web.Response:
     name = request.match_info["name"]
     outcomes = await send_test(_destinations(request), request.app[MANAGER].order(name).name or name)
     if not outcomes:
-        raise JobError(f"{name} has no webhook or email under `alerts`")
-    delivered = ", ".join(destination for destination, why in outcomes.items() if not why)
-    failures = [f"The test was not delivered to {destination}: {why}" for destination, why in outcomes.items() if why]
-    return see_other(
-        request, job_path(name, "alerts"), delivered and f"The test was delivered to {delivered}.", failures
-    )
+        raise JobError(_("{name} has no webhook or email under `alerts`").format(name=name))
+    delivered = ", ".join(reworded(destination) for destination, why in outcomes.items() if not why)
+    failed = _("The test was not delivered to {destination}: {why}")
+    failures = [failed.format(destination=reworded(each), why=reworded(why)) for each, why in outcomes.items() if why]
+    done = delivered and _("The test was delivered to {destinations}.").format(destinations=delivered)
+    return see_other(request, job_path(name, "alerts"), done, failures)

@@ -13,7 +13,6 @@ from markupsafe import Markup
 
 from toecrawl.engine.order.units import format_size
 from toecrawl.engine.translation.language import marked
-from toecrawl.jobs.config.problems import counted
 from toecrawl.jobs.effects import Effects
 from toecrawl.webui.keys import CSRF, MANAGER
 from toecrawl.webui.language import _, current_language, named, ngettext, reworded, switch_links
@@ -71,7 +70,6 @@ _templates.filters |= {
     "tone": formats.tone,
 }
 _templates.globals |= {
-    "counted": counted,
     "gettext": lambda message, /, **values: _filled(_(message), values),
     "ngettext": lambda one, many, n, /, **values: _filled(ngettext(one, many, n), {"num": formats.count(n), **values}),
     "pgettext": lambda context, message, /, **values: _filled(named(message, context), values),

@@ -69,7 +69,9 @@ def _text(day: _Day, passes: Sequence[EndedPass], lost_seeds: int, since: str) -
     else:
         sentences = [say("No new mention was found since {since}.", since=since)]
     if lost_seeds:
-        one, many = marked_counted("{count} seed is still without its content.", "{count:,} seeds are still without their content.")
+        one, many = marked_counted(
+            "{count} seed is still without its content.", "{count:,} seeds are still without their content."
+        )
         sentences.append(say_counted(one, many, lost_seeds))
     if day.judged:
         sentences.append(say("Likely to be negative: {count:,} of {judged:,}.", count=day.negative, judged=day.judged))

@@ -10,6 +10,7 @@ import aiosmtplib
 
 from toecrawl.engine.order.alerts import THIS_MACHINE
 from toecrawl.engine.order.secrets import reveal
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.postprocess.alerts.channel import (
     TIMEOUT,
     Channel,
@@ -19,7 +20,7 @@ from toecrawl.processors.postprocess.alerts.channel import (
 )
 from toecrawl.processors.postprocess.alerts.format import Digest
 
-_UNTRUSTED = (
+_UNTRUSTED = marked(
     "its certificate is not trusted (OpenSSL code {code}); "
     "if it is your own server with a self-signed one, set `tls: unverified` for this destination"
 )
