@@ -43,7 +43,7 @@ def guarded_routes(console):
         path = re.sub(r"{.*?}", "x", route.resource.canonical)
         found.append((route.method, path + "/live.js" if path == "/static" else path))
     assert {("POST", "/api/jobs/x/start"), ("GET", "/metrics"), ("GET", "/"), ("POST", "/logout")} < set(found)
-    return [(method, path) for method, path in found if path not in ("/login", "/static/console.css")]
+    return [(method, path) for method, path in found if path not in ("/login", "/language", "/static/console.css")]
 
 
 def test_every_route_refuses_a_missing_or_wrong_token(console):

@@ -49,6 +49,8 @@ class SearchForm:
     typed: dict[str, str]
     offset: int
     error: str = ""
+    order: str = ""
+    """The sort that was used, which the query's words may have asked for."""
     results: Results = field(default_factory=lambda: Results([], 0, 0, 0, [], False))
     fields: list[str] = field(default_factory=list)
     passes: dict[int, int] = field(default_factory=dict)
@@ -82,6 +84,7 @@ class SearchForm:
         def look_around(search: Search) -> tuple[Results, Any]:
             self.fields = [path for path in search.fields if path == label(path) and '"' not in path][:_LISTED_FIELDS]
             self.passes = search.indexes[0].passes() if self.job and search.indexes else {}
+            self.order = "-" * search.query.is_descending + search.query.sort
             return look(search)
 
         values = self.typed | {"job": self.job, "duplicates": "duplicates" in self.typed}
@@ -117,6 +120,7 @@ class SearchForm:
             "field_choices": sorted(names, key=lambda choice: choice[0] != "price"),
             "sign_choices": [(sign, _(words)) for sign, words in _SIGNS.items()],
             "sort_choices": sorts,
+            "order_in_use": "" if sort else dict(sorts).get(self.order, self.order),
             "pass_choices": [("", _("Latest")), *passes, ("all", _("Every pass"))],
             "formats": usable_formats(),
         }

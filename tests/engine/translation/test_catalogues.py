@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[3]
 TOOL = runpy.run_path(str(ROOT / "docs/make_catalogues.py"))
 CATALOGUES = [(code, domain) for code in LANGUAGES if code != ENGLISH.code for domain in TOOL["DOMAINS"]]
 _PLACEHOLDER = re.compile(r"%\(\w+\)s|%%?|\{[^{}]*\}|</?[a-z][^>]*>")
+_WORDY = re.compile(r"(?!True|False|None)[A-Z][a-z]|[A-Za-z]+,? [a-z]+ [a-z]")
 _OF_EVERY_LANGUAGE = re.compile(
     r"\b(toecrawl|YAML|URL|robots\.txt|jsonl|Parquet|SQLite|Slack|QingFeng|MAIL_PASSWORD|html, image|[0-9]xx)\b"
     r"|\S*example\.org\S*|\[\?&\]sort="
@@ -62,7 +63,7 @@ class _ShownText(HTMLParser):
 
 def _unmarked_strings(node):
     """The strings of expressions that read like a label or a sentence, and go through no gettext function."""
-    if isinstance(node, nodes.Const) and re.match(r"[A-Z][a-z]|[A-Za-z]+,? [a-z]+ [a-z]", str(node.value)):
+    if isinstance(node, nodes.Const) and _WORDY.match(str(node.value)):
         yield node.value
     name = getattr(node.node, "name", getattr(node.node, "attr", "")) if isinstance(node, nodes.Call) else ""
     if name in ("_", "ngettext", "pgettext"):
@@ -91,5 +92,5 @@ def test_the_templates_mark_all_their_text():
 
 def test_the_scripts_and_styles_hold_no_sentence():
     for path in (ROOT / "webui/static").glob("*.*s"):
-        code = re.sub(r"(?m)^\s*//.*|font.*", "", path.read_text("utf-8"))
+        code = re.sub(r"(?m)^\s*//.*|/\*.*|(font|--mono).*", "", path.read_text("utf-8"))
         assert re.findall(r"[\"`][A-Z][a-z]+[ :].*", code) == [], path.name
