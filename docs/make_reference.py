@@ -167,8 +167,8 @@ def rule_settings(name: str, rows: list[list[str]], first_with: dict[tuple[str, 
         else:
             shared[first].append(key)
     if shared:
-        parts = [f"{', '.join(keys)} as for [`{first}`](#{first}-rule)" for first, keys in shared.items()]
-        yield f"It takes {'; '.join(parts)}."
+        parts = [f"with [`{first}`](#{first}-rule) it shares {', '.join(keys)}" for first, keys in shared.items()]
+        yield f"{'; '.join(parts).capitalize()}."
     if own:
         yield keys_of(own)
 
