@@ -7,12 +7,13 @@ import msgspec
 import xxhash
 
 from toecrawl.engine.api import CrawlURI, Hop
+from toecrawl.engine.translation.language import marked
 from toecrawl.processors.extract.text.blocks import blocks_of
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.extract.text.notice import is_notice, running_text, sounds_like_a_notice
 from toecrawl.processors.postprocess.alerts.wording import say
 
-LOST, BACK, REDESIGNED = "Seed has lost its content", "Seed is back", "Seed has another look"
+LOST, BACK, REDESIGNED = marked("Seed has lost its content"), marked("Seed is back"), marked("Seed has another look")
 _GONE = (404, 410)
 _PASSES_OF_A_NEW_DESIGN = 24
 _LEAST_OWN_LINKS = 3
@@ -74,7 +75,7 @@ def _loss(old: SeedState, look: Look, has_posts: bool) -> str:
         return say("Its links fell from {before:,} to {now:,}.", before=old.links, now=look.links)
     has_few = old.own_links >= _LEAST_OWN_LINKS and look.own_links * 5 <= old.own_links
     if has_few or (has_fewer and look.tells_of_trouble and look.own_links * 3 <= old.own_links * 2):
-        template = "The links of its own content fell from {before:,} to {now:,}."
+        template = marked("The links of its own content fell from {before:,} to {now:,}.")
         return say(template, before=old.own_links, now=look.own_links)
     return ""
 
