@@ -35,7 +35,7 @@ def _changed_since(path: Path, moment: float) -> bool:
 
 
 class ReturningUrls:
-    """Yields each URL that comes back, and None for each that does not, so that a caller can pause between any two.
+    """Yields each URL that comes back, and None for each one looked at, so that a caller can pause between any two.
 
     A dropped URL has its record. A link that was turned away is in scope.log, and its data or request is in the store
     of the shard that found it: so a link to another shard's site comes back without them.
@@ -54,7 +54,8 @@ class ReturningUrls:
     def __iter__(self) -> Iterator[KnownUrl | None]:
         yield from self._dropped()
         for line in self._lines_of_the_pass():
-            yield from self._turned_away(line) or [None]
+            yield from self._turned_away(line)
+            yield None
 
     def _dropped(self) -> Iterator[KnownUrl | None]:
         if self._crawl.shard.is_alone and not self._crawl.statistics.statuses.get(Status.OUT_OF_SCOPE):

@@ -34,14 +34,14 @@ async def test_a_copy_has_the_inputs_in_subfolders_and_no_output(tmp_path):
 
 
 async def test_an_interval_needs_a_unit_unless_the_job_already_has_it(tmp_path):
-    text = "seeds: ['http://127.0.0.1:9/']\nschedule: every 86400\n"
+    text = "seeds: ['http://127.0.0.1:9/']\nschedule: every 90\n"
     store(tmp_path / "old", {"job.yaml": text})
     async with JobManager(tmp_path) as manager:
         assert (await manager.status("old")).next_run
         warnings = await manager.save("old", text + "politeness: {min_delay: '.5', max_delay: .5m}\n")
         assert any("has no unit" in warning for warning in warnings)
         assert manager.order("old").politeness.min_delay == 0.5
-        for name, changed in [("new", text), ("old", text.replace("86400", "6"))]:
+        for name, changed in [("new", text), ("old", text.replace("90", "6"))]:
             with pytest.raises(JobRefused, match="has no unit"):
                 await manager.save(name, changed)
 
