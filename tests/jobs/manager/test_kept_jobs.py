@@ -5,7 +5,9 @@ import asyncio
 import pytest
 
 from support.site import links
+from toecrawl.engine.errors import JobError
 from toecrawl.jobs.config.editor_check import JobRefused, check_without_plugins
+from toecrawl.jobs.config.kept_secrets import KeptSecrets
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.jobs.manager.manager import JobManager
 
@@ -66,3 +68,11 @@ def test_an_interval_without_a_unit_is_refused_unless_it_looks_like_seconds(tmp_
     verdict, _ = check_without_plugins(CrawlFolder(tmp_path))
     assert "has no unit" in str(verdict.problems if is_refused else verdict.warnings)
     assert bool(verdict.problems) is is_refused
+
+
+def test_another_users_secrets_are_not_replaced(tmp_path, monkeypatch):
+    (path := tmp_path / ".secrets.json").write_text('{"THEIRS": "x"}')
+    monkeypatch.setattr("os.getuid", lambda: path.stat().st_uid + 1)
+    with pytest.raises(JobError, match="another user"):
+        KeptSecrets(tmp_path).keep({"MINE": "y"})
+    assert "THEIRS" in path.read_text()
