@@ -13,6 +13,8 @@ _VERBATIM = re.compile(r"(url|host|name|key|path|terms?|title|kind|words|shown|p
 """The placeholders that hold crawled or typed text, which is never reworded."""
 _WORDS = ("kind", "rule", "host", "key", "url")
 """The placeholders that hold no space."""
+_SENTENCES = ("terms", "title", "words", "shown")
+"""The placeholders that may hold the end of a sentence."""
 _KNOWN = "known"
 """The placeholder whose value must have a translation too. It keeps a template of few words from fitting too much."""
 _JOINTS = {r"(?<=\.) ": "", "; ": "；", ": ": "：", ", ": "，"}
@@ -52,7 +54,7 @@ class _Template:
             values.append(value)
         pairs = list(zip(self.fields, [*values, rest], strict=True))
         for (name, is_number), value in pairs:
-            runs_on = ". " in value and not _VERBATIM.fullmatch(name)
+            runs_on = ". " in value and name not in _SENTENCES
             if runs_on or (name in _WORDS and " " in value) or (is_number and not _NUMBER.fullmatch(value)):
                 return None
         return {name: value for (name, _), value in pairs}
@@ -86,6 +88,8 @@ class Rewording:
     def _reworded(self, text: str, depth: int) -> str:
         if depth > _DEEPEST or not re.search("[A-Za-z]", text):
             return text
+        if bare := text.startswith(" ") and text.lstrip(" "):
+            return text.removesuffix(bare) + self._text(bare, depth)
         if whole := self._whole(text, depth):
             return whole
         for joint, translated in _JOINTS.items():

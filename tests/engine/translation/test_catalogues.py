@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[3]
 TOOL = runpy.run_path(str(ROOT / "docs/make_catalogues.py"))
 CATALOGUES = [(code, domain) for code in LANGUAGES if code != ENGLISH.code for domain in TOOL["DOMAINS"]]
 _PLACEHOLDER = re.compile(r"%\(\w+\)s|%%?|\{[^{}]*\}|</?[a-z][^>]*>")
-_WORDY = re.compile(r"(?!True|False|None)[A-Z][a-z]|[A-Za-z]+,? [a-z]+ [a-z]")
+_WORDY = re.compile(r"(?!True|False|None)[A-Z][a-z]|[A-Z]+s? [a-z]|[A-Za-z]+,? [a-z]+ [a-z]")
 _OF_EVERY_LANGUAGE = re.compile(
     r"\b(toecrawl|YAML|URL|robots\.txt|jsonl|Parquet|SQLite|Slack|QingFeng|MAIL_PASSWORD|html, image|[0-9]xx)\b"
     r"|\S*example\.org\S*|\[\?&\]sort="

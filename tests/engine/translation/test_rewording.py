@@ -29,7 +29,7 @@ SAMPLE = Rewording(
         ("3 pages, most timed out; [Errno 5] odd", "3 个页面，多数超时；[Errno 5] odd"),
         ("New match: timed out", "新命中：timed out"),
         ("New match: {count} %s", "新命中：{count} %s"),
-        ("timed out\n4 pages", "超时\n4 个页面"),
+        ("timed out\n  4 pages", "超时\n  4 个页面"),
     ],
 )
 def test_known_parts_are_translated_and_the_rest_is_kept(english, chinese):
