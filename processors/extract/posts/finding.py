@@ -31,6 +31,13 @@ _STATED_ZONE = re.compile(
     re.I,
 )
 _MAX_LINKS = 200
+_AN_ORNAMENT = re.compile(
+    r"smil(?:ey|ie)|emoji|emoticon|avatar|\bicons?[\W_]|/(?:smiles?|faces?|emo\w*|buttons)/", re.I
+)
+_TINY = re.compile(r"(?:[12]?\d|3[012])(?:px)?")
+_SAYS_NOTHING = re.compile(
+    r"[\W\d]*|:\S+:|[:;]-?\w|(?:posted )?image|img|picture|photo|图片|圖片|.*\bavatar|.*头像", re.I
+)
 _NUMERIC_DATE = re.compile(r"(?<![\d/-])(\d\d?)([/-])(\d\d?)\2(?:\d\d){1,2}(?![\d/-])")
 
 
@@ -50,6 +57,8 @@ class Post(msgspec.Struct):
     thread_title: str | None = None
     thread_url: str | None = None
     board: str | None = None
+    alt_texts: list[str] = []
+    """What its own pictures are said to show."""
 
 
 @dataclass(slots=True)
@@ -128,7 +137,9 @@ def find_sightings(dom: HtmlElement, url: str, now: datetime) -> Sightings:
         permalink = (_resolve(address, href) if href.startswith("#") else resolve(href)) or address or None
         profile = resolve(author.href) if author else None
         post = Post(post_id, permalink, name, profile, date.value if date else None, text, quotes)
-        post.subject, post.links = subject_of(page, record, about.title), _links(_hrefs(page, record), resolve)
+        hrefs = (link.get("href", "") for link in _own(page, record, "a"))
+        post.subject, post.links = subject_of(page, record, about.title), _links(hrefs, resolve)
+        post.alt_texts = _alt_texts(page, record)
         post.thread_title, post.thread_url, post.board = about.title, about.url, about.board
         known_in = None if anchor.is_site_wide and not anchor.is_shared else thread
         sightings.append(Sighting(post, known_in, anchor.key, is_fixed, steady_text, former))
@@ -161,17 +172,29 @@ def _places(dom: HtmlElement, elements: list[HtmlElement]) -> list[int]:
     return [place for place, element in enumerate(dom.iter()) if element in wanted] if wanted else []
 
 
-def _hrefs(page: Outline, record: PostRecord) -> Iterator[str]:
-    """The links in the post's own words."""
+def _own(page: Outline, record: PostRecord, tag: str) -> Iterator[HtmlElement]:
+    """The elements with this tag in the post's own words."""
     body, left_out = record.body, roles.QUOTE | roles.TRIMMING | roles.HIDDEN
     byline = {mark.node.link for mark in record.byline}
     number, end = (body.number + 1, body.end) if body else (0, 0)
     while number < end:
         node = page.nodes[number]
         is_left_out = node.roles & left_out or node in byline
-        if node.tag == "a" and not is_left_out:
-            yield node.element.get("href", "")
+        if node.tag == tag and not is_left_out:
+            yield node.element
         number = node.end if is_left_out else number + 1
+
+
+def _alt_texts(page: Outline, record: PostRecord) -> list[str]:
+    texts = []
+    for image in islice(_own(page, record, "img"), _MAX_LINKS):
+        text = collapsed(image.get("alt", "")[:500])
+        around = (each.get("class", "")[:200] for each in islice(image.iterancestors(), 2) if len(each) == 1)
+        names = " ".join([*image.keys(), image.get("class", "")[:200], image.get("src", "")[:300], *around])
+        is_tiny = _TINY.fullmatch(image.get("width", ""))
+        if not (is_tiny or _AN_ORNAMENT.search(names) or _SAYS_NOTHING.fullmatch(text)):
+            texts.append(text)
+    return list(dict.fromkeys(texts))
 
 
 def _links(hrefs: Iterable[str], resolve: Resolver) -> list[str]:

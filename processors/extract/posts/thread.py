@@ -9,7 +9,7 @@ from toecrawl.processors.extract.posts.identity import thread_of
 from toecrawl.processors.extract.posts.marks import CONTROL
 from toecrawl.processors.extract.posts.outline import Node, Outline
 from toecrawl.processors.extract.posts.records import PostRecord
-from toecrawl.processors.extract.text.blocks import segment
+from toecrawl.processors.extract.text.blocks import length_of, segment
 from toecrawl.processors.extract.text.spaces import collapsed
 
 Resolver = Callable[[str | None], str | None]
@@ -29,6 +29,20 @@ _BOARD = re.compile(
 _NO_BOARD = re.compile(r"search|login|^\.?/?(?:index\.\w+)?(?:\?sid=\w+)?$")
 _OF_A_SITE = re.compile(r"logo|brand|masthead|site[-_]?(?:title|name|desc)|forumtitle", re.I)
 _SITE_NAME = re.compile(r"^.{0,30}(?:\bforums?|\bcommunity|论坛|論壇|社区)$", re.I)
+_A_NAME = 24
+"""In bytes of UTF-8. The names of sites and boards are seldom longer."""
+_NAMES_THE_SITE = (
+    "//meta[@property='og:site_name' or @name='application-name']/@content"
+    " | //img[contains(@src, 'logo') or contains(@class, 'logo') or contains(@id, 'logo') or ../@href='/']/@alt"
+    " | //a[@href='/']/text()"
+)
+_COPYRIGHT = re.compile(r"©|^copyright (?:\(c\)|\d)|版[权權]所有", re.I)
+_OF_THE_SOFTWARE = re.compile(r"powered by .*|view(?:ing)? (?:topic|thread)|thema anzeigen|查看主题", re.I)
+_OVER_POSTS = re.compile(
+    r"[\W\d]*(?:\w+ )?(?:repl(?:y|ies)|answers?|comments?|responses?|posts|messages|thoughts|discussion|question"
+    r"|antworten)(?: (?:to|on|in) .*)?[\W\d]*|.{0,8}(?:回复|回覆|评论|評論|回答|留言).{0,8}",
+    re.I,
+)
 _OF_A_THREAD = re.compile(r"(?:topic|thread)[-_]?(?:title|subject)", re.I)
 _NUMBERED_PAGE = re.compile(r"((?:thread|topic|read|/t)[a-z]{0,20}[-_/]?\d+[-_/])(\d{1,3})(?=[-_/.]|$)")
 _PAGE_IN_A_PATH = re.compile(r"[/_-](?:comment-page|page|seite)[/_-]?(\d{1,6})(?=/?$|\.\w+$)")
@@ -59,7 +73,7 @@ def find_thread(page: Outline, records: list[PostRecord], address: str, resolve:
     def is_own(link: Node) -> bool:
         return thread_of(resolve(link.element.get("href")) or "") == series
 
-    title = _title(page, records[0], leads_away, is_own)
+    title = _title(page, records[0], leads_away, is_own, address)
     if title is None or _SITE_NAME.search(title):
         title = _heading_above(page, records[0], leads_away, must_be_named=bool(title)) or title
     return Thread(title, first_page or None, _board(page, records[0], title, series, resolve), is_continued)
@@ -138,14 +152,15 @@ def _heading_above(page: Outline, first: PostRecord, leads_away: _NodeTest, must
     return None
 
 
-def _title(page: Outline, first: PostRecord, leads_away: _NodeTest, is_own: _NodeTest) -> str | None:
+def _title(page: Outline, first: PostRecord, leads_away: _NodeTest, is_own: _NodeTest, address: str) -> str | None:
     """The heading above the first post that the tab's title repeats. The site's and the board's names are links."""
     tab = collapsed(page.title)
     parts = [part for part in _SEPARATOR.split(tab) if part and not _PAGE_LABEL.fullmatch(part)]
     tab_key, part_keys = _letters(tab), [_letters(part) for part in parts]
     later_parts = set(part_keys[1:])
-    best, title, not_titles = 0.0, None, set()
-    start = first.body.number if first.body else 0
+    of_the_site = _site_names(page, address, parts)
+    best, title, not_titles = 0.0, None, set(of_the_site)
+    start, heading = first.body.number if first.body else 0, None
     for node in [*page.nodes[:start], *(one for one in page.headings[:9] if one.number > start)]:
         if not (node.roles & roles.TITLE or node.link is node) or node.end_piece - node.first_piece > 6:
             continue
@@ -158,7 +173,10 @@ def _title(page: Outline, first: PostRecord, leads_away: _NodeTest, is_own: _Nod
         ):
             continue
         is_of_the_site = any(_OF_A_SITE.search(_names(one)) and page.size(one) < 300 for one in node.lineage(3))
-        if is_of_the_site or (leads_away(node) and node.number < first.span.start):
+        if is_of_the_site or key in of_the_site:
+            of_the_site.add(key)
+            not_titles.add(key)
+        elif leads_away(node) and node.number < first.span.start:
             not_titles.add(key)
         elif node.roles & roles.TITLE and not node.roles & roles.PERSON:
             begins_the_tab = bool(parts) and (tab_key.startswith(key) or _letters(parts[0]) in key)
@@ -166,14 +184,54 @@ def _title(page: Outline, first: PostRecord, leads_away: _NodeTest, is_own: _Nod
             is_its_own_link = node.tag == "a" and node.number < first.span.start and is_own(node)
             score += is_its_own_link - (key in later_parts) / 2
             if score > best:
+                heading = node
                 inner = page.nodes[node.number + 1 : node.end]
                 has_a_trail = " | " in words or any(one.tag == "a" and leads_away(one) for one in inner)
                 best, title = score, parts[0] if has_a_trail and begins_the_tab else _RE.sub("", words)
-    own_parts = [part for part in parts if _letters(part) not in not_titles and not _SITE_NAME.search(part)]
+    if title and heading and heading.tag == "h1" and (under := _heading_under(page, heading, first, leads_away)):
+        is_a_name = length_of(title) <= max(_A_NAME, length_of(under)) and not title.endswith(("?", "？", "!", "！"))
+        is_a_name &= not _OF_A_THREAD.search(_names(heading))
+        is_in_the_tab = _letters(under) in later_parts - not_titles
+        if is_a_name and (is_in_the_tab or _SITE_NAME.search(title) or part_keys in ([], [_letters(title)])):
+            return under
     # A heading that is only the end of the tab's title is the site's name.
     if title and not (_letters(title) in later_parts and _letters(parts[0]) not in not_titles and best < 1.15):
         return title
-    return own_parts[0] if own_parts else None
+    return _own_part(parts, of_the_site, not_titles)
+
+
+def _site_names(page: Outline, address: str, parts: list[str]) -> set[str]:
+    """The letters of those parts of the tab's title that the page or its host gives as the site's name."""
+    said = page.nodes[0].element.getroottree().xpath(_NAMES_THE_SITE)[:20]
+    names = {_letters(str(name)[:200]) for name in (*said, *address.partition("://")[2].partition("/")[0].split("."))}
+    notices = _letters(
+        "".join(piece for piece in page.pieces[-30:] if _COPYRIGHT.search(piece[:30]) and len(piece) < 200)
+    )
+    keys = (key for key in map(_letters, parts) if key)
+    return {key for key in keys if key in names or (length_of(key) > 5 and key in notices)}
+
+
+def _heading_under(page: Outline, top: Node, first: PostRecord, leads_away: _NodeTest) -> str:
+    """The words of the one `h2` between an `h1` and the first post, unless an article is there too."""
+    between = page.nodes[top.end : first.span.start]
+    found = [node for node in between if node.tag == "h2" and not (node.roles | node.within) & _OUT_OF_SIGHT]
+    found = [node for node in found if not leads_away(node)]
+    if len(found) != 1 or any(node.tag == "p" and page.size(node) > 100 for node in between):
+        return ""
+    words = _RE.sub("", _words(page, found[0]))
+    return "" if _OVER_POSTS.fullmatch(words) or _SITE_NAME.search(words) else words
+
+
+def _own_part(parts: list[str], of_the_site: set[str], not_titles: set[str]) -> str | None:
+    """The part of the tab's title that is the thread's: the first, unless that is the site's or far shorter."""
+    are_the_sites = [_letters(part) in of_the_site or bool(_SITE_NAME.search(part)) for part in parts]
+    own = [place for place, part in enumerate(parts) if not (are_the_sites[place] or _letters(part) in not_titles)]
+    own = [place for place in own if not _OF_THE_SOFTWARE.fullmatch(parts[place])]
+    if not own:
+        return None
+    texts = [parts[place] for place in own if not any(are_the_sites[own[0] : place])]  # a slogan follows the name
+    longest = max(reversed(texts), key=length_of)
+    return longest if are_the_sites[0] or length_of(longest) > max(_A_NAME, 2 * length_of(texts[0])) else texts[0]
 
 
 def _board(page: Outline, first: PostRecord, title: str | None, series: str, resolve: Resolver) -> str | None:

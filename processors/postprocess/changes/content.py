@@ -7,7 +7,7 @@ from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.blocks import Block, length_of
 from toecrawl.processors.extract.text.spaces import collapsed
-from toecrawl.processors.postprocess.changes.days import LABELLED_DAY, is_a_day
+from toecrawl.processors.postprocess.changes.days import LABELLED_DAY, WITH_SECONDS, is_a_day
 from toecrawl.processors.postprocess.counter_words import Feature, counter_pattern
 
 PIECE_CHARACTERS = 1 << 14
@@ -26,7 +26,7 @@ _VOLATILE = re.compile(
     | \b(?:\d{{1,3}}|an?)[ ](?:sec|min|hour|day|week|month|year)\w{{0,4}}[ ]ago\b
     | (?:\d{{1,3}}|半)[ ]?(?:秒|分钟|分鐘|小时|小時|天)前 | 刚刚 | \bjust[ ]now\b
     | {_CLOCK}\D{{0,12}}\d[\d:./,T -]{{0,30}}
-    | (?<![\d:])\d\d?:\d\d:\d\d(?:\.\d{{1,9}})?""",
+    | (?:updated|refreshed|cached|as[ ]of|更新|刷新)\D{{0,12}}{WITH_SECONDS}""",
     re.IGNORECASE | re.VERBOSE,
 )
 _MAY_BE_VOLATILE = re.compile(r"[\d刚半今月周週期拜]| ago| now|today")

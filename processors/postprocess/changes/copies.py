@@ -8,6 +8,8 @@ import xxhash
 
 from toecrawl.engine.api import CrawlURI, Hop
 from toecrawl.processors.extract.posts.identity import thread_of
+from toecrawl.processors.postprocess.changes.reading import PageContent
+from toecrawl.processors.postprocess.changes.targets import ARROW
 from toecrawl.processors.postprocess.utility.signs import Strength, sign_of
 
 _FEED_OR_OEMBED = re.compile(
@@ -15,6 +17,7 @@ _FEED_OR_OEMBED = re.compile(
     rb'|"type"\s*:\s*"rich"'
 )
 _LISTED_A_SERIES = 8
+_LINKS_OF_AN_INDEX, _LOOKED_AT = 3, 5000
 
 
 def is_for_programs(curi: CrawlURI) -> bool:
@@ -41,13 +44,16 @@ class Listed:
     def __init__(self, state: MutableMapping[str, Any]) -> None:
         self._state = state
 
-    def is_repeat(self, key: str, address: str, pass_number: int, digest: int, diff: str) -> bool:
+    def is_repeat(self, key: str, content: PageContent, pass_number: int, diff: str) -> bool:
         """Whether a copy of the page has had this change listed. If not, the change is noted as listed."""
+        address, digest = content.address, content.digest
         said = xxhash.xxh3_64_intdigest(diff.encode(errors="replace"))
         last_key, last_pass, last_digest, last_said = self._state.get(f"listed {address}", (key, 0, 0, 0))
         if last_key != key and (last_pass == pass_number or last_digest == digest or last_said == said):
             return True
         self._state[f"listed {address}"] = key, pass_number, digest, said
+        if diff and self._has_a_twin(content):
+            return True
         # An article may also be served, with the same comments, as one of its pages of comments.
         series = f"series {address.split('/')[2]} {thread_of(address)}"
         others = [each for each in self._state.get(series, ()) if each[0] != address]
@@ -55,3 +61,15 @@ class Listed:
             self._state[series] = [*others, (address, digest, said)][-_LISTED_A_SERIES:]
             return False
         return True
+
+    def _has_a_twin(self, content: PageContent) -> bool:
+        """Whether a page of the site that says the very same, as `/` and a forum's index may, was listed as such."""
+        is_an_index = sum(ARROW in line for line in content.lines[:_LOOKED_AT]) >= _LINKS_OF_AN_INDEX
+        if not (is_an_index or content.title):
+            return False
+        name = f"twin {content.address.split('/')[2]} {content.digest} {'' if is_an_index else content.title}"
+        twin = self._state.get(name, content.address)
+        if twin != content.address and self._state.get(f"listed {twin}", (0, 0, 0))[2] == content.digest:
+            return True
+        self._state[name] = content.address
+        return False

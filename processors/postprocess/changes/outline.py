@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import xxhash
+from lxml import etree
 from lxml.html import HtmlElement
 
 from toecrawl.processors.extract.text.blocks import HEADINGS
@@ -122,3 +123,18 @@ def json_part(value: object, name: str, lines: list[str]) -> Part:
         return in_order(parts) if is_ordered else as_a_set(parts)
     lines.append(" ".join(f"{name}: {value}".split()))
     return line_part(lines[-1])
+
+
+def xml_part(element: etree._Element) -> Part:
+    """The digest of parsed XML. Order counts in running text, in a row, in a ranking and among bare numbers."""
+    name = str(element.tag).rpartition("}")[2]
+    children = [child for child in element.iterchildren("*") if child.tag != "lastBuildDate"]
+    texts = [text for text in (element.text, *(child.tail for child in element)) if text and text.strip()]
+    own = [
+        line_part(f"{name}: {' '.join(texts)}"),
+        *(line_part(f"{key!s}: {value!s}") for key, value in element.items()),
+    ]
+    are_alike = len({child.tag for child in children}) == 1
+    is_a_row = are_alike and (name == "row" or any(_VALUE.fullmatch((child.text or "")[:40]) for child in children))
+    is_ordered = texts or is_a_row or name in _ORDERED or _is_a_ranking(name)
+    return in_order([as_a_set(own), (in_order if is_ordered else as_a_set)([xml_part(child) for child in children])])

@@ -15,16 +15,26 @@ from toecrawl.engine.web.urls import canonical_key
 from toecrawl.processors.extract.article import Article
 from toecrawl.processors.extract.article.document import article_of
 from toecrawl.processors.extract.posts.processor import Posts, read_posts
+from toecrawl.processors.extract.posts.thread import first_page_of
 from toecrawl.processors.extract.text.address import plain_address
 from toecrawl.processors.extract.text.captcha import is_captcha
 from toecrawl.processors.extract.text.notice import running_text, says_deleted
 from toecrawl.processors.postprocess.changes.copies import Listed, is_a_utility_page, is_for_programs
 from toecrawl.processors.postprocess.changes.diff import short_diff, short_diffs
+from toecrawl.processors.postprocess.changes.lists import PagedLists
 from toecrawl.processors.postprocess.changes.readers import DELETED, NOTICE, ExtractorHistory, is_built
 from toecrawl.processors.postprocess.changes.reading import KEPT_CHARACTERS, PageContent, TrackedRecord, read_content
 from toecrawl.processors.postprocess.changes.records import Change, KindTest, RecordTracker
 from toecrawl.processors.postprocess.changes.targets import ARROW
-from toecrawl.processors.postprocess.changes.verdict import Verdict, are_same_fields, comparable_lines, judge
+from toecrawl.processors.postprocess.changes.verdict import (
+    Verdict,
+    are_same_fields,
+    comparable_lines,
+    have_other_posts,
+    judge,
+    went_and_came,
+)
+from toecrawl.processors.postprocess.recrawl.paging import series_of
 
 GONE = (404, 410)
 _WAS_GONE, _NEVER_READ = "gone", "never read"
@@ -50,6 +60,7 @@ class _Stored(NamedTuple):
     dateless: int = 0
     visited: float = 0
     address: str = ""
+    before_posts: int | None = None
 
     @property
     def is_there(self) -> bool:
@@ -60,6 +71,7 @@ class _Stored(NamedTuple):
         text = zlib.decompress(self.packed).decode() if self.packed else ""
         content = PageContent(self.digest, self.basis, self.title, text.splitlines(), self.packed, self.dateless)
         content.visited, content.address, content.is_cut = self.visited, self.address, len(text) >= KEPT_CHARACTERS
+        content.before_posts = self.before_posts
         return content
 
 
@@ -78,6 +90,7 @@ class PageComparer:
         self._owner, self._crawl, self._state = owner, owner.crawl, owner.state
         self._extractors, self._templates = extractors, templates
         self._records, self._listed = RecordTracker(owner.state), Listed(owner.state)
+        self._lists = PagedLists(owner.state, lambda key: self._content_of(key).lines)
         self._recording = asyncio.Lock()
 
     async def compare(self, curi: CrawlURI) -> None:
@@ -135,14 +148,36 @@ class PageComparer:
         page = TrackedRecord("page", new.address, new.address, new.title, [])
         if old is None:
             was_always_so = verdict is Verdict.NOTICE and notice_since == 1
-            is_known = was_always_so or await self._is_known_elsewhere(key, new)
+            is_known = was_always_so or self._goes_on(curi, new) or await self._is_known_elsewhere(key, new)
             return None if is_known else Change("new", page, [], new.lines)
-        if verdict is Verdict.NOTICE or (new.has_changed and self._is_read_alike(curi, old, new)):
-            return Change("changed", page, *comparable_lines(old, new))
-        return None
+        if not (verdict is Verdict.NOTICE or (new.has_changed and self._is_read_alike(curi, old, new))):
+            return None
+        sides = (replace(each, records=[]) for each in (old, new))
+        removed, added = await self._owner.offload(curi, went_and_came, *sides, pure=True)
+        if have_other_posts(old, new):
+            if not self._crawl.is_full_pass:  # only a full pass lists a post as gone
+                removed += self._records.lines_that_left(key, new.records)
+            return Change("changed", page, removed, added) if removed or added else None
+        if not (removed or added):
+            new.is_paged = False  # its lines have moved within it, so there is nothing to wait for
+            removed, added = comparable_lines(old, new)
+        return Change("changed", page, removed, added)
+
+    def _goes_on(self, curi: CrawlURI, new: PageContent) -> bool:
+        """Whether a new page is a further one of a thread, or only repeats the first page of its series."""
+        posts = curi.results.get(Posts)
+        if posts and posts.layout and posts.layout.is_continued:
+            return True
+        first = self._stored(first_page_of(new.address)[0])
+        return bool(first and first.is_there and first.address != new.address and (posts or first.digest == new.digest))
+
+    def _content_of(self, key: str) -> PageContent:
+        return (self._stored(key) or _Stored(_NEVER_READ)).content
 
     async def pass_ended(self, complete: bool) -> None:
         crawl = self._crawl
+        async for key, change in self._lists.release():
+            self._list_page(key, self._content_of(key), change, (await self._diffs(None, [change]))[0])
         async for change in self._records.pass_ended(crawl.pass_number, complete, crawl.is_full_pass, self._address_of):
             await self._report(None, [change])
 
@@ -204,18 +239,24 @@ class PageComparer:
         """The last step for a page: the lock is held until its writes are visible, since pages share keys."""
         if change and not (curi.pass_number > 1 and self._is_listable(curi, change)):
             change = None
+        if change and content.is_paged and self._lists.hold(series_of(content.address), key, change):
+            change = None
         if not (change or content.records or self._records.are_on(key)):
             return
         diff = (await self._diffs(curi, [change]))[0] if change else ""
         async with self._recording:
-            if change and not self._listed.is_repeat(key, content.address, curi.pass_number, content.digest, diff):
-                self._emit(change, _NOT_SHOWN if change.change == "changed" and not diff else diff)
+            if change:
+                self._list_page(key, content, change, diff)
             if is_news:
                 self._records.forget(key, content.records, is_news)
             is_gone = content.basis == _WAS_GONE
             changes = await self._records.page_read(key, content.records, curi.pass_number, is_comparable, is_gone)
             news = [each async for each in paced(changes) if _is_real(each) and (not is_news or is_news(each))]
             await self._report(curi, news)
+
+    def _list_page(self, key: str, content: PageContent, change: Change, diff: str) -> None:
+        if not self._listed.is_repeat(key, content, self._crawl.pass_number, diff):
+            self._emit(change, _NOT_SHOWN if change.change == "changed" and not diff else diff)
 
     async def _diffs(self, curi: CrawlURI | None, changes: list[Change]) -> list[str]:
         pairs = [(change.old, change.new) for change in changes if change.old and change.new]
@@ -269,7 +310,14 @@ class PageComparer:
 
     def _store(self, key: str, content: PageContent, era: int | None) -> None:
         said = content.basis, content.digest, content.title, content.packed
-        self._state[f"page {key}"] = *said, era, content.dateless, content.visited, content.address or key
+        self._state[f"page {key}"] = (
+            *said,
+            era,
+            content.dateless,
+            content.visited,
+            content.address or key,
+            content.before_posts,
+        )
         if content.address not in ("", key):
             self._state[f"copy {content.address}"] = key
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from toecrawl.engine.api import CrawlURI, Processor, Stage
 from toecrawl.engine.web.urls import canonical_key
-from toecrawl.processors.postprocess.changes.readers import ExtractorHistory, is_built, is_unbuilt
+from toecrawl.processors.postprocess.changes.readers import HELD, ExtractorHistory, is_built, is_unbuilt
 
 if TYPE_CHECKING:
     from toecrawl.processors.postprocess.changes.pages import PageComparer
@@ -61,7 +61,7 @@ class Changes(Processor):
         await self._comparer.compare(curi)
 
     async def pass_ended(self, complete: bool) -> None:
-        if "census" in self.state:
+        if "census" in self.state or any(self.state.keys_under(HELD)):
             await self._comparer.pass_ended(complete)
 
     def explain_url(self, url: str) -> str:

@@ -8,6 +8,8 @@ import xxhash
 
 from toecrawl.engine.api import CrawlURI
 
+HELD = "held "
+"""How the keys begin of the changes that wait for the end of the pass."""
 NOTICE = "busyNotice"
 """The annotation of a page in whose place the site showed a notice."""
 DELETED = "deletedNotice"

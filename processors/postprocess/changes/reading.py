@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 import xxhash
+from lxml import etree
 
 from toecrawl.engine.api import CrawlURI, Processor
 from toecrawl.processors.extract.article import Article
@@ -23,6 +24,7 @@ from toecrawl.processors.extract.text.blocks import Block, blocks_of
 from toecrawl.processors.extract.text.notice import is_notice
 from toecrawl.processors.extract.text.spaces import collapsed
 from toecrawl.processors.postprocess.changes.content import (
+    RANKING,
     article_blocks,
     compared_blocks,
     listed_parts,
@@ -37,11 +39,14 @@ from toecrawl.processors.postprocess.changes.outline import (
     json_part,
     line_part,
     outline,
+    xml_part,
 )
 from toecrawl.processors.postprocess.changes.targets import embed_line, image_line, link_line
+from toecrawl.processors.postprocess.recrawl.paging import other_pages
 
 MAX_CHARACTERS = 1_000_000
 KEPT_CHARACTERS, _KEPT_OF_A_RECORD = 100_000, 20_000
+_LONGEST_PAGER = 80
 _NAMING_FIELDS = ("id", "sku", "link", "name", "title")
 _EMBEDS = ("iframe", "object", "embed", "video", "audio", "source")
 _BETWEEN_TAGS = re.compile(r"(?<=>)\s*(?=<[^/])|\n")
@@ -79,6 +84,10 @@ class PageContent:
     """When it was read, by the site's clock."""
     address: str = ""
     """The one address that the page goes by."""
+    before_posts: int | None = None
+    """Of a page with posts: how many of `lines` are not theirs. Those come first."""
+    is_paged: bool = False
+    """Whether it links to other pages of its own list."""
     is_cut: bool = False
     """Whether `lines` are only its first."""
     is_notice: bool = False
@@ -134,7 +143,8 @@ def _template_records(curi: CrawlURI, names: list[str], address: str) -> Iterato
 def _records(curi: CrawlURI, template_names: list[str], address: str) -> list[TrackedRecord]:
     records = list(_template_records(curi, template_names, address))
     for post in curi.results.get(Posts, ()):
-        records.append(_record("posts", post.id, post.url or curi.url, post.author or "", post.text.splitlines()))
+        title = " · ".join(filter(None, (post.author, post.thread_title)))
+        records.append(_record("posts", post.id, post.url or curi.url, title, post.text.splitlines()))
     return records
 
 
@@ -163,14 +173,18 @@ def _compared(curi: CrawlURI, found: _Extracted) -> tuple[list[Block], Sequence[
     return compared_blocks(blocks) if found.basis == "blocks" else [], found.texts
 
 
-def _read_page(curi: CrawlURI, found: _Extracted) -> tuple[list[str], Part]:
-    """A page's lines of text, and then a line for each link and image that is compared."""
+def _read_page(curi: CrawlURI, found: _Extracted, pages: set[str]) -> tuple[list[str], Part]:
+    """A page's lines of text, then a line for each link and image that is compared, and then its posts' lines."""
     blocks, resolve = blocks_of(curi), resolver_of(curi)
     compared, texts = _compared(curi, found)
-    lines = [line for text in texts for line in text.splitlines()]
+    extracted = [line for text in texts for line in text.splitlines()]
+    lines, of_posts = ([], extracted) if found.basis == "posts" else (extracted, [])
     parts = [_flat(text.splitlines()) for text in texts]
     placed, targets = [], []
     for block in compared:
+        is_short = pages and block.links and len(block.text) < _LONGEST_PAGER
+        if is_short and pages.issuperset(resolve(link.get("href", "")) for link in block.links):
+            continue  # the page numbers, which grow with the list
         own = own_lines(block)
         links = [line for link in block.links if (line := link_line(link, resolve, only_files=False))]
         lines += own
@@ -189,7 +203,7 @@ def _read_page(curi: CrawlURI, found: _Extracted) -> tuple[list[str], Part]:
         files += [image_line(image, resolve) for image in curi.dom.iter("img")]
         files += [embed_line(embed, resolve) for embed in curi.dom.iter(*_EMBEDS)]
     files = list(dict.fromkeys(filter(None, files)))
-    return [*lines, *targets, *files], as_a_set([*parts, outline(placed), *map(line_part, files)])
+    return [*lines, *targets, *files, *of_posts], as_a_set([*parts, outline(placed), *map(line_part, files)])
 
 
 def _read_text(curi: CrawlURI) -> tuple[list[str], Part]:
@@ -199,6 +213,9 @@ def _read_text(curi: CrawlURI) -> tuple[list[str], Part]:
             return lines, json_part(msgspec.json.decode(curi.text), "", lines)
     if curi.content_type.endswith("xml"):
         lines = [line for line in _BETWEEN_TAGS.split(curi.text) if line.strip() and "<lastBuildDate>" not in line]
+        parser = etree.XMLParser(encoding="utf-8", resolve_entities=False)
+        with contextlib.suppress(etree.XMLSyntaxError, RecursionError):
+            return lines, xml_part(etree.fromstring(curi.text.strip().encode(errors="replace"), parser))
         return lines, in_order([line_part(line) for line in lines])
     lines = curi.text.splitlines()
     return lines, _flat(lines)
@@ -206,9 +223,14 @@ def _read_text(curi: CrawlURI) -> tuple[list[str], Part]:
 
 def _read(curi: CrawlURI, found: _Extracted, is_whole: bool) -> PageContent:
     """The content but for its records."""
-    lines, whole = _read_page(curi, found) if curi.is_html else _read_text(curi)
+    may_be_a_list = curi.is_html and found.basis != "posts"
+    others = set(other_pages(curi.dom, curi.url, resolver_of(curi))) if may_be_a_list else set()
+    lines, whole = _read_page(curi, found, others) if curi.is_html else _read_text(curi)
     content = PageContent(whole.digest, found.basis, lines=lines, dateless=whole.dateless, address=address_of(curi))
     content.title = collapsed(curi.dom.findtext(".//title") or "")[:300] if curi.is_html else ""
+    content.is_paged = bool(others) and not RANKING.search(content.title)
+    if found.basis == "posts":
+        content.before_posts = len(lines) - sum(len(text.splitlines()) for text in found.texts)
     content.is_notice = found.basis != "posts" and is_notice(curi)
     text = "\n".join(lines)
     content.packed = zlib.compress(text[:KEPT_CHARACTERS].encode(errors="replace"), 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import msgspec
@@ -14,6 +15,7 @@ KindTest = Callable[[str], bool]
 _MISSING = "missing "
 _MAX_EMPTIED_SHARE = 0.1
 _MAX_PARTIAL_PASSES = 10
+_MOST_SHOWN = 10
 
 
 class Change(NamedTuple):
@@ -79,6 +81,13 @@ class RecordTracker:
 
     def are_on(self, page: str) -> bool:
         return bool(self._state.get(f"records {page}", (0, []))[1])
+
+    def lines_that_left(self, page: str, records: list[TrackedRecord]) -> list[str]:
+        """The first line of each record that the page held last, and that is missing from `records`."""
+        present = {record.key for record in records}
+        left = (key for key in self._state.get(f"records {page}", (0, []))[1] if key not in present)
+        rows = (self._state.get(f"record {key}") for key in islice(left, _MOST_SHOWN))
+        return [row[4].partition("\n")[0] for row in rows if row and row[4]]
 
     def forget(self, page: str, records: list[TrackedRecord], is_news: Callable[[Change], bool]) -> None:
         """Forget the page's records that are missing from `records`, unless it would be news that they are gone."""

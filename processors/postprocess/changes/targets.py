@@ -25,6 +25,13 @@ _STAMP = re.compile(
 )
 _NAMING = re.compile(r"(?:file|doc\w*|att\w*|uu|gu)?_?id|file\w*|name|path|doc\w*|url|q|query", re.IGNORECASE)
 _RANDOM = re.compile(r"1\d{9}(?:\d{3})?|0\.\d{6,}|(?=.*\d)(?=.*[a-zA-Z])[\w%+/=~-]{16,}")
+_HASH = re.compile(r"\w{1,30}=(?:[\da-f]{16,128}|[\da-f]{8}(?:-[\da-f]{4}){4}[\da-f]{8})", re.IGNORECASE)
+_SERVES_FILES = re.compile(
+    r"(?:/[^/\d]+|/v\d)*/(?:(?:get|view|show)[_-]?)?"
+    r"(?:down(?:load)?|dl|get|fetch|view|open|file|doc(?:ument)?|attach(?:ment)?|asset|blob|media|index)s?(?:\.\w+|/)?",
+    re.IGNORECASE,
+)
+_NAMES_A_FILE = re.compile(rf"(?:{_NAMING.pattern})=|.*\d", re.IGNORECASE)
 _CHOOSES_A_FILE = re.compile(r"(?:v|ver|version|rev|revision|id|year|edition)=[\d.]{1,6}|(?:file|doc)(?:_?id)?=.+")
 _WANDERS = re.compile(r"\b(?:random|next|prev(?:ious)?|lucky|today)\b|随机|随便|[上下]一|换一", re.IGNORECASE)
 _DECORATION = re.compile(
@@ -45,7 +52,12 @@ def steady_target(url: str) -> str:
     elif _DOCUMENT.search(path):
         fields = [field for field in fields if _CHOOSES_A_FILE.fullmatch(field)]
     else:
-        fields = [field for field in fields if not _is_a_stamp(*field[:300].partition("=")[::2])]
+        stamps = [field for field in fields if _is_a_stamp(*field[:300].partition("=")[::2])]
+        kept = sorted(set(fields).difference(stamps))
+        # A signature signs something. So a hash names the file if nothing else does, and if it has no expiry beside it.
+        is_named = not _SERVES_FILES.fullmatch(path[:300]) or any(map(_NAMES_A_FILE.match, kept))
+        is_a_name = not is_named and len(stamps) == 1 and _HASH.fullmatch(stamps[0])
+        fields = fields if is_a_name and not _STAMP.fullmatch(stamps[0].partition("=")[0]) else kept
     host = re.sub(r"^(?:www\.|([a-z-]+)\d{1,3}(?=\.[\w-]+\.))", r"\1", origin.partition("://")[2])
     return host + path + ("?" + "&".join(fields) if fields else "")
 

@@ -15,6 +15,7 @@ from toecrawl.processors.postprocess.changes.targets import ARROW, steady_target
 
 _URL = re.compile(r"https?://[^/\s,]+/[^\s,]*")
 _TRIED_PAIRS = 20
+Sides = tuple[list[str], list[str]]
 
 
 class Verdict(Enum):
@@ -24,7 +25,7 @@ class Verdict(Enum):
     """A notice that the site is busy or closed stands in the place of what the page said."""
 
 
-def comparable_lines(old: PageContent, new: PageContent) -> tuple[list[str], list[str]]:
+def comparable_lines(old: PageContent, new: PageContent) -> Sides:
     """Both sides' lines. Of a page that was cut, those that stand in the part which both sides have."""
     if not old.is_cut:
         return old.lines, new.lines
@@ -39,7 +40,7 @@ def judge(curi: CrawlURI, old: PageContent, new: PageContent) -> Verdict:
     if not (removed or added):  # other markup, or the lines have moved in a way that counts
         is_same = not old.is_cut and (not old.address or list(map(steady, before)) == list(map(steady, now)))
     else:
-        is_same = old.dateless == new.dateless and _are_days_of_visits(removed, old.visited, added, new.visited)
+        is_same = old.dateless == new.dateless and not any(_without_visits(removed, old.visited, added, new.visited))
     return Verdict.SAME if is_same else Verdict.CHANGED
 
 
@@ -69,17 +70,40 @@ def _is_replaced_by_a_notice(curi: CrawlURI, old: PageContent, new: PageContent,
     return lost * 2 >= _size(old.lines) or lost > 2 * _size(said)
 
 
-def _are_days_of_visits(removed: list[str], old_visit: float, added: list[str], new_visit: float) -> bool:
+def _without_visits(removed: list[str], old_visit: float, added: list[str], new_visit: float) -> Sides:
+    """Both sides without the pairs of lines that differ only in giving the day or time of each visit."""
     unpaired = defaultdict(list)
-    for line in map(steady, removed):
-        unpaired[without_days(line)].append(line)
-    for line in map(steady, added):
-        alike = unpaired[without_days(line)]
-        pairs = (old for old in alike[:_TRIED_PAIRS] if differ_by_the_visit(old, old_visit, line, new_visit))
+    for place, line in enumerate(map(steady, removed)):
+        unpaired[without_days(line)].append((place, line))
+    paired, kept = set(), []
+    for line, plain in zip(added, map(steady, added), strict=True):
+        alike = unpaired[without_days(plain)]
+        pairs = (old for old in alike[:_TRIED_PAIRS] if differ_by_the_visit(old[1], old_visit, plain, new_visit))
         if (pair := next(pairs, None)) is None:
-            return False
-        alike.remove(pair)
-    return not any(unpaired.values())
+            kept.append(line)
+        else:
+            alike.remove(pair)
+            paired.add(pair[0])
+    return [line for place, line in enumerate(removed) if place not in paired], kept
+
+
+def have_other_posts(old: PageContent, new: PageContent) -> bool:
+    if old.before_posts is None or new.before_posts is None:
+        return False
+    # A post of only pictures has no lines.
+    return old.lines == new.lines or old.lines[old.before_posts :] != new.lines[new.before_posts :]
+
+
+def went_and_came(old: PageContent, new: PageContent) -> Sides:
+    """The lines that a changed page has lost and gained, but for those of its posts, which are listed as posts."""
+    before, now = comparable_lines(old, new)
+    if not have_other_posts(old, new):
+        removed, added = removed_and_added(before, now)
+    else:
+        removed, added = removed_and_added(before[: old.before_posts], now[: new.before_posts])
+        if not (removed and added) and all(ARROW in line for line in removed + added):
+            return [], []  # the attachments of a post that came or went
+    return _without_visits(removed, old.visited, added, new.visited)
 
 
 def are_same_fields(old: list[str], new: list[str]) -> bool:

@@ -37,7 +37,7 @@ class Report(msgspec.Struct):
 
 
 def _digest(writing: Writing) -> str:
-    return digest(writing.text, writing.title, writing.subject, *writing.links)
+    return digest(writing.text, writing.title, writing.subject, *writing.links, *writing.alt_texts)
 
 
 class Reports:

@@ -54,7 +54,7 @@ class Search:
     def _match(self, writing: Writing) -> Match | None:
         words = writing.own_words
         headings = [heading for heading in (writing.title, writing.subject) if heading]
-        lines = [*headings, _IN_PLACE_OF_A_QUOTE.join(words), *writing.links]
+        lines = [*headings, _IN_PLACE_OF_A_QUOTE.join(words), *writing.alt_texts, *writing.links]
         whole = "\n".join(lines)
         found = self._terms.find(whole)
         if not found:

@@ -37,6 +37,7 @@ class Writing(msgspec.Struct, array_like=True):
     thread_title: str | None = None
     thread_url: str | None = None
     board: str | None = None
+    alt_texts: list[str] = []
 
     @property
     def traits(self) -> list[tuple[object, ...]]:
@@ -112,6 +113,7 @@ def _of_a_post(post: Post, address: str) -> Writing:
     writing = Writing(post.id, post.url or address, post.author, post.date, post.text, quotes=post.quotes)
     writing.subject, writing.links = post.subject, _searched_links(post.links, address)
     writing.thread_title, writing.thread_url, writing.board = post.thread_title, post.thread_url, post.board
+    writing.alt_texts = post.alt_texts
     return writing
 
 

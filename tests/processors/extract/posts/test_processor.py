@@ -112,7 +112,18 @@ def test_a_post_is_written_once_and_still_handed_on(visit):
     visit(thread("phpbb3"))
     assert list(visit.written[0]) == [
         *("id", "url", "author", "author_url", "date", "text", "quotes", "subject", "links"),
-        *("thread_title", "thread_url", "board", "canonical", "noindex", "fetched", "fingerprint", "change", "pass"),
+        *(
+            "thread_title",
+            "thread_url",
+            "board",
+            "alt_texts",
+            "canonical",
+            "noindex",
+            "fetched",
+            "fingerprint",
+            "change",
+            "pass",
+        ),
     ]
     assert len(visit(thread("phpbb3"), "https://example.org/viewtopic.php?p=50317")) == 3
     assert visit.written == []

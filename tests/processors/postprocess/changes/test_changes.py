@@ -43,7 +43,7 @@ def changes(output, kind="page"):
         "{}人在线",
         "{}分钟前",
         "Generated in 0.0{} s",
-        "10:30:0{}",
+        "Updated at 10:30:0{}",
     ],
 )
 def test_counters_and_clocks_are_no_change(line):
@@ -197,3 +197,21 @@ def test_a_long_line_has_the_same_digest_in_pieces(words, piece):
     whole = steady("".join(words))
     with patch("toecrawl.processors.postprocess.changes.content.PIECE_CHARACTERS", piece):
         assert steady("".join(words)) == whole
+
+
+@pytest.mark.parametrize("further", ["/kettle/comment-page-1/", "/kettle/page/2/"])
+async def test_a_reply_is_listed_once_and_names_its_thread(serve, tmp_path, further):
+    top = "<title>Kettle</title><h1>Kettle</h1>"
+    site = serve({"/kettle/": top + talk(2), further: top + talk(3)})
+    await next_pass(tmp_path, site.url("/kettle/"), processors=["posts"])
+    site.routes["/kettle/"] = top + talk(3) + f'<a href="{further}">Comments</a>'
+    output = await next_pass(tmp_path, site.url("/kettle/"), processors=["posts"])
+    assert [(one["kind"], one["title"]) for one in output.items("changes")] == [("posts", "user2 · Kettle")]
+
+
+async def test_an_adaptive_pass_shows_a_deleted_post_on_its_page(serve, tmp_path):
+    site = serve({})
+    for count in 3, 2:
+        site.routes["/"] = talk(count)
+        output = await next_pass(tmp_path, site.url(), processors=["posts"], recrawl={"mode": "adaptive"})
+    assert changes(output) == [("changed", "", f"- {TEXTS[2]}")]

@@ -9,6 +9,7 @@ import pytest
 from support.passes import next_pass
 from support.site import links, reply
 from toecrawl.processors.postprocess.changes import pages
+from toecrawl.processors.postprocess.changes.days import differ_by_the_visit, without_days
 
 FULL = {"recrawl": {"mode": "full"}}
 PROSE = "".join(
@@ -44,6 +45,11 @@ def data(*values):
     return [reply(json.dumps(value), "application/json") for value in values]
 
 
+def xml(*texts):
+    return [reply(text, "application/xml") for text in texts]
+
+
+HASHES = "0cc175b9c0f1b6a831c399e269772661", "92eb5ffee6ae2fec3ad71c777531578f"
 LINK = '<p>The charges are set out in <a href="{}">the price list</a>, which the board revises every year.</p>'
 SAME = {
     "list": shuffled("<li>{name}, full time", "<ul>{}</ul>"),
@@ -59,6 +65,10 @@ SAME = {
     "tags": shuffled("<span>{name}</span>", "<p>Tags: {}"),
     "list in prose": shuffled("<li>{name}, full time, at the harbour office", story("<ul>{}</ul>")),
     "json": data({"jobs": NAMES, "token": "a81f3c99d2"}, {"token": "07be55aa31", "jobs": NAMES[::-1]}),
+    "xml": xml(*shuffled("<job><name>{name}</name><pay>{pay}</pay></job>", "<jobs>{}</jobs>")),
+    "key of a named file": both(story(LINK.format("http://b.test/get?id=7&key={}")), *HASHES),
+    "key in a named path": both(story(LINK.format("http://b.test/files/7/download?key={}")), *HASHES),
+    "key with an expiry": both(story(LINK.format("http://b.test/get?expires=1&key={}")), *HASHES),
     "today is": both("<p>Today is {}<p>Tides", "Tuesday, 3 March 2026", "Wednesday, April 1st, 2026"),
     "chinese today": both("<p>今天是{}<p>潮汐", "2026年3月3日 星期二 农历正月十五", "2026年3月4日 星期三 农历正月十六"),
     "masthead": both("<header>{}</header><p>Tides", "Tuesday, 3 March 2026", "Wednesday, 4 March 2026"),
@@ -93,6 +103,10 @@ CHANGED = {
     "other day": both("<p>{}<p>The fair", "Saturday, 7 March 2020", "Saturday, 14 March 2020"),
     "file": both(story(LINK), "http://b.test/2025.pdf", "http://b.test/2026.pdf"),
     "file by id": both(story(LINK), "http://b.test/get?id=7&token=ab", "http://b.test/get?id=8&token=cd"),
+    "file by hash": both(story(LINK.format("http://b.test/download?key={}")), *HASHES),
+    "swapped in xml": xml(*swapped("<job><name>{}</name><pay>{}</pay></job>", "<jobs>{}</jobs>")),
+    "time": both("<p>The ferry leaves at {}", "10:30:00", "11:15:00"),
+    "weekday": both("<p>Bins are emptied on {}", "Monday", "Thursday"),
     "lone file": both(story('<p><a href="http://b.test/{}.xlsx">Prices</a></p>'), 2025, 2026),
     "image": both(story('<img src="http://b.test/plan-{}.png">'), 1, 2),
     "bytes": [reply(f"%PDF-1.4 {n}", "application/pdf") for n in (1, 2)],
@@ -192,3 +206,54 @@ async def test_a_page_under_several_addresses_is_one_page(serve, tmp_path, setti
     assert listed(await next_pass(tmp_path, [site.url(), site.url("/news/wall?utm_source=b")], **settings)) == []
     site.routes |= dict.fromkeys([*copies, "/news/wall?utm_source=b"], reply(status=404))
     assert listed(await next_pass(tmp_path, site.url(), **settings)) == [("gone", "news/wall")]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_the_visit"),
+    [
+        ("Happy Monday!", "Happy Tuesday!", True),
+        ("星期一", "星期二", True),
+        ("Monday", "Friday", False),
+        ("Closed Monday", "Closed Tuesday", False),
+        ("17:10:20", "18:17:41", True),
+        ("Ends in 30:00:10", "Ends in 04:52:50", True),
+        ("Lap record 01:10:20", "Lap record 01:10:12", False),
+    ],
+)
+def test_a_weekday_or_a_time_may_be_the_visits(old, new, is_the_visit):
+    monday = datetime(2026, 3, 2, 9, 10, 20, tzinfo=UTC).timestamp()
+    assert without_days(old) == without_days(new)
+    assert differ_by_the_visit(old, monday, new, monday + 25 * 3600 + 440) == is_the_visit
+
+
+def paged(numbers):
+    rows = [f'<li><a href="http://b.test/{n}">Story {n}</a><p>By the editor' for n in numbers]
+    paths = ["/", *(f"/page/{n}/" for n in range(2, (len(rows) + 2) // 3 + 1))]
+    pager = " ".join(f'<a href="{path}">{n}</a>' for n, path in enumerate(paths, 1))
+    routes = {}
+    for n, path in enumerate(paths):
+        others = pager.replace(f'<a href="{path}">', "<a>")
+        routes[path] = f"<h1>News</h1><ul>{''.join(rows[3 * n : 3 * n + 3])}</ul><p>{others}"
+    return routes
+
+
+async def test_entries_that_move_between_a_lists_pages_are_no_change(serve, tmp_path):
+    site = serve(paged(range(2, 8)))
+    await next_pass(tmp_path, site.url(), **FULL)
+    for numbers, path, diff in [
+        (range(1, 8), "", "+ Story 1"),
+        (range(8), "", "+ Story 0"),
+        ([0, 1, 2, 3, 5, 6, 7], "page/2/", "- Story 4"),
+    ]:
+        site.routes |= paged(numbers)
+        output = await next_pass(tmp_path, site.url(), **FULL)
+        assert listed(output) == [("changed", path)] and output.items("changes")[-1]["diff"] == diff
+
+
+async def test_an_index_under_two_addresses_is_listed_once(serve, tmp_path):
+    site = serve({})
+    for count in 3, 4, 5:
+        rows = "".join(f'<li><a href="http://b.test/{n}">Story {n}</a>' for n in range(count))
+        site.routes |= {path: f"<title>{path}</title><ul>{rows}</ul>" for path in ("/", "/forum-1.html")}
+        output = await next_pass(tmp_path, [site.url(), site.url("/forum-1.html")], **FULL)
+        assert len(listed(output)) == (count > 3)

@@ -334,3 +334,18 @@ def test_a_kill_and_a_reshard_repeat_and_lose_nothing(serve, tmp_path):
     alerts = {one["id"]: one for one in alerts_of(hook.requests)}.values()
     assert [one["author"] for one in alerts if one["kind"] == "match"] == ["u1004"] * 3
     assert [one["title"] for one in alerts if one["kind"] != "match"] == ["Baseline taken", "Baseline extended"]
+
+
+async def test_what_a_picture_is_said_to_show_is_searched(watch):
+    pictures = [
+        '<img src="a.jpg" alt="My burnt Quillon">',
+        '<a href="a.jpg"><img src="b.jpg" alt="Quillon, from behind"></a>',
+        '<img src="smilies/1.gif" alt="Quillon">',
+        '<img src="1.gif" alt=":quillon:">',
+        '<span class="avatar"><img src="2.png" alt="Quillon fan"></span>',
+        '<blockquote><img src="a.jpg" alt="My burnt Quillon"></blockquote>',
+    ]
+    watch.routes["/thread-7-1.html"] = thread(
+        "Phones", *(post(1700 + n, PROSE + one) for n, one in enumerate(pictures))
+    )
+    assert await watch() == [("u1700", "new"), ("u1701", "new")]
