@@ -192,7 +192,8 @@ def _alt_texts(page: Outline, record: PostRecord) -> list[str]:
         around = (each.get("class", "")[:200] for each in islice(image.iterancestors(), 2) if len(each) == 1)
         names = " ".join([*image.keys(), image.get("class", "")[:200], image.get("src", "")[:300], *around])
         is_tiny = _TINY.fullmatch(image.get("width", ""))
-        if not (is_tiny or _AN_ORNAMENT.search(names) or _SAYS_NOTHING.fullmatch(text)):
+        is_a_smiley = image.get("src", "").endswith(f"/{text}.gif")
+        if not (is_tiny or is_a_smiley or _AN_ORNAMENT.search(names) or _SAYS_NOTHING.fullmatch(text)):
             texts.append(text)
     return list(dict.fromkeys(texts))
 

@@ -8,12 +8,15 @@ from typing import NamedTuple
 
 from toecrawl.engine.storage.state import ProcessorState
 from toecrawl.engine.util.pacing import paced
+from toecrawl.processors.extract.text.blocks import length_of
 from toecrawl.processors.postprocess.changes.content import steady
 from toecrawl.processors.postprocess.changes.readers import HELD
 from toecrawl.processors.postprocess.changes.reading import TrackedRecord
 from toecrawl.processors.postprocess.changes.records import Change
+from toecrawl.processors.postprocess.changes.targets import ARROW
 
 _MOST_CHARACTERS, _PAGES_TOGETHER = 100_000, 200
+_AN_ENTRY = 24
 _NUMBERS_THE_PAGE = re.compile(r"\b(?:page|seite) \d|第 ?\d+ ?[页頁]", re.IGNORECASE)
 
 
@@ -67,7 +70,10 @@ class PagedLists:
             stayed.update(map(hash, Counter(self._lines_of(page.key)) - Counter(page.added)))
         async for name, page in paced(zip(names, pages, strict=True)):
             removed, added = _take(page.removed, came), _take(page.added, went)
-            has_moves = len(removed + added) < len(page.removed + page.added)
+            moved = Counter(page.removed + page.added) - Counter(removed + added)
+            has_moves = any(ARROW in line or length_of(line) >= _AN_ENTRY for line in moved)
+            if not has_moves:  # "Sold out" may go from one page and come to another by chance
+                removed, added = page.removed, page.added
             # A line that many entries have, such as an author, is left over on whichever page grew or shrank.
             are_common = all(hash(line) in stayed or _NUMBERS_THE_PAGE.search(line[:100]) for line in removed + added)
             has_only_moves = has_moves and are_common and not (removed and added)

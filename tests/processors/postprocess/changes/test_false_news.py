@@ -257,3 +257,13 @@ async def test_an_index_under_two_addresses_is_listed_once(serve, tmp_path):
         site.routes |= {path: f"<title>{path}</title><ul>{rows}</ul>" for path in ("/", "/forum-1.html")}
         output = await next_pass(tmp_path, [site.url(), site.url("/forum-1.html")], **FULL)
         assert len(listed(output)) == (count > 3)
+
+
+async def test_opposite_edits_on_two_pages_of_a_list_are_no_move(serve, tmp_path):
+    site = serve({})
+    for states in ("In stock", "Sold out"), ("Sold out", "In stock"):
+        site.routes |= {
+            path: f"{page}<p>{state}" for (path, page), state in zip(paged(range(6)).items(), states, strict=True)
+        }
+        output = await next_pass(tmp_path, site.url(), **FULL)
+    assert listed(output) == [("changed", ""), ("changed", "page/2/")]
