@@ -11,12 +11,12 @@ _NUMBER = re.compile(r"-?[0-9][0-9,.]*")
 _NUMBERS = ("count", "number", "seconds", "minutes", "hours")
 _VERBATIM = re.compile(r"(url|host|name|key|path|terms?|title|kind|words|shown|pattern|prefix|rule|seed|site)[0-9]*")
 """The placeholders that hold crawled or typed text, which is never reworded."""
-_WORDS = ("kind", "rule", "host", "key", "url")
+_WORDS = ("kind", "rule", "host", "key", "url", "clock")
 """The placeholders that hold no space."""
 _SENTENCES = ("terms", "title", "words", "shown")
 """The placeholders that may hold the end of a sentence."""
 _KNOWN = "known"
-"""The placeholder whose value must have a translation too. It keeps a template of few words from fitting too much."""
+"""The placeholder whose value must fit a template too. It keeps a template of few words from fitting too much."""
 _JOINTS = {r"(?<=\.) ": "", "; ": "；", ": ": "：", ", ": "，"}
 """Where a text is taken apart, in this order, and what joins the translated parts."""
 
@@ -44,7 +44,8 @@ class _Template:
             return None
         if not self.fields:
             return {} if len(text) == len(first) else None
-        if not text.endswith(last):
+        takes_the_full_stop = not last and text.endswith(".") and self.fields[-1][0] not in _SENTENCES
+        if takes_the_full_stop or not text.endswith(last):
             return None
         rest, values = text[len(first) : len(text) - len(last)], []
         for literal in self.literals[1:-1]:
@@ -70,17 +71,20 @@ class Rewording:
         templates = [each for each in templates if "".join(each.literals) not in _JOINTS]  # it would fit any text
         self._templates = sorted(templates, key=lambda each: -len("".join(each.literals)))
         self._text = lru_cache(maxsize=4096)(self._reworded)
+        self._whole = lru_cache(maxsize=4096)(self._by_one_template)
 
     def of(self, text: str) -> str:
         """The text with each part translated that has a template. The other parts stay as they are."""
         return "\n".join(self._text(line, 0) if len(line) <= _LONGEST_TEXT else line for line in text.split("\n"))
 
-    def _whole(self, text: str, depth: int) -> str | None:
+    def _by_one_template(self, text: str, depth: int) -> str | None:
+        if depth > _DEEPEST:
+            return None
         for template in self._templates:
-            if (values := template.values_in(text)) is not None:
+            values = template.values_in(text)
+            if values is not None and (_KNOWN not in values or self._whole(values[_KNOWN], depth + 1)):
                 inner = {name: self._text(values[name], depth + 1) for name in values if not _VERBATIM.fullmatch(name)}
-                if _KNOWN not in inner or inner[_KNOWN] != values[_KNOWN]:
-                    return template.filled(values | inner)
+                return template.filled(values | inner)
         if text.endswith(".") and (bare := self._whole(text.rstrip("."), depth)):
             return bare + "。"
         return None
