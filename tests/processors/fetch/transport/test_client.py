@@ -76,7 +76,10 @@ async def test_what_surrounds_a_response_reaches_neither_it_nor_the_next(serve, 
 async def test_http_0_9_is_a_page_and_a_bad_response_is_never_a_400(serve, crawl):
     site = serve({"/old": raw(b"<html>old</html>"), "/bad": raw(HTML + LENGTH + b"Content-Length: 1\r\n\r\n" + PAGE)})
     output = await crawl([site.url("/old"), site.url("/bad")])
-    assert (output.status(site.url("/old")), output.record(site.url("/old")).block) == (200, b"<html>old</html>")
+    assert (output.status(site.url("/old")), output.record(site.url("/old"), "resource").block) == (
+        200,
+        b"<html>old</html>",
+    )
     assert output.line(site.url("/bad"))[1::10] == ["-3", "bad_response:_its_Content-Length_headers_disagree"]
 
 
