@@ -68,7 +68,7 @@ class UrlQuery(Struct, forbid_unknown_fields=True):
     url: str
 
 
-class SaveQuery(Struct, forbid_unknown_fields=True):
+class SaveQuery(Struct):  # other parameters are ignored, which programs may rely on
     preview: Annotated[bool, Meta(description="Save nothing, and only say what the change would do.")] = False
 
 

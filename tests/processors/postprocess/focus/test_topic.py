@@ -132,7 +132,10 @@ async def test_it_crosses_only_so_many_off_topic_pages(serve, crawl, crossed, fe
     output = await crawl(site.url(), topic={"terms": ["camera"], "threshold": 0.5, "max_off_topic": crossed})
     assert site.pages == fetched
     if crossed < 3:
-        assert "turned away by topic.\n" in toecrawl("why", output.folder, site.url(f"/{crossed + 1}")).stdout
+        assert (
+            "turned away by topic. To get such URLs, loosen"
+            in toecrawl("why", output.folder, site.url(f"/{crossed + 1}")).stdout
+        )
 
 
 async def test_a_frame_does_not_begin_the_count_of_off_topic_pages_anew(serve, crawl):
