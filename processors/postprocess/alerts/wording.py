@@ -5,7 +5,7 @@ Alerts are stored in English, once for all destinations. `format.py` puts them i
 from toecrawl.engine.translation.language import ENGLISH, Language
 
 
-def say(template: str, /, language: Language = ENGLISH, **values: object) -> str:
+def say(template: str, language: Language = ENGLISH, /, **values: object) -> str:
     return language.alerts.gettext(template).format(**values)
 
 
