@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.crawling import Output, loopback_resolver, toecrawl
-from support.stored import CRAWLS, LIMIT, PAGES, job, routes
+from support.stored import CRAWLS, LIMIT, PAGES, TEAPOTS, job, routes, shop_job, shop_routes
 from toecrawl import open_crawl
 from toecrawl.jobs.folder import FORMAT, CrawlFolder
 from toecrawl.jobs.state.checkpoints.restore import restore_checkpoint
@@ -40,3 +40,15 @@ async def test_it_goes_on_where_it_was_and_can_go_back(stored, name, serve, tmp_
 
     await asyncio.to_thread(restore_checkpoint, CrawlFolder(output.folder), "first-pass")
     assert sorted(line[3] for line in output.log if line[3] in PAGES) == PAGES
+
+
+async def test_a_queued_post_and_a_search_index_go_on(serve, tmp_path):
+    with tarfile.open(STORED / "format-1-with-search.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    output, proxy = Output(tmp_path / "shop"), serve(shop_routes())
+    assert 0 < len(toecrawl("search", output.folder, "teapot kind:products", "--json").stdout.splitlines()) < TEAPOTS
+
+    await open_crawl(shop_job(proxy), output.folder, resolver=loopback_resolver).run()
+    assert 0 < [request.method for request in proxy.requests].count("POST") < TEAPOTS
+    assert sorted(item["price"]["amount"] for item in output.items("products")) == [1, 2, 3, 4]
+    assert len(toecrawl("search", output.folder, "teapot kind:products", "--json").stdout.splitlines()) == TEAPOTS
