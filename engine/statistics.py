@@ -77,10 +77,13 @@ class Statistics(msgspec.Struct):
     """The digest of the seeds file that has been queued to its end."""
     ended_after: int = 0
     """In one shard among several: how many URIs they had all finished when this one last ended the pass."""
+    brought_back: int = 0
+    """URIs that were dropped as out of scope and then queued again. They no longer count as disregarded."""
 
     @property
     def processed(self) -> int:
-        return self.fetched + self.failed + self.disregarded
+        """How many times a URI has ended. It never falls within a pass."""
+        return self.fetched + self.failed + self.disregarded + self.brought_back
 
     @property
     def errors(self) -> int:
@@ -107,6 +110,13 @@ class Statistics(msgspec.Struct):
             self.retries += 1
         elif outcome.fate is Fate.DONE and outcome.curi:
             self._count_finished(outcome.curi)
+
+    def count_brought_back(self, count: int) -> None:
+        """After a reshard only the shards' sum is right, so one shard's counts may fall below zero."""
+        self.brought_back += count
+        self.disregarded -= count
+        if left := self.statuses.pop(Status.OUT_OF_SCOPE, 0) - count:
+            self.statuses[Status.OUT_OF_SCOPE] = left
 
     def _count_finished(self, curi: CrawlURI) -> None:
         self.pass_ended = False

@@ -294,4 +294,7 @@ class QueueFrontier:
         return self.seen.finish()
 
     def report(self, statistics: Statistics) -> None:
+        if self._planner.brought_back:
+            statistics.count_brought_back(self._planner.brought_back)
+            self._planner.brought_back = 0
         statistics.probably_skipped, statistics.seen_warning = round(self.seen.probably_skipped), self.seen.warning

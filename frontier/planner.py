@@ -53,6 +53,8 @@ class Planner:
         self._queue_of, self._depth_first, self._is_adaptive = queue_of, depth_first, is_adaptive
         self._shard = shard
         self.for_other_shards: list[KnownUrl] = []
+        self.brought_back = 0
+        """How many URLs that were dropped as out of scope have been queued again, since the frontier last reported."""
         self._growth: Counter[str] = Counter()
         self._now = 0.0
 
@@ -112,6 +114,7 @@ class Planner:
         """Queue a URL that has failed or was dropped. With a seen filter it may have no record to say so."""
         record = read_record(self._store, row.url)
         if record_key(row.url) not in changes and (record is None or record.has_failed):
+            self.brought_back += record is not None and record.status == Status.OUT_OF_SCOPE
             self._included.set_status(row, None, "", "", changes)
             self._enqueue(row, self._rank(row.hops, 0), changes)
 

@@ -42,6 +42,7 @@ STARTERS = {
             "schedule": "every 1h",
             "alerts": ["feed"],
         },
+        {"keywords.tone": True},
     ),
     "products": Starter(
         "Collects a shop's products in items/products.jsonl, with no template.",
@@ -59,15 +60,15 @@ STARTERS = {
 _EXAMPLES = {"contact": "you@example.org", "scope.prefixes": ["https://example.org/"], "browser.mode": "auto"}
 # In the order of the file. A key that is not here comes last in its section, without a comment.
 _COMMENTS = {
-    "seeds": "Where the crawl begins. It stays within each seed's folder, unless `scope` says otherwise.",
+    "seeds": "Where the crawl begins. Without `scope.prefixes`, it stays within each seed's folder.",
     "seeds_file": "More seeds, one to a line.",
     "contact": "Where site owners can reach you. It goes into the User-Agent.",
     "toe_threads": "How many URLs are worked on at once.",
     "scope.skip_utility_pages": "Whether to leave out edit forms, diffs, sort orders and the like.",
-    "scope.prefixes": "Follow the links that begin with one of these.",
+    "scope.prefixes": "Follow only the links that begin with one of these. A seed that you add may need one too.",
     "scope.exclude": "Regular expressions for URLs to leave out.",
     "scope.max_hops": "How many links away from a seed a page may be.",
-    "browser.mode": "`auto` renders the pages that scripts build, and needs Chromium. Or `never`, or `always`.",
+    "browser.mode": "`auto` renders the pages that scripts build, with Chromium. Or `always`; by default `never`.",
     "politeness.robots": "`obey_robots_txt` obeys that file, but follows the links of pages that say nofollow.",
     "politeness.min_delay": "The shortest wait between two fetches of a queue.",
     "limits.max_documents": "A safety net for the first try: raise it and start again to go on.",
@@ -107,8 +108,6 @@ def default_settings(use: str) -> dict[str, Any]:
     settings = {"scope.skip_utility_pages": True, **STARTERS[use].settings}
     if has_browser():
         settings["browser.mode"] = "auto"
-    if use == "watch" and has_tone():
-        settings["keywords.tone"] = True
     return settings
 
 
@@ -129,8 +128,8 @@ def _entries(section: str, settings: Mapping[str, Any], examples: Mapping[str, A
     return text
 
 
-def _processor(name: str, settings: Mapping[str, Any]) -> str:
-    own = textwrap.indent(_entries(name, settings, {}), "  ")
+def _processor(name: str, settings: Mapping[str, Any], examples: Mapping[str, Any]) -> str:
+    own = textwrap.indent(_entries(name, settings, examples), "  ")
     return _comment(name) + (f"- use: {name}\n{own}" if own else f"- {name}\n")
 
 
@@ -141,7 +140,7 @@ def starter_text(use: str, settings: Mapping[str, Any]) -> str:
     blocks = [f"# {starter.heading}\n"]
     for section in dict.fromkeys(key.partition(".")[0] for key in [*_COMMENTS, *settings]):
         if section == "processors":
-            lines = "".join(_processor(name, settings) for name in processors)
+            lines = "".join(_processor(name, settings, starter.examples) for name in processors)
         elif section not in _PROCESSORS:
             lines = _entries(section, settings, {**_EXAMPLES, **starter.examples})
         else:

@@ -32,8 +32,8 @@ _SECONDS = 30
 async def change_offline(folder: CrawlFolder, seeds: Sequence[str]) -> FrontierEffects:
     """Drop what is out of scope, queue the added `seeds`, and bring back what is in scope. A starting crawl waits.
 
-    A finished pass is opened again only for a seed that has failed. The rest is counted, and queued at the next start,
-    or else a scheduled run would find the pass abandoned.
+    A finished pass is opened again only for a seed that has failed. Without one, the rest is counted, and queued at the
+    next start, or else a scheduled run would find the pass abandoned.
     """
     deadline = time.monotonic() + _SECONDS
     with file_errors(folder), folder.database_locked():
@@ -42,11 +42,15 @@ async def change_offline(folder: CrawlFolder, seeds: Sequence[str]) -> FrontierE
         is_finished = snapshot.state == "finished"
         parts = [await _change_shard(shard, seeds, is_finished, deadline) for shard in folder.shards()]
         effects = merge_frontier_effects([effects for effects, _, _ in parts])
+        is_reopened = is_finished and effects.seeds_that_are("again").count > 0
+        if is_reopened:  # so what was only counted need not wait
+            parts = [await _change_shard(shard, seeds, False, deadline) for shard in folder.shards()]
+            effects.is_whole &= all(each.is_whole for each, _, _ in parts)
         snapshot.totals = merge_totals([totals for _, totals, _ in parts])
         history = snapshot.details.history if snapshot.details else []
         snapshot.details = merge_details([details for _, _, details in parts])
         snapshot.details.history = history
-        if is_finished and effects.seeds_that_are("again").count:
+        if is_reopened:
             snapshot.state, snapshot.reason = "stopped", ""
         elif is_finished and not snapshot.totals.queued:
             snapshot.reason = ""

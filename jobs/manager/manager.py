@@ -93,6 +93,7 @@ class JobManager:
     async def status(self, name: str, details: bool = False) -> views.JobStatus:
         job = self._job(name)
         snapshot = await job.snapshot(details)
+        actions = job.actions(snapshot)
         return views.JobStatus(
             name=name,
             state=snapshot.state,
@@ -102,10 +103,10 @@ class JobManager:
             rate=snapshot.rate,
             schedule=job.desired.schedule,
             next_run=self._scheduler.next_run(name),
-            actions=job.actions(snapshot),
+            actions=actions,
             totals=snapshot.totals,
             details=(snapshot.details or views.Details()) if details else None,
-            had_nothing_to_do=snapshot.had_nothing_to_do and snapshot.state == "finished",
+            had_nothing_to_do=snapshot.had_nothing_to_do and snapshot.state == "finished" and "start" not in actions,
             undelivered_alerts=self._alerts.undelivered(name),
         )
 

@@ -109,8 +109,9 @@ def _stricter_settings(order: CrawlOrder) -> Iterator[Brake]:
 
 
 def brakes_with(order: CrawlOrder, crawl: CrawlContext, frontier: QueueFrontier) -> list[Brake]:
-    """What would limit the crawl with these settings."""
+    """What would limit the crawl with these settings. What holds one host or caps the bandwidth comes first."""
     found, stricter = _brakes_of_hosts(crawl, frontier, order)[:_SHOWN], list(islice(_stricter_settings(order), _SHOWN))
     if any(brake.cause == "bandwidth" for brake in stricter):  # more queues would only share the cap
         found = [brake for brake in found if brake.cause != "one_queue"]
-    return list(dict.fromkeys([*found, *stricter]))
+    brakes = dict.fromkeys([*found, *stricter])
+    return sorted(brakes, key=lambda brake: not (brake.host or brake.cause == "bandwidth"))

@@ -170,7 +170,7 @@ class Explainer:
         remedies, remedy = Remedies(CrawlFolder(self._crawl.folder)), cause_named(cause).remedy
         if cause not in OF_THE_SCOPE and remedies.now_allows(cause, url, Hop.LINK):
             return f"The job now allows it. To get it, run {remedies.new_pass}."
-        return remedy and f"To get such URLs, {remedy}. {remedies.after_a_change}"
+        return remedy and f"To get such URLs, {remedy}. {remedies.after_a_change([cause])}"
 
     def _remedy(self, answer: Explanation, rejected_by: str) -> str:
         status = answer.status or 0
@@ -184,7 +184,7 @@ class Explainer:
         if is_by_a_processor or (not answer.accepted and status <= 0):
             return self._to_get_it(rejected_by if is_by_a_processor else answer.rule, answer.url)
         if answer.state == "rejected" or status == Status.OUT_OF_SCOPE:
-            return "To get it, add it as a seed, or begin a new pass."
+            return "To get it, start the job again. If it was left out in an earlier pass, add it as a seed."
         return "To get it, add it as a seed." if answer.state == "unknown" else ""
 
     async def _rejection(self, url: str) -> tuple[str, str, str] | None:

@@ -10,6 +10,7 @@ Key = TypeVar("Key")
 _NUMBERS = (
     *("fetched", "failed", "disregarded", "queued", "bytes", "documents", "good_documents", "bad_documents"),
     *("missing_robots", "retries", "given_up", "revisits", "probably_skipped", "skipped", "commits"),
+    "brought_back",
 )
 _COUNTS = ("statuses", "types", "type_bytes", "rejected", "items", "processor_errors")
 
@@ -27,6 +28,7 @@ def merge_totals(parts: Sequence[Statistics]) -> Statistics:
     parts = [part if part.pass_number == number else Statistics(pass_number=number) for part in parts]
     sums: dict[str, Any] = {name: sum(getattr(part, name) for part in parts) for name in _NUMBERS}
     sums |= {name: add_counts(getattr(part, name) for part in parts) for name in _COUNTS}
+    sums["statuses"] = {status: count for status, count in sums["statuses"].items() if count}
     return Statistics(
         **sums,
         seconds=max(part.seconds for part in parts),

@@ -77,8 +77,8 @@ def test_the_live_check_says_what_saving_will(page, console):
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
 
     text.fill(job + "scope: {prefixes: ['http://127.0.0.1:9/docs/*', 'http://127.0.0.1:9/dogs/']}\n")
-    expect(verdict).to_contain_text("No problems found.")
     expect(verdict).to_contain_text("ends in *")
+    expect(verdict).not_to_contain_text("No problems found.")
     expect(verdict).to_contain_text("covers no seed")
     page.get_by_label("Job name").fill("checked")
     button(page, "Create").click()
@@ -177,7 +177,7 @@ def test_a_missing_page_lists_all_that_link_to_it_with_two_processes(page, conso
     assert set(page.locator("tbody .code").all_inner_texts()) == {"404", "501"}
     expect(page.get_by_role("columnheader", name="Found on")).to_be_visible()
     row = page.get_by_role("row").filter(has_text="/gone")
-    assert row.locator(".found-on").inner_text() in holders
+    assert row.locator(".found-on .url").inner_text() in holders
     expect(row.locator("[data-label=Pass]")).to_have_text("1")
     row.get_by_role("link", name=site.url("/gone")).click()
     expect(page.locator("#linked-from a")).to_have_text([site.url(holder) for holder in holders])

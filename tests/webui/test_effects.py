@@ -8,6 +8,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from support.console import Console
 from support.site import links, reply, text
+from toecrawl.webui.pages.short_form import blank_form, job_text
 
 SLOW = {"min_delay": 600, "robots": "ignore"}
 TITLES = b"""
@@ -75,6 +76,7 @@ def test_a_mistyped_prefix_is_previewed_and_its_urls_come_back(page, console, si
     right, wrong = f'"prefixes": ["{site.url()}', f'"prefixes": ["{site.url("/nwes/")}'
     edit(page, "typo", right, wrong)
     shows(page, "#preview", "would be dropped: 8 of 8.")
+    expect(page.get_by_text("No problems found.")).to_be_hidden()
     assert console.job("typo")["queued"] == 8
     press(page, "Save")
     shows(page, "#effects", "Queued URLs dropped: 8 of 8.")
@@ -84,7 +86,8 @@ def test_a_mistyped_prefix_is_previewed_and_its_urls_come_back(page, console, si
     shows(page, "#effects", "are queued again: 8.")
     console.request("PATCH", "/api/jobs/typo", {"values": {"politeness.min_delay": 0}})
     press(page, "Resume now")
-    console.wait("typo", "finished")
+    totals = console.wait("typo", "finished")["totals"]
+    assert (totals["disregarded"], totals["statuses"]) == (0, {"200": 17})
     assert len(site.pages) == len(set(site.pages)) == 17
 
 
@@ -106,14 +109,20 @@ def test_a_finished_job_offers_the_action_that_each_change_takes(page, console, 
     edit(page, "done", "processes: 1", "processes: 2")
     press(page, "Save")
     shows(page, "#effects", "once the crawl is resharded")
+    page.goto("/jobs/done")
+    shows(page, "#reshard", "to 2, but the crawl keeps 1")
     press(page, "Reshard now")
     expect(page.locator("main")).to_contain_text("divided among its processes anew")
     assert (console.root / "done/state/shards").read_text() == "2\n"
+    expect(page.locator("#reshard")).to_be_hidden()
 
     with (console.root / "done/job.yaml").open("a") as file:
         file.write("# changed by hand\n")
     press(page, "Start")
     shows(page, "#reason", "The last start found nothing to fetch")
+    with (console.root / "done/job.yaml").open("a") as file:
+        file.write("# and again\n")
+    assert not console.job("done")["had_nothing_to_do"]
 
 
 def test_a_running_job_is_restarted_for_a_new_processor_file(page, console, site):
@@ -143,6 +152,7 @@ def test_each_added_seed_is_told_apart_and_a_new_host_is_crawled(page, console, 
     shows(page, "#effects", "This pass has reached limits.max_documents")
     edit(page, "hosts", '"max_documents": 2', '"max_documents": 9')
     press(page, "Save")
+    expect(page.locator("main")).not_to_contain_text("Reached limits")
     press(page, "Start now")
     console.wait("hosts", lambda job: job["state"] == "finished" and not job["queued"])
     assert (sorted(site.pages), other.pages) == (["/", "/flaky", "/flaky", "/waiting"], ["/d/", "/elsewhere"])
@@ -153,7 +163,7 @@ def test_the_override_that_limits_the_pace_is_linked_and_a_stopped_job_drops_wha
     page.goto("/jobs/held/frontier")
     page.get_by_label("Shortest delay").fill("0")
     press(page, "Set the pace")
-    shows(page, "#effects", "An override holds 127.0.0.1 to a delay of 10 min")
+    shows(page, "#effects li:has(a) >> nth=0", "An override holds 127.0.0.1 to a delay of 10 min")
     page.goto("/jobs/held")
     expect(page.locator("#idle")).not_to_contain_text("elfhash")
     shows(page, "#brake", "An override holds")
@@ -170,3 +180,23 @@ def test_the_override_that_limits_the_pace_is_linked_and_a_stopped_job_drops_wha
     job = console.job("held")
     assert (job["state"], job["queued"], job["details"]["hosts"][0]["queued"]) == ("stopped", 3, 3)
     assert len(console.get("/api/jobs/held/queued").json["urls"]) == 3
+
+
+def test_a_raised_limit_replaces_the_old_banner_and_a_404_leads_to_all_its_referrers(page, console, serve):
+    site = serve({"/": links("/gone", "/a"), "/a": "x"})
+    start(console, "raised", site.url(), limits={"max_documents": 2})
+    console.wait("raised", "finished")
+    edit(page, "raised", '"max_documents": 2', '"max_documents": 9')
+    shows(page, "#reason", "limits.max_documents")
+    expect(page.get_by_text("No problems found.")).to_be_visible()
+    press(page, "Save")
+    shows(page, "#reason", "is raised. Start the job")
+    page.goto("/jobs/raised/log?status=404")
+    page.get_by_role("link", name="All pages that link to it").click()
+    shows(page, "main", "/gone")
+
+
+def test_a_watch_offers_tone_without_ticking_it_and_a_bare_fraction_is_a_number():
+    assert "keywords.tone" not in blank_form("watch")
+    job = job_text({**blank_form("watch"), "keywords.terms": "Acme", "politeness.min_delay": ".5"}, ["http://a.test/"])
+    assert "# tone: true" in job and "min_delay: 0.5" in job

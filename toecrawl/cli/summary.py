@@ -92,19 +92,19 @@ def _processor_summary(controller: CrawlController, step: Step) -> Iterator[str]
 
 def _warnings(controller: CrawlController) -> Iterator[str]:
     warnings, remedies = controller.statistics.warnings, Remedies(CrawlFolder(controller.crawl.folder))
-    needs_a_change = False
+    causes = []
     for name, warning in islice(warnings.items(), _SHOWN_WARNINGS):
         is_of_left_out = warning.processor == "left_out"
         if is_of_left_out and is_lifted(cause_of_warning(name), controller.crawl.order):
             facts = str(warning).partition(TO_GET_THEM)[0]
             yield f"{facts}. The job now allows them{TO_GET_THEM}run {remedies.new_pass}"
         else:
-            needs_a_change |= is_of_left_out
+            causes += [cause_of_warning(name)] if is_of_left_out else []
             yield str(warning)
     if len(warnings) > _SHOWN_WARNINGS:
         yield "and more, in the warnings report"
-    if needs_a_change:
-        yield remedies.after_a_change
+    if causes:
+        yield remedies.after_a_change(causes)
 
 
 def _failed_seeds(controller: CrawlController) -> Iterator[str]:

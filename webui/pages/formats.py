@@ -5,6 +5,8 @@ import time
 import unicodedata
 from urllib.parse import unquote_to_bytes
 
+from markupsafe import Markup, escape
+
 from toecrawl.engine.status import DISREGARDED, describe
 from toecrawl.engine.util.text import printable
 from toecrawl.jobs.views import JobStatus
@@ -39,6 +41,11 @@ def readable_url(url: str, limit: int = MAX_SHOWN_URL) -> str:
     """The URL with its escaped letters decoded. Only UTF-8 is, since only then does the text lead to the same URL."""
     text = _ESCAPED_BYTES.sub(_decoded_if_plain, url[: limit * 9])
     return text[: limit - 1] + "…" if len(text) > limit or len(url) > limit * 9 else text
+
+
+def with_code(message: str) -> Markup:
+    """A message as HTML, with what it has in backticks set as code."""
+    return Markup(re.sub(r"`([^`<>\n]+)`", r"<code>\1</code>", escape(message)))
 
 
 def sentence(message: str) -> str:

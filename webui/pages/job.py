@@ -11,6 +11,7 @@ from toecrawl.webui.keys import MANAGER
 from toecrawl.webui.pages.chart import plot
 from toecrawl.webui.pages.paths import job_path
 from toecrawl.webui.pages.rendering import is_poll, render
+from toecrawl.webui.pages.standing import standing_of
 from toecrawl.webui.pages.tabs import watch_tabs
 
 routes = web.RouteTableDef()
@@ -38,7 +39,8 @@ async def job_page(request: web.Request, template: str, tab: str, status: int = 
     listed = _progress(job) if values.pop("is_list", False) else ""
     values.setdefault("poll", job_path(job.name, "heading", live=1, listed=listed))
     watch = await watch_tabs(request.app[MANAGER], job.name, with_count=not is_poll(request))
-    return render(request, template, status, job=job, tab=tab, watch=watch, **values)
+    standing = await standing_of(request.app[MANAGER], job)
+    return render(request, template, status, job=job, tab=tab, watch=watch, standing=standing, **values)
 
 
 @routes.get("/jobs/{name}/heading")

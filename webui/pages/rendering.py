@@ -65,6 +65,7 @@ _templates.filters |= {
     "readable_url": formats.readable_url,
     "reworded": reworded,
     "sentence": formats.sentence,
+    "with_code": formats.with_code,
     "size": format_size,
     "span": formats.span,
     "tone": formats.tone,

@@ -44,8 +44,8 @@ def lines(text: str) -> list[str]:
 
 def number_or_text(text: str) -> int | float | str:
     """A field as a number if it is one. `5m`, or a mistake, stays text for the job's check to read."""
-    if found := re.fullmatch(r"[0-9]{1,18}(\.[0-9]+)?", text):
-        return float(text) if found[1] else int(text)
+    if found := re.fullmatch(r"[0-9]{1,18}|[0-9]{0,18}\.[0-9]+", text):
+        return float(text) if "." in found[0] else int(text)
     return text
 
 

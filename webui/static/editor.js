@@ -78,8 +78,7 @@ async function notesOnTheText() {
     if (!response.ok) return [element("li", "note warn", words.refused.replace("{status}", response.status))];
     const { problems, warnings } = await response.json();
     const notes = [...problems.map(problemNote), ...warnings.map((warning) => element("li", "note warn", warning))];
-    if (problems.length) return notes;
-    return [element("li", "note good", words.sound), ...notes];
+    return notes.length ? notes : [element("li", "note good", words.sound)];
   } catch {
     return [element("li", "note warn", words.unreachable)];
   }

@@ -67,10 +67,10 @@ def of_left_out(gaps: Gaps) -> list[str]:
         else:
             lines.append(f"Left out: {facts}{TO_GET_THEM}{cause_named(cause).remedy}.")
     if needs_a_change:
-        lines.append(gaps.remedies.after_a_change)
+        lines.append(gaps.remedies.after_a_change([*dict(warnings), *gaps.left_out]))
     for cause, count in gaps.now_allowed.most_common():
         facts = counted_urls(cause, count)
-        lines.append(f"Left out, but now allowed: {facts}{TO_GET_THEM}run {gaps.remedies.new_pass}.")
+        lines.append(f"Left out, but now allowed: {facts}{TO_GET_THEM}run {gaps.remedies.command_for([cause])}.")
     if gaps.other_sites:
         pages = counted(gaps.other_sites, "link to a page of another site", "links to pages of other sites")
         lines.append(f"Not counted: {pages}; see {SCOPE_LOG}.")

@@ -2,6 +2,7 @@
 
 import contextlib
 import shlex
+from collections.abc import Iterable
 from functools import cached_property
 
 from toecrawl.engine.errors import JobError
@@ -13,7 +14,7 @@ from toecrawl.jobs.config.job import Job, load_job
 from toecrawl.jobs.config.seeds import JobSeeds
 from toecrawl.jobs.folder import CrawlFolder
 from toecrawl.processors.fetch.address_guard import AllowList
-from toecrawl.processors.postprocess.left_out.causes import OF_THE_SCOPE, PRIVATE, is_lifted
+from toecrawl.processors.postprocess.left_out.causes import BACK_AT_A_START, OF_THE_SCOPE, PRIVATE, is_lifted
 
 
 class Remedies:
@@ -54,9 +55,12 @@ class Remedies:
         """The command for a pass that reads every page again, and so finds its links again."""
         return f"`{self._command} {'--full' if self._job and self._job.order.is_adaptive else '--again'}`"
 
-    @property
-    def after_a_change(self) -> str:
-        return f"The settings are in {self._folder.job_file}. After a change, run {self.new_pass}."
+    def command_for(self, causes: Iterable[str]) -> str:
+        """The command that gets what these causes left out, once the job allows it."""
+        return f"`{self._command}`" if BACK_AT_A_START.issuperset(causes) else self.new_pass
+
+    def after_a_change(self, causes: Iterable[str]) -> str:
+        return f"The settings are in {self._folder.job_file}. After a change, run {self.command_for(causes)}."
 
     def past_the_limit(self, limit: str) -> str:
         job_file = self._folder.job_file

@@ -77,6 +77,8 @@ ASKED_FOR = frozenset(("exclude", "skip_suffixes", "minus_lines", "regex", "topi
 """The causes by which the job itself names what it does not want."""
 OF_THE_SCOPE = frozenset((*_PLACE_RULES, DOWNLOADS, "max_hops", "exclude", "skip_suffixes", "minus_lines", "regex"))
 """The causes that are verdicts of the scope, which can be asked again."""
+BACK_AT_A_START = OF_THE_SCOPE | {"utility_pages"}
+"""The causes whose URLs come back within the pass, once the job allows them."""
 
 
 def cause_named(name: str) -> Cause:

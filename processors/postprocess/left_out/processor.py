@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
-from toecrawl.engine.api import CrawlURI, Hop, Processor, Stage
+from toecrawl.engine.api import CrawlURI, Hop, Link, Processor, Stage
 from toecrawl.engine.dropped import INVALID, NOFOLLOW, SCHEME
 from toecrawl.processors.extract.parsers.shells import EMPTY_SHELL
 from toecrawl.processors.postprocess.left_out.causes import (
+    BACK_AT_A_START,
     CAUSES_OF_STATUSES,
     DOWNLOADS,
     OTHER_SITES,
@@ -27,6 +29,8 @@ _MUCH, _FEW = 0.2, 2
 _SOME, _MANY = 0.03, 25
 """For files on other hosts, this share or this number is enough. Fewer are taken for citations."""
 _LINKS_A_PAGE = 2000
+_SEED_LINKS = "seed links"
+_KEPT_SEEDS, _KEPT_LINKS = 20, 30
 _NO_LINKS = "no links"
 _REQUESTS = "requests"
 _SAMPLED = (NOFOLLOW, DOWNLOADS, "prefixes", "reject_all", "max_hops")
@@ -34,10 +38,15 @@ _REFUSALS = {status: cause for status, cause in CAUSES_OF_STATUSES.items() if ca
 _PARTS_OF_PAGES = ("text/", "image/", "font/", "javascript", "json", "xml", "no-type")
 
 
+def _leads_on(rule: str, link: Link, page: CrawlURI) -> bool:
+    return rule not in (SCHEME, INVALID) and link.hop != Hop.EMBED and link.url != page.url
+
+
 class LeftOut(Processor):
     """Warns when a pass ends, if a seed gave no link to follow or much of a site was left out, and names the setting.
 
     Its state has the samples of URLs, an example of each refusal and the counts of seeds, by pass and cause.
+    It also has some links of those seeds, to tell whether a changed scope has mended the cause.
     """
 
     stage = Stage.POSTPROCESS
@@ -102,6 +111,24 @@ class LeftOut(Processor):
             seeds = (self._of_this_pass("seeds") or [{}])[0]
             count, example = seeds.get(cause, (0, curi.url))
             self.state["seeds"] = [self._pass_number, seeds | {cause: (count + 1, example)}]
+            self._keep_links(curi, cause)
+
+    def _keep_links(self, curi: CrawlURI, cause: str) -> None:
+        kept = self._of_this_pass(_SEED_LINKS)
+        if len(kept) >= _KEPT_SEEDS:
+            return
+        dropped = curi.dropped_links[:_LINKS_A_PAGE]
+        onward = ((link.url, curi.hops + link.hop) for rule, link in dropped if _leads_on(rule, link, curi))
+        refused = list(islice((each for each in onward if not self.crawl.scope.decide(*each)[0]), _KEPT_LINKS))
+        self.state[_SEED_LINKS] = [self._pass_number, *kept, [cause, curi.url, refused]]
+
+    def _seeds_without_links(self) -> Iterator[tuple[str, int, str]]:
+        """Each cause with its count of seeds and one of them, less the seeds with a link that is in scope by now."""
+        for cause, (count, example) in (self._of_this_pass("seeds") or [{}])[0].items():
+            kept = [(seed, links) for each, seed, links in self._of_this_pass(_SEED_LINKS) if each == cause]
+            left = [seed for seed, links in kept if not any(self.crawl.scope.decide(*link)[0] for link in links)]
+            if left or not kept:
+                yield cause, count - len(kept) + len(left), left[0] if left else example
 
     def _why_no_link_is_followed(self, curi: CrawlURI) -> str | None:
         onward = (link for link in curi.links if link.hop != Hop.EMBED or "frame" in link.context)
@@ -111,10 +138,9 @@ class LeftOut(Processor):
             return None
         if self.crawl.order.is_adaptive and self.crawl.pass_number > 1:  # its links may not be due
             return None
-        dropped = [(rule, link) for rule, link in curi.dropped_links if rule not in (SCHEME, INVALID)]
         causes = Counter[str]()
-        for rule, link in dropped[:_LINKS_A_PAGE]:
-            if link.hop != Hop.EMBED and link.url != curi.url:
+        for rule, link in curi.dropped_links[:_LINKS_A_PAGE]:
+            if _leads_on(rule, link, curi):
                 cause = cause_of_link(rule, link.url, curi.hops + link.hop, curi.url)
                 causes[rule if cause in (None, OTHER_SITES) else cause] += 1
         return causes.most_common(1)[0][0] if causes else _NO_LINKS
@@ -156,8 +182,8 @@ class LeftOut(Processor):
 
     def _warnings(self) -> Iterator[tuple[str, str, str]]:
         """One for each cause: its subject, its message and a URL that shows it."""
-        seeds, losses = (self._of_this_pass("seeds") or [{}])[0], self._large_losses()
-        for cause, (count, seed) in seeds.items():
+        losses = self._large_losses()
+        for cause, count, seed in self._seeds_without_links():
             lead = f"{'a seed' if count == 1 else f'{count:,} seeds'} gave no link to follow"
             if cause == _NO_LINKS:
                 facts = "none was found. If scripts make them, set browser.mode to always, or add script_links"
@@ -179,6 +205,8 @@ class LeftOut(Processor):
 
     def _advice(self, cause: str) -> str:
         remedy = cause_named(cause).remedy
+        if cause in BACK_AT_A_START:
+            return f"{TO_GET_THEM}{remedy}, then start the job again"
         return (
             remedy and f"{TO_GET_THEM}{remedy}, then begin a {'full' if self.crawl.order.is_adaptive else 'new'} pass"
         )

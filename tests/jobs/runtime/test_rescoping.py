@@ -54,6 +54,7 @@ async def test_a_start_brings_back_what_the_scope_left_out_and_only_once(serve, 
     output = await crawl(site.url(), **settings)
     await crawl(site.url(), scope={"max_hops": 7}, **settings)
     assert sorted(site.pages) == ["/", "/dropped", "/first", "/named"]
+    assert output.controller.statistics.disregarded == 0
     assert output.line(site.url("/named"))[4:6] + output.line(site.url("/named"))[10:11] == ["L", *[site.url()] * 2]
 
 
@@ -201,3 +202,11 @@ def test_a_new_pass_of_two_processes_brings_back_no_link_of_the_last(serve, tmp_
 def test_a_prefix_without_a_seed_is_doubted_only_if_a_seed_has_no_prefix(tmp_path, prefixes, idle):
     job = parse_job(f"seeds: [a.test/x, b.test]\nscope: {{prefixes: [{prefixes}]}}", "job.yaml", tmp_path)
     assert [each.split("'")[1] for each in check_job(job).warnings if "covers no seed" in each] == idle
+
+
+async def test_a_failed_seed_that_reopens_a_pass_brings_back_the_rest_at_once(serve, manager):
+    site = serve({"/": links("/a", "/gone"), "/a": links("/b")})
+    await start(manager, site.url(), 0, scope={"max_hops": 1})
+    await wait(manager, lambda status: status.state == "finished")
+    effects = await manager.change("a", Amendment({"scope.max_hops": 2}, seeds=[site.url("/gone")]))
+    assert (effects.frontier.returned.count, (await manager.status("a")).queued) == (1, 2)

@@ -190,3 +190,11 @@ def test_a_sample_stays_small_and_counts_each_url_once():
     for n in [*range(30_000)] * 2:
         sample.add(f"http://a.test/{n}")
     assert len(sample.urls) <= MAX_URLS and 24_000 < sample.count < 36_000
+
+
+async def test_a_seeds_warning_goes_once_a_start_has_got_its_links(serve, crawl):
+    site = serve({"/in/": anchors(PAGES), "*": "x"})
+    [warning] = warnings(await crawl(site.url("/in/")))
+    assert warning.startswith("a seed gave no link") and warning.endswith("then start the job again")
+    assert warnings(await crawl(site.url("/in/"), scope={"prefixes": [site.url()]})) == []
+    assert len(site.pages) == 21
