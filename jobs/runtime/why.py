@@ -184,7 +184,7 @@ class Explainer:
         if is_by_a_processor or (not answer.accepted and status <= 0):
             return self._to_get_it(rejected_by if is_by_a_processor else answer.rule, answer.url)
         if answer.state == "rejected" or status == Status.OUT_OF_SCOPE:
-            return "To get it, start the job again. If it was left out in an earlier pass, add it as a seed."
+            return "To get it, start the job again. If that does not bring it back, add it as a seed."
         return "To get it, add it as a seed." if answer.state == "unknown" else ""
 
     async def _rejection(self, url: str) -> tuple[str, str, str] | None:
