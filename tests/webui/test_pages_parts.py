@@ -31,7 +31,7 @@ def test_escapes_that_could_mislead_stay(escaped):
 @given(st.text(max_size=20))
 def test_a_url_as_shown_leads_to_the_same_url(text):
     url = parse_url(f"http://a.org/x{quote(text)}?{quote(text)}")
-    assert parse_url(formats.readable_url(url)) == url
+    assert parse_url(formats.readable_url(url, len(url))) == url  # a longer one is shown cut
 
 
 def test_a_long_url_is_cut_and_its_link_still_fits_a_request():
