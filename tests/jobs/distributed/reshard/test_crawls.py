@@ -94,7 +94,7 @@ async def test_from_1_to_3_to_2_to_1_in_the_middle_of_two_passes(serve, crawl):
     assert len(web.site.pages) == 2 * len(web.urls)
     assert sorted(web.without_cookie) == sorted(web.hosts)
     assert len(output.items("posts")) == 3 * len(web.urls)
-    assert sorted(item["change"] for item in output.items("changes")) == ["changed", "gone"]
+    assert [(item["kind"], item["change"]) for item in output.items("changes")] == [("posts", "gone")]
     archived = {record.headers["WARC-Record-ID"] for record in output.records()}
     assert {record.headers["WARC-Refers-To"] for record in output.records("revisit")} <= archived
     old, new = read_snapshot(CrawlFolder(folder)).details.passes
