@@ -26,7 +26,7 @@ class JobBundle:
         weakref.finalize(self, shutil.rmtree, copy.path, ignore_errors=True)
         copy_job(checked, copy, Disk())
         if seeds_survey and seeds_survey.exists():
-            copy.state.mkdir()
+            copy.state.mkdir(exist_ok=True)
             shutil.copyfile(seeds_survey, copy.seeds_survey)
         # The job goes last, so that it never names a file that is not there.
         paths = sorted(filter(Path.is_file, copy.path.rglob("*")), key=lambda path: path == copy.job_file)

@@ -42,7 +42,7 @@ class Guesser(Processor):
 
     A sample of a new source's guesses is fetched soon, and the rest last, so that its score is known before most of
     them. A folder in which it has guessed right has a score of its own, and is spared while that is good.
-    The state has `score SOURCE`, `score SOURCE FOLDER`, and `waiting URL` for each of the rest that no page links to.
+    The state has `score SOURCE`, `score SOURCE FOLDER`, and `waiting URL` for each queued guess that no page links to.
     That stays once the guess is skipped, so that a link can still bring it back.
     """
 
@@ -89,9 +89,10 @@ class Guesser(Processor):
             link.data = {_SOURCE: source}
             if score.is_failing and self._is_given_up(source, link.url):
                 skipped.append(link)
-            elif index % stride:
+                continue
+            self.state[f"waiting {link.url}"] = True
+            if index % stride:
                 link.priority = -1
-                self.state[f"waiting {link.url}"] = True
             elif score.right + score.wrong < PATIENCE:
                 link.priority = 1
         if skipped:
