@@ -56,7 +56,7 @@ class Traps(Processor):
     report_header = "[#retired] [kind] [exclude-pattern] [example]"
 
     class Settings(Processor.Settings):
-        patience: int = Field(50, ge=1, description="How many pages with nothing new make a trap, at the least.")
+        patience: int = Field(50, ge=1, description="How many pages with nothing new make a trap, as a rule.")
         spare: list[Pattern] = Field([], description="Regular expressions for URLs that are never taken for a trap.")
 
     async def open(self) -> None:

@@ -89,5 +89,7 @@ class Repeats(msgspec.Struct, array_like=True):
     def is_trap(self, parameter: Parameter, patience: int) -> bool:
         """Equal pages that one list links to are no proof: they may be a stretch of a series that says "deleted"."""
         is_tried = parameter.value in self.values or len(self.values) == _FEW_VALUES
-        is_no_series = parameter.page == parameter.via or 3 * self.moves >= self.run
-        return is_tried and is_no_series and self.run >= patience * (4 if self.novel else 1)
+        links_to_itself = parameter.page == parameter.via
+        is_no_series = links_to_itself or 3 * self.moves >= self.run
+        factor = 4 if self.novel else 0.5 if links_to_itself else 1
+        return is_tried and is_no_series and self.run >= patience * factor
